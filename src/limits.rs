@@ -1,0 +1,120 @@
+//! What a computation may spend, and why one stopped early.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::diagnostic::Diagnostic;
+
+/// Why a computation ended without an answer.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    /// The input is at fault: exit 2.
+    Error(Diagnostic),
+    /// The answer is "undecided": exit 3.
+    Limit(Limit),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Limit {
+    States(usize),
+    Memory(usize),
+    Time(Duration),
+    Cancelled,
+    /// A bound of the method itself, as a clause that can follow "undecided: ".
+    Other(String),
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Stop {
+        Stop::Error(diagnostic)
+    }
+}
+
+impl From<Limit> for Stop {
+    fn from(limit: Limit) -> Stop {
+        Stop::Limit(limit)
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Limit::States(states) => write!(formatter, "the limit of {states} states was reached (--max-states)"),
+            Limit::Memory(bytes) => {
+                write!(
+                    formatter,
+                    "the memory limit of {} was reached (--max-memory)",
+                    indicatif::HumanBytes(*bytes as u64)
+                )
+            }
+            Limit::Time(time) => write!(formatter, "the time limit of {time:?} was reached (--timeout)"),
+            Limit::Cancelled => write!(formatter, "the work was cancelled"),
+            Limit::Other(reason) => write!(formatter, "{reason}"),
+        }
+    }
+}
+
+/// Shared between the workers and whoever watches them.
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub states: AtomicUsize,
+    /// Every input word of up to this many steps has been covered.
+    pub steps: AtomicUsize,
+    /// Set by the watcher, which alone can ask the system how much memory is in use.
+    pub out_of_memory: AtomicBool,
+    pub cancelled: AtomicBool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub max_states: usize,
+    pub max_memory: usize,
+    pub timeout: Option<Duration>,
+    pub started: Instant,
+    pub progress: Arc<Progress>,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            max_states: 1 << 31,
+            max_memory: usize::MAX,
+            timeout: None,
+            started: Instant::now(),
+            progress: Arc::default(),
+        }
+    }
+}
+
+impl Limits {
+    /// Every loop that can run long calls this about once a millisecond. It costs some 30 ns.
+    pub fn check(&self) -> Result<(), Limit> {
+        if self.progress.cancelled.load(Relaxed) {
+            return Err(Limit::Cancelled);
+        }
+        if self.progress.out_of_memory.load(Relaxed) {
+            return Err(Limit::Memory(self.max_memory));
+        }
+        match self.timeout {
+            Some(timeout) if self.started.elapsed() > timeout => Err(Limit::Time(timeout)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Like [`Limits::check`], for a search that holds this many states.
+    pub fn check_states(&self, states: usize) -> Result<(), Limit> {
+        self.progress.states.store(states, Relaxed);
+        if states > self.max_states { Err(Limit::States(self.max_states)) } else { self.check() }
+    }
+
+    /// Like [`Limits::check`], for a table that holds, or is about to hold, this many bytes.
+    pub fn check_memory(&self, bytes: usize) -> Result<(), Limit> {
+        if bytes > self.max_memory { Err(Limit::Memory(self.max_memory)) } else { self.check() }
+    }
+
+    pub fn covered_steps(&self, steps: usize) {
+        self.progress.steps.fetch_max(steps, Relaxed);
+    }
+}

@@ -1,0 +1,361 @@
+//! The typed tree that the evaluator and the analyses read.
+//!
+//! Members of a replicated process are flattened: a variable or `init` gains a leading `proc` axis, and a `def` a
+//! leading `proc` parameter. Nothing recurses, so every local has one id in the whole model.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use crate::diagnostic::{Source, Span};
+use crate::number::Rational;
+
+/// Positions in the [`Model`]'s tables of the same name.
+pub type EnumId = usize;
+pub type SignalId = usize;
+pub type VariableId = usize;
+pub type LocalId = usize;
+pub type DefId = usize;
+pub type ProcessId = usize;
+
+/// Every value of a [`Domain`] is an `i64`: false and true are 0 and 1, enum members and processes count from 0,
+/// and this is `none`.
+pub const NONE: i64 = -1;
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub source: Arc<Source>,
+    pub name: String,
+    pub name_span: Span,
+    /// K.
+    pub process_count: usize,
+    pub interleaved: bool,
+    /// Top-level constants with their values, `-D` applied. Expressions hold the values, not the names.
+    pub constants: Vec<Constant>,
+    pub enums: Vec<Enum>,
+    pub inputs: Vec<Signal>,
+    pub outputs: Vec<Signal>,
+    pub variables: Vec<Variable>,
+    pub locals: Vec<Local>,
+    pub defs: Vec<Def>,
+    /// The `init`s and the initial values of all variables, in text order.
+    pub setup: Vec<Setup>,
+    pub assumes: Vec<Expr>,
+    pub processes: Vec<Process>,
+    /// Runs at the end of every step in which the `assume`s hold. Alone among statements, these may read the
+    /// step's outputs. The text cannot write one: they record `past` values and observe claims.
+    pub epilogue: Vec<Statement>,
+    pub properties: Vec<Property>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constant {
+    pub name: String,
+    pub span: Span,
+    /// A [`ExprKind::Bool`] or [`ExprKind::Number`].
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Enum {
+    pub name: String,
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    Number,
+    Enum(EnumId),
+    Proc,
+    /// `proc?`. It may stand wherever a `proc` is needed, with no node to mark it: the user of the value checks.
+    MaybeProc,
+}
+
+/// A finite set of values: an axis, or the type of a variable or a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Domain {
+    Bool,
+    Enum(EnumId),
+    Proc,
+    /// Never an axis.
+    MaybeProc,
+    /// Both ends included, not empty, and within ±2^60.
+    Range(i64, i64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub name: String,
+    pub span: Span,
+    pub axes: Vec<Domain>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub span: Span,
+    pub owner: Option<ProcessId>,
+    pub axes: Vec<Domain>,
+    pub domain: Domain,
+}
+
+/// A binder, a named axis, a parameter, an instance's own `proc`, a `let` or an `init`.
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub name: String,
+    pub span: Span,
+    pub ty: Type,
+    /// Empty except for a `let` or `init` array.
+    pub axes: Vec<Domain>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Def {
+    pub name: String,
+    pub span: Span,
+    /// An argument outside its domain is a run-time error.
+    pub parameters: Vec<(LocalId, Domain)>,
+    /// Reads no local but the parameters and its own binders.
+    pub body: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Setup {
+    Variable(VariableId, Fill),
+    Init(LocalId, Fill),
+}
+
+/// What gives every element of a variable or a local its value.
+#[derive(Clone, Debug)]
+pub enum Fill {
+    /// Evaluated once for each element. `names` has one entry an axis: the local that holds the index, if any.
+    Each { names: Vec<Option<LocalId>>, value: Expr },
+    /// One independent `shuffle()` along the last axis for each index of the others.
+    Shuffle(Span),
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub name: String,
+    pub span: Span,
+    /// The instance's own `proc`, if there are K instances.
+    pub own: Option<LocalId>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// From `when` to the end of the guard, or `otherwise`.
+    pub span: Span,
+    /// `true` for `otherwise`.
+    pub guard: Expr,
+    /// A lone block is one branch of probability 1.
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub probability: Expr,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Assign {
+        span: Span,
+        variable: VariableId,
+        indices: Vec<Expr>,
+        value: Expr,
+    },
+    Emit {
+        span: Span,
+        signal: SignalId,
+        indices: Vec<Expr>,
+    },
+    /// In scope for the rest of its block.
+    Let(LocalId, Fill),
+    If(Expr, Vec<Statement>, Vec<Statement>),
+    For(Binders, Vec<Statement>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Binders {
+    /// The bounds of a later binder may read an earlier one.
+    pub binders: Vec<Binder>,
+    pub filter: Option<Box<Expr>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binder {
+    pub local: LocalId,
+    pub over: Over,
+}
+
+#[derive(Clone, Debug)]
+pub enum Over {
+    Domain(Domain),
+    /// A range whose bounds are not constant, or that is empty.
+    Between(Box<Expr>, Box<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Bool(bool),
+    Number(Rational),
+    /// An enum member or a `proc?` as its `i64`. The text writes no process this way, only `none`.
+    Value(i64),
+    Local(LocalId, Vec<Expr>),
+    Variable(VariableId, Vec<Expr>),
+    Input(SignalId, Vec<Expr>),
+    Output(SignalId, Vec<Expr>),
+    /// `moves(a)` or `moves(c[p])`; always true in a synchronous model.
+    Moves(ProcessId, Option<Box<Expr>>),
+    Call(DefId, Vec<Expr>),
+    Unary(Unary, Box<Expr>),
+    Logic(Logic, Box<Expr>, Box<Expr>),
+    Compare(Compare, Box<Expr>, Box<Expr>),
+    Arithmetic(Arithmetic, Box<Expr>, Box<Expr>),
+    /// A function that tells processes apart. Folding keeps it, even with constant arguments, unless it is dead.
+    Identity(Identity, Vec<Expr>),
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    Aggregate(Aggregate, Binders, Box<Expr>),
+    Flip(Box<Expr>),
+    /// `weighted(B: W)`, or `uniform(B)` if there is no weight.
+    Draw(Binders, Option<Box<Expr>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Not,
+    Negate,
+    Abs,
+    Floor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Logic {
+    And,
+    Or,
+    Implies,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Id,
+    Proc,
+    Next,
+    Prev,
+    Dist,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Aggregate {
+    Forall,
+    Exists,
+    Count,
+    Sum,
+    Min,
+    Max,
+    Argmin,
+    Argmax,
+}
+
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub name: String,
+    pub span: Span,
+    /// Empty if there is no `for`.
+    pub binders: Binders,
+    pub claim: Claim,
+}
+
+#[derive(Clone, Debug)]
+pub enum Claim {
+    Always(Expr),
+    Reachable(Expr),
+    Leadsto { premise: Expr, goal: Expr, within: Option<u64> },
+}
+
+impl Domain {
+    pub fn ty(self) -> Type {
+        match self {
+            Domain::Bool => Type::Bool,
+            Domain::Enum(id) => Type::Enum(id),
+            Domain::Proc => Type::Proc,
+            Domain::MaybeProc => Type::MaybeProc,
+            Domain::Range(..) => Type::Number,
+        }
+    }
+}
+
+impl Compare {
+    #[inline]
+    pub fn accepts(self, order: Ordering) -> bool {
+        match self {
+            Compare::Equal => order.is_eq(),
+            Compare::NotEqual => order.is_ne(),
+            Compare::Less => order.is_lt(),
+            Compare::AtMost => order.is_le(),
+            Compare::Greater => order.is_gt(),
+            Compare::AtLeast => order.is_ge(),
+        }
+    }
+}
+
+impl Model {
+    /// The least and greatest value of a domain.
+    pub fn bounds(&self, domain: Domain) -> (i64, i64) {
+        match domain {
+            Domain::Bool => (0, 1),
+            Domain::Enum(id) => (0, self.enums[id].members.len() as i64 - 1),
+            Domain::Proc => (0, self.process_count as i64 - 1),
+            Domain::MaybeProc => (NONE, self.process_count as i64 - 1),
+            Domain::Range(low, high) => (low, high),
+        }
+    }
+
+    /// How many elements an array over these axes has.
+    pub fn elements(&self, axes: &[Domain]) -> usize {
+        axes.iter().map(|&axis| self.bounds(axis)).map(|(low, high)| (high - low + 1) as usize).product()
+    }
+
+    /// A value as the user reads it: processes count from 1.
+    pub fn show(&self, ty: Type, value: i64) -> String {
+        match ty {
+            Type::Bool => (value != 0).to_string(),
+            Type::Number => value.to_string(),
+            Type::Enum(id) => self.enums[id].members[value as usize].clone(),
+            Type::MaybeProc | Type::Proc if value == NONE => "none".to_owned(),
+            Type::MaybeProc | Type::Proc => (value + 1).to_string(),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Walks over the typed tree.
+
+use super::{Binders, Expr, ExprKind, Fill, Model, Over, Setup, Statement};
+
+impl Binders {
+    /// The bounds, then the filter.
+    pub fn each_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        for binder in &self.binders {
+            if let Over::Between(low, high) = &binder.over {
+                visit(low);
+                visit(high);
+            }
+        }
+        self.filter.iter().for_each(|filter| visit(filter));
+    }
+}
+
+impl Expr {
+    /// The direct subexpressions. It does not enter a `def`.
+    pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        match &self.kind {
+            ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => {}
+            ExprKind::Local(_, parts)
+            | ExprKind::Variable(_, parts)
+            | ExprKind::Input(_, parts)
+            | ExprKind::Output(_, parts)
+            | ExprKind::Call(_, parts)
+            | ExprKind::Identity(_, parts) => parts.iter().for_each(visit),
+            ExprKind::Moves(_, instance) => instance.iter().for_each(|instance| visit(instance)),
+            ExprKind::Unary(_, operand) | ExprKind::Flip(operand) => visit(operand),
+            ExprKind::Logic(_, a, b) | ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) => {
+                visit(a);
+                visit(b);
+            }
+            ExprKind::If(condition, then, otherwise) => [condition, then, otherwise].into_iter().for_each(|e| visit(e)),
+            ExprKind::Aggregate(_, binders, body) => {
+                binders.each_expr(visit);
+                visit(body);
+            }
+            ExprKind::Draw(binders, weight) => {
+                binders.each_expr(visit);
+                weight.iter().for_each(|weight| visit(weight));
+            }
+        }
+    }
+
+    /// This expression and everything in it, outside `def`s.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        visit(self);
+        self.each_child(&mut |child| child.walk(visit));
+    }
+}
+
+impl Fill {
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Fill::Each { value, .. } => Some(value),
+            Fill::Shuffle(_) => None,
+        }
+    }
+}
+
+impl Statement {
+    /// The outermost expressions of this statement and of those inside it.
+    pub fn each_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        match self {
+            Statement::Assign { indices, value, .. } => indices.iter().chain([value]).for_each(visit),
+            Statement::Emit { indices, .. } => indices.iter().for_each(visit),
+            Statement::Let(_, fill) => fill.value().into_iter().for_each(visit),
+            Statement::If(condition, then, otherwise) => {
+                visit(condition);
+                then.iter().chain(otherwise).for_each(|statement| statement.each_expr(visit));
+            }
+            Statement::For(binders, body) => {
+                binders.each_expr(visit);
+                body.iter().for_each(|statement| statement.each_expr(visit));
+            }
+        }
+    }
+}
+
+impl Model {
+    /// The outermost expressions that decide the model's behaviour: not the claims, and not the bodies of `def`s.
+    pub fn each_behaviour_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        for Setup::Variable(_, fill) | Setup::Init(_, fill) in &self.setup {
+            fill.value().into_iter().for_each(&mut *visit);
+        }
+        self.assumes.iter().for_each(&mut *visit);
+        for rule in self.processes.iter().flat_map(|process| &process.rules) {
+            visit(&rule.guard);
+            for branch in &rule.branches {
+                visit(&branch.probability);
+                branch.body.iter().for_each(|statement| statement.each_expr(visit));
+            }
+        }
+        self.epilogue.iter().for_each(|statement| statement.each_expr(visit));
+    }
+}

@@ -1,0 +1,314 @@
+//! Exact rationals that live in machine integers and widen only on overflow.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Signed, ToPrimitive, Zero};
+
+/// Always in lowest terms, and `Small` whenever it fits, so that derived equality and hashing are right.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Form {
+    Small(i64, i64),
+    Big(Arc<BigRational>),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Rational(Form);
+
+#[inline]
+fn gcd(mut a: u64, mut b: u64) -> u64 {
+    if a == 0 || b == 0 {
+        return a | b;
+    }
+    let twos = (a | b).trailing_zeros();
+    a >>= a.trailing_zeros();
+    loop {
+        b >>= b.trailing_zeros();
+        (a, b) = (a.min(b), a.abs_diff(b));
+        if b == 0 {
+            return a << twos;
+        }
+    }
+}
+
+impl Rational {
+    pub const ZERO: Rational = Rational(Form::Small(0, 1));
+    pub const ONE: Rational = Rational(Form::Small(1, 1));
+
+    /// `numerator / denominator`; the denominator is positive.
+    #[inline]
+    pub fn new(numerator: i64, denominator: i64) -> Rational {
+        debug_assert!(denominator > 0);
+        match gcd(numerator.unsigned_abs(), denominator as u64) as i64 {
+            1 => Rational(Form::Small(numerator, denominator)),
+            common => Rational(Form::Small(numerator / common, denominator / common)),
+        }
+    }
+
+    #[inline]
+    fn from_wide(numerator: i128, denominator: i128) -> Rational {
+        match (i64::try_from(numerator), i64::try_from(denominator)) {
+            (Ok(numerator), Ok(denominator)) => Rational::new(numerator, denominator),
+            _ => BigRational::new(numerator.into(), denominator.into()).into(),
+        }
+    }
+
+    /// The numerator and denominator, if both fit a machine integer.
+    #[inline]
+    pub fn small_parts(&self) -> Option<(i64, i64)> {
+        match self.0 {
+            Form::Small(numerator, denominator) => Some((numerator, denominator)),
+            Form::Big(_) => None,
+        }
+    }
+
+    pub fn to_big(&self) -> BigRational {
+        match &self.0 {
+            Form::Small(numerator, denominator) => BigRational::new_raw((*numerator).into(), (*denominator).into()),
+            Form::Big(big) => (**big).clone(),
+        }
+    }
+
+    /// The value, if it is an integer that fits.
+    #[inline]
+    pub fn to_i64(&self) -> Option<i64> {
+        self.small_parts().filter(|&(_, denominator)| denominator == 1).map(|(numerator, _)| numerator)
+    }
+
+    pub fn is_integer(&self) -> bool {
+        match &self.0 {
+            Form::Small(_, denominator) => *denominator == 1,
+            Form::Big(big) => big.is_integer(),
+        }
+    }
+
+    #[inline]
+    pub fn is_zero(&self) -> bool {
+        matches!(self.0, Form::Small(0, _))
+    }
+
+    #[inline]
+    pub fn is_one(&self) -> bool {
+        matches!(self.0, Form::Small(1, 1))
+    }
+
+    pub fn is_negative(&self) -> bool {
+        match &self.0 {
+            Form::Small(numerator, _) => *numerator < 0,
+            Form::Big(big) => big.is_negative(),
+        }
+    }
+
+    pub fn abs(&self) -> Rational {
+        if self.is_negative() { -self } else { self.clone() }
+    }
+
+    pub fn floor(&self) -> Rational {
+        match &self.0 {
+            Form::Small(numerator, denominator) => numerator.div_euclid(*denominator).into(),
+            Form::Big(big) => big.floor().into(),
+        }
+    }
+
+    /// The length in bits of the numerator or the denominator, whichever is longer.
+    pub fn bits(&self) -> u64 {
+        match &self.0 {
+            Form::Small(n, d) => u64::from(u64::BITS - (n.unsigned_abs() | *d as u64).leading_zeros()),
+            Form::Big(big) => big.numer().bits().max(big.denom().bits()),
+        }
+    }
+
+    #[inline]
+    fn combine(
+        &self,
+        other: &Rational,
+        small: impl FnOnce(i128, i128, i128, i128) -> (i128, i128),
+        big: fn(BigRational, BigRational) -> BigRational,
+    ) -> Rational {
+        if let (Form::Small(a, b), Form::Small(c, d)) = (&self.0, &other.0) {
+            let (numerator, denominator) = small((*a).into(), (*b).into(), (*c).into(), (*d).into());
+            return Rational::from_wide(numerator, denominator);
+        }
+        big(self.to_big(), other.to_big()).into()
+    }
+}
+
+impl Default for Rational {
+    fn default() -> Rational {
+        Rational::ZERO
+    }
+}
+
+impl From<i64> for Rational {
+    #[inline]
+    fn from(integer: i64) -> Rational {
+        Rational(Form::Small(integer, 1))
+    }
+}
+
+impl From<BigRational> for Rational {
+    fn from(big: BigRational) -> Rational {
+        match (big.numer().to_i64(), big.denom().to_i64()) {
+            (Some(numerator), Some(denominator)) => Rational(Form::Small(numerator, denominator)),
+            _ => Rational(Form::Big(Arc::new(big))),
+        }
+    }
+}
+
+impl Add for &Rational {
+    type Output = Rational;
+
+    #[inline]
+    fn add(self, other: &Rational) -> Rational {
+        if self.is_zero() {
+            return other.clone();
+        }
+        self.combine(other, |a, b, c, d| if b == d { (a + c, b) } else { (a * d + c * b, b * d) }, |x, y| x + y)
+    }
+}
+
+impl Sub for &Rational {
+    type Output = Rational;
+
+    fn sub(self, other: &Rational) -> Rational {
+        self.combine(other, |a, b, c, d| if b == d { (a - c, b) } else { (a * d - c * b, b * d) }, |x, y| x - y)
+    }
+}
+
+impl Mul for &Rational {
+    type Output = Rational;
+
+    #[inline]
+    fn mul(self, other: &Rational) -> Rational {
+        match (self.is_one(), other.is_one()) {
+            (true, _) => other.clone(),
+            (_, true) => self.clone(),
+            _ => self.combine(other, |a, b, c, d| (a * c, b * d), |x, y| x * y),
+        }
+    }
+}
+
+impl Div for &Rational {
+    type Output = Rational;
+
+    fn div(self, other: &Rational) -> Rational {
+        assert!(!other.is_zero(), "division by zero");
+        self.combine(other, |a, b, c, d| (a * d * c.signum(), b * c.abs()), |x, y| x / y)
+    }
+}
+
+impl Neg for &Rational {
+    type Output = Rational;
+
+    fn neg(self) -> Rational {
+        &Rational::ZERO - self
+    }
+}
+
+impl AddAssign<&Rational> for Rational {
+    #[inline]
+    fn add_assign(&mut self, other: &Rational) {
+        *self = &*self + other;
+    }
+}
+
+impl<'a> Sum<&'a Rational> for Rational {
+    fn sum<I: Iterator<Item = &'a Rational>>(terms: I) -> Rational {
+        terms.fold(Rational::ZERO, |total, term| &total + term)
+    }
+}
+
+impl Ord for Rational {
+    #[inline]
+    fn cmp(&self, other: &Rational) -> Ordering {
+        match (&self.0, &other.0) {
+            (Form::Small(a, b), Form::Small(c, d)) => {
+                (i128::from(*a) * i128::from(*d)).cmp(&(i128::from(*c) * i128::from(*b)))
+            }
+            _ => {
+                let (x, y) = (self.to_big(), other.to_big());
+                (x.numer() * y.denom()).cmp(&(y.numer() * x.denom()))
+            }
+        }
+    }
+}
+
+impl PartialOrd for Rational {
+    fn partial_cmp(&self, other: &Rational) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Rational {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.to_big().to_string())
+    }
+}
+
+impl fmt::Debug for Rational {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// Reads `12`, `-0.25` or `1/3`.
+impl FromStr for Rational {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Rational, String> {
+        let decimal = |part: &str| {
+            let (whole, fraction) = part.trim().split_once('.').unwrap_or((part.trim(), ""));
+            let digits = format!("{whole}{fraction}");
+            let plain = fraction.bytes().all(|byte| byte.is_ascii_digit()) && !digits.contains('_');
+            let numerator: BigInt = digits.parse().ok().filter(|_| plain)?;
+            Some(BigRational::new(numerator, BigInt::from(10).pow(fraction.len() as u32)))
+        };
+        let value = match text.split_once('/') {
+            Some((top, bottom)) => decimal(top).zip(decimal(bottom).filter(|b| !b.is_zero())).map(|(t, b)| t / b),
+            None => decimal(text),
+        };
+        value.map(Rational::from).ok_or_else(|| "expected an exact number such as 3, 0.25 or 1/3".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_big_rationals_around_the_overflow_boundary() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut draw = || {
+            let edges = [0, 1, -1, 6, i64::MAX, i64::MIN, i64::MAX / 3, random.i64(..), random.i64(-50..50)];
+            let (top, bottom) = (edges[random.usize(..9)], edges[random.usize(..9)]);
+            BigRational::new(top.into(), if bottom == 0 { 1 } else { bottom }.into())
+        };
+        for _ in 0..5000 {
+            let (x, y) = (draw(), draw());
+            let (a, b) = (Rational::from(x.clone()), Rational::from(y.clone()));
+            assert_eq!(&a + &b, (&x + &y).into());
+            assert_eq!(&a - &b, (&x - &y).into());
+            assert_eq!(&a * &b, (&x * &y).into());
+            assert_eq!(a.cmp(&b), x.cmp(&y));
+            assert_eq!(a.floor(), x.floor().into());
+            if !b.is_zero() {
+                assert_eq!(&a / &b, (&x / &y).into());
+            }
+        }
+    }
+
+    #[test]
+    fn reads_integers_decimals_and_fractions() {
+        let read = |text: &str| text.parse::<Rational>().ok().map(|value| value.to_string());
+        assert_eq!(read("-0.25").as_deref(), Some("-1/4"));
+        assert_eq!(read("21/256").as_deref(), Some("21/256"));
+        assert_eq!(read("12").as_deref(), Some("12"));
+        assert!(["", ".", "1/0", "1e3", "1.-2", "x"].iter().all(|text| read(text).is_none()));
+    }
+}
