@@ -1,6 +1,20 @@
 //! A symmetry checker for arbiters and protocols.
 
+mod cli;
 mod diagnostic;
+mod formats;
+mod group;
+mod ir;
+mod laws;
 mod limits;
+mod lower;
+mod lsp;
 mod model;
 mod number;
+mod registers;
+mod symmetry;
+mod syntax;
+mod verify;
+
+#[doc(hidden)]
+pub use cli::main;

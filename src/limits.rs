@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::diagnostic::Diagnostic;
 
+/// The stack of every thread that reads or evaluates a model: room for the deepest nesting that is accepted.
+pub const STACK_BYTES: usize = 256 << 20;
+
 /// Why a computation ended without an answer.
 #[derive(Clone, Debug)]
 pub enum Stop {

@@ -229,6 +229,8 @@ pub enum ExprKind {
     Flip(Box<Expr>),
     /// `weighted(B: W)`, or `uniform(B)` if there is no weight.
     Draw(Binders, Option<Box<Expr>>),
+    /// `past(E)`. It is replaced by a hidden variable before anything evaluates it.
+    Past(Box<Expr>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -302,7 +304,17 @@ pub struct Property {
 pub enum Claim {
     Always(Expr),
     Reachable(Expr),
-    Leadsto { premise: Expr, goal: Expr, within: Option<u64> },
+    Leadsto {
+        premise: Expr,
+        goal: Expr,
+        within: Option<u64>,
+    },
+    /// `premise leadsto goal before rival`.
+    Before {
+        premise: Expr,
+        goal: Expr,
+        rival: Expr,
+    },
 }
 
 impl Domain {

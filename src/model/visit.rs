@@ -27,7 +27,7 @@ impl Expr {
             | ExprKind::Call(_, parts)
             | ExprKind::Identity(_, parts) => parts.iter().for_each(visit),
             ExprKind::Moves(_, instance) => instance.iter().for_each(|instance| visit(instance)),
-            ExprKind::Unary(_, operand) | ExprKind::Flip(operand) => visit(operand),
+            ExprKind::Unary(_, operand) | ExprKind::Flip(operand) | ExprKind::Past(operand) => visit(operand),
             ExprKind::Logic(_, a, b) | ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) => {
                 visit(a);
                 visit(b);

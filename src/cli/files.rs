@@ -1,0 +1,63 @@
+//! Reading and replacing files. The path `-` is standard input.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Source};
+
+/// Spans are 32 bits wide, and no real model, circuit or certificate comes near this.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn display_name(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    let read = || -> io::Result<Vec<u8>> {
+        let reader: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        if reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+            return Err(io::Error::other("it is larger than 1 GiB"));
+        }
+        Ok(bytes)
+    };
+    read().map_err(|error| Diagnostic::error("E0503", format!("cannot read {}: {error}", display_name(path))))
+}
+
+pub fn decode(path: &Path, bytes: &[u8]) -> Arc<Source> {
+    Source::new(display_name(path), encoding_rs::UTF_8.decode(bytes).0)
+}
+
+pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    Ok(decode(path, &read_bytes(path)?))
+}
+
+/// Replaces the file only once `write` has produced all of the new one.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+    let replace = || -> io::Result<()> {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            // A device or a pipe cannot be replaced, only written to.
+            let mut writer = BufWriter::new(File::create(path)?);
+            return write(&mut writer).and_then(|()| writer.flush());
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        let mut writer = BufWriter::new(draft.as_file_mut());
+        write(&mut writer)?;
+        writer.into_inner()?;
+        if let Some(metadata) = existing {
+            draft.as_file().set_permissions(metadata.permissions())?;
+        }
+        draft.persist(&target)?;
+        Ok(())
+    };
+    replace().map_err(|error| Diagnostic::error("E0504", format!("cannot write {}: {error}", path.display())))
+}

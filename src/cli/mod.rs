@@ -1,0 +1,72 @@
+//! The command line: arguments, files and printing.
+
+mod files;
+mod fmt;
+mod law;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use session::{Exit, Options, Report, Session};
+
+const EXAMPLES: &str = "\
+Examples:
+  ptxc check arbiter.ptx                Does it treat all processes alike?
+  ptxc check arbiter.ptx --group Ck     ... at least under rotations?
+  ptxc group arbiter.ptx -D K=8         Which processes are interchangeable?
+  ptxc verify arbiter.ptx               Do its properties hold?
+
+Exit status: 0 it holds, 1 it does not, 2 bad input, 3 undecided.";
+
+/// Decides whether an arbiter or a protocol treats all its processes alike
+#[derive(Parser)]
+#[command(name = "ptxc", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Law(law::Args),
+    Fmt(fmt::Args),
+    /// Serve an editor over standard input and output
+    Lsp {
+        /// Accepted because editors pass it; there is no other transport
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  ptxc completions bash > ~/.local/share/bash-completion/completions/ptxc")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> Report {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ptxc", &mut script);
+    let script = String::from_utf8_lossy(&script).into_owned();
+    Report { exit: Exit::Holds, json: serde_json::json!({ "script": script }), text: script }
+}
+
+/// The `ptxc` binary. It is no part of the library's interface.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return session::refuse_usage(&error),
+    };
+    if let Command::Lsp { .. } = cli.command {
+        return crate::lsp::serve();
+    }
+    Session::run(&cli.options, |session| match &cli.command {
+        Command::Law(args) => law::run(args, session),
+        Command::Fmt(args) => fmt::run(args, session),
+        Command::Completions { shell } => Ok(completions(*shell)),
+        Command::Lsp { .. } => unreachable!("the server runs without a session"),
+    })
+}

@@ -1,0 +1,290 @@
+//! What every command shares: its limits, its progress line, and how its result and its errors are printed.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar};
+use serde_json::{Value, json};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, STACK_BYTES, Stop};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const QUIET_START: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output and limits")]
+pub struct Options {
+    /// Print one JSON object, also for errors
+    #[arg(long, global = true)]
+    json: bool,
+    /// Stop, undecided, beyond this many states
+    #[arg(long, global = true, value_name = "N")]
+    max_states: Option<usize>,
+    /// Stop, undecided, beyond this much memory, such as 500M or 4G [default: 3/4 of what is free]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<usize>,
+    /// Stop, undecided, after this long
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    /// How many threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+fn parse_size(text: &str) -> Result<usize, String> {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let amount = text[..text.len() - unit.len()].parse::<f64>().ok().filter(|amount| *amount > 0.0);
+    let unit = unit.trim().to_uppercase();
+    let power = ["", "K", "M", "G", "T"].iter().position(|p| *p == unit.trim_end_matches("IB").trim_end_matches('B'));
+    let (amount, power) = amount.zip(power).ok_or("expected a size such as 500M or 4G")?;
+    Ok((amount * 1024f64.powi(power as i32)) as usize)
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds, such as 30 or 0.5")
+}
+
+fn default_memory_limit() -> usize {
+    let mut system = System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    match system.available_memory().min(container) {
+        0 => usize::MAX,
+        free => (free / 4 * 3) as usize,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Holds = 0,
+    Fails = 1,
+    BadInput = 2,
+    Undecided = 3,
+}
+
+/// A command's result in both forms. The session prints one of them on standard output.
+pub struct Report {
+    pub exit: Exit,
+    pub text: String,
+    pub json: Value,
+}
+
+pub enum Failure {
+    Errors(Vec<Diagnostic>),
+    Limit(Limit),
+}
+
+pub type Outcome = Result<Report, Failure>;
+
+impl From<Vec<Diagnostic>> for Failure {
+    fn from(diagnostics: Vec<Diagnostic>) -> Failure {
+        Failure::Errors(diagnostics)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Failure {
+        Failure::Errors(vec![diagnostic])
+    }
+}
+
+impl From<Limit> for Failure {
+    fn from(limit: Limit) -> Failure {
+        Failure::Limit(limit)
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Failure {
+        match stop {
+            Stop::Error(diagnostic) => diagnostic.into(),
+            Stop::Limit(limit) => limit.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Good,
+    Bad,
+    Unsure,
+    Strong,
+    Faint,
+}
+
+fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    stream.is_terminal() && !set("NO_COLOR") && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Reports a mistake in the arguments, or prints the help that was asked for.
+pub fn refuse_usage(error: &clap::Error) -> ExitCode {
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        let text = error.render().to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let message = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+        let _ = writeln!(io::stdout(), "{}", json!({ "errors": [Diagnostic::error("E0500", message).to_json()] }));
+    }
+    let _ = error.print();
+    ExitCode::from(error.exit_code() as u8)
+}
+
+pub struct Session {
+    pub limits: Limits,
+    /// Whether JSON is printed, so that a command can skip a costly text.
+    pub json: bool,
+    /// Whether the report's text may hold colour.
+    pub colour: bool,
+    warnings: Mutex<Vec<Diagnostic>>,
+    progress_line: OnceLock<ProgressBar>,
+}
+
+impl Session {
+    /// Runs `command` while this thread watches its memory and shows its progress.
+    pub fn run(options: &Options, command: impl FnOnce(&Session) -> Outcome + Send) -> ExitCode {
+        let defaults = Limits::default();
+        let limits = Limits {
+            max_states: options.max_states.unwrap_or(usize::MAX).min(defaults.max_states),
+            max_memory: options.max_memory.unwrap_or_else(default_memory_limit),
+            timeout: options.timeout,
+            ..defaults
+        };
+        let session = Session {
+            limits,
+            json: options.json,
+            colour: !options.json && wants_colour(&io::stdout()),
+            warnings: Mutex::default(),
+            progress_line: OnceLock::new(),
+        };
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(options.threads.unwrap_or(0).into())
+            .stack_size(STACK_BYTES)
+            .build();
+        let outcome = match pool {
+            Err(error) => Err(Diagnostic::error("E0501", format!("cannot start threads: {error}")).into()),
+            Ok(pool) => {
+                let (sender, receiver) = mpsc::channel();
+                let shared = &session;
+                pool.in_place_scope(|scope| {
+                    scope.spawn(move |_| drop(sender.send(command(shared))));
+                    shared.watch(&receiver)
+                })
+                .expect("a panic in the command has ended the scope")
+            }
+        };
+        session.finish(outcome)
+    }
+
+    fn watch(&self, receiver: &mpsc::Receiver<Outcome>) -> Option<Outcome> {
+        let mut system = None;
+        loop {
+            match receiver.recv_timeout(WATCH_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => {}
+                ended => return ended.ok(),
+            }
+            let progress = &self.limits.progress;
+            if let Ok(pid) = sysinfo::get_current_pid() {
+                let system = system.get_or_insert_with(System::new);
+                let memory = ProcessRefreshKind::nothing().with_memory();
+                system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
+                let used = system.process(pid).map_or(0, |process| process.memory());
+                progress.out_of_memory.store(used > self.limits.max_memory as u64, Relaxed);
+            }
+            let elapsed = self.limits.started.elapsed();
+            if elapsed > QUIET_START {
+                let line = self.progress_line.get_or_init(ProgressBar::new_spinner);
+                line.set_message(format!("{} s, {}", elapsed.as_secs(), self.reach().unwrap_or("working".to_owned())));
+                line.tick();
+            }
+        }
+    }
+
+    /// How far the work has got.
+    fn reach(&self) -> Option<String> {
+        let progress = &self.limits.progress;
+        let (states, steps) = (progress.states.load(Relaxed), progress.steps.load(Relaxed));
+        let states = (states > 0).then(|| format!("{} states found", HumanCount(states as u64)));
+        let steps =
+            (steps > 0).then(|| format!("no difference within {steps} step{}", if steps == 1 { "" } else { "s" }));
+        [states, steps].into_iter().flatten().reduce(|states, steps| format!("{states}, {steps}"))
+    }
+
+    /// Why the answer is "undecided", and how far the work got.
+    pub fn explain(&self, limit: &Limit) -> String {
+        self.reach().map_or_else(|| limit.to_string(), |reach| format!("{limit}; {reach}"))
+    }
+
+    /// Prints on standard error now; a warning is also listed in the JSON.
+    pub fn warn(&self, diagnostic: Diagnostic) {
+        self.tell(&diagnostic.render(wants_colour(&io::stderr())));
+        if !diagnostic.code.is_empty() {
+            self.warnings.lock().expect("no holder panics").push(diagnostic);
+        }
+    }
+
+    /// Prints on standard error, above the progress line.
+    pub fn tell(&self, text: &str) {
+        let print = || drop(io::stderr().write_all(text.as_bytes()));
+        self.progress_line.get().map_or_else(print, |line| line.suspend(print));
+    }
+
+    pub fn paint(&self, tone: Tone, text: impl std::fmt::Display) -> String {
+        let code = match tone {
+            Tone::Good => "1;32",
+            Tone::Bad => "1;31",
+            Tone::Unsure => "1;33",
+            Tone::Strong => "1",
+            Tone::Faint => "2",
+        };
+        if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
+    }
+
+    fn report_failure(&self, failure: Failure) -> Report {
+        match failure {
+            Failure::Limit(limit) => {
+                let reason = self.explain(&limit);
+                let text = format!("{}: {reason}\n", self.paint(Tone::Unsure, "undecided"));
+                Report { exit: Exit::Undecided, text, json: json!({ "verdict": "undecided", "reason": reason }) }
+            }
+            Failure::Errors(diagnostics) => {
+                let mut errors = Vec::new();
+                for diagnostic in diagnostics {
+                    if diagnostic.is_error() {
+                        self.tell(&diagnostic.render(wants_colour(&io::stderr())));
+                        errors.push(diagnostic.to_json());
+                    } else {
+                        self.warn(diagnostic);
+                    }
+                }
+                Report { exit: Exit::BadInput, text: String::new(), json: json!({ "errors": errors }) }
+            }
+        }
+    }
+
+    fn finish(self, outcome: Outcome) -> ExitCode {
+        self.progress_line.get().inspect(|line| line.finish_and_clear());
+        let mut report = outcome.unwrap_or_else(|failure| self.report_failure(failure));
+        if self.json {
+            let warnings = self.warnings.lock().expect("no holder panics");
+            if !warnings.is_empty() {
+                report.json["warnings"] = warnings.iter().map(Diagnostic::to_json).collect();
+            }
+            report.text = format!("{}\n", report.json);
+        }
+        let mut stdout = io::stdout();
+        match stdout.write_all(report.text.as_bytes()).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                self.tell(&Diagnostic::error("E0502", format!("cannot write the result: {error}")).render(false));
+                ExitCode::from(Exit::BadInput as u8)
+            }
+            _ => ExitCode::from(report.exit as u8),
+        }
+    }
+}

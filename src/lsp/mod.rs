@@ -1,0 +1,3 @@
+pub fn serve() -> std::process::ExitCode {
+    todo!()
+}
