@@ -95,6 +95,8 @@ pub struct Details {
     pub notes: Vec<String>,
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// For a run-time error, the whole input word that reaches it.
+    pub inputs: Option<Vec<Vec<String>>>,
 }
 
 /// Boxed, so that a `Result` that carries one stays small.
@@ -112,7 +114,17 @@ impl Deref for Diagnostic {
 impl Diagnostic {
     fn new(severity: Severity, code: &'static str, message: String) -> Diagnostic {
         let (labels, notes) = (Vec::new(), Vec::new());
-        Diagnostic(Box::new(Details { severity, code, message, source: None, labels, notes, help: None, fix: None }))
+        Diagnostic(Box::new(Details {
+            severity,
+            code,
+            message,
+            source: None,
+            labels,
+            notes,
+            help: None,
+            fix: None,
+            inputs: None,
+        }))
     }
 
     pub fn error(code: &'static str, message: impl Into<String>) -> Diagnostic {
@@ -153,6 +165,11 @@ impl Diagnostic {
 
     pub fn fix(mut self, span: Span, replacement: impl Into<String>) -> Diagnostic {
         self.0.fix = Some(Fix { span, replacement: replacement.into() });
+        self
+    }
+
+    pub fn reached_by(mut self, inputs: Vec<Vec<String>>) -> Diagnostic {
+        self.0.inputs = Some(inputs);
         self
     }
 
@@ -217,6 +234,7 @@ impl Diagnostic {
             "column": position.map(|(_, column)| column),
             "notes": self.notes,
             "help": self.help,
+            "inputs": self.inputs,
         })
     }
 }

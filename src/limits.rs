@@ -25,6 +25,8 @@ pub enum Limit {
     Memory(usize),
     Time(Duration),
     Cancelled,
+    /// A search that was only meant to look at a few branches met more.
+    Branches,
     /// A bound of the method itself, as a clause that can follow "undecided: ".
     Other(String),
 }
@@ -54,6 +56,7 @@ impl fmt::Display for Limit {
             }
             Limit::Time(time) => write!(formatter, "the time limit of {time:?} was reached (--timeout)"),
             Limit::Cancelled => write!(formatter, "the work was cancelled"),
+            Limit::Branches => write!(formatter, "there are too many branches"),
             Limit::Other(reason) => write!(formatter, "{reason}"),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 use std::str::FromStr;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
+use rustc_hash::FxBuildHasher;
 
 /// Always in lowest terms, and `Small` whenever it fits, so that derived equality and hashing are right.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -65,6 +67,15 @@ impl Rational {
         match self.0 {
             Form::Small(numerator, denominator) => Some((numerator, denominator)),
             Form::Big(_) => None,
+        }
+    }
+
+    /// Equal numbers have equal hashes. It is cheap, and needs mixing before a table can use it.
+    #[inline]
+    pub fn quick_hash(&self) -> u64 {
+        match &self.0 {
+            Form::Small(numerator, denominator) => (*numerator as u64).rotate_left(32) ^ *denominator as u64,
+            Form::Big(big) => FxBuildHasher.hash_one((big.numer(), big.denom())),
         }
     }
 

@@ -1,1 +1,20 @@
+//! The flat probabilistic transducer, and how any [`Machine`] is explored into one.
+//!
+//! It knows signals and how a permutation renames them, and nothing of where they came from.
 
+mod alphabet;
+mod draft;
+mod explore;
+mod machine;
+mod replay;
+mod rows;
+mod transducer;
+mod word;
+
+pub use alphabet::{Alphabet, Axis, Family, Input, Letter, Renaming, Signals};
+pub use draft::{Dice, Draft};
+pub use explore::Explorer;
+pub use machine::{Halt, Machine, StateRenamer, Stepper};
+pub use replay::{Place, Runner, Spread};
+pub use rows::{Rows, bits};
+pub use transducer::{Edge, Label, Node, Ref, SINK, StateId, Step, Transducer};

@@ -1,0 +1,222 @@
+//! Signals, letters, and the one place where a permutation acts on them.
+
+use crate::group::Permutation;
+
+/// The true signals of one step, in increasing order.
+pub type Letter = Vec<u32>;
+
+/// An input letter.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Input {
+    /// The instance that moves; 0 if all move together.
+    pub mover: u32,
+    pub signals: Letter,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Axis {
+    Process,
+    /// Both ends included.
+    Range(i64, i64),
+    Labels(Vec<String>),
+}
+
+/// An array of signals, numbered with the last axis running fastest.
+#[derive(Clone, Debug)]
+pub struct Family {
+    pub name: String,
+    pub axes: Vec<Axis>,
+    /// A name for each signal to use in place of `name[1,2]`, such as a circuit's own. Empty for none.
+    pub spellings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Signals {
+    processes: usize,
+    families: Vec<Family>,
+    /// Where each family starts, and then the total.
+    starts: Vec<usize>,
+}
+
+impl Signals {
+    pub fn new(processes: usize, families: Vec<Family>) -> Signals {
+        let mut signals = Signals { processes, families, starts: vec![0] };
+        for family in 0..signals.families.len() {
+            let size: usize = signals.families[family].axes.iter().map(|axis| signals.extent(axis)).product();
+            signals.starts.push(signals.len() + size);
+        }
+        signals
+    }
+
+    fn extent(&self, axis: &Axis) -> usize {
+        match axis {
+            Axis::Process => self.processes,
+            Axis::Range(low, high) => (high - low + 1) as usize,
+            Axis::Labels(labels) => labels.len(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn families(&self) -> &[Family] {
+        &self.families
+    }
+
+    /// The first signal of a family.
+    pub fn first(&self, family: usize) -> usize {
+        self.starts[family]
+    }
+
+    /// A signal's family, and its position from 0 on each axis.
+    pub fn locate(&self, signal: u32) -> (usize, Vec<usize>) {
+        let family = self.starts.partition_point(|&start| start <= signal as usize) - 1;
+        let mut rest = signal as usize - self.starts[family];
+        let mut position = vec![0; self.families[family].axes.len()];
+        for (index, axis) in position.iter_mut().zip(&self.families[family].axes).rev() {
+            (rest, *index) = (rest / self.extent(axis), rest % self.extent(axis));
+        }
+        (family, position)
+    }
+
+    /// `req[1]` or `route[1,2]`, with processes counted from 1, whatever the signal's own spelling.
+    pub fn indexed_name(&self, signal: u32) -> String {
+        let (family, position) = self.locate(signal);
+        let family = &self.families[family];
+        let indices = family.axes.iter().zip(position).map(|(axis, index)| match axis {
+            Axis::Process => (index + 1).to_string(),
+            Axis::Range(low, _) => (low + index as i64).to_string(),
+            Axis::Labels(labels) => labels[index].clone(),
+        });
+        match indices.collect::<Vec<_>>().join(",") {
+            indices if indices.is_empty() => family.name.clone(),
+            indices => format!("{}[{indices}]", family.name),
+        }
+    }
+
+    /// The name that the user reads and writes.
+    pub fn name(&self, signal: u32) -> String {
+        let family = self.locate(signal).0;
+        let spelling = self.families[family].spellings.get(signal as usize - self.starts[family]);
+        spelling.cloned().unwrap_or_else(|| self.indexed_name(signal))
+    }
+
+    pub fn names(&self, letter: &[u32]) -> Vec<String> {
+        letter.iter().map(|&signal| self.name(signal)).collect()
+    }
+
+    pub fn all(&self) -> std::ops::Range<u32> {
+        0..self.len() as u32
+    }
+
+    /// The processes on a signal's `proc` axes, in axis order.
+    pub fn processes_of(&self, signal: u32) -> Vec<usize> {
+        let (family, position) = self.locate(signal);
+        let on_axes = self.families[family].axes.iter().zip(position);
+        on_axes.filter(|(axis, _)| **axis == Axis::Process).map(|(_, process)| process).collect()
+    }
+
+    /// The image of every signal when each process `p` becomes `process_map[p]`. It need not be one to one.
+    pub fn images(&self, process_map: &[u32]) -> Vec<u32> {
+        let mut images = Vec::with_capacity(self.len());
+        for (family, &start) in self.families.iter().zip(&self.starts) {
+            let mut offsets = vec![0];
+            for axis in &family.axes {
+                let extent = self.extent(axis);
+                let image = |index: usize| if *axis == Axis::Process { process_map[index] as usize } else { index };
+                offsets =
+                    offsets.iter().flat_map(|outer| (0..extent).map(move |i| outer * extent + image(i))).collect();
+            }
+            images.extend(offsets.into_iter().map(|offset| (start + offset) as u32));
+        }
+        images
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Alphabet {
+    pub processes: usize,
+    pub inputs: Signals,
+    pub outputs: Signals,
+    /// The instances of an interleaved model; empty for a synchronous one.
+    pub movers: Signals,
+}
+
+impl Alphabet {
+    /// How many values [`Input::mover`] takes.
+    pub fn mover_count(&self) -> usize {
+        self.movers.len().max(1)
+    }
+
+    /// How many machine words hold an output letter as bits.
+    pub fn letter_words(&self) -> usize {
+        self.outputs.len().div_ceil(64).max(1)
+    }
+
+    /// Whether renaming the processes changes any signal.
+    pub fn has_process_signal(&self) -> bool {
+        let families = self.inputs.families().iter().chain(self.outputs.families());
+        families.flat_map(|family| &family.axes).any(|axis| *axis == Axis::Process)
+    }
+
+    pub fn renaming(&self, permutation: &Permutation) -> Renaming {
+        self.images(permutation.images())
+    }
+
+    /// As [`Signals::images`], for all three kinds.
+    pub fn images(&self, process_map: &[u32]) -> Renaming {
+        Renaming {
+            inputs: self.inputs.images(process_map),
+            outputs: self.outputs.images(process_map),
+            movers: if self.movers.is_empty() { vec![0] } else { self.movers.images(process_map) },
+        }
+    }
+
+    pub fn identity(&self) -> Renaming {
+        self.renaming(&Permutation::identity(self.processes))
+    }
+
+    /// The moving instance, if any, then the true signals.
+    pub fn input_names(&self, input: &Input) -> Vec<String> {
+        let mover = (!self.movers.is_empty()).then(|| self.movers.name(input.mover));
+        mover.into_iter().chain(self.inputs.names(&input.signals)).collect()
+    }
+}
+
+/// The image of every input, output and mover: under a permutation, or in another model's alphabet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Renaming {
+    pub inputs: Vec<u32>,
+    pub outputs: Vec<u32>,
+    pub movers: Vec<u32>,
+}
+
+fn map_letter(images: &[u32], letter: &[u32]) -> Letter {
+    let mut mapped: Letter = letter.iter().map(|&signal| images[signal as usize]).collect();
+    mapped.sort_unstable();
+    mapped
+}
+
+impl Renaming {
+    pub fn input(&self, input: &Input) -> Input {
+        Input { mover: self.movers[input.mover as usize], signals: map_letter(&self.inputs, &input.signals) }
+    }
+
+    pub fn output(&self, letter: &[u32]) -> Letter {
+        map_letter(&self.outputs, letter)
+    }
+
+    pub fn inverse(&self) -> Renaming {
+        let invert = |images: &[u32]| {
+            let mut sources = vec![0; images.len()];
+            images.iter().zip(0..).for_each(|(&image, source)| sources[image as usize] = source);
+            sources
+        };
+        Renaming { inputs: invert(&self.inputs), outputs: invert(&self.outputs), movers: invert(&self.movers) }
+    }
+}

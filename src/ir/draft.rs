@@ -1,0 +1,217 @@
+//! One state's step while it is being worked out: next states and letters are still rows of words.
+
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{RngCore, SeedableRng};
+
+use super::rows::{hash_words, mix, same_words};
+use super::{Machine, Node, Ref};
+use crate::limits::{Limit, Limits};
+use crate::number::Rational;
+
+/// Up to this many branches of a leaf are searched one by one, which beats hashing them.
+const SHORT_LEAF: usize = 8;
+const BRANCHES_BETWEEN_CHECKS: usize = 1 << 10;
+
+/// The seeded randomness of a sampled run.
+pub struct Dice(ChaCha8Rng);
+
+impl Dice {
+    pub fn new(seed: u64) -> Dice {
+        Dice(ChaCha8Rng::seed_from_u64(seed))
+    }
+
+    pub fn below(&mut self, bound: u64) -> u64 {
+        ((u128::from(self.0.next_u64()) * u128::from(bound)) >> 64) as u64
+    }
+
+    /// An index in proportion to the weights, whose sum is positive.
+    pub fn pick<'a>(&mut self, weights: impl Iterator<Item = &'a Rational> + Clone) -> usize {
+        let point = &Rational::new(self.below(1 << 62) as i64, 1 << 62) * &weights.clone().sum();
+        let mut below = Rational::ZERO;
+        let passes = |weight| {
+            below += weight;
+            below > point
+        };
+        weights.into_iter().position(passes).expect("the point lies below the total")
+    }
+}
+
+/// Equal branches of a leaf are added up, and equal leaves and nodes are shared.
+pub struct Draft {
+    pub limits: Limits,
+    /// If set, a stepper may roll for its draws and give only the branch that it rolled.
+    pub dice: Option<Dice>,
+    /// More branches than this in one step stop the work with [`Limit::Branches`].
+    pub max_branches: usize,
+    letter_words: usize,
+    key_words: usize,
+    /// For each branch, its letter and then its next state.
+    keys: Vec<u64>,
+    probabilities: Vec<Rational>,
+    pub(super) leaf_ends: Vec<u32>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) roots: Vec<Ref>,
+    open_index: HashTable<u32>,
+    leaf_index: HashTable<(u64, u32)>,
+    node_index: HashTable<u32>,
+    added: usize,
+}
+
+fn hash_node(node: &Node) -> u64 {
+    mix(hash_words(&[u64::from(node.low.0) << 32 | u64::from(node.high.0)]), node.signal.into())
+}
+
+impl Draft {
+    pub fn new(machine: &dyn Machine, limits: &Limits) -> Draft {
+        let letter_words = machine.alphabet().letter_words();
+        Draft {
+            limits: limits.clone(),
+            dice: None,
+            max_branches: usize::MAX,
+            letter_words,
+            key_words: letter_words + machine.state_words(),
+            keys: Vec::new(),
+            probabilities: Vec::new(),
+            leaf_ends: Vec::new(),
+            nodes: Vec::new(),
+            roots: Vec::new(),
+            open_index: HashTable::new(),
+            leaf_index: HashTable::new(),
+            node_index: HashTable::new(),
+            added: 0,
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.probabilities.clear();
+        self.leaf_ends.clear();
+        self.nodes.clear();
+        self.roots.clear();
+        self.open_index.clear();
+        self.leaf_index.clear();
+        self.node_index.clear();
+    }
+
+    pub fn branch_count(&self) -> usize {
+        self.probabilities.len()
+    }
+
+    #[inline]
+    fn key(&self, branch: usize) -> &[u64] {
+        &self.keys[branch * self.key_words..][..self.key_words]
+    }
+
+    /// A branch's output letter as bits, its next state and its probability.
+    #[inline]
+    pub fn branch(&self, branch: usize) -> (&[u64], &[u64], &Rational) {
+        let (letter, next) = self.key(branch).split_at(self.letter_words);
+        (letter, next, &self.probabilities[branch])
+    }
+
+    /// The branches of a leaf. A leaf with none enters the sink.
+    #[inline]
+    pub fn leaf(&self, leaf: usize) -> Range<usize> {
+        leaf.checked_sub(1).map_or(0, |before| self.leaf_ends[before] as usize)..self.leaf_ends[leaf] as usize
+    }
+
+    pub fn leaf_count(&self) -> usize {
+        self.leaf_ends.len()
+    }
+
+    #[inline]
+    fn open_start(&self) -> usize {
+        self.leaf_ends.last().map_or(0, |&end| end as usize)
+    }
+
+    /// Adds a branch of positive probability to the open leaf.
+    #[inline]
+    pub fn add_branch(&mut self, letter: &[u64], next: &[u64], probability: Rational) -> Result<(), Limit> {
+        let branch = self.branch_count();
+        letter.iter().for_each(|&word| self.keys.push(word));
+        next.iter().for_each(|&word| self.keys.push(word));
+        match self.find_twin(branch) {
+            Some(twin) => {
+                self.probabilities[twin] += &probability;
+                self.keys.truncate(branch * self.key_words);
+            }
+            None => self.probabilities.push(probability),
+        }
+        self.added += 1;
+        if self.added.is_multiple_of(BRANCHES_BETWEEN_CHECKS) { self.check() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check(&self) -> Result<(), Limit> {
+        if self.open_start().max(self.branch_count() - self.open_start()) > self.max_branches {
+            return Err(Limit::Branches);
+        }
+        self.limits.check_memory(self.keys.len() * 8 + self.probabilities.len() * 32 + self.nodes.len() * 24)
+    }
+
+    /// An earlier branch of the open leaf with the same key as `branch`, whose key was just appended.
+    #[inline]
+    fn find_twin(&mut self, branch: usize) -> Option<usize> {
+        let start = self.open_start();
+        if branch - start < SHORT_LEAF {
+            return (start..branch).find(|&earlier| same_words(self.key(earlier), self.key(branch)));
+        }
+        let (keys, width) = (&self.keys, self.key_words);
+        let key = |branch: u32| &keys[branch as usize * width..][..width];
+        for earlier in (start + self.open_index.len()) as u32..branch as u32 {
+            self.open_index.insert_unique(hash_words(key(earlier)), earlier, |&other| hash_words(key(other)));
+        }
+        let wanted = key(branch as u32);
+        self.open_index.find(hash_words(wanted), |&other| same_words(key(other), wanted)).map(|&twin| twin as usize)
+    }
+
+    /// Closes the open leaf. If it has no branch, it enters the sink.
+    pub fn end_leaf(&mut self) -> Ref {
+        if !self.open_index.is_empty() {
+            self.open_index.clear();
+        }
+        let (start, width) = (self.open_start(), self.key_words);
+        let (keys, probabilities) = (&self.keys[start * width..], &self.probabilities[start..]);
+        let hash = probabilities.iter().fold(hash_words(keys), |hash, value| mix(hash, value.quick_hash()));
+        let is_twin = |&(other_hash, leaf): &(u64, u32)| {
+            other_hash == hash && {
+                let other = self.leaf(leaf as usize);
+                self.keys[other.start * width..other.end * width] == *keys
+                    && self.probabilities[other] == *probabilities
+            }
+        };
+        if let Some(&(_, twin)) = self.leaf_index.find(hash, is_twin) {
+            self.keys.truncate(start * width);
+            self.probabilities.truncate(start);
+            return Ref::leaf(twin as usize);
+        }
+        let leaf = self.leaf_ends.len();
+        self.leaf_ends.push(self.probabilities.len() as u32);
+        self.leaf_index.insert_unique(hash, (hash, leaf as u32), |&(hash, _)| hash);
+        Ref::leaf(leaf)
+    }
+
+    /// A decision on an input that nothing below reads again.
+    pub fn node(&mut self, signal: u32, low: Ref, high: Ref) -> Ref {
+        if low == high {
+            return low;
+        }
+        let (node, nodes) = (Node { signal, low, high }, &mut self.nodes);
+        let hash = hash_node(&node);
+        if let Some(&twin) = self.node_index.find(hash, |&other| nodes[other as usize] == node) {
+            return Ref(twin);
+        }
+        nodes.push(node);
+        let id = nodes.len() as u32 - 1;
+        self.node_index.insert_unique(hash, id, |&other| hash_node(&nodes[other as usize]));
+        Ref(id)
+    }
+
+    /// Gives the next mover its graph. Every leaf and node of a draft lies below some root.
+    pub fn add_root(&mut self, root: Ref) {
+        self.roots.push(root);
+    }
+}

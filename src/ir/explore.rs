@@ -1,0 +1,278 @@
+//! Breadth-first exploration of a [`Machine`] into a [`Transducer`].
+//!
+//! Threads expand chunks of a layer against the tables as they stand, and the chunks are then merged in order. So
+//! states get the same numbers, and the same error comes first, at any thread count.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::transducer::Shapes;
+use super::{Draft, Edge, Halt, Input, Machine, SINK, StateId, Step, Stepper, Transducer};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, Stop};
+use crate::number::Rational;
+
+/// A batch aims at this many edges, so that what waits to be merged stays in the cache.
+const BATCH_EDGES: usize = 1 << 17;
+const CHUNKS_IN_BATCH: usize = 16;
+/// Below this many expected edges, waking another thread costs more than it saves.
+const PARALLEL_EDGES: usize = 1 << 9;
+const UNKNOWN: u32 = u32::MAX;
+
+struct Worker<'m> {
+    stepper: Box<dyn Stepper + 'm>,
+    draft: Draft,
+    leaf_ends: Vec<u32>,
+}
+
+/// The steps of consecutive states. What the tables lacked is [`UNKNOWN`] in `edges`, and is listed in that order.
+#[derive(Default)]
+struct Chunk {
+    shapes: Shapes,
+    /// For each state, its shape in `shapes` and where its edges end.
+    steps: Vec<(u32, usize)>,
+    edges: Vec<Edge>,
+    new_states: Vec<u64>,
+    new_letters: Vec<u64>,
+    new_probabilities: Vec<Rational>,
+    /// Why the state after the last of `steps` has none.
+    halt: Option<Halt>,
+}
+
+impl Worker<'_> {
+    fn expand(&mut self, known: &Transducer, states: Range<StateId>) -> Chunk {
+        let mut chunk = Chunk::default();
+        for state in states {
+            self.draft.clear();
+            if let Err(halt) = self.stepper.step(known.states.get(state), None, &mut self.draft) {
+                chunk.halt = Some(halt);
+                break;
+            }
+            self.record(known, &mut chunk);
+            if chunk.edges.len() > self.draft.max_branches {
+                break;
+            }
+        }
+        chunk
+    }
+
+    fn record(&mut self, known: &Transducer, chunk: &mut Chunk) {
+        let (draft, first_edge) = (&self.draft, chunk.edges.len());
+        self.leaf_ends.clear();
+        for branches in (0..draft.leaf_count()).map(|leaf| draft.leaf(leaf)) {
+            if branches.is_empty() {
+                chunk.edges.push(Transducer::INTO_SINK);
+            }
+            for (letter, next, probability) in branches.map(|branch| draft.branch(branch)) {
+                let label = known.find_label(letter, probability).unwrap_or_else(|| {
+                    chunk.new_letters.extend_from_slice(letter);
+                    chunk.new_probabilities.push(probability.clone());
+                    UNKNOWN
+                });
+                let next = known.states.find(next).unwrap_or_else(|| {
+                    chunk.new_states.extend_from_slice(next);
+                    UNKNOWN
+                });
+                chunk.edges.push(Edge { label, next });
+            }
+            self.leaf_ends.push((chunk.edges.len() - first_edge) as u32);
+        }
+        let step = Step { roots: &draft.roots, nodes: &draft.nodes, leaf_ends: &self.leaf_ends, edges: &[] };
+        let repeated =
+            chunk.steps.last().map(|&(shape, _)| shape).filter(|&last| chunk.shapes.get(last).has_shape_of(&step));
+        chunk.steps.push((repeated.unwrap_or_else(|| chunk.shapes.intern(&step)), chunk.edges.len()));
+    }
+}
+
+/// Holds a transducer that grows on demand. After a limit it can be asked again.
+pub struct Explorer<'m> {
+    pub machine: &'m dyn Machine,
+    pub limits: Limits,
+    transducer: Transducer,
+    /// The states first reached after `d` steps end at `layer_ends[d]`. Empty until the start is known.
+    layer_ends: Vec<StateId>,
+    idle_workers: Mutex<Vec<Worker<'m>>>,
+}
+
+impl<'m> Explorer<'m> {
+    pub fn new(machine: &'m dyn Machine, limits: &Limits) -> Explorer<'m> {
+        let transducer = Transducer::new(machine.alphabet().clone(), machine.state_words());
+        Explorer { machine, limits: limits.clone(), transducer, layer_ends: Vec::new(), idle_workers: Mutex::default() }
+    }
+
+    /// The whole transducer of a machine.
+    pub fn build(machine: &dyn Machine, limits: &Limits) -> Result<Transducer, Stop> {
+        let mut explorer = Explorer::new(machine, limits);
+        explorer.finish()?;
+        Ok(explorer.transducer)
+    }
+
+    pub fn transducer(&self) -> &Transducer {
+        &self.transducer
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.layer_ends.is_empty() && self.transducer.expanded() as usize == self.transducer.states.len()
+    }
+
+    /// Every word of up to this many steps can be run on the transducer as it stands.
+    pub fn depth(&self) -> usize {
+        if self.is_complete() { usize::MAX } else { self.layer_ends.len().saturating_sub(1) }
+    }
+
+    /// Grows the transducer until [`Explorer::depth`] is at least `steps`.
+    pub fn explore_to(&mut self, steps: usize) -> Result<(), Stop> {
+        self.grow(steps, usize::MAX)
+    }
+
+    pub fn finish(&mut self) -> Result<(), Stop> {
+        self.explore_to(usize::MAX)
+    }
+
+    /// Finishes if there are at most `branches` branches, and says whether it did.
+    pub fn finish_if_small(&mut self, branches: usize) -> Result<bool, Stop> {
+        match self.grow(usize::MAX, branches) {
+            Err(Stop::Limit(Limit::Branches | Limit::States(_))) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    /// Replaces the initial distribution of a complete transducer.
+    pub fn restart(&mut self, start: Vec<(StateId, Rational)>) {
+        assert!(self.is_complete(), "the layers would no longer be true");
+        self.transducer.start = start;
+    }
+
+    fn with_worker<T>(&self, max_branches: usize, work: impl FnOnce(&mut Worker<'m>) -> T) -> T {
+        let idle = || self.idle_workers.lock().expect("no holder panics");
+        let spare = idle().pop();
+        let mut worker = spare.unwrap_or_else(|| Worker {
+            stepper: self.machine.stepper(),
+            draft: Draft::new(self.machine, &self.limits),
+            leaf_ends: Vec::new(),
+        });
+        worker.draft.max_branches = max_branches;
+        let result = work(&mut worker);
+        idle().push(worker);
+        result
+    }
+
+    fn find_start(&mut self, max_branches: usize) -> Result<(), Stop> {
+        let mut draft = Draft::new(self.machine, &self.limits);
+        draft.max_branches = max_branches.min(self.limits.max_states);
+        match self.with_worker(max_branches, |worker| worker.stepper.start(&mut draft)) {
+            Err(Halt::Fault(error, _)) => return Err(error.note("this happens before the first step").into()),
+            Err(Halt::Limit(Limit::Branches)) if max_branches > self.limits.max_states => {
+                return Err(Limit::States(self.limits.max_states).into());
+            }
+            Err(Halt::Limit(limit)) => return Err(limit.into()),
+            Ok(()) => {}
+        }
+        for (_, state, probability) in (0..draft.branch_count()).map(|branch| draft.branch(branch)) {
+            let state = self.transducer.states.intern(state);
+            self.transducer.start.push((state, probability.clone()));
+        }
+        self.layer_ends.push(self.transducer.states.len() as StateId);
+        Ok(())
+    }
+
+    fn grow(&mut self, steps: usize, max_branches: usize) -> Result<(), Stop> {
+        if self.layer_ends.is_empty() {
+            self.find_start(max_branches)?;
+        }
+        while self.depth() < steps {
+            self.limits.check_states(self.transducer.state_count())?;
+            self.limits.check_memory(self.transducer.bytes())?;
+            if self.transducer.branch_count().max(self.transducer.state_count()) > max_branches {
+                return Err(Limit::Branches.into());
+            }
+            let layer_end = self.layer_ends[self.layer_ends.len() - 1];
+            for (states, chunk) in self.expand_batch(layer_end, max_branches) {
+                self.merge(chunk)?;
+                if self.transducer.expanded() != states.end {
+                    break;
+                }
+            }
+            if self.transducer.expanded() == layer_end {
+                self.layer_ends.push(self.transducer.states.len() as StateId);
+            }
+        }
+        Ok(self.limits.check_states(self.transducer.state_count())?)
+    }
+
+    fn expand_batch(&self, layer_end: StateId, max_branches: usize) -> Vec<(Range<StateId>, Chunk)> {
+        let known = &self.transducer;
+        let first = known.expanded();
+        let edges_per_state = known.edges.len().div_ceil(first as usize);
+        // Until some states are done there is no telling how large a step is.
+        let wanted = (BATCH_EDGES.min(max_branches) / edges_per_state).min(first as usize * 4).max(2);
+        let count = wanted.min((layer_end - first) as usize);
+        let parallel = count * edges_per_state >= PARALLEL_EDGES;
+        let size = if parallel { count.div_ceil(CHUNKS_IN_BATCH) } else { count };
+        let expand = |index: usize| {
+            let states = first + (index * size) as StateId..first + count.min((index + 1) * size) as StateId;
+            (states.clone(), self.with_worker(max_branches, |worker| worker.expand(known, states)))
+        };
+        if parallel {
+            (0..count.div_ceil(size)).into_par_iter().with_max_len(1).map(expand).collect()
+        } else {
+            vec![expand(0)]
+        }
+    }
+
+    fn merge(&mut self, mut chunk: Chunk) -> Result<(), Stop> {
+        let known = &mut self.transducer;
+        let mut new_states = chunk.new_states.chunks_exact(known.states.width());
+        let mut new_labels = chunk.new_letters.chunks_exact(known.letters.width()).zip(&chunk.new_probabilities);
+        for edge in &mut chunk.edges {
+            if edge.label == UNKNOWN {
+                let (letter, probability) = new_labels.next().expect("one for each unknown label");
+                edge.label = known.intern_label(letter, probability);
+            }
+            if edge.next == UNKNOWN {
+                edge.next = known.states.intern(new_states.next().expect("one for each unknown state"));
+            }
+        }
+        let shapes: Vec<u32> =
+            (0..chunk.shapes.len() as u32).map(|id| known.shapes.intern(&chunk.shapes.get(id))).collect();
+        known.shape_of.extend(chunk.steps.iter().map(|&(shape, _)| shapes[shape as usize]));
+        known.edge_starts.extend(chunk.steps.iter().map(|&(_, end)| known.edges.len() + end));
+        known.edges.extend_from_slice(&chunk.edges);
+        match chunk.halt {
+            None => Ok(()),
+            Some(Halt::Limit(limit)) => Err(limit.into()),
+            Some(Halt::Fault(error, input)) => Err(self.locate(error, self.transducer.expanded(), input).into()),
+        }
+    }
+
+    fn locate(&self, error: Diagnostic, state: StateId, last: Input) -> Diagnostic {
+        let mut word: Vec<Input> = self.path_to(state).into_iter().map(|(_, input, _)| input).collect();
+        word.push(last);
+        super::replay::place_fault(error, self.machine, self.transducer.states.get(state), &word, "a shortest input")
+    }
+
+    /// A shortest run from the start to `target`: each state on the way, its input, and the edge taken.
+    pub fn path_to(&self, mut target: StateId) -> Vec<(StateId, Input, Edge)> {
+        let layer = self.layer_ends.partition_point(|&end| end <= target);
+        let mut path = Vec::new();
+        for before in (0..layer).rev() {
+            let states = before.checked_sub(1).map_or(SINK + 1, |d| self.layer_ends[d])..self.layer_ends[before];
+            let leads = |state| {
+                let step = self.transducer.step(state);
+                let edge = step.edges.iter().position(|edge| edge.next == target)?;
+                Some((
+                    state,
+                    step.input_for(step.leaf_ends.partition_point(|&end| end as usize <= edge)),
+                    step.edges[edge],
+                ))
+            };
+            let found = states.into_iter().find_map(leads).expect("a state has a parent in the layer before");
+            target = found.0;
+            path.push(found);
+        }
+        path.reverse();
+        path
+    }
+}

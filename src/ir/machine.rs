@@ -1,0 +1,51 @@
+//! What a source language provides in order to be explored, run and checked.
+
+use super::{Alphabet, Draft, Input};
+use crate::diagnostic::Diagnostic;
+use crate::group::Permutation;
+use crate::limits::Limit;
+
+/// Why a step has no result.
+#[derive(Debug)]
+pub enum Halt {
+    /// A run-time error, with an input on which it happens.
+    Fault(Diagnostic, Input),
+    Limit(Limit),
+}
+
+impl From<Limit> for Halt {
+    fn from(limit: Limit) -> Halt {
+        Halt::Limit(limit)
+    }
+}
+
+/// Writes the image of a packed state into the second argument.
+pub type StateRenamer<'a> = Box<dyn Fn(&[u64], &mut [u64]) + Sync + 'a>;
+
+/// A transducer given by its rules. Its states are rows of machine words.
+pub trait Machine: Sync {
+    fn alphabet(&self) -> &Alphabet;
+
+    /// At least 1.
+    fn state_words(&self) -> usize;
+
+    /// Scratch space for one thread.
+    fn stepper(&self) -> Box<dyn Stepper + '_>;
+
+    /// Each variable's name and value.
+    fn describe(&self, state: &[u64]) -> Vec<(String, String)>;
+
+    /// A guess at how the permutation acts on states. It is checked, never trusted.
+    fn state_renamer(&self, _permutation: &Permutation) -> Option<StateRenamer<'_>> {
+        None
+    }
+}
+
+/// Both methods fill a cleared [`Draft`], and their result depends on their arguments alone.
+pub trait Stepper: Send {
+    /// The initial distribution, as the branches of one leaf with empty letters.
+    fn start(&mut self, draft: &mut Draft) -> Result<(), Halt>;
+
+    /// With an input: one leaf. Without: a decision graph, with one root for each mover.
+    fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt>;
+}
