@@ -1,1 +1,15 @@
+//! The evaluator: a typed model compiled to closures, as a [`Machine`](crate::ir::Machine).
 
+mod aggregates;
+mod code;
+mod draws;
+mod expressions;
+mod facts;
+mod frame;
+mod layout;
+mod places;
+mod program;
+mod statements;
+mod stepper;
+
+pub use program::Program;

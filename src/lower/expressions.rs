@@ -1,0 +1,296 @@
+//! Compiles expressions to closures.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::aggregates::Ranking;
+use super::code::{Code, Int, Op, narrow};
+use super::facts::{Facts, contested_variables};
+use super::frame::{Eval, Frame, Remembered, Sizes};
+use super::layout::Layout;
+use super::places::{Expected, Storage};
+use crate::ir::Alphabet;
+use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Model, Unary};
+use crate::number::Rational;
+
+/// A `def` with more argument tuples than this is evaluated at every call.
+const MAX_REMEMBERED_CALLS: usize = 1 << 17;
+
+struct CompiledDef {
+    parameters: Vec<usize>,
+    body: Code,
+    may_fail: bool,
+}
+
+pub struct Compiler<'m> {
+    pub model: &'m Model,
+    pub layout: &'m Layout,
+    pub alphabet: &'m Alphabet,
+    pub facts: Facts,
+    pub contested: Vec<bool>,
+    pub sizes: Sizes,
+    pub locals: Vec<Option<Storage>>,
+    /// Counts the compiled operations that can raise an error.
+    pub failure_sites: usize,
+    /// A priority order of the processes, if the model has one that depends on the state alone.
+    pub read_order: Option<Arc<Ranking>>,
+    defs: Vec<Option<Arc<CompiledDef>>>,
+}
+
+impl<'m> Compiler<'m> {
+    pub fn new(model: &'m Model, layout: &'m Layout, alphabet: &'m Alphabet) -> Compiler<'m> {
+        let (slots, inputs, letter_words) = (layout.fields.len(), alphabet.inputs.len(), alphabet.letter_words());
+        Compiler {
+            model,
+            layout,
+            alphabet,
+            facts: Facts::new(model),
+            contested: contested_variables(model),
+            sizes: Sizes { slots, inputs, letter_words, ..Sizes::default() },
+            locals: vec![None; model.locals.len()],
+            failure_sites: 0,
+            read_order: None,
+            defs: vec![None; model.defs.len()],
+        }
+    }
+
+    pub fn may_fail_unless(&mut self, safe: bool) {
+        self.failure_sites += usize::from(!safe);
+    }
+
+    /// An expression that is not a number.
+    pub fn int(&mut self, expr: &Expr) -> Int {
+        match self.code(expr) {
+            Code::Int(int) => int,
+            _ => unreachable!("only numbers are fractions"),
+        }
+    }
+
+    pub fn code(&mut self, expr: &Expr) -> Code {
+        Code::Int(match &expr.kind {
+            ExprKind::Bool(value) => Int::constant((*value).into()),
+            ExprKind::Value(value) => Int::constant(*value),
+            ExprKind::Number(value) => match value.to_i64().filter(|&value| narrow([value.into()]).is_some()) {
+                Some(value) => Int::constant(value),
+                None => return Code::Constant(value.clone()),
+            },
+            ExprKind::Local(local, indices) => return self.read_local(*local, indices),
+            ExprKind::Variable(variable, indices) => self.read_variable(*variable, indices),
+            ExprKind::Input(signal, indices) => self.read_input(*signal, indices),
+            ExprKind::Output(signal, indices) => {
+                let signal = self.output_address(*signal, indices);
+                Int::new((0, 1), move |frame| {
+                    let signal = signal.eval(frame)? as usize;
+                    Ok((frame.letter[signal / 64] >> (signal % 64) & 1) as i64)
+                })
+            }
+            ExprKind::Moves(process, instance) => {
+                let own = instance.as_ref().map_or(Int::constant(0), |instance| self.process(instance));
+                let first = self.model.interleaved.then(|| self.alphabet.movers.first(*process) as i64);
+                Int::boolean(move |frame| {
+                    let own = own.eval(frame)?;
+                    Ok(first.is_none_or(|first| first + own == i64::from(frame.mover)))
+                })
+            }
+            ExprKind::Call(def, arguments) => return self.call(*def, arguments),
+            ExprKind::Unary(operator, operand) => return self.unary(*operator, operand),
+            ExprKind::Logic(operator, left, right) => logic(*operator, self.int(left), self.int(right)),
+            ExprKind::Compare(operator, left, right) => compare(*operator, self.code(left), self.code(right)),
+            ExprKind::Arithmetic(operator, left, right) => return self.arithmetic(*operator, expr, left, right),
+            ExprKind::Identity(function, arguments) => self.identity(*function, arguments),
+            ExprKind::If(condition, then, otherwise) => {
+                return choice(self.int(condition), self.code(then), self.code(otherwise));
+            }
+            ExprKind::Aggregate(kind, binders, body) => return self.aggregate(expr, *kind, binders, body),
+            ExprKind::Flip(chance) => self.flip(chance),
+            ExprKind::Draw(binders, weight) => self.draw(expr.span, binders, weight.as_deref()),
+            ExprKind::Past(_) => unreachable!("`past` is replaced by a variable before lowering"),
+        })
+    }
+
+    fn unary(&mut self, operator: Unary, operand: &Expr) -> Code {
+        match (operator, self.code(operand)) {
+            (Unary::Not, Code::Int(a)) => Code::Int(Int::boolean(move |frame| Ok(!a.holds(frame)?))),
+            (Unary::Negate, Code::Int(a)) => Code::Int(Int::new((-a.high, -a.low), move |frame| Ok(-a.eval(frame)?))),
+            (Unary::Abs, Code::Int(a)) => {
+                Code::Int(Int::new((0, a.high.max(-a.low)), move |frame| Ok(a.eval(frame)?.abs())))
+            }
+            (Unary::Floor, whole @ Code::Int(_)) => whole,
+            (Unary::Negate, a) => Code::fraction(move |frame| Ok(-&a.eval(frame)?)),
+            (Unary::Abs, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.abs())),
+            (Unary::Floor, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.floor())),
+            (Unary::Not, _) => unreachable!("`!` takes a Boolean"),
+        }
+    }
+
+    fn arithmetic(&mut self, operator: Arithmetic, whole: &Expr, left: &Expr, right: &Expr) -> Code {
+        let (left, right, span) = (self.code(left), self.code(right), whole.span);
+        let bounds = left.int_bounds().zip(right.int_bounds()).and_then(|(a, b)| integer_bounds(operator, a, b));
+        let (bounds, a, b) = match (bounds, left, right) {
+            (Some(bounds), Code::Int(a), Code::Int(b)) => (bounds, a, b),
+            (_, left, right) => {
+                self.may_fail_unless(false);
+                return Code::fraction(move |frame| {
+                    let (left, right) = (left.eval(frame)?, right.eval(frame)?);
+                    operator.apply(&left, &right).map_err(|error| frame.fail(error.at(span)))
+                });
+            }
+        };
+        Code::Int(match operator {
+            Arithmetic::Add => binary(bounds, a, b, |a, b| a + b),
+            Arithmetic::Subtract => binary(bounds, a, b, |a, b| a - b),
+            Arithmetic::Multiply => binary(bounds, a, b, |a, b| a * b),
+            Arithmetic::Remainder => binary(bounds, a, b, i64::rem_euclid),
+            Arithmetic::Min => binary(bounds, a, b, i64::min),
+            Arithmetic::Max => binary(bounds, a, b, i64::max),
+            Arithmetic::Divide | Arithmetic::Power => unreachable!("these have no integer bounds"),
+        })
+    }
+
+    fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Int {
+        let count = self.model.process_count as i64;
+        let ring = (0, count - 1);
+        if function == Identity::Proc {
+            let number = self.within(&arguments[0], Domain::Range(1, count), Expected::ProcessNumber);
+            return binary(ring, number, Int::constant(1), |number, one| number - one);
+        }
+        let process = self.process(&arguments[0]);
+        match function {
+            Identity::Id => binary((1, count), process, Int::constant(1), |process, one| process + one),
+            Identity::Next => binary(ring, process, Int::constant(count), |p, k| if p + 1 == k { 0 } else { p + 1 }),
+            Identity::Prev => binary(ring, process, Int::constant(count), |p, k| if p == 0 { k - 1 } else { p - 1 }),
+            _ => binary(ring, process, self.process(&arguments[1]), move |from, to| {
+                to - from + if to < from { count } else { 0 }
+            }),
+        }
+    }
+
+    fn compiled_def(&mut self, id: DefId) -> Arc<CompiledDef> {
+        if let Some(compiled) = &self.defs[id] {
+            return compiled.clone();
+        }
+        let (model, sites_before) = (self.model, self.failure_sites);
+        let def = &model.defs[id];
+        let parameters: Vec<usize> =
+            def.parameters.iter().map(|&(local, domain)| self.bind(local, model.bounds(domain))).collect();
+        let mut body = self.code(&def.body);
+        let reads = self.facts.reads(model, &def.body);
+        if reads.costly {
+            let keys = parameters.iter().zip(&def.parameters).map(|(&slot, &(_, domain))| (slot, model.bounds(domain)));
+            body = self.remember(body, keys.collect(), reads.signals);
+        }
+        let compiled = Arc::new(CompiledDef { parameters, body, may_fail: self.failure_sites > sites_before });
+        self.defs[id].insert(compiled).clone()
+    }
+
+    fn call(&mut self, id: DefId, arguments: &[Expr]) -> Code {
+        let def = self.compiled_def(id);
+        self.may_fail_unless(!def.may_fail);
+        let parameters = &self.model.defs[id].parameters;
+        let argument = |(value, &(local, domain))| self.within(value, domain, Expected::Argument(local));
+        let arguments: Vec<Int> = arguments.iter().zip(parameters).map(argument).collect();
+        let callee = def.clone();
+        let pass = move |frame: &mut Frame| -> Eval<()> {
+            // An argument may call the same `def`, so none is stored until all are known.
+            let mut values = SmallVec::<[i64; 4]>::new();
+            for argument in &arguments {
+                values.push(argument.eval(frame)?);
+            }
+            callee.parameters.iter().zip(values).for_each(|(&slot, value)| frame.slots[slot] = value);
+            frame.spend(1)
+        };
+        match def.body.int_bounds() {
+            Some(bounds) => Code::Int(Int::new(bounds, move |frame| {
+                pass(frame)?;
+                let Code::Int(body) = &def.body else { unreachable!("it has integer bounds") };
+                body.eval(frame)
+            })),
+            None => Code::fraction(move |frame| pass(frame).and_then(|()| def.body.eval(frame))),
+        }
+    }
+
+    /// Evaluates `code` once for each state, or each path if it reads signals, and each value of the `keys` slots.
+    pub fn remember(&mut self, code: Code, keys: Vec<(usize, (i64, i64))>, reads_signals: bool) -> Code {
+        let extents = keys.iter().map(|(_, (low, high))| (high - low + 1) as usize);
+        let entries = extents.fold(1, usize::saturating_mul);
+        if entries > MAX_REMEMBERED_CALLS || self.sizes.memos > 16 * MAX_REMEMBERED_CALLS {
+            return code;
+        }
+        let (first, bounds) = (self.sizes.memos, code.int_bounds());
+        self.sizes.memos += entries;
+        let recall = move |frame: &mut Frame| {
+            let key = keys.iter().fold(0, |key, &(slot, (low, high))| key * (high - low + 1) + frame.slots[slot] - low);
+            let (entry, stamp) =
+                (first + key as usize, if reads_signals { frame.path_clock } else { frame.state_clock });
+            if frame.memos[entry].stamp != stamp {
+                frame.memos[entry] = Remembered { stamp, value: code.eval(frame)? };
+            }
+            Ok(entry)
+        };
+        match bounds {
+            Some(bounds) => Code::Int(Int::new(bounds, move |frame| {
+                recall(frame).map(|entry| frame.memos[entry].value.to_i64().expect("it has integer bounds"))
+            })),
+            None => Code::fraction(move |frame| recall(frame).map(|entry| frame.memos[entry].value.clone())),
+        }
+    }
+}
+
+/// Bounds on the result, if it is sure to be a machine integer.
+fn integer_bounds(operator: Arithmetic, a: (i64, i64), b: (i64, i64)) -> Option<(i64, i64)> {
+    let corners = [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)].map(|(a, b)| (i128::from(a), i128::from(b)));
+    match operator {
+        Arithmetic::Add => narrow(corners.map(|(a, b)| a + b)),
+        Arithmetic::Subtract => narrow(corners.map(|(a, b)| a - b)),
+        Arithmetic::Multiply => narrow(corners.map(|(a, b)| a * b)),
+        Arithmetic::Min => narrow(corners.map(|(a, b)| a.min(b))),
+        Arithmetic::Max => narrow(corners.map(|(a, b)| a.max(b))),
+        Arithmetic::Remainder => (b.0 > 0).then_some((0, b.1 - 1)),
+        Arithmetic::Divide | Arithmetic::Power => None,
+    }
+}
+
+/// A total operation on two integers, with the commonest kinds of operand compiled in.
+pub fn binary(bounds: (i64, i64), a: Int, b: Int, apply: impl Fn(i64, i64) -> i64 + Send + Sync + 'static) -> Int {
+    match (&a.op, &b.op) {
+        (&Op::Constant(a), &Op::Constant(b)) => Int::constant(apply(a, b)),
+        (&Op::Slot(a), &Op::Slot(b)) => Int::new(bounds, move |frame| Ok(apply(frame.slots[a], frame.slots[b]))),
+        (&Op::Element { offset, index }, &Op::Constant(b)) => {
+            Int::new(bounds, move |frame| Ok(apply(frame.slots[(offset + frame.slots[index]) as usize], b)))
+        }
+        (_, &Op::Constant(b)) => Int::new(bounds, move |frame| Ok(apply(a.eval(frame)?, b))),
+        _ => Int::new(bounds, move |frame| Ok(apply(a.eval(frame)?, b.eval(frame)?))),
+    }
+}
+
+pub fn logic(operator: Logic, a: Int, b: Int) -> Int {
+    match operator {
+        Logic::And => Int::boolean(move |frame| Ok(a.holds(frame)? && b.holds(frame)?)),
+        Logic::Or => Int::boolean(move |frame| Ok(a.holds(frame)? || b.holds(frame)?)),
+        Logic::Implies => Int::boolean(move |frame| Ok(!a.holds(frame)? || b.holds(frame)?)),
+    }
+}
+
+fn compare(operator: Compare, left: Code, right: Code) -> Int {
+    match (left, right) {
+        (Code::Int(a), Code::Int(b)) => match operator {
+            Compare::Equal => binary((0, 1), a, b, |a, b| (a == b).into()),
+            Compare::NotEqual => binary((0, 1), a, b, |a, b| (a != b).into()),
+            Compare::Less => binary((0, 1), a, b, |a, b| (a < b).into()),
+            Compare::AtMost => binary((0, 1), a, b, |a, b| (a <= b).into()),
+            Compare::Greater => binary((0, 1), a, b, |a, b| (a > b).into()),
+            Compare::AtLeast => binary((0, 1), a, b, |a, b| (a >= b).into()),
+        },
+        (a, b) => Int::boolean(move |frame| Ok(operator.accepts(Rational::cmp(&a.eval(frame)?, &b.eval(frame)?)))),
+    }
+}
+
+fn choice(condition: Int, then: Code, otherwise: Code) -> Code {
+    match (then, otherwise) {
+        (Code::Int(a), Code::Int(b)) => Code::Int(Int::new((a.low.min(b.low), a.high.max(b.high)), move |frame| {
+            if condition.holds(frame)? { a.eval(frame) } else { b.eval(frame) }
+        })),
+        (a, b) => Code::fraction(move |frame| if condition.holds(frame)? { a.eval(frame) } else { b.eval(frame) }),
+    }
+}

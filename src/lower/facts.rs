@@ -1,0 +1,98 @@
+//! What the text alone says about an expression or a variable, for choosing shortcuts.
+
+use crate::model::{Binders, Expr, ExprKind, LocalId, Model, Statement, VariableId};
+
+#[derive(Clone, Copy, Default)]
+pub struct Reads {
+    /// An input, an output or the mover: something that can differ between two steps from one state.
+    pub signals: bool,
+    /// An aggregate or a `def`, so that remembering the value may pay.
+    pub costly: bool,
+}
+
+pub struct Facts {
+    defs: Vec<Option<Reads>>,
+}
+
+impl Facts {
+    pub fn new(model: &Model) -> Facts {
+        Facts { defs: vec![None; model.defs.len()] }
+    }
+
+    pub fn reads(&mut self, model: &Model, expr: &Expr) -> Reads {
+        let mut reads = Reads::default();
+        expr.walk(&mut |part| match part.kind {
+            ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..) => reads.signals = true,
+            ExprKind::Aggregate(..) => reads.costly = true,
+            ExprKind::Call(def, _) => {
+                let inner = self.defs[def].unwrap_or_else(|| self.reads(model, &model.defs[def].body));
+                self.defs[def] = Some(inner);
+                reads = Reads { signals: reads.signals || inner.signals, costly: true };
+            }
+            _ => {}
+        });
+        reads
+    }
+}
+
+/// The locals that an expression reads and does not bind itself.
+pub fn free_locals(expr: &Expr) -> Vec<LocalId> {
+    let (mut read, mut bound) = (Vec::new(), Vec::new());
+    expr.walk(&mut |part| match &part.kind {
+        ExprKind::Local(local, _) => read.push(*local),
+        ExprKind::Aggregate(_, Binders { binders, .. }, _) | ExprKind::Draw(Binders { binders, .. }, _) => {
+            bound.extend(binders.iter().map(|binder| binder.local));
+        }
+        _ => {}
+    });
+    bound.sort_unstable();
+    read.retain(|local| bound.binary_search(local).is_err());
+    read
+}
+
+/// Adds to `writes` how often one run of the block can assign each variable; a loop counts as twice.
+fn count_writes(block: &[Statement], weight: u32, writes: &mut Vec<(VariableId, u32)>) {
+    for statement in block {
+        match statement {
+            Statement::Assign { variable, .. } => writes.push((*variable, weight)),
+            Statement::If(_, then, otherwise) => writes.extend(most_writes([then, otherwise].into_iter(), weight)),
+            Statement::For(_, body) => count_writes(body, 2, writes),
+            Statement::Emit { .. } | Statement::Let(..) => {}
+        }
+    }
+}
+
+/// As [`count_writes`], for blocks of which only one runs.
+fn most_writes<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>, weight: u32) -> Vec<(VariableId, u32)> {
+    let mut most = std::collections::BTreeMap::new();
+    for block in blocks {
+        let mut writes = Vec::new();
+        count_writes(block, weight, &mut writes);
+        writes.sort_unstable();
+        for same in writes.chunk_by(|a, b| a.0 == b.0) {
+            let total = most.entry(same[0].0).or_insert(0);
+            *total = same.iter().map(|write| write.1).sum::<u32>().min(2).max(*total);
+        }
+    }
+    most.into_iter().collect()
+}
+
+/// For each variable, whether one step might assign an element of it twice.
+pub fn contested_variables(model: &Model) -> Vec<bool> {
+    let mut totals = vec![0; model.variables.len()];
+    for process in &model.processes {
+        let blocks = process.rules.iter().flat_map(|rule| &rule.branches).map(|branch| &branch.body);
+        for (variable, writes) in most_writes(blocks, 1) {
+            let shared = process.own.is_some() && model.variables[variable].owner.is_none();
+            totals[variable] = match (model.interleaved, shared) {
+                (true, _) => writes.max(totals[variable]),
+                (false, true) => 2,
+                (false, false) => writes + totals[variable],
+            };
+        }
+    }
+    for (variable, writes) in most_writes([&model.epilogue].into_iter(), 1) {
+        totals[variable] += writes;
+    }
+    totals.into_iter().map(|writes| writes > 1).collect()
+}

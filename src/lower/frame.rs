@@ -1,0 +1,192 @@
+//! The evaluator's working memory.
+//!
+//! One evaluation follows one path. An unknown input reads as false and is noted on a trail; the stepper then flips
+//! the trail's entries one by one. Draws have a trail of their own, in `draws`.
+
+use std::sync::Arc;
+
+use super::draws::Draws;
+use super::layout::Layout;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits::{Limits, Stop};
+use crate::model::Model;
+use crate::number::Rational;
+
+const UNKNOWN: u8 = 2;
+const WORK_BETWEEN_CHECKS: u64 = 1 << 16;
+
+/// Evaluation has failed, and the frame knows why. It has no size, so results travel in registers.
+pub struct Trap;
+
+pub type Eval<T> = Result<T, Trap>;
+
+/// A value that stays valid while the frame's clock for it shows `stamp`.
+#[derive(Clone, Default)]
+pub struct Remembered<T> {
+    pub stamp: u64,
+    pub value: T,
+}
+
+/// How much working memory a compiled model needs.
+#[derive(Clone, Copy, Default)]
+pub struct Sizes {
+    pub slots: usize,
+    pub fractions: usize,
+    pub memos: usize,
+    pub rankings: usize,
+    pub inputs: usize,
+    pub letter_words: usize,
+}
+
+pub struct Frame {
+    pub model: Arc<Model>,
+    pub layout: Arc<Layout>,
+    pub limits: Option<Limits>,
+    /// The variables before the step, then the locals that are machine integers.
+    pub slots: Vec<i64>,
+    pub fractions: Vec<Rational>,
+    inputs: Vec<u8>,
+    /// The inputs that this path has decided, in order.
+    pub input_trail: Vec<u32>,
+    pub draws: Draws,
+    /// An empty list with room, so that a draw allocates nothing.
+    pub spare_options: Vec<(i64, Rational)>,
+    pub mover: u32,
+    /// The instance whose rule is running, numbered as movers are.
+    pub instance: u32,
+    /// The order in which quantifiers try processes.
+    pub read_order: Vec<i64>,
+    pub memos: Vec<Remembered<Rational>>,
+    pub rankings: Vec<Remembered<Vec<(Rational, i64)>>>,
+    /// Advances with each state.
+    pub state_clock: u64,
+    /// Advances with each path.
+    pub path_clock: u64,
+    pub next: Vec<u64>,
+    pub letter: Vec<u64>,
+    written: Vec<u64>,
+    writers: Vec<(Span, u32)>,
+    /// Why the last [`Trap`] was raised, and whether a quantifier may look past it.
+    pub cause: Option<(Stop, bool)>,
+    work: u64,
+}
+
+impl Frame {
+    pub fn new(model: &Arc<Model>, layout: &Arc<Layout>, sizes: Sizes) -> Frame {
+        Frame {
+            model: model.clone(),
+            layout: layout.clone(),
+            limits: None,
+            slots: vec![0; sizes.slots],
+            fractions: vec![Rational::ZERO; sizes.fractions],
+            inputs: vec![UNKNOWN; sizes.inputs],
+            input_trail: Vec::new(),
+            draws: Draws::default(),
+            spare_options: Vec::new(),
+            mover: 0,
+            instance: 0,
+            read_order: (0..model.process_count as i64).collect(),
+            memos: vec![Remembered::default(); sizes.memos],
+            rankings: vec![Remembered::default(); sizes.rankings],
+            state_clock: 1,
+            path_clock: 1,
+            next: vec![0; layout.words],
+            letter: vec![0; sizes.letter_words],
+            written: vec![0; layout.words],
+            writers: vec![Default::default(); layout.fields.len()],
+            cause: None,
+            work: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn read_input(&mut self, signal: usize) -> i64 {
+        if self.inputs[signal] == UNKNOWN {
+            self.inputs[signal] = 0;
+            self.input_trail.push(signal as u32);
+        }
+        self.inputs[signal].into()
+    }
+
+    pub fn is_true(&self, signal: u32) -> bool {
+        self.inputs[signal as usize] == 1
+    }
+
+    pub fn set_input(&mut self, signal: u32, value: Option<bool>) {
+        self.inputs[signal as usize] = value.map_or(UNKNOWN, u8::from);
+    }
+
+    /// Forgets the last path's effects.
+    #[inline]
+    pub fn begin_path(&mut self, state: &[u64]) {
+        self.path_clock += 1;
+        self.draws.rewind();
+        if let ([next], [written], [letter]) = (&mut *self.next, &mut *self.written, &mut *self.letter) {
+            (*next, *written, *letter) = (state[0], 0, 0);
+        } else {
+            self.next.copy_from_slice(state);
+            self.written.fill(0);
+            self.letter.fill(0);
+        }
+    }
+
+    /// Accounts for `amount` loop rounds, and now and then looks at the limits.
+    #[inline]
+    pub fn spend(&mut self, amount: u64) -> Eval<()> {
+        self.work += amount;
+        if self.work < WORK_BETWEEN_CHECKS { Ok(()) } else { self.check_limits() }
+    }
+
+    #[cold]
+    fn check_limits(&mut self) -> Eval<()> {
+        self.work = 0;
+        self.limits.as_ref().map_or(Ok(()), Limits::check).map_err(|limit| self.stop(limit.into()))
+    }
+
+    /// A run-time error of the language.
+    #[cold]
+    pub fn fail(&mut self, error: Diagnostic) -> Trap {
+        self.cause = Some((error.into(), true));
+        Trap
+    }
+
+    /// A failure that no other candidate of a quantifier can make up for.
+    #[cold]
+    pub fn stop(&mut self, stop: Stop) -> Trap {
+        self.cause = Some((stop, false));
+        Trap
+    }
+
+    pub fn may_look_past_trap(&self) -> bool {
+        self.cause.as_ref().is_some_and(|cause| cause.1)
+    }
+
+    #[inline]
+    pub fn assign_contested(&mut self, slot: usize, value: i64, span: Span) -> Eval<()> {
+        let field = self.layout.fields[slot];
+        let written = &mut self.written[field.word as usize];
+        if *written & field.mask != 0 {
+            return if field.get(&self.next) == value { Ok(()) } else { Err(self.conflict(slot, value, span)) };
+        }
+        *written |= field.mask;
+        self.writers[slot] = (span, self.instance);
+        field.set(&mut self.next, value);
+        Ok(())
+    }
+
+    #[cold]
+    fn conflict(&mut self, slot: usize, value: i64, span: Span) -> Trap {
+        let (model, layout) = (&self.model, &self.layout);
+        let ty = model.variables[layout.variable(slot)].domain.ty();
+        let instances = super::program::instances(model);
+        let write = |instance, value| format!("{} writes {} here", instances.name(instance), model.show(ty, value));
+        let (first_span, first_instance) = self.writers[slot];
+        let message = format!("`{}` is given two different values in one step", layout.name(model, slot));
+        let error = Diagnostic::error("E0410", message)
+            .at(span, write(self.instance, value))
+            .also(first_span, write(first_instance, layout.fields[slot].get(&self.next)))
+            .note("all assignments of a step take effect together, so a later one does not override an earlier one")
+            .help("make the two conditions exclude each other, or let one process choose the value");
+        self.fail(error)
+    }
+}

@@ -1,0 +1,232 @@
+//! Compiles statements, rules and initial values.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::code::{Closure, Code, Int, Op};
+use super::expressions::Compiler;
+use super::frame::{Eval, Frame};
+use super::places::{Expected, Storage};
+use crate::model::{Domain, Fill, LocalId, Process, Setup, Statement, VariableId};
+
+pub type Action = Closure<()>;
+
+fn sequence(mut actions: Vec<Action>) -> Action {
+    if actions.len() == 1 {
+        return actions.remove(0);
+    }
+    Box::new(move |frame| actions.iter().try_for_each(|action| action(frame)))
+}
+
+/// The named axes of an array that is being filled: for each, its slot, stride, least value and extent.
+struct AxisNames(Vec<(usize, usize, i64, usize)>);
+
+impl AxisNames {
+    fn fill(self, elements: usize, store: impl Fn(&mut Frame, usize) -> Eval<()> + Send + Sync + 'static) -> Action {
+        match self.0[..] {
+            [] if elements == 1 => Box::new(move |frame| store(frame, 0)),
+            [(slot, 1, low, extent)] if extent == elements => Box::new(move |frame| {
+                frame.spend(elements as u64)?;
+                (0..elements).try_for_each(|element| {
+                    frame.slots[slot] = low + element as i64;
+                    store(frame, element)
+                })
+            }),
+            _ => Box::new(move |frame| {
+                frame.spend(elements as u64)?;
+                (0..elements).try_for_each(|element| {
+                    for &(slot, stride, low, extent) in &self.0 {
+                        frame.slots[slot] = low + (element / stride % extent) as i64;
+                    }
+                    store(frame, element)
+                })
+            }),
+        }
+    }
+
+    fn fill_slots(self, first: usize, elements: usize, value: Int) -> Action {
+        self.fill(elements, move |frame, element| value.eval(frame).map(|value| frame.slots[first + element] = value))
+    }
+}
+
+struct CompiledRule {
+    guard: Int,
+    choice: Int,
+    branches: Vec<Action>,
+    fired: Arc<AtomicBool>,
+}
+
+pub struct CompiledProcess {
+    /// The slot of the instance's own `proc`.
+    own: Option<usize>,
+    rules: Vec<CompiledRule>,
+}
+
+impl CompiledProcess {
+    #[inline]
+    pub fn run(&self, frame: &mut Frame, own: i64) -> Eval<()> {
+        if let Some(slot) = self.own {
+            frame.slots[slot] = own;
+        }
+        for rule in &self.rules {
+            if rule.guard.holds(frame)? {
+                if !rule.fired.load(Relaxed) {
+                    rule.fired.store(true, Relaxed);
+                }
+                return rule.branches[rule.choice.eval(frame)? as usize](frame);
+            }
+        }
+        Ok(())
+    }
+
+    /// The position of the rule that an instance takes.
+    pub fn enabled_rule(&self, frame: &mut Frame, own: i64) -> Eval<Option<usize>> {
+        if let Some(slot) = self.own {
+            frame.slots[slot] = own;
+        }
+        for (position, rule) in self.rules.iter().enumerate() {
+            if rule.guard.holds(frame)? {
+                return Ok(Some(position));
+            }
+        }
+        Ok(None)
+    }
+
+    /// For each rule, whether any step evaluated so far has taken it.
+    pub fn fired(&self) -> impl Iterator<Item = &AtomicBool> {
+        self.rules.iter().map(|rule| &*rule.fired)
+    }
+}
+
+impl Compiler<'_> {
+    pub fn rules(&mut self, process: &Process) -> CompiledProcess {
+        let own = process.own.map(|own| self.bind(own, self.model.bounds(Domain::Proc)));
+        let rules = process.rules.iter().map(|rule| CompiledRule {
+            guard: self.int(&rule.guard),
+            choice: self.branch_choice(rule.branches.iter().map(|branch| &branch.probability)),
+            branches: rule.branches.iter().map(|branch| self.block(&branch.body)).collect(),
+            fired: Arc::default(),
+        });
+        CompiledProcess { own, rules: rules.collect() }
+    }
+
+    pub fn block(&mut self, statements: &[Statement]) -> Action {
+        sequence(statements.iter().map(|statement| self.statement(statement)).collect())
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Action {
+        match statement {
+            &Statement::Assign { span, variable, ref indices, ref value } => {
+                let slot = self.variable_address(variable, indices);
+                let value = self.within(value, self.model.variables[variable].domain, Expected::Value(variable));
+                self.may_fail_unless(!self.contested[variable]);
+                match slot.op {
+                    _ if self.contested[variable] => Box::new(move |frame| {
+                        let (slot, value) = (slot.eval(frame)?, value.eval(frame)?);
+                        frame.assign_contested(slot as usize, value, span)
+                    }),
+                    Op::Constant(slot) => {
+                        let field = self.layout.fields[slot as usize];
+                        Box::new(move |frame| value.eval(frame).map(|value| field.set(&mut frame.next, value)))
+                    }
+                    _ => Box::new(move |frame| {
+                        let (slot, value) = (slot.eval(frame)?, value.eval(frame)?);
+                        frame.layout.fields[slot as usize].set(&mut frame.next, value);
+                        Ok(())
+                    }),
+                }
+            }
+            Statement::Emit { signal, indices, .. } => {
+                let signal = self.output_address(*signal, indices);
+                Box::new(move |frame| {
+                    signal.eval(frame).map(|bit| frame.letter[bit as usize / 64] |= 1 << (bit as usize % 64))
+                })
+            }
+            Statement::Let(local, fill) => self.fill_local(*local, fill),
+            Statement::If(condition, then, otherwise) => {
+                let (condition, then, otherwise) = (self.int(condition), self.block(then), self.block(otherwise));
+                Box::new(move |frame| if condition.holds(frame)? { then(frame) } else { otherwise(frame) })
+            }
+            Statement::For(binders, body) => {
+                let (scan, body) = (self.scan(binders), self.block(body));
+                Box::new(move |frame| scan.each(frame, &body))
+            }
+        }
+    }
+
+    fn axis_names(&mut self, axes: &[Domain], names: &[Option<LocalId>]) -> AxisNames {
+        let named = names.iter().enumerate().filter_map(|(position, name)| {
+            let (low, high) = self.model.bounds(axes[position]);
+            let stride = self.model.elements(&axes[position + 1..]);
+            Some((self.bind((*name)?, (low, high)), stride, low, (high - low + 1) as usize))
+        });
+        AxisNames(named.collect())
+    }
+
+    fn fill_local(&mut self, local: LocalId, fill: &Fill) -> Action {
+        let axes = &self.model.locals[local].axes;
+        let elements = self.model.elements(axes);
+        let Fill::Each { names, value } = fill else {
+            let first = self.reserve_slots(elements);
+            self.locals[local] = Some(Storage::Shuffle { first });
+            return Box::new(move |frame| {
+                frame.slots[first..first + elements].fill(0);
+                Ok(())
+            });
+        };
+        let names = self.axis_names(axes, names);
+        match self.code(value) {
+            Code::Int(value) => {
+                let first = self.reserve_slots(elements);
+                self.locals[local] = Some(Storage::Slots { first, bounds: value.bounds() });
+                names.fill_slots(first, elements, value)
+            }
+            value => {
+                let first = self.sizes.fractions;
+                self.sizes.fractions += elements;
+                self.locals[local] = Some(Storage::Fractions { first });
+                names.fill(elements, move |frame, element| {
+                    value.eval(frame).map(|value| frame.fractions[first + element] = value)
+                })
+            }
+        }
+    }
+
+    fn fill_variable(&mut self, id: VariableId, fill: &Fill) -> Action {
+        let variable = &self.model.variables[id];
+        let (first, elements) = (self.layout.slots.first(id), self.model.elements(&variable.axes));
+        match fill {
+            Fill::Each { names, value } => {
+                let names = self.axis_names(&variable.axes, names);
+                names.fill_slots(first, elements, self.within(value, variable.domain, Expected::Value(id)))
+            }
+            &Fill::Shuffle(span) => {
+                let (count, domain) = (self.model.process_count, variable.domain);
+                let (low, high) = self.model.bounds(domain);
+                let misfit = [1, count as i64].into_iter().find(|number| !(low..=high).contains(number));
+                self.may_fail_unless(misfit.is_none());
+                Box::new(move |frame| {
+                    if let Some(number) = misfit {
+                        return Err(super::places::misfit(frame, number.into(), span, domain, Expected::Value(id)));
+                    }
+                    frame.slots[first..first + elements].fill(0);
+                    for row in (first..first + elements).step_by(count) {
+                        for slot in row..row + count {
+                            frame.shuffled(row, slot);
+                        }
+                    }
+                    frame.spend(elements as u64)
+                })
+            }
+        }
+    }
+
+    /// Leaves the initial values in the variables' slots.
+    pub fn setup(&mut self) -> Action {
+        let actions = self.model.setup.iter().map(|setup| match setup {
+            Setup::Variable(variable, fill) => self.fill_variable(*variable, fill),
+            Setup::Init(local, fill) => self.fill_local(*local, fill),
+        });
+        sequence(actions.collect())
+    }
+}
