@@ -1,7 +1,14 @@
 //! A model with its names, types and constants resolved.
 
 pub mod arithmetic;
+mod check;
+mod constant;
+mod define;
+mod fold;
+pub mod index;
 mod tree;
 mod visit;
 
+pub use check::{Analysis, analyse, compile};
+pub use define::Define;
 pub use tree::*;

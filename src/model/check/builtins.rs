@@ -1,0 +1,176 @@
+//! Calls: built-in functions, aggregates and draws.
+
+use super::expressions::Typed;
+use super::names::suggest;
+use super::places::{Access, Place};
+use super::{Checker, all};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::model::index::{DeclarationId, Role};
+use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, Type, Unary};
+use crate::syntax::words::{BUILT_INS, built_in_usage};
+use crate::syntax::{self, Name};
+
+impl<'a> Checker<'a> {
+    /// The `def` with parameters that has this name. It takes precedence over a built-in.
+    fn function(&self, name: &Name) -> Option<DeclarationId> {
+        self.find(&name.text).filter(|&id| self.symbols[id].callable)
+    }
+
+    pub(super) fn call(&mut self, name: &Name, arguments: &'a [syntax::Expr], span: Span) -> Typed {
+        if let Some(id) = self.function(name) {
+            self.index.references.push((name.span, id));
+            return self.call_def(id, self.own_instance(id, name.span), arguments, span);
+        }
+        match (name.text.as_str(), arguments) {
+            ("abs", [operand]) => self.unary(Unary::Abs, operand, Type::Number),
+            ("floor", [operand]) => self.unary(Unary::Floor, operand, Type::Number),
+            ("min", [a, b]) => self.arithmetic(Arithmetic::Min, a, b),
+            ("max", [a, b]) => self.arithmetic(Arithmetic::Max, a, b),
+            ("pow", [a, b]) => self.arithmetic(Arithmetic::Power, a, b),
+            ("id", [_]) => self.identity(Identity::Id, arguments, span),
+            ("proc", [_]) => self.identity(Identity::Proc, arguments, span),
+            ("next", [_]) => self.identity(Identity::Next, arguments, span),
+            ("prev", [_]) => self.identity(Identity::Prev, arguments, span),
+            ("dist", [_, _]) => self.identity(Identity::Dist, arguments, span),
+            ("flip", [probability]) => {
+                self.permit_draw(span)?;
+                let probability =
+                    self.without_draws("another draw", |checker| checker.expect(probability, Type::Number))?;
+                Some((ExprKind::Flip(Box::new(probability)), Type::Bool))
+            }
+            ("moves", [syntax::Expr { kind: syntax::ExprKind::Read(instance), .. }]) => {
+                self.access(Access::Moves, span)?;
+                let (_, process, instance) = self.instance(instance)?;
+                Some((ExprKind::Moves(process, instance.map(Box::new)), Type::Bool))
+            }
+            ("past", [condition]) => {
+                self.access(Access::Past, span)?;
+                let condition = self.in_place(Place::Past, |checker| checker.expect(condition, Type::Bool))?;
+                Some((ExprKind::Past(Box::new(condition)), Type::Bool))
+            }
+            ("shuffle", []) => {
+                let error = Diagnostic::error("E0308", "`shuffle()` gives a whole array over `proc`")
+                    .at(span, "not allowed here");
+                self.fail(error.help(
+                    "write `let order = shuffle();`, `init order = shuffle();` or `var rank[proc]: 1..K = shuffle();`",
+                ))
+            }
+            _ => self.refuse_call(name, span),
+        }
+    }
+
+    fn refuse_call<T>(&mut self, name: &Name, span: Span) -> Option<T> {
+        let text = name.text.as_str();
+        if self.is_excused(name) && !BUILT_INS.contains(&text) {
+            return None;
+        }
+        let error = match (self.find(text), built_in_usage(text)) {
+            (Some(id), usage) if usage.is_none() || self.symbols[id].callable => {
+                self.index.references.push((name.span, id));
+                let declaration = self.declaration(id);
+                let (what, help) = match declaration.role {
+                    Role::Def if self.symbols[id].callable => {
+                        ("an aggregate", "give it one value for each parameter".to_owned())
+                    }
+                    Role::Def | Role::Constant => ("a function", format!("write `{text}` without parentheses")),
+                    _ => ("a function", format!("indices stand in square brackets: `{text}[...]`")),
+                };
+                Diagnostic::error("E0204", format!("`{text}` is {}, not {what}", declaration.role.noun()))
+                    .at(span, "")
+                    .also(declaration.span, "declared here")
+                    .help(help)
+            }
+            (_, Some((forms, meaning))) => Diagnostic::error("E0304", format!("`{text}` is not used this way"))
+                .at(span, "")
+                .note(meaning)
+                .help(format!("the form is `{}`", forms.join("` or `"))),
+            _ => self.unknown_function(name),
+        };
+        self.fail(error)
+    }
+
+    fn unknown_function(&self, name: &Name) -> Diagnostic {
+        let error =
+            Diagnostic::error("E0201", format!("unknown function `{}`", name.text)).at(name.span, "not declared");
+        let help = match name.text.as_str() {
+            "ceil" => "write `-floor(-x)`",
+            "round" => "write `floor(x + 1/2)`",
+            "mod" => "write `a % n`",
+            "any" | "some" => "write `exists(p in proc: ...)`",
+            "all" | "every" => "write `forall(p in proc: ...)`",
+            "rand" | "random" | "choose" | "bernoulli" => "the draws are `flip`, `uniform`, `weighted` and `shuffle`",
+            _ => {
+                let declared = self.names_under(self.scope.process).chain(self.names_under(None));
+                let functions = declared.filter(|name| self.find(name).is_some_and(|id| self.symbols[id].callable));
+                return suggest(error, name, functions.chain(BUILT_INS.iter().copied()));
+            }
+        };
+        error.help(help)
+    }
+
+    fn arithmetic(&mut self, operator: Arithmetic, a: &'a syntax::Expr, b: &'a syntax::Expr) -> Typed {
+        let [a, b] = [a, b].map(|operand| self.expect(operand, Type::Number).map(Box::new));
+        Some((ExprKind::Arithmetic(operator, a?, b?), Type::Number))
+    }
+
+    fn identity(&mut self, function: Identity, arguments: &'a [syntax::Expr], span: Span) -> Typed {
+        let (from, to) = match function {
+            Identity::Proc => (Type::Number, Type::Proc),
+            Identity::Id | Identity::Dist => (Type::Proc, Type::Number),
+            Identity::Next | Identity::Prev => (Type::Proc, Type::Proc),
+        };
+        let arguments = all(arguments.iter().map(|argument| self.expect(argument, from)))?;
+        self.needs_processes(span).map(|()| (ExprKind::Identity(function, arguments), to))
+    }
+
+    pub(super) fn aggregate(
+        &mut self,
+        name: &Name,
+        binders: &'a syntax::Binders,
+        body: Option<&'a syntax::Expr>,
+        span: Span,
+    ) -> Typed {
+        // A draw is `None`. The type of the result is `None` where it is the binder's.
+        let (aggregate, body_type, ty) = match (name.text.as_str(), body, binders.binders.len()) {
+            _ if self.function(name).is_some() => return self.refuse_call(name, span),
+            ("forall", Some(_), _) => (Some(Aggregate::Forall), Type::Bool, Some(Type::Bool)),
+            ("exists", Some(_), _) => (Some(Aggregate::Exists), Type::Bool, Some(Type::Bool)),
+            ("count", Some(_), _) => (Some(Aggregate::Count), Type::Bool, Some(Type::Number)),
+            ("sum", Some(_), _) => (Some(Aggregate::Sum), Type::Number, Some(Type::Number)),
+            ("min", Some(_), _) => (Some(Aggregate::Min), Type::Number, Some(Type::Number)),
+            ("max", Some(_), _) => (Some(Aggregate::Max), Type::Number, Some(Type::Number)),
+            ("argmin", Some(_), 1) => (Some(Aggregate::Argmin), Type::Number, None),
+            ("argmax", Some(_), 1) => (Some(Aggregate::Argmax), Type::Number, None),
+            ("uniform", None, 1) | ("weighted", Some(_), 1) => (None, Type::Number, None),
+            _ => return self.refuse_call(name, span),
+        };
+        if aggregate.is_none() {
+            self.permit_draw(span)?;
+        }
+        let within = if aggregate.is_some() { "an aggregate" } else { "another draw" };
+        let (binders, body) =
+            self.without_draws(within, |checker| checker.bound_body(binders, body, body_type, span))?;
+        let ty = ty.unwrap_or(self.model.locals[binders.binders[0].local].ty);
+        Some(match aggregate {
+            Some(aggregate) => (ExprKind::Aggregate(aggregate, binders, body?), ty),
+            None => (ExprKind::Draw(binders, body), ty),
+        })
+    }
+
+    fn bound_body(
+        &mut self,
+        binders: &'a syntax::Binders,
+        body: Option<&'a syntax::Expr>,
+        ty: Type,
+        span: Span,
+    ) -> Option<(Binders, Option<Box<Expr>>)> {
+        // Evaluation recurses once for each binder.
+        self.nested(binders.binders.len().min(super::MAX_AXES), span, |checker| {
+            checker.scoped(span, |checker| {
+                let binders = checker.binders(binders);
+                let body = body.map_or(Some(None), |body| checker.expect(body, ty).map(Box::new).map(Some));
+                binders.zip(body)
+            })
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! Warnings about names that nothing uses.
+
+use super::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::model::index::{DeclarationId, Role};
+use crate::syntax::MAX_ERRORS;
+
+impl Checker<'_> {
+    pub(super) fn unused(&self) -> Vec<Diagnostic> {
+        let mut used: Vec<_> = self.symbols.iter().map(|symbol| symbol.read).collect();
+        for (id, declaration) in self.index.declarations.iter().enumerate() {
+            if let (Role::EnumMember, Some(parent)) = (declaration.role, declaration.parent) {
+                used[parent] |= used[id];
+            }
+        }
+        (0..used.len()).filter_map(|id| self.warning(id, &used)).take(MAX_ERRORS).collect()
+    }
+
+    fn warning(&self, id: DeclarationId, used: &[bool]) -> Option<Diagnostic> {
+        let (declaration, written) = (self.declaration(id), self.symbols[id].written);
+        let (name, role) = (&declaration.name, declaration.role);
+        let never = match role {
+            _ if name.starts_with('_') => return None,
+            // A binder has to be named even where only the number of its elements matters.
+            Role::Binder | Role::Process => return None,
+            // A variable that is only assigned still shows in traces, and counts among the states.
+            Role::Output | Role::Variable if written => return None,
+            Role::Output => "emitted",
+            _ if used[id] => return None,
+            Role::EnumMember
+                if declaration.parent.is_some_and(|parent| !used[parent] || self.symbols[parent].written) =>
+            {
+                return None;
+            }
+            Role::Input => "read",
+            _ => "used",
+        };
+        let noun = role.noun().split_once(' ').map_or("", |(_, noun)| noun);
+        let warning = Diagnostic::warning("W0201", format!("the {noun} `{name}` is never {never}"))
+            .at(declaration.span, "")
+            .help(format!("remove it, or call it `_{name}` if it is meant to stay"));
+        Some(if used[id] { warning } else { warning.fix(declaration.span, format!("_{name}")) })
+    }
+}

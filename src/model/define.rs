@@ -1,0 +1,43 @@
+//! `-D NAME=VALUE`.
+
+use std::str::FromStr;
+
+use super::Expr;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::syntax::lexer;
+
+/// Replaces the value of the constant `name`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Define {
+    pub name: String,
+    /// A constant expression that uses no names of the model.
+    pub value: String,
+}
+
+impl Define {
+    /// A `Bool` or a `Number`, whose span means nothing.
+    pub fn evaluate(&self) -> Result<Expr, Diagnostic> {
+        let source = Source::new("", format!("model define; processes 1; const _value = {};", self.value));
+        let cause = match super::compile(&source, &[]) {
+            _ if lexer::tokens(&self.value).any(|token| token.fixed() == ";") => "it is not one expression".to_owned(),
+            Ok((mut model, _)) => return Ok(model.constants.swap_remove(0).value),
+            Err(errors) if errors[0].code.starts_with("E010") => "it is not a number, `true` or `false`".to_owned(),
+            Err(errors) => errors[0].message.clone(),
+        };
+        Err(Diagnostic::error("E0320", format!("the value in `-D {}=...` is not valid: {cause}", self.name))
+            .help("write an exact number such as 3, 0.25 or 1/3, or `true` or `false`"))
+    }
+}
+
+impl FromStr for Define {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Define, String> {
+        match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+            Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+                Ok(Define { name: name.to_owned(), value: value.to_owned() })
+            }
+            _ => Err("expected NAME=VALUE, such as K=4 or P=1/3".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Folds constants and prunes the code that they make dead. It neither adds nor hides a run-time error.
+
+use std::mem::{replace, take};
+
+use super::check::MAX_BOUND;
+use super::constant::{Budget, Evaluator};
+use super::{
+    Binders, Branch, Claim, DefId, Domain, Expr, ExprKind, Fill, Identity, Logic, Model, Over, Rule, Setup, Statement,
+    Type, Unary,
+};
+use crate::number::Rational;
+
+pub fn fold(model: &mut Model) {
+    let mut budget = Budget::default();
+    // A def comes after those that it calls, so each is folded before its uses.
+    for def in 0..model.defs.len() {
+        let mut body = detach(&mut model.defs[def].body);
+        Folder { model, budget: &mut budget }.expr(&mut body);
+        model.defs[def].body = body;
+    }
+    let (mut setup, mut assumes) = (take(&mut model.setup), take(&mut model.assumes));
+    let (mut processes, mut properties) = (take(&mut model.processes), take(&mut model.properties));
+    let mut folder = Folder { model, budget: &mut budget };
+    for Setup::Variable(_, fill) | Setup::Init(_, fill) in &mut setup {
+        folder.fill(fill);
+    }
+    assumes.iter_mut().for_each(|assume| folder.expr(assume));
+    assumes.retain(|assume| !matches!(assume.kind, ExprKind::Bool(true)));
+    for process in &mut processes {
+        process.rules = folder.rules(take(&mut process.rules));
+    }
+    for property in &mut properties {
+        folder.binders(&mut property.binders);
+        match &mut property.claim {
+            Claim::Always(claim) | Claim::Reachable(claim) => folder.expr(claim),
+            Claim::Leadsto { premise, goal, .. } => [premise, goal].into_iter().for_each(|e| folder.expr(e)),
+            Claim::Before { premise, goal, rival } => [premise, goal, rival].into_iter().for_each(|e| folder.expr(e)),
+        }
+    }
+    (model.setup, model.assumes, model.processes, model.properties) = (setup, assumes, processes, properties);
+}
+
+fn detach(expr: &mut Expr) -> Expr {
+    Expr { kind: replace(&mut expr.kind, ExprKind::Bool(false)), ..*expr }
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_))
+}
+
+/// The value of a folded condition that has only one, unless its evaluation raises an error.
+fn settled(condition: &Expr) -> Option<bool> {
+    match &condition.kind {
+        ExprKind::Bool(value) => Some(*value),
+        ExprKind::Logic(operator, _, right) => match (operator, &right.kind) {
+            (Logic::And, ExprKind::Bool(false)) => Some(false),
+            (Logic::Or | Logic::Implies, ExprKind::Bool(true)) => Some(true),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Errs on the side of `false`.
+fn cannot_fail(expr: &Expr) -> bool {
+    let always_fits = |index: &Expr| !matches!(index.ty, Type::Number | Type::MaybeProc) && cannot_fail(index);
+    match &expr.kind {
+        ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => true,
+        ExprKind::Local(_, parts)
+        | ExprKind::Variable(_, parts)
+        | ExprKind::Input(_, parts)
+        | ExprKind::Output(_, parts)
+        | ExprKind::Identity(Identity::Id | Identity::Next | Identity::Prev | Identity::Dist, parts) => {
+            parts.iter().all(always_fits)
+        }
+        ExprKind::Unary(_, operand) => cannot_fail(operand),
+        ExprKind::Logic(_, left, right) | ExprKind::Compare(_, left, right) => cannot_fail(right) && cannot_fail(left),
+        _ => false,
+    }
+}
+
+/// A shorter form of `left operator right`, whose sides are folded.
+fn shorten(operator: Logic, left: &mut Expr, right: &mut Expr) -> Option<Expr> {
+    // The value on the left that ends the evaluation, and the result then.
+    let (stop, result) = (operator == Logic::Or, operator != Logic::And);
+    let literal = Expr { kind: ExprKind::Bool(result), ty: Type::Bool, span: left.span.to(right.span) };
+    match (&left.kind, &right.kind) {
+        (ExprKind::Bool(value), _) => Some(if *value == stop { literal } else { detach(right) }),
+        _ if settled(left) == Some(stop) && stop == result => Some(detach(left)),
+        _ if settled(left) == Some(stop) => {
+            *right = Expr { span: right.span, ..literal };
+            None
+        }
+        (_, ExprKind::Bool(value)) if *value == result => cannot_fail(left).then_some(literal),
+        (_, ExprKind::Bool(_)) if operator == Logic::Implies => {
+            Some(Expr { kind: ExprKind::Unary(Unary::Not, Box::new(detach(left))), ..literal })
+        }
+        (_, ExprKind::Bool(_)) => Some(detach(left)),
+        _ => None,
+    }
+}
+
+struct Folder<'a> {
+    model: &'a Model,
+    budget: &'a mut Budget,
+}
+
+impl Folder<'_> {
+    fn rules(&mut self, rules: Vec<Rule>) -> Vec<Rule> {
+        let mut live = Vec::new();
+        for mut rule in rules {
+            self.expr(&mut rule.guard);
+            let fires = settled(&rule.guard);
+            if fires == Some(false) {
+                let probability = Expr { kind: ExprKind::Number(Rational::ONE), ty: Type::Number, span: rule.span };
+                rule.branches = vec![Branch { probability, body: Vec::new() }];
+            }
+            for branch in &mut rule.branches {
+                self.expr(&mut branch.probability);
+                let never = matches!(&branch.probability.kind, ExprKind::Number(value) if value.is_zero());
+                branch.body = if never { Vec::new() } else { self.block(take(&mut branch.body)) };
+            }
+            if !matches!(rule.guard.kind, ExprKind::Bool(false)) {
+                live.push(rule);
+            }
+            if fires == Some(true) {
+                break;
+            }
+        }
+        live
+    }
+
+    fn block(&mut self, statements: Vec<Statement>) -> Vec<Statement> {
+        let mut live = Vec::new();
+        for mut statement in statements {
+            match &mut statement {
+                Statement::Assign { indices, value, .. } => {
+                    indices.iter_mut().chain([value]).for_each(|e| self.expr(e))
+                }
+                Statement::Emit { indices, .. } => indices.iter_mut().for_each(|index| self.expr(index)),
+                Statement::Let(_, fill) => self.fill(fill),
+                Statement::For(binders, body) => {
+                    self.binders(binders);
+                    let never = binders.filter.as_deref().and_then(settled) == Some(false);
+                    *body = if never { Vec::new() } else { self.block(take(body)) };
+                }
+                Statement::If(condition, then, otherwise) => {
+                    self.expr(condition);
+                    for (block, when) in [(&mut *then, true), (&mut *otherwise, false)] {
+                        *block = if settled(condition) == Some(!when) { Vec::new() } else { self.block(take(block)) };
+                    }
+                    if is_literal(condition) {
+                        // Every local has its own id, so a `let` can leave its block.
+                        live.extend(then.drain(..).chain(otherwise.drain(..)));
+                        continue;
+                    }
+                }
+            }
+            live.push(statement);
+        }
+        live
+    }
+
+    fn fill(&mut self, fill: &mut Fill) {
+        if let Fill::Each { value, .. } = fill {
+            self.expr(value);
+        }
+    }
+
+    fn binders(&mut self, binders: &mut Binders) {
+        let bound = |expr: &Expr| match &expr.kind {
+            ExprKind::Number(value) => value.to_i64().filter(|value| (-MAX_BOUND..=MAX_BOUND).contains(value)),
+            _ => None,
+        };
+        for binder in &mut binders.binders {
+            if let Over::Between(low, high) = &mut binder.over {
+                self.expr(low);
+                self.expr(high);
+                if let Some((low, high)) = bound(low).zip(bound(high)).filter(|(low, high)| low <= high) {
+                    binder.over = Over::Domain(Domain::Range(low, high));
+                }
+            }
+        }
+        binders.filter.iter_mut().for_each(|filter| self.expr(filter));
+        binders.filter.take_if(|filter| matches!(filter.kind, ExprKind::Bool(true)));
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        self.children(expr);
+        let shorter = match &mut expr.kind {
+            ExprKind::Logic(operator, left, right) => shorten(*operator, left, right),
+            ExprKind::If(condition, then, otherwise) => match condition.kind {
+                ExprKind::Bool(value) => Some(detach(if value { then } else { otherwise })),
+                _ => None,
+            },
+            ExprKind::Call(def, arguments) if arguments.iter().all(cannot_fail) && self.ignores(*def, arguments) => {
+                Some(Expr { span: expr.span, ..self.model.defs[*def].body.clone() })
+            }
+            _ => None,
+        };
+        if let Some(shorter) = shorter {
+            *expr = shorter;
+        } else if self.may_be_constant(expr)
+            && let Ok(literal) = Evaluator::blind_to_processes(self.model, self.budget).literal(expr)
+        {
+            expr.kind = literal;
+        }
+    }
+
+    /// Whether the def is a literal, and no argument can lie outside its parameter's domain.
+    fn ignores(&self, def: DefId, arguments: &[Expr]) -> bool {
+        is_literal(&self.model.defs[def].body)
+            && arguments.iter().all(|argument| !matches!(argument.ty, Type::Number | Type::MaybeProc))
+    }
+
+    fn may_be_constant(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Unary(_, operand) => is_literal(operand),
+            ExprKind::Compare(_, left, right) | ExprKind::Arithmetic(_, left, right) => {
+                is_literal(left) && is_literal(right)
+            }
+            ExprKind::Call(_, arguments) => arguments.iter().all(is_literal),
+            ExprKind::Aggregate(..) => true,
+            _ => false,
+        }
+    }
+
+    fn children(&mut self, expr: &mut Expr) {
+        match &mut expr.kind {
+            ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => {}
+            ExprKind::Local(_, parts)
+            | ExprKind::Variable(_, parts)
+            | ExprKind::Input(_, parts)
+            | ExprKind::Output(_, parts)
+            | ExprKind::Call(_, parts)
+            | ExprKind::Identity(_, parts) => parts.iter_mut().for_each(|part| self.expr(part)),
+            ExprKind::Moves(_, instance) => instance.iter_mut().for_each(|instance| self.expr(instance)),
+            ExprKind::Unary(_, operand) | ExprKind::Flip(operand) | ExprKind::Past(operand) => self.expr(operand),
+            ExprKind::Logic(_, a, b) | ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) => {
+                [a, b].into_iter().for_each(|side| self.expr(side));
+            }
+            ExprKind::If(condition, then, otherwise) => {
+                [condition, then, otherwise].into_iter().for_each(|part| self.expr(part));
+            }
+            ExprKind::Aggregate(_, binders, body) => {
+                self.binders(binders);
+                self.expr(body);
+            }
+            ExprKind::Draw(binders, weight) => {
+                self.binders(binders);
+                weight.iter_mut().for_each(|weight| self.expr(weight));
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Words for a syntax error that is no known habit.
+
+use super::lexer::{Kind, Token};
+use super::words::CONTEXTUAL_KEYWORDS;
+use crate::diagnostic::{Diagnostic, Span};
+
+const OPERATORS: &[&str] = &["=>", "||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%"];
+const EXPRESSION_STARTS: &[&str] = &["!", "-", "(", "true", "false", "none", "if", "proc", "NAME", "NUMBER"];
+const LONGEST_QUOTE: usize = 40;
+
+/// The place of a syntax error.
+pub struct Site<'a> {
+    pub text: &'a str,
+    pub tokens: &'a [Token],
+    pub at: usize,
+    pub expected: &'a [String],
+}
+
+impl Site<'_> {
+    /// The token this far from the one that does not fit.
+    pub fn token(&self, offset: isize) -> Option<Token> {
+        self.tokens.get(self.at.checked_add_signed(offset)?).copied()
+    }
+
+    pub fn word(&self, offset: isize) -> &str {
+        self.token(offset).map_or("", |token| &self.text[token.span.range()])
+    }
+
+    /// The token that does not fit, or the end of the last one.
+    pub fn span(&self) -> Span {
+        self.token(0).map_or(self.gap(), |token| token.span)
+    }
+
+    /// The empty span after the last token that fitted.
+    pub fn gap(&self) -> Span {
+        self.token(-1).map_or(Span::default(), |token| Span { start: token.span.end, ..token.span })
+    }
+
+    pub fn expects(&self, terminal: &str) -> bool {
+        self.expected.iter().any(|expected| expected == terminal)
+    }
+
+    pub fn accepts(&self, kind: Kind) -> bool {
+        self.expects(match kind {
+            Kind::Fixed(text) => text,
+            Kind::Hole => "HOLE",
+            _ => "NAME",
+        })
+    }
+
+    fn found(&self) -> String {
+        match self.word(0) {
+            "" => "the end of the file".to_owned(),
+            long if long.len() > LONGEST_QUOTE => "a very long word".to_owned(),
+            word => format!("`{word}`"),
+        }
+    }
+
+    fn wanted(&self) -> String {
+        let mut terminals: Vec<&str> = self.expected.iter().map(String::as_str).collect();
+        let mut take = |sign: &str, group: &[&str], phrase: &'static str| {
+            let present = terminals.contains(&sign);
+            terminals.retain(|terminal| !(present && (group.contains(terminal) || *terminal == sign)));
+            present.then_some(phrase)
+        };
+        if self.expects("SKIPPED") {
+            let parts = [
+                ("processes", "a declaration"),
+                ("when", "a rule, a declaration or `}`"),
+                ("emit", "a statement or `}`"),
+                ("const", "`const`, `state`, `start` or a transition"),
+            ];
+            let part = parts.iter().find(|(sign, _)| self.expects(sign));
+            return part.map_or("a transition or `}`", |(_, phrase)| phrase).to_owned();
+        }
+        if self.expects("NAME") {
+            take("on", CONTEXTUAL_KEYWORDS, "");
+        }
+        let groups = [
+            take("bool", &[EXPRESSION_STARTS, &["HOLE"]].concat(), "`proc`, `bool`, an enum or a range such as `0..3`"),
+            take("HOLE", EXPRESSION_STARTS, "an expression"),
+            take("NAME", &[], "a name"),
+            take("&&", &[OPERATORS, &["[", "(", "."]].concat(), "an operator"),
+        ];
+        let mut phrases: Vec<String> = terminals.iter().map(|terminal| format!("`{terminal}`")).collect();
+        phrases.extend(groups.into_iter().flatten().map(str::to_owned));
+        let last = phrases.pop().unwrap_or_default();
+        if phrases.is_empty() { last } else { format!("{} or {last}", phrases.join(", ")) }
+    }
+
+    pub fn unexpected(&self) -> Diagnostic {
+        if self.token(0).is_none() && self.expects("}") {
+            return self.missing(Kind::Fixed("}"));
+        }
+        let error = Diagnostic::error("E0101", format!("expected {}, found {}", self.wanted(), self.found()));
+        self.with_form(error.at(self.span(), "this cannot stand here"))
+    }
+
+    pub fn missing(&self, kind: Kind) -> Diagnostic {
+        let Kind::Fixed(symbol) = kind else {
+            let error = Diagnostic::error("E0102", format!("expected {}, found {}", self.wanted(), self.found()));
+            return self.with_form(error.at(self.gap(), "something is missing here"));
+        };
+        let error = Diagnostic::error("E0102", format!("missing `{symbol}` before {}", self.found()))
+            .at(self.gap(), format!("add `{symbol}` here"))
+            .fix(
+                self.gap(),
+                if matches!(symbol, "->" | "=" | "{" | "}") { format!(" {symbol}") } else { symbol.into() },
+            );
+        match self.opener(symbol) {
+            Some(opener) => error.also(opener, "to close this"),
+            None => error,
+        }
+    }
+
+    /// The innermost open bracket that `closer` would close.
+    fn opener(&self, closer: &str) -> Option<Span> {
+        let (opener, _) = [("(", ")"), ("[", "]"), ("{", "}")].into_iter().find(|pair| pair.1 == closer)?;
+        let mut depth = 0;
+        let open = self.tokens[..self.at].iter().rev().find(|token| {
+            depth += i32::from(token.fixed() == closer) - i32::from(token.fixed() == opener);
+            depth < 0
+        });
+        open.map(|token| token.span)
+    }
+
+    /// The keyword that begins the declaration, rule or statement around the error.
+    pub fn construct(&self) -> Option<&'static str> {
+        let before = self.tokens[..self.at].iter().rev().map(|token| token.fixed());
+        before.take_while(|word| !matches!(*word, ";" | "{" | "}")).filter(|word| example(word).is_some()).last()
+    }
+
+    fn with_form(&self, error: Diagnostic) -> Diagnostic {
+        match self.construct().and_then(example) {
+            Some(example) => error.help(format!("the form is `{example}`")),
+            None => error,
+        }
+    }
+}
+
+fn example(keyword: &str) -> Option<&'static str> {
+    Some(match keyword {
+        "model" => "model arbiter;",
+        "const" => "const N = 3;",
+        "processes" => "processes 3;",
+        "enum" => "enum Phase { idle, busy }",
+        "input" => "input reset, req[proc];",
+        "output" => "output busy, grant[proc];",
+        "process" => "process arbiter { ... }` or `process client[i] { ... }",
+        "property" => "property name: always P;` or `property name for i in proc: P leadsto Q;",
+        "var" => "var age[proc]: 0..3 = 0;",
+        "init" => "init first = uniform(p in proc);",
+        "def" => "def busy = ...;` or `def waits(p: proc) = ...;",
+        "when" => "when guard -> { ... }` or `when guard -> 1/3: { ... } | 2/3: { ... }",
+        "otherwise" => "otherwise -> { ... }",
+        "emit" => "emit grant[p];",
+        "let" => "let winner = ...;",
+        "for" => "for p in proc where condition { ... }",
+        _ => return None,
+    })
+}

@@ -1,0 +1,140 @@
+//! Runs the grammar over the tokens, an item at a time after each error, until all are read.
+
+use lalrpop_util::ParseError;
+
+use super::builder::Builder;
+use super::grammar::ItemsParser;
+use super::lexer::{self, Kind, Token};
+use super::{File, Form, ItemKind, MAX_DEPTH, MAX_DIGITS, MAX_ERRORS, MAX_SOURCE_BYTES, foreign};
+use crate::diagnostic::{Diagnostic, Source, Span};
+
+/// How many tokens error recovery may parse again before it gives up.
+const RECOVERY_WORK: usize = 2_000_000;
+
+/// Whether the text begins with `automaton`.
+pub fn is_automaton(text: &str) -> bool {
+    lexer::tokens(text).find(|token| token.kind != Kind::Comment).is_some_and(|token| token.fixed() == "automaton")
+}
+
+/// Always gives a tree, which holds what could be read. The caller names the source in the errors.
+pub fn parse(source: &Source) -> (File, Vec<Diagnostic>) {
+    let text = source.text.as_str();
+    let form = if is_automaton(text) { Form::Automaton } else { Form::Model };
+    if let Some(refusal) = foreign::recognise(text).or_else(|| too_long(text)) {
+        return (File { form, abandoned: true, ..File::default() }, vec![refusal]);
+    }
+    let (comments, tokens): (Vec<_>, _) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
+    let file = File { form, comments: comments.iter().map(|comment| comment.span).collect(), ..File::default() };
+    let mut parser = Parser { text, tokens, file, errors: Vec::new(), resume: 0, quiet_until: 0, work: 0 };
+    parser.refuse_long_numbers();
+    parser.read_items();
+    parser.check_header();
+    parser.errors.sort_by_key(Diagnostic::span);
+    (parser.file, parser.errors)
+}
+
+fn too_long(text: &str) -> Option<Diagnostic> {
+    (text.len() > MAX_SOURCE_BYTES).then(|| {
+        Diagnostic::error("E0110", format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20))
+            .help("say what repeats once, with an array, a `for` or a replicated process")
+    })
+}
+
+pub fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::error("E0111", format!("this is nested more than {MAX_DEPTH} levels deep"))
+        .at(span, "the limit is passed here")
+        .note("each bracket, operator in a chain, `else if` and use of a `def` is a level")
+        .help("use an aggregate such as `exists` or `sum`, or group a long chain with parentheses")
+}
+
+/// Where the grammar stopped.
+pub(super) struct Stuck {
+    /// The index of the token that does not fit, or the number of tokens.
+    pub at: usize,
+    /// The terminals that would have fitted, as the grammar spells them.
+    pub expected: Vec<String>,
+}
+
+pub(super) struct Parser<'a> {
+    pub text: &'a str,
+    /// Without comments, and with the repairs so far.
+    pub tokens: Vec<Token>,
+    pub file: File,
+    pub errors: Vec<Diagnostic>,
+    /// The first token that belongs to no finished item.
+    pub resume: usize,
+    /// An error before this token is an echo of the last one.
+    pub quiet_until: usize,
+    pub work: usize,
+}
+
+/// Parses `tokens[start..]` as items.
+pub(super) fn run<'a>(text: &'a str, form: Form, tokens: &'a [Token], start: usize) -> (Builder<'a>, Option<Stuck>) {
+    let mut builder = Builder::new(text, tokens, start);
+    let keyword = Kind::Fixed(if form == Form::Model { "model" } else { "automaton" });
+    let rest = (start..tokens.len()).map(|at| (at, tokens[at].kind, at + 1));
+    let stuck = ItemsParser::new().parse(&mut builder, [(start, keyword, start)].into_iter().chain(rest)).err();
+    let stuck = stuck.map(|error| {
+        let (at, expected) = match error {
+            ParseError::UnrecognizedToken { token: (at, ..), expected } => (at, expected),
+            ParseError::UnrecognizedEof { expected, .. } => (tokens.len(), expected),
+            _ => unreachable!("no token and no action fails, and any item may follow another"),
+        };
+        Stuck { at, expected: expected.iter().map(|terminal| terminal.trim_matches('"').to_owned()).collect() }
+    });
+    (builder, stuck)
+}
+
+impl Parser<'_> {
+    fn refuse_long_numbers(&mut self) {
+        for token in &mut self.tokens {
+            if token.kind == Kind::Number && token.span.range().len() > MAX_DIGITS {
+                token.kind = Kind::Hole;
+                let error = Diagnostic::error("E0112", format!("this number has more than {MAX_DIGITS} digits"));
+                self.errors.push(error.at(token.span, "too long").help("compute it with `pow`"));
+            }
+        }
+    }
+
+    fn read_items(&mut self) {
+        loop {
+            let (builder, stuck) = run(self.text, self.file.form, &self.tokens, self.resume);
+            self.file.items.extend(builder.items);
+            self.resume = builder.resume;
+            if let Some(span) = builder.too_deep {
+                self.errors.push(too_deep(span));
+                break;
+            }
+            let Some(stuck) = stuck else { return };
+            self.work += stuck.at - self.resume + self.tokens.len() / 100;
+            self.recover(&stuck);
+            if self.errors.len() >= MAX_ERRORS || self.is_exhausted() {
+                let last = self.errors.pop().map(|last| last.note("the rest of the file was not read"));
+                self.errors.extend(last);
+                break;
+            }
+        }
+        self.file.abandoned = true;
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.work > RECOVERY_WORK
+    }
+
+    fn check_header(&mut self) {
+        let is_header = |item: &&super::Item| matches!(item.kind, ItemKind::Header(_));
+        let first = self.file.items.first();
+        for late in self.file.items.iter().skip(1).filter(is_header).take(MAX_ERRORS) {
+            let error = Diagnostic::error("E0103", "a file is named once, before everything else");
+            self.errors.push(error.at(late.span, "this is not the first item"));
+        }
+        let start = self.tokens.first().map_or(Span::default(), |token| token.span);
+        let begins_badly = first.map_or(!self.errors.is_empty(), |item| item.span.start != start.start);
+        if self.file.name().is_none() && !begins_badly {
+            let error = Diagnostic::error("E0103", "the file does not begin with `model`")
+                .at(start, "expected `model` here")
+                .help("begin with a line such as `model arbiter;`");
+            self.errors.push(error.fix(Span { end: start.start, ..start }, "model arbiter;\n\n"));
+        }
+    }
+}

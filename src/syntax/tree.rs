@@ -1,0 +1,277 @@
+//! The syntax tree of a model or an automaton: what was written, with spans, and nothing resolved.
+//!
+//! Only the tree of a text with syntax errors holds an [`ExprKind::Missing`] or an empty [`Name`].
+
+use crate::diagnostic::Span;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    #[default]
+    Model,
+    Automaton,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct File {
+    pub form: Form,
+    /// Without syntax errors, the first is the only [`ItemKind::Header`].
+    pub items: Vec<Item>,
+    pub comments: Vec<Span>,
+    /// The names in text that error recovery skipped, which may have declared them.
+    pub skipped_names: Vec<Span>,
+    /// The parser gave up before the end, so the items say little about the text.
+    pub abandoned: bool,
+}
+
+impl File {
+    /// The name after `model` or `automaton`.
+    pub fn name(&self) -> Option<&Name> {
+        self.items.iter().find_map(|item| if let ItemKind::Header(name) = &item.kind { Some(name) } else { None })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ItemKind {
+    // In both forms.
+    Header(Name),
+    Const(Name, Expr),
+
+    // In a model. A process holds `Var`s, `Init`s, `Def`s and `Rule`s, and a rule stands nowhere else.
+    Processes(Expr),
+    Schedule {
+        interleaved: bool,
+    },
+    Enum(Name, Vec<Name>),
+    Inputs(Vec<Array>),
+    Outputs(Vec<Array>),
+    Assume(Expr),
+    Process {
+        name: Name,
+        own: Option<Name>,
+        body: Vec<Item>,
+    },
+    Property {
+        name: Name,
+        binders: Option<Binders>,
+        claim: Claim,
+    },
+    Var(Array, Domain, Expr),
+    Init(Array, Expr),
+    Def {
+        name: Name,
+        parameters: Vec<Binder>,
+        body: Expr,
+    },
+    Rule(Rule),
+
+    // In an automaton.
+    State {
+        array: Array,
+        holds: Vec<Registers>,
+    },
+    Start(Indexed),
+    /// An `On`, or a `For` or an `If` around more of them.
+    Transitions(Statement),
+}
+
+/// A declared name with its axes, if it has any.
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: Name,
+    pub axes: Vec<Axis>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub name: Option<Name>,
+    pub domain: Domain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Domain {
+    pub kind: DomainKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum DomainKind {
+    Proc,
+    MaybeProc,
+    Bool,
+    /// Right only if it is the name of an enum.
+    Named(Expr),
+    Range(Expr, Expr),
+}
+
+#[derive(Clone, Debug)]
+pub struct Binder {
+    pub name: Name,
+    pub domain: Domain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binders {
+    pub binders: Vec<Binder>,
+    pub filter: Option<Box<Expr>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Claim {
+    Always(Expr),
+    Reachable(Expr),
+    Leadsto { premise: Expr, goal: Expr, within: Option<Expr> },
+    Before { premise: Expr, goal: Expr, rival: Expr },
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// From `when` to the end of the guard, or `otherwise`.
+    pub head: Span,
+    pub guard: Option<Expr>,
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub probability: Option<Expr>,
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    pub span: Span,
+    pub(super) height: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
+    Assign(Indexed, Expr),
+    Emit(Indexed),
+    Let(Array, Expr),
+    /// The `if` and each `else if`, then the `else`.
+    If(Vec<(Expr, Block)>, Option<Block>),
+    For(Binders, Block),
+    /// Only in an automaton, which has no `Assign`, `Emit` or `Let`.
+    On(Box<Transition>),
+}
+
+/// `on tag(mode register): from -> to;`
+#[derive(Clone, Debug)]
+pub struct Transition {
+    pub tag: Indexed,
+    pub mode: Name,
+    pub register: Expr,
+    pub from: Indexed,
+    pub to: Indexed,
+}
+
+/// One register after `holds`, or the range `first..last`.
+#[derive(Clone, Debug)]
+pub struct Registers {
+    pub first: Expr,
+    pub last: Option<Expr>,
+}
+
+/// `name` or `name[indices]`.
+#[derive(Clone, Debug)]
+pub struct Indexed {
+    pub name: Name,
+    pub indices: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    pub(super) height: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    /// The digits, such as `12` or `0.25`: at most [`super::MAX_DIGITS`] of them.
+    Number(String),
+    Bool(bool),
+    None,
+    Parenthesized(Box<Expr>),
+    Read(Indexed),
+    /// `process[instance].member[indices]`
+    Member(Box<Indexed>, Box<Indexed>),
+    /// Also `proc(n)`.
+    Call(Name, Vec<Expr>),
+    /// `name(binders)` or `name(binders: body)`
+    Aggregate(Name, Binders, Option<Box<Expr>>),
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Missing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Implies,
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl Domain {
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match &self.kind {
+            DomainKind::Proc | DomainKind::MaybeProc | DomainKind::Bool => Vec::new(),
+            DomainKind::Named(name) => vec![name],
+            DomainKind::Range(low, high) => vec![low, high],
+        }
+    }
+}
+
+impl Binders {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.binders.iter().flat_map(|binder| binder.domain.exprs()).chain(self.filter.as_deref())
+    }
+}
+
+impl ExprKind {
+    /// The direct subexpressions, in text order.
+    pub fn children(&self) -> Vec<&Expr> {
+        match self {
+            ExprKind::Number(_) | ExprKind::Bool(_) | ExprKind::None | ExprKind::Missing => Vec::new(),
+            ExprKind::Parenthesized(inner) | ExprKind::Not(inner) | ExprKind::Negate(inner) => vec![inner],
+            ExprKind::Read(Indexed { indices: parts, .. }) | ExprKind::Call(_, parts) => parts.iter().collect(),
+            ExprKind::Member(process, member) => process.indices.iter().chain(&member.indices).collect(),
+            ExprKind::Aggregate(_, binders, body) => binders.exprs().chain(body.as_deref()).collect(),
+            ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+        }
+    }
+}
