@@ -3,6 +3,7 @@
 mod files;
 mod fmt;
 mod law;
+mod registers;
 mod session;
 
 use std::process::ExitCode;

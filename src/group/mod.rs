@@ -145,7 +145,7 @@ impl Group {
 
     /// Sorted, with the fixed points.
     pub fn orbits(&self) -> Vec<Vec<usize>> {
-        Partition::orbits(self.degree, &self.generators).blocks
+        orbits(self.degree, &self.generators)
     }
 
     /// The orbits, if the group is the whole product of their symmetric groups.
@@ -237,6 +237,11 @@ impl Group {
             Form::Chain(chain) => chain.element(self.degree, digits),
         }
     }
+}
+
+/// The orbits of the group that `generators` generate, without the cost of building it.
+pub fn orbits(degree: usize, generators: &[Permutation]) -> Vec<Vec<usize>> {
+    Partition::orbits(degree, generators).blocks
 }
 
 fn symmetric_generators(degree: usize, block: &[usize]) -> Vec<Permutation> {

@@ -54,7 +54,9 @@ impl Reader<'_> {
 
     fn eat(&mut self, symbol: char) -> bool {
         let found = self.rest().starts_with(symbol);
-        self.at += usize::from(found);
+        if found {
+            self.at += symbol.len_utf8();
+        }
         found
     }
 
