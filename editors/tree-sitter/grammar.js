@@ -1,0 +1,119 @@
+// Follows the compiler's grammar in grammar/. After a change, run `tree-sitter generate --abi 14` here.
+
+/** Loosest first. */
+const OPERATORS = [["=>"], ["||"], ["&&"], ["==", "!=", "<", "<=", ">", ">="], ["+", "-"], ["*", "/", "%"]];
+
+/** @type {(item: RuleOrLiteral) => Rule} */
+const list = (item) => seq(item, repeat(seq(",", item)), optional(","));
+
+/** @type {(item: RuleOrLiteral) => Rule} */
+const subscript = (item) => optional(seq("[", list(item), "]"));
+
+/** @type {($: GrammarSymbols<string>) => Rule} */
+const name = ($) => field("name", $.identifier);
+
+/** @type {($: GrammarSymbols<string>, block: Rule, self: Rule) => Rule} */
+const conditional = ($, block, self) => seq("if", $._expression, block, optional(seq("else", choice(block, self))));
+
+export default grammar({
+  name: "ptxc",
+  word: ($) => $.identifier,
+  extras: ($) => [/[\s\u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]/, $.comment],
+
+  rules: {
+    // The two forms are kept apart so that `on`, `state` and `start` remain names in a model.
+    source_file: ($) =>
+      optional(choice(seq($.model, repeat($._model_item)), seq($.automaton, repeat($._automaton_item)))),
+
+    model: ($) => seq("model", name($), ";"),
+    _model_item: ($) =>
+      choice($.const, $.processes, $.schedule, $.enum, $.signals, $.assume, $.process, $.property, $._member),
+    const: ($) => seq("const", name($), "=", $._expression, ";"),
+    processes: ($) => seq("processes", $._expression, ";"),
+    schedule: () => seq("schedule", choice("synchronous", "interleaved"), ";"),
+    enum: ($) => seq("enum", name($), "{", list(field("member", $.identifier)), "}"),
+    signals: ($) => seq(choice("input", "output"), list($.declarator), ";"),
+    assume: ($) => seq("assume", $._expression, ";"),
+    process: ($) => seq("process", name($), optional(seq("[", field("own", $.identifier), "]")), $.process_body),
+    process_body: ($) => seq("{", repeat(choice($._member, $.rule)), "}"),
+    property: ($) => seq("property", name($), optional(seq("for", $.binders)), ":", $.claim, ";"),
+    claim: ($) =>
+      choice(
+        seq(choice("always", "reachable"), $._expression),
+        seq($._expression, "leadsto", $._expression, optional(seq(choice("within", "before"), $._expression))),
+      ),
+
+    _member: ($) => choice($.var, $.init, $.def),
+    var: ($) => seq("var", $.declarator, ":", $._domain, "=", $._expression, ";"),
+    init: ($) => seq("init", $.declarator, "=", $._expression, ";"),
+    def: ($) => seq("def", name($), optional(seq("(", list($.parameter), ")")), "=", $._expression, ";"),
+    parameter: ($) => seq(name($), ":", $._domain),
+
+    rule: ($) =>
+      seq(
+        choice(seq("when", field("guard", $._expression)), "otherwise"),
+        "->",
+        choice($.block, seq($.branch, repeat(seq("|", $.branch)))),
+      ),
+    branch: ($) => seq(field("probability", $._expression), ":", $.block),
+    block: ($) => seq("{", repeat(choice($.assignment, $.emit, $.let, $.if, $.for)), "}"),
+    assignment: ($) => seq($.reference, "'", "=", $._expression, ";"),
+    emit: ($) => seq("emit", $.reference, ";"),
+    let: ($) => seq("let", $.declarator, "=", $._expression, ";"),
+    if: ($) => conditional($, $.block, $.if),
+    for: ($) => seq("for", $.binders, $.block),
+
+    automaton: ($) => seq("automaton", name($), ";"),
+    _automaton_item: ($) => choice($.const, $.state, $.start, $._transitions),
+    state: ($) => seq("state", $.declarator, optional(seq("holds", list(choice($._expression, $.range)))), ";"),
+    start: ($) => seq("start", $.reference, ";"),
+    _transitions: ($) => choice($.transition, alias($.transition_if, $.if), alias($.transition_for, $.for)),
+    transition: ($) =>
+      seq(
+        seq("on", field("tag", $.reference), "(", choice("read", "fresh", "new"), $._expression, ")", ":"),
+        seq(field("from", $.reference), "->", field("to", $.reference), ";"),
+      ),
+    transition_block: ($) => seq("{", repeat($._transitions), "}"),
+    transition_if: ($) => conditional($, alias($.transition_block, $.block), alias($.transition_if, $.if)),
+    transition_for: ($) => seq("for", $.binders, alias($.transition_block, $.block)),
+
+    declarator: ($) => seq(name($), subscript(choice($.binder, $._domain))),
+    binders: ($) => seq(list($.binder), optional(seq("where", $._expression))),
+    binder: ($) => seq(name($), "in", $._domain),
+    _domain: ($) => choice($.primitive_type, alias($.identifier, $.type_name), $.range),
+    primitive_type: () => choice("bool", seq("proc", optional("?"))),
+    range: ($) => seq($._expression, "..", $._expression),
+
+    _expression: ($) =>
+      choice(
+        ...[$.number, $.literal, $.reference, $.member, $.call],
+        ...[$.parenthesized, $.if_expression, $.unary, $.binary],
+      ),
+    literal: () => choice("true", "false", "none"),
+    reference: ($) => seq(name($), subscript($._expression)),
+    member: ($) => seq(field("process", $.reference), ".", field("member", $.reference)),
+    call: ($) =>
+      seq(
+        field("function", choice($.identifier, "proc")),
+        "(",
+        optional(choice(list($._expression), seq($.binders, optional(seq(":", $._expression))))),
+        ")",
+      ),
+    parenthesized: ($) => seq("(", $._expression, ")"),
+    if_expression: ($) =>
+      seq("if", $._expression, "{", $._expression, "}", "else", choice(seq("{", $._expression, "}"), $.if_expression)),
+    unary: ($) => prec(OPERATORS.length + 1, seq(choice("!", "-"), $._expression)),
+    binary: ($) =>
+      choice(
+        ...OPERATORS.flatMap((operators, level) =>
+          operators.map((operator) =>
+            (operator === "=>" ? prec.right : prec.left)(level + 1, seq($._expression, operator, $._expression)),
+          ),
+        ),
+      ),
+
+    identifier: () => /[_\p{XID_Start}]\p{XID_Continue}*/u,
+    number: () => /[0-9]+(\.[0-9]+)?/,
+    comment: () => token(choice(/\/\/[^\r\n]*/, /\/\*([^*]|\*+[^*/])*\*+\//)),
+  },
+});

@@ -1,0 +1,38 @@
+; One file for Neovim, Helix and Zed. Where two patterns match, the later one wins.
+
+(identifier) @variable
+(comment) @comment
+["true" "false" "none"] @constant.builtin
+; Helix knows the first name; Neovim and Zed know the second.
+(number) @constant.numeric @number
+
+(type_name) @type
+["bool" "proc"] @type.builtin
+(model name: (identifier) @type)
+(automaton name: (identifier) @type)
+(process name: (identifier) @type)
+(enum name: (identifier) @type)
+(enum member: (identifier) @constant)
+(const name: (identifier) @constant)
+(parameter name: (identifier) @variable.parameter)
+
+(def name: (identifier) @function)
+(property name: (identifier) @function)
+(transition tag: (reference name: (identifier) @function))
+(call function: (identifier) @function)
+(call function: "proc" @function.builtin)
+(call
+  function: (identifier) @function.builtin
+  (#any-of? @function.builtin
+    "abs" "argmax" "argmin" "count" "dist" "exists" "flip" "floor" "forall" "id" "max" "min" "moves" "next" "past"
+    "pow" "prev" "shuffle" "sum" "uniform" "weighted"))
+
+[
+  "always" "assume" "automaton" "before" "const" "def" "else" "emit" "enum" "for" "fresh" "holds" "if" "in" "init"
+  "input" "interleaved" "leadsto" "let" "model" "new" "on" "otherwise" "output" "process" "processes" "property"
+  "reachable" "read" "schedule" "start" "state" "synchronous" "var" "when" "where" "within"
+] @keyword
+
+["->" "=>" "||" "&&" "==" "!=" "<" "<=" ">" ">=" "+" "-" "*" "/" "%" "!" "=" "'" "|" ".." "?"] @operator
+["(" ")" "[" "]" "{" "}"] @punctuation.bracket
+[";" ":" "," "."] @punctuation.delimiter
