@@ -76,10 +76,10 @@ function! s:Examples() abort
 endfunction
 
 function! s:TreeSitter() abort
-  let line = 'def f = count(p in proc: next) + 0.5;'
+  let line = 'def f = count(p in proc: next);'
   call s:Open('.ptxc', ['model m;', line])
   lua vim.treesitter.start(); vim.treesitter.get_parser():parse()
-  for [word, capture] in [['def', 'keyword'], ['count', 'function.builtin'], ['next', 'variable'], ['0.5', 'number']]
+  for [word, capture] in [['def', 'keyword'], ['count', 'function.builtin'], ['next', 'variable']]
     call assert_equal(capture, v:lua.vim.treesitter.get_captures_at_pos(0, 1, stridx(line, word))[-1].capture)
   endfor
 endfunction

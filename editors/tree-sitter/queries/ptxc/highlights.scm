@@ -3,8 +3,8 @@
 (identifier) @variable
 (comment) @comment
 ["true" "false" "none"] @constant.builtin
-; Helix knows the first name; Neovim and Zed know the second.
-(number) @constant.numeric @number
+; Helix has no @number. The others colour this as a constant.
+(number) @constant.numeric
 
 (type_name) @type
 ["bool" "proc"] @type.builtin
