@@ -3,6 +3,7 @@
 mod builder;
 mod explain;
 mod foreign;
+mod format;
 mod habits;
 pub mod lexer;
 mod parser;
@@ -12,6 +13,7 @@ pub mod words;
 
 lalrpop_util::lalrpop_mod!(grammar, "/ptx.rs");
 
+pub use format::format;
 pub use parser::{is_automaton, parse, too_deep};
 pub use tree::*;
 

@@ -1,0 +1,281 @@
+//! The formatter. Of the text's own layout it keeps only blank lines, and whether a comment begins its line.
+
+mod expressions;
+mod layout;
+mod writer;
+
+use std::sync::Arc;
+
+use self::layout::Piece;
+use self::writer::{CONTINUATION, INDENT, Writer};
+use super::{Block, Claim, Expr, Item, ItemKind, Rule, Statement, StatementKind, Transition, parse};
+use crate::diagnostic::{Diagnostic, Source};
+
+/// A block with more statements than this, counting nested ones, never goes on one line.
+const SHORT_BLOCK: usize = 4;
+
+/// The text in the canonical style, with the line ending of its first line; or its syntax errors.
+pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
+    let (file, errors) = parse(source);
+    if !errors.is_empty() {
+        return Err(errors.into_iter().map(|error| error.in_source(source)).collect());
+    }
+    let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut writer = Writer::new(&text);
+    writer.items(&file.items);
+    writer.leading_comments();
+    let formatted = layout::render(&writer.pieces);
+    let crlf = source.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    Ok(if crlf { formatted.replace('\n', "\r\n") } else { formatted })
+}
+
+/// Takes the block's statements from `room`, and says whether they fit. A `let` or a transition never does.
+fn is_short(block: &Block, room: &mut usize) -> bool {
+    block.statements.iter().all(|statement| {
+        room.checked_sub(1).inspect(|&rest| *room = rest).is_some()
+            && match &statement.kind {
+                StatementKind::Assign(..) | StatementKind::Emit(_) => true,
+                StatementKind::Let(..) | StatementKind::On(_) => false,
+                StatementKind::For(_, body) => is_short(body, room),
+                StatementKind::If(arms, otherwise) => {
+                    arms.iter().map(|(_, block)| block).chain(otherwise).all(|block| is_short(block, room))
+                }
+            }
+    })
+}
+
+impl Writer<'_> {
+    fn items(&mut self, items: &[Item]) {
+        for (index, item) in items.iter().enumerate() {
+            self.new_line(false);
+            self.leading_comments();
+            self.keep_blank_line();
+            let neighbours = &items[index.saturating_sub(1)..items.len().min(index + 2)];
+            self.item(item, neighbours.iter().any(|neighbour| matches!(neighbour.kind, ItemKind::Outputs(_))));
+        }
+    }
+
+    fn item(&mut self, item: &Item, beside_outputs: bool) {
+        match &item.kind {
+            ItemKind::Rule(rule) => return self.rule(rule),
+            ItemKind::Transitions(statement) => return self.statement(statement),
+            // One space more puts the signals in the column of the outputs.
+            ItemKind::Inputs(_) if beside_outputs => self.padded_keyword(),
+            _ => self.keyword(),
+        }
+        match &item.kind {
+            ItemKind::Enum(_, members) => {
+                self.keyword();
+                return self
+                    .group(|writer| writer.bracketed(true, |writer| writer.list(members, |writer, _| writer.token())));
+            }
+            ItemKind::Process { own, body, .. } => return self.process(own.is_some(), body),
+            ItemKind::Processes(value) | ItemKind::Assume(value) => self.expr(value),
+            ItemKind::Inputs(signals) | ItemKind::Outputs(signals) => {
+                self.continued(|writer| writer.list(signals, Self::array));
+            }
+            ItemKind::Const(_, value) => {
+                self.token();
+                self.value(value);
+            }
+            ItemKind::Var(array, domain, value) => {
+                self.array(array);
+                self.keyword();
+                self.domain(domain);
+                self.value(value);
+            }
+            ItemKind::Init(array, value) => {
+                self.array(array);
+                self.value(value);
+            }
+            ItemKind::Def { parameters, body, .. } => {
+                self.token();
+                if !parameters.is_empty() {
+                    self.operands(parameters, Self::binder);
+                }
+                self.value(body);
+            }
+            ItemKind::Property { binders, claim, .. } => {
+                self.token();
+                if let Some(binders) = binders {
+                    self.infix();
+                    self.binders(binders);
+                }
+                self.token();
+                self.claim(claim);
+            }
+            ItemKind::State { array, holds } => {
+                self.array(array);
+                if !holds.is_empty() {
+                    self.infix();
+                    self.continued(|writer| {
+                        writer.list(holds, |writer, held| writer.range(&held.first, held.last.as_ref()))
+                    });
+                }
+            }
+            ItemKind::Start(state) => self.indexed(state),
+            ItemKind::Header(_) | ItemKind::Schedule { .. } => self.token(),
+            ItemKind::Rule(_) | ItemKind::Transitions(_) => {}
+        }
+        self.token();
+    }
+
+    fn padded_keyword(&mut self) {
+        self.token();
+        if let Some(Piece::Word(keyword @ "input")) = self.pieces.last_mut() {
+            *keyword = "input ";
+        }
+        self.space();
+    }
+
+    fn continued(&mut self, write: impl FnOnce(&mut Self)) {
+        self.group(|writer| writer.indented(CONTINUATION, write));
+    }
+
+    /// `= value`
+    fn value(&mut self, value: &Expr) {
+        self.infix();
+        self.expr(value);
+    }
+
+    fn process(&mut self, replicated: bool, body: &[Item]) {
+        (0..if replicated { 4 } else { 1 }).for_each(|_| self.token());
+        self.space();
+        self.group(|writer| writer.bracketed(false, |writer| writer.items(body)));
+    }
+
+    fn claim(&mut self, claim: &Claim) {
+        self.group(|writer| {
+            writer.indented(INDENT, |writer| {
+                writer.gap();
+                writer.group(|writer| match claim {
+                    Claim::Always(condition) | Claim::Reachable(condition) => {
+                        writer.keyword();
+                        writer.expr(condition);
+                    }
+                    Claim::Leadsto { premise, goal, within } => writer.clauses(premise, [Some(goal), within.as_ref()]),
+                    Claim::Before { premise, goal, rival } => writer.clauses(premise, [Some(goal), Some(rival)]),
+                });
+            });
+        });
+    }
+
+    fn clauses(&mut self, premise: &Expr, rest: [Option<&Expr>; 2]) {
+        self.expr(premise);
+        for clause in rest.into_iter().flatten() {
+            self.gap();
+            self.keyword();
+            self.expr(clause);
+        }
+    }
+
+    fn rule(&mut self, rule: &Rule) {
+        self.keyword();
+        rule.guard.iter().for_each(|guard| self.expr(guard));
+        self.pieces.push(Piece::Arrow);
+        self.space();
+        self.token();
+        // Broken, the probabilities share a column and each `|` stands out to its left.
+        let several = rule.branches.len() > 1;
+        self.group(|writer| {
+            writer.indented(if several { CONTINUATION } else { 0 }, |writer| {
+                for (index, branch) in rule.branches.iter().enumerate() {
+                    if several {
+                        writer.gap()
+                    } else {
+                        writer.space()
+                    }
+                    if index > 0 {
+                        writer.indented(-INDENT, Self::keyword);
+                    }
+                    if let Some(probability) = &branch.probability {
+                        writer.expr(probability);
+                        writer.keyword();
+                    }
+                    writer.group(|writer| writer.block(&branch.body));
+                }
+            });
+        });
+    }
+
+    /// Breaks with the enclosing group.
+    fn block(&mut self, block: &Block) {
+        if !is_short(block, &mut { SHORT_BLOCK }) {
+            self.break_group();
+        }
+        if block.statements.is_empty() {
+            return self.group(|writer| writer.bracketed(false, |_| {}));
+        }
+        self.bracketed(true, |writer| {
+            for (index, statement) in block.statements.iter().enumerate() {
+                if index > 0 {
+                    writer.gap();
+                }
+                writer.leading_comments();
+                writer.keep_blank_line();
+                writer.statement(statement);
+            }
+        });
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match &statement.kind {
+            StatementKind::If(arms, otherwise) => {
+                return self.group(|writer| writer.conditional(arms, otherwise.as_ref()));
+            }
+            StatementKind::For(binders, body) => {
+                self.keyword();
+                self.binders(binders);
+                self.space();
+                return self.group(|writer| writer.block(body));
+            }
+            StatementKind::Assign(target, value) => {
+                self.indexed(target);
+                self.token();
+                self.value(value);
+            }
+            StatementKind::Emit(signal) => {
+                self.keyword();
+                self.indexed(signal);
+            }
+            StatementKind::Let(array, value) => {
+                self.keyword();
+                self.array(array);
+                self.value(value);
+            }
+            StatementKind::On(transition) => self.transition(transition),
+        }
+        self.token();
+    }
+
+    fn conditional(&mut self, arms: &[(Expr, Block)], otherwise: Option<&Block>) {
+        for (index, (condition, block)) in arms.iter().enumerate() {
+            if index > 0 {
+                self.infix();
+            }
+            self.keyword();
+            self.expr(condition);
+            self.space();
+            self.block(block);
+        }
+        if let Some(block) = otherwise {
+            self.infix();
+            self.block(block);
+        }
+    }
+
+    fn transition(&mut self, transition: &Transition) {
+        self.keyword();
+        self.indexed(&transition.tag);
+        self.token();
+        self.keyword();
+        self.expr(&transition.register);
+        (0..2).for_each(|_| self.token());
+        self.continued(|writer| {
+            writer.gap();
+            writer.indexed(&transition.from);
+            writer.infix();
+            writer.indexed(&transition.to);
+        });
+    }
+}
