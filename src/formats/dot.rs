@@ -1,0 +1,110 @@
+//! The transducer as a state diagram for Graphviz.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use super::Export;
+use super::guards::{Guard, guards};
+use super::names::one_line;
+use crate::ir::{Edge, SINK, StateId};
+
+const SHOWN_CUBES: usize = 4;
+const SHOWN_VARIABLES: usize = 12;
+const OUTPUT_COLOUR: &str = "#0b6e4f";
+const CHANCE_COLOUR: &str = "#b4451f";
+
+const STYLE: &str = r##"  graph [rankdir=LR, fontname="Helvetica", bgcolor="white", nodesep=0.4, ranksep=0.4, pad=0.2];
+  node [shape=box, style="rounded,filled", fillcolor="#e8f0fb", color="#35557f", fontname="Helvetica", fontsize=12];
+  edge [color="#5b6675", arrowsize=0.7, fontname="Helvetica", fontsize=10];
+  start [shape=plaintext, style=""];"##;
+
+/// Labels are written in Graphviz's HTML form, where a backslash also starts an escape.
+fn escape(text: &str) -> String {
+    one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\")
+}
+
+fn coloured(colour: &str, text: &str) -> String {
+    format!("<font color=\"{colour}\">{}</font>", escape(text))
+}
+
+fn label(lines: &[String]) -> String {
+    if lines.is_empty() { "label=\"\"".to_owned() } else { format!("label=<{}>", lines.join("<br/>")) }
+}
+
+fn guard_lines(export: Export, mover: u32, guard: &Guard) -> Vec<String> {
+    let alphabet = &export.transducer.alphabet;
+    let terms = if guard.is_always() { Vec::new() } else { guard.terms(&alphabet.inputs) };
+    let mut lines: Vec<String> = terms.iter().take(SHOWN_CUBES).map(|term| escape(term)).collect();
+    lines.extend((terms.len() > SHOWN_CUBES || !guard.complete).then(|| "...".to_owned()));
+    lines.iter_mut().skip(1).for_each(|line| line.insert_str(0, "| "));
+    if !alphabet.movers.is_empty() {
+        lines.insert(0, format!("<i>{}</i>", escape(&alphabet.movers.name(mover))));
+    }
+    lines
+}
+
+fn output_line(export: Export, edge: Edge) -> Option<String> {
+    let outputs = export.outputs(export.transducer.label(edge).letter);
+    (!outputs.is_empty()).then(|| coloured(OUTPUT_COLOUR, &format!("/ {}", outputs.join(" "))))
+}
+
+fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Result<()> {
+    let valuation = export.valuation(state);
+    let mut lines: Vec<String> = valuation.iter().take(SHOWN_VARIABLES).map(|line| escape(line)).collect();
+    if valuation.is_empty() || valuation.len() > SHOWN_VARIABLES {
+        lines.push(format!("{}s{state}", if valuation.is_empty() { "" } else { "... " }));
+    }
+    writeln!(out, "  s{state} [{}];", label(&lines))?;
+
+    let step = export.transducer.step(state);
+    // The sure moves to one state share an arrow, and so do the ways into one draw.
+    let mut arrows: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (&root, mover) in step.roots.iter().zip(0..) {
+        for guard in guards(&step, root) {
+            let mut lines = guard_lines(export, mover, &guard);
+            let target = match *step.leaf(guard.leaf) {
+                [edge] => {
+                    lines.extend(output_line(export, edge));
+                    format!("s{}", edge.next)
+                }
+                _ => format!("draw{state}_{}", guard.leaf),
+            };
+            let arrow = arrows.entry(target).or_default();
+            arrow.extend((!arrow.is_empty()).then(|| " ".to_owned()));
+            arrow.append(&mut lines);
+        }
+    }
+    arrows.iter().try_for_each(|(target, lines)| writeln!(out, "  s{state} -> {target} [{}];", label(lines)))?;
+    for (leaf, edges) in step.leaves().enumerate().filter(|(_, edges)| edges.len() > 1) {
+        writeln!(
+            out,
+            "  draw{state}_{leaf} [shape=point, width=0.09, color=\"{CHANCE_COLOUR}\", fillcolor=\"{CHANCE_COLOUR}\"];"
+        )?;
+        for &edge in edges {
+            let mut lines = vec![coloured(CHANCE_COLOUR, &export.transducer.label(edge).probability.to_string())];
+            lines.extend(output_line(export, edge));
+            write_chance(out, &format!("draw{state}_{leaf}"), edge.next, &lines)?;
+        }
+    }
+    Ok(())
+}
+
+fn write_chance(out: &mut dyn Write, from: &str, to: StateId, lines: &[String]) -> io::Result<()> {
+    writeln!(out, "  {from} -> s{to} [style=dashed, color=\"{CHANCE_COLOUR}\", {}];", label(lines))
+}
+
+pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
+    writeln!(out, "digraph \"{}\" {{\n{STYLE}", one_line(export.name).replace(['"', '\\'], "_"))?;
+    for (state, probability) in &export.transducer.start {
+        if probability.is_one() {
+            writeln!(out, "  start -> s{state};")?;
+        } else {
+            write_chance(out, "start", *state, &[coloured(CHANCE_COLOUR, &probability.to_string())])?;
+        }
+    }
+    export.states().try_for_each(|state| write_state(out, export, state))?;
+    if export.reaches_sink() {
+        writeln!(out, "  s{SINK} [label=\"sink\", fillcolor=\"#eeeeee\", color=\"#888888\"];")?;
+    }
+    writeln!(out, "}}")
+}

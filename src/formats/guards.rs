@@ -1,0 +1,125 @@
+//! The inputs that lead to each leaf of a decision graph, as a sum of cubes.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Ref, Signals, Step};
+
+/// A graph of linear size can have exponentially many paths, so no more than this many to one leaf are followed.
+const MAX_PATHS: usize = 32;
+
+/// The inputs that must have a value, in increasing order.
+pub type Cube = Vec<(u32, bool)>;
+
+pub struct Guard {
+    pub leaf: usize,
+    pub cubes: Vec<Cube>,
+    /// If not, the cubes are only some of the inputs that lead to the leaf.
+    pub complete: bool,
+}
+
+impl Guard {
+    pub fn is_always(&self) -> bool {
+        self.cubes.iter().any(Vec::is_empty)
+    }
+
+    /// Each cube as `req[1] & !req[2]`.
+    pub fn terms(&self, inputs: &Signals) -> Vec<String> {
+        let literal =
+            |&(signal, value): &(u32, bool)| format!("{}{}", if value { "" } else { "!" }, inputs.name(signal));
+        let term = |cube: &Cube| cube.iter().map(literal).reduce(|term, next| term + " & " + &next);
+        self.cubes.iter().map(|cube| term(cube).unwrap_or("true".to_owned())).collect()
+    }
+
+    pub fn text(&self, inputs: &Signals) -> String {
+        self.terms(inputs).join(" | ") + if self.complete { "" } else { " | ..." }
+    }
+}
+
+/// The guard of each leaf below a root, in the order of the leaves.
+pub fn guards(step: &Step, root: Ref) -> Vec<Guard> {
+    let parents = parents(step, root);
+    let guard = |leaf: Ref| {
+        let mut paths = Vec::new();
+        climb(step, &parents, leaf, &mut Vec::new(), &mut paths);
+        let complete = paths.len() <= MAX_PATHS;
+        paths.truncate(if complete { paths.len() } else { 1 });
+        let mut cubes: Vec<Cube> = paths.into_iter().map(|path| widen(step, root, leaf, path)).collect();
+        cubes.sort_by_key(|cube| (cube.len(), cube.iter().map(|&(signal, value)| (signal, !value)).collect::<Cube>()));
+        cubes.dedup();
+        Guard { leaf: leaf.index(), cubes, complete }
+    };
+    parents.keys().copied().filter(|at| at.is_leaf()).map(guard).collect()
+}
+
+/// For everything below the root, the nodes that point to it and the value on which they do.
+type Parents = BTreeMap<Ref, Vec<(Ref, bool)>>;
+
+fn parents(step: &Step, root: Ref) -> Parents {
+    let mut parents = Parents::from([(root, Vec::new())]);
+    let mut waiting = vec![root];
+    while let Some(at) = waiting.pop() {
+        if at.is_leaf() {
+            continue;
+        }
+        let node = step.nodes[at.index()];
+        for (child, value) in [(node.high, true), (node.low, false)] {
+            let known = parents.entry(child).or_default();
+            waiting.extend(known.is_empty().then_some(child));
+            known.push((at, value));
+        }
+    }
+    parents
+}
+
+/// Collects the paths from the root to `at`, up to one more than [`MAX_PATHS`].
+fn climb(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, paths: &mut Vec<Cube>) {
+    if parents[&at].is_empty() {
+        paths.push(below.clone());
+    }
+    for &(parent, value) in &parents[&at] {
+        if paths.len() > MAX_PATHS {
+            return;
+        }
+        below.push((step.nodes[parent.index()].signal, value));
+        climb(step, parents, parent, below, paths);
+        below.pop();
+    }
+}
+
+/// Drops the literals that the path only has because of the order in which the graph reads.
+fn widen(step: &Step, root: Ref, leaf: Ref, mut cube: Cube) -> Cube {
+    cube.sort_unstable();
+    for position in (0..cube.len()).rev() {
+        let literal = cube.remove(position);
+        if !leads_only_to(step, root, leaf, &cube, &mut FxHashSet::default()) {
+            cube.insert(position, literal);
+        }
+    }
+    cube
+}
+
+fn leads_only_to(step: &Step, at: Ref, leaf: Ref, cube: &Cube, seen: &mut FxHashSet<Ref>) -> bool {
+    if at.is_leaf() {
+        return at == leaf;
+    }
+    let node = step.nodes[at.index()];
+    match cube.binary_search_by_key(&node.signal, |&(signal, _)| signal) {
+        Ok(found) => leads_only_to(step, if cube[found].1 { node.high } else { node.low }, leaf, cube, seen),
+        Err(_) => !seen.insert(at) || [node.high, node.low].iter().all(|&to| leads_only_to(step, to, leaf, cube, seen)),
+    }
+}
+
+/// `n3` for a node and `case 2` for a leaf.
+pub fn point(at: Ref) -> String {
+    if at.is_leaf() { format!("case {}", at.index() + 1) } else { format!("n{}", at.index() + 1) }
+}
+
+/// The graph itself, one line a node, for where its guards are too long.
+pub fn decisions(step: &Step, inputs: &Signals) -> Vec<String> {
+    let line = |(index, node): (usize, &crate::ir::Node)| {
+        format!("n{} = if {} then {} else {}", index + 1, inputs.name(node.signal), point(node.high), point(node.low))
+    };
+    step.nodes.iter().enumerate().rev().map(line).collect()
+}
