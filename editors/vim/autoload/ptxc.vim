@@ -35,7 +35,7 @@ function! s:Opener(number) abort
   return 0
 endfunction
 
-" One level inside the open bracket, and one more on a line that continues a statement.
+" One level inside the open bracket. A line that continues a statement goes deeper, and stays put if it already does.
 function! ptxc#Indent(number) abort
   if s:OpenComment(a:number)
     return -1
@@ -48,6 +48,13 @@ function! ptxc#Indent(number) abort
   while previous > 0 && s:Code(previous) ==# ''
     let previous -= 1
   endwhile
-  let continues = code =~# '^|' || (previous > 0 && s:Code(previous) !~# '[[({};,]$')
-  return (opener ? indent(opener) + shiftwidth() : 0) + (continues ? shiftwidth() : 0)
+  let level = opener ? indent(opener) + shiftwidth() : 0
+  let before = previous ? s:Code(previous) : ';'
+  let in_enum = opener && s:Code(opener) =~# '^enum\>'
+  if code !~# '^|' && (before =~# '[{};]$' || in_enum)
+    return level
+  elseif indent(a:number) > level
+    return indent(a:number)
+  endif
+  return level + shiftwidth() * (before =~# '[[(]$' ? 0 : code =~# '^|[^|]' || before =~# '^property\>' ? 1 : 2)
 endfunction

@@ -54,7 +54,7 @@ function! s:Highlighting() abort
 endfunction
 
 function! s:Indentation() abort
-  let lines = ['model m;', 'process p { // {', '  /* (', '  */', '  when a -> {', '    x'' = 1', '      + 2;', '  }', '}']
+  let lines = ['model m;', 'process p { // {', '  /* (', '  */', '  when a -> {', '    x'' = 1', '        + 2;', '  }', '}']
   call s:Open('.ptxc', map(copy(lines), {_, line -> line =~# '\*/' ? line : trim(line)}))
   silent normal! gg=G
   call assert_equal(lines, getline(1, '$'))
