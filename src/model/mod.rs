@@ -5,7 +5,9 @@ mod check;
 mod constant;
 mod define;
 mod fold;
+pub mod history;
 pub mod index;
+mod rewrite;
 mod tree;
 mod visit;
 

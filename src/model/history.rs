@@ -1,0 +1,161 @@
+//! Replaces `past(E)` by a hidden variable, which the epilogue sets to E in every step.
+//!
+//! The variable is an array over the locals that E reads and does not bind.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Aggregate, Arithmetic, Binders, Compare, DefId, Domain, Expr, ExprKind, Identity, LocalId, Model, NONE, Over,
+    Statement, Type,
+};
+use crate::diagnostic::{Diagnostic, Span};
+
+/// The most values that all uses of `past` together may add to a state.
+const MAX_RECORDED: u128 = 1 << 20;
+
+/// After this, a model can be lowered. The `def`s that only claims use are left as they are.
+pub fn record_assumes(model: &mut Model) -> Result<(), Diagnostic> {
+    let mut assumes = std::mem::take(&mut model.assumes);
+    let result = record(model, &mut assumes);
+    model.assumes = assumes;
+    result
+}
+
+/// Rewrites expressions that read no local from outside, and the `def`s that they call.
+pub fn record(model: &mut Model, exprs: &mut [Expr]) -> Result<(), Diagnostic> {
+    let mut recorder =
+        Recorder { model, domains: FxHashMap::default(), rewritten: FxHashSet::default(), recorded: 0, error: None };
+    exprs.iter_mut().for_each(|expr| recorder.rewrite(expr));
+    recorder.error.map_or(Ok(()), |error| Err(error.in_source(&model.source)))
+}
+
+struct Recorder<'m> {
+    model: &'m mut Model,
+    /// The values that each local met so far can take, where the text bounds them.
+    domains: FxHashMap<LocalId, Domain>,
+    rewritten: FxHashSet<DefId>,
+    recorded: u128,
+    error: Option<Diagnostic>,
+}
+
+fn outer_locals(expr: &Expr) -> Vec<LocalId> {
+    let (mut bound, mut outer) = (FxHashSet::default(), Vec::new());
+    expr.walk(&mut |part| match &part.kind {
+        ExprKind::Aggregate(_, binders, _) => bound.extend(binders.binders.iter().map(|binder| binder.local)),
+        ExprKind::Local(local, _) if bound.insert(*local) => outer.push(*local),
+        _ => {}
+    });
+    outer
+}
+
+impl Recorder<'_> {
+    fn rewrite(&mut self, expr: &mut Expr) {
+        match &expr.kind {
+            ExprKind::Aggregate(_, binders, _) => self.note_domains(binders),
+            &ExprKind::Call(def, _) if self.rewritten.insert(def) => {
+                self.domains.extend(self.model.defs[def].parameters.iter().copied());
+                let mut body = self.model.defs[def].body.clone();
+                self.rewrite(&mut body);
+                self.model.defs[def].body = body;
+            }
+            _ => {}
+        }
+        expr.each_child_mut(&mut |child| self.rewrite(child));
+        if let ExprKind::Past(operand) = &expr.kind
+            && self.error.is_none()
+        {
+            match self.axes(operand, expr.span).and_then(|axes| self.recall(operand, axes, expr.span)) {
+                Ok(recalled) => *expr = recalled,
+                Err(error) => self.error = Some(error),
+            }
+        }
+    }
+
+    fn note_domains(&mut self, binders: &Binders) {
+        for binder in &binders.binders {
+            let domain = match &binder.over {
+                Over::Domain(domain) => Some(*domain),
+                Over::Between(low, high) => {
+                    self.bounds(low).zip(self.bounds(high)).map(|(low, high)| Domain::Range(low.0, high.1.max(low.0)))
+                }
+            };
+            self.domains.extend(domain.map(|domain| (binder.local, domain)));
+        }
+    }
+
+    /// Bounds on a number that hold in every state.
+    fn bounds(&self, expr: &Expr) -> Option<(i64, i64)> {
+        let processes = self.model.process_count as i64;
+        let (low, high) = match &expr.kind {
+            ExprKind::Number(value) => (value.to_i64()?, value.to_i64()?),
+            ExprKind::Variable(variable, _) => self.model.bounds(self.model.variables[*variable].domain),
+            ExprKind::Local(local, _) => self.model.bounds(*self.domains.get(local)?),
+            ExprKind::Identity(Identity::Id, _) => (1, processes),
+            ExprKind::Identity(Identity::Dist, _) => (0, processes - 1),
+            ExprKind::Aggregate(Aggregate::Count, Binders { binders, .. }, _) => match binders[..] {
+                [super::Binder { over: Over::Domain(domain), .. }] => (0, self.model.elements(&[domain]) as i64),
+                _ => return None,
+            },
+            ExprKind::Arithmetic(operator, left, right) => {
+                let (a, b) = (self.bounds(left)?, self.bounds(right)?);
+                match operator {
+                    Arithmetic::Add => (a.0 + b.0, a.1 + b.1),
+                    Arithmetic::Subtract => (a.0 - b.1, a.1 - b.0),
+                    Arithmetic::Min => (a.0.min(b.0), a.1.min(b.1)),
+                    Arithmetic::Max => (a.0.max(b.0), a.1.max(b.1)),
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        (low >= -(1 << 60) && high <= 1 << 60).then_some((low, high))
+    }
+
+    fn axes(&self, operand: &Expr, span: Span) -> Result<Vec<(LocalId, Domain)>, Diagnostic> {
+        let axis = |id: LocalId| {
+            let local = &self.model.locals[id];
+            self.domains.get(&id).map(|&domain| (id, domain)).ok_or_else(|| {
+                Diagnostic::error("E1001", format!("`past` cannot tell which values `{}` takes", local.name))
+                    .at(span, format!("this is remembered for every value of `{}`", local.name))
+                    .also(local.span, "its range is not constant")
+                    .help("give it a constant range, and narrow that with `where`")
+            })
+        };
+        outer_locals(operand).into_iter().map(axis).collect()
+    }
+
+    /// Adds the variable for one `past`, and returns the expression that reads it.
+    fn recall(&mut self, operand: &Expr, mut axes: Vec<(LocalId, Domain)>, span: Span) -> Result<Expr, Diagnostic> {
+        // No axis has room for `none`, so that value gets a variable of its own.
+        if let Some(position) = axes.iter().position(|axis| axis.1 == Domain::MaybeProc) {
+            let (local, mut at_none) = (axes[position].0, operand.clone());
+            at_none.substitute(&[(local, NONE)]);
+            axes[position].1 = Domain::Proc;
+            let some = self.recall(operand, axes.clone(), span)?;
+            axes.remove(position);
+            let none = self.recall(&at_none, axes, span)?;
+            let sides = [self.model.read_local(local), Expr::literal(Type::MaybeProc, NONE, span)].map(Box::new);
+            let [value, absent] = sides;
+            let is_none = Expr::condition(ExprKind::Compare(Compare::Equal, value, absent), span);
+            return Ok(Expr::condition(ExprKind::If(Box::new(is_none), Box::new(none), Box::new(some)), span));
+        }
+        let extents = axes.iter().map(|axis| self.model.elements(&[axis.1]) as u128);
+        self.recorded = self.recorded.saturating_add(extents.fold(1, u128::saturating_mul));
+        if self.recorded > MAX_RECORDED {
+            return Err(Diagnostic::error("E1002", "`past` has too much to remember")
+                .at(span, "this keeps one value for each choice of the names that it reads")
+                .note(format!("the limit is {MAX_RECORDED} values in all")));
+        }
+        let name = self.model.source.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let domains = axes.iter().map(|axis| axis.1).collect();
+        let variable = self.model.add_variable(name, domains, Domain::Bool, Expr::literal(Type::Bool, 0, span));
+        let indices: Vec<Expr> = axes.iter().map(|axis| self.model.read_local(axis.0)).collect();
+        let assign = Statement::Assign { span, variable, indices: indices.clone(), value: operand.clone() };
+        self.model.epilogue.push(if axes.is_empty() {
+            assign
+        } else {
+            Statement::For(Binders::over(axes), vec![assign])
+        });
+        Ok(Expr::condition(ExprKind::Variable(variable, indices), span))
+    }
+}

@@ -1,0 +1,100 @@
+//! Builds and edits expressions, for the passes that derive one model from another.
+
+use super::{
+    Binder, Binders, Domain, Expr, ExprKind, Fill, LocalId, Logic, Model, Over, Setup, Type, Unary, Variable,
+    VariableId,
+};
+use crate::diagnostic::Span;
+
+impl Binders {
+    /// Each local runs over its whole domain.
+    pub fn over(locals: impl IntoIterator<Item = (LocalId, Domain)>) -> Binders {
+        let binders = locals.into_iter().map(|(local, domain)| Binder { local, over: Over::Domain(domain) });
+        Binders { binders: binders.collect(), filter: None }
+    }
+
+    fn each_expr_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        for binder in &mut self.binders {
+            if let Over::Between(low, high) = &mut binder.over {
+                visit(low);
+                visit(high);
+            }
+        }
+        self.filter.iter_mut().for_each(|filter| visit(filter));
+    }
+}
+
+impl Expr {
+    pub fn condition(kind: ExprKind, span: Span) -> Expr {
+        Expr { kind, ty: Type::Bool, span }
+    }
+
+    /// A value of a [`Domain`], given as its `i64`.
+    pub fn literal(ty: Type, value: i64, span: Span) -> Expr {
+        let kind = match ty {
+            Type::Bool => ExprKind::Bool(value != 0),
+            Type::Number => ExprKind::Number(value.into()),
+            Type::Enum(_) | Type::Proc | Type::MaybeProc => ExprKind::Value(value),
+        };
+        Expr { kind, ty, span }
+    }
+
+    pub fn negated(self) -> Expr {
+        let span = self.span;
+        Expr::condition(ExprKind::Unary(Unary::Not, Box::new(self)), span)
+    }
+
+    pub fn joined(self, operator: Logic, right: Expr) -> Expr {
+        let span = self.span.to(right.span);
+        Expr::condition(ExprKind::Logic(operator, Box::new(self), Box::new(right)), span)
+    }
+
+    /// As [`Expr::each_child`].
+    pub fn each_child_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        match &mut self.kind {
+            ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) | ExprKind::Moves(_, None) => {}
+            ExprKind::Unary(_, only) | ExprKind::Flip(only) | ExprKind::Past(only) | ExprKind::Moves(_, Some(only)) => {
+                visit(only);
+            }
+            ExprKind::Logic(_, a, b) | ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) => {
+                [a, b].into_iter().for_each(|part| visit(part));
+            }
+            ExprKind::If(a, b, c) => [a, b, c].into_iter().for_each(|part| visit(part)),
+            ExprKind::Local(_, parts)
+            | ExprKind::Variable(_, parts)
+            | ExprKind::Input(_, parts)
+            | ExprKind::Output(_, parts)
+            | ExprKind::Call(_, parts)
+            | ExprKind::Identity(_, parts) => parts.iter_mut().for_each(visit),
+            ExprKind::Aggregate(_, binders, body) | ExprKind::Draw(binders, Some(body)) => {
+                binders.each_expr_mut(visit);
+                visit(body);
+            }
+            ExprKind::Draw(binders, None) => binders.each_expr_mut(visit),
+        }
+    }
+
+    /// Puts a value in place of each of these locals.
+    pub fn substitute(&mut self, values: &[(LocalId, i64)]) {
+        if let ExprKind::Local(read, _) = self.kind
+            && let Some(&(_, value)) = values.iter().find(|(local, _)| *local == read)
+        {
+            *self = Expr::literal(self.ty, value, self.span);
+        }
+        self.each_child_mut(&mut |child| child.substitute(values));
+    }
+}
+
+impl Model {
+    pub fn read_local(&self, local: LocalId) -> Expr {
+        Expr { kind: ExprKind::Local(local, Vec::new()), ty: self.locals[local].ty, span: self.locals[local].span }
+    }
+
+    /// Adds a top-level variable after all others, so that theirs stay the same bits of a state.
+    pub fn add_variable(&mut self, name: String, axes: Vec<Domain>, domain: Domain, initial: Expr) -> VariableId {
+        let (id, names) = (self.variables.len(), vec![None; axes.len()]);
+        self.variables.push(Variable { name, span: initial.span, owner: None, axes, domain });
+        self.setup.push(Setup::Variable(id, Fill::Each { names, value: initial }));
+        id
+    }
+}
