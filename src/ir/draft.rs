@@ -51,9 +51,9 @@ pub struct Draft {
     /// For each branch, its letter and then its next state.
     keys: Vec<u64>,
     probabilities: Vec<Rational>,
-    pub(super) leaf_ends: Vec<u32>,
-    pub(super) nodes: Vec<Node>,
-    pub(super) roots: Vec<Ref>,
+    pub leaf_ends: Vec<u32>,
+    pub nodes: Vec<Node>,
+    pub roots: Vec<Ref>,
     open_index: HashTable<u32>,
     leaf_index: HashTable<(u64, u32)>,
     node_index: HashTable<u32>,
