@@ -14,6 +14,8 @@ mod number;
 mod registers;
 mod symmetry;
 mod syntax;
+#[cfg(test)]
+mod testing;
 mod verify;
 
 #[doc(hidden)]

@@ -1,0 +1,68 @@
+//! The compiled evaluator and the explorer against the oracle.
+
+use std::collections::BTreeMap;
+
+use super::oracle::{Distribution, Table, Unbuilt};
+use super::{compile, random_model, seeds};
+use crate::ir::{Explorer, Input, Runner, SINK, Transducer};
+use crate::limits::{Limits, Stop};
+use crate::lower::Program;
+
+/// The oracle's number for a packed state, or for the sink.
+fn number_in(table: &Table, program: &Program, state: Option<&[u64]>) -> usize {
+    state.map_or(0, |state| {
+        let mut values = vec![0; program.layout.fields.len()];
+        program.layout.unpack(state, &mut values);
+        1 + table.states[1..].iter().position(|known| *known == values).expect("a state that the oracle reaches")
+    })
+}
+
+fn assert_same_steps(text: &str, table: &Table, program: &Program, transducer: &Transducer) {
+    assert_eq!(transducer.state_count() + 1, table.states.len(), "{text}");
+    let packed = |state| (state != SINK).then(|| transducer.states.get(state));
+    let numbers: Vec<usize> =
+        (0..transducer.expanded()).map(|state| number_in(table, program, packed(state))).collect();
+    let start = transducer.start.iter().map(|(state, mass)| (numbers[*state as usize], mass.to_big()));
+    assert_eq!(start.collect::<BTreeMap<_, _>>(), table.start, "{text}");
+    let mut runner = Runner::new(program, &Limits::default());
+    for state in 0..transducer.expanded() {
+        for ((mover, signals), expected) in &table.steps[numbers[state as usize]] {
+            let input = Input { mover: *mover, signals: signals.clone() };
+            let explored = transducer.step(state).on(&input).iter().map(|&edge| {
+                let label = transducer.label(edge);
+                ((transducer.signals(label.letter).collect(), numbers[edge.next as usize]), label.probability.to_big())
+            });
+            assert_eq!(explored.collect::<Distribution>(), *expected, "state {state} on {input:?}\n{text}");
+            let run = runner.step(&packed(state).map(Box::from), &[input]).unwrap().into_iter();
+            let run = run.map(|(letter, next, p)| ((letter, number_in(table, program, next.as_deref())), p.to_big()));
+            assert_eq!(run.collect::<Distribution>(), *expected, "state {state} run on {signals:?}\n{text}");
+        }
+    }
+}
+
+#[test]
+fn the_evaluator_agrees_with_the_oracle() {
+    let (mut sound, mut faulty) = (0, 0);
+    for seed in seeds(120) {
+        let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
+        let program = Program::new(compile(&text));
+        let expected = Table::build(&program.model);
+        if expected.as_ref().is_err_and(|unbuilt| *unbuilt == Unbuilt::TooLarge) {
+            continue;
+        }
+        match (expected, Explorer::build(&program, &Limits::default())) {
+            (Ok(table), Ok(transducer)) => {
+                assert_same_steps(&text, &table, &program, &transducer);
+                sound += 1;
+            }
+            (Err(expected), Err(Stop::Error(error))) => {
+                let steps = error.inputs.as_ref().map_or(0, Vec::len);
+                assert_eq!(Unbuilt::Error { steps }, expected, "{}{text}", error.render(false));
+                assert!(program.may_fail, "the text was thought to rule out this error\n{}{text}", error.render(false));
+                faulty += 1;
+            }
+            (expected, found) => panic!("expected {:?}, found {:?}\n{text}", expected.err(), found.err()),
+        }
+    }
+    assert!(sound > faulty && faulty > 0, "{sound} sound and {faulty} faulty models");
+}
