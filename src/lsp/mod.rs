@@ -1,3 +1,47 @@
-pub fn serve() -> std::process::ExitCode {
-    todo!()
+//! The language server, on standard input and output.
+
+mod automaton;
+mod completion;
+mod document;
+mod edits;
+mod navigation;
+mod positions;
+mod server;
+mod verdict;
+
+use std::error::Error;
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::thread;
+
+use lsp_server::Connection;
+use serde_json::json;
+
+use self::server::{Job, Publisher, Server};
+use crate::limits::STACK_BYTES;
+
+/// Exits with 0 after a `shutdown`, and with 1 otherwise, as the protocol asks.
+pub fn serve() -> ExitCode {
+    let orderly = session().inspect_err(|error| eprintln!("ptxc lsp: {error}"));
+    if matches!(orderly, Ok(true)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn session() -> Result<bool, Box<dyn Error>> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
+    let (connection, io_threads) = Connection::stdio();
+    let (id, _) = connection.initialize_start()?;
+    let about = json!({ "name": "ptxc", "version": env!("CARGO_PKG_VERSION") });
+    connection.initialize_finish(id, json!({ "capabilities": server::capabilities(), "serverInfo": about }))?;
+
+    let publisher = &Publisher::new(&connection);
+    let (jobs, queue) = mpsc::channel::<Job>();
+    let orderly = thread::scope(|scope| -> Result<bool, Box<dyn Error>> {
+        let roomy = || thread::Builder::new().stack_size(STACK_BYTES);
+        roomy().spawn_scoped(scope, || queue.into_iter().for_each(|job| job.run(publisher)))?;
+        let serving = roomy().spawn_scoped(scope, || Server::new(publisher, jobs).run())?;
+        Ok(serving.join().map_err(|_| "the server has failed")?)
+    })?;
+    drop(connection);
+    io_threads.join()?;
+    Ok(orderly)
 }

@@ -40,6 +40,9 @@ pub enum Role {
     Parameter,
     /// Also a named axis, and an instance's own `proc`.
     Binder,
+    /// In an automaton.
+    State,
+    Tag,
 }
 
 impl Role {
@@ -58,6 +61,8 @@ impl Role {
             Role::Let => "a `let`",
             Role::Parameter => "a parameter",
             Role::Binder => "a bound name",
+Role::State => "a state",
+Role::Tag => "a tag",
         }
     }
 }

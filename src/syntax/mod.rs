@@ -14,7 +14,7 @@ pub mod words;
 lalrpop_util::lalrpop_mod!(grammar, "/ptx.rs");
 
 pub use format::format;
-pub use parser::{is_automaton, parse, too_deep};
+pub use parser::{is_automaton, parse, too_deep, what_fits};
 pub use tree::*;
 
 /// The longest text that is parsed, in bytes.

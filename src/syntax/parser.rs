@@ -5,6 +5,7 @@ use lalrpop_util::ParseError;
 use super::builder::Builder;
 use super::grammar::ItemsParser;
 use super::lexer::{self, Kind, Token};
+use super::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
 use super::{File, Form, ItemKind, MAX_DEPTH, MAX_DIGITS, MAX_ERRORS, MAX_SOURCE_BYTES, foreign};
 use crate::diagnostic::{Diagnostic, Source, Span};
 
@@ -25,12 +26,41 @@ pub fn parse(source: &Source) -> (File, Vec<Diagnostic>) {
     }
     let (comments, tokens): (Vec<_>, _) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
     let file = File { form, comments: comments.iter().map(|comment| comment.span).collect(), ..File::default() };
-    let mut parser = Parser { text, tokens, file, errors: Vec::new(), resume: 0, quiet_until: 0, work: 0 };
+    let mut parser = Parser::new(text, tokens, file);
     parser.refuse_long_numbers();
     parser.read_items();
     parser.check_header();
     parser.errors.sort_by_key(Diagnostic::span);
     (parser.file, parser.errors)
+}
+
+/// What the grammar allows at some place.
+pub struct Fits {
+    pub keywords: Vec<&'static str>,
+    pub expression: bool,
+    /// A name that is used here, not declared.
+    pub name: bool,
+}
+
+/// What may follow these tokens, which begin a file and may hold errors.
+pub fn what_fits(text: &str, form: Form, tokens: &[Token]) -> Fits {
+    let mut parser = Parser::new(text, tokens.to_vec(), File { form, ..File::default() });
+    let cursor = Token { kind: Kind::Comment, span: Span::new(text.len(), text.len()) };
+    parser.tokens.push(cursor);
+    // No rule takes a comment, so the parser gets stuck there and says what it expected.
+    for _ in 0..MAX_ERRORS {
+        let Some(stuck) = parser.advance() else { break };
+        if parser.tokens.get(stuck.at) == Some(&cursor) {
+            let expects = |terminal: &str| stuck.expected.iter().any(|expected| expected == terminal);
+            let contextual = CONTEXTUAL_KEYWORDS.iter().filter(|_| !expects("NAME"));
+            let keywords = KEYWORDS.iter().chain(contextual).copied().filter(|keyword| expects(keyword)).collect();
+            let names_a_state = matches!(tokens.last().map(|token| token.fixed()), Some("start" | ":" | "->"));
+            let name = expects("NAME") && (expects("SKIPPED") || names_a_state);
+            return Fits { keywords, expression: expects("HOLE"), name };
+        }
+        parser.recover(&stuck);
+    }
+    Fits { keywords: KEYWORDS.to_vec(), expression: true, name: true }
 }
 
 fn too_long(text: &str) -> Option<Diagnostic> {
@@ -85,7 +115,11 @@ pub(super) fn run<'a>(text: &'a str, form: Form, tokens: &'a [Token], start: usi
     (builder, stuck)
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, tokens: Vec<Token>, file: File) -> Parser<'a> {
+        Parser { text, tokens, file, errors: Vec::new(), resume: 0, quiet_until: 0, work: 0 }
+    }
+
     fn refuse_long_numbers(&mut self) {
         for token in &mut self.tokens {
             if token.kind == Kind::Number && token.span.range().len() > MAX_DIGITS {
@@ -96,25 +130,29 @@ impl Parser<'_> {
         }
     }
 
+    /// Reads items up to the next syntax error, if there is one and the file is not abandoned.
+    fn advance(&mut self) -> Option<Stuck> {
+        let (builder, stuck) = run(self.text, self.file.form, &self.tokens, self.resume);
+        self.file.items.extend(builder.items);
+        self.resume = builder.resume;
+        if let Some(span) = builder.too_deep {
+            self.errors.push(too_deep(span));
+            self.file.abandoned = true;
+            return None;
+        }
+        stuck.inspect(|stuck| self.work += stuck.at - self.resume + self.tokens.len() / 100)
+    }
+
     fn read_items(&mut self) {
-        loop {
-            let (builder, stuck) = run(self.text, self.file.form, &self.tokens, self.resume);
-            self.file.items.extend(builder.items);
-            self.resume = builder.resume;
-            if let Some(span) = builder.too_deep {
-                self.errors.push(too_deep(span));
-                break;
-            }
-            let Some(stuck) = stuck else { return };
-            self.work += stuck.at - self.resume + self.tokens.len() / 100;
+        while let Some(stuck) = self.advance() {
             self.recover(&stuck);
             if self.errors.len() >= MAX_ERRORS || self.is_exhausted() {
                 let last = self.errors.pop().map(|last| last.note("the rest of the file was not read"));
                 self.errors.extend(last);
-                break;
+                self.file.abandoned = true;
+                return;
             }
         }
-        self.file.abandoned = true;
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -1,0 +1,93 @@
+//! What can be written at the cursor.
+
+use gen_lsp_types::{CompletionItem, CompletionItemKind as ItemKind, Documentation};
+
+use super::document::{Document, touches};
+use super::navigation::signature;
+use crate::model::index::{Declaration, Role};
+use crate::syntax::lexer::{self, Kind, Token};
+use crate::syntax::words::{BUILT_INS, REGISTER_MODES, built_in_usage};
+use crate::syntax::{self, Form};
+
+fn item(label: &str, kind: ItemKind) -> CompletionItem {
+    CompletionItem { label: label.to_owned(), kind: Some(kind), ..CompletionItem::default() }
+}
+
+fn built_in(name: &str) -> Option<CompletionItem> {
+    let (forms, meaning) = built_in_usage(name)?;
+    let documentation = Some(Documentation::String(meaning.to_owned()));
+    Some(CompletionItem { detail: Some(forms.join(", ")), documentation, ..item(name, ItemKind::Function) })
+}
+
+/// The name in `name` or `name[...]`, which ends `tokens`.
+fn head(tokens: &[Token]) -> Option<&Token> {
+    let mut depth = 0;
+    tokens.iter().rev().find(|token| {
+        depth += i32::from(token.fixed() == "]") - i32::from(token.fixed() == "[");
+        depth == 0 && token.is_name()
+    })
+}
+
+impl Document {
+    pub fn completions(&self, offset: u32) -> Vec<CompletionItem> {
+        let mut before: Vec<_> = lexer::tokens(&self.source.text).take_while(|token| token.span.start < offset).collect();
+        let in_comment = |token: &Token| token.span.end > offset || token.span.end == offset && !self.source.slice(token.span).ends_with("*/");
+        if before.last().is_some_and(|token| token.kind == Kind::Comment && in_comment(token)) {
+            return Vec::new();
+        }
+        before.retain(|token| token.kind != Kind::Comment);
+        // A construct that is still being written ends with its last token, not at the cursor.
+        let anchor = before.last().filter(|token| !matches!(token.fixed(), "}" | ")" | ";")).map_or(offset, |token| token.span.end.min(offset));
+        before.pop_if(|token| token.span.end >= offset && self.source.slice(token.span).starts_with(|c: char| c.is_alphabetic() || c == '_'));
+
+        let declarations = &self.analysis.index.declarations;
+        let offer = |wanted: &dyn Fn(&Declaration) -> bool| -> Vec<_> {
+            let named = declarations.iter().filter(|declared| !declared.name.is_empty() && !touches(declared.span, offset));
+            named.filter(|declared| wanted(declared)).map(|declared| self.declared_item(declared)).collect()
+        };
+        let form = self.analysis.file.form;
+        let word = |token: &Token| token.fixed();
+        match (before.last().map_or("", word), form, before.split_last().map_or(&[][..], |(_, rest)| rest)) {
+            (".", _, rest) => {
+                let process = head(rest).map_or("", |token| self.source.slice(token.span));
+                let is_its = |parent: usize| declarations[parent].role == Role::Process && declarations[parent].name == process;
+                offer(&|member| matches!(member.role, Role::Variable | Role::Def) && member.parent.is_some_and(is_its))
+            }
+            ("emit", ..) => offer(&|declared| declared.role == Role::Output),
+            ("on", Form::Automaton, _) => offer(&|declared| declared.role == Role::Tag),
+            ("(", Form::Automaton, rest) if head(rest).is_some_and(|tag| self.follows_on(rest, tag)) => {
+                REGISTER_MODES.iter().map(|mode| item(mode, ItemKind::Keyword)).collect()
+            }
+            _ => {
+                let fits = syntax::what_fits(&self.source.text, form, &before);
+                let mut items: Vec<_> = fits.keywords.iter().map(|keyword| item(keyword, ItemKind::Keyword)).collect();
+                if fits.expression || fits.name {
+                    items.extend(offer(&|declared| declared.role != Role::Tag && touches(declared.scope, anchor)));
+                }
+                if fits.expression {
+                    items.extend(BUILT_INS.iter().filter_map(|name| built_in(name)));
+                }
+                items
+            }
+        }
+    }
+
+    fn follows_on(&self, tokens: &[Token], name: &Token) -> bool {
+        tokens.iter().rfind(|token| token.span < name.span).is_some_and(|token| token.fixed() == "on")
+    }
+
+    fn declared_item(&self, declaration: &Declaration) -> CompletionItem {
+        let kind = match declaration.role {
+            Role::Constant => ItemKind::Constant,
+            Role::Enum => ItemKind::Enum,
+            Role::EnumMember => ItemKind::EnumMember,
+            Role::Input | Role::Output | Role::Tag => ItemKind::Event,
+            Role::Def => ItemKind::Function,
+            Role::Process => ItemKind::Class,
+            Role::State => ItemKind::Struct,
+            Role::Variable | Role::Init | Role::Let | Role::Parameter | Role::Binder => ItemKind::Variable,
+        };
+        let documentation = Some(self.documentation(declaration)).filter(|text| !text.is_empty()).map(Documentation::String);
+        CompletionItem { detail: Some(signature(declaration)), documentation, ..item(&declaration.name, kind) }
+    }
+}

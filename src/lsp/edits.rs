@@ -1,0 +1,89 @@
+//! Requests that change the text: rename, quick fixes and formatting.
+
+use gen_lsp_types::{CodeAction, CodeActionKind, Range, TextEdit, WorkspaceEdit};
+
+use super::document::Document;
+use crate::diagnostic::{Diagnostic, Fix, Span};
+use crate::syntax::words::KEYWORDS;
+use crate::syntax::{self, lexer};
+
+impl Document {
+    fn workspace_edit(&self, edits: Vec<TextEdit>) -> WorkspaceEdit {
+        WorkspaceEdit { changes: Some([(self.uri.clone(), edits)].into()), ..WorkspaceEdit::default() }
+    }
+
+    fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.analysis.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
+    }
+
+    pub fn prepare_rename(&self, offset: u32) -> Option<Range> {
+        self.name_at(offset).map(|(span, _)| self.lines.range(span))
+    }
+
+    /// Refuses, with the reason, whatever would change the meaning.
+    pub fn rename(&self, offset: u32, new: &str) -> Result<WorkspaceEdit, String> {
+        let (span, id) = self.name_at(offset).ok_or("there is no declared name here")?;
+        let old = self.source.slice(span);
+        if KEYWORDS.contains(&new) {
+            return Err(format!("`{new}` is a reserved word"));
+        }
+        if !lexer::tokens(new).next().is_some_and(|token| token.is_name() && token.span.range() == (0..new.len())) {
+            return Err(format!("`{new}` is not a name"));
+        }
+        if self.errors().next().is_some() && self.has_unresolved(old) {
+            return Err(format!("an error hides what some uses of `{old}` mean; mend it first"));
+        }
+        let spans = self.spans_of(id);
+        let mut text = self.source.text.clone();
+        spans.iter().rev().for_each(|span| text.replace_range(span.range(), new));
+        let renamed = Document::new(self.uri.clone(), self.version, text);
+        let meanings = |document: &Document| document.occurrences().map(|(_, id)| id).collect::<Vec<_>>();
+        if renamed.errors().count() > self.errors().count() || meanings(&renamed) != meanings(self) {
+            return Err(format!("`{new}` already means something where `{old}` is visible"));
+        }
+        Ok(self.workspace_edit(spans.into_iter().map(|span| self.edit(span, new)).collect()))
+    }
+
+    fn has_unresolved(&self, name: &str) -> bool {
+        let written = lexer::tokens(&self.source.text).filter(|token| self.source.slice(token.span) == name);
+        written.count() > self.occurrences().filter(|&(span, _)| self.source.slice(span) == name).count()
+    }
+
+    pub fn quick_fixes(&self, range: Range) -> Vec<CodeAction> {
+        let lines = range.start.line..=range.end.line;
+        let is_near = |span: Span| {
+            let place = self.lines.range(span);
+            place.start.line <= *lines.end() && *lines.start() <= place.end.line
+        };
+        let near = self.analysis.diagnostics.iter().filter(|diagnostic| diagnostic.span().is_some_and(is_near));
+        near.filter_map(|diagnostic| Some(self.quick_fix(diagnostic, diagnostic.fix.as_ref()?))).collect()
+    }
+
+    fn quick_fix(&self, diagnostic: &Diagnostic, fix: &Fix) -> CodeAction {
+        let title = match (self.source.slice(fix.span).trim(), fix.replacement.trim()) {
+            ("", new) => format!("Insert `{new}`"),
+            (old, "") => format!("Remove `{old}`"),
+            (old, new) => format!("Replace `{old}` with `{new}`"),
+        };
+        CodeAction {
+            title,
+            kind: Some(CodeActionKind::QuickFix),
+            diagnostics: Some(vec![self.translate(diagnostic)]),
+            is_preferred: Some(diagnostic.is_error()),
+            edit: Some(self.workspace_edit(vec![self.edit(fix.span, &fix.replacement)])),
+            ..CodeAction::default()
+        }
+    }
+
+    /// `None` if there are syntax errors. Only the lines from the first change to the last are replaced.
+    pub fn formatting(&self) -> Option<Vec<TextEdit>> {
+        let (old, new) = (&self.source.text, syntax::format(&self.source).ok()?);
+        fn shared<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> usize {
+            old.zip(new).take_while(|(old, new)| old == new).map(|(line, _)| line.len()).sum()
+        }
+        let start = shared(old.split_inclusive('\n'), new.split_inclusive('\n'));
+        let end = shared(old[start..].split_inclusive('\n').rev(), new[start..].split_inclusive('\n').rev());
+        let edit = self.edit(Span::new(start, old.len() - end), &new[start..new.len() - end]);
+        Some(if *old == new { Vec::new() } else { vec![edit] })
+    }
+}

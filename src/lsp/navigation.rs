@@ -1,0 +1,143 @@
+//! Requests that only read: hover, definition, references and the outline.
+
+use gen_lsp_types::{Contents, DocumentHighlight, DocumentSymbol, Hover, Location, MarkupContent, MarkupKind, SymbolKind};
+
+use super::document::{Document, touches};
+use crate::diagnostic::Span;
+use crate::model::index::{Declaration, Role};
+use crate::syntax::words::built_in_usage;
+use crate::syntax::{Item, ItemKind, Name, lexer};
+
+/// The declaration as one line.
+pub fn signature(declaration: &Declaration) -> String {
+    let keyword = match declaration.role {
+        Role::Constant => "const ",
+        Role::Enum => "enum ",
+        Role::Input => "input ",
+        Role::Output => "output ",
+        Role::Variable => "var ",
+        Role::Init => "init ",
+        Role::Def => "def ",
+        Role::Process => "process ",
+        Role::Let => "let ",
+        Role::State => "state ",
+        Role::Tag => "on ",
+        Role::EnumMember | Role::Parameter | Role::Binder => "",
+    };
+    format!("{keyword}{}{}", declaration.name, declaration.detail)
+}
+
+fn prose(comment: &str) -> String {
+    let inside = comment.strip_prefix("/*").map_or(comment.trim_start_matches('/'), |rest| rest.trim_end_matches("*/"));
+    let lines: Vec<_> = inside.lines().map(|line| line.trim_start().trim_start_matches('*').trim()).collect();
+    lines.join("\n").trim().to_owned()
+}
+
+impl Document {
+    /// The comments on the lines just above a declaration, or else the one at the end of its line.
+    pub fn documentation(&self, declaration: &Declaration) -> String {
+        let (text, comments) = (&self.source.text, &self.analysis.file.comments);
+        let line_start = |offset: u32| text[..offset as usize].rfind('\n').map_or(0, |newline| newline + 1);
+        let (mut start, split) = (line_start(declaration.span.start), comments.partition_point(|c| *c < declaration.span));
+        // A comment is about what begins the line, not about a name further in.
+        let before = lexer::tokens(&text[start..declaration.span.start as usize]).map(|token| token.fixed());
+        if matches!(declaration.role, Role::Binder | Role::Parameter | Role::Tag) || before.take(1000).any(|word| word == "{") {
+            return String::new();
+        }
+        let mut lines = Vec::new();
+        for comment in comments[..split].iter().rev() {
+            let gap = text.get(comment.end as usize..start).unwrap_or("?");
+            let own_line = line_start(comment.start);
+            let indent = text[own_line..comment.start as usize].trim_start_matches('\u{feff}');
+            if !gap.trim().is_empty() || gap.matches('\n').count() > 1 || !indent.trim().is_empty() {
+                break;
+            }
+            lines.push(prose(self.source.slice(*comment)));
+            start = own_line;
+        }
+        if lines.is_empty() {
+            let beside = comments.get(split).filter(|after| line_start(after.start) == start);
+            lines.extend(beside.map(|&comment| prose(self.source.slice(comment))));
+        }
+        lines.reverse();
+        lines.join("\n")
+    }
+
+    pub fn hover(&self, offset: u32) -> Option<Hover> {
+        let (span, code, text) = match self.name_at(offset) {
+            Some((span, id)) => {
+                let declaration = &self.analysis.index.declarations[id];
+                (span, signature(declaration), self.documentation(declaration))
+            }
+            None => {
+                let word = lexer::tokens(&self.source.text).find(|token| token.is_name() && touches(token.span, offset))?;
+                let is_called = self.source.text[word.span.end as usize..].trim_start().starts_with('(');
+                let (forms, meaning) = built_in_usage(self.source.slice(word.span)).filter(|_| is_called)?;
+                (word.span, forms.join("\n"), meaning.to_owned())
+            }
+        };
+        let value = format!("```ptxc\n{code}\n```\n\n{text}").trim_end().to_owned();
+        let contents = Contents::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value });
+        Some(Hover { contents, range: Some(self.lines.range(span)) })
+    }
+
+    pub fn definition(&self, offset: u32) -> Option<Location> {
+        Some(self.location(self.analysis.index.declarations[self.name_at(offset)?.1].span))
+    }
+
+    pub fn references(&self, offset: u32, with_declaration: bool) -> Option<Vec<Location>> {
+        let (_, id) = self.name_at(offset)?;
+        let declared = self.analysis.index.declarations[id].span;
+        let spans = self.spans_of(id).into_iter().filter(|&span| with_declaration || span != declared);
+        Some(spans.map(|span| self.location(span)).collect())
+    }
+
+    pub fn highlights(&self, offset: u32) -> Option<Vec<DocumentHighlight>> {
+        let places = self.references(offset, true)?.into_iter();
+        Some(places.map(|place| DocumentHighlight { range: place.range, kind: None }).collect())
+    }
+
+    pub fn outline(&self) -> Vec<DocumentSymbol> {
+        let declarations = &self.analysis.index.declarations;
+        let details = declarations.iter().map(|declaration| (declaration.span, declaration.detail.as_str())).collect();
+        Outliner { document: self, details }.items(&self.analysis.file.items)
+    }
+}
+
+struct Outliner<'a> {
+    document: &'a Document,
+    details: rustc_hash::FxHashMap<Span, &'a str>,
+}
+
+impl Outliner<'_> {
+    fn items(&self, items: &[Item]) -> Vec<DocumentSymbol> {
+        items.iter().flat_map(|item| self.item(item)).filter(|symbol| !symbol.name.is_empty()).collect()
+    }
+
+    fn item(&self, item: &Item) -> Vec<DocumentSymbol> {
+        let (name, kind, children) = match &item.kind {
+            ItemKind::Inputs(signals) | ItemKind::Outputs(signals) => {
+                return signals.iter().map(|signal| self.symbol(&signal.name, SymbolKind::Event, item.span)).collect();
+            }
+            ItemKind::Enum(name, members) => {
+                let members = members.iter().filter(|member| !member.text.is_empty());
+                (name, SymbolKind::Enum, Some(members.map(|member| self.symbol(member, SymbolKind::EnumMember, member.span)).collect()))
+            }
+            ItemKind::Process { name, body, .. } => (name, SymbolKind::Class, Some(self.items(body))),
+            ItemKind::Header(name) => (name, SymbolKind::Module, None),
+            ItemKind::Const(name, _) => (name, SymbolKind::Constant, None),
+            ItemKind::Property { name, .. } => (name, SymbolKind::Property, None),
+            ItemKind::Var(array, ..) | ItemKind::Init(array, _) => (&array.name, SymbolKind::Variable, None),
+            ItemKind::Def { name, .. } => (name, SymbolKind::Function, None),
+            ItemKind::State { array, .. } => (&array.name, SymbolKind::Struct, None),
+            _ => return Vec::new(),
+        };
+        vec![DocumentSymbol { children, ..self.symbol(name, kind, item.span) }]
+    }
+
+    fn symbol(&self, name: &Name, kind: SymbolKind, whole: Span) -> DocumentSymbol {
+        let detail = self.details.get(&name.span).map(|detail| detail.trim_start_matches([':', ' ']).to_owned());
+        let (range, selection_range) = (self.document.lines.range(whole), self.document.lines.range(name.span));
+        DocumentSymbol::new(name.text.clone(), detail, kind, None, None, range, selection_range, None)
+    }
+}

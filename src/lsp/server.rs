@@ -1,0 +1,252 @@
+//! The message loop: which files are open, and which request goes where.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, mpsc};
+
+use gen_lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change, Uri};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::document::Document;
+use super::positions::Lines;
+use super::verdict;
+use crate::diagnostic::Source;
+use crate::limits::Progress;
+
+pub fn capabilities() -> Value {
+    json!({
+        "textDocumentSync": { "openClose": true, "change": 1, "save": true },
+        "hoverProvider": true,
+        "definitionProvider": true,
+        "referencesProvider": true,
+        "documentHighlightProvider": true,
+        "renameProvider": { "prepareProvider": true },
+        "completionProvider": { "triggerCharacters": ["."] },
+        "documentSymbolProvider": true,
+        "documentFormattingProvider": true,
+        "codeActionProvider": { "codeActionKinds": ["quickfix"] },
+    })
+}
+
+/// Sends diagnostics from either thread.
+pub struct Publisher<'a> {
+    connection: &'a Connection,
+    /// Held from the look at a job's flag until its result is sent, so that it cannot overtake a newer one.
+    turn: Mutex<()>,
+}
+
+impl<'a> Publisher<'a> {
+    pub fn new(connection: &'a Connection) -> Publisher<'a> {
+        Publisher { connection, turn: Mutex::default() }
+    }
+
+    fn publish(&self, report: lsp::PublishDiagnosticsParams, job: Option<&Progress>) {
+        let _turn = self.turn.lock();
+        if job.is_none_or(|job| !job.cancelled.load(Relaxed)) {
+            let notification = Notification::new("textDocument/publishDiagnostics".to_owned(), report);
+            // A client that has gone ends the message loop.
+            let _ = self.connection.sender.send(notification.into());
+        }
+    }
+}
+
+pub struct Job {
+    document: Arc<Document>,
+    progress: Arc<Progress>,
+}
+
+impl Job {
+    pub fn run(self, publisher: &Publisher) {
+        let analysis = &self.document.analysis;
+        if let Some(model) = analysis.model.as_ref().filter(|_| !self.progress.cancelled.load(Relaxed)) {
+            let findings = verdict::judge(model, analysis.file.items[0].span, self.progress.clone());
+            publisher.publish(self.document.report(&findings), Some(&self.progress));
+        }
+    }
+}
+
+/// An open file. Replacing or dropping it cancels its background work.
+struct Open {
+    version: i32,
+    source: Arc<Source>,
+    /// Made when it is first needed, so that a burst of edits is compiled once.
+    document: Option<Arc<Document>>,
+    job: Arc<Progress>,
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.job.cancelled.store(true, Relaxed);
+    }
+}
+
+/// The parameters of every request that is served, each of which has some of them.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Query {
+    text_document: lsp::TextDocumentIdentifier,
+    position: Option<lsp::Position>,
+    range: Option<lsp::Range>,
+    new_name: Option<String>,
+    #[serde(default)]
+    context: Value,
+}
+
+type Refusal = (ErrorCode, String);
+
+fn read<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
+}
+
+fn required<T>(parameter: Option<T>, name: &str) -> Result<T, Refusal> {
+    parameter.ok_or_else(|| (ErrorCode::InvalidParams, format!("missing field `{name}`")))
+}
+
+pub struct Server<'a> {
+    publisher: &'a Publisher<'a>,
+    jobs: mpsc::Sender<Job>,
+    open: HashMap<Uri, Open>,
+    shutting_down: bool,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(publisher: &'a Publisher, jobs: mpsc::Sender<Job>) -> Server<'a> {
+        Server { publisher, jobs, open: HashMap::new(), shutting_down: false }
+    }
+
+    /// Serves until the client leaves, and says whether it asked for a shutdown first.
+    pub fn run(mut self) -> bool {
+        let connection = self.publisher.connection;
+        for message in &connection.receiver {
+            match message {
+                Message::Request(Request { id, method, params }) => {
+                    let response = match self.answer(&method, params) {
+                        Ok(result) => Response::new_ok(id, result),
+                        Err((code, reason)) => Response::new_err(id, code as i32, reason),
+                    };
+                    let _ = connection.sender.send(response.into());
+                }
+                Message::Notification(Notification { method, .. }) if method == "exit" => break,
+                Message::Notification(Notification { method, params }) => {
+                    if let Err((_, reason)) = self.notice(&method, params) {
+                        eprintln!("ptxc lsp: ignored {method}: {reason}");
+                    }
+                }
+                Message::Response(_) => {}
+            }
+            if connection.receiver.is_empty() {
+                self.open.keys().cloned().collect::<Vec<_>>().iter().for_each(|uri| _ = self.document(uri));
+            }
+        }
+        self.shutting_down
+    }
+
+    /// The file's current version. Compiling it publishes its diagnostics.
+    fn document(&mut self, uri: &Uri) -> Option<Arc<Document>> {
+        let open = self.open.get_mut(uri)?;
+        let document = open.document.get_or_insert_with(|| {
+            let document = Document::new(uri.clone(), open.version, open.source.text.clone());
+            self.publisher.publish(document.report(&[]), None);
+            Arc::new(document)
+        });
+        Some(document.clone())
+    }
+
+    fn store(&mut self, uri: Uri, version: i32, source: Arc<Source>) {
+        self.open.insert(uri, Open { version, source, document: None, job: Arc::default() });
+    }
+
+    fn judge(&mut self, uri: &Uri) {
+        if let Some(document) = self.document(uri)
+            && let Some(open) = self.open.get_mut(uri)
+        {
+            std::mem::take(&mut open.job).cancelled.store(true, Relaxed);
+            let _ = self.jobs.send(Job { document, progress: open.job.clone() });
+        }
+    }
+
+    fn notice(&mut self, method: &str, params: Value) -> Result<(), Refusal> {
+        match method {
+            "textDocument/didOpen" => {
+                let opened = read::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
+                self.store(opened.uri.clone(), opened.version, Source::new("", opened.text));
+                self.judge(&opened.uri);
+            }
+            "textDocument/didChange" => {
+                let changed: lsp::DidChangeTextDocumentParams = read(params)?;
+                let uri = changed.text_document.text_document_identifier.uri;
+                if let Some(open) = self.open.get(&uri) {
+                    let source = changed.content_changes.into_iter().fold(open.source.clone(), apply);
+                    self.store(uri, changed.text_document.version, source);
+                }
+            }
+            "textDocument/didSave" => self.judge(&read::<Query>(params)?.text_document.uri),
+            "textDocument/didClose" => {
+                let uri = read::<Query>(params)?.text_document.uri;
+                self.open.remove(&uri);
+                self.publisher.publish(lsp::PublishDiagnosticsParams { uri, version: None, diagnostics: Vec::new() }, None);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
+        if self.shutting_down {
+            return Err((ErrorCode::InvalidRequest, "the server is shutting down".to_owned()));
+        }
+        if method == "shutdown" {
+            self.shutting_down = true;
+            self.open.clear();
+            return Ok(Value::Null);
+        }
+        let handle = handler(method).ok_or_else(|| (ErrorCode::MethodNotFound, format!("{method} is not served")))?;
+        let query: Query = read(params)?;
+        self.document(&query.text_document.uri).map_or(Ok(Value::Null), |document| handle(&document, query))
+    }
+}
+
+impl Query {
+    fn offset(&self, document: &Document) -> Result<u32, Refusal> {
+        Ok(document.lines.offset(required(self.position, "position")?))
+    }
+}
+
+type Handler = fn(&Document, Query) -> Result<Value, Refusal>;
+
+fn handler(method: &str) -> Option<Handler> {
+    Some(match method.strip_prefix("textDocument/")? {
+        "hover" => |document, query| Ok(json!(document.hover(query.offset(document)?))),
+        "definition" => |document, query| Ok(json!(document.definition(query.offset(document)?))),
+        "references" => |document, query| {
+            Ok(json!(document.references(query.offset(document)?, query.context["includeDeclaration"] == true)))
+        },
+        "documentHighlight" => |document, query| Ok(json!(document.highlights(query.offset(document)?))),
+        "completion" => |document, query| Ok(json!(document.completions(query.offset(document)?))),
+        "prepareRename" => |document, query| Ok(json!(document.prepare_rename(query.offset(document)?))),
+        "rename" => |document, query| {
+            let edit = document.rename(query.offset(document)?, &required(query.new_name, "newName")?);
+            edit.map(|edit| json!(edit)).map_err(|reason| (ErrorCode::RequestFailed, reason))
+        },
+        "codeAction" => |document, query| Ok(json!(document.quick_fixes(required(query.range, "range")?))),
+        "documentSymbol" => |document, _| Ok(json!(document.outline())),
+        "formatting" => |document, _| Ok(json!(document.formatting())),
+        _ => return None,
+    })
+}
+
+/// The server asks for whole texts, but a client that sends ranges is understood.
+fn apply(source: Arc<Source>, change: Change) -> Arc<Source> {
+    match change {
+        Change::TextDocumentContentChangeWholeDocument(whole) => Source::new("", whole.text),
+        Change::TextDocumentContentChangePartial(part) => {
+            let (lines, mut text) = (Lines::new(&source), source.text.clone());
+            let [start, end] = [part.range.start, part.range.end].map(|position| lines.offset(position) as usize);
+            text.replace_range(start..end.max(start), &part.text);
+            Source::new("", text)
+        }
+    }
+}
