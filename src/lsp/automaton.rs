@@ -5,28 +5,38 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Source, Span};
-use crate::model::Analysis;
 use crate::model::index::{Declaration, DeclarationId, Index, Role};
+use crate::model::{self, Analysis};
 use crate::registers;
-use crate::syntax::{self, Binders, Block, Domain, Expr, ExprKind, Indexed, Item, ItemKind, Name, Statement, StatementKind};
+use crate::syntax::{
+    self, Binders, Block, Domain, Expr, ExprKind, Indexed, Item, ItemKind, Name, Statement, StatementKind,
+};
 
 pub fn analyse(source: &Arc<Source>) -> Analysis {
     let (file, _) = syntax::parse(source);
-    let mut indexer = Indexer { source, index: Index::default(), names: FxHashMap::default(), tags: FxHashMap::default() };
+    let mut indexer =
+        Indexer { source, index: Index::default(), names: FxHashMap::default(), tags: FxHashMap::default() };
     file.items.iter().for_each(|item| indexer.declare_item(item));
     file.items.iter().for_each(|item| indexer.item(item));
     let mut index = indexer.index;
-    let diagnostics = match registers::compile(source, &[]) {
-        Ok(compiled) => {
-            for declaration in index.declarations.iter_mut().filter(|declaration| declaration.role == Role::Constant) {
-                let value = compiled.constants.iter().find(|(name, _)| *name == declaration.name);
-                value.into_iter().for_each(|(_, value)| declaration.detail = format!(" = {value}"));
-            }
-            compiled.warnings
-        }
-        Err(errors) => errors,
-    };
+    let values = constant_values(source, &file);
+    for constant in index.declarations.iter_mut().filter(|declaration| declaration.role == Role::Constant) {
+        values.get(&constant.name).inspect(|value| constant.detail.clone_from(value));
+    }
+    let diagnostics = registers::compile(source, &[]).map_or_else(|errors| errors, |compiled| compiled.warnings);
     Analysis { file, index, model: None, diagnostics }
+}
+
+/// An automaton's constants mean the same in a model, whose index shows their values.
+fn constant_values(source: &Source, file: &syntax::File) -> FxHashMap<String, String> {
+    let constants = file.items.iter().filter(|item| matches!(item.kind, ItemKind::Const(..)));
+    let text: String =
+        ["model constants; processes 1;"].into_iter().chain(constants.map(|item| source.slice(item.span))).collect();
+    let declarations = model::analyse(&Source::new("", text), &[]).index.declarations.into_iter();
+    declarations
+        .filter(|found| found.role == Role::Constant && !found.detail.is_empty())
+        .map(|found| (found.name, found.detail))
+        .collect()
 }
 
 struct Indexer<'a> {
@@ -46,7 +56,14 @@ impl<'a> Indexer<'a> {
     fn declare(&mut self, name: &'a Name, role: Role, scope: Span, detail: String) {
         let names = if role == Role::Tag { &mut self.tags } else { &mut self.names };
         names.insert(&name.text, self.index.declarations.len());
-        self.index.declarations.push(Declaration { name: name.text.clone(), span: name.span, role, scope, parent: None, detail });
+        self.index.declarations.push(Declaration {
+            name: name.text.clone(),
+            span: name.span,
+            role,
+            scope,
+            parent: None,
+            detail,
+        });
     }
 
     fn declare_item(&mut self, item: &'a Item) {
@@ -64,7 +81,10 @@ impl<'a> Indexer<'a> {
             ItemKind::Const(_, value) => self.expr(value),
             ItemKind::State { array, holds } => {
                 array.axes.iter().for_each(|axis| self.bind(axis.name.as_ref(), &axis.domain, item.span));
-                holds.iter().flat_map(|held| [&held.first].into_iter().chain(&held.last)).for_each(|expr| self.expr(expr));
+                holds
+                    .iter()
+                    .flat_map(|held| [&held.first].into_iter().chain(&held.last))
+                    .for_each(|expr| self.expr(expr));
             }
             ItemKind::Start(state) => self.indexed(state),
             ItemKind::Transitions(statement) => self.statement(statement),

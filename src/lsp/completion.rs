@@ -30,19 +30,29 @@ fn head(tokens: &[Token]) -> Option<&Token> {
 
 impl Document {
     pub fn completions(&self, offset: u32) -> Vec<CompletionItem> {
-        let mut before: Vec<_> = lexer::tokens(&self.source.text).take_while(|token| token.span.start < offset).collect();
-        let in_comment = |token: &Token| token.span.end > offset || token.span.end == offset && !self.source.slice(token.span).ends_with("*/");
+        let mut before: Vec<_> =
+            lexer::tokens(&self.source.text).take_while(|token| token.span.start < offset).collect();
+        let in_comment = |token: &Token| {
+            token.span.end > offset || token.span.end == offset && !self.source.slice(token.span).ends_with("*/")
+        };
         if before.last().is_some_and(|token| token.kind == Kind::Comment && in_comment(token)) {
             return Vec::new();
         }
         before.retain(|token| token.kind != Kind::Comment);
         // A construct that is still being written ends with its last token, not at the cursor.
-        let anchor = before.last().filter(|token| !matches!(token.fixed(), "}" | ")" | ";")).map_or(offset, |token| token.span.end.min(offset));
-        before.pop_if(|token| token.span.end >= offset && self.source.slice(token.span).starts_with(|c: char| c.is_alphabetic() || c == '_'));
+        let anchor = before
+            .last()
+            .filter(|token| !matches!(token.fixed(), "}" | ")" | ";"))
+            .map_or(offset, |token| token.span.end.min(offset));
+        before.pop_if(|token| {
+            token.span.end >= offset
+                && self.source.slice(token.span).starts_with(|c: char| c.is_alphabetic() || c == '_')
+        });
 
         let declarations = &self.analysis.index.declarations;
         let offer = |wanted: &dyn Fn(&Declaration) -> bool| -> Vec<_> {
-            let named = declarations.iter().filter(|declared| !declared.name.is_empty() && !touches(declared.span, offset));
+            let named =
+                declarations.iter().filter(|declared| !declared.name.is_empty() && !touches(declared.span, offset));
             named.filter(|declared| wanted(declared)).map(|declared| self.declared_item(declared)).collect()
         };
         let form = self.analysis.file.form;
@@ -50,7 +60,8 @@ impl Document {
         match (before.last().map_or("", word), form, before.split_last().map_or(&[][..], |(_, rest)| rest)) {
             (".", _, rest) => {
                 let process = head(rest).map_or("", |token| self.source.slice(token.span));
-                let is_its = |parent: usize| declarations[parent].role == Role::Process && declarations[parent].name == process;
+                let is_its =
+                    |parent: usize| declarations[parent].role == Role::Process && declarations[parent].name == process;
                 offer(&|member| matches!(member.role, Role::Variable | Role::Def) && member.parent.is_some_and(is_its))
             }
             ("emit", ..) => offer(&|declared| declared.role == Role::Output),
@@ -87,7 +98,8 @@ impl Document {
             Role::State => ItemKind::Struct,
             Role::Variable | Role::Init | Role::Let | Role::Parameter | Role::Binder => ItemKind::Variable,
         };
-        let documentation = Some(self.documentation(declaration)).filter(|text| !text.is_empty()).map(Documentation::String);
+        let documentation =
+            Some(self.documentation(declaration)).filter(|text| !text.is_empty()).map(Documentation::String);
         CompletionItem { detail: Some(signature(declaration)), documentation, ..item(&declaration.name, kind) }
     }
 }

@@ -27,7 +27,8 @@ pub fn touches(span: Span, offset: u32) -> bool {
 impl Document {
     pub fn new(uri: Uri, version: i32, text: String) -> Document {
         let source = Source::new(uri.0.rsplit('/').next().unwrap_or_default(), text);
-        let analysis = if syntax::is_automaton(&source.text) { automaton::analyse(&source) } else { model::analyse(&source, &[]) };
+        let analysis =
+            if syntax::is_automaton(&source.text) { automaton::analyse(&source) } else { model::analyse(&source, &[]) };
         Document { uri, version, lines: Lines::new(&source), source, analysis }
     }
 
@@ -60,17 +61,25 @@ impl Document {
     /// The compiler's diagnostics, and then `more`.
     pub fn report(&self, more: &[Diagnostic]) -> lsp::PublishDiagnosticsParams {
         let diagnostics = self.analysis.diagnostics.iter().chain(more).map(|diagnostic| self.translate(diagnostic));
-        lsp::PublishDiagnosticsParams { uri: self.uri.clone(), version: Some(self.version), diagnostics: diagnostics.collect() }
+        lsp::PublishDiagnosticsParams {
+            uri: self.uri.clone(),
+            version: Some(self.version),
+            diagnostics: diagnostics.collect(),
+        }
     }
 
     pub fn translate(&self, diagnostic: &Diagnostic) -> lsp::Diagnostic {
         let (first, others) = match diagnostic.labels.iter().position(|label| label.primary) {
-            Some(first) => (Some(&diagnostic.labels[first]), [&diagnostic.labels[..first], &diagnostic.labels[first + 1..]].concat()),
+            Some(first) => (
+                Some(&diagnostic.labels[first]),
+                [&diagnostic.labels[..first], &diagnostic.labels[first + 1..]].concat(),
+            ),
             None => (None, diagnostic.labels.clone()),
         };
         let label = first.map(|label| label.message.clone()).filter(|message| !message.is_empty());
         let help = diagnostic.help.as_ref().map(|help| format!("help: {help}"));
-        let lines = [diagnostic.message.clone()].into_iter().chain(label).chain(diagnostic.notes.iter().cloned()).chain(help);
+        let lines =
+            [diagnostic.message.clone()].into_iter().chain(label).chain(diagnostic.notes.iter().cloned()).chain(help);
         let related = others.into_iter().filter(|label| !label.message.is_empty()).map(|label| {
             lsp::DiagnosticRelatedInformation { location: self.location(label.span), message: label.message }
         });

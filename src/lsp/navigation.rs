@@ -1,6 +1,8 @@
 //! Requests that only read: hover, definition, references and the outline.
 
-use gen_lsp_types::{Contents, DocumentHighlight, DocumentSymbol, Hover, Location, MarkupContent, MarkupKind, SymbolKind};
+use gen_lsp_types::{
+    Contents, DocumentHighlight, DocumentSymbol, Hover, Location, MarkupContent, MarkupKind, SymbolKind,
+};
 
 use super::document::{Document, touches};
 use crate::diagnostic::Span;
@@ -38,10 +40,13 @@ impl Document {
     pub fn documentation(&self, declaration: &Declaration) -> String {
         let (text, comments) = (&self.source.text, &self.analysis.file.comments);
         let line_start = |offset: u32| text[..offset as usize].rfind('\n').map_or(0, |newline| newline + 1);
-        let (mut start, split) = (line_start(declaration.span.start), comments.partition_point(|c| *c < declaration.span));
+        let (mut start, split) =
+            (line_start(declaration.span.start), comments.partition_point(|c| *c < declaration.span));
         // A comment is about what begins the line, not about a name further in.
         let before = lexer::tokens(&text[start..declaration.span.start as usize]).map(|token| token.fixed());
-        if matches!(declaration.role, Role::Binder | Role::Parameter | Role::Tag) || before.take(1000).any(|word| word == "{") {
+        if matches!(declaration.role, Role::Binder | Role::Parameter | Role::Tag)
+            || before.take(1000).any(|word| word == "{")
+        {
             return String::new();
         }
         let mut lines = Vec::new();
@@ -70,7 +75,8 @@ impl Document {
                 (span, signature(declaration), self.documentation(declaration))
             }
             None => {
-                let word = lexer::tokens(&self.source.text).find(|token| token.is_name() && touches(token.span, offset))?;
+                let word =
+                    lexer::tokens(&self.source.text).find(|token| token.is_name() && touches(token.span, offset))?;
                 let is_called = self.source.text[word.span.end as usize..].trim_start().starts_with('(');
                 let (forms, meaning) = built_in_usage(self.source.slice(word.span)).filter(|_| is_called)?;
                 (word.span, forms.join("\n"), meaning.to_owned())
@@ -121,7 +127,11 @@ impl Outliner<'_> {
             }
             ItemKind::Enum(name, members) => {
                 let members = members.iter().filter(|member| !member.text.is_empty());
-                (name, SymbolKind::Enum, Some(members.map(|member| self.symbol(member, SymbolKind::EnumMember, member.span)).collect()))
+                (
+                    name,
+                    SymbolKind::Enum,
+                    Some(members.map(|member| self.symbol(member, SymbolKind::EnumMember, member.span)).collect()),
+                )
             }
             ItemKind::Process { name, body, .. } => (name, SymbolKind::Class, Some(self.items(body))),
             ItemKind::Header(name) => (name, SymbolKind::Module, None),

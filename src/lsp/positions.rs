@@ -49,7 +49,8 @@ mod tests {
     #[test]
     fn counts_utf16_units_and_every_kind_of_line_end() {
         let lines = Lines::new(&Source::new("", "é𝑥y\r\nb\rc\n"));
-        for (offset, line, character) in [(0, 0, 0), (2, 0, 1), (6, 0, 3), (7, 0, 4), (9, 1, 0), (11, 2, 0), (13, 3, 0)] {
+        for (offset, line, character) in [(0, 0, 0), (2, 0, 1), (6, 0, 3), (7, 0, 4), (9, 1, 0), (11, 2, 0), (13, 3, 0)]
+        {
             assert_eq!(lines.position(offset), Position { line, character });
             assert_eq!(lines.offset(Position { line, character }), offset);
         }

@@ -187,7 +187,8 @@ impl<'a> Server<'a> {
             "textDocument/didClose" => {
                 let uri = read::<Query>(params)?.text_document.uri;
                 self.open.remove(&uri);
-                self.publisher.publish(lsp::PublishDiagnosticsParams { uri, version: None, diagnostics: Vec::new() }, None);
+                self.publisher
+                    .publish(lsp::PublishDiagnosticsParams { uri, version: None, diagnostics: Vec::new() }, None);
             }
             _ => {}
         }

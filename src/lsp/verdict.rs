@@ -14,7 +14,13 @@ const MAX_MEMORY: usize = 256 << 20;
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub fn judge(model: &Model, _header: Span, progress: Arc<Progress>) -> Vec<Diagnostic> {
-    let limits = Limits { max_states: MAX_STATES, max_memory: MAX_MEMORY, timeout: Some(TIMEOUT), progress, ..Limits::default() };
+    let limits = Limits {
+        max_states: MAX_STATES,
+        max_memory: MAX_MEMORY,
+        timeout: Some(TIMEOUT),
+        progress,
+        ..Limits::default()
+    };
     let program = Program::new(model.clone());
     match Explorer::build(&program, &limits) {
         Ok(_) => program.unfired_rules(),

@@ -61,8 +61,8 @@ impl Role {
             Role::Let => "a `let`",
             Role::Parameter => "a parameter",
             Role::Binder => "a bound name",
-Role::State => "a state",
-Role::Tag => "a tag",
+            Role::State => "a state",
+            Role::Tag => "a tag",
         }
     }
 }

@@ -58,7 +58,12 @@ pub fn compile(source: &Arc<Source>, defines: &[Define]) -> Result<(Model, Vec<D
 
 pub fn analyse(source: &Arc<Source>, defines: &[Define]) -> Analysis {
     let mut analysis = analyse_unfolded(source, defines);
-    analysis.model.iter_mut().for_each(super::fold::fold);
+    if let Some(model) = &mut analysis.model {
+        super::fold::fold(model);
+        if let Err(error) = super::history::record_assumes(model) {
+            (analysis.model, analysis.diagnostics) = (None, vec![error.in_source(source)]);
+        }
+    }
     analysis
 }
 

@@ -145,15 +145,22 @@ impl Checker<'_> {
         })
     }
 
+    /// What `past` reads belongs to the step before, and may be read wherever `past` may stand.
+    fn record(&mut self, access: Access, span: Span) {
+        if self.scope.position.place != Place::Past {
+            self.scope.reads.add(access, span);
+        }
+    }
+
     pub(super) fn access(&mut self, access: Access, span: Span) -> Option<()> {
-        self.scope.reads.add(access, span);
+        self.record(access, span);
         self.refusal(access, span).map_or(Some(()), |error| self.fail(error))
     }
 
     /// A use of a `def` reads all that the `def` does.
     pub(super) fn access_through(&mut self, reads: &Reads, span: Span) -> Option<()> {
         for &(access, origin) in &reads.0 {
-            self.scope.reads.add(access, origin);
+            self.record(access, origin);
             if let Some(error) = self.refusal(access, span) {
                 return self.fail(error.also(origin, "the `def` reads this"));
             }
