@@ -120,6 +120,10 @@ impl Limits {
         if bytes > self.max_memory { Err(Limit::Memory(self.max_memory)) } else { self.check() }
     }
 
+    pub fn forget_steps(&self) {
+        self.progress.steps.store(0, Relaxed);
+    }
+
     pub fn covered_steps(&self, steps: usize) {
         self.progress.steps.fetch_max(steps, Relaxed);
     }

@@ -1,10 +1,21 @@
 //! The command line: arguments, files and printing.
 
+mod build;
+mod check;
+mod circuit;
+mod equiv;
+mod export;
 mod files;
 mod fmt;
+mod group;
 mod law;
+mod question;
 mod registers;
+mod run;
 mod session;
+mod subject;
+mod text;
+mod witness;
 
 use std::process::ExitCode;
 
@@ -33,6 +44,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
+    Group(group::Args),
+    Equiv(equiv::Args),
+    Run(run::Args),
+    Build(build::Args),
     Law(law::Args),
     Fmt(fmt::Args),
     /// Serve an editor over standard input and output
@@ -65,6 +81,11 @@ pub fn main() -> ExitCode {
         return crate::lsp::serve();
     }
     Session::run(&cli.options, |session| match &cli.command {
+        Command::Check(args) => check::run(args, session),
+        Command::Group(args) => group::run(args, session),
+        Command::Equiv(args) => equiv::run(args, session),
+        Command::Run(args) => run::run(args, session),
+        Command::Build(args) => build::run(args, session),
         Command::Law(args) => law::run(args, session),
         Command::Fmt(args) => fmt::run(args, session),
         Command::Completions { shell } => Ok(completions(*shell)),

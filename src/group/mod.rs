@@ -6,6 +6,7 @@ mod parse;
 mod partition;
 mod permutation;
 mod recognise;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use rustc_hash::FxHashSet;
 use self::chain::Chain;
 use self::partition::{Partition, links};
 pub use self::permutation::Permutation;
+pub use self::search::{Membership, Property};
 use crate::limits::{Limit, Limits};
 
 #[derive(Clone, Debug)]

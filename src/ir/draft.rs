@@ -141,7 +141,11 @@ impl Draft {
             None => self.probabilities.push(probability),
         }
         self.added += 1;
-        if self.added.is_multiple_of(BRANCHES_BETWEEN_CHECKS) { self.check() } else { Ok(()) }
+        if self.added.is_multiple_of(BRANCHES_BETWEEN_CHECKS) || branch >= self.max_branches {
+            self.check()
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]

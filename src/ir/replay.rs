@@ -51,11 +51,13 @@ pub struct Runner<'m> {
     machine: &'m dyn Machine,
     stepper: Box<dyn Stepper + 'm>,
     draft: Draft,
+    /// Replaces the machine's own initial distribution.
+    start: Option<Spread>,
 }
 
 impl<'m> Runner<'m> {
     pub fn new(machine: &'m dyn Machine, limits: &Limits) -> Runner<'m> {
-        Runner { machine, stepper: machine.stepper(), draft: Draft::new(machine, limits) }
+        Runner { machine, stepper: machine.stepper(), draft: Draft::new(machine, limits), start: None }
     }
 
     /// A runner whose [`Runner::start`] and [`Runner::step`] give one rolled branch.
@@ -63,6 +65,10 @@ impl<'m> Runner<'m> {
         let mut runner = Runner::new(machine, limits);
         runner.draft.dice = Some(dice);
         runner
+    }
+
+    pub fn starting_in(self, start: Option<Spread>) -> Runner<'m> {
+        Runner { start, ..self }
     }
 
     /// A step with more branches than this stops with `Limit::Branches`.
@@ -85,6 +91,18 @@ impl<'m> Runner<'m> {
     }
 
     pub fn start(&mut self) -> Result<Spread, Stop> {
+        match (&self.start, &mut self.draft.dice) {
+            (Some(start), None) => return Ok(start.clone()),
+            (Some(start), Some(dice)) => {
+                return Ok(start
+                    .keys()
+                    .nth(dice.pick(start.values()))
+                    .map(|place| (place.clone(), Rational::ONE))
+                    .into_iter()
+                    .collect());
+            }
+            (None, _) => {}
+        }
         self.draft.clear();
         match self.stepper.start(&mut self.draft) {
             Ok(()) => Ok(self.branches().into_iter().map(|(_, place, mass)| (place, mass)).collect()),

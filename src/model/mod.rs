@@ -8,9 +8,11 @@ mod fold;
 pub mod history;
 pub mod index;
 mod rewrite;
+mod structure;
 mod tree;
 mod visit;
 
 pub use check::{Analysis, analyse, compile};
 pub use define::Define;
+pub use structure::Structure;
 pub use tree::*;

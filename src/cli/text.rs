@@ -1,0 +1,116 @@
+//! Small pieces of readable output.
+
+use indicatif::HumanCount;
+use num_bigint::BigInt;
+
+use crate::group::Group;
+use crate::number::Rational;
+
+const LONGEST_ORDER: usize = 40;
+const LONGEST_GENERATORS: usize = 60;
+
+/// `1 state`, `2 branches`, `94,253 states`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { plural })
+}
+
+/// A positive number to three significant digits: `0.0820`, `2.50e-31`.
+pub fn approximate(value: &Rational) -> String {
+    let big = value.to_big();
+    let scale = big.denom().to_string().len() + 3;
+    let digits = (big.numer() * BigInt::from(10).pow(scale as u32) / big.denom()).to_string();
+    let exponent = digits.len() as i64 - 1 - scale as i64;
+    let rounded: f64 = format!("{}.{}", &digits[..1], &digits[1..digits.len().min(8)]).parse().unwrap_or_default();
+    match exponent {
+        -3..=2 => format!("{:.*}", (2 - exponent) as usize, rounded * 10f64.powi(exponent as i32)),
+        _ => format!("{rounded:.2}e{exponent}"),
+    }
+}
+
+/// The exact number, and a rounded one beside it where that is hard to take in.
+pub fn exact(value: &Rational) -> String {
+    match value.to_string() {
+        text if text.len() <= 5 || value.is_integer() => text,
+        text => format!("{text} (about {})", approximate(value)),
+    }
+}
+
+pub fn group_order(group: &Group) -> String {
+    match group.order().to_string() {
+        order if order.len() <= LONGEST_ORDER => order,
+        order => format!("about {}.{}e{}", &order[..1], &order[1..3], order.len() - 1),
+    }
+}
+
+/// `S4 (order 24)`, or its generators if it has no name.
+pub fn group_title(group: &Group) -> String {
+    let generators = group.generators().iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let name = match group.name() {
+        Some(name) if name == "trivial" => return "the trivial group".to_owned(),
+        // A name alone does not say which processes a smaller group moves.
+        Some(name) if group.orbits().len() == 1 || generators.len() > LONGEST_GENERATORS => name,
+        _ if generators.len() <= LONGEST_GENERATORS => format!("<{generators}>"),
+        _ => format!("a group with {}", counted(group.generators().len(), "generator")),
+    };
+    format!("{name} (order {})", group_order(group))
+}
+
+/// Aligns columns, two spaces apart and two in from the margin. A cell may hold several lines.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let widest =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).flat_map(|cell| cell.lines()).map(width).max();
+    let widths: Vec<usize> =
+        (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(|column| widest(column).unwrap_or(0)).collect();
+    let mut text = String::new();
+    for row in rows {
+        for line in 0..row.iter().map(|cell| cell.lines().count()).max().unwrap_or(0) {
+            let cells = row.iter().zip(&widths).map(|(cell, &column)| {
+                let cell = cell.lines().nth(line).unwrap_or_default();
+                format!("  {cell}{}", " ".repeat(column - width(cell)))
+            });
+            text += cells.collect::<String>().trim_end();
+            text += "\n";
+        }
+    }
+    text
+}
+
+/// The characters that show, colour codes not counted.
+fn width(text: &str) -> usize {
+    let mut parts = text.split('\x1b');
+    let plain = parts.next().unwrap_or_default().chars().count();
+    plain + parts.map(|part| part.split_once('m').map_or(0, |(_, shown)| shown.chars().count())).sum::<usize>()
+}
+
+/// A letter in a cell: `-` if it is empty, wrapped if it is long.
+pub fn letter_cell(names: &[String]) -> String {
+    const LINE: usize = 24;
+    const LINES: usize = 6;
+    let mut lines: Vec<String> = Vec::new();
+    for (shown, name) in names.iter().enumerate() {
+        let full = lines.len() == LINES;
+        match lines.last_mut() {
+            Some(line) if line.len() + name.len() < LINE => *line += &format!(" {name}"),
+            _ if full => {
+                lines.push(format!("and {} more", names.len() - shown));
+                break;
+            }
+            _ => lines.push(name.clone()),
+        }
+    }
+    if lines.is_empty() { "-".to_owned() } else { lines.join("\n") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounds_to_three_digits_at_any_scale() {
+        let rounded = |text: &str| approximate(&text.parse().unwrap());
+        assert_eq!(rounded("21/256"), "0.0820");
+        assert_eq!(rounded("200/3"), "66.7");
+        assert_eq!(rounded(&format!("1/4{}", "0".repeat(400))), "2.50e-401");
+    }
+}

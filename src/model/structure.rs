@@ -1,0 +1,114 @@
+//! What the text alone says about symmetry.
+//!
+//! A `proc` is not a number, so only the functions `id`, `proc`, `next`, `prev` and `dist` can tell processes apart.
+//! A permutation that respects every live call of them maps states, steps and errors onto themselves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Compare, Expr, ExprKind, Identity, Model};
+use crate::diagnostic::Span;
+use crate::group::Group;
+use crate::number::Rational;
+
+pub struct Structure {
+    processes: usize,
+    /// The live calls that can tell processes apart, in text order.
+    pub suspects: Vec<(Span, Identity)>,
+    /// Whether a process's number is used in some way other than those below.
+    numbered: bool,
+    ring: bool,
+    /// Processes singled out by `proc(n)` or `id(p) == n`.
+    named: BTreeSet<usize>,
+    /// For comparisons such as `id(p) <= n`, how many processes lie below the line.
+    cuts: BTreeSet<usize>,
+}
+
+impl Structure {
+    pub fn of(model: &Model) -> Structure {
+        Structure::with_claims(model, &[])
+    }
+
+    /// Of the model's behaviour together with some more expressions.
+    pub fn with_claims(model: &Model, claims: &[&Expr]) -> Structure {
+        let (named, cuts) = Default::default();
+        let mut structure = Structure {
+            processes: model.process_count,
+            suspects: Vec::new(),
+            numbered: false,
+            ring: false,
+            named,
+            cuts,
+        };
+        let (mut pending, mut called) = (claims.to_vec(), vec![false; model.defs.len()]);
+        model.each_behaviour_expr(&mut |expr| pending.push(expr));
+        while let Some(expr) = pending.pop() {
+            if let ExprKind::Call(def, _) = expr.kind
+                && !std::mem::replace(&mut called[def], true)
+            {
+                pending.push(&model.defs[def].body);
+            }
+            structure.note(expr).each_child(&mut |child| pending.push(child));
+        }
+        structure.suspects.sort_by_key(|suspect| suspect.0);
+        structure.suspects.dedup();
+        structure
+    }
+
+    /// Records what `expr` itself does, and gives the expression whose children are still to be looked at.
+    fn note<'a>(&mut self, expr: &'a Expr) -> &'a Expr {
+        match &expr.kind {
+            ExprKind::Compare(operator, a, b) => {
+                for (call, other, call_is_left) in [(a, b, true), (b, a, false)] {
+                    if let (ExprKind::Identity(Identity::Id, _), ExprKind::Number(number)) = (&call.kind, &other.kind) {
+                        self.note_comparison(expr.span, *operator, number, call_is_left);
+                        return call;
+                    }
+                }
+            }
+            ExprKind::Identity(function, arguments) => {
+                self.suspects.push((expr.span, *function));
+                match (function, &arguments[0].kind) {
+                    (Identity::Proc, ExprKind::Number(number)) => self.named.extend(self.numbered_process(number)),
+                    (Identity::Proc | Identity::Id, _) => self.numbered = true,
+                    (Identity::Next | Identity::Prev | Identity::Dist, _) => self.ring = true,
+                }
+            }
+            _ => {}
+        }
+        expr
+    }
+
+    fn numbered_process(&self, number: &Rational) -> Option<usize> {
+        number.to_i64().filter(|number| (1..=self.processes as i64).contains(number)).map(|number| number as usize - 1)
+    }
+
+    fn note_comparison(&mut self, span: Span, operator: Compare, number: &Rational, call_is_left: bool) {
+        let splits = if matches!(operator, Compare::Equal | Compare::NotEqual) {
+            self.numbered_process(number).map(|process| self.named.insert(process))
+        } else {
+            let holds = |process: usize| {
+                let order = Rational::from(process as i64 + 1).cmp(number);
+                operator.accepts(if call_is_left { order } else { order.reverse() })
+            };
+            (1..self.processes).find(|&process| holds(process) != holds(0)).map(|cut| self.cuts.insert(cut))
+        };
+        self.suspects.extend(splits.map(|_| (span, Identity::Id)));
+    }
+
+    /// The permutations that the text cannot tell from the identity.
+    pub fn group(&self) -> Group {
+        let all_alike = self.named.is_empty() && self.cuts.is_empty();
+        match (self.numbered, self.ring) {
+            (false, true) if all_alike => Group::cyclic(self.processes),
+            (false, false) if all_alike => Group::symmetric(self.processes),
+            (false, false) => {
+                let mut blocks: BTreeMap<Option<&usize>, Vec<usize>> = BTreeMap::new();
+                for process in (0..self.processes).filter(|process| !self.named.contains(process)) {
+                    blocks.entry(self.cuts.range(..=process).next_back()).or_default().push(process);
+                }
+                Group::product_of_symmetric(self.processes, &blocks.into_values().collect::<Vec<_>>())
+            }
+            _ => Group::trivial(self.processes),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Runs the methods in order of cost: a short witness on the fly, a permutation of the states, bisimulation, and
+//! then the complete tests.
+
+use super::bisimulation::Blocks;
+use super::field::{Doubt, Seed};
+use super::kernel::{Schedule, Walk};
+use super::weights::doubt;
+use super::{Difference, Notion, Sides, Witness, extract, permutes_states, proportions, qualitative};
+use crate::group::Permutation;
+use crate::ir::{Explorer, Renaming, Transducer};
+use crate::limits::{Limit, Limits, Stop};
+
+/// While exploring, the search for a short witness may visit this many edges, and one in eight of those found.
+const FREE_SEARCH_WORK: usize = 100_000;
+const SEARCH_SHARE: usize = 8;
+/// A randomised proof counts only if it is wrong with a chance below 2^-64.
+const LEAST_DOUBT_EXPONENT: u32 = 65;
+
+/// How the sides were shown to be alike, cheapest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Method {
+    /// The group has no element but the identity.
+    Trivial,
+    Structural,
+    StatePermutation,
+    Bisimulation,
+    LinearAlgebra,
+    LanguageEquivalence,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Proof {
+    pub method: Method,
+    pub doubt: Doubt,
+}
+
+impl Proof {
+    pub fn certain(method: Method) -> Proof {
+        Proof { method, doubt: Doubt::default() }
+    }
+
+    /// The proof of two claims together.
+    pub fn and(self, other: Proof) -> Proof {
+        Proof { method: self.method.max(other.method), doubt: self.doubt.plus(other.doubt) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer<W = Witness> {
+    Alike(Proof),
+    Different(Box<W>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Question {
+    pub notion: Notion,
+    /// Only words of up to this many steps count. `usize::MAX` for all.
+    pub depth: usize,
+    pub seed: Seed,
+}
+
+/// The sides, as far as they are explored.
+struct Contest<'e, 'l, 'r> {
+    left: &'e mut Explorer<'l>,
+    /// `None` if the left side is compared with itself.
+    right: Option<&'e mut Explorer<'r>>,
+    renamings: Vec<Renaming>,
+    /// The permutation behind each renaming, if there is one side.
+    permutations: &'e [Permutation],
+    question: Question,
+    limits: Limits,
+}
+
+/// Is the machine symmetric under each of these permutations? A witness names the position of its permutation.
+pub fn under_permutations(
+    explorer: &mut Explorer,
+    permutations: &[Permutation],
+    question: Question,
+) -> Result<Answer, Stop> {
+    if permutations.is_empty() {
+        return Ok(Answer::Alike(Proof::certain(Method::Trivial)));
+    }
+    let renamings = permutations.iter().map(|permutation| explorer.machine.alphabet().renaming(permutation)).collect();
+    Contest { limits: explorer.limits.clone(), left: explorer, right: None, renamings, permutations, question }.decide()
+}
+
+/// Does `left` behave as `right` does on the signals that `matching` gives?
+pub fn between(
+    left: &mut Explorer,
+    right: &mut Explorer,
+    matching: Renaming,
+    question: Question,
+) -> Result<Answer, Stop> {
+    Contest {
+        limits: left.limits.clone(),
+        left,
+        right: Some(right),
+        renamings: vec![matching],
+        permutations: &[],
+        question,
+    }
+    .decide()
+}
+
+/// Starts in every reachable state alike, bisimilar states counted once.
+pub fn start_uniformly(explorer: &mut Explorer, seed: Seed) -> Result<Doubt, Stop> {
+    explorer.finish()?;
+    let blocks = Blocks::of(explorer.transducer(), seed.with("start"), &explorer.limits)?;
+    explorer.restart(blocks.uniform_start());
+    Ok(blocks.doubt)
+}
+
+impl Contest<'_, '_, '_> {
+    fn sides(&self) -> Sides<'_> {
+        let left = self.left.transducer();
+        Sides { left, right: self.right.as_ref().map_or(left, |right| right.transducer()), renamings: &self.renamings }
+    }
+
+    fn depth(&self) -> usize {
+        self.right.as_ref().map_or(usize::MAX, |right| right.depth()).min(self.left.depth())
+    }
+
+    fn explore_to(&mut self, steps: usize) -> Result<(), Stop> {
+        self.left.explore_to(steps)?;
+        self.right.as_mut().map_or(Ok(()), |right| right.explore_to(steps))
+    }
+
+    fn decide(mut self) -> Result<Answer, Stop> {
+        // `exact` implies `qualitative` at every length, and is far cheaper to show.
+        let is_qualitative = self.question.notion == Notion::Qualitative;
+        let notion = if is_qualitative { Notion::Exact } else { self.question.notion };
+        let schedule = Schedule::new(notion, self.left.machine.alphabet(), self.question.seed);
+        let answer = match self.linear(&schedule)? {
+            Answer::Different(first) if is_qualitative => self.qualitative(first.inputs.len())?,
+            answer => answer,
+        };
+        match answer {
+            Answer::Alike(proof) if proof.doubt.exponent().is_some_and(|exponent| exponent < LEAST_DOUBT_EXPONENT) => {
+                Err(Limit::Other("the model is too large for a proof that errs with a chance below 2^-64".into())
+                    .into())
+            }
+            Answer::Alike(proof) => Ok(Answer::Alike(proof)),
+            Answer::Different(claim) => {
+                let witness = match &self.right {
+                    Some(right) => Witness::replay(self.left, right, &self.renamings, *claim)?,
+                    None => Witness::replay(self.left, self.left, &self.renamings, *claim)?,
+                };
+                if is_qualitative && !witness.left.value().is_zero() && !witness.right.value().is_zero() {
+                    return Err(Witness::refusal().into());
+                }
+                Ok(Answer::Different(Box::new(witness)))
+            }
+        }
+    }
+
+    /// Explores layer by layer, with the walk close behind.
+    fn linear(&mut self, schedule: &Schedule) -> Result<Answer<Difference>, Stop> {
+        self.explore_to(0)?;
+        let (mut walk, goal) = (Walk::new(self.sides(), schedule)?, self.question.depth);
+        loop {
+            let explored = self.explore_to(self.depth().saturating_add(1).min(goal));
+            let (sides, reach) = (self.sides(), self.depth());
+            let budget = match &explored {
+                Err(Stop::Limit(Limit::States(_))) => usize::MAX,
+                Err(_) => 0,
+                Ok(()) if reach == usize::MAX => {
+                    (FREE_SEARCH_WORK + sides.left.branch_count() / SEARCH_SHARE).min(8 * sides.left.branch_count())
+                }
+                Ok(()) if reach >= goal => usize::MAX,
+                Ok(()) => FREE_SEARCH_WORK + sides.left.branch_count() / SEARCH_SHARE,
+            };
+            while walk.steps < reach.min(goal) && walk.work() < budget {
+                if let Some(renaming) = walk.step(sides, schedule, &self.limits)? {
+                    return Ok(Answer::Different(
+                        extract::difference(sides, renaming, walk.steps + 1, schedule, &self.limits)?.into(),
+                    ));
+                }
+            }
+            if reach == usize::MAX {
+                return self.on_whole_model(schedule);
+            }
+            if walk.steps >= goal {
+                return Ok(Answer::Alike(Proof {
+                    method: Method::LinearAlgebra,
+                    doubt: doubt([sides.left, sides.right], goal),
+                }));
+            }
+            explored?;
+        }
+    }
+
+    fn on_whole_model(&self, schedule: &Schedule) -> Result<Answer<Difference>, Stop> {
+        let (sides, limits, seed) = (self.sides(), &self.limits, self.question.seed);
+        let mut proof = Proof::certain(Method::StatePermutation);
+        let mut open = Vec::new();
+        for (position, renaming) in self.renamings.iter().enumerate() {
+            if !self
+                .permutations
+                .get(position)
+                .is_some_and(|p| permutes_states(self.left.machine, sides.left, p, limits))
+            {
+                let blocks = Blocks::joint(sides.left, sides.right, renaming, seed, limits)?;
+                proof = proof.and(Proof { method: Method::Bisimulation, doubt: blocks.doubt });
+                open.extend((!blocks.start_alike(sides.left, sides.right)).then_some(position));
+            }
+        }
+        if open.is_empty() {
+            return Ok(Answer::Alike(proof));
+        }
+        self.on_quotients(&open, proof, |sides| {
+            let mut unproved = 0..sides.renamings.len();
+            let all_proportional = unproved.try_fold(true, |all, renaming| {
+                Ok::<_, Limit>(all && proportions::prove(sides, renaming, schedule, limits)?)
+            })?;
+            let mut walk = Walk::new(sides, schedule)?;
+            if !all_proportional && let Some(renaming) = walk.finish(sides, schedule, self.question.depth, limits)? {
+                return Ok(Answer::Different(
+                    extract::difference(sides, renaming, walk.steps + 1, schedule, limits)?.into(),
+                ));
+            }
+            // Both tests may have run, and each compares at most once for each state.
+            let steps = 2 * (sides.left.states.len() + sides.right.states.len());
+            Ok(Answer::Alike(Proof { method: Method::LinearAlgebra, doubt: doubt([sides.left, sides.right], steps) }))
+        })
+    }
+
+    /// Asks `test` about the complete sides with their bisimilar states merged, under the `open` renamings.
+    fn on_quotients(
+        &self,
+        open: &[usize],
+        mut so_far: Proof,
+        test: impl FnOnce(Sides) -> Result<Answer<Difference>, Limit>,
+    ) -> Result<Answer<Difference>, Stop> {
+        let mut shrink = |side: &Transducer| -> Result<Option<Transducer>, Stop> {
+            let blocks = Blocks::of(side, self.question.seed, &self.limits)?;
+            so_far.doubt = so_far.doubt.plus(blocks.doubt);
+            (blocks.count < side.states.len()).then(|| blocks.quotient(side, &self.limits)).transpose()
+        };
+        let whole = self.sides();
+        let left = shrink(whole.left)?;
+        let right = if self.right.is_some() { shrink(whole.right)? } else { None };
+        let left = left.as_ref().unwrap_or(whole.left);
+        let right = if self.right.is_some() { right.as_ref().unwrap_or(whole.right) } else { left };
+        let renamings: Vec<Renaming> = open.iter().map(|&position| self.renamings[position].clone()).collect();
+        Ok(match test(Sides { left, right, renamings: &renamings })? {
+            Answer::Alike(proof) => Answer::Alike(so_far.and(proof)),
+            Answer::Different(claim) => {
+                Answer::Different(Difference { renaming: open[claim.renaming], ..*claim }.into())
+            }
+        })
+    }
+
+    /// No word shorter than `steps` tells the sides apart. The depth doubles, to find a short witness early.
+    fn qualitative(&mut self, mut steps: usize) -> Result<Answer<Difference>, Stop> {
+        let (goal, limits) = (self.question.depth, self.limits.clone());
+        let search = |sides: Sides, steps| {
+            let difference = qualitative::shortest_difference(sides, steps, &limits)?;
+            Ok(difference.map_or(Answer::Alike(Proof::certain(Method::LanguageEquivalence)), |claim| {
+                Answer::Different(claim.into())
+            }))
+        };
+        loop {
+            let explored = self.explore_to(steps);
+            if self.depth() == usize::MAX {
+                let all: Vec<usize> = (0..self.renamings.len()).collect();
+                return self
+                    .on_quotients(&all, Proof::certain(Method::LanguageEquivalence), |sides| search(sides, goal));
+            }
+            if matches!(explored, Ok(()) | Err(Stop::Limit(Limit::States(_)))) {
+                let reach = steps.min(self.depth());
+                match search(self.sides(), reach)? {
+                    Answer::Alike(_) if reach < goal => limits.covered_steps(reach),
+                    answer => return Ok(answer),
+                }
+            }
+            explored?;
+            steps = steps.saturating_mul(2).min(goal);
+        }
+    }
+}

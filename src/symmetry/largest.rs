@@ -1,0 +1,144 @@
+//! The largest group under which a machine is symmetric.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::decide::{Answer, Method, Proof, Question, under_permutations};
+use super::kernel::{Lane, Schedule};
+use super::relation::Relation;
+use super::{Notion, Seed};
+use crate::group::{Group, Membership, Permutation, Property};
+use crate::ir::Explorer;
+use crate::limits::{Limit, Stop};
+
+/// A test counts as this many fingerprints.
+const TEST_COST: usize = 8;
+
+/// Tells processes apart by the kernel's totals, with one weight for all processes of a colour.
+pub struct Fingerprints {
+    schedule: Schedule,
+    /// How many steps a fingerprint looks at.
+    pub steps: usize,
+    lane: Option<Lane>,
+}
+
+impl Fingerprints {
+    /// Valid for any group within that of the notion, which is not `qualitative`.
+    pub fn new(explorer: &Explorer, notion: Notion, seed: Seed) -> Fingerprints {
+        Fingerprints {
+            schedule: Schedule::new(notion, explorer.machine.alphabet(), seed.with("colours")),
+            steps: 1,
+            lane: None,
+        }
+    }
+
+    pub fn of(&mut self, explorer: &mut Explorer, colours: &[u32]) -> Result<u64, Stop> {
+        explorer.explore_to(self.steps)?;
+        let (transducer, alphabet) = (explorer.transducer(), explorer.machine.alphabet());
+        let lane = match &mut self.lane {
+            Some(lane) => lane,
+            empty => empty.insert(Lane::new(self.schedule.field, transducer, alphabet.identity())?),
+        };
+        let start = lane.vector.clone();
+        lane.source = alphabet.images(colours);
+        let mut totals = Vec::with_capacity(self.steps);
+        for step in 0..self.steps {
+            explorer.limits.check()?;
+            totals.push(lane.advance(transducer, &self.schedule, &self.schedule.weights(alphabet, step))?);
+        }
+        lane.vector = start;
+        Ok(FxBuildHasher.hash_one(totals))
+    }
+}
+
+/// What the search has learnt from its failures.
+enum Lessons {
+    /// Fingerprints as long as the longest witness.
+    Linear(Box<Fingerprints>),
+    /// For `qualitative`, which the kernel does not respect: the witnesses themselves.
+    Witnesses(Vec<Relation>),
+}
+
+struct Symmetric<'e, 'm> {
+    explorer: &'e mut Explorer<'m>,
+    known: &'e Group,
+    question: Question,
+    lessons: Lessons,
+    proof: Proof,
+    /// How many more tests and fingerprints may be tried.
+    patience: usize,
+}
+
+impl Symmetric<'_, '_> {
+    fn spend(&mut self, amount: usize) -> Result<(), Limit> {
+        self.patience = self.patience.checked_sub(amount).ok_or(Limit::Other("the search is too long".to_owned()))?;
+        Ok(())
+    }
+}
+
+impl Property for Symmetric<'_, '_> {
+    fn test(&mut self, permutations: &[Permutation]) -> Result<Membership, Stop> {
+        self.spend(TEST_COST)?;
+        let open: Vec<Permutation> =
+            permutations.iter().filter(|&element| !self.known.contains(element)).cloned().collect();
+        let witness = match under_permutations(self.explorer, &open, self.question)? {
+            Answer::Alike(proof) => {
+                self.proof = self.proof.and(proof);
+                return Ok(Membership::Inside);
+            }
+            Answer::Different(witness) => witness,
+        };
+        match &mut self.lessons {
+            Lessons::Linear(prints) if witness.steps() > prints.steps => prints.steps = witness.steps(),
+            Lessons::Linear(_) => return Ok(Membership::Outside),
+            Lessons::Witnesses(relations) => {
+                let relation = Relation::new(self.explorer.machine.alphabet(), &witness.left);
+                if relations.iter().any(|known| known.is_like(&relation)) {
+                    return Ok(Membership::Outside);
+                }
+                relations.push(relation);
+            }
+        }
+        Ok(Membership::OutsideAndLearnt)
+    }
+
+    fn fingerprint(&mut self, marked: &[usize], colours: &[u32]) -> Result<u64, Stop> {
+        self.spend(1)?;
+        match &mut self.lessons {
+            Lessons::Linear(prints) => prints.of(self.explorer, colours),
+            Lessons::Witnesses(relations) => {
+                let prints = relations.iter().map(|relation| relation.fingerprint(self.explorer.transducer(), marked));
+                Ok(FxBuildHasher.hash_one(prints.collect::<Vec<_>>()))
+            }
+        }
+    }
+}
+
+/// `known` is a group that needs no proof, such as the one that the text shows. The search gives up after
+/// `patience` fingerprints.
+pub fn largest(
+    explorer: &mut Explorer,
+    known: &Group,
+    question: Question,
+    patience: usize,
+) -> Result<(Group, Proof), Stop> {
+    let degree = known.degree();
+    let proof = Proof::certain(if known.generators().is_empty() { Method::Trivial } else { Method::Structural });
+    if Group::symmetric(degree).generators().iter().all(|generator| known.contains(generator)) {
+        return Ok((Group::symmetric(degree), proof));
+    }
+    let lessons = match question.notion {
+        Notion::Qualitative => Lessons::Witnesses(Vec::new()),
+        notion => Lessons::Linear(Fingerprints::new(explorer, notion, question.seed).into()),
+    };
+    let limits = explorer.limits.clone();
+    let mut property = Symmetric { explorer, known, question, lessons, proof, patience };
+    let found = Group::search(degree, &mut property, &limits)?;
+    // The usual generators read better than those that the search came across.
+    let usual = [known.clone(), Group::cyclic(degree), Group::dihedral(degree), Group::alternating(degree)];
+    let same = usual
+        .into_iter()
+        .find(|group| group.order() == found.order() && group.generators().iter().all(|g| found.contains(g)));
+    Ok((same.unwrap_or(found), property.proof))
+}

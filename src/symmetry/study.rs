@@ -1,0 +1,124 @@
+//! One machine under examination. Its transducer is built once, and only as far as the questions need.
+
+use super::decide::{self, Answer, Method, Proof, Question};
+use super::field::{Doubt, Seed};
+use super::{Notion, largest};
+use crate::group::{Group, Permutation};
+use crate::ir::{Explorer, Machine, Renaming};
+use crate::limits::{Limits, Stop};
+use crate::lower::Program;
+use crate::model::Structure;
+
+/// A model with up to this many branches is always explored whole, so that no run-time error goes unseen.
+const SMALL_MODEL_BRANCHES: usize = 10_000;
+/// If the text rules errors out, exploring only serves warnings, and gets this many instance steps.
+const WARNING_SCAN_WORK: usize = 30_000;
+
+const QUICK_SEARCH: usize = 2_000;
+
+pub struct Study<'m> {
+    pub explorer: Explorer<'m>,
+    /// A group under which the machine is known to be symmetric without exploring it.
+    pub known: Group,
+    pub seed: Seed,
+    may_fail: bool,
+    /// Of the initial distribution, if that rests on a bisimulation.
+    start_doubt: Doubt,
+}
+
+impl<'m> Study<'m> {
+    /// For a machine that has no text to read symmetry from, and no run-time errors.
+    pub fn of_machine(machine: &'m dyn Machine, seed: Seed, limits: &Limits) -> Study<'m> {
+        let known = Group::trivial(machine.alphabet().processes);
+        Study { explorer: Explorer::new(machine, limits), known, seed, may_fail: false, start_doubt: Doubt::default() }
+    }
+
+    /// Fails if the model is small and has a run-time error.
+    pub fn of_model(program: &'m Program, limits: &Limits) -> Result<Study<'m>, Stop> {
+        let model = &program.model;
+        let constants = model.constants.iter().map(|constant| format!("{:?}", constant.value.kind));
+        let seed = constants.fold(Seed::default().with(&model.source.text), Seed::with);
+        let known = Structure::of(model).group();
+        let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
+        let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
+        study.explorer.finish_if_small(if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable })?;
+        Ok(study)
+    }
+
+    /// From now on only the transducer counts, not what the text shows.
+    pub fn forget_text(&mut self) {
+        self.known = Group::trivial(self.known.degree());
+    }
+
+    pub fn start_uniformly(&mut self) -> Result<(), Stop> {
+        self.start_doubt = decide::start_uniformly(&mut self.explorer, self.seed)?;
+        Ok(())
+    }
+
+    /// Whether no run of the machine can raise a run-time error.
+    pub fn errors_excluded(&self) -> bool {
+        !self.may_fail || self.explorer.is_complete()
+    }
+
+    fn question(&self, notion: Notion, depth: Option<usize>) -> Question {
+        // What an earlier question covered says nothing about this one.
+        self.explorer.limits.forget_steps();
+        Question { notion, depth: depth.unwrap_or(usize::MAX), seed: self.seed }
+    }
+
+    fn doubting_start(&self, answer: Answer) -> Answer {
+        match answer {
+            Answer::Alike(proof) => Answer::Alike(Proof { doubt: proof.doubt.plus(self.start_doubt), ..proof }),
+            different => different,
+        }
+    }
+
+    /// Is it symmetric under each of the permutations, and so under their group? A witness gives the position of one.
+    pub fn check(
+        &mut self,
+        permutations: &[Permutation],
+        notion: Notion,
+        depth: Option<usize>,
+    ) -> Result<Answer, Stop> {
+        let open: Vec<usize> = (0..permutations.len()).filter(|&at| !self.known.contains(&permutations[at])).collect();
+        if open.is_empty() && !self.known.generators().is_empty() {
+            return Ok(Answer::Alike(Proof::certain(Method::Structural)));
+        }
+        let unproved: Vec<Permutation> = open.iter().map(|&at| permutations[at].clone()).collect();
+        let question = self.question(notion, depth);
+        let mut answer = decide::under_permutations(&mut self.explorer, &unproved, question)?;
+        if let Answer::Different(witness) = &mut answer {
+            witness.renaming = open[witness.renaming];
+        }
+        Ok(self.doubting_start(answer))
+    }
+
+    /// Does it behave as `other` does on the signals that `matching` gives?
+    pub fn compare(
+        &mut self,
+        other: &mut Study,
+        matching: Renaming,
+        notion: Notion,
+        depth: Option<usize>,
+    ) -> Result<Answer, Stop> {
+        let question = Question { seed: self.seed.with(other.seed), ..self.question(notion, depth) };
+        let answer = decide::between(&mut self.explorer, &mut other.explorer, matching, question)?;
+        Ok(other.doubting_start(self.doubting_start(answer)))
+    }
+
+    pub fn largest_group(&mut self, notion: Notion, depth: Option<usize>) -> Result<(Group, Proof), Stop> {
+        self.search_group(notion, depth, usize::MAX)
+    }
+
+    /// The largest group, if a short search finds it.
+    pub fn largest_group_if_quick(&mut self, notion: Notion, depth: Option<usize>) -> Option<Group> {
+        self.search_group(notion, depth, QUICK_SEARCH).ok().map(|found| found.0)
+    }
+
+    fn search_group(&mut self, notion: Notion, depth: Option<usize>, patience: usize) -> Result<(Group, Proof), Stop> {
+        let question = self.question(notion, depth);
+        let found = largest::largest(&mut self.explorer, &self.known, question, patience);
+        self.explorer.limits.forget_steps();
+        found.map(|(group, proof)| (group, Proof { doubt: proof.doubt.plus(self.start_doubt), ..proof }))
+    }
+}

@@ -1,0 +1,118 @@
+//! Turns a claimed difference into a witness, by running both sides in exact rationals on the machines themselves.
+
+use std::collections::BTreeMap;
+
+use super::{Difference, Observation};
+use crate::ir::{Explorer, Input, Renaming, Runner, Spread};
+use crate::limits::{Limit, Stop};
+use crate::number::Rational;
+
+/// One side of a witness, in that side's own signals.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub inputs: Vec<Input>,
+    pub observation: Observation,
+    /// After each step: the probability of the outputs so far, or the expected count so far. For counts, the
+    /// probability that none has been exceeded, and in the end that all are met.
+    pub values: Vec<Rational>,
+    /// The first step, from 1, in which an `assume` can be false.
+    pub breaks_assume: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Witness {
+    /// The position of the renaming.
+    pub renaming: usize,
+    pub left: Run,
+    pub right: Run,
+}
+
+impl Observation {
+    fn renamed(&self, renaming: &Renaming) -> Observation {
+        let image = |signal: &u32| renaming.outputs[*signal as usize];
+        match self {
+            Observation::Outputs(word) => {
+                Observation::Outputs(word.iter().map(|letter| renaming.output(letter)).collect())
+            }
+            Observation::Counts(counts) => {
+                Observation::Counts(counts.iter().map(|(signal, n)| (image(signal), *n)).collect())
+            }
+            Observation::Signal(signal) => Observation::Signal(image(signal)),
+        }
+    }
+
+    /// What is still to be emitted after `letter`, or `None` if the letter rules the observation out.
+    fn after(&self, step: usize, letter: &[u32], owed: &Owed) -> Option<Owed> {
+        match self {
+            Observation::Outputs(word) => (word[step] == letter).then(Owed::new),
+            Observation::Signal(_) => Some(Owed::new()),
+            Observation::Counts(_) => letter.iter().try_fold(owed.clone(), |mut owed, signal| {
+                let left = owed.remove(signal)? - 1;
+                owed.extend((left > 0).then_some((*signal, left)));
+                Some(owed)
+            }),
+        }
+    }
+}
+
+type Owed = BTreeMap<u32, usize>;
+
+impl Run {
+    pub fn replay(side: &Explorer, inputs: Vec<Input>, observation: Observation) -> Result<Run, Stop> {
+        let mut runner = Runner::new(side.machine, &side.limits);
+        let owed = if let Observation::Counts(counts) = &observation { counts.clone() } else { Owed::new() };
+        let mut spreads: BTreeMap<Owed, Spread> = BTreeMap::from([(owed, side.transducer().start_spread())]);
+        let (mut values, mut breaks_assume, mut expected) = (Vec::new(), None, Rational::ZERO);
+        for step in 0..inputs.len() {
+            for (owed, spread) in std::mem::take(&mut spreads) {
+                for (letter, after) in runner.advance(&spread, &inputs[..=step])? {
+                    breaks_assume = breaks_assume.or(after.contains_key(&None).then_some(step + 1));
+                    if matches!(&observation, Observation::Signal(signal) if letter.contains(signal)) {
+                        expected += &after.values().sum();
+                    }
+                    if let Some(owed) = observation.after(step, &letter, &owed) {
+                        let merged = spreads.entry(owed).or_default();
+                        after.into_iter().for_each(|(place, mass)| *merged.entry(place).or_default() += &mass);
+                    }
+                }
+            }
+            let counted = spreads.iter().filter(|(owed, _)| owed.is_empty() || step + 1 < inputs.len());
+            values.push(match observation {
+                Observation::Signal(_) => expected.clone(),
+                _ => counted.flat_map(|(_, spread)| spread.values()).sum(),
+            });
+        }
+        Ok(Run { inputs, observation, values, breaks_assume })
+    }
+
+    pub fn value(&self) -> &Rational {
+        self.values.last().expect("a witness has a step")
+    }
+}
+
+impl Witness {
+    /// It is refused, and the question left undecided, unless the two values really differ.
+    pub fn replay(
+        left: &Explorer,
+        right: &Explorer,
+        renamings: &[Renaming],
+        claim: Difference,
+    ) -> Result<Witness, Stop> {
+        let renaming = &renamings[claim.renaming];
+        let inputs = claim.inputs.iter().map(|input| renaming.input(input)).collect();
+        let right = Run::replay(right, inputs, claim.observation.renamed(renaming))?;
+        let left = Run::replay(left, claim.inputs, claim.observation)?;
+        if left.value() == right.value() {
+            return Err(Witness::refusal().into());
+        }
+        Ok(Witness { renaming: claim.renaming, left, right })
+    }
+
+    pub fn refusal() -> Limit {
+        Limit::Other("a witness did not survive its replay, which is a fault in ptxc; please report it".to_owned())
+    }
+
+    pub fn steps(&self) -> usize {
+        self.left.inputs.len()
+    }
+}
