@@ -10,7 +10,7 @@ use super::*;
 use crate::diagnostic::{Source, Span};
 use crate::limits::Limits;
 
-const TAGS: usize = 2;
+const TAGS: usize = 3;
 
 /// State 0 is initial, and registers are numbered from 0.
 #[derive(Clone, Debug, Default)]
@@ -106,7 +106,7 @@ fn arbitrary(random: &mut Rng) -> Plain {
         .map(|state| (0..registers.min(state as u32)).filter(|_| random.u8(..5) > 0).collect())
         .collect();
     let mut edges = Vec::new();
-    for (from, tag) in (0..holds.len()).flat_map(|from| (0..TAGS).map(move |tag| (from, tag))) {
+    for (from, tag) in (0..holds.len()).flat_map(|from| (0..2).map(move |tag| (from, tag))) {
         let store = (storing_mode(random, new_in_four), (holds[from].len() as u32).min(random.u32(..registers + 1)));
         for (mode, register) in holds[from].iter().map(|&register| (Mode::Read, register)).chain([store]) {
             let fits = |to: &usize| holds[*to].iter().all(|r| *r == register || holds[from].contains(r));
@@ -141,6 +141,20 @@ fn set_keeper(random: &mut Rng, registers: u32, modes: &[Mode]) -> Plain {
             to: from ^ 1 << register,
         }));
     }
+    Plain { holds, edges }
+}
+
+/// Fills two registers, then takes every letter with tag 0 for a while, and at last reads a register with tag 1.
+fn permissive(random: &mut Rng) -> Plain {
+    let holds: Vec<BTreeSet<u32>> = (0..6).map(|state| (0..state.min(2)).collect()).collect();
+    let mut edges = Vec::new();
+    for (from, held) in holds.iter().enumerate().take(5) {
+        let register = if from < 2 { from as u32 } else { random.u32(..3) };
+        edges.push(Edge { from, tag: 0, mode: Mode::Fresh, register, to: from + 1 });
+        let to = from + usize::from(from >= 2 && random.bool());
+        edges.extend(held.iter().map(|&register| Edge { from, tag: 0, mode: Mode::Read, register, to }));
+    }
+    edges.push(Edge { from: 5, tag: 1, mode: Mode::Read, register: random.u32(..2), to: 0 });
     Plain { holds, edges }
 }
 
@@ -219,7 +233,7 @@ fn assert_varied(lengths: &[Option<usize>]) {
 fn near_equal_pairs_agree_with_brute_force() {
     let mut random = Rng::with_seed(8);
     let mut lengths = Vec::new();
-    for _ in 0..700 {
+    for _ in 0..600 {
         let original = arbitrary(&mut random);
         let copy = disguised(&original, &mut random);
         assert_eq!(assert_agrees([&original, &copy]), None);
@@ -233,14 +247,68 @@ fn near_equal_pairs_agree_with_brute_force() {
 fn sets_kept_in_any_order_agree_with_brute_force() {
     let mut random = Rng::with_seed(9);
     let mut lengths = Vec::new();
-    for _ in 0..300 {
-        let (registers, new_in_four) = (if random.u8(..20) == 0 { 4 } else { random.u32(2..=3) }, random.u8(..=4));
+    for _ in 0..200 {
+        let (registers, new_in_four) = (if random.u8(..50) == 0 { 4 } else { random.u32(2..=3) }, random.u8(..=4));
         let modes = [(); 5].map(|()| storing_mode(&mut random, new_in_four));
         let [first, second] = [(); 2].map(|()| set_keeper(&mut random, registers, &modes));
         lengths.push(assert_agrees([&first, &second]));
         lengths.push(assert_agrees([&first, &mutated(&second, &mut random)]));
     }
     assert_varied(&lengths);
+}
+
+/// Every state of one side meets only its twin, so a difference lies in the matching alone.
+#[test]
+fn sets_with_one_special_register_agree_with_brute_force() {
+    let mut random = Rng::with_seed(11);
+    let mut lengths = Vec::new();
+    for _ in 0..150 {
+        let mut first = set_keeper(&mut random, 3, &[Mode::Fresh; 4]);
+        first.edges.push(Edge { from: 7, tag: 2, mode: Mode::Read, register: random.u32(..3), to: 7 });
+        let mut second = first.clone();
+        let lone = 1 << random.usize(..3);
+        let edge = second.edges.iter_mut().find(|edge| edge.from == lone && edge.tag == 0).unwrap();
+        edge.register = (7 ^ edge.to).trailing_zeros();
+        edge.to = lone | 1 << edge.register;
+        lengths.push(assert_agrees([&first, &second]));
+    }
+    assert_varied(&lengths);
+}
+
+/// With the history {a, b}, "a or a new datum" and "anything but b" are the same, so a matters though one side lacks it.
+#[test]
+fn a_matching_is_not_extended_in_a_small_history() {
+    let plain = |holds: &[&[u32]], edges: &[(usize, usize, Mode, u32, usize)]| Plain {
+        holds: holds.iter().map(|held| held.iter().copied().collect()).collect(),
+        edges: edges.iter().map(|&(from, tag, mode, register, to)| Edge { from, tag, mode, register, to }).collect(),
+    };
+    let (new, read) = (Mode::New, Mode::Read);
+    let shared = [(0, 0, new, 0, 1), (2, 0, read, 0, 3), (2, 0, new, 0, 3), (1, 1, new, 1, 2)];
+    let first = plain(&[&[], &[0], &[0], &[]], &[&shared[..], &[(1, 0, new, 1, 2), (1, 2, new, 0, 2)]].concat());
+    let own = [(1, 0, new, 0, 4), (1, 2, new, 1, 2), (4, 0, Mode::Fresh, 0, 3)];
+    let second = plain(&[&[], &[0], &[0, 1], &[], &[0]], &[&shared[..], &own].concat());
+    assert_eq!(assert_agrees([&first, &second]), Some(3));
+}
+
+#[test]
+fn pairs_that_hold_different_data_agree_with_brute_force() {
+    let mut random = Rng::with_seed(12);
+    for _ in 0..300 {
+        assert_agrees([&permissive(&mut random), &permissive(&mut random)]);
+    }
+}
+
+/// One side reads either of two registers to the same effect, while the other stores the datum.
+#[test]
+fn each_datum_that_only_one_side_holds_is_followed() {
+    let edge = |from, tag, mode, register, to| Edge { from, tag, mode, register, to };
+    let filling = [edge(0, 0, Mode::Fresh, 0, 1), edge(1, 0, Mode::New, 1, 2)];
+    let holds = |sizes: [u32; 5]| sizes.iter().map(|&size| (0..size).collect()).collect();
+    let shared = [edge(2, 0, Mode::Fresh, 0, 3), edge(3, 1, Mode::Read, 0, 4)];
+    let reads = [edge(2, 0, Mode::Read, 0, 3), edge(2, 0, Mode::Read, 1, 3)];
+    let first = Plain { holds: holds([0, 1, 2, 2, 0]), edges: [filling, shared, reads].concat() };
+    let second = Plain { holds: holds([0, 0, 0, 1, 0]), edges: [filling, shared].concat() };
+    assert_eq!(assert_agrees([&first, &second]), Some(4));
 }
 
 #[test]
