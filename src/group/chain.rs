@@ -43,11 +43,14 @@ impl Chain {
     /// A chain whose base starts with `base`.
     pub fn new(degree: usize, base: &[usize], generators: &[Permutation], limits: &Limits) -> Result<Chain, Limit> {
         let levels = base.iter().map(|&point| Level::new(degree, point)).collect();
-        let mut chain = Chain { levels, stored_permutations: base.len() };
+        Chain { levels, stored_permutations: base.len() }.extended(generators, limits)
+    }
+
+    pub fn extended(mut self, generators: &[Permutation], limits: &Limits) -> Result<Chain, Limit> {
         for generator in generators {
-            chain.insert(generator, limits)?;
+            self.insert(generator, limits)?;
         }
-        Ok(chain)
+        Ok(self)
     }
 
     /// Every level deeper than `depth` is complete throughout, so that sifting decides membership there.

@@ -117,8 +117,20 @@ impl Group {
     pub fn generated(degree: usize, generators: Vec<Permutation>, limits: &Limits) -> Result<Group, Limit> {
         debug_assert!(generators.iter().all(|generator| generator.degree() == degree));
         let generators = without_repeats(generators);
-        let form = recognise::form(degree, &generators, limits)?;
+        let form = recognise::form(degree, &generators, None, limits)?;
         Ok(Group { degree, generators, form })
+    }
+
+    /// Adds a generator unless it is in the group already, and says whether it did. Earlier work is reused.
+    pub fn insert(&mut self, element: Permutation, limits: &Limits) -> Result<bool, Limit> {
+        if self.contains(&element) {
+            return Ok(false);
+        }
+        let generators = [&self.generators[..], &[element]].concat();
+        let known = if let Form::Chain(chain) = &self.form { Some(&**chain) } else { None };
+        self.form = recognise::form(self.degree, &generators, known, limits)?;
+        self.generators = generators;
+        Ok(true)
     }
 
     pub fn degree(&self) -> usize {

@@ -16,7 +16,8 @@ use crate::limits::{Limit, Limits};
 /// About one element in log2(n) shows that a group is alternating or symmetric. A miss costs only time.
 const RANDOM_ELEMENTS: usize = 300;
 
-pub fn form(degree: usize, generators: &[Permutation], limits: &Limits) -> Result<Form, Limit> {
+/// `known` is the chain of a subgroup, to build on.
+pub fn form(degree: usize, generators: &[Permutation], known: Option<&Chain>, limits: &Limits) -> Result<Form, Limit> {
     limits.check()?;
     if generators.is_empty() {
         return Ok(Form::Chain(Arc::default()));
@@ -38,7 +39,7 @@ pub fn form(degree: usize, generators: &[Permutation], limits: &Limits) -> Resul
             false => blocks(degree, links(orbit).collect(), generators, limits),
         };
     }
-    let chain = Chain::new(degree, &[], generators, limits)?;
+    let chain = known.cloned().unwrap_or_default().extended(generators, limits)?;
     let mut swaps = Vec::new();
     for (a, b) in orbits.iter().flat_map(|orbit| orbit[1..].iter().map(|&other| (orbit[0], other))) {
         limits.check()?;

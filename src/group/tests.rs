@@ -55,7 +55,13 @@ fn random_groups_match_their_closure() {
         let degree = random.usize(1..=10);
         let generators: Vec<_> = (0..random.usize(..4)).map(|_| random_element(&mut random, degree)).collect();
         let plain = Chain::new(degree, &[], &generators, &Limits::default()).unwrap();
+        let mut grown = Group::trivial(degree);
+        for generator in &generators {
+            let before = grown.order();
+            assert_eq!(grown.insert(generator.clone(), &Limits::default()).unwrap(), grown.order() > before);
+        }
         let group = Group::generated(degree, generators, &Limits::default()).unwrap();
+        assert_eq!(grown.order(), group.order());
         assert_eq!(group.order(), chain::product(&plain.orbit_sizes()), "{group:?}");
         if group.order() <= 720u32.into() {
             assert_matches_closure(&group, &mut random);

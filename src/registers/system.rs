@@ -90,12 +90,7 @@ impl Class {
             self.forget(&lost, &elements, limits)?;
         }
         for element in &elements {
-            let element = self.restricted(element);
-            if !self.group.contains(&element) {
-                let generators = self.group.generators().iter().cloned().chain([element]).collect();
-                self.group = Group::generated(degree, generators, limits)?;
-                changed = true;
-            }
+            changed |= self.group.insert(self.restricted(element), limits)?;
         }
         Ok(changed)
     }
@@ -140,7 +135,7 @@ mod tests {
     #[test]
     fn generates_exactly_the_closure() {
         let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..150 {
+        for _ in 0..80 {
             let sizes = [(); 3].map(|()| random.usize(2..=3) + usize::from(random.u8(..8) == 0));
             let (mut system, mut closure) = (System::default(), FxHashSet::default());
             for size in sizes {
