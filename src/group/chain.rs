@@ -107,8 +107,13 @@ impl Chain {
         self.sift(0, element.clone()).is_identity()
     }
 
+    /// Each level's orbit, which starts with its base point.
+    pub fn orbits(&self) -> impl Iterator<Item = &[usize]> {
+        self.levels.iter().map(|level| &level.orbit[..])
+    }
+
     pub fn orbit_sizes(&self) -> Vec<usize> {
-        self.levels.iter().map(|level| level.orbit.len()).collect()
+        self.orbits().map(<[usize]>::len).collect()
     }
 
     /// The element made of one choice from each level's orbit.

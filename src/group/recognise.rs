@@ -29,9 +29,8 @@ pub fn form(degree: usize, generators: &[Permutation], known: Option<&Chain>, li
     if let Some(polygon) = polygon(degree, generators) {
         return Ok(polygon);
     }
-    let mut orbits = Partition::orbits(degree, generators).blocks;
-    orbits.retain(|orbit| orbit.len() > 1);
-    if let [orbit] = &orbits[..]
+    let orbits = Partition::orbits(degree, generators);
+    if let [orbit] = orbits.blocks.iter().filter(|orbit| orbit.len() > 1).collect::<Vec<_>>()[..]
         && has_every_even_permutation(orbit.len(), generators, limits)?
     {
         return match generators.iter().all(Permutation::is_even) {
@@ -40,12 +39,29 @@ pub fn form(degree: usize, generators: &[Permutation], known: Option<&Chain>, li
         };
     }
     let chain = known.cloned().unwrap_or_default().extended(generators, limits)?;
-    let mut swaps = Vec::new();
-    for (a, b) in orbits.iter().flat_map(|orbit| orbit[1..].iter().map(|&other| (orbit[0], other))) {
-        limits.check()?;
-        swaps.extend(chain.contains(&Permutation::transposition(degree, a, b)).then_some((a, b)));
-    }
+    let swaps = transpositions(degree, &chain, &orbits, limits)?;
     if swaps.is_empty() { Ok(Form::Chain(Arc::new(chain))) } else { blocks(degree, swaps, generators, limits) }
+}
+
+/// Enough of the group's transpositions for the rest to be their conjugates. Any that an orbit has is conjugate to one
+/// that moves the orbit's first base point, within that point's level.
+fn transpositions(
+    degree: usize,
+    chain: &Chain,
+    orbits: &Partition,
+    limits: &Limits,
+) -> Result<Vec<(usize, usize)>, Limit> {
+    let mut is_done = vec![false; orbits.blocks.len()];
+    let mut swaps = Vec::new();
+    for orbit in chain.orbits().filter(|orbit| !std::mem::replace(&mut is_done[orbits.block_of(orbit[0])], true)) {
+        for &other in &orbit[1..] {
+            limits.check()?;
+            if chain.contains(&Permutation::transposition(degree, orbit[0], other)) {
+                swaps.push((orbit[0], other));
+            }
+        }
+    }
+    Ok(swaps)
 }
 
 /// An odd power of an element whose only even cycle is `(a b)` is that transposition.

@@ -175,3 +175,9 @@ fn cycle_notation_reads_back() {
     assert_eq!(parsed("(1 2 3)", 3).generators()[0].images(), [1, 2, 0]);
     assert_eq!(Permutation::identity(3).to_string(), "()");
 }
+
+#[test]
+fn a_large_polygon_has_one_mirror_through_a_corner() {
+    let mirror = Group::dihedral(100_000).stabiliser(&[5], &Limits::default()).unwrap();
+    assert_eq!((mirror.order(), mirror.orbits().len()), (2u32.into(), 50_001));
+}
