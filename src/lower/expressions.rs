@@ -10,6 +10,7 @@ use super::facts::{Facts, contested_variables};
 use super::frame::{Eval, Frame, Remembered, Sizes};
 use super::layout::Layout;
 use super::places::{Expected, Storage};
+use crate::diagnostic::Diagnostic;
 use crate::ir::Alphabet;
 use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Model, Unary};
 use crate::number::Rational;
@@ -116,11 +117,24 @@ impl<'m> Compiler<'m> {
             (Unary::Abs, Code::Int(a)) => {
                 Code::Int(Int::new((0, a.high.max(-a.low)), move |frame| Ok(a.eval(frame)?.abs())))
             }
+            (Unary::Attempt, Code::Int(a)) => Code::Int(Int::new((0, 2), move |frame| {
+                a.eval(frame).or_else(|trap| if frame.may_look_past_trap() { Ok(2) } else { Err(trap) })
+            })),
+            (Unary::Recall, Code::Int(a)) => {
+                let error = Diagnostic::error("E0418", "`past` has no value")
+                    .at(operand.span, "its argument raised a run-time error in the step before")
+                    .help("guard it inside the `past`, as in `past(x != none && grant[x])`");
+                self.may_fail_unless(false);
+                Code::Int(Int::new((0, 1), move |frame| match a.eval(frame)? {
+                    2 => Err(frame.fail(error.clone())),
+                    value => Ok(value),
+                }))
+            }
             (Unary::Floor, whole @ Code::Int(_)) => whole,
             (Unary::Negate, a) => Code::fraction(move |frame| Ok(-&a.eval(frame)?)),
             (Unary::Abs, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.abs())),
             (Unary::Floor, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.floor())),
-            (Unary::Not, _) => unreachable!("`!` takes a Boolean"),
+            (Unary::Not | Unary::Attempt | Unary::Recall, _) => unreachable!("these take no fraction"),
         }
     }
 

@@ -154,6 +154,7 @@ impl<'a> Evaluator<'a> {
             Unary::Negate => -&value,
             Unary::Abs => value.abs(),
             Unary::Floor => value.floor(),
+            Unary::Attempt | Unary::Recall => unreachable!("`past` is recorded after folding"),
         })
     }
 

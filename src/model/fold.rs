@@ -62,7 +62,7 @@ fn settled(condition: &Expr) -> Option<bool> {
 }
 
 /// Errs on the side of `false`.
-fn cannot_fail(expr: &Expr) -> bool {
+pub(super) fn cannot_fail(expr: &Expr) -> bool {
     let always_fits = |index: &Expr| !matches!(index.ty, Type::Number | Type::MaybeProc) && cannot_fail(index);
     match &expr.kind {
         ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => true,
@@ -73,7 +73,7 @@ fn cannot_fail(expr: &Expr) -> bool {
         | ExprKind::Identity(Identity::Id | Identity::Next | Identity::Prev | Identity::Dist, parts) => {
             parts.iter().all(always_fits)
         }
-        ExprKind::Unary(_, operand) => cannot_fail(operand),
+        ExprKind::Unary(operator, operand) => *operator != Unary::Recall && cannot_fail(operand),
         ExprKind::Logic(_, left, right) | ExprKind::Compare(_, left, right) => cannot_fail(right) && cannot_fail(left),
         _ => false,
     }

@@ -4,9 +4,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fold::cannot_fail;
 use super::{
-    Aggregate, Arithmetic, Binders, Compare, DefId, Domain, Expr, ExprKind, Identity, LocalId, Model, NONE, Over,
-    Statement, Type,
+    Aggregate, Arithmetic, Binders, Compare, DefId, Domain, Enum, Expr, ExprKind, Identity, LocalId, Model, NONE, Over,
+    Statement, Type, Unary,
 };
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -147,15 +148,29 @@ impl Recorder<'_> {
                 .note(format!("the limit is {MAX_RECORDED} values in all")));
         }
         let name = self.model.source.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
-        let domains = axes.iter().map(|axis| axis.1).collect();
-        let variable = self.model.add_variable(name, domains, Domain::Bool, Expr::literal(Type::Bool, 0, span));
+        // E is evaluated whether or not the next step asks for it, so an error in it must wait until one does.
+        let domain = if cannot_fail(operand) { Domain::Bool } else { self.outcome_domain() };
+        let convert = |operator, value: Expr, ty| match domain {
+            Domain::Bool => value,
+            _ => Expr { kind: ExprKind::Unary(operator, Box::new(value)), ty, span },
+        };
+        let (ty, domains) = (domain.ty(), axes.iter().map(|axis| axis.1).collect());
+        let variable = self.model.add_variable(name, domains, domain, Expr::literal(ty, 0, span));
         let indices: Vec<Expr> = axes.iter().map(|axis| self.model.read_local(axis.0)).collect();
-        let assign = Statement::Assign { span, variable, indices: indices.clone(), value: operand.clone() };
+        let value = convert(Unary::Attempt, operand.clone(), ty);
+        let assign = Statement::Assign { span, variable, indices: indices.clone(), value };
         self.model.epilogue.push(if axes.is_empty() {
             assign
         } else {
             Statement::For(Binders::over(axes), vec![assign])
         });
-        Ok(Expr::condition(ExprKind::Variable(variable, indices), span))
+        Ok(convert(Unary::Recall, Expr { kind: ExprKind::Variable(variable, indices), ty, span }, Type::Bool))
+    }
+
+    fn outcome_domain(&mut self) -> Domain {
+        self.model
+            .enums
+            .push(Enum { name: "past".to_owned(), members: ["false", "true", "error"].map(String::from).into() });
+        Domain::Enum(self.model.enums.len() - 1)
     }
 }

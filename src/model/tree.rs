@@ -239,6 +239,10 @@ pub enum Unary {
     Negate,
     Abs,
     Floor,
+    /// A Boolean as 0 or 1, or 2 if evaluating it raises an error. The text cannot write it: it records `past`.
+    Attempt,
+    /// The Boolean that an [`Unary::Attempt`] gave, and an error for 2.
+    Recall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

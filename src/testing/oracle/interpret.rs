@@ -306,6 +306,11 @@ impl<'a> Path<'a> {
             ExprKind::Unary(Unary::Negate, inner) => Value::Number(-self.number(inner)?),
             ExprKind::Unary(Unary::Abs, inner) => Value::Number(self.number(inner)?.abs()),
             ExprKind::Unary(Unary::Floor, inner) => Value::Number(self.number(inner)?.floor()),
+            ExprKind::Unary(Unary::Attempt, inner) => Value::Other(self.holds(inner).map_or(2, i64::from)),
+            ExprKind::Unary(Unary::Recall, inner) => {
+                let outcome = self.value(inner)?.whole()?;
+                require(outcome < 2).map(|()| Value::Other(outcome))?
+            }
             ExprKind::Logic(Logic::And, left, right) => Value::truth(self.holds(left)? && self.holds(right)?),
             ExprKind::Logic(Logic::Or, left, right) => Value::truth(self.holds(left)? || self.holds(right)?),
             ExprKind::Logic(Logic::Implies, left, right) => Value::truth(!self.holds(left)? || self.holds(right)?),
