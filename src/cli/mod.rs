@@ -15,6 +15,8 @@ mod run;
 mod session;
 mod subject;
 mod text;
+mod verify;
+mod verify_run;
 mod witness;
 
 use std::process::ExitCode;
@@ -47,6 +49,7 @@ enum Command {
     Check(check::Args),
     Group(group::Args),
     Equiv(equiv::Args),
+    Verify(verify::Args),
     Run(run::Args),
     Build(build::Args),
     Law(law::Args),
@@ -84,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args, session),
         Command::Group(args) => group::run(args, session),
         Command::Equiv(args) => equiv::run(args, session),
+        Command::Verify(args) => verify::run(args, session),
         Command::Run(args) => run::run(args, session),
         Command::Build(args) => build::run(args, session),
         Command::Law(args) => law::run(args, session),

@@ -16,5 +16,5 @@ pub use draft::{Dice, Draft};
 pub use explore::Explorer;
 pub use machine::{Halt, Machine, StateRenamer, Stepper};
 pub use replay::{Place, Runner, Spread};
-pub use rows::{Rows, bits};
+pub use rows::{Rows, bits, mix};
 pub use transducer::{Edge, Label, Node, Ref, SINK, StateId, Step, Transducer};

@@ -3,7 +3,7 @@
 use hashbrown::HashTable;
 
 #[inline]
-pub(super) fn mix(hash: u64, word: u64) -> u64 {
+pub fn mix(hash: u64, word: u64) -> u64 {
     let product = u128::from(hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (product >> 64) as u64 ^ product as u64
 }

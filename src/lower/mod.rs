@@ -12,4 +12,5 @@ mod program;
 mod statements;
 mod stepper;
 
+pub use layout::Field;
 pub use program::Program;

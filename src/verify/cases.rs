@@ -27,8 +27,8 @@ pub struct Representative {
     pub cases: u64,
 }
 
-/// The model's constants and `def`s, with nothing to do. Bindings read no more than that.
-fn inert(model: &Model) -> Model {
+/// The model's constants and `def`s, with nothing to do.
+pub fn inert(model: &Model) -> Model {
     let mut inert = Model { interleaved: false, ..model.clone() };
     inert.variables.clear();
     inert.outputs.clear();

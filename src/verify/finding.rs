@@ -2,6 +2,7 @@
 
 use super::Run;
 use crate::diagnostic::Diagnostic;
+use crate::group::Group;
 use crate::limits::Limit;
 use crate::model::{Model, Property};
 
@@ -43,6 +44,10 @@ pub struct Finding {
     /// Summed over the cases checked.
     pub states: u64,
     pub least_bound: Option<LeastBound>,
+    /// The group whose orbits the cases, or the states, were taken from.
+    pub group: Option<Group>,
+    /// Whether every step of the model was evaluated, up to symmetry, so that none can raise an error.
+    pub saw_every_step: bool,
     /// Further lines for the reader.
     pub notes: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -58,6 +63,8 @@ impl Finding {
             cases_checked: 1,
             states: 0,
             least_bound: None,
+            group: None,
+            saw_every_step: false,
             notes: Vec::new(),
             warnings: Vec::new(),
         }

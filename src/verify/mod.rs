@@ -1,9 +1,27 @@
 //! Checks a model's properties, and uses its symmetry to check less.
+//!
+//! A case of a claim becomes an `observer`, whose `quotient` is explored into a `space`. What is found there is
+//! turned back into real states by `lift`, and replayed by `witness`.
 
+mod canonical;
+mod case;
 mod cases;
+mod deadline;
+mod digraph;
+mod end_components;
 mod finding;
+mod hidden_symmetry;
+mod lift;
 mod observer;
+mod property;
+mod quotient;
+mod space;
+mod starvation;
+mod trap;
 mod witness;
 
-pub use finding::{Binding, Counterexample, Finding, LeastBound, Verdict};
-pub use witness::{Run, replay};
+pub use finding::{Counterexample, Finding, LeastBound, Verdict};
+pub use observer::claim_parts;
+pub use property::{Reduction, check_property, sink_warning};
+pub use trap::Trap;
+pub use witness::Run;

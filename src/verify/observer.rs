@@ -25,6 +25,10 @@ impl Marks {
         self.0 & mark.0 != 0
     }
 
+    pub fn with(self, more: Marks) -> Marks {
+        Marks(self.0 | more.0)
+    }
+
     /// Whether a wait for the goal begins in this step and outlasts it.
     pub fn starts_wait(self) -> bool {
         self.has(Marks::PREMISE) && !self.has(Marks::GOAL)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::finding::{Counterexample, show_binding};
 use super::observer::{Marks, Observer};
+use super::trap::Trap;
 use crate::diagnostic::Span;
 use crate::ir::{Alphabet, Input, Letter, Machine, Runner, Signals};
 use crate::limits::{Limit, Limits, Stop};
@@ -61,6 +62,10 @@ pub struct Run {
     pub end: Values,
     /// The step, from 0, whose premise is still unanswered at the end.
     pub premise_step: Option<usize>,
+    /// For a bound too long to show: the run ends in the state before this step, so it can go round for ever.
+    pub repeats_from: Option<usize>,
+    /// For `leadsto` with no bound.
+    pub trap: Option<Trap>,
 }
 
 /// A wrong counterexample is a fault of the search, and must not become a verdict.
@@ -111,14 +116,18 @@ impl Observer {
             });
         }
         let premise_step = self.open_premise(&trace.moves).filter(|_| !matches!(claim, Claim::Always(_)));
-        let refutes = match claim {
-            Claim::Leadsto { within, .. } => {
-                premise_step.is_some_and(|since| (steps.len() - since) as u64 > within.unwrap_or(0))
+        let mut repeats_from = None;
+        let refutes = match (claim, premise_step) {
+            (Claim::Leadsto { within, .. }, Some(since)) if (steps.len() - since) as u64 <= within.unwrap_or(0) => {
+                repeats_from = (since..steps.len()).find(|&step| trace.state(step) == trace.end());
+                repeats_from.is_some()
             }
+            (Claim::Leadsto { .. }, since) => since.is_some(),
             _ => trace.moves.last().is_some_and(|last| self.is_decisive(&last.letter)),
         };
         let variables = (0..self.own_slots).map(|slot| program.layout.name(&program.model, slot)).collect();
-        let run = Run { alphabet: self.own_alphabet(), variables, steps, end: values(trace.end()), premise_step };
+        let (alphabet, end) = (self.own_alphabet(), values(trace.end()));
+        let run = Run { alphabet, variables, steps, end, premise_step, repeats_from, trap: None };
         if refutes { Ok(run) } else { Err(unconfirmed()) }
     }
 

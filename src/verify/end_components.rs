@@ -1,0 +1,149 @@
+//! Where the inputs can keep the goal away for ever: the maximal end components of the steps that miss it.
+
+use fixedbitset::FixedBitSet;
+
+use super::digraph::{Digraph, members};
+use super::observer::Marks;
+use super::space::Space;
+use crate::ir::{Edge, SINK, StateId};
+use crate::limits::Limit;
+
+/// A state with a leaf on which the goal and the sink are both impossible.
+#[derive(Clone, Copy)]
+struct Action {
+    state: StateId,
+    leaf: u32,
+}
+
+pub struct EndComponents {
+    actions: Vec<Action>,
+    /// Each state's actions, each action's next states, and the actions that can lead to each state.
+    actions_of: Digraph,
+    targets: Digraph,
+    sources: Digraph,
+    /// The actions that stay within an end component.
+    live: FixedBitSet,
+    component: Vec<u32>,
+    members: Digraph,
+}
+
+/// Removes actions, and with them those that lead to a state which can no longer be left.
+struct Pruner {
+    /// For each state, how many live actions can leave it.
+    exits: Vec<u32>,
+    stuck: Vec<StateId>,
+}
+
+impl EndComponents {
+    /// Only among the states that pass `within`.
+    pub fn new(space: &Space, within: impl Fn(StateId) -> bool) -> Result<EndComponents, Limit> {
+        let (graph, states) = (space.graph(), space.graph().states.len());
+        let misses = |edge: &Edge| edge.next != SINK && !space.marks(*edge).has(Marks::GOAL);
+        let mut actions = Vec::new();
+        for state in space.expanded().filter(|&state| within(state)) {
+            let leaves = graph.step(state).leaves().zip(0..).filter(|(edges, _)| edges.iter().all(misses));
+            actions.extend(leaves.map(|(_, leaf)| Action { state, leaf }));
+        }
+        let edges = |action: &Action| graph.step(action.state).leaf(action.leaf as usize);
+        let targets: Digraph = actions.iter().map(|action| edges(action).iter().map(|edge| edge.next)).collect();
+        let mut live = FixedBitSet::with_capacity(actions.len());
+        live.insert_range(..);
+        let mut found = EndComponents {
+            actions_of: actions.iter().map(|action| [action.state]).collect::<Digraph>().reversed(states),
+            sources: targets.reversed(states),
+            actions,
+            targets,
+            live,
+            component: Vec::new(),
+            members: members(&[]),
+        };
+        found.decompose(space)?;
+        Ok(found)
+    }
+
+    fn state(&self, action: u32) -> StateId {
+        self.actions[action as usize].state
+    }
+
+    fn can_leave(&self, action: u32) -> bool {
+        self.targets.successors(action).iter().any(|&target| target != self.state(action))
+    }
+
+    fn live_actions(&self, state: StateId) -> impl Iterator<Item = u32> + '_ {
+        self.actions_of.successors(state).iter().copied().filter(|&action| self.live.contains(action as usize))
+    }
+
+    /// The action is live and can leave its state.
+    fn remove(&mut self, action: u32, pruner: &mut Pruner) {
+        self.live.remove(action as usize);
+        let exits = &mut pruner.exits[self.state(action) as usize];
+        *exits -= 1;
+        pruner.stuck.extend((*exits == 0).then_some(self.state(action)));
+    }
+
+    fn decompose(&mut self, space: &Space) -> Result<(), Limit> {
+        let states = self.actions_of.nodes();
+        let exits: Vec<u32> = states
+            .clone()
+            .map(|state| self.live_actions(state).filter(|&a| self.can_leave(a)).count() as u32)
+            .collect();
+        let stuck = states.clone().filter(|&state| exits[state as usize] == 0).collect();
+        let mut pruner = Pruner { exits, stuck };
+        loop {
+            while let Some(state) = pruner.stuck.pop() {
+                for position in 0..self.sources.successors(state).len() {
+                    let action = self.sources.successors(state)[position];
+                    if self.live.contains(action as usize) && self.state(action) != state {
+                        self.remove(action, &mut pruner);
+                    }
+                }
+            }
+            let reach = |state| self.live_actions(state).flat_map(|action| self.targets.successors(action)).copied();
+            let component = states.clone().map(reach).collect::<Digraph>().components(space.limits())?;
+            let strays = |&action: &u32| {
+                let own = component[self.state(action) as usize];
+                self.targets.successors(action).iter().any(|&target| component[target as usize] != own)
+            };
+            let straying: Vec<u32> = self.live.ones().map(|action| action as u32).filter(strays).collect();
+            if straying.is_empty() {
+                (self.members, self.component) = (members(&component), component);
+                return Ok(());
+            }
+            space.limits().check()?;
+            straying.into_iter().for_each(|action| self.remove(action, &mut pruner));
+        }
+    }
+
+    /// The end component that a state lies in.
+    pub fn of(&self, state: StateId) -> Option<u32> {
+        self.live_actions(state).next().map(|_| self.component[state as usize])
+    }
+
+    pub fn states(&self, component: u32) -> &[StateId] {
+        self.members.successors(component)
+    }
+
+    /// Whether a leaf of this state stays within its end component.
+    pub fn stays(&self, state: StateId, leaf: usize) -> bool {
+        let actions = self.actions_of.successors(state);
+        let position = actions.binary_search_by_key(&(leaf as u32), |&action| self.actions[action as usize].leaf);
+        position.is_ok_and(|position| self.live.contains(actions[position] as usize))
+    }
+
+    /// For each state of the same end component, the fewest steps in which it can get to `home`.
+    pub fn distances_to(&self, home: StateId) -> Vec<u32> {
+        let mut distances = vec![u32::MAX; self.component.len()];
+        distances[home as usize] = 0;
+        let mut waiting = std::collections::VecDeque::from([home]);
+        while let Some(state) = waiting.pop_front() {
+            for &action in self.sources.successors(state) {
+                let source = self.state(action) as usize;
+                if self.live.contains(action as usize) && distances[source] == u32::MAX {
+                    distances[source] = distances[state as usize] + 1;
+                    waiting.push_back(source as StateId);
+                }
+            }
+        }
+        distances
+    }
+}
