@@ -2,8 +2,13 @@
 
 use serde_json::Value;
 
-#[path = "../../src/syntax/words.rs"]
-mod words;
+/// One of the compiler's lists of words, which are private to its crate.
+fn words(list: &str) -> Vec<&'static str> {
+    let (_, rest) = include_str!("../../src/syntax/words.rs").split_once(&format!("const {list}:")).expect(list);
+    let words: Vec<_> = rest.split_once("];").unwrap().0.split('"').skip(1).step_by(2).collect();
+    assert!(!words.is_empty(), "{list}");
+    words
+}
 
 /// The patterns of a TextMate grammar, without its scope names and comments.
 fn patterns(value: &Value) -> String {
@@ -33,8 +38,8 @@ fn quoted(text: &str) -> String {
 
 #[test]
 fn every_grammar_has_every_keyword_and_built_in() {
-    let keywords = [words::KEYWORDS, words::CONTEXTUAL_KEYWORDS, words::REGISTER_MODES].concat();
-    let all = [&keywords, words::BUILT_INS].concat();
+    let keywords = ["KEYWORDS", "CONTEXTUAL_KEYWORDS", "REGISTER_MODES"].map(words).concat();
+    let all = [keywords.clone(), words("BUILT_INS")].concat();
     let textmate = serde_json::from_str(include_str!("../../editors/vscode/ptxc.tmLanguage.json")).unwrap();
     let vim = include_str!("../../editors/vim/syntax/ptxc.vim");
     for (grammar, text, wanted) in [
