@@ -8,9 +8,11 @@ mod kernel;
 mod largest;
 mod permuted;
 mod proportions;
+mod qualitative;
 mod relation;
 mod sides;
 mod study;
+mod symbolic;
 mod weights;
 mod witness;
 
@@ -22,10 +24,3 @@ pub use permuted::permutes_states;
 pub use sides::{Difference, Notion, Observation, Sides};
 pub use study::Study;
 pub use witness::{Run, Witness};
-
-mod qualitative {
-    use crate::limits::{Limit, Limits};
-    pub fn shortest_difference(_: super::Sides, _: usize, _: &Limits) -> Result<Option<super::Difference>, Limit> {
-        Err(Limit::Other("the search for `qualitative` is not written yet".to_owned()))
-    }
-}

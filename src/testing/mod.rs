@@ -1,5 +1,6 @@
 //! What the unit tests share: random models, and a brute-force oracle to compare with.
 
+pub mod automata;
 mod evaluator;
 mod generate;
 pub mod oracle;

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use num_bigint::BigInt;
 use num_rational::BigRational;
-use num_traits::{One, Signed, Zero};
+use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::{Input, Table};
-use crate::symmetry::Notion;
+use crate::symmetry::{Notion, Observation};
 
-/// The mass in each side, state and multiset of outputs so far. The multiset stays empty unless it is asked for.
-type Vector = BTreeMap<(usize, usize, Vec<u32>), BigRational>;
+/// A side, a state and the multiset of outputs so far, which stays empty unless it is asked for.
+type Key = (usize, usize, Vec<u32>);
+type Vector = BTreeMap<Key, BigRational>;
 
 /// As lists of images, counting from 0.
 pub fn all_permutations(degree: usize) -> Vec<Vec<u32>> {
@@ -19,21 +21,41 @@ pub fn all_permutations(degree: usize) -> Vec<Vec<u32>> {
     })
 }
 
-/// Vectors in echelon form, by their first key.
+/// Only the test for linear dependence works modulo this prime, since exact elimination is far too slow.
+const PRIME: u128 = (1 << 61) - 1;
+
+fn inverse(value: u128) -> u128 {
+    (0..61)
+        .rev()
+        .fold(1, |power, bit| power * power % PRIME * if (PRIME - 2) >> bit & 1 == 1 { value } else { 1 } % PRIME)
+}
+
+/// Rows in echelon form, by their first key. Its entry is 1, and is left out.
 #[derive(Default)]
-struct Span(BTreeMap<(usize, usize, Vec<u32>), Vector>);
+struct Span(BTreeMap<Key, BTreeMap<Key, u128>>);
 
 impl Span {
     /// Whether the vector was outside.
-    fn add(&mut self, mut vector: Vector) -> bool {
-        while let Some((first, lead)) = vector.first_key_value() {
-            let Some(row) = self.0.get(first) else {
-                self.0.insert(first.clone(), vector);
+    fn add(&mut self, vector: &Vector) -> bool {
+        let residue = |value: &BigInt| (value % PRIME).to_u128().unwrap();
+        let residues = vector
+            .iter()
+            .map(|(key, mass)| (key.clone(), residue(mass.numer()) * inverse(residue(mass.denom())) % PRIME));
+        let mut rest: BTreeMap<Key, u128> = residues.collect();
+        while let Some((first, lead)) = rest.pop_first() {
+            if lead == 0 {
+                continue;
+            }
+            let Some(row) = self.0.get(&first) else {
+                let scale = inverse(lead);
+                rest.values_mut().for_each(|value| *value = *value * scale % PRIME);
+                self.0.insert(first, rest);
                 return true;
             };
-            let factor = lead / &row[first];
-            row.iter().for_each(|(key, value)| *vector.entry(key.clone()).or_default() -= value * &factor);
-            vector.retain(|_, value| !value.is_zero());
+            for (key, value) in row {
+                let entry = rest.entry(key.clone()).or_default();
+                *entry = (*entry + (PRIME - lead) * value) % PRIME;
+            }
         }
         false
     }
@@ -125,7 +147,7 @@ impl Comparison<'_> {
                     return Some(steps);
                 }
                 next.extend(after.into_iter().filter(|vector| {
-                    seen.insert(vector.clone()) && (notion == Notion::Qualitative || span.add(vector.clone()))
+                    seen.insert(vector.clone()) && (notion == Notion::Qualitative || span.add(vector))
                 }));
             }
             if next.is_empty() {
@@ -134,6 +156,38 @@ impl Comparison<'_> {
             layer = next;
         }
         None
+    }
+
+    /// What a witness's two sides come to, by listing every output word.
+    pub fn values(&self, inputs: &[crate::ir::Input], observation: &Observation) -> [BigRational; 2] {
+        let mut words = vec![(Vec::new(), self.start())];
+        for (position, input) in inputs.iter().enumerate() {
+            let input = (input.mover, input.signals.clone());
+            let longer = words.iter().flat_map(|(word, vector)| {
+                self.step(vector, &input).into_iter().map(|(letter, after)| ([&word[..], &[letter]].concat(), after))
+            });
+            words = longer.collect();
+            if let Observation::Outputs(outputs) = observation {
+                words.retain(|(word, _)| {
+                    word[position] == self.left.outputs.renamed(&outputs[position], self.permutation)
+                });
+            }
+        }
+        let renamed = |signal: u32| self.left.outputs.renamed(&[signal], self.permutation)[0];
+        let mut values = [BigRational::zero(), BigRational::zero()];
+        for (word, vector) in words {
+            let count = |signal: u32| word.iter().filter(|letter| letter.contains(&renamed(signal))).count();
+            let worth = match observation {
+                Observation::Outputs(_) => 1,
+                Observation::Signal(signal) => count(*signal),
+                Observation::Counts(counts) => {
+                    let mut signals = 0..self.left.outputs.0.len() as u32;
+                    signals.all(|signal| count(signal) == counts.get(&signal).copied().unwrap_or(0)).into()
+                }
+            };
+            vector.into_iter().for_each(|((side, ..), mass)| values[side] += mass * BigInt::from(worth));
+        }
+        values
     }
 
     /// For each length from 1 to `max_steps`, the largest difference in probability on a word of that length.
