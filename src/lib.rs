@@ -11,6 +11,7 @@ mod lower;
 mod lsp;
 mod model;
 mod number;
+mod recheck;
 mod registers;
 mod symmetry;
 mod syntax;

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 
+use super::gap::Measured;
 use super::question::{QuestionArgs, Start, compared, errors_text, group_json, method_name, proof_text};
+use super::recheck::{Certified, attach_certificate};
 use super::session::{Exit, Failure, Outcome, Report, Session, Tone};
 use super::subject::{ModelArgs, Subject};
 use super::text::{counted, group_title, table};
 use super::witness::Shown;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::limits::{Limit, Stop};
+use crate::limits::Stop;
 use crate::number::Rational;
 use crate::symmetry::{Answer, Notion, Study, Witness};
 
@@ -198,6 +200,19 @@ impl Check<'_> {
         Ok(Report { exit: exit(&verdict), text, json: self.add_verdict(self.heading(notion.name()), &verdict) })
     }
 
+    fn approx(&self, study: &mut Study, epsilon: &Rational) -> Outcome {
+        let measured =
+            Measured::new(study, self.subject, &self.group, &self.args.question, Some(epsilon), self.session)?;
+        let mut json = self.heading("approx");
+        json["verdict"] = Value::Null;
+        let (exit, text) = measured.verdict(epsilon, study, &mut json);
+        json["verdict"] = verdict_word(exit).0.into();
+        if let (Exit::Fails, Some(path), Some(shown)) = (exit, &self.args.vcd, measured.shown()) {
+            shown.write_vcd(path)?;
+        }
+        Ok(Report { exit, text: format!("{}: {}\n{text}", self.painted(exit), self.subject_line()), json })
+    }
+
     fn all(&self, study: &mut Study) -> Outcome {
         let mut verdicts: Vec<Verdict> = Vec::new();
         for notion in Notion::ALL {
@@ -264,8 +279,13 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut report = match args.notion {
         Asked::One(notion) => check.one(&mut study, notion)?,
         Asked::All => check.all(&mut study)?,
-        Asked::Approx => return Err(Limit::Other("approx".into()).into()),
+        Asked::Approx => check.approx(&mut study, args.epsilon.as_ref().expect("clap requires it"))?,
     };
+    if let Some(path) = &args.certificate {
+        let (group, epsilon) = (&check.group, args.epsilon.as_ref());
+        let certified = Certified { subject: &subject, group, question: &args.question, epsilon };
+        attach_certificate(path, &certified, &mut study, &mut report)?;
+    }
     report.json["errors_excluded"] = study.errors_excluded().into();
     subject.warn_if_explored(&study, session);
     Ok(report)

@@ -7,9 +7,11 @@ mod equiv;
 mod export;
 mod files;
 mod fmt;
+mod gap;
 mod group;
 mod law;
 mod question;
+mod recheck;
 mod registers;
 mod run;
 mod session;
@@ -47,9 +49,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Gap(gap::Args),
     Group(group::Args),
     Equiv(equiv::Args),
     Verify(verify::Args),
+    Recheck(recheck::Args),
     Run(run::Args),
     Build(build::Args),
     Law(law::Args),
@@ -85,9 +89,11 @@ pub fn main() -> ExitCode {
     }
     Session::run(&cli.options, |session| match &cli.command {
         Command::Check(args) => check::run(args, session),
+        Command::Gap(args) => gap::run(args, session),
         Command::Group(args) => group::run(args, session),
         Command::Equiv(args) => equiv::run(args, session),
         Command::Verify(args) => verify::run(args, session),
+        Command::Recheck(args) => recheck::run(args, session),
         Command::Run(args) => run::run(args, session),
         Command::Build(args) => build::run(args, session),
         Command::Law(args) => law::run(args, session),

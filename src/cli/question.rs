@@ -106,6 +106,7 @@ pub fn method_name(method: Method) -> &'static str {
         Method::Bisimulation => "bisimulation",
         Method::LinearAlgebra => "linear algebra",
         Method::LanguageEquivalence => "language equivalence",
+        Method::BoundedSearch => "branch and bound",
     }
 }
 

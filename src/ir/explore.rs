@@ -133,7 +133,12 @@ impl<'m> Explorer<'m> {
 
     /// Finishes if there are at most `branches` branches, and says whether it did.
     pub fn finish_if_small(&mut self, branches: usize) -> Result<bool, Stop> {
-        match self.grow(usize::MAX, branches) {
+        self.explore_if_small(usize::MAX, branches)
+    }
+
+    /// As [`Explorer::explore_to`], but stops beyond `branches` branches, and says whether it got there.
+    pub fn explore_if_small(&mut self, steps: usize, branches: usize) -> Result<bool, Stop> {
+        match self.grow(steps, branches) {
             Err(Stop::Limit(Limit::Branches | Limit::States(_))) => Ok(false),
             other => other.map(|()| true),
         }

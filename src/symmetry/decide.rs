@@ -26,6 +26,8 @@ pub enum Method {
     Bisimulation,
     LinearAlgebra,
     LanguageEquivalence,
+    /// For `approx`: every word was tried, or cut off by a bound.
+    BoundedSearch,
 }
 
 #[derive(Clone, Copy, Debug)]

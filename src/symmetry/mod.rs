@@ -1,6 +1,8 @@
 //! Decides whether two transducers, or one and its renamed copies, behave alike.
 
+pub mod approx;
 mod bisimulation;
+pub mod certificate;
 mod decide;
 mod extract;
 mod field;

@@ -23,7 +23,7 @@ pub struct Study<'m> {
     pub seed: Seed,
     may_fail: bool,
     /// Of the initial distribution, if that rests on a bisimulation.
-    start_doubt: Doubt,
+    pub(super) start_doubt: Doubt,
 }
 
 impl<'m> Study<'m> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use num_rational::BigRational;
 
 /// A nondeterministic automaton that starts in state 0.
 #[derive(Clone)]
@@ -94,6 +95,38 @@ impl Nfa {
             self.next.len() - 1
         )
         .replace("FAIL", "q' = -3; for p in proc { emit o[p]; }")
+    }
+
+    /// As a probabilistic automaton, which takes each arc alike and stays where there is none: the greatest chance
+    /// that it accepts a word of at most `length` letters.
+    pub fn best_acceptance(&self, length: usize) -> BigRational {
+        let truth = |&accepts: &bool| BigRational::from_integer(u8::from(accepts).into());
+        // For each word, the chance from each state.
+        let mut words: Vec<Vec<BigRational>> = vec![self.accepting.iter().map(truth).collect()];
+        for shorter in 0..(1 << length) - 1 {
+            for letter in 0..2 {
+                let chance = |state: usize| match &self.next[state][letter] {
+                    next if next.is_empty() => words[shorter][state].clone(),
+                    next => {
+                        next.iter().map(|&to| &words[shorter][to]).sum::<BigRational>()
+                            / num_bigint::BigInt::from(next.len())
+                    }
+                };
+                words.push((0..self.next.len()).map(chance).collect());
+            }
+        }
+        words.into_iter().map(|chances| chances[0].clone()).max().unwrap()
+    }
+
+    /// Almagor's Theorem 8: the gap is the greatest chance of acceptance.
+    pub fn emptiness_reduction(&self) -> String {
+        let accepting = (0..self.next.len()).filter(|&state| self.accepting[state]);
+        let accepts: String = accepting.map(|state| format!("q == {state} || ")).collect();
+        let runs = self.rules("two", |_, blocks| if blocks.is_empty() { vec![String::new()] } else { blocks });
+        self.reduction(&format!(
+            "when q == -2 -> {{ if two {{ FAIL }} }}
+            when one -> {{ if {accepts}false {{ q' = -4; }} else {{ FAIL }} }}\n{runs}"
+        ))
     }
 
     /// Almagor's Lemma 15: qualitatively symmetric exactly if every word has a run.

@@ -11,8 +11,8 @@ mod tests;
 
 use self::antichain::Antichain;
 use self::simulation::Simulation;
-use super::symbolic::{Automaton, Guard, Likeness, Reach, Vertex};
-use super::{Difference, Observation, Sides};
+use super::symbolic::{Automaton, Guard, Likeness, Origin, Reach, Vertex};
+use super::{Difference, Sides};
 use crate::limits::{Limit, Limits};
 
 /// A shortest word of at most `max_steps` steps that is possible on one side only, under any of the renamings.
@@ -61,12 +61,6 @@ impl From<Limit> for Interruption {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Origin {
-    Start { renaming: usize },
-    Step { claim: usize, action: u32, guard: Guard },
-}
-
 /// After some word, one side may be at `vertex`, and the other at most in `set`.
 struct Claim {
     vertex: Vertex,
@@ -98,7 +92,7 @@ impl Search<'_> {
             // Refuting is cheap and expanding may not be, so the whole layer is tried first.
             for (claim, set) in &layer {
                 if let Some(origin) = self.refute(*claim, set)? {
-                    return Ok(Some(self.retrace(origin)));
+                    return Ok(Some(self.automaton.retrace(&origin, |claim| &self.claims[claim].origin)));
                 }
             }
             if steps < max_steps {
@@ -145,7 +139,7 @@ impl Search<'_> {
             let mut guard = arc.guard;
             while guard != Guard::NEVER {
                 let Some(answer) = answers.next() else {
-                    return Ok(Some(Origin::Step { claim, action: arc.action, guard }));
+                    return Ok(Some(Origin::Step { from: claim, action: arc.action, signals: guards.example(guard) }));
                 };
                 guard = guards.minus(guard, answer.guard)?;
             }
@@ -200,7 +194,7 @@ impl Search<'_> {
         }
         if !self.antichain.implies(vertex, certain) {
             match open.first() {
-                None => self.claim(vertex, certain, Origin::Step { claim, action, guard }),
+                None => self.claim(vertex, certain, self.step(claim, action, guard)),
                 Some(&(_, on)) => {
                     for part in [self.automaton.guards.minus(guard, on)?, self.automaton.guards.and(guard, on)?] {
                         self.split(vertex, (claim, action), part, &open, certain)?;
@@ -212,19 +206,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn retrace(&self, mut origin: Origin) -> Difference {
-        let mut steps = Vec::new();
-        loop {
-            match origin {
-                Origin::Step { claim, action, guard } => {
-                    steps.push(self.automaton.spell(action, self.automaton.guards.example(guard)));
-                    origin = self.claims[claim].origin;
-                }
-                Origin::Start { renaming } => {
-                    let (inputs, outputs) = steps.into_iter().rev().unzip();
-                    return Difference { renaming, inputs, observation: Observation::Outputs(outputs) };
-                }
-            }
-        }
+    fn step(&self, from: usize, action: u32, guard: Guard) -> Origin {
+        Origin::Step { from, action, signals: self.automaton.guards.example(guard) }
     }
 }

@@ -4,14 +4,18 @@
 
 mod guards;
 mod refine;
+mod trail;
+mod vectors;
 
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
 pub use self::guards::{Guard, Guards};
+pub use self::trail::Origin;
+pub use self::vectors::{Span, Split, Terms, Vector, cost, gather, total};
 use super::Sides;
-use crate::ir::{Input, Letter, Ref, Renaming, StateId, Step, Transducer};
+use crate::ir::{Letter, Ref, Renaming, StateId, Step, Transducer};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -233,11 +237,5 @@ impl Automaton {
             }
         }
         Ok(leaves)
-    }
-
-    /// The step that an action stands for when these input signals are true.
-    pub fn spell(&self, action: u32, signals: Letter) -> (Input, Letter) {
-        let (mover, outputs) = self.actions.items[action as usize].clone();
-        (Input { mover, signals }, outputs)
     }
 }

@@ -1,0 +1,119 @@
+//! Confirms a certificate in exact arithmetic, and trusts nothing in it.
+//!
+//! It takes the model's meaning from `ir`, and uses nothing from `symmetry` or `group`: a fault in a prover cannot
+//! be repeated here by sharing its code.
+
+mod file;
+mod group;
+mod proof;
+mod steps;
+mod witness;
+
+pub use self::file::{Certificate, Notion, Start, Verdict};
+use self::file::{Proof, Witness};
+use self::group::{Group, Images, images};
+use crate::ir::{Explorer, Machine, Runner, Spread, StateId, Transducer};
+use crate::limits::{Limit, Limits, Stop};
+use crate::number::Rational;
+
+pub enum Rejection {
+    /// Why the certificate does not prove its claim about this model.
+    Refused(String),
+    Stop(Stop),
+}
+
+type Checked<T> = Result<T, Rejection>;
+
+impl From<Stop> for Rejection {
+    fn from(stop: Stop) -> Rejection {
+        Rejection::Stop(stop)
+    }
+}
+
+impl From<Limit> for Rejection {
+    fn from(limit: Limit) -> Rejection {
+        Rejection::Stop(limit.into())
+    }
+}
+
+impl Rejection {
+    fn unlisted_state() -> Rejection {
+        Rejection::Refused("the model reaches a state that the proof does not list".to_owned())
+    }
+}
+
+fn require(condition: bool, otherwise: impl FnOnce() -> String) -> Checked<()> {
+    if condition { Ok(()) } else { Err(Rejection::Refused(otherwise())) }
+}
+
+impl Certificate {
+    /// `Ok` if everything that the certificate states, but for its `origin`, is true of this machine.
+    pub fn confirm(&self, machine: &dyn Machine, limits: &Limits) -> Checked<()> {
+        let degree = machine.alphabet().processes;
+        require(self.processes == degree, || {
+            format!("it is about {} processes, and the model has {degree}", self.processes)
+        })?;
+        let generators =
+            self.group.generators.iter().map(|cycles| images(cycles, degree)).collect::<Checked<Vec<_>>>()?;
+        let group = Group::generated(&generators, degree, limits)?;
+        let order = group.order(degree).to_string();
+        require(self.group.order == order, || {
+            format!("its generators give a group of order {order}, not the order that it states")
+        })?;
+        require(self.epsilon.is_some() == (self.notion == Notion::Approx), || {
+            "`epsilon` goes with `approx`, and only with it".to_owned()
+        })?;
+        match (self.verdict, &self.proof, &self.witness) {
+            (Verdict::Symmetric, Some(proof), None) if self.notion == Notion::Exact => {
+                self.confirm_proof(proof, &generators, machine, limits)
+            }
+            (Verdict::Asymmetric, None, Some(witness)) => self.confirm_witness(witness, &group, machine, limits),
+            _ => Err(Rejection::Refused(
+                "its verdict is neither `asymmetric` with a witness, nor `exact` symmetry with a proof".to_owned(),
+            )),
+        }
+    }
+
+    fn start_in(&self, transducer: &Transducer, limits: &Limits) -> Checked<Vec<(StateId, Rational)>> {
+        match self.start {
+            Start::Initial => Ok(transducer.start.clone()),
+            Start::Uniform => steps::uniform_start(transducer, limits),
+        }
+    }
+
+    fn confirm_proof(
+        &self,
+        proof: &Proof,
+        generators: &[Images],
+        machine: &dyn Machine,
+        limits: &Limits,
+    ) -> Checked<()> {
+        let (alphabet, transducer) = (machine.alphabet(), Explorer::build(machine, limits)?);
+        let renamed = generators.iter().map(|generator| alphabet.images(generator).inverse());
+        let copies: Vec<_> = [alphabet.identity()].into_iter().chain(renamed).collect();
+        proof.check(machine, &transducer, &self.start_in(&transducer, limits)?, &copies, limits)
+    }
+
+    fn confirm_witness(&self, witness: &Witness, group: &Group, machine: &dyn Machine, limits: &Limits) -> Checked<()> {
+        let (alphabet, permutation) = (machine.alphabet(), images(&witness.permutation, self.processes)?);
+        require(group.contains(&permutation), || format!("{} is not in the group", witness.permutation.text))?;
+        let start: Spread = if self.start == Start::Initial {
+            Runner::new(machine, limits).start()?
+        } else {
+            let transducer = Explorer::build(machine, limits)?;
+            let masses = self.start_in(&transducer, limits)?.into_iter();
+            masses.map(|(state, mass)| (Some(transducer.states.get(state).into()), mass)).collect()
+        };
+        let value = witness.value(self.notion, machine, &start, &alphabet.identity(), limits)?;
+        let permuted = witness.value(self.notion, machine, &start, &alphabet.images(&permutation), limits)?;
+        require(value == witness.value.0 && permuted == witness.permuted_value.0, || {
+            format!("the witness comes to {value} and {permuted}, not to the values that it states")
+        })?;
+        let differs = match &self.epsilon {
+            Some(epsilon) => !epsilon.0.is_negative() && (&value - &permuted).abs() > epsilon.0,
+            None if self.notion == Notion::Qualitative => value.is_zero() != permuted.is_zero(),
+            None => value != permuted,
+        };
+        require(differs, || format!("{value} against {permuted} is no difference for this notion"))
+    }
+}

@@ -1,0 +1,242 @@
+//! Breadth-first search for the word on which the left side's probability most exceeds the right side's.
+//!
+//! One sign is enough, since a group holds the inverse of each element. What a vector can still reach grows with
+//! each entry, scales with the vector, and is at most its positive mass. So a vector is dropped once that mass is no
+//! more than the best so far, or once it lies below c times one that is no deeper, for some c ≤ 1.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::Letter;
+use crate::limits::{Limit, Limits};
+use crate::number::Rational;
+use crate::symmetry::Difference;
+use crate::symmetry::symbolic::{Automaton, Origin, Span, Split, Terms, Vector, Vertex, cost, gather, total};
+
+/// A new vector is compared with this many earlier ones of its support, the latest.
+const MOST_RIVALS: usize = 32;
+/// One vector's step may take this fraction of the work, so that deeper words get their turn.
+const STEP_SHARE: usize = 8;
+/// Equivalences get this much work even when the search has only begun.
+const LEAST_LEARNING: usize = 10_000;
+/// What storing a vector costs, beyond its entries.
+const KEEPING_COST: usize = 16;
+
+pub struct Goal {
+    /// Differences up to this are of no interest.
+    pub floor: Rational,
+    /// The first difference above this ends the search.
+    pub ceiling: Rational,
+    /// Words of up to this many steps count, and of up to `horizon` steps can be run.
+    pub depth: usize,
+    pub horizon: usize,
+    pub max_work: usize,
+}
+
+pub struct Findings {
+    /// The largest difference above the floor, on a word that is as short as any that was tried.
+    pub best: Option<(Difference, Rational)>,
+    /// Not above this on any word, unless the ceiling ended the search.
+    pub upper: Rational,
+    /// Why some words were not looked at.
+    pub gave_up: Option<Limit>,
+}
+
+struct Node {
+    origin: Origin,
+    /// `None` once it has been expanded, or another of its layer covers it.
+    vector: Option<Rc<Vector>>,
+}
+
+fn positive_mass<K>(sparse: &[(K, Rational)]) -> Rational {
+    sparse.iter().map(|(_, mass)| mass).filter(|mass| !mass.is_negative()).sum()
+}
+
+/// Whether `low` ≤ c × `high` for some c ≤ 1. They have the same signs on the same vertices.
+fn is_covered(low: &Vector, high: &Vector) -> bool {
+    let (mut least, mut most) = (Rational::ZERO, Rational::ONE);
+    low.iter().zip(high).all(|((_, low), (_, high))| {
+        let ratio = low / high;
+        if low.is_negative() {
+            most = ratio.min(most.clone());
+        } else {
+            least = ratio.max(least.clone());
+        }
+        least <= most
+    })
+}
+
+pub struct Search<'a> {
+    automaton: &'a Automaton,
+    limits: &'a Limits,
+    /// Its floor rises to the best difference so far.
+    goal: Goal,
+    best: Option<Origin>,
+    nodes: Vec<Node>,
+    seen: FxHashSet<Rc<Vector>>,
+    /// By support and signs.
+    rivals: FxHashMap<Vec<(Vertex, bool)>, Vec<(usize, Rc<Vector>)>>,
+    /// Vectors that no word gives a total other than 0.
+    idle: Span,
+    /// The most that anything left aside can reach, and the first reason for leaving it.
+    abandoned: Option<(Rational, Limit)>,
+    work: usize,
+}
+
+impl<'a> Search<'a> {
+    pub fn run(automaton: &'a Automaton, goal: Goal, limits: &'a Limits) -> Findings {
+        let (seen, rivals, idle) = Default::default();
+        let mut search = Search {
+            automaton,
+            limits,
+            goal,
+            best: None,
+            nodes: Vec::new(),
+            seen,
+            rivals,
+            idle,
+            abandoned: None,
+            work: 0,
+        };
+        for (renaming, start) in automaton.starts().into_iter().enumerate() {
+            search.keep(start, Origin::Start { renaming });
+        }
+        let (mut done, mut steps) = (0, 0);
+        while done < search.nodes.len() && !search.is_over() {
+            let end = search.nodes.len();
+            let layer = (done..end).filter_map(|node| Some((node, search.nodes[node].vector.take()?))).collect();
+            (done, steps) = (end, steps + 1);
+            search.expand_layer(layer, steps);
+        }
+        let best = search.best.as_ref().map(|last| automaton.retrace(last, |node| &search.nodes[node].origin));
+        let best = best.map(|word| (word, search.goal.floor.clone()));
+        let matters = (&search.goal.floor).min(&search.goal.ceiling);
+        let (reach, gave_up) = search.abandoned.filter(|(reach, _)| reach > matters).unzip();
+        Findings { best, upper: reach.unwrap_or_default().max(search.goal.floor), gave_up }
+    }
+
+    fn is_over(&self) -> bool {
+        self.goal.floor > self.goal.ceiling
+    }
+
+    /// Takes each vector through step number `steps`.
+    fn expand_layer(&mut self, layer: Vec<(usize, Rc<Vector>)>, steps: usize) {
+        if steps.is_power_of_two() && steps > 1 && steps < self.goal.depth && self.goal.horizon >= self.goal.depth {
+            self.learn_equivalences(&layer);
+        }
+        for (node, vector) in layer {
+            let reach = positive_mass(&vector);
+            if self.is_over() || reach <= self.goal.floor {
+                continue;
+            }
+            if let Err(limit) = self.expand(node, &vector, steps) {
+                let (most, _) = self.abandoned.get_or_insert((Rational::ZERO, limit));
+                *most = reach.max(most.clone());
+            }
+        }
+    }
+
+    /// Looks for vectors whose two sides are equivalent but for their size, for at most the work done so far.
+    fn learn_equivalences(&mut self, layer: &[(usize, Rc<Vector>)]) {
+        let max_work = self.work + (self.work + LEAST_LEARNING).min(self.goal.max_work / STEP_SHARE);
+        for (_, vector) in layer {
+            let (left, right) = (positive_mass(vector), &positive_mass(vector) - &total(vector));
+            if self.work > max_work || right.is_zero() {
+                continue;
+            }
+            let scaled =
+                vector.iter().map(|(vertex, mass)| (*vertex, mass / if mass.is_negative() { &right } else { &left }));
+            let unknown = self.idle.reduce(scaled.collect(), &mut self.work);
+            // A limit is met again by the search itself.
+            if let Ok(Some(rows)) = self.automaton.balanced_space(vec![unknown], &mut self.work, max_work, self.limits)
+            {
+                for row in rows {
+                    self.idle.add(row, &mut self.work);
+                }
+            }
+        }
+    }
+
+    /// An equivalent vector with no more positive mass.
+    fn shrink(&mut self, vector: Vector) -> Vector {
+        if self.idle.is_empty() {
+            return vector;
+        }
+        let reduced = self.idle.reduce(vector.clone(), &mut self.work);
+        std::cmp::min_by_key(reduced, vector, |vector| positive_mass(vector))
+    }
+
+    fn expand(&mut self, node: usize, vector: &Vector, steps: usize) -> Result<(), Limit> {
+        if steps > self.goal.horizon {
+            return Err(Limit::Other("the model is too large to search beyond its first steps".to_owned()));
+        }
+        let max_work = self.goal.max_work.min(self.work.saturating_add(self.goal.max_work / STEP_SHARE));
+        self.spend(cost(vector), max_work)?;
+        for (action, mut terms) in self.automaton.advance(vector) {
+            // After the last step only the total matters, and far more terms merge.
+            if steps == self.goal.depth {
+                terms = gather(terms.into_iter().map(|((guard, _), mass)| ((guard, 0), mass)));
+            }
+            let (mut open, mut seen) = (vec![(terms, Letter::new())], FxHashSet::<Terms>::default());
+            while let Some((terms, mut signals)) = open.pop().filter(|_| !self.is_over()) {
+                self.spend(cost(&terms), max_work)?;
+                if positive_mass(&terms) <= self.goal.floor {
+                    continue;
+                }
+                match self.automaton.split(&terms) {
+                    Split::Settled(after) => {
+                        signals.sort_unstable();
+                        self.arrive(after, Origin::Step { from: node, action, signals });
+                    }
+                    Split::On(signal, [low, high]) if seen.insert(terms) => {
+                        open.extend([(high, [&signals[..], &[signal]].concat()), (low, signals)]);
+                    }
+                    Split::On(..) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, work: usize, max_work: usize) -> Result<(), Limit> {
+        self.work += work;
+        if self.work > max_work {
+            return Err(Limit::Other("the search used up its default effort (--timeout gives it more)".to_owned()));
+        }
+        self.limits.check()
+    }
+
+    fn arrive(&mut self, vector: Vector, origin: Origin) {
+        let difference = total(&vector);
+        if difference > self.goal.floor {
+            (self.goal.floor, self.best) = (difference, Some(origin.clone()));
+        }
+        // After the last step the vector is only its total, which is now at most the floor.
+        if positive_mass(&vector) > self.goal.floor {
+            let vector = self.shrink(vector);
+            self.keep(vector, origin);
+        }
+    }
+
+    fn keep(&mut self, vector: Vector, origin: Origin) {
+        if positive_mass(&vector) <= self.goal.floor || self.seen.contains(&vector) {
+            return;
+        }
+        let signs = vector.iter().map(|(vertex, mass)| (*vertex, mass.is_negative())).collect();
+        let (rivals, vector) = (self.rivals.entry(signs).or_default(), Rc::new(vector));
+        self.seen.insert(vector.clone());
+        self.work += KEEPING_COST + (2 * rivals.len() + 1) * cost(&vector);
+        if rivals.iter().any(|(_, rival)| is_covered(&vector, rival)) {
+            return;
+        }
+        for (covered, _) in rivals.extract_if(.., |(_, rival)| is_covered(rival, &vector)) {
+            self.nodes[covered].vector = None;
+        }
+        if rivals.len() == MOST_RIVALS {
+            rivals.remove(0);
+        }
+        rivals.push((self.nodes.len(), vector.clone()));
+        self.nodes.push(Node { origin, vector: Some(vector) });
+    }
+}
