@@ -11,16 +11,16 @@ use super::{
 use crate::number::Rational;
 
 pub fn fold(model: &mut Model) {
-    let mut budget = Budget::default();
+    let mut budgets = Budgets::default();
     // A def comes after those that it calls, so each is folded before its uses.
     for def in 0..model.defs.len() {
         let mut body = detach(&mut model.defs[def].body);
-        Folder { model, budget: &mut budget }.expr(&mut body);
+        Folder { model, budgets: &mut budgets }.expr(&mut body);
         model.defs[def].body = body;
     }
     let (mut setup, mut assumes) = (take(&mut model.setup), take(&mut model.assumes));
     let (mut processes, mut properties) = (take(&mut model.processes), take(&mut model.properties));
-    let mut folder = Folder { model, budget: &mut budget };
+    let mut folder = Folder { model, budgets: &mut budgets };
     for Setup::Variable(_, fill) | Setup::Init(_, fill) in &mut setup {
         folder.fill(fill);
     }
@@ -100,9 +100,16 @@ fn shorten(operator: Logic, left: &mut Expr, right: &mut Expr) -> Option<Expr> {
     }
 }
 
+/// Apart, so that one costly sum does not keep every later `K - 1` from being folded.
+#[derive(Default)]
+struct Budgets {
+    operators: Budget,
+    calls: Budget,
+}
+
 struct Folder<'a> {
     model: &'a Model,
-    budget: &'a mut Budget,
+    budgets: &'a mut Budgets,
 }
 
 impl Folder<'_> {
@@ -186,7 +193,14 @@ impl Folder<'_> {
     }
 
     fn expr(&mut self, expr: &mut Expr) {
-        self.children(expr);
+        match &mut expr.kind {
+            ExprKind::Aggregate(_, binders, body) | ExprKind::Draw(binders, Some(body)) => {
+                self.binders(binders);
+                self.expr(body);
+            }
+            ExprKind::Draw(binders, None) => self.binders(binders),
+            _ => expr.each_child_mut(&mut |child| self.expr(child)),
+        }
         let shorter = match &mut expr.kind {
             ExprKind::Logic(operator, left, right) => shorten(*operator, left, right),
             ExprKind::If(condition, then, otherwise) => match condition.kind {
@@ -200,9 +214,7 @@ impl Folder<'_> {
         };
         if let Some(shorter) = shorter {
             *expr = shorter;
-        } else if self.may_be_constant(expr)
-            && let Ok(literal) = Evaluator::blind_to_processes(self.model, self.budget).literal(expr)
-        {
+        } else if let Some(literal) = self.evaluate(expr) {
             expr.kind = literal;
         }
     }
@@ -213,43 +225,15 @@ impl Folder<'_> {
             && arguments.iter().all(|argument| !matches!(argument.ty, Type::Number | Type::MaybeProc))
     }
 
-    fn may_be_constant(&self, expr: &Expr) -> bool {
-        match &expr.kind {
-            ExprKind::Unary(_, operand) => is_literal(operand),
-            ExprKind::Compare(_, left, right) | ExprKind::Arithmetic(_, left, right) => {
-                is_literal(left) && is_literal(right)
-            }
-            ExprKind::Call(_, arguments) => arguments.iter().all(is_literal),
-            ExprKind::Aggregate(..) => true,
-            _ => false,
-        }
-    }
-
-    fn children(&mut self, expr: &mut Expr) {
-        match &mut expr.kind {
-            ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => {}
-            ExprKind::Local(_, parts)
-            | ExprKind::Variable(_, parts)
-            | ExprKind::Input(_, parts)
-            | ExprKind::Output(_, parts)
-            | ExprKind::Call(_, parts)
-            | ExprKind::Identity(_, parts) => parts.iter_mut().for_each(|part| self.expr(part)),
-            ExprKind::Moves(_, instance) => instance.iter_mut().for_each(|instance| self.expr(instance)),
-            ExprKind::Unary(_, operand) | ExprKind::Flip(operand) | ExprKind::Past(operand) => self.expr(operand),
-            ExprKind::Logic(_, a, b) | ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) => {
-                [a, b].into_iter().for_each(|side| self.expr(side));
-            }
-            ExprKind::If(condition, then, otherwise) => {
-                [condition, then, otherwise].into_iter().for_each(|part| self.expr(part));
-            }
-            ExprKind::Aggregate(_, binders, body) => {
-                self.binders(binders);
-                self.expr(body);
-            }
-            ExprKind::Draw(binders, weight) => {
-                self.binders(binders);
-                weight.iter_mut().for_each(|weight| self.expr(weight));
-            }
-        }
+    fn evaluate(&mut self, expr: &Expr) -> Option<ExprKind> {
+        let Budgets { operators, calls } = self.budgets;
+        let budget = match &expr.kind {
+            ExprKind::Unary(_, operand) if is_literal(operand) => operators,
+            ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) if is_literal(a) && is_literal(b) => operators,
+            ExprKind::Call(_, arguments) if arguments.iter().all(is_literal) => calls,
+            ExprKind::Aggregate(..) => calls,
+            _ => return None,
+        };
+        Evaluator::blind_to_processes(self.model, budget).literal(expr).ok()
     }
 }

@@ -9,6 +9,8 @@ pub mod history;
 pub mod index;
 mod rewrite;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod visit;
 

@@ -126,8 +126,13 @@ impl Site<'_> {
 
     /// The keyword that begins the declaration, rule or statement around the error.
     pub fn construct(&self) -> Option<&'static str> {
-        let before = self.tokens[..self.at].iter().rev().map(|token| token.fixed());
-        before.take_while(|word| !matches!(*word, ";" | "{" | "}")).filter(|word| example(word).is_some()).last()
+        self.part().iter().map(|token| token.fixed()).find(|word| example(word).is_some())
+    }
+
+    /// The tokens before the error, back to a `;` or a brace.
+    pub fn part(&self) -> &[Token] {
+        let ends_part = |token: &Token| token.kind == Kind::Skipped || matches!(token.fixed(), ";" | "{" | "}");
+        self.tokens[..self.at].rsplit(ends_part).next().unwrap_or_default()
     }
 
     fn with_form(&self, error: Diagnostic) -> Diagnostic {

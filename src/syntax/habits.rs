@@ -22,9 +22,9 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["!==", "<>", "≠"], "!=", "inequality"),
     (&["≤"], "<=", "\"at most\""),
     (&["≥"], ">=", "\"at least\""),
-    (&["&", "and", "∧"], "&&", "\"and\""),
-    (&["|", "or", "∨"], "||", "\"or\""),
-    (&["~", "¬"], "!", "\"not\""),
+    (&["&", "and", "∧"], "&&", "conjunction"),
+    (&["|", "or", "∨"], "||", "disjunction"),
+    (&["~", "¬"], "!", "negation"),
     (&["→"], "->", "the arrow"),
     (&["->", "implies", "⇒", "→"], "=>", "implication"),
     (&["mod"], "%", "the remainder"),
@@ -39,7 +39,7 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["formula", "fn", "function", "wire", "assign"], "def", "a named expression"),
     (&["parameter", "localparam"], "const", "a constant"),
     (&["global", "reg", "logic"], "var", "a variable"),
-    (&["var"], "let", "a name for a value inside a block"),
+    (&["var"], "let", "a name inside a block"),
     (&["assert", "invariant", "ltl"], "property", "a claim"),
     (&["begin"], "{", "the start of a block"),
     (&["endmodule"], "}", "the end of a process"),
@@ -75,10 +75,7 @@ impl Habit {
 
 fn assignment(site: &Site) -> Option<Habit> {
     let prime = [Kind::Fixed("'"), Kind::Fixed("=")];
-    let target = || {
-        let before = site.tokens[..site.at].iter().rev().take_while(|token| !matches!(token.fixed(), ";" | "{" | "}"));
-        before.last().map_or("x", |first| &site.text[first.span.to(site.gap()).range()])
-    };
+    let target = || site.part().first().map_or("x", |first| &site.text[first.span.to(site.gap()).range()]);
     Some(match (site.word(-1), site.word(0)) {
         (_, "=" | ":=" | "<=" | "==") if site.expects("'") => {
             let error = Diagnostic::error("E0106", "an assignment needs a prime")
@@ -171,7 +168,8 @@ fn declaration(site: &Site) -> Option<Habit> {
     let is_type = |word| matches!(word, "int" | "double" | "float" | "bool" | "integer" | "bit" | "byte");
     let untyped = |offset: isize| {
         let span = Span { end: site.token(offset + 1)?.span.start, ..site.token(offset)?.span };
-        let habit = advice(site, "a constant has no written type", format!("remove `{}`", site.word(offset)));
+        let error = Diagnostic::error("E0105", "a constant has no written type").at(site.token(offset)?.span, "");
+        let habit = Habit { error: error.help(format!("remove `{}`", site.word(offset))), edit: None, sure: true };
         Some(habit.reading(site, offset, 1, &[]).fix(span, ""))
     };
     let variable = "write `var name: 0..3 = 0;`, with a range, `bool`, `proc`, `proc?` or an enum";
@@ -214,7 +212,8 @@ fn rule(site: &Site) -> Option<Habit> {
         (_, "[") if site.expects("when") => advice(site, "a rule begins with `when`", blocks),
         (_, "'") if in_rule && site.word(1) == "=" => advice(site, "a rule's updates stand in a block", blocks),
         ("->" | ":", "emit" | "(") if in_rule => advice(site, "a rule's updates stand in a block", blocks),
-        (_, "elif" | "elsif" | "elseif") => advice(site, format!("there is no `{}`", site.word(0)), "write `else if`"),
+        ("elif" | "elsif" | "elseif", _) if site.expects("'") => respelt(site, -1, "a further condition", "else if")?,
+        ("=>", "{") if in_rule => respelt(site, -1, "the arrow after a guard", "->")?,
         ("for", "(") => {
             advice(site, "a `for` has no parentheses", "write `for p in proc { ... }` or `for n in 0..3 { ... }`")
         }
@@ -226,20 +225,23 @@ fn rule(site: &Site) -> Option<Habit> {
     })
 }
 
+/// The token at `offset` should have been `right`.
+fn respelt(site: &Site, offset: isize, what: &str, right: &'static str) -> Option<Habit> {
+    let span = site.token(offset)?.span;
+    let error = Diagnostic::error("E0105", format!("{what} is written `{right}`, not `{}`", site.word(offset)))
+        .at(span, format!("write `{right}`"))
+        .fix(span, right);
+    let meant: Vec<_> = right.split(' ').map(Kind::Fixed).collect();
+    Some(Habit { error, edit: None, sure: false }.reading(site, offset, 1, &meant))
+}
+
 fn translation(site: &Site) -> Option<Habit> {
-    let word = site.word(0);
     if site.word(-1) == "not" && site.expects("&&") {
-        let span = Span { end: site.span().start, ..site.token(-1)?.span };
-        let error =
-            Diagnostic::error("E0105", "\"not\" is written `!`").at(site.token(-1)?.span, "write `!`").fix(span, "!");
-        return Some(Habit { error, edit: None, sure: false }.reading(site, -1, 1, &[Kind::Fixed("!")]));
+        return respelt(site, -1, "negation", "!");
     }
     let &(_, right, what) =
-        TRANSLATIONS.iter().find(|(wrong, right, _)| wrong.contains(&word) && site.expects(right))?;
-    let error = Diagnostic::error("E0105", format!("{what} is written `{right}`, not `{word}`"))
-        .at(site.span(), format!("write `{right}`"))
-        .fix(site.span(), right);
-    Some(Habit { error, edit: None, sure: false }.reading(site, 0, 1, &[Kind::Fixed(right)]))
+        TRANSLATIONS.iter().find(|(wrong, right, _)| wrong.contains(&site.word(0)) && site.expects(right))?;
+    respelt(site, 0, what, right)
 }
 
 fn expression(site: &Site) -> Option<Habit> {

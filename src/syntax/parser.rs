@@ -98,13 +98,19 @@ pub(super) struct Parser<'a> {
     pub work: usize,
 }
 
-/// Parses `tokens[start..]` as items.
-pub(super) fn run<'a>(text: &'a str, form: Form, tokens: &'a [Token], start: usize) -> (Builder<'a>, Option<Stuck>) {
+/// Parses `tokens[start..]` as items. With a `stop`, it gets stuck at that token at the latest.
+pub(super) fn run<'a>(
+    text: &'a str,
+    form: Form,
+    tokens: &'a [Token],
+    start: usize,
+    stop: Option<usize>,
+) -> (Builder<'a>, Option<Stuck>) {
     let mut builder = Builder::new(text, tokens, start);
     let keyword = Kind::Fixed(if form == Form::Model { "model" } else { "automaton" });
-    let rest = (start..tokens.len()).map(|at| (at, tokens[at].kind, at + 1));
-    let stuck = ItemsParser::new().parse(&mut builder, [(start, keyword, start)].into_iter().chain(rest)).err();
-    let stuck = stuck.map(|error| {
+    let rest = (start..stop.unwrap_or(tokens.len())).map(|at| (at, tokens[at].kind, at + 1));
+    let input = [(start, keyword, start)].into_iter().chain(rest).chain(stop.map(|at| (at, Kind::Stray, at + 1)));
+    let stuck = ItemsParser::new().parse(&mut builder, input).err().map(|error| {
         let (at, expected) = match error {
             ParseError::UnrecognizedToken { token: (at, ..), expected } => (at, expected),
             ParseError::UnrecognizedEof { expected, .. } => (tokens.len(), expected),
@@ -132,7 +138,7 @@ impl<'a> Parser<'a> {
 
     /// Reads items up to the next syntax error, if there is one and the file is not abandoned.
     fn advance(&mut self) -> Option<Stuck> {
-        let (builder, stuck) = run(self.text, self.file.form, &self.tokens, self.resume);
+        let (builder, stuck) = run(self.text, self.file.form, &self.tokens, self.resume, None);
         self.file.items.extend(builder.items);
         self.resume = builder.resume;
         if let Some(span) = builder.too_deep {
@@ -140,7 +146,10 @@ impl<'a> Parser<'a> {
             self.file.abandoned = true;
             return None;
         }
-        stuck.inspect(|stuck| self.work += stuck.at - self.resume + self.tokens.len() / 100)
+        let at = stuck?.at;
+        self.work += 2 * (at - self.resume) + self.tokens.len() / 20;
+        // The tables may reduce on a token before they refuse it, and so forget choices. On a stray one they do not.
+        run(self.text, self.file.form, &self.tokens, self.resume, Some(at)).1
     }
 
     fn read_items(&mut self) {

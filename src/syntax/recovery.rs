@@ -16,6 +16,9 @@ const TRUSTED: usize = 4;
 /// Guesses are compared over this many tokens.
 const HORIZON: usize = 24;
 
+/// What one parse costs beyond its tokens, counted in tokens: mostly listing what was expected.
+const ATTEMPT: usize = 500;
+
 const TOP_LEVEL: &[&str] =
     &["const", "processes", "schedule", "enum", "input", "output", "assume", "process", "property"];
 const OPENERS: &[&str] = &["var", "init", "def", "when", "otherwise", "emit", "let"];
@@ -33,14 +36,33 @@ fn insertions() -> impl Iterator<Item = Vec<Kind>> {
     symbols.chain(operands.map(|kind| vec![kind])).chain(operands.map(|kind| vec![kind, Kind::Fixed(";")]))
 }
 
+fn unclosed_braces(kinds: impl Iterator<Item = Kind>) -> i32 {
+    kinds
+        .map(|kind| match kind {
+            Kind::Fixed("{") => 1,
+            Kind::Fixed("}") => -1,
+            _ => 0,
+        })
+        .sum()
+}
+
 impl Parser<'_> {
     pub(super) fn recover(&mut self, stuck: &Stuck) {
-        let at = stuck.at;
-        let (error, edit, certain) = self.diagnose(stuck);
-        if at >= self.quiet_until {
-            self.errors.push(error);
-        }
-        self.quiet_until = if certain { 0 } else { edit.range.start + edit.with.len() + 1 };
+        self.work += ATTEMPT;
+        let insertion = self.best_insertion(stuck);
+        let edit = match self.undo_habit(stuck, insertion.as_ref().map_or(0, |(reach, _)| *reach)) {
+            Some((error, edit)) => {
+                self.errors.push(error);
+                self.quiet_until = edit.range.start + usize::from(edit.with.is_empty());
+                edit
+            }
+            None => {
+                let (error, edit) = self.guess(stuck, insertion);
+                self.errors.extend((stuck.at >= self.quiet_until).then_some(error));
+                self.quiet_until = edit.range.start + edit.with.len() + 1;
+                edit
+            }
+        };
         if edit.with == [Kind::Skipped] {
             let names = self.tokens[edit.range.clone()].iter().filter(|token| token.is_name());
             self.file.skipped_names.extend(names.map(|token| token.span));
@@ -53,35 +75,36 @@ impl Parser<'_> {
         Site { text: self.text, tokens: &self.tokens, at: stuck.at, expected: &stuck.expected }
     }
 
-    /// The error, its repair, and whether the repair is surely what was meant.
-    fn diagnose(&mut self, stuck: &Stuck) -> (Diagnostic, Edit, bool) {
-        let at = stuck.at;
-        let habit = habits::recognise(&self.site(stuck));
-        let guess = self.best_insertion(stuck);
-        if let Some(habit) = habit {
-            let mended = habit.edit.map(|edit| (self.reach(&edit), edit));
-            let rival = guess.as_ref().map_or(0, |(reach, _)| *reach);
-            match mended {
-                Some((reach, edit)) if reach > 0 && (reach >= rival || habit.sure) => return (habit.error, edit, true),
-                _ if habit.sure || guess.is_none() => return (habit.error, self.skip(at), false),
-                _ => {}
-            }
+    /// `rival` is how far the parser gets with the best insertion.
+    fn undo_habit(&mut self, stuck: &Stuck, rival: usize) -> Option<(Diagnostic, Edit)> {
+        let habit = habits::recognise(&self.site(stuck))?;
+        let mended = habit.edit.map(|edit| (self.try_edit(&edit), edit));
+        match mended {
+            Some((Some(reach), edit)) if habit.sure || reach >= rival.max(1) => Some((habit.error, edit)),
+            None if rival == 0 => Some((habit.error, self.skip(stuck.at))),
+            _ => habit.sure.then(|| (habit.error, self.skip(stuck.at))),
         }
-        let deletion = Edit { range: at..(at + 1).min(self.tokens.len()), with: Vec::new() };
-        let deletion_reach = if deletion.range.is_empty() { 0 } else { self.reach(&deletion) };
-        match guess {
-            Some((reach, edit)) if reach >= deletion_reach => (self.site(stuck).missing(edit.with[0]), edit, false),
-            _ if deletion_reach == HORIZON && !self.tokens[at].is_name() => {
-                (self.site(stuck).unexpected(), deletion, false)
-            }
-            _ => (self.site(stuck).unexpected(), self.skip(at), false),
+    }
+
+    fn guess(&mut self, stuck: &Stuck, insertion: Option<(usize, Edit)>) -> (Diagnostic, Edit) {
+        let deletion = Edit { range: stuck.at..stuck.at + 1, with: Vec::new() };
+        let may_delete = self.tokens.get(stuck.at).is_some_and(|token| !token.is_name());
+        let deletion_reach = if may_delete { self.reach(&deletion) } else { 0 };
+        match insertion {
+            Some((reach, edit)) if reach >= deletion_reach => (self.site(stuck).missing(edit.with[0]), edit),
+            _ if deletion_reach == HORIZON => (self.site(stuck).unexpected(), deletion),
+            _ => (self.site(stuck).unexpected(), self.skip(stuck.at)),
         }
     }
 
     fn best_insertion(&mut self, stuck: &Stuck) -> Option<(usize, Edit)> {
+        let unclosed = unclosed_braces(self.tokens.iter().map(|token| token.kind));
         let mut best: Option<(usize, Edit)> = None;
         for with in insertions() {
-            if self.site(stuck).accepts(with[0]) && best.as_ref().is_none_or(|(reach, _)| *reach < HORIZON) {
+            // A brace is missing only if the file has too few of its kind.
+            let balances = (unclosed + unclosed_braces(with.iter().copied())).abs() <= unclosed.abs();
+            if balances && self.site(stuck).accepts(with[0]) && best.as_ref().is_none_or(|(reach, _)| *reach < HORIZON)
+            {
                 let edit = Edit { range: stuck.at..stuck.at, with };
                 let reach = self.reach(&edit);
                 if reach >= TRUSTED && best.as_ref().is_none_or(|(best, _)| reach > *best) {
@@ -109,9 +132,13 @@ impl Parser<'_> {
         trial.extend(self.replacement(edit));
         let edited = trial.len();
         trial.extend(&self.tokens[edit.range.end..end]);
-        self.work += trial.len();
-        match run(self.text, self.file.form, &trial, 0).1 {
+        self.work += ATTEMPT + trial.len();
+        match run(self.text, self.file.form, &trial, 0, None).1 {
             None => Some(HORIZON),
+            // A stray token is an error whatever comes before it.
+            Some(stuck) if trial.get(stuck.at).is_some_and(|token| token.kind == Kind::Stray) => {
+                (stuck.at + 1).checked_sub(edited)
+            }
             Some(stuck) => stuck.at.checked_sub(edited),
         }
     }
@@ -139,8 +166,12 @@ impl Parser<'_> {
         Edit { range: self.resume..end, with: vec![Kind::Skipped] }
     }
 
-    /// Where the part that begins at `start` ends, if it gets as far as `at`.
+    /// Where the part that begins at `start` ends, if it gets as far as `at` and skipping it is progress.
     fn end_of_part(&mut self, start: usize, at: usize) -> Option<usize> {
+        self.scan_part(start, at).filter(|&end| self.tokens[start..end].iter().any(|token| token.kind != Kind::Skipped))
+    }
+
+    fn scan_part(&mut self, start: usize, at: usize) -> Option<usize> {
         let mut depth = 0;
         for index in start..self.tokens.len() {
             self.work += 1;

@@ -72,7 +72,8 @@ impl<'a> Checker<'a> {
                     Role::Def if self.symbols[id].callable => {
                         ("an aggregate", "give it one value for each parameter".to_owned())
                     }
-                    Role::Def | Role::Constant => ("a function", format!("write `{text}` without parentheses")),
+                    Role::Def => ("one with parameters", format!("write `{text}` without parentheses")),
+                    Role::Constant => ("a function", format!("write `{text}` without parentheses")),
                     _ => ("a function", format!("indices stand in square brackets: `{text}[...]`")),
                 };
                 Diagnostic::error("E0204", format!("`{text}` is {}, not {what}", declaration.role.noun()))
@@ -82,7 +83,7 @@ impl<'a> Checker<'a> {
             }
             (_, Some((forms, meaning))) => Diagnostic::error("E0304", format!("`{text}` is not used this way"))
                 .at(span, "")
-                .note(meaning)
+                .note(format!("it gives {meaning}"))
                 .help(format!("the form is `{}`", forms.join("` or `"))),
             _ => self.unknown_function(name),
         };

@@ -100,9 +100,7 @@ impl Place {
             (_, Access::Init(_)) => "only initial values and later `init`s read one; keep its value in a `var`",
             (Place::Initial(_), _) => "it is computed before the first step",
             (Place::Claim | Place::Past, _) | (_, Access::Variable(_) | Access::Input) => return None,
-            (Place::Assume, Access::Moves | Access::Past) | (Place::Def, Access::Moves | Access::Output) => {
-                return None;
-            }
+            (Place::Assume | Place::Def, Access::Moves | Access::Past) | (Place::Def, Access::Output) => return None,
             (Place::Assume, Access::Output) => {
                 "it is tested before anything is emitted; `past(...)` reads the last step"
             }

@@ -145,7 +145,8 @@ pub fn render(pieces: &[Piece]) -> String {
         |line, at| width(&line.code[at..]),
     );
     align(&mut lines, |line| line.remark.map(|_| line.code.len()), |line, _| 1 + line.remark.map_or(0, width));
-    let text =
-        |line: Line| line.remark.map_or(format!("{}\n", line.code), |remark| format!("{} {remark}\n", line.code));
+    let text = |line: Line| {
+        line.remark.map_or(format!("{}\n", line.code.trim_end()), |remark| format!("{} {remark}\n", line.code))
+    };
     lines.into_iter().map(text).collect()
 }

@@ -2,6 +2,8 @@
 
 mod expressions;
 mod layout;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::sync::Arc;

@@ -112,7 +112,9 @@ impl<'a> Writer<'a> {
                 self.pieces.push(Piece::Remark(remark));
                 return self.new_line(false);
             }
-            self.space();
+            if !matches!(self.tokens[self.next - 1].fixed(), "(" | "[") {
+                self.space();
+            }
             self.comment();
             if !matches!(self.tokens.get(self.next).map_or("", |token| token.fixed()), ")" | "]" | ";" | "," | ":") {
                 self.space();

@@ -1,0 +1,56 @@
+//! No text makes the front end panic, and what it reports can be shown.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::diagnostic::Source;
+use crate::model::analyse;
+use crate::syntax::words::{BUILT_INS, CONTEXTUAL_KEYWORDS, KEYWORDS};
+use crate::syntax::{self, lexer};
+use crate::testing::random_model;
+
+fn survives(text: &str) {
+    let source = Source::new("test.ptx", text);
+    let analysis = analyse(&source, &[]);
+    assert_eq!(analysis.model.is_none(), analysis.diagnostics.iter().any(|diagnostic| diagnostic.is_error()));
+    for diagnostic in &analysis.diagnostics {
+        diagnostic.render(false);
+        diagnostic.fix.iter().for_each(|fix| _ = source.slice(fix.span));
+    }
+    assert!(syntax::format(&source).is_ok() || analysis.model.is_none());
+}
+
+fn word() -> impl Strategy<Value = &'static str> {
+    let others =
+        "; ( ) [ ] { } ' = , : -> == && || ! + - * / % < | . ? => .. 0 1 0.5 x K me req grant main é & # \n /* //";
+    select([KEYWORDS, CONTEXTUAL_KEYWORDS, BUILT_INS, &others.split(' ').collect::<Vec<_>>().repeat(3)].concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_characters(text in "(model m;)?(?s:.){0,60}") {
+        survives(&text);
+    }
+
+    #[test]
+    fn any_words(header in select(&["", "model m; processes 2;", "automaton a;"][..]), words in prop::collection::vec(word(), 0..30)) {
+        survives(&format!("{header}{}", words.join(" ")));
+    }
+
+    #[test]
+    fn a_damaged_model(seed: u64, edits in prop::collection::vec((any::<prop::sample::Index>(), 0..3, word()), 1..4)) {
+        let text = random_model(&mut fastrand::Rng::with_seed(seed));
+        let mut words: Vec<_> = lexer::tokens(&text).map(|token| &text[token.span.range()]).collect();
+        for (place, kind, word) in edits {
+            let at = place.index(words.len());
+            match kind {
+                0 => _ = words.remove(at),
+                1 => words.insert(at, word),
+                _ => words[at] = word,
+            }
+        }
+        survives(&words.join(" "));
+    }
+}
