@@ -62,8 +62,8 @@ impl Job {
     pub fn run(self, publisher: &Publisher) {
         let analysis = &self.document.analysis;
         if let Some(model) = analysis.model.as_ref().filter(|_| !self.progress.cancelled.load(Relaxed)) {
-            let findings = verdict::judge(model, analysis.file.items[0].span, self.progress.clone());
-            publisher.publish(self.document.report(&findings), Some(&self.progress));
+            let publish = |findings: &[_]| publisher.publish(self.document.report(findings), Some(&self.progress));
+            verdict::judge(model, analysis.file.items[0].span, self.progress.clone(), &publish);
         }
     }
 }

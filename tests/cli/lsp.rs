@@ -1,1 +1,414 @@
+//! The language server, over its real standard input and output.
 
+use std::io::BufReader;
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use lsp_server::{Message, Notification, Request};
+use serde_json::{Value, json};
+
+use crate::support::command;
+
+const URI: &str = "file:///models/test.ptx";
+
+const MODEL: &str = "\
+model ring;
+
+// How many clients
+// there are.
+const K = 1 + 2;
+processes K;
+
+input  req[proc]; // who asks
+output grant[proc];
+
+enum Phase { idle, busy }
+
+process arbiter {
+  var turn: proc = uniform(p in proc);
+
+  when req[turn] -> { emit grant[turn]; turn' = next(turn); }
+  otherwise      -> { turn' = next(turn); }
+}
+
+process client[i] {
+  var phase: Phase = idle;
+  def waits = phase == busy;
+}
+
+property quiet: always forall(q in proc: !client[q].waits);
+";
+
+const AUTOMATON: &str = "\
+automaton stack;
+
+// The capacity.
+const N = 1 + 2;
+
+state depth[n in 0..N] holds 1..n;
+start depth[0];
+
+for n in 0..N - 1 {
+  on push(fresh n + 1): depth[n] -> depth[n + 1];
+  on pop(read n + 1): depth[n + 1] -> depth[n];
+}
+";
+
+struct Editor {
+    server: Child,
+    messages: Receiver<Message>,
+    /// Diagnostics that came while a response was awaited.
+    reports: Vec<Value>,
+    text: String,
+    version: i32,
+}
+
+impl Editor {
+    fn open(text: &str) -> Editor {
+        let mut server = command().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut output, (sender, messages)) = (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            std::iter::from_fn(|| Message::read(&mut output).unwrap()).try_for_each(|m| sender.send(m))
+        });
+        let mut editor = Editor { server, messages, reports: Vec::new(), text: text.to_owned(), version: 1 };
+        let answer = editor.request("initialize", json!({ "capabilities": {} })).unwrap();
+        assert_eq!(answer["serverInfo"]["name"], "ptxc");
+        editor.notify("initialized", json!({}));
+        let document = json!({ "uri": URI, "languageId": "ptxc", "version": 1, "text": text });
+        editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+        editor
+    }
+
+    fn send(&mut self, message: impl Into<Message>) {
+        message.into().write(self.server.stdin.as_mut().unwrap()).unwrap();
+    }
+
+    fn notify(&mut self, method: &str, params: Value) {
+        self.send(Notification::new(method.to_owned(), params));
+    }
+
+    /// A response, or else `None` after noting the diagnostics that came.
+    fn receive(&mut self) -> Option<Result<Value, String>> {
+        match self.messages.recv_timeout(Duration::from_secs(60)).expect("the server answers") {
+            Message::Response(response) => return Some(response.response_result.map_err(|error| error.message)),
+            Message::Notification(report) => self.reports.push(report.params),
+            Message::Request(request) => panic!("{request:?}"),
+        }
+        None
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
+        self.send(Request::new(1.into(), method.to_owned(), params));
+        std::iter::repeat_with(|| self.receive()).flatten().next().unwrap()
+    }
+
+    /// The next diagnostics of the current version.
+    fn diagnostics(&mut self) -> Vec<Value> {
+        loop {
+            if let Some(at) = self.reports.iter().position(|report| report["version"] == self.version) {
+                return self.reports.remove(at)["diagnostics"].as_array().unwrap().clone();
+            }
+            self.receive();
+        }
+    }
+
+    /// What follows the compiler's diagnostics after an open or a save.
+    fn verdict(&mut self) -> Value {
+        assert_eq!(self.diagnostics(), [json!(null); 0]);
+        self.diagnostics().remove(0)
+    }
+
+    fn change(&mut self, text: &str) {
+        (self.text, self.version) = (text.to_owned(), self.version + 1);
+        let document = json!({ "uri": URI, "version": self.version });
+        self.notify(
+            "textDocument/didChange",
+            json!({ "textDocument": document, "contentChanges": [{ "text": text }] }),
+        );
+    }
+
+    fn save(&mut self) {
+        self.notify("textDocument/didSave", json!({ "textDocument": { "uri": URI } }));
+    }
+
+    fn position(&self, offset: usize) -> Value {
+        let before = &self.text[..offset];
+        json!({ "line": before.matches('\n').count(), "character": before.rsplit('\n').next().unwrap().encode_utf16().count() })
+    }
+
+    fn offset(&self, position: &Value) -> usize {
+        let mut offsets = self.text.char_indices().map(|(offset, _)| offset).chain([self.text.len()]);
+        offsets.find(|&offset| self.position(offset) == *position).unwrap()
+    }
+
+    fn span(&self, range: &Value) -> std::ops::Range<usize> {
+        self.offset(&range["start"])..self.offset(&range["end"])
+    }
+
+    /// Asks at the `^` in `place`, which is otherwise a piece of the text.
+    fn try_ask(&mut self, method: &str, place: &str, mut params: Value) -> Result<Value, String> {
+        let position = self.position(self.text.find(&place.replace('^', "")).expect(place) + place.find('^').unwrap());
+        params["textDocument"] = json!({ "uri": URI });
+        params["range"] = json!({ "start": position, "end": position });
+        params["position"] = position;
+        self.request(&format!("textDocument/{method}"), params)
+    }
+
+    fn ask(&mut self, method: &str, place: &str) -> Value {
+        self.try_ask(method, place, json!({ "context": { "includeDeclaration": true } })).unwrap()
+    }
+
+    fn hover(&mut self, place: &str) -> String {
+        self.ask("hover", place)["contents"]["value"]
+            .as_str()
+            .unwrap_or_default()
+            .replace("```ptxc\n", "")
+            .replace("\n```", "")
+    }
+
+    fn edited(&self, edits: &Value) -> String {
+        let mut text = self.text.clone();
+        for edit in edits.as_array().unwrap().iter().rev() {
+            text.replace_range(self.span(&edit["range"]), edit["newText"].as_str().unwrap());
+        }
+        text
+    }
+
+    fn rename(&mut self, place: &str, name: &str) -> Result<String, String> {
+        self.try_ask("rename", place, json!({ "newName": name })).map(|edit| self.edited(&edit["changes"][URI]))
+    }
+
+    /// What is offered after `old` in `text` is replaced by `new`, which holds the `^`.
+    fn completions(&mut self, text: &str, old: &str, new: &str) -> String {
+        self.change(&text.replacen(old, &new.replace('^', ""), 1));
+        let items = self.ask("completion", new);
+        format!(
+            " {} ",
+            items.as_array().unwrap().iter().map(|item| item["label"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        )
+    }
+
+    fn exit_code(mut self) -> Option<i32> {
+        self.notify("exit", Value::Null);
+        self.server.wait().unwrap().code()
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
+fn message(diagnostic: &Value) -> &str {
+    diagnostic["message"].as_str().unwrap()
+}
+
+#[test]
+fn shows_the_symmetry_on_open_and_on_save() {
+    let mut editor = Editor::open(MODEL);
+    let verdict = editor.verdict();
+    assert!(message(&verdict).starts_with("symmetric under rotations only, order 3\n"), "{verdict}");
+    assert_eq!((&MODEL[editor.span(&verdict["range"])], &verdict["severity"]), ("model ring;", &json!(3)));
+    let variants = [
+        ("next(turn)", "uniform(p in proc)", "symmetric under every renaming of the processes, order 6"),
+        ("uniform(p in proc)", "proc(1)", "not symmetric"),
+        ("next(turn)", "if id(turn) == 1 { turn } else { uniform(p in proc) }", "symmetric under S2 only, order 2"),
+    ];
+    for (old, new, expected) in variants {
+        editor.change(&MODEL.replace(old, new));
+        editor.save();
+        let verdict = editor.verdict();
+        assert!(message(&verdict).starts_with(expected), "{verdict}");
+    }
+}
+
+#[test]
+fn shows_a_run_time_error_at_its_place() {
+    let mut editor = Editor::open(&MODEL.replace("{ turn' = next(turn); }", "{ turn' = proc(id(turn) + 1); }"));
+    let error = editor.verdict();
+    assert!(error["code"].as_str().unwrap().starts_with("E04"), "{error}");
+    assert!(editor.text[editor.span(&error["range"])].contains("id(turn) + 1"));
+}
+
+#[test]
+fn an_edit_cancels_the_background_work() {
+    let endless = "var n: 0..pow(2, 50) = 0; process counter { when n < pow(2, 50) -> { n' = n + 1; } }";
+    let mut editor = Editor::open(
+        &format!("{MODEL}{endless}")
+            .replace("uniform(p in proc)", "proc(1)")
+            .replace("emit", "if n < 0 { emit")
+            .replace("grant[turn];", "grant[turn]; }"),
+    );
+    editor.change(MODEL);
+    editor.save();
+    // The jobs run in turn, so the first has ended by now.
+    assert!(message(&editor.verdict()).starts_with("symmetric under rotations"));
+    let versions: Vec<_> = editor.reports.iter().map(|report| (&report["version"], &report["diagnostics"])).collect();
+    assert_eq!(versions, [(&json!(1), &json!([]))]);
+}
+
+#[test]
+fn positions_count_utf16_units_in_a_file_with_crlf() {
+    let text = MODEL.replace("when req[turn]", "when /* é 𝑥 */ req[trun]").replace('\n', "\r\n");
+    let mut editor = Editor::open(&text);
+    let errors = editor.diagnostics();
+    assert_eq!(
+        errors[0]["range"],
+        json!({ "start": { "line": 15, "character": 22 }, "end": { "line": 15, "character": 26 } })
+    );
+    assert_eq!(message(&errors[0]), "unknown name `trun`\nnot declared\nhelp: did you mean `turn`?");
+    let fixes = editor.ask("codeAction", "tr^un");
+    assert_eq!(fixes[0]["title"], "Replace `trun` with `turn`");
+    assert_eq!(editor.edited(&fixes[0]["edit"]["changes"][URI]), text.replace("trun", "turn"));
+    assert_eq!(editor.ask("codeAction", "^model"), json!([]));
+
+    let change = json!([{ "range": errors[0]["range"], "text": "turn" }]);
+    editor.version += 1;
+    editor.notify(
+        "textDocument/didChange",
+        json!({ "textDocument": { "uri": URI, "version": 2 }, "contentChanges": change }),
+    );
+    assert!(editor.diagnostics().is_empty());
+}
+
+#[test]
+fn hover_gives_the_type_the_value_and_the_comment() {
+    let mut editor = Editor::open(MODEL);
+    assert_eq!(editor.hover("processes ^K"), "const K = 3\n\nHow many clients\nthere are.");
+    assert_eq!(editor.hover("when req^"), "input req[proc]\n\nwho asks");
+    assert_eq!(editor.hover("].wa^its"), "def waits: bool");
+    assert_eq!(editor.hover("== ^busy"), "busy: Phase");
+    assert_eq!(editor.hover("client[^q]"), "q: proc");
+    assert_eq!(editor.hover("ne^xt("), "next(p)\n\nthe process after p in the ring");
+    assert_eq!(editor.hover("other^wise"), "");
+}
+
+#[test]
+fn finds_definitions_and_references_in_a_half_written_file() {
+    let mut editor = Editor::open(&MODEL.replace("otherwise      -> { turn' = next(turn); }", "when req["));
+    assert_eq!(editor.diagnostics().len(), 1);
+    let definition = editor.ask("definition", "].^waits");
+    assert_eq!(editor.span(&definition["range"]).start, editor.text.find("waits").unwrap());
+    for method in ["references", "documentHighlight"] {
+        let places = editor.ask(method, "var t^urn");
+        let words: Vec<_> =
+            places.as_array().unwrap().iter().map(|place| &editor.text[editor.span(&place["range"])]).collect();
+        assert_eq!(words, ["turn"; 5]);
+    }
+}
+
+#[test]
+fn renames_unless_the_meaning_would_change() {
+    let mut editor = Editor::open(MODEL);
+    assert_eq!(editor.rename("grant[^turn]", "größe"), Ok(MODEL.replace("turn", "größe")));
+    assert_eq!(editor.rename("def ^waits", "turn"), Ok(MODEL.replace("waits", "turn")));
+    assert_eq!(editor.ask("prepareRename", "ne^xt("), Value::Null);
+    for (name, reason) in
+        [("req", "already means"), ("p", "already means"), ("when", "reserved"), ("a b", "not a name")]
+    {
+        assert!(editor.rename("var ^turn", name).unwrap_err().contains(reason), "{name}");
+    }
+    editor.change(&format!("{MODEL}def after(p: proc) = p;"));
+    assert!(editor.rename("^after", "next").unwrap_err().contains("already means"));
+    editor.change(&MODEL.replace("otherwise", "when turn turn turn"));
+    assert!(editor.rename("var ^turn", "head").unwrap_err().contains("mend it first"));
+}
+
+#[test]
+fn completes_what_can_stand_at_the_cursor() {
+    let mut editor = Editor::open(MODEL);
+    assert_eq!(editor.completions(MODEL, "].waits", "].^)"), " phase waits ");
+    assert_eq!(editor.completions(MODEL, "emit grant[turn];", "emit g^ "), " grant ");
+    assert_eq!(editor.completions(MODEL, "who asks", "who a^sks"), "  ");
+    assert_eq!(editor.completions(MODEL, "processes K;", "schedule ^;"), " interleaved synchronous ");
+    assert_eq!(editor.completions(MODEL, "  def waits", "  wh^\n  def waits"), " def init otherwise var when ");
+    let cases = [
+        (
+            "when req[turn]",
+            "when !^",
+            &["req", "turn", "K", "idle", "count", "true"][..],
+            &["phase", "p", "q", "emit"][..],
+        ),
+        ("!client[q].waits", "!req[^]", &["q", "client"], &["turn", "i"]),
+        ("phase == busy;", "phase == ^;", &["i", "phase", "busy"], &["turn", "when"]),
+        ("{ turn' = next(turn); }", "{ let w = 1; ^ }", &["w", "turn", "emit", "let"], &["when", "count"]),
+    ];
+    for (old, new, present, absent) in cases {
+        let offered = editor.completions(MODEL, old, new);
+        let has = |word: &&str| offered.contains(&format!(" {word} "));
+        assert!(present.iter().all(has) && !absent.iter().any(has), "{new}: {offered}");
+    }
+}
+
+#[test]
+fn outlines_and_formats() {
+    fn names(symbols: &Value) -> String {
+        let name = |symbol: &Value| {
+            let children = symbol.get("children").map_or(String::new(), |children| format!("({})", names(children)));
+            format!("{}{children}", symbol["name"].as_str().unwrap())
+        };
+        symbols.as_array().unwrap().iter().map(name).collect::<Vec<_>>().join(" ")
+    }
+    let mut editor = Editor::open(&MODEL.replace(" -> ", "->"));
+    let outline = names(&editor.ask("documentSymbol", "^"));
+    assert_eq!(outline, "ring K req grant Phase(idle busy) arbiter(turn) client(phase waits) quiet");
+    let edits = editor.ask("formatting", "^");
+    assert_eq!(editor.edited(&edits), MODEL);
+    editor.change(MODEL);
+    assert_eq!(editor.ask("formatting", "^"), json!([]));
+    editor.change("model  m");
+    assert_eq!(editor.ask("formatting", "^"), Value::Null);
+}
+
+#[test]
+fn serves_automata() {
+    let mut editor = Editor::open(AUTOMATON);
+    assert!(editor.diagnostics().is_empty());
+    assert_eq!(editor.hover("0..^N]"), "const N = 3\n\nThe capacity.");
+    assert_eq!(editor.hover("start ^depth"), "state depth[n in 0..N] holds 1..n");
+    assert_eq!(
+        editor.rename("holds 1..^n", "k"),
+        Ok(AUTOMATON.replace("[n in 0..N] holds 1..n", "[k in 0..N] holds 1..k"))
+    );
+    assert_eq!(editor.rename("start ^depth", "size"), Ok(AUTOMATON.replace("depth", "size")));
+    assert_eq!(editor.completions(AUTOMATON, "pop(read n", "pop(^ n"), " fresh new read ");
+    assert!(editor.completions(AUTOMATON, "start depth[0]", "start ^").contains(" depth "));
+    editor.change(&AUTOMATON.replace("start depth", "start dept"));
+    let errors = editor.diagnostics();
+    assert_eq!(&editor.text[editor.span(&errors[0]["range"])], "dept");
+}
+
+#[test]
+fn answers_every_request_while_a_file_is_typed() {
+    for text in [MODEL, AUTOMATON] {
+        let mut editor = Editor::open("");
+        for end in (0..text.len()).step_by(3) {
+            editor.change(&text[..end]);
+            for method in ["completion", "hover", "documentSymbol", "codeAction"] {
+                let answer = editor.try_ask(method, &format!("{}^", &text[..end]), json!({}));
+                assert!(answer.is_ok(), "{method} after {end} bytes: {answer:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn refuses_bad_requests_and_ends_as_the_protocol_asks() {
+    let mut editor = Editor::open(&"(".repeat(200_000));
+    assert!(!editor.diagnostics().is_empty());
+    assert!(editor.request("workspace/unknown", json!({})).unwrap_err().contains("not served"));
+    assert!(
+        editor
+            .request("textDocument/hover", json!({ "textDocument": { "uri": URI } }))
+            .unwrap_err()
+            .contains("position")
+    );
+    editor.notify("textDocument/didClose", json!({ "textDocument": { "uri": URI } }));
+    assert_eq!(editor.ask("hover", "^"), Value::Null);
+    assert_eq!(editor.reports.pop().unwrap()["diagnostics"], json!([]));
+    assert_eq!(editor.request("shutdown", Value::Null), Ok(Value::Null));
+    assert_eq!(editor.exit_code(), Some(0));
+    assert_eq!(Editor::open(MODEL).exit_code(), Some(1));
+}
