@@ -1,5 +1,31 @@
-//! A symmetry checker for arbiters and protocols.
+//! A symmetry checker for arbiters and protocols, in exact arithmetic.
+//!
+//! ```
+//! use ptxc::{Model, Options, Verdict};
+//!
+//! let text = "
+//!     model round_robin;
+//!     const K = 3;
+//!     processes K;
+//!     input req[proc];
+//!     output grant[proc];
+//!     process arbiter {
+//!       var turn: proc = uniform(p in proc);
+//!       otherwise -> { if req[turn] { emit grant[turn]; } turn' = next(turn); }
+//!     }";
+//! let model = Model::compile("round_robin.ptx", text, &[("K", "4")])?;
+//!
+//! // Rotating the processes changes nothing, but swapping two of them does.
+//! assert_eq!(model.check("Ck", &Options::default())?, Verdict::Symmetric);
+//! let Verdict::Asymmetric(witness) = model.check("Sk", &Options::default())? else { panic!() };
+//! assert_eq!(witness.inputs.len(), 2);
+//! assert_eq!((&*witness.value, &*witness.permuted_value), ("1/4", "0"));
+//! # Ok::<(), ptxc::Error>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod api;
 mod cli;
 mod diagnostic;
 mod formats;
@@ -19,5 +45,7 @@ mod syntax;
 mod testing;
 mod verify;
 
+pub use api::{Error, Model, Options, Verdict, Witness};
 #[doc(hidden)]
 pub use cli::main;
+pub use symmetry::Notion;

@@ -95,6 +95,11 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// State numbers are 32 bits wide, so a limit can only be lowered.
+    pub fn with_max_states(self, max_states: Option<usize>) -> Limits {
+        Limits { max_states: max_states.unwrap_or(usize::MAX).min(self.max_states), ..self }
+    }
+
     /// Every loop that can run long calls this about once a millisecond. It costs some 30 ns.
     pub fn check(&self) -> Result<(), Limit> {
         if self.progress.cancelled.load(Relaxed) {

@@ -149,13 +149,9 @@ pub struct Session {
 impl Session {
     /// Runs `command` while this thread watches its memory and shows its progress.
     pub fn run(options: &Options, command: impl FnOnce(&Session) -> Outcome + Send) -> ExitCode {
-        let defaults = Limits::default();
-        let limits = Limits {
-            max_states: options.max_states.unwrap_or(usize::MAX).min(defaults.max_states),
-            max_memory: options.max_memory.unwrap_or_else(default_memory_limit),
-            timeout: options.timeout,
-            ..defaults
-        };
+        let max_memory = options.max_memory.unwrap_or_else(default_memory_limit);
+        let limits =
+            Limits { max_memory, timeout: options.timeout, ..Limits::default() }.with_max_states(options.max_states);
         let session = Session {
             limits,
             json: options.json,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::circuit::{self, CircuitArgs};
 use super::files;
 use super::session::{Failure, Session};
-use crate::diagnostic::{Diagnostic, closest};
+use crate::diagnostic::Diagnostic;
 use crate::ir::Machine;
 use crate::lower::Program;
 use crate::model::{self, Define};
@@ -78,12 +78,7 @@ impl LoadArgs {
         };
         let models = subjects.iter().filter_map(|subject| subject.program());
         let names: Vec<&str> = models.flat_map(|program| &program.model.constants).map(|c| c.name.as_str()).collect();
-        let error = Diagnostic::error("E0505", format!("`-D {}`: there is no constant of that name", unknown.name));
-        Err(match closest(&unknown.name, names.iter().copied()) {
-            Some(near) => error.help(format!("did you mean `{near}`?")),
-            None if names.is_empty() => error.help(format!("declare it first, as in `const {} = 3;`", unknown.name)),
-            None => error.note(format!("the constants are {}", names.join(", "))),
-        })
+        Err(unknown.undeclared(&names))
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::draws::Draws;
 use super::layout::Layout;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::Input;
 use crate::limits::{Limits, Stop};
 use crate::model::Model;
 use crate::number::Rational;
@@ -110,6 +111,13 @@ impl Frame {
 
     pub fn is_true(&self, signal: u32) -> bool {
         self.inputs[signal as usize] == 1
+    }
+
+    /// The input of this path, with whatever it has not read false.
+    pub fn input(&self) -> Input {
+        let mut signals: Vec<u32> = self.input_trail.iter().copied().filter(|&signal| self.is_true(signal)).collect();
+        signals.sort_unstable();
+        Input { mover: self.mover, signals }
     }
 
     pub fn set_input(&mut self, signal: u32, value: Option<bool>) {

@@ -11,6 +11,9 @@ mod places;
 mod program;
 mod statements;
 mod stepper;
+#[cfg(test)]
+mod tests;
+mod wide;
 
 pub use layout::Field;
 pub use program::Program;

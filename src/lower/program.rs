@@ -42,6 +42,10 @@ pub struct Program {
     sizes: Sizes,
     /// For each instance, its process and its own `proc`.
     pub(super) instances: Vec<(ProcessId, i64)>,
+    pub(super) contested: Vec<bool>,
+    /// Makes every step take the diagrams, to compare them with the paths.
+    #[cfg(test)]
+    pub(super) diagrams_first: bool,
     pub(super) setup: Action,
     pub(super) assumes: Vec<Int>,
     pub(super) processes: Vec<CompiledProcess>,
@@ -57,7 +61,7 @@ impl Program {
         let assumes = model.assumes.iter().map(|assume| compiler.int(assume)).collect();
         let processes = model.processes.iter().map(|process| compiler.rules(process)).collect();
         let epilogue = (!model.epilogue.is_empty()).then(|| compiler.block(&model.epilogue));
-        let Compiler { sizes, failure_sites, read_order, .. } = compiler;
+        let Compiler { sizes, failure_sites, read_order, contested, .. } = compiler;
         let instances = model.processes.iter().enumerate().flat_map(|(id, process)| {
             (0..if process.own.is_some() { model.process_count as i64 } else { 1 }).map(move |own| (id, own))
         });
@@ -68,6 +72,9 @@ impl Program {
             may_fail: failure_sites > 0,
             alphabet,
             sizes,
+            contested,
+            #[cfg(test)]
+            diagrams_first: false,
             setup,
             assumes,
             processes,

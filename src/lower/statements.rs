@@ -92,6 +92,10 @@ impl CompiledProcess {
         Ok(None)
     }
 
+    pub fn note_fired(&self, rule: usize) {
+        self.rules[rule].fired.store(true, Relaxed);
+    }
+
     /// For each rule, whether any step evaluated so far has taken it.
     pub fn fired(&self) -> impl Iterator<Item = &AtomicBool> {
         self.rules.iter().map(|rule| &*rule.fired)

@@ -1,98 +1,182 @@
 //! Enumerates the paths of a step: inputs on the outside, as a decision graph, and draws within each leaf.
 
-use super::frame::{Eval, Frame};
+use rustc_hash::FxHashMap;
+
+use super::frame::{Frame, Trap};
 use super::program::Program;
+use super::wide::{Refusal, Wide};
 use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
-use crate::limits::Stop;
+use crate::limits::{Limit, Stop};
+
+/// After this many paths, and then each time that there are four times as many, diagrams are considered.
+const FEW_PATHS: u64 = 512;
+/// They are tried if there are this many paths for each branch found, and get this many operations for each path.
+const PATHS_PER_BRANCH: u64 = 8;
+const DIAGRAM_WORK_PER_PATH: u64 = 64;
+
+/// Why the enumeration of paths ends early.
+enum Interrupt {
+    /// The frame knows the cause.
+    Trap,
+    Limit(Limit),
+    /// Diagrams have filled the draft.
+    Done,
+    /// Diagrams have found a run-time error on this input.
+    Errs(Input),
+}
+
+impl From<Trap> for Box<Interrupt> {
+    fn from(_: Trap) -> Box<Interrupt> {
+        Interrupt::Trap.into()
+    }
+}
+
+impl From<Limit> for Box<Interrupt> {
+    fn from(limit: Limit) -> Box<Interrupt> {
+        Interrupt::Limit(limit).into()
+    }
+}
+
+type Flow<T> = Result<T, Box<Interrupt>>;
+
+/// The step that is asked for.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    state: &'a [u64],
+    input: Option<&'a Input>,
+}
 
 pub struct ModelStepper<'p> {
     program: &'p Program,
     frame: Frame,
     /// For each input on the trail that is now true, the graph for its false side.
     false_sides: Vec<Ref>,
+    /// How many paths the current mover has taken, and at how many diagrams are next considered.
+    paths: u64,
+    patience: u64,
 }
 
 impl<'p> ModelStepper<'p> {
     pub fn new(program: &'p Program) -> ModelStepper<'p> {
-        ModelStepper { program, frame: program.frame(), false_sides: Vec::new() }
+        ModelStepper { program, frame: program.frame(), false_sides: Vec::new(), paths: 0, patience: 0 }
     }
 
-    /// Lends the frame the draft's dice and limits during `work`, and turns a trap into its cause.
-    fn attached(
-        &mut self,
-        draft: &mut Draft,
-        work: impl FnOnce(&mut Self, &mut Draft) -> Eval<()>,
-    ) -> Result<(), Halt> {
+    /// Lends the frame the draft's dice and limits during `work`.
+    fn attached<T>(&mut self, draft: &mut Draft, work: impl FnOnce(&mut Self, &mut Draft) -> T) -> T {
         self.frame.limits.get_or_insert_with(|| draft.limits.clone());
         self.frame.state_clock += 1;
         if draft.dice.is_some() {
             self.frame.draws.dice = draft.dice.take();
         }
-        let result = work(self, draft).map_err(|_| self.halt());
+        let result = work(self, draft);
         if self.frame.draws.dice.is_some() {
             draft.dice = self.frame.draws.dice.take();
         }
-        self.forget_inputs();
-        self.frame.draws.clear();
+        self.forget_path();
         result
     }
 
-    fn forget_inputs(&mut self) {
+    fn forget_path(&mut self) {
         while let Some(signal) = self.frame.input_trail.pop() {
             self.frame.set_input(signal, None);
         }
         self.false_sides.clear();
+        self.frame.draws.clear();
     }
 
-    fn halt(&mut self) -> Halt {
-        let frame = &mut self.frame;
-        match frame.cause.take().expect("a trap has a cause").0 {
-            Stop::Limit(limit) => Halt::Limit(limit),
-            Stop::Error(error) => {
-                let mut signals: Vec<u32> =
-                    frame.input_trail.iter().copied().filter(|&signal| frame.is_true(signal)).collect();
-                signals.sort_unstable();
-                Halt::Fault(error.in_source(&self.program.model.source), Input { mover: frame.mover, signals })
+    fn conclude(&mut self, flow: Flow<()>, state: &[u64], draft: &mut Draft) -> Result<(), Halt> {
+        let Err(interrupt) = flow else { return Ok(()) };
+        match *interrupt {
+            Interrupt::Done => Ok(()),
+            Interrupt::Limit(limit) => Err(limit.into()),
+            Interrupt::Errs(input) => {
+                self.forget_path();
+                draft.clear();
+                let flow = self.on_input(state, &input, u64::MAX, draft);
+                self.conclude(flow, state, draft)?;
+                Err(Limit::Other("two evaluators disagree, which is a fault in ptxc; please report it".into()).into())
             }
+            Interrupt::Trap => Err(match self.frame.cause.take().expect("a trap has a cause").0 {
+                Stop::Limit(limit) => limit.into(),
+                Stop::Error(error) => Halt::Fault(error.in_source(&self.program.model.source), self.frame.input()),
+            }),
         }
     }
 
     #[inline]
-    fn add_branch(&mut self, draft: &mut Draft) -> Eval<()> {
-        let frame = &mut self.frame;
-        draft.add_branch(&frame.letter, &frame.next, frame.draws.mass()).map_err(|limit| frame.stop(limit.into()))
+    fn count_path(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
+        self.paths += 1;
+        if self.paths < self.patience { Ok(()) } else { self.consider_diagrams(request, draft) }
+    }
+
+    #[cold]
+    fn consider_diagrams(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
+        self.patience *= 4;
+        if self.paths < PATHS_PER_BRANCH * draft.branch_count() as u64 {
+            return Ok(());
+        }
+        self.try_diagrams(request, (self.paths * DIAGRAM_WORK_PER_PATH) as usize, draft)
+    }
+
+    /// Leaves everything as it is if the diagrams give up.
+    fn try_diagrams(&self, request: Request, budget: usize, draft: &mut Draft) -> Flow<()> {
+        let (frame, limits) = (&self.frame, draft.limits.clone());
+        let mut wide = Wide::new(self.program, &frame.slots, &frame.read_order, request.input, budget, &limits);
+        let movers = request.input.map_or(0..self.program.alphabet().mover_count() as u32, |i| i.mover..i.mover + 1);
+        match movers.map(|mover| wide.step(mover)).collect::<Result<Vec<_>, _>>() {
+            Ok(roots) => {
+                draft.clear();
+                let mut copies = FxHashMap::default();
+                for root in roots {
+                    let root = wide.copy(root, request.state, draft, &mut copies)?;
+                    draft.add_root(root);
+                }
+                Err(Interrupt::Done.into())
+            }
+            Err(Refusal::GiveUp) => Ok(()),
+            Err(Refusal::Limit(limit)) => Err(limit.into()),
+            Err(Refusal::Error(levels)) => {
+                Err(Interrupt::Errs(request.input.cloned().unwrap_or_else(|| wide.input_at(&levels))).into())
+            }
+        }
     }
 
     /// The distribution for the inputs as they stand. A path may decide more of them, as false; the paths before it
     /// did not read those, so they stay valid.
-    fn leaf(&mut self, state: &[u64], draft: &mut Draft) -> Eval<Ref> {
+    fn leaf(&mut self, request: Request, draft: &mut Draft) -> Flow<Ref> {
         let program = self.program;
-        self.frame.begin_path(state);
+        self.frame.begin_path(request.state);
         for assume in &program.assumes {
             if !assume.holds(&mut self.frame)? {
-                return self.frame.spend(1).map(|()| draft.end_leaf());
+                self.frame.spend(1)?;
+                self.count_path(request, draft)?;
+                return Ok(draft.end_leaf());
             }
         }
+        let moving = program.moving(self.frame.mover);
         loop {
-            for instance in program.moving(self.frame.mover) {
+            let frame = &mut self.frame;
+            for instance in moving.clone() {
                 let (process, own) = program.instances[instance];
-                self.frame.instance = instance as u32;
-                program.processes[process].run(&mut self.frame, own)?;
+                frame.instance = instance as u32;
+                program.processes[process].run(frame, own)?;
             }
             if let Some(epilogue) = &program.epilogue {
-                epilogue(&mut self.frame)?;
+                epilogue(frame)?;
             }
-            self.add_branch(draft)?;
+            draft.add_branch(&frame.letter, &frame.next, frame.draws.mass())?;
+            self.count_path(request, draft)?;
             if !self.frame.draws.advance() {
                 return Ok(draft.end_leaf());
             }
-            self.frame.begin_path(state);
+            self.frame.begin_path(request.state);
         }
     }
 
-    fn graph(&mut self, state: &[u64], draft: &mut Draft) -> Eval<Ref> {
+    fn graph(&mut self, state: &[u64], mover: u32, draft: &mut Draft) -> Flow<Ref> {
+        (self.frame.mover, self.paths, self.patience) = (mover, 0, FEW_PATHS);
         loop {
-            let mut done = self.leaf(state, draft)?;
+            let mut done = self.leaf(Request { state, input: None }, draft)?;
             loop {
                 let Some(&signal) = self.frame.input_trail.last() else { return Ok(done) };
                 if !self.frame.is_true(signal) {
@@ -106,44 +190,59 @@ impl<'p> ModelStepper<'p> {
             }
         }
     }
+
+    fn on_input(&mut self, state: &[u64], input: &Input, patience: u64, draft: &mut Draft) -> Flow<()> {
+        (self.frame.mover, self.paths, self.patience) = (input.mover, 0, patience);
+        self.frame.input_trail.extend(&input.signals);
+        input.signals.iter().for_each(|&signal| self.frame.set_input(signal, Some(true)));
+        self.leaf(Request { state, input: Some(input) }, draft).map(drop)
+    }
+
+    fn all_paths(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
+        if let Some(ranking) = &self.program.read_order {
+            ranking.set_read_order(&mut self.frame)?;
+        }
+        #[cfg(test)]
+        if self.program.diagrams_first {
+            self.try_diagrams(request, usize::MAX, draft)?;
+        }
+        match request.input {
+            Some(input) => self.on_input(request.state, input, FEW_PATHS, draft),
+            None => (0..self.program.alphabet().mover_count() as u32)
+                .try_for_each(|mover| self.graph(request.state, mover, draft).map(|root| draft.add_root(root))),
+        }
+    }
+
+    fn all_starts(&mut self, draft: &mut Draft) -> Flow<()> {
+        let (program, frame) = (self.program, &mut self.frame);
+        let blank = vec![0; program.layout.words];
+        loop {
+            frame.begin_path(&blank);
+            frame.state_clock += 1;
+            (program.setup)(frame)?;
+            program.layout.pack(&frame.slots, &mut frame.next);
+            draft.add_branch(&frame.letter, &frame.next, frame.draws.mass())?;
+            if !frame.draws.advance() {
+                draft.end_leaf();
+                return Ok(());
+            }
+        }
+    }
 }
 
 impl Stepper for ModelStepper<'_> {
     fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
-        let blank = vec![0; self.program.layout.words];
         self.attached(draft, |stepper, draft| {
-            loop {
-                let frame = &mut stepper.frame;
-                frame.begin_path(&blank);
-                frame.state_clock += 1;
-                (stepper.program.setup)(frame)?;
-                stepper.program.layout.pack(&frame.slots, &mut frame.next);
-                stepper.add_branch(draft)?;
-                if !stepper.frame.draws.advance() {
-                    draft.end_leaf();
-                    return Ok(());
-                }
-            }
+            let flow = stepper.all_starts(draft);
+            stepper.conclude(flow, &[], draft)
         })
     }
 
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
-        let program = self.program;
-        program.layout.unpack(state, &mut self.frame.slots);
+        self.program.layout.unpack(state, &mut self.frame.slots);
         self.attached(draft, |stepper, draft| {
-            if let Some(ranking) = &program.read_order {
-                ranking.set_read_order(&mut stepper.frame)?;
-            }
-            let Some(input) = input else {
-                return (0..program.alphabet().mover_count() as u32).try_for_each(|mover| {
-                    stepper.frame.mover = mover;
-                    stepper.graph(state, draft).map(|root| draft.add_root(root))
-                });
-            };
-            stepper.frame.mover = input.mover;
-            stepper.frame.input_trail.extend(&input.signals);
-            input.signals.iter().for_each(|&signal| stepper.frame.set_input(signal, Some(true)));
-            stepper.leaf(state, draft).map(drop)
+            let flow = stepper.all_paths(Request { state, input }, draft);
+            stepper.conclude(flow, state, draft)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::Expr;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::syntax::lexer;
 
 /// Replaces the value of the constant `name`.
@@ -38,6 +38,18 @@ impl FromStr for Define {
                 Ok(Define { name: name.to_owned(), value: value.to_owned() })
             }
             _ => Err("expected NAME=VALUE, such as K=4 or P=1/3".to_owned()),
+        }
+    }
+}
+
+impl Define {
+    /// The error for a name that is none of the `declared` constants.
+    pub fn undeclared(&self, declared: &[&str]) -> Diagnostic {
+        let error = Diagnostic::error("E0505", format!("`-D {}`: there is no constant of that name", self.name));
+        match closest(&self.name, declared.iter().copied()) {
+            Some(near) => error.help(format!("did you mean `{near}`?")),
+            None if declared.is_empty() => error.help(format!("declare it first, as in `const {} = 3;`", self.name)),
+            None => error.note(format!("the constants are {}", declared.join(", "))),
         }
     }
 }

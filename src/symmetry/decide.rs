@@ -5,7 +5,7 @@ use super::bisimulation::Blocks;
 use super::field::{Doubt, Seed};
 use super::kernel::{Schedule, Walk};
 use super::weights::doubt;
-use super::{Difference, Notion, Sides, Witness, extract, permutes_states, proportions, qualitative};
+use super::{Difference, Notion, Sides, Witness, extract, permutes_states, probe, proportions, qualitative};
 use crate::group::Permutation;
 use crate::ir::{Explorer, Renaming, Transducer};
 use crate::limits::{Limit, Limits, Stop};
@@ -13,6 +13,8 @@ use crate::limits::{Limit, Limits, Stop};
 /// While exploring, the search for a short witness may visit this many edges, and one in eight of those found.
 const FREE_SEARCH_WORK: usize = 100_000;
 const SEARCH_SHARE: usize = 8;
+/// A first step with more branches than this is probed before it is explored.
+const WIDE_FIRST_STEP: usize = 20_000;
 /// A randomised proof counts only if it is wrong with a chance below 2^-64.
 const LEAST_DOUBT_EXPONENT: u32 = 65;
 
@@ -62,10 +64,10 @@ pub struct Question {
 }
 
 /// The sides, as far as they are explored.
-struct Contest<'e, 'l, 'r> {
-    left: &'e mut Explorer<'l>,
+struct Contest<'e, 'm> {
+    left: &'e mut Explorer<'m>,
     /// `None` if the left side is compared with itself.
-    right: Option<&'e mut Explorer<'r>>,
+    right: Option<&'e mut Explorer<'m>>,
     renamings: Vec<Renaming>,
     /// The permutation behind each renaming, if there is one side.
     permutations: &'e [Permutation],
@@ -87,9 +89,9 @@ pub fn under_permutations(
 }
 
 /// Does `left` behave as `right` does on the signals that `matching` gives?
-pub fn between(
-    left: &mut Explorer,
-    right: &mut Explorer,
+pub fn between<'m>(
+    left: &mut Explorer<'m>,
+    right: &mut Explorer<'m>,
     matching: Renaming,
     question: Question,
 ) -> Result<Answer, Stop> {
@@ -112,7 +114,7 @@ pub fn start_uniformly(explorer: &mut Explorer, seed: Seed) -> Result<Doubt, Sto
     Ok(blocks.doubt)
 }
 
-impl Contest<'_, '_, '_> {
+impl<'m> Contest<'_, 'm> {
     fn sides(&self) -> Sides<'_> {
         let left = self.left.transducer();
         Sides { left, right: self.right.as_ref().map_or(left, |right| right.transducer()), renamings: &self.renamings }
@@ -127,15 +129,31 @@ impl Contest<'_, '_, '_> {
         self.right.as_mut().map_or(Ok(()), |right| right.explore_to(steps))
     }
 
-    fn decide(mut self) -> Result<Answer, Stop> {
+    fn right(&self) -> &Explorer<'m> {
+        self.right.as_deref().map_or(self.left, |right| right)
+    }
+
+    fn search(&mut self) -> Result<Answer<Difference>, Stop> {
+        self.explore_to(0)?;
+        let narrow = self.left.explore_if_small(1, WIDE_FIRST_STEP)?
+            && self.right.as_mut().map_or(Ok(true), |right| right.explore_if_small(1, WIDE_FIRST_STEP))?;
+        if !narrow
+            && self.question.depth > 0
+            && let Some(claim) = probe::first_step(self.left, self.right(), &self.renamings, self.question.notion)?
+        {
+            return Ok(Answer::Different(claim.into()));
+        }
         // `exact` implies `qualitative` at every length, and is far cheaper to show.
         let is_qualitative = self.question.notion == Notion::Qualitative;
         let notion = if is_qualitative { Notion::Exact } else { self.question.notion };
-        let schedule = Schedule::new(notion, self.left.machine.alphabet(), self.question.seed);
-        let answer = match self.linear(&schedule)? {
-            Answer::Different(first) if is_qualitative => self.qualitative(first.inputs.len())?,
-            answer => answer,
-        };
+        match self.linear(&Schedule::new(notion, self.left.machine.alphabet(), self.question.seed))? {
+            Answer::Different(first) if is_qualitative => self.qualitative(first.inputs.len()),
+            answer => Ok(answer),
+        }
+    }
+
+    fn decide(mut self) -> Result<Answer, Stop> {
+        let answer = self.search()?;
         match answer {
             Answer::Alike(proof) if proof.doubt.exponent().is_some_and(|exponent| exponent < LEAST_DOUBT_EXPONENT) => {
                 Err(Limit::Other("the model is too large for a proof that errs with a chance below 2^-64".into())
@@ -143,11 +161,17 @@ impl Contest<'_, '_, '_> {
             }
             Answer::Alike(proof) => Ok(Answer::Alike(proof)),
             Answer::Different(claim) => {
-                let witness = match &self.right {
-                    Some(right) => Witness::replay(self.left, right, &self.renamings, *claim)?,
-                    None => Witness::replay(self.left, self.left, &self.renamings, *claim)?,
-                };
-                if is_qualitative && !witness.left.value().is_zero() && !witness.right.value().is_zero() {
+                let mut witness = Witness::replay(self.left, self.right(), &self.renamings, *claim)?;
+                // Under a swap either run can come first, and the one with the lower numbers reads better.
+                let renaming = &self.renamings[witness.renaming];
+                if self.right.is_none() && witness.right.inputs < witness.left.inputs && *renaming == renaming.inverse()
+                {
+                    std::mem::swap(&mut witness.left, &mut witness.right);
+                }
+                if self.question.notion == Notion::Qualitative
+                    && !witness.left.value().is_zero()
+                    && !witness.right.value().is_zero()
+                {
                     return Err(Witness::refusal().into());
                 }
                 Ok(Answer::Different(Box::new(witness)))
@@ -157,10 +181,9 @@ impl Contest<'_, '_, '_> {
 
     /// Explores layer by layer, with the walk close behind.
     fn linear(&mut self, schedule: &Schedule) -> Result<Answer<Difference>, Stop> {
-        self.explore_to(0)?;
         let (mut walk, goal) = (Walk::new(self.sides(), schedule)?, self.question.depth);
+        let mut explored = Ok(());
         loop {
-            let explored = self.explore_to(self.depth().saturating_add(1).min(goal));
             let (sides, reach) = (self.sides(), self.depth());
             let budget = match &explored {
                 Err(Stop::Limit(Limit::States(_))) => usize::MAX,
@@ -188,6 +211,7 @@ impl Contest<'_, '_, '_> {
                 }));
             }
             explored?;
+            explored = self.explore_to((reach + 1).min(goal));
         }
     }
 

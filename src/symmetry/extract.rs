@@ -3,16 +3,14 @@
 //! The polynomial is linear in each weight, so if it vanishes at 0 it does not at 1. Weights are set to 0 wherever
 //! possible, which gives a word with few true signals, and the same word whatever the random weights were.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::field::Residue;
 use super::kernel::{Lane, Schedule};
 use super::weights::{Vector, Weights};
-use super::{Difference, Notion, Observation, Sides};
-use crate::ir::{Input, Letter, StateId, Transducer};
+use super::{Difference, Notion, Observation, Sides, outcomes};
+use crate::ir::{Input, Letter, Transducer};
 use crate::limits::{Limit, Limits};
-use crate::number::Rational;
 
 type Part = fn(&mut Weights) -> &mut Vec<Residue>;
 
@@ -127,46 +125,9 @@ pub fn difference(
     extraction.fix_steps(0..length, &start)?;
     let (inputs, outputs): (Vec<Input>, Vec<Letter>) = extraction.letters.into_iter().rev().unzip();
     let observation = match schedule.notion {
-        Notion::Parikh => Observation::Counts(differing_counts(sides, renaming, &inputs, limits)?),
+        Notion::Parikh => Observation::Counts(outcomes::counts(sides, renaming, &inputs, limits)?),
         Notion::Expected => Observation::Signal(outputs[length - 1].first().copied().unwrap_or(0)),
-        _ => Observation::Outputs(outputs),
+        _ => Observation::Outputs(outcomes::outputs(sides, renaming, &inputs, limits).unwrap_or(outputs)),
     };
     Ok(Difference { renaming, inputs, observation })
-}
-
-type Counts = BTreeMap<u32, usize>;
-
-/// The exact distribution of the counts on one word, with each output counted as its image.
-fn count_distribution(
-    side: &Transducer,
-    word: &[Input],
-    images: &[u32],
-    limits: &Limits,
-) -> Result<BTreeMap<Counts, Rational>, Limit> {
-    let mut spread: BTreeMap<(Counts, StateId), Rational> =
-        side.start.iter().map(|(state, mass)| ((Counts::new(), *state), mass.clone())).collect();
-    for input in word {
-        for ((counts, state), mass) in std::mem::take(&mut spread) {
-            limits.check()?;
-            for &edge in side.step(state).on(input) {
-                let (mut counts, label) = (counts.clone(), side.label(edge));
-                side.signals(label.letter).for_each(|signal| *counts.entry(images[signal as usize]).or_default() += 1);
-                *spread.entry((counts, edge.next)).or_default() += &(&mass * &label.probability);
-            }
-        }
-    }
-    let mut distribution: BTreeMap<Counts, Rational> = BTreeMap::new();
-    spread.into_iter().for_each(|((counts, _), mass)| *distribution.entry(counts).or_default() += &mass);
-    Ok(distribution)
-}
-
-/// The counts whose probabilities lie furthest apart.
-fn differing_counts(sides: Sides, renaming: usize, word: &[Input], limits: &Limits) -> Result<Counts, Limit> {
-    let renaming = &sides.renamings[renaming];
-    let renamed: Vec<Input> = word.iter().map(|input| renaming.input(input)).collect();
-    let mut gaps = count_distribution(sides.left, word, &sides.left.alphabet.identity().outputs, limits)?;
-    for (counts, mass) in count_distribution(sides.right, &renamed, &renaming.inverse().outputs, limits)? {
-        *gaps.entry(counts).or_default() += &-&mass;
-    }
-    Ok(gaps.into_iter().max_by_key(|(_, gap)| gap.abs()).map(|(counts, _)| counts).unwrap_or_default())
 }

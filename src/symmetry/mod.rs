@@ -8,13 +8,17 @@ mod extract;
 mod field;
 mod kernel;
 mod largest;
+mod outcomes;
 mod permuted;
+mod probe;
 mod proportions;
 mod qualitative;
 mod relation;
 mod sides;
 mod study;
 mod symbolic;
+#[cfg(test)]
+mod tests;
 mod weights;
 mod witness;
 

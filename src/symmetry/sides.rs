@@ -6,6 +6,7 @@ use crate::ir::{Input, Letter, Renaming, Transducer};
 
 /// The decidable notions of behaving alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Notion {
     /// Every output word has the same probability.
     Exact,

@@ -1,0 +1,97 @@
+//! The diagrams against the paths, and the sizes of the graphs that they give.
+
+use std::collections::BTreeMap;
+
+use super::Program;
+use crate::ir::{Explorer, Input, Letter, StateId, Transducer};
+use crate::limits::{Limits, Stop};
+use crate::number::Rational;
+use crate::testing::{compile, explore, random_model, seeds};
+
+type Distribution<'a> = BTreeMap<(Letter, Option<&'a [u64]>), &'a Rational>;
+
+fn distribution<'a>(transducer: &'a Transducer, state: StateId, input: &Input) -> Distribution<'a> {
+    let entries = transducer.step(state).on(input).iter().map(|&edge| {
+        let (label, next) = (transducer.label(edge), (edge.next != 0).then(|| transducer.states.get(edge.next)));
+        ((transducer.signals(label.letter).collect(), next), &label.probability)
+    });
+    entries.collect()
+}
+
+fn build(text: &str, diagrams_first: bool) -> Result<Transducer, Stop> {
+    let mut program = Program::new(compile(text));
+    program.diagrams_first = diagrams_first;
+    Explorer::build(&program, &Limits::default().with_max_states(Some(300)))
+}
+
+#[test]
+fn diagrams_agree_with_paths_on_random_models() {
+    let (mut compared, mut erring) = (0, 0);
+    for seed in seeds(250) {
+        let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
+        let (paths, diagrams) = match (build(&text, false), build(&text, true)) {
+            (Ok(paths), Ok(diagrams)) => (paths, diagrams),
+            (Err(Stop::Error(a)), Err(Stop::Error(b))) => {
+                assert_eq!(a.inputs.as_ref().map(Vec::len), b.inputs.as_ref().map(Vec::len), "{text}");
+                erring += 1;
+                continue;
+            }
+            (Err(Stop::Limit(crate::limits::Limit::States(_))), _)
+            | (_, Err(Stop::Limit(crate::limits::Limit::States(_)))) => continue,
+            (paths, diagrams) => panic!("{:?} against {:?}\n{text}", paths.err(), diagrams.err()),
+        };
+        assert_eq!(paths.state_count(), diagrams.state_count(), "{text}");
+        let alphabet = &paths.alphabet;
+        for (state, mover) in
+            (1..paths.expanded()).flat_map(|s| (0..alphabet.mover_count() as u32).map(move |m| (s, m)))
+        {
+            let twin = diagrams.states.find(paths.states.get(state)).expect(&text);
+            for letter in 0..1u32 << alphabet.inputs.len() {
+                let input = Input {
+                    mover,
+                    signals: alphabet.inputs.all().filter(|signal| letter >> signal & 1 == 1).collect(),
+                };
+                assert_eq!(distribution(&paths, state, &input), distribution(&diagrams, twin, &input), "{text}");
+            }
+        }
+        compared += 1;
+    }
+    assert!(compared > 100 && erring > 5, "{compared} compared, {erring} with errors");
+}
+
+fn wide_model(items: &str) -> String {
+    format!("model wide; processes 40; input req[proc]; output grant[proc], clash; {items}")
+}
+
+fn leaves_of_first_state(items: &str) -> usize {
+    explore(&wide_model(items)).step(1).leaf_ends.len()
+}
+
+#[test]
+fn letters_are_listed_only_where_the_model_tells_them_apart() {
+    let lone_sender = "process c[i] {
+        when req[i] && count(p in proc: req[p]) == 1 -> { emit grant[i]; }
+        when req[i] -> { emit clash; } }";
+    assert_eq!(leaves_of_first_state(lone_sender), 42);
+    let one_at_a_time = "assume count(p in proc: req[p]) <= 1; process c[i] { when req[i] -> { emit grant[i]; } }";
+    assert_eq!(leaves_of_first_state(one_at_a_time), 42);
+    assert_eq!(leaves_of_first_state("process a { when count(p in proc: req[p]) % 2 == 1 -> { emit clash; } }"), 2);
+    let lowest = "process c[i] { when req[i] && forall(p in proc where id(p) < id(i): !req[p]) -> { emit grant[i]; } }";
+    assert_eq!(leaves_of_first_state(lowest), 41);
+}
+
+#[test]
+fn coins_that_lead_to_the_same_result_are_added_up() {
+    let transducer = explore(&wide_model("process c[i] { otherwise -> 1/2: { emit clash; } | 1/2: {} }"));
+    let mut chances: Vec<_> =
+        transducer.edges_of(1).iter().map(|&edge| transducer.label(edge).probability.clone()).collect();
+    chances.sort();
+    assert_eq!(chances, [Rational::new(1, 1 << 40), Rational::new((1 << 40) - 1, 1 << 40)]);
+}
+
+#[test]
+fn an_error_on_one_letter_in_a_trillion_is_found() {
+    let text = wide_model("process a { var n: 0..39 = 0; otherwise -> { n' = count(p in proc: req[p]); } }");
+    let Err(Stop::Error(error)) = build(&text, false) else { panic!("no error") };
+    assert_eq!((error.code, error.inputs.as_ref().unwrap()[0].len()), ("E0405", 40));
+}
