@@ -41,9 +41,7 @@ impl<'m> Study<'m> {
         let known = Structure::of(model).group();
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
         let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
-        study
-            .explorer
-            .finish_if_small(if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable })?;
+        study.explorer.finish_if_small(if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable })?;
         Ok(study)
     }
 
