@@ -2,25 +2,22 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
 use serde_json::json;
 
+use super::matching::{Pair, match_signals, parse_pair};
 use super::question::{QuestionArgs, Start, compared, errors_text, method_name, proof_text};
 use super::session::{Exit, Outcome, Report, Session, Tone};
 use super::subject::{LoadArgs, Subject};
 use super::witness::Shown;
 use super::{files, registers};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Alphabet, Renaming, Signals};
 use crate::symmetry::{Answer, Notion};
-
-const MOST_LISTED: usize = 12;
 
 /// Decide whether two models, or two register automata, behave alike
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ptxc equiv old.ptx new.ptx -D K=4
-  ptxc equiv spec.ptx design.v --start uniform
+  ptxc equiv spec.ptx design.v --match grant=gnt --start uniform
   ptxc equiv stack.ptx stack.xml")]
 pub struct Args {
     /// A model, a circuit or a register automaton
@@ -32,6 +29,9 @@ pub struct Args {
     /// What must be the same
     #[arg(long, value_name = "N", default_value = "exact")]
     notion: Notion,
+    /// Pair a signal of one side with a signal of the other that has another name
+    #[arg(long = "match", value_name = "A=B", value_delimiter = ',', value_parser = parse_pair)]
+    pairs: Vec<Pair>,
     #[command(flatten)]
     question: QuestionArgs,
     /// Write the witness, if there is one, as a waveform
@@ -41,48 +41,9 @@ pub struct Args {
     load: LoadArgs,
 }
 
-/// For each signal of `from`, the one of the same name in `to`; or the names that have none.
-fn match_names(from: &Signals, to: &Signals) -> Result<Vec<u32>, Vec<String>> {
-    let by_name: FxHashMap<String, u32> = to.all().map(|signal| (to.indexed_name(signal), signal)).collect();
-    let partner = |signal: u32| by_name.get(&from.indexed_name(signal)).copied();
-    let unmatched = || from.all().filter(|&signal| partner(signal).is_none()).map(|signal| from.name(signal)).collect();
-    from.all().map(partner).collect::<Option<_>>().ok_or_else(unmatched)
-}
-
-fn match_signals(subjects: [&Subject; 2]) -> Result<Renaming, Diagnostic> {
-    let kinds: [(&str, fn(&Alphabet) -> &Signals); 3] =
-        [("inputs", |a| &a.inputs), ("outputs", |a| &a.outputs), ("interleaved instances", |a| &a.movers)];
-    let mut error = Diagnostic::error("E0508", "the two do not have the same signals");
-    let [inputs, outputs, movers] = kinds.map(|(kind, of)| {
-        let signals = subjects.map(|subject| of(subject.machine().alphabet()));
-        let matches = [match_names(signals[0], signals[1]), match_names(signals[1], signals[0])];
-        for (subject, unmatched) in subjects.iter().zip(&matches).filter_map(|(s, m)| Some((s, m.as_ref().err()?))) {
-            let more = unmatched.len().checked_sub(MOST_LISTED + 1).map(|more| format!(" and {} more", more + 1));
-            let listed = unmatched[..unmatched.len().min(MOST_LISTED)].join(", ");
-            error = error.clone().note(format!(
-                "{kind} only in {}: {listed}{}",
-                subject.arguments[0],
-                more.unwrap_or_default()
-            ));
-        }
-        let [forward, _] = matches;
-        forward.unwrap_or_default()
-    });
-    if !error.notes.is_empty() {
-        let processes = subjects.map(|subject| subject.machine().alphabet().processes);
-        return Err(match processes {
-            [first, second] if first != second => {
-                error.help(format!("one has {first} processes and the other {second}; `-D` sets both"))
-            }
-            _ => error,
-        });
-    }
-    Ok(Renaming { inputs, outputs, movers: if movers.is_empty() { vec![0] } else { movers } })
-}
-
 fn compare_models(subjects: [&Subject; 2], args: &Args, session: &Session) -> Outcome {
-    args.load.refuse_unknown_defines(&subjects)?;
-    let (matching, question) = (match_signals(subjects)?, &args.question);
+    args.load.refuse_unused(&subjects)?;
+    let (matching, question) = (match_signals(subjects, &args.pairs, session)?, &args.question);
     let (mut left, mut right) = (question.study(subjects[0], session)?, question.study(subjects[1], session)?);
     let answer = left.compare(&mut right, matching, args.notion, question.depth)?;
     subjects[0].warn_if_explored(&left, session);
@@ -140,8 +101,8 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         }
         [true, true] => registers::equiv(&sources[0], &sources[1], &args.load.defines, session),
         [false, false] => {
-            let first = args.load.subject(paths[0], &bytes[0], session)?;
-            compare_models([&first, &args.load.subject(paths[1], &bytes[1], session)?], args, session)
+            let load = |side: usize| args.load.subject((paths[side], &bytes[side]), &[], &args.pairs, session);
+            compare_models([&load(0)?, &load(1)?], args, session)
         }
         [first_is_automaton, _] => {
             let [automaton, model] =

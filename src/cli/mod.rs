@@ -10,6 +10,7 @@ mod fmt;
 mod gap;
 mod group;
 mod law;
+mod matching;
 mod question;
 mod recheck;
 mod registers;
@@ -20,6 +21,7 @@ mod text;
 mod verify;
 mod verify_run;
 mod witness;
+mod yosys;
 
 use std::process::ExitCode;
 

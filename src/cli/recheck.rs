@@ -159,7 +159,7 @@ fn refused(reason: &str, certificate: &Certificate, subject: &Subject, session: 
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
-    if files::is_stdin(&args.model.model) && files::is_stdin(&args.certificate) {
+    if args.model.files.iter().any(|path| files::is_stdin(path)) && files::is_stdin(&args.certificate) {
         return Err(Diagnostic::error("E0903", "the model and the certificate cannot both be standard input").into());
     }
     let subject = args.model.load(session)?;

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::circuit::{self, CircuitArgs};
 use super::files;
+use super::matching::Pair;
 use super::session::{Failure, Session};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, closest};
+use crate::formats::circuit::Circuit;
 use crate::ir::Machine;
 use crate::lower::Program;
 use crate::model::{self, Define};
@@ -23,15 +25,16 @@ pub struct LoadArgs {
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// A .ptx model, an AIGER file or Verilog; `-` reads standard input
-    pub model: PathBuf,
+    /// A .ptx model, an AIGER file, or one or more Verilog files; `-` reads standard input
+    #[arg(value_name = "MODEL", required = true)]
+    pub files: Vec<PathBuf>,
     #[command(flatten)]
     pub load: LoadArgs,
 }
 
 pub enum Kind {
     Model(Box<Program>),
-    Circuit(Box<dyn Machine>),
+    Circuit(Box<Circuit>),
 }
 
 pub struct Subject {
@@ -39,46 +42,76 @@ pub struct Subject {
     pub kind: Kind,
     /// The arguments that load it again.
     pub arguments: Vec<String>,
+    /// The names that `-D` can set.
+    constants: Vec<String>,
+    is_verilog: bool,
     seed: Seed,
 }
 
 impl ModelArgs {
     pub fn load(&self, session: &Session) -> Result<Subject, Failure> {
-        let subject = self.load.subject(&self.model, &files::read_bytes(&self.model)?, session)?;
-        self.load.refuse_unknown_defines(&[&subject])?;
+        let (path, more) = self.files.split_first().expect("one file is required");
+        let bytes = files::read_bytes(path)?;
+        if !more.is_empty() && !circuit::is_verilog(path, &bytes) {
+            let message =
+                format!("unexpected argument `{}`: only Verilog can come in several files", more[0].display());
+            return Err(Diagnostic::error("E0500", message).into());
+        }
+        let subject = self.load.subject((path, &bytes), more, &[], session)?;
+        self.load.refuse_unused(&[&subject])?;
         Ok(subject)
     }
 }
 
 impl LoadArgs {
-    /// It passes over a `-D` name that this one does not declare.
-    pub fn subject(&self, path: &Path, bytes: &[u8], session: &Session) -> Result<Subject, Failure> {
-        let (name, kind) = if circuit::is_circuit(path, bytes) {
-            let circuit = circuit::load(path, bytes, &self.circuit, &self.defines, session)?;
-            (path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), Kind::Circuit(circuit))
+    /// It passes over a `-D` name that this one does not declare, and over flags for another kind of file.
+    pub fn subject(
+        &self,
+        (path, bytes): (&Path, &[u8]),
+        more: &[PathBuf],
+        aliases: &[Pair],
+        session: &Session,
+    ) -> Result<Subject, Failure> {
+        let mut arguments: Vec<String> = std::iter::once(path)
+            .chain(more.iter().map(PathBuf::as_path))
+            .map(|path| path.display().to_string())
+            .collect();
+        let is_verilog = circuit::is_verilog(path, bytes);
+        let (name, kind, constants) = if circuit::is_circuit(path, bytes) {
+            let (circuit, parameters) = self.circuit.load((path, bytes), more, &self.defines, aliases, session)?;
+            arguments.extend(self.circuit.verilog_arguments().into_iter().filter(|_| is_verilog));
+            arguments.extend(self.circuit.wiring_arguments(&circuit));
+            (circuit.name.clone(), Kind::Circuit(circuit.into()), parameters)
         } else {
             let (model, warnings) = model::compile(&files::decode(path, bytes), &self.defines)?;
             warnings.into_iter().for_each(|warning| session.warn(warning));
-            (model.name.clone(), Kind::Model(Program::new(model).into()))
+            let constants = model.constants.iter().map(|constant| constant.name.clone()).collect();
+            (model.name.clone(), Kind::Model(Program::new(model).into()), constants)
         };
-        let mut subject =
-            Subject { name, kind, arguments: vec![path.display().to_string()], seed: Seed::default().with(bytes) };
-        for define in &self.defines {
-            if subject.declares(&define.name) {
-                subject.arguments.extend(["-D".to_owned(), format!("{}={}", define.name, define.value)]);
-            }
-        }
-        Ok(subject)
+        let declared = self.defines.iter().filter(|define| constants.contains(&define.name));
+        arguments.extend(declared.flat_map(|define| ["-D".to_owned(), format!("{}={}", define.name, define.value)]));
+        Ok(Subject { name, kind, arguments, constants, is_verilog, seed: Seed::default().with(bytes) })
     }
 
-    pub fn refuse_unknown_defines(&self, subjects: &[&Subject]) -> Result<(), Diagnostic> {
-        let Some(unknown) = self.defines.iter().find(|define| !subjects.iter().any(|s| s.declares(&define.name)))
-        else {
+    /// Refuses a `-D` name or a flag that applies to none of the subjects.
+    pub fn refuse_unused(&self, subjects: &[&Subject]) -> Result<(), Diagnostic> {
+        let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
+        let has_verilog = subjects.iter().any(|subject| subject.is_verilog);
+        self.circuit.refuse_unless(has_circuit, has_verilog)?;
+        let names: Vec<&str> = subjects.iter().flat_map(|subject| &subject.constants).map(String::as_str).collect();
+        let Some(unknown @ Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&&*define.name)) else {
             return Ok(());
         };
-        let models = subjects.iter().filter_map(|subject| subject.program());
-        let names: Vec<&str> = models.flat_map(|program| &program.model.constants).map(|c| c.name.as_str()).collect();
-        Err(unknown.undeclared(&names))
+        if !has_circuit {
+            return Err(unknown.undeclared(&names));
+        }
+        let error = Diagnostic::error("E0505", format!("`-D {name}`: there is no parameter of that name"));
+        Err(match closest(name, names.iter().copied()) {
+            Some(near) => error.help(format!("did you mean `{near}`?")),
+            None if !names.is_empty() => error.note(format!("the parameters are {}", names.join(", "))),
+            None if has_verilog => error.help("the top module has none; `--macro` defines a macro"),
+            None => error.note("an AIGER file has none"),
+        })
     }
 }
 
@@ -94,8 +127,14 @@ impl Subject {
         if let Kind::Model(program) = &self.kind { Some(program) } else { None }
     }
 
-    fn declares(&self, name: &str) -> bool {
-        self.program().is_none_or(|program| program.model.constants.iter().any(|constant| constant.name == name))
+    pub fn circuit(&self) -> Option<&Circuit> {
+        if let Kind::Circuit(circuit) = &self.kind { Some(circuit) } else { None }
+    }
+
+    /// A process's number from 1, and beside it what a circuit calls it.
+    pub fn process_title(&self, process: usize) -> String {
+        let own = self.circuit().map(|circuit| format!(" ({})", circuit::process_name(circuit, process)));
+        format!("{}{}", process + 1, own.unwrap_or_default())
     }
 
     /// Explores a small model whole, so it fails on any run-time error of one.

@@ -149,7 +149,8 @@ impl Shown<'_> {
         match self.permutation.map(|permutation| (permutation, permutation.cycles())) {
             None => format!("An input of {steps} tells them apart"),
             Some((_, cycles)) if cycles.len() == 1 && cycles[0].len() == 2 => {
-                format!("Swapping processes {} and {} shows it in {steps}", cycles[0][0] + 1, cycles[0][1] + 1)
+                let [first, second] = [0, 1].map(|end| self.subjects[0].process_title(cycles[0][end] as usize));
+                format!("Swapping processes {first} and {second} shows it in {steps}")
             }
             Some((permutation, _)) => {
                 format!("Renaming the processes by {} shows it in {steps}", short_permutation(permutation))

@@ -1,5 +1,6 @@
 //! Outside formats: circuits come in; waveforms, pictures and other checkers' models go out.
 
+pub mod circuit;
 pub mod dot;
 pub mod drn;
 mod guards;

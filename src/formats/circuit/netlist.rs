@@ -1,0 +1,276 @@
+//! A synchronous circuit as an and-inverter graph with named pins.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Twice a gate's number, plus 1 if it is inverted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Lit(u32);
+
+impl Lit {
+    pub const FALSE: Lit = Lit(0);
+    pub const TRUE: Lit = Lit(1);
+
+    pub fn gate(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+
+    pub fn is_inverted(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub fn inverted_if(self, invert: bool) -> Lit {
+        Lit(self.0 ^ u32::from(invert))
+    }
+
+    pub fn is_constant(self) -> bool {
+        self.gate() == 0
+    }
+}
+
+impl From<bool> for Lit {
+    fn from(value: bool) -> Lit {
+        Lit(value.into())
+    }
+}
+
+impl std::ops::Not for Lit {
+    type Output = Lit;
+
+    fn not(self) -> Lit {
+        self.inverted_if(true)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    False,
+    Input(usize),
+    Latch(usize),
+    And(Lit, Lit),
+    /// Stands for a gate that was used before it was made. [`Netlist::settled`] removes these.
+    Forward(Lit),
+}
+
+#[derive(Clone)]
+pub struct Aig {
+    pub gates: Vec<Gate>,
+    ands: FxHashMap<(Lit, Lit), Lit>,
+}
+
+impl Default for Aig {
+    fn default() -> Aig {
+        Aig { gates: vec![Gate::False], ands: FxHashMap::default() }
+    }
+}
+
+impl Aig {
+    pub fn push(&mut self, gate: Gate) -> Lit {
+        self.gates.push(gate);
+        Lit(2 * (self.gates.len() as u32 - 1))
+    }
+
+    pub fn and(&mut self, a: Lit, b: Lit) -> Lit {
+        match (a.min(b), a.max(b)) {
+            (Lit::FALSE, _) => Lit::FALSE,
+            (a, b) if a == Lit::TRUE || a == b => b,
+            (a, b) if a == !b => Lit::FALSE,
+            (a, b) => self.ands.get(&(a, b)).copied().unwrap_or_else(|| {
+                let gate = self.push(Gate::And(a, b));
+                self.ands.insert((a, b), gate);
+                gate
+            }),
+        }
+    }
+
+    pub fn or(&mut self, a: Lit, b: Lit) -> Lit {
+        !self.and(!a, !b)
+    }
+
+    pub fn xor(&mut self, a: Lit, b: Lit) -> Lit {
+        self.mux(a.min(b), !a.max(b), a.max(b))
+    }
+
+    pub fn mux(&mut self, select: Lit, high: Lit, low: Lit) -> Lit {
+        if high == low {
+            return high;
+        }
+        let (high, low) = (self.and(select, high), self.and(!select, low));
+        self.or(high, low)
+    }
+
+    pub fn all(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
+        lits.into_iter().fold(Lit::TRUE, |all, lit| self.and(all, lit))
+    }
+
+    pub fn any(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
+        !self.all(lits.into_iter().map(|lit| !lit))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Pin {
+    pub name: String,
+    pub lit: Lit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Latch {
+    pub name: String,
+    pub lit: Lit,
+    pub next: Lit,
+    pub initial: Option<bool>,
+}
+
+#[derive(Clone, Default)]
+pub struct Netlist {
+    pub name: String,
+    pub aig: Aig,
+    pub inputs: Vec<Pin>,
+    pub outputs: Vec<Pin>,
+    pub latches: Vec<Latch>,
+    /// A step in which one of these is false leads to the sink.
+    pub constraints: Vec<Lit>,
+    /// The inputs that clock a register, if the source says which they are.
+    pub clocks: Option<Vec<usize>>,
+    /// The vectors declared as `[0:n]`, whose lowest index is the highest bit of a number.
+    pub ascending: FxHashSet<String>,
+}
+
+/// The [`Gate::Forward`]s on a combinational loop.
+pub struct Loop(pub Vec<usize>);
+
+/// Whether each input and each latch can reach some literals, in any number of steps.
+pub struct Cone {
+    pub inputs: Vec<bool>,
+    pub latches: Vec<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Image {
+    Unseen,
+    Open,
+    Done(Lit),
+}
+
+struct Copier<'a> {
+    from: &'a Aig,
+    to: Aig,
+    images: Vec<Image>,
+}
+
+impl Copier<'_> {
+    fn image(&self, lit: Lit) -> Option<Lit> {
+        if let Image::Done(image) = self.images[lit.gate()] { Some(image.inverted_if(lit.is_inverted())) } else { None }
+    }
+
+    /// Keeps its own stack, since a chain of gates can be as long as the file.
+    fn copy(&mut self, root: Lit) -> Result<Lit, Loop> {
+        let mut path = vec![root.gate()];
+        while let Some(&gate) = path.last().filter(|_| self.image(root).is_none()) {
+            let (a, b) = match self.from.gates[gate] {
+                Gate::And(a, b) => (a, b),
+                Gate::Forward(a) => (a, Lit::TRUE),
+                _ => unreachable!("sources have their images from the start"),
+            };
+            self.images[gate] = Image::Open;
+            let waiting = match (self.image(a), self.image(b)) {
+                (Some(a), Some(b)) => {
+                    self.images[gate] = Image::Done(self.to.and(a, b));
+                    path.pop();
+                    continue;
+                }
+                (None, _) => a.gate(),
+                (_, None) => b.gate(),
+            };
+            if self.images[waiting] == Image::Open {
+                let around = path.into_iter().skip_while(|&gate| gate != waiting);
+                return Err(Loop(around.filter(|&gate| matches!(self.from.gates[gate], Gate::Forward(_))).collect()));
+            }
+            path.push(waiting);
+        }
+        Ok(self.image(root).expect("the root is copied last"))
+    }
+}
+
+impl Netlist {
+    pub fn add_input(&mut self, name: String) -> Lit {
+        let lit = self.aig.push(Gate::Input(self.inputs.len()));
+        self.inputs.push(Pin { name, lit });
+        lit
+    }
+
+    /// The new latch keeps its value until its `next` is set.
+    pub fn add_latch(&mut self, name: String, initial: Option<bool>) -> Lit {
+        let lit = self.aig.push(Gate::Latch(self.latches.len()));
+        self.latches.push(Latch { name, lit, next: lit, initial });
+        lit
+    }
+
+    /// The same circuit with every gate after those that it reads.
+    pub fn settled(&self) -> Result<Netlist, Loop> {
+        self.rebuilt(&[])
+    }
+
+    /// A settled circuit with some inputs fixed, and the constants folded. Pins and latches keep their numbers.
+    pub fn with_fixed(&self, inputs: &[(usize, bool)]) -> Netlist {
+        self.rebuilt(inputs).unwrap_or_else(|_| unreachable!("a settled circuit has no loop"))
+    }
+
+    fn rebuilt(&self, fixed: &[(usize, bool)]) -> Result<Netlist, Loop> {
+        let mut copier =
+            Copier { from: &self.aig, to: Aig::default(), images: vec![Image::Unseen; self.aig.gates.len()] };
+        copier.images[0] = Image::Done(Lit::FALSE);
+        let (mut inputs, mut outputs, mut latches) = (self.inputs.clone(), self.outputs.clone(), self.latches.clone());
+        for lit in inputs.iter_mut().map(|pin| &mut pin.lit).chain(latches.iter_mut().map(|latch| &mut latch.lit)) {
+            let old = std::mem::replace(lit, copier.to.push(self.aig.gates[lit.gate()]));
+            copier.images[old.gate()] = Image::Done(*lit);
+        }
+        for &(input, value) in fixed {
+            copier.images[self.inputs[input].lit.gate()] = Image::Done(value.into());
+        }
+        let mut constraints = self.constraints.clone();
+        let nexts = latches.iter_mut().map(|latch| &mut latch.next);
+        for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(&mut constraints) {
+            *lit = copier.copy(*lit)?;
+        }
+        let (name, clocks, ascending) = (self.name.clone(), self.clocks.clone(), self.ascending.clone());
+        Ok(Netlist { name, aig: copier.to, inputs, outputs, latches, constraints, clocks, ascending })
+    }
+
+    /// The gates that the roots read: in this step, or also through latches.
+    pub fn reached(&self, roots: impl IntoIterator<Item = Lit>, through_latches: bool) -> Vec<bool> {
+        let mut reached = vec![false; self.aig.gates.len()];
+        let mut waiting: Vec<Lit> = roots.into_iter().collect();
+        while let Some(lit) = waiting.pop() {
+            match self.aig.gates[lit.gate()] {
+                _ if std::mem::replace(&mut reached[lit.gate()], true) => {}
+                Gate::And(a, b) => waiting.extend([a, b]),
+                Gate::Latch(latch) if through_latches => waiting.push(self.latches[latch].next),
+                _ => {}
+            }
+        }
+        reached
+    }
+
+    pub fn cone(&self, roots: impl IntoIterator<Item = Lit>) -> Cone {
+        let reached = self.reached(roots, true);
+        Cone {
+            inputs: self.inputs.iter().map(|pin| reached[pin.lit.gate()]).collect(),
+            latches: self.latches.iter().map(|latch| reached[latch.lit.gate()]).collect(),
+        }
+    }
+
+    /// The cone of these outputs and of the constraints.
+    pub fn cone_of_outputs(&self, outputs: impl IntoIterator<Item = usize>) -> Cone {
+        self.cone(outputs.into_iter().map(|output| self.outputs[output].lit).chain(self.constraints.iter().copied()))
+    }
+
+    pub fn pins(&self, outputs: bool) -> &[Pin] {
+        if outputs { &self.outputs } else { &self.inputs }
+    }
+}
+
+/// A name that can stand in an input word and on one line.
+pub fn pin_name(raw: &str) -> String {
+    raw.trim().trim_start_matches('\\').replace(|c: char| c.is_whitespace() || c.is_control() || ";,".contains(c), "_")
+}

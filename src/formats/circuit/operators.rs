@@ -1,0 +1,223 @@
+//! Yosys's word-level cells as gates.
+//!
+//! Yosys can do this itself, but it folds no constants on the way: one `% N` on an `integer` becomes a full divider,
+//! and a 32-port arbiter takes it minutes and gigabytes. Bits are listed lowest first.
+
+use super::netlist::{Aig, Lit};
+
+/// The cells that [`apply`] knows. Yosys breaks all others down into these.
+pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and $reduce_or $reduce_bool $reduce_xor \
+    $reduce_xnor $logic_not $logic_and $logic_or $eq $eqx $ne $nex $lt $le $gt $ge $add $sub $mul $div $mod $shl $sshl \
+    $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_MUX_";
+
+#[derive(Default)]
+pub struct Operand {
+    pub bits: Vec<Lit>,
+    pub signed: bool,
+}
+
+impl Operand {
+    fn fill(&self) -> Lit {
+        self.bits.last().copied().filter(|_| self.signed).unwrap_or(Lit::FALSE)
+    }
+
+    fn resized(&self, width: usize) -> Vec<Lit> {
+        self.bits.iter().copied().chain(std::iter::repeat(self.fill())).take(width).collect()
+    }
+}
+
+fn inverted(bits: &[Lit]) -> Vec<Lit> {
+    bits.iter().map(|&bit| !bit).collect()
+}
+
+fn bitwise(aig: &mut Aig, a: &[Lit], b: &[Lit], gate: fn(&mut Aig, Lit, Lit) -> Lit) -> Vec<Lit> {
+    a.iter().zip(b).map(|(&a, &b)| gate(aig, a, b)).collect()
+}
+
+fn choose(aig: &mut Aig, select: Lit, high: &[Lit], low: &[Lit]) -> Vec<Lit> {
+    high.iter().zip(low).map(|(&high, &low)| aig.mux(select, high, low)).collect()
+}
+
+/// The sum and the carry out of it.
+fn add(aig: &mut Aig, a: &[Lit], b: &[Lit], mut carry: Lit) -> (Vec<Lit>, Lit) {
+    let digit = |(&a, &b): (&Lit, &Lit)| {
+        let differ = aig.xor(a, b);
+        let sum = aig.xor(differ, carry);
+        let (generated, passed) = (aig.and(a, b), aig.and(differ, carry));
+        carry = aig.or(generated, passed);
+        sum
+    };
+    (a.iter().zip(b).map(digit).collect(), carry)
+}
+
+/// The difference, and whether `a` is at least `b` as a natural number.
+fn subtract(aig: &mut Aig, a: &[Lit], b: &[Lit]) -> (Vec<Lit>, Lit) {
+    add(aig, a, &inverted(b), Lit::TRUE)
+}
+
+fn negated_if(aig: &mut Aig, negate: Lit, bits: &[Lit]) -> Vec<Lit> {
+    let negated = subtract(aig, &vec![Lit::FALSE; bits.len()], bits).0;
+    choose(aig, negate, &negated, bits)
+}
+
+fn multiply(aig: &mut Aig, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
+    let mut product = vec![Lit::FALSE; a.len()];
+    for (place, &digit) in b.iter().enumerate().filter(|(_, digit)| **digit != Lit::FALSE) {
+        let row: Vec<Lit> = a.iter().map(|&bit| aig.and(bit, digit)).collect();
+        let sum = add(aig, &product[place..], &row, Lit::FALSE).0;
+        product[place..].copy_from_slice(&sum);
+    }
+    product
+}
+
+/// The quotient, rounded towards zero, and the remainder.
+fn divide(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> (Vec<Lit>, Vec<Lit>) {
+    let dividend = negated_if(aig, a.fill(), &a.resized(width));
+    let mut divisor = negated_if(aig, b.fill(), &b.resized(width));
+    // The remainder has no more bits than the divisor.
+    divisor.truncate(divisor.iter().rposition(|&bit| bit != Lit::FALSE).map_or(0, |highest| highest + 1));
+    let (mut quotient, mut remainder) = (vec![Lit::FALSE; width], vec![Lit::FALSE; divisor.len()]);
+    divisor.push(Lit::FALSE);
+    for place in (0..width).rev() {
+        remainder.insert(0, dividend[place]);
+        let (reduced, fits) = subtract(aig, &remainder, &divisor);
+        remainder = choose(aig, fits, &reduced, &remainder);
+        remainder.pop();
+        quotient[place] = fits;
+    }
+    remainder.resize(width, Lit::FALSE);
+    let signs_differ = aig.xor(a.fill(), b.fill());
+    (negated_if(aig, signs_differ, &quotient), negated_if(aig, a.fill(), &remainder))
+}
+
+fn shift_right(aig: &mut Aig, mut bits: Vec<Lit>, amount: &[Lit], fill: Lit) -> Vec<Lit> {
+    for (place, &digit) in amount.iter().enumerate().filter(|(_, digit)| **digit != Lit::FALSE) {
+        let moved = bits.iter().copied().skip(1 << place.min(30)).chain(std::iter::repeat(fill));
+        bits = choose(aig, digit, &moved.take(bits.len()).collect::<Vec<_>>(), &bits);
+    }
+    bits
+}
+
+fn shift_left(aig: &mut Aig, bits: &[Lit], amount: &[Lit]) -> Vec<Lit> {
+    shift_right(aig, bits.iter().rev().copied().collect(), amount, Lit::FALSE).into_iter().rev().collect()
+}
+
+/// To the right, or to the left by a negative amount.
+fn shift(aig: &mut Aig, bits: Vec<Lit>, amount: &Operand) -> Vec<Lit> {
+    let distance = negated_if(aig, amount.fill(), &amount.bits);
+    let left = if amount.fill() == Lit::FALSE { bits.clone() } else { shift_left(aig, &bits, &distance) };
+    let right = shift_right(aig, bits, &amount.bits, Lit::FALSE);
+    choose(aig, amount.fill(), &left, &right)
+}
+
+fn less(aig: &mut Aig, a: &Operand, b: &Operand) -> Lit {
+    let width = a.bits.len().max(b.bits.len()) + 1;
+    subtract(aig, &a.resized(width), &b.resized(width)).0[width - 1]
+}
+
+/// The cells whose result is one bit.
+fn test(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand) -> Option<Lit> {
+    let any = |aig: &mut Aig, operand: &Operand| aig.any(operand.bits.iter().copied());
+    Some(match kind {
+        "$reduce_and" => aig.all(a.bits.iter().copied()),
+        "$reduce_or" | "$reduce_bool" => any(aig, a),
+        "$logic_not" => !any(aig, a),
+        "$reduce_xor" | "$reduce_xnor" => a.bits.iter().fold((kind == "$reduce_xnor").into(), |x, &y| aig.xor(x, y)),
+        "$logic_and" | "$logic_or" => {
+            let both = [any(aig, a), any(aig, b)];
+            if kind == "$logic_and" { aig.all(both) } else { aig.any(both) }
+        }
+        "$eq" | "$eqx" | "$ne" | "$nex" => {
+            let width = a.bits.len().max(b.bits.len());
+            let differences = bitwise(aig, &a.resized(width), &b.resized(width), Aig::xor);
+            aig.any(differences).inverted_if(kind.starts_with("$eq"))
+        }
+        "$lt" => less(aig, a, b),
+        "$gt" => less(aig, b, a),
+        "$le" => !less(aig, b, a),
+        "$ge" => !less(aig, a, b),
+        _ => return None,
+    })
+}
+
+/// Where at most one selector is high, this is its word of `words`.
+fn select_one(aig: &mut Aig, default: &[Lit], words: &[Lit], selectors: &[Lit]) -> Vec<Lit> {
+    let cases = words.chunks(default.len().max(1)).zip(selectors).rev();
+    cases.fold(default.to_vec(), |otherwise, (word, &selector)| choose(aig, selector, word, &otherwise))
+}
+
+/// The `width` bits of a cell's port Y, given its ports A, B and S. An undefined bit is 0.
+pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[Lit], width: usize) -> Option<Vec<Lit>> {
+    let (left, right, widest) = (a.resized(width), b.resized(width), a.bits.len().max(width));
+    let mut bits = match kind {
+        "$pos" | "$buf" => left,
+        "$not" | "$_NOT_" => inverted(&left),
+        "$neg" => negated_if(aig, Lit::TRUE, &left),
+        "$and" | "$_AND_" => bitwise(aig, &left, &right, Aig::and),
+        "$or" | "$_OR_" => bitwise(aig, &left, &right, Aig::or),
+        "$xor" | "$_XOR_" => bitwise(aig, &left, &right, Aig::xor),
+        "$xnor" => bitwise(aig, &left, &inverted(&right), Aig::xor),
+        "$add" => add(aig, &left, &right, Lit::FALSE).0,
+        "$sub" => subtract(aig, &left, &right).0,
+        "$mul" => multiply(aig, &left, &right),
+        "$div" => divide(aig, a, b, widest.max(b.bits.len())).0,
+        "$mod" => divide(aig, a, b, widest.max(b.bits.len())).1,
+        "$shl" | "$sshl" => shift_left(aig, &left, &b.bits),
+        "$shr" => shift_right(aig, a.resized(widest), &b.bits, Lit::FALSE),
+        "$sshr" => shift_right(aig, a.resized(widest), &b.bits, a.fill()),
+        "$shift" => shift(aig, a.resized(widest), b),
+        "$shiftx" => shift(aig, Operand { bits: a.bits.clone(), signed: false }.resized(widest), b),
+        "$mux" | "$_MUX_" | "$pmux" => select_one(aig, &left, &b.bits, selectors),
+        "$bmux" => selectors.iter().rev().fold(a.bits.clone(), |words, &selector| {
+            let (low, high) = words.split_at(words.len() / 2);
+            choose(aig, selector, high, low)
+        }),
+        _ => vec![test(aig, kind, a, b)?],
+    };
+    bits.resize(width, Lit::FALSE);
+    Some(bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn operand(value: i64, width: usize, signed: bool) -> Operand {
+        Operand { bits: (0..width).map(|place| Lit::from(value >> place & 1 == 1)).collect(), signed }
+    }
+
+    #[test]
+    fn operators_agree_with_machine_arithmetic() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let (signed, [a_width, b_width, width]) = (random.bool(), [0; 3].map(|_| random.usize(1..6)));
+            let mut draw = |width: usize| random.i64(0..1 << width) - if signed { 1 << (width - 1) } else { 0 };
+            let (a, b) = (draw(a_width), draw(b_width));
+            let (distance, extended) = (b & ((1 << b_width) - 1), a & ((1 << a_width.max(width)) - 1));
+            let either_way = |bits: i64| if b < 0 { bits << -b } else { bits >> b };
+            let results = [
+                ("$neg", Some(-a)),
+                ("$xnor", Some(!(a ^ b))),
+                ("$add", Some(a + b)),
+                ("$sub", Some(a - b)),
+                ("$mul", Some(a * b)),
+                ("$div", a.checked_div(b)),
+                ("$mod", a.checked_rem(b)),
+                ("$shl", Some(a << distance)),
+                ("$shr", Some(extended >> distance)),
+                ("$sshr", Some(a >> distance)),
+                ("$shift", Some(either_way(extended))),
+                ("$shiftx", Some(either_way(a & ((1 << a_width) - 1)))),
+                ("$lt", Some((a < b).into())),
+                ("$le", Some((a <= b).into())),
+                ("$ne", Some((a != b).into())),
+                ("$logic_and", Some((a != 0 && b != 0).into())),
+            ];
+            let (left, right) = (operand(a, a_width, signed), operand(b, b_width, signed));
+            for (kind, result) in results.into_iter().filter_map(|(kind, result)| Some((kind, result?))) {
+                let bits = apply(&mut Aig::default(), kind, &left, &right, &[], width);
+                assert_eq!(bits, Some(operand(result, width, false).bits), "{a} {kind} {b} in {width} bits");
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Groups a circuit's pins into the ports that users name: `req[0]`, `r_0`, `s0_valid`, `cpu_req`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::netlist::{Netlist, Pin};
+use crate::diagnostic::{Diagnostic, closest};
+
+const MOST_LISTED: usize = 16;
+
+pub const REQUEST_WORDS: &str = "r req reqs request requests valid vld val tvalid want";
+pub const GRANT_WORDS: &str =
+    "g gnt gnts grant grants granted ack acks acknowledge ready rdy tready win winner won sel select selected";
+const DIRECTION_WORDS: &str = "i o in out io";
+
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub name: String,
+    pub is_output: bool,
+    /// Positions among the netlist's inputs or outputs, lowest index first.
+    pub pins: Vec<usize>,
+    /// If its names split it into equal parts, as `data0[7]` and `cpu_req` do, what each part is called.
+    pub parts: Vec<String>,
+}
+
+impl Port {
+    pub fn width(&self) -> usize {
+        self.pins.len()
+    }
+
+    /// Whether a word of its name is among the `known`, which are separated by spaces.
+    pub fn has_word(&self, known: &str) -> bool {
+        words(&self.name).iter().any(|word| known.split(' ').any(|known| known == word))
+    }
+
+    /// The name and the width.
+    pub fn title(&self) -> String {
+        if self.width() == 1 { self.name.clone() } else { format!("{} ({} bits)", self.name, self.width()) }
+    }
+
+    /// The pins as the digits of a number, lowest first.
+    pub fn digits(&self, netlist: &Netlist) -> Vec<usize> {
+        let is_ascending = netlist.ascending.contains(&self.name);
+        if is_ascending { self.pins.iter().rev().copied().collect() } else { self.pins.clone() }
+    }
+
+    /// One port that has each of these as a part.
+    pub fn joined(name: String, parts: &[(String, &Port)]) -> Result<Port, Diagnostic> {
+        let first = parts[0].1;
+        if let Some((_, odd)) = parts.iter().find(|(_, p)| (p.width(), p.is_output) != (first.width(), first.is_output))
+        {
+            let how = if odd.width() == first.width() { "direction" } else { "width" };
+            let message = format!("{} and {} differ in {how}, so they are not one port", first.title(), odd.title());
+            return Err(Diagnostic::error("E0621", message));
+        }
+        let pins = parts.iter().flat_map(|(_, port)| port.pins.iter().copied()).collect();
+        Ok(Port {
+            name,
+            is_output: first.is_output,
+            pins,
+            parts: parts.iter().map(|(label, _)| label.clone()).collect(),
+        })
+    }
+}
+
+/// The words of a name in lower case, without its digits: `io_reqValid0` has `io`, `req` and `valid`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// A list for a message, with the bits of one vector counted instead of listed.
+pub fn abridge(names: &[String]) -> String {
+    let runs = names.chunk_by(|a, b| a.ends_with(']') && vector_of(a) == vector_of(b));
+    let mut items: Vec<String> = runs
+        .map(|run| if let [first, _, _, .., last] = run { format!("{first} to {last}") } else { run.join(", ") })
+        .collect();
+    if items.len() > MOST_LISTED {
+        let more = items.split_off(MOST_LISTED).len();
+        items.push(format!("and {more} more"));
+    }
+    items.join(", ")
+}
+
+/// `a` for `a[1][0]`.
+fn vector_of(mut name: &str) -> &str {
+    while let Some((stem, _)) = split_index(name) {
+        name = stem;
+    }
+    name
+}
+
+pub fn split_index(name: &str) -> Option<(&str, i64)> {
+    let (stem, index) = name.strip_suffix(']')?.rsplit_once('[')?;
+    Some((stem, index.parse().ok()?))
+}
+
+/// The text between the numbers of a name, and the numbers.
+pub fn split_numbers(name: &str) -> (Vec<&str>, Vec<i64>) {
+    let (mut texts, mut numbers, mut rest) = (Vec::new(), Vec::new(), name);
+    while let Some(mut start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let end = rest[start..].find(|c: char| !c.is_ascii_digit()).map_or(rest.len(), |length| start + length);
+        start -= usize::from(rest[..start].ends_with("[-"));
+        texts.push(&rest[..start]);
+        numbers.push(rest[start..end].parse().unwrap_or(i64::MAX));
+        rest = &rest[end..];
+    }
+    texts.push(rest);
+    (texts, numbers)
+}
+
+/// What is left of a name once a part of it is cut out.
+fn tidy(name: &str) -> String {
+    let name = name.replace("[]", "").replace("__", "_").trim_matches(['_', '.']).to_owned();
+    if name.is_empty() { "port".to_owned() } else { name }
+}
+
+/// The items with equal keys, in the order in which the keys first occur.
+pub fn grouped<T, K: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(item);
+    }
+    groups
+}
+
+/// Puts pins whose names differ only in numbers in order. Several numbers that vary make parts.
+fn numbered(name: String, is_output: bool, mut members: Vec<usize>, pins: &[Pin]) -> Port {
+    members.sort_by_cached_key(|&pin| split_numbers(&pins[pin].name).1);
+    let numbers: Vec<Vec<i64>> = members.iter().map(|&pin| split_numbers(&pins[pin].name).1).collect();
+    let mut varying =
+        (0..numbers[0].len()).filter(|&at| numbers.iter().any(|other| other.get(at) != numbers[0].get(at)));
+    let rows: Vec<&[Vec<i64>]> = match (varying.next(), varying.next()) {
+        (Some(outer), Some(_)) => numbers.chunk_by(|a, b| a.get(outer) == b.get(outer)).collect(),
+        _ => Vec::new(),
+    };
+    let is_even = rows.iter().all(|row| row.len() == rows[0].len());
+    Port {
+        name,
+        is_output,
+        pins: members,
+        parts: (0..rows.len()).filter(|_| is_even).map(|row| row.to_string()).collect(),
+    }
+}
+
+/// The name that some names share, if they differ only in numbers: `s_valid` for `s0_valid` and `s1_valid`.
+pub fn without_numbers(names: &[&str]) -> String {
+    let split: Vec<_> = names.iter().map(|name| split_numbers(name)).collect();
+    let (texts, numbers) = &split[0];
+    let kept = |at: usize| numbers.get(at).filter(|&number| split.iter().all(|other| other.1.get(at) == Some(number)));
+    let pieces = texts.iter().enumerate().map(|(at, text)| kept(at).map_or(text.to_string(), |n| format!("{text}{n}")));
+    tidy(&pieces.collect::<String>())
+}
+
+pub struct Ports<'a> {
+    netlist: &'a Netlist,
+    /// As they were declared: vectors and single bits.
+    pub wires: Vec<Port>,
+    /// Wires that are listed one by one, and whose names belong together.
+    pub families: Vec<Port>,
+}
+
+impl<'a> Ports<'a> {
+    pub fn new(netlist: &'a Netlist) -> Ports<'a> {
+        let (mut wires, mut families) = (Vec::new(), Vec::new());
+        for is_output in [false, true] {
+            let pins = netlist.pins(is_output);
+            let vectors = grouped(0..pins.len(), |&pin| vector_of(&pins[pin].name)).into_iter();
+            let vectors: Vec<Port> = vectors
+                .map(|bits| numbered(vector_of(&pins[bits[0]].name).to_owned(), is_output, bits, pins))
+                .collect();
+            for members in grouped(&vectors, |wire| (split_numbers(&wire.name).0.join("#"), wire.width())) {
+                let name = without_numbers(&members.iter().map(|wire| &*wire.name).collect::<Vec<_>>());
+                let bits = members.iter().flat_map(|wire| wire.pins.iter().copied()).collect();
+                families.extend((members.len() > 1).then(|| numbered(name, is_output, bits, pins)));
+            }
+            wires.extend(vectors);
+        }
+        let mut ports = Ports { netlist, wires, families };
+        ports.add_named_families();
+        ports
+    }
+
+    /// Where the requests are `cpu_req` and `dma_req`, so is `cpu_lock` with `dma_lock` a family.
+    fn add_named_families(&mut self) {
+        let is_among = |word: &str, known: &str| known.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+        let label = |wire: &'_ Port| {
+            let mut rest =
+                wire.name.split('_').filter(|w| !is_among(w, REQUEST_WORDS) && !is_among(w, DIRECTION_WORDS));
+            rest.next().filter(|word| rest.next().is_none() && !word.contains(char::is_numeric)).map(str::to_owned)
+        };
+        let requests =
+            self.wires.iter().filter(|wire| !wire.is_output && wire.width() == 1 && wire.has_word(REQUEST_WORDS));
+        let labels: Vec<String> =
+            grouped(requests.filter_map(label), String::clone).into_iter().map(|mut same| same.remove(0)).collect();
+        let labelled = self.wires.iter().filter_map(|wire| {
+            let label = labels.iter().position(|label| wire.name.split('_').any(|word| word == label))?;
+            let rest: Vec<&str> = wire.name.split('_').filter(|word| *word != labels[label]).collect();
+            Some((tidy(&rest.join("_")), label, wire))
+        });
+        for mut members in grouped(labelled, |(stem, _, wire)| (stem.clone(), wire.is_output)) {
+            members.sort_by_key(|&(_, label, _)| label);
+            let parts: Vec<_> = members.iter().map(|&(_, label, wire)| (labels[label].clone(), wire)).collect();
+            if parts.len() == labels.len() && parts.len() > 1 {
+                self.families.extend(Port::joined(members[0].0.clone(), &parts));
+            }
+        }
+    }
+
+    /// Every pin once: in its family if that has one part for each process, and otherwise in its wire.
+    pub fn for_processes(&self, processes: usize) -> Vec<Port> {
+        let fits =
+            |family: &&Port| processes == if family.parts.is_empty() { family.width() } else { family.parts.len() };
+        let mut taken = FxHashSet::default();
+        let all = self.families.iter().filter(fits).chain(&self.wires);
+        let mut ports: Vec<Port> =
+            all.filter(|port| port.pins.iter().all(|&pin| taken.insert((port.is_output, pin)))).cloned().collect();
+        ports.sort_by_key(|port| (port.is_output, port.pins.iter().min().copied()));
+        ports
+    }
+
+    /// A wire, a family, a single bit, or the wires that match a name with one `*`.
+    fn lookup(&self, name: &str) -> Option<Result<Port, Diagnostic>> {
+        if let Some((before, after)) = name.split_once('*') {
+            let label = |wire: &Port| Some(wire.name.strip_prefix(before)?.strip_suffix(after)?.to_owned());
+            let mut parts: Vec<(String, &Port)> =
+                self.wires.iter().filter_map(|wire| Some((label(wire)?, wire))).collect();
+            parts.sort_by_key(|(label, _)| label.parse::<u64>().ok());
+            return (!parts.is_empty()).then(|| Port::joined(tidy(&format!("{before}{after}")), &parts));
+        }
+        let bit = |is_output: bool| {
+            let pin = self.netlist.pins(is_output).iter().position(|pin| pin.name == name)?;
+            Some(Port { name: name.to_owned(), is_output, pins: vec![pin], parts: Vec::new() })
+        };
+        let wire = self.wires.iter().find(|wire| wire.name == name).cloned();
+        let family = || self.families.iter().find(|family| family.name == tidy(name)).cloned();
+        wire.or_else(|| bit(false)).or_else(|| bit(true)).or_else(family).map(Ok)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.lookup(name).is_some()
+    }
+
+    /// The port that a flag names.
+    pub fn find(&self, name: &str, flag: &str) -> Result<Port, Diagnostic> {
+        self.lookup(name).unwrap_or_else(|| Err(self.unknown(name, flag)))
+    }
+
+    fn unknown(&self, name: &str, flag: &str) -> Diagnostic {
+        let error =
+            self.listed(Diagnostic::error("E0620", format!("`{flag}`: `{}` has no port `{name}`", self.netlist.name)));
+        let known = || self.wires.iter().chain(&self.families).map(|port| &*port.name);
+        let (wanted, mut near) = (name.to_lowercase(), Vec::from_iter(closest(vector_of(name), known())));
+        let is_part = |short: &str, long: &str| {
+            let mut letters = long.chars();
+            short.len() > 1
+                && short.chars().next() == long.chars().next()
+                && short.chars().all(|c| letters.any(|l| l == c))
+        };
+        let resembles = |other: &str| words(other).iter().any(|word| is_part(word, &wanted) || is_part(&wanted, word));
+        near.extend(known().filter(|other| resembles(other) && !near.contains(other)).take(3).collect::<Vec<_>>());
+        if near.is_empty() { error } else { error.help(format!("did you mean `{}`?", near.join("` or `"))) }
+    }
+
+    /// Adds the circuit's ports to an error.
+    pub fn listed(&self, error: Diagnostic) -> Diagnostic {
+        [(false, "inputs"), (true, "outputs")].into_iter().fold(error, |error, (is_output, kind)| {
+            let titles: Vec<String> =
+                self.wires.iter().filter(|wire| wire.is_output == is_output).map(Port::title).collect();
+            error.note(if titles.is_empty() {
+                format!("it has no {kind}")
+            } else {
+                format!("its {kind} are {}", abridge(&titles))
+            })
+        })
+    }
+}

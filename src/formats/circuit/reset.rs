@@ -1,0 +1,101 @@
+//! The state that a circuit is in when its reset is released.
+
+use super::bdd::{Bdd, Bdds};
+use super::logic::{Logic, Origin, Scratch, toss};
+use super::netlist::Netlist;
+use super::ports::abridge;
+use super::roles::Roles;
+use super::stepper::pack;
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, Stop};
+use crate::number::Rational;
+
+/// The reset is held until the latches stop changing, or for this many cycles.
+const LONGEST_RESET: usize = 64;
+const MAX_START_STATES: usize = 1 << 20;
+
+pub type Start = Vec<(Vec<u64>, Rational)>;
+
+/// The distribution of the `kept` latches after reset, and warnings about those that it does not decide.
+///
+/// The simulation is symbolic: a latch with no initial value and a random input are each a coin. Other inputs are low.
+pub fn start(
+    netlist: &Netlist,
+    roles: &Roles,
+    kept: &[usize],
+    limits: &Limits,
+) -> Result<(Start, Vec<Diagnostic>), Stop> {
+    let held = netlist.with_fixed(&[&roles.ties[..], &roles.resets].concat());
+    let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
+    let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
+    let logic = Logic::new(&held, &moving.iter().map(|&latch| held.latches[latch].next).collect::<Vec<_>>());
+
+    // With the random inputs as coins, `first_signal` tells whether a value depends on the power-up.
+    let coins = roles.coins.len() as u32;
+    let (mut bdds, mut scratch) = (Bdds::new(coins, limits), Scratch::default());
+    let mut inputs = vec![Bdd::FALSE; held.inputs.len()];
+    roles.coins.iter().zip(0..).for_each(|(&pin, level)| inputs[pin] = bdds.variable(level));
+    let mut values = vec![Bdd::FALSE; held.latches.len()];
+    for (&latch, level) in moving.iter().zip(coins..) {
+        values[latch] = held.latches[latch].initial.map_or_else(|| bdds.variable(level), Bdd::from);
+    }
+    let mut restless = vec![false; values.len()];
+    for cycle in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+        let origin = |origin| match origin {
+            Origin::Input(pin) => inputs[pin],
+            Origin::Latch(latch) => values[latch],
+        };
+        let (next, mut changed) = (logic.evaluate(&mut bdds, &mut scratch, origin)?, false);
+        for (&latch, value) in moving.iter().zip(next) {
+            let differs = std::mem::replace(&mut values[latch], value) != value;
+            changed |= differs;
+            restless[latch] |= differs && cycle >= LONGEST_RESET / 2;
+        }
+        if !changed {
+            restless.fill(false);
+            break;
+        }
+    }
+
+    let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != super::bdd::BOTTOM;
+    let names = |pick: &dyn Fn(usize) -> bool| -> Vec<String> {
+        kept.iter().filter(|&&latch| pick(latch)).map(|&latch| held.latches[latch].name.clone()).collect()
+    };
+    let (unknown, restless) = (names(&is_unknown), names(&|latch| restless[latch] && !is_unknown(latch)));
+    let mut start = Start::new();
+    let functions: Vec<Bdd> = kept.iter().map(|&latch| values[latch]).collect();
+    let tossed = toss(&bdds, &functions, MAX_START_STATES, |values, probability| {
+        let mut state = vec![0; kept.len().div_ceil(64).max(1)];
+        pack(values, &mut state);
+        start.push((state, probability));
+        Ok(())
+    });
+    match tossed {
+        Err(Limit::Branches) => Err(too_many_starts(&unknown).into()),
+        Err(limit) => Err(limit.into()),
+        Ok(()) => Ok((start, warnings(&unknown, &restless, !roles.resets.is_empty()))),
+    }
+}
+
+fn too_many_starts(unknown: &[String]) -> Limit {
+    let cause = if unknown.is_empty() { String::new() } else { format!(", as nothing sets {}", abridge(unknown)) };
+    Limit::Other(format!("the circuit can start in more than {MAX_START_STATES} states{cause}"))
+}
+
+fn warnings(unknown: &[String], restless: &[String], has_reset: bool) -> Vec<Diagnostic> {
+    let cause = if has_reset { "the reset leaves" } else { "there is no reset, which leaves" };
+    let unknown = (!unknown.is_empty()).then(|| {
+        Diagnostic::warning("W0601", format!("{cause} these latches unknown: {}", abridge(unknown)))
+            .note("the result takes each to power up as 0 or 1 with equal probability")
+            .help(if has_reset {
+                "reset them, or give them an initial value"
+            } else {
+                "name the reset with `--reset PORT` or `--reset-low PORT`"
+            })
+    });
+    let restless = (!restless.is_empty()).then(|| {
+        Diagnostic::warning("W0602", format!("these latches keep changing during reset: {}", abridge(restless)))
+            .note(format!("the result is for a reset of {LONGEST_RESET} cycles"))
+    });
+    unknown.into_iter().chain(restless).collect()
+}

@@ -1,0 +1,331 @@
+//! What each port of a circuit is for, as far as the flags say.
+
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+
+use super::netlist::Netlist;
+use super::ports::{Port, Ports, grouped, split_numbers, without_numbers, words};
+use crate::diagnostic::Diagnostic;
+
+/// The values of the flags that name ports.
+#[derive(Clone, Debug, Default)]
+pub struct Wiring {
+    pub ports: Vec<String>,
+    pub clock: Vec<String>,
+    pub reset: Vec<String>,
+    pub reset_low: Vec<String>,
+    pub tie: Vec<String>,
+    pub random: Vec<String>,
+    pub shared: Vec<String>,
+    pub index: Vec<String>,
+    /// Pairs of names, each of which stands for the other.
+    pub aliases: Vec<(String, String)>,
+}
+
+/// An output that holds a process's number.
+pub struct Index {
+    pub port: Port,
+    pub valid: Option<Port>,
+}
+
+/// One line of the account of how the circuit was read.
+pub struct Fact {
+    pub role: &'static str,
+    pub ports: String,
+    pub is_inferred: bool,
+}
+
+/// Inputs are given by their position in the netlist.
+#[derive(Default)]
+pub struct Roles {
+    pub processes: usize,
+    pub per_process: Vec<Port>,
+    pub shared: Vec<Port>,
+    pub indices: Vec<Index>,
+    pub clocks: Vec<usize>,
+    /// With the level that resets.
+    pub resets: Vec<(usize, bool)>,
+    pub ties: Vec<(usize, bool)>,
+    pub coins: Vec<usize>,
+    pub facts: Vec<Fact>,
+    /// The aliases that are no ports, each with the port that it stands for.
+    pub renamed: Vec<(String, String)>,
+}
+
+impl Roles {
+    /// The inputs that are constant once the reset is released.
+    pub fn fixed(&self) -> Vec<(usize, bool)> {
+        self.resets.iter().map(|&(pin, active)| (pin, !active)).chain(self.ties.iter().copied()).collect()
+    }
+
+    /// The output pins that are looked at.
+    pub fn observed(&self) -> Vec<usize> {
+        let indices = self.indices.iter().flat_map(|index| std::iter::once(&index.port).chain(&index.valid));
+        let outputs = self.per_process.iter().chain(&self.shared).chain(indices).filter(|port| port.is_output);
+        outputs.flat_map(|port| port.pins.iter().copied()).collect()
+    }
+}
+
+pub struct Assigner<'a> {
+    pub netlist: &'a Netlist,
+    pub ports: Ports<'a>,
+    pub wiring: &'a Wiring,
+    pub roles: Roles,
+    /// The role of each pin that has one, by its direction and position.
+    claims: FxHashMap<(bool, usize), &'static str>,
+}
+
+fn bad_flag(message: String) -> Diagnostic {
+    Diagnostic::error("E0622", message)
+}
+
+/// `5`, `0x1f`, `0b101`, or Verilog's `8'h1f` and `'1`.
+fn parse_level(text: &str, width: usize) -> Option<BigUint> {
+    let text = text.replace('_', "").to_lowercase();
+    let based = text
+        .split_once('\'')
+        .map(|(_, rest)| rest)
+        .or(text.strip_prefix('0').filter(|rest| rest.starts_with(['x', 'b'])));
+    let (radix, digits) = match based.map(|rest| rest.split_at_checked(1)) {
+        None => (10, &*text),
+        Some(Some(("1", ""))) => return Some((BigUint::from(1u8) << width) - 1u8),
+        Some(Some(("0", ""))) => (10, "0"),
+        Some(Some(("b", digits))) => (2, digits),
+        Some(Some(("o", digits))) => (8, digits),
+        Some(Some(("d", digits))) => (10, digits),
+        Some(Some(("x" | "h", digits))) => (16, digits),
+        Some(_) => return None,
+    };
+    BigUint::parse_bytes(digits.as_bytes(), radix)
+}
+
+/// A word that all the names have, or else the names.
+fn common_name(ports: &[&Port]) -> String {
+    let names: Vec<&str> = ports.iter().map(|port| &*port.name).collect();
+    if names.iter().all(|name| split_numbers(name).0 == split_numbers(names[0]).0) {
+        return without_numbers(&names);
+    }
+    let shared: Vec<String> =
+        words(names[0]).into_iter().filter(|word| names.iter().all(|name| words(name).contains(word))).collect();
+    if shared.is_empty() { names.join("+") } else { shared.join("_") }
+}
+
+fn join_in_order(ports: &[&Port]) -> Result<Port, Diagnostic> {
+    let parts: Vec<(String, &Port)> = ports.iter().map(|&port| (port.name.clone(), port)).collect();
+    if let [port] = ports { Ok((*port).clone()) } else { Port::joined(common_name(ports), &parts) }
+}
+
+/// Makes vectors of the single bits in `r0,r1,g0,g1` or `req_a,req_b,gnt_a,gnt_b`.
+fn join_single_bits(ports: Vec<Port>) -> Result<Vec<Port>, Diagnostic> {
+    let skeleton = |port: &Port| (port.is_output, split_numbers(&port.name).0.join("#"));
+    let has_twin = |port: &Port| ports.iter().filter(|other| skeleton(other) == skeleton(port)).count() > 1;
+    let groups = grouped(ports.iter().enumerate(), |&(position, port)| match port.width() {
+        1 if has_twin(port) => Ok(skeleton(port)),
+        1 => Ok((port.is_output, String::new())),
+        _ => Err(position),
+    });
+    groups
+        .into_iter()
+        .map(|group| join_in_order(&group.into_iter().map(|(_, port)| port).collect::<Vec<_>>()))
+        .collect()
+}
+
+impl<'a> Assigner<'a> {
+    pub fn assign(netlist: &'a Netlist, wiring: &'a Wiring) -> Result<Roles, Diagnostic> {
+        let (ports, roles, claims) = (Ports::new(netlist), Roles::default(), FxHashMap::default());
+        let mut assigner = Assigner { netlist, ports, wiring, roles, claims };
+        let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(a.clone(), b.clone()), (b.clone(), a.clone())]);
+        assigner.roles.renamed =
+            pairs.filter(|(alias, own)| !assigner.ports.has(alias) && assigner.ports.has(own)).collect();
+        assigner.read_controls()?;
+        assigner.read_signals()?;
+        assigner.infer()?;
+        assigner.check_indices()?;
+        Ok(assigner.roles)
+    }
+
+    pub fn is_free(&self, port: &Port) -> bool {
+        port.pins.iter().all(|&pin| !self.is_claimed(port.is_output, pin))
+    }
+
+    pub fn is_claimed(&self, is_output: bool, pin: usize) -> bool {
+        self.claims.contains_key(&(is_output, pin))
+    }
+
+    /// Gives a port a role, and records that as `shown`.
+    pub fn claim(
+        &mut self,
+        port: &Port,
+        role: &'static str,
+        shown: String,
+        is_inferred: bool,
+    ) -> Result<(), Diagnostic> {
+        for &pin in &port.pins {
+            if let Some(earlier) = self.claims.insert((port.is_output, pin), role) {
+                let name = &self.netlist.pins(port.is_output)[pin].name;
+                return Err(bad_flag(format!("`{name}` is given two roles: {earlier} and {role}")));
+            }
+        }
+        match self.roles.facts.iter_mut().find(|fact| (fact.role, fact.is_inferred) == (role, is_inferred)) {
+            Some(fact) => fact.ports += &format!(", {shown}"),
+            None => self.roles.facts.push(Fact { role, ports: shown, is_inferred }),
+        }
+        Ok(())
+    }
+
+    /// A port, or several joined by `+`.
+    fn find(&self, name: &str, flag: &str) -> Result<Port, Diagnostic> {
+        let own = |name| self.roles.renamed.iter().find(|(alias, _)| alias == name).map_or(name, |(_, own)| &**own);
+        let parts = name.split('+').map(|part| self.ports.find(own(part.trim()), flag));
+        join_in_order(&parts.collect::<Result<Vec<_>, _>>()?.iter().collect::<Vec<_>>())
+    }
+
+    fn find_directed(&self, name: &str, flag: &str, is_output: bool) -> Result<Port, Diagnostic> {
+        let (port, kind) = (self.find(name, flag)?, |is_output| if is_output { "an output" } else { "an input" });
+        if port.is_output != is_output {
+            return Err(bad_flag(format!("`{flag}` takes {}, and `{name}` is {}", kind(is_output), kind(!is_output))));
+        }
+        Ok(port)
+    }
+
+    pub fn add_clock(&mut self, port: &Port, is_inferred: bool) -> Result<(), Diagnostic> {
+        self.roles.clocks.extend(&port.pins);
+        self.claim(port, "clock", port.name.clone(), is_inferred)
+    }
+
+    pub fn add_reset(&mut self, port: &Port, active: bool, is_inferred: bool) -> Result<(), Diagnostic> {
+        self.roles.resets.extend(port.pins.iter().map(|&pin| (pin, active)));
+        self.claim(port, "reset", format!("{}, active {}", port.name, if active { "high" } else { "low" }), is_inferred)
+    }
+
+    pub fn add_shared(&mut self, port: Port, is_inferred: bool) -> Result<(), Diagnostic> {
+        self.claim(&port, "shared", port.name.clone(), is_inferred)?;
+        self.roles.shared.push(port);
+        Ok(())
+    }
+
+    pub fn add_per_process(&mut self, mut port: Port, is_inferred: bool) -> Result<(), Diagnostic> {
+        let field = port.width() / self.roles.processes;
+        // `cpu_req, dma_req` goes with `dma_gnt, cpu_gnt` by name.
+        let order = self.roles.per_process.iter().map(|earlier| &earlier.parts).find(|parts| {
+            parts.len() == self.roles.processes
+                && port.parts.len() == parts.len()
+                && parts.iter().all(|part| port.parts.contains(part))
+        });
+        if let Some(order) = order {
+            let rows: FxHashMap<&String, &[usize]> = port.parts.iter().zip(port.pins.chunks(field)).collect();
+            (port.pins, port.parts) = (order.iter().flat_map(|part| rows[part]).copied().collect(), order.clone());
+        }
+        let shown = if field == 1 { port.name.clone() } else { format!("{} ({field} bits each)", port.name) };
+        self.claim(&port, "per process", shown, is_inferred)?;
+        self.roles.per_process.push(port);
+        Ok(())
+    }
+
+    fn read_controls(&mut self) -> Result<(), Diagnostic> {
+        for name in &self.wiring.clock {
+            self.add_clock(&self.find_directed(name, "--clock", false)?, false)?;
+        }
+        for (names, flag, active) in
+            [(&self.wiring.reset, "--reset", true), (&self.wiring.reset_low, "--reset-low", false)]
+        {
+            for name in names {
+                self.add_reset(&self.find_directed(name, flag, false)?, active, false)?;
+            }
+        }
+        for tie in &self.wiring.tie {
+            let (name, text) = tie
+                .split_once('=')
+                .ok_or_else(|| bad_flag(format!("`--tie {tie}` lacks a value, as in `--tie {tie}=1`")))?;
+            let port = self.find_directed(name, "--tie", false)?;
+            let value = parse_level(text.trim(), port.width())
+                .filter(|value| value.bits() <= port.width() as u64)
+                .ok_or_else(|| {
+                    bad_flag(format!("`--tie {tie}`: the value is not a number that fits {}", port.title()))
+                        .help("write it as 5, 0x5, 0b101 or 3'b101")
+                })?;
+            self.roles
+                .ties
+                .extend(port.digits(self.netlist).into_iter().zip(0..).map(|(pin, place)| (pin, value.bit(place))));
+            self.claim(&port, "tied", format!("{} = {value}", port.name), false)?;
+        }
+        for name in &self.wiring.random {
+            let port = self.find_directed(name, "--random", false)?;
+            self.roles.coins.extend(port.digits(self.netlist).into_iter().rev());
+            self.claim(&port, "random", port.name.clone(), false)?;
+        }
+        Ok(())
+    }
+
+    fn read_signals(&mut self) -> Result<(), Diagnostic> {
+        let named = self.wiring.ports.iter().map(|name| self.find_per_process(name)).collect::<Result<Vec<_>, _>>()?;
+        let named = join_single_bits(named)?;
+        if !named.is_empty() {
+            self.roles.processes = count_processes(&named)?;
+        }
+        named.into_iter().try_for_each(|port| self.add_per_process(port, false))?;
+        for text in &self.wiring.index {
+            let (name, valid) = text.split_once(':').map_or((&**text, None), |(name, valid)| (name, Some(valid)));
+            let port = self.find_directed(name, "--index", true)?;
+            let valid = valid.map(|valid| self.find_directed(valid, "--index", true)).transpose()?;
+            let shown = valid.iter().fold(port.name.clone(), |name, valid| format!("{name} when {}", valid.name));
+            self.claim(&port, "index", shown, false)?;
+            self.roles.indices.push(Index { port, valid });
+        }
+        self.wiring.shared.iter().try_for_each(|name| self.add_shared(self.find(name, "--shared")?, false))
+    }
+
+    /// `prio:2` has two bits for each process.
+    fn find_per_process(&self, text: &str) -> Result<Port, Diagnostic> {
+        let Some((name, field)) = text.rsplit_once(':').filter(|(_, field)| !field.contains(']')) else {
+            return self.find(text, "--ports");
+        };
+        let mut port = self.find(name, "--ports")?;
+        let field = field.parse().ok().filter(|&field| port.width().is_multiple_of(field));
+        let field: usize =
+            field.ok_or_else(|| bad_flag(format!("`--ports {text}`: {} has no fields of that width", port.title())))?;
+        port.parts = (0..port.width() / field).map(|part| part.to_string()).collect();
+        Ok(port)
+    }
+
+    fn check_indices(&self) -> Result<(), Diagnostic> {
+        let processes = self.roles.processes;
+        match self.roles.indices.iter().find(|index| index.port.width() < index_width(processes)) {
+            Some(Index { port, .. }) => {
+                Err(bad_flag(format!("`--index`: {} cannot number {processes} processes", port.title())))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// How many bits a process's number takes.
+pub fn index_width(processes: usize) -> usize {
+    processes.next_power_of_two().ilog2() as usize
+}
+
+/// The narrowest port has one bit for each process, and the others a whole number of bits.
+fn count_processes(ports: &[Port]) -> Result<usize, Diagnostic> {
+    let count = |port: &Port| if port.parts.is_empty() { port.width() } else { port.parts.len() };
+    let narrowest = ports.iter().min_by_key(|port| (count(port), port.is_output)).expect("some port is named");
+    let processes = count(narrowest);
+    let may_be_index =
+        |other: &Port| narrowest.is_output && narrowest.parts.is_empty() && index_width(count(other)) == processes;
+    let is_packed = |port: &Port| {
+        processes > 1 && port.parts.is_empty() && port.width().is_multiple_of(processes) && !may_be_index(port)
+    };
+    let Some(odd) = ports.iter().find(|port| count(port) != processes && !is_packed(port)) else {
+        return Ok(processes);
+    };
+    let error = Diagnostic::error(
+        "E0623",
+        format!("the per-process ports have unequal widths: {} and {}", odd.title(), narrowest.title()),
+    );
+    Err(error.help(if processes == 1 {
+        format!("if `{0}` belongs to no one process, name it with `--shared {0}`", narrowest.name)
+    } else if may_be_index(odd) {
+        format!("if `{0}` holds a process's number, name it with `--index {0}` or `--index {0}:VALID`", narrowest.name)
+    } else {
+        "each has one bit for each process, or one field, as in `--ports req,prio:2,gnt`".to_owned()
+    }))
+}

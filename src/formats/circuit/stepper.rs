@@ -1,0 +1,154 @@
+//! One step of a circuit: its latches are constants, and what is left of the gates becomes a decision graph.
+
+use rustc_hash::FxHashMap;
+
+use super::bdd::{BOTTOM, Bdd, Bdds, Signals};
+use super::logic::{Origin, Scratch, toss};
+use super::machine::{Circuit, Feed};
+use crate::ir::{Draft, Halt, Input, Ref, Stepper};
+use crate::limits::{Limit, Limits};
+
+/// Diagrams are kept from state to state, where most of them recur, until there are this many nodes.
+const KEPT_NODES: usize = 1 << 18;
+
+pub struct CircuitStepper<'c> {
+    circuit: &'c Circuit,
+    bdds: Bdds,
+    /// The diagram of each level's variable.
+    variables: Vec<Bdd>,
+    scratch: Scratch,
+    /// The graph for what is left of the step, once some signals are known.
+    graphs: FxHashMap<Vec<Bdd>, Ref>,
+    letter: Vec<u64>,
+    next: Vec<u64>,
+}
+
+pub fn pack(values: &[Bdd], words: &mut [u64]) {
+    for (word, values) in words.iter_mut().zip(values.chunks(64)) {
+        *word = values.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value == Bdd::TRUE));
+    }
+}
+
+impl<'c> CircuitStepper<'c> {
+    pub fn new(circuit: &'c Circuit) -> CircuitStepper<'c> {
+        let mut bdds = Bdds::new(circuit.coins, &Limits::default());
+        let levels = circuit.coins + circuit.signal_at.len() as u32;
+        CircuitStepper {
+            circuit,
+            variables: (0..levels).map(|level| bdds.variable(level)).collect(),
+            bdds,
+            scratch: Scratch::default(),
+            graphs: FxHashMap::default(),
+            letter: vec![0; circuit.alphabet.letter_words()],
+            next: vec![0; circuit.latch_names.len().div_ceil(64).max(1)],
+        }
+    }
+
+    /// The signal to read next, counted by its level among the signals.
+    ///
+    /// In an arbiter's state, one request wins whatever the others are. Reading it first gives a chain of K nodes,
+    /// where any fixed order gives some K². Without such a signal the diagrams' own order is kept, which shares best.
+    fn next_signal(&self, functions: &[Bdd]) -> Option<u32> {
+        let open = || functions.iter().filter(|f| !f.is_constant());
+        let first = open().map(|&f| self.bdds.first_signal(f)).min().filter(|&level| level != BOTTOM)?;
+        let settling = || open().map(|&f| self.bdds.settling(f));
+        let [low, high] = settling().fold([Signals::MAX; 2], |all, one| [all[0] & one[0], all[1] & one[1]]);
+        if low | high != 0 {
+            return Some((low | high).trailing_zeros());
+        }
+        let mut counts = [[0; 2]; Signals::BITS as usize];
+        for (value, mut signals) in settling().flat_map(|sets| sets.into_iter().enumerate()) {
+            while signals != 0 {
+                counts[signals.trailing_zeros() as usize][value] += 1;
+                signals &= signals - 1;
+            }
+        }
+        let most =
+            counts.iter().zip(0..Signals::BITS).rev().map(|(&[low, high], signal)| (usize::max(low, high), signal));
+        let (settled, signal) = most.max_by_key(|&(settled, _)| settled)?;
+        Some(if 2 * settled > open().count() { signal } else { first - self.circuit.coins })
+    }
+
+    /// The functions are whether the constraints hold, the outputs and the next latches.
+    fn graph(&mut self, functions: Vec<Bdd>, draft: &mut Draft) -> Result<Ref, Limit> {
+        if functions[0] == Bdd::FALSE {
+            return Ok(draft.end_leaf());
+        }
+        if functions.iter().all(|f| f.is_constant()) {
+            return self.leaf(&functions, draft);
+        }
+        if let Some(&known) = self.graphs.get(&functions) {
+            return Ok(known);
+        }
+        let graph = match self.next_signal(&functions) {
+            None => self.leaf(&functions, draft)?,
+            Some(signal) => {
+                let mut side = |value| {
+                    let mut rest = functions.clone();
+                    for f in rest.iter_mut().filter(|f| !f.is_constant()) {
+                        *f = self.bdds.restrict(*f, self.circuit.coins + signal, value)?;
+                    }
+                    self.graph(rest, draft)
+                };
+                let (high, low) = (side(true)?, side(false)?);
+                draft.node(self.circuit.signal_at[signal as usize], low, high)
+            }
+        };
+        if self.graphs.len() % 64 == 63 {
+            draft.limits.check_memory(self.graphs.len() * (functions.len() * 4 + 48))?;
+        }
+        self.graphs.insert(functions, graph);
+        Ok(graph)
+    }
+
+    fn leaf(&mut self, functions: &[Bdd], draft: &mut Draft) -> Result<Ref, Limit> {
+        toss(&self.bdds, &functions[1..], draft.max_branches, |values, probability| {
+            let (outputs, latches) = values.split_at(self.circuit.alphabet.outputs.len());
+            pack(outputs, &mut self.letter);
+            pack(latches, &mut self.next);
+            draft.add_branch(&self.letter, &self.next, probability)
+        })?;
+        Ok(draft.end_leaf())
+    }
+}
+
+impl Stepper for CircuitStepper<'_> {
+    fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
+        self.letter.fill(0);
+        for (state, probability) in &self.circuit.start {
+            draft.add_branch(&self.letter, state, probability.clone())?;
+        }
+        draft.end_leaf();
+        Ok(())
+    }
+
+    fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
+        if self.bdds.node_count() > KEPT_NODES + self.variables.len() {
+            *self = CircuitStepper::new(self.circuit);
+        }
+        if !std::sync::Arc::ptr_eq(&self.bdds.limits.progress, &draft.limits.progress) {
+            self.bdds.limits = draft.limits.clone();
+        }
+        draft.limits.check()?;
+        let circuit = self.circuit;
+        let value = |origin| match origin {
+            Origin::Latch(latch) => {
+                let place = circuit.place_of_latch[latch];
+                Bdd::from(state[place / 64] >> (place % 64) & 1 == 1)
+            }
+            Origin::Input(pin) => match (circuit.feeds[pin], input, &mut draft.dice) {
+                (Feed::Signal { signal, .. }, Some(input), _) => input.signals.binary_search(&signal).is_ok().into(),
+                (Feed::Coin { .. }, _, Some(dice)) => (dice.below(2) == 1).into(),
+                (Feed::Signal { level, .. } | Feed::Coin { level }, ..) => self.variables[level as usize],
+                (Feed::Unread, ..) => unreachable!("every input in the cone has a role"),
+            },
+        };
+        let functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
+        self.graphs.clear();
+        let root = self.graph(functions, draft)?;
+        if input.is_none() {
+            draft.add_root(root);
+        }
+        Ok(())
+    }
+}
