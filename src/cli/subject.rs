@@ -99,7 +99,8 @@ impl LoadArgs {
         let has_verilog = subjects.iter().any(|subject| subject.is_verilog);
         self.circuit.refuse_unless(has_circuit, has_verilog)?;
         let names: Vec<&str> = subjects.iter().flat_map(|subject| &subject.constants).map(String::as_str).collect();
-        let Some(unknown @ Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&&*define.name)) else {
+        let Some(unknown @ Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&&*define.name))
+        else {
             return Ok(());
         };
         if !has_circuit {

@@ -133,10 +133,12 @@ impl Assigner<'_> {
         readings.retain(|reading| Some((reading.evidence, !reading.inputs.is_empty())) == best);
         let is_clear = |reading: &Reading| {
             let is_named = reading.outputs.iter().all(|port| port.has_word(GRANT_WORDS));
-            // A `sel` beside wider requests is more likely a process's number than a grant.
-            let is_request = |port: &Port| !port.is_output && port.has_word(REQUEST_WORDS) && port.width() > 1;
-            (is_named || reading.outputs.len() == 1)
-                && (!reading.inputs.is_empty() || !self.ports.wires.iter().any(is_request))
+            // A `winner` beside wider requests is more likely a process's number than a vector of grants.
+            let numbers = |port: &Port| {
+                !port.is_output && port.has_word(REQUEST_WORDS) && index_width(port.width()) == reading.processes
+            };
+            let has_request = reading.inputs.iter().any(|port| port.has_word(REQUEST_WORDS));
+            (is_named || reading.outputs.len() == 1) && (has_request || !self.ports.wires.iter().any(numbers))
         };
         if readings.len() != 1 || !is_clear(&readings[0]) {
             return Err(self.ask_for_ports(&readings));
@@ -155,8 +157,10 @@ impl Assigner<'_> {
             let valid = valid.map(|valid| format!(":{}", valid.name)).unwrap_or_default();
             Some(format!("`--ports {} --index {}{valid}`", request.name, index.name))
         });
-        let guesses: Vec<String> =
-            readings.iter().filter(|reading| !reading.inputs.is_empty()).map(Reading::flag).chain(indexed).collect();
+        let guesses: Vec<String> = indexed
+            .into_iter()
+            .chain(readings.iter().filter(|reading| !reading.inputs.is_empty()).map(Reading::flag))
+            .collect();
         let example = if guesses.is_empty() { "`--ports req,gnt`".to_owned() } else { guesses.join(" or ") };
         let error = ask(format!("cannot tell which ports of `{}` have one bit for each process", self.netlist.name));
         self.ports.listed(error).help(format!("name them, as in {example}"))
