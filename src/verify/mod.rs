@@ -17,6 +17,8 @@ mod property;
 mod quotient;
 mod space;
 mod starvation;
+#[cfg(test)]
+mod tests;
 mod trap;
 mod witness;
 

@@ -2,6 +2,8 @@
 
 mod cells;
 mod refine;
+#[cfg(test)]
+mod tests;
 
 pub use self::cells::Cells;
 use self::refine::{Blocks, Refiner};

@@ -1,0 +1,155 @@
+//! The meaning of each claim, worked out on a table with a row for every input letter.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::formulas::{Formula, Memory, Moment};
+use crate::model::Model;
+use crate::testing::oracle::{Input, Table};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Always,
+    Reachable,
+    Leadsto,
+    Within(usize),
+    Before,
+}
+
+/// A state of the table, and what the claim remembers.
+pub type Node = (usize, Memory);
+
+/// The truth of P, Q and R, and the next node.
+pub type Outcome = ([bool; 3], Node);
+
+pub struct Case<'a> {
+    pub model: &'a Model,
+    pub table: &'a Table,
+    pub formulas: &'a [Formula; 3],
+    pub binding: [i64; 2],
+}
+
+impl Case<'_> {
+    pub fn outcome(&self, (state, memory): &Node, input: &Input, (outputs, next): &(Vec<u32>, usize)) -> Outcome {
+        let now = Moment { model: self.model, state: &self.table.states[*state], input, outputs, memory };
+        let mut remembered = Memory::new();
+        self.formulas.iter().for_each(|formula| formula.remember(&now, self.binding, &mut remembered));
+        let truths = self.formulas.each_ref().map(|formula| formula.holds(&now, [self.binding[0], self.binding[1], 0]));
+        (truths, (*next, remembered))
+    }
+
+    /// Nothing if the input leads to the sink.
+    pub fn outcomes(&self, node: &Node, input: &Input) -> Vec<Outcome> {
+        let branches = self.table.steps[node.0][input].keys().filter(|branch| branch.1 != 0);
+        branches.map(|branch| self.outcome(node, input, branch)).collect()
+    }
+}
+
+/// A mover, with the truths and the next node of each branch.
+type Action = (u32, Vec<([bool; 3], usize)>);
+
+pub struct Product {
+    starts: usize,
+    actions: Vec<BTreeSet<Action>>,
+    movers: BTreeSet<u32>,
+}
+
+impl Product {
+    pub fn new(case: &Case) -> Product {
+        let mut nodes: Vec<Node> = case.table.start.keys().map(|&state| (state, Memory::new())).collect();
+        let mut numbers: BTreeMap<Node, usize> = nodes.iter().cloned().zip(0..).collect();
+        let (starts, letters, mut actions) = (nodes.len(), case.table.letters(), Vec::new());
+        while let Some(node) = nodes.get(actions.len()).cloned() {
+            let mut number = |next: Node| {
+                *numbers.entry(next).or_insert_with_key(|next| {
+                    nodes.push(next.clone());
+                    nodes.len() - 1
+                })
+            };
+            let action = |input: &Input| -> Action {
+                (
+                    input.0,
+                    case.outcomes(&node, input).into_iter().map(|(truths, next)| (truths, number(next))).collect(),
+                )
+            };
+            actions.push(letters.iter().map(action).filter(|action| !action.1.is_empty()).collect());
+        }
+        Product { starts, actions, movers: letters.iter().map(|input| input.0).collect() }
+    }
+
+    /// The length of a shortest run on which `watch` gives `None`. Otherwise it gives its own next state, from 0.
+    fn shortest(&self, watch: impl Fn(usize, [bool; 3], usize) -> Option<usize>) -> Option<usize> {
+        let mut layer: Vec<(usize, usize)> = (0..self.starts).map(|node| (node, 0)).collect();
+        let (mut seen, mut length) = (BTreeSet::from_iter(layer.clone()), 0);
+        while !layer.is_empty() {
+            length += 1;
+            for (node, own) in std::mem::take(&mut layer) {
+                for &(truths, next) in self.actions[node].iter().flat_map(|action| &action.1) {
+                    let Some(own) = watch(own, truths, next) else { return Some(length) };
+                    layer.extend(seen.insert((next, own)).then_some((next, own)));
+                }
+            }
+        }
+        None
+    }
+
+    /// The nodes from which Q can be kept away surely, while every mover moves again and again with probability 1.
+    fn hopeless(&self) -> BTreeSet<usize> {
+        let mut region: BTreeSet<usize> = (0..self.actions.len()).collect();
+        loop {
+            let is_safe = |action: &&Action| action.1.iter().all(|(truths, next)| !truths[1] && region.contains(next));
+            let can_move = |&mover: &u32| {
+                let mut able = BTreeSet::new();
+                loop {
+                    let leads = |action: &Action| action.0 == mover || action.1.iter().any(|to| able.contains(&to.1));
+                    let grown =
+                        region.iter().copied().filter(|&node| self.actions[node].iter().filter(is_safe).any(leads));
+                    let grown: BTreeSet<usize> = grown.collect();
+                    if grown == able {
+                        return able;
+                    }
+                    able = grown;
+                }
+            };
+            let kept = self.movers.iter().map(can_move).fold(region.clone(), |kept, able| &kept & &able);
+            if kept == region {
+                return region;
+            }
+            region = kept;
+        }
+    }
+
+    /// The length of a shortest counterexample; 0 for `reachable`. For `leadsto` it is a lower bound.
+    pub fn refutation(&self, kind: Kind) -> Option<usize> {
+        let waited = |age: usize, [p, q, _]: [bool; 3]| if !q && (p || age > 0) { age + 1 } else { 0 };
+        let hopeless = if kind == Kind::Leadsto { self.hopeless() } else { BTreeSet::new() };
+        let length = self.shortest(|age, truths, next| match (kind, waited(age, truths)) {
+            (Kind::Always, _) => truths[0].then_some(0),
+            (Kind::Reachable, _) => (!truths[0]).then_some(0),
+            (Kind::Within(bound), age) => (age <= bound).then_some(age),
+            (Kind::Before, age) => (age == 0 || !truths[2]).then_some(age.min(1)),
+            (Kind::Leadsto, age) => (age == 0 || !hopeless.contains(&next)).then_some(age.min(1)),
+        });
+        if kind == Kind::Reachable { length.is_none().then_some(0) } else { length }
+    }
+
+    /// `None` if no bound holds.
+    pub fn least_bound(&self) -> Option<usize> {
+        let missing = |node: usize| self.actions[node].iter().flat_map(|action| &action.1).filter(|to| !to.0[1]);
+        let mut waiting: BTreeSet<usize> =
+            (0..self.actions.len()).flat_map(missing).filter(|to| to.0[0]).map(|to| to.1).collect();
+        let mut seen = BTreeSet::new();
+        while !waiting.is_empty() {
+            if !seen.insert(waiting.clone()) {
+                return None;
+            }
+            waiting = waiting.into_iter().flat_map(missing).map(|to| to.1).collect();
+        }
+        Some(seen.len())
+    }
+
+    pub fn always_sinks(mut self) -> bool {
+        let forget = |(mover, branches): Action| (mover, branches.into_iter().map(|to| ([false; 3], to.1)).collect());
+        self.actions = self.actions.into_iter().map(|actions| actions.into_iter().map(forget).collect()).collect();
+        self.hopeless().is_empty()
+    }
+}

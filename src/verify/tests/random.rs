@@ -1,0 +1,180 @@
+//! Reduced, unreduced and brute-force answers agree, and each counterexample is one in the oracle's table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+
+use super::brute_force::{Case, Kind, Node, Product};
+use super::formulas::{Author, Formula, Memory};
+use super::protocols::random_protocol;
+use crate::limits::Limits;
+use crate::model::Model;
+use crate::testing::oracle::{Input, Table};
+use crate::testing::{compile, random_model, seeds};
+use crate::verify::{LeastBound, Reduction, Run, Trap, Verdict, check_property, sink_warning};
+
+fn state_number(case: &Case, values: &[String]) -> usize {
+    let model = case.model;
+    let types = model.variables.iter().flat_map(|v| std::iter::repeat_n(v.domain.ty(), model.elements(&v.axes)));
+    let shown = |state: &[i64]| state.iter().zip(types.clone()).map(|(&v, ty)| model.show(ty, v)).collect::<Vec<_>>();
+    (1..case.table.states.len()).find(|&state| shown(&case.table.states[state]) == values).expect("it is reachable")
+}
+
+fn letter(input: &crate::ir::Input) -> Input {
+    (input.mover, input.signals.clone())
+}
+
+/// Follows the trap's inputs from where the run ends. From every node so reached, every instance can still move.
+fn check_trap(case: &Case, end: Node, trap: &Trap) {
+    assert!(trap.is_whole);
+    let numbers: Vec<usize> = trap.states.iter().map(|state| state_number(case, &state.state)).collect();
+    let mut edges: BTreeMap<(usize, Node), Vec<(usize, Node)>> = BTreeMap::new();
+    let mut waiting = vec![(0, end)];
+    while let Some((position, node)) = waiting.pop() {
+        assert_eq!(numbers[position], node.0);
+        if edges.contains_key(&(position, node.clone())) {
+            continue;
+        }
+        let mut successors = Vec::new();
+        for (input, targets) in &trap.states[position].inputs {
+            let outcomes = case.outcomes(&node, &letter(input));
+            assert!(!outcomes.is_empty() && outcomes.iter().all(|(truths, _)| !truths[1]));
+            for (_, next) in outcomes {
+                let listed: Vec<_> = targets.iter().filter(|&&target| numbers[target as usize] == next.0).collect();
+                // Several states of the trap look the same if they differ only in a claim's `past`.
+                let [&target] = listed[..] else { return assert!(listed.len() > 1) };
+                successors.push((target as usize, next));
+            }
+        }
+        waiting.extend(successors.clone());
+        edges.insert((position, node), successors);
+    }
+    for from in edges.keys() {
+        let (mut reached, mut waiting) = (BTreeSet::new(), vec![from]);
+        while let Some(at) = waiting.pop() {
+            waiting.extend(edges[at].iter().filter(|&next| reached.insert(next)));
+        }
+        let movers = reached.iter().flat_map(|at| &trap.states[at.0].inputs).map(|input| input.0.mover);
+        assert_eq!(BTreeSet::from_iter(movers), case.table.letters().iter().map(|input| input.0).collect());
+    }
+}
+
+fn check_run(case: &Case, kind: Kind, run: &Run) {
+    let mut node = (state_number(case, &run.steps[0].state), Memory::new());
+    assert!(case.table.start.contains_key(&node.0));
+    let (mut waited, mut truths) = (0, [false; 3]);
+    for (position, step) in run.steps.iter().enumerate() {
+        let next = state_number(case, run.steps.get(position + 1).map_or(&run.end, |next| &next.state));
+        let (input, branch) = (letter(&step.input), (step.outputs.clone(), next));
+        assert_eq!(case.table.steps[node.0][&input][&branch], step.probability.to_big());
+        (truths, node) = case.outcome(&node, &input, &branch);
+        waited = if !truths[1] && (truths[0] || waited > 0) { waited + 1 } else { 0 };
+    }
+    match kind {
+        Kind::Always => assert!(!truths[0]),
+        Kind::Within(bound) => assert_eq!(waited, bound + 1),
+        _ => assert!(waited > 0 && (kind == Kind::Leadsto || truths[2])),
+    }
+    assert_eq!(run.premise_step, (kind != Kind::Always).then(|| run.steps.len() - waited));
+    assert_eq!(run.trap.is_some(), kind == Kind::Leadsto);
+    run.trap.iter().for_each(|trap| check_trap(case, node.clone(), trap));
+}
+
+struct Question {
+    kind: Kind,
+    formulas: [Formula; 3],
+    bindings: Vec<[i64; 2]>,
+    text: String,
+}
+
+fn random_question(rng: &mut Rng, model: &Model) -> Question {
+    let kind = [Kind::Always, Kind::Reachable, Kind::Before, Kind::Within(rng.usize(..4))].get(rng.usize(..7)).copied();
+    let (kind, processes, form) = (kind.unwrap_or(Kind::Leadsto), model.process_count as i64, rng.usize(..7));
+    let pairs = (0..processes).flat_map(|i| (0..processes).map(move |j| [i, j]));
+    let (binders, names, bindings): (_, _, Vec<_>) = match form {
+        0 | 1 => ("", vec![], vec![[0, 0]]),
+        2 => ("for i in proc, j in proc where i != j", vec![0, 1], pairs.filter(|[i, j]| i != j).collect()),
+        3 => ("for i in proc, j in proc where id(j) < id(i)", vec![0, 1], pairs.filter(|[i, j]| j < i).collect()),
+        _ => ("for i in proc", vec![0], (0..processes).map(|i| [i, 0]).collect()),
+    };
+    let (reads_variables, tells_apart) = (rng.usize(..3) > 0, rng.usize(..5) == 0);
+    let mut author = Author { rng, model, names, reads_variables, tells_apart, pasts: 0 };
+    let formulas = [2, 1, 1].map(|depth| author.formula(depth));
+    let [p, q, r] = formulas.each_ref().map(|formula| formula.text(model));
+    let claim = match kind {
+        Kind::Always => format!("always {p}"),
+        Kind::Reachable => format!("reachable {p}"),
+        Kind::Leadsto => format!("{p} leadsto {q}"),
+        Kind::Within(bound) => format!("{p} leadsto {q} within {bound}"),
+        Kind::Before => format!("{p} leadsto {q} before {r}"),
+    };
+    Question { kind, formulas, bindings, text: format!("property claim {binders}: {claim};") }
+}
+
+/// Gives some words that describe the case, to show that the cases vary.
+fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
+    let (model, kind) = (compile(&format!("{text}\n{}", question.text)), question.kind);
+    let case = |binding| Case { model: &model, table, formulas: &question.formulas, binding };
+    let products: Vec<Product> = question.bindings.iter().map(|&binding| Product::new(&case(binding))).collect();
+    let shortest = products.iter().filter_map(|product| product.refutation(kind)).min();
+    let bound =
+        |product: &Product| product.least_bound().map_or(LeastBound::Unbounded, |n| LeastBound::Steps(n as u64));
+    let bound =
+        matches!(kind, Kind::Within(_)).then(|| products.iter().map(bound).fold(LeastBound::Steps(0), Ord::max));
+    let (mut lengths, mut features) = (Vec::new(), Vec::new());
+    for reduction in [Reduction::None, Reduction::Symmetry] {
+        let finding = check_property(&model, &model.properties[0], reduction, &Limits::default()).unwrap();
+        assert_eq!((finding.cases, finding.least_bound), (products.len() as u64, bound));
+        features.extend(finding.notes.iter().filter(|note| note.contains("hides")).cloned());
+        lengths.push(match finding.verdict {
+            Verdict::Undecided(limit) => panic!("{limit}"),
+            Verdict::Holds => None,
+            Verdict::Fails(counterexample) => {
+                let value =
+                    |binder| counterexample.binding.get(binder).map_or(1, |b: &(_, String)| b.1.parse().unwrap());
+                let binding = [value(0) - 1, value(1) - 1];
+                let position = question.bindings.iter().position(|&known| known == binding).unwrap();
+                assert!(products[position].refutation(kind).is_some());
+                counterexample.run.iter().for_each(|run| check_run(&case(binding), kind, run));
+                Some(counterexample.run.map_or(0, |run| run.steps.len()))
+            }
+        });
+    }
+    assert_eq!((lengths[0], lengths[0].is_some()), (lengths[1], shortest.is_some()));
+    assert!(if kind == Kind::Leadsto { lengths[0] >= shortest } else { lengths[0] == shortest });
+    if let Some(product) = products.into_iter().next().filter(|_| !model.assumes.is_empty()) {
+        let warning = sink_warning(&model, Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
+        assert_eq!(warning.is_some(), product.always_sinks());
+    }
+    let name = format!("{kind:?}").replace(|c: char| !c.is_alphabetic(), "");
+    features.push(format!("{name} {}", if shortest.is_some() { "fails" } else { "holds" }));
+    features
+}
+
+fn compare_on(count: u64, write: fn(&mut Rng) -> String) -> BTreeSet<String> {
+    let mut features = BTreeSet::new();
+    for seed in seeds(count) {
+        let mut rng = Rng::with_seed(seed);
+        let text = write(&mut rng);
+        let model = compile(&text);
+        let Ok(table) = Table::build(&model) else { continue };
+        for _ in 0..4 {
+            let question = random_question(&mut rng, &model);
+            let compared = std::panic::catch_unwind(|| compare(&text, &table, &question));
+            features.extend(compared.unwrap_or_else(|_| panic!("seed {seed}\n{text}\n{}", question.text)));
+        }
+    }
+    features
+}
+
+#[test]
+fn claims_about_random_models_agree_with_brute_force() {
+    let features = compare_on(40, random_model);
+    assert!(features.len() >= 11, "{features:?}");
+}
+
+#[test]
+fn claims_about_random_protocols_agree_with_brute_force() {
+    let features = compare_on(30, random_protocol);
+    assert!(features.len() >= 11, "{features:?}");
+}
