@@ -6,13 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::cannot_fail;
 use super::{
-    Aggregate, Arithmetic, Binders, Compare, DefId, Domain, Enum, Expr, ExprKind, Identity, LocalId, Model, NONE, Over,
-    Statement, Type, Unary,
+    Aggregate, Arithmetic, Binder, Binders, Compare, Def, DefId, Domain, Enum, Expr, ExprKind, Identity, LocalId,
+    Model, NONE, Over, Statement, Type, Unary,
 };
 use crate::diagnostic::{Diagnostic, Span};
 
 /// The most values that all uses of `past` together may add to a state.
 const MAX_RECORDED: u128 = 1 << 20;
+/// Calls beyond this many get no copy of their `def`.
+const MAX_COPIES: usize = 1 << 10;
 
 /// After this, a model can be lowered. The `def`s that only claims use are left as they are.
 pub fn record_assumes(model: &mut Model) -> Result<(), Diagnostic> {
@@ -24,8 +26,8 @@ pub fn record_assumes(model: &mut Model) -> Result<(), Diagnostic> {
 
 /// Rewrites expressions that read no local from outside, and the `def`s that they call.
 pub fn record(model: &mut Model, exprs: &mut [Expr]) -> Result<(), Diagnostic> {
-    let mut recorder =
-        Recorder { model, domains: FxHashMap::default(), rewritten: FxHashSet::default(), recorded: 0, error: None };
+    let (domains, rewritten, looks_back, copies) = Default::default();
+    let mut recorder = Recorder { model, domains, rewritten, looks_back, copies, recorded: 0, error: None };
     exprs.iter_mut().for_each(|expr| recorder.rewrite(expr));
     recorder.error.map_or(Ok(()), |error| Err(error.in_source(&model.source)))
 }
@@ -35,6 +37,8 @@ struct Recorder<'m> {
     /// The values that each local met so far can take, where the text bounds them.
     domains: FxHashMap<LocalId, Domain>,
     rewritten: FxHashSet<DefId>,
+    looks_back: FxHashMap<DefId, bool>,
+    copies: FxHashMap<(DefId, Vec<(LocalId, i64)>), DefId>,
     recorded: u128,
     error: Option<Diagnostic>,
 }
@@ -50,7 +54,52 @@ fn outer_locals(expr: &Expr) -> Vec<LocalId> {
 }
 
 impl Recorder<'_> {
+    fn looks_back(&mut self, def: DefId) -> bool {
+        if let Some(&known) = self.looks_back.get(&def) {
+            return known;
+        }
+        let (mut found, mut called) = (false, Vec::new());
+        self.model.defs[def].body.walk(&mut |part| match part.kind {
+            ExprKind::Past(_) => found = true,
+            ExprKind::Call(def, _) => called.push(def),
+            _ => {}
+        });
+        found = found || called.into_iter().any(|def| self.looks_back(def));
+        self.looks_back.insert(def, found);
+        found
+    }
+
+    /// A copy of a `def` for these constant arguments, whose `past`s then remember one value and not an array.
+    fn specialise(&mut self, id: DefId, arguments: &[Expr]) -> Option<DefId> {
+        let value = |(argument, &(local, domain)): (&Expr, &(LocalId, Domain))| {
+            let value = match &argument.kind {
+                ExprKind::Bool(value) => i64::from(*value),
+                ExprKind::Number(value) => value.to_i64()?,
+                ExprKind::Value(value) => *value,
+                _ => return None,
+            };
+            let (low, high) = self.model.bounds(domain);
+            (low..=high).contains(&value).then_some((local, value))
+        };
+        let values: Vec<_> = arguments.iter().zip(&self.model.defs[id].parameters).map(value).collect::<Option<_>>()?;
+        if values.is_empty() || self.copies.len() >= MAX_COPIES || !self.looks_back(id) {
+            return None;
+        }
+        let defs = &mut self.model.defs;
+        Some(*self.copies.entry((id, values)).or_insert_with_key(|(_, values)| {
+            let mut copy = Def { parameters: Vec::new(), ..defs[id].clone() };
+            copy.body.substitute(values);
+            defs.push(copy);
+            defs.len() - 1
+        }))
+    }
+
     fn rewrite(&mut self, expr: &mut Expr) {
+        if let ExprKind::Call(def, arguments) = &expr.kind
+            && let Some(copy) = self.specialise(*def, arguments)
+        {
+            expr.kind = ExprKind::Call(copy, Vec::new());
+        }
         match &expr.kind {
             ExprKind::Aggregate(_, binders, _) => self.note_domains(binders),
             &ExprKind::Call(def, _) if self.rewritten.insert(def) => {
@@ -94,7 +143,7 @@ impl Recorder<'_> {
             ExprKind::Identity(Identity::Id, _) => (1, processes),
             ExprKind::Identity(Identity::Dist, _) => (0, processes - 1),
             ExprKind::Aggregate(Aggregate::Count, Binders { binders, .. }, _) => match binders[..] {
-                [super::Binder { over: Over::Domain(domain), .. }] => (0, self.model.elements(&[domain]) as i64),
+                [Binder { over: Over::Domain(domain), .. }] => (0, self.model.elements(&[domain]) as i64),
                 _ => return None,
             },
             ExprKind::Arithmetic(operator, left, right) => {

@@ -92,13 +92,10 @@ impl Region<'_, '_> {
         Ok(!branches.is_empty())
     }
 
-    /// Whether every instance moves in a real end component that lies over this one.
-    fn is_fair(&mut self) -> Result<bool, Stop> {
+    /// Whether every instance moves in a real end component that lies over this one. The rota's classes are the
+    /// group's orbits.
+    fn is_fair(&mut self, mut rota: Rota) -> Result<bool, Stop> {
         let (space, states) = (self.lifter.space, self.components.states(self.component));
-        let mut rota = Rota::new(space);
-        for generator in space.quotient.orbits.group.generators() {
-            rota.identify(|process| generator.apply(process) as u32);
-        }
         for &state in states {
             let moves = choices(&space.graph().step(state)).into_iter();
             moves.filter(|&(_, leaf)| self.components.stays(state, leaf)).for_each(|(mover, _)| rota.moved(mover));
@@ -140,6 +137,7 @@ impl Region<'_, '_> {
 }
 
 /// Which instances move, up to a growing equivalence between processes.
+#[derive(Clone)]
 struct Rota<'s, 'q> {
     space: &'s Space<'q>,
     /// For each process, one that stands for its class.
@@ -188,11 +186,15 @@ impl Starvation {
         let components = EndComponents::new(space, |state| approaches.parents[state as usize][1].is_some())?;
         let mut region = Region { lifter: Lifter::new(space), components: &components, component: 0 };
         let mut judged = FixedBitSet::with_capacity(approaches.parents.len());
+        let mut by_orbit = Rota::new(space);
+        for generator in space.quotient.orbits.group.generators() {
+            by_orbit.identify(|process| generator.apply(process) as u32);
+        }
         for &state in &approaches.waiting {
             let Some(component) = components.of(state).filter(|&found| !judged.put(found as usize)) else { continue };
             space.limits().check()?;
             region.component = component;
-            if region.is_fair()? {
+            if region.is_fair(by_orbit.clone())? {
                 drop(region);
                 return Ok(Some(Starvation { path: approaches.path_to(state), components, component }));
             }

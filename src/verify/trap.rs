@@ -84,16 +84,19 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    /// Gives a state the input that heads home soonest, and among those the one that adds fewest states.
+    /// Gives a state the input that heads for the first state's orbit soonest. Among those it takes the one that adds
+    /// fewest states, and then the one that looks most like the first state itself.
     fn head_home(&mut self, state: &[u64]) -> Result<(), Stop> {
-        let mut costs = Vec::new();
+        let (fields, mut costs) = (&self.region.lifter.space.quotient.observer.program.layout.fields, Vec::new());
         for choice in self.region.staying_choices(state)? {
-            let (lifter, mut distance, mut added) = (&mut self.region.lifter, u32::MAX, 0);
+            let (lifter, mut distance, mut added, mut unlike) = (&mut self.region.lifter, u32::MAX, 0, 0);
             for branch in lifter.draft.leaf(choice.1) {
                 distance = distance.min(self.distances[lifter.next_orbit(branch)?.ok_or_else(unconfirmed)? as usize]);
-                added += usize::from(self.states.find(lifter.draft.branch(branch).1).is_none());
+                let next = lifter.draft.branch(branch).1;
+                added += usize::from(self.states.find(next).is_none());
+                unlike += fields.iter().filter(|field| field.get(next) != field.get(self.states.get(0))).count();
             }
-            costs.push(((distance, added), choice));
+            costs.push(((distance, added, unlike), choice));
         }
         let (_, choice) = costs.into_iter().min_by_key(|cost| cost.0).ok_or_else(unconfirmed)?;
         self.add(state, self.region.lifter.input(choice))

@@ -99,6 +99,8 @@ fn past_is_false_at_first_and_then_one_step_behind() {
     };
     assert!(by_def("was(none) != exists(p in proc: was(p))"));
     assert!(!by_def("was(owner)"));
+    let twenty = "processes 20; input req[proc]; def held(p: proc) = past(req[p]) && req[p];";
+    assert_eq!(check(&format!("{twenty} property p for i in proc: always held(i) => req[i];")).states, 2);
     let counted = "processes 1; var n: 0..3 = 0; process a { when n < 3 -> { n' = n + 1; } }";
     assert!(holds(&format!("{counted} property p: always n > 0 => exists(m in 0..n: past(n == m));")));
 }
@@ -181,4 +183,16 @@ fn a_limit_leaves_a_claim_undecided_unless_it_has_failed_already() {
     assert_eq!(run(within_limit("n == 2 leadsto n == 3 within 4")).steps.len(), 7);
     let starved = within_limit("n == 2 leadsto n == 3");
     assert_eq!((starved.notes.len(), run(starved).steps.len()), (1, 3));
+}
+
+#[test]
+fn a_trap_stays_small_where_its_end_component_is_huge() {
+    let text = "processes 20; schedule interleaved; var locked: bool = false;
+        process w[i] { var phase: 0..2 = 0;
+          when phase == 0 -> { phase' = 1; }
+          when phase == 1 && !locked -> { phase' = 2; locked' = true; }
+          when phase == 2 -> { phase' = 0; locked' = false; } }
+        property p for i in proc: w[i].phase == 1 leadsto w[i].phase == 2;";
+    let trap = run(check(text)).trap.unwrap();
+    assert!(trap.is_whole && trap.states.len() <= 3 * 20, "{}", trap.states.len());
 }
