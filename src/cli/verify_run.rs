@@ -54,6 +54,11 @@ fn changes(run: &Run, before: &[String], after: &[String]) -> Vec<String> {
     changed.map(|slot| format!("{} = {}", run.variables[slot], after[slot])).collect()
 }
 
+/// As [`changes`], without the `past` values, which the steps before show already.
+fn declared_changes(run: &Run, before: &[String], after: &[String]) -> Vec<String> {
+    changes(run, before, after).into_iter().filter(|change| !change.starts_with("past(")).collect()
+}
+
 fn state_json(run: &Run, values: &[String]) -> Value {
     run.variables.iter().zip(values.iter().map(String::as_str)).collect()
 }
@@ -94,13 +99,13 @@ impl Refutation<'_> {
             letter_cell(&alphabet.input_names(&step.input)),
             cell(rules.collect()),
             letter_cell(&alphabet.outputs.names(&step.outputs)),
-            cell(changes(run, &step.state, after)),
+            cell(declared_changes(run, &step.state, after)),
             remarks.into_iter().flatten().collect::<Vec<_>>().join("\n"),
         ]
     }
 
     fn steps_text(&self, run: &Run, session: &Session) -> String {
-        let start = abridged(changes(run, &[], &run.steps[0].state), MOST_VARIABLES);
+        let start = abridged(declared_changes(run, &[], &run.steps[0].state), MOST_VARIABLES);
         let start = if start.is_empty() {
             String::new()
         } else {

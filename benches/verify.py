@@ -1,0 +1,127 @@
+"""Times `ptxc verify` on one thread, beside Rumur if it is installed, and prints a Markdown table.
+
+Usage: python3 benches/verify.py target/release/ptxc
+"""
+
+import argparse
+import json
+import platform
+import re
+import resource
+import shutil
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+RUNS = 3
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+
+# The examples of the same names, each with its `mutex` property.
+MURPHI = {
+    "filter_lock": """
+        type P: scalarset(K);
+        var pc: array[P] of enum {I, V, W, C};
+            lv: array[P] of 0..K-1;
+            vic: array[1..K-1] of P;
+        startstate begin for i: P do pc[i] := I; lv[i] := 0 end; undefine vic end;
+        ruleset i: P do
+          rule pc[i] = I ==> begin lv[i] := 1; pc[i] := V end;
+          rule pc[i] = V ==> begin vic[lv[i]] := i; pc[i] := W end;
+          rule pc[i] = W & (vic[lv[i]] != i | forall j: P do j = i | lv[j] < lv[i] end) ==> begin
+            if lv[i] = K-1 then pc[i] := C else lv[i] := lv[i] + 1; pc[i] := V end
+          end;
+          rule pc[i] = C ==> begin lv[i] := 0; pc[i] := I end;
+        end;
+        invariant forall i: P do forall j: P do i = j | pc[i] != C | pc[j] != C end end;
+    """,
+    "semaphore": """
+        type P: scalarset(K);
+        var pc: array[P] of enum {I, T, C};
+            locked: boolean;
+        startstate begin for i: P do pc[i] := I end; locked := false end;
+        ruleset i: P do
+          rule pc[i] = I ==> begin pc[i] := T end;
+          rule pc[i] = T & !locked ==> begin pc[i] := C; locked := true end;
+          rule pc[i] = C ==> begin pc[i] := I; locked := false end;
+        end;
+        invariant forall i: P do forall j: P do i = j | pc[i] != C | pc[j] != C end end;
+    """,
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    model: str
+    processes: int
+    claim: str
+    reduce: str = "symmetry"
+
+
+TASKS = [
+    Task("filter_lock", 8, "mutex"),
+    Task("filter_lock", 9, "mutex"),
+    Task("semaphore", 100, "mutex"),
+    Task("semaphore", 100, "served"),
+    Task("filter_lock", 5, "starvation_free", "none"),
+    Task("filter_lock", 5, "starvation_free"),
+    Task("filter_lock", 7, "starvation_free"),
+    Task("mesi", 16, "swmr"),
+    Task("herman", 13, "converges"),
+]
+
+
+def timed(command: list[str]) -> tuple[float, str]:
+    """The median processor time, user and system, and the standard output."""
+    times = []
+    for _ in range(RUNS):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        if done.returncode not in (0, 1):
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return statistics.median(times), done.stdout
+
+
+def rumur(task: Task) -> tuple[float, int]:
+    """The time of the compiled verifier alone, and its number of states."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, source, verifier = (str(Path(folder, name)) for name in ("model.m", "verifier.c", "verifier"))
+        Path(model).write_text(f"const K: {task.processes};{MURPHI[task.model]}", encoding="utf-8")
+        options = ["--threads", "1", "--scalarset-schedules", "off", "--symmetry-reduction", "heuristic"]
+        subprocess.run(["rumur", *options, "--output", source, model], check=True, capture_output=True)
+        target = ["-mcx16"] if platform.machine() == "x86_64" else []
+        subprocess.run(["cc", "-O3", *target, "-o", verifier, source, "-lpthread"], check=True)
+        seconds, output = timed([verifier])
+    states = re.search(r"(\d+) states, \d+ rules fired", output)
+    if states is None or "No error found" not in output:
+        raise SystemExit(f"Rumur did not verify {task.model}:\n{output}")
+    return seconds, int(states[1])
+
+
+def row(ptxc: str, task: Task) -> list[str]:
+    arguments = ["-D", f"K={task.processes}", "--property", task.claim, "--reduce", task.reduce]
+    seconds, output = timed([ptxc, "verify", f"{EXAMPLES / task.model}.ptx", *arguments, "--threads", "1", "--json"])
+    result = json.loads(output)["properties"][0]
+    cells = [f"`{task.model}`", str(task.processes), f"`{task.claim}`", task.reduce, result["verdict"]]
+    cells += [f"{result['states']:,}", f"{seconds:.3f}"]
+    if task.claim != "mutex" or shutil.which("rumur") is None:
+        return [*cells, "", "", ""]
+    rival_seconds, rival_states = rumur(task)
+    return [*cells, f"{rival_states:,}", f"{rival_seconds:.2f}", f"{rival_seconds / seconds:.1f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ptxc", help="the path of a release build")
+    ptxc = parser.parse_args().ptxc
+    headings = ["model", "K", "property", "`--reduce`", "verdict", "states", "s", "Rumur's states", "Rumur, s", "ratio"]
+    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+    for task in TASKS:
+        print(f"| {' | '.join(row(ptxc, task))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
