@@ -2,7 +2,9 @@
 
 mod support;
 
+mod check;
 mod circuits;
+mod manual;
 mod editors;
 mod fmt;
 mod law;
