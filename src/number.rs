@@ -47,18 +47,26 @@ impl Rational {
     #[inline]
     pub fn new(numerator: i64, denominator: i64) -> Rational {
         debug_assert!(denominator > 0);
+        if denominator == 1 || numerator == 1 {
+            return Rational(Form::Small(numerator, denominator));
+        }
         match gcd(numerator.unsigned_abs(), denominator as u64) as i64 {
             1 => Rational(Form::Small(numerator, denominator)),
             common => Rational(Form::Small(numerator / common, denominator / common)),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_wide(numerator: i128, denominator: i128) -> Rational {
         match (i64::try_from(numerator), i64::try_from(denominator)) {
             (Ok(numerator), Ok(denominator)) => Rational::new(numerator, denominator),
-            _ => BigRational::new(numerator.into(), denominator.into()).into(),
+            _ => Rational::widened(numerator, denominator),
         }
+    }
+
+    #[cold]
+    fn widened(numerator: i128, denominator: i128) -> Rational {
+        BigRational::new(numerator.into(), denominator.into()).into()
     }
 
     /// The numerator and denominator, if both fit a machine integer.

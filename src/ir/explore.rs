@@ -204,7 +204,7 @@ impl<'m> Explorer<'m> {
                 self.layer_ends.push(self.transducer.states.len() as StateId);
             }
         }
-        Ok(self.limits.check_states(self.transducer.state_count())?)
+        Ok(())
     }
 
     fn expand_batch(&self, layer_end: StateId, max_branches: usize) -> Vec<(Range<StateId>, Chunk)> {

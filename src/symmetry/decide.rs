@@ -5,7 +5,7 @@ use super::bisimulation::Blocks;
 use super::field::{Doubt, Seed};
 use super::kernel::{Schedule, Walk};
 use super::weights::doubt;
-use super::{Difference, Notion, Sides, Witness, extract, permutes_states, probe, proportions, qualitative};
+use super::{Difference, Notion, Sides, Witness, extract, permutes_states, probe, proportions, qualitative, sparse};
 use crate::group::Permutation;
 use crate::ir::{Explorer, Renaming, Transducer};
 use crate::limits::{Limit, Limits, Stop};
@@ -234,18 +234,20 @@ impl<'m> Contest<'_, 'm> {
             return Ok(Answer::Alike(proof));
         }
         self.on_quotients(&open, proof, |sides| {
-            let mut unproved = 0..sides.renamings.len();
-            let all_proportional = unproved.try_fold(true, |all, renaming| {
-                Ok::<_, Limit>(all && proportions::prove(sides, renaming, schedule, limits)?)
-            })?;
+            let mut proved = true;
+            for renaming in 0..sides.renamings.len() {
+                proved = proved
+                    && (proportions::prove(sides, renaming, schedule, limits)?
+                        || sparse::prove(sides, renaming, schedule.field, limits)?);
+            }
             let mut walk = Walk::new(sides, schedule)?;
-            if !all_proportional && let Some(renaming) = walk.finish(sides, schedule, self.question.depth, limits)? {
+            if !proved && let Some(renaming) = walk.finish(sides, schedule, self.question.depth, limits)? {
                 return Ok(Answer::Different(
                     extract::difference(sides, renaming, walk.steps + 1, schedule, limits)?.into(),
                 ));
             }
-            // Both tests may have run, and each compares at most once for each state.
-            let steps = 2 * (sides.left.states.len() + sides.right.states.len());
+            // All three tests may have run, and none looks further than one step for each state.
+            let steps = 3 * (sides.left.states.len() + sides.right.states.len());
             Ok(Answer::Alike(Proof { method: Method::LinearAlgebra, doubt: doubt([sides.left, sides.right], steps) }))
         })
     }

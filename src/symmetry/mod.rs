@@ -15,6 +15,7 @@ mod proportions;
 mod qualitative;
 mod relation;
 mod sides;
+mod sparse;
 mod study;
 mod symbolic;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::kernel::{Schedule, Walk};
-use super::{Blocks, Notion, Seed, Sides, permutes_states, probe, proportions};
+use super::{Blocks, Notion, Seed, Sides, permutes_states, probe, proportions, sparse};
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Input, Letter, Transducer};
 use crate::limits::Limits;
@@ -42,7 +42,7 @@ fn each_comparison(models: u64, mut visit: impl FnMut(&str, &Program, &Explorer,
 #[test]
 fn no_shortcut_contradicts_the_full_walk() {
     let (limits, seed) = (Limits::default(), Seed::default());
-    let mut proofs = [0; 4];
+    let mut proofs = [0; 5];
     each_comparison(120, |text, program, explorer, permutation, sides| {
         let transducer = sides.left;
         let joint = Blocks::joint(transducer, transducer, &sides.renamings[0], seed, &limits).unwrap();
@@ -54,13 +54,15 @@ fn no_shortcut_contradicts_the_full_walk() {
             let schedule = Schedule::new(notion, &transducer.alphabet, seed);
             let (shortest, proportional) =
                 (full_walk(sides, &schedule), proportions::prove(sides, 0, &schedule, &limits).unwrap());
-            assert!(shortest.is_none() || !(bisimilar || proportional), "{text}");
+            let closed = sparse::prove(sides, 0, schedule.field, &limits).unwrap();
+            assert!(shortest.is_none() || !(bisimilar || proportional || closed), "{text}");
             let mut walk = Walk::new(sides, &schedule).unwrap();
             let ended_early = walk.finish(sides, &schedule, usize::MAX, &limits).unwrap().map(|_| walk.steps + 1);
             assert_eq!(ended_early, shortest, "{text}");
             let probed = probe::first_step(explorer, explorer, sides.renamings, notion).unwrap();
             assert!(probed.is_none() || shortest == Some(1), "{text}");
-            let used = [from_text, bisimilar && !permutes, proportional && !bisimilar, probed.is_some()];
+            let used =
+                [from_text, bisimilar && !permutes, proportional && !bisimilar, closed && !bisimilar, probed.is_some()];
             proofs.iter_mut().zip(used).for_each(|(count, used)| *count += usize::from(used));
         }
     });

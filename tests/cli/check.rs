@@ -94,7 +94,8 @@ fn a_witness_says_when_an_assume_breaks() {
 
 #[test]
 fn sampled_runs_repeat_and_suit_huge_models() {
-    let call = ["run", "examples/aloha.ptx", "--input", "arrive[1] arrive[2];;;", "--sample", "2", "--seed", "3", "--trace"];
+    let call =
+        ["run", "examples/aloha.ptx", "--input", "arrive[1] arrive[2];;;", "--sample", "2", "--seed", "3", "--trace"];
     insta::assert_snapshot!(ptxc(&call).transcript());
     let huge = answer("run examples/lru.ptx -D K=30 --input req[7] --sample 1");
     assert_eq!(huge["samples"][0]["outputs"], json!([["grant[7]"]]));
@@ -102,7 +103,8 @@ fn sampled_runs_repeat_and_suit_huge_models() {
 
 #[test]
 fn the_help_texts() {
-    let texts = ["--help", "check -h", "group -h", "equiv -h", "run -h", "build -h"].map(|line| ptxc(&words(line)).stdout);
+    let texts =
+        ["--help", "check -h", "group -h", "equiv -h", "run -h", "build -h"].map(|line| ptxc(&words(line)).stdout);
     assert!(texts.iter().all(|text| text.contains("Examples:\n  ptxc ")));
     assert!(ptxc(&["completions", "bash"]).stdout.contains("--max-states"));
 }
@@ -146,18 +148,25 @@ fn the_text_proves_only_what_its_live_calls_allow() {
 
 #[test]
 fn limits_give_exit_3_and_say_how_far_it_got() {
-    for (flag, reason) in [("--max-states 50", "--max-states"), ("--max-memory 1M", "--max-memory"), ("--timeout 0.05", "--timeout")] {
+    for (flag, reason) in
+        [("--max-states 50", "--max-states"), ("--max-memory 1M", "--max-memory"), ("--timeout 0.05", "--timeout")]
+    {
         let run = ptxc(&words(&format!("check examples/weighted_ageing.ptx -D CAP=500 --explore --json {flag}")));
         assert_eq!((run.exit, &run.json()["verdict"]), (3, &json!("undecided")), "{flag}");
         assert!(run.json()["reason"].as_str().unwrap().contains(reason), "{}", run.stdout);
     }
     let stopped = answer("check examples/late_bias.ptx -D AFTER=100000 --max-states 50");
-    assert!(stopped["reason"].as_str().unwrap().ends_with("51 states found, no difference within 50 steps"), "{stopped}");
+    assert!(
+        stopped["reason"].as_str().unwrap().ends_with("51 states found, no difference within 50 steps"),
+        "{stopped}"
+    );
 }
 
 #[test]
 fn the_thread_count_changes_nothing() {
-    let export = |threads| ptxc(&words(&format!("build examples/weighted_ageing.ptx -D CAP=3 --emit ir --threads {threads}"))).stdout;
+    let export = |threads| {
+        ptxc(&words(&format!("build examples/weighted_ageing.ptx -D CAP=3 --emit ir --threads {threads}"))).stdout
+    };
     assert!(export(1).len() > 10_000 && export(1) == export(3));
 }
 

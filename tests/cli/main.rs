@@ -4,10 +4,10 @@ mod support;
 
 mod check;
 mod circuits;
-mod manual;
 mod editors;
 mod fmt;
 mod law;
 mod lsp;
+mod manual;
 mod registers;
 mod verify;

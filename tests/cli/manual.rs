@@ -49,7 +49,8 @@ fn run_blocks(wanted: impl Fn(&str) -> bool) {
             if !wanted(&script) {
                 continue;
             }
-            let output = Command::new("bash").args(["-c", &script]).current_dir(&scratch).env("PATH", &path).output().unwrap();
+            let output =
+                Command::new("bash").args(["-c", &script]).current_dir(&scratch).env("PATH", &path).output().unwrap();
             let actual = String::from_utf8(output.stdout).unwrap();
             if !matches(&expected, &actual.lines().collect::<Vec<_>>()) {
                 let errors = String::from_utf8_lossy(&output.stderr);
@@ -89,9 +90,12 @@ fn every_link_leads_somewhere() {
 #[test]
 fn every_diagnostic_code_is_documented() {
     let manual: String = pages().into_iter().map(|page| page.1).collect();
-    let sources = files_in(&Path::new(ROOT).join("src")).into_iter().filter(|path| path.extension().is_some_and(|e| e == "rs"));
+    let sources =
+        files_in(&Path::new(ROOT).join("src")).into_iter().filter(|path| path.extension().is_some_and(|e| e == "rs"));
     let sources: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
-    let is_code = |text: &&str| text.len() == 5 && text.starts_with(['E', 'W']) && text[1..].bytes().all(|b| b.is_ascii_digit());
-    let missing: std::collections::BTreeSet<&str> = sources.split('"').filter(is_code).filter(|code| !manual.contains(code)).collect();
+    let is_code =
+        |text: &&str| text.len() == 5 && text.starts_with(['E', 'W']) && text[1..].bytes().all(|b| b.is_ascii_digit());
+    let missing: std::collections::BTreeSet<&str> =
+        sources.split('"').filter(is_code).filter(|code| !manual.contains(code)).collect();
     assert!(missing.is_empty(), "{missing:?}");
 }

@@ -1,0 +1,163 @@
+//! A shortcut for large models with little hidden state: Tzeng's closure, letter by letter, in the prime field.
+//!
+//! A random step mixes all letters, so the kernel's vectors fill up. One letter leads only to the states that an
+//! observer cannot tell apart, so here vectors stay short and elimination is nearly linear in the states.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::FxHashMap;
+
+use super::Sides;
+use super::field::{Field, Residue};
+use super::kernel::Lane;
+use crate::ir::{Letter, Ref, Renaming, StateId, Step, Transducer};
+use crate::limits::{Limit, Limits};
+
+/// It may do one operation for every so many that the kernel's full walk would, which are that much cheaper.
+const WALK_SHARE: usize = 32;
+const LEAST_WORK: usize = 10_000;
+
+/// The left side's weights and the right side's negated, sorted by side and state.
+type Signed = Vec<((usize, StateId), Residue)>;
+
+struct Side<'a> {
+    transducer: &'a Transducer,
+    /// To the left side's signals.
+    source: Renaming,
+    /// For each label, a number for its letter that both sides share, and its probability.
+    labels: Vec<(usize, Residue)>,
+}
+
+/// A state of a vector, on its way down its decision graph.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    side: usize,
+    step: Step<'a>,
+    at: Ref,
+    weight: Residue,
+}
+
+struct Closure<'a> {
+    field: Field,
+    sides: [Side<'a>; 2],
+    decided: Vec<Option<bool>>,
+    /// In echelon form, by their first entry, which is 1 and left out.
+    rows: FxHashMap<(usize, StateId), Signed>,
+    /// Independent vectors whose successors are still to be added.
+    waiting: VecDeque<Signed>,
+    work_left: usize,
+    limits: &'a Limits,
+}
+
+impl<'a> Closure<'a> {
+    fn spend(&mut self, work: usize) -> Option<()> {
+        let before = self.work_left;
+        self.work_left = before.checked_sub(work)?;
+        (before >> 14 == self.work_left >> 14 || self.limits.check().is_ok()).then_some(())
+    }
+
+    /// `None` if the sides' totals differ on the vector, or the work runs out.
+    fn add(&mut self, vector: BTreeMap<(usize, StateId), Residue>) -> Option<()> {
+        let field = self.field;
+        vector.values().fold(Residue::ZERO, |sum, &weight| field.add(sum, weight)).is_zero().then_some(())?;
+        let (original, mut rest): (Signed, _) = (vector.clone().into_iter().collect(), vector);
+        while let Some((first, lead)) = rest.pop_first() {
+            match self.rows.get(&first) {
+                _ if lead.is_zero() => {}
+                Some(row) => {
+                    for &(place, weight) in row {
+                        let entry = rest.entry(place).or_default();
+                        *entry = field.sub(*entry, field.mul(lead, weight));
+                    }
+                    self.spend(row.len() + 1)?;
+                }
+                None => {
+                    let inverse = field.inverse(lead);
+                    let row = rest.into_iter().filter(|entry| !entry.1.is_zero());
+                    self.rows.insert(first, row.map(|(place, weight)| (place, field.mul(weight, inverse))).collect());
+                    self.waiting.push_back(original);
+                    break;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Adds the successors for every class of inputs that the cursors' graphs tell apart.
+    fn branch(&mut self, mut cursors: Vec<Cursor<'a>>) -> Option<()> {
+        self.spend(cursors.len())?;
+        let mut undecided = None;
+        for cursor in &mut cursors {
+            while !cursor.at.is_leaf() {
+                let node = cursor.step.nodes[cursor.at.index()];
+                let signal = self.sides[cursor.side].source.inputs[node.signal as usize] as usize;
+                let Some(value) = self.decided[signal] else {
+                    undecided.get_or_insert(signal);
+                    break;
+                };
+                cursor.at = if value { node.high } else { node.low };
+            }
+        }
+        if let Some(signal) = undecided {
+            for value in [false, true] {
+                self.decided[signal] = Some(value);
+                self.branch(cursors.clone())?;
+            }
+            self.decided[signal] = None;
+            return Some(());
+        }
+        let mut by_letter: BTreeMap<usize, BTreeMap<_, Residue>> = BTreeMap::new();
+        for Cursor { side, step, at, weight } in cursors {
+            for edge in step.leaf(at.index()) {
+                let (letter, probability) = self.sides[side].labels[edge.label as usize];
+                let entry = by_letter.entry(letter).or_default().entry((side, edge.next)).or_default();
+                *entry = self.field.add(*entry, self.field.mul(weight, probability));
+            }
+            self.spend(step.leaf(at.index()).len())?;
+        }
+        by_letter.into_values().try_for_each(|vector| self.add(vector))
+    }
+
+    fn expand(&mut self, vector: &Signed, movers: &[u32]) -> Option<()> {
+        movers.iter().enumerate().try_for_each(|(mover, &image)| {
+            let cursors = vector.iter().map(|&((side, state), weight)| {
+                let step = self.sides[side].transducer.step(state);
+                Cursor { side, step, at: step.roots[[mover, image as usize][side]], weight }
+            });
+            self.branch(cursors.collect())
+        })
+    }
+}
+
+/// Whether it finds a proof that the complete sides agree exactly under one renaming.
+pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &'a Limits) -> Result<bool, Limit> {
+    let (mut letters, mut start) = (FxHashMap::<Letter, usize>::default(), BTreeMap::new());
+    let mut prepare = |side: usize, transducer: &'a Transducer, lane: Lane| {
+        let signed = |weight| if side == 0 { weight } else { field.sub(Residue::ZERO, weight) };
+        start.extend(lane.vector.iter().map(|&(state, weight)| ((side, state), signed(weight))));
+        let labels = &transducer.labels;
+        let numbers = labels.iter().map(|label| {
+            let fresh = letters.len();
+            *letters.entry(lane.source.output(&transducer.signals(label.letter).collect::<Letter>())).or_insert(fresh)
+        });
+        let labels = numbers.zip(field.embed(labels.iter().map(|label| &label.probability))?).collect();
+        Ok::<_, Limit>(Side { transducer, source: lane.source, labels })
+    };
+    let [left, right] = Lane::pair(field, sides, renaming)?;
+    let walk =
+        (sides.left.states.len() + sides.right.states.len()) * (sides.left.branch_count() + sides.right.branch_count());
+    let mut closure = Closure {
+        field,
+        sides: [prepare(0, sides.left, left)?, prepare(1, sides.right, right)?],
+        decided: vec![None; sides.left.alphabet.inputs.len()],
+        rows: FxHashMap::default(),
+        waiting: VecDeque::new(),
+        work_left: LEAST_WORK + walk / WALK_SHARE,
+        limits,
+    };
+    let mut balanced = closure.add(start).is_some();
+    while balanced && let Some(vector) = closure.waiting.pop_front() {
+        balanced = closure.expand(&vector, &sides.renamings[renaming].movers).is_some();
+    }
+    limits.check().map(|()| balanced)
+}
