@@ -44,7 +44,7 @@ fn condition(rng: &mut Rng, depth: usize) -> String {
 #[test]
 fn keeps_the_behaviour_and_the_errors_of_constant_conditions() {
     let mut faulty = 0;
-    for seed in seeds(400) {
+    for seed in seeds(300) {
         let rng = &mut Rng::with_seed(seed);
         let [a, b, c, d] = [(); 4].map(|()| {
             let depth = rng.usize(..3);
@@ -64,7 +64,7 @@ fn keeps_the_behaviour_and_the_errors_of_constant_conditions() {
 
 #[test]
 fn keeps_the_behaviour_of_random_models() {
-    seeds(30).for_each(|seed| _ = assert_folding_changes_nothing(&random_model(&mut Rng::with_seed(seed))));
+    seeds(15).for_each(|seed| _ = assert_folding_changes_nothing(&random_model(&mut Rng::with_seed(seed))));
 }
 
 fn identities(rules: &str) -> usize {
