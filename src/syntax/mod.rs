@@ -21,7 +21,7 @@ pub use tree::*;
 pub const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// The deepest nesting of expressions, and of blocks. Each operator of a chain and each `else if` is a level.
 pub const MAX_DEPTH: usize = 4000;
-/// The most digits in a number.
-pub const MAX_DIGITS: usize = 1000;
+/// The longest name or number.
+pub const MAX_WORD_BYTES: usize = 1000;
 /// The most errors that one run reports.
 pub const MAX_ERRORS: usize = 50;

@@ -6,7 +6,7 @@ use super::builder::Builder;
 use super::grammar::ItemsParser;
 use super::lexer::{self, Kind, Token};
 use super::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
-use super::{File, Form, ItemKind, MAX_DEPTH, MAX_DIGITS, MAX_ERRORS, MAX_SOURCE_BYTES, foreign};
+use super::{File, Form, ItemKind, MAX_DEPTH, MAX_ERRORS, MAX_SOURCE_BYTES, MAX_WORD_BYTES, foreign};
 use crate::diagnostic::{Diagnostic, Source, Span};
 
 /// How many tokens error recovery may parse again before it gives up.
@@ -24,10 +24,12 @@ pub fn parse(source: &Source) -> (File, Vec<Diagnostic>) {
     if let Some(refusal) = foreign::recognise(text).or_else(|| too_long(text)) {
         return (File { form, abandoned: true, ..File::default() }, vec![refusal]);
     }
-    let (comments, tokens): (Vec<_>, _) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
+    let (comments, tokens): (Vec<_>, Vec<_>) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
     let file = File { form, comments: comments.iter().map(|comment| comment.span).collect(), ..File::default() };
+    if let Some(refusal) = past_a_limit(&tokens) {
+        return (File { abandoned: true, ..file }, vec![refusal]);
+    }
     let mut parser = Parser::new(text, tokens, file);
-    parser.refuse_long_numbers();
     parser.read_items();
     parser.check_header();
     parser.errors.sort_by_key(Diagnostic::span);
@@ -67,6 +69,24 @@ fn too_long(text: &str) -> Option<Diagnostic> {
     (text.len() > MAX_SOURCE_BYTES).then(|| {
         Diagnostic::error("E0110", format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20))
             .help("say what repeats once, with an array, a `for` or a replicated process")
+    })
+}
+
+/// Open brackets are counted here, since each one slows the recovery from an error inside it.
+fn past_a_limit(tokens: &[Token]) -> Option<Diagnostic> {
+    let mut open = 0usize;
+    tokens.iter().find_map(|token| {
+        match token.fixed() {
+            "(" | "[" | "{" => open += 1,
+            ")" | "]" | "}" => open = open.saturating_sub(1),
+            _ => {}
+        }
+        if matches!(token.kind, Kind::Name | Kind::Number) && token.span.range().len() > MAX_WORD_BYTES {
+            let what = if token.kind == Kind::Name { "name" } else { "number" };
+            let error = Diagnostic::error("E0112", format!("this {what} is longer than {MAX_WORD_BYTES} bytes"));
+            return Some(error.at(token.span, "too long"));
+        }
+        (open > MAX_DEPTH).then(|| too_deep(token.span))
     })
 }
 
@@ -124,16 +144,6 @@ pub(super) fn run<'a>(
 impl<'a> Parser<'a> {
     fn new(text: &'a str, tokens: Vec<Token>, file: File) -> Parser<'a> {
         Parser { text, tokens, file, errors: Vec::new(), resume: 0, quiet_until: 0, work: 0 }
-    }
-
-    fn refuse_long_numbers(&mut self) {
-        for token in &mut self.tokens {
-            if token.kind == Kind::Number && token.span.range().len() > MAX_DIGITS {
-                token.kind = Kind::Hole;
-                let error = Diagnostic::error("E0112", format!("this number has more than {MAX_DIGITS} digits"));
-                self.errors.push(error.at(token.span, "too long").help("compute it with `pow`"));
-            }
-        }
     }
 
     /// Reads items up to the next syntax error, if there is one and the file is not abandoned.

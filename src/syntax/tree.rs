@@ -208,7 +208,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    /// The digits, such as `12` or `0.25`: at most [`super::MAX_DIGITS`] of them.
+    /// The digits, such as `12` or `0.25`: at most [`super::MAX_WORD_BYTES`] of them.
     Number(String),
     Bool(bool),
     None,

@@ -14,6 +14,8 @@ use crate::syntax::{self, Name};
 
 /// No spelling is suggested among more names than this.
 const MAX_SUGGESTIONS: usize = 2000;
+/// Nor for a longer name, since comparing two takes the product of their lengths.
+const LONGEST_MISSPELLING: usize = 40;
 
 pub struct Symbol<'a> {
     pub state: State<'a>,
@@ -225,7 +227,7 @@ impl<'a> Checker<'a> {
         match text {
             "int" | "integer" | "nat" | "double" | "real" => error.help("a number's type is a range, such as `0..7`"),
             "null" | "nil" | "NULL" => error.help("the value for no process is `none`").fix(name.span, "none"),
-            _ => match closest(text, visible) {
+            _ => match likely(name, visible) {
                 Some(declared) => suggest(error, name, [declared]),
                 None => suggest(error, name, ["true", "false", "none", "bool", "proc"]),
             },
@@ -233,8 +235,12 @@ impl<'a> Checker<'a> {
     }
 }
 
+fn likely<'a>(name: &Name, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if name.text.len() > LONGEST_MISSPELLING { None } else { closest(&name.text, candidates) }
+}
+
 pub fn suggest<'a>(error: Diagnostic, name: &Name, candidates: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-    match closest(&name.text, candidates) {
+    match likely(name, candidates) {
         Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(name.span, meant),
         None => error,
     }

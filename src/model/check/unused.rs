@@ -1,9 +1,20 @@
-//! Warnings about names that nothing uses.
+//! Warnings about names that nothing uses, and rules that nothing reaches.
 
 use super::Checker;
 use crate::diagnostic::Diagnostic;
 use crate::model::index::{DeclarationId, Role};
-use crate::syntax::MAX_ERRORS;
+use crate::syntax::{Item, ItemKind, MAX_ERRORS};
+
+fn rule_after_otherwise(process: &Item) -> Option<Diagnostic> {
+    let ItemKind::Process { body, .. } = &process.kind else { return None };
+    let mut rules =
+        body.iter().filter_map(|item| if let ItemKind::Rule(rule) = &item.kind { Some(rule) } else { None });
+    let otherwise = rules.find(|rule| rule.guard.is_none())?;
+    let warning = Diagnostic::warning("W0202", "this rule is never tried")
+        .at(rules.next()?.head, "")
+        .also(otherwise.head, "this one always fires first");
+    Some(warning.help("an instance takes only its first rule whose guard holds; put `otherwise` last"))
+}
 
 impl Checker<'_> {
     pub(super) fn unused(&self) -> Vec<Diagnostic> {
@@ -13,7 +24,8 @@ impl Checker<'_> {
                 used[parent] |= used[id];
             }
         }
-        (0..used.len()).filter_map(|id| self.warning(id, &used)).take(MAX_ERRORS).collect()
+        let names = (0..used.len()).filter_map(|id| self.warning(id, &used));
+        self.file.items.iter().filter_map(rule_after_otherwise).chain(names).take(MAX_ERRORS).collect()
     }
 
     fn warning(&self, id: DeclarationId, used: &[bool]) -> Option<Diagnostic> {

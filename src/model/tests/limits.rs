@@ -68,6 +68,8 @@ fn sizes_have_limits() {
     assert_eq!(compiled("model m; processes 100001;").unwrap_err()[0].code, "E0312");
     assert_eq!(codes(&" ".repeat(MAX_SOURCE_BYTES)), ["E0110"]);
     assert_eq!(codes(&format!("const A = {};", "9".repeat(1001))), ["E0112"]);
+    assert_eq!(codes(&format!("const {} = 1;", "A".repeat(1001))), ["E0112"]);
+    assert_eq!(codes(&"(".repeat(MAX_DEPTH + 1)), ["E0111"]);
     assert_eq!(codes(&format!("input a[{}];", "0..0,".repeat(65))), ["E0314"]);
     assert_eq!(codes(&format!("input a[{}];", "0..pow(2, 60),".repeat(64))), ["E0315"]);
     let doubling = "def d0 = 1;".to_owned() + &numbered(60, |n| format!("def d{} = d{n} + d{n};", n + 1));
