@@ -101,6 +101,10 @@ impl Site<'_> {
             let error = Diagnostic::error("E0102", format!("expected {}, found {}", self.wanted(), self.found()));
             return self.with_form(error.at(self.gap(), "something is missing here"));
         };
+        if matches!(symbol, ":" | "," | "->") && self.expects("&&") && self.word(0) != "{" {
+            // An operator may be what is missing.
+            return self.unexpected();
+        }
         let error = Diagnostic::error("E0102", format!("missing `{symbol}` before {}", self.found()))
             .at(self.gap(), format!("add `{symbol}` here"))
             .fix(

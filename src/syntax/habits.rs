@@ -160,7 +160,7 @@ fn reserved_word(site: &Site) -> Option<Habit> {
         .fix(span, format!("{word}_"));
     let next = site.word(offset + 1);
     let sure = follows_a_name.contains(&next) || matches!(next, "[" | "{" | "(") && !site.expects("HOLE");
-    (sure && !(word == "in" && next == "("))
+    (sure && !matches!((word, next), ("in" | "when" | "assume", "(") | ("otherwise", "->")))
         .then(|| Habit { error, edit: None, sure }.reading(site, offset, 1, &[Kind::Name]))
 }
 
@@ -211,7 +211,9 @@ fn rule(site: &Site) -> Option<Habit> {
     Some(match (site.word(-1), site.word(0)) {
         (_, "[") if site.expects("when") => advice(site, "a rule begins with `when`", blocks),
         (_, "'") if in_rule && site.word(1) == "=" => advice(site, "a rule's updates stand in a block", blocks),
-        ("->" | ":", "emit" | "(") if in_rule => advice(site, "a rule's updates stand in a block", blocks),
+        ("->" | ":", "emit" | "let" | "for") if in_rule => {
+            advice(site, "a rule's updates stand in a block", blocks).unless_a_token_is_missing()
+        }
         ("elif" | "elsif" | "elseif", _) if site.expects("'") => respelt(site, -1, "a further condition", "else if")?,
         ("=>", "{") if in_rule => respelt(site, -1, "the arrow after a guard", "->")?,
         ("for", "(") => {

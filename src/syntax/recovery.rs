@@ -60,6 +60,10 @@ impl Parser<'_> {
                 let (error, edit) = self.guess(stuck, insertion);
                 self.errors.extend((stuck.at >= self.quiet_until).then_some(error));
                 self.quiet_until = edit.range.start + edit.with.len() + 1;
+                if !matches!(edit.with[..], [Kind::Skipped | Kind::Fixed(";" | "}"), ..]) {
+                    let site = self.site(stuck);
+                    self.file.guessed.push(site.part().first().map_or(site.span(), |first| first.span.to(site.span())));
+                }
                 edit
             }
         };

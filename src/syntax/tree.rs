@@ -19,6 +19,8 @@ pub struct File {
     pub comments: Vec<Span>,
     /// The names in text that error recovery skipped, which may have declared them.
     pub skipped_names: Vec<Span>,
+    /// Where error recovery guessed what was meant, so that the tree may be wrong.
+    pub guessed: Vec<Span>,
     /// The parser gave up before the end, so the items say little about the text.
     pub abandoned: bool,
 }

@@ -101,6 +101,8 @@ struct Checker<'a> {
     names: FxHashMap<(Option<DeclarationId>, &'a str), DeclarationId>,
     /// Names that text with a syntax error may have declared.
     skipped: FxHashSet<&'a str>,
+    /// Whether some declaration lacks its name, which any unknown one may be.
+    nameless: bool,
     scope: Scope<'a>,
     /// The declarations being resolved, outermost first, each with the use that asked for it.
     resolving: Vec<(DeclarationId, Span)>,
@@ -144,6 +146,7 @@ impl<'a> Checker<'a> {
             symbols: Vec::new(),
             names: FxHashMap::default(),
             skipped: file.skipped_names.iter().map(|&span| source.slice(span)).collect(),
+            nameless: false,
             scope: Scope::default(),
             resolving: Vec::new(),
             counting_processes: false,
@@ -155,7 +158,8 @@ impl<'a> Checker<'a> {
     }
 
     fn report(&mut self, error: Diagnostic) {
-        if !self.is_swamped() {
+        let in_doubt = |at: Span| self.file.guessed.iter().any(|guess| guess.start <= at.end && at.start <= guess.end);
+        if !self.is_swamped() && !error.span().is_some_and(in_doubt) {
             self.errors.push(error);
         }
     }

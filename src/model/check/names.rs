@@ -89,6 +89,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn add_symbol(&mut self, name: &Name, role: Role, scope: Span, state: State<'a>) -> DeclarationId {
+        self.nameless |= name.text.is_empty();
         let (name, span) = (name.text.clone(), name.span);
         self.index.declarations.push(Declaration { name, span, role, scope, parent: None, detail: String::new() });
         let callable = matches!(state, State::Waiting(Written::Def([_, ..], _)));
@@ -196,7 +197,7 @@ impl<'a> Checker<'a> {
 
     /// Whether an unknown name needs no error of its own.
     pub(super) fn is_excused(&self, name: &Name) -> bool {
-        name.text.is_empty() || self.skipped.contains(name.text.as_str()) || self.is_swamped()
+        self.nameless || name.text.is_empty() || self.skipped.contains(name.text.as_str()) || self.is_swamped()
     }
 
     /// A member of any process that has this name.

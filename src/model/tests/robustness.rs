@@ -20,6 +20,19 @@ fn survives(text: &str) {
     assert!(syntax::format(&source).is_ok() || analysis.model.is_none());
 }
 
+#[test]
+fn one_slip_gives_one_error() {
+    let slips = [
+        "var : bool = false; assume x && x;",
+        "assume req[proc(1) && req[proc(2)];",
+        "assume count(p in proc: req[p] <= 1;",
+        "var x: proc = uniform(p in proc p != proc(1));",
+        "process a { when req[proc(1)] -> emit grant[proc(1)]; } }",
+        "process a { when true -> { if true {} \n otherwise -> {} }",
+    ];
+    slips.iter().for_each(|text| assert_eq!(super::codes(text).len(), 1, "{text}"));
+}
+
 fn word() -> impl Strategy<Value = &'static str> {
     let others =
         "; ( ) [ ] { } ' = , : -> == && || ! + - * / % < | . ? => .. 0 1 0.5 x K me req grant main é & # \n /* //";
