@@ -166,7 +166,7 @@ impl Compiler<'_> {
                 scan.each(frame, |frame| {
                     let (candidate, weight) = (frame.slots[slot], weight.eval(frame)?);
                     if weight.is_negative() {
-                        let label = format!("this is {weight} for {}", frame.model.show(ty, candidate));
+                        let label = format!("this is {weight} for the candidate {}", frame.model.show(ty, candidate));
                         let error = Diagnostic::error("E0412", "a weight is negative");
                         return Err(frame.fail(error.at(weight_span.unwrap_or(span), label)));
                     }

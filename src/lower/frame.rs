@@ -13,6 +13,9 @@ use crate::limits::{Limits, Stop};
 use crate::model::Model;
 use crate::number::Rational;
 
+/// The code of conflicting assignments, whose message names both instances.
+pub const CONFLICT: &str = "E0410";
+pub const NOBODY: u32 = u32::MAX;
 const UNKNOWN: u8 = 2;
 const WORK_BETWEEN_CHECKS: u64 = 1 << 16;
 
@@ -53,7 +56,7 @@ pub struct Frame {
     /// An empty list with room, so that a draw allocates nothing.
     pub spare_options: Vec<(i64, Rational)>,
     pub mover: u32,
-    /// The instance whose rule is running, numbered as movers are.
+    /// The instance whose rule is running, numbered as movers are, or [`NOBODY`].
     pub instance: u32,
     /// The order in which quantifiers try processes.
     pub read_order: Vec<i64>,
@@ -85,7 +88,7 @@ impl Frame {
             draws: Draws::default(),
             spare_options: Vec::new(),
             mover: 0,
-            instance: 0,
+            instance: NOBODY,
             read_order: (0..model.process_count as i64).collect(),
             memos: vec![Remembered::default(); sizes.memos],
             rankings: vec![Remembered::default(); sizes.rankings],
@@ -190,7 +193,7 @@ impl Frame {
         let write = |instance, value| format!("{} writes {} here", instances.name(instance), model.show(ty, value));
         let (first_span, first_instance) = self.writers[slot];
         let message = format!("`{}` is given two different values in one step", layout.name(model, slot));
-        let error = Diagnostic::error("E0410", message)
+        let error = Diagnostic::error(CONFLICT, message)
             .at(span, write(self.instance, value))
             .also(first_span, write(first_instance, layout.fields[slot].get(&self.next)))
             .note("all assignments of a step take effect together, so a later one does not override an earlier one")

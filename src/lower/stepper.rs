@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::frame::{Frame, Trap};
-use super::program::Program;
+use super::frame::{CONFLICT, Frame, NOBODY, Trap};
+use super::program::{Program, instances};
 use super::wide::{Refusal, Wide};
+use crate::diagnostic::Diagnostic;
 use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
 use crate::limits::{Limit, Stop};
 
@@ -81,6 +82,7 @@ impl<'p> ModelStepper<'p> {
             self.frame.set_input(signal, None);
         }
         self.false_sides.clear();
+        self.frame.instance = NOBODY;
         self.frame.draws.clear();
     }
 
@@ -98,8 +100,20 @@ impl<'p> ModelStepper<'p> {
             }
             Interrupt::Trap => Err(match self.frame.cause.take().expect("a trap has a cause").0 {
                 Stop::Limit(limit) => limit.into(),
-                Stop::Error(error) => Halt::Fault(error.in_source(&self.program.model.source), self.frame.input()),
+                Stop::Error(error) => Halt::Fault(self.placed(error), self.frame.input()),
             }),
+        }
+    }
+
+    /// Adds the file, and which of several instances ran into the error.
+    fn placed(&self, error: Diagnostic) -> Diagnostic {
+        let (model, instance) = (&self.program.model, self.frame.instance);
+        let error = error.in_source(&model.source);
+        match self.program.instances.get(instance as usize) {
+            Some(&(process, _)) if model.processes[process].own.is_some() && error.code != CONFLICT => {
+                error.note(format!("in the rule that {} takes", instances(model).name(instance)))
+            }
+            _ => error,
         }
     }
 
@@ -161,6 +175,7 @@ impl<'p> ModelStepper<'p> {
                 frame.instance = instance as u32;
                 program.processes[process].run(frame, own)?;
             }
+            frame.instance = NOBODY;
             if let Some(epilogue) = &program.epilogue {
                 epilogue(frame)?;
             }
