@@ -85,7 +85,7 @@ impl<'a> Measured<'a> {
     }
 
     fn reason(&self) -> String {
-        self.bounds.gave_up.as_ref().map(|limit| self.session.explain(limit)).unwrap_or_default()
+        self.bounds.gave_up.as_ref().map(ToString::to_string).unwrap_or_default()
     }
 
     fn bounds_text(&self) -> String {

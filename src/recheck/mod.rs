@@ -7,6 +7,8 @@ mod file;
 mod group;
 mod proof;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 pub use self::file::{Certificate, Notion, Start, Verdict};

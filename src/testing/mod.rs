@@ -1,6 +1,7 @@
 //! What the unit tests share: random models, and a brute-force oracle to compare with.
 
 pub mod automata;
+mod checkers;
 mod evaluator;
 mod generate;
 pub mod oracle;

@@ -30,7 +30,7 @@ pub struct Effort {
 
 impl Effort {
     /// Some seconds, and some hundred megabytes.
-    pub const DEFAULT: Effort = Effort { work: 60_000_000, branches: 8_000_000, elements: 6_000 };
+    pub const DEFAULT: Effort = Effort { work: 40_000_000, branches: 8_000_000, elements: 6_000 };
     /// For a search that a time limit ends.
     pub const TIMED: Effort = Effort { work: usize::MAX / 2, branches: 32_000_000, elements: 50_000 };
 }

@@ -1,8 +1,8 @@
 //! Breadth-first search for the word on which the left side's probability most exceeds the right side's.
 //!
-//! One sign is enough, since a group holds the inverse of each element. What a vector can still reach grows with
-//! each entry, scales with the vector, and is at most its positive mass. So a vector is dropped once that mass is no
-//! more than the best so far, or once it lies below c times one that is no deeper, for some c ≤ 1.
+//! One sign is enough, since a group holds the inverse of each element. What a vector can still reach is linear for
+//! each word, and at most its positive mass. So it cannot beat the best so far if that mass does not; nor, unless
+//! one that is no deeper does, if it is c times that one plus a positive mass of at most 1 - c times the best.
 
 use std::rc::Rc;
 
@@ -14,14 +14,16 @@ use crate::number::Rational;
 use crate::symmetry::Difference;
 use crate::symmetry::symbolic::{Automaton, Origin, Span, Split, Terms, Vector, Vertex, cost, gather, total};
 
-/// A new vector is compared with this many earlier ones of its support, the latest.
+/// A new vector is compared with this many earlier ones of its support, those last of use.
 const MOST_RIVALS: usize = 32;
-/// One vector's step may take this fraction of the work, so that deeper words get their turn.
+/// One vector's step may take this fraction of the work that is left, and a layer leaves this fraction over, so
+/// that deeper words get their turn.
 const STEP_SHARE: usize = 8;
 /// Equivalences get this much work even when the search has only begun.
 const LEAST_LEARNING: usize = 10_000;
-/// What storing a vector costs, beyond its entries.
-const KEEPING_COST: usize = 16;
+/// The work for each entry of a vector that is stored, which bounds the memory, or compared.
+const KEEPING_COST: usize = 8;
+const COMPARING_COST: usize = 2;
 
 pub struct Goal {
     /// Differences up to this are of no interest.
@@ -46,25 +48,44 @@ pub struct Findings {
 struct Node {
     origin: Origin,
     /// `None` once it has been expanded, or another of its layer covers it.
-    vector: Option<Rc<Vector>>,
+    vector: Option<Rc<Weighed>>,
 }
 
 fn positive_mass<K>(sparse: &[(K, Rational)]) -> Rational {
     sparse.iter().map(|(_, mass)| mass).filter(|mass| !mass.is_negative()).sum()
 }
 
-/// Whether `low` ≤ c × `high` for some c ≤ 1. They have the same signs on the same vertices.
-fn is_covered(low: &Vector, high: &Vector) -> bool {
-    let (mut least, mut most) = (Rational::ZERO, Rational::ONE);
-    low.iter().zip(high).all(|((_, low), (_, high))| {
-        let ratio = low / high;
-        if low.is_negative() {
-            most = ratio.min(most.clone());
-        } else {
-            least = ratio.max(least.clone());
+/// A vector with its positive mass.
+struct Weighed {
+    vector: Vector,
+    reach: Rational,
+}
+
+impl Weighed {
+    /// Whether for some c from 0 to 1, `self` - c × `rival` has a positive mass of at most (1 - c) × `floor`. The
+    /// two have the same signs on the same vertices.
+    fn is_covered_by(&self, rival: &Weighed, floor: &Rational, work: &mut usize) -> bool {
+        if self.reach > rival.reach {
+            return false;
         }
-        least <= most
-    })
+        *work += COMPARING_COST * (cost(&self.vector) + cost(&rival.vector));
+        // That mass plus c × `floor` is convex in c, and bends where an entry of the difference changes sign.
+        let pairs = || self.vector.iter().zip(&rival.vector).map(|((_, own), (_, other))| (own, other));
+        let mut bends: Vec<_> = pairs().map(|(own, other)| (own / other, other)).collect();
+        bends.sort();
+        let mut slope = floor - &rival.reach;
+        let lowest = bends.into_iter().find(|(_, other)| {
+            slope += &other.abs();
+            !slope.is_negative()
+        });
+        let c = lowest.map_or(Rational::ONE, |(bend, _)| bend.min(Rational::ONE));
+        let mut excess = &(&c - &Rational::ONE) * floor;
+        pairs()
+            .map(|(own, other)| own - &(other * &c))
+            .filter(|rest| !rest.is_negative())
+            .for_each(|rest| excess += &rest);
+        excess <= Rational::ZERO
+    }
 }
 
 pub struct Search<'a> {
@@ -74,9 +95,9 @@ pub struct Search<'a> {
     goal: Goal,
     best: Option<Origin>,
     nodes: Vec<Node>,
-    seen: FxHashSet<Rc<Vector>>,
+    seen: FxHashSet<Vector>,
     /// By support and signs.
-    rivals: FxHashMap<Vec<(Vertex, bool)>, Vec<(usize, Rc<Vector>)>>,
+    rivals: FxHashMap<Vec<(Vertex, bool)>, Vec<(usize, Rc<Weighed>)>>,
     /// Vectors that no word gives a total other than 0.
     idle: Span,
     /// The most that anything left aside can reach, and the first reason for leaving it.
@@ -121,32 +142,33 @@ impl<'a> Search<'a> {
     }
 
     /// Takes each vector through step number `steps`.
-    fn expand_layer(&mut self, layer: Vec<(usize, Rc<Vector>)>, steps: usize) {
+    fn expand_layer(&mut self, layer: Vec<(usize, Rc<Weighed>)>, steps: usize) {
         if steps.is_power_of_two() && steps > 1 && steps < self.goal.depth && self.goal.horizon >= self.goal.depth {
             self.learn_equivalences(&layer);
         }
-        for (node, vector) in layer {
-            let reach = positive_mass(&vector);
-            if self.is_over() || reach <= self.goal.floor {
+        let layer_end = self.goal.max_work - self.goal.max_work.saturating_sub(self.work) / STEP_SHARE;
+        for (node, weighed) in layer {
+            if self.is_over() || weighed.reach <= self.goal.floor {
                 continue;
             }
-            if let Err(limit) = self.expand(node, &vector, steps) {
+            let max_work = layer_end.min(self.work + self.goal.max_work.saturating_sub(self.work) / STEP_SHARE);
+            if let Err(limit) = self.expand(node, &weighed.vector, steps, max_work) {
                 let (most, _) = self.abandoned.get_or_insert((Rational::ZERO, limit));
-                *most = reach.max(most.clone());
+                *most = (&weighed.reach).max(most).clone();
             }
         }
     }
 
     /// Looks for vectors whose two sides are equivalent but for their size, for at most the work done so far.
-    fn learn_equivalences(&mut self, layer: &[(usize, Rc<Vector>)]) {
+    fn learn_equivalences(&mut self, layer: &[(usize, Rc<Weighed>)]) {
         let max_work = self.work + (self.work + LEAST_LEARNING).min(self.goal.max_work / STEP_SHARE);
-        for (_, vector) in layer {
-            let (left, right) = (positive_mass(vector), &positive_mass(vector) - &total(vector));
+        for Weighed { vector, reach: left } in layer.iter().map(|(_, weighed)| &**weighed) {
+            let right = left - &total(vector);
             if self.work > max_work || right.is_zero() {
                 continue;
             }
             let scaled =
-                vector.iter().map(|(vertex, mass)| (*vertex, mass / if mass.is_negative() { &right } else { &left }));
+                vector.iter().map(|(vertex, mass)| (*vertex, mass / if mass.is_negative() { &right } else { left }));
             let unknown = self.idle.reduce(scaled.collect(), &mut self.work);
             // A limit is met again by the search itself.
             if let Ok(Some(rows)) = self.automaton.balanced_space(vec![unknown], &mut self.work, max_work, self.limits)
@@ -167,11 +189,10 @@ impl<'a> Search<'a> {
         std::cmp::min_by_key(reduced, vector, |vector| positive_mass(vector))
     }
 
-    fn expand(&mut self, node: usize, vector: &Vector, steps: usize) -> Result<(), Limit> {
+    fn expand(&mut self, node: usize, vector: &Vector, steps: usize, max_work: usize) -> Result<(), Limit> {
         if steps > self.goal.horizon {
             return Err(Limit::Other("the model is too large to search beyond its first steps".to_owned()));
         }
-        let max_work = self.goal.max_work.min(self.work.saturating_add(self.goal.max_work / STEP_SHARE));
         self.spend(cost(vector), max_work)?;
         for (action, mut terms) in self.automaton.advance(vector) {
             // After the last step only the total matters, and far more terms merge.
@@ -220,23 +241,24 @@ impl<'a> Search<'a> {
     }
 
     fn keep(&mut self, vector: Vector, origin: Origin) {
-        if positive_mass(&vector) <= self.goal.floor || self.seen.contains(&vector) {
+        let (reach, floor, work) = (positive_mass(&vector), &self.goal.floor, &mut self.work);
+        if reach <= *floor || !self.seen.insert(vector.clone()) {
             return;
         }
         let signs = vector.iter().map(|(vertex, mass)| (*vertex, mass.is_negative())).collect();
-        let (rivals, vector) = (self.rivals.entry(signs).or_default(), Rc::new(vector));
-        self.seen.insert(vector.clone());
-        self.work += KEEPING_COST + (2 * rivals.len() + 1) * cost(&vector);
-        if rivals.iter().any(|(_, rival)| is_covered(&vector, rival)) {
-            return;
+        let (rivals, new) = (self.rivals.entry(signs).or_default(), Rc::new(Weighed { vector, reach }));
+        *work += KEEPING_COST * cost(&new.vector);
+        if let Some(position) = rivals.iter().rposition(|(_, rival)| new.is_covered_by(rival, floor, work)) {
+            // One that has covered a vector is likely to cover the next.
+            return rivals[position..].rotate_left(1);
         }
-        for (covered, _) in rivals.extract_if(.., |(_, rival)| is_covered(rival, &vector)) {
+        for (covered, _) in rivals.extract_if(.., |(_, rival)| rival.is_covered_by(&new, floor, work)) {
             self.nodes[covered].vector = None;
         }
         if rivals.len() == MOST_RIVALS {
             rivals.remove(0);
         }
-        rivals.push((self.nodes.len(), vector.clone()));
-        self.nodes.push(Node { origin, vector: Some(vector) });
+        rivals.push((self.nodes.len(), new.clone()));
+        self.nodes.push(Node { origin, vector: Some(new) });
     }
 }

@@ -103,3 +103,12 @@ fn a_search_ends_where_the_sides_are_equivalent_without_being_bisimilar() {
           otherwise -> { won' = won || flip(1/3); } }";
     assert_eq!(gap(text, BRIEF), ["1/100", "1/100"]);
 }
+
+#[test]
+fn a_slight_bias_is_measured_long_before_the_masses_are_that_small() {
+    let tiny = format!("1/2{}1", "0".repeat(29));
+    assert_eq!(gap(include_str!("../../../examples/late_bias.ptx"), Effort::DEFAULT), [tiny.clone(), tiny]);
+    let coins = include_str!("../../../examples/coin_bits.ptx").replace("BITS = 4", "BITS = 10");
+    let [lower, upper] = gap(&coins.replace("K = 3", "K = 7"), Effort::DEFAULT);
+    assert_eq!(lower, upper);
+}

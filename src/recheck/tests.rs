@@ -1,0 +1,111 @@
+use serde_json::Value;
+
+use super::*;
+use crate::diagnostic::Source;
+use crate::group::Permutation;
+use crate::lower::Program;
+use crate::symmetry::certificate::Statement;
+use crate::symmetry::{self, Study};
+use crate::testing::oracle::{Table, all_permutations};
+use crate::testing::{compile, seeds, sound_models};
+
+fn is_confirmed(certificate: &Value, program: &Program) -> bool {
+    let certificate = Certificate::read(&Source::new("certificate", certificate.to_string())).unwrap();
+    match certificate.confirm(program, &Limits::default()) {
+        Err(Rejection::Stop(stop)) => panic!("{stop:?}"),
+        outcome => outcome.is_ok(),
+    }
+}
+
+fn proof(program: &Program, group: &crate::group::Group, start: &str) -> Option<Value> {
+    let mut study = Study::of_model(program, &Limits::default()).unwrap();
+    if start == "uniform" {
+        study.start_uniformly().unwrap();
+    }
+    Statement { origin: String::new(), group, start }.proved(&mut study).unwrap()
+}
+
+fn is_symmetric(table: &Table, group: &crate::group::Group) -> bool {
+    let has_witness =
+        |g: &Permutation| table.under(g.images()).shortest_witness(symmetry::Notion::Exact, usize::MAX).is_some();
+    !group.generators().iter().any(has_witness)
+}
+
+#[test]
+fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
+    let (mut with_basis, mut refused) = (0, 0);
+    for (text, initial) in sound_models(60, 8).filter(|(_, table)| table.processes > 1) {
+        let program = Program::new(compile(&text));
+        let (cyclic, all) =
+            (crate::group::Group::cyclic(initial.processes), crate::group::Group::symmetric(initial.processes));
+        let tables = [("uniform", initial.started_uniformly()), ("initial", initial)];
+        for (position, (start, table)) in tables.iter().enumerate() {
+            for group in [&cyclic, &all] {
+                let certificate = proof(&program, group, start);
+                assert_eq!(certificate.is_some(), is_symmetric(table, group), "{start}\n{text}");
+                let Some(mut certificate) = certificate else { continue };
+                assert!(is_confirmed(&certificate, &program), "{certificate}\n{text}");
+                with_basis += usize::from(certificate["proof"]["basis"] != Value::Array(Vec::new()));
+                let (other_start, other) = &tables[1 - position];
+                certificate["start"] = (*other_start).into();
+                if !is_symmetric(other, group) {
+                    assert!(!is_confirmed(&certificate, &program), "{certificate}\n{text}");
+                    refused += 1;
+                }
+            }
+        }
+    }
+    assert!(with_basis > 0 && refused > 0, "{with_basis} with a basis, {refused} refused");
+}
+
+/// However a proof is bent, it cannot be confirmed for a model that is not symmetric.
+#[test]
+fn no_altered_proof_passes_for_a_biased_model() {
+    let text = include_str!("../../examples/early_late.ptx");
+    let certificate = proof(&Program::new(compile(text)), &crate::group::Group::symmetric(3), "initial").unwrap();
+    let biased = Program::new(compile(&text.replace("lucky' = flip(1/3)", "lucky' = flip(1/4)")));
+    assert!(!is_confirmed(&certificate, &biased));
+    for seed in seeds(200) {
+        let (mut rng, mut bent) = (fastrand::Rng::with_seed(seed), certificate.clone());
+        for _ in 0..rng.usize(1..5) {
+            let (class, other) = (rng.u32(..6), rng.u32(..6));
+            let basis = bent["proof"]["basis"].as_array_mut().unwrap();
+            match rng.usize(..3) {
+                0 => drop(basis.pop()),
+                1 => basis.push(serde_json::json!({ class.to_string(): "1", other.to_string(): "-1" })),
+                _ => bent["proof"]["classes"][rng.usize(..3)][rng.usize(..2)] = class.into(),
+            }
+        }
+        assert!(!is_confirmed(&bent, &biased), "{bent}");
+    }
+}
+
+#[test]
+fn groups_have_the_members_that_multiplying_out_gives() {
+    let limits = Limits::default();
+    for seed in seeds(150) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let degree = rng.usize(1..=5);
+        let everything = all_permutations(degree);
+        let named = [crate::group::Group::symmetric, crate::group::Group::alternating].map(|group| group(degree));
+        let generators: Vec<Images> = match named.get(seed as usize % 8) {
+            Some(group) => group.generators().iter().map(|generator| generator.images().to_vec()).collect(),
+            None => (0..rng.usize(..3)).map(|_| everything[rng.usize(..everything.len())].clone()).collect(),
+        };
+        let mut members: Vec<Images> = vec![(0..degree as u32).collect()];
+        let mut done = 0;
+        while done < members.len() {
+            for generator in &generators {
+                let product = members[done].iter().map(|&point| generator[point as usize]).collect();
+                members.extend((!members.contains(&product)).then_some(product));
+            }
+            done += 1;
+        }
+        let group = Group::generated(&generators, degree, &limits).ok().unwrap();
+        assert_eq!(group.order(degree), members.len().into(), "{generators:?}");
+        assert!(
+            everything.iter().all(|element| group.contains(element) == members.contains(element)),
+            "{generators:?}"
+        );
+    }
+}
