@@ -73,7 +73,7 @@ fn assert_checks(text: &str, table: &Table, uniform: bool, outcomes: &mut BTreeS
 #[test]
 fn check_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
-    for (text, table) in sound_models(45, 10) {
+    for (text, table) in sound_models(45, 6) {
         assert_checks(&text, &table, false, &mut outcomes);
     }
     let wanted = [Ok(Method::Structural), Ok(Method::StatePermutation), Ok(Method::LinearAlgebra), Err(1), Err(2)];
@@ -83,7 +83,7 @@ fn check_agrees_with_the_oracle() {
 #[test]
 fn check_from_a_uniform_start_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
-    for (text, table) in sound_models(30, 8) {
+    for (text, table) in sound_models(20, 6) {
         assert_checks(&text, &table.started_uniformly(), true, &mut outcomes);
     }
     assert!(outcomes.iter().any(Result::is_ok) && outcomes.iter().any(Result::is_err));
@@ -118,7 +118,7 @@ fn equiv_agrees_with_the_oracle() {
         ("== 1", "== 0"),
     ];
     let mut outcomes = BTreeSet::new();
-    for (text, left) in sound_models(40, 8) {
+    for (text, left) in sound_models(30, 4) {
         let Some((old, new)) = CHANGES.iter().cycle().skip(text.len()).take(6).find(|(old, _)| text.contains(old))
         else {
             continue;

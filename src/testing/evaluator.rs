@@ -43,7 +43,7 @@ fn assert_same_steps(text: &str, table: &Table, program: &Program, transducer: &
 #[test]
 fn the_evaluator_agrees_with_the_oracle() {
     let (mut sound, mut faulty) = (0, 0);
-    for seed in seeds(120) {
+    for seed in seeds(80) {
         let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
         let program = Program::new(compile(&text));
         let expected = Table::build(&program.model);

@@ -101,7 +101,11 @@ fn a_tampered_certificate_is_refused() {
         ("bisimulation", "/verdict", json!("asymmetric")),
         ("bisimulation", "/proof/classes", json!([[0, 0, 0], [0, 0, 0]])),
         ("bisimulation", "/proof/states/0", json!("2")),
-        ("bisimulation", "/proof", json!({ "variables": ["arbiter.turn"], "states": [], "classes": [[], []], "basis": [] })),
+        (
+            "bisimulation",
+            "/proof",
+            json!({ "variables": ["arbiter.turn"], "states": [], "classes": [[], []], "basis": [] }),
+        ),
         ("basis", "/proof/basis", json!([])),
         ("basis", "/proof/basis/0", json!({ "0": "1" })),
         ("uniform", "/start", json!("initial")),

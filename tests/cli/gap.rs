@@ -39,18 +39,10 @@ fn the_whole_group_counts_and_not_only_its_generators() {
     let model = "model m; processes 5; output o[proc]; process a { var done: bool = false;
         when !done -> { done' = true; emit o[weighted(p in proc: min(id(p), 6 - id(p)))]; } }";
     // The rotation changes a chance by 1/9 at most, and its square by 2/9.
-    let run = ptxc_with_input(&["check", "-", "--group", "Ck", "--notion", "approx", "--epsilon", "1/9", "--json"], model);
+    let run =
+        ptxc_with_input(&["check", "-", "--group", "Ck", "--notion", "approx", "--epsilon", "1/9", "--json"], model);
     assert_eq!((run.exit, &run.json()["witness"]["shortest"]), (1, &json!(true)));
     assert_eq!(ptxc_with_input(&["gap", "-", "--group", "Ck", "--json"], model).json()["upper"], "2/9");
-}
-
-#[test]
-fn a_search_that_cannot_end_stops_by_itself_with_true_bounds() {
-    let run = ptxc_with_input(&["gap", "-", "--json"], CREEPING);
-    let json = run.json();
-    assert_eq!((run.exit, &json["upper"]), (3, &json!("1")));
-    assert!(json["reason"].as_str().unwrap().contains("--timeout"));
-    assert!(json["witness"]["inputs"].as_array().unwrap().len() > 20);
 }
 
 #[test]

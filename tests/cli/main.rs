@@ -2,10 +2,13 @@
 
 mod support;
 
+mod certificates;
 mod check;
 mod circuits;
 mod editors;
+mod examples;
 mod fmt;
+mod gap;
 mod law;
 mod lsp;
 mod manual;

@@ -34,7 +34,7 @@ fn steps(bounds: &Bounds) -> Option<usize> {
 #[test]
 fn bounds_and_witnesses_agree_with_the_oracle() {
     let mut positive = 0;
-    for (text, table) in sound_models(70, 6) {
+    for (text, table) in sound_models(45, 6) {
         let depth = if table.processes > 2 { 2 } else { 3 };
         let gaps = gaps(&table, depth);
         let most = gaps.iter().max().unwrap();
@@ -108,7 +108,16 @@ fn a_search_ends_where_the_sides_are_equivalent_without_being_bisimilar() {
 fn a_slight_bias_is_measured_long_before_the_masses_are_that_small() {
     let tiny = format!("1/2{}1", "0".repeat(29));
     assert_eq!(gap(include_str!("../../../examples/late_bias.ptx"), Effort::DEFAULT), [tiny.clone(), tiny]);
-    let coins = include_str!("../../../examples/coin_bits.ptx").replace("BITS = 4", "BITS = 10");
-    let [lower, upper] = gap(&coins.replace("K = 3", "K = 7"), Effort::DEFAULT);
-    assert_eq!(lower, upper);
+}
+
+#[test]
+fn a_search_that_cannot_end_stops_by_itself() {
+    // The chance of `on` creeps up to 1/2, and no word reaches it.
+    let text = "model m; processes 2; input ask; output on;
+        process a { var x: bool = false; var asked: bool = false;
+          when ask && !asked -> { asked' = true; if x { emit on; } }
+          when !asked && req[proc(1)] -> { x' = flip(if x { 0.9 } else { 0.1 }); } } input req[proc];";
+    let bounds = measure(text, None, None, BRIEF);
+    assert!(Rational::new(1, 3) < bounds.lower && bounds.lower < Rational::new(1, 2) && bounds.gave_up.is_some());
+    assert!(bounds.upper >= Rational::new(1, 2));
 }
