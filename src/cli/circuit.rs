@@ -63,13 +63,9 @@ fn has_extension(path: &Path, known: &[&str]) -> bool {
 }
 
 pub fn is_verilog(path: &Path, bytes: &[u8]) -> bool {
-    let is_module = || {
-        files::decode(path, bytes)
-            .text
-            .lines()
-            .any(|line| line.trim_end().ends_with("endmodule") && !line.contains("//"))
-    };
-    has_extension(path, &["v", "sv", "vh", "svh"]) || (files::is_stdin(path) && is_module())
+    let ends_module = |line: &str| line.split("//").next().is_some_and(|code| code.trim_end().ends_with("endmodule"));
+    has_extension(path, &["v", "sv", "vh", "svh"])
+        || (path.extension().is_none() && files::decode(path, bytes).text.lines().any(ends_module))
 }
 
 pub fn is_circuit(path: &Path, bytes: &[u8]) -> bool {
@@ -177,8 +173,9 @@ impl CircuitArgs {
                 "E0644",
                 format!("`-D {}={}`: this is not a Verilog constant", define.name, define.value),
             );
-            let value = verilog::constant(&define.value)
-                .ok_or(error.help("write a whole number, 4'b1010, or a string in double quotes"))?;
+            let value = verilog::constant(&define.value).ok_or(
+                error.help("write a whole number, 4'b1010, or a string with quotes for the shell too: '\"TEXT\"'"),
+            )?;
             Ok((define.name.clone(), value))
         };
         let parameters = defines

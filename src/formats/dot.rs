@@ -7,13 +7,15 @@ use super::Export;
 use super::guards::{Guard, guards};
 use super::names::one_line;
 use crate::ir::{Edge, SINK, StateId};
+use crate::number::Rational;
 
 const SHOWN_CUBES: usize = 4;
 const SHOWN_VARIABLES: usize = 12;
 const OUTPUT_COLOUR: &str = "#0b6e4f";
 const CHANCE_COLOUR: &str = "#b4451f";
 
-const STYLE: &str = r##"  graph [rankdir=LR, fontname="Helvetica", bgcolor="white", nodesep=0.4, ranksep=0.4, pad=0.2];
+const TABLE: &str = r##"<table border="0" cellspacing="0" cellpadding="2" bgcolor="#f3f4f6">"##;
+const STYLE: &str = r##"  graph [fontname="Helvetica", bgcolor="white", nodesep=0.4, ranksep=0.4, pad=0.2];
   node [shape=box, style="rounded,filled", fillcolor="#e8f0fb", color="#35557f", fontname="Helvetica", fontsize=12];
   edge [color="#5b6675", arrowsize=0.7, fontname="Helvetica", fontsize=10];
   start [shape=plaintext, style=""];"##;
@@ -27,8 +29,19 @@ fn coloured(colour: &str, text: &str) -> String {
     format!("<font color=\"{colour}\">{}</font>", escape(text))
 }
 
-fn label(lines: &[String]) -> String {
-    if lines.is_empty() { "label=\"\"".to_owned() } else { format!("label=<{}>", lines.join("<br/>")) }
+/// What picks a branch, and what the branch emits.
+type Row = (String, Option<String>);
+
+/// A shaded table, so that the labels of neighbouring arrows stay apart.
+fn label(rows: &[Row]) -> String {
+    if rows.iter().all(|(cause, outputs)| cause.is_empty() && outputs.is_none()) {
+        return "label=\"\"".to_owned();
+    }
+    let row = |(cause, outputs): &Row| {
+        let outputs = outputs.as_ref().map(|outputs| format!("<td align=\"left\">{outputs}</td>")).unwrap_or_default();
+        format!("<tr><td align=\"right\" balign=\"right\">{cause}</td>{outputs}</tr>")
+    };
+    format!("label=<{TABLE}{}</table>>", rows.iter().map(row).collect::<String>())
 }
 
 fn guard_lines(export: Export, mover: u32, guard: &Guard) -> Vec<String> {
@@ -54,43 +67,43 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
     if valuation.is_empty() || valuation.len() > SHOWN_VARIABLES {
         lines.push(format!("{}s{state}", if valuation.is_empty() { "" } else { "... " }));
     }
-    writeln!(out, "  s{state} [{}];", label(&lines))?;
+    writeln!(out, "  s{state} [label=<{}>];", lines.join("<br/>"))?;
 
     let step = export.transducer.step(state);
     // The sure moves to one state share an arrow, and so do the ways into one draw.
-    let mut arrows: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut arrows: BTreeMap<String, Vec<Row>> = BTreeMap::new();
     for (&root, mover) in step.roots.iter().zip(0..) {
         for guard in guards(&step, root) {
-            let mut lines = guard_lines(export, mover, &guard);
-            let target = match *step.leaf(guard.leaf) {
-                [edge] => {
-                    lines.extend(output_line(export, edge));
-                    format!("s{}", edge.next)
-                }
-                _ => format!("draw{state}_{}", guard.leaf),
+            let (target, outputs) = match *step.leaf(guard.leaf) {
+                [edge] => (format!("s{}", edge.next), output_line(export, edge)),
+                _ => (format!("draw{state}_{}", guard.leaf), None),
             };
-            let arrow = arrows.entry(target).or_default();
-            arrow.extend((!arrow.is_empty()).then(|| " ".to_owned()));
-            arrow.append(&mut lines);
+            arrows.entry(target).or_default().push((guard_lines(export, mover, &guard).join("<br/>"), outputs));
         }
     }
-    arrows.iter().try_for_each(|(target, lines)| writeln!(out, "  s{state} -> {target} [{}];", label(lines)))?;
+    arrows.iter().try_for_each(|(target, rows)| writeln!(out, "  s{state} -> {target} [{}];", label(rows)))?;
     for (leaf, edges) in step.leaves().enumerate().filter(|(_, edges)| edges.len() > 1) {
         writeln!(
             out,
             "  draw{state}_{leaf} [shape=point, width=0.09, color=\"{CHANCE_COLOUR}\", fillcolor=\"{CHANCE_COLOUR}\"];"
         )?;
         for &edge in edges {
-            let mut lines = vec![coloured(CHANCE_COLOUR, &export.transducer.label(edge).probability.to_string())];
-            lines.extend(output_line(export, edge));
-            write_chance(out, &format!("draw{state}_{leaf}"), edge.next, &lines)?;
+            let probability = &export.transducer.label(edge).probability;
+            write_chance(out, &format!("draw{state}_{leaf}"), edge.next, probability, output_line(export, edge))?;
         }
     }
     Ok(())
 }
 
-fn write_chance(out: &mut dyn Write, from: &str, to: StateId, lines: &[String]) -> io::Result<()> {
-    writeln!(out, "  {from} -> s{to} [style=dashed, color=\"{CHANCE_COLOUR}\", {}];", label(lines))
+fn write_chance(
+    out: &mut dyn Write,
+    from: &str,
+    to: StateId,
+    probability: &Rational,
+    outputs: Option<String>,
+) -> io::Result<()> {
+    let label = label(&[(coloured(CHANCE_COLOUR, &probability.to_string()), outputs)]);
+    writeln!(out, "  {from} -> s{to} [style=dashed, color=\"{CHANCE_COLOUR}\", {label}];")
 }
 
 pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
@@ -99,7 +112,7 @@ pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
         if probability.is_one() {
             writeln!(out, "  start -> s{state};")?;
         } else {
-            write_chance(out, "start", *state, &[coloured(CHANCE_COLOUR, &probability.to_string())])?;
+            write_chance(out, "start", *state, probability, None)?;
         }
     }
     export.states().try_for_each(|state| write_state(out, export, state))?;

@@ -1,6 +1,7 @@
 //! Reads AIGER, in its ASCII and its binary form.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::sync::Arc;
 
 use flussab_aiger::aig::{self, SymbolTarget};
@@ -25,13 +26,24 @@ pub fn read_aiger(file: &str, bytes: &[u8]) -> Result<Netlist, Diagnostic> {
     let is_binary = bytes.starts_with(b"aig");
     let source = Source::new(file, if is_binary { String::new() } else { tidy(&encoding_rs::UTF_8.decode(bytes).0) });
     let parsed = if is_binary { parse_binary(bytes) } else { parse_ascii(&source) };
-    parsed.and_then(|parsed| build(&parsed, &source)).map_err(|error| error.in_source(&source))
+    let is_closed = encoding_rs::UTF_8.decode(bytes).0.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
+    let read = |parsed: aig::Aig<u32>| {
+        let is_named =
+            |symbol: &&aig::Symbol| matches!(symbol.target, SymbolTarget::Input(_) | SymbolTarget::Output(_));
+        let all_named = parsed.symbols.iter().filter(is_named).count() == parsed.inputs.len() + parsed.outputs.len();
+        let ends_in_gates = is_binary && parsed.symbols.is_empty();
+        if !(is_closed || all_named || ends_in_gates || parsed.comment.is_some()) {
+            return Err(truncated("its last line does not end").help("if the file is whole, end it with a newline"));
+        }
+        build(&parsed, &source)
+    };
+    parsed.and_then(read).map_err(|error| error.in_source(&source))
 }
 
 /// The format wants single spaces and a line feed after every line, which editors do not keep to.
 fn tidy(text: &str) -> String {
     let line = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
-    text.trim_end().lines().map(line).collect()
+    text.trim_end().replace("\r\n", "\n").split_terminator(['\n', '\r']).map(line).collect()
 }
 
 fn malformed(message: impl std::fmt::Display) -> Diagnostic {
@@ -50,7 +62,7 @@ fn line_span(source: &Source, line: usize) -> Span {
 fn explain(error: ParseError, source: Option<&Source>) -> Diagnostic {
     let InnerParseError::SyntaxError(error) = *error else { return malformed(error) };
     let message: String = error.msg.chars().take(200).collect();
-    let diagnostic = if message.contains("end of file") { truncated(message) } else { malformed(message) };
+    let diagnostic = if message.ends_with("found end of file") { truncated(message) } else { malformed(message) };
     source.into_iter().fold(diagnostic, |diagnostic, source| diagnostic.at(line_span(source, error.location.line), ""))
 }
 
@@ -91,6 +103,22 @@ fn parse_ascii(source: &Arc<Source>) -> Result<aig::Aig<u32>, Diagnostic> {
     }
 }
 
+/// Where the text after the binary gates starts, if the file gets that far.
+fn end_of_gates(bytes: &[u8], header: &binary::Header) -> Option<usize> {
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+    let mut take =
+        |count: usize| Some(lines.by_ref().take(count).collect::<Vec<_>>()).filter(|taken| taken.len() == count);
+    let properties = header.bad_state_property_count + header.invariant_constraint_count;
+    let first = take(1 + header.latch_count + header.output_count + properties)?;
+    let sizes = take(header.justice_property_count)?;
+    let size = |line: &&[u8]| String::from_utf8_lossy(line).trim().parse::<u32>().unwrap_or(0) as usize;
+    let last = take(sizes.iter().map(size).sum::<usize>() + header.fairness_constraint_count)?;
+    let start: usize = [first, sizes, last].iter().flatten().map(|line| line.len()).sum();
+    // A gate is two numbers, and a number ends at a byte below 128.
+    let ends = (start..bytes.len()).filter(|&at| bytes[at] < 128).map(|at| at + 1);
+    std::iter::once(start).chain(ends).nth(2 * header.and_gate_count)
+}
+
 fn parse_binary(bytes: &[u8]) -> Result<aig::Aig<u32>, Diagnostic> {
     let explain = |error| explain(error, None);
     let parser = binary::Parser::<u32>::from_read(bytes, binary::Config::default()).map_err(explain)?;
@@ -98,7 +126,13 @@ fn parse_binary(bytes: &[u8]) -> Result<aig::Aig<u32>, Diagnostic> {
     if parser.header().input_count > MAX_INPUTS {
         return Err(Diagnostic::error("E0603", format!("the circuit has more than {MAX_INPUTS} inputs")));
     }
-    Ok(parser.parse().map_err(explain)?.into())
+    let gates = parser.header().and_gate_count;
+    let end = end_of_gates(bytes, parser.header())
+        .ok_or_else(|| truncated(format!("it ends before the last of its {gates} gates")))?;
+    // The parser cannot report names that are not UTF-8.
+    let names = tidy(&String::from_utf8_lossy(&bytes[end..]));
+    let parser = binary::Parser::<u32>::from_read(bytes[..end].chain(names.as_bytes()), binary::Config::default());
+    Ok(parser.and_then(binary::Parser::parse).map_err(explain)?.into())
 }
 
 struct Literals<'a> {

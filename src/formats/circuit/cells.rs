@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::arrays::{Bounds, port_bounds};
 use super::netlist::{Gate, Lit, Netlist, Pin, pin_name};
 use super::operators::{Operand, apply};
+use super::ports::{abridge, split_numbers};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 
@@ -39,10 +41,20 @@ struct Wire {
 }
 
 impl Wire {
-    /// As the source would write it.
-    fn bit_name(&self, name: &str, place: usize) -> String {
-        let index = self.offset + if self.upto == 1 { self.bits.len() - 1 - place } else { place } as i64;
-        if self.bits.len() == 1 { pin_name(name) } else { format!("{}[{index}]", pin_name(name)) }
+    fn bounds(&self) -> (i64, i64) {
+        let (low, high) = (self.offset, self.offset + self.bits.len() as i64 - 1);
+        if self.upto == 1 { (low, high) } else { (high, low) }
+    }
+
+    /// As the source would write it, given the bounds of the outermost dimension. Inner ones count from 0 as one.
+    fn bit_name(&self, name: &str, place: usize, (left, right): (i64, i64)) -> String {
+        let field = (self.bits.len() / (left.abs_diff(right) as usize + 1)).max(1);
+        let index = right + (left - right).signum() * (place / field) as i64;
+        match (self.bits.len(), field) {
+            (1, _) => pin_name(name),
+            (_, 1) => format!("{}[{index}]", pin_name(name)),
+            _ => format!("{}[{index}][{}]", pin_name(name), place % field),
+        }
     }
 }
 
@@ -130,7 +142,9 @@ impl<'a> Builder<'a> {
     }
 
     fn name(&self, bit: Bit) -> String {
-        self.names.get(&bit).map_or("a constant".to_owned(), |(wire, name, place)| wire.bit_name(name, *place))
+        self.names
+            .get(&bit)
+            .map_or("a constant".to_owned(), |(wire, name, place)| wire.bit_name(name, *place, wire.bounds()))
     }
 
     fn read(&mut self, bit: Bit) -> Lit {
@@ -264,6 +278,33 @@ impl<'a> Builder<'a> {
         Ok(edges.into_keys().collect())
     }
 
+    fn warnings(&self, module: &Module) -> Vec<Diagnostic> {
+        let transparent = self.registers.iter().filter(|(cell, _)| cell.kind == "$dlatch");
+        let transparent: Vec<String> =
+            transparent.map(|&(_, first)| self.netlist.latches[first].name.clone()).collect();
+        let driven: FxHashSet<&Bit> = module.cells.values().flat_map(Cell::result).collect();
+        let is_open = |lit: &Lit| matches!(self.netlist.aig.gates[lit.gate()], Gate::Forward(_));
+        let open = self.nets.iter().filter(|(net, lit)| is_open(lit) && !driven.contains(net));
+        let mut undriven: Vec<String> =
+            open.map(|(&net, _)| self.name(net)).filter(|name| !name.contains('$')).collect();
+        undriven.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
+        let kinds = [
+            (
+                "W0611",
+                "the design has level-sensitive latches",
+                transparent,
+                "each sees one value of its inputs in a cycle",
+            ),
+            ("W0612", "nothing drives these wires", undriven, "they are taken to be 0"),
+        ];
+        let found = kinds.into_iter().filter(|(_, _, names, _)| !names.is_empty());
+        found
+            .map(|(code, what, names, note)| {
+                Diagnostic::warning(code, format!("{what}: {}", abridge(&names))).note(note)
+            })
+            .collect()
+    }
+
     fn settle(&self) -> Result<Netlist, Diagnostic> {
         self.netlist.settled().map_err(|around| {
             let nets =
@@ -274,21 +315,28 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The module `top` as gates, and the names of its level-sensitive latches.
-pub fn read_cells(json: &[u8], top: &str, limits: &Limits) -> Result<(Netlist, Vec<String>), Stop> {
+/// The module `top` as gates, and warnings about it. `tree` is from slang, if that read it.
+pub fn read_cells(
+    json: &[u8],
+    tree: Option<&[u8]>,
+    top: &str,
+    limits: &Limits,
+) -> Result<(Netlist, Vec<Diagnostic>), Stop> {
     let unreadable = |error: serde_json::Error| unsupported(format!("cannot read what Yosys wrote: {error}"));
     let design: Design = serde_json::from_slice(json).map_err(unreadable)?;
     let module = design.modules.get(top).ok_or_else(|| unsupported(format!("Yosys wrote no module `{top}`")))?;
+    let bounds: Bounds = tree.map(port_bounds).transpose().map_err(unreadable)?.unwrap_or_default();
     let mut builder = Builder::new(top, module);
     let mut outputs = Vec::new();
     for (name, port) in &module.ports {
         let port = Wire::deserialize(port).map_err(unreadable)?;
-        builder.netlist.ascending.extend((port.upto == 1).then(|| pin_name(name)));
+        let (left, right) = bounds.get(name).copied().unwrap_or(port.bounds());
+        builder.netlist.ascending.extend((left < right).then(|| pin_name(name)));
         for (place, &bit) in port.bits.iter().enumerate() {
             match &*port.direction {
-                "output" => outputs.push((port.bit_name(name, place), bit)),
+                "output" => outputs.push((port.bit_name(name, place, (left, right)), bit)),
                 "input" if matches!(bit, Bit::Net(_)) && !builder.nets.contains_key(&bit) => {
-                    builder.nets.insert(bit, builder.netlist.add_input(port.bit_name(name, place)));
+                    builder.nets.insert(bit, builder.netlist.add_input(port.bit_name(name, place, (left, right))));
                 }
                 _ => {
                     return Err(unsupported(format!(
@@ -301,6 +349,5 @@ pub fn read_cells(json: &[u8], top: &str, limits: &Limits) -> Result<(Netlist, V
     builder.add_cells(module, limits)?;
     builder.netlist.outputs = outputs.into_iter().map(|(name, bit)| Pin { name, lit: builder.read(bit) }).collect();
     builder.netlist.clocks = Some(builder.find_clocks()?);
-    let transparent = builder.registers.iter().filter(|(cell, _)| cell.kind == "$dlatch");
-    Ok((builder.settle()?, transparent.map(|&(_, first)| builder.netlist.latches[first].name.clone()).collect()))
+    Ok((builder.settle()?, builder.warnings(module)))
 }

@@ -5,6 +5,9 @@ use super::ports::{GRANT_WORDS, Port, REQUEST_WORDS, abridge, words};
 use super::roles::{Assigner, Fact, index_width};
 use crate::diagnostic::Diagnostic;
 
+/// Trying whether an input acts as a reset takes a pass over the whole circuit.
+const MOST_RESET_SUSPECTS: usize = 32;
+
 const CLOCK_WORDS: &str = "clk clock aclk hclk pclk sclk wclk rclk sysclk ck clka clkb";
 /// An output with one of these is no vector of grants, whatever else it is called.
 const ENCODED_WORDS: &str = "id idx index enc encoded num number bin binary data tdata addr payload cnt count";
@@ -107,15 +110,14 @@ impl Assigner<'_> {
     fn reading(&self, processes: usize) -> Option<Reading> {
         let ports: Vec<Port> =
             self.ports.for_processes(processes).into_iter().filter(|port| self.is_free(port)).collect();
-        let fits = |port: &&Port| port.width() == processes || port.parts.len() == processes;
+        let fits = |port: &&Port| port.count() == processes;
         let is_grant = |port: &Port| port.has_word(GRANT_WORDS) && !port.has_word(ENCODED_WORDS);
         let mut outputs: Vec<Port> = ports.iter().filter(fits).filter(|port| port.is_output).cloned().collect();
         let indexed = self.roles.indices.iter().any(|index| index.port.width() >= index_width(processes));
         let has_grant = indexed || outputs.iter().any(is_grant);
         outputs.retain(|port| if has_grant { is_grant(port) } else { !port.has_word(ENCODED_WORDS) });
         let cone = self.cone_of(outputs.iter().flat_map(|port| port.pins.clone()).chain(self.roles.observed()));
-        let is_candidate =
-            |port: &&Port| port.width() == processes && reads(&cone, port) && !port.has_word(RANDOM_WORDS);
+        let is_candidate = |port: &&Port| fits(port) && reads(&cone, port) && !port.has_word(RANDOM_WORDS);
         let mut inputs: Vec<Port> = ports.iter().filter(is_candidate).cloned().collect();
         inputs.retain(|port| !port.has_word(SETTING_WORDS));
         let evidence = usize::from(has_grant) + usize::from(inputs.iter().any(|port| port.has_word(REQUEST_WORDS)));
@@ -124,7 +126,8 @@ impl Assigner<'_> {
     }
 
     fn infer_processes(&mut self) -> Result<(), Diagnostic> {
-        let mut widths: Vec<usize> = self.ports.wires.iter().chain(&self.ports.families).map(Port::width).collect();
+        let ports = self.ports.wires.iter().chain(&self.ports.families);
+        let mut widths: Vec<usize> = ports.map(Port::count).collect();
         widths.sort_unstable();
         widths.dedup();
         let mut readings: Vec<Reading> =
@@ -194,6 +197,7 @@ impl Assigner<'_> {
             [(port, active)] => return self.add_reset(port, active, true),
             [] => inputs
                 .iter()
+                .take(MOST_RESET_SUSPECTS)
                 .flat_map(|port| [(port, true), (port, false)])
                 .filter(acts_as_reset)
                 .map(|s| flag(&s))

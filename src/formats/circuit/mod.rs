@@ -1,10 +1,11 @@
 //! Synchronous circuits as machines.
 //!
-//! AIGER (`aiger`), or Yosys's cells (`cells`, `operators`), become a `netlist`. Its pins are grouped into `ports`,
+//! AIGER (`aiger`), or Yosys's cells (`cells`, `operators`, `arrays`), become a `netlist`. Its pins are grouped into `ports`,
 //! which get their `roles` from the flags or by inference (`infer`). The `machine` keeps the latches that reach a named
 //! output, finds its start (`reset`), and steps (`stepper`) by evaluating the gates (`logic`) to diagrams (`bdd`).
 
 mod aiger;
+mod arrays;
 mod bdd;
 mod cells;
 mod infer;

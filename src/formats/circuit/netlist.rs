@@ -132,7 +132,7 @@ pub struct Netlist {
     pub constraints: Vec<Lit>,
     /// The inputs that clock a register, if the source says which they are.
     pub clocks: Option<Vec<usize>>,
-    /// The vectors declared as `[0:n]`, whose lowest index is the highest bit of a number.
+    /// The vectors declared as `[0:n]`, whose pins are listed from the lowest bit of a number, at index n.
     pub ascending: FxHashSet<String>,
 }
 

@@ -8,7 +8,7 @@ use super::netlist::{Aig, Lit};
 /// The cells that [`apply`] knows. Yosys breaks all others down into these.
 pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and $reduce_or $reduce_bool $reduce_xor \
     $reduce_xnor $logic_not $logic_and $logic_or $eq $eqx $ne $nex $lt $le $gt $ge $add $sub $mul $div $mod $shl $sshl \
-    $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_MUX_";
+    $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_XNOR_ $_MUX_";
 
 #[derive(Default)]
 pub struct Operand {
@@ -156,7 +156,7 @@ pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[L
         "$and" | "$_AND_" => bitwise(aig, &left, &right, Aig::and),
         "$or" | "$_OR_" => bitwise(aig, &left, &right, Aig::or),
         "$xor" | "$_XOR_" => bitwise(aig, &left, &right, Aig::xor),
-        "$xnor" => bitwise(aig, &left, &inverted(&right), Aig::xor),
+        "$xnor" | "$_XNOR_" => bitwise(aig, &left, &inverted(&right), Aig::xor),
         "$add" => add(aig, &left, &right, Lit::FALSE).0,
         "$sub" => subtract(aig, &left, &right).0,
         "$mul" => multiply(aig, &left, &right),

@@ -27,6 +27,11 @@ impl Port {
         self.pins.len()
     }
 
+    /// For how many processes it has a part, or else a bit.
+    pub fn count(&self) -> usize {
+        if self.parts.is_empty() { self.width() } else { self.parts.len() }
+    }
+
     /// Whether a word of its name is among the `known`, which are separated by spaces.
     pub fn has_word(&self, known: &str) -> bool {
         words(&self.name).iter().any(|word| known.split(' ').any(|known| known == word))
@@ -39,8 +44,11 @@ impl Port {
 
     /// The pins as the digits of a number, lowest first.
     pub fn digits(&self, netlist: &Netlist) -> Vec<usize> {
-        let is_ascending = netlist.ascending.contains(&self.name);
-        if is_ascending { self.pins.iter().rev().copied().collect() } else { self.pins.clone() }
+        let mut digits = self.pins.clone();
+        if netlist.ascending.contains(&self.name) {
+            digits.sort_unstable();
+        }
+        digits
     }
 
     /// One port that has each of these as a part.
@@ -216,10 +224,8 @@ impl<'a> Ports<'a> {
 
     /// Every pin once: in its family if that has one part for each process, and otherwise in its wire.
     pub fn for_processes(&self, processes: usize) -> Vec<Port> {
-        let fits =
-            |family: &&Port| processes == if family.parts.is_empty() { family.width() } else { family.parts.len() };
         let mut taken = FxHashSet::default();
-        let all = self.families.iter().filter(fits).chain(&self.wires);
+        let all = self.families.iter().filter(|family| family.count() == processes).chain(&self.wires);
         let mut ports: Vec<Port> =
             all.filter(|port| port.pins.iter().all(|&pin| taken.insert((port.is_output, pin)))).cloned().collect();
         ports.sort_by_key(|port| (port.is_output, port.pins.iter().min().copied()));

@@ -306,15 +306,14 @@ pub fn index_width(processes: usize) -> usize {
 
 /// The narrowest port has one bit for each process, and the others a whole number of bits.
 fn count_processes(ports: &[Port]) -> Result<usize, Diagnostic> {
-    let count = |port: &Port| if port.parts.is_empty() { port.width() } else { port.parts.len() };
-    let narrowest = ports.iter().min_by_key(|port| (count(port), port.is_output)).expect("some port is named");
-    let processes = count(narrowest);
+    let narrowest = ports.iter().min_by_key(|port| (port.count(), port.is_output)).expect("some port is named");
+    let processes = narrowest.count();
     let may_be_index =
-        |other: &Port| narrowest.is_output && narrowest.parts.is_empty() && index_width(count(other)) == processes;
+        |other: &Port| narrowest.is_output && narrowest.parts.is_empty() && index_width(other.count()) == processes;
     let is_packed = |port: &Port| {
         processes > 1 && port.parts.is_empty() && port.width().is_multiple_of(processes) && !may_be_index(port)
     };
-    let Some(odd) = ports.iter().find(|port| count(port) != processes && !is_packed(port)) else {
+    let Some(odd) = ports.iter().find(|port| port.count() != processes && !is_packed(port)) else {
         return Ok(processes);
     };
     let error = Diagnostic::error(

@@ -162,7 +162,7 @@ impl Job<'_> {
                 set("-chparam", ' ')
             ),
             Reader::Slang => format!(
-                "read_slang -j 1 --single-unit --allow-use-before-declare --ignore-assertions --ignore-timing \
+                "read_slang -j 1 --dump-ast --single-unit --allow-use-before-declare --ignore-assertions --ignore-timing \
                  --unroll-limit 1000000 --top {top}{}{includes} {files}",
                 set("-G", '=')
             ),

@@ -1,0 +1,3 @@
+package types;
+  typedef struct packed { logic urgent; logic valid; } request_t;
+endpackage
