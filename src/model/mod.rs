@@ -14,7 +14,7 @@ mod tests;
 mod tree;
 mod visit;
 
-pub use check::{Analysis, analyse, compile};
+pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, compile, compile_open};
 pub use define::Define;
 pub use structure::Structure;
 pub use tree::*;

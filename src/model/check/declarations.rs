@@ -70,7 +70,9 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn constant_number(&mut self, expr: &'a syntax::Expr) -> Option<Rational> {
+        let written = expr.span;
         let expr = self.in_place(Place::Constant, |checker| checker.expect(expr, Type::Number))?;
+        self.note_formula(written, &expr);
         if let ExprKind::Number(value) = self.evaluate(&expr)? { Some(value) } else { None }
     }
 
@@ -97,7 +99,7 @@ impl<'a> Checker<'a> {
             ExprKind::Number(number) => format!(" = {}", brief(number)),
             other => format!(" = {}", matches!(other, ExprKind::Bool(true))),
         };
-        Some(Meaning::Literal(Expr { kind, ..value }))
+        Some(Meaning::Literal(Expr { kind: self.open_constant(id, &value, kind), ..value }))
     }
 
     fn signal(&mut self, id: DeclarationId, array: &'a syntax::Array) -> Option<Meaning> {

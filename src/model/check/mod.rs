@@ -9,6 +9,7 @@ mod domains;
 mod expressions;
 mod items;
 mod names;
+mod open;
 mod places;
 mod reads;
 mod statements;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::names::{Scope, Symbol};
+pub use self::open::{OpenModel, compile_open};
 use super::constant::Budget;
 use super::index::{DeclarationId, Index};
 use super::{Define, Model};
@@ -113,6 +115,8 @@ struct Checker<'a> {
     budget: Budget,
     signals: u128,
     elements: u128,
+    /// Set only by [`compile_open`].
+    opening: Option<open::Opening>,
 }
 
 impl<'a> Checker<'a> {
@@ -154,6 +158,7 @@ impl<'a> Checker<'a> {
             budget: Budget::default(),
             signals: 0,
             elements: 0,
+            opening: None,
         }
     }
 
