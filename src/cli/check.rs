@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 
+use super::for_all;
 use super::gap::Measured;
 use super::question::{QuestionArgs, Start, compared, errors_text, group_json, method_name, proof_text};
 use super::recheck::{Certified, attach_certificate};
@@ -14,7 +15,7 @@ use super::text::{counted, group_title, table};
 use super::witness::Shown;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::limits::Stop;
+use crate::limits::{Limits, Stop};
 use crate::number::Rational;
 use crate::symmetry::{Answer, Notion, Study, Witness};
 
@@ -43,6 +44,7 @@ fn notion_parser() -> impl TypedValueParser<Value = Asked> {
 #[command(after_help = "Examples:
   ptxc check arbiter.ptx
   ptxc check arbiter.ptx --group Ck -D K=16
+  ptxc check arbiter.ptx --for-all K
   ptxc check arbiter.ptx --group '(1 2), (3 4)' --notion all
   ptxc check arbiter.ptx --notion approx --epsilon 0.01
   ptxc check arbiter.v --start uniform")]
@@ -61,6 +63,9 @@ pub struct Args {
     /// Write a proof or a witness that `ptxc recheck` can confirm; implies --explore
     #[arg(long, value_name = "FILE")]
     certificate: Option<PathBuf>,
+    /// Ask for every value 1, 2, 3, ... of this constant
+    #[arg(long, value_name = "K", conflicts_with_all = ["certificate", "explore"])]
+    for_all: Option<String>,
     /// Write the witness, if there is one, as a waveform
     #[arg(long, value_name = "FILE")]
     vcd: Option<PathBuf>,
@@ -267,20 +272,47 @@ fn refuse_bad_flags(args: &Args) -> Result<(), Diagnostic> {
     }
 }
 
+impl Check<'_> {
+    fn answer(&self, study: &mut Study) -> Outcome {
+        match self.args.notion {
+            Asked::One(notion) => self.one(study, notion),
+            Asked::All => self.all(study),
+            Asked::Approx => self.approx(study, self.args.epsilon.as_ref().expect("clap requires it")),
+        }
+    }
+}
+
+fn run_for_all(args: &Args, subject: &Subject, constant: &str, session: &Session) -> Outcome {
+    let check = |subject: &Subject, limits: &Limits| {
+        let group = Group::parse(&args.group, subject.machine().alphabet().processes, limits)?;
+        let mut study = args.question.study(subject, session)?;
+        study.explorer.limits = limits.clone();
+        let mut report = Check { args, subject, group, session }.answer(&mut study)?;
+        report.json["errors_excluded"] = false.into();
+        Ok(report)
+    };
+    let notion = match args.notion {
+        Asked::One(notion) => notion.name(),
+        Asked::All => "all",
+        Asked::Approx => "approx",
+    };
+    let defines = &args.model.load.defines;
+    for_all::Symmetry { subject, defines, constant, group: &args.group, notion, check: &check }.run(session)
+}
+
 pub fn run(args: &Args, session: &Session) -> Outcome {
     refuse_bad_flags(args)?;
     let subject = args.model.load(session)?;
+    if let Some(constant) = &args.for_all {
+        return run_for_all(args, &subject, constant, session);
+    }
     let group = Group::parse(&args.group, subject.machine().alphabet().processes, &session.limits)?;
     let check = Check { args, subject: &subject, group, session };
     let mut study = args.question.study_symmetry(&subject, session)?;
     if args.certificate.is_some() {
         study.forget_text();
     }
-    let mut report = match args.notion {
-        Asked::One(notion) => check.one(&mut study, notion)?,
-        Asked::All => check.all(&mut study)?,
-        Asked::Approx => check.approx(&mut study, args.epsilon.as_ref().expect("clap requires it"))?,
-    };
+    let mut report = check.answer(&mut study)?;
     if let Some(path) = &args.certificate {
         let (group, epsilon) = (&check.group, args.epsilon.as_ref());
         let certified = Certified { subject: &subject, group, question: &args.question, epsilon };

@@ -7,6 +7,7 @@ mod equiv;
 mod export;
 mod files;
 mod fmt;
+mod for_all;
 mod gap;
 mod group;
 mod law;

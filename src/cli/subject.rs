@@ -124,6 +124,13 @@ impl Subject {
         }
     }
 
+    /// The same text, compiled with one more `-D`.
+    pub fn with_value(&self, model: model::Model, define: &Define) -> Subject {
+        let arguments = [&self.arguments[..], &["-D".to_owned(), format!("{}={}", define.name, define.value)]].concat();
+        let (name, constants) = (self.name.clone(), self.constants.clone());
+        Subject { name, kind: Kind::Model(Program::new(model).into()), arguments, constants, ..*self }
+    }
+
     pub fn program(&self) -> Option<&Program> {
         if let Kind::Model(program) = &self.kind { Some(program) } else { None }
     }

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use super::files;
 use super::question::group_json;
 use super::session::{Exit, Failure, Outcome, Report, Session, Tone};
 use super::subject::{ModelArgs, Subject};
 use super::text::{counted, group_title, table};
 use super::verify_run::Refutation;
+use super::{files, for_all};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::formats::vcd;
-use crate::model::{Claim, Model, Property};
-use crate::verify::{self, Finding, LeastBound, Reduction, Verdict};
+use crate::limits::Limits;
+use crate::model::{Claim, Define, Model, Property};
+use crate::verify::{self, Extent, Family, Finding, LeastBound, Reduction, Verdict, weak};
 
 /// Whether the `assume`s can be met for ever is looked into for this many states, or as many as a property took.
 const LEAST_STATES_FOR_SINK: u64 = 10_000;
@@ -24,6 +25,7 @@ Examples:
   ptxc verify arbiter.ptx                       Check every property
   ptxc verify arbiter.ptx -D K=8 --property served
   ptxc verify arbiter.ptx --vcd failure.vcd     Save the counterexamples as waveforms
+  ptxc verify lock.ptx --for-all K              Check for every number of processes
 
 Exit status: 1 if any property fails, else 3 if any is undecided, else 0.";
 
@@ -35,6 +37,8 @@ enum Reduce {
     None,
     /// Check one case and one state of each orbit
     Symmetry,
+    /// Also prune invariants where processes differ by their ids
+    Weak,
 }
 
 /// Check a model's properties, using its symmetry to check less
@@ -49,6 +53,9 @@ pub struct Args {
     /// How to save work; verdicts do not depend on it
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Reduce::Auto)]
     reduce: Reduce,
+    /// Check for every value 1, 2, 3, ... of this constant
+    #[arg(long, value_name = "K")]
+    for_all: Option<String>,
     /// Write the counterexamples as waveforms
     #[arg(long, value_name = "FILE")]
     vcd: Option<PathBuf>,
@@ -57,6 +64,26 @@ pub struct Args {
 impl Args {
     fn reduction(&self) -> Reduction {
         if self.reduce == Reduce::None { Reduction::None } else { Reduction::Symmetry }
+    }
+
+    fn family<'a>(&'a self, model: &'a Model) -> Result<Option<Family<'a>>, Diagnostic> {
+        let Some(constant) = &self.for_all else { return Ok(None) };
+        Ok(Some(Family { reduction: self.reduction(), ..for_all::family(model, &self.model.load.defines, constant)? }))
+    }
+
+    fn check<'m>(&self, model: &'m Model, property: &'m Property, limits: &Limits) -> Result<Checked<'m>, Failure> {
+        if let Some(family) = self.family(model)? {
+            let position = model.properties.iter().take_while(|earlier| earlier.name != property.name).count();
+            let (finding, extent) = family.check(position, limits)?;
+            let define = extent.holds_below.map(|value| family.define(value));
+            return Ok(Checked { property, finding, extent: Some(extent), define });
+        }
+        let finding = match self.reduce {
+            Reduce::Auto => weak::check_if_it_helps(model, property, limits),
+            Reduce::Weak => weak::check(model, property, limits),
+            Reduce::None | Reduce::Symmetry => verify::check_property(model, property, self.reduction(), limits),
+        };
+        Ok(Checked { property, finding: finding?, extent: None, define: None })
     }
 
     /// In text order.
@@ -78,6 +105,9 @@ impl Args {
 struct Checked<'m> {
     property: &'m Property,
     finding: Finding,
+    /// Under `--for-all`: the values covered, and the one that a counterexample is for.
+    extent: Option<Extent>,
+    define: Option<Define>,
 }
 
 impl Checked<'_> {
@@ -91,7 +121,7 @@ impl Checked<'_> {
 
     fn refutation<'a>(&'a self, model: &'a Model) -> Option<Refutation<'a>> {
         let Verdict::Fails(counterexample) = &self.finding.verdict else { return None };
-        Some(Refutation { model, property: self.property, counterexample })
+        Some(Refutation { model, property: self.property, counterexample, define: self.define.as_ref() })
     }
 
     fn work(&self) -> String {
@@ -109,6 +139,10 @@ impl Checked<'_> {
 
     fn row(&self, session: &Session) -> Vec<String> {
         let ((verdict, tone), mut lines) = (self.verdict(), vec![self.work()]);
+        if self.extent.is_some() {
+            let first_failure = self.define.iter().filter(|_| matches!(self.finding.verdict, Verdict::Fails(_)));
+            lines = first_failure.map(|it| format!("first for {} = {}", it.name, it.value)).collect();
+        }
         lines.extend(self.finding.least_bound.map(|bound| match bound {
             LeastBound::Steps(steps) => format!("the least bound that holds is {steps}"),
             LeastBound::Unbounded => "no bound holds".to_owned(),
@@ -134,6 +168,13 @@ impl Checked<'_> {
         });
         if let Some(bound) = finding.least_bound {
             json["least_bound"] = if let LeastBound::Steps(steps) = bound { steps.into() } else { Value::Null };
+        }
+        finding.pruned.inspect(|&pruned| json["pruned"] = pruned.into());
+        if let Some(Extent { first, holds_below }) = self.extent {
+            (json["from"], json["holds_below"]) = (first.into(), holds_below.into());
+            if let Verdict::Fails(counterexample) = &finding.verdict {
+                (json["fails_at"], json["processes"]) = (holds_below.into(), counterexample.processes.into());
+            }
         }
         if let Verdict::Undecided(limit) = &finding.verdict {
             json["reason"] = limit.to_string().into();
@@ -170,13 +211,23 @@ fn write_vcd(args: &Args, refutations: &[Refutation], session: &Session) -> Resu
     files::write_whole(path, |out| vcd::write(out, &runs))
 }
 
-fn text(subject: &Subject, model: &Model, checked: &[Checked], errors_excluded: bool, session: &Session) -> String {
-    let mut text = format!("{} with {}\n", subject.name, counted(model.process_count, "process"));
+fn text(
+    args: &Args,
+    subject: &Subject,
+    model: &Model,
+    checked: &[Checked],
+    errors_excluded: bool,
+    session: &Session,
+) -> String {
+    let mut text = match &args.for_all {
+        Some(constant) => format!("{} for every {constant}\n", subject.name),
+        None => format!("{} with {}\n", subject.name, counted(model.process_count, "process")),
+    };
     text += &table(&checked.iter().map(|checked| checked.row(session)).collect::<Vec<_>>());
     for refutation in checked.iter().filter_map(|checked| checked.refutation(model)) {
         text += &refutation.text(subject, session);
     }
-    if !errors_excluded {
+    if !errors_excluded && args.for_all.is_none() {
         text += "\nNot every state was explored, so run-time errors are not ruled out; `ptxc build` finds them all.\n";
     }
     text
@@ -191,6 +242,8 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let model = &*program.model;
     let properties = args.properties(model)?;
     let mut errors_excluded = match subject.study(session) {
+        // What holds for this one value says nothing of the others.
+        _ if args.family(model)?.is_some() => false,
         Ok(study) => {
             subject.warn_if_explored(&study, session);
             study.errors_excluded()
@@ -201,10 +254,10 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     };
     let mut checked = Vec::new();
     for property in properties {
-        let finding = verify::check_property(model, property, args.reduction(), &session.limits)?;
-        finding.warnings.iter().for_each(|warning| session.warn(warning.clone()));
-        errors_excluded |= finding.saw_every_step;
-        checked.push(Checked { property, finding });
+        let result = args.check(model, property, &session.limits)?;
+        result.finding.warnings.iter().for_each(|warning| session.warn(warning.clone()));
+        errors_excluded |= result.finding.saw_every_step;
+        checked.push(result);
     }
     warn_of_empty_success(args, model, &checked, session)?;
     let refutations: Vec<_> = checked.iter().filter_map(|checked| checked.refutation(model)).collect();
@@ -217,13 +270,20 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         Exit::Undecided
     };
     if !session.json {
-        return Ok(Report { exit, text: text(&subject, model, &checked, errors_excluded, session), json: Value::Null });
+        return Ok(Report {
+            exit,
+            text: text(args, &subject, model, &checked, errors_excluded, session),
+            json: Value::Null,
+        });
     }
-    let json = json!({
+    let mut json = json!({
         "model": subject.name,
         "processes": model.process_count,
         "errors_excluded": errors_excluded,
         "properties": checked.iter().map(|checked| checked.json(model)).collect::<Value>(),
     });
+    if let Some(constant) = &args.for_all {
+        json["for_all"] = constant.as_str().into();
+    }
     Ok(Report { exit, text: String::new(), json })
 }

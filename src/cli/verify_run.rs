@@ -8,7 +8,7 @@ use super::text::{counted, letter_cell, table};
 use crate::diagnostic::Span;
 use crate::formats::vcd::Waveform;
 use crate::ir::{Letter, Signals};
-use crate::model::{Claim, Model, Property};
+use crate::model::{Claim, Define, Model, Property};
 use crate::verify::{Counterexample, Run, Trap, claim_parts};
 
 /// A longer run shows only its first and last steps, and the one with the premise.
@@ -24,6 +24,8 @@ pub struct Refutation<'a> {
     pub model: &'a Model,
     pub property: &'a Property,
     pub counterexample: &'a Counterexample,
+    /// The constant's value that it is for, if that is not the model's own.
+    pub define: Option<&'a Define>,
 }
 
 fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
@@ -174,12 +176,16 @@ impl Refutation<'_> {
         let binding: Vec<String> =
             self.counterexample.binding.iter().map(|(name, value)| format!("{name} = {value}")).collect();
         let case = if binding.is_empty() { String::new() } else { format!(" for {}", binding.join(", ")) };
-        let title = format!("\n{} fails{case}", session.paint(Tone::Strong, &self.property.name));
+        let size = self.define.map_or_else(String::new, |it| format!(" with {} = {}", it.name, it.value));
+        let title = format!("\n{} fails{size}{case}", session.paint(Tone::Strong, &self.property.name));
         let Some(run) = &self.counterexample.run else {
             return format!("{title}: no reachable step has {}.\n", self.parts()[0]);
         };
         let word: Vec<_> = run.steps.iter().map(|step| step.input.clone()).collect();
-        let command = subject.command_line("run", &["--input", &run.alphabet.show_word(&word)]);
+        let (input, define) =
+            (run.alphabet.show_word(&word), self.define.map(|it| format!("{}={}", it.name, it.value)));
+        let arguments: Vec<&str> = define.iter().flat_map(|define| ["-D", define]).chain(["--input", &input]).collect();
+        let command = subject.command_line("run", &arguments);
         format!(
             "{title}, on this run of {}:\n\n{}\n{}\n{}{}",
             counted(run.steps.len(), "step"),

@@ -43,6 +43,8 @@ pub struct Finding {
     pub cases_checked: u64,
     /// Summed over the cases checked.
     pub states: u64,
+    /// Under weak symmetry, the steps whose successor was not expanded.
+    pub pruned: Option<u64>,
     pub least_bound: Option<LeastBound>,
     /// The group whose orbits the cases, or the states, were taken from.
     pub group: Option<Group>,
@@ -62,6 +64,7 @@ impl Finding {
             cases: 1,
             cases_checked: 1,
             states: 0,
+            pruned: None,
             least_bound: None,
             group: None,
             saw_every_step: false,

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod beyond;
 mod certificates;
 mod check;
 mod circuits;

@@ -1,0 +1,59 @@
+//! What an expression reads, through the `def`s that it calls.
+
+use rustc_hash::FxHashSet;
+
+use crate::model::{Expr, ExprKind, LocalId, Model};
+
+/// Finds the parts that pass a test.
+pub struct Reading<F> {
+    test: F,
+    /// Whether each `def` has such a part.
+    defs: Vec<bool>,
+}
+
+impl<F: Fn(&Expr) -> bool> Reading<F> {
+    pub fn new(model: &Model, test: F) -> Reading<F> {
+        let mut reading = Reading { test, defs: Vec::new() };
+        // A def comes after those that it calls.
+        for def in &model.defs {
+            reading.defs.push(reading.within(&def.body));
+        }
+        reading
+    }
+
+    pub fn within(&self, expr: &Expr) -> bool {
+        let mut found = false;
+        expr.walk(&mut |part| {
+            found = found || (self.test)(part) || matches!(part.kind, ExprKind::Call(def, _) if self.defs[def]);
+        });
+        found
+    }
+}
+
+/// Visits every part of the `roots`, and once every part of each `def` that they need.
+pub fn walk_with_defs<'m>(model: &'m Model, roots: &[&'m Expr], visit: &mut dyn FnMut(&'m Expr)) {
+    let (mut waiting, mut seen) = (roots.iter().copied().rev().collect::<Vec<_>>(), FxHashSet::default());
+    while let Some(root) = waiting.pop() {
+        root.walk(&mut |part| {
+            visit(part);
+            if let ExprKind::Call(def, _) = part.kind
+                && seen.insert(def)
+            {
+                waiting.push(&model.defs[def].body);
+            }
+        });
+    }
+}
+
+/// The locals that an expression reads and does not bind.
+pub fn outer_locals(expr: &Expr) -> Vec<LocalId> {
+    let (mut bound, mut outer) = (FxHashSet::default(), Vec::new());
+    expr.walk(&mut |part| match &part.kind {
+        ExprKind::Aggregate(_, binders, _) | ExprKind::Draw(binders, _) => {
+            bound.extend(binders.binders.iter().map(|binder| binder.local));
+        }
+        ExprKind::Local(local, _) if bound.insert(*local) => outer.push(*local),
+        _ => {}
+    });
+    outer
+}

@@ -1,0 +1,158 @@
+//! Weak symmetry (Chu and Jaffar): an invariant of an interleaved model whose processes use their ids.
+//!
+//! With the ids taken as data, every renaming is a symmetry again. Each state that is expanded gets a condition on
+//! its data and the ids under which it is safe, by weakest preconditions. A state that meets a renaming of some
+//! condition is not expanded.
+
+mod condition;
+mod evaluate;
+mod matching;
+mod numbers;
+mod search;
+mod slots;
+mod step;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+use indicatif::HumanCount;
+
+use self::search::{Outcome, Search, Suspect};
+use super::budget::Budget;
+use super::cases::Cases;
+use super::observer::premise;
+use super::reading::walk_with_defs;
+use super::witness::{replay, unconfirmed};
+use super::{Finding, Reduction, Verdict, check_property};
+use crate::diagnostic::Diagnostic;
+use crate::ir::Runner;
+use crate::limits::{Limit, Limits, Stop};
+use crate::lower::Program;
+use crate::model::{Aggregate, Claim, Expr, ExprKind, Model, Property, history};
+
+/// A plain search of this many states takes no time to speak of, and its counterexamples are shortest.
+const FEW_STATES: usize = 20_000;
+/// The work of a search that is only a trial, as under `auto`: a second or two.
+const TRIAL_WORK: u64 = 20_000_000;
+
+/// Why the method has nothing to offer for this property.
+fn unsuited(model: &Model, property: &Property) -> Option<&'static str> {
+    let Claim::Always(invariant) = &property.claim else { return Some("weak symmetry covers only `always`") };
+    if !model.interleaved || model.processes.is_empty() {
+        return Some("weak symmetry covers only interleaved models");
+    }
+    let (mut roots, mut uses_ids) = (vec![invariant], false);
+    model.each_behaviour_expr(&mut |expr| roots.push(expr));
+    walk_with_defs(model, &roots, &mut |expr| uses_ids |= matches!(expr.kind, ExprKind::Identity(..)));
+    (!uses_ids).then_some("no id is used, so weak symmetry adds nothing to plain symmetry")
+}
+
+fn with_few_states(limits: &Limits) -> Limits {
+    Limits { max_states: limits.max_states.min(FEW_STATES), ..limits.clone() }
+}
+
+struct Question<'a> {
+    model: &'a Model,
+    property: &'a Property,
+    limits: &'a Limits,
+    work: u64,
+}
+
+impl Question<'_> {
+    /// The outcome for all cases of an invariant, with the states expanded and the steps pruned.
+    fn search(&self, invariant: &Expr) -> Result<(Outcome, usize, usize), Stop> {
+        let all = ExprKind::Aggregate(Aggregate::Forall, self.property.binders.clone(), Box::new(invariant.clone()));
+        let (mut model, mut claim) = (self.model.clone(), [Expr::condition(all, invariant.span)]);
+        history::record(&mut model, &mut claim)?;
+        let ExprKind::Aggregate(_, binders, invariant) = &claim[0].kind else { unreachable!("it was built above") };
+        let program = Program::new(model);
+        let mut runner = Runner::new(&program, self.limits).with_max_branches((self.work >> 8) as usize);
+        let starts = runner.start()?.into_keys().flatten().collect();
+        let mut search = Search::new(&program, binders, invariant, Budget { limits: self.limits, left: self.work });
+        let outcome = search.run(starts)?;
+        if let Outcome::Suspect(Suspect { last_state, word, binding: None }) = &outcome {
+            runner.step(&Some(last_state.clone()), word)?;
+            return Err(unconfirmed());
+        }
+        Ok((outcome, search.expanded(), search.pruned()))
+    }
+
+    fn idle_premise(&self) -> Option<Diagnostic> {
+        let premise = premise(&self.property.claim)?;
+        let (Outcome::Safe, ..) =
+            (Question { work: self.work.min(TRIAL_WORK), ..*self }).search(&premise.clone().negated()).ok()?
+        else {
+            return None;
+        };
+        let warning =
+            Diagnostic::warning("W1001", format!("`{}` says nothing: its premise is never true", self.property.name));
+        Some(warning.at(premise.span, "no reachable step has this").in_source(&self.model.source))
+    }
+
+    /// `None` if the model does what the method cannot follow.
+    fn answer(&self) -> Result<Option<Finding>, Stop> {
+        let (model, property, limits) = (self.model, self.property, self.limits);
+        let cases = Cases::new(model, property, limits)?.count();
+        let (Claim::Always(invariant), 1..) = (&property.claim, cases) else { return Ok(None) };
+        let (outcome, states, pruned) = self.search(invariant)?;
+        let mut finding =
+            Finding { cases, cases_checked: cases, states: states as u64, ..Finding::new(Verdict::Holds, "weak") };
+        finding.pruned = Some(pruned as u64);
+        finding.notes.push(format!("by weak symmetry, which pruned {} more", HumanCount(pruned as u64)));
+        match outcome {
+            Outcome::Beyond => return Ok(None),
+            Outcome::Safe => {
+                finding.saw_every_step = true;
+                finding.warnings.extend(self.idle_premise());
+            }
+            Outcome::Suspect(Suspect { word, binding, .. }) => {
+                let counterexample = replay(model, property, &binding.unwrap_or_default(), &word, limits)?;
+                finding.verdict = Verdict::Fails(counterexample.ok_or_else(unconfirmed)?.into());
+                finding.notes.push("not every state was explored, so a shorter run may exist".to_owned());
+            }
+        }
+        Ok(Some(finding))
+    }
+}
+
+/// `--reduce weak`. What the method does not cover is checked with plain symmetry.
+pub fn check(model: &Model, property: &Property, limits: &Limits) -> Result<Finding, Stop> {
+    let plain = |limits| check_property(model, property, Reduction::Symmetry, limits);
+    let question = Question { model, property, limits, work: u64::MAX };
+    let reason = match unsuited(model, property).ok_or_else(|| question.answer()) {
+        Ok(reason) => reason,
+        Err(Ok(None)) => "weak symmetry does not cover this model and claim",
+        Err(Ok(Some(finding))) if matches!(finding.verdict, Verdict::Holds) => return Ok(finding),
+        Err(Err(Stop::Limit(limit))) => return Ok(Finding::new(Verdict::Undecided(limit), "weak")),
+        // A failure or an error is shown with a shortest run, if one is near.
+        Err(found) => {
+            let shortest = plain(&with_few_states(limits))?;
+            let is_near = matches!(shortest.verdict, Verdict::Fails(_));
+            return Ok(if is_near { shortest } else { found?.unwrap_or(shortest) });
+        }
+    };
+    let mut finding = plain(limits)?;
+    finding.notes.push(reason.to_owned());
+    Ok(finding)
+}
+
+/// `--reduce auto`: plain symmetry, with a short trial of weak symmetry once that has proved large.
+pub fn check_if_it_helps(model: &Model, property: &Property, limits: &Limits) -> Result<Finding, Stop> {
+    let plain = |limits| check_property(model, property, Reduction::Symmetry, limits);
+    if unsuited(model, property).is_some() {
+        return plain(limits);
+    }
+    let few = with_few_states(limits);
+    let small = plain(&few)?;
+    if !matches!(small.verdict, Verdict::Undecided(Limit::States(_))) {
+        return Ok(small);
+    }
+    match (Question { model, property, limits, work: TRIAL_WORK }).answer() {
+        Ok(Some(finding)) if matches!(finding.verdict, Verdict::Holds) => Ok(finding),
+        Ok(None) | Err(Stop::Limit(_)) => plain(limits),
+        found => {
+            let shortest = plain(&Limits { max_states: limits.max_states.min(50 * FEW_STATES), ..limits.clone() })?;
+            Ok(if matches!(shortest.verdict, Verdict::Fails(_)) { shortest } else { found?.unwrap_or(shortest) })
+        }
+    }
+}

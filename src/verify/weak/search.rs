@@ -1,0 +1,324 @@
+//! The search: real states with conditions, and steps that each end in a state whose condition covers theirs.
+//!
+//! At the end, whatever has a node's control and meets its condition, with any assignment of the ids, satisfies the
+//! claim, raises no error, and steps only into renamings of such states. A step may be covered by a node whose
+//! condition is still growing, which is how cycles close: each new atom is carried back over every step that the
+//! node covers, and a step whose real successor breaks it is opened again.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::condition::{Condition, Updates, Vocabulary, precondition};
+use super::evaluate::{self, Evaluator, Path, Value};
+use super::matching::Profile;
+use super::numbers::{Calculator, Eval, Fault, Number};
+use super::slots::slots;
+use super::terms::{Atom, Symbol, Tables};
+use crate::ir::{Input, Rows};
+use crate::limits::Limit;
+use crate::lower::Program;
+use crate::model::{Binders, Expr, ExprKind};
+use crate::verify::budget::Budget;
+use crate::verify::reading::Reading;
+use crate::verify::witness::State;
+
+/// How many of the latest nodes with the same control a step is tried against.
+const MAX_CANDIDATES: usize = 128;
+/// The work of covering a step and of carrying an atom, in units of one binding tried.
+const STEP_WORK: u64 = 64;
+const ATOM_WORK: u64 = 8;
+
+struct Node {
+    /// The step that first led here.
+    parent: usize,
+    profile: Profile,
+    condition: Condition,
+    covered: Vec<usize>,
+}
+
+struct Step {
+    /// `None` for an initial state.
+    from: Option<(usize, Input)>,
+    successor: State,
+    updates: Updates,
+    /// From the covering node's processes to the successor's; `None` if the node is the successor itself.
+    renaming: Option<Box<[u32]>>,
+    /// The age of the covering condition when its atoms were last carried back.
+    carried: usize,
+}
+
+/// A real run whose last step breaks the claim or raises an error.
+pub struct Suspect {
+    pub last_state: State,
+    pub word: Vec<Input>,
+    /// The binding, if it was the claim that failed.
+    pub binding: Option<Vec<i64>>,
+}
+
+pub enum Outcome {
+    Safe,
+    Suspect(Suspect),
+    /// A step does something that terms cannot express.
+    Beyond,
+}
+
+pub struct Search<'a> {
+    program: &'a Program,
+    claim: (&'a Binders, &'a Expr),
+    claim_reads_signals: bool,
+    is_risky: Box<dyn Fn(&Expr) -> bool + 'a>,
+    vocabulary: Vocabulary,
+    states: Rows,
+    nodes: Vec<Node>,
+    by_signature: FxHashMap<u64, Vec<usize>>,
+    steps: Vec<Step>,
+    open: Vec<usize>,
+    /// The nodes whose conditions have grown since they were last carried back.
+    grown: BTreeSet<usize>,
+    budget: Budget<'a>,
+}
+
+/// The steps from one state.
+#[derive(Default)]
+struct Expansion {
+    steps: Vec<(Input, State, Updates)>,
+    atoms: Vec<Atom>,
+    /// The input and the binding at which the evaluation stopped, and why.
+    fault: Option<(Input, Option<Vec<i64>>, Fault)>,
+}
+
+fn binding(evaluator: &Evaluator, binders: &Binders) -> Vec<i64> {
+    let code = |binder: &crate::model::Binder| match &evaluator.locals[binder.local] {
+        Value::Code(code) => *code,
+        Value::Number(Number::Plain(value)) => value.to_i64().unwrap_or(0),
+        Value::Number(_) => unreachable!("a binder holds no data"),
+    };
+    binders.binders.iter().map(code).collect()
+}
+
+impl<'a> Search<'a> {
+    pub fn new(program: &'a Program, binders: &'a Binders, invariant: &'a Expr, budget: Budget<'a>) -> Search<'a> {
+        let model = &*program.model;
+        let risky = Reading::new(model, |expr| evaluate::is_risky(model, expr));
+        let signals = Reading::new(model, |it| {
+            matches!(it.kind, ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..))
+        });
+        Search {
+            program,
+            budget,
+            claim: (binders, invariant),
+            claim_reads_signals: signals.within(invariant),
+            is_risky: Box::new(move |expr| risky.within(expr)),
+            vocabulary: Vocabulary { slots: slots(program), tables: Tables::new(model.process_count) },
+            states: Rows::new(program.layout.words),
+            nodes: Vec::new(),
+            by_signature: FxHashMap::default(),
+            steps: Vec::new(),
+            open: Vec::new(),
+            grown: BTreeSet::new(),
+        }
+    }
+
+    /// The states that were expanded.
+    pub fn expanded(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The steps whose successor was not expanded, because it met a renaming of a condition.
+    pub fn pruned(&self) -> usize {
+        self.steps.iter().filter(|step| step.renaming.is_some()).count()
+    }
+
+    pub fn run(&mut self, starts: Vec<State>) -> Result<Outcome, Limit> {
+        starts.into_iter().for_each(|start| self.add_step(None, start, Vec::new()));
+        while let Some(step) = self.open.pop() {
+            self.budget.limits.check_states(self.nodes.len())?;
+            self.budget.spend(STEP_WORK + self.vocabulary.slots.len() as u64)?;
+            let values = self.unpack(&self.steps[step].successor);
+            let profile = Profile::new(&values, &self.vocabulary);
+            let (node, renaming) = match self.find_cover(&self.steps[step].successor.clone(), &values, &profile) {
+                Some(cover) => cover,
+                None => match self.add_node(step, &values, profile)? {
+                    Outcome::Safe => (self.nodes.len() - 1, None),
+                    outcome => return Ok(outcome),
+                },
+            };
+            (self.steps[step].renaming, self.steps[step].carried) = (renaming, 0);
+
+            self.carry_back(node, step)?;
+            while let Some(node) = self.grown.pop_last() {
+                for step in std::mem::take(&mut self.nodes[node].covered) {
+                    self.carry_back(node, step)?;
+                }
+            }
+        }
+        Ok(Outcome::Safe)
+    }
+
+    fn unpack(&self, state: &[u64]) -> Vec<i64> {
+        self.program.layout.fields.iter().map(|field| field.get(state)).collect()
+    }
+
+    fn add_step(&mut self, from: Option<(usize, Input)>, successor: State, updates: Updates) {
+        self.open.push(self.steps.len());
+        self.steps.push(Step { from, successor, updates, renaming: None, carried: 0 });
+    }
+
+    /// Whether a renaming of the atom holds in a state.
+    fn meets(&self, state: &[u64], atom: &Atom, renaming: &[u32]) -> bool {
+        atom.holds(|symbol| match self.vocabulary.image(symbol, renaming) {
+            Symbol::Cell(slot) => self.program.layout.fields[slot as usize].get(state),
+            Symbol::Id(process, table) => self.vocabulary.tables.value(table, process),
+        })
+    }
+
+    fn covers(&self, node: usize, state: &[u64], values: &[i64], renaming: &[u32]) -> bool {
+        let own = self.states.get(node as u32);
+        let mut cells = self.vocabulary.slots.iter().zip(&self.program.layout.fields);
+        self.nodes[node].condition.since(0).rev().all(|atom| self.meets(state, atom, renaming))
+            && cells.all(|(slot, field)| {
+                slot.is_data || values[slot.image(renaming)] == slot.renamed_value(field.get(own), renaming)
+            })
+    }
+
+    fn find_cover(&mut self, state: &[u64], values: &[i64], profile: &Profile) -> Option<(usize, Option<Box<[u32]>>)> {
+        if let Some(node) = self.states.find(state) {
+            return Some((node as usize, None));
+        }
+        let alike = self.by_signature.get_mut(&profile.signature)?;
+        alike.retain(|&node| !self.nodes[node].condition.is_exact);
+        let alike = &self.by_signature[&profile.signature];
+        for &node in alike.iter().rev().take(MAX_CANDIDATES) {
+            if self.nodes[node].profile.colour_count != profile.colour_count {
+                self.nodes[node].profile = Profile::new(&self.unpack(self.states.get(node as u32)), &self.vocabulary);
+            }
+            let mut renamings = self.nodes[node].profile.renamings(profile);
+            if let Some(renaming) = renamings.find(|renaming| self.covers(node, state, values, renaming)) {
+                return Some((node, Some(renaming)));
+            }
+        }
+        None
+    }
+
+    /// Strengthens the source of a step by what is new in its cover's condition, or opens the step again.
+    fn carry_back(&mut self, node: usize, id: usize) -> Result<(), Limit> {
+        let (condition, step) = (&self.nodes[node].condition, &self.steps[id]);
+        let (age, mut is_exact) = (condition.age(), condition.is_exact);
+        let news = || condition.since(step.carried.min(age));
+        if step
+            .renaming
+            .as_ref()
+            .is_some_and(|it| is_exact || !news().all(|atom| self.meets(&step.successor, atom, it)))
+        {
+            self.steps[id].renaming = None;
+            self.open.push(id);
+            return Ok(());
+        }
+        self.budget.spend(1 + news().map(|atom| ATOM_WORK + atom.sum().terms.len() as u64).sum::<u64>())?;
+        let mut atoms = Vec::new();
+        for atom in news() {
+            let renamed = step.renaming.as_ref().map(|renaming| self.vocabulary.renamed(atom, renaming));
+            is_exact |= precondition(renamed.as_ref().unwrap_or(atom), &step.updates, &mut atoms).is_err();
+        }
+        self.steps[id].carried = age;
+        self.nodes[node].covered.push(id);
+        let Some((source, _)) = self.steps[id].from else { return Ok(()) };
+        self.strengthen(source, atoms);
+        if is_exact && !self.nodes[source].condition.is_exact {
+            self.nodes[source].condition.make_exact();
+            self.grown.insert(source);
+        }
+        Ok(())
+    }
+
+    fn strengthen(&mut self, node: usize, atoms: Vec<Atom>) {
+        for atom in atoms {
+            if self.nodes[node].condition.add(atom, &mut self.vocabulary) {
+                self.grown.insert(node);
+            }
+        }
+    }
+
+    fn add_node(&mut self, parent: usize, values: &[i64], profile: Profile) -> Result<Outcome, Limit> {
+        let (node, state) = (self.nodes.len(), self.steps[parent].successor.clone());
+        self.states.intern(&state);
+        self.by_signature.entry(profile.signature).or_default().push(node);
+        self.nodes.push(Node { parent, profile, condition: Condition::default(), covered: Vec::new() });
+        let Expansion { steps, atoms, fault } = self.expand(&state, values);
+        match fault {
+            None => {}
+            Some((_, _, Fault::Limit(limit))) => return Err(limit),
+            Some((_, _, Fault::Beyond)) => return Ok(Outcome::Beyond),
+            Some((input, binding, Fault::Error)) => {
+                let before = |&(node, _): &(usize, &Input)| {
+                    self.steps[self.nodes[node].parent].from.as_ref().map(|it| (it.0, &it.1))
+                };
+                let mut word: Vec<Input> =
+                    std::iter::successors(Some((node, &input)), before).map(|it| it.1.clone()).collect();
+                word.reverse();
+                return Ok(Outcome::Suspect(Suspect { last_state: state, word, binding }));
+            }
+        }
+        self.strengthen(node, atoms);
+        steps
+            .into_iter()
+            .rev()
+            .for_each(|(input, successor, updates)| self.add_step(Some((node, input)), successor, updates));
+        Ok(Outcome::Safe)
+    }
+
+    fn expand(&mut self, state: &State, values: &[i64]) -> Expansion {
+        let (program, model, (binders, invariant)) = (self.program, &*self.program.model, self.claim);
+        let mut evaluator = Evaluator {
+            program,
+            model,
+            budget: &mut self.budget,
+            is_risky: &self.is_risky,
+            numbers: Calculator { vocabulary: &mut self.vocabulary, state: values, atoms: Vec::new() },
+            path: Path::default(),
+            locals: vec![Value::Code(0); model.locals.len()],
+            arrays: FxHashMap::default(),
+            mover: (0, 0),
+            emitted: Vec::new(),
+        };
+        let (mut expansion, mut seen, mut claim_is_due) = (Expansion::default(), FxHashSet::default(), true);
+        let movers = &crate::ir::Machine::alphabet(program).movers;
+        for mover in movers.all() {
+            let (process, own) = movers.locate(mover);
+            evaluator.mover = (process, own.first().map_or(0, |&own| own as i64));
+            loop {
+                let (mut result, mut culprit): (Eval<_>, _) = (evaluator.step(), None);
+                if claim_is_due && matches!(result, Ok(Some(_))) {
+                    claim_is_due = self.claim_reads_signals;
+                    match evaluator.search(binders, 0, invariant, false) {
+                        Ok(false) => {}
+                        other => {
+                            (result, culprit) =
+                                (Err(other.err().unwrap_or(Fault::Error)), Some(binding(&evaluator, binders)))
+                        }
+                    }
+                }
+                let mut signals: Vec<u32> = evaluator.path.inputs.iter().filter(|it| it.1).map(|it| it.0).collect();
+                signals.sort_unstable();
+                let input = Input { mover, signals };
+                match result {
+                    Err(fault) => return Expansion { fault: Some((input, culprit, fault)), ..expansion },
+                    Ok(None) => {}
+                    Ok(Some(writes)) => {
+                        let (mut successor, updates) = (state.clone(), writes.updates());
+                        writes.codes().for_each(|(slot, code)| program.layout.fields[slot].set(&mut successor, code));
+                        let stutters = successor == *state && updates.is_empty();
+                        if !stutters && seen.insert((successor.clone(), updates.clone())) {
+                            expansion.steps.push((input, successor, updates));
+                        }
+                    }
+                }
+                if !evaluator.path.advance() {
+                    break;
+                }
+            }
+        }
+        Expansion { atoms: evaluator.numbers.atoms, ..expansion }
+    }
+}

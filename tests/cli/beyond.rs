@@ -1,0 +1,119 @@
+//! `verify --reduce weak`, and `--for-all` of `verify` and `check`.
+
+use serde_json::json;
+
+use crate::support::{Run, ptxc, ptxc_with_input};
+
+fn run(line: &str) -> Run {
+    ptxc(&line.split(' ').collect::<Vec<_>>())
+}
+
+fn run_on(line: &str, body: &str) -> Run {
+    ptxc_with_input(&line.split(' ').collect::<Vec<_>>(), format!("model m;\nconst K = 3;\nprocesses K;\n{body}\n"))
+}
+
+#[test]
+fn weak_symmetry_visits_no_more_states_than_the_paper() {
+    for (size, visited) in [(20, 212), (40, 822)] {
+        let done = run(&format!("verify examples/sum_of_ids.ptx -D K={size} --reduce weak --json"));
+        let property = &done.json()["properties"][0];
+        assert_eq!(
+            (done.exit, &property["method"], &done.json()["errors_excluded"]),
+            (0, &json!("weak"), &json!(true))
+        );
+        assert!(property["states"].as_u64().unwrap() + property["pruned"].as_u64().unwrap() <= visited);
+    }
+}
+
+#[test]
+fn a_bound_that_is_one_too_low_gives_a_real_run() {
+    let done = run("verify examples/sum_of_ids.ptx -D K=40 -D BOUND=819 --reduce weak --max-states 500 --json");
+    let steps = done.json()["properties"][0]["witness"]["steps"].as_array().unwrap().clone();
+    assert_eq!((done.exit, steps.len(), &steps[40]["state"]["total"]), (1, 41, &json!("820")));
+}
+
+#[test]
+fn auto_turns_to_weak_symmetry_when_the_plain_search_is_large() {
+    let method = |size| {
+        run(&format!("verify examples/sum_of_ids.ptx -D K={size} --max-states 300 --json")).json()["properties"][0]["method"].clone()
+    };
+    assert_eq!([method(4), method(30)], [json!("exploration"), json!("weak")]);
+}
+
+#[test]
+fn weak_symmetry_reports_an_error_deep_in_a_pruned_space() {
+    let body = "schedule interleaved;\nvar total: 0..464 = 0;\n\
+                process c[i] { var d: bool = false; when !d -> { total' = total + id(i); d' = true; } }\n\
+                property p: always true;";
+    let done = run_on("verify - -D K=30 --reduce weak --max-states 500 --json", body);
+    assert_eq!((done.exit, &done.json()["errors"][0]["line"]), (2, &json!(6)));
+}
+
+#[test]
+fn weak_symmetry_warns_of_a_premise_that_is_never_true() {
+    let body = "schedule interleaved; var total: 0..K * K = 0;\n\
+                process c[i] { var d: bool = false; when !d -> { total' = total + id(i); d' = true; } }\n\
+                property p: always total == 466 => false;";
+    let done = run_on("verify - -D K=30 --reduce weak", body);
+    assert!(done.exit == 0 && done.stderr.contains("W1001"), "{}", done.transcript());
+}
+
+#[test]
+fn the_examples_hold_for_every_size() {
+    for arguments in [
+        "semaphore.ptx --property mutex --property progress --for-all K",
+        "mesi.ptx --for-all K",
+        "aloha.ptx --property one_ack --for-all K",
+        "elimination.ptx --for-all K",
+        "readers_writers.ptx -D WRITERS=2 --for-all READERS",
+    ] {
+        let done = run(&format!("verify examples/{arguments} --json"));
+        assert_eq!((done.exit, &done.json()["errors_excluded"]), (0, &json!(true)), "{}", done.transcript());
+    }
+}
+
+const LATE: &str = "schedule interleaved;\nvar bad: bool = false;\nprocess c[i] { when K == 40 -> { bad' = true; } }\n\
+                    property fine: always !bad;";
+
+#[test]
+fn a_failure_names_the_least_size() {
+    let property = run_on("verify - --for-all K --json", LATE).json()["properties"][0].clone();
+    let fields = ["verdict", "fails_at", "processes", "from"].map(|field| property[field].clone());
+    assert_eq!(fields, [json!("fails"), json!(40), json!(40), json!(1)]);
+}
+
+#[test]
+fn symmetry_for_every_size_is_not_read_off_one_size() {
+    let body = |guard| {
+        format!("const BIASED = false;\noutput g[proc];\nprocess a {{ when {guard} -> {{ emit g[proc(1)]; }} }}")
+    };
+    let verdict = |guard| run_on("check - --for-all K --json", &body(guard)).json();
+    assert_eq!(verdict("BIASED")["method"], "structural");
+    assert_eq!(verdict("K == 40")["verdict"], "undecided");
+    assert_eq!(verdict("K == 5")["fails_at"], 5);
+    let groups = ["Ck", "Dk", "Sk"]
+        .map(|group| run(&format!("check examples/round_robin.ptx --for-all K --group {group}")).exit);
+    assert_eq!(groups, [0, 1, 1]);
+}
+
+#[test]
+fn each_answer_reads_well() {
+    let matrix = "var seen[proc, proc]: bool = false;\nprocess c[i] { otherwise -> { seen[i, i]' = true; } }\n\
+                  property p for i in proc, j in proc where i != j: always !seen[i, j];";
+    let runs = [
+        run("verify examples/bakery.ptx --reduce weak"),
+        run("verify examples/semaphore.ptx --reduce weak --property mutex --property served"),
+        run_on("verify - --for-all K", LATE),
+        run_on("verify - --for-all K --max-states 1", matrix),
+        run_on(
+            "verify - --for-all K",
+            "process c[i] { otherwise -> { let _x = 1 / (K - 7); } }\nproperty p: always true;",
+        ),
+        run("verify examples/semaphore.ptx --for-all N"),
+        run("check examples/aloha.ptx --for-all K"),
+        run("check examples/polling.ptx --for-all K --group Ck"),
+        run("check examples/round_robin.ptx --for-all K --notion expected"),
+        run("check examples/aloha.ptx --for-all K --group S3"),
+    ];
+    insta::assert_snapshot!(runs.map(|run| run.transcript()).join("\n"));
+}
