@@ -169,7 +169,7 @@ impl Check<'_> {
         let cheap = study.explorer.is_complete() && work <= CHEAP_GROUP_WORK && !self.session.json;
         let mut text = match cheap.then(|| study.largest_group_if_quick(notion, question.depth)).flatten() {
             Some(group) if group.generators().is_empty() => {
-                format!("\nNo renaming at all preserves it (`{command}`).\n")
+                format!("\nNo renaming at all preserves it, as `{command}` shows.\n")
             }
             Some(group) => format!(
                 "\nIt is symmetric under {} at most (`{command}`).\n{}\n",

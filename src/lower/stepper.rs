@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::facts::least_initial_states;
 use super::frame::{CONFLICT, Frame, NOBODY, Trap};
 use super::program::{Program, instances};
 use super::wide::{Refusal, Wide};
@@ -231,10 +232,14 @@ impl<'p> ModelStepper<'p> {
     fn all_starts(&mut self, draft: &mut Draft) -> Flow<()> {
         let (program, frame) = (self.program, &mut self.frame);
         let blank = vec![0; program.layout.words];
+let too_many = least_initial_states(&program.model) > draft.max_branches;
         loop {
             frame.begin_path(&blank);
             frame.state_clock += 1;
             (program.setup)(frame)?;
+if too_many {
+return Err(Limit::Branches.into());
+}
             program.layout.pack(&frame.slots, &mut frame.next);
             draft.add_branch(&frame.letter, &frame.next, frame.draws.mass())?;
             if !frame.draws.advance() {

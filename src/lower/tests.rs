@@ -95,3 +95,14 @@ fn an_error_on_one_letter_in_a_trillion_is_found() {
     let Err(Stop::Error(error)) = build(&text, false) else { panic!("no error") };
     assert_eq!((error.code, error.inputs.as_ref().unwrap()[0].len()), ("E0405", 40));
 }
+
+#[test]
+fn the_bound_on_initial_states_is_never_too_high() {
+    let mut tight = 0;
+    for (text, _) in crate::testing::sound_models(200, 60) {
+        let (bound, initial) = (super::facts::least_initial_states(&compile(&text)), explore(&text).start.len());
+        assert!(bound <= initial, "{text}");
+        tight += usize::from(bound > 1);
+    }
+    assert!(tight > 0);
+}
