@@ -48,7 +48,7 @@ impl Default for Options {
 pub enum Verdict {
     /// No renaming in the group changes the behaviour. A randomised proof errs with a chance below 2^-64.
     Symmetric,
-    /// One does, as this shortest witness shows.
+    /// One does. The witness is a shortest one, unless the model's first steps have millions of branches.
     Asymmetric(Witness),
     /// A limit was reached, as the text says.
     Undecided(String),

@@ -172,7 +172,7 @@ impl Check<'_> {
                 format!("\nNo renaming at all preserves it, as `{command}` shows.\n")
             }
             Some(group) => format!(
-                "\nIt is symmetric under {} at most (`{command}`).\n{}\n",
+                "\nIts largest symmetry group is {}, as `{command}` shows.\n{}\n",
                 group_title(&group),
                 group.describe()
             ),

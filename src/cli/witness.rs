@@ -98,6 +98,7 @@ impl Shown<'_> {
         object.insert("permuted_value".to_owned(), self.witness.right.value().to_string().into());
         object
             .insert("breaks_assume".to_owned(), self.sides().iter().any(|side| side.1.breaks_assume.is_some()).into());
+        object.extend((!self.witness.is_shortest).then(|| ("shortest".to_owned(), false.into())));
         object.into()
     }
 
@@ -219,9 +220,13 @@ impl Shown<'_> {
         format!("\nTo see it yourself:\n  {}\n", commands.join("\n  "))
     }
 
-    /// Everything, for a witness that is a shortest one.
+    /// Everything, for a witness from the search by length.
     pub fn text(&self, session: &Session) -> String {
-        let shortest = if self.witness.steps() > 1 { ", and no shorter input does" } else { "" };
+        let shortest = match self.witness.steps() {
+            1 => "",
+            _ if self.witness.is_shortest => ", and no shorter input does",
+            _ => " (the model is too wide to rule out a shorter input)",
+        };
         let (runs, suspects) = (self.runs_text(session), self.suspects_text(session));
         format!("\n{}{shortest}:\n\n{runs}{suspects}{}", self.introduction(), self.commands_text())
     }

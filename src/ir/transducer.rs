@@ -229,6 +229,12 @@ impl Transducer {
         self.edges.len() - 1
     }
 
+    /// About how many branches the states that are found but not expanded have.
+    pub fn next_layer_estimate(&self) -> usize {
+        let expanded = self.expanded() as usize;
+        (self.states.len() - expanded) * self.branch_count().div_ceil((expanded - 1).max(1))
+    }
+
     pub fn bytes(&self) -> usize {
         let per_state = self.states.bytes() + self.shape_of.len() * 12;
         per_state + self.letters.bytes() + self.labels.len() * 40 + self.shapes.bytes() + self.edges.len() * 8

@@ -118,7 +118,7 @@ impl Ranking {
             frame.slots[self.scan.first().slot] = element;
             match self.key.eval(frame) {
                 Ok(key) => sorted.push((key, element)),
-                Err(trap) if !frame.may_look_past_trap() => return Err(trap),
+                Err(trap) if frame.has_reached_limit() => return Err(trap),
                 Err(_) => {
                     sorted.clear();
                     break;
@@ -289,7 +289,7 @@ impl Compiler<'_> {
                         let term = term.eval(frame)?;
                         total =
                             Arithmetic::Add.apply(&total, &term).map_err(|error| frame.stop(error.at(span).into()))?;
-                        Ok(())
+                        frame.spend_on(&total)
                     })?;
                     Ok(total)
                 })
@@ -306,6 +306,7 @@ impl Compiler<'_> {
         let sortable = filter_reads_signals
             && !scan.filter_may_fail
             && matches!(binders.binders[..], [Binder { over: Over::Domain(_), .. }])
+            && scan.most_candidates() <= MAX_BINDER_VALUES.into()
             && !self.facts.reads(self.model, key).signals
             && !free.iter().any(|&local| matches!(self.locals[local], Some(Storage::Shuffle { .. })));
         let sorted = sortable.then_some(self.sizes.rankings);

@@ -75,8 +75,8 @@ impl Draws {
         Some(self.options[choice.taken].0)
     }
 
-    /// Chooses among `options`, which are not empty, and leaves that list empty.
-    fn choose(&mut self, options: &mut Vec<(i64, Rational)>, lazy: bool) -> i64 {
+    /// Chooses among `options`, whose weights add up to the positive `total`, and leaves that list empty.
+    fn choose(&mut self, options: &mut Vec<(i64, Rational)>, total: &Rational, lazy: bool) -> i64 {
         if let Some(value) = self.repeat(lazy) {
             options.clear();
             return value;
@@ -90,7 +90,7 @@ impl Draws {
         let (scale, mass) = if options.len() == 1 {
             (Rational::ZERO, self.mass())
         } else {
-            let scale = &self.mass() / &options.iter().map(|option| &option.1).sum();
+            let scale = &self.mass() / total;
             let mass = &scale * &options[0].1;
             (scale, mass)
         };
@@ -110,9 +110,14 @@ impl Frame {
         }
         let mut options = std::mem::take(&mut self.spare_options);
         list(self, &mut options)?;
-        let value = self.draws.choose(&mut options, false);
+        let mut total = Rational::ZERO;
+        for (_, weight) in &options {
+            total += weight;
+            self.spend_on(&total)?;
+        }
+        let value = self.draws.choose(&mut options, &total, false);
         self.spare_options = options;
-        Ok(value)
+        self.spend_on(&self.draws.mass()).map(|()| value)
     }
 
     /// An element of a shuffle, drawn when it is first read; until then its slot holds 0. `row` is its first slot.
@@ -123,7 +128,9 @@ impl Frame {
                 let mut taken = vec![false; row.len() + 1];
                 row.iter().for_each(|&number| taken[number as usize] = true);
                 let free = (1..=row.len()).filter(|&number| !taken[number]);
-                self.draws.choose(&mut free.map(|number| (number as i64, Rational::ONE)).collect(), true)
+                let mut options: Vec<_> = free.map(|number| (number as i64, Rational::ONE)).collect();
+                let total = Rational::from(options.len() as i64);
+                self.draws.choose(&mut options, &total, true)
             });
         }
         self.slots[slot]
@@ -174,7 +181,7 @@ impl Compiler<'_> {
                     if !weight.is_zero() {
                         options.push((candidate, weight));
                     }
-                    Ok(())
+                    frame.spend(1)
                 })?;
                 if options.is_empty() {
                     let label = if candidates == 0 { "there is no candidate" } else { "every candidate has weight 0" };

@@ -147,7 +147,8 @@ impl<'m> Compiler<'m> {
                 self.may_fail_unless(false);
                 return Code::fraction(move |frame| {
                     let (left, right) = (left.eval(frame)?, right.eval(frame)?);
-                    operator.apply(&left, &right).map_err(|error| frame.fail(error.at(span)))
+                    let value = operator.apply(&left, &right).map_err(|error| frame.fail(error.at(span)))?;
+                    frame.spend_on(&value).map(|()| value)
                 });
             }
         };

@@ -100,11 +100,14 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
 /// A lower bound on the number of initial states: K! if some variable starts as a whole `shuffle()`. Listing
 /// enough of those to learn that the model is large would be the slowest part of a proof from the text.
 pub fn least_initial_states(model: &Model) -> usize {
-    let is_shuffle = |local: LocalId| model.setup.iter().any(|setup| matches!(setup, Setup::Init(id, Fill::Shuffle(_)) if *id == local));
+    let is_shuffle = |local: LocalId| {
+        model.setup.iter().any(|setup| matches!(setup, Setup::Init(id, Fill::Shuffle(_)) if *id == local))
+    };
     let holds_shuffle = |setup: &Setup| match setup {
         Setup::Variable(_, Fill::Shuffle(_)) => true,
         Setup::Variable(_, Fill::Each { names, value: Expr { kind: ExprKind::Local(array, indices), .. } }) => {
-            let is_own_axis = |index: &Expr| matches!(index.kind, ExprKind::Local(name, _) if names.contains(&Some(name)));
+            let is_own_axis =
+                |index: &Expr| matches!(index.kind, ExprKind::Local(name, _) if names.contains(&Some(name)));
             is_shuffle(*array) && indices.len() == 1 && is_own_axis(&indices[0])
         }
         _ => false,

@@ -148,6 +148,12 @@ impl Frame {
         if self.work < WORK_BETWEEN_CHECKS { Ok(()) } else { self.check_limits() }
     }
 
+    /// Accounts for computing `value`, which takes long if it is long.
+    #[inline]
+    pub fn spend_on(&mut self, value: &Rational) -> Eval<()> {
+        if value.small_parts().is_some() { Ok(()) } else { self.spend(4 * value.bits()) }
+    }
+
     #[cold]
     fn check_limits(&mut self) -> Eval<()> {
         self.work = 0;
@@ -166,6 +172,10 @@ impl Frame {
     pub fn stop(&mut self, stop: Stop) -> Trap {
         self.cause = Some((stop, false));
         Trap
+    }
+
+    pub fn has_reached_limit(&self) -> bool {
+        matches!(self.cause, Some((Stop::Limit(_), _)))
     }
 
     pub fn may_look_past_trap(&self) -> bool {

@@ -217,9 +217,10 @@ impl Compiler<'_> {
                     for row in (first..first + elements).step_by(count) {
                         for slot in row..row + count {
                             frame.shuffled(row, slot);
+                            frame.spend(1 + count as u64 / 64)?;
                         }
                     }
-                    frame.spend(elements as u64)
+                    Ok(())
                 })
             }
         }

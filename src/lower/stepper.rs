@@ -180,7 +180,9 @@ impl<'p> ModelStepper<'p> {
             if let Some(epilogue) = &program.epilogue {
                 epilogue(frame)?;
             }
-            draft.add_branch(&frame.letter, &frame.next, frame.draws.mass())?;
+            let mass = frame.draws.mass();
+            frame.spend_on(&mass)?;
+            draft.add_branch(&frame.letter, &frame.next, mass)?;
             self.count_path(request, draft)?;
             if !self.frame.draws.advance() {
                 return Ok(draft.end_leaf());
@@ -232,16 +234,18 @@ impl<'p> ModelStepper<'p> {
     fn all_starts(&mut self, draft: &mut Draft) -> Flow<()> {
         let (program, frame) = (self.program, &mut self.frame);
         let blank = vec![0; program.layout.words];
-let too_many = least_initial_states(&program.model) > draft.max_branches;
+        let too_many = least_initial_states(&program.model) > draft.max_branches;
         loop {
             frame.begin_path(&blank);
             frame.state_clock += 1;
             (program.setup)(frame)?;
-if too_many {
-return Err(Limit::Branches.into());
-}
+            if too_many {
+                return Err(Limit::Branches.into());
+            }
             program.layout.pack(&frame.slots, &mut frame.next);
-            draft.add_branch(&frame.letter, &frame.next, frame.draws.mass())?;
+            let mass = frame.draws.mass();
+            frame.spend_on(&mass)?;
+            draft.add_branch(&frame.letter, &frame.next, mass)?;
             if !frame.draws.advance() {
                 draft.end_leaf();
                 return Ok(());

@@ -15,6 +15,10 @@ const FREE_SEARCH_WORK: usize = 100_000;
 const SEARCH_SHARE: usize = 8;
 /// A first step with more branches than this is probed before it is explored.
 const WIDE_FIRST_STEP: usize = 20_000;
+/// So is a later step that is expected to have more than this many.
+const WIDE_LAYER: usize = 1 << 19;
+/// With a witness in hand, so many branches are explored to show that no shorter one exists.
+const SHORTENING_BRANCHES: usize = 1 << 23;
 /// A randomised proof counts only if it is wrong with a chance below 2^-64.
 const LEAST_DOUBT_EXPONENT: u32 = 65;
 
@@ -133,16 +137,34 @@ impl<'m> Contest<'_, 'm> {
         self.right.as_deref().map_or(self.left, |right| right)
     }
 
-    fn search(&mut self) -> Result<Answer<Difference>, Stop> {
+    fn explore_if_small(&mut self, steps: usize, branches: usize) -> Result<bool, Stop> {
+        Ok(self.left.explore_if_small(steps, branches)?
+            && self.right.as_mut().map_or(Ok(true), |right| right.explore_if_small(steps, branches))?)
+    }
+
+    /// The answer, and whether a difference is known to be a shortest one.
+    fn search(&mut self) -> Result<(Answer<Difference>, bool), Stop> {
         self.explore_to(0)?;
-        let narrow = self.left.explore_if_small(1, WIDE_FIRST_STEP)?
-            && self.right.as_mut().map_or(Ok(true), |right| right.explore_if_small(1, WIDE_FIRST_STEP))?;
-        if !narrow
-            && self.question.depth > 0
-            && let Some(claim) = probe::first_step(self.left, self.right(), &self.renamings, self.question.notion)?
+        let Question { notion, depth, .. } = self.question;
+        if !self.explore_if_small(1, WIDE_FIRST_STEP)?
+            && let Some(claim) = probe::search(self.left, self.right(), &self.renamings, notion, 1..=depth)?
         {
-            return Ok(Answer::Different(claim.into()));
+            self.question.depth = claim.inputs.len() - 1;
+            let shorter = match self.explore_if_small(self.question.depth, SHORTENING_BRANCHES) {
+                Ok(true) => self.exhaust(),
+                Ok(false) => Err(Limit::Branches.into()),
+                Err(stop) => Err(stop),
+            };
+            return match shorter {
+                Ok(Answer::Alike(_)) => Ok((Answer::Different(claim.into()), true)),
+                Err(Stop::Limit(Limit::Branches | Limit::States(_))) => Ok((Answer::Different(claim.into()), false)),
+                shorter => Ok((shorter?, true)),
+            };
         }
+        Ok((self.exhaust()?, true))
+    }
+
+    fn exhaust(&mut self) -> Result<Answer<Difference>, Stop> {
         // `exact` implies `qualitative` at every length, and is far cheaper to show.
         let is_qualitative = self.question.notion == Notion::Qualitative;
         let notion = if is_qualitative { Notion::Exact } else { self.question.notion };
@@ -153,7 +175,7 @@ impl<'m> Contest<'_, 'm> {
     }
 
     fn decide(mut self) -> Result<Answer, Stop> {
-        let answer = self.search()?;
+        let (answer, is_shortest) = self.search()?;
         match answer {
             Answer::Alike(proof) if proof.doubt.exponent().is_some_and(|exponent| exponent < LEAST_DOUBT_EXPONENT) => {
                 Err(Limit::Other("the model is too large for a proof that errs with a chance below 2^-64".into())
@@ -162,6 +184,7 @@ impl<'m> Contest<'_, 'm> {
             Answer::Alike(proof) => Ok(Answer::Alike(proof)),
             Answer::Different(claim) => {
                 let mut witness = Witness::replay(self.left, self.right(), &self.renamings, *claim)?;
+                witness.is_shortest = is_shortest;
                 // Under a swap either run can come first, and the one with the lower numbers reads better.
                 let renaming = &self.renamings[witness.renaming];
                 if self.right.is_none() && witness.right.inputs < witness.left.inputs && *renaming == renaming.inverse()
@@ -211,6 +234,15 @@ impl<'m> Contest<'_, 'm> {
                 }));
             }
             explored?;
+            // All shorter words are covered, so whatever a probe finds at the next length is a shortest witness.
+            if walk.steps == reach
+                && reach > 0
+                && sides.left.next_layer_estimate() > WIDE_LAYER
+                && let Some(claim) =
+                    probe::search(self.left, self.right(), &self.renamings, schedule.notion, reach + 1..=reach + 1)?
+            {
+                return Ok(Answer::Different(claim.into()));
+            }
             explored = self.explore_to((reach + 1).min(goal));
         }
     }

@@ -41,7 +41,7 @@ pub struct Sides<'a> {
 }
 
 /// An event or a quantity, in the left side's signals.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Observation {
     /// The probability of this output word.
     Outputs(Vec<Letter>),

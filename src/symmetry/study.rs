@@ -40,8 +40,15 @@ impl<'m> Study<'m> {
         let seed = constants.fold(Seed::default().with(&model.source.text), Seed::with);
         let known = Structure::of(model).group();
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
+        // The scan has a bound of its own, and `--max-states` must not hide an error from it.
+        study.explorer.limits.max_states = usize::MAX;
         let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
         study.explorer.finish_if_small(if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable })?;
+        study.may_fail = !study.errors_excluded();
+        study.explorer.limits.max_states = limits.max_states;
+        if study.explorer.transducer().state_count() > limits.max_states {
+            study.explorer = Explorer::new(program, limits);
+        }
         Ok(study)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::kernel::{Schedule, Walk};
-use super::{Blocks, Notion, Seed, Sides, permutes_states, probe, proportions, sparse};
+use super::{Blocks, Notion, Seed, Sides, Witness, permutes_states, probe, proportions, sparse};
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Input, Letter, Transducer};
 use crate::limits::Limits;
@@ -59,8 +59,11 @@ fn no_shortcut_contradicts_the_full_walk() {
             let mut walk = Walk::new(sides, &schedule).unwrap();
             let ended_early = walk.finish(sides, &schedule, usize::MAX, &limits).unwrap().map(|_| walk.steps + 1);
             assert_eq!(ended_early, shortest, "{text}");
-            let probed = probe::first_step(explorer, explorer, sides.renamings, notion).unwrap();
-            assert!(probed.is_none() || shortest == Some(1), "{text}");
+            let probed = probe::search(explorer, explorer, sides.renamings, notion, 1..=2).unwrap();
+            if let Some(claim) = probed.clone() {
+                let witness = Witness::replay(explorer, explorer, sides.renamings, claim).expect(text);
+                assert!(shortest.is_some_and(|steps| steps <= witness.steps()), "{text}");
+            }
             let used =
                 [from_text, bisimilar && !permutes, proportional && !bisimilar, closed && !bisimilar, probed.is_some()];
             proofs.iter_mut().zip(used).for_each(|(count, used)| *count += usize::from(used));

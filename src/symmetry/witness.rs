@@ -25,6 +25,8 @@ pub struct Witness {
     pub renaming: usize,
     pub left: Run,
     pub right: Run,
+    /// False only if the model is too wide for all shorter words to be tried.
+    pub is_shortest: bool,
 }
 
 impl Observation {
@@ -105,7 +107,7 @@ impl Witness {
         if left.value() == right.value() {
             return Err(Witness::refusal().into());
         }
-        Ok(Witness { renaming: claim.renaming, left, right })
+        Ok(Witness { renaming: claim.renaming, left, right, is_shortest: true })
     }
 
     pub fn refusal() -> Limit {

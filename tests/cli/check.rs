@@ -131,6 +131,36 @@ fn huge_models_are_refuted_without_being_built() {
 }
 
 #[test]
+fn a_wide_model_is_refuted_and_says_whether_the_witness_is_shortest() {
+    let latched = |stages: usize| {
+        format!(
+            "process c[i] {{ var stage: 0..{stages} = 0;
+            when stage == {stages} && id(i) != 1 -> {{ emit grant[i]; }}
+            when req[i] -> {{ stage' = min(stage + 1, {stages}); }} }}"
+        )
+    };
+    let proved = answer_on(&latched(1), "check -D K=12");
+    let unproved = answer_on(&latched(2), "check -D K=15 --max-states 100");
+    assert_eq!((witness_steps(&proved), &proved["witness"]["shortest"]), (2, &Value::Null));
+    assert_eq!((witness_steps(&unproved), &unproved["witness"]["shortest"]), (3, &json!(false)));
+}
+
+#[test]
+fn a_state_limit_hides_no_error_of_a_small_model() {
+    let counter = "process a { var n: 0..50 = 0; when exists(p in proc: req[p]) -> { n' = n + 1; } }";
+    assert_eq!(answer_on(counter, "check --max-states 5")["errors"][0]["code"], "E0405");
+}
+
+#[test]
+fn sorting_candidates_evaluates_no_key_that_the_model_would_not() {
+    let costly = "var n[p in proc]: 0..1 = if id(p) == 1 { 1 } else { 0 };
+        def key(p: proc) = id(p) + count(k in 1..n[p] * 100000000: true);
+        def asks(p: proc) = req[p] && n[p] == 0;
+        process a { when exists(p in proc: asks(p)) -> { emit grant[argmin(p in proc where asks(p): key(p))]; } }";
+    assert_eq!(answer_on(costly, "build")["states"], 1);
+}
+
+#[test]
 fn the_text_proves_only_what_its_live_calls_allow() {
     let method = |condition: &str, group: &str| {
         let items = format!("process c[i] {{ when req[i] && ({condition}) -> {{ emit grant[i]; }} }}");
@@ -160,6 +190,17 @@ fn limits_give_exit_3_and_say_how_far_it_got() {
         stopped["reason"].as_str().unwrap().ends_with("51 states found, no difference within 50 steps"),
         "{stopped}"
     );
+}
+
+#[test]
+fn long_arithmetic_heeds_the_time_limit() {
+    for body in ["if sum(n in 1..9000000: pow(2/3, n % 9000)) > 1 {}", "let n = weighted(n in 1..200000: 1 / n);"] {
+        let stopped = answer_on(
+            &format!("process a {{ var x: 0..0 = 0; otherwise -> {{ {body} }} }}").replace("1..", "x + 1.."),
+            "check --timeout 0.1",
+        );
+        assert_eq!(stopped["verdict"], "undecided", "{stopped}");
+    }
 }
 
 #[test]
