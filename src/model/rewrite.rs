@@ -1,7 +1,7 @@
 //! Builds and edits expressions, for the passes that derive one model from another.
 
 use super::{
-    Binder, Binders, Domain, Expr, ExprKind, Fill, LocalId, Logic, Model, Over, Setup, Type, Unary, Variable,
+    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Over, Setup, Type, Unary, Variable,
     VariableId,
 };
 use crate::diagnostic::Span;
@@ -88,6 +88,11 @@ impl Expr {
 impl Model {
     pub fn read_local(&self, local: LocalId) -> Expr {
         Expr { kind: ExprKind::Local(local, Vec::new()), ty: self.locals[local].ty, span: self.locals[local].span }
+    }
+
+    pub fn add_local(&mut self, ty: Type, axes: Vec<Domain>, span: Span) -> LocalId {
+        self.locals.push(Local { name: String::new(), span, ty, axes });
+        self.locals.len() - 1
     }
 
     /// Adds a top-level variable after all others, so that theirs stay the same bits of a state.

@@ -87,14 +87,14 @@ fn search_steps(space: &mut Space, claim: &Claim, shorter_than: usize) -> Result
         (_, true) => {
             let path = space.path_through(|edge| space.marks(edge).has(Marks::DECISIVE)).expect("one has been seen");
             let trace = Lifter::new(space).lift(&path)?;
-            Answer::Fails(Some(space.quotient.observer.confirm(claim, &trace, space.limits())?.into()))
+            Answer::Fails(Some(space.quotient.observer.confirm_steps(claim, &trace, space.limits())?.into()))
         }
     })
 }
 
 /// A counterexample to `leadsto` among the states so far, which stays one however the rest turns out.
 fn failed_wait(space: &Space, claim: &Claim, least_bound: &mut Option<LeastBound>) -> Result<Option<Run>, Stop> {
-    let confirm = |trace| space.quotient.observer.confirm(claim, trace, space.limits());
+    let confirm = |trace| space.quotient.observer.confirm_steps(claim, trace, space.limits());
     if let Claim::Leadsto { within: Some(bound), .. } = claim {
         let waits = Waits::new(space)?;
         *least_bound = Some(waits.least_bound()).filter(|&least| space.is_complete() || least == LeastBound::Unbounded);

@@ -80,9 +80,17 @@ impl<'s, 'q> Lifter<'s, 'q> {
         Err(unconfirmed())
     }
 
-    /// The group keeps the initial distribution, so the representative of a start is a start.
+    fn start_in(&mut self, orbit: StateId) -> Result<State, Stop> {
+        for start in Runner::new(self.space.quotient.starter(), self.space.limits()).start()?.into_keys().flatten() {
+            if self.locate(&start)?.0 == Some(orbit) {
+                return Ok(start);
+            }
+        }
+        Err(unconfirmed())
+    }
+
     pub fn lift(&mut self, path: &Path) -> Result<Trace, Stop> {
-        let mut trace = Trace { start: self.space.graph().states.get(path.start).into(), moves: Vec::new() };
+        let mut trace = Trace { start: self.start_in(path.start)?, moves: Vec::new() };
         for &hop in &path.hops {
             self.extend(&mut trace, |marks, orbit| (marks, orbit) == hop)?;
         }

@@ -20,6 +20,7 @@ mod property;
 mod protocols;
 mod quotient;
 mod reading;
+mod sorted_start;
 mod space;
 mod starvation;
 #[cfg(test)]

@@ -3,9 +3,7 @@
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{Machine, bits};
 use crate::lower::Program;
-use crate::model::{
-    Claim, Domain, Expr, ExprKind, Fill, Local, Logic, Model, Property, Signal, Statement, Type, history,
-};
+use crate::model::{Claim, Domain, Expr, ExprKind, Fill, Logic, Model, Property, Signal, Statement, Type, history};
 
 /// What a claim says of one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,8 +86,7 @@ impl Builder {
 
     /// Evaluates a condition once in every step, and returns an expression for the result.
     fn evaluate(&mut self, value: Expr) -> Expr {
-        let local = self.model.locals.len();
-        self.model.locals.push(Local { name: String::new(), span: value.span, ty: Type::Bool, axes: Vec::new() });
+        let local = self.model.add_local(Type::Bool, Vec::new(), value.span);
         self.model.epilogue.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
         self.model.read_local(local)
     }

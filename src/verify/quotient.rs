@@ -5,13 +5,17 @@
 
 use super::canonical::{Canoniser, Orbits};
 use super::observer::Observer;
+use super::sorted_start::sorted_start;
 use crate::group::Group;
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
 use crate::limits::Limit;
+use crate::lower::Program;
 
 pub struct Quotient<'o> {
     pub observer: &'o Observer,
     pub orbits: Orbits,
+    /// The same states with fewer starts, which still meet every orbit.
+    sorted: Option<Program>,
     /// For each mover, its own process, if it is one of K instances.
     mover_processes: Vec<Option<u32>>,
 }
@@ -22,7 +26,13 @@ impl<'o> Quotient<'o> {
         let movers = &observer.program.alphabet().movers;
         let own = |mover| movers.processes_of(mover).first().map(|&process| process as u32);
         let mover_processes = if movers.is_empty() { vec![None] } else { movers.all().map(own).collect() };
-        Quotient { observer, orbits: Orbits::new(&observer.program, group), mover_processes }
+        let sorted = sorted_start(&observer.program.model, group).map(Program::new);
+        Quotient { observer, orbits: Orbits::new(&observer.program, group), sorted, mover_processes }
+    }
+
+    /// Its starts are real ones, and include one from each orbit.
+    pub fn starter(&self) -> &Program {
+        self.sorted.as_ref().unwrap_or(&self.observer.program)
     }
 
     /// The instance of the same `process` that belongs to the image of a mover's own.
@@ -121,7 +131,7 @@ impl Stepper for QuotientStepper<'_> {
         let real = cleared(&mut self.real, self.quotient, draft);
         // The limit on states is for orbits, of which there may be far fewer.
         real.max_branches = usize::MAX;
-        self.stepper.start(real)?;
+        self.quotient.starter().stepper().start(real)?;
         Ok(self.copier.leaf(real, 0, &[], draft).map(drop)?)
     }
 

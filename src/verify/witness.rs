@@ -96,11 +96,16 @@ impl Observer {
 
     /// Replays a trace, and checks that it ends as a counterexample to the claim must.
     pub fn confirm(&self, claim: &Claim, trace: &Trace, limits: &Limits) -> Result<Run, Stop> {
-        let (program, values) = (&self.program, self.value_reader());
-        let mut runner = Runner::new(program, limits);
-        if !runner.start()?.contains_key(&Some(trace.start.clone())) {
+        if !Runner::new(&self.program, limits).start()?.contains_key(&Some(trace.start.clone())) {
             return Err(unconfirmed());
         }
+        self.confirm_steps(claim, trace, limits)
+    }
+
+    /// As [`Observer::confirm`], for a trace whose start the evaluator has produced.
+    pub fn confirm_steps(&self, claim: &Claim, trace: &Trace, limits: &Limits) -> Result<Run, Stop> {
+        let (program, values) = (&self.program, self.value_reader());
+        let mut runner = Runner::new(program, limits);
         let word: Vec<Input> = trace.moves.iter().map(|step| step.input.clone()).collect();
         let mut steps = Vec::new();
         for (position, Move { input, letter, next }) in trace.moves.iter().enumerate() {

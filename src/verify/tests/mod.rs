@@ -196,3 +196,11 @@ fn a_trap_stays_small_where_its_end_component_is_huge() {
     let trap = run(check(text)).trap.unwrap();
     assert!(trap.is_whole && trap.states.len() <= 3 * 20, "{}", trap.states.len());
 }
+
+#[test]
+fn a_shuffled_start_is_not_listed_whole() {
+    let ranked = |claim: &str| check(&format!("processes 30; var rank[proc]: 1..30 = shuffle(); property p {claim};"));
+    let distinct = ranked("for i in proc, j in proc where i != j: always rank[i] != rank[j]");
+    assert!(matches!(distinct.verdict, Verdict::Holds) && distinct.states == 30 * 29);
+    assert_eq!(run(ranked("for i in proc: always rank[i] != 17")).steps[0].state[0], "17");
+}
