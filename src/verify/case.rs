@@ -102,7 +102,7 @@ fn failed_wait(space: &Space, claim: &Claim, least_bound: &mut Option<LeastBound
     }
     let Some(starvation) = Starvation::find(space)? else { return Ok(None) };
     let trace = Lifter::new(space).lift(&starvation.path)?;
-    let trap = Trap::around(trace.end(), starvation.region(space))?;
+    let trap = Trap::around(trace.end(), &starvation, space)?;
     Ok(Some(Run { trap: Some(trap), ..confirm(&trace)? }))
 }
 

@@ -1,12 +1,14 @@
 //! Where the inputs can keep the goal away for ever: the maximal end components of the steps that miss it.
 
+use std::collections::VecDeque;
+
 use fixedbitset::FixedBitSet;
 
 use super::digraph::{Digraph, members};
 use super::observer::Marks;
 use super::space::Space;
 use crate::ir::{Edge, SINK, StateId};
-use crate::limits::Limit;
+use crate::limits::{Limit, Limits};
 
 /// A state with a leaf on which the goal and the sink are both impossible.
 #[derive(Clone, Copy)]
@@ -130,20 +132,56 @@ impl EndComponents {
         position.is_ok_and(|position| self.live.contains(actions[position] as usize))
     }
 
-    /// For each state of the same end component, the fewest steps in which it can get to `home`.
-    pub fn distances_to(&self, home: StateId) -> Vec<u32> {
+    /// The states that can get to one of `homes` with probability 1, missing the goal on the way. No two homes are in
+    /// one end component.
+    pub fn basin(&self, homes: &[StateId], limits: &Limits) -> Result<Basin, Limit> {
+        let chosen = homes.iter().map(|&home| self.component[home as usize] as usize).collect();
+        let mut basin = Basin { chosen, distances: vec![0; self.component.len()] };
+        loop {
+            limits.check()?;
+            let distances = self.distances(homes, &basin);
+            if distances == basin.distances {
+                return Ok(basin);
+            }
+            basin.distances = distances;
+        }
+    }
+
+    /// By actions that stay in a home's end component, or that elsewhere stay in `basin`.
+    fn distances(&self, homes: &[StateId], basin: &Basin) -> Vec<u32> {
+        let is_usable = |action: u32| match basin.is_chosen(self.component[self.state(action) as usize]) {
+            true => self.live.contains(action as usize),
+            false => self.targets.successors(action).iter().all(|&target| basin.contains(target)),
+        };
         let mut distances = vec![u32::MAX; self.component.len()];
-        distances[home as usize] = 0;
-        let mut waiting = std::collections::VecDeque::from([home]);
+        homes.iter().for_each(|&home| distances[home as usize] = 0);
+        let mut waiting = VecDeque::from(homes.to_vec());
         while let Some(state) = waiting.pop_front() {
             for &action in self.sources.successors(state) {
-                let source = self.state(action) as usize;
-                if self.live.contains(action as usize) && distances[source] == u32::MAX {
-                    distances[source] = distances[state as usize] + 1;
-                    waiting.push_back(source as StateId);
+                let source = self.state(action);
+                if distances[source as usize] == u32::MAX && is_usable(action) {
+                    distances[source as usize] = distances[state as usize] + 1;
+                    waiting.push_back(source);
                 }
             }
         }
         distances
+    }
+}
+
+/// Some end components, and the states from which the inputs can make sure of getting into one.
+pub struct Basin {
+    chosen: FixedBitSet,
+    /// For each state, the fewest steps to the home of a chosen component: its own, if it is in one.
+    pub distances: Vec<u32>,
+}
+
+impl Basin {
+    pub fn is_chosen(&self, component: u32) -> bool {
+        self.chosen.contains(component as usize)
+    }
+
+    pub fn contains(&self, state: StateId) -> bool {
+        self.distances[state as usize] != u32::MAX
     }
 }

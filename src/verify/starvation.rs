@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::end_components::EndComponents;
+use super::end_components::{Basin, EndComponents};
 use super::lift::Lifter;
 use super::observer::Marks;
 use super::space::{Path, Space, choices};
@@ -61,31 +61,37 @@ impl Approaches {
     }
 }
 
-/// One end component of the quotient, as real states see it.
+/// The end components of the quotient, as real states see them.
 pub struct Region<'s, 'q> {
     pub lifter: Lifter<'s, 'q>,
-    pub components: &'s EndComponents,
-    pub component: u32,
+    components: &'s EndComponents,
+    /// Of the fair components, once they are known.
+    basin: Option<&'s Basin>,
 }
 
 impl Region<'_, '_> {
-    /// Loads a real state, and gives the choices that miss the goal and stay in the region.
+    /// Loads a real state, and gives the choices that miss the goal and stay in its end component. Outside the fair
+    /// components they stay in the basin.
     pub fn staying_choices(&mut self, state: &[u64]) -> Result<Vec<(u32, usize)>, Stop> {
+        let (components, basin) = (self.components, self.basin);
+        let own = self.lifter.locate(state)?.0.and_then(|orbit| components.of(orbit));
+        let is_inside = |orbit| match basin.filter(|basin| !own.is_some_and(|own| basin.is_chosen(own))) {
+            Some(basin) => basin.contains(orbit),
+            None => components.of(orbit) == own,
+        };
         let mut choices = self.lifter.load(state)?;
         let mut stays = Vec::new();
         for leaf in 0..self.lifter.draft.leaf_count() {
-            stays.push(self.stays(leaf)?);
+            stays.push(self.stays(leaf, is_inside)?);
         }
         choices.retain(|&(_, leaf)| stays[leaf]);
         Ok(choices)
     }
 
-    fn stays(&mut self, leaf: usize) -> Result<bool, Limit> {
+    fn stays(&mut self, leaf: usize, is_inside: impl Fn(StateId) -> bool) -> Result<bool, Limit> {
         let branches = self.lifter.draft.leaf(leaf);
         for branch in branches.clone() {
-            if self.lifter.marks(branch).has(Marks::GOAL)
-                || self.lifter.next_orbit(branch)?.and_then(|orbit| self.components.of(orbit)) != Some(self.component)
-            {
+            if self.lifter.marks(branch).has(Marks::GOAL) || !self.lifter.next_orbit(branch)?.is_some_and(&is_inside) {
                 return Ok(false);
             }
         }
@@ -94,8 +100,8 @@ impl Region<'_, '_> {
 
     /// Whether every instance moves in a real end component that lies over this one. The rota's classes are the
     /// group's orbits.
-    fn is_fair(&mut self, mut rota: Rota) -> Result<bool, Stop> {
-        let (space, states) = (self.lifter.space, self.components.states(self.component));
+    fn is_fair(&mut self, component: u32, mut rota: Rota) -> Result<bool, Stop> {
+        let (space, states) = (self.lifter.space, self.components.states(component));
         for &state in states {
             let moves = choices(&space.graph().step(state)).into_iter();
             moves.filter(|&(_, leaf)| self.components.stays(state, leaf)).for_each(|(mover, _)| rota.moved(mover));
@@ -173,36 +179,39 @@ impl<'s, 'q> Rota<'s, 'q> {
     }
 }
 
-/// A shortest path on which a premise is left waiting in a fair end component.
+/// A shortest path on which a premise is left waiting where the inputs can keep its goal away for ever.
 pub struct Starvation {
     pub path: Path,
     components: EndComponents,
-    component: u32,
+    pub basin: Basin,
+}
+
+/// The first of `states` in each fair end component.
+fn fair_homes(space: &Space, components: &EndComponents, states: &[StateId]) -> Result<Vec<StateId>, Stop> {
+    let mut region = Region { lifter: Lifter::new(space), components, basin: None };
+    let mut by_orbit = Rota::new(space);
+    for generator in space.quotient.orbits.group.generators() {
+        by_orbit.identify(|process| generator.apply(process) as u32);
+    }
+    let (mut judged, mut homes) = (FixedBitSet::with_capacity(space.graph().states.len()), Vec::new());
+    for &state in states {
+        let Some(component) = components.of(state).filter(|&found| !judged.put(found as usize)) else { continue };
+        space.limits().check()?;
+        homes.extend(region.is_fair(component, by_orbit.clone())?.then_some(state));
+    }
+    Ok(homes)
 }
 
 impl Starvation {
     pub fn find(space: &Space) -> Result<Option<Starvation>, Stop> {
         let approaches = Approaches::new(space)?;
         let components = EndComponents::new(space, |state| approaches.parents[state as usize][1].is_some())?;
-        let mut region = Region { lifter: Lifter::new(space), components: &components, component: 0 };
-        let mut judged = FixedBitSet::with_capacity(approaches.parents.len());
-        let mut by_orbit = Rota::new(space);
-        for generator in space.quotient.orbits.group.generators() {
-            by_orbit.identify(|process| generator.apply(process) as u32);
-        }
-        for &state in &approaches.waiting {
-            let Some(component) = components.of(state).filter(|&found| !judged.put(found as usize)) else { continue };
-            space.limits().check()?;
-            region.component = component;
-            if region.is_fair(by_orbit.clone())? {
-                drop(region);
-                return Ok(Some(Starvation { path: approaches.path_to(state), components, component }));
-            }
-        }
-        Ok(None)
+        let basin = components.basin(&fair_homes(space, &components, &approaches.waiting)?, space.limits())?;
+        let nearest = approaches.waiting.iter().find(|&&state| basin.contains(state));
+        Ok(nearest.map(|&state| Starvation { path: approaches.path_to(state), components, basin }))
     }
 
     pub fn region<'s, 'q>(&'s self, space: &'s Space<'q>) -> Region<'s, 'q> {
-        Region { lifter: Lifter::new(space), components: &self.components, component: self.component }
+        Region { lifter: Lifter::new(space), components: &self.components, basin: Some(&self.basin) }
     }
 }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::digraph::{Digraph, members};
 use super::observer::Marks;
-use super::starvation::Region;
+use super::space::Space;
+use super::starvation::{Region, Starvation};
 use super::witness::{State, Values, unconfirmed};
 use crate::ir::{Input, Rows, Runner};
 use crate::limits::Stop;
@@ -34,20 +35,21 @@ pub struct TrapState {
 struct Builder<'s, 'q> {
     region: Region<'s, 'q>,
     runner: Runner<'s>,
-    /// From each orbit to that of the first state.
-    distances: Vec<u32>,
+    /// From each orbit to the home of a fair end component.
+    distances: &'s [u32],
+    /// The first real state that was found in a home.
+    anchor: Option<u32>,
     states: Rows,
     inputs: Vec<Vec<(Input, Vec<u32>)>>,
 }
 
 impl Trap {
-    /// The region is fair, and `entry` is a real state in it.
-    pub fn around(entry: &[u64], mut region: Region) -> Result<Trap, Stop> {
-        let space = region.lifter.space;
-        let home = region.lifter.locate(entry)?.0.ok_or_else(unconfirmed)?;
+    /// `entry` is a real state at the end of the starvation's path.
+    pub fn around(entry: &[u64], starvation: &Starvation, space: &Space) -> Result<Trap, Stop> {
         let mut builder = Builder {
-            distances: region.components.distances_to(home),
-            region,
+            region: starvation.region(space),
+            distances: &starvation.basin.distances,
+            anchor: None,
             runner: Runner::new(&space.quotient.observer.program, space.limits()),
             states: Rows::new(entry.len()),
             inputs: Vec::new(),
@@ -73,6 +75,11 @@ impl Builder<'_, '_> {
         if self.inputs[id].iter().any(|known| known.0 == input) {
             return Ok(());
         }
+        if self.anchor.is_none()
+            && self.region.lifter.locate(state)?.0.is_some_and(|at| self.distances[at as usize] == 0)
+        {
+            self.anchor = Some(id as u32);
+        }
         let (observer, mut targets) = (self.region.lifter.space.quotient.observer, Vec::new());
         for (letter, next, _) in self.runner.step(&Some(state.into()), std::slice::from_ref(&input))? {
             let next = next.filter(|_| !observer.marks_among(letter).has(Marks::GOAL)).ok_or_else(unconfirmed)?;
@@ -84,8 +91,8 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    /// Gives a state the input that heads for the first state's orbit soonest. Among those it takes the one that adds
-    /// fewest states, and then the one that looks most like the first state itself.
+    /// Gives a state the input that heads for a home soonest. Among those it takes the one that adds fewest states, and
+    /// then the one that looks most like the anchor.
     fn head_home(&mut self, state: &[u64]) -> Result<(), Stop> {
         let (fields, mut costs) = (&self.region.lifter.space.quotient.observer.program.layout.fields, Vec::new());
         for choice in self.region.staying_choices(state)? {
@@ -94,7 +101,10 @@ impl Builder<'_, '_> {
                 distance = distance.min(self.distances[lifter.next_orbit(branch)?.ok_or_else(unconfirmed)? as usize]);
                 let next = lifter.draft.branch(branch).1;
                 added += usize::from(self.states.find(next).is_none());
-                unlike += fields.iter().filter(|field| field.get(next) != field.get(self.states.get(0))).count();
+                unlike += fields
+                    .iter()
+                    .filter(|field| field.get(next) != field.get(self.states.get(self.anchor.unwrap_or(0))))
+                    .count();
             }
             costs.push(((distance, added, unlike), choice));
         }

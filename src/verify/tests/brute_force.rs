@@ -118,7 +118,7 @@ impl Product {
         }
     }
 
-    /// The length of a shortest counterexample; 0 for `reachable`. For `leadsto` it is a lower bound.
+    /// The length of a shortest counterexample; 0 for `reachable`.
     pub fn refutation(&self, kind: Kind) -> Option<usize> {
         let waited = |age: usize, [p, q, _]: [bool; 3]| if !q && (p || age > 0) { age + 1 } else { 0 };
         let hopeless = if kind == Kind::Leadsto { self.hopeless() } else { BTreeSet::new() };

@@ -140,8 +140,7 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
             }
         });
     }
-    assert_eq!((lengths[0], lengths[0].is_some()), (lengths[1], shortest.is_some()));
-    assert!(if kind == Kind::Leadsto { lengths[0] >= shortest } else { lengths[0] == shortest });
+    assert_eq!(lengths, [shortest; 2]);
     if let Some(product) = products.into_iter().next().filter(|_| !model.assumes.is_empty()) {
         let warning = sink_warning(&model, Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
         assert_eq!(warning.is_some(), product.always_sinks());
