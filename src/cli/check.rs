@@ -273,6 +273,20 @@ fn refuse_bad_flags(args: &Args) -> Result<(), Diagnostic> {
 }
 
 impl Check<'_> {
+    /// For a limit that is reached before the question is put.
+    fn stopped_early(&self, reason: String) -> Report {
+        let notion = match self.args.notion {
+            Asked::One(notion) => notion.name(),
+            Asked::Approx => "approx",
+            Asked::All => "all",
+        };
+        let text =
+            format!("{}: {}\nNo answer, because {reason}.\n", self.painted(Exit::Undecided), self.subject_line());
+        let mut json = self.add_verdict(self.heading(notion), &Err(reason));
+        json["errors_excluded"] = false.into();
+        Report { exit: Exit::Undecided, text, json }
+    }
+
     fn answer(&self, study: &mut Study) -> Outcome {
         match self.args.notion {
             Asked::One(notion) => self.one(study, notion),
@@ -308,7 +322,10 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     }
     let group = Group::parse(&args.group, subject.machine().alphabet().processes, &session.limits)?;
     let check = Check { args, subject: &subject, group, session };
-    let mut study = args.question.study_symmetry(&subject, session)?;
+    let mut study = match args.question.study_symmetry(&subject, session) {
+        Err(Failure::Limit(limit)) => return Ok(check.stopped_early(session.explain(&limit))),
+        other => other?,
+    };
     if args.certificate.is_some() {
         study.forget_text();
     }

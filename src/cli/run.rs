@@ -8,6 +8,7 @@ use super::subject::ModelArgs;
 use super::text::{counted, letter_cell, table};
 use crate::diagnostic::Source;
 use crate::ir::{Dice, Input, Letter, Machine, Place, Runner, Spread};
+use crate::limits::Limit;
 use crate::number::Rational;
 
 /// Run a model on one input word
@@ -51,16 +52,17 @@ fn distribution(machine: &dyn Machine, start: Option<Spread>, word: &[Input], se
     let mut runner = Runner::new(machine, &session.limits).starting_in(start);
     let mut runs: Vec<(Vec<Letter>, Spread)> = vec![(Vec::new(), runner.start()?)];
     for step in 0..word.len() {
-        let mut held = 0;
         for (mut outputs, spread) in std::mem::take(&mut runs) {
             let mut after = runner.advance(&spread, &word[..=step])?.into_iter().peekable();
             while let Some((letter, spread)) = after.next() {
-                held += spread.len();
+                if spread.len() > session.limits.max_states {
+                    return Err(Limit::States(session.limits.max_states).into());
+                }
+
                 let mut longer = if after.peek().is_some() { outputs.clone() } else { std::mem::take(&mut outputs) };
                 longer.push(letter);
                 runs.push((longer, spread));
             }
-            session.limits.check_states(held)?;
         }
     }
     let sunk: Rational = runs.iter().filter_map(|(_, spread)| spread.get(&None)).sum();

@@ -7,10 +7,11 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use indicatif::{HumanCount, ProgressBar};
+use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::text::counted;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, STACK_BYTES, Stop};
 
@@ -206,9 +207,8 @@ impl Session {
     fn reach(&self) -> Option<String> {
         let progress = &self.limits.progress;
         let (states, steps) = (progress.states.load(Relaxed), progress.steps.load(Relaxed));
-        let states = (states > 0).then(|| format!("{} states found", HumanCount(states as u64)));
-        let steps =
-            (steps > 0).then(|| format!("no difference within {steps} step{}", if steps == 1 { "" } else { "s" }));
+        let states = (states > 0).then(|| format!("{} found", counted(states, "state")));
+        let steps = (steps > 0).then(|| format!("no difference within {}", counted(steps, "step")));
         [states, steps].into_iter().flatten().reduce(|states, steps| format!("{states}, {steps}"))
     }
 

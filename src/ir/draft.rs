@@ -46,6 +46,10 @@ pub struct Draft {
     pub dice: Option<Dice>,
     /// More branches than this in one step stop the work with [`Limit::Branches`].
     pub max_branches: usize,
+    /// So does more `work` than this. A step can take any amount of work and still have few branches.
+    pub max_work: usize,
+    /// Counts paths and like effort. Clearing the draft does not reset it.
+    pub work: usize,
     letter_words: usize,
     key_words: usize,
     /// For each branch, its letter and then its next state.
@@ -57,7 +61,6 @@ pub struct Draft {
     open_index: HashTable<u32>,
     leaf_index: HashTable<(u64, u32)>,
     node_index: HashTable<u32>,
-    added: usize,
 }
 
 fn hash_node(node: &Node) -> u64 {
@@ -71,6 +74,8 @@ impl Draft {
             limits: limits.clone(),
             dice: None,
             max_branches: usize::MAX,
+            max_work: usize::MAX,
+            work: 0,
             letter_words,
             key_words: letter_words + machine.state_words(),
             keys: Vec::new(),
@@ -81,7 +86,6 @@ impl Draft {
             open_index: HashTable::new(),
             leaf_index: HashTable::new(),
             node_index: HashTable::new(),
-            added: 0,
         }
     }
 
@@ -140,17 +144,26 @@ impl Draft {
             }
             None => self.probabilities.push(probability),
         }
-        self.added += 1;
-        if self.added.is_multiple_of(BRANCHES_BETWEEN_CHECKS) || branch >= self.max_branches {
+        self.work += 1;
+        if self.work.is_multiple_of(BRANCHES_BETWEEN_CHECKS) || branch >= self.max_branches {
             self.check()
         } else {
             Ok(())
         }
     }
 
+    /// Accounts for work that adds no branch.
+    #[inline]
+    pub fn spend(&mut self, work: usize) -> Result<(), Limit> {
+        self.work += work;
+        if self.work > self.max_work { Err(Limit::Branches) } else { Ok(()) }
+    }
+
     #[cold]
     fn check(&self) -> Result<(), Limit> {
-        if self.open_start().max(self.branch_count() - self.open_start()) > self.max_branches {
+        if self.open_start().max(self.branch_count() - self.open_start()) > self.max_branches
+            || self.work > self.max_work
+        {
             return Err(Limit::Branches);
         }
         self.limits.check_memory(self.keys.len() * 8 + self.probabilities.len() * 32 + self.nodes.len() * 24)

@@ -21,6 +21,12 @@ const CHUNKS_IN_BATCH: usize = 16;
 const PARALLEL_EDGES: usize = 1 << 9;
 const UNKNOWN: u32 = u32::MAX;
 
+/// The most work, in paths of a step, that a search for at most this many branches may do: 300 for each, up to about
+/// a second's worth, and then four.
+fn work_for(branches: usize) -> usize {
+    branches.saturating_mul(300).min(branches.saturating_mul(4).max(3_000_000))
+}
+
 struct Worker<'m> {
     stepper: Box<dyn Stepper + 'm>,
     draft: Draft,
@@ -39,6 +45,7 @@ struct Chunk {
     new_probabilities: Vec<Rational>,
     /// Why the state after the last of `steps` has none.
     halt: Option<Halt>,
+    work: usize,
 }
 
 impl Worker<'_> {
@@ -55,7 +62,7 @@ impl Worker<'_> {
                 break;
             }
         }
-        chunk
+        Chunk { work: self.draft.work, ..chunk }
     }
 
     fn record(&mut self, known: &Transducer, chunk: &mut Chunk) {
@@ -158,7 +165,8 @@ impl<'m> Explorer<'m> {
             draft: Draft::new(self.machine, &self.limits),
             leaf_ends: Vec::new(),
         });
-        worker.draft.max_branches = max_branches;
+        (worker.draft.max_branches, worker.draft.max_work, worker.draft.work) =
+            (max_branches, work_for(max_branches), 0);
         let result = work(&mut worker);
         idle().push(worker);
         result
@@ -166,10 +174,12 @@ impl<'m> Explorer<'m> {
 
     fn find_start(&mut self, max_branches: usize) -> Result<(), Stop> {
         let mut draft = Draft::new(self.machine, &self.limits);
-        draft.max_branches = max_branches.min(self.limits.max_states);
+        (draft.max_branches, draft.max_work) = (max_branches.min(self.limits.max_states), work_for(max_branches));
         match self.with_worker(max_branches, |worker| worker.stepper.start(&mut draft)) {
             Err(Halt::Fault(error, _)) => return Err(error.note("this happens before the first step").into()),
-            Err(Halt::Limit(Limit::Branches)) if max_branches > self.limits.max_states => {
+            Err(Halt::Limit(Limit::Branches))
+                if max_branches > self.limits.max_states && draft.work <= draft.max_work =>
+            {
                 return Err(Limit::States(self.limits.max_states).into());
             }
             Err(Halt::Limit(limit)) => return Err(limit.into()),
@@ -187,14 +197,18 @@ impl<'m> Explorer<'m> {
         if self.layer_ends.is_empty() {
             self.find_start(max_branches)?;
         }
+        let mut work = 0;
         while self.depth() < steps {
             self.limits.check_states(self.transducer.state_count())?;
             self.limits.check_memory(self.transducer.bytes())?;
-            if self.transducer.branch_count().max(self.transducer.state_count()) > max_branches {
+            if self.transducer.branch_count().max(self.transducer.state_count()) > max_branches
+                || work > work_for(max_branches)
+            {
                 return Err(Limit::Branches.into());
             }
             let layer_end = self.layer_ends[self.layer_ends.len() - 1];
             for (states, chunk) in self.expand_batch(layer_end, max_branches) {
+                work += chunk.work;
                 self.merge(chunk)?;
                 if self.transducer.expanded() != states.end {
                     break;

@@ -71,9 +71,9 @@ impl<'m> Runner<'m> {
         Runner { start, ..self }
     }
 
-    /// A step with more branches than this stops with `Limit::Branches`.
+    /// A step with more branches than this, or with far more paths, stops with `Limit::Branches`.
     pub fn with_max_branches(mut self, branches: usize) -> Runner<'m> {
-        self.draft.max_branches = branches;
+        (self.draft.max_branches, self.draft.max_work) = (branches, 8 * branches);
         self
     }
 
@@ -114,6 +114,7 @@ impl<'m> Runner<'m> {
     /// The branches on the last letter of `word`. The letters before it only serve to describe an error.
     pub fn step(&mut self, place: &Place, word: &[Input]) -> Result<Vec<(Letter, Place, Rational)>, Stop> {
         self.draft.limits.check()?;
+        self.draft.work = 0;
         self.draft.clear();
         if let Some(state) = place {
             self.stepper.step(state, word.last(), &mut self.draft).map_err(|halt| match halt {

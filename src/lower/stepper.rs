@@ -136,9 +136,12 @@ impl<'p> ModelStepper<'p> {
     /// Leaves everything as it is if the diagrams give up.
     fn try_diagrams(&self, request: Request, budget: usize, draft: &mut Draft) -> Flow<()> {
         let (frame, limits) = (&self.frame, draft.limits.clone());
+        let budget = budget.min(draft.max_work.saturating_sub(draft.work));
         let mut wide = Wide::new(self.program, &frame.slots, &frame.read_order, request.input, budget, &limits);
         let movers = request.input.map_or(0..self.program.alphabet().mover_count() as u32, |i| i.mover..i.mover + 1);
-        match movers.map(|mover| wide.step(mover)).collect::<Result<Vec<_>, _>>() {
+        let roots: Result<Vec<_>, _> = movers.map(|mover| wide.step(mover)).collect();
+        draft.spend(budget - wide.unspent())?;
+        match roots {
             Ok(roots) => {
                 draft.clear();
                 let mut copies = FxHashMap::default();
@@ -164,6 +167,7 @@ impl<'p> ModelStepper<'p> {
         for assume in &program.assumes {
             if !assume.holds(&mut self.frame)? {
                 self.frame.spend(1)?;
+                draft.spend(1)?;
                 self.count_path(request, draft)?;
                 return Ok(draft.end_leaf());
             }

@@ -93,11 +93,17 @@ impl Property for Symmetric<'_, '_> {
             Lessons::Linear(prints) if witness.steps() > prints.steps => prints.steps = witness.steps(),
             Lessons::Linear(_) => return Ok(Membership::Outside),
             Lessons::Witnesses(relations) => {
-                let relation = Relation::new(self.explorer.machine.alphabet(), &witness.left);
-                if relations.iter().any(|known| known.is_like(&relation)) {
+                self.explorer.explore_to(witness.steps())?;
+                let (transducer, before) = (self.explorer.transducer(), relations.len());
+                let own = Relation::of_witness(&transducer.alphabet, &witness.left);
+                for relation in Relation::samples(transducer, witness.steps()).chain([own]) {
+                    if !relations.iter().any(|known| known.is_like(&relation)) {
+                        relations.push(relation);
+                    }
+                }
+                if relations.len() == before {
                     return Ok(Membership::Outside);
                 }
-                relations.push(relation);
             }
         }
         Ok(Membership::OutsideAndLearnt)

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{Observation, Run};
 use crate::group::Permutation;
-use crate::ir::{Alphabet, Input, Letter, StateId, Transducer};
+use crate::ir::{Alphabet, Dice, Input, Letter, StateId, Transducer};
 
 /// The most ways to cast the roles that one fingerprint tries.
 const MAX_CASTS: usize = 256;
+const SAMPLED_RUNS: usize = 24;
+const FEW_ROLES: usize = 3;
 
 type Word = Vec<(Input, Letter)>;
 
@@ -42,9 +44,30 @@ fn is_possible(transducer: &Transducer, word: &Word) -> bool {
 }
 
 impl Relation {
-    pub fn new(alphabet: &Alphabet, run: &Run) -> Relation {
+    pub fn of_witness(alphabet: &Alphabet, run: &Run) -> Relation {
         let Observation::Outputs(outputs) = &run.observation else { unreachable!("a qualitative witness is a word") };
-        let word: Word = run.inputs.iter().cloned().zip(outputs.iter().cloned()).collect();
+        Relation::new(alphabet, run.inputs.iter().cloned().zip(outputs.iter().cloned()).collect())
+    }
+
+    /// Some runs of `steps` steps with few roles. A witness may need many, and then says little about a few points.
+    pub fn samples(transducer: &Transducer, steps: usize) -> impl Iterator<Item = Relation> {
+        let mut dice = Dice::new(0);
+        let runs = (0..SAMPLED_RUNS).map(move |_| {
+            let mut pick = |count: usize| dice.below(count as u64) as usize;
+            let mut state = transducer.start[pick(transducer.start.len())].0;
+            let word = (0..steps).map(|_| {
+                let step = transducer.step(state);
+                let leaf = pick(step.leaf_ends.len());
+                let edge = step.leaf(leaf)[pick(step.leaf(leaf).len())];
+                state = edge.next;
+                (step.input_for(leaf), transducer.signals(transducer.label(edge).letter).collect())
+            });
+            Relation::new(&transducer.alphabet, word.collect())
+        });
+        runs.filter(|relation| (1..=FEW_ROLES).contains(&relation.roles))
+    }
+
+    fn new(alphabet: &Alphabet, word: Word) -> Relation {
         let degree = alphabet.processes;
         let mut classes: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for process in 0..degree {

@@ -146,6 +146,13 @@ fn a_wide_model_is_refuted_and_says_whether_the_witness_is_shortest() {
 }
 
 #[test]
+fn a_step_with_countless_paths_does_not_hold_up_the_proof_from_the_text() {
+    let coins = "process a { otherwise -> { let b[p in proc] = flip(1/2);
+        for p in proc where req[p] && b[p] && count(q in proc: b[q]) == 1 { emit grant[p]; } } }";
+    assert_eq!(answer_on(coins, "check -D K=40")["method"], "structural");
+}
+
+#[test]
 fn a_state_limit_hides_no_error_of_a_small_model() {
     let counter = "process a { var n: 0..50 = 0; when exists(p in proc: req[p]) -> { n' = n + 1; } }";
     assert_eq!(answer_on(counter, "check --max-states 5")["errors"][0]["code"], "E0405");
@@ -237,6 +244,10 @@ fn groups_are_found_without_trying_every_permutation() {
     assert_eq!(order("examples/rotating.ptx -D K=12 --notion qualitative"), "12");
     assert_eq!(order("examples/round_robin.ptx -D K=20 --notion expected"), "2432902008176640000");
     assert_eq!(order("examples/lru.ptx -D K=20 -D RANDOM_START=false"), "1");
+    let cube = "def bit(p: proc, n: 0..3) = floor((id(p) - 1) / pow(2, n)) % 2;
+        process a { var at: proc = uniform(p in proc); otherwise -> { if req[at] { emit grant[at]; }
+          at' = uniform(p in proc where count(n in 0..3: bit(p, n) != bit(at, n)) == 1); } }";
+    assert_eq!(answer_on(cube, "group -D K=16 --notion qualitative --timeout 200")["group"]["order"], "384");
     let pairs = "def mate(p: proc) = proc(id(p) + 2 * (id(p) % 2) - 1);
         process c[i] { when req[i] && !req[mate(i)] -> { emit grant[i]; } }";
     assert_eq!(answer_on(pairs, "group -D K=8")["group"]["name"], "S2 wr S4");

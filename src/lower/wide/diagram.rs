@@ -65,7 +65,7 @@ pub type Built<T = Diagram> = Result<T, Refusal>;
 pub struct Diagrams<'a> {
     vertices: Vec<Vertex>,
     index: FxHashMap<Vertex, Diagram>,
-    budget: usize,
+    pub budget: usize,
     limits: &'a Limits,
 }
 

@@ -90,6 +90,10 @@ impl<'a> Wide<'a> {
         }
     }
 
+    pub fn unspent(&self) -> usize {
+        self.diagrams.budget
+    }
+
     fn bind(&mut self, local: LocalId, value: i64) {
         self.locals[local] = vec![self.diagrams.integer(value)];
     }
