@@ -81,7 +81,7 @@ fn the_commands_on_verilog_print_what_the_manual_shows() {
 fn every_link_leads_somewhere() {
     for (page, text) in pages() {
         let targets = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
-        for target in targets.filter(|target| target.contains('.') && !target.contains([':', ' '])) {
+        for target in targets.filter(|target| target.contains('.') && !target.contains([':', ' ', '('])) {
             assert!(page.parent().unwrap().join(target).exists(), "{} links to {target}", page.display());
         }
     }
