@@ -256,7 +256,7 @@ fn account(circuit: &Circuit) -> String {
     }
     let dropped = match circuit.dropped_latches {
         0 => String::new(),
-        dropped => format!(" (of {}; the rest reach no named output)", dropped + circuit.latch_names.len()),
+        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.latch_names.len()),
     };
     let (processes, latches) = (counted(alphabet.processes, "process"), counted(circuit.latch_names.len(), "latch"));
     format!("circuit {}: {processes}, {latches}{dropped}\n{}\n", circuit.name, table(&rows))

@@ -91,9 +91,23 @@ macro_rules! promised {
     };
 }
 
+/// The parser wrongly takes each property and constraint to need a variable of its own, so it is told of more.
+fn with_spare_variables(bytes: &[u8]) -> impl Read {
+    let end = bytes.iter().position(|&byte| byte == b'\n').unwrap_or(0);
+    let mut fields: Vec<String> = String::from_utf8_lossy(&bytes[..end]).split(' ').map(str::to_owned).collect();
+    let number = |field: &String| field.parse::<u32>().ok().map(u64::from);
+    if let (Some(variables), Some(spare)) =
+        (fields.get(1).and_then(number), fields.iter().skip(6).filter_map(number).max())
+    {
+        fields[1] = (variables + spare).to_string();
+    }
+    std::io::Cursor::new(fields.join(" ")).chain(&bytes[end..])
+}
+
 fn parse_ascii(source: &Arc<Source>) -> Result<aig::Aig<u32>, Diagnostic> {
     let explain = |error| explain(error, Some(source));
-    let parser = ascii::Parser::from_read(source.text.as_bytes(), ascii::Config::default()).map_err(explain)?;
+    let parser = ascii::Parser::from_read(with_spare_variables(source.text.as_bytes()), ascii::Config::default())
+        .map_err(explain)?;
     let (counts, lines) = (promised!(parser.header(), parser.header().input_count), source.text.lines().count());
     check_promise(counts, source.text.len())?;
     match counts.iter().sum::<usize>() + 1 {
@@ -121,7 +135,8 @@ fn end_of_gates(bytes: &[u8], header: &binary::Header) -> Option<usize> {
 
 fn parse_binary(bytes: &[u8]) -> Result<aig::Aig<u32>, Diagnostic> {
     let explain = |error| explain(error, None);
-    let parser = binary::Parser::<u32>::from_read(bytes, binary::Config::default()).map_err(explain)?;
+    let parser =
+        binary::Parser::<u32>::from_read(with_spare_variables(bytes), binary::Config::default()).map_err(explain)?;
     check_promise(promised!(parser.header(), 0), bytes.len())?;
     if parser.header().input_count > MAX_INPUTS {
         return Err(Diagnostic::error("E0603", format!("the circuit has more than {MAX_INPUTS} inputs")));
@@ -131,7 +146,10 @@ fn parse_binary(bytes: &[u8]) -> Result<aig::Aig<u32>, Diagnostic> {
         .ok_or_else(|| truncated(format!("it ends before the last of its {gates} gates")))?;
     // The parser cannot report names that are not UTF-8.
     let names = tidy(&String::from_utf8_lossy(&bytes[end..]));
-    let parser = binary::Parser::<u32>::from_read(bytes[..end].chain(names.as_bytes()), binary::Config::default());
+    let parser = binary::Parser::<u32>::from_read(
+        with_spare_variables(&bytes[..end]).chain(names.as_bytes()),
+        binary::Config::default(),
+    );
     Ok(parser.and_then(binary::Parser::parse).map_err(explain)?.into())
 }
 

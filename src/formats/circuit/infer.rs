@@ -3,6 +3,7 @@
 use super::netlist::Cone;
 use super::ports::{GRANT_WORDS, Port, REQUEST_WORDS, abridge, words};
 use super::roles::{Assigner, Fact, index_width};
+use super::stuck::stuck_latches;
 use crate::diagnostic::Diagnostic;
 
 /// Trying whether an input acts as a reset takes a pass over the whole circuit.
@@ -69,6 +70,7 @@ impl Assigner<'_> {
             self.infer_reset()?;
         }
         self.check_reset_levels()?;
+        self.roles.stuck = stuck_latches(self.netlist, &self.roles);
         self.infer_other_inputs()?;
         self.record_ignored();
         Ok(())
@@ -76,7 +78,7 @@ impl Assigner<'_> {
 
     /// What the outputs depend on, with the inputs fixed that are so far known to be.
     fn cone_of(&self, outputs: impl IntoIterator<Item = usize>) -> Cone {
-        self.netlist.with_fixed(&self.roles.fixed()).cone_of_outputs(outputs)
+        self.roles.running(self.netlist).cone_of_outputs(outputs)
     }
 
     fn single_input(&self, pin: usize) -> Port {
@@ -171,7 +173,7 @@ impl Assigner<'_> {
 
     /// How many of the latches that matter this level of an input sets, whatever the other inputs are.
     fn latches_set_by(&self, pin: usize, level: bool, cone: &Cone) -> usize {
-        let held = self.netlist.with_fixed(&[&self.roles.ties[..], &[(pin, level)]].concat());
+        let held = self.netlist.with_fixed(&[&self.roles.ties[..], &[(pin, level)]].concat(), &[]);
         let is_set =
             |latch: usize| held.latches[latch].next.is_constant() && !self.netlist.latches[latch].next.is_constant();
         (0..held.latches.len()).filter(|&latch| cone.latches[latch] && is_set(latch)).count()

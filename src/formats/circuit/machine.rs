@@ -29,7 +29,7 @@ pub struct Circuit {
     pub facts: Vec<Fact>,
     /// The aliases that stand for one of its ports, each with that port's name.
     pub renamed: Vec<(String, String)>,
-    /// The latches that reach no named output.
+    /// The latches that never change or reach no named output.
     pub dropped_latches: usize,
     /// Of the kept latches, in the order of a state's bits.
     pub latch_names: Vec<String>,
@@ -122,7 +122,7 @@ impl Circuit {
     /// The machine, and warnings about it.
     pub fn new(netlist: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Circuit, Vec<Diagnostic>), Stop> {
         let roles = Assigner::assign(netlist, wiring)?;
-        let mut running = netlist.with_fixed(&roles.fixed());
+        let mut running = roles.running(netlist);
         let allowed = running.aig.all(running.constraints.iter().copied());
         let in_constraints = running.reached([allowed], false);
         if let Some(coin) =

@@ -2,7 +2,8 @@
 //!
 //! AIGER (`aiger`), or Yosys's cells (`cells`, `operators`, `arrays`), become a `netlist`. Its pins are grouped into `ports`,
 //! which get their `roles` from the flags or by inference (`infer`). The `machine` keeps the latches that reach a named
-//! output, finds its start (`reset`), and steps (`stepper`) by evaluating the gates (`logic`) to diagrams (`bdd`).
+//! output and can change (`stuck`), finds its start (`reset`), and steps (`stepper`)
+//! by evaluating the gates (`logic`) to diagrams (`bdd`).
 
 mod aiger;
 mod arrays;
@@ -17,6 +18,7 @@ mod ports;
 mod reset;
 mod roles;
 mod stepper;
+mod stuck;
 #[cfg(test)]
 mod tests;
 pub mod verilog;

@@ -208,15 +208,17 @@ impl Netlist {
 
     /// The same circuit with every gate after those that it reads.
     pub fn settled(&self) -> Result<Netlist, Loop> {
-        self.rebuilt(&[])
+        self.rebuilt([])
     }
 
-    /// A settled circuit with some inputs fixed, and the constants folded. Pins and latches keep their numbers.
-    pub fn with_fixed(&self, inputs: &[(usize, bool)]) -> Netlist {
-        self.rebuilt(inputs).unwrap_or_else(|_| unreachable!("a settled circuit has no loop"))
+    /// A settled circuit with some inputs and latches fixed, and the constants folded. All keep their numbers.
+    pub fn with_fixed(&self, inputs: &[(usize, bool)], latches: &[(usize, bool)]) -> Netlist {
+        let inputs = inputs.iter().map(|&(input, value)| (self.inputs[input].lit, value));
+        let latches = latches.iter().map(|&(latch, value)| (self.latches[latch].lit, value));
+        self.rebuilt(inputs.chain(latches)).unwrap_or_else(|_| unreachable!("a settled circuit has no loop"))
     }
 
-    fn rebuilt(&self, fixed: &[(usize, bool)]) -> Result<Netlist, Loop> {
+    fn rebuilt(&self, fixed: impl IntoIterator<Item = (Lit, bool)>) -> Result<Netlist, Loop> {
         let mut copier =
             Copier { from: &self.aig, to: Aig::default(), images: vec![Image::Unseen; self.aig.gates.len()] };
         copier.images[0] = Image::Done(Lit::FALSE);
@@ -225,8 +227,8 @@ impl Netlist {
             let old = std::mem::replace(lit, copier.to.push(self.aig.gates[lit.gate()]));
             copier.images[old.gate()] = Image::Done(*lit);
         }
-        for &(input, value) in fixed {
-            copier.images[self.inputs[input].lit.gate()] = Image::Done(value.into());
+        for (lit, value) in fixed {
+            copier.images[lit.gate()] = Image::Done(value.into());
         }
         let mut constraints = self.constraints.clone();
         let nexts = latches.iter_mut().map(|latch| &mut latch.next);

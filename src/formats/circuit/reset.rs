@@ -11,7 +11,7 @@ use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
 /// The reset is held until the latches stop changing, or for this many cycles.
-const LONGEST_RESET: usize = 64;
+pub const LONGEST_RESET: usize = 64;
 const MAX_START_STATES: usize = 1 << 20;
 
 pub type Start = Vec<(Vec<u64>, Rational)>;
@@ -25,7 +25,7 @@ pub fn start(
     kept: &[usize],
     limits: &Limits,
 ) -> Result<(Start, Vec<Diagnostic>), Stop> {
-    let held = netlist.with_fixed(&[&roles.ties[..], &roles.resets].concat());
+    let held = netlist.with_fixed(&roles.held(), &[]);
     let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
     let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
     let logic = Logic::new(&held, &moving.iter().map(|&latch| held.latches[latch].next).collect::<Vec<_>>());

@@ -47,15 +47,27 @@ pub struct Roles {
     pub resets: Vec<(usize, bool)>,
     pub ties: Vec<(usize, bool)>,
     pub coins: Vec<usize>,
+    /// The latches that never change after reset, with their values.
+    pub stuck: Vec<(usize, bool)>,
     pub facts: Vec<Fact>,
     /// The aliases that are no ports, each with the port that it stands for.
     pub renamed: Vec<(String, String)>,
 }
 
 impl Roles {
-    /// The inputs that are constant once the reset is released.
-    pub fn fixed(&self) -> Vec<(usize, bool)> {
+    /// The inputs that are constant during reset.
+    pub fn held(&self) -> Vec<(usize, bool)> {
+        [&self.ties[..], &self.resets].concat()
+    }
+
+    /// The inputs that are constant after it.
+    pub fn released(&self) -> Vec<(usize, bool)> {
         self.resets.iter().map(|&(pin, active)| (pin, !active)).chain(self.ties.iter().copied()).collect()
+    }
+
+    /// The circuit after reset, as far as these roles go.
+    pub fn running(&self, netlist: &Netlist) -> Netlist {
+        netlist.with_fixed(&self.released(), &self.stuck)
     }
 
     /// The output pins that are looked at.

@@ -262,7 +262,7 @@ fn start_of(aiger: &str, flags: &str) -> (Vec<String>, Vec<String>) {
 fn reset_is_held_until_the_state_is_known() {
     let symbols = "i0 rst\ni1 coin\nl0 q[0]\nl1 q[1]\no0 gnt[0]\no1 gnt[1]\n";
     let start = |first: u32, second: u32, flags: &str| {
-        let aiger = format!("aag 5 2 2 2 1\n2\n4\n6 {first} 6\n8 {second} 8\n6\n8\n10 6 3\n{symbols}");
+        let aiger = format!("aag 5 2 2 2 1\n2\n4\n6 {first} 6\n8 {second} 8\n6\n8\n10 7 3\n{symbols}");
         start_of(&aiger, &format!("ports=gnt reset=rst {flags}"))
     };
     let texts = |texts: &[&str]| texts.iter().map(|text| text.to_string()).collect::<Vec<_>>();
@@ -270,6 +270,18 @@ fn reset_is_held_until_the_state_is_known() {
     assert_eq!(start(4, 5, "random=coin"), (texts(&["1/2 2'b10", "1/2 2'b01"]), vec![]));
     let unknown = texts(&["the reset leaves these latches unknown: q[1]"]);
     assert_eq!(start(10, 8, ""), (texts(&["1/2 2'b00", "1/2 2'b10"]), unknown));
+}
+
+#[test]
+fn what_a_constant_latch_cuts_off_is_dropped() {
+    let mut netlist = Netlist::default();
+    let [setting, request, extra] = ["setting", "req", "extra"].map(|name| netlist.add_input(name.to_owned()));
+    let [mode, delayed] = ["mode", "delayed"].map(|name| netlist.add_latch(name.to_owned(), Some(false)));
+    (netlist.latches[0].next, netlist.latches[1].next) = (setting, extra);
+    netlist.outputs.push(Pin { name: "gnt".to_owned(), lit: netlist.aig.mux(mode, delayed, request) });
+    let kept = |flags| Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap().0.latch_names;
+    assert!(kept("ports=req,gnt tie=setting=0").is_empty());
+    assert_eq!(kept("ports=req,gnt tie=setting=1"), ["delayed", "mode"]);
 }
 
 #[test]
@@ -288,7 +300,7 @@ fn bad_aiger_is_explained() {
         b"aag 2 1 0 1 0 0 0 0 1\n2\n2\n3\n",
         b"aig 3 2 0 1 1\n6\n\x02",
         b"aig 99999999 99999999 0 0 0\n",
-        b"aag 2 1 0 1 0 0 1\n2\n2\n0\ni0 req\no0 gnt\n",
+        b"aag 1 1 0 1 0 0 1\n2\n2\n0\ni0 req\no0 gnt\n",
     ];
     let explain = |file| {
         read_aiger("bad.aag", file)

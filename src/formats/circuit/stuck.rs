@@ -1,0 +1,49 @@
+//! Latches that never change after reset, such as a register for a tied setting. What they cut off need not be kept.
+
+use super::netlist::{Gate, Lit, Netlist};
+use super::reset::LONGEST_RESET;
+use super::roles::Roles;
+
+/// The search gives up, and finds no latch, if changes are still spreading after this many cycles.
+const LONGEST_SEARCH: usize = 256;
+
+/// `None` is either value.
+type Ternary = Option<bool>;
+
+fn next_latches(netlist: &Netlist, fixed: &[(usize, bool)], latches: &[Ternary]) -> Vec<Ternary> {
+    let mut inputs = vec![None; netlist.inputs.len()];
+    fixed.iter().for_each(|&(input, value)| inputs[input] = Some(value));
+    let read = |values: &[Ternary], lit: Lit| values[lit.gate()].map(|value| value != lit.is_inverted());
+    let mut values = Vec::with_capacity(netlist.aig.gates.len());
+    for &gate in &netlist.aig.gates {
+        values.push(match gate {
+            Gate::False | Gate::Forward(_) => Some(false),
+            Gate::Input(input) => inputs[input],
+            Gate::Latch(latch) => latches[latch],
+            Gate::And(a, b) => match (read(&values, a), read(&values, b)) {
+                (Some(false), _) | (_, Some(false)) => Some(false),
+                (a, b) => a.and(b),
+            },
+        });
+    }
+    netlist.latches.iter().map(|latch| read(&values, latch.next)).collect()
+}
+
+/// Each such latch with its value, as far as a three-valued simulation shows.
+pub fn stuck_latches(netlist: &Netlist, roles: &Roles) -> Vec<(usize, bool)> {
+    let mut latches: Vec<Ternary> = netlist.latches.iter().map(|latch| latch.initial).collect();
+    for _ in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+        let next = next_latches(netlist, &roles.held(), &latches);
+        if std::mem::replace(&mut latches, next) == latches {
+            break;
+        }
+    }
+    for _ in 0..LONGEST_SEARCH {
+        let next = next_latches(netlist, &roles.released(), &latches);
+        let steady: Vec<Ternary> = latches.iter().zip(next).map(|(&now, next)| now.filter(|_| now == next)).collect();
+        if std::mem::replace(&mut latches, steady) == latches {
+            return latches.into_iter().enumerate().filter_map(|(latch, value)| Some((latch, value?))).collect();
+        }
+    }
+    Vec::new()
+}
