@@ -43,10 +43,13 @@ struct Recorder<'m> {
     error: Option<Diagnostic>,
 }
 
-fn outer_locals(expr: &Expr) -> Vec<LocalId> {
+/// The locals that an expression reads and does not bind.
+pub fn outer_locals(expr: &Expr) -> Vec<LocalId> {
     let (mut bound, mut outer) = (FxHashSet::default(), Vec::new());
     expr.walk(&mut |part| match &part.kind {
-        ExprKind::Aggregate(_, binders, _) => bound.extend(binders.binders.iter().map(|binder| binder.local)),
+        ExprKind::Aggregate(_, binders, _) | ExprKind::Draw(binders, _) => {
+            bound.extend(binders.binders.iter().map(|binder| binder.local));
+        }
         ExprKind::Local(local, _) if bound.insert(*local) => outer.push(*local),
         _ => {}
     });

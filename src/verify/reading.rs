@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Expr, ExprKind, LocalId, Model};
+use crate::model::{Expr, ExprKind, Model};
 
 /// Finds the parts that pass a test.
 pub struct Reading<F> {
@@ -43,17 +43,4 @@ pub fn walk_with_defs<'m>(model: &'m Model, roots: &[&'m Expr], visit: &mut dyn 
             }
         });
     }
-}
-
-/// The locals that an expression reads and does not bind.
-pub fn outer_locals(expr: &Expr) -> Vec<LocalId> {
-    let (mut bound, mut outer) = (FxHashSet::default(), Vec::new());
-    expr.walk(&mut |part| match &part.kind {
-        ExprKind::Aggregate(_, binders, _) | ExprKind::Draw(binders, _) => {
-            bound.extend(binders.binders.iter().map(|binder| binder.local));
-        }
-        ExprKind::Local(local, _) if bound.insert(*local) => outer.push(*local),
-        _ => {}
-    });
-    outer
 }

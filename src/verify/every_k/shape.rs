@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::world::Alarm;
+use crate::model::history::outer_locals;
 use crate::model::{
     Aggregate, Binders, Compare, Domain, Expr, ExprKind, Fill, Identity, LocalId, Model, OpenModel, Over, Setup,
     Statement, Type,
 };
-use crate::verify::reading::{Reading, outer_locals, walk_with_defs};
+use crate::verify::reading::{Reading, walk_with_defs};
 
 /// A shared number with at most this many values is kept exactly, and another by linear relations.
 const FEW_SHARED_VALUES: i64 = 64;
