@@ -158,3 +158,18 @@ fn a_damaged_file_is_an_error() {
     });
     insta::assert_snapshot!(transcripts.concat());
 }
+
+#[test]
+fn a_circuit_has_certificates_too() {
+    // Two ports take turns, and the first begins.
+    let circuit = "aag 5 2 1 2 2\n2\n4\n6 7\n8\n10\n8 2 7\n10 4 6\ni0 req[0]\ni1 req[1]\nl0 turn\no0 grant[0]\no1 grant[1]\n";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("turns.aag");
+    std::fs::write(&path, circuit).unwrap();
+    let model = [path.to_str().unwrap(), "--ports", "req,grant"];
+    for (start, verdict) in [("initial", "asymmetric"), ("uniform", "symmetric")] {
+        let text = write(&[&model[..], &["--start", start]].concat()).1.unwrap();
+        let run = ptxc_with_input(&[&["recheck", "--json", model[0], "-"], &model[1..]].concat(), text);
+        assert_eq!((run.exit, &run.json()["claim"]["verdict"]), (0, &json!(verdict)));
+    }
+}
