@@ -1,6 +1,6 @@
 //! `ptxc recheck`, and the writing of what it reads.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -24,11 +24,12 @@ use crate::symmetry::certificate::Statement;
   ptxc recheck arbiter.ptx -D K=4 arbiter.json
 
 Exit status: 0 confirmed, whichever verdict it states; 1 refused; 2 a damaged file; 3 a limit was reached.")]
+// One list, since clap lets no option stand between a list of files and a last one.
+#[command(override_usage = "ptxc recheck [OPTIONS] <MODEL>... <CERTIFICATE>")]
+#[command(mut_arg("files", |files| files.help("The model, and then the certificate; `-` reads standard input")))]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
-    /// The certificate; `-` reads standard input
-    certificate: PathBuf,
 }
 
 /// What `check` was asked.
@@ -44,8 +45,8 @@ fn origin(subject: &Subject) -> String {
     [std::slice::from_ref(&subject.name), &subject.arguments[1..]].concat().join(" ")
 }
 
-/// A certificate for the report of `check`, or why there is none.
-fn certify(asked: &Certified, study: &mut Study, report: &Report) -> Result<Result<Value, String>, Failure> {
+/// A certificate for the report of `check`, or why there is none. If a limit is why, the report says so by its exit.
+fn certify(asked: &Certified, study: &mut Study, report: &mut Report) -> Result<Result<Value, String>, Failure> {
     let statement = Statement { origin: origin(asked.subject), group: asked.group, start: asked.question.start_name() };
     let none = |why: &str| Ok(Err(why.to_owned()));
     match report.exit {
@@ -59,7 +60,10 @@ fn certify(asked: &Certified, study: &mut Study, report: &Report) -> Result<Resu
         Exit::Holds => match statement.proved(study) {
             Ok(Some(certificate)) => Ok(Ok(certificate)),
             Ok(None) => none("only `exact` symmetry on inputs of every length has one, and that does not hold"),
-            Err(Stop::Limit(limit)) => none(&limit.to_string()),
+            Err(Stop::Limit(limit)) => {
+                report.exit = Exit::Undecided;
+                none(&limit.to_string())
+            }
             Err(stop) => Err(stop.into()),
         },
         _ => none("there is no verdict"),
@@ -159,11 +163,16 @@ fn refused(reason: &str, certificate: &Certificate, subject: &Subject, session: 
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
-    if args.model.files.iter().any(|path| files::is_stdin(path)) && files::is_stdin(&args.certificate) {
+    let Some((path, model @ [_, ..])) = args.model.files.split_last() else {
+        return Err(Diagnostic::error("E0903", "`recheck` needs a model and then a certificate")
+            .help("as in `ptxc recheck arbiter.ptx arbiter.json`")
+            .into());
+    };
+    if files::is_stdin(&model[0]) && files::is_stdin(path) {
         return Err(Diagnostic::error("E0903", "the model and the certificate cannot both be standard input").into());
     }
-    let subject = args.model.load(session)?;
-    let certificate = Certificate::read(&files::read_source(&args.certificate)?)?;
+    let subject = args.model.load_from(model, session)?;
+    let certificate = Certificate::read(&files::read_source(path)?)?;
     // A small model's run-time error is reported, even if a witness does not meet it.
     subject.study(session)?;
     match certificate.confirm(subject.machine(), &session.limits) {

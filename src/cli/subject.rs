@@ -50,7 +50,12 @@ pub struct Subject {
 
 impl ModelArgs {
     pub fn load(&self, session: &Session) -> Result<Subject, Failure> {
-        let (path, more) = self.files.split_first().expect("one file is required");
+        self.load_from(&self.files, session)
+    }
+
+    /// For a command whose last files are no part of the model.
+    pub fn load_from(&self, paths: &[PathBuf], session: &Session) -> Result<Subject, Failure> {
+        let (path, more) = paths.split_first().expect("one file is required");
         let bytes = files::read_bytes(path)?;
         if !more.is_empty() && !circuit::is_verilog(path, &bytes) {
             let message =

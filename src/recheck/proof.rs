@@ -131,8 +131,8 @@ impl Proof {
             require(row.keys().all(|class| behaviours.contains_key(class)), || {
                 "the basis names an empty class".to_owned()
             })?;
-            for mover in 0..transducer.alphabet.mover_count() {
-                let combination = sum(row.iter().map(|(class, mass)| (behaviours[class][mover], mass.clone())));
+            let on_move = |mover: usize| sum(row.iter().map(|(class, mass)| (behaviours[class][mover], mass.clone())));
+            for combination in (0..transducer.alphabet.mover_count()).map(on_move) {
                 require(space.absorbs(combination, &steps, limits)?, || {
                     "a step leads out of the basis's span".to_owned()
                 })?;

@@ -73,7 +73,7 @@ fn assert_checks(text: &str, table: &Table, uniform: bool, outcomes: &mut BTreeS
 #[test]
 fn check_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
-    for (text, table) in sound_models(45, 6) {
+    for (text, table) in sound_models(45, 10) {
         assert_checks(&text, &table, false, &mut outcomes);
     }
     let wanted = [Ok(Method::Structural), Ok(Method::StatePermutation), Ok(Method::LinearAlgebra), Err(1), Err(2)];

@@ -71,6 +71,8 @@ fn constants_are_part_of_the_model() {
     let model = example("lru");
     let text = write(&[&model, "-D", "K=4"]).1.unwrap();
     assert_eq!(ptxc_with_input(&["recheck", &model, "-", "-D", "K=4"], &text).exit, 0);
+    assert_eq!(ptxc_with_input(&["recheck", &model, "-D", "K=4", "-"], &text).exit, 0);
+    assert_eq!(ptxc(&["recheck", &model, "-D", "K=4"]).exit, 2);
     let unfair = ptxc_with_input(&["recheck", &model, "-", "-D", "K=4", "-D", "RANDOM_START=false"], &text);
     insta::assert_snapshot!(recheck(&model, &text).transcript() + &unfair.transcript());
 }
@@ -162,7 +164,8 @@ fn a_damaged_file_is_an_error() {
 #[test]
 fn a_circuit_has_certificates_too() {
     // Two ports take turns, and the first begins.
-    let circuit = "aag 5 2 1 2 2\n2\n4\n6 7\n8\n10\n8 2 7\n10 4 6\ni0 req[0]\ni1 req[1]\nl0 turn\no0 grant[0]\no1 grant[1]\n";
+    let circuit =
+        "aag 5 2 1 2 2\n2\n4\n6 7\n8\n10\n8 2 7\n10 4 6\ni0 req[0]\ni1 req[1]\nl0 turn\no0 grant[0]\no1 grant[1]\n";
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("turns.aag");
     std::fs::write(&path, circuit).unwrap();
@@ -172,4 +175,12 @@ fn a_circuit_has_certificates_too() {
         let run = ptxc_with_input(&[&["recheck", "--json", model[0], "-"], &model[1..]].concat(), text);
         assert_eq!((run.exit, &run.json()["claim"]["verdict"]), (0, &json!(verdict)));
     }
+}
+
+#[test]
+fn a_limit_that_stops_the_certificate_is_exit_3() {
+    // Any difference is within 1, so the verdict needs no state, and the certificate needs them all.
+    let (run, text) =
+        write(&["examples/aloha.ptx", "--notion", "approx", "--epsilon", "1", "--max-states", "3", "--json"]);
+    assert_eq!((run.exit, text, &run.json()["verdict"]), (3, None, &json!("symmetric")));
 }

@@ -26,13 +26,24 @@ pub struct Effort {
     /// Over all renamed copies together.
     pub branches: usize,
     pub elements: usize,
+    /// How often a search that settles nothing is tried, each time with more of the rest.
+    pub rounds: usize,
 }
 
 impl Effort {
     /// Some seconds, and some hundred megabytes.
-    pub const DEFAULT: Effort = Effort { work: 40_000_000, branches: 8_000_000, elements: 6_000 };
+    pub const DEFAULT: Effort = Effort { work: 40_000_000, branches: 8_000_000, elements: 6_000, rounds: 1 };
     /// For a search that a time limit ends.
-    pub const TIMED: Effort = Effort { work: usize::MAX / 2, branches: 32_000_000, elements: 50_000 };
+    pub const TIMED: Effort = Effort { rounds: 8, ..Effort::DEFAULT };
+
+    fn raised(self) -> Effort {
+        Effort {
+            work: self.work.saturating_mul(4).min(usize::MAX / 2),
+            branches: (self.branches * 2).min(32_000_000),
+            elements: (self.elements * 2).min(50_000),
+            ..self
+        }
+    }
 }
 
 /// The gap lies between `lower` and `upper`.
@@ -94,9 +105,39 @@ impl Measure<'_> {
             Answer::Different(witness) => bounds.raise(&self.group.generators()[witness.renaming], *witness),
         }
         study.explorer.limits.forget_steps();
-        if self.is_settled(bounds) {
+        let mut round = *self;
+        while !self.is_settled(bounds) && round.effort.rounds > 0 {
+            study.explorer.limits.check()?;
+            round.attempt(study, bounds)?;
+            round.effort = Effort { rounds: round.effort.rounds - 1, ..round.effort.raised() };
+            if !matches!(bounds.gave_up, Some(Limit::Other(_))) {
+                break;
+            }
+        }
+        if self.is_refuted(bounds) && !bounds.is_shortest { self.shorten(study, bounds) } else { Ok(()) }
+    }
+
+    fn is_refuted(&self, bounds: &Bounds) -> bool {
+        self.epsilon.is_some_and(|epsilon| bounds.lower > *epsilon)
+    }
+
+    /// Asks again about the words shorter than the witness, for which more of the group is affordable.
+    fn shorten(&self, study: &mut Study, bounds: &mut Bounds) -> Result<(), Stop> {
+        let depth = bounds.witness.as_ref().map(|(_, witness)| witness.steps() - 1).filter(|&steps| steps > 0);
+        if depth.is_none() {
+            bounds.is_shortest = true;
             return Ok(());
         }
+        let shorter = Measure { depth, effort: Effort { rounds: 1, ..self.effort }, ..*self }.bounds(study)?;
+        if self.is_refuted(&shorter) {
+            (bounds.lower, bounds.witness, bounds.is_shortest) = (shorter.lower, shorter.witness, shorter.is_shortest);
+        } else {
+            bounds.is_shortest = self.is_settled(&shorter);
+        }
+        Ok(())
+    }
+
+    fn attempt(&self, study: &mut Study, bounds: &mut Bounds) -> Result<(), Stop> {
         study.explorer.explore_if_small(self.depth.unwrap_or(usize::MAX), self.effort.branches / 2)?;
         let cover = self.cover(study, &mut bounds.proof)?;
         let renamings: Vec<_> = cover.elements.iter().map(|e| study.explorer.machine.alphabet().renaming(e)).collect();
@@ -113,15 +154,15 @@ impl Measure<'_> {
             bounds.raise(&cover.elements[witness.renaming], witness);
             bounds.is_shortest = cover.factors == Some(1) && findings.gave_up.is_none();
         }
-        if let Some(factors) = cover.factors.filter(|_| self.epsilon.is_none_or(|epsilon| bounds.lower <= *epsilon)) {
-            bounds.upper = (&findings.upper * &Rational::from(factors as i64)).min(Rational::ONE);
+        if let Some(factors) = cover.factors.filter(|_| !self.is_refuted(bounds)) {
+            bounds.upper = (&findings.upper * &Rational::from(factors as i64)).min(bounds.upper.clone());
         }
         if bounds.lower > bounds.upper {
             (bounds.lower, bounds.upper, bounds.witness) = (Rational::ZERO, Rational::ONE, None);
             return Err(Witness::refusal().into());
         }
         let unlisted = || Limit::Other("the group has too many elements to search each one".to_owned());
-        bounds.gave_up = if cover.factors == Some(1) { findings.gave_up } else { Some(unlisted()) };
+        bounds.gave_up = findings.gave_up.or_else(|| (cover.factors != Some(1)).then(unlisted));
         Ok(())
     }
 

@@ -55,6 +55,9 @@ fn positive_mass<K>(sparse: &[(K, Rational)]) -> Rational {
     sparse.iter().map(|(_, mass)| mass).filter(|mass| !mass.is_negative()).sum()
 }
 
+/// The vertices of a vector, and on which it is negative.
+type Signs = Vec<(Vertex, bool)>;
+
 /// A vector with its positive mass.
 struct Weighed {
     vector: Vector,
@@ -96,11 +99,10 @@ pub struct Search<'a> {
     best: Option<Origin>,
     nodes: Vec<Node>,
     seen: FxHashSet<Vector>,
-    /// By support and signs.
-    rivals: FxHashMap<Vec<(Vertex, bool)>, Vec<(usize, Rc<Weighed>)>>,
+    rivals: FxHashMap<Signs, Vec<(usize, Rc<Weighed>)>>,
     /// Vectors that no word gives a total other than 0.
     idle: Span,
-    /// The most that anything left aside can reach, and the first reason for leaving it.
+    /// The most that anything left aside can reach, and the last reason for leaving it.
     abandoned: Option<(Rational, Limit)>,
     work: usize,
 }
@@ -153,8 +155,8 @@ impl<'a> Search<'a> {
             }
             let max_work = layer_end.min(self.work + self.goal.max_work.saturating_sub(self.work) / STEP_SHARE);
             if let Err(limit) = self.expand(node, &weighed.vector, steps, max_work) {
-                let (most, _) = self.abandoned.get_or_insert((Rational::ZERO, limit));
-                *most = (&weighed.reach).max(most).clone();
+                let most = self.abandoned.take().map_or(Rational::ZERO, |(most, _)| most);
+                self.abandoned = Some((most.max(weighed.reach.clone()), self.limits.check().err().unwrap_or(limit)));
             }
         }
     }
@@ -223,7 +225,7 @@ impl<'a> Search<'a> {
     fn spend(&mut self, work: usize, max_work: usize) -> Result<(), Limit> {
         self.work += work;
         if self.work > max_work {
-            return Err(Limit::Other("the search used up its default effort (--timeout gives it more)".to_owned()));
+            return Err(Limit::Other("the search used up its effort (--timeout gives it more)".to_owned()));
         }
         self.limits.check()
     }

@@ -61,6 +61,11 @@ fn bounds_and_witnesses_agree_with_the_oracle() {
                 None => assert!(found.upper <= *epsilon, "{epsilon}\n{text}"),
             }
         }
+        // With most of the group out of reach, a witness is called a shortest one only if it is.
+        let found = measure(&text, Some(depth), Some(&gaps[0]), Effort { elements: 2, rounds: 2, ..BRIEF });
+        if found.lower > gaps[0] && found.is_shortest {
+            assert_eq!(steps(&found), gaps.iter().position(|gap| *gap > gaps[0]).map(|length| length + 1), "{text}");
+        }
         positive += usize::from(*most > Rational::ZERO);
     }
     assert!(positive > 5);

@@ -162,12 +162,7 @@ impl Search<'_> {
     fn answers(&mut self, set: &[Vertex], action: u32) -> Result<Vec<(Vertex, Guard)>, Limit> {
         let Automaton { arcs, guards, .. } = &mut *self.automaton;
         let arcs = set.iter().flat_map(|&member| arcs.with_action(member, action));
-        let mut answers: Vec<_> = arcs.map(|arc| (arc.next, arc.guard)).collect();
-        answers.sort_unstable();
-        let join = |same: &[(Vertex, Guard)]| {
-            Ok((same[0].0, same.iter().try_fold(Guard::NEVER, |guard, answer| guards.or(guard, answer.1))?))
-        };
-        answers.chunk_by(|a, b| a.0 == b.0).map(join).collect()
+        guards.join(arcs.map(|arc| (arc.next, arc.guard)).collect())
     }
 
     /// Claims `vertex` against the least sets that inputs in `guard` lead to. All of them hold `certain`, and so

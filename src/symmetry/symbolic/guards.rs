@@ -98,6 +98,15 @@ impl Guards {
         self.apply(Operation::Minus, left, right)
     }
 
+    /// Each key once, in order, with the union of its guards.
+    pub fn join<K: Ord + Copy>(&mut self, mut guarded: Vec<(K, Guard)>) -> Result<Vec<(K, Guard)>, Limit> {
+        guarded.sort_unstable();
+        let union = |same: &[(K, Guard)]| {
+            Ok((same[0].0, same.iter().try_fold(Guard::NEVER, |union, &(_, guard)| self.or(union, guard))?))
+        };
+        guarded.chunk_by(|a, b| a.0 == b.0).map(union).collect()
+    }
+
     fn apply(&mut self, operation: Operation, left: Guard, right: Guard) -> Result<Guard, Limit> {
         use Operation::{And, Minus, Or};
         match (operation, left, right) {

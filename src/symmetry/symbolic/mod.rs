@@ -216,26 +216,19 @@ impl Automaton {
 
     /// For each mover and each leaf below its root, the renamed letters that lead there.
     fn leaf_guards(&mut self, step: &Step, renaming: &Renaming) -> Result<Vec<(u32, usize, Guard)>, Limit> {
-        let mut leaves = Vec::new();
-        for (&root, &mover) in step.roots.iter().zip(&renaming.movers) {
-            // Parents come out of this before their children, and leaves last.
-            let rank = |at: Ref| (!at.is_leaf(), at.index());
-            let mut arriving = std::collections::BTreeMap::from([(rank(root), Guard::ALWAYS)]);
-            while let Some(((is_node, index), guard)) = arriving.pop_last() {
-                if !is_node {
-                    leaves.push((mover, index, guard));
-                    continue;
-                }
-                let node = step.nodes[index];
-                let signal = self.guards.of_signal(renaming.inputs[node.signal as usize]);
-                for (child, part) in
-                    [(node.low, self.guards.minus(guard, signal)?), (node.high, self.guards.and(guard, signal)?)]
-                {
-                    let so_far = arriving.entry(rank(child)).or_insert(Guard::NEVER);
-                    *so_far = self.guards.or(*so_far, part)?;
-                }
-            }
+        type Leaves = Vec<(usize, Guard)>;
+        let below = |nodes: &[Leaves], at: Ref| -> Leaves {
+            if at.is_leaf() { vec![(at.index(), Guard::ALWAYS)] } else { nodes[at.index()].clone() }
+        };
+        let mut nodes: Vec<Leaves> = Vec::with_capacity(step.nodes.len());
+        for node in step.nodes {
+            let signal = self.guards.of_signal(renaming.inputs[node.signal as usize]);
+            let (mut low, mut high) = (below(&nodes, node.low), below(&nodes, node.high));
+            low.iter_mut().try_for_each(|(_, on)| self.guards.minus(*on, signal).map(|guard| *on = guard))?;
+            high.iter_mut().try_for_each(|(_, on)| self.guards.and(*on, signal).map(|guard| *on = guard))?;
+            nodes.push(self.guards.join([low, high].concat())?);
         }
-        Ok(leaves)
+        let of_mover = |(&root, &mover)| below(&nodes, root).into_iter().map(move |(leaf, guard)| (mover, leaf, guard));
+        Ok(step.roots.iter().zip(&renaming.movers).flat_map(of_mover).collect())
     }
 }

@@ -19,13 +19,9 @@ impl Automaton {
                 true
             });
         }
-        arcs.sort_unstable();
-        let alike = arcs.chunk_by(|a, b| (a.action, a.next, a.weight) == (b.action, b.next, b.weight));
-        let join = |alike: &[Arc]| {
-            let guard = alike[1..].iter().try_fold(alike[0].guard, |guard, arc| self.guards.or(guard, arc.guard))?;
-            Ok(Arc { guard, ..alike[0] })
-        };
-        alike.map(join).collect()
+        let joined =
+            self.guards.join(arcs.iter().map(|arc| ((arc.action, arc.next, arc.weight), arc.guard)).collect())?;
+        Ok(joined.into_iter().map(|((action, next, weight), guard)| Arc { action, next, weight, guard }).collect())
     }
 
     fn first_classes(&self) -> (Vec<Vertex>, Vec<usize>) {
