@@ -18,7 +18,7 @@ const WIDE_FIRST_STEP: usize = 20_000;
 /// So is a later step that is expected to have more than this many.
 const WIDE_LAYER: usize = 1 << 19;
 /// With a witness in hand, so many branches are explored to show that no shorter one exists.
-const SHORTENING_BRANCHES: usize = 1 << 23;
+const SHORTENING_BRANCHES: usize = 1 << 21;
 /// A randomised proof counts only if it is wrong with a chance below 2^-64.
 const LEAST_DOUBT_EXPONENT: u32 = 65;
 
