@@ -118,7 +118,7 @@ pub fn proof_text(proof: Proof, studies: &[&Study]) -> String {
         Method::Trivial => "The group renames no process, so there is nothing to prove.".to_owned(),
         Method::Structural => "Proved from the text: nothing in it tells the renamed processes apart.".to_owned(),
         Method::StatePermutation => {
-            format!("Proved by exploring: each renaming maps the {states} and their steps onto themselves.")
+            format!("Proved by exploring {states}: each renaming maps states and steps onto themselves.")
         }
         method => format!("Proved by {} on {states}.", method_name(method)),
     };

@@ -14,6 +14,9 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
+/// A model with up to this many branches is always explored whole, so that no run-time error goes unseen.
+pub const SMALL_MODEL_BRANCHES: usize = 10_000;
+
 /// A batch aims at this many edges, so that what waits to be merged stays in the cache.
 const BATCH_EDGES: usize = 1 << 17;
 const CHUNKS_IN_BATCH: usize = 16;

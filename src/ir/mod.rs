@@ -13,7 +13,7 @@ mod word;
 
 pub use alphabet::{Alphabet, Axis, Family, Input, Letter, Renaming, Signals};
 pub use draft::{Dice, Draft};
-pub use explore::Explorer;
+pub use explore::{Explorer, SMALL_MODEL_BRANCHES};
 pub use machine::{Halt, Machine, StateRenamer, Stepper};
 pub use replay::{Place, Runner, Spread};
 pub use rows::{Rows, bits, mix};

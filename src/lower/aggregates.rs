@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::code::{Code, Int, Op, narrow};
 use super::expressions::{Compiler, logic};
-use super::facts::free_locals;
 use super::frame::{Eval, Frame};
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::model::history::outer_locals;
 use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Logic, Over, Type};
 use crate::number::Rational;
 
@@ -253,7 +253,7 @@ impl Compiler<'_> {
     fn remember_if_closed(&mut self, whole: &Expr, code: Code, reads_signals: bool) -> Code {
         // On one path of a model with a single instance, it is rarely asked for twice.
         let repeats = !reads_signals || self.model.processes.iter().any(|process| process.own.is_some());
-        if repeats && free_locals(whole).is_empty() { self.remember(code, Vec::new(), reads_signals) } else { code }
+        if repeats && outer_locals(whole).is_empty() { self.remember(code, Vec::new(), reads_signals) } else { code }
     }
 
     fn quantifier(&mut self, whole: &Expr, scan: Scan, binders: &Binders, body: &Expr, exists: bool) -> Code {
@@ -300,7 +300,7 @@ impl Compiler<'_> {
     fn ranking(&mut self, kind: Aggregate, scan: Scan, binders: &Binders, key: &Expr) -> Arc<Ranking> {
         let better =
             if matches!(kind, Aggregate::Min | Aggregate::Argmin) { Ordering::Less } else { Ordering::Greater };
-        let (code, free) = (self.code(key), free_locals(key));
+        let (code, free) = (self.code(key), outer_locals(key));
         let filter_reads_signals =
             binders.filter.as_ref().is_some_and(|filter| self.facts.reads(self.model, filter).signals);
         let sortable = filter_reads_signals

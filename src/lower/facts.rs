@@ -1,6 +1,6 @@
 //! What the text alone says about an expression or a variable, for choosing shortcuts.
 
-use crate::model::{Binders, Expr, ExprKind, Fill, LocalId, Model, Setup, Statement, VariableId};
+use crate::model::{Expr, ExprKind, Fill, LocalId, Model, Setup, Statement, VariableId};
 
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -33,21 +33,6 @@ impl Facts {
         });
         reads
     }
-}
-
-/// The locals that an expression reads and does not bind itself.
-pub fn free_locals(expr: &Expr) -> Vec<LocalId> {
-    let (mut read, mut bound) = (Vec::new(), Vec::new());
-    expr.walk(&mut |part| match &part.kind {
-        ExprKind::Local(local, _) => read.push(*local),
-        ExprKind::Aggregate(_, Binders { binders, .. }, _) | ExprKind::Draw(Binders { binders, .. }, _) => {
-            bound.extend(binders.iter().map(|binder| binder.local));
-        }
-        _ => {}
-    });
-    bound.sort_unstable();
-    read.retain(|local| bound.binary_search(local).is_err());
-    read
 }
 
 /// Adds to `writes` how often one run of the block can assign each variable; a loop counts as twice.

@@ -4,13 +4,11 @@ use super::decide::{self, Answer, Method, Proof, Question};
 use super::field::{Doubt, Seed};
 use super::{Notion, largest};
 use crate::group::{Group, Permutation};
-use crate::ir::{Explorer, Machine, Renaming};
+use crate::ir::{Explorer, Machine, Renaming, SMALL_MODEL_BRANCHES};
 use crate::limits::{Limits, Stop};
 use crate::lower::Program;
 use crate::model::Structure;
 
-/// A model with up to this many branches is always explored whole, so that no run-time error goes unseen.
-const SMALL_MODEL_BRANCHES: usize = 10_000;
 /// If the text rules errors out, exploring only serves warnings, and gets this many instance steps.
 const WARNING_SCAN_WORK: usize = 30_000;
 

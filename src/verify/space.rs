@@ -3,11 +3,8 @@
 use super::lift::Lifter;
 use super::observer::Marks;
 use super::quotient::Quotient;
-use crate::ir::{Edge, Explorer, SINK, StateId, Step, Transducer};
+use crate::ir::{Edge, Explorer, SINK, SMALL_MODEL_BRANCHES, StateId, Step, Transducer};
 use crate::limits::{Limits, Stop};
-
-/// In a model of up to this many branches, every run-time error is found, even after the verdict is known.
-const SMALL_MODEL_BRANCHES: usize = 10_000;
 
 /// A path through the quotient: where it starts, and the marks and the orbit after each step.
 pub struct Path {

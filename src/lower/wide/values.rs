@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use super::Wide;
 use super::diagram::{Built, Diagram, Leaf, Refusal};
 use crate::lower::aggregates::MAX_BINDER_VALUES;
-use crate::lower::facts::free_locals;
+use crate::model::history::outer_locals;
 use crate::model::{
     Aggregate, Arithmetic, Binder, Binders, DefId, Domain, Expr, ExprKind, Identity, Logic, Over, Unary,
 };
@@ -134,7 +134,7 @@ impl<'a> Wide<'a> {
                     wide.value(if holds == 0 { otherwise } else { then }, part)
                 })
             }
-            ExprKind::Aggregate(kind, binders, body) if free_locals(expr).is_empty() => self
+            ExprKind::Aggregate(kind, binders, body) if outer_locals(expr).is_empty() => self
                 .remembered((std::ptr::from_ref(expr), Vec::new()), |wide, all| {
                     wide.aggregate(*kind, binders, body, all)
                 }),
