@@ -150,7 +150,7 @@ impl Shown<'_> {
         match self.permutation.map(|permutation| (permutation, permutation.cycles())) {
             None => format!("An input of {steps} tells them apart"),
             Some((_, cycles)) if cycles.len() == 1 && cycles[0].len() == 2 => {
-                let [first, second] = [0, 1].map(|end| self.subjects[0].process_title(cycles[0][end] as usize));
+                let [first, second] = [0, 1].map(|end| self.subjects[0].process_title(cycles[0][end]));
                 format!("Swapping processes {first} and {second} shows it in {steps}")
             }
             Some((permutation, _)) => {

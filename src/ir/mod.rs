@@ -17,4 +17,4 @@ pub use explore::{Explorer, SMALL_MODEL_BRANCHES};
 pub use machine::{Halt, Machine, StateRenamer, Stepper};
 pub use replay::{Place, Runner, Spread};
 pub use rows::{Rows, bits, mix};
-pub use transducer::{Edge, Label, Node, Ref, SINK, StateId, Step, Transducer};
+pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};

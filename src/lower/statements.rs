@@ -140,7 +140,7 @@ impl Compiler<'_> {
                     }),
                 }
             }
-            Statement::Emit { signal, indices, .. } => {
+            Statement::Emit { signal, indices } => {
                 let signal = self.output_address(*signal, indices);
                 Box::new(move |frame| {
                     signal.eval(frame).map(|bit| frame.letter[bit as usize / 64] |= 1 << (bit as usize % 64))

@@ -50,7 +50,6 @@ pub struct Model {
 #[derive(Clone, Debug)]
 pub struct Constant {
     pub name: String,
-    pub span: Span,
     /// A [`ExprKind::Bool`] or [`ExprKind::Number`].
     pub value: Expr,
 }
@@ -111,8 +110,6 @@ pub struct Local {
 
 #[derive(Clone, Debug)]
 pub struct Def {
-    pub name: String,
-    pub span: Span,
     /// An argument outside its domain is a run-time error.
     pub parameters: Vec<(LocalId, Domain)>,
     /// Reads no local but the parameters and its own binders.
@@ -137,7 +134,6 @@ pub enum Fill {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub name: String,
-    pub span: Span,
     /// The instance's own `proc`, if there are K instances.
     pub own: Option<LocalId>,
     pub rules: Vec<Rule>,
@@ -168,7 +164,6 @@ pub enum Statement {
         value: Expr,
     },
     Emit {
-        span: Span,
         signal: SignalId,
         indices: Vec<Expr>,
     },

@@ -24,7 +24,7 @@ mod weights;
 mod witness;
 
 pub use bisimulation::Blocks;
-pub use decide::{Answer, Method, Proof, Question};
+pub use decide::{Answer, Method, Proof};
 pub use field::Seed;
 pub use largest::Fingerprints;
 pub use permuted::permutes_states;

@@ -77,7 +77,7 @@ impl Cases {
         let lows = axes.iter().map(|&axis| model.bounds(axis).0).collect();
         let mut probe = inert(model);
         let indices = binders.iter().map(|binder| model.read_local(binder.local)).collect();
-        let emit = Statement::Emit { span: property.span, signal: add_output(&mut probe, "", axes), indices };
+        let emit = Statement::Emit { signal: add_output(&mut probe, "", axes), indices };
         probe.epilogue.push(Statement::For(property.binders.clone(), vec![emit]));
         let program = Program::new(probe);
         let mut draft = Draft::new(&program, limits);

@@ -55,7 +55,7 @@ fn with_badge(model: &Model, property: &Property, allowed: &Group) -> Model {
     let signal = add_output(&mut badged, "(badge)", vec![Domain::Proc, second_axis]);
     badged.epilogue.extend(pairs.into_iter().map(|(process, second)| {
         let indices = [(Type::Proc, process), (second_axis.ty(), second)];
-        Statement::Emit { span, signal, indices: indices.map(|(ty, at)| Expr::literal(ty, at as i64, span)).into() }
+        Statement::Emit { signal, indices: indices.map(|(ty, at)| Expr::literal(ty, at as i64, span)).into() }
     }));
     badged
 }

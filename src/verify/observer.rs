@@ -80,7 +80,7 @@ impl Builder {
 
     fn mark_if(&mut self, mark: Marks, condition: Expr) {
         let signal = self.first_mark + mark.0.trailing_zeros() as usize;
-        let emit = Statement::Emit { span: condition.span, signal, indices: Vec::new() };
+        let emit = Statement::Emit { signal, indices: Vec::new() };
         self.model.epilogue.push(Statement::If(condition, vec![emit], Vec::new()));
     }
 

@@ -166,7 +166,7 @@ impl<'a> Wide<'a> {
                     &mut |wide, part, values| wide.write(part, first, [values[0], values[1]], needless),
                 )
             }
-            Statement::Emit { signal, indices, .. } => {
+            Statement::Emit { signal, indices } => {
                 let (first, yes) =
                     (self.output_key(self.alphabet.outputs.first(*signal)) as usize, self.diagrams.integer(1));
                 self.for_each_outcome(

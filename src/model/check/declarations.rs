@@ -191,8 +191,7 @@ impl<'a> Checker<'a> {
         let list = if list.is_empty() { list } else { format!("({list})") };
         self.index.declarations[id].detail = format!("{list}: {}", self.show_type(body.ty));
         parameters.splice(..0, own.map(|own| (own, Domain::Proc)));
-        let (name, span) = (self.declaration(id).name.clone(), self.declaration(id).span);
-        self.model.defs.push(Def { name, span, parameters, body });
+        self.model.defs.push(Def { parameters, body });
         let summary = Summary { reads: self.scope.reads.clone(), height: self.scope.deepest - self.depth };
         Some(Meaning::Def(self.model.defs.len() - 1, Rc::new(summary)))
     }

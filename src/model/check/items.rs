@@ -26,12 +26,7 @@ impl<'a> Checker<'a> {
                 checker.symbols[declaration].state = State::Known(meaning);
                 checker.index.declarations[declaration].detail = own.map_or("", |_| "[proc]").to_owned();
                 let own = checker.bind_own();
-                checker.model.processes.push(Process {
-                    name: name.text.clone(),
-                    span: name.span,
-                    own,
-                    rules: Vec::new(),
-                });
+                checker.model.processes.push(Process { name: name.text.clone(), own, rules: Vec::new() });
                 body.iter().for_each(|member| _ = checker.declare_item(member, item.span));
             });
         }
@@ -79,7 +74,7 @@ impl<'a> Checker<'a> {
         shapes.sort();
         for (span, id) in shapes {
             if let Some(Meaning::Literal(value)) = self.resolve(id, span) {
-                self.model.constants.push(Constant { name: self.declaration(id).name.clone(), span, value });
+                self.model.constants.push(Constant { name: self.declaration(id).name.clone(), value });
             }
         }
         let mut properties = FxHashMap::default();

@@ -104,7 +104,7 @@ impl Opening {
 impl Checker<'_> {
     /// What a use of a constant stands for: `literal`, unless the constant varies.
     pub(super) fn open_constant(&mut self, id: DeclarationId, formula: &Expr, literal: ExprKind) -> ExprKind {
-        let (name, span) = (self.declaration(id).name.clone(), self.declaration(id).span);
+        let name = self.declaration(id).name.clone();
         let Some(opening) = &mut self.opening else { return literal };
         let def = self.model.defs.len();
         let body = if name == opening.name {
@@ -116,7 +116,7 @@ impl Checker<'_> {
         } else {
             return literal;
         };
-        self.model.defs.push(Def { name, span, parameters: Vec::new(), body });
+        self.model.defs.push(Def { parameters: Vec::new(), body });
         ExprKind::Call(def, Vec::new())
     }
 

@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
                     return self.survey(&target.indices);
                 };
                 let indices = self.indices(id, None, target, &self.model.outputs[signal].axes.clone())?;
-                Some(Statement::Emit { span, signal, indices })
+                Some(Statement::Emit { signal, indices })
             }
             StatementKind::Let(array, value) => {
                 let value = self.named_value(array, value);

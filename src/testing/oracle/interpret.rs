@@ -169,7 +169,7 @@ impl<'a> Path<'a> {
                 let value = self.within(model.variables[*variable].domain, &value)?;
                 require(self.writes.insert(cell, value).is_none_or(|earlier| earlier == value))
             }
-            Statement::Emit { signal, indices, .. } => {
+            Statement::Emit { signal, indices } => {
                 let cell = self.cell(*signal, &model.outputs[*signal].axes, indices)?;
                 self.outputs.insert(cell);
                 Ok(())

@@ -82,7 +82,7 @@ impl Evaluator<'_, '_> {
     fn block(&mut self, statements: &[Statement]) -> Eval<()> {
         statements.iter().try_for_each(|statement| match statement {
             Statement::Assign { span, variable, indices, value } => self.assign(*span, *variable, indices, value),
-            Statement::Emit { signal, indices, .. } => {
+            Statement::Emit { signal, indices } => {
                 let indices = self.indices(indices, &self.model.outputs[*signal].axes)?;
                 // A vague index may reach another group, so then the emitting member has to exist.
                 let targets = if indices.iter().all(Value::is_known) { &indices[..] } else { &[] };

@@ -247,9 +247,7 @@ impl Evaluator<'_, '_> {
                         self.write(slot, Write { code, number: None, is_optional: false }, writes)?;
                     }
                 }
-                Statement::Emit { signal, indices, .. } => {
-                    self.output(*signal, indices).map(|it| self.emitted.push(it))?
-                }
+                Statement::Emit { signal, indices } => self.output(*signal, indices).map(|it| self.emitted.push(it))?,
                 Statement::Let(local, fill) => self.bind(*local, fill)?,
                 Statement::If(condition, then, otherwise) => {
                     let taken = if self.truth(condition)? { then } else { otherwise };
