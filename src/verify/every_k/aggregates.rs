@@ -322,7 +322,7 @@ impl Evaluator<'_, '_> {
     pub fn outcome(&mut self, site: usize, outcomes: &[Truth]) -> Eval<Option<i64>> {
         let options = (0..).zip(outcomes).filter(|outcome| *outcome.1 != Some(false)).map(|outcome| outcome.0);
         let chance = self.is_by_chance() && outcomes.iter().all(Option::is_some);
-        self.decide(Topic::Outcome(site), &self.scope.clone(), options.collect(), chance)
+        self.decide(Topic::Toss(site), &self.scope.clone(), options.collect(), chance)
     }
 
     pub fn flip(&mut self, probability: &Expr) -> Eval<Value> {

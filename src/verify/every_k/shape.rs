@@ -209,16 +209,17 @@ pub fn witnesses(model: &Model, mut claim: &Expr) -> Vec<(LocalId, usize)> {
         }
         expr
     };
-    let mut found = Vec::new();
+    let (mut found, mut is_outermost) = (Vec::new(), true);
     while let ExprKind::Aggregate(Aggregate::Forall, binders, body) = &claim.kind {
         found.extend(process_binders(binders).map(|local| (local, 1)));
+        is_outermost &= binders.binders.is_empty();
         claim = body;
     }
     if let ExprKind::Compare(operator @ (Compare::AtMost | Compare::Less), left, right) = &claim.kind
         && let ExprKind::Aggregate(Aggregate::Count, binders, _) = &resolved(left).kind
         && let (Some(limit @ 0..=MAX_PINS), 1) = (literal(right), binders.binders.len())
-        // A `where` further out could read the same `def`.
-        && (found.is_empty() || matches!(left.kind, ExprKind::Aggregate(..)))
+        // A bound or a `where` further out could read the same `def`.
+        && (is_outermost || matches!(left.kind, ExprKind::Aggregate(..)))
     {
         let refuting = if *operator == Compare::Less { limit.max(1) } else { limit + 1 };
         found.extend(process_binders(binders).map(|local| (local, refuting as usize)));

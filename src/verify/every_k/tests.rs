@@ -162,3 +162,11 @@ fn an_election_that_can_stall_is_not_proved() {
     assert_eq!(election("&& left != 12 -> { on' = false; }"), ["fails at 12"]);
     assert_eq!(election("-> { if flip(abs(left - 9) / (K + 9)) { on' = false; } }"), ["fails at 9"]);
 }
+
+/// Following two processes refutes `on <= 1`, but must not change what `on` means elsewhere in the claim.
+#[test]
+fn a_count_that_is_read_twice_is_not_narrowed() {
+    let body = "def on = count(p in proc: c[p].d); process c[i] { var d: bool = false; otherwise -> { d' = true; } }
+                property p: always forall(n in 0..0 where on > 6: on <= 1);";
+    assert_eq!(verdicts(body), ["fails at 7"]);
+}

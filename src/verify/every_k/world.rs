@@ -32,7 +32,9 @@ pub enum Topic {
     ProcessWithId,
     /// The outcome of the draw or choice at this address in the model's tree.
     Outcome(usize),
-    /// Which process that draw or choice gives.
+    /// Which way the rule or the `flip` at this address goes.
+    Toss(usize),
+    /// Which process the draw or choice at this address gives.
     Chosen(usize),
     /// The value of the expression at this address, where evaluation could not tell it.
     Unknown(usize),

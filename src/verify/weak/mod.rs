@@ -144,8 +144,11 @@ pub fn check_if_it_helps(model: &Model, property: &Property, limits: &Limits) ->
     }
     let few = with_few_states(limits);
     let small = plain(&few)?;
-    if !matches!(small.verdict, Verdict::Undecided(Limit::States(_))) {
-        return Ok(small);
+    match small.verdict {
+        Verdict::Undecided(Limit::States(_)) => {}
+        // A case that was cut short may have a shorter run.
+        Verdict::Fails(_) if small.cases_checked > 1 && small.states >= FEW_STATES as u64 => return plain(limits),
+        _ => return Ok(small),
     }
     match (Question { model, property, limits, work: TRIAL_WORK }).answer() {
         Ok(Some(finding)) if matches!(finding.verdict, Verdict::Holds) => Ok(finding),

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::condition::{Condition, Updates, Vocabulary, precondition};
 use super::evaluate::{self, Evaluator, Path, Value};
 use super::matching::Profile;
-use super::numbers::{Calculator, Eval, Fault, Number};
+use super::numbers::{Calculator, Eval, Fault};
 use super::slots::slots;
 use super::terms::{Atom, Symbol, Tables};
 use crate::ir::{Input, Rows};
@@ -86,15 +86,6 @@ struct Expansion {
     atoms: Vec<Atom>,
     /// The input and the binding at which the evaluation stopped, and why.
     fault: Option<(Input, Option<Vec<i64>>, Fault)>,
-}
-
-fn binding(evaluator: &Evaluator, binders: &Binders) -> Vec<i64> {
-    let code = |binder: &crate::model::Binder| match &evaluator.locals[binder.local] {
-        Value::Code(code) => *code,
-        Value::Number(Number::Plain(value)) => value.to_i64().unwrap_or(0),
-        Value::Number(_) => unreachable!("a binder holds no data"),
-    };
-    binders.binders.iter().map(code).collect()
 }
 
 impl<'a> Search<'a> {
@@ -295,7 +286,7 @@ impl<'a> Search<'a> {
                         Ok(false) => {}
                         other => {
                             (result, culprit) =
-                                (Err(other.err().unwrap_or(Fault::Error)), Some(binding(&evaluator, binders)))
+                                (Err(other.err().unwrap_or(Fault::Error)), Some(evaluator.culprit(binders, invariant)))
                         }
                     }
                 }

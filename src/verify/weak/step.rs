@@ -67,8 +67,17 @@ impl Evaluator<'_, '_> {
             .try_for_each(|code| self.set(binder.local, code).and_then(|()| self.each(binders, level + 1, visit)))
     }
 
-    /// Whether some binding gives the body the value `wanted`. That one's atoms are then all that is needed, and the
-    /// binders keep its values.
+    /// The first binding for which the claim is false or an error.
+    pub fn culprit(&mut self, binders: &Binders, claim: &Expr) -> Vec<i64> {
+        _ = self.each(binders, 0, &mut |this| if this.truth(claim)? { Ok(()) } else { Err(Fault::Error) });
+        let code = |binder: &Binder| match &self.locals[binder.local] {
+            Value::Code(code) => *code,
+            Value::Number(number) => self.numbers.actual(number).to_i64().expect("a binder holds an integer"),
+        };
+        binders.binders.iter().map(code).collect()
+    }
+
+    /// Whether some binding gives the body the value `wanted`. That one's atoms are then all that is needed.
     pub fn search(&mut self, binders: &Binders, level: usize, body: &Expr, wanted: bool) -> Eval<bool> {
         let Some(binder) = binders.binders.get(level) else {
             let before = self.numbers.atoms.len();

@@ -111,3 +111,11 @@ fn every_reachable_total_is_found() {
         }
     }
 }
+
+#[test]
+fn an_error_in_one_case_of_a_claim_is_traced_to_that_case() {
+    let text = gathering("total' = total + id(i);", None, "true")
+        .replace(": always true", " for p in proc: always 1 / (id(p) - 2) < 9");
+    let model = compile(&text, 4);
+    assert!(matches!(weakly(&model, &model.properties[0]), Err(Stop::Error(error)) if error.code == "E0401"));
+}
