@@ -53,7 +53,7 @@ fn weak_symmetry_reports_an_error_deep_in_a_pruned_space() {
 fn weak_symmetry_warns_of_a_premise_that_is_never_true() {
     let body = "schedule interleaved; var total: 0..K * K = 0;\n\
                 process c[i] { var d: bool = false; when !d -> { total' = total + id(i); d' = true; } }\n\
-                property p: always total == 466 => false;";
+                property p: always total == 466 => total < 5;";
     let done = run_on("verify - -D K=30 --reduce weak", body);
     assert!(done.exit == 0 && done.stderr.contains("W1001"), "{}", done.transcript());
 }

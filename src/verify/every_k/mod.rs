@@ -37,7 +37,7 @@ use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{self, Claim, Define, ExprKind, Identity, Model, OpenModel};
 
-/// Values up to this one are checked exactly before any abstraction, as far as each takes few states.
+/// Values up to this one are checked exactly before any abstraction, as far as that takes few states and little time.
 const LAST_SMALL: i64 = 4;
 const FEW_STATES: usize = 20_000;
 /// The model has to compile for some value up to this one.
@@ -238,7 +238,7 @@ impl Inquiry<'_> {
     fn run(&mut self) -> Result<Finding, Stop> {
         let (family, sample) = (self.family, self.family.model(self.first)?);
         let claim = &sample.properties[self.property].claim;
-        let few = Limits { max_states: self.limits.max_states.min(FEW_STATES), ..self.limits.clone() };
+        let few = Limits { max_states: self.limits.max_states.min(FEW_STATES), ..self.for_a_while(SEARCH_TIME) };
         match self.check_exactly(LAST_SMALL, &few)? {
             Some(finding) if matches!(finding.verdict, Verdict::Fails(_)) => return Ok(finding),
             _ => {}
