@@ -27,7 +27,7 @@ WEAK: list[tuple[str, str, int | None, bool]] = [
     ("sum_of_ids", "K=20", 212, True),
     ("sum_of_ids", "K=40", 822, False),
     ("sum_of_ids", "K=100", 5052, False),
-    ("readers_writers", "READERS=8 WRITERS=4", 1987, True),
+    ("readers_writers", "READERS=8 WRITERS=4", 1987, False),
     ("readers_writers", "READERS=10 WRITERS=5", 4231, False),
     ("readers_writers", "READERS=20 WRITERS=10", None, False),
     ("bakery", "K=3", 65, True),

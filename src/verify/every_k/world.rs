@@ -161,6 +161,9 @@ pub enum Cases<T> {
     Chance(Vec<Cases<T>>),
 }
 
+/// What becomes of a case once its evaluation has ended.
+type Finish<'f, T, U> = dyn FnMut(World, Result<T, Alarm>, &mut Budget) -> Result<Cases<U>, Limit> + 'f;
+
 impl World {
     /// An inequality with the same solutions as `form >= 0`, tightened if its symbols are whole.
     fn normal(&self, form: &Linear) -> Linear {
@@ -309,7 +312,7 @@ impl World {
         budget: &mut Budget,
         depth: usize,
         evaluate: &dyn Fn(&mut World, &mut Budget) -> Eval<T>,
-        finish: &mut dyn FnMut(World, Result<T, Alarm>, &mut Budget) -> Result<Cases<U>, Limit>,
+        finish: &mut Finish<T, U>,
     ) -> Result<Cases<U>, Limit> {
         budget.spend(8 * (self.groups.len() as u64 + 4).pow(2))?;
         if depth > MAX_CASE_DEPTH {
