@@ -283,7 +283,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         "properties": checked.iter().map(|checked| checked.json(model)).collect::<Value>(),
     });
     if let Some(constant) = &args.for_all {
-        json["for_all"] = constant.as_str().into();
+        (json["for_all"], json["processes"]) = (constant.as_str().into(), Value::Null);
     }
     Ok(Report { exit, text: String::new(), json })
 }

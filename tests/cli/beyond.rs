@@ -59,6 +59,22 @@ fn weak_symmetry_warns_of_a_premise_that_is_never_true() {
 }
 
 #[test]
+fn a_size_at_which_a_property_has_no_case_is_still_searched_for_errors() {
+    let body = "output g[proc];
+                process a { var t: proc = uniform(p in proc);
+                  otherwise -> { emit g[t]; t' = uniform(p in proc where p != t); } }
+                property mutex for i in proc, j in proc where i != j: always !(g[i] && g[j]);";
+    let done = run_on("verify - --for-all K --json", body);
+    assert_eq!((done.exit, &done.json()["errors"][0]["code"]), (2, &json!("E0413")));
+}
+
+#[test]
+fn past_over_a_range_that_varies_is_left_to_the_exact_search() {
+    let body = "property a: always K < 5 || forall(n in 1..K: past(n != 5) || !past(true));";
+    assert_eq!(run_on("verify - --for-all K --json", body).json()["properties"][0]["fails_at"], 5);
+}
+
+#[test]
 fn the_examples_hold_for_every_size() {
     for arguments in [
         "semaphore.ptx --property mutex --property progress --for-all K",

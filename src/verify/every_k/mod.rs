@@ -35,7 +35,7 @@ use super::reading::walk_with_defs;
 use super::{Finding, Reduction, Verdict, check_property};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::{self, Claim, Define, ExprKind, Identity, Model, OpenModel};
+use crate::model::{self, Binders, Claim, Define, Expr, ExprKind, Identity, Model, OpenModel, Property, Type};
 
 /// Values up to this one are checked exactly before any abstraction, as far as that takes few states and little time.
 const LAST_SMALL: i64 = 4;
@@ -143,6 +143,7 @@ impl Family<'_> {
             Obstacle::ClaimKind => {
                 "only `always`, and `leadsto` without a bound, can be proved for every value".to_owned()
             }
+            Obstacle::Time => "no abstraction gave a proof in half of the time allowed (--timeout)".to_owned(),
             Obstacle::Size => "every abstraction passed its limit of work".to_owned(),
             Obstacle::Alarm(Alarm::Unsupported(span, what)) => {
                 format!("the abstraction does not cover {what} ({})", self.quote(*span))
@@ -165,11 +166,17 @@ impl Inquiry<'_> {
     fn check_exactly(&mut self, last: i64, limits: &Limits) -> Result<Option<Finding>, Stop> {
         while self.next <= last {
             let model = self.family.model(self.next)?;
-            let finding = match check_property(&model, &model.properties[self.property], self.family.reduction, limits)
-            {
-                Err(Stop::Error(error)) => return Err(self.family.blame(self.next, error)),
-                finding => finding?,
+            let check = |property: &Property| match check_property(&model, property, self.family.reduction, limits) {
+                Err(Stop::Error(error)) => Err(self.family.blame(self.next, error)),
+                finding => finding,
             };
+            let property = &model.properties[self.property];
+            let mut finding = check(property)?;
+            // With no case at this value nothing was explored, yet `holds` also rules out run-time errors.
+            if matches!(finding.verdict, Verdict::Holds) && finding.cases == 0 {
+                let claim = Claim::Always(Expr::literal(Type::Bool, 1, property.span));
+                finding.verdict = check(&Property { binders: Binders::over([]), claim, ..property.clone() })?.verdict;
+            }
             if !matches!(finding.verdict, Verdict::Holds) {
                 return Ok(Some(finding));
             }
@@ -243,12 +250,16 @@ impl Inquiry<'_> {
             Some(finding) if matches!(finding.verdict, Verdict::Fails(_)) => return Ok(finding),
             _ => {}
         }
-        let obstacle = match prover::prove(family.open(self.first)?, self.property, self.next, WORK, self.limits) {
+        // Under `--timeout`, time has to be left for the exact search.
+        let timeout = self.limits.timeout.map(|timeout| (timeout + self.limits.started.elapsed()) / 2);
+        let limits = Limits { timeout, ..self.limits.clone() };
+        let obstacle = match prover::prove(family.open(self.first)?, self.property, self.next, WORK, &limits) {
             Ok(Proof::Complete { precision, pins, states }) => return Ok(self.proved(claim, precision, pins, states)),
             Ok(Proof::Partial { safe_below, obstacle }) => {
                 self.next = safe_below;
                 obstacle
             }
+            Err(Stop::Limit(Limit::Time(_))) => Obstacle::Time,
             Err(Stop::Limit(limit)) => return Ok(self.undecided(limit.to_string())),
             Err(error) => return Err(error),
         };

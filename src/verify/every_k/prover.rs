@@ -19,6 +19,7 @@ pub enum Obstacle {
     Alarm(Alarm),
     /// Every abstraction was too large.
     Size,
+    Time,
     ClaimKind,
 }
 
@@ -95,8 +96,13 @@ pub fn prove(mut open: OpenModel, property: usize, first: i64, work: u64, limits
         Claim::Leadsto { premise, goal, within: None } => [premise, goal].map(|it| over(Aggregate::Exists, it)).into(),
         _ => return unproved(Obstacle::ClaimKind),
     };
-    history::record_assumes(&mut open.model)?;
-    history::record(&mut open.model, &mut claims)?;
+    // Each single value may still be valid: its ranges are constant.
+    if let Err(error) =
+        history::record_assumes(&mut open.model).and_then(|()| history::record(&mut open.model, &mut claims))
+    {
+        let span = error.span().unwrap_or(property.span);
+        return unproved(Obstacle::Alarm(Alarm::Unsupported(span, "`past` under a binder whose range varies")));
+    }
     let shape = match Shape::new(&open, &claims) {
         Ok(shape) => shape,
         Err(alarm) => return unproved(Obstacle::Alarm(alarm)),
