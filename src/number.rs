@@ -185,6 +185,11 @@ impl Add for &Rational {
 
     #[inline]
     fn add(self, other: &Rational) -> Rational {
+        if let (Form::Small(a, 1), Form::Small(b, 1)) = (&self.0, &other.0)
+            && let Some(sum) = a.checked_add(*b)
+        {
+            return sum.into();
+        }
         if self.is_zero() {
             return other.clone();
         }

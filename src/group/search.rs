@@ -85,8 +85,19 @@ impl Search<'_> {
         }
     }
 
+    /// Splits cells until none splits any more: each split makes the colours, and so the fingerprints, sharper.
+    fn refine(&mut self, mut cells: Cells) -> Result<Cells, Stop> {
+        loop {
+            let before = cells.cells.len();
+            cells = self.split(cells)?;
+            if cells.cells.len() == before {
+                return Ok(cells);
+            }
+        }
+    }
+
     /// Splits each cell by what its points look like when they are singled out too.
-    fn refine(&mut self, coarse: Cells) -> Result<Cells, Stop> {
+    fn split(&mut self, coarse: Cells) -> Result<Cells, Stop> {
         let (mut colours, mut marked) = (coarse.colours(self.degree), coarse.marked.clone());
         let mut cells = Vec::new();
         for (inherited, cell) in &coarse.cells {

@@ -132,7 +132,7 @@ impl Draft {
     }
 
     /// Adds a branch of positive probability to the open leaf.
-    #[inline]
+    #[inline(always)]
     pub fn add_branch(&mut self, letter: &[u64], next: &[u64], probability: Rational) -> Result<(), Limit> {
         let branch = self.branch_count();
         letter.iter().for_each(|&word| self.keys.push(word));

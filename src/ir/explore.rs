@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::transducer::Shapes;
-use super::{Draft, Edge, Halt, Input, Machine, SINK, StateId, Step, Stepper, Transducer};
+use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
@@ -19,7 +19,7 @@ pub const SMALL_MODEL_BRANCHES: usize = 10_000;
 
 /// A batch aims at this many edges, so that what waits to be merged stays in the cache.
 const BATCH_EDGES: usize = 1 << 17;
-const CHUNKS_IN_BATCH: usize = 16;
+const CHUNKS_IN_BATCH: usize = 32;
 /// Below this many expected edges, waking another thread costs more than it saves.
 const PARALLEL_EDGES: usize = 1 << 9;
 const UNKNOWN: u32 = u32::MAX;
@@ -51,9 +51,27 @@ struct Chunk {
     work: usize,
 }
 
+impl Chunk {
+    /// Numbers the next states that are known. In a loop of their own the lookups wait for memory together.
+    fn look_up_states(&mut self, known: &Rows) {
+        let (width, mut still_new) = (known.width(), Vec::new());
+        let unknown = self.edges.iter_mut().filter(|edge| edge.next == UNKNOWN);
+        for (edge, state) in unknown.zip(self.new_states.chunks_exact(width)) {
+            match known.find(state) {
+                Some(number) => edge.next = number,
+                None => state.iter().for_each(|&word| still_new.push(word)),
+            }
+        }
+        self.new_states = still_new;
+    }
+}
+
 impl Worker<'_> {
     fn expand(&mut self, known: &Transducer, states: Range<StateId>) -> Chunk {
-        let mut chunk = Chunk::default();
+        let expected = (states.len() * known.edges.len().div_ceil(known.expanded() as usize))
+            .min(BATCH_EDGES / CHUNKS_IN_BATCH * 2);
+        let mut chunk = Chunk { edges: Vec::with_capacity(expected), ..Chunk::default() };
+        chunk.new_states.reserve(expected * known.states.width());
         for state in states {
             self.draft.clear();
             if let Err(halt) = self.stepper.step(known.states.get(state), None, &mut self.draft) {
@@ -65,6 +83,7 @@ impl Worker<'_> {
                 break;
             }
         }
+        chunk.look_up_states(&known.states);
         Chunk { work: self.draft.work, ..chunk }
     }
 
@@ -81,11 +100,8 @@ impl Worker<'_> {
                     chunk.new_probabilities.push(probability.clone());
                     UNKNOWN
                 });
-                let next = known.states.find(next).unwrap_or_else(|| {
-                    chunk.new_states.extend_from_slice(next);
-                    UNKNOWN
-                });
-                chunk.edges.push(Edge { label, next });
+                next.iter().for_each(|&word| chunk.new_states.push(word));
+                chunk.edges.push(Edge { label, next: UNKNOWN });
             }
             self.leaf_ends.push((chunk.edges.len() - first_edge) as u32);
         }

@@ -57,7 +57,7 @@ impl Rows {
         &self.words[id as usize * self.width..][..self.width]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, row: &[u64]) -> Option<u32> {
         match *row {
             [word] => self.index.find(hash_words(&[word]), |&id| self.words[id as usize] == word).copied(),

@@ -51,7 +51,7 @@ impl Draws {
     }
 
     /// Prepares the next path, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> bool {
         while let Some(choice) = self.choices.last_mut() {
             choice.taken += 1;
@@ -117,7 +117,8 @@ impl Frame {
         }
         let value = self.draws.choose(&mut options, &total, false);
         self.spare_options = options;
-        self.spend_on(&self.draws.mass()).map(|()| value)
+        let is_long = self.draws.choices.last().is_some_and(|choice| choice.mass.small_parts().is_none());
+        if is_long { self.spend_on(&self.draws.mass()).map(|()| value) } else { Ok(value) }
     }
 
     /// An element of a shuffle, drawn when it is first read; until then its slot holds 0. `row` is its first slot.

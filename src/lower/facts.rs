@@ -35,24 +35,42 @@ impl Facts {
     }
 }
 
-/// Adds to `writes` how often one run of the block can assign each variable; a loop counts as twice.
-fn count_writes(block: &[Statement], weight: u32, writes: &mut Vec<(VariableId, u32)>) {
+/// The loops around a statement.
+#[derive(Clone, Copy)]
+enum Loops {
+    None,
+    One(LocalId),
+    Several,
+}
+
+/// Adds to `writes` how often one run of the block can assign an element of each variable: once, or more.
+fn count_writes(block: &[Statement], loops: Loops, writes: &mut Vec<(VariableId, u32)>) {
     for statement in block {
         match statement {
-            Statement::Assign { variable, .. } => writes.push((*variable, weight)),
-            Statement::If(_, then, otherwise) => writes.extend(most_writes([then, otherwise].into_iter(), weight)),
-            Statement::For(_, body) => count_writes(body, 2, writes),
+            Statement::Assign { variable, indices, .. } => {
+                // Rounds of a loop write different elements if its binder is the last index.
+                let is_once = match (loops, indices.last().map(|index| &index.kind)) {
+                    (Loops::One(binder), Some(ExprKind::Local(index, _))) => binder == *index,
+                    _ => matches!(loops, Loops::None),
+                };
+                writes.push((*variable, if is_once { 1 } else { 2 }));
+            }
+            Statement::If(_, then, otherwise) => writes.extend(most_writes([then, otherwise].into_iter(), loops)),
+            Statement::For(binders, body) => match (loops, &binders.binders[..]) {
+                (Loops::None, [only]) => count_writes(body, Loops::One(only.local), writes),
+                _ => count_writes(body, Loops::Several, writes),
+            },
             Statement::Emit { .. } | Statement::Let(..) => {}
         }
     }
 }
 
 /// As [`count_writes`], for blocks of which only one runs.
-fn most_writes<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>, weight: u32) -> Vec<(VariableId, u32)> {
+fn most_writes<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>, loops: Loops) -> Vec<(VariableId, u32)> {
     let mut most = std::collections::BTreeMap::new();
     for block in blocks {
         let mut writes = Vec::new();
-        count_writes(block, weight, &mut writes);
+        count_writes(block, loops, &mut writes);
         writes.sort_unstable();
         for same in writes.chunk_by(|a, b| a.0 == b.0) {
             let total = most.entry(same[0].0).or_insert(0);
@@ -67,7 +85,7 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
     let mut totals = vec![0; model.variables.len()];
     for process in &model.processes {
         let blocks = process.rules.iter().flat_map(|rule| &rule.branches).map(|branch| &branch.body);
-        for (variable, writes) in most_writes(blocks, 1) {
+        for (variable, writes) in most_writes(blocks, Loops::None) {
             let shared = process.own.is_some() && model.variables[variable].owner.is_none();
             totals[variable] = match (model.interleaved, shared) {
                 (true, _) => writes.max(totals[variable]),
@@ -76,7 +94,7 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
             };
         }
     }
-    for (variable, writes) in most_writes([&model.epilogue].into_iter(), 1) {
+    for (variable, writes) in most_writes([&model.epilogue].into_iter(), Loops::None) {
         totals[variable] += writes;
     }
     totals.into_iter().map(|writes| writes > 1).collect()

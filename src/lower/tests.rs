@@ -114,3 +114,24 @@ fn the_bound_on_initial_states_is_never_too_high() {
         );
     }
 }
+
+#[test]
+fn writes_in_loops_are_checked_unless_each_round_has_its_own_element() {
+    let cases = [
+        ("for p in proc { x[p]' = p; }", false),
+        ("for p in proc { if req[p] { x[p]' = p; } else { x[p]' = a; } }", false),
+        ("for p in proc { x[a]' = p; }", true),
+        ("for p in proc { x[p]' = p; } x[a]' = next(a);", true),
+        ("for p in proc, q in proc { x[q]' = p; }", true),
+        ("for p in proc { for q in proc { x[q]' = p; } }", true),
+        ("for p in proc { if req[p] { x[p]' = p; } else { x[next(p)]' = p; } }", true),
+    ];
+    for (block, conflicts) in cases {
+        let text = format!(
+            "model m; processes 3; input req[proc]; var a: proc = proc(1); var x[proc]: proc = a;
+            process w {{ otherwise -> {{ {block} }} }}"
+        );
+        assert_eq!(Program::new(compile(&text)).contested[1], conflicts, "{block}");
+        assert_eq!(matches!(build(&text, false), Err(Stop::Error(_))), conflicts, "{block}");
+    }
+}

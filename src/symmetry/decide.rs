@@ -14,7 +14,7 @@ use crate::limits::{Limit, Limits, Stop};
 const FREE_SEARCH_WORK: usize = 100_000;
 const SEARCH_SHARE: usize = 8;
 /// A first step with more branches than this is probed before it is explored.
-const WIDE_FIRST_STEP: usize = 20_000;
+const WIDE_FIRST_STEP: usize = 1 << 18;
 /// So is a later step that is expected to have more than this many.
 const WIDE_LAYER: usize = 1 << 19;
 /// With a witness in hand, so many branches are explored to show that no shorter one exists.
