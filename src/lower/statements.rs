@@ -63,23 +63,21 @@ pub struct CompiledProcess {
 }
 
 impl CompiledProcess {
-    #[inline]
-    pub fn run(&self, frame: &mut Frame, own: i64) -> Eval<()> {
+    /// Runs one branch of the rule that [`CompiledProcess::enabled_rule`] gave.
+    #[inline(always)]
+    pub fn run(&self, frame: &mut Frame, own: i64, rule: usize) -> Eval<()> {
         if let Some(slot) = self.own {
             frame.slots[slot] = own;
         }
-        for rule in &self.rules {
-            if rule.guard.holds(frame)? {
-                if !rule.fired.load(Relaxed) {
-                    rule.fired.store(true, Relaxed);
-                }
-                return rule.branches[rule.choice.eval(frame)? as usize](frame);
-            }
+        let rule = &self.rules[rule];
+        if !rule.fired.load(Relaxed) {
+            rule.fired.store(true, Relaxed);
         }
-        Ok(())
+        rule.branches[rule.choice.eval(frame)? as usize](frame)
     }
 
     /// The position of the rule that an instance takes.
+    #[inline(always)]
     pub fn enabled_rule(&self, frame: &mut Frame, own: i64) -> Eval<Option<usize>> {
         if let Some(slot) = self.own {
             frame.slots[slot] = own;

@@ -53,6 +53,8 @@ pub struct ModelStepper<'p> {
     frame: Frame,
     /// For each input on the trail that is now true, the graph for its false side.
     false_sides: Vec<Ref>,
+    /// The instances that move in the current leaf, each with its rule.
+    taken: Vec<(usize, usize)>,
     /// How many paths the current mover has taken, and at how many diagrams are next considered.
     paths: u64,
     patience: u64,
@@ -60,7 +62,14 @@ pub struct ModelStepper<'p> {
 
 impl<'p> ModelStepper<'p> {
     pub fn new(program: &'p Program) -> ModelStepper<'p> {
-        ModelStepper { program, frame: program.frame(), false_sides: Vec::new(), paths: 0, patience: 0 }
+        ModelStepper {
+            program,
+            frame: program.frame(),
+            false_sides: Vec::new(),
+            taken: Vec::new(),
+            paths: 0,
+            patience: 0,
+        }
     }
 
     /// Lends the frame the draft's dice and limits during `work`.
@@ -172,13 +181,21 @@ impl<'p> ModelStepper<'p> {
                 return Ok(draft.end_leaf());
             }
         }
-        let moving = program.moving(self.frame.mover);
+        // Guards draw nothing, so all paths of a leaf take the same rules.
+        self.taken.clear();
+        for instance in program.moving(self.frame.mover) {
+            let (process, own) = program.instances[instance];
+            self.frame.instance = instance as u32;
+            if let Some(rule) = program.processes[process].enabled_rule(&mut self.frame, own)? {
+                self.taken.push((instance, rule));
+            }
+        }
         loop {
             let frame = &mut self.frame;
-            for instance in moving.clone() {
+            for &(instance, rule) in &self.taken {
                 let (process, own) = program.instances[instance];
                 frame.instance = instance as u32;
-                program.processes[process].run(frame, own)?;
+                program.processes[process].run(frame, own, rule)?;
             }
             frame.instance = NOBODY;
             if let Some(epilogue) = &program.epilogue {

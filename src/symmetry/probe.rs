@@ -106,7 +106,9 @@ pub fn search(
 ) -> Result<Option<Difference>, Stop> {
     let (alphabet, mut left, mut right) = (left.machine.alphabet(), Side::new(left), Side::new(right));
     let (identity, inverses) = (alphabet.identity(), renamings.iter().map(Renaming::inverse).collect::<Vec<_>>());
-    for length in lengths.take_while(|&length| length <= LONGEST_WORD) {
+    let starts = left.start.len() + right.start.len();
+    // Every word is run from every initial state.
+    for length in lengths.take_while(|&length| length <= LONGEST_WORD && starts * length <= BRANCHES_PER_LENGTH) {
         (left.branches, right.branches) = (0, 0);
         for inputs in words(alphabet, length) {
             if left.branches + right.branches > BRANCHES_PER_LENGTH {

@@ -72,6 +72,21 @@ fn no_shortcut_contradicts_the_full_walk() {
     assert!(proofs.iter().all(|&count| count > 0), "{proofs:?}");
 }
 
+#[test]
+fn a_model_with_very_many_initial_states_is_not_probed() {
+    let probed = |last: usize| {
+        let program = Program::new(compile(&format!(
+            "model m; processes 2; output o[proc]; var n: 0..{last} = uniform(k in 0..{last});
+            process a {{ otherwise -> {{ emit o[proc(1)]; }} }}"
+        )));
+        let mut explorer = Explorer::new(&program, &Limits::default());
+        explorer.explore_to(0).unwrap();
+        let renamings = [explorer.transducer().alphabet.renaming(&Permutation::transposition(2, 0, 1))];
+        probe::search(&explorer, &explorer, &renamings, Notion::Exact, 1..=8).unwrap().is_some()
+    };
+    assert_eq!((probed(9), probed(29_999)), (true, false));
+}
+
 /// Splits by exact signatures over all letters until nothing changes.
 fn plain_block_count(transducer: &Transducer) -> usize {
     let alphabet = &transducer.alphabet;
