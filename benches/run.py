@@ -23,6 +23,7 @@ PTXC = ROOT / "target/release/ptxc"
 AGEING = "examples/weighted_ageing.ptx"
 # A run is repeated, and the fastest kept, until the runs together have taken this long.
 SECONDS_OF_REPEATS = 3
+LEAST_REPEATS = 3
 MOST_REPEATS = 30
 
 
@@ -50,7 +51,7 @@ def run_once(command: list[str], exits: Iterable[int]) -> Cost:
 
 
 def fastest(once: Callable[[], Cost]) -> Cost:
-    costs = [once()]
+    costs = [once() for _ in range(LEAST_REPEATS)]
     while sum(cost.seconds for cost in costs) < SECONDS_OF_REPEATS and len(costs) < MOST_REPEATS:
         costs.append(once())
     return min(costs, key=lambda cost: cost.seconds)

@@ -39,6 +39,12 @@ fn gcd(mut a: u64, mut b: u64) -> u64 {
     }
 }
 
+/// a/b + c/d, not yet in lowest terms.
+#[inline]
+fn add_fractions(a: i128, b: i128, c: i128, d: i128) -> (i128, i128) {
+    if b == d { (a + c, b) } else { (a * d + c * b, b * d) }
+}
+
 impl Rational {
     pub const ZERO: Rational = Rational(Form::Small(0, 1));
     pub const ONE: Rational = Rational(Form::Small(1, 1));
@@ -193,7 +199,7 @@ impl Add for &Rational {
         if self.is_zero() {
             return other.clone();
         }
-        self.combine(other, |a, b, c, d| if b == d { (a + c, b) } else { (a * d + c * b, b * d) }, |x, y| x + y)
+        self.combine(other, add_fractions, |x, y| x + y)
     }
 }
 
@@ -201,7 +207,7 @@ impl Sub for &Rational {
     type Output = Rational;
 
     fn sub(self, other: &Rational) -> Rational {
-        self.combine(other, |a, b, c, d| if b == d { (a - c, b) } else { (a * d - c * b, b * d) }, |x, y| x - y)
+        self.combine(other, |a, b, c, d| add_fractions(a, b, -c, d), |x, y| x - y)
     }
 }
 
