@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::session::{Session, Tone};
 use super::subject::Subject;
 use super::text::{counted, letter_cell, table};
+use super::witness::LONGEST_COMMAND;
 use crate::diagnostic::Span;
 use crate::formats::vcd::Waveform;
 use crate::ir::{Letter, Signals};
@@ -17,7 +18,6 @@ const SHOWN_AT_EACH_END: usize = 12;
 const MOST_TRAP_STATES: usize = 16;
 const MOST_LINES_IN_CELL: usize = 8;
 const MOST_VARIABLES: usize = 48;
-const LONGEST_COMMAND: usize = 1000;
 const LINE: usize = 100;
 
 pub struct Refutation<'a> {

@@ -22,7 +22,8 @@ const LONGEST_SHOWN: usize = 12;
 const FIRST_SHOWN: usize = 3;
 const LAST_SHOWN: usize = 5;
 const LONGEST_CELL_NUMBER: usize = 13;
-const LONGEST_COMMAND: usize = 1000;
+/// A longer command line is not offered for reproducing a run.
+pub const LONGEST_COMMAND: usize = 1000;
 const MOST_SUSPECTS: usize = 8;
 const LONGEST_PERMUTATION: usize = 40;
 

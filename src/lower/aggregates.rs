@@ -14,7 +14,6 @@ use crate::number::Rational;
 
 /// The most values that one binder may range over.
 pub const MAX_BINDER_VALUES: i64 = 1 << 24;
-const ANY_BOUND: Domain = Domain::Range(-(1 << 60), 1 << 60);
 
 /// One binder.
 pub struct Loop {
@@ -220,7 +219,7 @@ impl Compiler<'_> {
                 (Int::constant(self.model.bounds(*domain).0), Int::constant(self.model.bounds(*domain).1))
             }
             Over::Between(low, high) => {
-                (self.within(low, ANY_BOUND, Expected::Bound), self.within(high, ANY_BOUND, Expected::Bound))
+                (self.within(low, Domain::WIDEST, Expected::Bound), self.within(high, Domain::WIDEST, Expected::Bound))
             }
         };
         let mut each = Loop { slot: 0, low, high, span: self.model.locals[binder.local].span };

@@ -317,6 +317,9 @@ pub enum Claim {
 }
 
 impl Domain {
+    /// Every integer that a bound or a binder may take.
+    pub const WIDEST: Domain = Domain::Range(-super::check::MAX_BOUND, super::check::MAX_BOUND);
+
     pub fn ty(self) -> Type {
         match self {
             Domain::Bool => Type::Bool,

@@ -58,7 +58,7 @@ fn hull(model: &Model, binders: &[Binder], position: usize, limits: &Limits) -> 
             value = Expr { kind, ty: Type::Number, span };
         }
         let name = model.locals[binders[position].local].name.clone();
-        probe.add_variable(name, Vec::new(), Domain::Range(-(1 << 60), 1 << 60), value);
+        probe.add_variable(name, Vec::new(), Domain::WIDEST, value);
     }
     let program = Program::new(probe);
     let start = Runner::new(&program, limits).start()?.into_keys().flatten().next().expect("there is a start");

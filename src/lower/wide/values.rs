@@ -255,8 +255,7 @@ impl<'a> Wide<'a> {
                 (self.diagrams.integer(low), self.diagrams.integer(high))
             }
             Over::Between(low, high) => {
-                let any = Domain::Range(-(1 << 60), 1 << 60);
-                (self.value_in(low, any, inside)?, self.value_in(high, any, inside)?)
+                (self.value_in(low, Domain::WIDEST, inside)?, self.value_in(high, Domain::WIDEST, inside)?)
             }
         };
         let (low, high) = (self.diagrams.within(low, inside)?, self.diagrams.within(high, inside)?);
