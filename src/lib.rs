@@ -26,6 +26,7 @@
 #![warn(missing_docs)]
 
 mod api;
+mod audit;
 mod cli;
 mod diagnostic;
 mod formats;

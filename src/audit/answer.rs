@@ -1,0 +1,91 @@
+//! What an engine finds out about waiting, whichever engine it is.
+//!
+//! A port is served in a step with its request and its grant, and waits in a step with the request alone. A port that
+//! waited asks again in the next step. A step that breaks an assumption is no step.
+
+use crate::ir::{Input, Letter};
+use crate::limits::Limit;
+
+/// An input signal and an output signal of the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port {
+    pub request: u32,
+    pub grant: u32,
+}
+
+/// A part of the answer, or why there is none.
+pub type Part<T> = Result<T, Limit>;
+
+/// The greatest value of a count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bound {
+    Finite(u64),
+    Unbounded,
+}
+
+/// What chance decided in a run: the packed state that it starts in, and the outputs and next state of each step.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcomes {
+    pub start: Box<[u64]>,
+    pub steps: Vec<(Letter, Box<[u64]>)>,
+}
+
+/// A run from reset.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub inputs: Vec<Input>,
+    /// The steps from this one on repeat for ever: the last step leads to the state before this one, and the ports
+    /// that wait in the last step ask in this one.
+    pub loop_start: Option<usize>,
+    /// Needed only where the machine has several starts, or makes random choices.
+    pub outcomes: Option<Outcomes>,
+}
+
+/// A value, with a run that shows it.
+///
+/// An engine may leave a run out if an earlier port has the same value and a run.
+#[derive(Clone, Debug)]
+pub struct Shown<T> {
+    pub value: T,
+    pub run: Option<Run>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PortWaits {
+    /// The most steps in a row in which the port waits. Its run ends with them, or has it wait throughout its loop.
+    pub wait: Part<Shown<Bound>>,
+    /// The most times that other ports are served during one wait; two served in one step count twice. Its run ends
+    /// in such a wait, or has a loop throughout which the port waits and in which another is served.
+    pub overtakes: Part<Shown<Bound>>,
+    /// With positive probability it can be kept waiting for ever while others are served again and again. If so,
+    /// the run is like that of unbounded `overtakes`.
+    pub starves: Part<Shown<bool>>,
+    /// It can be waiting in a state from which no inputs get it served. If so, the run ends in such a state, with a
+    /// step in which the port waits.
+    pub stuck: Part<Shown<bool>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Waits {
+    /// In the order of the ports.
+    pub ports: Vec<PortWaits>,
+    /// The most ports that are served in one step. Above 1, its run ends with such a step.
+    pub most_at_once: Part<Shown<usize>>,
+}
+
+impl PortWaits {
+    pub fn undecided(limit: &Limit) -> PortWaits {
+        PortWaits {
+            wait: Err(limit.clone()),
+            overtakes: Err(limit.clone()),
+            starves: Err(limit.clone()),
+            stuck: Err(limit.clone()),
+        }
+    }
+}
+
+impl Waits {
+    pub fn undecided(ports: usize, limit: &Limit) -> Waits {
+        Waits { ports: vec![PortWaits::undecided(limit); ports], most_at_once: Err(limit.clone()) }
+    }
+}
