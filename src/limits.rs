@@ -43,6 +43,40 @@ impl From<Limit> for Stop {
     }
 }
 
+/// As [`Stop`], for work that can find several errors at once.
+#[derive(Debug)]
+pub enum Failure {
+    Errors(Vec<Diagnostic>),
+    Limit(Limit),
+}
+
+impl From<Vec<Diagnostic>> for Failure {
+    fn from(diagnostics: Vec<Diagnostic>) -> Failure {
+        Failure::Errors(diagnostics)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Failure {
+        Failure::Errors(vec![diagnostic])
+    }
+}
+
+impl From<Limit> for Failure {
+    fn from(limit: Limit) -> Failure {
+        Failure::Limit(limit)
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Failure {
+        match stop {
+            Stop::Error(diagnostic) => diagnostic.into(),
+            Stop::Limit(limit) => limit.into(),
+        }
+    }
+}
+
 impl fmt::Display for Limit {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -5,7 +5,6 @@ mod check;
 mod circuit;
 mod equiv;
 mod export;
-mod files;
 mod fmt;
 mod for_all;
 mod gap;
@@ -28,6 +27,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::files;
 use session::{Exit, Options, Report, Session};
 
 const EXAMPLES: &str = "\

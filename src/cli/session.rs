@@ -13,7 +13,8 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::text::counted;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{Limit, Limits, STACK_BYTES, Stop};
+pub use crate::limits::Failure;
+use crate::limits::{Limit, Limits, STACK_BYTES};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const QUIET_START: Duration = Duration::from_secs(1);
@@ -77,39 +78,7 @@ pub struct Report {
     pub json: Value,
 }
 
-pub enum Failure {
-    Errors(Vec<Diagnostic>),
-    Limit(Limit),
-}
-
 pub type Outcome = Result<Report, Failure>;
-
-impl From<Vec<Diagnostic>> for Failure {
-    fn from(diagnostics: Vec<Diagnostic>) -> Failure {
-        Failure::Errors(diagnostics)
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Failure {
-        Failure::Errors(vec![diagnostic])
-    }
-}
-
-impl From<Limit> for Failure {
-    fn from(limit: Limit) -> Failure {
-        Failure::Limit(limit)
-    }
-}
-
-impl From<Stop> for Failure {
-    fn from(stop: Stop) -> Failure {
-        match stop {
-            Stop::Error(diagnostic) => diagnostic.into(),
-            Stop::Limit(limit) => limit.into(),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum Tone {

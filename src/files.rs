@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Source};
+use crate::leftovers::Temporary;
 
 /// Spans are 32 bits wide, and no real model, circuit or certificate comes near this.
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -50,6 +51,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = target.parent().unwrap_or(&target);
         let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        let _listed = Temporary::new(draft.path());
         let mut writer = BufWriter::new(draft.as_file_mut());
         write(&mut writer)?;
         writer.into_inner()?;
