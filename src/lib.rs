@@ -27,6 +27,7 @@
 
 mod api;
 mod audit;
+mod budget;
 mod cli;
 mod diagnostic;
 mod files;

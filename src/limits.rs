@@ -27,6 +27,8 @@ pub enum Limit {
     Cancelled,
     /// A search that was only meant to look at a few branches met more.
     Branches,
+    /// A [`Budget`](crate::budget::Budget) for this task has run out.
+    Work(&'static str),
     /// A bound of the method itself, as a clause that can follow "undecided: ".
     Other(String),
 }
@@ -91,6 +93,7 @@ impl fmt::Display for Limit {
             Limit::Time(time) => write!(formatter, "the time limit of {time:?} was reached (--timeout)"),
             Limit::Cancelled => write!(formatter, "the work was cancelled"),
             Limit::Branches => write!(formatter, "there are too many branches"),
+            Limit::Work(task) => write!(formatter, "{task} takes too much work"),
             Limit::Other(reason) => write!(formatter, "{reason}"),
         }
     }

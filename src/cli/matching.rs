@@ -6,6 +6,7 @@ use super::session::Session;
 use super::subject::Subject;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::formats::circuit::abridge;
+use crate::group::PROC;
 use crate::ir::{Alphabet, Axis, Renaming, Signals};
 
 /// A name on one side, and its name on the other.
@@ -29,7 +30,7 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, session: &Session
     };
     let mut partners: Vec<String> = family_names(sides[0]).map(partner).collect();
     let shape = |side: usize, family: usize| {
-        let axes = sides[side].families()[family].axes.iter().filter(|axis| **axis == Axis::Process);
+        let axes = sides[side].families()[family].axes.iter().filter(|axis| **axis == Axis::Process(PROC));
         (axes.count(), sides[side].first(family + 1) - sides[side].first(family))
     };
     let others: Vec<&str> = family_names(sides[1]).collect();

@@ -7,6 +7,7 @@ mod partition;
 mod permutation;
 mod recognise;
 mod search;
+mod sorts;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use self::chain::Chain;
 use self::partition::{Partition, links};
 pub use self::permutation::Permutation;
 pub use self::search::{Membership, Property};
+pub use self::sorts::{PROC, SortId, Sorts};
 use crate::limits::{Limit, Limits};
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 //! Signals, letters, and the one place where a permutation acts on them.
 
-use crate::group::Permutation;
+use std::sync::Arc;
+
+use crate::group::{Permutation, SortId, Sorts};
 
 /// The true signals of one step, in increasing order.
 pub type Letter = Vec<u32>;
@@ -8,17 +10,23 @@ pub type Letter = Vec<u32>;
 /// An input letter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Input {
-    /// The instance that moves; 0 if all move together.
+    /// The instance that moves, or under `schedule any` the move; 0 if all move together.
     pub mover: u32,
     pub signals: Letter,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Axis {
-    Process,
+    Process(SortId),
     /// Both ends included.
     Range(i64, i64),
     Labels(Vec<String>),
+}
+
+impl Axis {
+    pub fn sort(&self) -> Option<SortId> {
+        if let Axis::Process(sort) = self { Some(*sort) } else { None }
+    }
 }
 
 /// An array of signals, numbered with the last axis running fastest.
@@ -32,15 +40,15 @@ pub struct Family {
 
 #[derive(Clone, Debug)]
 pub struct Signals {
-    processes: usize,
+    sorts: Sorts,
     families: Vec<Family>,
     /// Where each family starts, and then the total.
     starts: Vec<usize>,
 }
 
 impl Signals {
-    pub fn new(processes: usize, families: Vec<Family>) -> Signals {
-        let mut signals = Signals { processes, families, starts: vec![0] };
+    pub fn new(sorts: impl Into<Sorts>, families: Vec<Family>) -> Signals {
+        let mut signals = Signals { sorts: sorts.into(), families, starts: vec![0] };
         for family in 0..signals.families.len() {
             let size: usize = signals.families[family].axes.iter().map(|axis| signals.extent(axis)).product();
             signals.starts.push(signals.len() + size);
@@ -50,7 +58,7 @@ impl Signals {
 
     fn extent(&self, axis: &Axis) -> usize {
         match axis {
-            Axis::Process => self.processes,
+            Axis::Process(sort) => self.sorts.size(*sort),
             Axis::Range(low, high) => (high - low + 1) as usize,
             Axis::Labels(labels) => labels.len(),
         }
@@ -62,6 +70,10 @@ impl Signals {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    pub fn sorts(&self) -> &Sorts {
+        &self.sorts
     }
 
     pub fn families(&self) -> &[Family] {
@@ -89,7 +101,7 @@ impl Signals {
         let (family, position) = self.locate(signal);
         let family = &self.families[family];
         let indices = family.axes.iter().zip(position).map(|(axis, index)| match axis {
-            Axis::Process => (index + 1).to_string(),
+            Axis::Process(_) => (index + 1).to_string(),
             Axis::Range(low, _) => (low + index as i64).to_string(),
             Axis::Labels(labels) => labels[index].clone(),
         });
@@ -114,21 +126,22 @@ impl Signals {
         0..self.len() as u32
     }
 
-    /// The processes on a signal's `proc` axes, in axis order.
+    /// The points on a signal's axes over sorts, in axis order.
     pub fn processes_of(&self, signal: u32) -> Vec<usize> {
         let (family, position) = self.locate(signal);
         let on_axes = self.families[family].axes.iter().zip(position);
-        on_axes.filter(|(axis, _)| **axis == Axis::Process).map(|(_, process)| process).collect()
+        on_axes.filter_map(|(axis, index)| Some(self.sorts.first(axis.sort()?) + index)).collect()
     }
 
-    /// The image of every signal when each process `p` becomes `process_map[p]`. It need not be one to one.
+    /// The image of every signal when each point `p` becomes `process_map[p]`, of the same sort. It need not be one to one.
     pub fn images(&self, process_map: &[u32]) -> Vec<u32> {
         let mut images = Vec::with_capacity(self.len());
         for (family, &start) in self.families.iter().zip(&self.starts) {
             let mut offsets = vec![0];
             for axis in &family.axes {
                 let extent = self.extent(axis);
-                let image = |index: usize| if *axis == Axis::Process { process_map[index] as usize } else { index };
+                let first = axis.sort().map(|sort| self.sorts.first(sort));
+                let image = |index: usize| first.map_or(index, |first| process_map[first + index] as usize - first);
                 offsets =
                     offsets.iter().flat_map(|outer| (0..extent).map(move |i| outer * extent + image(i))).collect();
             }
@@ -140,14 +153,49 @@ impl Signals {
 
 #[derive(Clone, Debug)]
 pub struct Alphabet {
+    /// The size of the sort `proc`. A renaming has [`Sorts::points`] points.
     pub processes: usize,
     pub inputs: Signals,
     pub outputs: Signals,
-    /// The instances of an interleaved model; empty for a synchronous one.
+    /// The instances of an interleaved model, or the moves under `schedule any`; empty for a synchronous one.
     pub movers: Signals,
+    /// Set under `schedule any`.
+    pub choice: Option<Arc<Choice>>,
+}
+
+/// Each mover is an instance, one of its rules and a binding. One that is not enabled enters the sink, and nothing
+/// else does.
+#[derive(Debug)]
+pub struct Choice {
+    pub instances: Signals,
+    /// One for each mover.
+    pub moves: Vec<Move>,
+    /// The mover, if there is one, that is enabled exactly in a deadlock. It has no name.
+    pub idle: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub instance: u32,
+    /// Of a `fair` rule.
+    pub fair: bool,
 }
 
 impl Alphabet {
+    pub fn sorts(&self) -> &Sorts {
+        self.inputs.sorts()
+    }
+
+    /// The instance that a mover is, or is a move of.
+    #[inline]
+    pub fn instance_of(&self, mover: u32) -> u32 {
+        self.choice.as_ref().map_or(mover, |choice| choice.moves[mover as usize].instance)
+    }
+
+    pub fn is_idle(&self, mover: u32) -> bool {
+        self.choice.as_ref().is_some_and(|choice| choice.idle == Some(mover))
+    }
+
     /// How many values [`Input::mover`] takes.
     pub fn mover_count(&self) -> usize {
         self.movers.len().max(1)
@@ -160,8 +208,9 @@ impl Alphabet {
 
     /// Whether renaming the processes changes any signal.
     pub fn has_process_signal(&self) -> bool {
-        let families = self.inputs.families().iter().chain(self.outputs.families());
-        families.flat_map(|family| &family.axes).any(|axis| *axis == Axis::Process)
+        let moves = if self.choice.is_some() { self.movers.families() } else { &[] };
+        let families = self.inputs.families().iter().chain(self.outputs.families()).chain(moves);
+        families.flat_map(|family| &family.axes).any(|axis| axis.sort().is_some())
     }
 
     pub fn renaming(&self, permutation: &Permutation) -> Renaming {
@@ -178,12 +227,12 @@ impl Alphabet {
     }
 
     pub fn identity(&self) -> Renaming {
-        self.renaming(&Permutation::identity(self.processes))
+        self.renaming(&Permutation::identity(self.sorts().points()))
     }
 
     /// The moving instance, if any, then the true signals.
     pub fn input_names(&self, input: &Input) -> Vec<String> {
-        let mover = (!self.movers.is_empty()).then(|| self.movers.name(input.mover));
+        let mover = (!self.movers.is_empty() && !self.is_idle(input.mover)).then(|| self.movers.name(input.mover));
         mover.into_iter().chain(self.inputs.names(&input.signals)).collect()
     }
 }

@@ -11,7 +11,7 @@ mod rows;
 mod transducer;
 mod word;
 
-pub use alphabet::{Alphabet, Axis, Family, Input, Letter, Renaming, Signals};
+pub use alphabet::{Alphabet, Axis, Choice, Family, Input, Letter, Move, Renaming, Signals};
 pub use draft::{Dice, Draft};
 pub use explore::{Explorer, SMALL_MODEL_BRANCHES};
 pub use machine::{Halt, Machine, StateRenamer, Stepper};

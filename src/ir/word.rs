@@ -14,7 +14,7 @@ fn names_in(step: &str, offset: usize) -> Vec<(String, Span)> {
     let mut names: Vec<(String, Span)> = Vec::new();
     let (mut inside, mut open) = (false, false);
     for (at, character) in step.char_indices() {
-        inside = character == '[' || (inside && character != ']');
+        inside = matches!(character, '[' | '(') || (inside && !matches!(character, ']' | ')'));
         if character.is_whitespace() || (character == ',' && !inside) {
             open &= inside;
             continue;
@@ -63,9 +63,13 @@ impl Alphabet {
                 }
             }
             if !movers.is_empty() && moving.len() != 1 {
-                let message = format!("step {} names {} instances, not one", word.len() + 1, moving.len());
+                let (what, rule) = match self.choice {
+                    Some(_) => ("moves", "under `schedule any` a step is exactly one move"),
+                    None => ("instances", "in an interleaved model exactly one instance moves"),
+                };
+                let message = format!("step {} names {} {what}, not one", word.len() + 1, moving.len());
                 return Err(Diagnostic::error("E0521", message)
-                    .at(Span::new(offset, offset + step.len()), "in an interleaved model exactly one instance moves")
+                    .at(Span::new(offset, offset + step.len()), rule)
                     .help(format!("name one of {}", summary(&self.movers)))
                     .in_source(source));
             }
@@ -78,6 +82,13 @@ impl Alphabet {
     }
 
     fn unknown_signal<'a>(&self, name: &str, span: Span, known: impl Iterator<Item = &'a str>) -> Diagnostic {
+        if self.choice.is_some() {
+            let error = Diagnostic::error("E0520", format!("the model has no move `{name}`")).at(span, "not a move");
+            let error = error.note(format!("its moves are {}", summary(&self.movers)));
+            return closest(name, known)
+                .into_iter()
+                .fold(error, |error, near| error.help(format!("did you mean `{near}`?")));
+        }
         let is_output = self.outputs.all().any(|signal| self.outputs.name(signal) == name);
         let label = if is_output { "this is an output" } else { "not an input" };
         let mut error = Diagnostic::error("E0520", format!("the model has no input `{name}`")).at(span, label);

@@ -9,7 +9,7 @@ use super::frame::{Eval, Frame};
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::history::outer_locals;
-use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Logic, Over, Type};
+use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Logic, Over, PROC, Type};
 use crate::number::Rational;
 
 /// The most values that one binder may range over.
@@ -262,7 +262,7 @@ impl Compiler<'_> {
             test = logic(if exists { Logic::And } else { Logic::Implies }, scan.filter, test);
         }
         for (each, binder) in scan.loops.into_iter().zip(&binders.binders).rev() {
-            let ordered = reads_signals && matches!(binder.over, Over::Domain(Domain::Proc));
+            let ordered = reads_signals && matches!(binder.over, Over::Domain(Domain::Proc(PROC)));
             test = Int::boolean(move |frame| Ok(any_decides(frame, &each, ordered, &test, exists)? == exists));
         }
         self.remember_if_closed(whole, Code::Int(test), reads_signals)
@@ -312,7 +312,7 @@ impl Compiler<'_> {
         self.sizes.rankings += usize::from(sortable);
         let stable = free.iter().all(|&local| local == binders.binders[0].local);
         let ranking = Arc::new(Ranking { scan, key: code, better, sorted, stable });
-        if sortable && stable && matches!(binders.binders[0].over, Over::Domain(Domain::Proc)) {
+        if sortable && stable && matches!(binders.binders[0].over, Over::Domain(Domain::Proc(PROC))) {
             self.read_order.get_or_insert_with(|| ranking.clone());
         }
         ranking

@@ -1,5 +1,6 @@
 //! Draws: the trail that enumerates their outcomes, and their compiled forms.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::code::{Code, Int};
@@ -121,20 +122,26 @@ impl Frame {
         if is_long { self.spend_on(&self.draws.mass()).map(|()| value) } else { Ok(value) }
     }
 
-    /// An element of a shuffle, drawn when it is first read; until then its slot holds 0. `row` is its first slot.
-    pub fn shuffled(&mut self, row: usize, slot: usize) -> i64 {
-        if self.slots[slot] == 0 {
-            self.slots[slot] = self.draws.repeat(true).unwrap_or_else(|| {
-                let row = &self.slots[row..][..self.model.process_count];
+    /// An element of the shuffle in the slots `row`, drawn when it is first read; until then its slot holds 0.
+    pub fn shuffled(&mut self, row: Range<usize>, slot: usize) -> Eval<i64> {
+        if self.slots[slot] != 0 {
+            return Ok(self.slots[slot]);
+        }
+        self.slots[slot] = match self.draws.repeat(true) {
+            Some(number) => number,
+            None => {
+                self.spend(row.len() as u64)?;
                 let mut taken = vec![false; row.len() + 1];
-                row.iter().for_each(|&number| taken[number as usize] = true);
-                let free = (1..=row.len()).filter(|&number| !taken[number]);
+                self.slots[row].iter().for_each(|&number| taken[number as usize] = true);
+                let free = (1..taken.len()).filter(|&number| !taken[number]);
                 let mut options: Vec<_> = free.map(|number| (number as i64, Rational::ONE)).collect();
                 let total = Rational::from(options.len() as i64);
-                self.draws.choose(&mut options, &total, true)
-            });
-        }
-        self.slots[slot]
+                let number = self.draws.choose(&mut options, &total, true);
+                self.spend_on(&self.draws.mass())?;
+                number
+            }
+        };
+        Ok(self.slots[slot])
     }
 }
 

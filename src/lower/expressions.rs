@@ -9,10 +9,11 @@ use super::code::{Code, Int, Op, narrow};
 use super::facts::{Facts, contested_variables};
 use super::frame::{Eval, Frame, Remembered, Sizes};
 use super::layout::Layout;
+use super::movers::instances;
 use super::places::{Expected, Storage};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Alphabet;
-use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Model, Unary};
+use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Model, Schedule, Type, Unary};
 use crate::number::Rational;
 
 /// A `def` with more argument tuples than this is evaluated at every call.
@@ -88,10 +89,12 @@ impl<'m> Compiler<'m> {
             }
             ExprKind::Moves(process, instance) => {
                 let own = instance.as_ref().map_or(Int::constant(0), |instance| self.process(instance));
-                let first = self.model.interleaved.then(|| self.alphabet.movers.first(*process) as i64);
+                let all_move = self.model.schedule == Schedule::Synchronous;
+                let first = instances(self.model).first(*process) as i64;
+                let alphabet = self.alphabet.clone();
                 Int::boolean(move |frame| {
                     let own = own.eval(frame)?;
-                    Ok(first.is_none_or(|first| first + own == i64::from(frame.mover)))
+                    Ok(all_move || first + own == i64::from(alphabet.instance_of(frame.mover)))
                 })
             }
             ExprKind::Call(def, arguments) => return self.call(*def, arguments),
@@ -99,7 +102,7 @@ impl<'m> Compiler<'m> {
             ExprKind::Logic(operator, left, right) => logic(*operator, self.int(left), self.int(right)),
             ExprKind::Compare(operator, left, right) => compare(*operator, self.code(left), self.code(right)),
             ExprKind::Arithmetic(operator, left, right) => return self.arithmetic(*operator, expr, left, right),
-            ExprKind::Identity(function, arguments) => self.identity(*function, arguments),
+            ExprKind::Identity(function, arguments) => self.identity(*function, arguments, expr.ty),
             ExprKind::If(condition, then, otherwise) => {
                 return choice(self.int(condition), self.code(then), self.code(otherwise));
             }
@@ -163,11 +166,12 @@ impl<'m> Compiler<'m> {
         })
     }
 
-    fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Int {
-        let count = self.model.process_count as i64;
+    fn identity(&mut self, function: Identity, arguments: &[Expr], result: Type) -> Int {
+        let sort = Identity::sort(arguments, result);
+        let count = self.model.sorts.size(sort) as i64;
         let ring = (0, count - 1);
         if function == Identity::Proc {
-            let number = self.within(&arguments[0], Domain::Range(1, count), Expected::ProcessNumber);
+            let number = self.within(&arguments[0], Domain::Range(1, count), Expected::ElementNumber(sort));
             return binary(ring, number, Int::constant(1), |number, one| number - one);
         }
         let process = self.process(&arguments[0]);

@@ -1,6 +1,6 @@
 //! What the text alone says about an expression or a variable, for choosing shortcuts.
 
-use crate::model::{Expr, ExprKind, Fill, LocalId, Model, Setup, Statement, VariableId};
+use crate::model::{Expr, ExprKind, Fill, LocalId, Model, Schedule, Setup, Statement, VariableId};
 
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -87,7 +87,7 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
         let blocks = process.rules.iter().flat_map(|rule| &rule.branches).map(|branch| &branch.body);
         for (variable, writes) in most_writes(blocks, Loops::None) {
             let shared = process.own.is_some() && model.variables[variable].owner.is_none();
-            totals[variable] = match (model.interleaved, shared) {
+            totals[variable] = match (model.schedule != Schedule::Synchronous, shared) {
                 (true, _) => writes.max(totals[variable]),
                 (false, true) => 2,
                 (false, false) => writes + totals[variable],
@@ -115,5 +115,15 @@ pub fn least_initial_states(model: &Model) -> usize {
         }
         _ => false,
     };
-    if model.setup.iter().any(holds_shuffle) { (1..=model.process_count).fold(1, usize::saturating_mul) } else { 1 }
+    let orders = |setup: &Setup| {
+        let axes = match setup {
+            Setup::Variable(_, Fill::Each { value: Expr { kind: ExprKind::Local(array, _), .. }, .. }) => {
+                &model.locals[*array].axes
+            }
+            Setup::Variable(variable, _) => &model.variables[*variable].axes,
+            Setup::Init(local, _) => &model.locals[*local].axes,
+        };
+        (1..=model.elements(&axes[axes.len() - 1..])).fold(1, usize::saturating_mul)
+    };
+    model.setup.iter().filter(|setup| holds_shuffle(setup)).map(orders).max().unwrap_or(1)
 }

@@ -199,7 +199,7 @@ impl Frame {
     fn conflict(&mut self, slot: usize, value: i64, span: Span) -> Trap {
         let (model, layout) = (&self.model, &self.layout);
         let ty = model.variables[layout.variable(slot)].domain.ty();
-        let instances = super::program::instances(model);
+        let instances = super::movers::instances(model);
         let write = |instance, value| format!("{} writes {} here", instances.name(instance), model.show(ty, value));
         let (first_span, first_instance) = self.writers[slot];
         let message = format!("`{}` is given two different values in one step", layout.name(model, slot));

@@ -2,7 +2,7 @@
 
 use crate::group::Permutation;
 use crate::ir::{Axis, Family, Signals, StateRenamer};
-use crate::model::{Domain, Model, NONE, Type, VariableId};
+use crate::model::{Domain, Model, NONE, VariableId};
 
 /// The bits of one element of a variable. It never straddles two words.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ impl Field {
 
 pub fn family(model: &Model, name: &str, axes: &[Domain]) -> Family {
     let axis = |&domain: &Domain| match domain {
-        Domain::Proc | Domain::MaybeProc => Axis::Process,
+        Domain::Proc(sort) | Domain::MaybeProc(sort) => Axis::Process(sort),
         Domain::Range(low, high) => Axis::Range(low, high),
         Domain::Bool => Axis::Labels(vec!["false".to_owned(), "true".to_owned()]),
         Domain::Enum(id) => Axis::Labels(model.enums[id].members.clone()),
@@ -66,7 +66,7 @@ impl Layout {
             }
         }
         let families = model.variables.iter().map(|variable| family(model, &variable.name, &variable.axes)).collect();
-        Layout { slots: Signals::new(model.process_count, families), fields, words: word as usize + 1 }
+        Layout { slots: Signals::new(model.sorts.clone(), families), fields, words: word as usize + 1 }
     }
 
     #[inline]
@@ -104,21 +104,24 @@ impl Layout {
         (0..self.fields.len()).map(|slot| (self.name(model, slot), value(slot))).collect()
     }
 
-    /// Renames every `proc` axis and every process held in a variable.
+    /// Renames every axis over a sort, and every element of one that a variable holds.
     pub fn renamer(&self, model: &Model, permutation: &Permutation) -> StateRenamer<'static> {
         let images = permutation.images().to_vec();
         let targets = self.slots.images(&images);
         let mut moves = Vec::with_capacity(targets.len());
         for (id, variable) in model.variables.iter().enumerate() {
-            let holds_process = matches!(variable.domain.ty(), Type::Proc | Type::MaybeProc);
+            let first_point = variable.domain.ty().sort().map(|sort| model.sorts.first(sort) as i64);
             let slots = self.slots.first(id)..self.slots.first(id + 1);
-            moves.extend(slots.map(|slot| (self.fields[slot], self.fields[targets[slot] as usize], holds_process)));
+            moves.extend(slots.map(|slot| (self.fields[slot], self.fields[targets[slot] as usize], first_point)));
         }
         Box::new(move |state, renamed| {
             renamed.fill(0);
-            for (from, to, holds_process) in &moves {
+            for (from, to, first_point) in &moves {
                 let value = from.get(state);
-                let value = if *holds_process && value != NONE { images[value as usize].into() } else { value };
+                let value = match first_point {
+                    Some(first) if value != NONE => i64::from(images[(first + value) as usize]) - first,
+                    _ => value,
+                };
                 renamed[to.word as usize] |= to.encode(value);
             }
         })

@@ -7,6 +7,7 @@ mod expressions;
 mod facts;
 mod frame;
 mod layout;
+mod movers;
 mod places;
 mod program;
 mod statements;

@@ -5,7 +5,7 @@ use super::expressions::{Compiler, binary};
 use super::frame::{Frame, Trap};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::arithmetic::ArithmeticError;
-use crate::model::{Domain, Expr, LocalId, SignalId, VariableId};
+use crate::model::{Domain, Expr, LocalId, PROC, SignalId, SortId, VariableId};
 use crate::number::Rational;
 
 /// Where a local's first element lies.
@@ -20,7 +20,7 @@ pub enum Storage {
 #[derive(Clone, Copy)]
 pub enum Expected {
     Process,
-    ProcessNumber,
+    ElementNumber(SortId),
     /// An index of the array declared here.
     Index(Span),
     Value(VariableId),
@@ -34,13 +34,22 @@ pub fn misfit(frame: &mut Frame, value: Rational, span: Span, domain: Domain, ex
     let (low, high) = model.bounds(domain);
     let outside = |what: String| Diagnostic::error("E0405", what).at(span, format!("this is {value}"));
     let error = match expected {
-        _ if domain == Domain::Proc => Diagnostic::error("E0406", "`none` is used as a process")
-            .at(span, "this is `none`")
-            .help("test it first, as in `x != none && ...`"),
+        _ if let Domain::Proc(sort) = domain => {
+            let what = if sort == PROC {
+                "a process".to_owned()
+            } else {
+                format!("an element of `{}`", model.sorts.name(sort))
+            };
+            Diagnostic::error("E0406", format!("`none` is used as {what}"))
+                .at(span, "this is `none`")
+                .help("test it first, as in `x != none && ...`")
+        }
         _ if !value.is_integer() => ArithmeticError::Fraction(value).at(span),
-        Expected::Process | Expected::ProcessNumber => {
+        Expected::Process | Expected::ElementNumber(PROC) => {
             outside(format!("there is no process {value}")).note(format!("processes are numbered from 1 to {high}"))
         }
+        Expected::ElementNumber(sort) => outside(format!("`{}` has no element {value}", model.sorts.name(sort)))
+            .note(format!("its elements are numbered from 1 to {high}")),
         Expected::Index(array) => {
             outside(format!("the index {value} is outside {low}..{high}")).also(array, "declared here")
         }
@@ -129,7 +138,7 @@ impl Compiler<'_> {
     }
 
     pub fn process(&mut self, expr: &Expr) -> Int {
-        self.within(expr, Domain::Proc, Expected::Process)
+        self.within(expr, Domain::Proc(expr.ty.sort().expect("it was checked")), Expected::Process)
     }
 
     fn address(&mut self, first: usize, axes: &[Domain], declared: Span, indices: &[Expr]) -> Address {
@@ -191,13 +200,13 @@ impl Compiler<'_> {
                 Code::fraction(move |frame| address.eval(frame).map(|at| frame.fractions[at as usize].clone()))
             }
             Storage::Shuffle { first } => {
-                let (element, count) =
-                    (self.address(0, &local.axes, local.span, indices).into_int(), self.model.process_count);
+                let element = self.address(0, &local.axes, local.span, indices).into_int();
+                let count = self.model.elements(&local.axes[local.axes.len() - 1..]);
                 let is_one_row = local.axes.len() == 1;
                 Code::Int(Int::new((1, count as i64), move |frame| {
                     let element = element.eval(frame)? as usize;
                     let row = if is_one_row { 0 } else { element - element % count };
-                    Ok(frame.shuffled(first + row, first + element))
+                    Ok(frame.shuffled(first + row..first + row + count, first + element)?)
                 }))
             }
         }

@@ -6,32 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::aggregates::Ranking;
 use super::code::Int;
 use super::expressions::Compiler;
-use super::frame::{Frame, Sizes};
-use super::layout::{Layout, family};
+use super::frame::{Eval, Frame, Sizes};
+use super::layout::Layout;
+use super::movers::{BoundRule, Instance, Movers, instances, move_name};
 use super::statements::{Action, CompiledProcess};
 use super::stepper::ModelStepper;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::group::Permutation;
-use crate::ir::{Alphabet, Input, Machine, Signals, StateRenamer, Stepper};
-use crate::model::{Domain, Model, ProcessId, Signal};
-
-/// Every instance of every process, numbered as movers are.
-pub fn instances(model: &Model) -> Signals {
-    let families = model
-        .processes
-        .iter()
-        .map(|process| family(model, &process.name, if process.own.is_some() { &[Domain::Proc] } else { &[] }));
-    Signals::new(model.process_count, families.collect())
-}
-
-fn alphabet(model: &Model) -> Alphabet {
-    let processes = model.process_count;
-    let signals = |declared: &[Signal]| {
-        Signals::new(processes, declared.iter().map(|signal| family(model, &signal.name, &signal.axes)).collect())
-    };
-    let movers = if model.interleaved { instances(model) } else { signals(&[]) };
-    Alphabet { processes, inputs: signals(&model.inputs), outputs: signals(&model.outputs), movers }
-}
+use crate::ir::{Alphabet, Input, Machine, StateRenamer, Stepper};
+use crate::model::{Model, Schedule};
 
 pub struct Program {
     pub model: Arc<Model>,
@@ -40,8 +23,9 @@ pub struct Program {
     pub may_fail: bool,
     alphabet: Alphabet,
     sizes: Sizes,
-    /// For each instance, its process and its own `proc`.
-    pub(super) instances: Vec<(ProcessId, i64)>,
+    pub(super) instances: Vec<Instance>,
+    /// Under `schedule any`, one for each mover.
+    pub(super) moves: Vec<BoundRule>,
     pub(super) contested: Vec<bool>,
     /// Makes every step take the diagrams, to compare them with the paths.
     #[cfg(test)]
@@ -55,18 +39,16 @@ pub struct Program {
 
 impl Program {
     pub fn new(model: Model) -> Program {
-        let (layout, alphabet) = (Layout::new(&model), alphabet(&model));
+        let (layout, Movers { instances, moves, alphabet }) = (Layout::new(&model), Movers::new(&model));
         let mut compiler = Compiler::new(&model, &layout, &alphabet);
         let setup = compiler.setup();
         let assumes = model.assumes.iter().map(|assume| compiler.int(assume)).collect();
         let processes = model.processes.iter().map(|process| compiler.rules(process)).collect();
         let epilogue = (!model.epilogue.is_empty()).then(|| compiler.block(&model.epilogue));
         let Compiler { sizes, failure_sites, read_order, contested, .. } = compiler;
-        let instances = model.processes.iter().enumerate().flat_map(|(id, process)| {
-            (0..if process.own.is_some() { model.process_count as i64 } else { 1 }).map(move |own| (id, own))
-        });
         Program {
-            instances: instances.collect(),
+            instances,
+            moves,
             model: Arc::new(model),
             layout: Arc::new(layout),
             may_fail: failure_sites > 0,
@@ -90,20 +72,42 @@ impl Program {
     /// The instances that take part in a step: the mover, or all.
     #[inline]
     pub(super) fn moving(&self, mover: u32) -> std::ops::Range<usize> {
-        let all = self.instances.len();
-        if self.model.interleaved { all.min(mover as usize)..all.min(mover as usize + 1) } else { 0..all }
+        if self.alphabet.movers.is_empty() {
+            return 0..self.instances.len();
+        }
+        let instance = self.alphabet.instance_of(mover) as usize;
+        instance..instance + 1
     }
 
-    /// The rules taken in a step that raises no error and breaks no `assume`: each instance's name and its rule.
+    /// The rule that a moving instance takes, if any, with its binders set.
+    #[inline(always)]
+    pub(super) fn rule_taken(&self, frame: &mut Frame, instance: usize) -> Eval<Option<usize>> {
+        let Instance { process, own } = self.instances[instance];
+        match self.moves.get(frame.mover as usize) {
+            Some(BoundRule { rule, binding, .. }) => {
+                Ok(self.processes[process].is_enabled(frame, own, *rule, binding)?.then_some(*rule))
+            }
+            None => self.processes[process].enabled_rule(frame, own),
+        }
+    }
+
+    /// The rules taken in a step that raises no error and breaks no `assume`. Each comes with the name of its
+    /// instance, which is followed by its own if it has one.
     pub fn rules_taken(&self, state: &[u64], input: &Input) -> Vec<(String, Span)> {
         let (mut frame, names) = (self.frame(), instances(&self.model));
         self.layout.unpack(state, &mut frame.slots);
         frame.mover = input.mover;
         input.signals.iter().for_each(|&signal| frame.set_input(signal, Some(true)));
         let taken = self.moving(input.mover).filter_map(|instance| {
-            let (process, own) = self.instances[instance];
-            let rule = self.processes[process].enabled_rule(&mut frame, own).ok()??;
-            Some((names.name(instance as u32), self.model.processes[process].rules[rule].span))
+            let process = Some(&self.model.processes[self.instances[instance].process]).filter(|it| !it.is_idle())?;
+            let (rule, name) =
+                (&process.rules[self.rule_taken(&mut frame, instance).ok()??], names.name(instance as u32));
+            let name = match self.moves.get(input.mover as usize) {
+                Some(chosen) => move_name(&self.model, &name, rule, &chosen.binding),
+                None if rule.is_named => move_name(&self.model, &name, rule, &[]),
+                None => name,
+            };
+            Some((name, rule.span))
         });
         taken.collect()
     }
@@ -116,10 +120,12 @@ impl Program {
             .iter()
             .zip(&self.processes)
             .flat_map(|(text, code)| text.rules.iter().zip(code.fired()));
+        let label = match self.model.schedule {
+            Schedule::Any => "its guard holds in no reachable state",
+            Schedule::Synchronous | Schedule::Interleaved => "in no reachable step is this the first guard that holds",
+        };
         let warnings = rules.filter(|(_, fired)| !fired.load(Relaxed)).map(|(rule, _)| {
-            Diagnostic::warning("W0401", "this rule never fires")
-                .at(rule.span, "in no reachable step is this the first guard that holds")
-                .in_source(&self.model.source)
+            Diagnostic::warning("W0401", "this rule never fires").at(rule.span, label).in_source(&self.model.source)
         });
         warnings.collect()
     }

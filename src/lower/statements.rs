@@ -50,6 +50,8 @@ impl AxisNames {
 }
 
 struct CompiledRule {
+    /// The slots of its binders.
+    binders: Vec<usize>,
     guard: Int,
     choice: Int,
     branches: Vec<Action>,
@@ -90,6 +92,17 @@ impl CompiledProcess {
         Ok(None)
     }
 
+    /// Under `schedule any`: whether a move is enabled. Its binders stay set for [`CompiledProcess::run`].
+    #[inline(always)]
+    pub fn is_enabled(&self, frame: &mut Frame, own: i64, rule: usize, binding: &[i64]) -> Eval<bool> {
+        if let Some(slot) = self.own {
+            frame.slots[slot] = own;
+        }
+        let rule = &self.rules[rule];
+        rule.binders.iter().zip(binding).for_each(|(&slot, &value)| frame.slots[slot] = value);
+        rule.guard.holds(frame)
+    }
+
     pub fn note_fired(&self, rule: usize) {
         self.rules[rule].fired.store(true, Relaxed);
     }
@@ -102,8 +115,10 @@ impl CompiledProcess {
 
 impl Compiler<'_> {
     pub fn rules(&mut self, process: &Process) -> CompiledProcess {
-        let own = process.own.map(|own| self.bind(own, self.model.bounds(Domain::Proc)));
+        let model = self.model;
+        let own = process.own.zip(model.instance_axis(process)).map(|(own, axis)| self.bind(own, model.bounds(axis)));
         let rules = process.rules.iter().map(|rule| CompiledRule {
+            binders: rule.binders.iter().map(|&(local, domain)| self.bind(local, model.bounds(domain))).collect(),
             guard: self.int(&rule.guard),
             choice: self.branch_choice(rule.branches.iter().map(|branch| &branch.probability)),
             branches: rule.branches.iter().map(|branch| self.block(&branch.body)).collect(),
@@ -203,7 +218,7 @@ impl Compiler<'_> {
                 names.fill_slots(first, elements, self.within(value, variable.domain, Expected::Value(id)))
             }
             &Fill::Shuffle(span) => {
-                let (count, domain) = (self.model.process_count, variable.domain);
+                let (count, domain) = (self.model.elements(&variable.axes[variable.axes.len() - 1..]), variable.domain);
                 let (low, high) = self.model.bounds(domain);
                 let misfit = [1, count as i64].into_iter().find(|number| !(low..=high).contains(number));
                 self.may_fail_unless(misfit.is_none());
@@ -213,9 +228,9 @@ impl Compiler<'_> {
                     }
                     frame.slots[first..first + elements].fill(0);
                     for row in (first..first + elements).step_by(count) {
+                        frame.spend(count as u64)?;
                         for slot in row..row + count {
-                            frame.shuffled(row, slot);
-                            frame.spend(1 + count as u64 / 64)?;
+                            frame.shuffled(row..row + count, slot)?;
                         }
                     }
                     Ok(())

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::facts::least_initial_states;
 use super::frame::{CONFLICT, Frame, NOBODY, Trap};
-use super::program::{Program, instances};
+use super::movers::{Instance, instances};
+use super::program::Program;
 use super::wide::{Refusal, Wide};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
@@ -120,7 +121,7 @@ impl<'p> ModelStepper<'p> {
         let (model, instance) = (&self.program.model, self.frame.instance);
         let error = error.in_source(&model.source);
         match self.program.instances.get(instance as usize) {
-            Some(&(process, _)) if model.processes[process].own.is_some() && error.code != CONFLICT => {
+            Some(&Instance { process, .. }) if model.processes[process].own.is_some() && error.code != CONFLICT => {
                 error.note(format!("in the rule that {} takes", instances(model).name(instance)))
             }
             _ => error,
@@ -184,16 +185,18 @@ impl<'p> ModelStepper<'p> {
         // Guards draw nothing, so all paths of a leaf take the same rules.
         self.taken.clear();
         for instance in program.moving(self.frame.mover) {
-            let (process, own) = program.instances[instance];
             self.frame.instance = instance as u32;
-            if let Some(rule) = program.processes[process].enabled_rule(&mut self.frame, own)? {
+            if let Some(rule) = program.rule_taken(&mut self.frame, instance)? {
                 self.taken.push((instance, rule));
             }
+        }
+        if self.taken.is_empty() && !program.moves.is_empty() {
+            return Ok(draft.end_leaf());
         }
         loop {
             let frame = &mut self.frame;
             for &(instance, rule) in &self.taken {
-                let (process, own) = program.instances[instance];
+                let Instance { process, own } = program.instances[instance];
                 frame.instance = instance as u32;
                 program.processes[process].run(frame, own, rule)?;
             }

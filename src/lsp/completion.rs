@@ -90,7 +90,7 @@ impl Document {
     fn declared_item(&self, declaration: &Declaration) -> CompletionItem {
         let kind = match declaration.role {
             Role::Constant => ItemKind::Constant,
-            Role::Enum => ItemKind::Enum,
+            Role::Enum | Role::Sort => ItemKind::Enum,
             Role::EnumMember => ItemKind::EnumMember,
             Role::Input | Role::Output | Role::Tag => ItemKind::Event,
             Role::Def => ItemKind::Function,

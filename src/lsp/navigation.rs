@@ -15,6 +15,7 @@ pub fn signature(declaration: &Declaration) -> String {
     let keyword = match declaration.role {
         Role::Constant => "const ",
         Role::Enum => "enum ",
+        Role::Sort => "sort ",
         Role::Input => "input ",
         Role::Output => "output ",
         Role::Variable => "var ",

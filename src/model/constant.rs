@@ -119,7 +119,7 @@ impl<'a> Evaluator<'a> {
                 let (left, right) = (self.number(left)?, self.number(right)?);
                 self.apply(*operator, &left, &right, expr.span)
             }
-            ExprKind::Identity(function, arguments) if self.processes => self.identity(*function, arguments),
+            ExprKind::Identity(function, arguments) if self.processes => self.identity(*function, arguments, expr.ty),
             ExprKind::If(condition, then, otherwise) => {
                 let chosen = if self.value(condition)?.is_one() { then } else { otherwise };
                 self.value(chosen)
@@ -162,7 +162,7 @@ impl<'a> Evaluator<'a> {
         let (value, (low, high)) = (self.value(expr)?, self.model.bounds(domain));
         match value.to_i64() {
             Some(value) if (low..=high).contains(&value) => Ok(value),
-            Some(NONE) if domain == Domain::Proc => Err(Halt::Error(expr.span, Fault::NoProcess)),
+            Some(NONE) if matches!(domain, Domain::Proc(_)) => Err(Halt::Error(expr.span, Fault::NoProcess)),
             _ => Err(Halt::Error(expr.span, Fault::Outside(value, low, high))),
         }
     }
@@ -178,9 +178,13 @@ impl<'a> Evaluator<'a> {
         self.value(&def.body)
     }
 
-    fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Evaluated {
-        let count = self.model.process_count as i64;
-        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc };
+    fn identity(&mut self, function: Identity, arguments: &[Expr], result: Type) -> Evaluated {
+        let sort = Identity::sort(arguments, result);
+        let count = self.model.sorts.size(sort) as i64;
+        if count == 0 {
+            return Err(Halt::NotConstant);
+        }
+        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(sort) };
         let first = self.within(&arguments[0], domain)?;
         Ok(Rational::from(match function {
             Identity::Id => first + 1,
@@ -193,7 +197,9 @@ impl<'a> Evaluator<'a> {
 
     fn bounds(&mut self, over: &Over) -> Result<(Rational, Rational), Halt> {
         match over {
-            Over::Domain(Domain::Proc) if !self.processes => Err(Halt::NotConstant),
+            Over::Domain(Domain::Proc(sort)) if !self.processes || self.model.sorts.size(*sort) == 0 => {
+                Err(Halt::NotConstant)
+            }
             Over::Domain(domain) => {
                 let (low, high) = self.model.bounds(*domain);
                 Ok((low.into(), high.into()))

@@ -5,8 +5,8 @@ use std::mem::{replace, take};
 use super::check::MAX_BOUND;
 use super::constant::{Budget, Evaluator};
 use super::{
-    Binders, Branch, Claim, DefId, Domain, Expr, ExprKind, Fill, Identity, Logic, Model, Over, Rule, Setup, Statement,
-    Type, Unary,
+    Binders, Branch, DefId, Domain, Expr, ExprKind, Fill, Identity, Logic, Model, Over, Rule, Schedule, Setup,
+    Statement, Type, Unary,
 };
 use crate::number::Rational;
 
@@ -20,6 +20,7 @@ pub fn fold(model: &mut Model) {
     }
     let (mut setup, mut assumes) = (take(&mut model.setup), take(&mut model.assumes));
     let (mut processes, mut properties) = (take(&mut model.processes), take(&mut model.properties));
+    let (mut loads, mut measures) = (take(&mut model.loads), take(&mut model.measures));
     let mut folder = Folder { model, budgets: &mut budgets };
     for Setup::Variable(_, fill) | Setup::Init(_, fill) in &mut setup {
         folder.fill(fill);
@@ -31,12 +32,17 @@ pub fn fold(model: &mut Model) {
     }
     for property in &mut properties {
         folder.binders(&mut property.binders);
-        match &mut property.claim {
-            Claim::Always(claim) | Claim::Reachable(claim) => folder.expr(claim),
-            Claim::Leadsto { premise, goal, .. } => [premise, goal].into_iter().for_each(|e| folder.expr(e)),
-            Claim::Before { premise, goal, rival } => [premise, goal, rival].into_iter().for_each(|e| folder.expr(e)),
-        }
+        property.claim.parts_mut().into_iter().for_each(|part| folder.expr(part));
     }
+    for load in &mut loads {
+        load.body = folder.block(take(&mut load.body));
+    }
+    for measure in &mut measures {
+        folder.binders(&mut measure.binders);
+        let bounds = measure.bounds.iter_mut().map(|bound| &mut bound.value);
+        measure.quantity.parts_mut().into_iter().chain(bounds).for_each(|part| folder.expr(part));
+    }
+    (model.loads, model.measures) = (loads, measures);
     (model.setup, model.assumes, model.processes, model.properties) = (setup, assumes, processes, properties);
 }
 
@@ -63,7 +69,7 @@ fn settled(condition: &Expr) -> Option<bool> {
 
 /// Errs on the side of `false`.
 pub(super) fn cannot_fail(expr: &Expr) -> bool {
-    let always_fits = |index: &Expr| !matches!(index.ty, Type::Number | Type::MaybeProc) && cannot_fail(index);
+    let always_fits = |index: &Expr| !matches!(index.ty, Type::Number | Type::MaybeProc(_)) && cannot_fail(index);
     match &expr.kind {
         ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => true,
         ExprKind::Local(_, parts)
@@ -114,7 +120,8 @@ struct Folder<'a> {
 
 impl Folder<'_> {
     fn rules(&mut self, rules: Vec<Rule>) -> Vec<Rule> {
-        let mut live = Vec::new();
+        // Under `schedule any` every rule names input letters, and none hides another.
+        let (mut live, is_ordered) = (Vec::new(), self.model.schedule != Schedule::Any);
         for mut rule in rules {
             self.expr(&mut rule.guard);
             let fires = settled(&rule.guard);
@@ -127,10 +134,10 @@ impl Folder<'_> {
                 let never = matches!(&branch.probability.kind, ExprKind::Number(value) if value.is_zero());
                 branch.body = if never { Vec::new() } else { self.block(take(&mut branch.body)) };
             }
-            if !matches!(rule.guard.kind, ExprKind::Bool(false)) {
+            if !is_ordered || !matches!(rule.guard.kind, ExprKind::Bool(false)) {
                 live.push(rule);
             }
-            if fires == Some(true) {
+            if is_ordered && fires == Some(true) {
                 break;
             }
         }
@@ -222,7 +229,7 @@ impl Folder<'_> {
     /// Whether the def is a literal, and no argument can lie outside its parameter's domain.
     fn ignores(&self, def: DefId, arguments: &[Expr]) -> bool {
         is_literal(&self.model.defs[def].body)
-            && arguments.iter().all(|argument| !matches!(argument.ty, Type::Number | Type::MaybeProc))
+            && arguments.iter().all(|argument| !matches!(argument.ty, Type::Number | Type::MaybeProc(_)))
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Option<ExprKind> {

@@ -6,13 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::cannot_fail;
 use super::{
-    Aggregate, Arithmetic, Binder, Binders, Compare, Def, DefId, Domain, Enum, Expr, ExprKind, Identity, LocalId,
-    Model, NONE, Over, Statement, Type, Unary,
+    Aggregate, Arithmetic, Binder, Binders, Compare, Def, DefId, Domain, Enum, Expr, ExprKind, Fill, Identity, Local,
+    LocalId, Model, NONE, Over, Statement, Type, Unary,
 };
 use crate::diagnostic::{Diagnostic, Span};
 
 /// The most values that all uses of `past` together may add to a state.
 const MAX_RECORDED: u128 = 1 << 20;
+/// The most variables that they may add. Each `proc?` that one reads doubles its share.
+const MAX_VARIABLES: usize = 1 << 12;
 /// Calls beyond this many get no copy of their `def`.
 const MAX_COPIES: usize = 1 << 10;
 
@@ -26,9 +28,19 @@ pub fn record_assumes(model: &mut Model) -> Result<(), Diagnostic> {
 
 /// Rewrites expressions that read no local from outside, and the `def`s that they call.
 pub fn record(model: &mut Model, exprs: &mut [Expr]) -> Result<(), Diagnostic> {
+    with_recorder(model, |recorder| exprs.iter_mut().for_each(|expr| recorder.rewrite(expr)))
+}
+
+/// As [`record`], for the block of a load.
+pub fn record_block(model: &mut Model, block: &mut [Statement]) -> Result<(), Diagnostic> {
+    with_recorder(model, |recorder| recorder.rewrite_block(block))
+}
+
+fn with_recorder(model: &mut Model, rewrite: impl FnOnce(&mut Recorder)) -> Result<(), Diagnostic> {
     let (domains, rewritten, looks_back, copies) = Default::default();
-    let mut recorder = Recorder { model, domains, rewritten, looks_back, copies, recorded: 0, error: None };
-    exprs.iter_mut().for_each(|expr| recorder.rewrite(expr));
+    let mut recorder =
+        Recorder { model, domains, rewritten, looks_back, copies, recorded: 0, variables: 0, error: None };
+    rewrite(&mut recorder);
     recorder.error.map_or(Ok(()), |error| Err(error.in_source(&model.source)))
 }
 
@@ -40,6 +52,7 @@ struct Recorder<'m> {
     looks_back: FxHashMap<DefId, bool>,
     copies: FxHashMap<(DefId, Vec<(LocalId, i64)>), DefId>,
     recorded: u128,
+    variables: usize,
     error: Option<Diagnostic>,
 }
 
@@ -104,7 +117,7 @@ impl Recorder<'_> {
             expr.kind = ExprKind::Call(copy, Vec::new());
         }
         match &expr.kind {
-            ExprKind::Aggregate(_, binders, _) => self.note_domains(binders),
+            ExprKind::Aggregate(_, binders, _) | ExprKind::Draw(binders, _) => self.note_domains(binders),
             &ExprKind::Call(def, _) if self.rewritten.insert(def) => {
                 self.domains.extend(self.model.defs[def].parameters.iter().copied());
                 let mut body = self.model.defs[def].body.clone();
@@ -124,6 +137,41 @@ impl Recorder<'_> {
         }
     }
 
+    fn rewrite_block(&mut self, block: &mut [Statement]) {
+        for statement in block {
+            match statement {
+                Statement::Assign { indices, value, .. } => {
+                    indices.iter_mut().chain([value]).for_each(|expr| self.rewrite(expr));
+                }
+                Statement::Emit { indices, .. } => indices.iter_mut().for_each(|index| self.rewrite(index)),
+                Statement::Let(_, Fill::Shuffle(_)) => {}
+                Statement::Let(local, Fill::Each { names, value }) => {
+                    let Local { ty, axes, .. } = &self.model.locals[*local];
+                    self.domains.extend(names.iter().zip(axes).filter_map(|(name, &axis)| Some(((*name)?, axis))));
+                    let domain = match *ty {
+                        _ if !axes.is_empty() => None,
+                        Type::Bool => Some(Domain::Bool),
+                        Type::Enum(id) => Some(Domain::Enum(id)),
+                        Type::Proc(sort) => Some(Domain::Proc(sort)),
+                        Type::MaybeProc(sort) => Some(Domain::MaybeProc(sort)),
+                        Type::Number => None,
+                    };
+                    self.domains.extend(domain.map(|domain| (*local, domain)));
+                    self.rewrite(value);
+                }
+                Statement::If(condition, then, otherwise) => {
+                    self.rewrite(condition);
+                    [then, otherwise].into_iter().for_each(|block| self.rewrite_block(block));
+                }
+                Statement::For(binders, body) => {
+                    self.note_domains(binders);
+                    binders.each_expr_mut(&mut |expr| self.rewrite(expr));
+                    self.rewrite_block(body);
+                }
+            }
+        }
+    }
+
     fn note_domains(&mut self, binders: &Binders) {
         for binder in &binders.binders {
             let domain = match &binder.over {
@@ -138,13 +186,13 @@ impl Recorder<'_> {
 
     /// Bounds on a number that hold in every state.
     fn bounds(&self, expr: &Expr) -> Option<(i64, i64)> {
-        let processes = self.model.process_count as i64;
+        let size = |of: &[Expr]| self.model.sorts.size(Identity::sort(of, expr.ty)) as i64;
         let (low, high) = match &expr.kind {
             ExprKind::Number(value) => (value.to_i64()?, value.to_i64()?),
             ExprKind::Variable(variable, _) => self.model.bounds(self.model.variables[*variable].domain),
             ExprKind::Local(local, _) => self.model.bounds(*self.domains.get(local)?),
-            ExprKind::Identity(Identity::Id, _) => (1, processes),
-            ExprKind::Identity(Identity::Dist, _) => (0, processes - 1),
+            ExprKind::Identity(Identity::Id, of) => (1, size(of)),
+            ExprKind::Identity(Identity::Dist, of) => (0, size(of) - 1),
             ExprKind::Aggregate(Aggregate::Count, Binders { binders, .. }, _) => match binders[..] {
                 [Binder { over: Over::Domain(domain), .. }] => (0, self.model.elements(&[domain]) as i64),
                 _ => return None,
@@ -180,24 +228,29 @@ impl Recorder<'_> {
     /// Adds the variable for one `past`, and returns the expression that reads it.
     fn recall(&mut self, operand: &Expr, mut axes: Vec<(LocalId, Domain)>, span: Span) -> Result<Expr, Diagnostic> {
         // No axis has room for `none`, so that value gets a variable of its own.
-        if let Some(position) = axes.iter().position(|axis| axis.1 == Domain::MaybeProc) {
+        let optional = |(position, axis): (usize, &(LocalId, Domain))| match axis.1 {
+            Domain::MaybeProc(sort) => Some((position, sort)),
+            _ => None,
+        };
+        if let Some((position, sort)) = axes.iter().enumerate().find_map(optional) {
             let (local, mut at_none) = (axes[position].0, operand.clone());
             at_none.substitute(&[(local, NONE)]);
-            axes[position].1 = Domain::Proc;
+            axes[position].1 = Domain::Proc(sort);
             let some = self.recall(operand, axes.clone(), span)?;
             axes.remove(position);
             let none = self.recall(&at_none, axes, span)?;
-            let sides = [self.model.read_local(local), Expr::literal(Type::MaybeProc, NONE, span)].map(Box::new);
+            let sides = [self.model.read_local(local), Expr::literal(Type::MaybeProc(sort), NONE, span)].map(Box::new);
             let [value, absent] = sides;
             let is_none = Expr::condition(ExprKind::Compare(Compare::Equal, value, absent), span);
             return Ok(Expr::condition(ExprKind::If(Box::new(is_none), Box::new(none), Box::new(some)), span));
         }
         let extents = axes.iter().map(|axis| self.model.elements(&[axis.1]) as u128);
         self.recorded = self.recorded.saturating_add(extents.fold(1, u128::saturating_mul));
-        if self.recorded > MAX_RECORDED {
+        self.variables += 1;
+        if self.recorded > MAX_RECORDED || self.variables > MAX_VARIABLES {
             return Err(Diagnostic::error("E1002", "`past` has too much to remember")
                 .at(span, "this keeps one value for each choice of the names that it reads")
-                .note(format!("the limit is {MAX_RECORDED} values in all")));
+                .note(format!("the limit is {MAX_RECORDED} values in all, in {MAX_VARIABLES} arrays")));
         }
         let name = self.model.source.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
         // E is evaluated whether or not the next step asks for it, so an error in it must wait until one does.

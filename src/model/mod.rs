@@ -7,6 +7,7 @@ mod define;
 mod fold;
 pub mod history;
 pub mod index;
+mod moves;
 mod rewrite;
 mod structure;
 #[cfg(test)]

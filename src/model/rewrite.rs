@@ -13,7 +13,7 @@ impl Binders {
         Binders { binders: binders.collect(), filter: None }
     }
 
-    fn each_expr_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+    pub fn each_expr_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
         for binder in &mut self.binders {
             if let Over::Between(low, high) = &mut binder.over {
                 visit(low);
@@ -34,7 +34,7 @@ impl Expr {
         let kind = match ty {
             Type::Bool => ExprKind::Bool(value != 0),
             Type::Number => ExprKind::Number(value.into()),
-            Type::Enum(_) | Type::Proc | Type::MaybeProc => ExprKind::Value(value),
+            Type::Enum(_) | Type::Proc(_) | Type::MaybeProc(_) => ExprKind::Value(value),
         };
         Expr { kind, ty, span }
     }

@@ -5,15 +5,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Compare, Expr, ExprKind, Identity, Model};
+use super::{Compare, Expr, ExprKind, Identity, Model, Sorts};
 use crate::diagnostic::Span;
 use crate::group::Group;
+use crate::limits::Limits;
 use crate::number::Rational;
 
 pub struct Structure {
-    processes: usize,
+    sorts: Sorts,
     /// The live calls that can tell processes apart, in text order.
     pub suspects: Vec<(Span, Identity)>,
+    /// One for each sort.
+    distinctions: Vec<Distinctions>,
+}
+
+/// How the text tells the elements of one sort apart.
+#[derive(Default)]
+struct Distinctions {
+    processes: usize,
     /// Whether a process's number is used in some way other than those below.
     numbered: bool,
     ring: bool,
@@ -30,15 +39,9 @@ impl Structure {
 
     /// Of the model's behaviour together with some more expressions.
     pub fn with_claims(model: &Model, claims: &[&Expr]) -> Structure {
-        let (named, cuts) = Default::default();
-        let mut structure = Structure {
-            processes: model.process_count,
-            suspects: Vec::new(),
-            numbered: false,
-            ring: false,
-            named,
-            cuts,
-        };
+        let sorts = model.sorts.clone();
+        let distinctions = sorts.all().map(|sort| Distinctions { processes: sorts.size(sort), ..Default::default() });
+        let mut structure = Structure { suspects: Vec::new(), distinctions: distinctions.collect(), sorts };
         let (mut pending, mut called) = (claims.to_vec(), vec![false; model.defs.len()]);
         model.each_behaviour_expr(&mut |expr| pending.push(expr));
         while let Some(expr) = pending.pop() {
@@ -59,18 +62,23 @@ impl Structure {
         match &expr.kind {
             ExprKind::Compare(operator, a, b) => {
                 for (call, other, call_is_left) in [(a, b, true), (b, a, false)] {
-                    if let (ExprKind::Identity(Identity::Id, _), ExprKind::Number(number)) = (&call.kind, &other.kind) {
-                        self.note_comparison(expr.span, *operator, number, call_is_left);
+                    if let (ExprKind::Identity(Identity::Id, of), ExprKind::Number(number)) = (&call.kind, &other.kind)
+                    {
+                        let sort = &mut self.distinctions[Identity::sort(of, call.ty)];
+                        if sort.note_comparison(*operator, number, call_is_left) {
+                            self.suspects.push((expr.span, Identity::Id));
+                        }
                         return call;
                     }
                 }
             }
             ExprKind::Identity(function, arguments) => {
                 self.suspects.push((expr.span, *function));
+                let sort = &mut self.distinctions[Identity::sort(arguments, expr.ty)];
                 match (function, &arguments[0].kind) {
-                    (Identity::Proc, ExprKind::Number(number)) => self.named.extend(self.numbered_process(number)),
-                    (Identity::Proc | Identity::Id, _) => self.numbered = true,
-                    (Identity::Next | Identity::Prev | Identity::Dist, _) => self.ring = true,
+                    (Identity::Proc, ExprKind::Number(number)) => sort.named.extend(sort.numbered_process(number)),
+                    (Identity::Proc | Identity::Id, _) => sort.numbered = true,
+                    (Identity::Next | Identity::Prev | Identity::Dist, _) => sort.ring = true,
                 }
             }
             _ => {}
@@ -78,11 +86,20 @@ impl Structure {
         expr
     }
 
+    /// The renamings that the text cannot tell from the identity.
+    pub fn group(&self) -> Group {
+        let factors: Vec<Group> = self.distinctions.iter().map(Distinctions::group).collect();
+        self.sorts.product(&factors, &Limits::default()).expect("no limit is set")
+    }
+}
+
+impl Distinctions {
     fn numbered_process(&self, number: &Rational) -> Option<usize> {
         number.to_i64().filter(|number| (1..=self.processes as i64).contains(number)).map(|number| number as usize - 1)
     }
 
-    fn note_comparison(&mut self, span: Span, operator: Compare, number: &Rational, call_is_left: bool) {
+    /// Whether the comparison tells any two apart.
+    fn note_comparison(&mut self, operator: Compare, number: &Rational, call_is_left: bool) -> bool {
         let splits = if matches!(operator, Compare::Equal | Compare::NotEqual) {
             self.numbered_process(number).map(|process| self.named.insert(process))
         } else {
@@ -92,11 +109,10 @@ impl Structure {
             };
             (1..self.processes).find(|&process| holds(process) != holds(0)).map(|cut| self.cuts.insert(cut))
         };
-        self.suspects.extend(splits.map(|_| (span, Identity::Id)));
+        splits.is_some()
     }
 
-    /// The permutations that the text cannot tell from the identity.
-    pub fn group(&self) -> Group {
+    fn group(&self) -> Group {
         let all_alike = self.named.is_empty() && self.cuts.is_empty();
         match (self.numbered, self.ring) {
             (false, true) if all_alike => Group::cyclic(self.processes),

@@ -7,7 +7,9 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::diagnostic::{Source, Span};
+pub use crate::group::{PROC, SortId, Sorts};
 use crate::number::Rational;
+pub use crate::syntax::Schedule;
 
 /// Positions in the [`Model`]'s tables of the same name.
 pub type EnumId = usize;
@@ -16,8 +18,9 @@ pub type VariableId = usize;
 pub type LocalId = usize;
 pub type DefId = usize;
 pub type ProcessId = usize;
+pub type LoadId = usize;
 
-/// Every value of a [`Domain`] is an `i64`: false and true are 0 and 1, enum members and processes count from 0,
+/// Every value of a [`Domain`] is an `i64`: false and true are 0 and 1, enum members and the elements of each sort count from 0,
 /// and this is `none`.
 pub const NONE: i64 = -1;
 
@@ -26,9 +29,10 @@ pub struct Model {
     pub source: Arc<Source>,
     pub name: String,
     pub name_span: Span,
-    /// K.
+    /// K, the size of the sort `proc`.
     pub process_count: usize,
-    pub interleaved: bool,
+    pub sorts: Sorts,
+    pub schedule: Schedule,
     /// Top-level constants with their values, `-D` applied. Expressions hold the values, not the names.
     pub constants: Vec<Constant>,
     pub enums: Vec<Enum>,
@@ -45,6 +49,10 @@ pub struct Model {
     /// step's outputs. The text cannot write one: they record `past` values and observe claims.
     pub epilogue: Vec<Statement>,
     pub properties: Vec<Property>,
+    pub loads: Vec<Load>,
+    pub measures: Vec<Measure>,
+    /// The `def` that the text's `deadlocked()` calls, if it has any.
+    pub deadlock: Option<DefId>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,9 +73,10 @@ pub enum Type {
     Bool,
     Number,
     Enum(EnumId),
-    Proc,
+    /// `proc`, or another sort.
+    Proc(SortId),
     /// `proc?`. It may stand wherever a `proc` is needed, with no node to mark it: the user of the value checks.
-    MaybeProc,
+    MaybeProc(SortId),
 }
 
 /// A finite set of values: an axis, or the type of a variable or a parameter.
@@ -75,9 +84,9 @@ pub enum Type {
 pub enum Domain {
     Bool,
     Enum(EnumId),
-    Proc,
+    Proc(SortId),
     /// Never an axis.
-    MaybeProc,
+    MaybeProc(SortId),
     /// Both ends included, not empty, and within ±2^60.
     Range(i64, i64),
 }
@@ -134,16 +143,22 @@ pub enum Fill {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub name: String,
-    /// The instance's own `proc`, if there are K instances.
+    /// The instance's own `proc`, if there is one instance for each element of a sort.
     pub own: Option<LocalId>,
     pub rules: Vec<Rule>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// From `when` to the end of the guard, or `otherwise`.
+    /// From its start to the end of the guard.
     pub span: Span,
-    /// `true` for `otherwise`.
+    /// As written, or else `rule3` for a process's third.
+    pub name: String,
+    pub is_named: bool,
+    pub fair: bool,
+    /// Empty except under `schedule any`, where each binding is a move of its own.
+    pub binders: Vec<(LocalId, Domain)>,
+    /// With the binders' `where`. For `otherwise` it is `true`; under `schedule any`, that no other guard holds.
     pub guard: Expr,
     /// A lone block is one branch of probability 1.
     pub branches: Vec<Branch>,
@@ -217,7 +232,7 @@ pub enum ExprKind {
     Logic(Logic, Box<Expr>, Box<Expr>),
     Compare(Compare, Box<Expr>, Box<Expr>),
     Arithmetic(Arithmetic, Box<Expr>, Box<Expr>),
-    /// A function that tells processes apart. Folding keeps it, even with constant arguments, unless it is dead.
+    /// A function that tells the elements of a sort apart. Folding keeps it, even with constant arguments, unless it is dead.
     Identity(Identity, Vec<Expr>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     Aggregate(Aggregate, Binders, Box<Expr>),
@@ -316,6 +331,54 @@ pub enum Claim {
     },
 }
 
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub name: String,
+    pub span: Span,
+    /// Inputs. Outside `past`, the body reads none of them.
+    pub drives: Vec<SignalId>,
+    /// It assigns nothing, and the signal of each [`Statement::Emit`] is an input that it drives.
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Measure {
+    pub name: String,
+    pub span: Span,
+    /// Empty if there is no `for`.
+    pub binders: Binders,
+    pub load: Option<LoadId>,
+    pub quantity: Quantity,
+    pub bounds: Vec<Bound>,
+}
+
+/// Each amount is a number: a Boolean has been made 0 or 1.
+#[derive(Clone, Debug)]
+pub enum Quantity {
+    Chance { goal: Expr, within: Option<u64> },
+    ChanceBefore { goal: Expr, rival: Expr },
+    Total { amount: Expr, until: Expr },
+    Average(Expr),
+}
+
+/// `at least` or `at most`.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub is_least: bool,
+    /// A number that reads no state and no signal, but may read the measure's binders.
+    pub value: Expr,
+}
+
+impl Type {
+    /// The sort of a `proc` or a `proc?`.
+    pub fn sort(self) -> Option<SortId> {
+        match self {
+            Type::Proc(sort) | Type::MaybeProc(sort) => Some(sort),
+            Type::Bool | Type::Number | Type::Enum(_) => None,
+        }
+    }
+}
+
 impl Domain {
     /// Every integer that a bound or a binder may take.
     pub const WIDEST: Domain = Domain::Range(-super::check::MAX_BOUND, super::check::MAX_BOUND);
@@ -324,10 +387,17 @@ impl Domain {
         match self {
             Domain::Bool => Type::Bool,
             Domain::Enum(id) => Type::Enum(id),
-            Domain::Proc => Type::Proc,
-            Domain::MaybeProc => Type::MaybeProc,
+            Domain::Proc(sort) => Type::Proc(sort),
+            Domain::MaybeProc(sort) => Type::MaybeProc(sort),
             Domain::Range(..) => Type::Number,
         }
+    }
+}
+
+impl Identity {
+    /// The sort that a call with these arguments and this result is about.
+    pub fn sort(arguments: &[Expr], result: Type) -> SortId {
+        result.sort().or(arguments[0].ty.sort()).expect("it takes or gives an element of a sort")
     }
 }
 
@@ -351,8 +421,8 @@ impl Model {
         match domain {
             Domain::Bool => (0, 1),
             Domain::Enum(id) => (0, self.enums[id].members.len() as i64 - 1),
-            Domain::Proc => (0, self.process_count as i64 - 1),
-            Domain::MaybeProc => (NONE, self.process_count as i64 - 1),
+            Domain::Proc(sort) => (0, self.sorts.size(sort) as i64 - 1),
+            Domain::MaybeProc(sort) => (NONE, self.sorts.size(sort) as i64 - 1),
             Domain::Range(low, high) => (low, high),
         }
     }
@@ -368,8 +438,8 @@ impl Model {
             Type::Bool => (value != 0).to_string(),
             Type::Number => value.to_string(),
             Type::Enum(id) => self.enums[id].members[value as usize].clone(),
-            Type::MaybeProc | Type::Proc if value == NONE => "none".to_owned(),
-            Type::MaybeProc | Type::Proc => (value + 1).to_string(),
+            Type::MaybeProc(_) | Type::Proc(_) if value == NONE => "none".to_owned(),
+            Type::MaybeProc(_) | Type::Proc(_) => (value + 1).to_string(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Walks over the typed tree.
 
-use super::{Binders, Expr, ExprKind, Fill, Model, Over, Setup, Statement};
+use super::{Binders, Claim, Expr, ExprKind, Fill, Model, Over, Quantity, Setup, Statement};
 
 impl Binders {
     /// The bounds, then the filter.
@@ -48,6 +48,36 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         self.each_child(&mut |child| child.walk(visit));
+    }
+}
+
+impl Claim {
+    /// Its expressions, in text order.
+    pub fn parts_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Claim::Always(only) | Claim::Reachable(only) => vec![only],
+            Claim::Leadsto { premise, goal, .. } => vec![premise, goal],
+            Claim::Before { premise, goal, rival } => vec![premise, goal, rival],
+        }
+    }
+}
+
+impl Quantity {
+    /// Its expressions, in text order.
+    pub fn parts(&self) -> Vec<&Expr> {
+        match self {
+            Quantity::Chance { goal: only, .. } | Quantity::Average(only) => vec![only],
+            Quantity::ChanceBefore { goal, rival } => vec![goal, rival],
+            Quantity::Total { amount, until } => vec![amount, until],
+        }
+    }
+
+    pub fn parts_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Quantity::Chance { goal: only, .. } | Quantity::Average(only) => vec![only],
+            Quantity::ChanceBefore { goal, rival } => vec![goal, rival],
+            Quantity::Total { amount, until } => vec![amount, until],
+        }
     }
 }
 

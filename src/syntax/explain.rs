@@ -130,7 +130,10 @@ impl Site<'_> {
 
     /// The keyword that begins the declaration, rule or statement around the error.
     pub fn construct(&self) -> Option<&'static str> {
-        self.part().iter().map(|token| token.fixed()).find(|word| example(word).is_some())
+        let part = self.part();
+        // A contextual keyword begins one only in first place and before a name.
+        let begins = |at: usize| !part[at].is_name() || at == 0 && part.get(1).is_some_and(|next| next.is_name());
+        (0..part.len()).filter(|&at| begins(at)).map(|at| part[at].fixed()).find(|word| example(word).is_some())
     }
 
     /// The tokens before the error, back to a `;` or a brace.
@@ -157,6 +160,10 @@ fn example(keyword: &str) -> Option<&'static str> {
         "output" => "output busy, grant[proc];",
         "process" => "process arbiter { ... }` or `process client[i] { ... }",
         "property" => "property name: always P;` or `property name for i in proc: P leadsto Q;",
+        "sort" => "sort Out = 4;",
+        "load" => "load light drives req { for p in proc { if flip(1/4) { emit req[p]; } } }",
+        "measure" => "measure name: chance P;` or `measure name for i in proc under load: average E at least 1/5;",
+        "rule" | "fair" => "rule name when guard -> { ... }` or `fair rule name(v in 0..1) when guard -> { ... }",
         "var" => "var age[proc]: 0..3 = 0;",
         "init" => "init first = uniform(p in proc);",
         "def" => "def busy = ...;` or `def waits(p: proc) = ...;",

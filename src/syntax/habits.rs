@@ -41,6 +41,7 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["global", "reg", "logic"], "var", "a variable"),
     (&["var"], "let", "a name inside a block"),
     (&["assert", "invariant", "ltl"], "property", "a claim"),
+    (&["scalarset", "type"], "sort", "a set of interchangeable values"),
     (&["begin"], "{", "the start of a block"),
     (&["endmodule"], "}", "the end of a process"),
 ];
@@ -118,7 +119,7 @@ fn misplaced(site: &Site) -> Option<Habit> {
     }
     let (top, in_process) = (site.expects("processes"), site.expects("when"));
     Some(match site.word(0) {
-        "when" | "otherwise" if top => {
+        "when" | "otherwise" | "rule" | "fair" if top => {
             advice(site, "a rule stands inside a process", "put it in `process name { ... }`")
         }
         "emit" | "let" | "for" if top || in_process => advice(
@@ -126,7 +127,9 @@ fn misplaced(site: &Site) -> Option<Habit> {
             "a statement stands inside a rule",
             "put it in `when guard -> { ... }`, or in `otherwise -> { ... }` to run it in every step",
         ),
-        word @ ("const" | "enum" | "input" | "output" | "assume" | "property") if in_process => {
+        word @ ("const" | "enum" | "input" | "output" | "assume" | "property" | "sort" | "load" | "measure")
+            if in_process =>
+        {
             advice(site, format!("`{word}` stands at the top level"), "move it out of the process")
                 .unless_a_token_is_missing()
         }
@@ -207,7 +210,7 @@ fn declaration(site: &Site) -> Option<Habit> {
 
 fn rule(site: &Site) -> Option<Habit> {
     let blocks = "write `when guard -> { x' = 1; y' = 2; }`, or `-> 1/2: { ... } | 1/2: { ... }`";
-    let in_rule = matches!(site.construct(), Some("when" | "otherwise"));
+    let in_rule = matches!(site.construct(), Some("when" | "otherwise" | "rule" | "fair"));
     Some(match (site.word(-1), site.word(0)) {
         (_, "[") if site.expects("when") => advice(site, "a rule begins with `when`", blocks),
         (_, "'") if in_rule && site.word(1) == "=" => advice(site, "a rule's updates stand in a block", blocks),
@@ -252,6 +255,12 @@ fn expression(site: &Site) -> Option<Habit> {
         "==" | "!=" | "<" | "<=" | ">" | ">=" if after_operand => {
             advice(site, "comparisons do not chain", "write `a < b && b < c`, or put one in parentheses")
         }
+        "?" if matches!(site.word(1), "=" | "," | ")") => advice(
+            site,
+            "only `proc` and other sorts can take a `?`",
+            "give the type one more value to stand for none, or add a Boolean that says whether there is one",
+        )
+        .reading(site, 0, 1, &[]),
         "?" if after_operand => advice(site, "there is no `? :`", "write `if condition { a } else { b }`"),
         "^" | "**" if after_operand => {
             advice(site, format!("there is no `{}`", site.word(0)), "write `pow(a, n)`, or `a != b` for exclusive or")

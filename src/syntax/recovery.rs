@@ -21,6 +21,8 @@ const ATTEMPT: usize = 500;
 
 const TOP_LEVEL: &[&str] =
     &["const", "processes", "schedule", "enum", "input", "output", "assume", "process", "property"];
+/// These begin an item or a rule only before a name.
+const CONTEXTUAL_OPENERS: &[&str] = &["sort", "load", "measure", "fair", "rule"];
 const OPENERS: &[&str] = &["var", "init", "def", "when", "otherwise", "emit", "let"];
 
 /// Replaces some tokens by others.
@@ -184,7 +186,9 @@ impl Parser<'_> {
                 let gap = self.tokens[index - 1].span.end as usize..self.tokens[index].span.start as usize;
                 self.text.get(gap).is_some_and(|gap| gap.contains('\n'))
             };
-            if reached && begins_line && (TOP_LEVEL.contains(&token) || depth == 0 && OPENERS.contains(&token)) {
+            let opens = OPENERS.contains(&token)
+                || CONTEXTUAL_OPENERS.contains(&token) && self.tokens.get(index + 1).is_some_and(|next| next.is_name());
+            if reached && begins_line && (TOP_LEVEL.contains(&token) || depth == 0 && opens) {
                 return Some(index);
             }
             let continues = matches!(self.tokens.get(index + 1).map(|next| next.fixed()), Some("else" | "|" | ";"));

@@ -52,16 +52,15 @@ pub enum ItemKind {
 
     // In a model. A process holds `Var`s, `Init`s, `Def`s and `Rule`s, and a rule stands nowhere else.
     Processes(Expr),
-    Schedule {
-        interleaved: bool,
-    },
+    Schedule(Schedule),
+    Sort(Name, Expr),
     Enum(Name, Vec<Name>),
     Inputs(Vec<Array>),
     Outputs(Vec<Array>),
     Assume(Expr),
     Process {
         name: Name,
-        own: Option<Name>,
+        own: Option<Own>,
         body: Vec<Item>,
     },
     Property {
@@ -69,6 +68,8 @@ pub enum ItemKind {
         binders: Option<Binders>,
         claim: Claim,
     },
+    Load(Load),
+    Measure(Box<Measure>),
     Var(Array, Domain, Expr),
     Init(Array, Expr),
     Def {
@@ -86,6 +87,55 @@ pub enum ItemKind {
     Start(Indexed),
     /// An `On`, or a `For` or an `If` around more of them.
     Transitions(Statement),
+}
+
+/// Who moves in a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    /// Every instance, by its first rule whose guard holds.
+    Synchronous,
+    /// One instance, likewise.
+    Interleaved,
+    /// One instance, by any one rule and binding whose guard holds.
+    Any,
+}
+
+/// `i` or `o in Out`, after the name of a replicated process.
+#[derive(Clone, Debug)]
+pub struct Own {
+    pub name: Name,
+    pub sort: Option<Domain>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub name: Name,
+    pub drives: Vec<Name>,
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Measure {
+    pub name: Name,
+    pub binders: Option<Binders>,
+    pub load: Option<Name>,
+    pub quantity: Quantity,
+    pub bounds: Vec<Bound>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Quantity {
+    Chance { goal: Expr, within: Option<Expr> },
+    ChanceBefore { goal: Expr, rival: Expr },
+    Total { amount: Expr, until: Expr },
+    Average(Expr),
+}
+
+/// `at least` or `at most`.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub is_least: bool,
+    pub value: Expr,
 }
 
 /// A declared name with its axes, if it has any.
@@ -111,8 +161,10 @@ pub struct Domain {
 pub enum DomainKind {
     Proc,
     MaybeProc,
+    /// Right only if it is the name of a sort.
+    Maybe(Name),
     Bool,
-    /// Right only if it is the name of an enum.
+    /// Right only if it is the name of an enum or a sort.
     Named(Expr),
     Range(Expr, Expr),
 }
@@ -139,8 +191,11 @@ pub enum Claim {
 
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// From `when` to the end of the guard, or `otherwise`.
+    /// From its start to the end of the guard.
     pub head: Span,
+    pub fair: Option<Span>,
+    pub name: Option<Name>,
+    pub binders: Option<Binders>,
     pub guard: Option<Expr>,
     pub branches: Vec<Branch>,
 }
@@ -250,7 +305,7 @@ pub enum Operator {
 impl Domain {
     pub fn exprs(&self) -> Vec<&Expr> {
         match &self.kind {
-            DomainKind::Proc | DomainKind::MaybeProc | DomainKind::Bool => Vec::new(),
+            DomainKind::Proc | DomainKind::MaybeProc | DomainKind::Maybe(_) | DomainKind::Bool => Vec::new(),
             DomainKind::Named(name) => vec![name],
             DomainKind::Range(low, high) => vec![low, high],
         }

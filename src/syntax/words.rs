@@ -36,16 +36,59 @@ pub const KEYWORDS: &[&str] = &[
 ];
 
 /// Keywords in one place of the grammar, and names everywhere else.
-pub const CONTEXTUAL_KEYWORDS: &[&str] =
-    &["automaton", "before", "holds", "interleaved", "on", "start", "state", "synchronous"];
+pub const CONTEXTUAL_KEYWORDS: &[&str] = &[
+    "any",
+    "at",
+    "automaton",
+    "average",
+    "before",
+    "chance",
+    "drives",
+    "fair",
+    "holds",
+    "interleaved",
+    "least",
+    "load",
+    "measure",
+    "most",
+    "on",
+    "rule",
+    "sort",
+    "start",
+    "state",
+    "synchronous",
+    "total",
+    "under",
+    "until",
+];
 
 /// How a transition of an automaton treats its register. The parser reads them as names.
 pub const REGISTER_MODES: &[&str] = &["fresh", "new", "read"];
 
 /// Not reserved. The conversion `proc(n)` is spelt with a keyword.
 pub const BUILT_INS: &[&str] = &[
-    "abs", "argmax", "argmin", "count", "dist", "exists", "flip", "floor", "forall", "id", "max", "min", "moves",
-    "next", "past", "pow", "prev", "shuffle", "sum", "uniform", "weighted",
+    "abs",
+    "argmax",
+    "argmin",
+    "count",
+    "deadlocked",
+    "dist",
+    "exists",
+    "flip",
+    "floor",
+    "forall",
+    "id",
+    "max",
+    "min",
+    "moves",
+    "next",
+    "past",
+    "pow",
+    "prev",
+    "shuffle",
+    "sum",
+    "uniform",
+    "weighted",
 ];
 
 /// How a built-in is written, and what it means.
@@ -55,6 +98,7 @@ pub fn built_in_usage(name: &str) -> Option<(&'static [&'static str], &'static s
         "argmax" => (&["argmax(p in proc: value)"], "the element with the greatest value; one binder, and no tie"),
         "argmin" => (&["argmin(p in proc: value)"], "the element with the least value; one binder, and no tie"),
         "count" => (&["count(p in proc: condition)"], "how many elements satisfy the condition"),
+        "deadlocked" => (&["deadlocked()"], "whether no instance has a rule whose guard holds"),
         "dist" => (&["dist(p, q)"], "the number of steps forward round the ring from p to q, 0 to K - 1"),
         "exists" => (&["exists(p in proc: condition)"], "whether some element satisfies the condition"),
         "flip" => (&["flip(probability)"], "a draw that is true with this probability"),
@@ -68,7 +112,9 @@ pub fn built_in_usage(name: &str) -> Option<(&'static [&'static str], &'static s
         "past" => (&["past(condition)"], "the condition's value in the step before, and false in the first step"),
         "pow" => (&["pow(a, n)"], "a to the power of the integer n"),
         "prev" => (&["prev(p)"], "the process before p in the ring"),
-        "shuffle" => (&["shuffle()"], "a draw of an array over `proc` that holds 1 to K in random order"),
+        "shuffle" => {
+            (&["shuffle()", "shuffle(Sort)"], "a draw of an array over `proc` that holds 1 to K in random order")
+        }
         "sum" => (&["sum(p in proc: value)"], "the sum of the values"),
         "uniform" => (&["uniform(p in proc where condition)"], "a draw of one element, each as likely; one binder"),
         "weighted" => {

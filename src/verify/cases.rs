@@ -29,7 +29,7 @@ pub struct Representative {
 
 /// The model's constants and `def`s, with nothing to do.
 pub fn inert(model: &Model) -> Model {
-    let mut inert = Model { interleaved: false, ..model.clone() };
+    let mut inert = Model { schedule: crate::model::Schedule::Synchronous, ..model.clone() };
     inert.variables.clear();
     inert.outputs.clear();
     inert.setup.clear();

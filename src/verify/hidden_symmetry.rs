@@ -10,6 +10,7 @@
 use super::canonical::Cells;
 use super::cases::inert;
 use super::observer::{add_output, claim_parts};
+use crate::group::PROC;
 use crate::group::{self, Group, Membership, Permutation};
 use crate::ir::Explorer;
 use crate::limits::{Limit, Limits, Stop};
@@ -49,12 +50,12 @@ fn with_badge(model: &Model, property: &Property, allowed: &Group) -> Model {
             let pairs = blocks.iter().zip(0..).flat_map(|(block, number)| block.iter().map(move |&p| (p, number)));
             (Domain::Range(0, blocks.len() as i64 - 1), pairs.collect())
         }
-        None => (Domain::Proc, (0..allowed.degree()).map(|p| (p, (p + 1) % allowed.degree())).collect()),
+        None => (Domain::Proc(PROC), (0..allowed.degree()).map(|p| (p, (p + 1) % allowed.degree())).collect()),
     };
     let (mut badged, span) = (model.clone(), property.span);
-    let signal = add_output(&mut badged, "(badge)", vec![Domain::Proc, second_axis]);
+    let signal = add_output(&mut badged, "(badge)", vec![Domain::Proc(PROC), second_axis]);
     badged.epilogue.extend(pairs.into_iter().map(|(process, second)| {
-        let indices = [(Type::Proc, process), (second_axis.ty(), second)];
+        let indices = [(Type::Proc(PROC), process), (second_axis.ty(), second)];
         Statement::Emit { signal, indices: indices.map(|(ty, at)| Expr::literal(ty, at as i64, span)).into() }
     }));
     badged

@@ -10,7 +10,9 @@ use super::observer::{Observer, claim_parts, premise};
 use super::witness::Run;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
+use crate::group::PROC;
 use crate::limits::{Limit, Limits, Stop};
+use crate::model::Schedule;
 use crate::model::{Claim, Expr, Model, Property, Structure, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +131,7 @@ impl Tally<'_> {
     fn examine(&self, binding: &[i64], group: &Group, limits: &Limits) -> Result<Examined, Stop> {
         limits.check()?;
         let values = self.property.binders.binders.iter().zip(binding);
-        let named = values.filter(|(binder, _)| self.model.locals[binder.local].ty == Type::Proc);
+        let named = values.filter(|(binder, _)| self.model.locals[binder.local].ty == Type::Proc(PROC));
         let fixing = group.stabiliser(&named.map(|(_, &process)| process as usize).collect::<Vec<_>>(), limits)?;
         let observer = Observer::new(self.model, self.property, binding)?;
         let examined = examine(&observer, &self.property.claim, &fixing, self.shortest(), limits);
@@ -232,7 +234,11 @@ pub fn sink_warning(
         Err(Stop::Error(error)) => Err(error),
         Err(Stop::Limit(_)) | Ok(false) => Ok(None),
         Ok(true) => {
-            let runs = if model.interleaved { "every run in which all instances keep moving" } else { "every run" };
+            let runs = if model.schedule != Schedule::Synchronous {
+                "every run in which all instances keep moving"
+            } else {
+                "every run"
+            };
             let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`")).note(
                 "properties ignore all that follows, so every `leadsto` without a bound holds for no good reason",
             );

@@ -5,6 +5,7 @@
 
 use crate::diagnostic::Span;
 use crate::group::Group;
+use crate::group::PROC;
 use crate::model::{Arithmetic, Binders, Compare, Domain, Expr, ExprKind, Fill, Identity, LocalId, Model, Setup, Type};
 
 struct Builder {
@@ -45,7 +46,8 @@ impl Builder {
 
     /// Adds an `init` with a number for each process.
     fn row(&mut self, value: impl FnOnce(&Builder, LocalId) -> Expr) -> LocalId {
-        let (row, process) = (self.local(Type::Number, vec![Domain::Proc]), self.local(Type::Proc, Vec::new()));
+        let (row, process) =
+            (self.local(Type::Number, vec![Domain::Proc(PROC)]), self.local(Type::Proc(PROC), Vec::new()));
         self.inits.push(Setup::Init(row, Fill::Each { names: vec![Some(process)], value: value(self, process) }));
         row
     }
@@ -79,7 +81,7 @@ impl Builder {
                 this.choose((this.id(process), Compare::Equal, this.literal(other as i64 + 1)), place, after)
             });
         }
-        let process = self.local(Type::Proc, Vec::new());
+        let process = self.local(Type::Proc(PROC), Vec::new());
         Fill::Each { names: vec![Some(process)], value: self.element(row, process) }
     }
 }

@@ -9,6 +9,7 @@ use super::reset::{self, Start};
 use super::roles::{Assigner, Fact, Index, Roles, Wiring};
 use super::stepper::CircuitStepper;
 use crate::diagnostic::Diagnostic;
+use crate::group::PROC;
 use crate::ir::{Alphabet, Axis, Draft, Family, Halt, Machine, Signals, Stepper};
 use crate::limits::{Limits, Stop};
 
@@ -46,8 +47,10 @@ pub struct Circuit {
 
 fn family(netlist: &Netlist, port: &Port, processes: Option<usize>) -> Family {
     let field = port.width() / processes.unwrap_or(1);
-    let axes =
-        processes.map(|_| Axis::Process).into_iter().chain((field > 1).then_some(Axis::Range(0, field as i64 - 1)));
+    let axes = processes
+        .map(|_| Axis::Process(PROC))
+        .into_iter()
+        .chain((field > 1).then_some(Axis::Range(0, field as i64 - 1)));
     let spellings = port.pins.iter().map(|&pin| netlist.pins(port.is_output)[pin].name.clone()).collect();
     Family { name: port.name.clone(), axes: axes.collect(), spellings }
 }
@@ -76,7 +79,7 @@ fn decode(netlist: &mut Netlist, index: &Index, processes: usize, families: &mut
     };
     let decoded: Vec<Lit> = (0..processes).map(|process| aig.all(is(process))).collect();
     let spellings = (0..processes).map(|process| format!("{name}={process}")).collect();
-    families.push(Family { name: name.clone(), axes: vec![Axis::Process], spellings });
+    families.push(Family { name: name.clone(), axes: vec![Axis::Process(PROC)], spellings });
     roots.extend(&decoded);
 }
 
@@ -158,7 +161,7 @@ impl Circuit {
             name: netlist.name.clone(),
             dropped_latches: netlist.latches.len() - kept.len(),
             latch_names: latch_names(&running, &kept),
-            alphabet: Alphabet { processes: roles.processes, inputs, outputs, movers },
+            alphabet: Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None },
             facts: roles.facts,
             renamed: roles.renamed,
             logic,

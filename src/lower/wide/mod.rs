@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::diagram::Refusal;
 use self::diagram::{Built, Diagram, Diagrams, Leaf, Vertex};
+use super::movers::Instance;
 use super::program::Program;
 use crate::ir::{Alphabet, Draft, Input, Machine, Ref};
 use crate::limits::{Limit, Limits};
@@ -55,7 +56,7 @@ impl<'a> Wide<'a> {
         limits: &'a Limits,
     ) -> Wide<'a> {
         let (alphabet, mut diagrams) = (program.alphabet(), Diagrams::new(budget, limits));
-        let mut rank = vec![0; read_order.len()];
+        let mut rank: Vec<usize> = (0..alphabet.sorts().points()).collect();
         read_order.iter().enumerate().for_each(|(position, &process)| rank[process as usize] = position);
         let mut signals: Vec<u32> = alphabet.inputs.all().collect();
         signals.sort_by_cached_key(|&signal| {
@@ -126,7 +127,15 @@ impl<'a> Wide<'a> {
         let (program, model) = (self.program, self.model);
         (self.mover, self.allowed) = (mover as usize, self.diagrams.integer(1));
         self.memo.clear();
-        for assume in &model.assumes {
+        let chosen = program.moves.get(mover as usize).map(|chosen| {
+            let Instance { process, own } = program.instances[chosen.instance];
+            let (process, rule) = (&model.processes[process], &model.processes[process].rules[chosen.rule]);
+            process.own.iter().for_each(|&local| self.bind(local, own));
+            rule.binders.iter().zip(&chosen.binding).for_each(|(binder, &value)| self.bind(binder.0, value));
+            (chosen.rule, &rule.guard)
+        });
+        // A move that is not enabled enters the sink, as a false `assume` does.
+        for assume in model.assumes.iter().chain(chosen.map(|(_, guard)| guard)) {
             let holds = self.value(assume, self.allowed)?;
             let holds = self.diagrams.within(holds, self.allowed)?;
             self.diagrams.refuse_errors(holds)?;
@@ -134,9 +143,11 @@ impl<'a> Wide<'a> {
         }
         let untouched = Leaf::Effects([([].into(), Rational::ONE)].into());
         let mut state = self.diagrams.map(self.allowed, |_| untouched.clone())?;
-        for &(id, own) in &program.instances[program.moving(mover)] {
+        for &Instance { process: id, own } in &program.instances[program.moving(mover)] {
             model.processes[id].own.iter().for_each(|&local| self.bind(local, own));
-            state = self.rules(&model.processes[id].rules, state, |rule| program.processes[id].note_fired(rule))?;
+            let tried = chosen.map_or(0..model.processes[id].rules.len(), |(rule, _)| rule..rule + 1);
+            let fired = |rule| program.processes[id].note_fired(tried.start + rule);
+            state = self.rules(&model.processes[id].rules[tried.clone()], state, fired)?;
         }
         if model.epilogue.is_empty() { Ok(state) } else { self.epilogue(state) }
     }

@@ -7,9 +7,10 @@ use std::cmp::Ordering;
 use super::Wide;
 use super::diagram::{Built, Diagram, Leaf, Refusal};
 use crate::lower::aggregates::MAX_BINDER_VALUES;
+use crate::lower::movers::instances;
 use crate::model::history::outer_locals;
 use crate::model::{
-    Aggregate, Arithmetic, Binder, Binders, DefId, Domain, Expr, ExprKind, Identity, Logic, Over, Unary,
+    Aggregate, Arithmetic, Binder, Binders, DefId, Domain, Expr, ExprKind, Identity, Logic, Over, Type, Unary,
 };
 use crate::number::Rational;
 
@@ -101,9 +102,9 @@ impl<'a> Wide<'a> {
             }),
             ExprKind::Moves(process, own) => {
                 let own = own.as_deref().map_or(&[][..], std::slice::from_ref);
-                self.element(&[Domain::Proc], own, region, |wide, own| {
-                    wide.diagrams
-                        .integer((!model.interleaved || alphabet.movers.first(*process) + own == wide.mover).into())
+                let (axis, first) = (model.instance_axis(&model.processes[*process]), instances(model).first(*process));
+                self.element(axis.as_slice(), own, region, |wide, own| {
+                    wide.diagrams.integer(wide.program.moving(wide.mover as u32).contains(&(first + own)).into())
                 })
             }
             ExprKind::Call(def, arguments) => self.call(*def, arguments, region),
@@ -127,7 +128,7 @@ impl<'a> Wide<'a> {
                 let (left, right) = (self.value(left, region)?, self.value(right, region)?);
                 self.diagrams.zip(left, right, |a, b| calculate(*operator, a, b))
             }
-            ExprKind::Identity(function, arguments) => self.identity(*function, arguments, region),
+            ExprKind::Identity(function, arguments) => self.identity(*function, arguments, expr.ty, region),
             ExprKind::If(condition, then, otherwise) => {
                 let condition = self.value(condition, region)?;
                 self.split(condition, region, &mut |wide, holds, part| {
@@ -175,14 +176,15 @@ impl<'a> Wide<'a> {
         self.diagrams.map(operand, |leaf| Leaf::Number(apply(number(leaf))))
     }
 
-    fn identity(&mut self, function: Identity, arguments: &'a [Expr], region: Diagram) -> Built {
-        let count = self.model.process_count as i64;
+    fn identity(&mut self, function: Identity, arguments: &'a [Expr], result: Type, region: Diagram) -> Built {
+        let sort = Identity::sort(arguments, result);
+        let count = self.model.sorts.size(sort) as i64;
         let first = self.value_in(
             &arguments[0],
-            if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc },
+            if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(sort) },
             region,
         )?;
-        let second = arguments.get(1).map_or(Ok(first), |second| self.value_in(second, Domain::Proc, region))?;
+        let second = arguments.get(1).map_or(Ok(first), |second| self.value_in(second, Domain::Proc(sort), region))?;
         self.diagrams.zip(first, second, |first, second| {
             Leaf::integer(match function {
                 Identity::Id => integer(first) + 1,

@@ -3,10 +3,11 @@
 use super::expressions::Typed;
 use super::names::suggest;
 use super::places::{Access, Place};
+use super::types::definite_sort;
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, Type, Unary};
+use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, PROC, SortId, Type, Unary};
 use crate::syntax::words::{BUILT_INS, built_in_usage};
 use crate::syntax::{self, Name};
 
@@ -21,6 +22,13 @@ impl<'a> Checker<'a> {
             self.index.references.push((name.span, id));
             return self.call_def(id, self.own_instance(id, name.span), arguments, span);
         }
+        if let Some(id) = self.find(&name.text).filter(|&id| self.declaration(id).role == Role::Sort)
+            && let [number] = arguments
+        {
+            self.index.references.push((name.span, id));
+            let sort = self.as_sort(id, span)?;
+            return self.element(sort, number, span);
+        }
         match (name.text.as_str(), arguments) {
             ("abs", [operand]) => self.unary(Unary::Abs, operand, Type::Number),
             ("floor", [operand]) => self.unary(Unary::Floor, operand, Type::Number),
@@ -28,7 +36,7 @@ impl<'a> Checker<'a> {
             ("max", [a, b]) => self.arithmetic(Arithmetic::Max, a, b),
             ("pow", [a, b]) => self.arithmetic(Arithmetic::Power, a, b),
             ("id", [_]) => self.identity(Identity::Id, arguments, span),
-            ("proc", [_]) => self.identity(Identity::Proc, arguments, span),
+            ("proc", [number]) => self.element(PROC, number, span),
             ("next", [_]) => self.identity(Identity::Next, arguments, span),
             ("prev", [_]) => self.identity(Identity::Prev, arguments, span),
             ("dist", [_, _]) => self.identity(Identity::Dist, arguments, span),
@@ -47,6 +55,12 @@ impl<'a> Checker<'a> {
                 self.access(Access::Past, span)?;
                 let condition = self.in_place(Place::Past, |checker| checker.expect(condition, Type::Bool))?;
                 Some((ExprKind::Past(Box::new(condition)), Type::Bool))
+            }
+            ("deadlocked", []) => self.deadlocked(span),
+            ("shuffle", _) if self.sort_of_shuffle(arguments).is_some_and(|sort| sort != PROC) => {
+                let (call, sort) = (self.quote(span), self.quote(arguments[0].span));
+                let error = Diagnostic::error("E0308", format!("`{call}` gives a whole array over `{sort}`"));
+                self.fail(error.at(span, "not allowed here").help(format!("write `let order = {call};`")))
             }
             ("shuffle", []) => {
                 let error = Diagnostic::error("E0308", "`shuffle()` gives a whole array over `proc`")
@@ -73,6 +87,7 @@ impl<'a> Checker<'a> {
                         ("an aggregate", "give it one value for each parameter".to_owned())
                     }
                     Role::Def => ("one with parameters", format!("write `{text}` without parentheses")),
+                    Role::Sort => ("such a function", format!("`{text}(n)` is its element with the number n")),
                     Role::Constant => ("a function", format!("write `{text}` without parentheses")),
                     _ => ("a function", format!("indices stand in square brackets: `{text}[...]`")),
                 };
@@ -115,13 +130,17 @@ impl<'a> Checker<'a> {
     }
 
     fn identity(&mut self, function: Identity, arguments: &'a [syntax::Expr], span: Span) -> Typed {
-        let (from, to) = match function {
-            Identity::Proc => (Type::Number, Type::Proc),
-            Identity::Id | Identity::Dist => (Type::Proc, Type::Number),
-            Identity::Next | Identity::Prev => (Type::Proc, Type::Proc),
-        };
-        let arguments = all(arguments.iter().map(|argument| self.expect(argument, from)))?;
-        self.needs_processes(span).map(|()| (ExprKind::Identity(function, arguments), to))
+        let arguments = all(arguments.iter().map(|argument| self.expr(argument)))?;
+        let sort = arguments.iter().find_map(definite_sort).unwrap_or(PROC);
+        let arguments = all(arguments.into_iter().map(|argument| self.fit(argument, Type::Proc(sort))))?;
+        let result = if matches!(function, Identity::Id | Identity::Dist) { Type::Number } else { Type::Proc(sort) };
+        self.needs_size(sort, span).map(|()| (ExprKind::Identity(function, arguments), result))
+    }
+
+    /// `proc(n)` or `Sort(n)`.
+    fn element(&mut self, sort: SortId, number: &'a syntax::Expr, span: Span) -> Typed {
+        let number = self.expect(number, Type::Number)?;
+        self.needs_size(sort, span).map(|()| (ExprKind::Identity(Identity::Proc, vec![number]), Type::Proc(sort)))
     }
 
     pub(super) fn aggregate(

@@ -122,11 +122,11 @@ impl<'a> Checker<'a> {
     }
 
     fn variable(&mut self, id: DeclarationId, array: &'a syntax::Array, domain: &'a syntax::Domain) -> Option<Meaning> {
-        let own = self.bind_own();
+        self.bind_own();
         let (axes, domain) = (self.axes(array), self.domain(domain));
         let (mut axes, domain) = (axes?, domain?);
         self.index.declarations[id].detail = format!("{}: {}", self.show_axes(&axes), self.show_domain(domain));
-        axes.splice(..0, own.map(|_| Domain::Proc));
+        axes.splice(..0, self.own_axis(self.scope.process));
         self.count_elements(&axes, array.name.span)?;
         let owner = self.process(self.scope.process).map(|(process, _)| process);
         self.model.variables.push(Variable {
@@ -150,7 +150,7 @@ impl<'a> Checker<'a> {
         let axes = &axes[usize::from(own.is_some())..];
         let place = Place::Initial(array.name.span.start);
         let (fill, _) = self.in_place(place, |checker| checker.fill(array, axes, value, Some(domain.ty())))?;
-        let count = self.model.process_count as i64;
+        let count = self.model.elements(axes) as i64;
         if matches!(fill, Fill::Shuffle(_)) && !matches!(domain, Domain::Range(low, high) if low <= 1 && count <= high)
         {
             let error = Diagnostic::error("E0308", format!("`shuffle()` gives the numbers 1..{count}"));
@@ -164,7 +164,7 @@ impl<'a> Checker<'a> {
         let place = Place::Initial(array.name.span.start);
         let (fill, ty, mut axes) = self.in_place(place, |checker| checker.named_value(array, value))?;
         let detail = format!("{}: {}", self.show_axes(&axes), self.show_type(ty));
-        axes.splice(..0, own.map(|_| Domain::Proc));
+        axes.splice(..0, self.own_axis(self.scope.process));
         self.count_elements(&axes, array.name.span)?;
         let local = self.add_local(id, ty, axes);
         self.index.declarations[id].detail = detail;
@@ -190,7 +190,7 @@ impl<'a> Checker<'a> {
         let list = parameters.iter().map(show).collect::<Vec<_>>().join(", ");
         let list = if list.is_empty() { list } else { format!("({list})") };
         self.index.declarations[id].detail = format!("{list}: {}", self.show_type(body.ty));
-        parameters.splice(..0, own.map(|own| (own, Domain::Proc)));
+        parameters.splice(..0, own.zip(self.own_axis(self.scope.process)));
         self.model.defs.push(Def { parameters, body });
         let summary = Summary { reads: self.scope.reads.clone(), height: self.scope.deepest - self.depth };
         Some(Meaning::Def(self.model.defs.len() - 1, Rc::new(summary)))

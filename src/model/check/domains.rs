@@ -1,29 +1,21 @@
 //! Types, axes and binders, and the values that fill an array.
 
 use super::items::brief;
-use super::names::Meaning;
+use super::names::{Meaning, State};
 use super::{Checker, MAX_AXES, MAX_BOUND, MAX_ELEMENTS, MAX_SIGNALS, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::Role;
-use crate::model::{Binder, Binders, Domain, Fill, LocalId, Over, Type};
+use crate::model::index::{DeclarationId, Role};
+use crate::model::{Binder, Binders, Domain, Fill, LocalId, Over, PROC, SortId, Type};
 use crate::syntax::{self, DomainKind, ExprKind, Name};
 
 impl<'a> Checker<'a> {
-    /// Called wherever the value of K matters.
-    pub(super) fn needs_processes(&mut self, span: Span) -> Option<()> {
-        if self.counting_processes {
-            let error = Diagnostic::error("E0203", "the number of processes is defined in terms of itself");
-            return self.fail_once(error.at(span, "this needs the number of processes"));
-        }
-        Some(())
-    }
-
     pub(super) fn domain(&mut self, domain: &'a syntax::Domain) -> Option<Domain> {
         match &domain.kind {
             DomainKind::Bool => Some(Domain::Bool),
-            DomainKind::Proc => self.needs_processes(domain.span).map(|()| Domain::Proc),
-            DomainKind::MaybeProc => self.needs_processes(domain.span).map(|()| Domain::MaybeProc),
-            DomainKind::Named(name) => self.enum_domain(name),
+            DomainKind::Proc => self.needs_size(PROC, domain.span).map(|()| Domain::Proc(PROC)),
+            DomainKind::MaybeProc => self.needs_size(PROC, domain.span).map(|()| Domain::MaybeProc(PROC)),
+            DomainKind::Maybe(name) => self.optional_domain(name, domain.span),
+            DomainKind::Named(name) => self.named_domain(name),
             DomainKind::Range(low, high) => {
                 let (low, high) = (self.bound(low), self.bound(high));
                 let (low, high) = (low?, high?);
@@ -50,11 +42,51 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn enum_domain(&mut self, written: &'a syntax::Expr) -> Option<Domain> {
+    /// The sort that a declaration is, if it is one.
+    pub(super) fn as_sort(&mut self, id: DeclarationId, span: Span) -> Option<SortId> {
+        let State::Known(Meaning::Sort(sort)) = self.symbols[id].state else { return None };
+        self.symbols[id].read = true;
+        self.needs_size(sort, span).map(|()| sort)
+    }
+
+    /// What follows `in` in the head of a process.
+    pub(super) fn named_sort(&mut self, domain: &'a syntax::Domain) -> Option<SortId> {
+        match &domain.kind {
+            DomainKind::Proc => return Some(PROC),
+            DomainKind::Named(syntax::Expr { kind: ExprKind::Read(read), .. }) if read.indices.is_empty() => {
+                let id = self.lookup(&read.name)?;
+                if self.declaration(id).role == Role::Sort {
+                    return self.as_sort(id, read.span);
+                }
+            }
+            _ => {}
+        }
+        let error = Diagnostic::error("E0307", "a process has one instance for each element of a sort");
+        self.fail(error.at(domain.span, "this is not a sort").help("declare one, as in `sort Out = 4;`"))
+    }
+
+    fn optional_domain(&mut self, name: &Name, span: Span) -> Option<Domain> {
+        let id = self.lookup(name)?;
+        let role = self.declaration(id).role;
+        if role == Role::Sort {
+            return self.as_sort(id, span).map(Domain::MaybeProc);
+        }
+        let error = Diagnostic::error("E0307", "only `proc` and other sorts can take a `?`")
+            .at(span, format!("`{}` is {}", name.text, role.noun()));
+        self.fail(match role {
+            Role::Enum => error.help("give the enum one more member to stand for none"),
+            _ => error,
+        })
+    }
+
+    fn named_domain(&mut self, written: &'a syntax::Expr) -> Option<Domain> {
         match &written.kind {
             ExprKind::Missing => return None,
             ExprKind::Read(read) if read.indices.is_empty() => {
                 let id = self.lookup(&read.name)?;
+                if self.declaration(id).role == Role::Sort {
+                    return self.as_sort(id, read.span).map(Domain::Proc);
+                }
                 if self.declaration(id).role == Role::Enum {
                     self.symbols[id].read = true;
                     let Meaning::Enum(id) = self.resolve(id, read.span)? else { return None };
@@ -70,11 +102,12 @@ impl<'a> Checker<'a> {
     }
 
     /// A domain that is gone through element by element.
-    fn axis(&mut self, axis: &'a syntax::Domain) -> Option<Domain> {
+    pub(super) fn axis(&mut self, axis: &'a syntax::Domain) -> Option<Domain> {
         let domain = self.domain(axis)?;
-        if domain == Domain::MaybeProc {
-            let error = Diagnostic::error("E0307", "`proc?` is only the type of a variable or a parameter");
-            return self.fail(error.at(axis.span, "").help("write `proc`").fix(axis.span, "proc"));
+        if let Domain::MaybeProc(sort) = domain {
+            let name = self.model.sorts.name(sort).to_owned();
+            let error = Diagnostic::error("E0307", format!("`{name}?` is only the type of a variable or a parameter"));
+            return self.fail(error.at(axis.span, "").help(format!("write `{name}`")).fix(axis.span, name));
         }
         if let DomainKind::Named(syntax::Expr { kind: ExprKind::Read(read), .. }) = &axis.kind {
             // Going through an enum uses each member.
@@ -95,7 +128,7 @@ impl<'a> Checker<'a> {
         all(array.axes.iter().map(|axis| self.axis(&axis.domain)))
     }
 
-    fn size(&self, axes: &[Domain]) -> u128 {
+    pub(super) fn size(&self, axes: &[Domain]) -> u128 {
         let lengths = axes.iter().map(|&axis| self.model.bounds(axis)).map(|(low, high)| (high - low + 1) as u128);
         lengths.fold(1, u128::saturating_mul)
     }
@@ -110,7 +143,7 @@ impl<'a> Checker<'a> {
         if self.elements > MAX_ELEMENTS { self.too_many(MAX_ELEMENTS, "array elements", span) } else { Some(()) }
     }
 
-    fn too_many(&mut self, limit: u128, what: &str, span: Span) -> Option<()> {
+    pub(super) fn too_many(&mut self, limit: u128, what: &str, span: Span) -> Option<()> {
         let error = Diagnostic::error("E0315", format!("the model has more than {limit} {what}"));
         self.fail_once(error.at(span, "the limit is passed here"))
     }
@@ -152,13 +185,29 @@ impl<'a> Checker<'a> {
         array: &'a syntax::Array,
         value: &'a syntax::Expr,
     ) -> Option<(Fill, Type, Vec<Domain>)> {
-        let axes = if array.axes.is_empty() && self.is_shuffle(value) { vec![Domain::Proc] } else { self.axes(array)? };
+        let axes = match self.shuffled_sort(value) {
+            Some(sort) if array.axes.is_empty() => vec![Domain::Proc(sort)],
+            _ => self.axes(array)?,
+        };
         let (fill, ty) = self.fill(array, &axes, value, None)?;
         Some((fill, ty, axes))
     }
 
-    fn is_shuffle(&self, value: &syntax::Expr) -> bool {
-        matches!(&value.kind, ExprKind::Call(name, arguments) if name.text == "shuffle" && arguments.is_empty())
+    /// The sort of `shuffle()` or `shuffle(Sort)`.
+    fn shuffled_sort(&self, value: &syntax::Expr) -> Option<SortId> {
+        let ExprKind::Call(name, arguments) = &value.kind else { return None };
+        self.sort_of_shuffle(arguments).filter(|_| name.text == "shuffle")
+    }
+
+    pub(super) fn sort_of_shuffle(&self, arguments: &[syntax::Expr]) -> Option<SortId> {
+        match arguments {
+            [] => Some(PROC),
+            [syntax::Expr { kind: ExprKind::Read(read), .. }] if read.indices.is_empty() => {
+                let state = &self.symbols[self.find(&read.name.text)?].state;
+                if let State::Known(Meaning::Sort(sort)) = state { Some(*sort) } else { None }
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn fill(
@@ -172,7 +221,12 @@ impl<'a> Checker<'a> {
             let named = array.axes.iter().zip(axes);
             let names = named.map(|(axis, &domain)| checker.bind_to(axis.name.as_ref()?, Role::Binder, Some(domain)));
             let names = names.collect();
-            if checker.is_shuffle(value) && axes == [Domain::Proc] {
+            if let Some(sort) = checker.shuffled_sort(value)
+                && axes == [Domain::Proc(sort)]
+            {
+                for argument in value.kind.children() {
+                    checker.named_domain(argument)?;
+                }
                 return Some((Fill::Shuffle(value.span), Type::Number));
             }
             let value = match ty {

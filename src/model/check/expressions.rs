@@ -1,9 +1,9 @@
 //! Literals and operators.
 
 use super::Checker;
-use super::types::{is_process, join};
+use super::types::{adopt_sort, join};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::{Arithmetic, Compare, Expr, ExprKind, Logic, NONE, Type, Unary};
+use crate::model::{Arithmetic, Compare, Expr, ExprKind, Logic, NONE, PROC, Type, Unary};
 use crate::number::Rational;
 use crate::syntax::{self, Operator};
 
@@ -22,7 +22,7 @@ impl<'a> Checker<'a> {
             Written::Missing => None,
             Written::Number(digits) => self.number(digits, expr.span),
             Written::Bool(value) => Some((ExprKind::Bool(*value), Type::Bool)),
-            Written::None => Some((ExprKind::Value(NONE), Type::MaybeProc)),
+            Written::None => Some((ExprKind::Value(NONE), Type::MaybeProc(PROC))),
             Written::Parenthesized(inner) => self.expr(inner).map(|inner| (inner.kind, inner.ty)),
             Written::Read(read) => self.read(read),
             Written::Member(process, member) => self.member(process, member, expr.span),
@@ -55,25 +55,27 @@ impl<'a> Checker<'a> {
 
     fn choice(&mut self, condition: &'a syntax::Expr, then: &'a syntax::Expr, otherwise: &'a syntax::Expr) -> Typed {
         let (condition, then, otherwise) = (self.expect(condition, Type::Bool), self.expr(then), self.expr(otherwise));
-        let (then, otherwise) = (then?, otherwise?);
-        let ty = self.common_type(&then, &otherwise)?;
+        let (mut then, mut otherwise) = (then?, otherwise?);
+        let ty = self.common_type(&mut then, &mut otherwise)?;
         Some((ExprKind::If(Box::new(condition?), Box::new(then), Box::new(otherwise)), ty))
     }
 
-    fn common_type(&mut self, first: &Expr, second: &Expr) -> Option<Type> {
+    fn common_type(&mut self, first: &mut Expr, second: &mut Expr) -> Option<Type> {
+        adopt_sort(first, second.ty);
+        adopt_sort(second, first.ty);
         join(first.ty, second.ty).or_else(|| {
             self.fail(self.mismatch(second, first.ty).also(first.span, format!("this is {}", self.describe(first.ty))))
         })
     }
 
-    fn binary(&mut self, operator: Operator, left: Expr, right: Expr) -> Typed {
+    fn binary(&mut self, operator: Operator, mut left: Expr, mut right: Expr) -> Typed {
         let logic = |operator, a, b| (ExprKind::Logic(operator, a, b), Type::Bool);
         let compare = |operator, a, b| (ExprKind::Compare(operator, a, b), Type::Bool);
         let arithmetic = |operator, a, b| (ExprKind::Arithmetic(operator, a, b), Type::Number);
         let operands = match operator {
             Operator::Implies | Operator::Or | Operator::And => Type::Bool,
-            Operator::Equal | Operator::NotEqual => self.common_type(&left, &right)?,
-            _ if is_process(left.ty) || is_process(right.ty) => {
+            Operator::Equal | Operator::NotEqual => self.common_type(&mut left, &mut right)?,
+            _ if left.ty.sort().or(right.ty.sort()).is_some() => {
                 return self.fail(self.process_as_number(operator, &left, &right));
             }
             _ => Type::Number,
@@ -99,15 +101,17 @@ impl<'a> Checker<'a> {
     }
 
     fn process_as_number(&self, operator: Operator, left: &Expr, right: &Expr) -> Diagnostic {
-        let (process, other) = if is_process(left.ty) { (left, right) } else { (right, left) };
+        let (process, other) = if left.ty.sort().is_some() { (left, right) } else { (right, left) };
+        let what = self.describe(process.ty);
         let (name, other_name) = (self.quote(process.span), self.quote(other.span));
-        let error = Diagnostic::error("E0302", "a process is not a number").at(process.span, "this is a process");
+        let error =
+            Diagnostic::error("E0302", format!("{what} is not a number")).at(process.span, format!("this is {what}"));
         let (help, replacement) = match operator {
             Operator::Add if other_name == "1" => ("the next one in the ring is", format!("next({name})")),
             Operator::Subtract if self.quote(right.span) == "1" => {
                 ("the one before it in the ring is", format!("prev({name})"))
             }
-            Operator::Subtract if is_process(other.ty) => {
+            Operator::Subtract if other.ty.sort().is_some() => {
                 ("the number of steps round the ring is", format!("dist({other_name}, {name})"))
             }
             _ => return error.help(format!("its number is `id({name})`, but using that usually breaks the symmetry")),

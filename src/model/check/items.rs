@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::names::{Meaning, State, Written};
 use super::places::Place;
-use super::{Checker, MAX_PROCESSES};
+use super::{Checker, MAX_SORTS};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Binders, Claim, Constant, Enum, Expr, ExprKind, Process, Property, Setup, Type};
+use crate::model::{Constant, Domain, Enum, Expr, ExprKind, PROC, Process, Setup, Type};
 use crate::syntax::{self, Item, ItemKind, Name};
 
 impl<'a> Checker<'a> {
@@ -20,11 +20,16 @@ impl<'a> Checker<'a> {
         for (declaration, item) in processes {
             let ItemKind::Process { name, own, body } = &item.kind else { continue };
             self.inside(Some(declaration), |checker| {
-                let known = State::Known(Meaning::Own);
-                let own = own.as_ref().map(|own| checker.declare(own, Role::Binder, item.span, known));
+                let sort = own.as_ref().map(|own| own.sort.as_ref().and_then(|sort| checker.named_sort(sort)));
+                let sort = sort.map(|sort| sort.unwrap_or(PROC));
+                let own = own.as_ref().zip(sort).map(|(own, sort)| {
+                    checker.declare(&own.name, Role::Binder, item.span, State::Known(Meaning::Own(sort)))
+                });
                 let meaning = Meaning::Process(checker.model.processes.len(), own);
                 checker.symbols[declaration].state = State::Known(meaning);
-                checker.index.declarations[declaration].detail = own.map_or("", |_| "[proc]").to_owned();
+                let axis = sort.map(Domain::Proc);
+                checker.index.declarations[declaration].detail = checker.show_axes(axis.as_slice());
+                checker.unchecked_rules.insert(declaration, body);
                 let own = checker.bind_own();
                 checker.model.processes.push(Process { name: name.text.clone(), own, rules: Vec::new() });
                 body.iter().for_each(|member| _ = checker.declare_item(member, item.span));
@@ -42,11 +47,23 @@ impl<'a> Checker<'a> {
             ItemKind::Var(array, domain, _) => wait(&array.name, Role::Variable, Written::Variable(array, domain)),
             ItemKind::Init(array, value) => wait(&array.name, Role::Init, Written::Init(array, value)),
             ItemKind::Def { name, parameters, body } => wait(name, Role::Def, Written::Def(parameters, body)),
+            ItemKind::Sort(name, _) => self.declare_sort(name, scope),
             ItemKind::Enum(name, members) => self.declare_enum(name, members, scope),
             ItemKind::Process { name, .. } => return Some(self.declare(name, Role::Process, scope, State::Failed)),
             _ => {}
         }
         None
+    }
+
+    fn declare_sort(&mut self, name: &'a Name, scope: Span) {
+        let state = match self.model.sorts.all().len() {
+            MAX_SORTS => {
+                self.too_many(MAX_SORTS as u128, "sorts", name.span);
+                State::Failed
+            }
+            _ => State::Known(Meaning::Sort(self.model.sorts.add(&name.text))),
+        };
+        self.declare(name, Role::Sort, scope, state);
     }
 
     fn declare_enum(&mut self, name: &'a Name, members: &'a [Name], scope: Span) {
@@ -77,60 +94,8 @@ impl<'a> Checker<'a> {
                 self.model.constants.push(Constant { name: self.declaration(id).name.clone(), value });
             }
         }
-        let mut properties = FxHashMap::default();
-        for item in &self.file.items {
-            if let ItemKind::Property { name, .. } = &item.kind
-                && let Some(earlier) = properties.insert(&name.text, name.span)
-            {
-                let error = Diagnostic::error("E0202", format!("two properties are named `{}`", name.text));
-                self.report(error.at(name.span, "the second").also(earlier, "the first").help("rename one of them"));
-            }
-            self.check_item(item, &declared);
-        }
-    }
-
-    /// `processes` and `schedule`.
-    fn check_settings(&mut self) {
-        let (mut count, mut schedule) = (None, None);
-        for item in &self.file.items {
-            let (keyword, earlier) = match &item.kind {
-                ItemKind::Processes(value) => ("processes", count.replace((item.span, value)).map(|earlier| earlier.0)),
-                ItemKind::Schedule { interleaved } => {
-                    self.model.interleaved = *interleaved;
-                    ("schedule", schedule.replace(item.span))
-                }
-                _ => continue,
-            };
-            if let Some(earlier) = earlier {
-                let error = Diagnostic::error("E0206", format!("`{keyword}` is given twice"));
-                self.report(error.at(item.span, "the second").also(earlier, "the first").help("remove one of them"));
-            }
-        }
-        match count {
-            Some((_, count)) => self.model.process_count = self.process_count(count).unwrap_or(0),
-            None if self.errors.iter().any(|error| error.code.starts_with("E01")) => {}
-            None => {
-                let header = self.file.items.first().map_or(Span::default(), |header| header.span);
-                let error = Diagnostic::error("E0206", "the model does not say how many processes there are")
-                    .at(header, "this model has no `processes`")
-                    .help("add a line such as `processes 3;`");
-                self.report(error.fix(Span { start: header.end, ..header }, "\n\nprocesses 3;"));
-            }
-        }
-    }
-
-    fn process_count(&mut self, count: &'a syntax::Expr) -> Option<usize> {
-        self.counting_processes = true;
-        let value = self.constant_number(count);
-        self.counting_processes = false;
-        let value = value?;
-        match value.to_i64() {
-            Some(count @ 1..=MAX_PROCESSES) => Some(count as usize),
-            _ => {
-                let error = Diagnostic::error("E0312", format!("the number of processes is {}", brief(&value)));
-                self.fail(error.at(count.span, format!("it must be an integer from 1 to {MAX_PROCESSES}")))
-            }
-        }
+        self.refuse_repeated_questions();
+        self.file.items.iter().for_each(|item| _ = self.check_item(item, &declared));
     }
 
     fn check_item(&mut self, item: &'a Item, declared: &Declared) -> Option<()> {
@@ -149,14 +114,19 @@ impl<'a> Checker<'a> {
                 let condition = self.in_place(Place::Assume, |checker| checker.expect(condition, Type::Bool))?;
                 self.model.assumes.push(condition);
             }
-            ItemKind::Process { name, body, .. } => self.inside(Some(declared[&name.span]), |checker| {
-                body.iter().for_each(|member| _ = checker.check_item(member, declared));
-            }),
-            ItemKind::Rule(rule) => {
-                let (process, _) = self.process(self.scope.process)?;
-                self.scope.own = self.model.processes[process].own;
-                let rule = self.rule(rule)?;
-                self.model.processes[process].rules.push(rule);
+            ItemKind::Process { name, body, .. } => {
+                self.inside(Some(declared[&name.span]), |checker| {
+                    body.iter().for_each(|member| _ = checker.check_item(member, declared));
+                });
+                self.check_rules(declared[&name.span]);
+            }
+            ItemKind::Load(load) => {
+                let load = self.load(load)?;
+                self.model.loads.push(load);
+            }
+            ItemKind::Measure(measure) => {
+                let measure = self.scoped(item.span, |checker| checker.measure(measure))?;
+                self.model.measures.push(measure);
             }
             ItemKind::Property { name, binders, claim } => {
                 let property = self.scoped(item.span, |checker| checker.property(name, binders.as_ref(), claim))?;
@@ -165,43 +135,6 @@ impl<'a> Checker<'a> {
             _ => {}
         }
         Some(())
-    }
-
-    fn property(
-        &mut self,
-        name: &Name,
-        binders: Option<&'a syntax::Binders>,
-        claim: &'a syntax::Claim,
-    ) -> Option<Property> {
-        let binders = match binders {
-            Some(binders) => self.in_place(Place::Binding, |checker| checker.binders(binders)),
-            None => Some(Binders { binders: Vec::new(), filter: None }),
-        };
-        let mut condition = |expr| self.in_place(Place::Claim, |checker| checker.expect(expr, Type::Bool));
-        let claim = match claim {
-            syntax::Claim::Always(claim) => Claim::Always(condition(claim)?),
-            syntax::Claim::Reachable(claim) => Claim::Reachable(condition(claim)?),
-            syntax::Claim::Before { premise, goal, rival } => {
-                let [premise, goal, rival] = [premise, goal, rival].map(condition);
-                Claim::Before { premise: premise?, goal: goal?, rival: rival? }
-            }
-            syntax::Claim::Leadsto { premise, goal, within } => {
-                let [premise, goal] = [premise, goal].map(condition);
-                let within = within.as_ref().map_or(Some(None), |steps| self.deadline(steps).map(Some))?;
-                Claim::Leadsto { premise: premise?, goal: goal?, within }
-            }
-        };
-        Some(Property { name: name.text.clone(), span: name.span, binders: binders?, claim })
-    }
-
-    fn deadline(&mut self, steps: &'a syntax::Expr) -> Option<u64> {
-        let value = self.constant_number(steps)?;
-        value.to_i64().filter(|&steps| steps <= super::MAX_BOUND).and_then(|steps| steps.try_into().ok()).or_else(
-            || {
-                let error = Diagnostic::error("E0312", format!("the number of steps is {}", brief(&value)));
-                self.fail(error.at(steps.span, "it must be an integer from 0 to 2^60"))
-            },
-        )
     }
 }
 

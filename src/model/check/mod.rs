@@ -11,7 +11,10 @@ mod items;
 mod names;
 mod open;
 mod places;
+mod questions;
 mod reads;
+mod rules;
+mod settings;
 mod statements;
 mod types;
 mod unused;
@@ -24,12 +27,16 @@ use self::names::{Scope, Symbol};
 pub use self::open::{OpenModel, compile_open};
 use super::constant::Budget;
 use super::index::{DeclarationId, Index};
-use super::{Define, Model};
+use super::{Define, Model, Schedule, SortId};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::syntax::{self, Form, MAX_DEPTH, MAX_ERRORS};
 
-/// The largest K.
+/// The largest K, and the largest size of any other sort.
 pub const MAX_PROCESSES: i64 = 100_000;
+/// The most sorts, with `proc`.
+pub const MAX_SORTS: usize = 64;
+/// The most moves under `schedule any`.
+pub const MAX_MOVES: u128 = 1_000_000;
 /// The most input and output signals together, counting each element.
 pub const MAX_SIGNALS: u128 = 2_000_000;
 /// The most elements of all variables, `init`s and `let`s together.
@@ -108,13 +115,16 @@ struct Checker<'a> {
     scope: Scope<'a>,
     /// The declarations being resolved, outermost first, each with the use that asked for it.
     resolving: Vec<(DeclarationId, Span)>,
-    /// Whether K itself is being computed.
-    counting_processes: bool,
+    /// The sort whose size is being computed.
+    sizing: Option<SortId>,
+    /// The bodies of the processes whose rules are still to be checked.
+    unchecked_rules: FxHashMap<DeclarationId, &'a [syntax::Item]>,
     /// Levels of recursion in this checker.
     depth: usize,
     budget: Budget,
     signals: u128,
     elements: u128,
+    moves: u128,
     /// Set only by [`compile_open`].
     opening: Option<open::Opening>,
 }
@@ -126,7 +136,8 @@ impl<'a> Checker<'a> {
             name: file.name().map_or(String::new(), |name| name.text.clone()),
             name_span: file.name().map_or(Span::default(), |name| name.span),
             process_count: 0,
-            interleaved: false,
+            sorts: 0.into(),
+            schedule: Schedule::Synchronous,
             constants: Vec::new(),
             enums: Vec::new(),
             inputs: Vec::new(),
@@ -139,6 +150,9 @@ impl<'a> Checker<'a> {
             processes: Vec::new(),
             epilogue: Vec::new(),
             properties: Vec::new(),
+            loads: Vec::new(),
+            measures: Vec::new(),
+            deadlock: None,
         };
         Checker {
             source,
@@ -153,11 +167,13 @@ impl<'a> Checker<'a> {
             nameless: false,
             scope: Scope::default(),
             resolving: Vec::new(),
-            counting_processes: false,
+            sizing: None,
+            unchecked_rules: FxHashMap::default(),
             depth: 0,
             budget: Budget::default(),
             signals: 0,
             elements: 0,
+            moves: 0,
             opening: None,
         }
     }

@@ -8,7 +8,7 @@ use super::Checker;
 use super::places::{Position, Reads};
 use crate::diagnostic::{Diagnostic, Span, closest};
 use crate::model::index::{Declaration, DeclarationId, Role};
-use crate::model::{DefId, Domain, EnumId, Expr, Local, LocalId, ProcessId, SignalId, Type, VariableId};
+use crate::model::{DefId, Domain, EnumId, Expr, Local, LocalId, ProcessId, SignalId, SortId, Type, VariableId};
 use crate::syntax::words::BUILT_INS;
 use crate::syntax::{self, Name};
 
@@ -49,6 +49,7 @@ pub enum Meaning {
     /// A constant or an enum member.
     Literal(Expr),
     Enum(EnumId),
+    Sort(SortId),
     Input(SignalId),
     Output(SignalId),
     Variable(VariableId),
@@ -57,7 +58,7 @@ pub enum Meaning {
     Def(DefId, Rc<Summary>),
     /// With the declaration of the instance's own `proc`, if it is replicated.
     Process(ProcessId, Option<DeclarationId>),
-    Own,
+    Own(SortId),
 }
 
 /// What a use of a `def` brings with it.
@@ -72,6 +73,8 @@ pub struct Scope<'a> {
     pub process: Option<DeclarationId>,
     /// What stands for the instance's own `proc` here.
     pub own: Option<LocalId>,
+    /// The load whose block this is, and the inputs that it drives.
+    pub load: Option<(&'a syntax::Load, Vec<SignalId>)>,
     pub position: Position,
     pub reads: Reads,
     /// The greatest depth that evaluation reaches from this scope.
@@ -174,8 +177,16 @@ impl<'a> Checker<'a> {
     /// Gives the current instance's own `proc` a new local, if the process is replicated.
     pub(super) fn bind_own(&mut self) -> Option<LocalId> {
         let own = self.process(self.scope.process)?.1?;
-        self.scope.own = Some(self.add_local(own, Type::Proc, Vec::new()));
+        self.scope.own = Some(self.add_local(own, self.own_axis(self.scope.process)?.ty(), Vec::new()));
         self.scope.own
+    }
+
+    /// What numbers the instances of a replicated process.
+    pub(super) fn own_axis(&self, process: Option<DeclarationId>) -> Option<Domain> {
+        match self.symbols[self.process(process)?.1?].state {
+            State::Known(Meaning::Own(sort)) => Some(Domain::Proc(sort)),
+            _ => None,
+        }
     }
 
     pub(super) fn find(&self, name: &str) -> Option<DeclarationId> {

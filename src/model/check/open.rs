@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::model::index::DeclarationId;
-use crate::model::{Aggregate, Binders, Def, DefId, Define, Domain, Expr, ExprKind, Model, Over};
+use crate::model::{Aggregate, Binders, Def, DefId, Define, Domain, Expr, ExprKind, Model, Over, PROC};
 use crate::syntax::{self, DomainKind, Item, ItemKind};
 
 pub struct OpenModel {
@@ -18,6 +18,8 @@ pub struct OpenModel {
     /// The open constant. The body of this `def` is the sample value.
     pub parameter: DefId,
     pub process_count: Expr,
+    /// The size of each sort after `proc`, and whether it varies.
+    pub sort_sizes: Vec<(Expr, bool)>,
     /// The ranges that vary, by the span of the name of their variable or parameter.
     pub ranges: FxHashMap<Span, (Expr, Expr)>,
     /// A bound of an array's axis that varies.
@@ -29,7 +31,8 @@ impl OpenModel {
     pub fn pruned(mut self) -> Model {
         let body = &mut self.model.defs[self.parameter].body;
         // Folding leaves alone whatever concerns processes.
-        body.kind = ExprKind::Aggregate(Aggregate::Sum, Binders::over([(0, Domain::Proc)]), Box::new(body.clone()));
+        body.kind =
+            ExprKind::Aggregate(Aggregate::Sum, Binders::over([(0, Domain::Proc(PROC))]), Box::new(body.clone()));
         crate::model::fold::fold(&mut self.model);
         self.model
     }
@@ -66,7 +69,7 @@ impl Opening {
                 ExprKind::Call(def, _) => self.varying_defs.contains(def),
                 ExprKind::Identity(..) => true,
                 ExprKind::Aggregate(_, binders, _) => {
-                    binders.binders.iter().any(|binder| matches!(binder.over, Over::Domain(Domain::Proc)))
+                    binders.binders.iter().any(|binder| matches!(binder.over, Over::Domain(Domain::Proc(_))))
                 }
                 _ => false,
             }
@@ -86,6 +89,12 @@ impl Opening {
                 }
                 ItemKind::Property { claim: syntax::Claim::Leadsto { within: Some(steps), .. }, .. } => {
                     self.formulas.remove(&steps.span);
+                    continue;
+                }
+                ItemKind::Measure(measure) => {
+                    if let syntax::Quantity::Chance { within: Some(steps), .. } = &measure.quantity {
+                        self.formulas.remove(&steps.span);
+                    }
                     continue;
                 }
                 _ => continue,
@@ -143,12 +152,18 @@ pub fn compile_open(source: &Arc<Source>, defines: &[Define], name: &str) -> Res
         ItemKind::Processes(count) => opening.formulas.remove(&count.span),
         _ => None,
     });
+    let sizes = file.items.iter().filter_map(|item| match &item.kind {
+        ItemKind::Sort(_, size) => opening.formulas.remove(&size.span),
+        _ => None,
+    });
+    let sort_sizes = sizes.collect();
     let mut ranges = FxHashMap::default();
     opening.collect(&file.items, &mut ranges);
     Ok(OpenModel {
         model: checker.model,
         parameter: opening.parameter.expect("the constant is declared"),
         process_count: count.expect("a valid model has `processes`").0,
+        sort_sizes,
         ranges,
         varying_axis: opening.formulas.iter().filter(|(_, (_, varies))| *varies).map(|(&span, _)| span).min(),
     })

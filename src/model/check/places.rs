@@ -17,8 +17,12 @@ pub enum Place {
     Block,
     Assume,
     Claim,
-    /// The binders of a property.
+    /// The block of a load.
+    Load,
+    /// The binders of a property or a measure.
     Binding,
+    /// What follows `at least` or `at most`.
+    Bound,
     /// The argument of `past`.
     Past,
 }
@@ -41,6 +45,7 @@ pub enum Access {
     Output,
     Moves,
     Past,
+    Deadlock,
 }
 
 /// One example of each kind of access, and among variables the one declared last.
@@ -72,7 +77,9 @@ impl Place {
             Place::Block => "a rule",
             Place::Assume => "an `assume`",
             Place::Claim => "a claim",
+            Place::Load => "a load",
             Place::Binding => "a property's `for`",
+            Place::Bound => "a measure's bound",
             Place::Past => "`past`",
         }
     }
@@ -86,6 +93,7 @@ impl Place {
             Access::Output => "an output",
             Access::Moves => "`moves`",
             Access::Past => "`past`",
+            Access::Deadlock => "`deadlocked`",
         };
         let help = match (self, access) {
             (Place::Initial(here), Access::Variable(declared) | Access::Init(declared)) if declared.start >= here => {
@@ -96,11 +104,16 @@ impl Place {
             }
             (Place::Initial(_), Access::Variable(_) | Access::Init(_)) => return None,
             (Place::Constant, _) => "it is computed before the model runs; a `def` can name a value that changes",
+            (Place::Bound, _) => "it is one number for the whole run; it may read constants and the measure's binders",
             (Place::Binding, _) => "move the condition into the claim, as in `always condition => ...`",
             (_, Access::Init(_)) => "only initial values and later `init`s read one; keep its value in a `var`",
             (Place::Initial(_), _) => "it is computed before the first step",
             (Place::Claim | Place::Past, _) | (_, Access::Variable(_) | Access::Input) => return None,
-            (Place::Assume | Place::Def, Access::Moves | Access::Past) | (Place::Def, Access::Output) => return None,
+            (Place::Def, _) | (Place::Assume | Place::Load, Access::Moves | Access::Past) => return None,
+            (_, Access::Deadlock) => {
+                "only claims and measures ask for it; in a process, `otherwise` covers what no guard does"
+            }
+            (Place::Load, Access::Output) => "it runs before anything is emitted; `past(...)` reads the last step",
             (Place::Assume, Access::Output) => {
                 "it is tested before anything is emitted; `past(...)` reads the last step"
             }
@@ -132,7 +145,7 @@ impl Checker<'_> {
     fn refusal(&self, access: Access, span: Span) -> Option<Diagnostic> {
         let place = self.scope.position.place;
         let (what, help) = place.objection(access)?;
-        let verb = if matches!(access, Access::Moves | Access::Past) { "use" } else { "read" };
+        let verb = if matches!(access, Access::Moves | Access::Past | Access::Deadlock) { "use" } else { "read" };
         let error = Diagnostic::error("E0305", format!("{} cannot {verb} {what}", place.noun()));
         let error = error.at(span, "not allowed here").help(help);
         Some(match (place, access) {
@@ -177,8 +190,8 @@ impl Checker<'_> {
     pub(super) fn permit_draw(&mut self, span: Span) -> Option<()> {
         let Position { place, no_draws, .. } = self.scope.position;
         let (within, help) = match (place, no_draws) {
-            (Place::Block | Place::Initial(_), None) => return Some(()),
-            (Place::Block, Some(within)) => {
+            (Place::Block | Place::Load | Place::Initial(_), None) => return Some(()),
+            (Place::Block | Place::Load, Some(within)) => {
                 (within, "draw first, with `let`; a `let` array draws once for each element")
             }
             (Place::Initial(_), Some(within)) => (within, "draw first, with `init`"),

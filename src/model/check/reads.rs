@@ -6,7 +6,7 @@ use super::places::Access;
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Domain, Expr, ExprKind, ProcessId, Type};
+use crate::model::{Domain, Expr, ExprKind, PROC, ProcessId, Type};
 use crate::syntax::{self, Indexed};
 
 /// `1 index`, `2 indices`.
@@ -29,8 +29,8 @@ impl<'a> Checker<'a> {
 
     /// The leading index that a member has inside its own replicated process.
     pub(super) fn own_instance(&self, id: DeclarationId, span: Span) -> Option<Expr> {
-        self.process(self.declaration(id).parent)?.1?;
-        Some(Expr { kind: ExprKind::Local(self.scope.own?, Vec::new()), ty: Type::Proc, span })
+        let ty = self.own_axis(self.declaration(id).parent)?.ty();
+        Some(Expr { kind: ExprKind::Local(self.scope.own?, Vec::new()), ty, span })
     }
 
     /// Reads `a` or `c[p]` as a process: its declaration, its id and which instance.
@@ -50,8 +50,8 @@ impl<'a> Checker<'a> {
                 error
             });
         }
-        let (process, own) = self.process(Some(id))?;
-        let axes = own.map(|_| Domain::Proc);
+        let (process, _) = self.process(Some(id))?;
+        let axes = self.own_axis(Some(id));
         Some((id, process, self.indices(id, None, written, axes.as_slice())?.pop()))
     }
 
@@ -87,10 +87,10 @@ impl<'a> Checker<'a> {
         let Some(meaning) = self.resolve(id, read.name.span) else { return self.survey(&read.indices) };
         match meaning {
             Meaning::Literal(literal) => self.indices(id, None, read, &[]).map(|_| (literal.kind, literal.ty)),
-            Meaning::Own => {
+            Meaning::Own(sort) => {
                 let own = self.scope.own?;
                 self.access_local(own, span).and(self.indices(id, None, read, &[]))?;
-                Some((ExprKind::Local(own, Vec::new()), Type::Proc))
+                Some((ExprKind::Local(own, Vec::new()), Type::Proc(sort)))
             }
             Meaning::Local(local) => {
                 self.access_local(local, span)?;
@@ -111,7 +111,9 @@ impl<'a> Checker<'a> {
                 Some((ExprKind::Output(signal, self.indices(id, None, read, &axes)?), Type::Bool))
             }
             Meaning::Def(..) if read.indices.is_empty() => self.call_def(id, instance, &[], span),
-            Meaning::Def(..) | Meaning::Enum(_) | Meaning::Process(..) => self.fail(self.not_a_value(id, read)),
+            Meaning::Def(..) | Meaning::Enum(_) | Meaning::Sort(_) | Meaning::Process(..) => {
+                self.fail(self.not_a_value(id, read))
+            }
         }
     }
 
@@ -119,6 +121,9 @@ impl<'a> Checker<'a> {
         let (name, role) = (&read.name.text, self.declaration(id).role);
         let (wanted, help) = match role {
             Role::Def => ("an array", format!("a `def` takes its arguments in parentheses: `{name}(...)`")),
+            Role::Sort => {
+                ("a value", format!("bind one of its elements, as in `x in {name}`, or name one: `{name}(1)`"))
+            }
             Role::Enum => ("a value", "name one of its members".to_owned()),
             _ => ("a value", format!("read one of its members, as in `{}.name`", self.quote(read.span))),
         };
@@ -142,7 +147,7 @@ impl<'a> Checker<'a> {
             .at(written.span, format!("it has {given} here"))
             .also(self.declaration(id).span, format!("declared as `{name}{}`", self.show_axes(axes)));
         self.report(match (axes, written.indices.is_empty()) {
-            ([Domain::Proc], true) => error.help(format!("name one process, as in `{name}[p]`")),
+            ([Domain::Proc(PROC)], true) => error.help(format!("name one process, as in `{name}[p]`")),
             ([], _) if self.own_instance(id, written.span).is_some() => {
                 let process = self.declaration(id).parent.map_or("", |process| &self.declaration(process).name);
                 error.help(format!("`{name}` is this instance's own; another's is `{process}[p].{name}`"))

@@ -1,34 +1,14 @@
-//! Rules and their blocks.
+//! Blocks and their statements.
 
 use super::names::Meaning;
-use super::places::Place;
 use super::{Checker, MAX_AXES, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Branch, Expr, ExprKind, Rule, Statement, Type};
-use crate::number::Rational;
+use crate::model::{Statement, Type};
 use crate::syntax::{self, Indexed, StatementKind};
 
 impl<'a> Checker<'a> {
-    pub(super) fn rule(&mut self, rule: &'a syntax::Rule) -> Option<Rule> {
-        let guard = match &rule.guard {
-            Some(guard) => self.in_place(Place::Guard, |checker| checker.expect(guard, Type::Bool)),
-            None => Some(Expr { kind: ExprKind::Bool(true), ty: Type::Bool, span: rule.head }),
-        };
-        let branches = all(rule.branches.iter().map(|branch| self.branch(branch)));
-        Some(Rule { span: rule.head, guard: guard?, branches: branches? })
-    }
-
-    fn branch(&mut self, branch: &'a syntax::Branch) -> Option<Branch> {
-        let probability = match &branch.probability {
-            Some(value) => self.in_place(Place::Probability, |checker| checker.expect(value, Type::Number)),
-            None => Some(Expr { kind: ExprKind::Number(Rational::ONE), ty: Type::Number, span: branch.body.span }),
-        };
-        let body = self.in_place(Place::Block, |checker| checker.block(&branch.body, 1));
-        Some(Branch { probability: probability?, body: body? })
-    }
-
-    fn block(&mut self, block: &'a syntax::Block, levels: usize) -> Option<Vec<Statement>> {
+    pub(super) fn block(&mut self, block: &'a syntax::Block, levels: usize) -> Option<Vec<Statement>> {
         self.nested(levels, block.span, |checker| {
             checker.scoped(block.span, |checker| {
                 all(block.statements.iter().map(|statement| checker.statement(statement)))
@@ -39,6 +19,17 @@ impl<'a> Checker<'a> {
     fn statement(&mut self, statement: &'a syntax::Statement) -> Option<Statement> {
         let span = statement.span;
         match &statement.kind {
+            StatementKind::Assign(..) if self.scope.load.is_some() => {
+                let error = Diagnostic::error("E0205", "a load cannot assign a variable").at(span, "not allowed here");
+                self.fail(error.help("a load only emits inputs; `past(...)` remembers the last step"))
+            }
+            StatementKind::Emit(target) if self.scope.load.is_some() => {
+                let Some((id, signal)) = self.emitted_by_load(&target.name) else {
+                    return self.survey(&target.indices);
+                };
+                let indices = self.indices(id, None, target, &self.model.inputs[signal].axes.clone())?;
+                Some(Statement::Emit { signal, indices })
+            }
             StatementKind::Assign(target, value) => self.assign(target, value, span),
             StatementKind::Emit(target) => {
                 let Some((id, Meaning::Output(signal))) = self.target(target, Role::Output) else {

@@ -2,34 +2,54 @@
 
 use super::Checker;
 use crate::diagnostic::Diagnostic;
-use crate::model::{Domain, Expr, ExprKind, Type};
+use crate::model::{Domain, Expr, ExprKind, PROC, SortId, Type};
 use crate::syntax;
-
-pub fn is_process(ty: Type) -> bool {
-    matches!(ty, Type::Proc | Type::MaybeProc)
-}
 
 /// The type that holds the values of both.
 pub fn join(a: Type, b: Type) -> Option<Type> {
-    if a == b { Some(a) } else { (is_process(a) && is_process(b)).then_some(Type::MaybeProc) }
+    if a == b { Some(a) } else { a.sort().filter(|_| a.sort() == b.sort()).map(Type::MaybeProc) }
+}
+
+/// Whether it can only be `none`, which belongs to every sort.
+fn is_none(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Value(_) => expr.ty.sort().is_some(),
+        ExprKind::If(_, then, otherwise) => is_none(then) && is_none(otherwise),
+        _ => false,
+    }
+}
+
+pub fn definite_sort(expr: &Expr) -> Option<SortId> {
+    expr.ty.sort().filter(|_| !is_none(expr))
+}
+
+/// Gives `none` the sort that its place asks for.
+pub fn adopt_sort(expr: &mut Expr, wanted: Type) {
+    if let Some(sort) = wanted.sort().filter(|_| is_none(expr)) {
+        expr.ty = Type::MaybeProc(sort);
+        if let ExprKind::If(_, then, otherwise) = &mut expr.kind {
+            [then, otherwise].into_iter().for_each(|side| adopt_sort(side, wanted));
+        }
+    }
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn show_type(&self, ty: Type) -> &str {
-        match ty {
+    pub(super) fn show_type(&self, ty: Type) -> String {
+        let name = match ty {
             Type::Bool => "bool",
             Type::Number => "number",
-            // Cut, since every member and every variable of the enum repeats the name.
-            Type::Enum(id) => &self.model.enums[id].name[..self.model.enums[id].name.floor_char_boundary(100)],
-            Type::Proc => "proc",
-            Type::MaybeProc => "proc?",
-        }
+            Type::Enum(id) => &self.model.enums[id].name,
+            Type::Proc(sort) | Type::MaybeProc(sort) => self.model.sorts.name(sort),
+        };
+        // Cut, since every member and every variable of an enum repeats the name.
+        let name = &name[..name.floor_char_boundary(100)];
+        if matches!(ty, Type::MaybeProc(_)) { format!("{name}?") } else { name.to_owned() }
     }
 
     pub(super) fn show_domain(&self, domain: Domain) -> String {
         match domain {
             Domain::Range(low, high) => format!("{low}..{high}"),
-            _ => self.show_type(domain.ty()).to_owned(),
+            _ => self.show_type(domain.ty()),
         }
     }
 
@@ -44,7 +64,8 @@ impl<'a> Checker<'a> {
             Type::Bool => "a Boolean".to_owned(),
             Type::Number => "a number".to_owned(),
             Type::Enum(_) => format!("a member of `{}`", self.show_type(ty)),
-            Type::Proc | Type::MaybeProc => "a process".to_owned(),
+            Type::Proc(PROC) | Type::MaybeProc(PROC) => "a process".to_owned(),
+            Type::Proc(sort) | Type::MaybeProc(sort) => format!("an element of `{}`", self.show_type(Type::Proc(sort))),
         }
     }
 
@@ -53,12 +74,13 @@ impl<'a> Checker<'a> {
         self.fit(expr, ty)
     }
 
-    pub(super) fn fit(&mut self, expr: Expr, ty: Type) -> Option<Expr> {
+    pub(super) fn fit(&mut self, mut expr: Expr, ty: Type) -> Option<Expr> {
+        adopt_sort(&mut expr, ty);
         if join(expr.ty, ty).is_some() { Some(expr) } else { self.fail(self.mismatch(&expr, ty)) }
     }
 
     pub(super) fn mismatch(&self, found: &Expr, wanted: Type) -> Diagnostic {
-        let is_none = found.ty == Type::MaybeProc && matches!(found.kind, ExprKind::Value(_));
+        let is_none = is_none(found);
         let what = if is_none { "`none`".to_owned() } else { self.describe(found.ty) };
         let error = Diagnostic::error("E0301", format!("expected {}, found {what}", self.describe(wanted)))
             .at(found.span, format!("this is {what}"));
@@ -72,15 +94,30 @@ impl<'a> Checker<'a> {
             (Type::Number, Type::Bool, "0") => rewrite(error, "write", "false".to_owned()),
             (Type::Number, Type::Bool, "1") => rewrite(error, "write", "true".to_owned()),
             (Type::Number, Type::Bool, _) => error.help(format!("compare it, as in `{text} != 0`")),
-            (Type::MaybeProc, Type::Bool, _) => error.help(format!("compare it, as in `{text} != none`")),
+            (Type::MaybeProc(_), Type::Bool, _) => error.help(format!("compare it, as in `{text} != none`")),
             (Type::Bool, Type::Number, _) => rewrite(error, "write", format!("if {text} {{ 1 }} else {{ 0 }}")),
-            (Type::Number, Type::Proc | Type::MaybeProc, _) => {
+            (Type::Number, Type::Proc(PROC) | Type::MaybeProc(PROC), _) => {
                 rewrite(error, "processes count from 1, and the one with this number is", format!("proc({text})"))
                     .note("naming a process by its number usually breaks the symmetry")
             }
-            (Type::Proc | Type::MaybeProc, Type::Number, _) => {
+            (Type::Proc(PROC) | Type::MaybeProc(PROC), Type::Number, _) => {
                 rewrite(error, "its number, from 1 to K, is", format!("id({text})"))
                     .note("a process is not a number, so that a model cannot favour one by accident")
+            }
+            (Type::Number, Type::Proc(sort) | Type::MaybeProc(sort), _) => {
+                let element = format!("{}({text})", self.show_type(Type::Proc(sort)));
+                rewrite(error, "elements count from 1, and the one with this number is", element)
+                    .note("naming an element by its number usually breaks the symmetry")
+            }
+            (Type::Proc(_) | Type::MaybeProc(_), Type::Number, _) => {
+                rewrite(error, "its number, counted from 1, is", format!("id({text})"))
+                    .note("an element of a sort is not a number, so that a model cannot favour one by accident")
+            }
+            (Type::Proc(_) | Type::MaybeProc(_), Type::Proc(sort) | Type::MaybeProc(sort), _) => {
+                let name = self.show_type(Type::Proc(sort));
+                error.note("each sort is renamed on its own, so the values of two never mix").help(format!(
+                    "check the order of the indices; `{name}(id({text}))` pairs them by number, and breaks the symmetry"
+                ))
             }
             (_, Type::Enum(id), _) => {
                 let members = &self.model.enums[id].members;

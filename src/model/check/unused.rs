@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::diagnostic::Diagnostic;
 use crate::model::index::{DeclarationId, Role};
-use crate::syntax::{Item, ItemKind, MAX_ERRORS};
+use crate::syntax::{Item, ItemKind, MAX_ERRORS, Schedule};
 
 fn rule_after_otherwise(process: &Item) -> Option<Diagnostic> {
     let ItemKind::Process { body, .. } = &process.kind else { return None };
@@ -25,7 +25,15 @@ impl Checker<'_> {
             }
         }
         let names = (0..used.len()).filter_map(|id| self.warning(id, &used));
-        self.file.items.iter().filter_map(rule_after_otherwise).chain(names).take(MAX_ERRORS).collect()
+        let is_ordered = self.model.schedule != Schedule::Any;
+        self.file
+            .items
+            .iter()
+            .filter(|_| is_ordered)
+            .filter_map(rule_after_otherwise)
+            .chain(names)
+            .take(MAX_ERRORS)
+            .collect()
     }
 
     fn warning(&self, id: DeclarationId, used: &[bool]) -> Option<Diagnostic> {

@@ -2,6 +2,7 @@
 
 use super::{codes, model_of};
 use crate::diagnostic::Source;
+use crate::group::PROC;
 use crate::model::{Claim, Define, Domain, Expr, ExprKind, Fill, Setup, compile};
 
 fn show(literal: &Expr) -> String {
@@ -51,12 +52,15 @@ fn a_define_replaces_a_constant_before_it_is_evaluated() {
 #[test]
 fn members_of_a_replicated_process_gain_its_axis() {
     let model = model_of("process c[i] { init o = shuffle(); var x[p in proc]: 1..2 = o[p]; def f(n: 0..1) = x[i]; }");
-    assert_eq!(model.variables[0].axes, [Domain::Proc; 2]);
-    assert_eq!(model.defs[0].parameters.iter().map(|p| p.1).collect::<Vec<_>>(), [Domain::Proc, Domain::Range(0, 1)]);
+    assert_eq!(model.variables[0].axes, [Domain::Proc(PROC); 2]);
+    assert_eq!(
+        model.defs[0].parameters.iter().map(|p| p.1).collect::<Vec<_>>(),
+        [Domain::Proc(PROC), Domain::Range(0, 1)]
+    );
     let [Setup::Init(order, Fill::Shuffle(_)), Setup::Variable(0, Fill::Each { names, .. })] = &model.setup[..] else {
         panic!("{:?}", model.setup)
     };
-    assert_eq!(model.locals[*order].axes, [Domain::Proc; 2]);
+    assert_eq!(model.locals[*order].axes, [Domain::Proc(PROC); 2]);
     assert!(matches!(names[..], [Some(_), Some(_)]));
 }
 

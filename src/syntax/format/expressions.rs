@@ -139,7 +139,7 @@ impl Writer<'_> {
     pub(super) fn domain(&mut self, domain: &Domain) {
         match &domain.kind {
             DomainKind::Proc | DomainKind::Bool => self.token(),
-            DomainKind::MaybeProc => (0..2).for_each(|_| self.token()),
+            DomainKind::MaybeProc | DomainKind::Maybe(_) => (0..2).for_each(|_| self.token()),
             DomainKind::Named(name) => self.expr(name),
             DomainKind::Range(low, high) => self.range(low, Some(high)),
         }

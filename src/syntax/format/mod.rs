@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use self::layout::Piece;
 use self::writer::{CONTINUATION, INDENT, Writer};
-use super::{Block, Claim, Expr, Item, ItemKind, Rule, Statement, StatementKind, Transition, parse};
+use super::{
+    Block, Claim, Expr, Item, ItemKind, Measure, Own, Quantity, Rule, Statement, StatementKind, Transition, parse,
+};
 use crate::diagnostic::{Diagnostic, Source};
 
 /// A block with more statements than this, counting nested ones, never goes on one line.
@@ -71,12 +73,20 @@ impl Writer<'_> {
                 return self
                     .group(|writer| writer.bracketed(true, |writer| writer.list(members, |writer, _| writer.token())));
             }
-            ItemKind::Process { own, body, .. } => return self.process(own.is_some(), body),
+            ItemKind::Process { own, body, .. } => return self.process(own.as_ref(), body),
+            ItemKind::Load(load) => {
+                self.keyword();
+                self.keyword();
+                self.continued(|writer| writer.list(&load.drives, |writer, _| writer.token()));
+                self.space();
+                return self.group(|writer| writer.block(&load.body));
+            }
+            ItemKind::Measure(measure) => self.measure(measure),
             ItemKind::Processes(value) | ItemKind::Assume(value) => self.expr(value),
             ItemKind::Inputs(signals) | ItemKind::Outputs(signals) => {
                 self.continued(|writer| writer.list(signals, Self::array));
             }
-            ItemKind::Const(_, value) => {
+            ItemKind::Const(_, value) | ItemKind::Sort(_, value) => {
                 self.token();
                 self.value(value);
             }
@@ -116,7 +126,7 @@ impl Writer<'_> {
                 }
             }
             ItemKind::Start(state) => self.indexed(state),
-            ItemKind::Header(_) | ItemKind::Schedule { .. } => self.token(),
+            ItemKind::Header(_) | ItemKind::Schedule(_) => self.token(),
             ItemKind::Rule(_) | ItemKind::Transitions(_) => {}
         }
         self.token();
@@ -140,24 +150,65 @@ impl Writer<'_> {
         self.expr(value);
     }
 
-    fn process(&mut self, replicated: bool, body: &[Item]) {
-        (0..if replicated { 4 } else { 1 }).for_each(|_| self.token());
+    fn process(&mut self, own: Option<&Own>, body: &[Item]) {
+        self.token();
+        if let Some(own) = own {
+            (0..2).for_each(|_| self.token());
+            if let Some(sort) = &own.sort {
+                self.infix();
+                self.domain(sort);
+            }
+            self.token();
+        }
         self.space();
         self.group(|writer| writer.bracketed(false, |writer| writer.items(body)));
     }
 
     fn claim(&mut self, claim: &Claim) {
+        self.after_colon(|writer| match claim {
+            Claim::Always(condition) | Claim::Reachable(condition) => {
+                writer.keyword();
+                writer.expr(condition);
+            }
+            Claim::Leadsto { premise, goal, within } => writer.clauses(premise, [Some(goal), within.as_ref()]),
+            Claim::Before { premise, goal, rival } => writer.clauses(premise, [Some(goal), Some(rival)]),
+        });
+    }
+
+    fn measure(&mut self, measure: &Measure) {
+        self.token();
+        if let Some(binders) = &measure.binders {
+            self.infix();
+            self.binders(binders);
+        }
+        if measure.load.is_some() {
+            self.infix();
+            self.token();
+        }
+        self.token();
+        let (first, second) = match &measure.quantity {
+            Quantity::Chance { goal, within } => (goal, within.as_ref()),
+            Quantity::ChanceBefore { goal, rival } => (goal, Some(rival)),
+            Quantity::Total { amount, until } => (amount, Some(until)),
+            Quantity::Average(amount) => (amount, None),
+        };
+        self.after_colon(|writer| {
+            writer.keyword();
+            writer.clauses(first, [second, None]);
+            for bound in &measure.bounds {
+                writer.gap();
+                (0..2).for_each(|_| writer.keyword());
+                writer.expr(&bound.value);
+            }
+        });
+    }
+
+    /// On the same line if it fits, or else on the next.
+    fn after_colon(&mut self, write: impl FnOnce(&mut Self)) {
         self.group(|writer| {
             writer.indented(INDENT, |writer| {
                 writer.gap();
-                writer.group(|writer| match claim {
-                    Claim::Always(condition) | Claim::Reachable(condition) => {
-                        writer.keyword();
-                        writer.expr(condition);
-                    }
-                    Claim::Leadsto { premise, goal, within } => writer.clauses(premise, [Some(goal), within.as_ref()]),
-                    Claim::Before { premise, goal, rival } => writer.clauses(premise, [Some(goal), Some(rival)]),
-                });
+                writer.group(write);
             });
         });
     }
@@ -172,6 +223,17 @@ impl Writer<'_> {
     }
 
     fn rule(&mut self, rule: &Rule) {
+        rule.fair.iter().for_each(|_| self.keyword());
+        if rule.name.is_some() {
+            self.keyword();
+            self.token();
+            if let Some(binders) = &rule.binders {
+                self.token();
+                self.binders(binders);
+                self.token();
+            }
+            self.space();
+        }
         self.keyword();
         rule.guard.iter().for_each(|guard| self.expr(guard));
         self.pieces.push(Piece::Arrow);

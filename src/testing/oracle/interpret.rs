@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use num_rational::BigRational;
 use num_traits::{One, Pow, Signed, ToPrimitive, Zero};
 
+use crate::group::PROC;
 use crate::model::*;
 
 /// An element of a variable, a local or a signal; or an instance of a process.
@@ -293,7 +294,7 @@ impl<'a> Path<'a> {
                 Value::truth(self.outputs.contains(&cell))
             }
             ExprKind::Moves(process, own) => {
-                let index = own.iter().map(|own| self.in_domain(Domain::Proc, own)).collect::<Eval<_>>()?;
+                let index = own.iter().map(|own| self.in_domain(Domain::Proc(PROC), own)).collect::<Eval<_>>()?;
                 Value::truth(self.mover.is_none_or(|mover| *mover == (*process, index)))
             }
             ExprKind::Call(id, arguments) => {
@@ -343,7 +344,7 @@ impl<'a> Path<'a> {
 
     fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Eval<i64> {
         let count = self.model.process_count as i64;
-        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc };
+        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(PROC) };
         let (_, values) = self.cell(0, &[domain, domain], arguments)?;
         Ok(match function {
             Identity::Id => values[0] + 1,

@@ -10,6 +10,8 @@ use num_traits::One;
 
 pub use self::answers::{Comparison, all_permutations};
 use self::interpret::{Cell, Path, State, indices};
+use crate::group::PROC;
+use crate::model::Schedule;
 use crate::model::{Domain, Model};
 
 /// A model that needs more paths than this, over all states and letters, is too slow to be a test.
@@ -52,7 +54,8 @@ impl Cells {
     fn renamed(&self, numbers: &[u32], permutation: &[u32]) -> Vec<u32> {
         let rename = |&number: &u32| {
             let ((id, index), axes) = &self.0[number as usize];
-            let image = |(&at, &axis)| if axis == Domain::Proc { i64::from(permutation[at as usize]) } else { at };
+            let image =
+                |(&at, &axis)| if axis == Domain::Proc(PROC) { i64::from(permutation[at as usize]) } else { at };
             self.number(&(*id, index.iter().zip(axes).map(image).collect()))
         };
         numbers.iter().map(rename).collect::<BTreeSet<_>>().into_iter().collect()
@@ -96,7 +99,7 @@ impl Found {
 impl Table {
     pub fn build(model: &Model) -> Result<Table, Unbuilt> {
         let instances =
-            Cells::new(model, model.processes.iter().map(|p| p.own.map(|_| Domain::Proc).into_iter().collect()));
+            Cells::new(model, model.processes.iter().map(|p| p.own.map(|_| Domain::Proc(PROC)).into_iter().collect()));
         let mut table = Table {
             processes: model.process_count,
             states: Vec::new(),
@@ -104,7 +107,7 @@ impl Table {
             steps: Vec::new(),
             inputs: Cells::new(model, model.inputs.iter().map(|signal| signal.axes.clone())),
             outputs: Cells::new(model, model.outputs.iter().map(|signal| signal.axes.clone())),
-            movers: if model.interleaved { instances.clone() } else { Cells(Vec::new()) },
+            movers: if model.schedule != Schedule::Synchronous { instances.clone() } else { Cells(Vec::new()) },
         };
         let mut found = Found { states: vec![(State::new(), 0)], numbers: BTreeMap::new(), paths: 0 };
         let (nothing, no_inputs) = (State::new(), BTreeSet::new());

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::group::PROC;
 use crate::ir::mix;
 use crate::lower::{Field, Program};
 use crate::model::{Domain, NONE};
@@ -58,10 +59,10 @@ impl Cells {
             let (variable, position) = layout.slots.locate(slot as u32);
             let variable = &model.variables[variable];
             let axes: SmallVec<[(u32, u32); 2]> = (0..position.len())
-                .filter(|&axis| variable.axes[axis] == Domain::Proc)
+                .filter(|&axis| variable.axes[axis] == Domain::Proc(PROC))
                 .map(|axis| (model.elements(&variable.axes[axis + 1..]) as u32, position[axis] as u32))
                 .collect();
-            let holds_process = matches!(variable.domain, Domain::Proc | Domain::MaybeProc);
+            let holds_process = matches!(variable.domain, Domain::Proc(_) | Domain::MaybeProc(_));
             if axes.is_empty() && !holds_process {
                 cells.unmoved[field.word as usize] |= field.mask;
                 continue;

@@ -208,8 +208,8 @@ impl<'a> Abstraction<'a> {
         let shared =
             self.shape.shared.iter().zip(&control.shared).zip(1..).map(|((&variable, &code), dimension)| {
                 match (self.shape.model.variables[variable].domain, code) {
-                    (Domain::Proc | Domain::MaybeProc, NONE) => Value::Process(Who::Nobody),
-                    (Domain::Proc | Domain::MaybeProc, _) => Value::Process(Who::Single(code as GroupId)),
+                    (Domain::Proc(_) | Domain::MaybeProc(_), NONE) => Value::Process(Who::Nobody),
+                    (Domain::Proc(_) | Domain::MaybeProc(_), _) => Value::Process(Who::Single(code as GroupId)),
                     (Domain::Range(..), _) => {
                         Value::Number(forms.remove(&dimension).map_or(code.into(), Number::integer))
                     }

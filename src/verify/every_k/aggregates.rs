@@ -7,6 +7,8 @@ use super::shape::address;
 use super::value::{GroupId, Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Topic};
 use crate::diagnostic::Span;
+use crate::group::PROC;
+use crate::model::Schedule;
 use crate::model::{Aggregate, Binder, Binders, Compare, Domain, Expr, LocalId, Over, Type};
 
 /// A longer range is not gone through value by value.
@@ -57,7 +59,7 @@ impl Evaluator<'_, '_> {
     pub fn listed(&mut self, domain: Domain) -> Vec<Candidate> {
         let (low, high) = self.model.bounds(domain);
         match domain {
-            Domain::Proc | Domain::MaybeProc => self.population(),
+            Domain::Proc(_) | Domain::MaybeProc(_) => self.population(),
             Domain::Range(..) => (low..=high).map(|value| one(Value::Number(value.into()))).collect(),
             Domain::Bool | Domain::Enum(_) => (low..=high).map(|value| one(Value::Finite(Some(value)))).collect(),
         }
@@ -334,8 +336,8 @@ impl Evaluator<'_, '_> {
 
     pub fn draw(&mut self, expr: &Expr, binders: &Binders, weight: Option<&Expr>) -> Eval<Value> {
         // The members of a group choose processes by another question, which they do not keep when singled out.
-        let is_alone = self.model.interleaved || self.scope.is_empty();
-        let (mut entries, mut chance) = (Vec::new(), self.is_by_chance() && (is_alone || expr.ty != Type::Proc));
+        let is_alone = self.model.schedule != Schedule::Synchronous || self.scope.is_empty();
+        let (mut entries, mut chance) = (Vec::new(), self.is_by_chance() && (is_alone || expr.ty != Type::Proc(PROC)));
         for entry in self.entries(expr.span, binders, weight)? {
             let likely = self.with(None, &entry.candidate, |this| this.is_likely(&entry.key, expr.span))?;
             let Some(likely) = likely.filter(|&likely| likely != Some(false)) else { continue };
@@ -346,7 +348,7 @@ impl Evaluator<'_, '_> {
         self.require_candidate(expr.span, &entries)?;
         chance &= entries.iter().all(|entry| entry.is_sure);
         let scope = self.scope.clone();
-        if !matches!(binders.binders[0].over, Over::Domain(Domain::Proc)) {
+        if !matches!(binders.binders[0].over, Over::Domain(Domain::Proc(_))) {
             return self.select_finite(expr, &scope, &entries, chance);
         }
         let someone = Who::Anyone { or_nobody: false };

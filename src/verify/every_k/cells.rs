@@ -45,8 +45,8 @@ impl Evaluator<'_, '_> {
     fn any_value(&mut self, variable: &Variable) -> Eval<Value> {
         Ok(match variable.domain {
             Domain::Range(..) => Value::Number(self.range(variable.domain, variable.span)?),
-            Domain::Proc => Value::Process(Who::Anyone { or_nobody: false }),
-            Domain::MaybeProc => Value::Process(Who::Anyone { or_nobody: true }),
+            Domain::Proc(_) => Value::Process(Who::Anyone { or_nobody: false }),
+            Domain::MaybeProc(_) => Value::Process(Who::Anyone { or_nobody: true }),
             Domain::Bool | Domain::Enum(_) => Value::Finite(None),
         })
     }
@@ -66,7 +66,7 @@ impl Evaluator<'_, '_> {
                 Value::Number(self.far_number(variable, holder, slot, code)?)
             }
             Domain::Range(..) => Value::Number(code.into()),
-            Domain::Proc | Domain::MaybeProc => Value::Process(self.follow(holder, slot, code)?),
+            Domain::Proc(_) | Domain::MaybeProc(_) => Value::Process(self.follow(holder, slot, code)?),
             Domain::Bool | Domain::Enum(_) => Value::Finite(Some(code)),
         })
     }

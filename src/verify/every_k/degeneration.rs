@@ -16,6 +16,7 @@ use super::fixpoint::{Fixpoint, successors};
 use super::value::{GroupId, Value, Who};
 use super::world::{Alarm, Cases, Eval, World};
 use crate::limits::{Limit, Limits};
+use crate::model::Schedule;
 use crate::model::{Expr, ProcessId};
 use crate::verify::budget::Budget;
 use crate::verify::digraph::Digraph;
@@ -229,7 +230,7 @@ pub fn obstacle(fixpoint: &Fixpoint, premise: &Expr, goal: &Expr, budget: &mut B
         Err(alarm) => return Ok(Some(alarm)),
     };
     let model = fixpoint.abstraction.shape.model;
-    let scheduled = model.processes.iter().filter(|_| model.interleaved);
+    let scheduled = model.processes.iter().filter(|_| model.schedule != Schedule::Synchronous);
     let replicated: Vec<bool> = scheduled.map(|process| process.own.is_some()).collect();
     Ok((!graph.always_ends(&replicated, budget.limits)?).then_some(Alarm::Violation))
 }

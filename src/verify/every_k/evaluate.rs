@@ -8,6 +8,7 @@ use super::shape::{Shape, address};
 use super::value::{Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Key, Question, Topic, World};
 use crate::diagnostic::Span;
+use crate::group::PROC;
 use crate::model::{Compare, DefId, Domain, Expr, ExprKind, LocalId, Logic, Model, ProcessId, SignalId, Type, Unary};
 use crate::verify::budget::Budget;
 
@@ -147,7 +148,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     pub fn process(&mut self, expr: &Expr) -> Eval<Who> {
-        Ok(self.fitted(expr, Domain::Proc, Span::default())?.who())
+        Ok(self.fitted(expr, Domain::Proc(PROC), Span::default())?.who())
     }
 
     pub fn value(&mut self, expr: &Expr) -> Eval<Value> {
@@ -249,7 +250,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
                 let range = self.range(domain, name)?;
                 require(self.world.within(number, &range)?, span, "a value outside its type")
             }
-            Value::Process(who) if domain == Domain::Proc => {
+            Value::Process(who) if domain == Domain::Proc(PROC) => {
                 require(Some(!who.may_be_nobody()), span, "`none` used as a process")
             }
             _ => Ok(()),

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::world::Alarm;
+use crate::group::PROC;
 use crate::model::history::outer_locals;
 use crate::model::{
     Aggregate, Binders, Compare, Domain, Expr, ExprKind, Fill, Identity, LocalId, Model, OpenModel, Over, Setup,
@@ -101,8 +102,9 @@ impl<'m> Shape<'m> {
         let measures = parts.iter().filter_map(|&expr| match &expr.kind {
             ExprKind::Compare(_, left, right) if left.ty == Type::Number => {
                 let subjects = outer_locals(expr);
-                let is_process =
-                    |&local: &LocalId| model.locals[local].ty == Type::Proc && model.locals[local].axes.is_empty();
+                let is_process = |&local: &LocalId| {
+                    model.locals[local].ty == Type::Proc(PROC) && model.locals[local].axes.is_empty()
+                };
                 let fits = match subjects.len() {
                     0 => varies.within(expr),
                     1 | 2 => subjects.iter().all(is_process) && ids.within(expr),
@@ -129,7 +131,7 @@ impl<'m> Shape<'m> {
 
     fn store(&mut self, id: usize) -> Result<(), Alarm> {
         let variable = &self.model.variables[id];
-        let others: Vec<Domain> = variable.axes.iter().copied().filter(|&axis| axis != Domain::Proc).collect();
+        let others: Vec<Domain> = variable.axes.iter().copied().filter(|&axis| axis != Domain::Proc(PROC)).collect();
         let (per_process, cells) = (others.len() < variable.axes.len(), self.model.elements(&others));
         if variable.axes.len() - others.len() > 1 {
             return Err(Alarm::Unsupported(variable.span, "a variable with two `proc` axes"));
@@ -195,7 +197,11 @@ impl<'m> Shape<'m> {
 }
 
 pub fn process_binders(binders: &Binders) -> impl Iterator<Item = LocalId> {
-    binders.binders.iter().filter(|binder| matches!(binder.over, Over::Domain(Domain::Proc))).map(|binder| binder.local)
+    binders
+        .binders
+        .iter()
+        .filter(|binder| matches!(binder.over, Over::Domain(Domain::Proc(_))))
+        .map(|binder| binder.local)
 }
 
 /// The binders of an invariant that a few processes suffice to refute, each with how many it takes: one for a

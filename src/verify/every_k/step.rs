@@ -7,6 +7,8 @@ use super::shape::address;
 use super::value::{Number, Truth, Value, Who};
 use super::world::{Alarm, Eval, Question, Topic};
 use crate::diagnostic::Span;
+use crate::group::PROC;
+use crate::model::Schedule;
 use crate::model::{Binders, Compare, Domain, Fill, LocalId, Process, Rule, Setup, Statement};
 
 /// The most elements of a `let` or `init` array, its `proc` axis aside.
@@ -47,7 +49,7 @@ impl Evaluator<'_, '_> {
 
     fn bind(&mut self, id: LocalId, fill: &Fill) -> Eval<()> {
         let local = &self.model.locals[id];
-        let others: Vec<Domain> = local.axes.iter().copied().filter(|&axis| axis != Domain::Proc).collect();
+        let others: Vec<Domain> = local.axes.iter().copied().filter(|&axis| axis != Domain::Proc(PROC)).collect();
         if local.axes.len() - others.len() > 1 || self.model.elements(&others) > MAX_ELEMENTS {
             return Err(Alarm::Unsupported(local.span, "an array of this shape").into());
         }
@@ -142,7 +144,7 @@ impl Evaluator<'_, '_> {
     /// Makes one step, and says whether the `assume`s held.
     pub fn step(&mut self) -> Eval<bool> {
         let model = self.model;
-        if model.interleaved && !model.processes.is_empty() {
+        if model.schedule != Schedule::Synchronous && !model.processes.is_empty() {
             self.choose_mover()?;
         }
         for assume in &model.assumes {

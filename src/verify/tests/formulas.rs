@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
+use crate::group::PROC;
+use crate::model::Schedule;
 use crate::model::{Domain, Model, NONE, Signal};
 use crate::testing::oracle::Input;
 
@@ -55,9 +57,9 @@ fn axes(model: &Model, array: Array) -> Vec<Vec<Domain>> {
         Array::Variable => model.variables.iter().map(|variable| variable.axes.clone()).collect(),
         Array::Input => of_signals(&model.inputs),
         Array::Output => of_signals(&model.outputs),
-        Array::Mover if !model.interleaved => Vec::new(),
+        Array::Mover if model.schedule == Schedule::Synchronous => Vec::new(),
         Array::Mover => {
-            model.processes.iter().map(|process| Vec::from_iter(process.own.map(|_| Domain::Proc))).collect()
+            model.processes.iter().map(|process| Vec::from_iter(process.own.map(|_| Domain::Proc(PROC)))).collect()
         }
     }
 }
@@ -80,11 +82,11 @@ impl Author<'_> {
     fn term(&mut self, domain: Domain) -> Term {
         let ((low, high), name) = (self.model.bounds(domain), self.rng.choice(self.names.iter().copied()));
         match (domain, name) {
-            (Domain::MaybeProc, _) if self.rng.usize(..3) == 0 => Term::Fixed(NONE),
-            (Domain::Proc | Domain::MaybeProc, Some(name)) if self.tells_apart && self.rng.usize(..4) == 0 => {
+            (Domain::MaybeProc(PROC), _) if self.rng.usize(..3) == 0 => Term::Fixed(NONE),
+            (Domain::Proc(_) | Domain::MaybeProc(_), Some(name)) if self.tells_apart && self.rng.usize(..4) == 0 => {
                 Term::Next(name)
             }
-            (Domain::Proc | Domain::MaybeProc, Some(name)) => Term::Name(name),
+            (Domain::Proc(_) | Domain::MaybeProc(_), Some(name)) => Term::Name(name),
             _ => Term::Fixed(self.rng.i64(low..=high)),
         }
     }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::numbers::{Calculator, Eval, Fault, Number};
 use super::terms::{IDS, Sum, Symbol};
+use crate::group::PROC;
 use crate::lower::Program;
 use crate::model::{
     Aggregate, Arithmetic, Binders, Compare, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over,
@@ -64,7 +65,7 @@ pub struct Evaluator<'a, 'b> {
 pub fn is_risky(model: &Model, expr: &Expr) -> bool {
     let literal = |expr: &Expr| if let ExprKind::Number(value) = &expr.kind { value.to_i64() } else { None };
     let is_whole = |expr: &Expr| matches!(expr.kind, ExprKind::Identity(..) | ExprKind::Variable(..));
-    let may_not_fit = |index: &Expr| matches!(index.ty, Type::Number | Type::MaybeProc);
+    let may_not_fit = |index: &Expr| matches!(index.ty, Type::Number | Type::MaybeProc(_));
     match &expr.kind {
         ExprKind::Identity(Identity::Proc, id) => {
             literal(&id[0]).is_none_or(|id| id < 1 || id as usize > model.process_count)
@@ -166,7 +167,7 @@ impl Evaluator<'_, '_> {
                 truth(self.output(*signal, indices).map(|it| self.emitted.contains(&it))?)
             }
             ExprKind::Moves(process, instance) => {
-                let own = instance.as_ref().map_or(Ok(0), |instance| self.code(instance, Domain::Proc))?;
+                let own = instance.as_ref().map_or(Ok(0), |instance| self.code(instance, Domain::Proc(PROC)))?;
                 truth(self.mover == (*process, own))
             }
             ExprKind::Call(def, arguments) => self.call(*def, arguments)?,
@@ -223,7 +224,7 @@ impl Evaluator<'_, '_> {
             let value = self.value(argument)?;
             match &value {
                 Value::Number(number) => _ = self.numbers.check_range(number, self.model.bounds(domain))?,
-                Value::Code(NONE) if domain == Domain::Proc => return Err(Fault::Error),
+                Value::Code(NONE) if domain == Domain::Proc(PROC) => return Err(Fault::Error),
                 Value::Code(_) => {}
             }
             values.push((local, value));
@@ -326,11 +327,11 @@ impl Evaluator<'_, '_> {
         if matches!(function, Identity::Proc) {
             return self.number(&arguments[0]).and_then(|number| self.with_id(&number));
         }
-        let first = id(self.code(&arguments[0], Domain::Proc)?);
+        let first = id(self.code(&arguments[0], Domain::Proc(PROC))?);
         match function {
             Identity::Id => Ok(Value::Number(first)),
             Identity::Dist => {
-                let second = id(self.code(&arguments[1], Domain::Proc)?);
+                let second = id(self.code(&arguments[1], Domain::Proc(PROC))?);
                 let difference = self.numbers.apply(Arithmetic::Subtract, &second, &first)?;
                 self.wrapped(difference, 0).map(Value::Number)
             }

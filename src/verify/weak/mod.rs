@@ -28,6 +28,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::Runner;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
+use crate::model::Schedule;
 use crate::model::{Aggregate, Claim, Expr, ExprKind, Model, Property, history};
 
 /// A plain search of this many states takes no time to speak of, and its counterexamples are shortest.
@@ -38,7 +39,7 @@ const TRIAL_WORK: u64 = 20_000_000;
 /// Why the method has nothing to offer for this property.
 fn unsuited(model: &Model, property: &Property) -> Option<&'static str> {
     let Claim::Always(invariant) = &property.claim else { return Some("weak symmetry covers only `always`") };
-    if !model.interleaved || model.processes.is_empty() {
+    if model.schedule == Schedule::Synchronous || model.processes.is_empty() {
         return Some("weak symmetry covers only interleaved models");
     }
     let (mut roots, mut uses_ids) = (vec![invariant], false);

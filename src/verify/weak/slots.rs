@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::group::PROC;
 use crate::lower::Program;
 use crate::model::{Domain, Expr, ExprKind, Identity, Model, NONE, Setup, Statement, Type};
 
@@ -93,13 +94,13 @@ pub fn slots(program: &Program) -> Vec<Slot> {
     let slot = |slot: u32| {
         let (id, position) = program.layout.slots.locate(slot);
         let variable = &model.variables[id];
-        let on_processes = (0..position.len()).filter(|&axis| variable.axes[axis] == Domain::Proc);
+        let on_processes = (0..position.len()).filter(|&axis| variable.axes[axis] == Domain::Proc(PROC));
         let holders: SmallVec<_> = on_processes
             .map(|axis| (position[axis] as u32, model.elements(&variable.axes[axis + 1..]) as u32))
             .collect();
         Slot {
             is_data: is_data[id],
-            is_pointer: matches!(variable.domain, Domain::Proc | Domain::MaybeProc),
+            is_pointer: matches!(variable.domain, Domain::Proc(_) | Domain::MaybeProc(_)),
             bounds: model.bounds(variable.domain),
             base: slot - holders.iter().map(|(process, stride)| process * stride).sum::<u32>(),
             holders,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::condition::Updates;
 use super::evaluate::{Evaluator, Value};
 use super::numbers::{Eval, Fault, Number};
+use crate::group::PROC;
 use crate::model::{
     Aggregate, Arithmetic, Binder, Binders, Compare, Domain, Expr, Fill, LocalId, Over, Process, Statement,
 };
@@ -234,7 +235,8 @@ impl Evaluator<'_, '_> {
             return Ok(false);
         };
         let is_data = self.numbers.vocabulary.slots[self.program.layout.slots.first(*variable)].is_data;
-        if !is_data || indices.iter().any(|index| index.ty != crate::model::Type::Proc || (self.is_risky)(index)) {
+        if !is_data || indices.iter().any(|index| index.ty != crate::model::Type::Proc(PROC) || (self.is_risky)(index))
+        {
             return Ok(false);
         }
         let slot = self.slot(*variable, indices)?;

@@ -1,5 +1,6 @@
 use super::*;
 use crate::diagnostic::Source;
+use crate::model::Schedule;
 use crate::model::{self, Define};
 use crate::testing::{random_model, seeds};
 use crate::verify::protocols::{Wish, random_protocol};
@@ -62,7 +63,8 @@ fn verdicts_agree_for_the_whole_language() {
         "property a: always true;\nproperty b for p in proc: always grant[p] => past(!grant[p]) || id(p) > 1;\n";
     let texts =
         seeds(100).map(|seed| format!("// seed {seed}\n{}{claims}", random_model(&mut fastrand::Rng::with_seed(seed))));
-    let models = texts.map(|text| crate::testing::compile(&text)).filter(|model| model.interleaved);
+    let models =
+        texts.map(|text| crate::testing::compile(&text)).filter(|model| model.schedule != Schedule::Synchronous);
     assert!(models.filter_map(|model| compare(&model)).count() > 20);
 }
 

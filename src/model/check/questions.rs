@@ -1,0 +1,203 @@
+//! What a model asks: its properties and measures, and the loads that they are under.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::items::brief;
+use super::names::{Meaning, suggest};
+use super::places::Place;
+use super::{Checker, MAX_BOUND, all};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::model::index::Role;
+use crate::model::{Binders, Bound, Claim, Expr, ExprKind, Load, Measure, Property, Quantity, SignalId, Type};
+use crate::syntax::{self, ItemKind, Name};
+
+impl<'a> Checker<'a> {
+    /// These names stand apart from all others, and clash only within their kind.
+    pub(super) fn refuse_repeats<'n>(&mut self, kind: &str, names: impl Iterator<Item = (&'n str, Span)>) {
+        let mut seen = FxHashMap::default();
+        for (name, span) in names {
+            if let Some(earlier) = seen.insert(name, span) {
+                let error = Diagnostic::error("E0202", format!("two {kind} are named `{name}`"));
+                self.report(error.at(span, "the second").also(earlier, "the first").help("rename one of them"));
+            }
+        }
+    }
+
+    pub(super) fn refuse_repeated_questions(&mut self) {
+        let (mut properties, mut measures) = (Vec::new(), Vec::new());
+        for item in &self.file.items {
+            match &item.kind {
+                ItemKind::Property { name, .. } => properties.push(name),
+                ItemKind::Measure(measure) => measures.push(&measure.name),
+                _ => {}
+            }
+        }
+        for (kind, names) in [("properties", properties), ("loads", self.load_names()), ("measures", measures)] {
+            self.refuse_repeats(kind, names.iter().map(|name| (name.text.as_str(), name.span)));
+        }
+    }
+
+    fn load_names(&self) -> Vec<&'a Name> {
+        let name = |item: &'a syntax::Item| if let ItemKind::Load(load) = &item.kind { Some(&load.name) } else { None };
+        self.file.items.iter().filter_map(name).collect()
+    }
+
+    fn cases(&mut self, binders: Option<&'a syntax::Binders>) -> Option<Binders> {
+        match binders {
+            Some(binders) => self.in_place(Place::Binding, |checker| checker.binders(binders)),
+            None => Some(Binders::over([])),
+        }
+    }
+
+    fn condition(&mut self, expr: &'a syntax::Expr) -> Option<Expr> {
+        self.in_place(Place::Claim, |checker| checker.expect(expr, Type::Bool))
+    }
+
+    /// A number, or a Boolean as 0 or 1.
+    fn amount(&mut self, expr: &'a syntax::Expr) -> Option<Expr> {
+        let value = self.in_place(Place::Claim, |checker| checker.expr(expr))?;
+        if value.ty != Type::Bool {
+            return self.fit(value, Type::Number);
+        }
+        let span = value.span;
+        let [one, zero] = [1, 0].map(|number| Box::new(Expr::literal(Type::Number, number, span)));
+        Some(Expr { kind: ExprKind::If(Box::new(value), one, zero), ty: Type::Number, span })
+    }
+
+    fn deadline(&mut self, steps: Option<&'a syntax::Expr>) -> Option<Option<u64>> {
+        let Some(steps) = steps else { return Some(None) };
+        let value = self.constant_number(steps)?;
+        match value.to_i64() {
+            Some(steps @ 0..=MAX_BOUND) => Some(Some(steps as u64)),
+            _ => {
+                let error = Diagnostic::error("E0312", format!("the number of steps is {}", brief(&value)));
+                self.fail(error.at(steps.span, "it must be an integer from 0 to 2^60"))
+            }
+        }
+    }
+
+    pub(super) fn property(
+        &mut self,
+        name: &Name,
+        binders: Option<&'a syntax::Binders>,
+        claim: &'a syntax::Claim,
+    ) -> Option<Property> {
+        let binders = self.cases(binders);
+        let claim = match claim {
+            syntax::Claim::Always(claim) => Claim::Always(self.condition(claim)?),
+            syntax::Claim::Reachable(claim) => Claim::Reachable(self.condition(claim)?),
+            syntax::Claim::Before { premise, goal, rival } => {
+                let [premise, goal, rival] = [premise, goal, rival].map(|part| self.condition(part));
+                Claim::Before { premise: premise?, goal: goal?, rival: rival? }
+            }
+            syntax::Claim::Leadsto { premise, goal, within } => {
+                let [premise, goal] = [premise, goal].map(|part| self.condition(part));
+                let within = self.deadline(within.as_ref())?;
+                Claim::Leadsto { premise: premise?, goal: goal?, within }
+            }
+        };
+        Some(Property { name: name.text.clone(), span: name.span, binders: binders?, claim })
+    }
+
+    pub(super) fn measure(&mut self, measure: &'a syntax::Measure) -> Option<Measure> {
+        let binders = self.cases(measure.binders.as_ref());
+        let load = measure.load.as_ref().map_or(Some(None), |load| self.find_load(load).map(Some));
+        let quantity = self.quantity(&measure.quantity);
+        let bounds = all(measure.bounds.iter().map(|bound| {
+            let value = self.in_place(Place::Bound, |checker| checker.expect(&bound.value, Type::Number))?;
+            Some(Bound { is_least: bound.is_least, value })
+        }));
+        let Name { text, span } = measure.name.clone();
+        Some(Measure { name: text, span, binders: binders?, load: load?, quantity: quantity?, bounds: bounds? })
+    }
+
+    fn quantity(&mut self, quantity: &'a syntax::Quantity) -> Option<Quantity> {
+        Some(match quantity {
+            syntax::Quantity::Chance { goal, within } => {
+                let (goal, within) = (self.condition(goal), self.deadline(within.as_ref()));
+                Quantity::Chance { goal: goal?, within: within? }
+            }
+            syntax::Quantity::ChanceBefore { goal, rival } => {
+                let [goal, rival] = [goal, rival].map(|part| self.condition(part));
+                Quantity::ChanceBefore { goal: goal?, rival: rival? }
+            }
+            syntax::Quantity::Total { amount, until } => {
+                let (amount, until) = (self.amount(amount), self.condition(until));
+                Quantity::Total { amount: amount?, until: until? }
+            }
+            syntax::Quantity::Average(amount) => Quantity::Average(self.amount(amount)?),
+        })
+    }
+
+    fn find_load(&mut self, name: &Name) -> Option<usize> {
+        let loads = self.load_names();
+        let found = loads.iter().position(|load| load.text == name.text);
+        if found.is_some() || self.is_excused(name) {
+            return found;
+        }
+        let error = Diagnostic::error("E0201", format!("unknown load `{}`", name.text)).at(name.span, "not declared");
+        self.fail(match loads.is_empty() {
+            true => error.help(format!("declare it, as in `load {} drives req {{ ... }}`", name.text)),
+            false => suggest(error, name, loads.iter().map(|load| load.text.as_str())),
+        })
+    }
+
+    pub(super) fn load(&mut self, load: &'a syntax::Load) -> Option<Load> {
+        let mut drives = all(load.drives.iter().map(|name| self.driven_input(name)))?;
+        drives.sort_unstable();
+        drives.dedup();
+        self.scope.load = Some((load, drives.clone()));
+        let body = self.in_place(Place::Load, |checker| checker.block(&load.body, 1));
+        self.scope.load = None;
+        let checked = Load { name: load.name.text.clone(), span: load.name.span, drives, body: body? };
+        self.refuse_own_inputs(&checked).map(|()| checked)
+    }
+
+    fn driven_input(&mut self, name: &Name) -> Option<SignalId> {
+        let id = self.lookup(name)?;
+        if let Meaning::Input(signal) = self.resolve(id, name.span)? {
+            return Some(signal);
+        }
+        let declaration = self.declaration(id);
+        let error =
+            Diagnostic::error("E0205", format!("cannot drive `{}`: it is {}", name.text, declaration.role.noun()));
+        self.fail(error.at(name.span, "").also(declaration.span, "declared here").help("a load drives only inputs"))
+    }
+
+    /// What an `emit` in a load names.
+    pub(super) fn emitted_by_load(&mut self, name: &Name) -> Option<(usize, SignalId)> {
+        let (load, drives) = self.scope.load.clone()?;
+        let id = self.lookup(name)?;
+        let help = match self.resolve(id, name.span)? {
+            Meaning::Input(signal) if drives.contains(&signal) => return Some((id, signal)),
+            _ if self.declaration(id).role == Role::Input => format!("add `{}` to the list after `drives`", name.text),
+            _ => "a load emits the inputs that it drives, and nothing else".to_owned(),
+        };
+        let listed = load.drives.iter().map(|driven| driven.span).reduce(Span::to)?;
+        let error = Diagnostic::error("E0205", format!("the load `{}` does not drive `{}`", load.name.text, name.text));
+        self.fail(error.at(name.span, "emitted here").also(listed, "it drives only this").help(help))
+    }
+
+    /// A driven input has no value until the load's block has run.
+    fn refuse_own_inputs(&mut self, load: &Load) -> Option<()> {
+        let (mut pending, mut called) = (Vec::new(), FxHashSet::default());
+        load.body.iter().for_each(|statement| statement.each_expr(&mut |expr| pending.push(expr)));
+        while let Some(expr) = pending.pop() {
+            match expr.kind {
+                ExprKind::Past(_) => continue,
+                ExprKind::Call(def, _) if called.insert(def) => pending.push(&self.model.defs[def].body),
+                ExprKind::Input(signal, _) if load.drives.contains(&signal) => {
+                    let name = &self.model.inputs[signal].name;
+                    let error = Diagnostic::error("E0305", format!("a load cannot read `{name}`, which it drives"))
+                        .at(expr.span, "this has no value yet")
+                        .also(load.span, "in this load")
+                        .help("`past(...)` reads the last step; within this one, name the choice with `let`");
+                    return self.fail(error);
+                }
+                _ => {}
+            }
+            expr.each_child(&mut |child| pending.push(child));
+        }
+        Some(())
+    }
+}
