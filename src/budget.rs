@@ -29,6 +29,22 @@ impl Budget {
         self.left
     }
 
+    /// Gives a task at most `work` of what is left. It has no result if only that share runs out.
+    pub fn attempt<T>(
+        &mut self,
+        work: u64,
+        task: impl FnOnce(&mut Budget) -> Result<T, Limit>,
+    ) -> Result<Option<T>, Limit> {
+        let kept = self.left.saturating_sub(work);
+        self.left -= kept;
+        let result = task(self);
+        self.left += kept;
+        match result {
+            Err(Limit::Work(_)) if kept > 0 => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
     /// Once it has run out, it stays so.
     #[inline]
     pub fn spend(&mut self, work: u64) -> Result<(), Limit> {

@@ -44,6 +44,9 @@ pub struct Draft {
     pub limits: Limits,
     /// If set, a stepper may roll for its draws and give only the branch that it rolled.
     pub dice: Option<Dice>,
+    /// Inputs whose values are settled, in increasing order. A decision graph need not split on them, and then holds
+    /// only for these values. Clearing the draft keeps them.
+    pub given: Vec<(u32, bool)>,
     /// More branches than this in one step stop the work with [`Limit::Branches`].
     pub max_branches: usize,
     /// So does more `work` than this. A step can take any amount of work and still have few branches.
@@ -73,6 +76,7 @@ impl Draft {
         Draft {
             limits: limits.clone(),
             dice: None,
+            given: Vec::new(),
             max_branches: usize::MAX,
             max_work: usize::MAX,
             work: 0,

@@ -44,7 +44,7 @@ impl Program {
         let setup = compiler.setup();
         let assumes = model.assumes.iter().map(|assume| compiler.int(assume)).collect();
         let processes = model.processes.iter().map(|process| compiler.rules(process)).collect();
-        let epilogue = (!model.epilogue.is_empty()).then(|| compiler.block(&model.epilogue));
+        let epilogue = (!model.epilogue.is_empty()).then(|| compiler.epilogue());
         let Compiler { sizes, failure_sites, read_order, contested, .. } = compiler;
         Program {
             instances,

@@ -131,6 +131,23 @@ impl Compiler<'_> {
         sequence(statements.iter().map(|statement| self.statement(statement)).collect())
     }
 
+    pub fn epilogue(&mut self) -> Action {
+        let statements = self.block(&self.model.epilogue);
+        let Some(score) = self.model.score.clone() else { return statements };
+        let (amount, first) = (self.code(&score.amount), self.alphabet.outputs.first(score.signal));
+        self.may_fail_unless(score.may_be_negative);
+        Box::new(move |frame| {
+            statements(frame)?;
+            let code = score.code(&amount.eval(frame)?).map_err(|error| frame.fail(error))?;
+            let shifted = u128::from(code) << (first % 64);
+            frame.letter[first / 64] |= shifted as u64;
+            if shifted >> 64 != 0 {
+                frame.letter[first / 64 + 1] |= (shifted >> 64) as u64;
+            }
+            Ok(())
+        })
+    }
+
     fn statement(&mut self, statement: &Statement) -> Action {
         match statement {
             &Statement::Assign { span, variable, ref indices, ref value } => {

@@ -148,6 +148,9 @@ impl<'p> ModelStepper<'p> {
         let (frame, limits) = (&self.frame, draft.limits.clone());
         let budget = budget.min(draft.max_work.saturating_sub(draft.work));
         let mut wide = Wide::new(self.program, &frame.slots, &frame.read_order, request.input, budget, &limits);
+        if request.input.is_none() {
+            wide.take_as_given(&draft.given);
+        }
         let movers = request.input.map_or(0..self.program.alphabet().mover_count() as u32, |i| i.mover..i.mover + 1);
         let roots: Result<Vec<_>, _> = movers.map(|mover| wide.step(mover)).collect();
         draft.spend(budget - wide.unspent())?;
@@ -164,7 +167,10 @@ impl<'p> ModelStepper<'p> {
             Err(Refusal::GiveUp) => Ok(()),
             Err(Refusal::Limit(limit)) => Err(limit.into()),
             Err(Refusal::Error(levels)) => {
-                Err(Interrupt::Errs(request.input.cloned().unwrap_or_else(|| wide.input_at(&levels))).into())
+                let mut input = wide.input_at(&levels);
+                input.signals.extend(draft.given.iter().filter(|given| given.1).map(|given| given.0));
+                input.signals.sort_unstable();
+                Err(Interrupt::Errs(request.input.cloned().unwrap_or(input)).into())
             }
         }
     }
@@ -220,7 +226,7 @@ impl<'p> ModelStepper<'p> {
         loop {
             let mut done = self.leaf(Request { state, input: None }, draft)?;
             loop {
-                let Some(&signal) = self.frame.input_trail.last() else { return Ok(done) };
+                let Some(&signal) = self.frame.input_trail[draft.given.len()..].last() else { return Ok(done) };
                 if !self.frame.is_true(signal) {
                     self.false_sides.push(done);
                     self.frame.set_input(signal, Some(true));
@@ -250,8 +256,14 @@ impl<'p> ModelStepper<'p> {
         }
         match request.input {
             Some(input) => self.on_input(request.state, input, FEW_PATHS, draft),
-            None => (0..self.program.alphabet().mover_count() as u32)
-                .try_for_each(|mover| self.graph(request.state, mover, draft).map(|root| draft.add_root(root))),
+            None => {
+                for &(signal, value) in &draft.given {
+                    self.frame.input_trail.push(signal);
+                    self.frame.set_input(signal, Some(value));
+                }
+                (0..self.program.alphabet().mover_count() as u32)
+                    .try_for_each(|mover| self.graph(request.state, mover, draft).map(|root| draft.add_root(root)))
+            }
         }
     }
 

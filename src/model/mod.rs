@@ -9,6 +9,7 @@ pub mod history;
 pub mod index;
 mod moves;
 mod rewrite;
+mod score;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -17,5 +18,6 @@ mod visit;
 
 pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, compile, compile_open};
 pub use define::Define;
+pub use score::Score;
 pub use structure::Structure;
 pub use tree::*;

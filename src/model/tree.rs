@@ -48,6 +48,7 @@ pub struct Model {
     /// Runs at the end of every step in which the `assume`s hold. Alone among statements, these may read the
     /// step's outputs. The text cannot write one: they record `past` values and observe claims.
     pub epilogue: Vec<Statement>,
+    pub score: Option<super::Score>,
     pub properties: Vec<Property>,
     pub loads: Vec<Load>,
     pub measures: Vec<Measure>,

@@ -259,8 +259,28 @@ impl<'a> Wide<'a> {
             self.emitted = emitted;
             self.memo.clear();
             let part = self.block(&self.model.epilogue, part)?;
+            let part = self.score(part)?;
             after = self.add(after, part)?;
         }
         Ok(after)
+    }
+
+    fn score(&mut self, before: Diagram) -> Built {
+        let Some(score) = self.model.score.as_ref().filter(|_| !self.diagrams.is_nowhere(before)) else {
+            return Ok(before);
+        };
+        let (first, region) =
+            (self.output_key(self.alphabet.outputs.first(score.signal)), self.diagrams.region(before, |_| true)?);
+        let amount = self.value(&score.amount, region)?;
+        let after = self.diagrams.zip(before, amount, |leaf, amount| {
+            let Leaf::Number(amount) = amount else { unreachable!("an amount is a number") };
+            let Ok(code) = score.code(amount) else { return Leaf::Error };
+            crate::ir::bits(&[code.into()]).fold(leaf.clone(), |leaf, bit| with_write(&leaf, first + bit, 1))
+        })?;
+        self.diagrams.refuse_errors(after)
+    }
+
+    pub fn take_as_given(&mut self, given: &[(u32, bool)]) {
+        given.iter().for_each(|&(signal, value)| self.inputs[signal as usize] = self.diagrams.integer(value.into()));
     }
 }

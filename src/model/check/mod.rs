@@ -153,6 +153,7 @@ impl<'a> Checker<'a> {
             loads: Vec::new(),
             measures: Vec::new(),
             deadlock: None,
+            score: None,
         };
         Checker {
             source,
