@@ -41,6 +41,7 @@ mod lower;
 mod lsp;
 mod model;
 mod number;
+mod quotient;
 mod recheck;
 mod registers;
 mod symmetry;

@@ -56,7 +56,7 @@ impl Signals {
         signals
     }
 
-    fn extent(&self, axis: &Axis) -> usize {
+    pub fn extent(&self, axis: &Axis) -> usize {
         match axis {
             Axis::Process(sort) => self.sorts.size(*sort),
             Axis::Range(low, high) => (high - low + 1) as usize,

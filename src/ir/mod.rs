@@ -3,18 +3,24 @@
 //! It knows signals and how a permutation renames them, and nothing of where they came from.
 
 mod alphabet;
+mod digraph;
 mod draft;
+mod end_components;
 mod explore;
 mod machine;
+mod monitor;
 mod replay;
 mod rows;
 mod transducer;
 mod word;
 
 pub use alphabet::{Alphabet, Axis, Choice, Family, Input, Letter, Move, Renaming, Signals};
+pub use digraph::Digraph;
 pub use draft::{Dice, Draft};
+pub use end_components::{Basin, EndComponents};
 pub use explore::{Explorer, SMALL_MODEL_BRANCHES};
 pub use machine::{Halt, Machine, StateRenamer, Stepper};
+pub use monitor::{Monitor, Monitored, Pause, Seen, Watcher};
 pub use replay::{Place, Runner, Spread};
 pub use rows::{Rows, bits, mix};
 pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};

@@ -10,6 +10,7 @@ mod layout;
 mod movers;
 mod places;
 mod program;
+mod specification;
 mod statements;
 mod stepper;
 #[cfg(test)]
@@ -18,3 +19,4 @@ mod wide;
 
 pub use layout::Field;
 pub use program::Program;
+pub use specification::Specification;

@@ -1,8 +1,8 @@
 //! Builds and edits expressions, for the passes that derive one model from another.
 
 use super::{
-    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Over, Setup, Type, Unary, Variable,
-    VariableId,
+    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Over, Schedule, Setup, Signal,
+    SignalId, Type, Unary, Variable, VariableId,
 };
 use crate::diagnostic::Span;
 
@@ -93,6 +93,23 @@ impl Model {
     pub fn add_local(&mut self, ty: Type, axes: Vec<Domain>, span: Span) -> LocalId {
         self.locals.push(Local { name: String::new(), span, ty, axes });
         self.locals.len() - 1
+    }
+
+    pub fn add_output(&mut self, name: &str, axes: Vec<Domain>) -> SignalId {
+        self.outputs.push(Signal { name: name.to_owned(), span: Span::default(), axes });
+        self.outputs.len() - 1
+    }
+
+    /// The constants, the inputs and the `def`s, with nothing to do.
+    pub fn without_behaviour(&self) -> Model {
+        let mut idle = Model { schedule: Schedule::Synchronous, ..self.clone() };
+        idle.variables.clear();
+        idle.outputs.clear();
+        idle.setup.clear();
+        idle.assumes.clear();
+        idle.processes.clear();
+        idle.epilogue.clear();
+        idle
     }
 
     /// Adds a top-level variable after all others, so that theirs stay the same bits of a state.

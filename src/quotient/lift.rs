@@ -1,0 +1,186 @@
+//! Steps through real states beside the quotient, to undo its renamings.
+
+use super::canonical::Canoniser;
+use super::machine::Quotient;
+use crate::ir::{Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Transducer, bits};
+use crate::limits::{Limit, Limits, Stop};
+
+pub type State = Box<[u64]>;
+
+#[derive(Clone)]
+pub struct Transition {
+    pub input: Input,
+    pub letter: Letter,
+    pub next: State,
+}
+
+/// What a search claims to be a run of the real machine.
+pub struct Path {
+    pub start: State,
+    pub steps: Vec<Transition>,
+}
+
+impl Path {
+    /// The state after this many steps.
+    pub fn state(&self, steps: usize) -> &State {
+        steps.checked_sub(1).map_or(&self.start, |last| &self.steps[last].next)
+    }
+
+    pub fn end(&self) -> &State {
+        self.state(self.steps.len())
+    }
+}
+
+/// A wrong counterexample is a fault of the search, and must not become a verdict.
+pub fn unconfirmed() -> Stop {
+    Limit::Other("a counterexample did not replay, which is a bug in ptxc".to_owned()).into()
+}
+
+/// Each mover of a step with each leaf that some input gives it.
+pub fn choices(step: &Step) -> Vec<(u32, usize)> {
+    let mut choices = Vec::with_capacity(step.roots.len());
+    let (mut node_seen_by, mut leaf_seen_by) = (vec![u32::MAX; step.nodes.len()], vec![u32::MAX; step.leaf_ends.len()]);
+    let mut waiting = Vec::new();
+    for (&root, mover) in step.roots.iter().zip(0..) {
+        waiting.push(root);
+        while let Some(at) = waiting.pop() {
+            let seen_by = if at.is_leaf() { &mut leaf_seen_by } else { &mut node_seen_by };
+            if std::mem::replace(&mut seen_by[at.index()], mover) == mover {
+                continue;
+            }
+            match at.is_leaf() {
+                true => choices.push((mover, at.index())),
+                false => waiting.extend([step.nodes[at.index()].high, step.nodes[at.index()].low]),
+            }
+        }
+    }
+    choices
+}
+
+pub struct Lifter<'q> {
+    quotient: &'q Quotient<'q>,
+    graph: &'q Transducer,
+    stepper: Box<dyn Stepper + 'q>,
+    /// The step of the state that was loaded last.
+    pub draft: Draft,
+    canoniser: Canoniser<'q>,
+}
+
+impl<'q> Lifter<'q> {
+    /// The graph is what has been explored of the quotient.
+    pub fn new(quotient: &'q Quotient<'q>, graph: &'q Transducer, limits: &Limits) -> Lifter<'q> {
+        let (real, canoniser) = (quotient.real, Canoniser::new(&quotient.orbits, quotient.real.state_words()));
+        Lifter { quotient, graph, stepper: real.stepper(), draft: Draft::new(real, limits), canoniser }
+    }
+
+    fn evaluate(&mut self, state: &[u64]) -> Result<(), Halt> {
+        self.draft.limits.check()?;
+        self.draft.clear();
+        self.stepper.step(state, None, &mut self.draft)
+    }
+
+    fn step(&self) -> Step<'_> {
+        Step { roots: &self.draft.roots, nodes: &self.draft.nodes, leaf_ends: &self.draft.leaf_ends, edges: &[] }
+    }
+
+    /// Evaluates a real state of an expanded orbit, and gives each mover with each of its leaves.
+    pub fn load(&mut self, state: &[u64]) -> Result<Vec<(u32, usize)>, Stop> {
+        match self.evaluate(state) {
+            Ok(()) => Ok(choices(&self.step())),
+            Err(Halt::Limit(limit)) => Err(limit.into()),
+            Err(Halt::Fault(..)) => Err(unconfirmed()),
+        }
+    }
+
+    /// The movers that need not enter the sink.
+    pub fn enabled_movers(&self) -> impl Iterator<Item = u32> {
+        choices(&self.step()).into_iter().filter(|&(_, leaf)| !self.draft.leaf(leaf).is_empty()).map(|choice| choice.0)
+    }
+
+    /// An input, with few true signals, that makes this choice.
+    pub fn input(&self, (mover, leaf): (u32, usize)) -> Input {
+        let step = self.step();
+        Input { mover, ..Step { roots: &step.roots[mover as usize..][..1], ..step }.input_for(leaf) }
+    }
+
+    pub fn next(&self, branch: usize) -> State {
+        self.draft.branch(branch).1.into()
+    }
+
+    /// The orbit of a real state, if it has been found, and the renaming that gives its representative.
+    pub fn locate(&mut self, state: &[u64]) -> Result<(Option<StateId>, &[u32]), Limit> {
+        let orbit = self.graph.states.find(self.canoniser.canonical(state, &self.draft.limits)?);
+        Ok((orbit, self.canoniser.renaming()))
+    }
+
+    /// As [`Lifter::locate`], for the next state of a branch.
+    pub fn locate_next(&mut self, branch: usize) -> Result<(Option<StateId>, &[u32]), Limit> {
+        let orbit = self.graph.states.find(self.canoniser.canonical(self.draft.branch(branch).1, &self.draft.limits)?);
+        Ok((orbit, self.canoniser.renaming()))
+    }
+
+    /// Adds a real step whose letter, as bits, and next orbit pass the test.
+    pub fn extend(&mut self, path: &mut Path, test: impl Fn(&[u64], StateId) -> bool) -> Result<(), Stop> {
+        for choice in self.load(path.end())? {
+            for branch in self.draft.leaf(choice.1) {
+                let (orbit, letter) = (self.locate_next(branch)?.0, self.draft.branch(branch).0);
+                if orbit.is_some_and(|orbit| test(letter, orbit)) {
+                    let letter = bits(letter).collect();
+                    path.steps.push(Transition { input: self.input(choice), letter, next: self.next(branch) });
+                    return Ok(());
+                }
+            }
+        }
+        Err(unconfirmed())
+    }
+
+    fn start_in(&mut self, orbit: StateId) -> Result<State, Stop> {
+        for start in Runner::new(self.quotient.starter(), &self.draft.limits).start()?.into_keys().flatten() {
+            if self.locate(&start)?.0 == Some(orbit) {
+                return Ok(start);
+            }
+        }
+        Err(unconfirmed())
+    }
+
+    /// A real path through the same orbits as these edges, with the same kept outputs.
+    pub fn lift(&mut self, start: StateId, edges: &[Edge]) -> Result<Path, Stop> {
+        let (graph, kept) = (self.graph, &self.quotient.kept);
+        let mut path = Path { start: self.start_in(start)?, steps: Vec::new() };
+        for &edge in edges {
+            let wanted = graph.letters.get(graph.label(edge).letter);
+            let agrees = |letter: &[u64]| (0..kept.len()).all(|word| (letter[word] ^ wanted[word]) & kept[word] == 0);
+            self.extend(&mut path, |letter, orbit| orbit == edge.next && agrees(letter))?;
+        }
+        Ok(path)
+    }
+
+    /// A shortest real path into an orbit.
+    pub fn path_to(&mut self, explorer: &Explorer, orbit: StateId) -> Result<Path, Stop> {
+        let steps = explorer.path_to(orbit);
+        self.lift(steps.first().map_or(orbit, |first| first.0), &steps.iter().map(|step| step.2).collect::<Vec<_>>())
+    }
+
+    /// Raises the run-time error of the state at which exploring stopped, with a real input that reaches it.
+    fn raise_error(&mut self, explorer: &Explorer) -> Result<(), Stop> {
+        let path = self.path_to(explorer, self.graph.expanded())?;
+        let last = match self.evaluate(path.end()) {
+            Err(Halt::Fault(_, input)) => input,
+            Err(Halt::Limit(limit)) => return Err(limit.into()),
+            Ok(()) => return Ok(()),
+        };
+        let word: Vec<Input> = path.steps.iter().map(|step| step.input.clone()).chain([last]).collect();
+        Runner::new(self.quotient.real, &self.draft.limits).step(&Some(path.end().clone()), &word).map(drop)
+    }
+}
+
+impl Quotient<'_> {
+    /// The explorer's own account of an error follows the quotient's inputs. This gives one with a real run's.
+    pub fn real_stop(&self, explorer: &Explorer, stop: Stop) -> Stop {
+        let graph = explorer.transducer();
+        if matches!(stop, Stop::Limit(_)) || self.orbits.is_trivial() || graph.start.is_empty() {
+            return stop;
+        }
+        Lifter::new(self, graph, &explorer.limits).raise_error(explorer).err().unwrap_or_else(unconfirmed)
+    }
+}
