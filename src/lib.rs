@@ -27,6 +27,7 @@
 
 mod api;
 mod audit;
+mod base;
 mod budget;
 mod cli;
 mod diagnostic;

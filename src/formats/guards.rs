@@ -42,7 +42,7 @@ pub fn guards(step: &Step, root: Ref) -> Vec<Guard> {
     let parents = parents(step, root);
     let guard = |leaf: Ref| {
         let mut paths = Vec::new();
-        climb(step, &parents, leaf, &mut Vec::new(), &mut paths);
+        collect_paths(step, &parents, leaf, &mut Vec::new(), &mut paths);
         let complete = paths.len() <= MAX_PATHS;
         paths.truncate(if complete { paths.len() } else { 1 });
         let mut cubes: Vec<Cube> = paths.into_iter().map(|path| widen(step, root, leaf, path)).collect();
@@ -74,7 +74,7 @@ fn parents(step: &Step, root: Ref) -> Parents {
 }
 
 /// Collects the paths from the root to `at`, up to one more than [`MAX_PATHS`].
-fn climb(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, paths: &mut Vec<Cube>) {
+fn collect_paths(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, paths: &mut Vec<Cube>) {
     if parents[&at].is_empty() {
         paths.push(below.clone());
     }
@@ -83,7 +83,7 @@ fn climb(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, paths: &mut 
             return;
         }
         below.push((step.nodes[parent.index()].signal, value));
-        climb(step, parents, parent, below, paths);
+        collect_paths(step, parents, parent, below, paths);
         below.pop();
     }
 }

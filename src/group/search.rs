@@ -12,7 +12,7 @@ pub enum Membership {
     Inside,
     Outside,
     /// Outside, and the fingerprints have become sharper, so the search should start again.
-    OutsideAndLearnt,
+    OutsideAndRefined,
 }
 
 /// A property whose permutations form a group.
@@ -81,7 +81,7 @@ impl Search<'_> {
         match self.property.test(permutations)? {
             Membership::Inside => Ok(true),
             Membership::Outside => Ok(false),
-            Membership::OutsideAndLearnt => Err(Abort::Restart),
+            Membership::OutsideAndRefined => Err(Abort::Restart),
         }
     }
 

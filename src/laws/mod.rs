@@ -16,8 +16,9 @@ pub use search::Coverage;
 pub use term::{Law, parse};
 pub use witness::Witness;
 
+use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
-use programs::{Budget, Evaluator, Spent, point};
+use programs::{Evaluator, point};
 use search::Search;
 use simulation::Simulation;
 use term::Inclusion;
@@ -27,9 +28,9 @@ pub const MAX_STATES: usize = 64;
 const DEFAULT_SEARCHED_STATES: usize = 4;
 
 /// Each is some tenths of a second.
-const ENUMERATION_WORK: usize = 200_000_000;
-const WANDERING_WORK: usize = 50_000_000;
-const CONSTRUCTION_WORK: usize = 50_000_000;
+const ENUMERATION_WORK: u64 = 200_000_000;
+const WANDERING_WORK: u64 = 50_000_000;
+const CONSTRUCTION_WORK: u64 = 50_000_000;
 
 pub enum Verdict {
     /// The conclusion holds of all programs, whatever the hypotheses.
@@ -62,8 +63,9 @@ pub fn decide(law: &Law, max_states: Option<usize>, limits: &Limits) -> Result<V
         searched.push(search.coverage);
     }
     let built = unproved.iter().find_map(|(inclusion, simulation)| {
-        construct(law, *inclusion, simulation, max_states.unwrap_or(MAX_STATES)).ok()?
+        construct(law, *inclusion, simulation, max_states.unwrap_or(MAX_STATES), limits).ok()?
     });
+    limits.check()?;
     Ok(built.map_or(Verdict::Undecided(searched), Verdict::Fails))
 }
 
@@ -73,10 +75,11 @@ fn construct(
     broken: Inclusion,
     simulation: &Simulation,
     max_states: usize,
-) -> Result<Option<Witness>, Spent> {
+    limits: &Limits,
+) -> Result<Option<Witness>, Limit> {
     let Some((programs, goal)) = simulation.counterexample(law.names.len(), max_states) else { return Ok(None) };
     let states = programs.first().map_or(1, Vec::len);
-    let budget = &mut Budget(CONSTRUCTION_WORK);
+    let budget = &mut Budget::new("building a counterexample", CONSTRUCTION_WORK, limits);
     if Evaluator::new(law, states, &programs).breach(&law.hypotheses, budget)?.is_some() {
         return Ok(None);
     }

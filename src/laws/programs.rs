@@ -6,6 +6,9 @@
 use std::rc::Rc;
 
 use super::term::{Inclusion, Law, Term, TermId};
+use crate::base::{Linear, Polyhedron};
+use crate::budget::Budget;
+use crate::limits::Limit;
 use crate::number::Rational;
 
 /// The probability of ending in each state. The sum is at most 1.
@@ -14,38 +17,28 @@ pub type Outcome = Vec<Rational>;
 /// For each start state, the outcomes among which the scheduler chooses.
 pub type Program = Vec<Vec<Outcome>>;
 
-/// The arithmetic that may still be done. Counting it, rather than time, makes every run give the same answer.
-pub struct Budget(pub usize);
+/// The work of one operation on each number, which grows once it outgrows a machine word.
+fn cost(numbers: &[Rational]) -> u64 {
+    numbers.iter().map(|n| if n.bits() < 32 { 1 } else { n.bits() * 4 }).sum()
+}
 
-/// The budget ran out.
-#[derive(Debug, PartialEq)]
-pub struct Spent;
+pub fn dot(outcome: &[Rational], scores: &[Rational], budget: &mut Budget) -> Result<Rational, Limit> {
+    let products: Vec<_> = outcome.iter().zip(scores).map(|(a, b)| a * b).collect();
+    budget.spend(cost(&products))?;
+    Ok(products.iter().sum())
+}
 
-impl Budget {
-    pub fn spend(&mut self, work: usize) -> Result<(), Spent> {
-        let left = self.0.checked_sub(work);
-        self.0 = left.unwrap_or(0);
-        left.map(drop).ok_or(Spent)
+pub fn add_scaled(
+    total: &mut [Rational],
+    factor: &Rational,
+    part: &[Rational],
+    budget: &mut Budget,
+) -> Result<(), Limit> {
+    if factor.is_zero() {
+        return Ok(());
     }
-
-    /// Pays for one operation on each number, at a price that grows once it outgrows a machine word.
-    fn spend_on(&mut self, numbers: &[Rational]) -> Result<(), Spent> {
-        self.spend(numbers.iter().map(|n| if n.bits() < 32 { 1 } else { n.bits() as usize * 4 }).sum())
-    }
-
-    pub fn dot(&mut self, outcome: &[Rational], scores: &[Rational]) -> Result<Rational, Spent> {
-        let products: Vec<_> = outcome.iter().zip(scores).map(|(a, b)| a * b).collect();
-        self.spend_on(&products)?;
-        Ok(products.iter().sum())
-    }
-
-    pub fn add_scaled(&mut self, total: &mut [Rational], factor: &Rational, part: &[Rational]) -> Result<(), Spent> {
-        if factor.is_zero() {
-            return Ok(());
-        }
-        total.iter_mut().zip(part).filter(|(_, p)| !p.is_zero()).for_each(|(sum, p)| *sum += &(factor * p));
-        self.spend_on(total)
-    }
+    total.iter_mut().zip(part).filter(|(_, p)| !p.is_zero()).for_each(|(sum, p)| *sum += &(factor * p));
+    budget.spend(cost(total))
 }
 
 pub fn point(states: usize, state: usize) -> Outcome {
@@ -59,9 +52,9 @@ pub fn uniform(states: usize, inside: impl Fn(usize) -> bool) -> Outcome {
 }
 
 /// Where a loop ends from each state, if it takes the given step there or, given none, stops.
-pub fn run_loop(steps: &[Option<&Outcome>], budget: &mut Budget) -> Result<Vec<Outcome>, Spent> {
+pub fn run_loop(steps: &[Option<&Outcome>], budget: &mut Budget) -> Result<Vec<Outcome>, Limit> {
     let states = steps.len();
-    budget.spend(states * states)?;
+    budget.spend((states * states) as u64)?;
     let mut ends: Vec<_> = (0..states).map(|s| steps[s].cloned().unwrap_or_else(|| point(states, s))).collect();
     for state in (0..states).filter(|&state| steps[state].is_some()) {
         let leaving = &Rational::ONE - &std::mem::take(&mut ends[state][state]);
@@ -71,7 +64,7 @@ pub fn run_loop(steps: &[Option<&Outcome>], budget: &mut Budget) -> Result<Vec<O
         let onward = ends[state].clone();
         for end in &mut ends {
             let entering = std::mem::take(&mut end[state]);
-            budget.add_scaled(end, &entering, &onward)?;
+            add_scaled(end, &entering, &onward, budget)?;
         }
     }
     Ok(ends)
@@ -79,9 +72,9 @@ pub fn run_loop(steps: &[Option<&Outcome>], budget: &mut Budget) -> Result<Vec<O
 
 /// Scores for the states under which `outcome` beats all of `others`. There are none exactly when it lies below
 /// a mixture of them.
-pub fn separate(outcome: &Outcome, others: &[Outcome], budget: &mut Budget) -> Result<Option<Vec<Rational>>, Spent> {
+pub fn separate(outcome: &Outcome, others: &[Outcome], budget: &mut Budget) -> Result<Option<Vec<Rational>>, Limit> {
     let states = outcome.len();
-    budget.spend(states * (others.len() + 1))?;
+    budget.spend((states * (others.len() + 1)) as u64)?;
     if others.iter().any(|other| outcome.iter().zip(other).all(|(p, q)| p <= q)) {
         return Ok(None);
     }
@@ -91,35 +84,28 @@ pub fn separate(outcome: &Outcome, others: &[Outcome], budget: &mut Budget) -> R
     }
 }
 
-/// Maximises the score of `outcome` while that of each other is at most 1, with Bland's rule against cycling.
+/// Maximises the score of `outcome` while that of each other is at most 1.
 fn separate_by_simplex(
     outcome: &Outcome,
     others: &[Outcome],
     budget: &mut Budget,
-) -> Result<Option<Vec<Rational>>, Spent> {
-    let (states, count) = (outcome.len(), others.len());
-    let last = states + count;
-    let mut rows: Vec<_> = (0..count).map(|r| [&others[r][..], &point(count, r), &[Rational::ONE]].concat()).collect();
-    let mut gains = [outcome.clone(), vec![Rational::ZERO; count + 1]].concat();
-    let mut basis: Vec<_> = (states..last).collect();
-    while let Some(column) = (0..last).find(|&column| gains[column] > Rational::ZERO) {
-        budget.spend(count * last)?;
-        let row = (0..count)
-            .filter(|&row| rows[row][column] > Rational::ZERO)
-            .min_by_key(|&row| (&rows[row][last] / &rows[row][column], basis[row]))
-            .expect("some other outcome bounds the score of each state that this one reaches");
-        let pivot: Vec<_> = rows[row].iter().map(|entry| entry / &rows[row][column]).collect();
-        for other in rows.iter_mut().chain([&mut gains]) {
-            let factor = -&other[column];
-            budget.add_scaled(other, &factor, &pivot)?;
-        }
-        (rows[row], basis[row]) = (pivot, column);
+) -> Result<Option<Vec<Rational>>, Limit> {
+    let mut space = Polyhedron::default();
+    let unknowns: Vec<Linear> = outcome.iter().map(|_| space.fresh(Some(Rational::ZERO), false)).collect();
+    let score = |outcome: &Outcome| Linear {
+        constant: Rational::ZERO,
+        terms: (0..).zip(outcome.iter().cloned()).filter(|(_, probability)| !probability.is_zero()).collect(),
+    };
+    for other in others {
+        space.assume(&(-&score(other)).plus(1));
     }
-    let score = |state| basis.iter().position(|&b| b == state).map_or(Rational::ZERO, |row| rows[row][last].clone());
-    Ok((-&gains[last] > Rational::ONE).then(|| (0..states).map(score).collect()))
+    let best = space.greatest(&score(outcome)).expect("some other outcome bounds each state that this one reaches");
+    let scores: Vec<Rational> = unknowns.iter().map(|unknown| space.value(unknown)).collect();
+    budget.spend(2 * (space.pivots + 1) * (others.len() as u64 + 1) * cost(&scores))?;
+    Ok((best > Rational::ONE).then_some(scores))
 }
 
-fn corners(mut outcomes: Vec<Outcome>, budget: &mut Budget) -> Result<Vec<Outcome>, Spent> {
+fn corners(mut outcomes: Vec<Outcome>, budget: &mut Budget) -> Result<Vec<Outcome>, Limit> {
     outcomes.sort();
     outcomes.dedup();
     // Largest first, so that few are kept only to be dropped in the second pass.
@@ -141,7 +127,7 @@ fn corners(mut outcomes: Vec<Outcome>, budget: &mut Budget) -> Result<Vec<Outcom
 }
 
 /// The scheduler sees where `first` has led before it chooses in `then`.
-fn sequence(first: &[Outcome], then: &Program, budget: &mut Budget) -> Result<Vec<Outcome>, Spent> {
+fn sequence(first: &[Outcome], then: &Program, budget: &mut Budget) -> Result<Vec<Outcome>, Limit> {
     let mut all = Vec::new();
     for outcome in first {
         let mut sums = vec![vec![Rational::ZERO; then.len()]];
@@ -149,7 +135,7 @@ fn sequence(first: &[Outcome], then: &Program, budget: &mut Budget) -> Result<Ve
             let mut longer = Vec::new();
             for (sum, choice) in sums.iter().flat_map(|sum| choices.iter().map(move |choice| (sum, choice))) {
                 let mut sum = sum.clone();
-                budget.add_scaled(&mut sum, probability, choice)?;
+                add_scaled(&mut sum, probability, choice, budget)?;
                 longer.push(sum);
             }
             sums = if longer.len() > 8 { corners(longer, budget)? } else { longer };
@@ -161,9 +147,9 @@ fn sequence(first: &[Outcome], then: &Program, budget: &mut Budget) -> Result<Ve
 
 /// Whatever the scores, some best scheduler of a loop on finitely many states always does the same in one state.
 /// So the corners are among the outcomes of those schedulers, limits of endless runs included.
-fn star(body: &Program, budget: &mut Budget) -> Result<Program, Spent> {
+fn star(body: &Program, budget: &mut Budget) -> Result<Program, Limit> {
     let schedulers = body.iter().fold(1, |count: usize, choices| count.saturating_mul(choices.len() + 1));
-    budget.spend(schedulers)?;
+    budget.spend(schedulers as u64)?;
     let mut program = vec![Vec::new(); body.len()];
     for mut scheduler in 0..schedulers {
         let mut steps = Vec::new();
@@ -189,7 +175,7 @@ impl<'a> Evaluator<'a> {
         Evaluator { law, states, programs, known: vec![None; law.terms.len()] }
     }
 
-    pub fn value(&mut self, term: TermId, budget: &mut Budget) -> Result<Rc<Program>, Spent> {
+    pub fn value(&mut self, term: TermId, budget: &mut Budget) -> Result<Rc<Program>, Limit> {
         if let Some(known) = &self.known[term] {
             return Ok(known.clone());
         }
@@ -216,7 +202,7 @@ impl<'a> Evaluator<'a> {
         &mut self,
         inclusions: &[Inclusion],
         budget: &mut Budget,
-    ) -> Result<Option<(Inclusion, Vec<Rational>)>, Spent> {
+    ) -> Result<Option<(Inclusion, Vec<Rational>)>, Limit> {
         for inclusion in inclusions {
             let (lower, upper) = (self.value(inclusion.lower.term, budget)?, self.value(inclusion.upper.term, budget)?);
             for (outcomes, allowed) in lower.iter().zip(upper.iter()) {

@@ -3,16 +3,18 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
-use super::programs::{Budget, Outcome, Program, Spent, point};
+use super::programs::{Outcome, Program, point};
 use super::supports::{self, Supports};
 use super::tables::{TABLES, Tables, complexity};
 use super::term::{Inclusion, Law, Term, TermId};
 use super::witness::{Witness, confirm};
+use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 /// Programs that take more arithmetic than this to confirm are passed over.
-const CANDIDATE_WORK: usize = 500_000;
+const CANDIDATE_WORK: u64 = 500_000;
+const TASK: &str = "the search for a counterexample";
 
 /// What was tried on one number of states.
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
@@ -26,13 +28,12 @@ pub struct Coverage {
 
 enum Halt {
     Found(Box<Witness>),
-    Spent,
     Limit(Limit),
 }
 
-impl From<Spent> for Halt {
-    fn from(_: Spent) -> Halt {
-        Halt::Spent
+impl From<Limit> for Halt {
+    fn from(limit: Limit) -> Halt {
+        Halt::Limit(limit)
     }
 }
 
@@ -100,24 +101,29 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(law: &'a Law, states: usize, limits: &'a Limits) -> Search<'a> {
-        Search { law, limits, budget: Budget(0), coverage: Coverage { states, ..Coverage::default() } }
+        Search {
+            law,
+            limits,
+            budget: Budget::new(TASK, 0, limits),
+            coverage: Coverage { states, ..Coverage::default() },
+        }
     }
 
     /// Tries every abstract interpretation up to renaming, if there are few enough states, and `work` suffices.
-    pub fn enumerate(&mut self, work: usize) -> Result<Option<Witness>, Limit> {
+    pub fn enumerate(&mut self, work: u64) -> Result<Option<Witness>, Limit> {
         let Some(tables) = TABLES.get(self.coverage.states - 1) else { return Ok(None) };
-        (self.budget, self.coverage.exhaustive) = (Budget(work), true);
+        (self.budget, self.coverage.exhaustive) = (Budget::new(TASK, work, self.limits), true);
         let ended = self.extend(tables, &stages(self.law), &mut Vec::new(), &mut vec![0; self.law.terms.len()], true);
         self.coverage.exhaustive &= ended.is_ok();
         self.finish(ended)
     }
 
     /// Changes one row of one program at a time, towards meeting the hypotheses and breaking the conclusion.
-    pub fn wander(&mut self, work: usize) -> Result<Option<Witness>, Limit> {
+    pub fn wander(&mut self, work: u64) -> Result<Option<Witness>, Limit> {
         if self.law.names.is_empty() {
             return Ok(None);
         }
-        self.budget = Budget(work);
+        self.budget = Budget::new(TASK, work, self.limits);
         let mut dice = Dice(ChaCha8Rng::seed_from_u64(0));
         let ended = std::iter::repeat(()).try_for_each(|()| self.climb(&mut dice));
         self.finish(ended)
@@ -125,7 +131,7 @@ impl<'a> Search<'a> {
 
     fn finish(&self, ended: Result<(), Halt>) -> Result<Option<Witness>, Limit> {
         match ended {
-            Ok(()) | Err(Halt::Spent) => Ok(None),
+            Ok(()) | Err(Halt::Limit(Limit::Work(_))) => Ok(None),
             Err(Halt::Found(witness)) => Ok(Some(self.simplify(*witness))),
             Err(Halt::Limit(limit)) => Err(limit),
         }
@@ -133,14 +139,15 @@ impl<'a> Search<'a> {
 
     /// Whether the programs were judged; it halts if they are a counterexample.
     fn judge(&mut self, programs: &[Program]) -> Result<bool, Halt> {
-        self.limits.check().map_err(Halt::Limit)?;
-        let mut budget = Budget(CANDIDATE_WORK);
+        let mut budget = Budget::new(TASK, CANDIDATE_WORK, self.limits);
         let judged = match confirm(self.law, self.coverage.states, programs, &mut budget) {
             Ok(Some(witness)) => return Err(Halt::Found(Box::new(witness))),
-            other => other.is_ok(),
+            Ok(None) => true,
+            Err(Limit::Work(_)) => false,
+            Err(limit) => return Err(limit.into()),
         };
         // A step of exact arithmetic takes about as long as eight in the abstract model.
-        self.budget.spend(8 * (CANDIDATE_WORK - budget.0 + self.law.terms.len()))?;
+        self.budget.spend(8 * (CANDIDATE_WORK - budget.left() + self.law.terms.len() as u64))?;
         Ok(judged)
     }
 
@@ -155,7 +162,7 @@ impl<'a> Search<'a> {
         symmetric: bool,
     ) -> Result<(), Halt> {
         let stage = &stages[chosen.len()];
-        self.budget.spend(stage.terms.len() + stage.hypotheses.len())?;
+        self.budget.spend((stage.terms.len() + stage.hypotheses.len()) as u64)?;
         for &term in &stage.terms {
             values[term] = match self.law.terms[term] {
                 Term::Name(name) => chosen[name],
@@ -178,7 +185,6 @@ impl<'a> Search<'a> {
         if !possible {
             return Ok(());
         }
-        self.limits.check().map_err(Halt::Limit)?;
         for (index, &image) in tables.renamed.iter().enumerate() {
             if !symmetric || index <= image {
                 chosen.push(index);
@@ -196,9 +202,8 @@ impl<'a> Search<'a> {
         // No one length of walk, and no one balance between hypotheses and conclusion, suits every law.
         let (steps, penalty) = (4 << dice.below(8), 1 + dice.below(2 * states));
         let mut distance = usize::MAX;
-        self.limits.check().map_err(Halt::Limit)?;
         for _ in 0..steps {
-            self.budget.spend((law.terms.len() + 4) * (states << states))?;
+            self.budget.spend(((law.terms.len() + 4) * (states << states)) as u64)?;
             self.coverage.sampled += 1;
             let (name, start) = (dice.below(names.len()), dice.below(states));
             let choices = match dice.below(8) {
@@ -227,7 +232,7 @@ impl<'a> Search<'a> {
     /// Replaces rows by simpler ones for as long as the programs remain a counterexample.
     fn simplify(&self, mut witness: Witness) -> Witness {
         let states = self.coverage.states;
-        let mut budget = Budget(4 * CANDIDATE_WORK);
+        let mut budget = Budget::new(TASK, 4 * CANDIDATE_WORK, self.limits);
         for (name, start) in (0..self.law.names.len()).flat_map(|name| (0..states).map(move |start| (name, start))) {
             let mut programs = witness.programs.clone();
             let old = programs[name][start].clone();

@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::programs::{Program, separate};
+use super::programs::{Program, add_scaled, dot, separate};
 use super::supports::Supports;
 use super::term::Term;
 use super::witness::{Scheduler, confirm};
@@ -41,7 +41,7 @@ fn law(text: &str) -> Law {
 }
 
 fn plenty() -> Budget {
-    Budget(usize::MAX)
+    Budget::unbounded(&Limits::default())
 }
 
 fn random_term(random: &mut Rng, size: usize) -> String {
@@ -70,7 +70,7 @@ fn random_programs(random: &mut Rng, law: &Law, states: usize) -> Vec<Program> {
     law.names.iter().map(|_| (0..states).map(&mut choices).collect()).collect()
 }
 
-fn search(law: &Law, states: usize, work: usize) -> Option<Witness> {
+fn search(law: &Law, states: usize, work: u64) -> Option<Witness> {
     let limits = Limits::default();
     let mut search = Search::new(law, states, &limits);
     search.enumerate(work).unwrap().or_else(|| search.wander(work).unwrap())
@@ -140,9 +140,16 @@ fn a_random_law_has_a_proof_or_a_counterexample_and_never_both() {
             proved += 1;
             assert!(search(&law, 2, 100_000).is_none(), "{text}");
             let programs = random_programs(&mut random, &law, 3);
-            assert!(!matches!(confirm(&law, 3, &programs, &mut Budget(100_000)), Ok(Some(_))), "{text}");
+            assert!(
+                !matches!(
+                    confirm(&law, 3, &programs, &mut Budget::new("the test", 100_000, &Limits::default())),
+                    Ok(Some(_))
+                ),
+                "{text}"
+            );
         } else {
-            let witness = construct(&law, law.conclusion[0], &simulation, MAX_STATES).unwrap().expect(&text);
+            let witness =
+                construct(&law, law.conclusion[0], &simulation, MAX_STATES, &Limits::default()).unwrap().expect(&text);
             assert!(witness.value.is_one(), "{text}");
         }
     }
@@ -192,7 +199,7 @@ fn corners_schedulers_unrolling_and_supports_agree() {
         let best = Scheduler { law: &law, programs: &programs, budget: &mut plenty() }.best(term, &scores).unwrap();
         let plain = unrolled(&law, &programs, term, &scores.iter().map(float).collect::<Vec<_>>());
         for (((value, outcome), corners), plain) in best.iter().zip(corners.iter()).zip(plain) {
-            let average = |outcome: &Outcome| plenty().dot(outcome, &scores).unwrap();
+            let average = |outcome: &Outcome| dot(outcome, &scores, &mut plenty()).unwrap();
             assert_eq!(*value, corners.iter().map(average).max().unwrap_or_default(), "{text}");
             assert_eq!(*value, average(outcome), "{text}");
             assert_eq!(separate(outcome, corners, &mut plenty()), Ok(None), "{text}");
@@ -208,12 +215,12 @@ fn separates_exactly_what_lies_above_every_mixture() {
         let others: Vec<_> = (0..3).map(|_| random_outcome(&mut random, 3)).collect();
         let mut mixture = vec![Rational::ZERO; 3];
         for (share, other) in random_outcome(&mut random, 3).iter().zip(&others) {
-            plenty().add_scaled(&mut mixture, share, other).unwrap();
+            add_scaled(&mut mixture, share, other, &mut plenty()).unwrap();
         }
         assert_eq!(separate(&mixture, &others, &mut plenty()), Ok(None));
 
         // Lifted just past the best of the others under some scores, it must be separated.
-        let average = |outcome: &Outcome, scores: &[Rational]| plenty().dot(outcome, scores).unwrap();
+        let average = |outcome: &Outcome, scores: &[Rational]| dot(outcome, scores, &mut plenty()).unwrap();
         let best = |scores: &[Rational]| others.iter().map(|other| average(other, scores)).max().unwrap();
         let scores: Vec<Rational> = (0..3).map(|_| random.i64(1..5).into()).collect();
         let lift = &(&best(&scores) - &average(&mixture, &scores)) + &Rational::new(1, 1000);

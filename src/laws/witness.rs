@@ -1,7 +1,9 @@
 //! Counterexamples. [`replay`] alone makes one, by a method that shares no pruning or search with its callers.
 
-use super::programs::{Budget, Evaluator, Outcome, Program, Spent, point, run_loop};
+use super::programs::{Evaluator, Outcome, Program, add_scaled, dot, point, run_loop};
 use super::term::{Inclusion, Law, Term, TermId};
+use crate::budget::Budget;
+use crate::limits::Limit;
 use crate::number::Rational;
 
 /// Programs that meet a law's hypotheses and break its conclusion.
@@ -20,7 +22,7 @@ pub struct Witness {
 }
 
 /// A witness, if the hypotheses hold of these programs and the conclusion does not.
-pub fn confirm(law: &Law, states: usize, programs: &[Program], budget: &mut Budget) -> Result<Option<Witness>, Spent> {
+pub fn confirm(law: &Law, states: usize, programs: &[Program], budget: &mut Budget) -> Result<Option<Witness>, Limit> {
     let mut evaluator = Evaluator::new(law, states, programs);
     if evaluator.breach(&law.hypotheses, budget)?.is_some() {
         return Ok(None);
@@ -36,7 +38,7 @@ pub fn replay(
     broken: Inclusion,
     scores: Vec<Rational>,
     budget: &mut Budget,
-) -> Result<Option<Witness>, Spent> {
+) -> Result<Option<Witness>, Limit> {
     let mut scheduler = Scheduler { law, programs, budget };
     let lower = scheduler.best(broken.lower.term, &scores)?;
     let upper = scheduler.best(broken.upper.term, &scores)?;
@@ -62,9 +64,9 @@ pub struct Scheduler<'a> {
 
 impl Scheduler<'_> {
     /// From each state, the highest average and an outcome that has it.
-    pub fn best(&mut self, term: TermId, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Spent> {
+    pub fn best(&mut self, term: TermId, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Limit> {
         let states = scores.len();
-        self.budget.spend(states * states)?;
+        self.budget.spend((states * states) as u64)?;
         let blocked = (Rational::ZERO, vec![Rational::ZERO; states]);
         match self.law.terms[term] {
             Term::Zero => Ok(vec![blocked; states]),
@@ -81,7 +83,7 @@ impl Scheduler<'_> {
                 let mut best = self.best(first, &values)?;
                 for (_, outcome) in &mut best {
                     for (probability, end) in std::mem::replace(outcome, blocked.1.clone()).iter().zip(&ends) {
-                        self.budget.add_scaled(outcome, probability, end)?;
+                        add_scaled(outcome, probability, end, self.budget)?;
                     }
                 }
                 Ok(best)
@@ -92,7 +94,7 @@ impl Scheduler<'_> {
 
     /// Policy iteration, from stopping everywhere. What it ends with is attained, and neither stopping nor another
     /// round improves on it, so it is the least fixed point.
-    fn best_loop(&mut self, body: TermId, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Spent> {
+    fn best_loop(&mut self, body: TermId, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Limit> {
         let mut steps = vec![None; scores.len()];
         loop {
             let ends = run_loop(&steps.iter().map(Option::as_ref).collect::<Vec<_>>(), self.budget)?;
@@ -110,7 +112,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn scored(&mut self, outcomes: Vec<Outcome>, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Spent> {
-        outcomes.into_iter().map(|outcome| Ok((self.budget.dot(&outcome, scores)?, outcome))).collect()
+    fn scored(&mut self, outcomes: Vec<Outcome>, scores: &[Rational]) -> Result<Vec<(Rational, Outcome)>, Limit> {
+        outcomes.into_iter().map(|outcome| Ok((dot(&outcome, scores, self.budget)?, outcome))).collect()
     }
 }

@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::symbolic::{Automaton, Likeness, Reach, Vector};
+use super::automaton::{Automaton, Equivalence, Reach, Vector};
 use super::{Answer, Notion, Sides, Study};
+use crate::budget::Budget;
 use crate::group::Group;
 use crate::ir::SINK;
 use crate::limits::Stop;
@@ -57,8 +58,8 @@ impl Statement<'_> {
         let renamings: Vec<_> = self.group.generators().iter().map(|g| transducer.alphabet.renaming(g)).collect();
         let sides = Sides { left: transducer, right: transducer, renamings: &renamings };
         let reach = Reach::new(transducer, usize::MAX, usize::MAX);
-        let automaton = Automaton::new(sides, [&reach; 2], Likeness::Probabilities, limits)?;
-        let Some(basis) = automaton.balanced_space(automaton.starts(), &mut 0, usize::MAX, limits)? else {
+        let automaton = Automaton::new(sides, [&reach; 2], Equivalence::Probabilities, limits)?;
+        let Some(basis) = automaton.balanced_space(automaton.starts(), &mut Budget::unbounded(limits))? else {
             return Ok(None);
         };
 

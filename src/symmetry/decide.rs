@@ -3,7 +3,7 @@
 
 use super::bisimulation::Blocks;
 use super::field::{Doubt, Seed};
-use super::kernel::{Schedule, Walk};
+use super::kernel::{RandomSteps, Walk};
 use super::weights::doubt;
 use super::{Difference, Notion, Sides, Witness, extract, permutes_states, probe, proportions, qualitative, sparse};
 use crate::group::Permutation;
@@ -68,7 +68,7 @@ pub struct Question {
 }
 
 /// The sides, as far as they are explored.
-struct Contest<'e, 'm> {
+struct Comparison<'e, 'm> {
     left: &'e mut Explorer<'m>,
     /// `None` if the left side is compared with itself.
     right: Option<&'e mut Explorer<'m>>,
@@ -89,7 +89,8 @@ pub fn under_permutations(
         return Ok(Answer::Alike(Proof::certain(Method::Trivial)));
     }
     let renamings = permutations.iter().map(|permutation| explorer.machine.alphabet().renaming(permutation)).collect();
-    Contest { limits: explorer.limits.clone(), left: explorer, right: None, renamings, permutations, question }.decide()
+    Comparison { limits: explorer.limits.clone(), left: explorer, right: None, renamings, permutations, question }
+        .decide()
 }
 
 /// Does `left` behave as `right` does on the signals that `matching` gives?
@@ -99,7 +100,7 @@ pub fn between<'m>(
     matching: Renaming,
     question: Question,
 ) -> Result<Answer, Stop> {
-    Contest {
+    Comparison {
         limits: left.limits.clone(),
         left,
         right: Some(right),
@@ -118,7 +119,7 @@ pub fn start_uniformly(explorer: &mut Explorer, seed: Seed) -> Result<Doubt, Sto
     Ok(blocks.doubt)
 }
 
-impl<'m> Contest<'_, 'm> {
+impl<'m> Comparison<'_, 'm> {
     fn sides(&self) -> Sides<'_> {
         let left = self.left.transducer();
         Sides { left, right: self.right.as_ref().map_or(left, |right| right.transducer()), renamings: &self.renamings }
@@ -168,7 +169,7 @@ impl<'m> Contest<'_, 'm> {
         // `exact` implies `qualitative` at every length, and is far cheaper to show.
         let is_qualitative = self.question.notion == Notion::Qualitative;
         let notion = if is_qualitative { Notion::Exact } else { self.question.notion };
-        match self.linear(&Schedule::new(notion, self.left.machine.alphabet(), self.question.seed))? {
+        match self.linear(&RandomSteps::new(notion, self.left.machine.alphabet(), self.question.seed))? {
             Answer::Different(first) if is_qualitative => self.qualitative(first.inputs.len()),
             answer => Ok(answer),
         }
@@ -203,8 +204,8 @@ impl<'m> Contest<'_, 'm> {
     }
 
     /// Explores layer by layer, with the walk close behind.
-    fn linear(&mut self, schedule: &Schedule) -> Result<Answer<Difference>, Stop> {
-        let (mut walk, goal) = (Walk::new(self.sides(), schedule)?, self.question.depth);
+    fn linear(&mut self, random_steps: &RandomSteps) -> Result<Answer<Difference>, Stop> {
+        let (mut walk, goal) = (Walk::new(self.sides(), random_steps)?, self.question.depth);
         let mut explored = Ok(());
         loop {
             let (sides, reach) = (self.sides(), self.depth());
@@ -218,14 +219,14 @@ impl<'m> Contest<'_, 'm> {
                 Ok(()) => FREE_SEARCH_WORK + sides.left.branch_count() / SEARCH_SHARE,
             };
             while walk.steps < reach.min(goal) && walk.work() < budget {
-                if let Some(renaming) = walk.step(sides, schedule, &self.limits)? {
+                if let Some(renaming) = walk.step(sides, random_steps, &self.limits)? {
                     return Ok(Answer::Different(
-                        extract::difference(sides, renaming, walk.steps + 1, schedule, &self.limits)?.into(),
+                        extract::difference(sides, renaming, walk.steps + 1, random_steps, &self.limits)?.into(),
                     ));
                 }
             }
             if reach == usize::MAX {
-                return self.on_whole_model(schedule);
+                return self.on_whole_model(random_steps);
             }
             if walk.steps >= goal {
                 return Ok(Answer::Alike(Proof {
@@ -239,7 +240,7 @@ impl<'m> Contest<'_, 'm> {
                 && reach > 0
                 && sides.left.next_layer_estimate() > WIDE_LAYER
                 && let Some(claim) =
-                    probe::search(self.left, self.right(), &self.renamings, schedule.notion, reach + 1..=reach + 1)?
+                    probe::search(self.left, self.right(), &self.renamings, random_steps.notion, reach + 1..=reach + 1)?
             {
                 return Ok(Answer::Different(claim.into()));
             }
@@ -247,7 +248,7 @@ impl<'m> Contest<'_, 'm> {
         }
     }
 
-    fn on_whole_model(&self, schedule: &Schedule) -> Result<Answer<Difference>, Stop> {
+    fn on_whole_model(&self, random_steps: &RandomSteps) -> Result<Answer<Difference>, Stop> {
         let (sides, limits, seed) = (self.sides(), &self.limits, self.question.seed);
         let mut proof = Proof::certain(Method::StatePermutation);
         let mut open = Vec::new();
@@ -269,13 +270,13 @@ impl<'m> Contest<'_, 'm> {
             let mut proved = true;
             for renaming in 0..sides.renamings.len() {
                 proved = proved
-                    && (proportions::prove(sides, renaming, schedule, limits)?
-                        || sparse::prove(sides, renaming, schedule.field, limits)?);
+                    && (proportions::prove(sides, renaming, random_steps, limits)?
+                        || sparse::prove(sides, renaming, random_steps.field, limits)?);
             }
-            let mut walk = Walk::new(sides, schedule)?;
-            if !proved && let Some(renaming) = walk.finish(sides, schedule, self.question.depth, limits)? {
+            let mut walk = Walk::new(sides, random_steps)?;
+            if !proved && let Some(renaming) = walk.finish(sides, random_steps, self.question.depth, limits)? {
                 return Ok(Answer::Different(
-                    extract::difference(sides, renaming, walk.steps + 1, schedule, limits)?.into(),
+                    extract::difference(sides, renaming, walk.steps + 1, random_steps, limits)?.into(),
                 ));
             }
             // All three tests may have run, and none looks further than one step for each state.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::field::Residue;
-use super::kernel::{Lane, Schedule};
+use super::kernel::{Lane, RandomSteps};
 use super::weights::{Vector, Weights};
 use super::{Difference, Notion, Observation, Sides, outcomes};
 use crate::ir::{Input, Letter, Transducer};
@@ -16,7 +16,7 @@ type Part = fn(&mut Weights) -> &mut Vec<Residue>;
 
 struct Extraction<'a> {
     sides: [&'a Transducer; 2],
-    schedule: &'a Schedule,
+    random_steps: &'a RandomSteps,
     limits: &'a Limits,
     length: usize,
     lanes: [Lane; 2],
@@ -54,7 +54,7 @@ impl Extraction<'_> {
             return Ok(Letter::new());
         }
         if range.len() == 1 {
-            part(weights)[range.start] = self.schedule.field.one;
+            part(weights)[range.start] = self.random_steps.field.one;
             return Ok(vec![range.start as u32]);
         }
         part(weights)[range.clone()].copy_from_slice(&saved);
@@ -65,10 +65,10 @@ impl Extraction<'_> {
     }
 
     fn fix_step(&mut self, step: usize, before: &[Vector; 2]) -> Result<(), Limit> {
-        let (notion, is_last) = (self.schedule.notion, step + 1 == self.length);
-        let mut weights = self.schedule.weights(&self.sides[0].alphabet, step);
+        let (notion, is_last) = (self.random_steps.notion, step + 1 == self.length);
+        let mut weights = self.random_steps.weights(&self.sides[0].alphabet, step);
         if is_last {
-            weights = self.schedule.as_last(&weights);
+            weights = self.random_steps.as_last(&weights);
         }
         let mut settle = |part: Part| {
             let count = part(&mut weights).len();
@@ -101,7 +101,7 @@ impl Extraction<'_> {
         let middle = steps.start + steps.len() / 2;
         let mut halfway = before.clone();
         for step in steps.start..middle {
-            self.set(&self.schedule.weights(&self.sides[0].alphabet, step))?;
+            self.set(&self.random_steps.weights(&self.sides[0].alphabet, step))?;
             halfway = [0, 1].map(|side| self.lanes[side].matrix.forward(self.sides[side], &halfway[side]));
         }
         self.fix_steps(middle..steps.end, &halfway)?;
@@ -109,22 +109,22 @@ impl Extraction<'_> {
     }
 }
 
-/// The sides' totals differ after `length` steps of the schedule, under this renaming.
+/// The sides' totals differ after `length` of the random steps, under this renaming.
 pub fn difference(
     sides: Sides,
     renaming: usize,
     length: usize,
-    schedule: &Schedule,
+    random_steps: &RandomSteps,
     limits: &Limits,
 ) -> Result<Difference, Limit> {
-    let lanes = Lane::pair(schedule.field, sides, renaming)?;
+    let lanes = Lane::pair(random_steps.field, sides, renaming)?;
     let start = [lanes[0].vector.clone(), lanes[1].vector.clone()];
     let both = [sides.left, sides.right];
-    let worth = both.map(|side| vec![schedule.field.one; side.states.len()]);
-    let mut extraction = Extraction { sides: both, schedule, limits, length, lanes, worth, letters: Vec::new() };
+    let worth = both.map(|side| vec![random_steps.field.one; side.states.len()]);
+    let mut extraction = Extraction { sides: both, random_steps, limits, length, lanes, worth, letters: Vec::new() };
     extraction.fix_steps(0..length, &start)?;
     let (inputs, outputs): (Vec<Input>, Vec<Letter>) = extraction.letters.into_iter().rev().unzip();
-    let observation = match schedule.notion {
+    let observation = match random_steps.notion {
         Notion::Parikh => Observation::Counts(outcomes::counts(sides, renaming, &inputs, limits)?),
         Notion::Expected => Observation::Signal(outputs[length - 1].first().copied().unwrap_or(0)),
         _ => Observation::Outputs(outcomes::outputs(sides, renaming, &inputs, limits).unwrap_or(outputs)),

@@ -8,6 +8,7 @@ use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use sha2::{Digest, Sha256};
 
+use crate::base;
 use crate::limits::Limit;
 use crate::number::Rational;
 
@@ -207,6 +208,26 @@ impl Field {
         }
         self.invert_all(&mut denominators);
         Ok(numerators.into_iter().zip(denominators).map(|(numerator, inverse)| self.mul(numerator, inverse)).collect())
+    }
+}
+
+impl base::Field for Field {
+    type Element = Residue;
+
+    fn is_zero(&self, value: &Residue) -> bool {
+        value.is_zero()
+    }
+
+    fn product(&self, a: &Residue, b: &Residue) -> Residue {
+        self.mul(*a, *b)
+    }
+
+    fn difference(&self, a: &Residue, b: &Residue) -> Residue {
+        self.sub(*a, *b)
+    }
+
+    fn reciprocal(&self, value: &Residue) -> Residue {
+        self.inverse(*value)
     }
 }
 

@@ -8,6 +8,8 @@ use rayon::prelude::*;
 use super::field::{Field, Residue, Seed};
 use super::weights::{Letters, Matrix, Vector, Weights, total};
 use super::{Notion, Sides};
+use crate::base::Span;
+use crate::budget::Budget;
 use crate::ir::{Alphabet, Renaming, Transducer};
 use crate::limits::{Limit, Limits};
 
@@ -16,7 +18,7 @@ const PARALLEL_STATES: usize = 256;
 
 /// The random weights of each step, for one notion.
 #[derive(Clone)]
-pub struct Schedule {
+pub struct RandomSteps {
     pub field: Field,
     pub notion: Notion,
     pub seed: Seed,
@@ -24,12 +26,12 @@ pub struct Schedule {
     fixed_outputs: Vec<Residue>,
 }
 
-impl Schedule {
-    pub fn new(notion: Notion, alphabet: &Alphabet, seed: Seed) -> Schedule {
+impl RandomSteps {
+    pub fn new(notion: Notion, alphabet: &Alphabet, seed: Seed) -> RandomSteps {
         assert_ne!(notion, Notion::Qualitative, "it is not a linear question");
         let field = Field::random(seed);
         let fixed_outputs = Weights::random(&field, alphabet, &mut seed.with("counts").stream(0)).outputs;
-        Schedule { field, notion, seed, fixed_outputs }
+        RandomSteps { field, notion, seed, fixed_outputs }
     }
 
     pub fn weights(&self, alphabet: &Alphabet, step: usize) -> Weights {
@@ -76,17 +78,17 @@ impl Lane {
     pub fn advance(
         &mut self,
         transducer: &Transducer,
-        schedule: &Schedule,
+        random_steps: &RandomSteps,
         weights: &Weights,
     ) -> Result<Residue, Limit> {
         let mut marginals = None;
-        if schedule.notion == Notion::Expected {
-            self.set(transducer, &schedule.as_last(weights))?;
-            marginals = Some(self.matrix.between(transducer, &self.vector, |_| schedule.field.one));
+        if random_steps.notion == Notion::Expected {
+            self.set(transducer, &random_steps.as_last(weights))?;
+            marginals = Some(self.matrix.between(transducer, &self.vector, |_| random_steps.field.one));
         }
         self.set(transducer, weights)?;
         self.vector = self.matrix.forward(transducer, &self.vector);
-        Ok(marginals.unwrap_or_else(|| total(&schedule.field, &self.vector)))
+        Ok(marginals.unwrap_or_else(|| total(&random_steps.field, &self.vector)))
     }
 }
 
@@ -99,9 +101,10 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(sides: Sides, schedule: &Schedule) -> Result<Walk, Limit> {
-        let left = Lane::new(schedule.field, sides.left, sides.left.alphabet.identity());
-        let rights = sides.renamings.iter().map(|renaming| Lane::new(schedule.field, sides.right, renaming.inverse()));
+    pub fn new(sides: Sides, random_steps: &RandomSteps) -> Result<Walk, Limit> {
+        let left = Lane::new(random_steps.field, sides.left, sides.left.alphabet.identity());
+        let rights =
+            sides.renamings.iter().map(|renaming| Lane::new(random_steps.field, sides.right, renaming.inverse()));
         Ok(Walk { lanes: [left].into_iter().chain(rights).collect::<Result<_, _>>()?, steps: 0 })
     }
 
@@ -111,12 +114,12 @@ impl Walk {
     }
 
     /// Tries the next length, and gives the first renaming under which the sides differ on it.
-    pub fn step(&mut self, sides: Sides, schedule: &Schedule, limits: &Limits) -> Result<Option<usize>, Limit> {
-        let weights = schedule.weights(&sides.left.alphabet, self.steps);
+    pub fn step(&mut self, sides: Sides, random_steps: &RandomSteps, limits: &Limits) -> Result<Option<usize>, Limit> {
+        let weights = random_steps.weights(&sides.left.alphabet, self.steps);
         let per_task = if self.lanes[0].vector.len() < PARALLEL_STATES { usize::MAX } else { 1 };
         let advance = |(position, lane): (usize, &mut Lane)| {
             limits.check()?;
-            lane.advance(if position == 0 { sides.left } else { sides.right }, schedule, &weights)
+            lane.advance(if position == 0 { sides.left } else { sides.right }, random_steps, &weights)
         };
         let totals: Vec<Residue> =
             self.lanes.par_iter_mut().enumerate().with_min_len(per_task).map(advance).collect::<Result<_, _>>()?;
@@ -136,26 +139,30 @@ impl Walk {
     pub fn finish(
         &mut self,
         sides: Sides,
-        schedule: &Schedule,
+        random_steps: &RandomSteps,
         depth: usize,
         limits: &Limits,
     ) -> Result<Option<usize>, Limit> {
         let dimension = sides.left.states.len() + sides.right.states.len();
         let last = depth.min(dimension);
-        let mut spans: Vec<Option<Span>> = vec![Some(Span::default()); sides.renamings.len()];
+        let mut spans = vec![Some(Span::new(random_steps.field)); sides.renamings.len()];
+        let budget = &mut Budget::unbounded(limits);
         while self.steps < last {
-            if let Some(renaming) = self.step(sides, schedule, limits)? {
+            if let Some(renaming) = self.step(sides, random_steps, limits)? {
                 return Ok(Some(renaming));
             }
             let rest_of_walk = (self.work() / self.steps + 1).saturating_mul(last - self.steps);
-            let rank = spans.iter().flatten().map(|span| span.rows.len()).max().unwrap_or(0);
-            let affordable = rank * dimension * spans.len() * size_of::<Residue>()
+            let rank = spans.iter().flatten().map(Span::rank).max().unwrap_or(0);
+            let affordable = rank * dimension * spans.len() * size_of::<(u32, Residue)>()
                 < MAX_ELIMINATION_BYTES.min(limits.max_memory / 4);
-            if rank * rank * dimension / 2 < rest_of_walk && affordable {
+            if rank * rank * dimension < rest_of_walk && affordable {
                 for (span, right) in spans.iter_mut().zip(&self.lanes[1..]) {
-                    span.take_if(|span| {
-                        !span.grows(&schedule.field, joined(sides, [&self.lanes[0].vector, &right.vector]))
-                    });
+                    let vector = (0..).zip(joined(sides, [&self.lanes[0].vector, &right.vector])).collect();
+                    if let Some(open) = span
+                        && open.insert(vector, budget)?.is_none()
+                    {
+                        *span = None;
+                    }
                 }
                 if spans.iter().all(Option::is_none) {
                     break;
@@ -175,30 +182,4 @@ pub fn joined(sides: Sides, vectors: [&Vector; 2]) -> Vec<Residue> {
         vector.iter().for_each(|&(state, weight)| dense[offset + state as usize] = weight);
     }
     dense
-}
-
-/// Independent vectors in echelon form, each with the position of its leading 1.
-#[derive(Clone, Default)]
-struct Span {
-    rows: Vec<(usize, Vec<Residue>)>,
-}
-
-impl Span {
-    fn grows(&mut self, field: &Field, mut vector: Vec<Residue>) -> bool {
-        for (pivot, row) in &self.rows {
-            let factor = vector[*pivot];
-            if !factor.is_zero() {
-                vector
-                    .iter_mut()
-                    .zip(row)
-                    .skip(*pivot)
-                    .for_each(|(entry, &r)| *entry = field.sub(*entry, field.mul(factor, r)));
-            }
-        }
-        let Some(pivot) = vector.iter().position(|entry| !entry.is_zero()) else { return false };
-        let inverse = field.inverse(vector[pivot]);
-        vector.iter_mut().for_each(|entry| *entry = field.mul(*entry, inverse));
-        self.rows.push((pivot, vector));
-        true
-    }
 }

@@ -5,19 +5,20 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::decide::{Answer, Method, Proof, Question, under_permutations};
-use super::kernel::{Lane, Schedule};
+use super::kernel::{Lane, RandomSteps};
 use super::relation::Relation;
 use super::{Notion, Seed};
+use crate::budget::Budget;
 use crate::group::{Group, Membership, Permutation, Property};
 use crate::ir::Explorer;
-use crate::limits::{Limit, Stop};
+use crate::limits::Stop;
 
 /// A test counts as this many fingerprints.
-const TEST_COST: usize = 8;
+const TEST_COST: u64 = 8;
 
 /// Tells processes apart by the kernel's totals, with one weight for all processes of a colour.
 pub struct Fingerprints {
-    schedule: Schedule,
+    random_steps: RandomSteps,
     /// How many steps a fingerprint looks at.
     pub steps: usize,
     lane: Option<Lane>,
@@ -27,7 +28,7 @@ impl Fingerprints {
     /// Valid for any group within that of the notion, which is not `qualitative`.
     pub fn new(explorer: &Explorer, notion: Notion, seed: Seed) -> Fingerprints {
         Fingerprints {
-            schedule: Schedule::new(notion, explorer.machine.alphabet(), seed.with("colours")),
+            random_steps: RandomSteps::new(notion, explorer.machine.alphabet(), seed.with("colours")),
             steps: 1,
             lane: None,
         }
@@ -38,22 +39,22 @@ impl Fingerprints {
         let (transducer, alphabet) = (explorer.transducer(), explorer.machine.alphabet());
         let lane = match &mut self.lane {
             Some(lane) => lane,
-            empty => empty.insert(Lane::new(self.schedule.field, transducer, alphabet.identity())?),
+            empty => empty.insert(Lane::new(self.random_steps.field, transducer, alphabet.identity())?),
         };
         let start = lane.vector.clone();
         lane.source = alphabet.images(colours);
         let mut totals = Vec::with_capacity(self.steps);
         for step in 0..self.steps {
             explorer.limits.check()?;
-            totals.push(lane.advance(transducer, &self.schedule, &self.schedule.weights(alphabet, step))?);
+            totals.push(lane.advance(transducer, &self.random_steps, &self.random_steps.weights(alphabet, step))?);
         }
         lane.vector = start;
         Ok(FxBuildHasher.hash_one(totals))
     }
 }
 
-/// What the search has learnt from its failures.
-enum Lessons {
+/// What tells processes apart. Each failed test makes it sharper.
+enum Invariants {
     /// Fingerprints as long as the longest witness.
     Linear(Box<Fingerprints>),
     /// For `qualitative`, which the kernel does not respect: the witnesses themselves.
@@ -64,22 +65,15 @@ struct Symmetric<'e, 'm> {
     explorer: &'e mut Explorer<'m>,
     known: &'e Group,
     question: Question,
-    lessons: Lessons,
+    invariants: Invariants,
     proof: Proof,
-    /// How many more tests and fingerprints may be tried.
-    patience: usize,
-}
-
-impl Symmetric<'_, '_> {
-    fn spend(&mut self, amount: usize) -> Result<(), Limit> {
-        self.patience = self.patience.checked_sub(amount).ok_or(Limit::Other("the search is too long".to_owned()))?;
-        Ok(())
-    }
+    /// In fingerprints.
+    budget: Budget,
 }
 
 impl Property for Symmetric<'_, '_> {
     fn test(&mut self, permutations: &[Permutation]) -> Result<Membership, Stop> {
-        self.spend(TEST_COST)?;
+        self.budget.spend(TEST_COST)?;
         let open: Vec<Permutation> =
             permutations.iter().filter(|&element| !self.known.contains(element)).cloned().collect();
         let witness = match under_permutations(self.explorer, &open, self.question)? {
@@ -89,10 +83,10 @@ impl Property for Symmetric<'_, '_> {
             }
             Answer::Different(witness) => witness,
         };
-        match &mut self.lessons {
-            Lessons::Linear(prints) if witness.steps() > prints.steps => prints.steps = witness.steps(),
-            Lessons::Linear(_) => return Ok(Membership::Outside),
-            Lessons::Witnesses(relations) => {
+        match &mut self.invariants {
+            Invariants::Linear(prints) if witness.steps() > prints.steps => prints.steps = witness.steps(),
+            Invariants::Linear(_) => return Ok(Membership::Outside),
+            Invariants::Witnesses(relations) => {
                 self.explorer.explore_to(witness.steps())?;
                 let (transducer, before) = (self.explorer.transducer(), relations.len());
                 let own = Relation::of_witness(&transducer.alphabet, &witness.left);
@@ -106,14 +100,14 @@ impl Property for Symmetric<'_, '_> {
                 }
             }
         }
-        Ok(Membership::OutsideAndLearnt)
+        Ok(Membership::OutsideAndRefined)
     }
 
     fn fingerprint(&mut self, marked: &[usize], colours: &[u32]) -> Result<u64, Stop> {
-        self.spend(1)?;
-        match &mut self.lessons {
-            Lessons::Linear(prints) => prints.of(self.explorer, colours),
-            Lessons::Witnesses(relations) => {
+        self.budget.spend(1)?;
+        match &mut self.invariants {
+            Invariants::Linear(prints) => prints.of(self.explorer, colours),
+            Invariants::Witnesses(relations) => {
                 let prints = relations.iter().map(|relation| relation.fingerprint(self.explorer.transducer(), marked));
                 Ok(FxBuildHasher.hash_one(prints.collect::<Vec<_>>()))
             }
@@ -122,24 +116,20 @@ impl Property for Symmetric<'_, '_> {
 }
 
 /// `known` is a group that needs no proof, such as the one that the text shows. The search gives up after
-/// `patience` fingerprints.
-pub fn largest(
-    explorer: &mut Explorer,
-    known: &Group,
-    question: Question,
-    patience: usize,
-) -> Result<(Group, Proof), Stop> {
+/// `most` fingerprints.
+pub fn largest(explorer: &mut Explorer, known: &Group, question: Question, most: u64) -> Result<(Group, Proof), Stop> {
     let degree = known.degree();
     let proof = Proof::certain(if known.generators().is_empty() { Method::Trivial } else { Method::Structural });
     if Group::symmetric(degree).generators().iter().all(|generator| known.contains(generator)) {
         return Ok((Group::symmetric(degree), proof));
     }
-    let lessons = match question.notion {
-        Notion::Qualitative => Lessons::Witnesses(Vec::new()),
-        notion => Lessons::Linear(Fingerprints::new(explorer, notion, question.seed).into()),
+    let invariants = match question.notion {
+        Notion::Qualitative => Invariants::Witnesses(Vec::new()),
+        notion => Invariants::Linear(Fingerprints::new(explorer, notion, question.seed).into()),
     };
     let limits = explorer.limits.clone();
-    let mut property = Symmetric { explorer, known, question, lessons, proof, patience };
+    let budget = Budget::new("the search for a group", most, &limits);
+    let mut property = Symmetric { explorer, known, question, invariants, proof, budget };
     let found = Group::search(degree, &mut property, &limits)?;
     // The usual generators read better than those that the search came across.
     let usual = [known.clone(), Group::cyclic(degree), Group::dihedral(degree), Group::alternating(degree)];

@@ -1,6 +1,7 @@
 //! Decides whether two transducers, or one and its renamed copies, behave alike.
 
 pub mod approx;
+mod automaton;
 mod bisimulation;
 pub mod certificate;
 mod decide;
@@ -17,7 +18,6 @@ mod relation;
 mod sides;
 mod sparse;
 mod study;
-mod symbolic;
 #[cfg(test)]
 mod tests;
 mod weights;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Sides;
 use super::field::Residue;
-use super::kernel::{Lane, Schedule, joined};
+use super::kernel::{Lane, RandomSteps, joined};
 use crate::ir::StateId;
 use crate::limits::{Limit, Limits};
 
@@ -24,10 +24,10 @@ struct Member {
 }
 
 /// Whether it finds a proof that the complete sides agree under one renaming.
-pub fn prove(sides: Sides, renaming: usize, schedule: &Schedule, limits: &Limits) -> Result<bool, Limit> {
-    let (field, split) = (&schedule.field, sides.left.states.len());
+pub fn prove(sides: Sides, renaming: usize, random_steps: &RandomSteps, limits: &Limits) -> Result<bool, Limit> {
+    let (field, split) = (&random_steps.field, sides.left.states.len());
     let mut lanes = Lane::pair(*field, sides, renaming)?;
-    let mut random = schedule.seed.with("proportions").stream(renaming);
+    let mut random = random_steps.seed.with("proportions").stream(renaming);
     let (mut members, mut classes) = (Vec::<Member>::new(), 0);
     for round in 0..MAX_ROUNDS {
         limits.check()?;
@@ -60,11 +60,11 @@ pub fn prove(sides: Sides, renaming: usize, schedule: &Schedule, limits: &Limits
             let (lane, state) = member.position.checked_sub(split).map_or((0, member.position), |state| (1, state));
             lanes[lane].vector.push((state as StateId, field.mul(member.share, scales[member.class as usize])));
         }
-        let weights = schedule.weights(&sides.left.alphabet, round);
+        let weights = random_steps.weights(&sides.left.alphabet, round);
         let [left, right] = &mut lanes;
         let totals = rayon::join(
-            || left.advance(sides.left, schedule, &weights),
-            || right.advance(sides.right, schedule, &weights),
+            || left.advance(sides.left, random_steps, &weights),
+            || right.advance(sides.right, random_steps, &weights),
         );
         if totals.0? != totals.1? {
             break;

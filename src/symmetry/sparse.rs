@@ -10,18 +10,22 @@ use rustc_hash::FxHashMap;
 use super::Sides;
 use super::field::{Field, Residue};
 use super::kernel::Lane;
-use crate::ir::{Letter, Ref, Renaming, StateId, Step, Transducer};
+use crate::base::Span;
+use crate::budget::Budget;
+use crate::ir::{Letter, Ref, Renaming, Step, Transducer};
 use crate::limits::{Limit, Limits};
 
 /// It may do one operation for every so many that the kernel's full walk would, which are that much cheaper.
 const WALK_SHARE: usize = 32;
 const LEAST_WORK: usize = 10_000;
 
-/// The left side's weights and the right side's negated, sorted by side and state.
-type Signed = Vec<((usize, StateId), Residue)>;
+/// The left side's weights and the right side's negated, by their columns.
+type Signed = BTreeMap<u32, Residue>;
 
 struct Side<'a> {
     transducer: &'a Transducer,
+    /// The column of its first state.
+    first: u32,
     /// To the left side's signals.
     source: Renaming,
     /// For each label, a number for its letter that both sides share, and its probability.
@@ -41,51 +45,25 @@ struct Closure<'a> {
     field: Field,
     sides: [Side<'a>; 2],
     decided: Vec<Option<bool>>,
-    /// In echelon form, by their first entry, which is 1 and left out.
-    rows: FxHashMap<(usize, StateId), Signed>,
+    span: Span<Field>,
     /// Independent vectors whose successors are still to be added.
     waiting: VecDeque<Signed>,
-    work_left: usize,
-    limits: &'a Limits,
+    budget: Budget,
 }
 
 impl<'a> Closure<'a> {
-    fn spend(&mut self, work: usize) -> Option<()> {
-        let before = self.work_left;
-        self.work_left = before.checked_sub(work)?;
-        (before >> 14 == self.work_left >> 14 || self.limits.check().is_ok()).then_some(())
-    }
-
     /// `None` if the sides' totals differ on the vector, or the work runs out.
-    fn add(&mut self, vector: BTreeMap<(usize, StateId), Residue>) -> Option<()> {
-        let field = self.field;
-        vector.values().fold(Residue::ZERO, |sum, &weight| field.add(sum, weight)).is_zero().then_some(())?;
-        let (original, mut rest): (Signed, _) = (vector.clone().into_iter().collect(), vector);
-        while let Some((first, lead)) = rest.pop_first() {
-            match self.rows.get(&first) {
-                _ if lead.is_zero() => {}
-                Some(row) => {
-                    for &(place, weight) in row {
-                        let entry = rest.entry(place).or_default();
-                        *entry = field.sub(*entry, field.mul(lead, weight));
-                    }
-                    self.spend(row.len() + 1)?;
-                }
-                None => {
-                    let inverse = field.inverse(lead);
-                    let row = rest.into_iter().filter(|entry| !entry.1.is_zero());
-                    self.rows.insert(first, row.map(|(place, weight)| (place, field.mul(weight, inverse))).collect());
-                    self.waiting.push_back(original);
-                    break;
-                }
-            }
+    fn add(&mut self, vector: Signed) -> Option<()> {
+        vector.values().fold(Residue::ZERO, |sum, &weight| self.field.add(sum, weight)).is_zero().then_some(())?;
+        if self.span.insert(vector.clone().into_iter().collect(), &mut self.budget).ok()?.is_some() {
+            self.waiting.push_back(vector);
         }
         Some(())
     }
 
     /// Adds the successors for every class of inputs that the cursors' graphs tell apart.
     fn branch(&mut self, mut cursors: Vec<Cursor<'a>>) -> Option<()> {
-        self.spend(cursors.len())?;
+        self.budget.spend(cursors.len() as u64).ok()?;
         let mut undecided = None;
         for cursor in &mut cursors {
             while !cursor.at.is_leaf() {
@@ -106,22 +84,23 @@ impl<'a> Closure<'a> {
             self.decided[signal] = None;
             return Some(());
         }
-        let mut by_letter: BTreeMap<usize, BTreeMap<_, Residue>> = BTreeMap::new();
+        let mut by_letter: BTreeMap<usize, Signed> = BTreeMap::new();
         for Cursor { side, step, at, weight } in cursors {
             for edge in step.leaf(at.index()) {
                 let (letter, probability) = self.sides[side].labels[edge.label as usize];
-                let entry = by_letter.entry(letter).or_default().entry((side, edge.next)).or_default();
+                let entry = by_letter.entry(letter).or_default().entry(self.sides[side].first + edge.next).or_default();
                 *entry = self.field.add(*entry, self.field.mul(weight, probability));
             }
-            self.spend(step.leaf(at.index()).len())?;
+            self.budget.spend(step.leaf(at.index()).len() as u64).ok()?;
         }
         by_letter.into_values().try_for_each(|vector| self.add(vector))
     }
 
     fn expand(&mut self, vector: &Signed, movers: &[u32]) -> Option<()> {
         movers.iter().enumerate().try_for_each(|(mover, &image)| {
-            let cursors = vector.iter().map(|&((side, state), weight)| {
-                let step = self.sides[side].transducer.step(state);
+            let cursors = vector.iter().map(|(&column, &weight)| {
+                let side = if column < self.sides[1].first { 0 } else { 1 };
+                let step = self.sides[side].transducer.step(column - self.sides[side].first);
                 Cursor { side, step, at: step.roots[[mover, image as usize][side]], weight }
             });
             self.branch(cursors.collect())
@@ -130,18 +109,19 @@ impl<'a> Closure<'a> {
 }
 
 /// Whether it finds a proof that the complete sides agree exactly under one renaming.
-pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &'a Limits) -> Result<bool, Limit> {
+pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &Limits) -> Result<bool, Limit> {
     let (mut letters, mut start) = (FxHashMap::<Letter, usize>::default(), BTreeMap::new());
     let mut prepare = |side: usize, transducer: &'a Transducer, lane: Lane| {
         let signed = |weight| if side == 0 { weight } else { field.sub(Residue::ZERO, weight) };
-        start.extend(lane.vector.iter().map(|&(state, weight)| ((side, state), signed(weight))));
+        let first = (side * sides.left.states.len()) as u32;
+        start.extend(lane.vector.iter().map(|&(state, weight)| (first + state, signed(weight))));
         let labels = &transducer.labels;
         let numbers = labels.iter().map(|label| {
             let fresh = letters.len();
             *letters.entry(lane.source.output(&transducer.signals(label.letter).collect::<Letter>())).or_insert(fresh)
         });
         let labels = numbers.zip(field.embed(labels.iter().map(|label| &label.probability))?).collect();
-        Ok::<_, Limit>(Side { transducer, source: lane.source, labels })
+        Ok::<_, Limit>(Side { transducer, first, source: lane.source, labels })
     };
     let [left, right] = Lane::pair(field, sides, renaming)?;
     let walk =
@@ -150,10 +130,9 @@ pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &'a Li
         field,
         sides: [prepare(0, sides.left, left)?, prepare(1, sides.right, right)?],
         decided: vec![None; sides.left.alphabet.inputs.len()],
-        rows: FxHashMap::default(),
+        span: Span::new(field),
         waiting: VecDeque::new(),
-        work_left: LEAST_WORK + walk / WALK_SHARE,
-        limits,
+        budget: Budget::new("the closure", (LEAST_WORK + walk / WALK_SHARE) as u64, limits),
     };
     let mut balanced = closure.add(start).is_some();
     while balanced && let Some(vector) = closure.waiting.pop_front() {

@@ -12,7 +12,7 @@ use crate::model::Structure;
 /// If the text rules errors out, exploring only serves warnings, and gets this many instance steps.
 const WARNING_SCAN_WORK: usize = 30_000;
 
-const QUICK_SEARCH: usize = 2_000;
+const QUICK_SEARCH: u64 = 2_000;
 
 pub struct Study<'m> {
     pub explorer: Explorer<'m>,
@@ -112,7 +112,7 @@ impl<'m> Study<'m> {
     }
 
     pub fn largest_group(&mut self, notion: Notion, depth: Option<usize>) -> Result<(Group, Proof), Stop> {
-        self.search_group(notion, depth, usize::MAX)
+        self.search_group(notion, depth, u64::MAX)
     }
 
     /// The largest group, if a short search finds it.
@@ -120,9 +120,9 @@ impl<'m> Study<'m> {
         self.search_group(notion, depth, QUICK_SEARCH).ok().map(|found| found.0)
     }
 
-    fn search_group(&mut self, notion: Notion, depth: Option<usize>, patience: usize) -> Result<(Group, Proof), Stop> {
+    fn search_group(&mut self, notion: Notion, depth: Option<usize>, most: u64) -> Result<(Group, Proof), Stop> {
         let question = self.question(notion, depth);
-        let found = largest::largest(&mut self.explorer, &self.known, question, patience);
+        let found = largest::largest(&mut self.explorer, &self.known, question, most);
         self.explorer.limits.forget_steps();
         found.map(|(group, proof)| (group, Proof { doubt: proof.doubt.plus(self.start_doubt), ..proof }))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::kernel::{Schedule, Walk};
+use super::kernel::{RandomSteps, Walk};
 use super::{Blocks, Notion, Seed, Sides, Witness, permutes_states, probe, proportions, sparse};
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Input, Letter, Transducer};
@@ -15,9 +15,9 @@ use crate::testing::{compile, sound_models};
 const LINEAR: [Notion; 3] = [Notion::Exact, Notion::Parikh, Notion::Expected];
 
 /// The length of a shortest witness, by walking to the combined number of states with no early end.
-fn full_walk(sides: Sides, schedule: &Schedule) -> Option<usize> {
-    let mut walk = Walk::new(sides, schedule).unwrap();
-    (1..=2 * sides.left.states.len()).find(|_| walk.step(sides, schedule, &Limits::default()).unwrap().is_some())
+fn full_walk(sides: Sides, random_steps: &RandomSteps) -> Option<usize> {
+    let mut walk = Walk::new(sides, random_steps).unwrap();
+    (1..=2 * sides.left.states.len()).find(|_| walk.step(sides, random_steps, &Limits::default()).unwrap().is_some())
 }
 
 fn each_comparison(models: u64, mut visit: impl FnMut(&str, &Program, &Explorer, &Permutation, Sides)) {
@@ -51,13 +51,13 @@ fn no_shortcut_contradicts_the_full_walk() {
             (permutes_states(program, transducer, permutation, &limits), joint.start_alike(transducer, transducer));
         assert!(from_text <= permutes && permutes <= bisimilar, "{text}");
         for notion in LINEAR {
-            let schedule = Schedule::new(notion, &transducer.alphabet, seed);
+            let random_steps = RandomSteps::new(notion, &transducer.alphabet, seed);
             let (shortest, proportional) =
-                (full_walk(sides, &schedule), proportions::prove(sides, 0, &schedule, &limits).unwrap());
-            let closed = sparse::prove(sides, 0, schedule.field, &limits).unwrap();
+                (full_walk(sides, &random_steps), proportions::prove(sides, 0, &random_steps, &limits).unwrap());
+            let closed = sparse::prove(sides, 0, random_steps.field, &limits).unwrap();
             assert!(shortest.is_none() || !(bisimilar || proportional || closed), "{text}");
-            let mut walk = Walk::new(sides, &schedule).unwrap();
-            let ended_early = walk.finish(sides, &schedule, usize::MAX, &limits).unwrap().map(|_| walk.steps + 1);
+            let mut walk = Walk::new(sides, &random_steps).unwrap();
+            let ended_early = walk.finish(sides, &random_steps, usize::MAX, &limits).unwrap().map(|_| walk.steps + 1);
             assert_eq!(ended_early, shortest, "{text}");
             let probed = probe::search(explorer, explorer, sides.renamings, notion, 1..=2).unwrap();
             if let Some(claim) = probed.clone() {

@@ -1,10 +1,11 @@
-//! Reduced ordered decision diagrams over the inputs, with values of any kind at the leaves.
+//! Decision diagrams over the inputs, with values of any kind at the leaves.
 
-use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use crate::base::Diagram;
+use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -37,20 +38,6 @@ impl Leaf {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Diagram(u32);
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Vertex {
-    Leaf(Leaf),
-    /// Lower levels are read first.
-    Decision {
-        level: u32,
-        low: Diagram,
-        high: Diagram,
-    },
-}
-
 /// Why a step was not worked out.
 pub enum Refusal {
     /// It costs too much, or uses `shuffle()`.
@@ -62,60 +49,41 @@ pub enum Refusal {
 
 pub type Built<T = Diagram> = Result<T, Refusal>;
 
-pub struct Diagrams<'a> {
-    vertices: Vec<Vertex>,
-    index: FxHashMap<Vertex, Diagram>,
-    pub budget: usize,
-    limits: &'a Limits,
+impl From<Limit> for Refusal {
+    fn from(limit: Limit) -> Refusal {
+        if let Limit::Work(_) = limit { Refusal::GiveUp } else { Refusal::Limit(limit) }
+    }
 }
 
-impl<'a> Diagrams<'a> {
-    pub fn new(budget: usize, limits: &'a Limits) -> Diagrams<'a> {
-        Diagrams { vertices: Vec::new(), index: FxHashMap::default(), budget, limits }
-    }
+pub struct Diagrams {
+    pub nodes: crate::base::Diagrams,
+    /// By the number of their terminal. The first is outside, which is therefore [`Diagram::FALSE`].
+    values: Vec<Leaf>,
+    terminals: FxHashMap<Leaf, Diagram>,
+    pub budget: Budget,
+}
 
-    pub fn spend(&mut self, amount: usize) -> Built<()> {
-        let before = self.budget;
-        self.budget = before.checked_sub(amount).ok_or(Refusal::GiveUp)?;
-        if before >> 12 == self.budget >> 12 { Ok(()) } else { self.limits.check().map_err(Refusal::Limit) }
-    }
-
-    pub fn vertex(&self, diagram: Diagram) -> &Vertex {
-        &self.vertices[diagram.0 as usize]
-    }
-
-    fn intern(&mut self, vertex: Vertex) -> Diagram {
-        *self.index.entry(vertex).or_insert_with_key(|vertex| {
-            self.vertices.push(vertex.clone());
-            Diagram(self.vertices.len() as u32 - 1)
-        })
+impl Diagrams {
+    pub fn new(work: usize, limits: &Limits) -> Diagrams {
+        let (nodes, budget) = (crate::base::Diagrams::new(limits), Budget::new("a step", work as u64, limits));
+        let mut diagrams = Diagrams { nodes, values: Vec::new(), terminals: FxHashMap::default(), budget };
+        diagrams.leaf(Leaf::Outside);
+        diagrams
     }
 
     pub fn leaf(&mut self, leaf: Leaf) -> Diagram {
-        self.intern(Vertex::Leaf(leaf))
+        *self.terminals.entry(leaf).or_insert_with_key(|leaf| {
+            self.values.push(leaf.clone());
+            self.nodes.terminal(self.values.len() - 1)
+        })
     }
 
     pub fn integer(&mut self, value: i64) -> Diagram {
         self.leaf(Leaf::integer(value))
     }
 
-    pub fn decision(&mut self, level: u32, low: Diagram, high: Diagram) -> Diagram {
-        if low == high { low } else { self.intern(Vertex::Decision { level, low, high }) }
-    }
-
     pub fn as_leaf(&self, diagram: Diagram) -> Option<&Leaf> {
-        if let Vertex::Leaf(leaf) = self.vertex(diagram) { Some(leaf) } else { None }
-    }
-
-    fn level(&self, diagram: Diagram) -> u32 {
-        if let Vertex::Decision { level, .. } = self.vertex(diagram) { *level } else { u32::MAX }
-    }
-
-    fn sides(&self, diagram: Diagram, at: u32) -> [Diagram; 2] {
-        match *self.vertex(diagram) {
-            Vertex::Decision { level, low, high } if level == at => [low, high],
-            _ => [diagram; 2],
-        }
+        self.nodes.terminal_number(diagram).map(|number| &self.values[number])
     }
 
     /// Combines two diagrams leaf by leaf. With `strict`, the result is outside wherever either is.
@@ -136,15 +104,15 @@ impl<'a> Diagrams<'a> {
         }
         let result = if let (Some(a), Some(b)) = (self.as_leaf(a), self.as_leaf(b)) {
             let leaf = combine(a, b);
-            self.spend(if let Leaf::Effects(effects) = &leaf { 4 * effects.len() } else { 1 })?;
+            self.budget.spend(if let Leaf::Effects(effects) = &leaf { 4 * effects.len() as u64 } else { 1 })?;
             self.leaf(leaf)
         } else {
-            self.spend(1)?;
-            let level = self.level(a).min(self.level(b));
-            let (a, b) = (self.sides(a, level), self.sides(b, level));
+            self.budget.spend(1)?;
+            let level = self.nodes.level(a).min(self.nodes.level(b));
+            let (a, b) = (self.nodes.cofactors(a, level), self.nodes.cofactors(b, level));
             let low = self.combine((a[0], b[0]), strict, combine, done)?;
             let high = self.combine((a[1], b[1]), strict, combine, done)?;
-            self.decision(level, low, high)
+            self.nodes.decision(level, low, high)
         };
         done.insert((a, b), result);
         Ok(result)
@@ -197,11 +165,11 @@ impl<'a> Diagrams<'a> {
     pub fn leaves(&self, diagram: Diagram) -> Vec<Leaf> {
         let (mut pending, mut seen, mut leaves) = (vec![diagram], FxHashSet::default(), Vec::new());
         while let Some(at) = pending.pop() {
-            match self.vertex(at) {
+            match self.as_leaf(at) {
                 _ if !seen.insert(at) => {}
-                Vertex::Leaf(Leaf::Outside) => {}
-                Vertex::Leaf(leaf) => leaves.push(leaf.clone()),
-                Vertex::Decision { low, high, .. } => pending.extend([high, low]),
+                Some(Leaf::Outside) => {}
+                Some(leaf) => leaves.push(leaf.clone()),
+                None => pending.extend(self.nodes.cofactors(at, self.nodes.level(at)).into_iter().rev()),
             }
         }
         leaves
@@ -212,11 +180,7 @@ impl<'a> Diagrams<'a> {
         if !self.leaves(diagram).contains(&Leaf::Error) {
             return Ok(diagram);
         }
-        let (mut at, mut true_levels) = (self.region(diagram, |leaf| *leaf == Leaf::Error)?, Vec::new());
-        while let Vertex::Decision { level, low, high } = *self.vertex(at) {
-            at = if self.is_nowhere(low) { high } else { low };
-            true_levels.extend((at == high).then_some(level));
-        }
-        Err(Refusal::Error(true_levels))
+        let erring = self.region(diagram, |leaf| *leaf == Leaf::Error)?;
+        Err(Refusal::Error(self.nodes.example(erring)))
     }
 }

@@ -11,7 +11,7 @@ mod values;
 use rustc_hash::FxHashMap;
 
 pub use self::diagram::Refusal;
-use self::diagram::{Built, Diagram, Diagrams, Leaf, Vertex};
+use self::diagram::{Built, Diagram, Diagrams, Leaf};
 use super::movers::Instance;
 use super::program::Program;
 use crate::ir::{Alphabet, Draft, Input, Machine, Ref};
@@ -25,7 +25,7 @@ pub struct Wide<'a> {
     alphabet: &'a Alphabet,
     /// The variables before the step.
     slots: &'a [i64],
-    diagrams: Diagrams<'a>,
+    diagrams: Diagrams,
     nowhere: Diagram,
     /// The input that each level reads.
     signals: Vec<u32>,
@@ -69,7 +69,7 @@ impl<'a> Wide<'a> {
             None => signals
                 .iter()
                 .zip(0..)
-                .for_each(|(&signal, level)| inputs[signal as usize] = diagrams.decision(level, no, yes)),
+                .for_each(|(&signal, level)| inputs[signal as usize] = diagrams.nodes.decision(level, no, yes)),
         }
         Wide {
             program,
@@ -92,7 +92,7 @@ impl<'a> Wide<'a> {
     }
 
     pub fn unspent(&self) -> usize {
-        self.diagrams.budget
+        self.diagrams.budget.left() as usize
     }
 
     fn bind(&mut self, local: LocalId, value: i64) {
@@ -170,12 +170,14 @@ impl<'a> Wide<'a> {
         if let Some(&copy) = done.get(&effects) {
             return Ok(copy);
         }
-        let copy = match self.diagrams.vertex(effects) {
-            &Vertex::Decision { level, low, high } => {
+        let copy = match self.diagrams.as_leaf(effects) {
+            None => {
+                let level = self.diagrams.nodes.level(effects);
+                let [low, high] = self.diagrams.nodes.cofactors(effects, level);
                 let (low, high) = (self.copy(low, state, draft, done)?, self.copy(high, state, draft, done)?);
                 draft.node(self.signals[level as usize], low, high)
             }
-            Vertex::Leaf(Leaf::Effects(outcomes)) => {
+            Some(Leaf::Effects(outcomes)) => {
                 for (effect, mass) in outcomes.iter() {
                     let (mut next, mut letter) = (state.to_vec(), vec![0; self.alphabet.letter_words()]);
                     for &(key, value) in effect.iter() {
@@ -188,7 +190,7 @@ impl<'a> Wide<'a> {
                 }
                 draft.end_leaf()
             }
-            Vertex::Leaf(_) => draft.end_leaf(),
+            Some(_) => draft.end_leaf(),
         };
         done.insert(effects, copy);
         Ok(copy)

@@ -81,7 +81,7 @@ impl<'a> Wide<'a> {
     }
 
     pub fn value(&mut self, expr: &'a Expr, region: Diagram) -> Built {
-        self.diagrams.spend(1)?;
+        self.diagrams.budget.spend(1)?;
         let (model, alphabet) = (self.model, self.alphabet);
         match &expr.kind {
             ExprKind::Bool(value) => Ok(self.diagrams.integer((*value).into())),
@@ -273,7 +273,7 @@ impl<'a> Wide<'a> {
             return Err(Refusal::GiveUp);
         }
         for value in least..=greatest {
-            self.diagrams.spend(1)?;
+            self.diagrams.budget.spend(1)?;
             self.bind(binder.local, value);
             let between = |low: &Leaf, high: &Leaf| (integer(low)..=integer(high)).contains(&value);
             let inside = match binder.over {

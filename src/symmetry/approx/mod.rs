@@ -9,7 +9,7 @@ mod tests;
 
 use self::cover::Cover;
 use self::search::{Findings, Goal, Search};
-use super::symbolic::{Automaton, Likeness, Reach};
+use super::automaton::{Automaton, Equivalence, Reach};
 use super::{Answer, Method, Notion, Proof, Sides, Study, Witness};
 use crate::group::{Group, Permutation};
 use crate::limits::{Limit, Stop};
@@ -22,7 +22,7 @@ const SMALL_GROUP: u32 = 6;
 #[derive(Clone, Copy)]
 pub struct Effort {
     /// In operations on small numbers.
-    pub work: usize,
+    pub work: u64,
     /// Over all renamed copies together.
     pub branches: usize,
     pub elements: usize,
@@ -38,7 +38,7 @@ impl Effort {
 
     fn raised(self) -> Effort {
         Effort {
-            work: self.work.saturating_mul(4).min(usize::MAX / 2),
+            work: self.work.saturating_mul(4),
             branches: (self.branches * 2).min(32_000_000),
             elements: (self.elements * 2).min(50_000),
             ..self
@@ -182,8 +182,9 @@ impl Measure<'_> {
         let (depth, limits) = (self.depth.unwrap_or(usize::MAX), &study.explorer.limits);
         let branches = self.effort.branches / (cover.elements.len() + 1);
         let reach = Reach::new(sides.left, depth.min(study.explorer.depth()), branches);
-        let likeness = if reach.steps >= depth { Likeness::Probabilities } else { Likeness::ProbabilitiesForEver };
-        let automaton = Automaton::new(sides, [&reach; 2], likeness, limits)?;
+        let equivalence =
+            if reach.steps >= depth { Equivalence::Probabilities } else { Equivalence::ProbabilitiesForEver };
+        let automaton = Automaton::new(sides, [&reach; 2], equivalence, limits)?;
         // The difference that is known may be that of a product, and so above that of every factor.
         let factors = Rational::from(cover.factors.unwrap_or(1) as i64);
         let floor = self.epsilon.unwrap_or(lower) / &factors;

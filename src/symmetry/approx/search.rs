@@ -8,22 +8,24 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::{Rationals, Span};
+use crate::budget::Budget;
 use crate::ir::Letter;
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 use crate::symmetry::Difference;
-use crate::symmetry::symbolic::{Automaton, Origin, Span, Split, Terms, Vector, Vertex, cost, gather, total};
+use crate::symmetry::automaton::{Automaton, Origin, Split, Terms, Vector, Vertex, cost, gather, total};
 
 /// A new vector is compared with this many earlier ones of its support, those last of use.
 const MOST_RIVALS: usize = 32;
 /// One vector's step may take this fraction of the work that is left, and a layer leaves this fraction over, so
 /// that deeper words get their turn.
-const STEP_SHARE: usize = 8;
+const STEP_SHARE: u64 = 8;
 /// Equivalences get this much work even when the search has only begun.
-const LEAST_LEARNING: usize = 10_000;
+const LEAST_LEARNING: u64 = 10_000;
 /// The work for each entry of a vector that is stored, which bounds the memory, or compared.
-const KEEPING_COST: usize = 8;
-const COMPARING_COST: usize = 2;
+const KEEPING_COST: u64 = 8;
+const COMPARING_COST: u64 = 2;
 
 pub struct Goal {
     /// Differences up to this are of no interest.
@@ -33,7 +35,7 @@ pub struct Goal {
     /// Words of up to this many steps count, and of up to `horizon` steps can be run.
     pub depth: usize,
     pub horizon: usize,
-    pub max_work: usize,
+    pub max_work: u64,
 }
 
 pub struct Findings {
@@ -67,11 +69,12 @@ struct Weighed {
 impl Weighed {
     /// Whether for some c from 0 to 1, `self` - c × `rival` has a positive mass of at most (1 - c) × `floor`. The
     /// two have the same signs on the same vertices.
-    fn is_covered_by(&self, rival: &Weighed, floor: &Rational, work: &mut usize) -> bool {
+    fn is_covered_by(&self, rival: &Weighed, floor: &Rational, budget: &mut Budget) -> bool {
         if self.reach > rival.reach {
             return false;
         }
-        *work += COMPARING_COST * (cost(&self.vector) + cost(&rival.vector));
+        // Running out shows when the next vector is expanded.
+        _ = budget.spend(COMPARING_COST * (cost(&self.vector) + cost(&rival.vector)));
         // That mass plus c × `floor` is convex in c, and bends where an entry of the difference changes sign.
         let pairs = || self.vector.iter().zip(&rival.vector).map(|((_, own), (_, other))| (own, other));
         let mut bends: Vec<_> = pairs().map(|(own, other)| (own / other, other)).collect();
@@ -93,7 +96,6 @@ impl Weighed {
 
 pub struct Search<'a> {
     automaton: &'a Automaton,
-    limits: &'a Limits,
     /// Its floor rises to the best difference so far.
     goal: Goal,
     best: Option<Origin>,
@@ -101,26 +103,25 @@ pub struct Search<'a> {
     seen: FxHashSet<Vector>,
     rivals: FxHashMap<Signs, Vec<(usize, Rc<Weighed>)>>,
     /// Vectors that no word gives a total other than 0.
-    idle: Span,
+    null_space: Span<Rationals>,
     /// The most that anything left aside can reach, and the last reason for leaving it.
     abandoned: Option<(Rational, Limit)>,
-    work: usize,
+    budget: Budget,
 }
 
 impl<'a> Search<'a> {
-    pub fn run(automaton: &'a Automaton, goal: Goal, limits: &'a Limits) -> Findings {
-        let (seen, rivals, idle) = Default::default();
+    pub fn run(automaton: &'a Automaton, goal: Goal, limits: &Limits) -> Findings {
+        let (seen, rivals, null_space) = Default::default();
         let mut search = Search {
             automaton,
-            limits,
+            budget: Budget::new("the search", goal.max_work, limits),
             goal,
             best: None,
             nodes: Vec::new(),
             seen,
             rivals,
-            idle,
+            null_space,
             abandoned: None,
-            work: 0,
         };
         for (renaming, start) in automaton.starts().into_iter().enumerate() {
             search.keep(start, Origin::Start { renaming });
@@ -146,56 +147,68 @@ impl<'a> Search<'a> {
     /// Takes each vector through step number `steps`.
     fn expand_layer(&mut self, layer: Vec<(usize, Rc<Weighed>)>, steps: usize) {
         if steps.is_power_of_two() && steps > 1 && steps < self.goal.depth && self.goal.horizon >= self.goal.depth {
-            self.learn_equivalences(&layer);
+            let share = (self.goal.max_work - self.budget.left() + LEAST_LEARNING).min(self.goal.max_work / STEP_SHARE);
+            // A limit is met again by the search itself.
+            _ = self.within(share, |search| search.learn_equivalences(&layer));
         }
-        let layer_end = self.goal.max_work - self.goal.max_work.saturating_sub(self.work) / STEP_SHARE;
+        let reserve = self.budget.left() / STEP_SHARE;
         for (node, weighed) in layer {
             if self.is_over() || weighed.reach <= self.goal.floor {
                 continue;
             }
-            let max_work = layer_end.min(self.work + self.goal.max_work.saturating_sub(self.work) / STEP_SHARE);
-            if let Err(limit) = self.expand(node, &weighed.vector, steps, max_work) {
+            let share = self.budget.left().saturating_sub(reserve).min(self.budget.left() / STEP_SHARE);
+            if let Err(mut limit) = self.within(share, |search| search.expand(node, &weighed.vector, steps)) {
+                if let Limit::Work(_) = limit {
+                    limit = Limit::Other("the search used up its effort (--timeout gives it more)".to_owned());
+                }
                 let most = self.abandoned.take().map_or(Rational::ZERO, |(most, _)| most);
-                self.abandoned = Some((most.max(weighed.reach.clone()), self.limits.check().err().unwrap_or(limit)));
+                self.abandoned =
+                    Some((most.max(weighed.reach.clone()), self.budget.limits.check().err().unwrap_or(limit)));
             }
         }
     }
 
-    /// Looks for vectors whose two sides are equivalent but for their size, for at most the work done so far.
-    fn learn_equivalences(&mut self, layer: &[(usize, Rc<Weighed>)]) {
-        let max_work = self.work + (self.work + LEAST_LEARNING).min(self.goal.max_work / STEP_SHARE);
+    /// Runs a task on a share of the budget.
+    fn within(&mut self, share: u64, task: impl FnOnce(&mut Self) -> Result<(), Limit>) -> Result<(), Limit> {
+        let part = Budget::new("the search", share, &self.budget.limits);
+        let mut whole = std::mem::replace(&mut self.budget, part);
+        let outcome = task(self);
+        let paid = whole.spend(share - self.budget.left());
+        self.budget = whole;
+        outcome.and(paid)
+    }
+
+    /// Looks for vectors whose two sides are equivalent but for their size.
+    fn learn_equivalences(&mut self, layer: &[(usize, Rc<Weighed>)]) -> Result<(), Limit> {
         for Weighed { vector, reach: left } in layer.iter().map(|(_, weighed)| &**weighed) {
             let right = left - &total(vector);
-            if self.work > max_work || right.is_zero() {
+            if right.is_zero() {
                 continue;
             }
             let scaled =
                 vector.iter().map(|(vertex, mass)| (*vertex, mass / if mass.is_negative() { &right } else { left }));
-            let unknown = self.idle.reduce(scaled.collect(), &mut self.work);
-            // A limit is met again by the search itself.
-            if let Ok(Some(rows)) = self.automaton.balanced_space(vec![unknown], &mut self.work, max_work, self.limits)
-            {
-                for row in rows {
-                    self.idle.add(row, &mut self.work);
-                }
+            let unknown = self.null_space.reduce(scaled.collect(), &mut self.budget)?;
+            for row in self.automaton.balanced_space(vec![unknown], &mut self.budget)?.unwrap_or_default() {
+                self.null_space.insert(row, &mut self.budget)?;
             }
         }
+        Ok(())
     }
 
     /// An equivalent vector with no more positive mass.
     fn shrink(&mut self, vector: Vector) -> Vector {
-        if self.idle.is_empty() {
+        if self.null_space.rank() == 0 {
             return vector;
         }
-        let reduced = self.idle.reduce(vector.clone(), &mut self.work);
+        let Ok(reduced) = self.null_space.reduce(vector.clone(), &mut self.budget) else { return vector };
         std::cmp::min_by_key(reduced, vector, |vector| positive_mass(vector))
     }
 
-    fn expand(&mut self, node: usize, vector: &Vector, steps: usize, max_work: usize) -> Result<(), Limit> {
+    fn expand(&mut self, node: usize, vector: &Vector, steps: usize) -> Result<(), Limit> {
         if steps > self.goal.horizon {
             return Err(Limit::Other("the model is too large to search beyond its first steps".to_owned()));
         }
-        self.spend(cost(vector), max_work)?;
+        self.budget.spend(cost(vector))?;
         for (action, mut terms) in self.automaton.advance(vector) {
             // After the last step only the total matters, and far more terms merge.
             if steps == self.goal.depth {
@@ -203,7 +216,7 @@ impl<'a> Search<'a> {
             }
             let (mut open, mut seen) = (vec![(terms, Letter::new())], FxHashSet::<Terms>::default());
             while let Some((terms, mut signals)) = open.pop().filter(|_| !self.is_over()) {
-                self.spend(cost(&terms), max_work)?;
+                self.budget.spend(cost(&terms))?;
                 if positive_mass(&terms) <= self.goal.floor {
                     continue;
                 }
@@ -222,14 +235,6 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn spend(&mut self, work: usize, max_work: usize) -> Result<(), Limit> {
-        self.work += work;
-        if self.work > max_work {
-            return Err(Limit::Other("the search used up its effort (--timeout gives it more)".to_owned()));
-        }
-        self.limits.check()
-    }
-
     fn arrive(&mut self, vector: Vector, origin: Origin) {
         let difference = total(&vector);
         if difference > self.goal.floor {
@@ -243,18 +248,18 @@ impl<'a> Search<'a> {
     }
 
     fn keep(&mut self, vector: Vector, origin: Origin) {
-        let (reach, floor, work) = (positive_mass(&vector), &self.goal.floor, &mut self.work);
+        let (reach, floor, budget) = (positive_mass(&vector), &self.goal.floor, &mut self.budget);
         if reach <= *floor || !self.seen.insert(vector.clone()) {
             return;
         }
         let signs = vector.iter().map(|(vertex, mass)| (*vertex, mass.is_negative())).collect();
         let (rivals, new) = (self.rivals.entry(signs).or_default(), Rc::new(Weighed { vector, reach }));
-        *work += KEEPING_COST * cost(&new.vector);
-        if let Some(position) = rivals.iter().rposition(|(_, rival)| new.is_covered_by(rival, floor, work)) {
+        _ = budget.spend(KEEPING_COST * cost(&new.vector));
+        if let Some(position) = rivals.iter().rposition(|(_, rival)| new.is_covered_by(rival, floor, budget)) {
             // One that has covered a vector is likely to cover the next.
             return rivals[position..].rotate_left(1);
         }
-        for (covered, _) in rivals.extract_if(.., |(_, rival)| rival.is_covered_by(&new, floor, work)) {
+        for (covered, _) in rivals.extract_if(.., |(_, rival)| rival.is_covered_by(&new, floor, budget)) {
             self.nodes[covered].vector = None;
         }
         if rivals.len() == MOST_RIVALS {

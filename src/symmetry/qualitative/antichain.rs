@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::simulation::Simulation;
-use crate::symmetry::symbolic::Vertex;
+use crate::symmetry::automaton::Vertex;
 
 struct Entry {
     claim: usize,

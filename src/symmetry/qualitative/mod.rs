@@ -11,7 +11,7 @@ mod tests;
 
 use self::antichain::Antichain;
 use self::simulation::Simulation;
-use super::symbolic::{Automaton, Guard, Likeness, Origin, Reach, Vertex};
+use super::automaton::{Automaton, Equivalence, Guard, Origin, Reach, Vertex};
 use super::{Difference, Sides};
 use crate::limits::{Limit, Limits};
 
@@ -24,19 +24,19 @@ pub fn shortest_difference(sides: Sides, max_steps: usize, limits: &Limits) -> R
     })
 }
 
-/// `patience` says, for a number of vertices, after how much work the simulation is worth its cost.
+/// `simulation_after` says, for a number of vertices, after how much work the simulation is worth its cost.
 fn decide(
     sides: Sides,
     max_steps: usize,
     limits: &Limits,
-    patience: fn(usize) -> usize,
+    simulation_after: fn(usize) -> usize,
 ) -> Result<Option<Difference>, Limit> {
     let [left, right] = [sides.left, sides.right].map(|side| Reach::new(side, max_steps, usize::MAX));
-    let mut automaton = Automaton::new(sides, [&left, &right], Likeness::Possibilities, limits)?;
+    let mut automaton = Automaton::new(sides, [&left, &right], Equivalence::Possibilities, limits)?;
     let vertices = automaton.arcs.vertex_count();
     // A renaming permutes the words of each length, so a language that lies within its own image equals it.
     let both_ways = !std::ptr::eq(sides.left, sides.right);
-    let (mut simulation, mut allowance) = (None, patience(vertices));
+    let (mut simulation, mut allowance) = (None, simulation_after(vertices));
     loop {
         let antichain = Antichain::new(vertices, simulation);
         let search =
@@ -44,14 +44,14 @@ fn decide(
         match search.run(both_ways, max_steps) {
             Ok(difference) => return Ok(difference),
             Err(Interruption::Limit(limit)) => return Err(limit),
-            Err(Interruption::Impatience) => {}
+            Err(Interruption::NeedsSimulation) => {}
         }
         (simulation, allowance) = (Some(Simulation::new(&mut automaton, limits)?), usize::MAX);
     }
 }
 
 enum Interruption {
-    Impatience,
+    NeedsSimulation,
     Limit(Limit),
 }
 
@@ -137,7 +137,7 @@ impl Search<'_> {
         for arc in arcs.leaving(self.claims[claim].vertex) {
             let mut answers = set.iter().flat_map(|&member| arcs.with_action(member, arc.action));
             let mut guard = arc.guard;
-            while guard != Guard::NEVER {
+            while guard != Guard::FALSE {
                 let Some(answer) = answers.next() else {
                     return Ok(Some(Origin::Step { from: claim, action: arc.action, signals: guards.example(guard) }));
                 };
@@ -177,12 +177,12 @@ impl Search<'_> {
     ) -> Result<(), Interruption> {
         self.limits.check()?;
         if self.antichain.work >= self.allowance {
-            return Err(Interruption::Impatience);
+            return Err(Interruption::NeedsSimulation);
         }
         let (before, mut open) = (certain.len(), Vec::new());
         for &(next, on) in answers {
             match self.automaton.guards.minus(guard, on)? {
-                Guard::NEVER => certain.push(next),
+                Guard::FALSE => certain.push(next),
                 outside if outside != guard => open.push((next, on)),
                 _ => {}
             }

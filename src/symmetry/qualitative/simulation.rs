@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use crate::limits::{Limit, Limits};
-use crate::symmetry::symbolic::{Automaton, Guard, Vertex};
+use crate::symmetry::automaton::{Automaton, Guard, Vertex};
 
 /// Two bit matrices of this side take 64 MiB.
 pub const MAX_VERTICES: usize = 1 << 14;
@@ -21,7 +21,7 @@ fn answers(automaton: &mut Automaton, above: &[FixedBitSet], low: Vertex, high: 
                 unanswered = automaton.guards.minus(unanswered, answer.guard)?;
             }
         }
-        if unanswered != Guard::NEVER {
+        if unanswered != Guard::FALSE {
             return Ok(false);
         }
     }
@@ -31,15 +31,15 @@ fn answers(automaton: &mut Automaton, above: &[FixedBitSet], low: Vertex, high: 
 impl Simulation {
     pub fn new(automaton: &mut Automaton, limits: &Limits) -> Result<Simulation, Limit> {
         let (count, predecessors) = (automaton.arcs.vertex_count(), automaton.arcs.predecessors());
-        let mut doubtful: FixedBitSet = (0..count).collect();
-        let mut above = vec![doubtful.clone(); count];
-        while !doubtful.is_clear() {
+        let mut dirty: FixedBitSet = (0..count).collect();
+        let mut above = vec![dirty.clone(); count];
+        while !dirty.is_clear() {
             for low in (0..count).rev() {
-                if !doubtful.contains(low) {
+                if !dirty.contains(low) {
                     continue;
                 }
                 limits.check()?;
-                doubtful.remove(low);
+                dirty.remove(low);
                 let before = above[low].clone();
                 for high in before.ones() {
                     if !answers(automaton, &above, low as Vertex, high as Vertex)? {
@@ -47,7 +47,7 @@ impl Simulation {
                     }
                 }
                 if above[low] != before {
-                    doubtful.extend(predecessors[low].iter().map(|&vertex| vertex as usize));
+                    dirty.extend(predecessors[low].iter().map(|&vertex| vertex as usize));
                 }
             }
         }

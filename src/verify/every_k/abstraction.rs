@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::cells::Writes;
 use super::evaluate::{Evaluator, Focus};
-use super::linear::{Linear, Symbol};
 use super::region::{Bounds, PARAMETER, Region};
 use super::shape::{Measure, Shape};
 use super::value::{GroupId, Number, Value, Who};
 use super::world::{Eval, Interrupt, World};
+use crate::base::{Linear, Symbol};
 use crate::model::{Domain, NONE};
 use crate::verify::budget::Budget;
 

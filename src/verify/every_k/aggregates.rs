@@ -1,11 +1,11 @@
 //! Binders over a population, and the aggregates and draws built on them.
 
 use super::evaluate::{Evaluator, question};
-use super::linear::Linear;
 use super::numbers::require;
 use super::shape::address;
 use super::value::{GroupId, Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Topic};
+use crate::base::Linear;
 use crate::diagnostic::Span;
 use crate::group::PROC;
 use crate::model::Schedule;

@@ -1,9 +1,9 @@
 //! Processes as values: equality, ids and the ring.
 
 use super::evaluate::Evaluator;
-use super::linear::Linear;
 use super::value::{GroupId, Number, Truth, Value, Who};
 use super::world::{Eval, Interrupt, Key, Opaque, Question, Topic};
+use crate::base::Linear;
 use crate::model::{Compare, Expr, Identity};
 
 const SOMEONE: Who = Who::Anyone { or_nobody: false };

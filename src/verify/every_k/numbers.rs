@@ -1,8 +1,8 @@
 //! Arithmetic on numbers that depend on K. What is not linear gets a symbol, with the linear facts that it obeys.
 
-use super::linear::Linear;
 use super::value::{Number, Truth, both, not};
 use super::world::{Alarm, Eval, Opaque, World};
+use crate::base::Linear;
 use crate::diagnostic::Span;
 use crate::model::{Arithmetic, Compare};
 use crate::number::Rational;

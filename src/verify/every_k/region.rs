@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::linear::{Linear, Symbol};
-use super::polyhedron::Polyhedron;
+use crate::base::{Linear, Polyhedron, Symbol};
 use crate::number::Rational;
 
 /// A bound that has to give way moves to the next integer within this distance of 0, or else is dropped.

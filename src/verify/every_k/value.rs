@@ -1,6 +1,6 @@
 //! Values that may be known only in part.
 
-use super::linear::Linear;
+use crate::base::Linear;
 
 pub type GroupId = usize;
 

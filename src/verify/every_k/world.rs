@@ -8,9 +8,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::linear::Linear;
-use super::polyhedron::Polyhedron;
 use super::value::{GroupId, Value};
+use crate::base::{Linear, Polyhedron};
 use crate::diagnostic::Span;
 use crate::limits::Limit;
 use crate::number::Rational;

@@ -1,6 +1,6 @@
 //! The coarsest bisimulation, by signatures. A round looks only at the vertices whose successors changed class.
 
-use super::{Arc, Arcs, Automaton, Likeness, Numbering, Vertex};
+use super::{Arc, Arcs, Automaton, Equivalence, Numbering, Vertex};
 use crate::limits::{Limit, Limits};
 
 impl Automaton {
@@ -8,7 +8,7 @@ impl Automaton {
     fn signature(&mut self, vertex: Vertex, classes: &[Vertex]) -> Result<Vec<Arc>, Limit> {
         let into_class = |arc: &Arc| Arc { next: classes[arc.next as usize], ..*arc };
         let mut arcs: Vec<Arc> = self.arcs.leaving(vertex).iter().map(into_class).collect();
-        if self.likeness != Likeness::Possibilities {
+        if self.equivalence != Equivalence::Possibilities {
             arcs.sort_unstable_by_key(|arc| (arc.action, arc.next, arc.guard));
             arcs.dedup_by(|arc, kept| {
                 if (arc.action, arc.next, arc.guard) != (kept.action, kept.next, kept.guard) {
@@ -27,7 +27,10 @@ impl Automaton {
     fn first_classes(&self) -> (Vec<Vertex>, Vec<usize>) {
         let (mut classes, mut sizes) = (vec![0; self.arcs.vertex_count()], vec![self.arcs.vertex_count()]);
         for (class, vertex) in classes.iter_mut().zip(0..) {
-            if self.likeness == Likeness::ProbabilitiesForEver && self.arcs.leaving(vertex).is_empty() && sizes[0] > 1 {
+            if self.equivalence == Equivalence::ProbabilitiesForEver
+                && self.arcs.leaving(vertex).is_empty()
+                && sizes[0] > 1
+            {
                 *class = sizes.len() as Vertex;
                 sizes[0] -= 1;
                 sizes.push(1);
@@ -40,18 +43,18 @@ impl Automaton {
     fn bisimulation(&mut self, limits: &Limits) -> Result<Vec<Vertex>, Limit> {
         let predecessors = self.arcs.predecessors();
         let (mut classes, mut sizes) = self.first_classes();
-        let mut doubtful: Vec<Vertex> = (0..classes.len() as Vertex).collect();
-        while !doubtful.is_empty() {
-            doubtful.sort_unstable_by_key(|&vertex| (classes[vertex as usize], vertex));
-            doubtful.dedup();
+        let mut dirty: Vec<Vertex> = (0..classes.len() as Vertex).collect();
+        while !dirty.is_empty() {
+            dirty.sort_unstable_by_key(|&vertex| (classes[vertex as usize], vertex));
+            dirty.dedup();
             let mut leavers: Vec<Vec<Vertex>> = Vec::new();
-            for members in doubtful.chunk_by(|&a, &b| classes[a as usize] == classes[b as usize]) {
+            for members in dirty.chunk_by(|&a, &b| classes[a as usize] == classes[b as usize]) {
                 let size = &mut sizes[classes[members[0] as usize] as usize];
                 if *size == 1 {
                     continue;
                 }
                 let mut groups = self.group(members, &classes, limits)?;
-                // A doubtful vertex leads into a new class and the others do not, so it can stay only if none is left.
+                // A dirty vertex leads into a new class and the others do not, so it can stay only if none is left.
                 if members.len() == *size {
                     groups.sort_by_key(Vec::len);
                     groups.pop();
@@ -59,11 +62,11 @@ impl Automaton {
                 *size -= groups.iter().map(Vec::len).sum::<usize>();
                 leavers.append(&mut groups);
             }
-            doubtful.clear();
+            dirty.clear();
             for group in leavers {
                 for &vertex in &group {
                     classes[vertex as usize] = sizes.len() as Vertex;
-                    doubtful.extend(&predecessors[vertex as usize]);
+                    dirty.extend(&predecessors[vertex as usize]);
                 }
                 sizes.push(group.len());
             }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::guards::{Guard, Guards};
 pub use self::trail::Origin;
-pub use self::vectors::{Span, Split, Terms, Vector, cost, gather, total};
+pub use self::vectors::{Split, Terms, Vector, cost, gather, total};
 use super::Sides;
 use crate::ir::{Letter, Ref, Renaming, StateId, Step, Transducer};
 use crate::limits::{Limit, Limits};
@@ -129,7 +129,7 @@ impl Reach {
 
 /// What a vertex must share with another to be merged with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Likeness {
+pub enum Equivalence {
     /// The same steps are possible, as far as the reach goes.
     Possibilities,
     /// Steps have the same probabilities, as far as the reach goes.
@@ -153,18 +153,23 @@ pub struct Automaton {
     pub parts: Vec<Part>,
     actions: Numbering<(u32, Letter)>,
     weights: Numbering<Rational>,
-    likeness: Likeness,
+    equivalence: Equivalence,
 }
 
 impl Automaton {
-    pub fn new(sides: Sides, reaches: [&Reach; 2], likeness: Likeness, limits: &Limits) -> Result<Automaton, Limit> {
+    pub fn new(
+        sides: Sides,
+        reaches: [&Reach; 2],
+        equivalence: Equivalence,
+        limits: &Limits,
+    ) -> Result<Automaton, Limit> {
         let mut automaton = Automaton {
             guards: Guards::new(&sides.left.alphabet.inputs, limits),
             arcs: Arcs::new(),
             parts: Vec::new(),
             actions: Numbering::new(),
             weights: Numbering::new(),
-            likeness,
+            equivalence,
         };
         automaton.add(sides.left, reaches[0], &sides.left.alphabet.identity(), limits)?;
         for renaming in sides.renamings {
@@ -199,8 +204,11 @@ impl Automaton {
                     let (action, weight) = *labels.entry((mover, edge.label)).or_insert_with(|| {
                         let label = transducer.label(edge);
                         let letter = renaming.output(&transducer.signals(label.letter).collect::<Letter>());
-                        let weight =
-                            if self.likeness == Likeness::Possibilities { &Rational::ONE } else { &label.probability };
+                        let weight = if self.equivalence == Equivalence::Possibilities {
+                            &Rational::ONE
+                        } else {
+                            &label.probability
+                        };
                         (self.actions.number((mover, letter)), self.weights.number(weight.clone()))
                     });
                     self.arcs.arcs.push(Arc { action, next: vertex_of[edge.next as usize], weight, guard });
@@ -218,7 +226,7 @@ impl Automaton {
     fn leaf_guards(&mut self, step: &Step, renaming: &Renaming) -> Result<Vec<(u32, usize, Guard)>, Limit> {
         type Leaves = Vec<(usize, Guard)>;
         let below = |nodes: &[Leaves], at: Ref| -> Leaves {
-            if at.is_leaf() { vec![(at.index(), Guard::ALWAYS)] } else { nodes[at.index()].clone() }
+            if at.is_leaf() { vec![(at.index(), Guard::TRUE)] } else { nodes[at.index()].clone() }
         };
         let mut nodes: Vec<Leaves> = Vec::with_capacity(step.nodes.len());
         for node in step.nodes {

@@ -32,11 +32,13 @@ pub struct Polyhedron {
     unknowns: Vec<Unknown>,
     rows: Vec<Row>,
     columns: Vec<usize>,
+    /// How many there have been.
+    pub pivots: u64,
 }
 
-enum Climb {
+enum Outcome {
     Reached,
-    Summit,
+    Optimal,
     /// The row grows without end along this column.
     Unbounded(usize),
 }
@@ -99,6 +101,7 @@ impl Polyhedron {
             let factor = std::mem::take(&mut other.coefficients[column]);
             other.add_scaled(&solved, &factor);
         }
+        self.pivots += 1;
         self.rows[row] = solved;
         self.columns[column] = leaving;
         self.unknowns[entering].place = Place::Row(row);
@@ -106,7 +109,7 @@ impl Polyhedron {
     }
 
     /// Raises a row, keeping all others feasible, until its value is `enough`.
-    fn climb(&mut self, row: usize, enough: impl Fn(&Rational) -> bool) -> Climb {
+    fn maximise(&mut self, row: usize, enough: impl Fn(&Rational) -> bool) -> Outcome {
         while !enough(&self.rows[row].constant) {
             let slopes = &self.rows[row].coefficients;
             let helps = |&column: &usize| match self.unknowns[self.columns[column]].non_negative {
@@ -114,7 +117,7 @@ impl Polyhedron {
                 false => !slopes[column].is_zero(),
             };
             let Some(column) = (0..slopes.len()).filter(helps).min_by_key(|&column| self.columns[column]) else {
-                return Climb::Summit;
+                return Outcome::Optimal;
             };
             let downwards = slopes[column].is_negative();
             let blocking = self.rows.iter().enumerate().filter(|&(at, other)| {
@@ -127,10 +130,10 @@ impl Polyhedron {
             let room = |other: &Row| (&other.constant / &other.coefficients[column].abs(), other.unknown);
             match blocking.min_by_key(|(_, other)| room(other)) {
                 Some((first, _)) => self.pivot(first, column),
-                None => return Climb::Unbounded(column),
+                None => return Outcome::Unbounded(column),
             }
         }
-        Climb::Reached
+        Outcome::Reached
     }
 
     /// Adds `form >= 0`. If that leaves no solution, it returns false and the polyhedron is of no further use.
@@ -139,10 +142,10 @@ impl Polyhedron {
             return !constant.is_negative();
         }
         let row = self.push(form, true);
-        match self.climb(row, |value| !value.is_negative()) {
-            Climb::Summit => return false,
-            Climb::Unbounded(column) => self.pivot(row, column),
-            Climb::Reached => {}
+        match self.maximise(row, |value| !value.is_negative()) {
+            Outcome::Optimal => return false,
+            Outcome::Unbounded(column) => self.pivot(row, column),
+            Outcome::Reached => {}
         }
         true
     }
@@ -150,20 +153,25 @@ impl Polyhedron {
     /// Whether some solution has `form >= 0`, or `form > 0` if `strictly`.
     pub fn allows(&mut self, form: &Linear, strictly: bool) -> bool {
         let row = self.push(form, false);
-        let climb = self.climb(row, |value| if strictly { is_positive(value) } else { !value.is_negative() });
+        let outcome = self.maximise(row, |value| if strictly { is_positive(value) } else { !value.is_negative() });
         self.pop();
-        !matches!(climb, Climb::Summit)
+        !matches!(outcome, Outcome::Optimal)
     }
 
     /// The row of `form` where it is greatest, if it has a greatest value.
-    fn summit(&mut self, form: &Linear) -> Option<Row> {
+    fn optimum(&mut self, form: &Linear) -> Option<Row> {
         let row = self.push(form, false);
-        let climb = self.climb(row, |_| false);
-        Some(self.pop()).filter(|_| matches!(climb, Climb::Summit))
+        let outcome = self.maximise(row, |_| false);
+        Some(self.pop()).filter(|_| matches!(outcome, Outcome::Optimal))
     }
 
     pub fn greatest(&mut self, form: &Linear) -> Option<Rational> {
-        form.as_constant().cloned().or_else(|| Some(self.summit(form)?.constant))
+        form.as_constant().cloned().or_else(|| Some(self.optimum(form)?.constant))
+    }
+
+    /// At the corner where the last question ended.
+    pub fn value(&self, form: &Linear) -> Rational {
+        self.row(form).constant
     }
 
     pub fn least(&mut self, form: &Linear) -> Option<Rational> {
@@ -179,9 +187,9 @@ impl Polyhedron {
                 continue;
             }
             let row = self.push(&Linear::symbol(unknown as Symbol), false);
-            let climb = self.climb(row, is_positive);
+            let outcome = self.maximise(row, is_positive);
             let top = self.pop();
-            if matches!(climb, Climb::Summit) {
+            if matches!(outcome, Outcome::Optimal) {
                 (0..self.columns.len())
                     .rev()
                     .filter(|&at| !top.coefficients[at].is_zero())

@@ -1,12 +1,11 @@
 //! Signed mass on the vertices, and where a step takes it. All of it is exact.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashSet;
 
-use super::guards::BOTTOM;
 use super::{Automaton, Guard, Vertex};
-use crate::limits::{Limit, Limits};
+use crate::base::{BOTTOM, Field, Rationals, Span};
+use crate::budget::Budget;
+use crate::limits::Limit;
 use crate::number::Rational;
 
 /// Sorted by key, without zeroes.
@@ -34,54 +33,15 @@ pub fn total<K>(sparse: &[(K, Rational)]) -> Rational {
     sparse.iter().map(|(_, mass)| mass).sum()
 }
 
-/// About how long one operation on each entry takes, in units of one on small numbers. It measures work, so that
-/// a search can stop at the same point on every machine.
-pub fn cost<K>(sparse: &[(K, Rational)]) -> usize {
-    let one = |mass: &Rational| match mass.small_parts() {
-        Some(_) => 1,
-        None => (mass.bits() + mass.bits().pow(2) / 2048) as usize,
-    };
-    1 + sparse.iter().map(|(_, mass)| one(mass)).sum::<usize>()
+/// The work of one operation on each entry.
+pub fn cost<K>(sparse: &[(K, Rational)]) -> u64 {
+    1 + sparse.iter().map(|(_, mass)| Rationals.cost(mass)).sum::<u64>()
 }
 
 /// Terms that no longer depend on the input, or what is left of them if a signal is false and if it is true.
 pub enum Split {
     Settled(Vector),
     On(u32, [Terms; 2]),
-}
-
-/// Rows in echelon form, by their first vertex, whose entry is 1.
-#[derive(Default)]
-pub struct Span(BTreeMap<Vertex, Vector>);
-
-impl Span {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The vector less a member of the span, with no entry where a row begins.
-    pub fn reduce(&self, vector: Vector, work: &mut usize) -> Vector {
-        let (mut rest, mut row) = (BTreeMap::from_iter(vector), Vector::new());
-        while let Some((vertex, mass)) = rest.pop_first() {
-            match self.0.get(&vertex) {
-                _ if mass.is_zero() => {}
-                None => row.push((vertex, mass)),
-                Some(known) => {
-                    *work += cost(known);
-                    known[1..].iter().for_each(|(other, part)| *rest.entry(*other).or_default() += &-&(part * &mass));
-                }
-            }
-        }
-        row
-    }
-
-    /// The new row, if the vector was outside.
-    pub fn add(&mut self, vector: Vector, work: &mut usize) -> Option<&Vector> {
-        let mut row = self.reduce(vector, work);
-        let (first, lead) = row.first()?.clone();
-        row.iter_mut().for_each(|(_, mass)| *mass = &*mass / &lead);
-        Some(self.0.entry(first).or_insert(row))
-    }
 }
 
 impl Automaton {
@@ -101,44 +61,35 @@ impl Automaton {
     }
 
     pub fn split(&self, terms: &Terms) -> Split {
-        let level = terms.iter().map(|((guard, _), _)| self.guards.level(*guard)).min().unwrap_or(BOTTOM);
+        let level = terms.iter().map(|((guard, _), _)| self.guards.diagrams.level(*guard)).min().unwrap_or(BOTTOM);
         if level == BOTTOM {
             return Split::Settled(terms.iter().map(|((_, vertex), mass)| (*vertex, mass.clone())).collect());
         }
         let side = |side: usize| {
-            let left =
-                terms.iter().map(|((guard, vertex), mass)| (self.guards.sides(*guard, level)[side], *vertex, mass));
+            let left = terms
+                .iter()
+                .map(|((guard, vertex), mass)| (self.guards.diagrams.cofactors(*guard, level)[side], *vertex, mass));
             gather(
-                left.filter(|term| term.0 != Guard::NEVER).map(|(guard, vertex, mass)| ((guard, vertex), mass.clone())),
+                left.filter(|term| term.0 != Guard::FALSE).map(|(guard, vertex, mass)| ((guard, vertex), mass.clone())),
             )
         };
-        Split::On(self.guards.signal_at(level), [side(0), side(1)])
+        Split::On(self.guards.signal_at[level as usize], [side(0), side(1)])
     }
 
     /// A basis of the least space that holds `starts` and is closed under every letter, provided that all of it
-    /// has total 0: then no word tells the sides apart (Tzeng). Gives up once `work` passes `max_work`.
-    pub fn balanced_space(
-        &self,
-        starts: Vec<Vector>,
-        work: &mut usize,
-        max_work: usize,
-        limits: &Limits,
-    ) -> Result<Option<Vec<Vector>>, Limit> {
-        let (mut span, mut waiting) = (Span::default(), std::collections::VecDeque::from(starts));
+    /// has total 0: then no word tells the sides apart (Tzeng).
+    pub fn balanced_space(&self, starts: Vec<Vector>, budget: &mut Budget) -> Result<Option<Vec<Vector>>, Limit> {
+        let (mut span, mut waiting) = (Span::new(Rationals), std::collections::VecDeque::from(starts));
         while let Some(vector) = waiting.pop_front() {
-            limits.check()?;
+            budget.limits.check()?;
             if !total(&vector).is_zero() {
                 return Ok(None);
             }
-            let Some(row) = span.add(vector, work) else { continue };
+            let Some(row) = span.insert(vector, budget)? else { continue };
             let mut open: Vec<Terms> = self.advance(row).into_iter().map(|(_, terms)| terms).collect();
             let mut seen = FxHashSet::default();
             while let Some(terms) = open.pop() {
-                limits.check()?;
-                *work += cost(&terms);
-                if *work > max_work {
-                    return Ok(None);
-                }
+                budget.spend(cost(&terms))?;
                 match self.split(&terms) {
                     Split::Settled(after) => waiting.push_back(after),
                     // The change that a signal makes spans as much as its true side, and all that ignores it cancels.
@@ -149,6 +100,6 @@ impl Automaton {
                 }
             }
         }
-        Ok(Some(span.0.into_values().collect()))
+        Ok(Some(span.rows().cloned().collect()))
     }
 }
