@@ -27,14 +27,23 @@ export default grammar({
 
     model: ($) => seq("model", name($), ";"),
     _model_item: ($) =>
-      choice($.const, $.processes, $.schedule, $.enum, $.signals, $.assume, $.process, $.property, $._member),
+      choice(
+        ...[$.const, $.processes, $.sort, $.schedule, $.enum, $.signals, $.assume],
+        ...[$.process, $.property, $.load, $.measure, $._member],
+      ),
     const: ($) => seq("const", name($), "=", $._expression, ";"),
     processes: ($) => seq("processes", $._expression, ";"),
-    schedule: () => seq("schedule", choice("synchronous", "interleaved"), ";"),
+    sort: ($) => seq("sort", name($), "=", $._expression, ";"),
+    schedule: () => seq("schedule", choice("synchronous", "interleaved", "any"), ";"),
     enum: ($) => seq("enum", name($), "{", list(field("member", $.identifier)), "}"),
     signals: ($) => seq(choice("input", "output"), list($.declarator), ";"),
     assume: ($) => seq("assume", $._expression, ";"),
-    process: ($) => seq("process", name($), optional(seq("[", field("own", $.identifier), "]")), $.process_body),
+    process: ($) =>
+      seq(
+        seq("process", name($)),
+        optional(seq("[", field("own", $.identifier), optional(seq("in", $._domain)), "]")),
+        $.process_body,
+      ),
     process_body: ($) => seq("{", repeat(choice($._member, $.rule)), "}"),
     property: ($) => seq("property", name($), optional(seq("for", $.binders)), ":", $.claim, ";"),
     claim: ($) =>
@@ -42,6 +51,20 @@ export default grammar({
         seq(choice("always", "reachable"), $._expression),
         seq($._expression, "leadsto", $._expression, optional(seq(choice("within", "before"), $._expression))),
       ),
+
+    load: ($) => seq("load", name($), "drives", list(field("input", $.identifier)), $.block),
+    measure: ($) =>
+      seq(
+        seq("measure", name($), optional(seq("for", $.binders)), optional(seq("under", field("load", $.identifier)))),
+        seq(":", $.quantity, repeat($.bound), ";"),
+      ),
+    quantity: ($) =>
+      choice(
+        seq("chance", $._expression, optional(seq(choice("within", "before"), $._expression))),
+        seq("total", $._expression, "until", $._expression),
+        seq("average", $._expression),
+      ),
+    bound: ($) => seq("at", choice("least", "most"), $._expression),
 
     _member: ($) => choice($.var, $.init, $.def),
     var: ($) => seq("var", $.declarator, ":", $._domain, "=", $._expression, ";"),
@@ -51,6 +74,7 @@ export default grammar({
 
     rule: ($) =>
       seq(
+        optional(seq(optional("fair"), "rule", name($), optional(seq("(", $.binders, ")")))),
         choice(seq("when", field("guard", $._expression)), "otherwise"),
         "->",
         choice($.block, seq($.branch, repeat(seq("|", $.branch)))),
@@ -80,7 +104,7 @@ export default grammar({
     declarator: ($) => seq(name($), subscript(choice($.binder, $._domain))),
     binders: ($) => seq(list($.binder), optional(seq("where", $._expression))),
     binder: ($) => seq(name($), "in", $._domain),
-    _domain: ($) => choice($.primitive_type, alias($.identifier, $.type_name), $.range),
+    _domain: ($) => choice($.primitive_type, seq(alias($.identifier, $.type_name), optional("?")), $.range),
     primitive_type: () => choice("bool", seq("proc", optional("?"))),
     range: ($) => seq($._expression, "..", $._expression),
 

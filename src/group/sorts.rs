@@ -27,8 +27,8 @@ impl From<usize> for Sorts {
 impl Sorts {
     /// Adds a sort that has no elements yet.
     pub fn add(&mut self, name: &str) -> SortId {
-        self.names.push(name.to_owned());
         self.starts.push(self.points());
+        self.names.push(name.to_owned());
         self.names.len() - 1
     }
 

@@ -6,7 +6,7 @@ use super::Program;
 use crate::ir::{Explorer, Input, Letter, StateId, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
-use crate::testing::{compile, explore, random_model, seeds};
+use crate::testing::{compile, explore, random_model, random_protocol, seeded};
 
 type Distribution<'a> = BTreeMap<(Letter, Option<&'a [u64]>), &'a Rational>;
 
@@ -27,8 +27,7 @@ fn build(text: &str, diagrams_first: bool) -> Result<Transducer, Stop> {
 #[test]
 fn diagrams_agree_with_paths_on_random_models() {
     let (mut compared, mut erring) = (0, 0);
-    for seed in seeds(250) {
-        let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
+    for text in seeded(200, random_model).chain(seeded(80, random_protocol)) {
         let (paths, diagrams) = match (build(&text, false), build(&text, true)) {
             (Ok(paths), Ok(diagrams)) => (paths, diagrams),
             (Err(Stop::Error(a)), Err(Stop::Error(b))) => {

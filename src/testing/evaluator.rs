@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::oracle::{Distribution, Table, Unbuilt};
-use super::{compile, random_model, seeds};
+use super::{compile, random_model, random_protocol, seeded};
 use crate::ir::{Explorer, Input, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::lower::Program;
@@ -43,8 +43,7 @@ fn assert_same_steps(text: &str, table: &Table, program: &Program, transducer: &
 #[test]
 fn the_evaluator_agrees_with_the_oracle() {
     let (mut sound, mut faulty) = (0, 0);
-    for seed in seeds(80) {
-        let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
+    for text in seeded(80, random_model).chain(seeded(60, random_protocol)) {
         let program = Program::new(compile(&text));
         let expected = Table::build(&program.model);
         if expected.as_ref().is_err_and(|unbuilt| *unbuilt == Unbuilt::TooLarge) {

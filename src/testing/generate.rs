@@ -55,6 +55,38 @@ const TWISTS: [(usize, usize, &str); 6] = [
 
 /// The text of a valid model with 1 to 4 processes. Most have few states; about one in six has a run-time error.
 pub fn random_model(rng: &mut Rng) -> String {
+    random_text(rng, false)
+}
+
+/// As [`random_model`], with `schedule any`, or a second sort `Out`, or both.
+pub fn random_protocol(rng: &mut Rng) -> String {
+    let (has_choice, has_sort) = [(true, false), (false, true), (true, true)][rng.usize(..3)];
+    let text = random_text(rng, has_choice);
+    if !has_sort {
+        return text;
+    }
+    // All that spoke of `proc` now speaks of `Out`, and one more process ties the two sorts together.
+    let words = text.split_inclusive(|c: char| !c.is_alphanumeric());
+    let renamed = words.map(|word| match word.strip_prefix("proc") {
+        Some(rest) if !rest.starts_with(char::is_alphanumeric) => format!("Out{rest}"),
+        _ => word.to_owned(),
+    });
+    let text = renamed.collect::<String>().replace("shuffle()", "shuffle(Out)");
+    let text = text.replace("processes K;", "processes 2;\nsort Out = K;");
+    let text = text.replace("process main[me]", "process main[me in Out]");
+    format!("{text}output link[proc, Out];\n{}\n", LINKS[rng.usize(..LINKS.len())])
+}
+
+/// Symmetric under both sorts; under `Out` alone; under rotations of each; under rotations of both together.
+const LINKS: [&str; 4] = [
+    "var held: proc? = none;
+process linker { otherwise -> { let x = uniform(y in proc where y != held); held' = x; for o in Out { emit link[x, o]; } } }",
+    "process linker[x] { when id(x) == 1 -> { for o in Out { emit link[x, o]; } } }",
+    "process linker { otherwise -> { let o = uniform(c in Out); for x in proc { emit link[next(x), next(o)]; } } }",
+    "process linker[o in Out] { otherwise -> { emit link[proc(id(o) % 2 + 1), o]; } }",
+];
+
+fn random_text(rng: &mut Rng, has_choice: bool) -> String {
     let processes = [1, 2, 2, 2, 2, 3, 3, 3, 3, 4][rng.usize(..10)];
     let twist = Some(TWISTS[rng.usize(..TWISTS.len())]).filter(|twist| processes <= twist.1 && rng.usize(..3) == 0);
     let identity = match rng.usize(..if twist.is_some() { 3 } else { 7 }) {
@@ -64,7 +96,8 @@ pub fn random_model(rng: &mut Rng) -> String {
     };
     let (careless, interleaved) = (rng.usize(..4) == 0, rng.usize(..3) == 0);
     let valuations = MAX_VALUATIONS / twist.map_or(1, |twist| 2 * twist.0);
-    let mut author = Author { writer: Writer::new(rng, identity, careless), processes, interleaved, valuations };
+    let (writer, interleaved) = (Writer::new(rng, identity, careless), interleaved || has_choice);
+    let mut author = Author { writer, processes, interleaved, has_choice, valuations };
     let mut items = author.items();
     items.extend(twist.map(|twist| format!("output extra[proc];\nprocess twist {{\n  {}\n}}", twist.2)));
     format!("model random;\nconst K = {processes};\nprocesses K;\n{}\n", items.join("\n"))
@@ -74,6 +107,7 @@ struct Author<'r> {
     writer: Writer<'r>,
     processes: usize,
     interleaved: bool,
+    has_choice: bool,
     /// By what factor the number of valuations may still grow.
     valuations: usize,
 }
@@ -81,7 +115,9 @@ struct Author<'r> {
 impl Author<'_> {
     fn items(&mut self) -> Vec<String> {
         let mut items = vec!["enum Colour { red, green, blue }".to_owned(), "const THIRD = 1 / 3;".to_owned()];
-        items.extend(self.interleaved.then(|| "schedule interleaved;".to_owned()));
+        items.extend(
+            self.interleaved.then(|| format!("schedule {};", if self.has_choice { "any" } else { "interleaved" })),
+        );
         let mut shared = Vec::new();
         items.extend(self.variables(1, &mut shared));
         let (mut members, replicated) = (Vec::new(), self.writer.one_in(2));
@@ -98,7 +134,7 @@ impl Author<'_> {
         self.writer.scope.extend(inputs.iter().chain(&inputs).cloned());
         self.writer.scope.extend(members.iter().map(|member| member.member_of("main", replicated)));
         items.extend(self.writer.one_in(2).then(|| self.writer.def()));
-        items.extend(self.writer.one_in(5).then(|| self.assume(replicated)));
+        items.extend((self.writer.one_in(5) && !self.has_choice).then(|| self.assume(replicated)));
 
         // Where instances move together, only one of them writes a shared variable, unless the writer is careless.
         let helped = self.writer.one_in(3) || (replicated && !shared.is_empty());
@@ -119,6 +155,7 @@ impl Author<'_> {
         let signal = |name, axes: &[Kind]| Name::new(name, axes, Kind::Bool);
         let room = if self.interleaved { 3 } else { 4 };
         match self.writer.rng.usize(..8) {
+            _ if self.has_choice => Vec::new(),
             0 => Vec::new(),
             1 if self.processes < room => vec![signal("req", &[Kind::Proc]), signal("reset", &[])],
             2 if 2 * self.processes <= room => vec![signal("req", &[Kind::Proc, Kind::Bit])],
@@ -168,20 +205,30 @@ impl Author<'_> {
     fn rules(&mut self, variables: &[Name], outputs: &[Name], draws: usize) -> Vec<String> {
         let count = self.writer.rng.usize(1..=3);
         let rule = |position| {
-            let writer = &mut self.writer;
-            writer.draws = 0;
-            let last = position == count && !writer.one_in(4);
-            let guard = if last { "otherwise".to_owned() } else { format!("when {}", writer.truth(2)) };
-            if !writer.one_in(3) {
-                writer.draws = draws;
-                return format!("{guard} -> {}", writer.block(variables, outputs, 2));
+            let (outside, mut head) = (self.writer.scope.len(), String::new());
+            if self.has_choice && !self.writer.one_in(4) {
+                head = self.writer.rule_head(position);
             }
-            let chance = writer.chance();
-            let rest = if writer.slips() { writer.chance() } else { format!("1 - {chance}") };
-            writer.draws = draws - 1;
-            let (first, second) = (writer.block(variables, outputs, 1), writer.block(variables, outputs, 1));
-            format!("{guard} -> {chance}: {first} | {rest}: {second}")
+            let rest = self.rule(position == count, variables, outputs, draws);
+            self.writer.scope.truncate(outside);
+            head + &rest
         };
         (1..=count).map(rule).collect()
+    }
+
+    fn rule(&mut self, is_last: bool, variables: &[Name], outputs: &[Name], draws: usize) -> String {
+        let writer = &mut self.writer;
+        writer.draws = 0;
+        let is_otherwise = is_last && !writer.one_in(4) && (!self.has_choice || writer.one_in(3));
+        let guard = if is_otherwise { "otherwise".to_owned() } else { format!("when {}", writer.truth(2)) };
+        if !writer.one_in(3) {
+            writer.draws = draws;
+            return format!("{guard} -> {}", writer.block(variables, outputs, 2));
+        }
+        let chance = writer.chance();
+        let rest = if writer.slips() { writer.chance() } else { format!("1 - {chance}") };
+        writer.draws = draws - 1;
+        let (first, second) = (writer.block(variables, outputs, 1), writer.block(variables, outputs, 1));
+        format!("{guard} -> {chance}: {first} | {rest}: {second}")
     }
 }

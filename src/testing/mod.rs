@@ -7,7 +7,7 @@ mod generate;
 pub mod oracle;
 mod phrases;
 
-pub use self::generate::random_model;
+pub use self::generate::{random_model, random_protocol};
 use crate::diagnostic::Source;
 use crate::ir::{Explorer, Transducer};
 use crate::limits::Limits;
@@ -36,8 +36,21 @@ pub fn seeds(count: u64) -> std::ops::Range<u64> {
 
 /// For each of [`seeds`] whose model has no run-time error and at most `max_states` states, its text and its table.
 pub fn sound_models(count: u64, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
-    seeds(count).filter_map(move |seed| {
-        let text = format!("// seed {seed}\n{}", random_model(&mut fastrand::Rng::with_seed(seed)));
+    tabulated(seeded(count, random_model), max_states)
+}
+
+/// As [`sound_models`], of [`random_protocol`]s.
+pub fn sound_protocols(count: u64, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
+    tabulated(seeded(count, random_protocol), max_states)
+}
+
+/// A text for each of [`seeds`], with its seed in a comment.
+pub fn seeded(count: u64, write: fn(&mut fastrand::Rng) -> String) -> impl Iterator<Item = String> {
+    seeds(count).map(move |seed| format!("// seed {seed}\n{}", write(&mut fastrand::Rng::with_seed(seed))))
+}
+
+fn tabulated(texts: impl Iterator<Item = String>, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
+    texts.filter_map(move |text| {
         let table = oracle::Table::build(&compile(&text)).ok()?;
         (table.states.len() <= max_states + 1).then_some((text, table))
     })

@@ -334,6 +334,19 @@ impl<'r> Writer<'r> {
         line
     }
 
+    /// `rule r1(p in proc where ...) `, whose binders stay in scope.
+    pub fn rule_head(&mut self, position: usize) -> String {
+        let head = format!("{}rule r{position}", self.pick(&["", "fair "]));
+        let kinds = self.pick(&[&[][..], &[], &[Kind::Proc], &[Kind::Proc], &[Kind::Colour], &[Kind::Bool, Kind::Bit]]);
+        let mut binders = Vec::new();
+        for &kind in kinds {
+            let name = self.fresh("b");
+            binders.push(format!("{name} in {}", kind.text()));
+            self.scope.push(Name::new(&name, &[], kind));
+        }
+        if kinds.is_empty() { head + " " } else { format!("{head}({}{}) ", binders.join(", "), self.filter(1)) }
+    }
+
     pub fn def(&mut self) -> String {
         let (stem, kind) = (self.fresh("d"), self.pick(&[Kind::Bool, Kind::Bool, Kind::Small]));
         let parameters = self.pick(&[&[][..], &[Kind::Proc], &[Kind::Proc], &[Kind::Small, Kind::Proc]]);

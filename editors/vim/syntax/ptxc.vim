@@ -4,7 +4,7 @@ endif
 
 syntax keyword ptxcDeclaration const def enum init input let model output process processes property var
 syntax keyword ptxcDeclaration schedule nextgroup=ptxcSchedule skipwhite skipempty
-syntax keyword ptxcSchedule contained interleaved synchronous
+syntax keyword ptxcSchedule contained any interleaved synchronous
 syntax keyword ptxcKeyword always assume emit in leadsto reachable where within
 syntax keyword ptxcConditional else if otherwise when
 syntax keyword ptxcRepeat for
@@ -13,13 +13,13 @@ syntax keyword ptxcConstant false none true
 
 syntax match ptxcOperator "\.\.\|[-+*/%!<>=|&'?]"
 syntax match ptxcNumber "\<\d\+\%(\.\d\+\)\=\>"
-syntax match ptxcBuiltIn "\v<%(abs|argmax|argmin|count|dist|exists|flip|floor|forall|id|max|min|moves)\ze\s*\("
+syntax match ptxcBuiltIn "\v<%(abs|argmax|argmin|count|deadlocked|dist|exists|flip|floor|forall|id|max|min|moves)\ze\s*\("
 syntax match ptxcBuiltIn "\v<%(next|past|pow|prev|shuffle|sum|uniform|weighted)\ze\s*\("
 
 " These words are names too. They are keywords where an operand follows, which cannot follow a name.
-let s:operand = '\ze\s+%(%(before|holds|in|leadsto|where|within)>|!\=)@!%(\k|[(!])'
-execute 'syntax match ptxcDeclaration "\v<%(automaton|on|start|state)' . s:operand . '"'
-execute 'syntax match ptxcKeyword "\v<%(before|fresh|holds|new|read)' . s:operand . '"'
+let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|under|until|when|where|within)>|!\=)@!%(\k|[(!])'
+execute 'syntax match ptxcDeclaration "\v<%(automaton|fair|load|measure|on|rule|sort|start|state)' . s:operand . '"'
+execute 'syntax match ptxcKeyword "\v<%(at|average|before|chance|drives|fresh|holds|least|most|new|read|total|under|until)' . s:operand . '"'
 
 syntax keyword ptxcTodo contained TODO FIXME
 syntax match ptxcComment "//.*" contains=ptxcTodo,@Spell

@@ -4,10 +4,11 @@ use super::PRELUDE;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::model::{analyse, compile};
 
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
     ("syntax", include_str!("cases/syntax.txt")),
     ("names", include_str!("cases/names.txt")),
     ("types", include_str!("cases/types.txt")),
+    ("protocols", include_str!("cases/protocols.txt")),
 ];
 
 fn cases(file: &str) -> Vec<(&str, String)> {

@@ -5,12 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use num_rational::BigRational;
 use num_traits::{One, Pow, Signed, ToPrimitive, Zero};
 
-use crate::group::PROC;
 use crate::model::*;
 
 /// An element of a variable, a local or a signal; or an instance of a process.
 pub type Cell = (usize, Vec<i64>);
 pub type State = BTreeMap<Cell, i64>;
+
+/// Who moves, unless all do.
+#[derive(Clone)]
+pub struct Mover {
+    pub instance: Cell,
+    /// Under `schedule any`, the position of a rule and the values of its binders.
+    pub chosen: Option<(usize, Vec<i64>)>,
+}
 
 /// Any run-time error.
 pub struct Fault;
@@ -60,7 +67,7 @@ pub struct Path<'a> {
     model: &'a Model,
     pub state: State,
     inputs: &'a BTreeSet<Cell>,
-    mover: Option<&'a Cell>,
+    mover: Option<&'a Mover>,
     locals: BTreeMap<Cell, Value>,
     pub writes: State,
     pub outputs: BTreeSet<Cell>,
@@ -71,7 +78,7 @@ pub struct Path<'a> {
 }
 
 impl<'a> Path<'a> {
-    pub fn first(model: &'a Model, state: &State, inputs: &'a BTreeSet<Cell>, mover: Option<&'a Cell>) -> Path<'a> {
+    pub fn first(model: &'a Model, state: &State, inputs: &'a BTreeSet<Cell>, mover: Option<&'a Mover>) -> Path<'a> {
         Path {
             model,
             state: state.clone(),
@@ -125,7 +132,7 @@ impl<'a> Path<'a> {
         Ok(())
     }
 
-    /// False if an `assume` is.
+    /// False if an `assume` is, or if the chosen move is not enabled.
     pub fn step(&mut self, instances: &[Cell]) -> Eval<bool> {
         let model = self.model;
         for assume in &model.assumes {
@@ -134,27 +141,35 @@ impl<'a> Path<'a> {
             }
         }
         for instance in instances {
-            if self.mover.is_none_or(|mover| mover == instance) {
-                self.take_rule(&model.processes[instance.0], &instance.1)?;
+            if self.mover.is_none_or(|mover| mover.instance == *instance) {
+                let has_moved = self.take_rule(&model.processes[instance.0], &instance.1)?;
+                if !has_moved && self.mover.is_some_and(|mover| mover.chosen.is_some()) {
+                    return Ok(false);
+                }
             }
         }
         self.block(&model.epilogue).map(|()| true)
     }
 
-    fn take_rule(&mut self, process: &Process, index: &[i64]) -> Eval<()> {
+    fn take_rule(&mut self, process: &Process, index: &[i64]) -> Eval<bool> {
         if let Some(own) = process.own {
             self.bind(own, index[0]);
         }
-        for rule in &process.rules {
+        let mut tried = &process.rules[..];
+        if let Some((rule, binding)) = self.mover.and_then(|mover| mover.chosen.as_ref()) {
+            tried = &tried[*rule..=*rule];
+            tried[0].binders.iter().zip(binding).for_each(|(binder, &value)| self.bind(binder.0, value));
+        }
+        for rule in tried {
             if self.holds(&rule.guard)? {
                 let weights = rule.branches.iter().map(|branch| self.number(&branch.probability));
                 let weights = weights.collect::<Eval<Vec<_>>>()?;
                 require(weights.iter().sum::<BigRational>().is_one())?;
                 let branch = self.choose(&weights)?;
-                return self.block(&rule.branches[branch].body);
+                return self.block(&rule.branches[branch].body).map(|()| true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
     fn block(&mut self, statements: &[Statement]) -> Eval<()> {
@@ -206,7 +221,7 @@ impl<'a> Path<'a> {
                 }
                 Fill::Shuffle(_) => {
                     if undealt.is_empty() {
-                        undealt.extend(1..=self.model.process_count as i64);
+                        undealt.extend(1..=self.model.bounds(axes[axes.len() - 1]).1 + 1);
                     }
                     let dealt = self.choose(&vec![BigRational::one(); undealt.len()])?;
                     Value::of(Type::Number, undealt.remove(dealt))
@@ -294,8 +309,11 @@ impl<'a> Path<'a> {
                 Value::truth(self.outputs.contains(&cell))
             }
             ExprKind::Moves(process, own) => {
-                let index = own.iter().map(|own| self.in_domain(Domain::Proc(PROC), own)).collect::<Eval<_>>()?;
-                Value::truth(self.mover.is_none_or(|mover| *mover == (*process, index)))
+                let index = own
+                    .iter()
+                    .map(|own| self.in_domain(Domain::Proc(own.ty.sort().unwrap()), own))
+                    .collect::<Eval<_>>()?;
+                Value::truth(self.mover.is_none_or(|mover| mover.instance == (*process, index)))
             }
             ExprKind::Call(id, arguments) => {
                 let (names, domains): (Vec<_>, Vec<_>) = model.defs[*id].parameters.iter().copied().unzip();
@@ -319,7 +337,9 @@ impl<'a> Path<'a> {
             ExprKind::Arithmetic(how, left, right) => {
                 Value::Number(calculate(*how, self.number(left)?, self.number(right)?)?)
             }
-            ExprKind::Identity(function, arguments) => Value::of(expr.ty, self.identity(*function, arguments)?),
+            ExprKind::Identity(function, arguments) => {
+                Value::of(expr.ty, self.identity(*function, arguments, expr.ty)?)
+            }
             ExprKind::If(condition, yes, no) => {
                 let taken = if self.holds(condition)? { yes } else { no };
                 self.value(taken)?
@@ -342,9 +362,10 @@ impl<'a> Path<'a> {
         })
     }
 
-    fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Eval<i64> {
-        let count = self.model.process_count as i64;
-        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(PROC) };
+    fn identity(&mut self, function: Identity, arguments: &[Expr], result: Type) -> Eval<i64> {
+        let sort = if function == Identity::Proc { result } else { arguments[0].ty }.sort().unwrap();
+        let count = self.model.sorts.size(sort) as i64;
+        let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(sort) };
         let (_, values) = self.cell(0, &[domain, domain], arguments)?;
         Ok(match function {
             Identity::Id => values[0] + 1,

@@ -9,10 +9,8 @@ use num_rational::BigRational;
 use num_traits::One;
 
 pub use self::answers::{Comparison, all_permutations};
-use self::interpret::{Cell, Path, State, indices};
-use crate::group::PROC;
-use crate::model::Schedule;
-use crate::model::{Domain, Model};
+use self::interpret::{Cell, Mover, Path, State, indices};
+use crate::model::{Domain, Model, Schedule, Sorts};
 
 /// A model that needs more paths than this, over all states and letters, is too slow to be a test.
 const MAX_PATHS: usize = 4000;
@@ -37,14 +35,14 @@ pub enum Unbuilt {
 
 /// Signals or instances, each with the axes of its array.
 #[derive(Clone)]
-struct Cells(Vec<(Cell, Vec<Domain>)>);
+struct Cells(Vec<(Cell, Vec<Domain>)>, Sorts);
 
 impl Cells {
     fn new(model: &Model, arrays: impl Iterator<Item = Vec<Domain>>) -> Cells {
         let cells = arrays
             .enumerate()
             .flat_map(|(id, axes)| indices(model, &axes).into_iter().map(move |index| ((id, index), axes.clone())));
-        Cells(cells.collect())
+        Cells(cells.collect(), model.sorts.clone())
     }
 
     fn number(&self, cell: &Cell) -> u32 {
@@ -54,8 +52,13 @@ impl Cells {
     fn renamed(&self, numbers: &[u32], permutation: &[u32]) -> Vec<u32> {
         let rename = |&number: &u32| {
             let ((id, index), axes) = &self.0[number as usize];
-            let image =
-                |(&at, &axis)| if axis == Domain::Proc(PROC) { i64::from(permutation[at as usize]) } else { at };
+            let image = |(&at, &axis): (&i64, &Domain)| match axis {
+                Domain::Proc(sort) => {
+                    let first = self.1.first(sort);
+                    i64::from(permutation[first + at as usize]) - first as i64
+                }
+                _ => at,
+            };
             self.number(&(*id, index.iter().zip(axes).map(image).collect()))
         };
         numbers.iter().map(rename).collect::<BTreeSet<_>>().into_iter().collect()
@@ -66,14 +69,16 @@ impl Cells {
 #[derive(Clone)]
 pub struct Table {
     pub processes: usize,
+    pub sorts: Sorts,
     /// The values of all variables, in declaration and index order. The sink comes first.
     pub states: Vec<Vec<i64>>,
     pub start: BTreeMap<usize, BigRational>,
     pub steps: Vec<BTreeMap<Input, Distribution>>,
     inputs: Cells,
     outputs: Cells,
-    /// Empty unless the model is interleaved.
+    /// Both are empty if the model is synchronous.
     movers: Cells,
+    meanings: Vec<Mover>,
 }
 
 /// The states found so far, each with its distance from the start.
@@ -96,18 +101,44 @@ impl Found {
     }
 }
 
+fn movers(model: &Model, instances: &Cells) -> (Cells, Vec<Mover>) {
+    let plain = |(instance, _): &(Cell, _)| Mover { instance: instance.clone(), chosen: None };
+    match model.schedule {
+        Schedule::Synchronous => return (Cells::new(model, std::iter::empty()), Vec::new()),
+        Schedule::Interleaved => return (instances.clone(), instances.0.iter().map(plain).collect()),
+        Schedule::Any => {}
+    }
+    let (mut rules, mut axes) = (Vec::new(), Vec::new());
+    for (id, process) in model.processes.iter().enumerate() {
+        let own = model.instance_axis(process);
+        for (position, rule) in process.rules.iter().enumerate() {
+            rules.push((id, position, own.iter().len()));
+            axes.push(own.into_iter().chain(rule.binders.iter().map(|binder| binder.1)).collect());
+        }
+    }
+    let moves = Cells::new(model, axes.into_iter());
+    let meanings = moves.0.iter().map(|((rule, index), _)| {
+        let (process, position, own_axes) = rules[*rule];
+        let (own, binding) = index.split_at(own_axes);
+        Mover { instance: (process, own.to_vec()), chosen: Some((position, binding.to_vec())) }
+    });
+    (moves.clone(), meanings.collect())
+}
+
 impl Table {
     pub fn build(model: &Model) -> Result<Table, Unbuilt> {
-        let instances =
-            Cells::new(model, model.processes.iter().map(|p| p.own.map(|_| Domain::Proc(PROC)).into_iter().collect()));
+        let instances = Cells::new(model, model.processes.iter().map(|p| Vec::from_iter(model.instance_axis(p))));
+        let (movers, meanings) = movers(model, &instances);
         let mut table = Table {
             processes: model.process_count,
+            sorts: model.sorts.clone(),
             states: Vec::new(),
             start: BTreeMap::new(),
             steps: Vec::new(),
             inputs: Cells::new(model, model.inputs.iter().map(|signal| signal.axes.clone())),
             outputs: Cells::new(model, model.outputs.iter().map(|signal| signal.axes.clone())),
-            movers: if model.schedule != Schedule::Synchronous { instances.clone() } else { Cells(Vec::new()) },
+            movers,
+            meanings,
         };
         let mut found = Found { states: vec![(State::new(), 0)], numbers: BTreeMap::new(), paths: 0 };
         let (nothing, no_inputs) = (State::new(), BTreeSet::new());
@@ -144,7 +175,7 @@ impl Table {
         }
         let (state, depth) = found.states[from].clone();
         let inputs = signals.iter().map(|&signal| self.inputs.0[signal as usize].0.clone()).collect();
-        let mover = self.movers.0.get(*mover as usize).map(|(cell, _)| cell);
+        let mover = self.meanings.get(*mover as usize);
         let mut row = Distribution::new();
         let mut next = Some(Path::first(model, &state, &inputs, mover));
         while let Some(mut path) = next {
@@ -158,6 +189,17 @@ impl Table {
             next = path.following(&state);
         }
         Ok(row)
+    }
+
+    /// Every permutation of the points that keeps each sort to itself.
+    pub fn renamings(&self) -> Vec<Vec<u32>> {
+        let keeps_sorts = |images: &Vec<u32>| {
+            images
+                .iter()
+                .enumerate()
+                .all(|(point, &image)| self.sorts.sort_of(point) == self.sorts.sort_of(image as usize))
+        };
+        all_permutations(self.sorts.points()).into_iter().filter(keeps_sorts).collect()
     }
 
     pub fn letters(&self) -> Vec<Input> {

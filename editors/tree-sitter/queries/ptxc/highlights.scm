@@ -11,6 +11,7 @@
 (model name: (identifier) @type)
 (automaton name: (identifier) @type)
 (process name: (identifier) @type)
+(sort name: (identifier) @type)
 (enum name: (identifier) @type)
 (enum member: (identifier) @constant)
 (const name: (identifier) @constant)
@@ -18,19 +19,24 @@
 
 (def name: (identifier) @function)
 (property name: (identifier) @function)
+(load name: (identifier) @function)
+(measure name: (identifier) @function)
+(measure load: (identifier) @function)
+(rule name: (identifier) @function)
 (transition tag: (reference name: (identifier) @function))
 (call function: (identifier) @function)
 (call function: "proc" @function.builtin)
 (call
   function: (identifier) @function.builtin
   (#any-of? @function.builtin
-    "abs" "argmax" "argmin" "count" "dist" "exists" "flip" "floor" "forall" "id" "max" "min" "moves" "next" "past"
-    "pow" "prev" "shuffle" "sum" "uniform" "weighted"))
+    "abs" "argmax" "argmin" "count" "deadlocked" "dist" "exists" "flip" "floor" "forall" "id" "max" "min" "moves"
+    "next" "past" "pow" "prev" "shuffle" "sum" "uniform" "weighted"))
 
 [
-  "always" "assume" "automaton" "before" "const" "def" "else" "emit" "enum" "for" "fresh" "holds" "if" "in" "init"
-  "input" "interleaved" "leadsto" "let" "model" "new" "on" "otherwise" "output" "process" "processes" "property"
-  "reachable" "read" "schedule" "start" "state" "synchronous" "var" "when" "where" "within"
+  "always" "any" "assume" "at" "automaton" "average" "before" "chance" "const" "def" "drives" "else" "emit" "enum"
+  "fair" "for" "fresh" "holds" "if" "in" "init" "input" "interleaved" "leadsto" "least" "let" "load" "measure" "model"
+  "most" "new" "on" "otherwise" "output" "process" "processes" "property" "reachable" "read" "rule" "schedule" "sort"
+  "start" "state" "synchronous" "total" "under" "until" "var" "when" "where" "within"
 ] @keyword
 
 ["->" "=>" "||" "&&" "==" "!=" "<" "<=" ">" ">=" "+" "-" "*" "/" "%" "!" "=" "'" "|" ".." "?"] @operator
