@@ -29,6 +29,7 @@ mod api;
 mod audit;
 mod base;
 mod budget;
+mod circuit;
 mod cli;
 mod diagnostic;
 mod files;

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::session::Session;
 use super::subject::Subject;
+use crate::circuit::abridge;
 use crate::diagnostic::{Diagnostic, closest};
-use crate::formats::circuit::abridge;
 use crate::group::PROC;
 use crate::ir::{Alphabet, Axis, Renaming, Signals};
 

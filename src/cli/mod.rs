@@ -21,7 +21,6 @@ mod text;
 mod verify;
 mod verify_run;
 mod witness;
-mod yosys;
 
 use std::process::ExitCode;
 

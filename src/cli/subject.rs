@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::circuit::{self, CircuitArgs};
+use super::circuit::{CircuitArgs, account};
 use super::files;
 use super::matching::Pair;
 use super::session::{Failure, Session};
+use crate::circuit::{self, Circuit};
 use crate::diagnostic::{Diagnostic, closest};
-use crate::formats::circuit::Circuit;
 use crate::ir::Machine;
 use crate::lower::Program;
 use crate::model::{self, Define};
@@ -83,9 +83,13 @@ impl LoadArgs {
             .collect();
         let is_verilog = circuit::is_verilog(path, bytes);
         let (name, kind, constants) = if circuit::is_circuit(path, bytes) {
-            let (circuit, parameters) = self.circuit.load((path, bytes), more, &self.defines, aliases, session)?;
-            arguments.extend(self.circuit.verilog_arguments().into_iter().filter(|_| is_verilog));
-            arguments.extend(self.circuit.wiring_arguments(&circuit));
+            let mut options = self.circuit.options();
+            options.wiring.aliases = aliases.to_vec();
+            let warn = |warning| session.warn(warning);
+            let loaded = circuit::load(Some((path, bytes)), more, &self.defines, &options, &session.limits, &warn)?;
+            let circuit::Loaded { circuit, parameters, .. } = loaded;
+            session.tell(&account(&circuit));
+            arguments.extend(loaded.arguments);
             (circuit.name.clone(), Kind::Circuit(circuit.into()), parameters)
         } else {
             let (model, warnings) = model::compile(&files::decode(path, bytes), &self.defines)?;
@@ -102,7 +106,7 @@ impl LoadArgs {
     pub fn refuse_unused(&self, subjects: &[&Subject]) -> Result<(), Diagnostic> {
         let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
         let has_verilog = subjects.iter().any(|subject| subject.is_verilog);
-        self.circuit.refuse_unless(has_circuit, has_verilog)?;
+        self.circuit.options().refuse_unless(has_circuit, has_verilog)?;
         let names: Vec<&str> = subjects.iter().flat_map(|subject| &subject.constants).map(String::as_str).collect();
         let Some(unknown @ Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&&*define.name))
         else {
@@ -146,7 +150,7 @@ impl Subject {
 
     /// A process's number from 1, and beside it what a circuit calls it.
     pub fn process_title(&self, process: usize) -> String {
-        let own = self.circuit().map(|circuit| format!(" ({})", circuit::process_name(circuit, process)));
+        let own = self.circuit().map(|circuit| format!(" ({})", circuit.process_name(process)));
         format!("{}{}", process + 1, own.unwrap_or_default())
     }
 

@@ -1,9 +1,8 @@
-//! Outside formats: circuits come in; waveforms, pictures and other checkers' models go out.
+//! Outside formats: waveforms, pictures and other checkers' models.
 
-pub mod circuit;
 pub mod dot;
 pub mod drn;
-mod guards;
+pub mod guards;
 pub mod listing;
 mod mdp;
 mod names;

@@ -10,10 +10,12 @@ mod arrays;
 mod bdd;
 mod cells;
 mod infer;
+mod load;
 mod logic;
 mod machine;
 mod netlist;
 mod operators;
+mod options;
 mod ports;
 mod reset;
 mod roles;
@@ -21,11 +23,10 @@ mod stepper;
 mod stuck;
 #[cfg(test)]
 mod tests;
-pub mod verilog;
+mod verilog;
+mod yosys;
 
-pub use aiger::{is_aiger, read_aiger};
-pub use cells::read_cells;
+pub use load::{Loaded, is_circuit, is_verilog, load};
 pub use machine::Circuit;
-pub use netlist::Netlist;
+pub use options::{CircuitOptions, VerilogOptions, Wiring};
 pub use ports::abridge;
-pub use roles::Wiring;

@@ -4,23 +4,9 @@ use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
 use super::netlist::Netlist;
+use super::options::Wiring;
 use super::ports::{Port, Ports, grouped, split_numbers, without_numbers, words};
 use crate::diagnostic::Diagnostic;
-
-/// The values of the flags that name ports.
-#[derive(Clone, Debug, Default)]
-pub struct Wiring {
-    pub ports: Vec<String>,
-    pub clock: Vec<String>,
-    pub reset: Vec<String>,
-    pub reset_low: Vec<String>,
-    pub tie: Vec<String>,
-    pub random: Vec<String>,
-    pub shared: Vec<String>,
-    pub index: Vec<String>,
-    /// Pairs of names, each of which stands for the other.
-    pub aliases: Vec<(String, String)>,
-}
 
 /// An output that holds a process's number.
 pub struct Index {

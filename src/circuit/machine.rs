@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::logic::{Logic, Origin};
 use super::netlist::{Lit, Netlist};
+use super::options::Wiring;
 use super::ports::{Port, grouped, split_index};
 use super::reset::{self, Start};
-use super::roles::{Assigner, Fact, Index, Roles, Wiring};
+use super::roles::{Assigner, Fact, Index, Roles};
 use super::stepper::CircuitStepper;
 use crate::diagnostic::Diagnostic;
 use crate::group::PROC;
@@ -176,6 +177,25 @@ impl Circuit {
             return Err(unhonoured(why.to_owned()).into());
         }
         Ok((circuit, warnings))
+    }
+
+    /// The signals of a process by the circuit's own names, with a field as one.
+    pub fn signals_of(&self, process: usize) -> Vec<String> {
+        let mut names = Vec::new();
+        for signals in [&self.alphabet().inputs, &self.alphabet().outputs] {
+            let own: Vec<u32> = signals.all().filter(|&signal| signals.processes_of(signal) == [process]).collect();
+            let fields = own.chunk_by(|&a, &b| signals.locate(a).0 == signals.locate(b).0);
+            names.extend(fields.map(|field| match *field {
+                [first, .., last] => format!("{} to {}", signals.name(first), signals.name(last)),
+                _ => signals.name(field[0]),
+            }));
+        }
+        names
+    }
+
+    /// A process by the circuit's own name for it.
+    pub fn process_name(&self, process: usize) -> String {
+        self.signals_of(process).into_iter().next().unwrap_or_default()
     }
 
     fn can_move(&self, limits: &Limits) -> Result<bool, Stop> {

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
+use super::aiger::read_aiger;
 use super::netlist::{Gate, Lit, Netlist, Pin};
-use super::{Circuit, Wiring, read_aiger};
+use super::{Circuit, Wiring};
 use crate::formats::guards::guards;
 use crate::ir::{Explorer, Input, Letter, Machine, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
@@ -313,7 +314,7 @@ fn bad_aiger_is_explained() {
 fn damaged_aiger_never_panics() {
     let mut random = fastrand::Rng::with_seed(2);
     let originals: [&[u8]; 2] =
-        [include_bytes!("../../../tests/circuits/rr.aig"), include_bytes!("../../../tests/circuits/wrap.aag")];
+        [include_bytes!("../../tests/circuits/rr.aig"), include_bytes!("../../tests/circuits/wrap.aag")];
     let (mut refused, mut read) = (0, 0);
     for original in originals.iter().cycle().take(600) {
         let mut bytes = original.to_vec();

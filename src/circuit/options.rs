@@ -1,0 +1,94 @@
+//! How to read a circuit: the values of the flags, and the flags that say the same again.
+
+use std::path::PathBuf;
+
+use crate::diagnostic::Diagnostic;
+
+/// What stands between the names in a flag's value.
+const SEPARATORS: [char; 4] = [',', ':', '=', '+'];
+
+#[derive(Clone, Debug, Default)]
+pub struct CircuitOptions {
+    pub verilog: VerilogOptions,
+    pub wiring: Wiring,
+}
+
+/// Where a design's sources are.
+#[derive(Clone, Debug, Default)]
+pub struct VerilogOptions {
+    /// The first of these that the sources have is the top module.
+    pub tops: Vec<String>,
+    /// Read before the other files, and never searched for the top.
+    pub sources: Vec<PathBuf>,
+    pub include_folders: Vec<PathBuf>,
+    /// Each is `NAME` or `NAME=TEXT`.
+    pub macros: Vec<String>,
+}
+
+/// The values of the flags that name ports.
+#[derive(Clone, Debug, Default)]
+pub struct Wiring {
+    pub ports: Vec<String>,
+    pub clock: Vec<String>,
+    pub reset: Vec<String>,
+    pub reset_low: Vec<String>,
+    pub tie: Vec<String>,
+    pub random: Vec<String>,
+    pub shared: Vec<String>,
+    pub index: Vec<String>,
+    /// Pairs of names, each of which stands for the other.
+    pub aliases: Vec<(String, String)>,
+}
+
+impl VerilogOptions {
+    pub(super) fn arguments(&self) -> Vec<String> {
+        let shown = |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
+        let repeated: [(&str, Vec<String>); _] = [
+            ("--top", self.tops.clone()),
+            ("--source", shown(&self.sources)),
+            ("-I", shown(&self.include_folders)),
+            ("--macro", self.macros.clone()),
+        ];
+        let pairs = repeated.into_iter().flat_map(|(flag, values)| values.into_iter().map(move |value| (flag, value)));
+        pairs.flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+}
+
+impl Wiring {
+    fn flags(&self) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
+        let lists = [
+            ("--ports", &self.ports),
+            ("--clock", &self.clock),
+            ("--reset", &self.reset),
+            ("--reset-low", &self.reset_low),
+            ("--tie", &self.tie),
+            ("--random", &self.random),
+            ("--shared", &self.shared),
+            ("--index", &self.index),
+        ];
+        lists.into_iter().filter(|(_, values)| !values.is_empty())
+    }
+
+    /// With the circuit's own names in place of the aliases that were `renamed`.
+    pub(super) fn arguments(&self, renamed: &[(String, String)]) -> Vec<String> {
+        let own = |piece: &str| {
+            let name = piece.trim_end_matches(SEPARATORS);
+            let renaming = renamed.iter().find(|(alias, _)| alias == name);
+            renaming.map_or(piece.to_owned(), |(_, own)| piece.replacen(name, own, 1))
+        };
+        let list = |values: &[String]| values.join(",").split_inclusive(SEPARATORS).map(own).collect();
+        self.flags().flat_map(|(flag, values)| [flag.to_owned(), list(values)]).collect()
+    }
+}
+
+impl CircuitOptions {
+    /// Refuses a flag for a kind of file that is not there.
+    pub fn refuse_unless(&self, has_circuit: bool, has_verilog: bool) -> Result<(), Diagnostic> {
+        let message = match (self.wiring.flags().next(), self.verilog.arguments().first()) {
+            (Some((flag, _)), _) if !has_circuit => format!("`{flag}` applies only to a circuit"),
+            (_, Some(flag)) if !has_verilog => format!("`{flag}` applies only to Verilog"),
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::error("E0644", message))
+    }
+}
