@@ -8,7 +8,7 @@ use flussab_aiger::aig::{self, SymbolTarget};
 use flussab_aiger::{InnerParseError, ParseError, ascii, binary};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::netlist::{Gate, Lit, Netlist, Pin, pin_name};
+use super::netlist::{Check, Gate, Lit, Netlist, Pin, Unread, pin_name};
 use crate::diagnostic::{Diagnostic, Source, Span};
 
 /// A binary file does not list its inputs, so its length sets no bound on them.
@@ -216,8 +216,19 @@ fn build(parsed: &aig::Aig<u32>, source: &Source) -> Result<Netlist, Diagnostic>
         netlist.outputs.push(Pin { name: format!("o{index}"), lit: literals.get(code, first_output + index)? });
     }
     for (&code, line) in parsed.invariant_constraints.iter().zip(first_constraint..) {
-        netlist.constraints.push(literals.get(code, line)?);
+        netlist.constrain(literals.get(code, line)?);
     }
+    for (index, &code) in parsed.bad_state_properties.iter().enumerate() {
+        let broken = literals.get(code, first_output + parsed.outputs.len() + index)?;
+        netlist.checks.push(Check { name: format!("b{index}"), is_assumption: false, broken, place: None });
+    }
+    netlist.unread.extend((0..parsed.justice_properties.len()).map(|index| {
+        Unread {
+            is_assumption: false,
+            warning: Diagnostic::warning("W0613", format!("the justice property j{index} is not checked"))
+                .note("only bad states are"),
+        }
+    }));
     apply_symbols(&mut netlist, &parsed.symbols)?;
     netlist.settled().map_err(|around| {
         let index = around.0[0] - first_gate;

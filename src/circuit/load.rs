@@ -111,6 +111,6 @@ pub fn load(
     };
     let (circuit, warnings) = Circuit::new(&netlist, &options.wiring, limits)?;
     warnings.into_iter().for_each(warn);
-    arguments.extend(options.wiring.arguments(&circuit.renamed));
+    arguments.extend(options.wiring.arguments(circuit.wired.as_ref().map_or(&[], |wired| &wired.roles.renamed)));
     Ok(Loaded { circuit, parameters, arguments, is_verilog: aiger.is_none() })
 }

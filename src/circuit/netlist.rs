@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::diagnostic::Diagnostic;
+
 /// Twice a gate's number, plus 1 if it is inverted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Lit(u32);
@@ -24,6 +26,13 @@ impl Lit {
 
     pub fn is_constant(self) -> bool {
         self.gate() == 0
+    }
+}
+
+/// A condition that asks nothing.
+impl Default for Lit {
+    fn default() -> Lit {
+        Lit::TRUE
     }
 }
 
@@ -121,6 +130,24 @@ pub struct Latch {
     pub initial: Option<bool>,
 }
 
+/// An assertion or an assumption of the design.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    pub is_assumption: bool,
+    /// True in a step that breaks it.
+    pub broken: Lit,
+    /// A remark that shows it in the source.
+    pub place: Option<Diagnostic>,
+}
+
+/// One that could not be turned into gates.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub is_assumption: bool,
+    pub warning: Diagnostic,
+}
+
 #[derive(Clone, Default)]
 pub struct Netlist {
     pub name: String,
@@ -128,8 +155,10 @@ pub struct Netlist {
     pub inputs: Vec<Pin>,
     pub outputs: Vec<Pin>,
     pub latches: Vec<Latch>,
-    /// A step in which one of these is false leads to the sink.
-    pub constraints: Vec<Lit>,
+    /// A step in which this is false leads to the sink.
+    pub constraint: Lit,
+    pub checks: Vec<Check>,
+    pub unread: Vec<Unread>,
     /// The inputs that clock a register, if the source says which they are.
     pub clocks: Option<Vec<usize>>,
     /// The vectors declared as `[0:n]`, whose pins are listed from the lowest bit of a number, at index n.
@@ -206,37 +235,72 @@ impl Netlist {
         lit
     }
 
+    pub fn constrain(&mut self, lit: Lit) {
+        self.constraint = self.aig.and(self.constraint, lit);
+    }
+
     /// The same circuit with every gate after those that it reads.
     pub fn settled(&self) -> Result<Netlist, Loop> {
-        self.rebuilt([])
+        self.rebuilt(self.inputs.clone(), self.latches.clone(), [])
     }
 
-    /// A settled circuit with some inputs and latches fixed, and the constants folded. All keep their numbers.
+    /// A circuit without loops, with some inputs and latches fixed, and the constants folded. All keep their numbers.
     pub fn with_fixed(&self, inputs: &[(usize, bool)], latches: &[(usize, bool)]) -> Netlist {
-        let inputs = inputs.iter().map(|&(input, value)| (self.inputs[input].lit, value));
-        let latches = latches.iter().map(|&(latch, value)| (self.latches[latch].lit, value));
-        self.rebuilt(inputs.chain(latches)).unwrap_or_else(|_| unreachable!("a settled circuit has no loop"))
+        let inputs = inputs.iter().map(|&(input, value)| (self.inputs[input].lit, value.into()));
+        let latches = latches.iter().map(|&(latch, value)| (self.latches[latch].lit, value.into()));
+        self.substituted(inputs.chain(latches))
     }
 
-    fn rebuilt(&self, fixed: impl IntoIterator<Item = (Lit, bool)>) -> Result<Netlist, Loop> {
+    /// Wherever the first of a pair was read, the second is: a constant, or an input or a latch that stays.
+    pub fn substituted(&self, pairs: impl IntoIterator<Item = (Lit, Lit)>) -> Netlist {
+        let rebuilt = self.rebuilt(self.inputs.clone(), self.latches.clone(), pairs);
+        rebuilt.unwrap_or_else(|_| unreachable!("the circuit has no loop"))
+    }
+
+    /// A circuit without loops, with these inputs and latches in this order. Nothing that stays may read another.
+    pub fn only(&self, inputs: &[usize], latches: &[usize]) -> Netlist {
+        let inputs = inputs.iter().map(|&input| self.inputs[input].clone()).collect();
+        let latches = latches.iter().map(|&latch| self.latches[latch].clone()).collect();
+        let rebuilt = self.rebuilt(inputs, latches, []).unwrap_or_else(|_| unreachable!("the circuit has no loop"));
+        Netlist { clocks: None, ..rebuilt }
+    }
+
+    fn rebuilt(
+        &self,
+        mut inputs: Vec<Pin>,
+        mut latches: Vec<Latch>,
+        substitutes: impl IntoIterator<Item = (Lit, Lit)>,
+    ) -> Result<Netlist, Loop> {
         let mut copier =
             Copier { from: &self.aig, to: Aig::default(), images: vec![Image::Unseen; self.aig.gates.len()] };
         copier.images[0] = Image::Done(Lit::FALSE);
-        let (mut inputs, mut outputs, mut latches) = (self.inputs.clone(), self.outputs.clone(), self.latches.clone());
-        for lit in inputs.iter_mut().map(|pin| &mut pin.lit).chain(latches.iter_mut().map(|latch| &mut latch.lit)) {
-            let old = std::mem::replace(lit, copier.to.push(self.aig.gates[lit.gate()]));
+        let new_inputs = inputs.iter_mut().enumerate().map(|(input, pin)| (Gate::Input(input), &mut pin.lit));
+        let new_latches = latches.iter_mut().enumerate().map(|(place, latch)| (Gate::Latch(place), &mut latch.lit));
+        for (gate, lit) in new_inputs.chain(new_latches) {
+            let old = std::mem::replace(lit, copier.to.push(gate));
             copier.images[old.gate()] = Image::Done(*lit);
         }
-        for (lit, value) in fixed {
-            copier.images[lit.gate()] = Image::Done(value.into());
+        for (lit, substitute) in substitutes {
+            copier.images[lit.gate()] = Image::Done(copier.copy(substitute)?);
         }
-        let mut constraints = self.constraints.clone();
+        let (mut outputs, mut constraint, mut checks) = (self.outputs.clone(), self.constraint, self.checks.clone());
         let nexts = latches.iter_mut().map(|latch| &mut latch.next);
-        for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(&mut constraints) {
+        let conditions = checks.iter_mut().map(|check| &mut check.broken).chain([&mut constraint]);
+        for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(conditions) {
             *lit = copier.copy(*lit)?;
         }
-        let (name, clocks, ascending) = (self.name.clone(), self.clocks.clone(), self.ascending.clone());
-        Ok(Netlist { name, aig: copier.to, inputs, outputs, latches, constraints, clocks, ascending })
+        Ok(Netlist {
+            name: self.name.clone(),
+            aig: copier.to,
+            inputs,
+            outputs,
+            latches,
+            constraint,
+            checks,
+            unread: self.unread.clone(),
+            clocks: self.clocks.clone(),
+            ascending: self.ascending.clone(),
+        })
     }
 
     /// The gates that the roots read: in this step, or also through latches.
@@ -262,9 +326,9 @@ impl Netlist {
         }
     }
 
-    /// The cone of these outputs and of the constraints.
+    /// The cone of these outputs and of the constraint.
     pub fn cone_of_outputs(&self, outputs: impl IntoIterator<Item = usize>) -> Cone {
-        self.cone(outputs.into_iter().map(|output| self.outputs[output].lit).chain(self.constraints.iter().copied()))
+        self.cone(outputs.into_iter().map(|output| self.outputs[output].lit).chain([self.constraint]))
     }
 
     pub fn pins(&self, outputs: bool) -> &[Pin] {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::diagnostic::Diagnostic;
+use crate::ir::Alphabet;
 
 /// What stands between the names in a flag's value.
 const SEPARATORS: [char; 4] = [',', ':', '=', '+'];
@@ -36,8 +37,25 @@ pub struct Wiring {
     pub random: Vec<String>,
     pub shared: Vec<String>,
     pub index: Vec<String>,
+    /// The number by which an index names the first process.
+    pub index_from: usize,
     /// Pairs of names, each of which stands for the other.
     pub aliases: Vec<(String, String)>,
+    pub purpose: Purpose,
+}
+
+/// What is asked of the circuit, which decides what its signals are. For all but symmetry, any other input that
+/// matters is free.
+#[derive(Clone, Debug, Default)]
+pub enum Purpose {
+    #[default]
+    Symmetry,
+    /// The first input signals are the requests, and the first output signals the grants.
+    Arbiter { request: Option<String>, grant: Option<String> },
+    /// The circuit's signals begin with these, in this order.
+    Specification(Alphabet),
+    /// The first output signals say which of the design's assertions a step breaks.
+    Assertions,
 }
 
 impl VerilogOptions {
@@ -77,11 +95,19 @@ impl Wiring {
             renaming.map_or(piece.to_owned(), |(_, own)| piece.replacen(name, own, 1))
         };
         let list = |values: &[String]| values.join(",").split_inclusive(SEPARATORS).map(own).collect();
-        self.flags().flat_map(|(flag, values)| [flag.to_owned(), list(values)]).collect()
+        let first = (self.index_from > 0).then(|| ["--index-from".to_owned(), self.index_from.to_string()]);
+        self.flags().map(|(flag, values)| [flag.to_owned(), list(values)]).chain(first).flatten().collect()
     }
 }
 
 impl CircuitOptions {
+    /// For the second of two designs, whose top module is named last.
+    pub fn for_second_side(&self) -> CircuitOptions {
+        let mut options = self.clone();
+        options.verilog.tops.reverse();
+        options
+    }
+
     /// Refuses a flag for a kind of file that is not there.
     pub fn refuse_unless(&self, has_circuit: bool, has_verilog: bool) -> Result<(), Diagnostic> {
         let message = match (self.wiring.flags().next(), self.verilog.arguments().first()) {

@@ -2,15 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::netlist::{Netlist, Pin};
+use super::names::{self, Vocabulary, is_among, terms, words};
+use super::netlist::{Cone, Netlist, Pin};
 use crate::diagnostic::{Diagnostic, closest};
+use crate::limits::{Limit, Limits};
 
 const MOST_LISTED: usize = 16;
-
-pub const REQUEST_WORDS: &str = "r req reqs request requests valid vld val tvalid want";
-pub const GRANT_WORDS: &str =
-    "g gnt gnts grant grants granted ack acks acknowledge ready rdy tready win winner won sel select selected";
-const DIRECTION_WORDS: &str = "i o in out io";
 
 #[derive(Clone, Debug)]
 pub struct Port {
@@ -32,9 +29,14 @@ impl Port {
         if self.parts.is_empty() { self.width() } else { self.parts.len() }
     }
 
-    /// Whether a word of its name is among the `known`, which are separated by spaces.
-    pub fn has_word(&self, known: &str) -> bool {
-        words(&self.name).iter().any(|word| known.split(' ').any(|known| known == word))
+    pub fn has_word(&self, known: Vocabulary) -> bool {
+        terms(&self.name).iter().any(|word| is_among(word, known))
+    }
+
+    /// Whether the two have the same pins, in whatever order.
+    pub fn is(&self, other: &Port) -> bool {
+        let key = |port: &Port| (port.is_output, port.width(), port.pins.iter().min().copied());
+        key(self) == key(other) && FxHashSet::from_iter(&self.pins) == FxHashSet::from_iter(&other.pins)
     }
 
     /// The name and the width.
@@ -70,16 +72,10 @@ impl Port {
     }
 }
 
-/// The words of a name in lower case, without its digits: `io_reqValid0` has `io`, `req` and `valid`.
-pub fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for character in name.chars() {
-        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(character);
+impl Cone {
+    pub fn reads(&self, port: &Port) -> bool {
+        !port.is_output && port.pins.iter().any(|&pin| self.inputs[pin])
     }
-    spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 /// A list for a message, with the bits of one vector counted instead of listed.
@@ -176,15 +172,17 @@ pub struct Ports<'a> {
 }
 
 impl<'a> Ports<'a> {
-    pub fn new(netlist: &'a Netlist) -> Ports<'a> {
+    /// Only the first `outputs` are ports.
+    pub fn new(netlist: &'a Netlist, outputs: usize, limits: &Limits) -> Result<Ports<'a>, Limit> {
         let (mut wires, mut families) = (Vec::new(), Vec::new());
         for is_output in [false, true] {
-            let pins = netlist.pins(is_output);
+            let pins = if is_output { &netlist.outputs[..outputs] } else { &netlist.inputs };
             let vectors = grouped(0..pins.len(), |&pin| vector_of(&pins[pin].name)).into_iter();
             let vectors: Vec<Port> = vectors
                 .map(|bits| numbered(vector_of(&pins[bits[0]].name).to_owned(), is_output, bits, pins))
                 .collect();
             for members in grouped(&vectors, |wire| (split_numbers(&wire.name).0.join("#"), wire.width())) {
+                limits.check()?;
                 let name = without_numbers(&members.iter().map(|wire| &*wire.name).collect::<Vec<_>>());
                 let bits = members.iter().flat_map(|wire| wire.pins.iter().copied()).collect();
                 families.extend((members.len() > 1).then(|| numbered(name, is_output, bits, pins)));
@@ -193,23 +191,23 @@ impl<'a> Ports<'a> {
         }
         let mut ports = Ports { netlist, wires, families };
         ports.add_named_families();
-        ports
+        Ok(ports)
     }
 
     /// Where the requests are `cpu_req` and `dma_req`, so is `cpu_lock` with `dma_lock` a family.
     fn add_named_families(&mut self) {
-        let is_among = |word: &str, known: &str| known.split(' ').any(|known| known.eq_ignore_ascii_case(word));
         let label = |wire: &'_ Port| {
-            let mut rest =
-                wire.name.split('_').filter(|w| !is_among(w, REQUEST_WORDS) && !is_among(w, DIRECTION_WORDS));
+            let is_generic = |word: &&str| is_among(word, names::REQUEST) || is_among(word, names::DIRECTION);
+            let mut rest = wire.name.split('_').filter(|word| !is_generic(word));
             rest.next().filter(|word| rest.next().is_none() && !word.contains(char::is_numeric)).map(str::to_owned)
         };
         let requests =
-            self.wires.iter().filter(|wire| !wire.is_output && wire.width() == 1 && wire.has_word(REQUEST_WORDS));
+            self.wires.iter().filter(|wire| !wire.is_output && wire.width() == 1 && wire.has_word(names::REQUEST));
         let labels: Vec<String> =
             grouped(requests.filter_map(label), String::clone).into_iter().map(|mut same| same.remove(0)).collect();
+        let positions: FxHashMap<&str, usize> = labels.iter().map(String::as_str).zip(0..).collect();
         let labelled = self.wires.iter().filter_map(|wire| {
-            let label = labels.iter().position(|label| wire.name.split('_').any(|word| word == label))?;
+            let label = wire.name.split('_').filter_map(|word| positions.get(word).copied()).min()?;
             let rest: Vec<&str> = wire.name.split('_').filter(|word| *word != labels[label]).collect();
             Some((tidy(&rest.join("_")), label, wire))
         });
@@ -248,6 +246,20 @@ impl<'a> Ports<'a> {
         let wire = self.wires.iter().find(|wire| wire.name == name).cloned();
         let family = || self.families.iter().find(|family| family.name == tidy(name)).cloned();
         wire.or_else(|| bit(false)).or_else(|| bit(true)).or_else(family).map(Ok)
+    }
+
+    /// The ports as a flag would list them.
+    pub fn spell<'p>(&self, ports: impl IntoIterator<Item = &'p Port>) -> String {
+        let spell = |port: &Port| match self.lookup(&port.name) {
+            Some(Ok(found)) if found.is(port) => port.name.clone(),
+            _ => {
+                let pins = self.netlist.pins(port.is_output);
+                let mut wires: Vec<&str> = port.pins.iter().map(|&pin| vector_of(&pins[pin].name)).collect();
+                wires.dedup();
+                wires.join("+")
+            }
+        };
+        ports.into_iter().map(spell).collect::<Vec<_>>().join(",")
     }
 
     pub fn has(&self, name: &str) -> bool {

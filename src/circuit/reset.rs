@@ -1,6 +1,9 @@
 //! The state that a circuit is in when its reset is released.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::bdd::{Bdd, Bdds};
+use super::gates::Start;
 use super::logic::{Logic, Origin, Scratch, toss};
 use super::netlist::Netlist;
 use super::ports::abridge;
@@ -8,13 +11,27 @@ use super::roles::Roles;
 use super::stepper::pack;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::number::Rational;
 
 /// The reset is held until the latches stop changing, or for this many cycles.
 pub const LONGEST_RESET: usize = 64;
-const MAX_START_STATES: usize = 1 << 20;
+pub const MAX_START_STATES: usize = 1 << 20;
 
-pub type Start = Vec<(Vec<u64>, Rational)>;
+/// The positions of the functions that are one variable, which no other reads.
+fn lone_coins(bdds: &Bdds, functions: &[Bdd]) -> Vec<usize> {
+    let is_variable =
+        |f: Bdd| !f.is_constant() && bdds.cofactors(f, bdds.level(f)).iter().all(|side| side.is_constant());
+    let (variables, mut waiting): (Vec<Bdd>, Vec<Bdd>) = functions.iter().partition(|&&f| is_variable(f));
+    let (mut readers, mut seen) = (FxHashMap::<u32, usize>::default(), FxHashSet::default());
+    variables.into_iter().for_each(|f| *readers.entry(bdds.level(f)).or_default() += 1);
+    while let Some(f) = waiting.pop() {
+        if !f.is_constant() && seen.insert(f) {
+            *readers.entry(bdds.level(f)).or_default() += 1;
+            waiting.extend(bdds.cofactors(f, bdds.level(f)));
+        }
+    }
+    let is_lone = |f: Bdd| is_variable(f) && readers[&bdds.level(f)] == 1;
+    (0..functions.len()).filter(|&place| is_lone(functions[place])).collect()
+}
 
 /// The distribution of the `kept` latches after reset, and warnings about those that it does not decide.
 ///
@@ -41,6 +58,7 @@ pub fn start(
     }
     let mut restless = vec![false; values.len()];
     for cycle in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+        limits.check()?;
         let origin = |origin| match origin {
             Origin::Input(pin) => inputs[pin],
             Origin::Latch(latch) => values[latch],
@@ -62,12 +80,13 @@ pub fn start(
         kept.iter().filter(|&&latch| pick(latch)).map(|&latch| held.latches[latch].name.clone()).collect()
     };
     let (unknown, restless) = (names(&is_unknown), names(&|latch| restless[latch] && !is_unknown(latch)));
-    let mut start = Start::new();
-    let functions: Vec<Bdd> = kept.iter().map(|&latch| values[latch]).collect();
+    let mut functions: Vec<Bdd> = kept.iter().map(|&latch| values[latch]).collect();
+    let mut start = Start { states: Vec::new(), unknown: lone_coins(&bdds, &functions) };
+    start.unknown.iter().for_each(|&place| functions[place] = Bdd::FALSE);
     let tossed = toss(&bdds, &functions, MAX_START_STATES, |values, probability| {
         let mut state = vec![0; kept.len().div_ceil(64).max(1)];
         pack(values, &mut state);
-        start.push((state, probability));
+        start.states.push((state, probability));
         Ok(())
     });
     match tossed {
@@ -77,7 +96,7 @@ pub fn start(
     }
 }
 
-fn too_many_starts(unknown: &[String]) -> Limit {
+pub fn too_many_starts(unknown: &[String]) -> Limit {
     let cause = if unknown.is_empty() { String::new() } else { format!(", as nothing sets {}", abridge(unknown)) };
     Limit::Other(format!("the circuit can start in more than {MAX_START_STATES} states{cause}"))
 }

@@ -1,20 +1,32 @@
 //! What each port of a circuit is for, as far as the flags say.
 
 use num_bigint::BigUint;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::netlist::Netlist;
-use super::options::Wiring;
-use super::ports::{Port, Ports, grouped, split_numbers, without_numbers, words};
+use super::names::words;
+use super::netlist::{Cone, Netlist};
+use super::options::{Purpose, Wiring};
+use super::ports::{Port, Ports, grouped, split_numbers, without_numbers};
 use crate::diagnostic::Diagnostic;
+use crate::ir::Axis;
+use crate::limits::{Limits, Stop};
 
 /// An output that holds a process's number.
 pub struct Index {
     pub port: Port,
     pub valid: Option<Port>,
+    /// The number of the first process.
+    pub first: usize,
+}
+
+impl Index {
+    pub fn can_number(&self, processes: usize) -> bool {
+        self.port.width() >= index_width(self.first + processes)
+    }
 }
 
 /// One line of the account of how the circuit was read.
+#[derive(Clone)]
 pub struct Fact {
     pub role: &'static str,
     pub ports: String,
@@ -28,6 +40,11 @@ pub struct Roles {
     pub per_process: Vec<Port>,
     pub shared: Vec<Port>,
     pub indices: Vec<Index>,
+    /// Those of the above that the purpose puts first, with their shapes.
+    pub declared: Vec<(Port, Vec<Axis>)>,
+    /// Free inputs that are named as random ones are.
+    pub like_coins: Vec<String>,
+    pub has_doubtful_input: bool,
     pub clocks: Vec<usize>,
     /// With the level that resets.
     pub resets: Vec<(usize, bool)>,
@@ -68,12 +85,17 @@ pub struct Assigner<'a> {
     pub netlist: &'a Netlist,
     pub ports: Ports<'a>,
     pub wiring: &'a Wiring,
+    pub limits: &'a Limits,
     pub roles: Roles,
     /// The role of each pin that has one, by its direction and position.
     claims: FxHashMap<(bool, usize), &'static str>,
 }
 
-fn bad_flag(message: String) -> Diagnostic {
+pub fn ask(message: String) -> Diagnostic {
+    Diagnostic::error("E0630", message)
+}
+
+pub fn bad_flag(message: String) -> Diagnostic {
     Diagnostic::error("E0622", message)
 }
 
@@ -129,17 +151,31 @@ fn join_single_bits(ports: Vec<Port>) -> Result<Vec<Port>, Diagnostic> {
 }
 
 impl<'a> Assigner<'a> {
-    pub fn assign(netlist: &'a Netlist, wiring: &'a Wiring) -> Result<Roles, Diagnostic> {
-        let (ports, roles, claims) = (Ports::new(netlist), Roles::default(), FxHashMap::default());
-        let mut assigner = Assigner { netlist, ports, wiring, roles, claims };
+    /// Any outputs after the first `outputs` are assertions.
+    pub fn assign(netlist: &'a Netlist, wiring: &'a Wiring, outputs: usize, limits: &'a Limits) -> Result<Roles, Stop> {
+        let (ports, roles, claims) = (Ports::new(netlist, outputs, limits)?, Roles::default(), FxHashMap::default());
+        let mut assigner = Assigner { netlist, ports, wiring, limits, roles, claims };
         let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(a.clone(), b.clone()), (b.clone(), a.clone())]);
         assigner.roles.renamed =
             pairs.filter(|(alias, own)| !assigner.ports.has(alias) && assigner.ports.has(own)).collect();
         assigner.read_controls()?;
         assigner.read_signals()?;
-        assigner.infer()?;
+        assigner.infer_clock()?;
+        match &wiring.purpose {
+            Purpose::Symmetry if assigner.roles.per_process.is_empty() => assigner.infer_processes()?,
+            Purpose::Symmetry => {}
+            Purpose::Arbiter { request, grant } => assigner.assign_handshake(request.as_deref(), grant.as_deref())?,
+            Purpose::Specification(alphabet) => assigner.assign_declared(alphabet)?,
+            Purpose::Assertions => assigner.assign_assertions(outputs),
+        }
+        assigner.infer_the_rest()?;
         assigner.check_indices()?;
         Ok(assigner.roles)
+    }
+
+    /// What the outputs depend on, with the inputs fixed that are so far known to be.
+    pub fn cone_of(&self, outputs: impl IntoIterator<Item = usize>) -> Cone {
+        self.roles.running(self.netlist).cone_of_outputs(outputs)
     }
 
     pub fn is_free(&self, port: &Port) -> bool {
@@ -178,7 +214,7 @@ impl<'a> Assigner<'a> {
         join_in_order(&parts.collect::<Result<Vec<_>, _>>()?.iter().collect::<Vec<_>>())
     }
 
-    fn find_directed(&self, name: &str, flag: &str, is_output: bool) -> Result<Port, Diagnostic> {
+    pub fn find_directed(&self, name: &str, flag: &str, is_output: bool) -> Result<Port, Diagnostic> {
         let (port, kind) = (self.find(name, flag)?, |is_output| if is_output { "an output" } else { "an input" });
         if port.is_output != is_output {
             return Err(bad_flag(format!("`{flag}` takes {}, and `{name}` is {}", kind(is_output), kind(!is_output))));
@@ -202,18 +238,23 @@ impl<'a> Assigner<'a> {
         Ok(())
     }
 
-    pub fn add_per_process(&mut self, mut port: Port, is_inferred: bool) -> Result<(), Diagnostic> {
+    /// Puts the parts in the order of the processes: `cpu_req, dma_req` goes with `dma_gnt, cpu_gnt` by name.
+    pub fn align(&self, port: &mut Port) {
         let field = port.width() / self.roles.processes;
-        // `cpu_req, dma_req` goes with `dma_gnt, cpu_gnt` by name.
         let order = self.roles.per_process.iter().map(|earlier| &earlier.parts).find(|parts| {
             parts.len() == self.roles.processes
                 && port.parts.len() == parts.len()
-                && parts.iter().all(|part| port.parts.contains(part))
+                && FxHashSet::from_iter(parts.iter()) == FxHashSet::from_iter(&port.parts)
         });
         if let Some(order) = order {
             let rows: FxHashMap<&String, &[usize]> = port.parts.iter().zip(port.pins.chunks(field)).collect();
             (port.pins, port.parts) = (order.iter().flat_map(|part| rows[part]).copied().collect(), order.clone());
         }
+    }
+
+    pub fn add_per_process(&mut self, mut port: Port, is_inferred: bool) -> Result<(), Diagnostic> {
+        self.align(&mut port);
+        let field = port.width() / self.roles.processes;
         let shown = if field == 1 { port.name.clone() } else { format!("{} ({field} bits each)", port.name) };
         self.claim(&port, "per process", shown, is_inferred)?;
         self.roles.per_process.push(port);
@@ -268,7 +309,7 @@ impl<'a> Assigner<'a> {
             let valid = valid.map(|valid| self.find_directed(valid, "--index", true)).transpose()?;
             let shown = valid.iter().fold(port.name.clone(), |name, valid| format!("{name} when {}", valid.name));
             self.claim(&port, "index", shown, false)?;
-            self.roles.indices.push(Index { port, valid });
+            self.roles.indices.push(Index { port, valid, first: self.wiring.index_from });
         }
         self.wiring.shared.iter().try_for_each(|name| self.add_shared(self.find(name, "--shared")?, false))
     }
@@ -288,7 +329,7 @@ impl<'a> Assigner<'a> {
 
     fn check_indices(&self) -> Result<(), Diagnostic> {
         let processes = self.roles.processes;
-        match self.roles.indices.iter().find(|index| index.port.width() < index_width(processes)) {
+        match self.roles.indices.iter().find(|index| !index.can_number(processes)) {
             Some(Index { port, .. }) => {
                 Err(bad_flag(format!("`--index`: {} cannot number {processes} processes", port.title())))
             }

@@ -3,13 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use super::bdd::{BOTTOM, Bdd, Bdds, Signals};
+use super::gates::Gates;
 use super::logic::{Origin, Scratch, toss};
 use super::machine::{Circuit, Feed};
-use crate::ir::{Draft, Halt, Input, Ref, Stepper};
+use super::reset::{MAX_START_STATES, too_many_starts};
+use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
 use crate::limits::{Limit, Limits};
+use crate::number::Rational;
 
 /// Diagrams are kept from state to state, where most of them recur, until there are this many nodes.
 const KEPT_NODES: usize = 1 << 18;
+const BYTES_BETWEEN_CHECKS: usize = 1 << 16;
 
 pub struct CircuitStepper<'c> {
     circuit: &'c Circuit,
@@ -19,6 +23,8 @@ pub struct CircuitStepper<'c> {
     scratch: Scratch,
     /// The graph for what is left of the step, once some signals are known.
     graphs: FxHashMap<Vec<Bdd>, Ref>,
+    /// What those take, with the ones that are being built.
+    held_bytes: usize,
     letter: Vec<u64>,
     next: Vec<u64>,
 }
@@ -39,8 +45,9 @@ impl<'c> CircuitStepper<'c> {
             bdds,
             scratch: Scratch::default(),
             graphs: FxHashMap::default(),
-            letter: vec![0; circuit.alphabet.letter_words()],
-            next: vec![0; circuit.latch_names.len().div_ceil(64).max(1)],
+            held_bytes: 0,
+            letter: vec![0; circuit.alphabet().letter_words()],
+            next: vec![0; circuit.state_words()],
         }
     }
 
@@ -80,6 +87,11 @@ impl<'c> CircuitStepper<'c> {
         if let Some(&known) = self.graphs.get(&functions) {
             return Ok(known);
         }
+        let before = self.held_bytes;
+        self.held_bytes += size_of_val(&functions[..]) + 48;
+        if before / BYTES_BETWEEN_CHECKS != self.held_bytes / BYTES_BETWEEN_CHECKS {
+            draft.limits.check_memory(self.held_bytes)?;
+        }
         let graph = match self.next_signal(&functions) {
             None => self.leaf(&functions, draft)?,
             Some(signal) => {
@@ -94,16 +106,13 @@ impl<'c> CircuitStepper<'c> {
                 draft.node(self.circuit.signal_at[signal as usize], low, high)
             }
         };
-        if self.graphs.len() % 64 == 63 {
-            draft.limits.check_memory(self.graphs.len() * (functions.len() * 4 + 48))?;
-        }
         self.graphs.insert(functions, graph);
         Ok(graph)
     }
 
     fn leaf(&mut self, functions: &[Bdd], draft: &mut Draft) -> Result<Ref, Limit> {
         toss(&self.bdds, &functions[1..], draft.max_branches, |values, probability| {
-            let (outputs, latches) = values.split_at(self.circuit.alphabet.outputs.len());
+            let (outputs, latches) = values.split_at(self.circuit.alphabet().outputs.len());
             pack(outputs, &mut self.letter);
             pack(latches, &mut self.next);
             draft.add_branch(&self.letter, &self.next, probability)
@@ -115,8 +124,21 @@ impl<'c> CircuitStepper<'c> {
 impl Stepper for CircuitStepper<'_> {
     fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
         self.letter.fill(0);
-        for (state, probability) in &self.circuit.start {
-            draft.add_branch(&self.letter, state, probability.clone())?;
+        let Gates { netlist, start, .. } = self.circuit.gates();
+        let values = 1usize.checked_shl(start.unknown.len() as u32).unwrap_or(usize::MAX);
+        if values.saturating_mul(start.states.len()) > MAX_START_STATES {
+            let names: Vec<String> = start.unknown.iter().map(|&place| netlist.latches[place].name.clone()).collect();
+            return Err(too_many_starts(&names).into());
+        }
+        for (state, probability) in &start.states {
+            let probability = probability * &Rational::new(1, values as i64);
+            for value in 0..values as u64 {
+                self.next.copy_from_slice(state);
+                for (digit, &place) in start.unknown.iter().rev().enumerate() {
+                    self.next[place / 64] |= (value >> digit & 1) << (place % 64);
+                }
+                draft.add_branch(&self.letter, &self.next, probability.clone())?;
+            }
         }
         draft.end_leaf();
         Ok(())
@@ -132,10 +154,7 @@ impl Stepper for CircuitStepper<'_> {
         draft.limits.check()?;
         let circuit = self.circuit;
         let value = |origin| match origin {
-            Origin::Latch(latch) => {
-                let place = circuit.place_of_latch[latch];
-                Bdd::from(state[place / 64] >> (place % 64) & 1 == 1)
-            }
+            Origin::Latch(place) => Bdd::from(state[place / 64] >> (place % 64) & 1 == 1),
             Origin::Input(pin) => match (circuit.feeds[pin], input, &mut draft.dice) {
                 (Feed::Signal { signal, .. }, Some(input), _) => input.signals.binary_search(&signal).is_ok().into(),
                 (Feed::Coin { .. }, _, Some(dice)) => (dice.below(2) == 1).into(),
@@ -145,6 +164,7 @@ impl Stepper for CircuitStepper<'_> {
         };
         let functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
         self.graphs.clear();
+        self.held_bytes = 0;
         let root = self.graph(functions, draft)?;
         if input.is_none() {
             draft.add_root(root);

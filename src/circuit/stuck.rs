@@ -3,6 +3,7 @@
 use super::netlist::{Gate, Lit, Netlist};
 use super::reset::LONGEST_RESET;
 use super::roles::Roles;
+use crate::limits::{Limit, Limits};
 
 /// The search gives up, and finds no latch, if changes are still spreading after this many cycles.
 const LONGEST_SEARCH: usize = 256;
@@ -30,20 +31,22 @@ fn next_latches(netlist: &Netlist, fixed: &[(usize, bool)], latches: &[Ternary])
 }
 
 /// Each such latch with its value, as far as a three-valued simulation shows.
-pub fn stuck_latches(netlist: &Netlist, roles: &Roles) -> Vec<(usize, bool)> {
+pub fn stuck_latches(netlist: &Netlist, roles: &Roles, limits: &Limits) -> Result<Vec<(usize, bool)>, Limit> {
     let mut latches: Vec<Ternary> = netlist.latches.iter().map(|latch| latch.initial).collect();
     for _ in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+        limits.check()?;
         let next = next_latches(netlist, &roles.held(), &latches);
         if std::mem::replace(&mut latches, next) == latches {
             break;
         }
     }
     for _ in 0..LONGEST_SEARCH {
+        limits.check()?;
         let next = next_latches(netlist, &roles.released(), &latches);
         let steady: Vec<Ternary> = latches.iter().zip(next).map(|(&now, next)| now.filter(|_| now == next)).collect();
         if std::mem::replace(&mut latches, steady) == latches {
-            return latches.into_iter().enumerate().filter_map(|(latch, value)| Some((latch, value?))).collect();
+            return Ok(latches.into_iter().enumerate().filter_map(|(latch, value)| Some((latch, value?))).collect());
         }
     }
-    Vec::new()
+    Ok(Vec::new())
 }

@@ -4,7 +4,7 @@ use super::aiger::read_aiger;
 use super::netlist::{Gate, Lit, Netlist, Pin};
 use super::{Circuit, Wiring};
 use crate::formats::guards::guards;
-use crate::ir::{Explorer, Input, Letter, Machine, Runner, SINK, Transducer};
+use crate::ir::{Draft, Explorer, Input, Letter, Machine, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
 
@@ -16,7 +16,7 @@ fn wiring(flags: &str) -> Wiring {
     };
     let [ports, clock, reset, reset_low, tie, random, shared, index] =
         ["ports", "clock", "reset", "reset-low", "tie", "random", "shared", "index"].map(list);
-    Wiring { ports, clock, reset, reset_low, tie, random, shared, index, aliases: Vec::new() }
+    Wiring { ports, clock, reset, reset_low, tie, random, shared, index, ..Wiring::default() }
 }
 
 const PROCESSES: usize = 3;
@@ -29,7 +29,7 @@ fn random_netlist(random: &mut fastrand::Rng) -> Netlist {
     let names = ["req[0]", "req[1]", "req[2]", "go", "dice[0]", "dice[1]"];
     let mut lits: Vec<Lit> = names.iter().map(|name| netlist.add_input(name.to_string())).collect();
     let allowed = netlist.aig.any([lits[0], !lits[3], random.bool().into()]);
-    netlist.constraints.push(allowed);
+    netlist.constrain(allowed);
     lits.extend((0..random.usize(0..4)).map(|latch| netlist.add_latch(format!("q[{latch}]"), Some(random.bool()))));
     let mut pick = |lits: &[Lit]| lits[random.usize(..lits.len())].inverted_if(random.bool());
     for gate in 0..12 {
@@ -74,8 +74,7 @@ fn output_words<P>(
 fn simulate(netlist: &Netlist, word: &[usize]) -> Words {
     let start: Option<Vec<bool>> = netlist.latches.iter().map(|latch| latch.initial).collect();
     output_words(start, word, |place, letter| {
-        let Some(latches) = place.as_ref().filter(|latches| value(netlist, netlist.constraints[0], letter, latches))
-        else {
+        let Some(latches) = place.as_ref().filter(|latches| value(netlist, netlist.constraint, letter, latches)) else {
             return vec![(Letter::new(), None, Rational::ONE)];
         };
         let branch = |coins: usize| {
@@ -255,7 +254,10 @@ fn ports_get_their_roles() {
 fn start_of(aiger: &str, flags: &str) -> (Vec<String>, Vec<String>) {
     let netlist = read_aiger("test.aag", aiger.as_bytes()).unwrap();
     let (circuit, warnings) = Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap();
-    let start = circuit.start.iter().map(|(state, chance)| format!("{chance} {}", circuit.describe(state)[0].1));
+    let mut draft = Draft::new(&circuit, &Limits::default());
+    circuit.stepper().start(&mut draft).unwrap();
+    let start = draft.leaf(0).map(|branch| draft.branch(branch));
+    let start = start.map(|(_, state, chance)| format!("{chance} {}", circuit.describe(state)[0].1));
     (start.collect(), warnings.iter().map(|warning| warning.message.clone()).collect())
 }
 
@@ -280,7 +282,10 @@ fn what_a_constant_latch_cuts_off_is_dropped() {
     let [mode, delayed] = ["mode", "delayed"].map(|name| netlist.add_latch(name.to_owned(), Some(false)));
     (netlist.latches[0].next, netlist.latches[1].next) = (setting, extra);
     netlist.outputs.push(Pin { name: "gnt".to_owned(), lit: netlist.aig.mux(mode, delayed, request) });
-    let kept = |flags| Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap().0.latch_names;
+    let kept = |flags| {
+        let circuit = Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap().0;
+        circuit.gates().netlist.latches.iter().map(|latch| latch.name.clone()).collect::<Vec<_>>()
+    };
     assert!(kept("ports=req,gnt tie=setting=0").is_empty());
     assert_eq!(kept("ports=req,gnt tie=setting=1"), ["delayed", "mode"]);
 }

@@ -153,7 +153,13 @@ impl<'a> Stage<'a> {
         })
     }
 
-    fn netlist(&self, reader: Reader, log: &str, limits: &Limits, warn: &dyn Fn(Diagnostic)) -> Result<Netlist, Failure> {
+    fn netlist(
+        &self,
+        reader: Reader,
+        log: &str,
+        limits: &Limits,
+        warn: &dyn Fn(Diagnostic),
+    ) -> Result<Netlist, Failure> {
         self.warnings(log).into_iter().for_each(warn);
         let read = |file| files::read_bytes(&self.folder.path().join(file));
         let tree = (reader == Reader::Slang).then(|| read(TREE)).transpose()?;

@@ -33,9 +33,12 @@ pub struct CircuitArgs {
     /// An input or output that belongs to no one process
     #[arg(long, value_name = "P", value_delimiter = ',')]
     shared: Vec<String>,
-    /// An output that holds a process's number from 0, and the output that says when it does
+    /// An output that holds a process's number, and the output that says when it does
     #[arg(long, value_name = "P[:VALID]", value_delimiter = ',')]
     index: Vec<String>,
+    /// The number by which `--index` outputs name the first process
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "index")]
+    index_from: u16,
     /// The top module of the Verilog
     #[arg(long, value_name = "MODULE")]
     top: Vec<String>,
@@ -67,6 +70,7 @@ impl CircuitArgs {
             random: self.random.clone(),
             shared: self.shared.clone(),
             index: self.index.clone(),
+            index_from: self.index_from.into(),
             ..Wiring::default()
         };
         CircuitOptions { verilog, wiring }
@@ -82,15 +86,16 @@ pub fn account(circuit: &Circuit) -> String {
         .iter()
         .map(|fact| vec![fact.role.to_owned(), format!("{}{}", fact.ports, inferred(fact.is_inferred))])
         .collect();
-    for process in 0..alphabet.processes {
+    for process in (0..alphabet.processes).filter(|_| alphabet.has_process_signal()) {
         if alphabet.processes <= MOST_NUMBERED || process < 2 || process + 1 == alphabet.processes {
             rows.push(vec![format!("process {}", process + 1), circuit.signals_of(process).join(", ")]);
         }
     }
     let dropped = match circuit.dropped_latches {
         0 => String::new(),
-        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.latch_names.len()),
+        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.gates().netlist.latches.len()),
     };
-    let (processes, latches) = (counted(alphabet.processes, "process"), counted(circuit.latch_names.len(), "latch"));
+    let (processes, latches) =
+        (counted(alphabet.processes, "process"), counted(circuit.gates().netlist.latches.len(), "latch"));
     format!("circuit {}: {processes}, {latches}{dropped}\n{}\n", circuit.name, table(&rows))
 }

@@ -1,0 +1,99 @@
+//! A circuit's step as gates, for engines that read them and for those who add to them.
+
+use super::netlist::{Aig, Gate, Lit, Netlist, Pin};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Alphabet, Family, Signals};
+use crate::number::Rational;
+
+/// The latches when the reset is released.
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    /// Packed states with their probabilities.
+    pub states: Vec<(Vec<u64>, Rational)>,
+    /// Latches that are 0 in those states, and stand for fair coins that are independent of everything else.
+    pub unknown: Vec<usize>,
+}
+
+/// An assertion of the design, or a bad state of an AIGER file.
+#[derive(Clone, Debug)]
+pub struct Bad {
+    pub name: String,
+    /// The output signal of a step that breaks it.
+    pub signal: u32,
+    /// A remark that shows it in the source.
+    pub place: Option<Diagnostic>,
+}
+
+/// The reset is released and the ties are in place.
+///
+/// The netlist's inputs are the input signals and then the coins, its outputs are the output signals, and its latches
+/// are the bits of a state. In a [`Circuit`](super::Circuit), every gate comes after those that it reads.
+#[derive(Clone)]
+pub struct Gates {
+    pub netlist: Netlist,
+    pub alphabet: Alphabet,
+    pub start: Start,
+    pub bad: Vec<Bad>,
+}
+
+impl Gates {
+    pub fn input(&self, signal: u32) -> Lit {
+        self.netlist.inputs[signal as usize].lit
+    }
+
+    pub fn output(&self, signal: u32) -> Lit {
+        self.netlist.outputs[signal as usize].lit
+    }
+
+    /// Inputs that are tossed anew in every step.
+    pub fn coins(&self) -> &[Pin] {
+        &self.netlist.inputs[self.alphabet.inputs.len()..]
+    }
+
+    /// A step in which this is false leads to the sink. It reads no coin.
+    pub fn constraint(&self) -> Lit {
+        self.netlist.constraint
+    }
+
+    pub fn state_words(&self) -> usize {
+        self.netlist.latches.len().div_ceil(64).max(1)
+    }
+
+    pub fn constrain(&mut self, lit: Lit) {
+        self.netlist.constrain(lit);
+    }
+
+    /// The last bit of the state. It keeps its value until its `next` is set.
+    pub fn add_latch(&mut self, name: String, initial: bool) -> Lit {
+        let place = self.netlist.latches.len();
+        for (state, _) in &mut self.start.states {
+            state.resize(place / 64 + 1, 0);
+            state[place / 64] |= u64::from(initial) << (place % 64);
+        }
+        self.netlist.add_latch(name, Some(initial))
+    }
+
+    pub fn set_next(&mut self, latch: Lit, next: Lit) {
+        let Gate::Latch(place) = self.netlist.aig.gates[latch.gate()] else { panic!("only a latch has a next value") };
+        self.netlist.latches[place].next = next;
+    }
+
+    /// Adds output signals after the others, and gives the first.
+    pub fn add_output(&mut self, family: Family, lits: impl IntoIterator<Item = Lit>) -> u32 {
+        let first = self.alphabet.outputs.len() as u32;
+        let families = [self.alphabet.outputs.families(), &[family]].concat();
+        self.alphabet.outputs = Signals::new(self.alphabet.sorts().clone(), families);
+        let outputs = &self.alphabet.outputs;
+        self.netlist.outputs.extend(lits.into_iter().zip(first..).map(|(lit, at)| Pin { name: outputs.name(at), lit }));
+        first
+    }
+
+    /// Whatever has read this input so far now reads what `drive` makes of it, which is also returned.
+    pub fn drive_input(&mut self, signal: u32, drive: impl FnOnce(&mut Aig, Lit) -> Lit) -> Lit {
+        let free = self.netlist.aig.push(Gate::Input(signal as usize));
+        let driven = drive(&mut self.netlist.aig, free);
+        let old = std::mem::replace(&mut self.netlist.inputs[signal as usize].lit, free);
+        self.netlist.aig.gates[old.gate()] = Gate::Forward(driven);
+        driven
+    }
+}

@@ -1,0 +1,90 @@
+//! What designers call things. A name only ever suggests a role.
+
+/// Words, separated by spaces.
+pub type Vocabulary = &'static str;
+
+pub const REQUEST: Vocabulary = "r req reqs request requests valid vld val want cyc";
+pub const GRANT: Vocabulary = "g gnt gnts grant grants granted ack acks acknowledge ready rdy win winner won";
+/// These name grants only where nothing else does: a bus has byte selects too.
+pub const SELECT: Vocabulary = "sel select selected";
+pub const DIRECTION: Vocabulary = "i o in out io";
+/// These tell one interface of a design from another.
+pub const SIDE: Vocabulary = "s m slv mst slave master up down upstream downstream ingress egress oup inp";
+pub const CLOCK: Vocabulary = "clk clock aclk hclk pclk sclk wclk rclk sysclk ck clka clkb";
+/// An output with one of these is no vector of grants, whatever else it is called.
+pub const ENCODED: Vocabulary = "id idx index enc encoded num number bin binary data tdata addr payload cnt count";
+/// One bit that speaks of all grants.
+pub const SUMMARY: Vocabulary = "valid vld any active en no none";
+pub const FIELD: Vocabulary = "prio pri priority priorities weight weights qos level levels len length age urgency \
+    class credit credits tickets dest tdest dst";
+/// What a requester has beside its request.
+pub const COMPANION: Vocabulary = "last tlast eop lock locked hold keep done release ack acknowledge mask en enable \
+    stb we urgent busy";
+pub const SETTING: Vocabulary = "cfg config mode limit timeout threshold quantum count cnt ptr pointer idx index";
+pub const RANDOM: Vocabulary = "rand random rnd rng seed lfsr coin coins entropy noise";
+
+pub fn is_among(word: &str, known: Vocabulary) -> bool {
+    known.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// The words of a name in lower case, without its digits: `io_reqValid0` has `io`, `req` and `valid`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// As [`words`], with a bus's channel split from its handshake: `awvalid` has `aw` and `valid`.
+pub fn terms(name: &str) -> Vec<String> {
+    let split = |word: String| {
+        let channel = word.strip_suffix("valid").or(word.strip_suffix("ready")).map_or(0, str::len);
+        match &word[..channel] {
+            "t" | "p" | "h" | "b" | "w" | "aw" | "ar" => vec![word[..channel].to_owned(), word[channel..].to_owned()],
+            // Alone, `r` is a request.
+            "r" => vec!["read".to_owned(), word[channel..].to_owned()],
+            _ => vec![word],
+        }
+    };
+    words(name).into_iter().flat_map(split).collect()
+}
+
+/// What tells one handshake from another: `s`, `axi` and `aw` in `s_axi_awvalid`.
+pub fn qualifiers(name: &str) -> Vec<String> {
+    let is_generic = |word: &String| [REQUEST, GRANT, DIRECTION].iter().any(|known| is_among(word, known));
+    terms(name).into_iter().filter(|word| !is_generic(word)).collect()
+}
+
+/// The level that resets, if the name is that of a reset: `rst`, `aresetn`, `rst_ni`, `nReset`.
+pub fn reset_level(name: &str) -> Option<bool> {
+    let words = words(name);
+    let (before, after) = words.iter().find_map(|word| {
+        let (before, after) = word.split_once("reset").or(word.split_once("rst"))?;
+        let is_reset = ["", "n", "a", "s", "h", "p", "sys", "sync", "async"].contains(&before);
+        (is_reset && ["", "n", "b", "l", "ni", "i"].contains(&after)).then_some((before, after))
+    })?;
+    let is_low = |word: &str| ["n", "b", "l", "ni", "low", "neg"].contains(&word);
+    Some(!(before == "n" || is_low(after) || words.iter().any(|word| is_low(word))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resets_are_known_by_name() {
+        for name in ["rst", "reset", "i_rst", "rst_i", "arst", "sys_reset", "RST", "io_reset"] {
+            assert_eq!(reset_level(name), Some(true), "{name}");
+        }
+        for name in ["rst_n", "rstn", "rst_ni", "aresetn", "HRESETn", "nReset", "nrst", "reset_b", "rstN"] {
+            assert_eq!(reset_level(name), Some(false), "{name}");
+        }
+        for name in ["first", "burst", "worst_case", "ready"] {
+            assert_eq!(reset_level(name), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The signals that a question needs: an arbiter's requests and grants, those of a specification, or assertions.
+
+use super::names::{self, qualifiers, reset_level};
+use super::ports::Port;
+use super::processes::{is_grant, is_request};
+use super::roles::{Assigner, Fact, ask, bad_flag};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::group::PROC;
+use crate::ir::{Alphabet, Axis, Signals};
+
+const MOST_SUGGESTED: usize = 6;
+/// A wider output is more likely data than something that explains a run.
+const WIDEST_SHOWN: usize = 16;
+
+/// A port that could be a family of signals, and how many it would have.
+#[derive(Clone)]
+struct Candidate {
+    port: Port,
+    signals: usize,
+    /// Whether a flag has made it a signal already.
+    is_named: bool,
+}
+
+/// Keeps the items that pass the test, unless none does.
+fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if items.iter().any(&test) {
+        items.retain(test);
+    }
+}
+
+impl Assigner<'_> {
+    fn candidates(&self, processes: usize, is_output: bool) -> Vec<Candidate> {
+        let candidate = |port: &Port, is_named| Candidate { port: port.clone(), signals: port.width(), is_named };
+        let named = self.roles.per_process.iter().chain(&self.roles.shared).map(|port| candidate(port, true));
+        let indices = self.roles.indices.iter().filter(|index| index.can_number(processes));
+        let indices = indices.map(|index| Candidate { signals: processes, ..candidate(&index.port, true) });
+        let free = self.free_ports(processes).into_iter().map(|port| candidate(&port, false));
+        named.chain(indices).chain(free).filter(|candidate| candidate.port.is_output == is_output).collect()
+    }
+
+    /// The port that a flag names, be it a signal already or not.
+    fn candidate(&self, port: Port, processes: usize) -> Candidate {
+        let known = self.candidates(processes, port.is_output).into_iter().find(|known| known.port.is(&port));
+        known.unwrap_or(Candidate { signals: port.width(), port, is_named: false })
+    }
+
+    /// The likeliest pairs of a request and its grant among ports of this many bits.
+    fn handshakes(&self, processes: usize, given: &[Option<Port>; 2]) -> Vec<[Candidate; 2]> {
+        let [mut requests, mut grants] = [false, true].map(|is_output| {
+            let mut candidates = match &given[usize::from(is_output)] {
+                Some(port) => vec![self.candidate(port.clone(), processes)],
+                None => self.candidates(processes, is_output),
+            };
+            candidates.retain(|candidate| candidate.signals == processes);
+            prefer(&mut candidates, |candidate| candidate.is_named);
+            candidates
+        });
+        prefer(&mut requests, |request| is_request(&request.port));
+        prefer(&mut grants, |grant| is_grant(&grant.port));
+        if given[1].is_none() {
+            grants.retain(|grant| grant.is_named || !grant.port.has_word(names::ENCODED));
+        }
+        requests.truncate(MOST_SUGGESTED);
+        grants.truncate(MOST_SUGGESTED);
+        let pairs = requests.iter().flat_map(|request| grants.iter().map(|grant| [request.clone(), grant.clone()]));
+        let mut pairs: Vec<[Candidate; 2]> = pairs.collect();
+        prefer(&mut pairs, |[request, grant]| qualifiers(&request.port.name) == qualifiers(&grant.port.name));
+        pairs
+    }
+
+    pub fn assign_handshake(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
+        let given = [
+            request.map(|name| self.find_directed(name, "--request", false)).transpose()?,
+            grant.map(|name| self.find_directed(name, "--grant", true)).transpose()?,
+        ];
+        let counts = match (&given[0], self.roles.processes) {
+            (Some(request), 0) => vec![request.width()],
+            (None, 0) => self.counts().into_iter().chain(given[1].as_ref().map(Port::width)).collect(),
+            (_, processes) => vec![processes],
+        };
+        let mut pairs: Vec<[Candidate; 2]> = Vec::new();
+        for pair in counts.into_iter().flat_map(|count| self.handshakes(count, &given)) {
+            if !pairs.iter().any(|known| known[0].port.is(&pair[0].port) && known[1].port.is(&pair[1].port)) {
+                pairs.push(pair);
+            }
+        }
+        let is_said = |side: usize, candidate: &Candidate| candidate.is_named || given[side].is_some();
+        let is_sure_request = |[request, _]: &[Candidate; 2]| is_said(0, request) || is_request(&request.port);
+        let is_sure_grant = |[_, grant]: &[Candidate; 2]| is_said(1, grant) || is_grant(&grant.port);
+        prefer(&mut pairs, |pair| is_sure_request(pair) && is_sure_grant(pair));
+        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && is_sure_grant(pair);
+        let pair = match &pairs[..] {
+            [pair] if is_sure(pair) => pair.clone(),
+            _ => return Err(self.ask_for_handshake(&pairs, &given)),
+        };
+        self.roles.processes = pair[0].signals;
+        for (side, (Candidate { mut port, is_named, .. }, role)) in
+            pair.into_iter().zip(["request", "grant"]).enumerate()
+        {
+            if is_named {
+                self.roles.facts.push(Fact { role, ports: port.name.clone(), is_inferred: given[side].is_none() });
+            } else {
+                self.align(&mut port);
+                self.claim(&port, role, port.name.clone(), given[side].is_none())?;
+                self.roles.per_process.push(port.clone());
+            }
+            self.roles.declared.push((port, vec![Axis::Process(PROC)]));
+        }
+        Ok(())
+    }
+
+    fn ask_for_handshake(&self, pairs: &[[Candidate; 2]], given: &[Option<Port>; 2]) -> Diagnostic {
+        if let ([], [Some(request), Some(grant)]) = (pairs, given) {
+            let (request, name, grant) = (request.title(), &grant.name, grant.title());
+            return bad_flag(format!("{request} and {grant} do not have one bit for each port"))
+                .help(format!("if `{name}` holds a port's number, add `--index {name}:VALID`"));
+        }
+        let flags = |[request, grant]: &[Candidate; 2]| {
+            format!("`--request {} --grant {}`", self.ports.spell([&request.port]), self.ports.spell([&grant.port]))
+        };
+        let mut guesses: Vec<String> = pairs.iter().take(MOST_SUGGESTED).map(flags).collect();
+        let request = self.ports.wires.iter().find(|wire| wire.width() > 1 && is_request(wire));
+        let indexed = request.filter(|_| !pairs.iter().any(|[_, grant]| is_grant(&grant.port))).and_then(|request| {
+            Some(format!("`--request {} --index {}`", request.name, self.likely_index(request.width())?))
+        });
+        guesses.extend(indexed);
+        let example = if guesses.is_empty() { "`--request req --grant gnt`".to_owned() } else { guesses.join(" or ") };
+        let error = ask(format!("cannot tell which ports of `{}` are the requests and the grants", self.netlist.name));
+        self.ports.listed(error).help(format!("name them, as in {example}"))
+    }
+
+    /// The port for each family of one direction: by name, or else the only one that is left and has its shape.
+    fn partners(&self, signals: &Signals, is_output: bool) -> Result<Vec<(Candidate, bool)>, Diagnostic> {
+        let (families, processes) = (signals.families(), self.roles.processes);
+        let size = |family: usize| signals.first(family + 1) - signals.first(family);
+        let by_name = |family: usize| {
+            let name = &families[family].name;
+            let named = self.candidates(processes, is_output).into_iter().find(|known| known.port.name == *name);
+            let found =
+                || self.find_directed(name, "--spec", is_output).ok().map(|port| self.candidate(port, processes));
+            named.or_else(found)
+        };
+        let named: Vec<Option<Candidate>> = (0..families.len()).map(by_name).collect();
+        let partner = |family: usize| {
+            if let Some(candidate) = &named[family] {
+                return Ok((candidate.clone(), false));
+            }
+            let mut left = self.candidates(processes, is_output);
+            left.retain(|Candidate { port, signals, .. }| {
+                let is_control = port.has_word(names::CLOCK) || reset_level(&port.name).is_some();
+                *signals == size(family) && !is_control && !named.iter().flatten().any(|taken| taken.port.is(port))
+            });
+            prefer(&mut left, |candidate| candidate.is_named);
+            if size(family) == processes {
+                prefer(&mut left, |Candidate { port, .. }| is_request(port) || is_grant(port));
+            }
+            let rivals = (0..families.len()).filter(|&other| named[other].is_none() && size(other) == size(family));
+            match (&left[..], rivals.count()) {
+                ([only], 1) => Ok((only.clone(), true)),
+                _ => Err(self.no_partner(&families[family].name, is_output, &left)),
+            }
+        };
+        (0..families.len()).map(partner).collect()
+    }
+
+    fn no_partner(&self, name: &str, is_output: bool, alike: &[Candidate]) -> Diagnostic {
+        let kind = if is_output { "output" } else { "input" };
+        let message = format!("the specification has the {kind} `{name}`, and `{}` has none", self.netlist.name);
+        let own = self.ports.wires.iter().filter(|wire| wire.is_output == is_output).map(|wire| &*wire.name);
+        let near = closest(name, own).or(alike.first().map(|candidate| &*candidate.port.name)).unwrap_or("PORT");
+        let help = format!("pair it with a port, as in `--match {name}={near}`");
+        self.ports.listed(Diagnostic::error("E0625", message)).help(help)
+    }
+
+    pub fn assign_declared(&mut self, alphabet: &Alphabet) -> Result<(), Diagnostic> {
+        if ![0, alphabet.processes].contains(&self.roles.processes) {
+            let (own, declared) = (self.roles.processes, alphabet.processes);
+            let message = format!("`--ports` names {own} processes, and the specification has {declared}");
+            return Err(Diagnostic::error("E0625", message).help("`-D` sets the sizes of both"));
+        }
+        self.roles.processes = alphabet.processes;
+        for (signals, is_output) in [(&alphabet.inputs, false), (&alphabet.outputs, true)] {
+            for (index, (candidate, is_inferred)) in self.partners(signals, is_output)?.into_iter().enumerate() {
+                let (family, mut port) = (&signals.families()[index], candidate.port);
+                let size = signals.first(index + 1) - signals.first(index);
+                if candidate.signals != size {
+                    let (name, title) = (&family.name, port.title());
+                    let message = format!("the specification's `{name}` has {size} signals, and the port is {title}");
+                    return Err(Diagnostic::error("E0625", message).help("`-D` sets the sizes of both"));
+                }
+                let shown = if port.name == family.name {
+                    port.name.clone()
+                } else {
+                    format!("{} as {}", port.name, family.name)
+                };
+                if !candidate.is_named && family.axes.first() == Some(&Axis::Process(PROC)) {
+                    self.align(&mut port);
+                    self.claim(&port, "per process", shown, is_inferred)?;
+                    self.roles.per_process.push(port.clone());
+                } else if !candidate.is_named {
+                    self.claim(&port, "declared", shown, is_inferred)?;
+                    self.roles.shared.push(port.clone());
+                } else if self.roles.declared.iter().any(|(earlier, _)| earlier.is(&port)) {
+                    return Err(bad_flag(format!("`{}` stands for two signals of the specification", port.name)));
+                }
+                self.roles.declared.push((port, family.axes.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The assertions are the outputs from `first` on.
+    pub fn assign_assertions(&mut self, first: usize) {
+        self.roles.processes = self.roles.processes.max(1);
+        for (pin, output) in self.netlist.outputs.iter().enumerate().skip(first) {
+            let port = Port { name: output.name.clone(), is_output: true, pins: vec![pin], parts: Vec::new() };
+            self.roles.shared.push(port.clone());
+            self.roles.declared.push((port, Vec::new()));
+        }
+    }
+
+    /// A run is easier to follow with the outputs that the assertions read, and those cost nothing.
+    pub fn show_asserted_outputs(&mut self) -> Result<(), Diagnostic> {
+        let running = self.roles.running(self.netlist);
+        let read = running.reached(self.roles.observed().into_iter().map(|pin| running.outputs[pin].lit), true);
+        let is_read = |&pin: &usize| running.outputs[pin].lit.is_constant() || read[running.outputs[pin].lit.gate()];
+        let mut shown = self.free_ports(0);
+        shown.retain(|port| port.is_output && port.width() <= WIDEST_SHOWN && port.pins.iter().all(is_read));
+        shown.into_iter().try_for_each(|port| self.add_shared(port, true))
+    }
+}

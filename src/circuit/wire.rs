@@ -1,0 +1,189 @@
+//! From a design and the flags to the gates that the question needs.
+
+use rustc_hash::FxHashMap;
+
+use super::gates::{Bad, Gates};
+use super::netlist::{Lit, Netlist, Pin};
+use super::options::{Purpose, Wiring};
+use super::ports::{Port, abridge, split_numbers};
+use super::reset;
+use super::roles::{Assigner, Index, Roles};
+use crate::diagnostic::Diagnostic;
+use crate::group::{PROC, Sorts};
+use crate::ir::{Alphabet, Axis, Family, Signals};
+use crate::limits::{Limits, Stop};
+
+/// How a circuit's signals lie on its design.
+pub struct Wired {
+    pub design: Netlist,
+    pub wiring: Wiring,
+    pub roles: Roles,
+    /// The design's input for each of the circuit's.
+    pub input_pins: Vec<usize>,
+    /// The design's latch for each of the circuit's.
+    pub kept: Vec<usize>,
+    pub unread: Vec<Diagnostic>,
+}
+
+pub fn unhonoured(why: &str) -> Diagnostic {
+    Diagnostic::error("E0604", format!("the circuit's constraints cannot be honoured: {why}"))
+}
+
+/// The design with its assumptions in the constraint and its assertions as the last outputs, where the purpose has a
+/// use for them. Also what it needs and lacks, and a warning about what it has no use for.
+fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Option<Diagnostic>) {
+    let mut netlist = design.clone();
+    let checks = std::mem::take(&mut netlist.checks);
+    let (assumes, asserts) = match purpose {
+        Purpose::Assertions => (true, true),
+        Purpose::Arbiter { .. } => (true, false),
+        Purpose::Symmetry | Purpose::Specification(_) => (false, false),
+    };
+    let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
+    for check in checks.iter().filter(|check| is_used(check.is_assumption)) {
+        if check.is_assumption {
+            netlist.constrain(!check.broken);
+        } else {
+            netlist.outputs.push(Pin { name: check.name.clone(), lit: check.broken });
+        }
+    }
+    let unread = design.unread.iter().filter(|unread| is_used(unread.is_assumption));
+    let kinds = checks.iter().map(|check| check.is_assumption).chain(design.unread.iter().map(|u| u.is_assumption));
+    let ignored: Vec<bool> = kinds.filter(|&is_assumption| !is_used(is_assumption)).collect();
+    let what = match (ignored.contains(&false), ignored.contains(&true)) {
+        (true, true) => Some("assertions and assumptions"),
+        (true, false) => Some("assertions"),
+        (false, true) => Some("assumptions"),
+        (false, false) => None,
+    };
+    let warning = what.map(|what| {
+        Diagnostic::warning("W0605", format!("the design's own {what} are ignored here"))
+            .help("`ptxc verify` without `--spec` checks its assertions under its assumptions")
+    });
+    (netlist, unread.map(|unread| unread.warning.clone()).collect(), warning)
+}
+
+/// A family of signals, and the pins that it is read from.
+struct Bundle<'a> {
+    port: &'a Port,
+    axes: Vec<Axis>,
+    index: Option<&'a Index>,
+}
+
+/// Those that the purpose declares come first, and have the shapes that it gives them.
+fn bundles(roles: &Roles, is_output: bool) -> Vec<Bundle<'_>> {
+    let range = |width: usize| (width > 1).then_some(Axis::Range(0, width as i64 - 1));
+    let per_process = roles.per_process.iter().map(|port| {
+        let axes = [Axis::Process(PROC)].into_iter().chain(range(port.width() / roles.processes));
+        Bundle { port, axes: axes.collect(), index: None }
+    });
+    let shared =
+        roles.shared.iter().map(|port| Bundle { port, axes: Vec::from_iter(range(port.width())), index: None });
+    let indices = roles.indices.iter().map(|index| Bundle {
+        port: &index.port,
+        axes: vec![Axis::Process(PROC)],
+        index: Some(index),
+    });
+    let mut bundles: Vec<Bundle> = per_process.chain(shared).chain(indices).collect();
+    bundles.retain(|bundle| bundle.port.is_output == is_output);
+    for (port, axes) in roles.declared.iter().rev().filter(|(port, _)| port.is_output == is_output) {
+        let position = bundles.iter().position(|bundle| bundle.port.is(port)).expect("a declared port has a role");
+        bundles[..=position].rotate_right(1);
+        bundles[0].axes = axes.clone();
+    }
+    bundles
+}
+
+/// A pin for each process that the index can name.
+fn decode(netlist: &mut Netlist, index: &Index, processes: usize) -> Vec<Pin> {
+    let lits = |pins: &[usize]| pins.iter().map(|&pin| netlist.outputs[pin].lit).collect::<Vec<_>>();
+    let (digits, valid) = (lits(&index.port.digits(netlist)), index.valid.as_ref().map(|valid| lits(&valid.pins)));
+    let aig = &mut netlist.aig;
+    let valid = valid.map_or(Lit::TRUE, |bits| aig.any(bits));
+    let pin = |number: usize| {
+        let is_clear = |place| number.checked_shr(place).unwrap_or(0) & 1 == 0;
+        let matching = digits.iter().zip(0..).map(|(digit, place)| digit.inverted_if(is_clear(place)));
+        Pin { name: format!("{}={number}", index.port.name), lit: aig.all(matching.chain([valid])) }
+    };
+    (index.first..index.first + processes).map(pin).collect()
+}
+
+/// The signals of one direction, and their pins.
+fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals, Vec<Pin>) {
+    let (mut families, mut all) = (Vec::new(), Vec::new());
+    for Bundle { port, axes, index } in bundles {
+        let pins = match index {
+            Some(index) => decode(netlist, index, sorts.size(axes[0].sort().unwrap_or(PROC))),
+            None => port.pins.iter().map(|&pin| netlist.pins(port.is_output)[pin].clone()).collect(),
+        };
+        let spellings = pins.iter().map(|pin| pin.name.clone()).collect();
+        families.push(Family { name: port.name.clone(), axes: axes.clone(), spellings });
+        all.extend(pins);
+    }
+    (Signals::new(sorts.clone(), families), all)
+}
+
+/// A latch that the file does not name takes the name of an output that shows it.
+fn name_latches(netlist: &mut Netlist) {
+    let shown: FxHashMap<Lit, &String> = netlist.outputs.iter().rev().map(|pin| (pin.lit, &pin.name)).collect();
+    for latch in netlist.latches.iter_mut().filter(|latch| latch.name.starts_with("latch[")) {
+        if let Some(&name) = shown.get(&latch.lit) {
+            latch.name = name.clone();
+        }
+    }
+}
+
+/// Those that matter, in the order of their names, so that states read the same from any version of Yosys.
+fn kept_latches(netlist: &Netlist) -> Vec<usize> {
+    let cone = netlist.cone_of_outputs(0..netlist.outputs.len());
+    let mut kept: Vec<usize> = (0..netlist.latches.len()).filter(|&latch| cone.latches[latch]).collect();
+    kept.sort_by_cached_key(|&latch| split_numbers(&netlist.latches[latch].name));
+    kept
+}
+
+/// The gates, how they lie on the design, and warnings.
+pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates, Wired, Vec<Diagnostic>), Stop> {
+    let (netlist, unread, ignored) = fit_to(&wiring.purpose, design);
+    let roles = Assigner::assign(&netlist, wiring, design.outputs.len(), limits)?;
+    let mut running = roles.running(&netlist);
+    name_latches(&mut running);
+    let in_constraint = running.reached([running.constraint], false);
+    if let Some(coin) = roles.coins.iter().map(|&pin| &running.inputs[pin]).find(|pin| in_constraint[pin.lit.gate()]) {
+        return Err(unhonoured(&format!("they read the random input `{}`", coin.name)).into());
+    }
+    limits.check()?;
+
+    let sorts = match &wiring.purpose {
+        Purpose::Specification(alphabet) => alphabet.sorts().clone(),
+        Purpose::Symmetry | Purpose::Arbiter { .. } | Purpose::Assertions => roles.processes.into(),
+    };
+    let input_bundles = bundles(&roles, false);
+    let signal_pins = input_bundles.iter().flat_map(|bundle| &bundle.port.pins);
+    let input_pins: Vec<usize> = signal_pins.chain(&roles.coins).copied().collect();
+    let (inputs, _) = signals(&mut running, &input_bundles, &sorts);
+    let (outputs, output_pins) = signals(&mut running, &bundles(&roles, true), &sorts);
+    running.outputs = output_pins;
+    let kept = kept_latches(&running);
+    let (start, mut warnings) = reset::start(&netlist, &roles, &kept, limits)?;
+
+    let movers = Signals::new(sorts, Vec::new());
+    let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
+    let mut gates = Gates { netlist: running.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
+    if let Purpose::Assertions = wiring.purpose {
+        let assertions = design.checks.iter().filter(|check| !check.is_assumption).zip(0..);
+        gates.bad.extend(assertions.map(|(check, signal)| Bad {
+            name: check.name.clone(),
+            signal,
+            place: check.place.clone(),
+        }));
+    } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
+        warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
+    }
+    if !roles.like_coins.is_empty() {
+        let message = format!("these inputs are free, so the worst case chooses them: {}", abridge(&roles.like_coins));
+        let help = format!("if they are random, say `--random {}`", roles.like_coins.join(","));
+        warnings.push(Diagnostic::warning("W0604", message).help(help));
+    }
+    warnings.extend(ignored.into_iter().chain(unread.iter().cloned()));
+    Ok((gates, Wired { design: design.clone(), wiring: wiring.clone(), roles, input_pins, kept, unread }, warnings))
+}
