@@ -7,7 +7,8 @@ use codespan_reporting::diagnostic as codespan;
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term::termcolor::{Buffer, BufferWriter, ColorChoice};
 use codespan_reporting::term::{self, Config};
-use serde_json::{Value, json};
+use indicatif::HumanCount;
+use serde::{Serialize, Serializer};
 
 /// A line longer than this is not quoted: it would fill the screen.
 const LONGEST_QUOTED_LINE: usize = 400;
@@ -223,20 +224,32 @@ impl Diagnostic {
             .expect("spans lie inside their source");
         String::from_utf8_lossy(buffer.as_slice()).into_owned()
     }
+}
 
-    pub fn to_json(&self) -> Value {
-        let position = self.position();
-        json!({
-            "code": self.code,
-            "message": self.message,
-            "file": self.source.as_ref().map(|source| &source.name),
-            "line": position.map(|(line, _)| line),
-            "column": position.map(|(_, column)| column),
-            "notes": self.notes,
-            "help": self.help,
-            "inputs": self.inputs,
-        })
+#[derive(Serialize)]
+struct Fields<'a> {
+    code: &'a str,
+    message: &'a str,
+    file: Option<&'a str>,
+    line: Option<usize>,
+    column: Option<usize>,
+    notes: &'a [String],
+    help: &'a Option<String>,
+    inputs: &'a Option<Vec<Vec<String>>>,
+}
+
+impl Serialize for Diagnostic {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Details { code, message, source, notes, help, inputs, .. } = &**self;
+        let (file, (line, column)) = (source.as_ref().map(|source| &*source.name), self.position().unzip());
+        Fields { code, message, file, line, column, notes, help, inputs }.serialize(serializer)
     }
+}
+
+/// `1 state`, `2 branches`, `94,253 states`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { plural })
 }
 
 /// The candidate that `name` is most likely a misspelling of.

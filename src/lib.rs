@@ -43,6 +43,7 @@ mod lower;
 mod lsp;
 mod model;
 mod number;
+mod query;
 mod quotient;
 mod recheck;
 mod registers;

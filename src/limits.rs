@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, counted};
 
 /// The stack of every thread that reads or evaluates a model: room for the deepest nesting that is accepted.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -108,6 +108,16 @@ pub struct Progress {
     /// Set by the watcher, which alone can ask the system how much memory is in use.
     pub out_of_memory: AtomicBool,
     pub cancelled: AtomicBool,
+}
+
+impl Progress {
+    /// How far the work has got.
+    pub fn reach(&self) -> Option<String> {
+        let (states, steps) = (self.states.load(Relaxed), self.steps.load(Relaxed));
+        let states = (states > 0).then(|| format!("{} found", counted(states, "state")));
+        let steps = (steps > 0).then(|| format!("no difference within {}", counted(steps, "step")));
+        [states, steps].into_iter().flatten().reduce(|states, steps| format!("{states}, {steps}"))
+    }
 }
 
 #[derive(Clone, Debug)]

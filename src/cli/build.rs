@@ -1,15 +1,30 @@
 //! `ptxc build`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::export::{self, Format};
-use super::files;
-use super::session::{Exit, Outcome, Report, Session};
+use super::output::OutputFile;
+use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
 use super::text::counted;
 use crate::diagnostic::Diagnostic;
+use crate::files;
+use crate::formats::{Export, dot, drn, listing, prism};
+use crate::query::build::{self, Report};
+use crate::query::{Status, Subject};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The transducer as readable text
+    Ir,
+    /// A state diagram for Graphviz
+    Dot,
+    /// An MDP in the PRISM language
+    Prism,
+    /// An MDP in Storm's explicit format
+    Drn,
+}
 
 /// Build the whole transducer, and print its size or export it
 #[derive(clap::Args)]
@@ -22,42 +37,54 @@ pub struct Args {
     emit: Option<Format>,
     /// Write it to this file, not to standard output
     #[arg(short, long, value_name = "FILE", requires = "emit")]
-    output: Option<PathBuf>,
+    output: Option<OutputFile>,
     #[command(flatten)]
     model: ModelArgs,
 }
 
+#[derive(Serialize)]
+struct Exported<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    export: &'a str,
+}
+
+fn emit(format: Format, export: Export, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Ir => listing::write(out, export),
+        Format::Dot => dot::write(out, export),
+        Format::Prism => prism::write(out, export),
+        Format::Drn => drn::write(out, export),
+    }
+}
+
+fn text(report: &Report, subject: &Subject, session: &Session) -> String {
+    format!(
+        "{}: {} ({} initial), {}; {}, {}, {}\n",
+        session.paint(Tone::Strong, &report.model),
+        counted(report.states, "state"),
+        report.initial_states,
+        counted(report.branches, "branch"),
+        counted(report.processes, "process"),
+        counted(subject.alphabet().inputs.len(), "input"),
+        counted(subject.alphabet().outputs.len(), "output"),
+    )
+}
+
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let subject = args.model.load(session)?;
-    let mut study = subject.study(session)?;
-    study.explorer.finish()?;
-    subject.warn_if_explored(&study, session);
-    let transducer = study.explorer.transducer();
-    let (states, branches, alphabet) = (transducer.state_count(), transducer.branch_count(), &transducer.alphabet);
-    let mut json =
-        json!({ "model": subject.name, "processes": alphabet.processes, "states": states, "branches": branches });
-    let mut text = format!(
-        "{}: {} ({} initial), {}; {}, {}, {}\n",
-        session.paint(super::session::Tone::Strong, &subject.name),
-        counted(states, "state"),
-        transducer.start.len(),
-        counted(branches, "branch"),
-        counted(alphabet.processes, "process"),
-        counted(alphabet.inputs.len(), "input"),
-        counted(alphabet.outputs.len(), "output"),
-    );
-    match (args.emit, args.output.as_deref().filter(|path| !files::is_stdin(path))) {
-        (Some(format), Some(path)) => files::write_whole(path, |out| export::emit(format, &subject, transducer, out))?,
+    let (report, explorer) = build::answer(&subject, session)?;
+    let export = Export { name: &subject.name, machine: subject.machine(), transducer: explorer.transducer() };
+    match (args.emit, args.output.as_ref().filter(|file| !files::is_stdin(&file.0))) {
+        (Some(format), Some(file)) => file.write(|out| emit(format, export, out))?,
         (Some(format), None) => {
             let mut bytes = Vec::new();
-            export::emit(format, &subject, transducer, &mut bytes)
+            emit(format, export, &mut bytes)
                 .map_err(|error| Diagnostic::error("E0506", format!("cannot export the model: {error}")))?;
-            text = String::from_utf8(bytes).expect("exports are text");
-            if session.json {
-                json["export"] = std::mem::take(&mut text).into();
-            }
+            let export = str::from_utf8(&bytes).expect("exports are text");
+            return session.present(Status::Holds, &Exported { report: &report, export }, || export.to_owned());
         }
         (None, _) => {}
     }
-    Ok(Report { exit: Exit::Holds, text, json })
+    session.present(Status::Holds, &report, || text(&report, &subject, session))
 }

@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
-use super::matching::{Pair, match_signals, parse_pair};
-use super::question::{QuestionArgs, Start, compared, errors_text, method_name, proof_text};
-use super::session::{Exit, Outcome, Report, Session, Tone};
-use super::subject::{LoadArgs, Subject};
+use super::output::WitnessFiles;
+use super::question::{ScopeArgs, errors_text, notion_text, proof_text, scope_text};
+use super::registers;
+use super::session::{Outcome, Session, Tone};
+use super::subject::LoadArgs;
 use super::witness::Shown;
-use super::{files, registers};
 use crate::diagnostic::Diagnostic;
-use crate::symmetry::{Answer, Notion};
+use crate::files;
+use crate::query::equiv::{self, Report, Verdict};
+use crate::query::registers::is_automaton;
+use crate::query::{File, Pair, Start, Subject};
+use crate::symmetry::Notion;
 
 /// Decide whether two models, or two register automata, behave alike
 #[derive(clap::Args)]
@@ -33,84 +35,72 @@ pub struct Args {
     #[arg(long = "match", value_name = "A=B", value_delimiter = ',', value_parser = parse_pair)]
     pairs: Vec<Pair>,
     #[command(flatten)]
-    question: QuestionArgs,
-    /// Write the witness, if there is one, as a waveform
-    #[arg(long, value_name = "FILE")]
-    vcd: Option<PathBuf>,
+    scope: ScopeArgs,
+    #[command(flatten)]
+    witness_files: WitnessFiles,
     #[command(flatten)]
     load: LoadArgs,
 }
 
-fn compare_models(subjects: [&Subject; 2], args: &Args, session: &Session) -> Outcome {
-    args.load.refuse_unused(&subjects)?;
-    let (matching, question) = (match_signals(subjects, &args.pairs, session)?, &args.question);
-    let (mut left, mut right) = (question.study(subjects[0], session)?, question.study(subjects[1], session)?);
-    let answer = left.compare(&mut right, matching, args.notion, question.depth)?;
-    subjects[0].warn_if_explored(&left, session);
-    subjects[1].warn_if_explored(&right, session);
+fn parse_pair(text: &str) -> Result<Pair, &'static str> {
+    let names = text.split_once('=').map(|(a, b)| (a.trim().to_owned(), b.trim().to_owned()));
+    names.filter(|(a, b)| !a.is_empty() && !b.is_empty()).ok_or("expected two names, as in grant=gnt")
+}
 
-    let (exit, verdict, tone) = match answer {
-        Answer::Alike(_) => (Exit::Holds, "equivalent", Tone::Good),
-        Answer::Different(_) => (Exit::Fails, "different", Tone::Bad),
-    };
-    let names = subjects.map(|subject| subject.name.as_str());
-    let mut text = format!("{}: {}{}\n", session.paint(tone, verdict), names.join(" and "), question.scope());
-    text += &format!("Notion `{}`: {}.\n", args.notion.name(), compared(args.notion));
-    let mut json = json!({
-        "models": names,
-        "notion": args.notion.name(),
-        "depth": question.depth,
-        "start": question.start_name(),
-        "verdict": verdict,
-        "method": "witness",
-        "error_bound": "0",
-        "errors_excluded": left.errors_excluded() && right.errors_excluded(),
-    });
-    match &answer {
-        Answer::Alike(proof) => {
-            text += &proof_text(*proof, &[&left, &right]);
-            json["method"] = method_name(proof.method).into();
-            json["error_bound"] = proof.doubt.bound().to_string().into();
-        }
-        Answer::Different(witness) => {
-            let shown = Shown { witness, subjects, permutation: None, question };
-            args.vcd.iter().try_for_each(|path| shown.write_vcd(path))?;
-            text += &shown.text(session);
-            json["witness"] = shown.json();
-        }
+pub fn painted(verdict: Verdict, session: &Session) -> String {
+    match verdict {
+        Verdict::Equivalent => session.paint(Tone::Good, "equivalent"),
+        Verdict::Different => session.paint(Tone::Bad, "different"),
     }
-    Ok(Report { exit, text: text + errors_text(&[&left, &right]), json })
+}
+
+fn text(report: &Report, subjects: [&Subject; 2], session: &Session) -> String {
+    let shown = |witness| Shown { witness, subjects, start: report.scope.start, session }.text();
+    format!(
+        "{}: {}{}\n{}{}{}",
+        painted(report.verdict, session),
+        report.models.join(" and "),
+        scope_text(&report.scope),
+        notion_text(report.notion),
+        report.evidence.witness.as_ref().map_or_else(|| proof_text(&report.evidence), shown),
+        errors_text(report.errors_excluded),
+    )
+}
+
+fn compare_models([first, second]: &[File; 2], args: &Args, session: &Session) -> Outcome {
+    let mut loading = args.load.loading();
+    loading.circuit.wiring.aliases = args.pairs.clone();
+    let first = loading.read(Some(first), &[], session)?.announced(session);
+    loading.circuit = loading.circuit.for_second_side();
+    let second = loading.read(Some(second), &[], session)?.announced(session);
+    let subjects = [&first, &second];
+    loading.refuse_unused(&subjects)?;
+    let report = equiv::answer(subjects, &args.pairs, args.notion, args.scope.scope(), session)?;
+    args.witness_files.write_witness(&first, &report.evidence.witness, session)?;
+    session.present(report.evidence.status(), &report, || text(&report, subjects, session))
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
-    let refuse = |message: String| Err(Diagnostic::error("E0509", message).into());
-    let paths = [&args.first, &args.second];
-    if paths.iter().all(|path| files::is_stdin(path)) {
-        return refuse("only one of the two can be read from standard input".to_owned());
+    let refuse = |message: &str| Err(Diagnostic::error("E0509", message).into());
+    if files::is_stdin(&args.first) && files::is_stdin(&args.second) {
+        return refuse("only one of the two can be read from standard input");
     }
-    let bytes = [files::read_bytes(paths[0])?, files::read_bytes(paths[1])?];
-    let sources = [0, 1].map(|side| files::decode(paths[side], &bytes[side]));
-    let question = &args.question;
+    let both = [File::read(&args.first)?, File::read(&args.second)?];
+    let sources = both.each_ref().map(|file| files::decode(&file.path, &file.bytes));
+    let scope = args.scope.scope();
     let has_model_flags = args.notion != Notion::Exact
-        || question.depth.is_some()
-        || question.start != Start::Initial
-        || args.vcd.is_some();
-    match sources.each_ref().map(|source| registers::is_automaton(source)) {
+        || scope.depth.is_some()
+        || scope.start != Start::Initial
+        || args.witness_files.is_asked_for();
+    match sources.each_ref().map(|source| is_automaton(source)) {
         [true, true] if has_model_flags => {
-            refuse("`--notion`, `--depth`, `--start` and `--vcd` do not apply to register automata".to_owned())
+            refuse("`--notion`, `--depth`, `--start` and `--vcd` do not apply to register automata")
         }
-        [true, true] => registers::equiv(&sources[0], &sources[1], &args.load.defines, session),
-        [false, false] => {
-            let load = |side: usize| args.load.subject((paths[side], &bytes[side]), &[], &args.pairs, session);
-            compare_models([&load(0)?, &load(1)?], args, session)
-        }
+        [true, true] => registers::equiv(sources.each_ref(), &args.load.defines, session),
+        [false, false] => compare_models(&both, args, session),
         [first_is_automaton, _] => {
-            let [automaton, model] =
-                if first_is_automaton { [&sources[0], &sources[1]] } else { [&sources[1], &sources[0]] };
-            refuse(format!(
-                "{} is a register automaton and {} is not, so they cannot be compared",
-                automaton.name, model.name
-            ))
+            let [automaton, model] = (if first_is_automaton { [0, 1] } else { [1, 0] }).map(|side| &sources[side].name);
+            refuse(&format!("{automaton} is a register automaton and {model} is not, so they cannot be compared"))
         }
     }
 }

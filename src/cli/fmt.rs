@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::files;
-use super::session::{Exit, Outcome, Report, Session};
+use super::session::{Outcome, Session};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::syntax;
+use crate::query::Status;
+use crate::{files, syntax};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,29 +48,33 @@ fn format(path: &Path) -> Result<Formatted, Vec<Diagnostic>> {
     Ok(Formatted { text, first_change })
 }
 
-pub fn run(args: &Args, _session: &Session) -> Outcome {
-    let mut report = Report { exit: Exit::Holds, text: String::new(), json: json!({}) };
-    let (mut changed, mut errors) = (Vec::new(), Vec::new());
+#[derive(Default, Serialize)]
+struct Report {
+    /// The formatted text of standard input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    changed: Vec<String>,
+}
+
+pub fn run(args: &Args, session: &Session) -> Outcome {
+    let (mut report, mut complaints, mut errors) = (Report::default(), String::new(), Vec::new());
     for path in &args.files {
         let Ok(Formatted { text, first_change }) = format(path).map_err(|faults| errors.extend(faults)) else {
             continue;
         };
         let name = files::display_name(path);
         match first_change {
-            Some(line) if args.check => {
-                report.exit = Exit::Fails;
-                report.text += &format!("{name}:{line}: not formatted\n");
-            }
+            Some(line) if args.check => complaints += &format!("{name}:{line}: not formatted\n"),
             _ if args.check => {}
-            _ if files::is_stdin(path) => {
-                report.text += &text;
-                report.json["text"] = text.into();
-            }
+            _ if files::is_stdin(path) => report.text = Some(text),
             Some(_) => errors.extend(files::write_whole(path, |file| file.write_all(text.as_bytes())).err()),
             None => {}
         }
-        changed.extend(first_change.map(|_| name));
+        report.changed.extend(first_change.map(|_| name));
     }
-    report.json["changed"] = changed.into();
-    if errors.is_empty() { Ok(report) } else { Err(errors.into()) }
+    if !errors.is_empty() {
+        return Err(errors.into());
+    }
+    let status = if complaints.is_empty() { Status::Holds } else { Status::Fails };
+    session.present(status, &report, || report.text.clone().unwrap_or(complaints))
 }

@@ -1,20 +1,22 @@
 //! What every command shares: its limits, its progress line, and how its result and its errors are printed.
 
 use std::io::{self, IsTerminal, Write};
+use std::ops::Deref;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use serde::Serialize;
 use serde_json::{Value, json};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::text::counted;
 use crate::diagnostic::Diagnostic;
 pub use crate::limits::Failure;
-use crate::limits::{Limit, Limits, STACK_BYTES};
+use crate::limits::{Limits, STACK_BYTES};
+use crate::query::{Context, Status};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const QUIET_START: Duration = Duration::from_secs(1);
@@ -100,20 +102,49 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
         let text = error.render().to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let message = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-        let _ = writeln!(io::stdout(), "{}", json!({ "errors": [Diagnostic::error("E0500", message).to_json()] }));
+        let _ = writeln!(io::stdout(), "{}", json!({ "errors": [Diagnostic::error("E0500", message)] }));
     }
     let _ = error.print();
     ExitCode::from(error.exit_code() as u8)
 }
 
+/// Standard error, and the warnings that have gone to it.
+#[derive(Default)]
+struct Console {
+    warnings: Mutex<Vec<Diagnostic>>,
+    progress_line: OnceLock<ProgressBar>,
+}
+
+impl Console {
+    fn tell(&self, text: &str) {
+        let print = || drop(io::stderr().write_all(text.as_bytes()));
+        self.progress_line.get().map_or_else(print, |line| line.suspend(print));
+    }
+
+    fn warn(&self, diagnostic: Diagnostic) {
+        self.tell(&diagnostic.render(wants_colour(&io::stderr())));
+        if !diagnostic.code.is_empty() {
+            self.warnings.lock().expect("no holder panics").push(diagnostic);
+        }
+    }
+}
+
+/// The [`Context`] of a command, and its terminal.
 pub struct Session {
-    pub limits: Limits,
-    /// Whether JSON is printed, so that a command can skip a costly text.
+    context: Context,
+    console: Arc<Console>,
+    /// Whether JSON is printed.
     pub json: bool,
     /// Whether the report's text may hold colour.
     pub colour: bool,
-    warnings: Mutex<Vec<Diagnostic>>,
-    progress_line: OnceLock<ProgressBar>,
+}
+
+impl Deref for Session {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
 }
 
 impl Session {
@@ -122,12 +153,13 @@ impl Session {
         let max_memory = options.max_memory.unwrap_or_else(default_memory_limit);
         let limits =
             Limits { max_memory, timeout: options.timeout, ..Limits::default() }.with_max_states(options.max_states);
+        let console = Arc::new(Console::default());
+        let listener = console.clone();
         let session = Session {
-            limits,
+            context: Context::new(limits, move |diagnostic| listener.warn(diagnostic)),
+            console,
             json: options.json,
             colour: !options.json && wants_colour(&io::stdout()),
-            warnings: Mutex::default(),
-            progress_line: OnceLock::new(),
         };
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(options.threads.unwrap_or(0).into())
@@ -165,39 +197,31 @@ impl Session {
             }
             let elapsed = self.limits.started.elapsed();
             if elapsed > QUIET_START {
-                let line = self.progress_line.get_or_init(ProgressBar::new_spinner);
-                line.set_message(format!("{} s, {}", elapsed.as_secs(), self.reach().unwrap_or("working".to_owned())));
+                let line = self.console.progress_line.get_or_init(ProgressBar::new_spinner);
+                line.set_message(format!(
+                    "{} s, {}",
+                    elapsed.as_secs(),
+                    progress.reach().unwrap_or("working".to_owned())
+                ));
                 line.tick();
             }
         }
     }
 
-    /// How far the work has got.
-    fn reach(&self) -> Option<String> {
-        let progress = &self.limits.progress;
-        let (states, steps) = (progress.states.load(Relaxed), progress.steps.load(Relaxed));
-        let states = (states > 0).then(|| format!("{} found", counted(states, "state")));
-        let steps = (steps > 0).then(|| format!("no difference within {}", counted(steps, "step")));
-        [states, steps].into_iter().flatten().reduce(|states, steps| format!("{states}, {steps}"))
-    }
-
-    /// Why the answer is "undecided", and how far the work got.
-    pub fn explain(&self, limit: &Limit) -> String {
-        self.reach().map_or_else(|| limit.to_string(), |reach| format!("{limit}; {reach}"))
-    }
-
-    /// Prints on standard error now; a warning is also listed in the JSON.
-    pub fn warn(&self, diagnostic: Diagnostic) {
-        self.tell(&diagnostic.render(wants_colour(&io::stderr())));
-        if !diagnostic.code.is_empty() {
-            self.warnings.lock().expect("no holder panics").push(diagnostic);
-        }
-    }
-
     /// Prints on standard error, above the progress line.
     pub fn tell(&self, text: &str) {
-        let print = || drop(io::stderr().write_all(text.as_bytes()));
-        self.progress_line.get().map_or_else(print, |line| line.suspend(print));
+        self.console.tell(text);
+    }
+
+    /// A report in the form that was asked for.
+    pub fn present(&self, status: Status, report: &impl Serialize, text: impl FnOnce() -> String) -> Outcome {
+        let exit = match status {
+            Status::Holds => Exit::Holds,
+            Status::Fails => Exit::Fails,
+            Status::Undecided => Exit::Undecided,
+        };
+        let json = serde_json::to_value(report).expect("a report has only text as keys");
+        Ok(Report { exit, text: if self.json { String::new() } else { text() }, json })
     }
 
     pub fn paint(&self, tone: Tone, text: impl std::fmt::Display) -> String {
@@ -223,7 +247,7 @@ impl Session {
                 for diagnostic in diagnostics {
                     if diagnostic.is_error() {
                         self.tell(&diagnostic.render(wants_colour(&io::stderr())));
-                        errors.push(diagnostic.to_json());
+                        errors.push(diagnostic);
                     } else {
                         self.warn(diagnostic);
                     }
@@ -234,12 +258,12 @@ impl Session {
     }
 
     fn finish(self, outcome: Outcome) -> ExitCode {
-        self.progress_line.get().inspect(|line| line.finish_and_clear());
+        self.console.progress_line.get().inspect(|line| line.finish_and_clear());
         let mut report = outcome.unwrap_or_else(|failure| self.report_failure(failure));
         if self.json {
-            let warnings = self.warnings.lock().expect("no holder panics");
+            let warnings = self.console.warnings.lock().expect("no holder panics");
             if !warnings.is_empty() {
-                report.json["warnings"] = warnings.iter().map(Diagnostic::to_json).collect();
+                report.json["warnings"] = json!(*warnings);
             }
             report.text = format!("{}\n", report.json);
         }

@@ -1,19 +1,16 @@
 //! Small pieces of readable output.
 
-use indicatif::HumanCount;
 use num_bigint::BigInt;
 
-use crate::group::Group;
+use super::session::{Session, Tone};
+pub use crate::diagnostic::counted;
 use crate::number::Rational;
+use crate::query::GroupSummary;
 
 const LONGEST_ORDER: usize = 40;
 const LONGEST_GENERATORS: usize = 60;
-
-/// `1 state`, `2 branches`, `94,253 states`.
-pub fn counted(count: usize, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
-    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { plural })
-}
+const LONGEST_LINE: usize = 100;
+const MOST_LINES_IN_CELL: usize = 8;
 
 /// A positive number to three significant digits: `0.0820`, `2.50e-31`.
 pub fn approximate(value: &Rational) -> String {
@@ -36,24 +33,28 @@ pub fn exact(value: &Rational) -> String {
     }
 }
 
-pub fn group_order(group: &Group) -> String {
-    match group.order().to_string() {
+pub fn group_order(group: &GroupSummary) -> String {
+    match group.order.clone().unwrap_or_default() {
         order if order.len() <= LONGEST_ORDER => order,
         order => format!("about {}.{}e{}", &order[..1], &order[1..3], order.len() - 1),
     }
 }
 
 /// `S4 (order 24)`, or its generators if it has no name.
-pub fn group_title(group: &Group) -> String {
-    let generators = group.generators().iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    let name = match group.name() {
-        Some(name) if name == "trivial" => return "the trivial group".to_owned(),
+pub fn group_title(group: &GroupSummary) -> String {
+    let generators = group.generators.join(", ");
+    let name = match group.name.clone() {
+        _ if generators.is_empty() => return "the trivial group".to_owned(),
         // A name alone does not say which processes a smaller group moves.
-        Some(name) if group.orbits().len() == 1 || generators.len() > LONGEST_GENERATORS => name,
+        Some(name) if group.orbits.len() == 1 || generators.len() > LONGEST_GENERATORS => name,
         _ if generators.len() <= LONGEST_GENERATORS => format!("<{generators}>"),
-        _ => format!("a group with {}", counted(group.generators().len(), "generator")),
+        _ => format!("a group with {}", counted(group.generators.len(), "generator")),
     };
     format!("{name} (order {})", group_order(group))
+}
+
+pub fn headings(names: &[&str], session: &Session) -> Vec<String> {
+    names.iter().map(|name| session.paint(Tone::Faint, name)).collect()
 }
 
 /// Aligns columns, two spaces apart and two in from the margin. A cell may hold several lines.
@@ -100,6 +101,28 @@ pub fn letter_cell(names: &[String]) -> String {
         }
     }
     if lines.is_empty() { "-".to_owned() } else { lines.join("\n") }
+}
+
+pub fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
+    if items.len() > most {
+        let left_out = items.drain(most - 1..).count();
+        items.push(format!("and {left_out} more"));
+    }
+    items
+}
+
+/// One item a line.
+pub fn list_cell(items: Vec<String>) -> String {
+    if items.is_empty() { "-".to_owned() } else { abridged(items, MOST_LINES_IN_CELL).join("\n") }
+}
+
+/// Items with commas between them, in lines of moderate length.
+pub fn flowed(items: Vec<String>) -> String {
+    let join = |text: String, item: String| {
+        let line = text.lines().last().map_or(0, str::len);
+        format!("{text},{}{item}", if line + item.len() < LONGEST_LINE { " " } else { "\n" })
+    };
+    items.into_iter().reduce(join).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use super::question::group_json;
 use super::session::{Exit, Failure, Outcome, Report, Session, Tone};
 use super::subject::{ModelArgs, Subject};
 use super::text::{counted, group_title, table};
@@ -15,6 +14,7 @@ use crate::diagnostic::{Diagnostic, closest};
 use crate::formats::vcd;
 use crate::limits::Limits;
 use crate::model::{Claim, Define, Model, Property};
+use crate::query::GroupSummary;
 use crate::verify::{self, Extent, Family, Finding, LeastBound, Reduction, Verdict, weak};
 
 /// Whether the `assume`s can be met for ever is looked into for this many states, or as many as a property took.
@@ -134,7 +134,10 @@ impl Checked<'_> {
                 HumanCount(finding.cases_checked)
             );
         }
-        finding.group.iter().fold(work, |work, group| format!("{work}; by symmetry under {}", group_title(group)))
+        finding
+            .group
+            .iter()
+            .fold(work, |work, group| format!("{work}; by symmetry under {}", group_title(&GroupSummary::of(group))))
     }
 
     fn row(&self, session: &Session) -> Vec<String> {
@@ -163,7 +166,7 @@ impl Checked<'_> {
             "cases_checked": finding.cases_checked,
             "states": finding.states,
             "method": finding.method,
-            "group": finding.group.as_ref().map(group_json),
+            "group": finding.group.as_ref().map(GroupSummary::of),
             "notes": finding.notes,
         });
         if let Some(bound) = finding.least_bound {
@@ -241,7 +244,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     };
     let model = &*program.model;
     let properties = args.properties(model)?;
-    let mut errors_excluded = match subject.study(session) {
+    let mut errors_excluded = match subject.study(session).map_err(Failure::from) {
         // What holds for this one value says nothing of the others.
         _ if args.family(model)?.is_some() => false,
         Ok(study) => {

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::session::{Session, Tone};
-use super::subject::Subject;
+use super::subject::{Subject, see_it_yourself};
 use super::text::{counted, letter_cell, table};
-use super::witness::LONGEST_COMMAND;
 use crate::diagnostic::Span;
 use crate::formats::vcd::Waveform;
 use crate::ir::{Letter, Signals};
@@ -192,11 +191,7 @@ impl Refutation<'_> {
             self.steps_text(run, session),
             self.moral(run),
             run.trap.as_ref().map_or_else(String::new, |trap| self.trap_text(run, trap, session)),
-            if command.len() <= LONGEST_COMMAND {
-                format!("\nTo see it yourself:\n  {command}\n")
-            } else {
-                String::new()
-            },
+            see_it_yourself(&[command]),
         )
     }
 

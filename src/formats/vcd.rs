@@ -1,8 +1,11 @@
 //! Runs as a value change dump, for a waveform viewer.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use vcd::{IdCode, ReferenceIndex, TimescaleUnit, Value, VarType, Writer};
+
+use crate::ir::{Letter, Signals, Trace, TraceStep};
 
 /// A step lasts this many nanoseconds, and the clock is high for the first half of it.
 const PERIOD: u64 = 10;
@@ -13,6 +16,42 @@ pub struct Waveform {
     pub scope: String,
     pub wires: Vec<(String, Vec<bool>)>,
     pub values: Vec<(String, Vec<String>)>,
+}
+
+impl Waveform {
+    fn of(scope: &str, trace: &Trace) -> Waveform {
+        let (alphabet, steps) = (&trace.alphabet, &trace.steps);
+        let wires = |signals: &Signals, word: Option<Vec<&Letter>>| -> Vec<(String, Vec<bool>)> {
+            let Some(word) = word else { return Vec::new() };
+            signals.all().map(|s| (signals.name(s), word.iter().map(|letter| letter.contains(&s)).collect())).collect()
+        };
+        let inputs = wires(&alphabet.inputs, steps.iter().map(|step| Some(&step.input.signals)).collect());
+        let outputs = wires(&alphabet.outputs, steps.iter().map(|step| step.outputs.as_ref()).collect());
+        let phase = |name: &str, range: Range<usize>| {
+            (name.to_owned(), (0..steps.len()).map(|at| range.contains(&at)).collect())
+        };
+        let prefix = (trace.prefix > 0).then(|| phase("way_from_reset", 0..trace.prefix));
+        let repeats = trace.repeats_from.map(|from| phase("repeats", from..steps.len()));
+
+        let track = |name: &str, value: &dyn Fn(&TraceStep) -> Option<String>| {
+            (name.to_owned(), steps.iter().map(|step| value(step).unwrap_or_default()).collect())
+        };
+        let moves =
+            (!alphabet.movers.is_empty()).then(|| track("moves", &|step| Some(alphabet.movers.name(step.input.mover))));
+        let variables = (trace.variables.iter().enumerate())
+            .map(|(slot, name)| track(name, &|step| Some(step.state.as_ref()?.values[slot].clone())));
+        let quantity = trace.quantity.map(|name| track(name, &|step| Some(step.so_far.as_ref()?.to_string())));
+        Waveform {
+            scope: scope.to_owned(),
+            wires: inputs.into_iter().chain(outputs).chain(prefix).chain(repeats).collect(),
+            values: moves.into_iter().chain(variables).chain(quantity).collect(),
+        }
+    }
+}
+
+/// Each run has a title.
+pub fn write_traces(out: &mut dyn Write, runs: &[(&str, &Trace)]) -> io::Result<()> {
+    write(out, &runs.iter().map(|(title, trace)| Waveform::of(title, trace)).collect::<Vec<_>>())
 }
 
 /// VCD separates everything by white space, and its keywords start with a dollar.

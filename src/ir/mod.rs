@@ -11,6 +11,7 @@ mod machine;
 mod monitor;
 mod replay;
 mod rows;
+mod trace;
 mod transducer;
 mod word;
 
@@ -23,4 +24,5 @@ pub use machine::{Halt, Machine, StateRenamer, Stepper};
 pub use monitor::{Monitor, Monitored, Pause, Seen, Watcher};
 pub use replay::{Place, Runner, Spread};
 pub use rows::{Rows, bits, mix};
+pub use trace::{RuleTaken, Trace, TraceState, TraceStep};
 pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};

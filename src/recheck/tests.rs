@@ -22,7 +22,10 @@ fn proof(program: &Program, group: &crate::group::Group, start: &str) -> Option<
     if start == "uniform" {
         study.start_uniformly().unwrap();
     }
-    Statement { origin: String::new(), group, start }.proved(&mut study).unwrap()
+    Statement { origin: String::new(), group, start }
+        .proved(&mut study)
+        .unwrap()
+        .map(|certificate| serde_json::to_value(certificate).unwrap())
 }
 
 fn is_symmetric(table: &Table, group: &crate::group::Group) -> bool {

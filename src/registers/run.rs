@@ -7,7 +7,7 @@ use super::partial::Partial;
 use crate::limits::{Limit, Limits};
 
 /// A tag and a datum. Data are numbered from 1 in the order in which they first appear.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Letter {
     pub tag: String,
     pub datum: usize,

@@ -1,12 +1,15 @@
 //! Writes down a verdict so that `ptxc recheck` can confirm it. `docs/certificates.md` has the format.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::Serialize;
 
 use super::automaton::{Automaton, Equivalence, Reach, Vector};
-use super::{Answer, Notion, Sides, Study};
+use super::{Answer, NamedDifference, Notion, Sides, Study, Witness};
 use crate::budget::Budget;
-use crate::group::Group;
-use crate::ir::SINK;
+use crate::group::{Group, Permutation};
+use crate::ir::{Alphabet, SINK};
 use crate::limits::Stop;
 use crate::number::Rational;
 
@@ -20,35 +23,86 @@ pub struct Statement<'a> {
     pub start: &'a str,
 }
 
+#[derive(Serialize)]
+struct Generated {
+    generators: Vec<String>,
+    order: String,
+}
+
+#[derive(Serialize)]
+struct Refutation {
+    permutation: String,
+    #[serde(flatten)]
+    difference: NamedDifference,
+}
+
+#[derive(Serialize)]
+struct Proof {
+    variables: Vec<String>,
+    states: Vec<Option<String>>,
+    classes: Vec<Vec<u32>>,
+    basis: Vec<BTreeMap<u32, String>>,
+}
+
+#[derive(Serialize)]
+pub struct Certificate {
+    format: &'static str,
+    version: u32,
+    origin: String,
+    processes: usize,
+    group: Generated,
+    start: String,
+    notion: String,
+    verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    epsilon: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    witness: Option<Refutation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<Proof>,
+}
+
+impl Certificate {
+    /// One field a line, so that the claim can be read without scrolling through the proof.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let object = serde_json::to_value(self)?;
+        let fields = object.as_object().into_iter().flatten().map(|(name, value)| format!("  \"{name}\": {value}"));
+        writeln!(out, "{{\n{}\n}}", fields.collect::<Vec<_>>().join(",\n"))
+    }
+}
+
 impl Statement<'_> {
-    fn heading(&self, notion: &str, verdict: &str) -> Value {
-        let generators: Vec<String> = self.group.generators().iter().map(ToString::to_string).collect();
-        json!({
-            "format": "ptxc certificate",
-            "version": VERSION,
-            "origin": self.origin,
-            "processes": self.group.degree(),
-            "group": { "generators": generators, "order": self.group.order().to_string() },
-            "start": self.start,
-            "notion": notion,
-            "verdict": verdict,
-        })
+    fn heading(&self, notion: &str, verdict: &'static str) -> Certificate {
+        let generators = self.group.generators().iter().map(ToString::to_string).collect();
+        Certificate {
+            format: "ptxc certificate",
+            version: VERSION,
+            origin: self.origin.clone(),
+            processes: self.group.degree(),
+            group: Generated { generators, order: self.group.order().to_string() },
+            start: self.start.to_owned(),
+            notion: notion.to_owned(),
+            verdict,
+            epsilon: None,
+            witness: None,
+            proof: None,
+        }
     }
 
-    /// `witness` is as `check --json` prints it.
-    pub fn refuted(&self, notion: &str, epsilon: Option<&Rational>, witness: &Value) -> Value {
-        let mut certificate = self.heading(notion, "asymmetric");
-        if let Some(epsilon) = epsilon {
-            certificate["epsilon"] = epsilon.to_string().into();
-        }
-        let fields = ["permutation", "inputs", "outputs", "counts", "signal", "value", "permuted_value"];
-        certificate["witness"] =
-            fields.iter().filter_map(|&field| Some((field, witness.get(field)?.clone()))).collect();
-        certificate
+    pub fn refuted(
+        &self,
+        notion: &str,
+        epsilon: Option<&Rational>,
+        permutation: &Permutation,
+        witness: &Witness,
+        alphabet: &Alphabet,
+    ) -> Certificate {
+        let witness = Some(Refutation { permutation: permutation.to_string(), difference: witness.named(alphabet) });
+        Certificate { epsilon: epsilon.map(ToString::to_string), witness, ..self.heading(notion, "asymmetric") }
     }
 
     /// A proof of `exact` symmetry for words of every length, if that holds. It is found afresh, in rationals.
-    pub fn proved(&self, study: &mut Study) -> Result<Option<Value>, Stop> {
+    pub fn proved(&self, study: &mut Study) -> Result<Option<Certificate>, Stop> {
         study.explorer.finish()?;
         if let Answer::Different(_) = study.check(self.group.generators(), Notion::Exact, None)? {
             return Ok(None);
@@ -67,16 +121,13 @@ impl Statement<'_> {
         let values = |&state| {
             (state != SINK).then(|| described(state).into_iter().map(|(_, value)| value).collect::<Vec<_>>().join(" "))
         };
-        let entries = |row: &Vector| -> Map<String, Value> {
-            row.iter().map(|(class, mass)| (class.to_string(), mass.to_string().into())).collect()
+        let entries = |row: &Vector| row.iter().map(|(class, mass)| (*class, mass.to_string())).collect();
+        let proof = Proof {
+            variables: described(reach.states[0]).into_iter().map(|(name, _)| name).collect(),
+            states: reach.states.iter().map(values).collect(),
+            classes: automaton.parts.iter().map(|part| part.vertices.clone()).collect(),
+            basis: basis.iter().map(entries).collect(),
         };
-        let mut certificate = self.heading(Notion::Exact.name(), "symmetric");
-        certificate["proof"] = json!({
-            "variables": described(reach.states[0]).into_iter().map(|(name, _)| name).collect::<Vec<_>>(),
-            "states": reach.states.iter().map(values).collect::<Vec<_>>(),
-            "classes": automaton.parts.iter().map(|part| &part.vertices).collect::<Vec<_>>(),
-            "basis": basis.iter().map(entries).collect::<Vec<_>>(),
-        });
-        Ok(Some(certificate))
+        Ok(Some(Certificate { proof: Some(proof), ..self.heading(Notion::Exact.name(), "symmetric") }))
     }
 }

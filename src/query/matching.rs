@@ -2,27 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::session::Session;
-use super::subject::Subject;
+use super::{Context, Subject};
 use crate::circuit::abridge;
 use crate::diagnostic::{Diagnostic, closest};
-use crate::group::PROC;
-use crate::ir::{Alphabet, Axis, Renaming, Signals};
+use crate::ir::{Alphabet, Renaming, Signals};
 
 /// A name on one side, and its name on the other.
 pub type Pair = (String, String);
-
-pub fn parse_pair(text: &str) -> Result<Pair, &'static str> {
-    let names = text.split_once('=').map(|(a, b)| (a.trim().to_owned(), b.trim().to_owned()));
-    names.filter(|(a, b)| !a.is_empty() && !b.is_empty()).ok_or("expected two names, as in grant=gnt")
-}
 
 fn family_names(signals: &Signals) -> impl Iterator<Item = &str> {
     signals.families().iter().map(|family| &*family.name)
 }
 
 /// What the second side calls each family of the first. With `guess`, two that are alone in their shape are paired.
-fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, session: &Session) -> Vec<String> {
+fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, context: &Context) -> Vec<String> {
     let partner = |name: &str| {
         let paired = pairs.iter().flat_map(|(a, b)| [(a, b), (b, a)]);
         let mut candidates = paired.filter(|&(a, b)| a == name && family_names(sides[1]).any(|other| other == b));
@@ -30,7 +23,7 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, session: &Session
     };
     let mut partners: Vec<String> = family_names(sides[0]).map(partner).collect();
     let shape = |side: usize, family: usize| {
-        let axes = sides[side].families()[family].axes.iter().filter(|axis| **axis == Axis::Process(PROC));
+        let axes = sides[side].families()[family].axes.iter().filter(|axis| axis.sort().is_some());
         (axes.count(), sides[side].first(family + 1) - sides[side].first(family))
     };
     let others: Vec<&str> = family_names(sides[1]).collect();
@@ -42,7 +35,8 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, session: &Session
             families.iter().copied().filter(|&other| shape(side, other) == shape(0, family)).collect()
         };
         if let ([_], [other]) = (&alike(0, &left)[..], &alike(1, &right)[..]) {
-            session.tell(&format!("matching `{}` with `{}` (inferred)\n", partners[family], others[*other]));
+            let remark = format!("matching `{}` with `{}` (inferred)", partners[family], others[*other]);
+            context.warn(Diagnostic::remark(remark));
             partners[family] = others[*other].to_owned();
         }
     }
@@ -81,8 +75,8 @@ fn refuse_unknown_names(alphabets: [&Alphabet; 2], pairs: &[Pair]) -> Result<(),
 }
 
 /// The signal of the second subject for each of the first.
-pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], session: &Session) -> Result<Renaming, Diagnostic> {
-    let alphabets = subjects.map(|subject| subject.machine().alphabet());
+pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context) -> Result<Renaming, Diagnostic> {
+    let alphabets = subjects.map(Subject::alphabet);
     refuse_unknown_names(alphabets, pairs)?;
     let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
     let kinds = [
@@ -92,7 +86,7 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], session: &Session)
     ];
     let mut notes = Vec::new();
     let [inputs, outputs, movers] = kinds.map(|(kind, sides)| {
-        let names = [partners(sides, pairs, has_circuit, session), family_names(sides[1]).map(str::to_owned).collect()];
+        let names = [partners(sides, pairs, has_circuit, context), family_names(sides[1]).map(str::to_owned).collect()];
         let keys = [0, 1].map(|side| keys(sides[side], &names[side], has_circuit));
         let found = [positions(&keys[0], &keys[1]), positions(&keys[1], &keys[0])];
         for side in [0, 1] {

@@ -1,0 +1,48 @@
+//! From a subject and a question to a report. This layer orders the engines, and formats no text.
+//!
+//! Each command has a module with a function `answer`, whose `Report` serialises to the command's JSON.
+
+pub mod build;
+pub mod check;
+mod context;
+pub mod equiv;
+mod evidence;
+pub mod gap;
+pub mod group;
+pub mod json;
+pub mod law;
+mod matching;
+pub mod recheck;
+pub mod registers;
+pub mod run;
+mod scope;
+mod subject;
+mod summary;
+mod witness;
+
+pub use context::Context;
+pub use evidence::Evidence;
+pub use matching::Pair;
+pub use scope::{Engine, Scope, Start};
+pub use subject::{File, Loading, Subject};
+pub use summary::GroupSummary;
+pub use witness::Witness;
+
+/// What a report comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It is symmetric, equivalent or verified, or what was asked for has been computed.
+    Holds,
+    /// It does not hold, and the report has a witness.
+    Fails,
+    /// A limit was reached, or the question has no decision procedure.
+    Undecided,
+}
+
+impl Status {
+    /// Of several claims together: a failure outweighs an open question.
+    pub(crate) fn of_all(statuses: impl IntoIterator<Item = Status>) -> Status {
+        let statuses: Vec<Status> = statuses.into_iter().collect();
+        [Status::Fails, Status::Undecided].into_iter().find(|bad| statuses.contains(bad)).unwrap_or(Status::Holds)
+    }
+}

@@ -1,0 +1,83 @@
+//! Does a certificate prove its claim about a subject?
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::check::{self, Asked};
+use super::{Context, GroupSummary, Start, Status, Subject};
+use crate::diagnostic::Source;
+use crate::limits::Stop;
+use crate::number::Rational;
+use crate::recheck::{self, Certificate, Rejection};
+use crate::symmetry::Notion;
+
+/// All of it has been checked.
+#[derive(Serialize)]
+pub struct Claim {
+    pub processes: usize,
+    pub notion: Asked,
+    pub group: GroupSummary,
+    pub epsilon: Option<Rational>,
+    pub start: Start,
+    pub verdict: check::Verdict,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "verdict", rename_all = "lowercase")]
+pub enum Verdict {
+    Confirmed { claim: Claim },
+    Refused { reason: String },
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub model: String,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    #[serde(skip)]
+    pub certificate: Certificate,
+}
+
+impl Report {
+    pub fn status(&self) -> Status {
+        if let Verdict::Confirmed { .. } = self.verdict { Status::Holds } else { Status::Fails }
+    }
+}
+
+fn claim(certificate: &Certificate, subject: &Subject, context: &Context) -> Result<Claim, Stop> {
+    let generators: Vec<String> = certificate.group.generators.iter().map(|cycles| cycles.text.clone()).collect();
+    let group = subject.group(&if generators.is_empty() { "()".to_owned() } else { generators.join(", ") }, context)?;
+    Ok(Claim {
+        processes: certificate.processes,
+        notion: match certificate.notion {
+            recheck::Notion::Exact => Asked::One(Notion::Exact),
+            recheck::Notion::Parikh => Asked::One(Notion::Parikh),
+            recheck::Notion::Expected => Asked::One(Notion::Expected),
+            recheck::Notion::Qualitative => Asked::One(Notion::Qualitative),
+            recheck::Notion::Approx => Asked::Approx,
+        },
+        group: GroupSummary { generators, ..GroupSummary::of(&group) },
+        epsilon: certificate.epsilon.as_ref().map(|epsilon| epsilon.0.clone()),
+        start: match certificate.start {
+            recheck::Start::Initial => Start::Initial,
+            recheck::Start::Uniform => Start::Uniform,
+        },
+        verdict: match certificate.verdict {
+            recheck::Verdict::Symmetric => check::Verdict::Symmetric,
+            recheck::Verdict::Asymmetric => check::Verdict::Asymmetric,
+        },
+    })
+}
+
+pub fn answer(subject: &Subject, certificate: &Arc<Source>, context: &Context) -> Result<Report, Stop> {
+    let certificate = Certificate::read(certificate)?;
+    // A small model's run-time error is reported, even if a witness does not meet it.
+    subject.study(context)?;
+    let verdict = match certificate.confirm(subject.machine(), &context.limits) {
+        Ok(()) => Verdict::Confirmed { claim: claim(&certificate, subject, context)? },
+        Err(Rejection::Refused(reason)) => Verdict::Refused { reason },
+        Err(Rejection::Stop(stop)) => return Err(stop),
+    };
+    Ok(Report { model: subject.name.clone(), verdict, certificate })
+}

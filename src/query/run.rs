@@ -1,0 +1,116 @@
+//! What does it do on one input word?
+
+use serde::{Serialize, Serializer};
+
+use super::{Context, Scope, Start, Subject};
+use crate::diagnostic::Source;
+use crate::ir::{Dice, Input, Letter, Machine, Place, Runner, Spread, Trace, TraceStep};
+use crate::limits::{Limit, Limits, Stop};
+use crate::number::Rational;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sampling {
+    pub runs: usize,
+    pub seed: u64,
+    pub with_states: bool,
+}
+
+#[derive(Serialize)]
+pub struct OutputWord {
+    pub outputs: Vec<Vec<String>>,
+    pub probability: Rational,
+}
+
+#[derive(Serialize)]
+pub struct Sample {
+    pub outputs: Vec<Vec<String>>,
+    #[serde(rename = "states", serialize_with = "states", skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
+}
+
+fn states<S: Serializer>(trace: &Option<Trace>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(trace.iter().flat_map(|trace| {
+        (0..=trace.steps.len()).map(|steps| trace.state(steps).map(|state| trace.valuation(&state.values)))
+    }))
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Runs {
+    Exact { distribution: Vec<OutputWord>, assume_broken: Rational },
+    Sampled { seed: u64, samples: Vec<Sample> },
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub runs: Runs,
+    pub errors_excluded: bool,
+}
+
+fn names(machine: &dyn Machine, word: &[Letter]) -> Vec<Vec<String>> {
+    word.iter().map(|letter| machine.alphabet().outputs.names(letter)).collect()
+}
+
+fn distribution(machine: &dyn Machine, mut runner: Runner, word: &[Input], limits: &Limits) -> Result<Runs, Stop> {
+    let mut runs: Vec<(Vec<Letter>, Spread)> = vec![(Vec::new(), runner.start()?)];
+    for step in 0..word.len() {
+        for (mut outputs, spread) in std::mem::take(&mut runs) {
+            let mut after = runner.advance(&spread, &word[..=step])?.into_iter().peekable();
+            while let Some((letter, spread)) = after.next() {
+                if spread.len() > limits.max_states {
+                    return Err(Limit::States(limits.max_states).into());
+                }
+                let mut longer = if after.peek().is_some() { outputs.clone() } else { std::mem::take(&mut outputs) };
+                longer.push(letter);
+                runs.push((longer, spread));
+            }
+        }
+    }
+    let assume_broken = runs.iter().filter_map(|(_, spread)| spread.get(&None)).sum();
+    let words = runs
+        .into_iter()
+        .map(|(outputs, spread)| OutputWord { outputs: names(machine, &outputs), probability: spread.values().sum() });
+    Ok(Runs::Exact { distribution: words.collect(), assume_broken })
+}
+
+fn sample(machine: &dyn Machine, runner: &mut Runner, word: &[Input], with_states: bool) -> Result<Sample, Stop> {
+    let (mut letters, mut places): (_, Vec<Place>) = (Vec::new(), runner.start()?.into_keys().collect());
+    for step in 0..word.len() {
+        let (letter, next, _) = runner.step(&places[step], &word[..=step])?.remove(0);
+        letters.push(letter);
+        places.push(next);
+    }
+    let outputs = names(machine, &letters);
+    let step = |(input, letter): (&Input, _)| TraceStep {
+        input: input.clone(),
+        outputs: Some(letter),
+        ..TraceStep::default()
+    };
+    let trace = with_states.then(|| Trace::through(machine, places, word.iter().zip(letters).map(step).collect()));
+    Ok(Sample { outputs, trace })
+}
+
+/// `word` is as `--input` takes it. Without `sampling` the answer is the exact distribution.
+pub fn answer(
+    subject: &Subject,
+    word: &str,
+    start: Start,
+    sampling: Option<Sampling>,
+    context: &Context,
+) -> Result<Report, Stop> {
+    let (machine, limits) = (subject.machine(), &context.limits);
+    let word = machine.alphabet().parse_word(&Source::new("--input", word))?;
+    let study = Scope { start, ..Scope::default() }.study(subject, context)?;
+    subject.warn_if_explored(&study, context);
+    let start = (start != Start::Initial).then(|| study.explorer.transducer().start_spread());
+    let runs = match sampling {
+        None => distribution(machine, Runner::new(machine, limits).starting_in(start), &word, limits)?,
+        Some(Sampling { runs, seed, with_states }) => {
+            let mut runner = Runner::sampling(machine, limits, Dice::new(seed)).starting_in(start);
+            let samples = (0..runs).map(|_| sample(machine, &mut runner, &word, with_states));
+            Runs::Sampled { seed, samples: samples.collect::<Result<_, _>>()? }
+        }
+    };
+    Ok(Report { runs, errors_excluded: study.errors_excluded() })
+}

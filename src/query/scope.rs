@@ -1,0 +1,71 @@
+//! What limits a question about behaviour, and which methods may answer it.
+
+use serde::Serialize;
+
+use super::{Context, Subject};
+use crate::diagnostic::Diagnostic;
+use crate::limits::Stop;
+use crate::symmetry::Study;
+
+/// Where runs start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    #[default]
+    Initial,
+    Uniform,
+}
+
+impl Start {
+    pub fn name(self) -> &'static str {
+        if self == Start::Uniform { "uniform" } else { "initial" }
+    }
+}
+
+/// How a circuit's states are searched. It changes no verdict and no value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Whichever needs less work.
+    #[default]
+    Auto,
+    /// One state at a time.
+    Explicit,
+    /// Sets of states, as decision diagrams.
+    Symbolic,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Scope {
+    /// Only input words of up to this many steps count.
+    pub depth: Option<usize>,
+    pub start: Start,
+    /// Forbids the proof from the model's text.
+    #[serde(skip)]
+    pub explore: bool,
+}
+
+impl Scope {
+    pub fn study<'s>(&self, subject: &'s Subject, context: &Context) -> Result<Study<'s>, Stop> {
+        let mut study = subject.study(context)?;
+        if self.explore {
+            study.forget_text();
+        }
+        if self.start == Start::Uniform {
+            study.start_uniformly()?;
+        }
+        Ok(study)
+    }
+}
+
+/// For a question about renaming the processes.
+pub fn warn_if_unobservable(subject: &Subject, context: &Context) {
+    let alphabet = subject.alphabet();
+    if let Some(program) = subject.program().filter(|_| alphabet.processes > 1 && !alphabet.has_process_signal()) {
+        let warning =
+            Diagnostic::warning("W0501", "no signal has a `proc` axis, so an observer cannot see who is served")
+                .at(program.model.name_span, "a verdict on its symmetry says little")
+                .help("give each process a signal of its own, as in `output grant[proc];`");
+        context.warn(warning.in_source(&program.model.source));
+    }
+}

@@ -1,0 +1,181 @@
+//! Loads what a question is about: a model or a circuit.
+
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use crate::circuit::{self, Circuit, CircuitOptions};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::files;
+use crate::group::Group;
+use crate::ir::{Alphabet, Machine};
+use crate::limits::{Failure, Stop};
+use crate::lower::Program;
+use crate::model::{self, Define, Model};
+use crate::symmetry::{Seed, Study};
+
+/// A file that has been read, since standard input can be read only once.
+pub struct File {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl File {
+    pub fn read(path: &Path) -> Result<File, Diagnostic> {
+        Ok(File { path: path.to_owned(), bytes: files::read_bytes(path)? })
+    }
+}
+
+/// How to read a subject.
+#[derive(Clone, Default)]
+pub struct Loading {
+    pub defines: Vec<Define>,
+    pub circuit: CircuitOptions,
+}
+
+enum Kind {
+    Model(Box<Program>),
+    Circuit(Box<Circuit>),
+}
+
+pub struct Subject {
+    pub name: String,
+    kind: Kind,
+    /// The files and flags that load it again.
+    pub arguments: Vec<String>,
+    /// The names that `-D` can set.
+    constants: Vec<String>,
+    is_verilog: bool,
+    seed: Seed,
+}
+
+fn define_arguments(define: &Define) -> [String; 2] {
+    ["-D".to_owned(), format!("{}={}", define.name, define.value)]
+}
+
+impl Loading {
+    /// One model, one AIGER file, or any number of Verilog files.
+    pub fn load(&self, paths: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
+        let first = paths.first().map(|path| File::read(path)).transpose()?;
+        let subject = self.read(first.as_ref(), paths.get(1..).unwrap_or_default(), context)?;
+        self.refuse_unused(&[&subject])?;
+        Ok(subject)
+    }
+
+    /// It passes over a `-D` name that this one does not declare, and over flags for another kind of file.
+    pub fn read(&self, first: Option<&File>, more: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
+        let first = first.map(|file| (file.path.as_path(), file.bytes.as_slice()));
+        if let (Some((path, bytes)), [second, ..]) = (first, more)
+            && !circuit::is_verilog(path, bytes)
+        {
+            let message = format!("unexpected argument `{}`: only Verilog can come in several files", second.display());
+            return Err(Diagnostic::error("E0500", message).into());
+        }
+        let mut subject = match first.filter(|(path, bytes)| !circuit::is_circuit(path, bytes)) {
+            Some((path, bytes)) => {
+                let (model, warnings) = model::compile(&files::decode(path, bytes), &self.defines)?;
+                warnings.into_iter().for_each(|warning| context.warn(warning));
+                Subject::of_model(model)
+            }
+            None => {
+                let warn = |warning| context.warn(warning);
+                let loaded = circuit::load(first, more, &self.defines, &self.circuit, &context.limits, &warn)?;
+                Subject {
+                    name: loaded.circuit.name.clone(),
+                    kind: Kind::Circuit(loaded.circuit.into()),
+                    arguments: loaded.arguments,
+                    constants: loaded.parameters,
+                    is_verilog: loaded.is_verilog,
+                    seed: Seed::default().with(first.map(|(_, bytes)| bytes).unwrap_or_default()),
+                }
+            }
+        };
+        let paths = first.map(|(path, _)| path).into_iter().chain(more.iter().map(PathBuf::as_path));
+        subject.arguments.splice(..0, paths.map(|path| path.display().to_string()));
+        let declared = self.defines.iter().filter(|define| subject.constants.contains(&define.name));
+        subject.arguments.extend(declared.flat_map(define_arguments));
+        Ok(subject)
+    }
+
+    /// Refuses a `-D` name or a flag that applies to none of the subjects.
+    pub fn refuse_unused(&self, subjects: &[&Subject]) -> Result<(), Diagnostic> {
+        let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
+        let has_verilog = subjects.iter().any(|subject| subject.is_verilog);
+        self.circuit.refuse_unless(has_circuit, has_verilog)?;
+        let names: Vec<&str> = subjects.iter().flat_map(|subject| &subject.constants).map(String::as_str).collect();
+        let Some(unknown @ Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&&*define.name))
+        else {
+            return Ok(());
+        };
+        if !has_circuit {
+            return Err(unknown.undeclared(&names));
+        }
+        let error = Diagnostic::error("E0505", format!("`-D {name}`: there is no parameter of that name"));
+        Err(match closest(name, names.iter().copied()) {
+            Some(near) => error.help(format!("did you mean `{near}`?")),
+            None if !names.is_empty() => error.note(format!("the parameters are {}", names.join(", "))),
+            None if has_verilog => error.help("the top module has none; `--macro` defines a macro"),
+            None => error.note("an AIGER file has none"),
+        })
+    }
+}
+
+impl Subject {
+    pub fn of_model(model: Model) -> Subject {
+        Subject {
+            name: model.name.clone(),
+            arguments: Vec::new(),
+            constants: model.constants.iter().map(|constant| constant.name.clone()).collect(),
+            kind: Kind::Model(Program::new(model).into()),
+            is_verilog: false,
+            seed: Seed::default(),
+        }
+    }
+
+    /// The same text, compiled with one more `-D`.
+    pub fn with_value(&self, model: Model, define: &Define) -> Subject {
+        Subject { arguments: [&self.arguments[..], &define_arguments(define)].concat(), ..Subject::of_model(model) }
+    }
+
+    pub fn machine(&self) -> &dyn Machine {
+        match &self.kind {
+            Kind::Model(program) => &**program,
+            Kind::Circuit(circuit) => &**circuit,
+        }
+    }
+
+    pub fn alphabet(&self) -> &Alphabet {
+        self.machine().alphabet()
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        if let Kind::Model(program) = &self.kind { Some(program) } else { None }
+    }
+
+    pub fn circuit(&self) -> Option<&Circuit> {
+        if let Kind::Circuit(circuit) = &self.kind { Some(circuit) } else { None }
+    }
+
+    /// Its name, and the arguments that follow its path.
+    pub fn origin(&self) -> String {
+        [&self.name].into_iter().chain(self.arguments.iter().skip(1)).cloned().collect::<Vec<_>>().join(" ")
+    }
+
+    /// A group of its renamings, as `--group` takes it.
+    pub fn group(&self, text: &str, context: &Context) -> Result<Group, Stop> {
+        Group::parse(text, self.alphabet().processes, &context.limits)
+    }
+
+    /// Explores a small model whole, so it fails on any run-time error of one.
+    pub fn study(&self, context: &Context) -> Result<Study<'_>, Stop> {
+        match self.program() {
+            Some(program) => Study::of_model(program, &context.limits),
+            None => Ok(Study::of_machine(self.machine(), self.seed, &context.limits)),
+        }
+    }
+
+    /// Warns of what only a complete exploration shows. A question calls it once it has its answer.
+    pub fn warn_if_explored(&self, study: &Study, context: &Context) {
+        let explored = self.program().filter(|_| study.explorer.is_complete());
+        explored.iter().flat_map(|program| program.unfired_rules()).for_each(|warning| context.warn(warning));
+    }
+}
