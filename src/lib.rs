@@ -41,6 +41,7 @@ mod leftovers;
 mod limits;
 mod lower;
 mod lsp;
+mod measure;
 mod model;
 mod number;
 mod query;

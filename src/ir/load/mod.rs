@@ -1,0 +1,270 @@
+//! A load takes some inputs of any machine from the adversary, and draws them at random.
+//!
+//! The machine's decision graphs are weighed by the load, so letters that lead to the same place are never listed.
+
+#[cfg(test)]
+mod tests;
+mod traffic;
+mod weigh;
+
+use rustc_hash::FxHashMap;
+
+use self::traffic::signals_of;
+pub use self::traffic::{Source, Traffic};
+use self::weigh::{Frontier, Weigher, import};
+use super::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
+use crate::budget::Budget;
+use crate::limits::Limits;
+use crate::number::Rational;
+
+/// A joint over this many inputs is always weighed. A wider one is listed if it has few of the letters that it could.
+const NARROW_JOINT: usize = 4;
+
+pub trait Load: Sync {
+    /// Scratch space for one thread.
+    fn driver(&self) -> Box<dyn Driver + '_>;
+}
+
+pub trait Driver: Send {
+    /// Gives each input that it drives a source. If that depends on an input which is still free, it names that one
+    /// instead, and is asked again with each of its values.
+    fn drive(
+        &mut self,
+        state: &[u64],
+        mover: u32,
+        traffic: &mut Traffic,
+        budget: &mut Budget,
+    ) -> Result<Option<u32>, Halt>;
+}
+
+/// Independent inputs: for a state and an input, the probability that it is true, or `None` to leave it free.
+pub struct Coins<F>(pub F);
+
+impl<F: Fn(&[u64], u32) -> Option<Rational> + Sync> Load for Coins<F> {
+    fn driver(&self) -> Box<dyn Driver + '_> {
+        Box::new(self)
+    }
+}
+
+impl<F: Fn(&[u64], u32) -> Option<Rational> + Sync> Driver for &Coins<F> {
+    fn drive(&mut self, state: &[u64], _: u32, traffic: &mut Traffic, _: &mut Budget) -> Result<Option<u32>, Halt> {
+        for (source, signal) in traffic.sources.iter_mut().zip(0..) {
+            if let Some(chance) = self.0(state, signal) {
+                *source = Source::with_chance(chance);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A machine under a load. It reads only the free inputs. A choice of them that could enter the sink surely does.
+pub struct Loaded<'m> {
+    machine: &'m dyn Machine,
+    load: &'m dyn Load,
+}
+
+impl<'m> Loaded<'m> {
+    pub fn new(machine: &'m dyn Machine, load: &'m dyn Load) -> Loaded<'m> {
+        Loaded { machine, load }
+    }
+
+    /// Adds to the free inputs a letter of the load with which the step can have this output and next state.
+    pub fn complete(
+        &self,
+        state: &[u64],
+        free: &Input,
+        (letter, next): (&[u64], &[u64]),
+        limits: &Limits,
+    ) -> Result<Input, Halt> {
+        let (mut stepper, mut draft) = (LoadedStepper::new(self, limits), Draft::new(self, limits));
+        let mut traffic = stepper.traffic(Some(free), &draft);
+        stepper.driver.drive(state, free.mover, &mut traffic, &mut stepper.budget)?;
+        for signal in self.alphabet().inputs.all() {
+            if matches!(traffic.sources[signal as usize], Source::Fixed(_)) {
+                continue;
+            }
+            let mut without = traffic.clone();
+            without.require(signal, false);
+            draft.clear();
+            stepper.mix(state, free.mover, without, &mut draft)?;
+            let mut outcomes = (0..draft.branch_count()).map(|branch| draft.branch(branch));
+            traffic.require(signal, !outcomes.any(|outcome| (outcome.0, outcome.1) == (letter, next)));
+        }
+        Ok(traffic.input(free.mover))
+    }
+}
+
+impl Machine for Loaded<'_> {
+    fn alphabet(&self) -> &Alphabet {
+        self.machine.alphabet()
+    }
+
+    fn state_words(&self) -> usize {
+        self.machine.state_words()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(LoadedStepper::new(self, &Limits::default()))
+    }
+
+    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
+        self.machine.describe(state)
+    }
+}
+
+impl Traffic {
+    fn fixed(&self) -> impl Iterator<Item = (u32, bool)> + '_ {
+        (0..).zip(&self.sources).filter_map(|(signal, source)| match source {
+            Source::Fixed(value) => Some((signal, *value)),
+            Source::Free | Source::Coin(_) | Source::Joint(_) => None,
+        })
+    }
+
+    /// Whatever is not fixed is false in it.
+    pub fn input(&self, mover: u32) -> Input {
+        Input { mover, signals: self.fixed().filter(|fixed| fixed.1).map(|fixed| fixed.0).collect() }
+    }
+}
+
+struct LoadedStepper<'m> {
+    inputs: usize,
+    movers: u32,
+    stepper: Box<dyn Stepper + 'm>,
+    driver: Box<dyn Driver + 'm>,
+    /// The machine's own step, and whether that is the graph of the current state, for all movers.
+    own: Draft,
+    is_current: bool,
+    /// The graphs that are to be weighed together.
+    graphs: Draft,
+    copies: FxHashMap<Ref, Ref>,
+    budget: Budget,
+}
+
+impl<'m> LoadedStepper<'m> {
+    fn new(loaded: &Loaded<'m>, limits: &Limits) -> LoadedStepper<'m> {
+        LoadedStepper {
+            inputs: loaded.alphabet().inputs.len(),
+            movers: loaded.alphabet().mover_count() as u32,
+            stepper: loaded.machine.stepper(),
+            driver: loaded.load.driver(),
+            own: Draft::new(loaded, limits),
+            is_current: false,
+            graphs: Draft::new(loaded, limits),
+            copies: FxHashMap::default(),
+            budget: Budget::unbounded(limits),
+        }
+    }
+
+    /// Before the load has driven anything.
+    fn traffic(&self, input: Option<&Input>, draft: &Draft) -> Traffic {
+        let mut sources = vec![input.map_or(Source::Free, |_| Source::Fixed(false)); self.inputs];
+        match input {
+            Some(input) => input.signals.iter().for_each(|&signal| sources[signal as usize] = Source::Fixed(true)),
+            None => draft.given.iter().for_each(|&(signal, value)| sources[signal as usize] = Source::Fixed(value)),
+        }
+        Traffic { sources, joints: Vec::new() }
+    }
+
+    /// Splits on the free inputs that the load reads.
+    fn graph(&mut self, state: &[u64], mover: u32, before: &Traffic, draft: &mut Draft) -> Result<Ref, Halt> {
+        let mut traffic = before.clone();
+        self.budget.spend(8 + self.inputs as u64)?;
+        let Some(signal) = self.driver.drive(state, mover, &mut traffic, &mut self.budget)? else {
+            return self.mix(state, mover, traffic, draft);
+        };
+        let mut side = |value| {
+            let mut before = before.clone();
+            before.require(signal, value);
+            self.graph(state, mover, &before, draft)
+        };
+        let (low, high) = (side(false)?, side(true)?);
+        Ok(draft.node(signal, low, high))
+    }
+
+    fn mix(&mut self, state: &[u64], mover: u32, mut traffic: Traffic, draft: &mut Draft) -> Result<Ref, Halt> {
+        let mut frontier = Frontier::new();
+        self.graphs.clear();
+        self.gather(state, mover, &traffic, &Rational::ONE, &mut frontier)?;
+        Ok(Weigher::new(&self.graphs, &mut traffic, &mut self.budget)?.weigh(frontier, &Vec::new(), draft)?)
+    }
+
+    /// Adds the machine's graph to those to be weighed, or one for each letter of a joint that is better listed.
+    fn gather(
+        &mut self,
+        state: &[u64],
+        mover: u32,
+        traffic: &Traffic,
+        mass: &Rational,
+        frontier: &mut Frontier,
+    ) -> Result<(), Halt> {
+        let is_sparse = |joint: &Vec<_>| {
+            let width = signals_of(joint).len();
+            width > NARROW_JOINT && joint.len().ilog2() as usize + 2 < width
+        };
+        let joint = match traffic.joints.iter().position(is_sparse) {
+            Some(sparse) => sparse,
+            None => {
+                match (self.own_graph(state, mover, traffic), traffic.joints.iter().position(|it| !it.is_empty())) {
+                    // The graph has letters that a joint never gives, and the error may be on one of those.
+                    (Err(Halt::Fault(..)), Some(joint)) => joint,
+                    (root, _) => {
+                        *frontier.entry((root?, Vec::new())).or_default() += mass;
+                        return Ok(());
+                    }
+                }
+            }
+        };
+        let mut rest = traffic.clone();
+        for (letter, chance) in rest.take_joint(joint) {
+            self.budget.spend(8 + self.inputs as u64)?;
+            letter.iter().for_each(|&signal| rest.sources[signal as usize] = Source::Fixed(true));
+            self.gather(state, mover, &rest, &(mass * &chance), frontier)?;
+            letter.iter().for_each(|&signal| rest.sources[signal as usize] = Source::Fixed(false));
+        }
+        Ok(())
+    }
+
+    fn own_graph(&mut self, state: &[u64], mover: u32, traffic: &Traffic) -> Result<Ref, Halt> {
+        let is_one_letter = traffic.fixed().count() == self.inputs;
+        if !self.is_current || !traffic.fixed().eq(self.own.given.iter().copied()) {
+            self.is_current = false;
+            self.own.clear();
+            self.own.given.clear();
+            self.own.given.extend(traffic.fixed().filter(|_| !is_one_letter));
+            self.stepper.step(state, is_one_letter.then(|| traffic.input(mover)).as_ref(), &mut self.own)?;
+            self.is_current = !is_one_letter;
+        }
+        let root = if self.is_current { self.own.roots[mover as usize] } else { Ref::leaf(0) };
+        self.copies.clear();
+        Ok(import(&self.own, root, &traffic.sources, &mut self.copies, &mut self.graphs)?)
+    }
+
+    /// Takes over the limits of the step that is asked for.
+    fn begin(&mut self, draft: &Draft) {
+        for limits in [&mut self.own.limits, &mut self.graphs.limits, &mut self.budget.limits] {
+            limits.clone_from(&draft.limits);
+        }
+        (self.own.max_work, self.own.work, self.is_current) = (draft.max_work, draft.work, false);
+    }
+}
+
+impl Stepper for LoadedStepper<'_> {
+    fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
+        self.stepper.start(draft)
+    }
+
+    fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
+        self.begin(draft);
+        let (traffic, work_before) = (self.traffic(input, draft), draft.work);
+        match input {
+            Some(input) => _ = self.graph(state, input.mover, &traffic, draft)?,
+            None => {
+                for mover in 0..self.movers {
+                    let root = self.graph(state, mover, &traffic, draft)?;
+                    draft.add_root(root);
+                }
+            }
+        }
+        Ok(draft.spend(self.own.work - work_before)?)
+    }
+}

@@ -1,0 +1,122 @@
+//! How likely each set of driven inputs is in one step, as a product of independent parts.
+
+use std::collections::BTreeMap;
+
+use crate::budget::Budget;
+use crate::ir::Letter;
+use crate::limits::Limit;
+use crate::number::Rational;
+
+/// Letters with positive probabilities that add up to 1.
+pub type Part = Vec<(Letter, Rational)>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The adversary's, and not chosen yet.
+    Free,
+    Fixed(bool),
+    /// True with this probability, which is neither 0 nor 1, whatever the others are.
+    Coin(Rational),
+    /// Drawn together with others, by this one of [`Traffic::joints`].
+    Joint(usize),
+}
+
+#[derive(Clone, Default)]
+pub struct Traffic {
+    /// For each input.
+    pub sources: Vec<Source>,
+    /// Each has two or more inputs, and none that is certain. One that is no longer in use is empty.
+    pub joints: Vec<Part>,
+}
+
+pub fn signals_of(part: &Part) -> Letter {
+    union(part.iter().flat_map(|(letter, _)| letter))
+}
+
+fn union<'a>(signals: impl Iterator<Item = &'a u32>) -> Letter {
+    let mut letter: Letter = signals.copied().collect();
+    letter.sort_unstable();
+    letter.dedup();
+    letter
+}
+
+impl Source {
+    pub fn with_chance(chance: Rational) -> Source {
+        if chance.is_zero() || chance.is_one() { Source::Fixed(chance.is_one()) } else { Source::Coin(chance) }
+    }
+}
+
+impl Traffic {
+    /// An input that is driven, and so not free, becomes true if this part or an earlier one has it.
+    pub fn add(&mut self, mut part: Part, budget: &mut Budget) -> Result<(), Limit> {
+        for signal in signals_of(&part) {
+            let earlier = match &self.sources[signal as usize] {
+                Source::Free | Source::Fixed(false) => continue,
+                Source::Fixed(true) => vec![(vec![signal], Rational::ONE)],
+                Source::Coin(chance) => vec![(vec![], &Rational::ONE - chance), (vec![signal], chance.clone())],
+                &Source::Joint(joint) => self.take_joint(joint),
+            };
+            let mut together = BTreeMap::<Letter, Rational>::new();
+            for (letter, chance) in &part {
+                for (other, other_chance) in &earlier {
+                    budget.spend(8)?;
+                    *together.entry(union(letter.iter().chain(other))).or_default() += &(chance * other_chance);
+                }
+            }
+            part = together.into_iter().collect();
+        }
+        self.place(part);
+        Ok(())
+    }
+
+    /// Its inputs are left false.
+    pub fn take_joint(&mut self, joint: usize) -> Part {
+        let part = std::mem::take(&mut self.joints[joint]);
+        signals_of(&part).iter().for_each(|&signal| self.sources[signal as usize] = Source::Fixed(false));
+        part
+    }
+
+    fn place(&mut self, mut part: Part) {
+        let mut uncertain = signals_of(&part);
+        uncertain.retain(|signal| {
+            self.sources[*signal as usize] = Source::Fixed(true);
+            !part.iter().all(|(letter, _)| letter.binary_search(signal).is_ok())
+        });
+        part.iter_mut().for_each(|(letter, _)| letter.retain(|signal| uncertain.binary_search(signal).is_ok()));
+        match uncertain[..] {
+            [] => {}
+            [only] => {
+                let chance = part.iter().filter(|(letter, _)| !letter.is_empty()).map(|(_, chance)| chance).sum();
+                self.sources[only as usize] = Source::Coin(chance);
+            }
+            _ => {
+                uncertain.iter().for_each(|&signal| self.sources[signal as usize] = Source::Joint(self.joints.len()));
+                self.joints.push(part);
+            }
+        }
+    }
+
+    /// The probability that an input of a joint is true, given the values of some others.
+    pub fn joint_chance(&self, joint: usize, signal: u32, known: &[(u32, bool)]) -> Rational {
+        let known = known.iter().filter(|(other, _)| self.sources[*other as usize] == Source::Joint(joint));
+        let fits = |letter: &Letter| known.clone().all(|(other, value)| letter.contains(other) == *value);
+        let possible = self.joints[joint].iter().filter(|(letter, _)| fits(letter));
+        let with: Rational = possible.clone().filter(|(letter, _)| letter.contains(&signal)).map(|it| &it.1).sum();
+        &with / &possible.map(|(_, chance)| chance).sum()
+    }
+
+    /// Keeps only the letters in which an input has a value. If there are none, it says so and changes nothing.
+    pub fn require(&mut self, signal: u32, value: bool) -> bool {
+        match self.sources[signal as usize] {
+            Source::Fixed(fixed) => return fixed == value,
+            Source::Free | Source::Coin(_) => self.sources[signal as usize] = Source::Fixed(value),
+            Source::Joint(joint) => {
+                let mut part = self.take_joint(joint);
+                part.retain(|(letter, _)| letter.contains(&signal) == value);
+                let total: Rational = part.iter().map(|(_, chance)| chance).sum();
+                self.place(part.into_iter().map(|(letter, chance)| (letter, &chance / &total)).collect());
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,176 @@
+//! Guesses values and policies in floating point. Nothing here is trusted.
+
+use super::Aim;
+use super::eliminate::Lu;
+use super::graph::Backward;
+use super::mdp::Mdp;
+use crate::base::Field;
+use crate::budget::Budget;
+use crate::limits::Limit;
+
+/// This many branches of a sweep are one unit of work.
+pub const BRANCHES_IN_UNIT: u64 = 16;
+/// Sweeps and elimination take turns, with twice the work in each turn. The first has this many sweeps.
+pub const FIRST_SWEEPS: u64 = 64;
+/// Elimination may always do this much.
+pub const LEAST_ELIMINATION: u64 = 1 << 14;
+/// Sweeps carry an improvement further than one step, so that fewer policies are solved for.
+const SWEEPS_BETWEEN_POLICIES: u64 = 16;
+/// Policy iteration takes far fewer rounds, unless rounding errors drive it.
+pub const MOST_POLICIES: usize = 200;
+/// Values below this count as 0.
+pub const NEGLIGIBLE: f64 = 1e-280;
+
+#[derive(Clone, Copy)]
+pub struct Floats;
+
+impl Field for Floats {
+    type Element = f64;
+
+    fn is_zero(&self, value: &f64) -> bool {
+        *value == 0.0
+    }
+
+    fn product(&self, a: &f64, b: &f64) -> f64 {
+        a * b
+    }
+
+    fn difference(&self, a: &f64, b: &f64) -> f64 {
+        a - b
+    }
+
+    fn reciprocal(&self, value: &f64) -> f64 {
+        1.0 / value
+    }
+}
+
+/// The equations of a policy, factored, in which the state `end` counts as 0. `None` if they look singular.
+pub fn factor(mdp: &Mdp, policy: &[u32], end: u32, budget: &mut Budget) -> Result<Option<Lu<Floats>>, Limit> {
+    let row = |(&choice, state): (&u32, u32)| {
+        let leaving = || mdp.guessed_branches(choice).filter(|&(target, _)| target != state || target == end);
+        let mut row: Vec<(u32, f64)> = leaving().filter(|b| b.0 != end).map(|(target, p)| (target, -p)).collect();
+        row.push((state, leaving().map(|branch| branch.1).sum()));
+        row.sort_by_key(|entry| entry.0);
+        row.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum())).collect()
+    };
+    Lu::factor(Floats, policy.iter().zip(0..).map(row).collect(), budget)
+}
+
+/// Solves one block of a system, for one set of constants after another.
+pub struct Guesser<'b> {
+    /// Its last state stands for all that lies outside, and has the value 0.
+    block: &'b Mdp,
+    aim: Aim,
+    /// For each choice, the probability of moving to another state.
+    pub leaving: Vec<f64>,
+    pub policy: Vec<u32>,
+    /// The policy that was last solved for.
+    factored: Option<(Vec<u32>, Lu<Floats>)>,
+    sweeps: u64,
+}
+
+impl<'b> Guesser<'b> {
+    pub fn new(block: &'b Mdp, aim: Aim, policy: Vec<u32>) -> Guesser<'b> {
+        let leaving = block.states().flat_map(|state| {
+            let leaving = move |choice| block.guessed_branches(choice).filter(|b| b.0 != state).map(|b| b.1).sum();
+            block.choices(state).map(leaving)
+        });
+        Guesser { block, aim, leaving: leaving.collect(), policy, factored: None, sweeps: FIRST_SWEEPS }
+    }
+
+    fn sweep_work(&self) -> u64 {
+        1 + (self.block.branch_count() + 2 * self.block.choice_count()) as u64 / BRANCHES_IN_UNIT
+    }
+
+    /// One round of Gauss and Seidel. It says whether no value changed by more than its share `tolerance`.
+    fn sweep(&mut self, constants: &[f64], values: &mut [f64], tolerance: f64) -> bool {
+        let (sign, mut is_calm) = (if self.aim == Aim::Most { 1.0 } else { -1.0 }, true);
+        for state in (0..self.policy.len()).rev() {
+            // With its own value out of the way, a state's loop is solved for at once.
+            let before = std::mem::take(&mut values[state]);
+            let (mut best, mut best_choice, mut kept) = (f64::NEG_INFINITY, self.policy[state], f64::NEG_INFINITY);
+            for choice in self.block.choices(state as u32).filter(|&choice| self.leaving[choice as usize] > 0.0) {
+                let earned = constants[choice as usize] + self.block.guessed_mean(choice, values);
+                let value = sign * earned / self.leaving[choice as usize];
+                if choice == self.policy[state] {
+                    kept = value;
+                }
+                if value > best {
+                    (best, best_choice) = (value, choice);
+                }
+            }
+            let slack = tolerance * best.abs();
+            if best - kept > slack / 4.0 {
+                self.policy[state] = best_choice;
+            }
+            values[state] = sign * best;
+            is_calm &= (values[state] - before).abs() <= slack + NEGLIGIBLE / 4.0;
+        }
+        is_calm
+    }
+
+    fn iterate(
+        &mut self,
+        sweeps: u64,
+        constants: &[f64],
+        values: &mut [f64],
+        tolerance: f64,
+        budget: &mut Budget,
+    ) -> Result<bool, Limit> {
+        for _ in 0..sweeps {
+            budget.spend(self.sweep_work())?;
+            if self.sweep(constants, values, tolerance) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Gives the policy's own values, unless elimination takes too much work or fails.
+    fn evaluate(&mut self, constants: &[f64], values: &mut [f64], budget: &mut Budget) -> Result<bool, Limit> {
+        let outside = self.policy.len();
+        if self.factored.as_ref().is_none_or(|(policy, _)| *policy != self.policy) {
+            let work = LEAST_ELIMINATION + self.sweeps * self.sweep_work();
+            let factors = budget.attempt(work, |budget| factor(self.block, &self.policy, outside as u32, budget))?;
+            self.factored = factors.flatten().map(|factors| (self.policy.clone(), factors));
+        }
+        let Some((_, factors)) = &self.factored else { return Ok(false) };
+        let right: Vec<f64> = self.policy.iter().map(|&choice| constants[choice as usize]).collect();
+        let solution = factors.solve(right, budget)?;
+        let is_usable = solution.iter().all(|value| value.is_finite());
+        if is_usable {
+            values[..outside].copy_from_slice(&solution);
+        }
+        Ok(is_usable)
+    }
+
+    /// Improves `values` until they nearly solve the equations. If they never do, the budget ends it.
+    pub fn solve(
+        &mut self,
+        constants: &[f64],
+        values: &mut [f64],
+        tolerance: f64,
+        budget: &mut Budget,
+    ) -> Result<(), Limit> {
+        loop {
+            if self.factored.is_none() {
+                if self.iterate(self.sweeps, constants, values, tolerance, budget)? {
+                    return Ok(());
+                }
+                if self.aim == Aim::Least && !self.block.is_chain() {
+                    let outside = self.block.set_of([self.policy.len() as u32]);
+                    Backward::new(self.block).steer(&mut self.policy, &outside, |_| true);
+                }
+            }
+            for _ in 0..MOST_POLICIES {
+                if !self.evaluate(constants, values, budget)? {
+                    break;
+                }
+                if self.iterate(SWEEPS_BETWEEN_POLICIES, constants, values, tolerance, budget)? {
+                    return Ok(());
+                }
+            }
+            (self.factored, self.sweeps) = (None, 2 * self.sweeps);
+        }
+    }
+}

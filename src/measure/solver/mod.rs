@@ -1,0 +1,232 @@
+//! The least and the most that a Markov decision process can give. It knows nothing of models.
+//!
+//! Floating point only guesses. A value is an exact fraction, or lies between bounds that integers have confirmed.
+
+mod bounds;
+mod deadline;
+mod eliminate;
+mod exact;
+mod gain;
+mod graph;
+mod guess;
+mod lifting;
+mod mdp;
+mod rounded;
+mod system;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use self::deadline::{Deadline, Policies};
+pub use self::exact::shares;
+pub use self::mdp::{Mdp, MdpBuilder};
+use self::rounded::{Rounded, Rounding};
+use self::system::System;
+pub use self::value::{Bounds, Value};
+use crate::budget::Budget;
+use crate::limits::{Limit, Limits};
+use crate::number::Rational;
+
+/// A policy is known for at least this many steps from the start.
+pub const FOLLOWED_STEPS: usize = 32;
+/// An exact value is cheap if it takes no more work than this: some hundredths of a second.
+const CHEAP_WORK: u64 = 1 << 21;
+/// The work that guessing gets for each branch, before exact arithmetic has a turn. Then both get four times as much.
+const GUESS_WORK_PER_BRANCH: u64 = 1 << 9;
+/// Each step moves the bounds apart by this share of the precision, which suits runs of up to some 50,000 steps.
+const MARGIN_OF_PRECISION: f64 = 1.0 / (1 << 17) as f64;
+/// A smaller margin drowns in rounding errors.
+const LEAST_MARGIN: f64 = 1.0 / (1u64 << 46) as f64;
+/// A deadline beyond this may be as good as none, so the value without it is worked out first.
+const FAR_DEADLINE: u64 = 1 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    Least,
+    Most,
+}
+
+impl Aim {
+    pub fn opposite(self) -> Aim {
+        if self == Aim::Most { Aim::Least } else { Aim::Most }
+    }
+
+    #[inline]
+    fn prefers<T: PartialOrd>(self, value: &T, other: &T) -> bool {
+        if self == Aim::Most { value > other } else { value < other }
+    }
+}
+
+/// A goal is a state with no choices. Rewards are listed for each choice.
+#[derive(Clone, Copy)]
+pub enum Objective<'m> {
+    Chance {
+        goal: u32,
+    },
+    ChanceWithin {
+        goal: u32,
+        steps: u64,
+    },
+    /// No reward is negative. It is infinite if the goal has a probability below 1.
+    Total {
+        rewards: &'m [Rational],
+        goal: u32,
+    },
+    /// Every state has a choice.
+    Average(&'m [Rational]),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Accuracy {
+    Exact,
+    /// Exact where that is cheap. Otherwise the bounds differ by at most this share of the value.
+    Within(Rational),
+}
+
+impl Default for Accuracy {
+    fn default() -> Accuracy {
+        Accuracy::Within(Rational::new(1, 1_000_000))
+    }
+}
+
+fn reward(rewards: &[Rational], choice: u32) -> &Rational {
+    rewards.get(choice as usize).unwrap_or(const { &Rational::ZERO })
+}
+
+enum Method<'m> {
+    /// The value is the system's plus `offset`, which was taken from the rewards so that none is negative.
+    Fixpoint {
+        system: Box<System<'m>>,
+        offset: Rational,
+    },
+    Induction(Deadline<'m>),
+}
+
+/// One extreme of one objective. It can be asked again, more accurately.
+pub struct Solver<'m> {
+    mdp: &'m Mdp,
+    method: Method<'m>,
+    limits: Limits,
+}
+
+impl<'m> Solver<'m> {
+    pub fn new(mdp: &'m Mdp, objective: Objective<'m>, aim: Aim, limits: &Limits) -> Result<Solver<'m>, Limit> {
+        let fixpoint = |system, offset| Method::Fixpoint { system: Box::new(system), offset };
+        let method = match objective {
+            Objective::Chance { goal } => fixpoint(System::chance(mdp, goal, aim, limits)?, Rational::ZERO),
+            Objective::ChanceWithin { goal, steps } => Method::Induction(Deadline { mdp, goal, steps, aim }),
+            Objective::Total { rewards, goal } => {
+                fixpoint(System::total(mdp, rewards, goal, aim, limits)?, Rational::ZERO)
+            }
+            Objective::Average(rewards) => {
+                let offset = rewards.iter().min().filter(|least| least.is_negative()).cloned().unwrap_or_default();
+                let raised: Vec<Rational> = rewards.iter().map(|reward| reward - &offset).collect();
+                fixpoint(System::average(mdp, &raised, aim, limits)?, offset)
+            }
+        };
+        Ok(Solver { mdp, method, limits: limits.clone() })
+    }
+
+    pub fn value(&mut self, accuracy: &Accuracy) -> Result<Value, Limit> {
+        self.value_with(accuracy, CHEAP_WORK)
+    }
+
+    fn value_with(&mut self, accuracy: &Accuracy, cheap_work: u64) -> Result<Value, Limit> {
+        if matches!(&self.method, Method::Fixpoint { system, .. } if system.is_infinite()) {
+            return Ok(Value::Infinite);
+        }
+        let budget = &mut Budget::unbounded(&self.limits);
+        let mut work = CHEAP_WORK / 8 + GUESS_WORK_PER_BRANCH * self.mdp.branch_count() as u64;
+        let exactly = |value| Value::Finite(Bounds::exact(value));
+        let Accuracy::Within(precision) = accuracy else {
+            if matches!(self.method, Method::Fixpoint { .. }) && !self.mdp.is_chain() {
+                // This only serves to find a good policy to start from.
+                budget.attempt(work, |budget| self.bounds(&Rational::new(1, 1 << 30), budget))?;
+            }
+            return self.exact(budget).map(exactly);
+        };
+        loop {
+            let guess_work = if matches!(self.method, Method::Induction(_)) { u64::MAX / 2 } else { work };
+            let (exact_work, bounds) = match budget.attempt(guess_work, |budget| self.bounds(precision, budget))? {
+                Some(Some(bounds)) if bounds.as_exact().is_some() => return Ok(Value::Finite(bounds)),
+                Some(Some(bounds)) => (cheap_work, Some(bounds)),
+                Some(None) => return self.exact(budget).map(exactly),
+                None => (work, None),
+            };
+            if let Some(value) = budget.attempt(exact_work, |budget| self.exact(budget))? {
+                return Ok(exactly(value));
+            }
+            if let Some(bounds) = bounds {
+                return Ok(Value::Finite(bounds.shortened(precision)));
+            }
+            work = work.saturating_mul(4);
+        }
+    }
+
+    fn exact(&mut self, budget: &mut Budget) -> Result<Rational, Limit> {
+        match &mut self.method {
+            Method::Fixpoint { system, offset } => Ok(&system.exact(budget)? + offset),
+            Method::Induction(deadline) => deadline.exact(budget),
+        }
+    }
+
+    /// `None` if rounding errors are too large for this precision.
+    fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
+        match &mut self.method {
+            Method::Fixpoint { system, offset } => {
+                let share = Rounded::of(precision, Rounding::Down).to_f64().min(1e-3);
+                for share in [share, share / 1024.0] {
+                    let margin = (share * MARGIN_OF_PRECISION).max(LEAST_MARGIN);
+                    let found = system.bounds(margin, (share / 64.0).max(LEAST_MARGIN), budget)?;
+                    let found = found.map(|it| Bounds { lower: &it.lower + offset, upper: &it.upper + offset });
+                    if found.as_ref().is_some_and(|bounds| bounds.is_within(precision)) {
+                        return Ok(found);
+                    }
+                }
+                Ok(None)
+            }
+            Method::Induction(deadline) => {
+                let mut ceiling = Rational::ONE;
+                if deadline.steps > FAR_DEADLINE {
+                    let objective = Objective::Chance { goal: deadline.goal };
+                    let mut ever = Solver::new(self.mdp, objective, deadline.aim, &self.limits)?;
+                    let value = ever.value(&Accuracy::Within(precision / &Rational::from(4)))?;
+                    ceiling = value.finite().map_or(ceiling, |bounds| bounds.upper.clone());
+                }
+                let below = |lower: &Rational| Bounds { lower: lower.clone(), upper: ceiling.clone() };
+                let found = deadline.bounds(|lower| below(lower).is_within(precision), None, budget)?;
+                let found = Bounds { upper: found.upper.min(ceiling), ..found };
+                Ok(found.is_within(precision).then_some(found))
+            }
+        }
+    }
+
+    /// The best policy that [`Solver::value`] has found. After an exact value with no deadline, it is optimal.
+    pub fn policy(&self) -> Result<Policy, Limit> {
+        let mut by_step = Policies::new();
+        match &self.method {
+            Method::Fixpoint { system, .. } => by_step.push_back(system.original_policy()),
+            Method::Induction(deadline) => {
+                let near = Deadline { steps: deadline.steps.min(FAR_DEADLINE), ..*deadline };
+                near.bounds(|_| false, Some(&mut by_step), &mut Budget::unbounded(&self.limits))?;
+                // If the values stopped changing, the choices in the steps before are all alike.
+                if by_step.len() as u64 != deadline.steps.min(FOLLOWED_STEPS as u64) {
+                    let missing = (deadline.steps - by_step.len() as u64).min(FOLLOWED_STEPS as u64);
+                    (0..missing).for_each(|_| by_step.push_front(by_step[0].clone()));
+                }
+            }
+        }
+        Ok(Policy { by_step })
+    }
+}
+
+pub struct Policy {
+    by_step: Policies,
+}
+
+impl Policy {
+    /// Steps count from 0. The state has a choice.
+    pub fn choice(&self, step: usize, state: u32) -> u32 {
+        self.by_step[step.min(self.by_step.len() - 1)][state as usize]
+    }
+}
