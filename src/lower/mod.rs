@@ -20,3 +20,4 @@ mod wide;
 pub use layout::Field;
 pub use program::Program;
 pub use specification::Specification;
+pub use wide::{Condition, Decisions, Read};
