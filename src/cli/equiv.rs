@@ -6,7 +6,7 @@ use super::output::WitnessFiles;
 use super::question::{ScopeArgs, errors_text, notion_text, proof_text, scope_text};
 use super::registers;
 use super::session::{Outcome, Session, Tone};
-use super::subject::LoadArgs;
+use super::subject::{LoadArgs, parse_pair};
 use super::witness::Shown;
 use crate::diagnostic::Diagnostic;
 use crate::files;
@@ -40,11 +40,6 @@ pub struct Args {
     witness_files: WitnessFiles,
     #[command(flatten)]
     load: LoadArgs,
-}
-
-fn parse_pair(text: &str) -> Result<Pair, &'static str> {
-    let names = text.split_once('=').map(|(a, b)| (a.trim().to_owned(), b.trim().to_owned()));
-    names.filter(|(a, b)| !a.is_empty() && !b.is_empty()).ok_or("expected two names, as in grant=gnt")
 }
 
 pub fn painted(verdict: Verdict, session: &Session) -> String {

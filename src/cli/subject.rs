@@ -5,11 +5,16 @@ use std::path::PathBuf;
 use super::circuit::{CircuitArgs, account};
 use super::session::{Failure, Session};
 use crate::model::Define;
-use crate::query::Loading;
 pub use crate::query::Subject;
+use crate::query::{Loading, Pair};
 
 /// A longer command line is not offered for reproducing a run.
 const LONGEST_COMMAND: usize = 1000;
+
+pub fn parse_pair(text: &str) -> Result<Pair, &'static str> {
+    let names = text.split_once('=').map(|(a, b)| (a.trim().to_owned(), b.trim().to_owned()));
+    names.filter(|(a, b)| !a.is_empty() && !b.is_empty()).ok_or("expected two names, as in grant=gnt")
+}
 
 #[derive(clap::Args)]
 pub struct LoadArgs {
@@ -22,7 +27,7 @@ pub struct LoadArgs {
 
 impl LoadArgs {
     pub fn loading(&self) -> Loading {
-        Loading { defines: self.defines.clone(), circuit: self.circuit.options() }
+        Loading { defines: self.defines.clone(), circuit: self.circuit.options(), spec: None }
     }
 }
 
@@ -31,13 +36,25 @@ pub struct ModelArgs {
     /// A .ptx model, an AIGER file, or one or more Verilog files; `-` reads standard input
     #[arg(value_name = "MODEL", required = true)]
     pub files: Vec<PathBuf>,
+    /// Put the assumptions, properties, loads and measures of this .ptx file on a circuit
+    #[arg(long, value_name = "FILE")]
+    spec: Option<PathBuf>,
+    /// Pair a signal of the specification with a port of another name; may be repeated
+    #[arg(long = "match", value_name = "A=B", value_parser = parse_pair, requires = "spec")]
+    pairs: Vec<Pair>,
     #[command(flatten)]
     pub load: LoadArgs,
 }
 
 impl ModelArgs {
+    pub fn loading(&self) -> Loading {
+        let mut loading = Loading { spec: self.spec.clone(), ..self.load.loading() };
+        loading.circuit.wiring.aliases.clone_from(&self.pairs);
+        loading
+    }
+
     pub fn load(&self, session: &Session) -> Result<Subject, Failure> {
-        Ok(self.load.loading().load(&self.files, session)?.announced(session))
+        Ok(self.loading().load(&self.files, session)?.announced(session))
     }
 }
 

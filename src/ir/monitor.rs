@@ -72,14 +72,14 @@ impl Seen<'_> {
 
 /// A machine with a monitor. The machine's words come first in a state, and its outputs first in a letter.
 pub struct Monitored<'m, O> {
-    machine: Box<dyn Deref<Target = dyn Machine + 'm> + Sync + 'm>,
+    machine: Box<dyn Deref<Target = dyn Machine + 'm> + Send + Sync + 'm>,
     pub monitor: O,
     alphabet: Alphabet,
 }
 
 impl<'m, O: Monitor> Monitored<'m, O> {
     /// The machine may be borrowed or owned.
-    pub fn new(machine: impl Deref<Target = dyn Machine + 'm> + Sync + 'm, monitor: O) -> Monitored<'m, O> {
+    pub fn new(machine: impl Deref<Target = dyn Machine + 'm> + Send + Sync + 'm, monitor: O) -> Monitored<'m, O> {
         let watched = machine.alphabet();
         let outputs = Signals::new(watched.sorts().clone(), [watched.outputs.families(), &monitor.signals()].concat());
         Monitored { alphabet: Alphabet { outputs, ..watched.clone() }, machine: Box::new(machine), monitor }

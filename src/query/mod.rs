@@ -16,6 +16,7 @@ pub mod recheck;
 pub mod registers;
 pub mod run;
 mod scope;
+mod spec;
 mod subject;
 mod summary;
 mod witness;

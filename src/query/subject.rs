@@ -1,9 +1,11 @@
 //! Loads what a question is about: a model or a circuit.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Context;
-use crate::circuit::{self, Circuit, CircuitOptions};
+use super::spec::{self, Specified};
+use crate::circuit::{self, Circuit, CircuitOptions, Purpose};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::files;
 use crate::group::Group;
@@ -30,11 +32,13 @@ impl File {
 pub struct Loading {
     pub defines: Vec<Define>,
     pub circuit: CircuitOptions,
+    /// A specification to put on a circuit.
+    pub spec: Option<PathBuf>,
 }
 
 enum Kind {
     Model(Box<Program>),
-    Circuit(Box<Circuit>),
+    Circuit(Arc<Circuit>, Option<Box<Specified>>),
 }
 
 pub struct Subject {
@@ -71,29 +75,50 @@ impl Loading {
             return Err(Diagnostic::error("E0500", message).into());
         }
         let mut subject = match first.filter(|(path, bytes)| !circuit::is_circuit(path, bytes)) {
+            Some(_) if self.spec.is_some() => return Err(spec::needs_circuit().into()),
             Some((path, bytes)) => {
                 let (model, warnings) = model::compile(&files::decode(path, bytes), &self.defines)?;
                 warnings.into_iter().for_each(|warning| context.warn(warning));
                 Subject::of_model(model)
             }
-            None => {
-                let warn = |warning| context.warn(warning);
-                let loaded = circuit::load(first, more, &self.defines, &self.circuit, &context.limits, &warn)?;
-                Subject {
-                    name: loaded.circuit.name.clone(),
-                    kind: Kind::Circuit(loaded.circuit.into()),
-                    arguments: loaded.arguments,
-                    constants: loaded.parameters,
-                    is_verilog: loaded.is_verilog,
-                    seed: Seed::default().with(first.map(|(_, bytes)| bytes).unwrap_or_default()),
-                }
-            }
+            None => self.read_circuit(first, more, context)?,
         };
         let paths = first.map(|(path, _)| path).into_iter().chain(more.iter().map(PathBuf::as_path));
         subject.arguments.splice(..0, paths.map(|path| path.display().to_string()));
         let declared = self.defines.iter().filter(|define| subject.constants.contains(&define.name));
         subject.arguments.extend(declared.flat_map(define_arguments));
         Ok(subject)
+    }
+
+    fn read_circuit(
+        &self,
+        first: Option<(&Path, &[u8])>,
+        more: &[PathBuf],
+        context: &Context,
+    ) -> Result<Subject, Failure> {
+        let model = self.spec.as_ref().map(|path| spec::read(path, &self.defines, context)).transpose()?;
+        let mut options = self.circuit.clone();
+        if let Some(model) = &model {
+            options.wiring.purpose = Purpose::Specification(Program::new(model.clone()).alphabet().clone());
+        }
+        let warn = |warning| context.warn(warning);
+        let mut loaded = circuit::load(first, more, &self.defines, &options, &context.limits, &warn)?;
+        loaded.parameters.extend(model.iter().flat_map(|model| &model.constants).map(|it| it.name.clone()));
+        if let Some(path) = &self.spec {
+            loaded.arguments.extend(["--spec".to_owned(), path.display().to_string()]);
+            let pairs = options.wiring.aliases.iter();
+            loaded.arguments.extend(pairs.flat_map(|(a, b)| ["--match".to_owned(), format!("{a}={b}")]));
+        }
+        let circuit = Arc::new(loaded.circuit);
+        let specified = model.map(|model| Specified::new(&circuit, model).into());
+        Ok(Subject {
+            name: circuit.name.clone(),
+            kind: Kind::Circuit(circuit, specified),
+            arguments: loaded.arguments,
+            constants: loaded.parameters,
+            is_verilog: loaded.is_verilog,
+            seed: Seed::default().with(first.map(|(_, bytes)| bytes).unwrap_or_default()),
+        })
     }
 
     /// Refuses a `-D` name or a flag that applies to none of the subjects.
@@ -136,10 +161,14 @@ impl Subject {
         Subject { arguments: [&self.arguments[..], &define_arguments(define)].concat(), ..Subject::of_model(model) }
     }
 
+    /// A circuit keeps to the `assume`s of its specification.
     pub fn machine(&self) -> &dyn Machine {
         match &self.kind {
             Kind::Model(program) => &**program,
-            Kind::Circuit(circuit) => &**circuit,
+            Kind::Circuit(circuit, specified) => match specified.as_ref().and_then(|it| it.assuming.as_ref()) {
+                Some(assuming) => assuming,
+                None => &**circuit,
+            },
         }
     }
 
@@ -151,8 +180,17 @@ impl Subject {
         if let Kind::Model(program) = &self.kind { Some(program) } else { None }
     }
 
+    /// The model itself, or a circuit's specification.
+    pub fn model(&self) -> Option<&Model> {
+        match &self.kind {
+            Kind::Model(program) => Some(&program.model),
+            Kind::Circuit(_, specified) => specified.as_ref().map(|specified| &specified.model),
+        }
+    }
+
+    /// Without the `assume`s of its specification.
     pub fn circuit(&self) -> Option<&Circuit> {
-        if let Kind::Circuit(circuit) = &self.kind { Some(circuit) } else { None }
+        if let Kind::Circuit(circuit, _) = &self.kind { Some(circuit) } else { None }
     }
 
     /// Its name, and the arguments that follow its path.
