@@ -48,7 +48,6 @@ mod query;
 mod quotient;
 mod recheck;
 mod registers;
-mod symbolic;
 mod symmetry;
 mod syntax;
 #[cfg(test)]

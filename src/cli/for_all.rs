@@ -6,28 +6,16 @@ use serde_json::json;
 
 use super::session::{Exit, Failure, Outcome, Report, Session, Tone};
 use super::subject::Subject;
-use crate::diagnostic::{Diagnostic, closest};
+use crate::diagnostic::Diagnostic;
 use crate::limits::Limits;
-use crate::model::{Define, Identity, Model, Type};
-use crate::verify::{Family, Reduction};
+use crate::model::{Define, Identity};
+use crate::query::verify::family;
+use crate::verify::Family;
 
 /// Where the text proves nothing, this many values are searched for a witness, each within these limits.
 const SEARCHED_VALUES: i64 = 8;
 const FEW_STATES: usize = 20_000;
 const SEARCH_TIME: Duration = Duration::from_secs(5);
-
-pub fn family<'a>(model: &'a Model, defines: &'a [Define], constant: &'a str) -> Result<Family<'a>, Diagnostic> {
-    let numbers = model.constants.iter().filter(|constant| constant.value.ty == Type::Number);
-    let names: Vec<&str> = numbers.map(|constant| constant.name.as_str()).collect();
-    if names.contains(&constant) {
-        return Ok(Family { source: &model.source, defines, constant, reduction: Reduction::Symmetry });
-    }
-    let error = Diagnostic::error("E0515", format!("`--for-all {constant}`: the model has no such constant number"));
-    Err(match closest(constant, names.iter().copied()) {
-        Some(near) => error.help(format!("did you mean `{near}`?")),
-        None => error.help(format!("write `const {constant} = 3;` and `processes {constant};`")),
-    })
-}
 
 /// `check --for-all`.
 pub struct Symmetry<'a> {

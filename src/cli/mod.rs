@@ -19,7 +19,6 @@ mod subject;
 mod text;
 mod trace;
 mod verify;
-mod verify_run;
 mod witness;
 
 use std::process::ExitCode;

@@ -1,24 +1,19 @@
 //! `ptxc verify`.
 
-use std::path::PathBuf;
-
 use indicatif::HumanCount;
-use serde_json::{Value, json};
 
-use super::session::{Exit, Failure, Outcome, Report, Session, Tone};
-use super::subject::{ModelArgs, Subject};
-use super::text::{counted, group_title, table};
-use super::verify_run::Refutation;
-use super::{files, for_all};
-use crate::diagnostic::{Diagnostic, closest};
-use crate::formats::vcd;
-use crate::limits::Limits;
-use crate::model::{Claim, Define, Model, Property};
-use crate::query::GroupSummary;
-use crate::verify::{self, Extent, Family, Finding, LeastBound, Reduction, Verdict, weak};
+use super::output::WitnessFiles;
+use super::session::{Outcome, Session, Tone};
+use super::subject::{ModelArgs, see_it_yourself};
+use super::text::{abridged, approximate, counted, group_title, headings, list_cell, table};
+use super::trace::trace_table;
+use crate::circuit::Purpose;
+use crate::query::verify::{self, Failure, PropertyReport, Question, Report, Wording};
+use crate::query::{Engine, Status, Subject};
+use crate::verify::{Run, Trap};
 
-/// Whether the `assume`s can be met for ever is looked into for this many states, or as many as a property took.
-const LEAST_STATES_FOR_SINK: u64 = 10_000;
+const MOST_TRAP_STATES: usize = 16;
+const MOST_TARGETS: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,10 +21,12 @@ Examples:
   ptxc verify arbiter.ptx -D K=8 --property served
   ptxc verify arbiter.ptx --vcd failure.vcd     Save the counterexamples as waveforms
   ptxc verify lock.ptx --for-all K              Check for every number of processes
+  ptxc verify arbiter.v --spec served.ptx       Check a circuit against a specification
+  ptxc verify arbiter.sv                        Check a circuit's own assertions
 
 Exit status: 1 if any property fails, else 3 if any is undecided, else 0.";
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Reduce {
     /// Whatever helps
     Auto,
@@ -56,237 +53,171 @@ pub struct Args {
     /// Check for every value 1, 2, 3, ... of this constant
     #[arg(long, value_name = "K")]
     for_all: Option<String>,
-    /// Write the counterexamples as waveforms
-    #[arg(long, value_name = "FILE")]
-    vcd: Option<PathBuf>,
+    /// How a circuit's states are searched; verdicts do not depend on it
+    #[arg(long, default_value = "auto")]
+    engine: Engine,
+    #[command(flatten)]
+    files: WitnessFiles,
 }
 
-impl Args {
-    fn reduction(&self) -> Reduction {
-        if self.reduce == Reduce::None { Reduction::None } else { Reduction::Symmetry }
+fn work(property: &PropertyReport) -> String {
+    let mut work = counted(property.states as usize, "state");
+    if let Some(cases) = property.cases.filter(|_| property.has_cases) {
+        work = format!("{}, {} checked; {work}", counted(cases as usize, "case"), HumanCount(property.cases_checked));
     }
-
-    fn family<'a>(&'a self, model: &'a Model) -> Result<Option<Family<'a>>, Diagnostic> {
-        let Some(constant) = &self.for_all else { return Ok(None) };
-        Ok(Some(Family { reduction: self.reduction(), ..for_all::family(model, &self.model.load.defines, constant)? }))
-    }
-
-    fn check<'m>(&self, model: &'m Model, property: &'m Property, limits: &Limits) -> Result<Checked<'m>, Failure> {
-        if let Some(family) = self.family(model)? {
-            let position = model.properties.iter().take_while(|earlier| earlier.name != property.name).count();
-            let (finding, extent) = family.check(position, limits)?;
-            let define = extent.holds_below.map(|value| family.define(value));
-            return Ok(Checked { property, finding, extent: Some(extent), define });
-        }
-        let finding = match self.reduce {
-            Reduce::Auto => weak::check_if_it_helps(model, property, limits),
-            Reduce::Weak => weak::check(model, property, limits),
-            Reduce::None | Reduce::Symmetry => verify::check_property(model, property, self.reduction(), limits),
-        };
-        Ok(Checked { property, finding: finding?, extent: None, define: None })
-    }
-
-    /// In text order.
-    fn properties<'m>(&self, model: &'m Model) -> Result<Vec<&'m Property>, Diagnostic> {
-        let names: Vec<&str> = model.properties.iter().map(|property| property.name.as_str()).collect();
-        if let Some(unknown) = self.property.iter().find(|name| !names.contains(&name.as_str())) {
-            let error = Diagnostic::error("E1003", format!("`{}` has no property `{unknown}`", model.name));
-            return Err(match closest(unknown, names.iter().copied()) {
-                Some(near) => error.help(format!("did you mean `{near}`?")),
-                None if names.is_empty() => error.note("it has none at all"),
-                None => error.note(format!("its properties are {}", names.join(", "))),
-            });
-        }
-        let is_wanted = |property: &&Property| self.property.is_empty() || self.property.contains(&property.name);
-        Ok(model.properties.iter().filter(is_wanted).collect())
-    }
+    property.group.iter().fold(work, |work, group| format!("{work}; by symmetry under {}", group_title(group)))
 }
 
-struct Checked<'m> {
-    property: &'m Property,
-    finding: Finding,
-    /// Under `--for-all`: the values covered, and the one that a counterexample is for.
-    extent: Option<Extent>,
-    define: Option<Define>,
-}
-
-impl Checked<'_> {
-    fn verdict(&self) -> (&'static str, Tone) {
-        match self.finding.verdict {
-            Verdict::Holds => ("holds", Tone::Good),
-            Verdict::Fails(_) => ("fails", Tone::Bad),
-            Verdict::Undecided(_) => ("undecided", Tone::Unsure),
-        }
-    }
-
-    fn refutation<'a>(&'a self, model: &'a Model) -> Option<Refutation<'a>> {
-        let Verdict::Fails(counterexample) = &self.finding.verdict else { return None };
-        Some(Refutation { model, property: self.property, counterexample, define: self.define.as_ref() })
-    }
-
-    fn work(&self) -> String {
-        let finding = &self.finding;
-        let mut work = counted(finding.states as usize, "state");
-        if !self.property.binders.binders.is_empty() {
-            work = format!(
-                "{}, {} checked; {work}",
-                counted(finding.cases as usize, "case"),
-                HumanCount(finding.cases_checked)
-            );
-        }
-        finding
-            .group
-            .iter()
-            .fold(work, |work, group| format!("{work}; by symmetry under {}", group_title(&GroupSummary::of(group))))
-    }
-
-    fn row(&self, session: &Session) -> Vec<String> {
-        let ((verdict, tone), mut lines) = (self.verdict(), vec![self.work()]);
-        if self.extent.is_some() {
-            let first_failure = self.define.iter().filter(|_| matches!(self.finding.verdict, Verdict::Fails(_)));
-            lines = first_failure.map(|it| format!("first for {} = {}", it.name, it.value)).collect();
-        }
-        lines.extend(self.finding.least_bound.map(|bound| match bound {
-            LeastBound::Steps(steps) => format!("the least bound that holds is {steps}"),
-            LeastBound::Unbounded => "no bound holds".to_owned(),
-        }));
-        lines.extend(self.finding.notes.iter().cloned());
-        if let Verdict::Undecided(limit) = &self.finding.verdict {
-            lines.push(limit.to_string());
-        }
-        vec![session.paint(tone, verdict), session.paint(Tone::Strong, &self.property.name), lines.join("\n")]
-    }
-
-    fn json(&self, model: &Model) -> Value {
-        let finding = &self.finding;
-        let mut json = json!({
-            "name": self.property.name,
-            "verdict": self.verdict().0,
-            "cases": finding.cases,
-            "cases_checked": finding.cases_checked,
-            "states": finding.states,
-            "method": finding.method,
-            "group": finding.group.as_ref().map(GroupSummary::of),
-            "notes": finding.notes,
-        });
-        if let Some(bound) = finding.least_bound {
-            json["least_bound"] = if let LeastBound::Steps(steps) = bound { steps.into() } else { Value::Null };
-        }
-        finding.pruned.inspect(|&pruned| json["pruned"] = pruned.into());
-        if let Some(Extent { first, holds_below }) = self.extent {
-            (json["from"], json["holds_below"]) = (first.into(), holds_below.into());
-            if let Verdict::Fails(counterexample) = &finding.verdict {
-                (json["fails_at"], json["processes"]) = (holds_below.into(), counterexample.processes.into());
-            }
-        }
-        if let Verdict::Undecided(limit) = &finding.verdict {
-            json["reason"] = limit.to_string().into();
-        }
-        self.refutation(model).inspect(|refutation| refutation.add_json(&mut json));
-        json
-    }
-}
-
-fn warn_of_empty_success(args: &Args, model: &Model, checked: &[Checked], session: &Session) -> Result<(), Failure> {
-    if checked.is_empty() {
-        let warning = Diagnostic::warning("W1004", "there is nothing to verify")
-            .at(model.name_span, "this model has no property")
-            .help("add one, such as `property served for i in proc: req[i] leadsto grant[i];`");
-        session.warn(warning.in_source(&model.source));
-    }
-    let successes = checked.iter().filter(|checked| {
-        matches!(checked.finding.verdict, Verdict::Holds) && !matches!(checked.property.claim, Claim::Reachable(_))
-    });
-    if let Some(states) = successes.map(|checked| checked.finding.states.max(LEAST_STATES_FOR_SINK)).max() {
-        let warning = verify::sink_warning(model, args.reduction(), states as usize, &session.limits)?;
-        warning.into_iter().for_each(|warning| session.warn(warning));
-    }
-    Ok(())
-}
-
-fn write_vcd(args: &Args, refutations: &[Refutation], session: &Session) -> Result<(), Diagnostic> {
-    let Some(path) = &args.vcd else { return Ok(()) };
-    let runs: Vec<_> = refutations.iter().filter_map(Refutation::waveform).collect();
-    if runs.is_empty() {
-        session.tell(&format!("there is no run to show, so {} was not written\n", path.display()));
-        return Ok(());
-    }
-    files::write_whole(path, |out| vcd::write(out, &runs))
-}
-
-fn text(
-    args: &Args,
-    subject: &Subject,
-    model: &Model,
-    checked: &[Checked],
-    errors_excluded: bool,
-    session: &Session,
-) -> String {
-    let mut text = match &args.for_all {
-        Some(constant) => format!("{} for every {constant}\n", subject.name),
-        None => format!("{} with {}\n", subject.name, counted(model.process_count, "process")),
+fn row(property: &PropertyReport, session: &Session) -> Vec<String> {
+    let mut lines = match &property.values {
+        None => vec![work(property)],
+        Some(values) => values.define.iter().map(|it| format!("first for {} = {}", it.name, it.value)).collect(),
     };
-    text += &table(&checked.iter().map(|checked| checked.row(session)).collect::<Vec<_>>());
-    for refutation in checked.iter().filter_map(|checked| checked.refutation(model)) {
-        text += &refutation.text(subject, session);
+    lines.extend(property.least_bound.map(|bound| match bound {
+        Some(steps) => format!("the least bound that holds is {steps}"),
+        None => "no bound holds".to_owned(),
+    }));
+    lines.extend(property.notes.iter().cloned());
+    if !property.error_bound.is_zero() {
+        lines.push(format!(
+            "that step is randomised; its chance of error is at most {}",
+            approximate(&property.error_bound)
+        ));
     }
-    if !errors_excluded && args.for_all.is_none() {
+    lines.extend(property.reason.clone());
+    let tone = match property.status {
+        Status::Holds => Tone::Good,
+        Status::Fails => Tone::Bad,
+        Status::Undecided => Tone::Unsure,
+    };
+    vec![session.paint(tone, property.verdict), session.paint(Tone::Strong, &property.name), lines.join("\n")]
+}
+
+/// The run has ended in a deadlock.
+fn only_idles(run: &Run, trap: &Trap) -> bool {
+    trap.states.iter().flat_map(|state| &state.inputs).all(|(input, _)| run.trace.alphabet.is_idle(input.mover))
+}
+
+fn trap_table(run: &Run, trap: &Trap, session: &Session) -> String {
+    let (trace, entry) = (&run.trace, &trap.states[0].values);
+    let chosen = if trace.alphabet.choice.is_some() { "move" } else { "input" };
+    let mut rows = vec![headings(&["state", "where it differs from s1", chosen, "leads to"], session)];
+    for (state, number) in trap.states.iter().zip(1..).take(MOST_TRAP_STATES) {
+        let differences = (0..entry.len()).filter(|&slot| state.values[slot] != entry[slot]);
+        let differences = differences.map(|slot| format!("{} = {}", trace.variables[slot], state.values[slot]));
+        let inputs = state.inputs.iter().map(|(input, _)| trace.alphabet.input_names(input).join(" "));
+        let targets = state.inputs.iter().map(|(_, targets)| {
+            abridged(targets.iter().map(|target| format!("s{}", target + 1)).collect(), MOST_TARGETS).join(", ")
+        });
+        rows.push(vec![
+            format!("s{number}"),
+            if number == 1 { "(the run ends here)".to_owned() } else { list_cell(differences.collect()) },
+            list_cell(inputs.map(|input| if input.is_empty() { "-".to_owned() } else { input }).collect()),
+            list_cell(targets.collect()),
+        ]);
+    }
+    let rest = match (trap.is_whole, trap.states.len().saturating_sub(MOST_TRAP_STATES)) {
+        (true, 0) => String::new(),
+        (true, more) => format!("  (and {}; --json has them all)\n", counted(more, "more state")),
+        (false, _) => format!("  (the trap has more than {})\n", counted(trap.states.len(), "state")),
+    };
+    format!("\n{}{rest}", table(&rows))
+}
+
+/// Why the run refutes the claim.
+fn explanation(wording: &Wording, run: &Run, session: &Session) -> String {
+    let (last, since, alphabet) = (run.trace.steps.len(), run.premise_step.unwrap_or(0) + 1, &run.trace.alphabet);
+    match wording {
+        Wording::Assertion => format!("The assertion is false in step {last}.\n"),
+        Wording::Always(claim) | Wording::Reachable(claim) => format!("`{claim}` is false in step {last}.\n"),
+        Wording::Before { premise, goal, rival } => {
+            format!("`{premise}` holds in step {since}, and `{rival}` comes in step {last}, before `{goal}`.\n")
+        }
+        Wording::Leadsto { premise, goal, within } => {
+            let rest = match (&run.trap, run.trace.repeats_from) {
+                (None, Some(from)) => {
+                    format!(". Steps {} to {last} can repeat for ever, without `{goal}`.\n", from + 1)
+                }
+                (None, None) => {
+                    format!(", and `{goal}` does not come within {}.\n", counted(within.unwrap_or(0) as usize, "step"))
+                }
+                (Some(trap), _) if only_idles(run, trap) => {
+                    format!(", and the run ends in a deadlock without `{goal}`.\n")
+                }
+                (Some(trap), _) => {
+                    let (chosen, fairly) = match (&alphabet.choice, alphabet.movers.is_empty()) {
+                        (Some(_), _) => ("moves", ", on a fair schedule"),
+                        (None, false) => ("inputs", ", though every instance keeps moving"),
+                        (None, true) => ("inputs", ""),
+                    };
+                    let table = trap_table(run, trap, session);
+                    format!(".\nFrom the end of the run, these {chosen} keep `{goal}` away for ever{fairly}:\n{table}")
+                }
+            };
+            format!("`{premise}` holds in step {since}{rest}")
+        }
+    }
+}
+
+fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subject, session: &Session) -> String {
+    let define = property.values.as_ref().and_then(|values| values.define.as_ref());
+    let size = define.map_or_else(String::new, |it| format!(" with {} = {}", it.name, it.value));
+    let binding: Vec<String> = failure.binding.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let case = if binding.is_empty() { String::new() } else { format!(" for {}", binding.join(", ")) };
+    let title = format!("\n{} fails{size}{case}", session.paint(Tone::Strong, &property.name));
+    let run = match (&failure.witness, &property.wording) {
+        (Some(run), _) => run,
+        (None, Wording::Reachable(goal)) => return format!("{title}: no reachable step has `{goal}`.\n"),
+        (None, _) => return format!("{title}.\n"),
+    };
+    // An idle step has no move to name, and only more such steps can follow it.
+    let (alphabet, mut word) = (&run.trace.alphabet, run.trace.word());
+    word.retain(|input| !alphabet.is_idle(input.mover));
+    let (input, define) = (alphabet.show_word(&word), define.map(|it| format!("{}={}", it.name, it.value)));
+    let arguments: Vec<&str> = define.iter().flat_map(|define| ["-D", define]).chain(["--input", &input]).collect();
+    let can_run = !word.is_empty() && !matches!(property.wording, Wording::Assertion);
+    format!(
+        "{title}, on this run of {}:\n\n{}\n{}{}",
+        counted(run.trace.steps.len(), "step"),
+        trace_table(&run.trace, session),
+        explanation(&property.wording, run, session),
+        if can_run { see_it_yourself(&[subject.command_line("run", &arguments)]) } else { String::new() },
+    )
+}
+
+fn text(report: &Report, subject: &Subject, session: &Session) -> String {
+    let mut text = match (&report.for_all, subject.model()) {
+        (Some(constant), _) => format!("{} for every {constant}\n", report.model),
+        (None, Some(model)) => format!("{} with {}\n", report.model, counted(model.process_count, "process")),
+        (None, None) => format!("the assertions of {}\n", report.model),
+    };
+    text += &table(&report.properties.iter().map(|property| row(property, session)).collect::<Vec<_>>());
+    if let Some(steps) = report.steps_to_deadlock {
+        let (deadlock, steps) = (session.paint(Tone::Unsure, "deadlock"), counted(steps, "step"));
+        text += &format!("It can {deadlock} after {steps}; `property live: always !deadlocked();` shows how.\n");
+    }
+    for property in &report.properties {
+        text.extend(property.failure.iter().map(|failure| counterexample(property, failure, subject, session)));
+    }
+    if !report.errors_excluded && report.for_all.is_none() {
         text += "\nNot every state was explored, so run-time errors are not ruled out; `ptxc build` finds them all.\n";
     }
     text
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
-    let subject = args.model.load(session)?;
-    let Some(program) = subject.program() else {
-        let error = Diagnostic::error("E1004", format!("`{}` is a circuit, which has no properties", subject.name));
-        return Err(error.help("`verify` reads a .ptx model; `check` and `group` read circuits").into());
+    let mut loading = args.model.loading();
+    loading.circuit.wiring.purpose = Purpose::Assertions;
+    let subject = loading.load(&args.model.files, session)?.announced(session);
+    let reduce = match args.reduce {
+        Reduce::Auto => verify::Reduce::Auto,
+        Reduce::None => verify::Reduce::None,
+        Reduce::Symmetry => verify::Reduce::Symmetry,
+        Reduce::Weak => verify::Reduce::Weak,
     };
-    let model = &*program.model;
-    let properties = args.properties(model)?;
-    let mut errors_excluded = match subject.study(session).map_err(Failure::from) {
-        // What holds for this one value says nothing of the others.
-        _ if args.family(model)?.is_some() => false,
-        Ok(study) => {
-            subject.warn_if_explored(&study, session);
-            study.errors_excluded()
-        }
-        // Each property then says for itself that it is undecided.
-        Err(Failure::Limit(_)) => !program.may_fail,
-        Err(errors) => return Err(errors),
-    };
-    let mut checked = Vec::new();
-    for property in properties {
-        let result = args.check(model, property, &session.limits)?;
-        result.finding.warnings.iter().for_each(|warning| session.warn(warning.clone()));
-        errors_excluded |= result.finding.saw_every_step;
-        checked.push(result);
-    }
-    warn_of_empty_success(args, model, &checked, session)?;
-    let refutations: Vec<_> = checked.iter().filter_map(|checked| checked.refutation(model)).collect();
-    write_vcd(args, &refutations, session)?;
-    let exit = if !refutations.is_empty() {
-        Exit::Fails
-    } else if checked.iter().all(|checked| matches!(checked.finding.verdict, Verdict::Holds)) {
-        Exit::Holds
-    } else {
-        Exit::Undecided
-    };
-    if !session.json {
-        return Ok(Report {
-            exit,
-            text: text(args, &subject, model, &checked, errors_excluded, session),
-            json: Value::Null,
-        });
-    }
-    let mut json = json!({
-        "model": subject.name,
-        "processes": model.process_count,
-        "errors_excluded": errors_excluded,
-        "properties": checked.iter().map(|checked| checked.json(model)).collect::<Value>(),
-    });
-    if let Some(constant) = &args.for_all {
-        (json["for_all"], json["processes"]) = (constant.as_str().into(), Value::Null);
-    }
-    Ok(Report { exit, text: String::new(), json })
+    let (properties, for_all) = (args.property.clone(), args.for_all.clone());
+    let question = Question { properties, reduce, engine: args.engine, for_all, defines: loading.defines };
+    let report = verify::answer(&subject, &question, session)?;
+    args.files.write(&subject, &report.traces(), session)?;
+    session.present(report.status(), &report, || text(&report, &subject, session))
 }

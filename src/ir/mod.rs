@@ -26,5 +26,5 @@ pub use machine::{Halt, Machine, StateRenamer, Stepper};
 pub use monitor::{Monitor, Monitored, Pause, Seen, Watcher};
 pub use replay::{Place, Runner, Spread};
 pub use rows::{Rows, bits, mix};
-pub use trace::{RuleTaken, Trace, TraceState, TraceStep};
+pub use trace::{RuleTaken, Trace, TraceState, TraceStep, Valuation};
 pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};

@@ -20,4 +20,3 @@ mod wide;
 pub use layout::Field;
 pub use program::Program;
 pub use specification::Specification;
-pub use wide::{Condition, Decisions, Read};

@@ -176,7 +176,7 @@ impl Check<'_> {
         let explorer = &self.study.explorer;
         let work = explorer.transducer().branch_count().saturating_mul(self.group.degree() * witness.runs.steps());
         let is_cheap = self.question.wants_largest_group && explorer.is_complete() && work <= CHEAP_GROUP_WORK;
-        is_cheap.then(|| self.study.largest_group_if_quick(notion, self.question.scope.depth)).flatten()
+        is_cheap.then(|| self.study.largest_group_if_quick(notion, self.question.scope.depth)).flatten().map(|it| it.0)
     }
 
     fn certify(&mut self, report: &Report) -> Result<Certification, Diagnostic> {

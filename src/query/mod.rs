@@ -19,6 +19,7 @@ mod scope;
 mod spec;
 mod subject;
 mod summary;
+pub mod verify;
 mod witness;
 
 pub use context::Context;

@@ -2,7 +2,7 @@
 
 use super::canonical::Canoniser;
 use super::machine::Quotient;
-use crate::ir::{Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Transducer, bits};
+use crate::ir::{Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Trace, Transducer, bits};
 use crate::limits::{Limit, Limits, Stop};
 
 pub type State = Box<[u64]>;
@@ -33,7 +33,7 @@ impl Path {
 
 /// A wrong counterexample is a fault of the search, and must not become a verdict.
 pub fn unconfirmed() -> Stop {
-    Limit::Other("a counterexample did not replay, which is a bug in ptxc".to_owned()).into()
+    Trace::refusal().into()
 }
 
 /// Each mover of a step with each leaf that some input gives it.

@@ -1,14 +1,18 @@
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 
 use super::canonical::Canoniser;
-use super::{Cells, Orbits};
+use super::{Cells, Orbits, Quotient};
 use crate::group::{Group, Permutation};
-use crate::ir::Machine;
+use crate::ir::{Explorer, Input, Machine, Transducer};
 use crate::limits::Limits;
 use crate::lower::Program;
+use crate::model::Structure;
+use crate::number::Rational;
 use crate::testing::{compile, seeds};
 
-const VARIABLES: [&str; 9] = [
+const VARIABLES: [&str; 14] = [
     "var plain: 0..5 = 0;",
     "var phase[proc]: 0..2 = 0;",
     "var lane[0..1, proc]: bool = false;",
@@ -18,6 +22,11 @@ const VARIABLES: [&str; 9] = [
     "var edge[proc, proc]: bool = false;",
     "var route[proc, bool, proc]: proc? = none;",
     "var cube[proc, proc, proc]: bool = false;",
+    "var memory: Data? = none;",
+    "var cached[proc]: Data? = none;",
+    "var uses[Data, proc]: bool = false;",
+    "var first[Data]: proc? = none;",
+    "var dirty[Data]: bool = false;",
 ];
 
 fn program(processes: usize, variables: &str) -> Program {
@@ -59,7 +68,9 @@ fn every_state_of_an_orbit_has_the_same_representative() {
     for seed in seeds(150) {
         let mut rng = Rng::with_seed(seed);
         let degree = rng.usize(2..=5);
-        let program = program(degree, &VARIABLES.into_iter().filter(|_| rng.usize(..3) == 0).collect::<String>());
+        let (data, odds) = (rng.usize(1..=3), rng.usize(3..6));
+        let variables: String = VARIABLES.into_iter().filter(|_| rng.usize(..odds) == 0).collect();
+        let program = program(degree, &format!("sort Data = {data}; {variables}"));
         let points: Vec<usize> = shuffled(&mut rng, degree).images().iter().map(|&point| point as usize).collect();
         let (left, right) = points.split_at(rng.usize(..degree));
         let group = match rng.usize(..5) {
@@ -68,6 +79,8 @@ fn every_state_of_an_orbit_has_the_same_representative() {
             2 => Group::product_of_symmetric(degree, &[left.to_vec(), right.to_vec()]),
             _ => Group::symmetric(degree),
         };
+        let on_data = if rng.bool() { Group::symmetric(data) } else { Group::cyclic(data) };
+        let group = program.model.sorts.product(&[group, on_data], &Limits::default()).unwrap();
         // Most cells keep their least value, so that ties are common.
         let (model, sparsity) = (&program.model, rng.usize(1..12));
         let value = |slot| {
@@ -77,17 +90,15 @@ fn every_state_of_an_orbit_has_the_same_representative() {
         let state = pack(&program, &(0..program.layout.fields.len()).map(value).collect::<Vec<_>>());
         let orbits = Orbits::new(Cells::of(&program), &group);
         let expected = representative(&program, &orbits, &state);
+        let mut reused = Canoniser::new(&orbits, state.len());
         for element in group.elements().step_by(rng.usize(1..5)) {
-            assert_eq!(
-                representative(&program, &orbits, &renamed(&program, &state, &element)),
-                expected,
-                "seed {seed}"
-            );
+            let image = renamed(&program, &state, &element);
+            assert_eq!(reused.canonical(&image, &Limits::default()).unwrap(), expected, "seed {seed}");
         }
         let mut twins = Vec::new();
         Canoniser::new(&orbits, state.len()).find_twins(&expected, &mut twins);
         for (process, &twin) in twins.iter().enumerate().filter(|&(process, &twin)| process != twin as usize) {
-            let swap = Permutation::transposition(degree, process, twin as usize);
+            let swap = Permutation::transposition(degree + data, process, twin as usize);
             assert!(group.contains(&swap) && renamed(&program, &expected, &swap) == expected, "seed {seed}");
         }
     }
@@ -138,4 +149,45 @@ fn regular_graphs_are_told_apart() {
         }
         assert_stable(&program, &edges, &mut rng);
     }
+}
+
+/// The chance of each kept letter in each of the first steps, if the mover and all inputs are picked at random.
+fn chances(graph: &Transducer, kept: u32) -> Vec<Rational> {
+    let (movers, inputs) = (graph.alphabet.mover_count() as u32, graph.alphabet.inputs.len() as u32);
+    let letters = (0..movers).flat_map(|mover| {
+        (0..1 << inputs).map(move |set| Input { mover, signals: (0..inputs).filter(|it| set >> it & 1 == 1).collect() })
+    });
+    let (letters, mut spread, mut chances) = (letters.collect::<Vec<_>>(), graph.start.clone(), Vec::new());
+    for _ in 0..3 {
+        let (mut after, mut chance) = (BTreeMap::<u32, Rational>::new(), Rational::ZERO);
+        for (state, mass) in &spread {
+            for &edge in letters.iter().flat_map(|input| graph.step(*state).on(input)) {
+                let (label, share) = (graph.label(edge), mass * &Rational::new(1, letters.len() as i64));
+                *after.entry(edge.next).or_default() += &(&share * &label.probability);
+                if graph.signals(label.letter).any(|signal| signal == kept) {
+                    chance += &(&share * &label.probability);
+                }
+            }
+        }
+        spread = after.into_iter().collect();
+        chances.push(chance);
+    }
+    chances
+}
+
+#[test]
+fn the_quotient_keeps_the_chances_of_the_outputs_that_it_keeps() {
+    let program = program(
+        4,
+        "sort Data = 2; schedule interleaved; input go; output win[proc];
+         var rank[proc]: 1..4 = shuffle(); var memory: Data = uniform(d in Data);
+         process n[i] { var own: Data? = none;
+           when go && own == memory -> { emit win[weighted(p in proc: rank[p] * rank[p])]; memory' = uniform(d in Data); }
+           when rank[i] > 1 -> 1/3: { own' = memory; } | 2/3: {} }",
+    );
+    let (limits, group) = (Limits::default(), Structure::of(&program.model).group());
+    let quotient = Quotient::of_program(&program, &program, &group.stabiliser(&[1], &limits).unwrap(), [1]);
+    let [real, reduced] = [&program, quotient.machine()].map(|machine| Explorer::build(machine, &limits).unwrap());
+    assert_eq!(real.state_count(), 12 * reduced.state_count());
+    assert!(chances(&real, 1) == chances(&reduced, 1) && !chances(&real, 1)[2].is_zero());
 }

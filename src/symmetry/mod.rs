@@ -26,7 +26,7 @@ mod witness;
 
 pub use bisimulation::Blocks;
 pub use decide::{Answer, Method, Proof};
-pub use field::Seed;
+pub use field::{Doubt, Seed};
 pub use largest::Fingerprints;
 pub use named::NamedDifference;
 pub use permuted::permutes_states;

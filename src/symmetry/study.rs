@@ -116,8 +116,8 @@ impl<'m> Study<'m> {
     }
 
     /// The largest group, if a short search finds it.
-    pub fn largest_group_if_quick(&mut self, notion: Notion, depth: Option<usize>) -> Option<Group> {
-        self.search_group(notion, depth, QUICK_SEARCH).ok().map(|found| found.0)
+    pub fn largest_group_if_quick(&mut self, notion: Notion, depth: Option<usize>) -> Option<(Group, Proof)> {
+        self.search_group(notion, depth, QUICK_SEARCH).ok()
     }
 
     fn search_group(&mut self, notion: Notion, depth: Option<usize>, most: u64) -> Result<(Group, Proof), Stop> {

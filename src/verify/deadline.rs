@@ -2,19 +2,23 @@
 
 use rustc_hash::FxHashSet;
 
-use super::digraph::{Digraph, members};
-use super::finding::LeastBound;
-use super::lift::Lifter;
-use super::observer::Marks;
+use super::marks::Marks;
 use super::space::Space;
-use super::witness::Trace;
-use crate::ir::{Edge, StateId};
+use crate::ir::{Digraph, Edge, StateId};
 use crate::limits::{Limit, Stop};
+use crate::quotient::Path;
 
 const FOR_EVER: u64 = u64::MAX;
 
 /// Under a bound above this, a wait that comes round to the same state is shown only that far.
 const LONGEST_UNROLLED: u64 = 1000;
+
+/// The least N for which `leadsto ... within N` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LeastBound {
+    Steps(u64),
+    Unbounded,
+}
 
 pub struct Waits<'s, 'q> {
     space: &'s Space<'q>,
@@ -28,7 +32,7 @@ impl<'s, 'q> Waits<'s, 'q> {
         let states = 0..space.graph().states.len() as StateId;
         let graph: Digraph = states.map(|state| missing(state).map(|edge| edge.next)).collect();
         let component = graph.components(space.limits())?;
-        let (members, mut longest) = (members(&component), vec![0u64; component.len()]);
+        let (members, mut longest) = (Digraph::members(&component), vec![0u64; component.len()]);
         for &state in members.nodes().flat_map(|each| members.successors(each)) {
             let via = |&next: &u32| match component[next as usize] == component[state as usize] {
                 true => FOR_EVER,
@@ -53,18 +57,19 @@ impl<'s, 'q> Waits<'s, 'q> {
     }
 
     /// A shortest run in which the goal misses the premise's step and the `bound` steps after it.
-    pub fn overrun(&self, bound: u64) -> Result<Option<Trace>, Stop> {
+    pub fn overrun(&self, bound: u64) -> Result<Option<Path>, Stop> {
         let outlasts = |edge| self.length(edge) > bound || self.length(edge) == FOR_EVER;
-        let Some(path) = self.space.path_through(outlasts) else { return Ok(None) };
-        let mut lifter = Lifter::new(self.space);
-        let (mut trace, mut seen) = (lifter.lift(&path)?, FxHashSet::default());
+        let Some(mut path) = self.space.path_through(outlasts)? else { return Ok(None) };
+        let (mut lifter, mut seen) = (self.space.lifter(), FxHashSet::default());
         for left in (0..bound).rev() {
-            if bound > LONGEST_UNROLLED && !seen.insert(trace.end().clone()) {
+            if bound > LONGEST_UNROLLED && !seen.insert(path.end().clone()) {
                 break;
             }
-            let goes_on = |marks: Marks, next: StateId| !marks.has(Marks::GOAL) && self.longest[next as usize] >= left;
-            lifter.extend(&mut trace, goes_on)?;
+            let goes_on = |letter: &[u64], next: StateId| {
+                !self.space.marks_in(letter).has(Marks::GOAL) && self.longest[next as usize] >= left
+            };
+            lifter.extend(&mut path, goes_on)?;
         }
-        Ok(Some(trace))
+        Ok(Some(path))
     }
 }

@@ -1,13 +1,12 @@
 //! What checking one property gives, by any method.
 
-use super::Run;
+use super::deadline::LeastBound;
+use super::trap::Trap;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
+use crate::ir::Trace;
 use crate::limits::Limit;
-use crate::model::{Model, Property};
-
-/// A value for each binder of a property's `for`, in order. Processes count from 0.
-pub type Binding = Vec<i64>;
+use crate::symmetry::Doubt;
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
@@ -26,11 +25,13 @@ pub struct Counterexample {
     pub run: Option<Run>,
 }
 
-/// The least N for which `leadsto ... within N` holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LeastBound {
-    Steps(u64),
-    Unbounded,
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub trace: Trace,
+    /// The step, from 0, whose premise is still unanswered at the end.
+    pub premise_step: Option<usize>,
+    /// For `leadsto` with no bound.
+    pub trap: Option<Trap>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,18 +39,21 @@ pub struct Finding {
     pub verdict: Verdict,
     /// How the verdict was reached, as a short phrase.
     pub method: String,
-    /// How many bindings the property has, and how many of them were looked at.
+    /// How many bindings the property has, or 0 if a limit left them uncounted, and how many were looked at.
     pub cases: u64,
     pub cases_checked: u64,
-    /// Summed over the cases checked.
+    /// Summed over the searches.
     pub states: u64,
     /// Under weak symmetry, the steps whose successor was not expanded.
     pub pruned: Option<u64>,
     pub least_bound: Option<LeastBound>,
-    /// The group whose orbits the cases, or the states, were taken from.
+    /// The group whose orbits the cases, or the states, were taken from, and the chance that it is too large.
     pub group: Option<Group>,
+    pub doubt: Doubt,
     /// Whether every step of the model was evaluated, up to symmetry, so that none can raise an error.
     pub saw_every_step: bool,
+    /// Under `schedule any`, the fewest steps to a deadlock that was met.
+    pub steps_to_deadlock: Option<usize>,
     /// Further lines for the reader.
     pub notes: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -67,15 +71,11 @@ impl Finding {
             pruned: None,
             least_bound: None,
             group: None,
+            doubt: Doubt::default(),
             saw_every_step: false,
+            steps_to_deadlock: None,
             notes: Vec::new(),
             warnings: Vec::new(),
         }
     }
-}
-
-/// Each binder's name, and its value as the user reads it.
-pub fn show_binding(model: &Model, property: &Property, binding: &[i64]) -> Vec<(String, String)> {
-    let locals = property.binders.binders.iter().map(|binder| &model.locals[binder.local]);
-    locals.zip(binding).map(|(local, &value)| (local.name.clone(), model.show(local.ty, value))).collect()
 }

@@ -1,37 +1,36 @@
-//! Checks a model's properties, and uses its symmetry to check less.
+//! Checks the properties of a model or a design, and uses symmetry to check less.
 //!
-//! A case of a claim becomes an `observer`, whose `quotient` is explored into a `space`. What is found there is
-//! turned back into real states by `lift`, and replayed by `witness`.
+//! A claim (`claims`) becomes an `observer`, which emits `marks`. The `search` explores its quotient into a `space`, and
+//! knows only a machine and those marks. What it finds is replayed by `witness`.
 
 mod budget;
-mod canonical;
-mod case;
-mod cases;
+mod claims;
 mod deadline;
-mod digraph;
-mod end_components;
 mod every_k;
+mod fairness;
 mod finding;
 mod hidden_symmetry;
-mod lift;
+mod marks;
 mod observer;
 mod property;
 #[cfg(test)]
 mod protocols;
-mod quotient;
 mod reading;
-mod sorted_start;
+mod search;
 mod space;
 mod starvation;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod trap;
 pub mod weak;
 mod witness;
 
+pub use claims::{claim_parts, mentions};
+pub use deadline::LeastBound;
 pub use every_k::{Extent, Family};
-pub use finding::{Counterexample, Finding, LeastBound, Verdict};
-pub use observer::claim_parts;
-pub use property::{Reduction, check_property, sink_warning};
+pub use finding::{Counterexample, Finding, Run, Verdict};
+pub use marks::Objective;
+pub use observer::System;
+pub use property::{Reduction, check_assertion, check_property, check_property_by, sink_warning};
 pub use trap::Trap;
-pub use witness::Run;

@@ -1,19 +1,26 @@
-//! Checks a property: one case of each orbit, each on its own quotient.
+//! Checks a property: one case of each orbit, each on its own quotient, or all cases of an invariant on one.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::case::{Answer, Examined, always_sinks, examine};
-use super::cases::{Cases, Representative};
-use super::finding::{Binding, Counterexample, Finding, LeastBound, Verdict, show_binding};
+use super::claims::{claim_parts, for_some, mentions, objective, premise};
+use super::finding::Finding;
 use super::hidden_symmetry;
-use super::observer::{Observer, claim_parts, premise};
-use super::witness::Run;
+use super::marks::Objective;
+use super::observer::{Observed, Observer, System};
+use super::search::{Answer, Examined, every_wait_ends, examine};
+use super::space::Space;
+use super::tally::Tally;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::group::PROC;
-use crate::limits::{Limit, Limits, Stop};
-use crate::model::Schedule;
-use crate::model::{Claim, Expr, Model, Property, Structure, Type};
+use crate::ir::{Draft, Halt, Machine, Runner, bits};
+use crate::limits::{Limits, Stop};
+use crate::model::{Claim, Expr, ExprKind, Model, Property, Schedule, Structure};
+use crate::quotient::{CaseOrbits, Cases, Path, Representative, show_binding, stabiliser, unconfirmed};
+
+/// More cases than this take longer to evaluate in every state than one search for them all can save.
+const MOST_CASES_TOGETHER: u64 = 1 << 12;
+/// Together, the cases may read every input in every step. One alone reads few.
+const MOST_INPUTS_TOGETHER: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
@@ -22,228 +29,292 @@ pub enum Reduction {
 }
 
 impl Reduction {
-    /// The permutations of states that the text of the model and of these claims allows.
-    fn group(self, model: &Model, claims: &[&Expr]) -> Group {
-        match self {
-            Reduction::None => Group::trivial(model.process_count),
-            Reduction::Symmetry => Structure::with_claims(model, claims).group(),
+    /// The permutations of states that the text of the model and of these claims allows. A design has no such text.
+    fn group(self, system: System, claims: &[&Expr]) -> Group {
+        match (self, system.design) {
+            (Reduction::Symmetry, None) => Structure::with_claims(system.model, claims).group(),
+            _ => Group::trivial(system.model.sorts.points()),
         }
     }
 }
 
-/// What the cases so far add up to.
-struct Tally<'m> {
-    model: &'m Model,
-    property: &'m Property,
-    finding: Finding,
-    failure: Option<(Binding, Option<Run>)>,
-    limit: Option<Limit>,
-    /// No counterexample that was missed has this many steps or fewer.
-    sure_to: usize,
-    /// `None` once the bound of some case is unknown.
-    bound: Option<LeastBound>,
-    /// The first case whose premise is never true, and how many there are.
-    idle: Option<(Binding, u64)>,
+/// A search that does not list states. It gets the length that a counterexample has to beat.
+pub type Engine<'e> = &'e dyn Fn(&Observer, usize) -> Result<Examined, Stop>;
+
+/// Lists the states of the observer, one for each orbit of the group.
+pub fn list_states(observer: &Observer, group: &Group, shorter_than: usize, limits: &Limits) -> Result<Examined, Stop> {
+    let quotient = observer.quotient(group);
+    let examined = examine(&mut Space::new(&quotient, limits), observer.objective, observer.may_fail(), shorter_than);
+    // The memory is free again, though the watcher has not seen that yet.
+    limits.progress.out_of_memory.store(false, Relaxed);
+    examined
 }
 
-/// The bound of two cases together. That one has none is enough.
-fn greater_bound(a: Option<LeastBound>, b: Option<LeastBound>) -> Option<LeastBound> {
-    if a.max(b) == Some(LeastBound::Unbounded) { a.max(b) } else { a.zip(b).map(|(a, b)| a.max(b)) }
+struct Checker<'c> {
+    system: System<'c>,
+    property: &'c Property,
+    engine: Option<Engine<'c>>,
+    cases: Cases,
+    /// What the text of the model and the claim allows.
+    group: Group,
+    limits: &'c Limits,
 }
 
-impl Tally<'_> {
-    fn shortest(&self) -> usize {
-        self.failure.as_ref().and_then(|failure| failure.1.as_ref()).map_or(usize::MAX, |run| run.steps.len())
+fn use_group(finding: &mut Finding, group: &Group) {
+    if !group.generators().is_empty() {
+        (finding.method, finding.group) = ("symmetry".to_owned(), Some(group.clone()));
     }
+}
 
-    fn add(&mut self, case: Representative, examined: Examined) {
-        self.finding.cases_checked += 1;
-        self.finding.states += examined.states as u64;
-        self.finding.saw_every_step |= examined.is_complete;
-        self.bound = greater_bound(self.bound, examined.least_bound);
-        let is_endless = matches!(self.property.claim, Claim::Leadsto { within: None, .. });
-        match examined.answer {
-            Answer::Holds if !examined.premise_seen => self.idle.get_or_insert((case.binding, 0)).1 += case.cases,
-            Answer::Holds | Answer::NoShorter => {}
-            Answer::Fails(run) => {
-                if matches!(self.property.claim, Claim::Leadsto { .. }) && !examined.is_complete {
-                    self.sure_to = self.sure_to.min(if is_endless { 0 } else { examined.depth });
-                }
-                if self.failure.is_none() || run.as_ref().is_some_and(|run| run.steps.len() < self.shortest()) {
-                    self.failure = Some((case.binding, run.map(|run| *run)));
-                }
-            }
-            Answer::Undecided(limit) => {
-                let is_wait = matches!(self.property.claim, Claim::Leadsto { .. });
-                self.sure_to = self.sure_to.min(if is_wait { 0 } else { examined.depth });
-                self.limit.get_or_insert(limit);
-            }
-        }
-    }
-
-    /// For the cases that are never looked at.
-    fn give_up(&mut self, limit: Limit) {
-        (self.sure_to, self.bound) = (0, greater_bound(self.bound, None));
-        self.limit.get_or_insert(limit);
-    }
-
-    /// Points out a success that says nothing.
-    fn note_emptiness(&mut self) {
-        let (name, all) = (&self.property.name, self.finding.cases);
-        let warning = match (premise(&self.property.claim), &self.idle) {
-            _ if all == 0 => Diagnostic::warning("W1002", format!("`{name}` says nothing: it has no case"))
-                .at(self.property.span, "no binding meets its `for`"),
-            (Some(premise), Some((_, cases))) if *cases == all => {
-                Diagnostic::warning("W1001", format!("`{name}` says nothing: its premise is never true"))
-                    .at(premise.span, "no reachable step has this")
-            }
-            (Some(_), Some((binding, cases))) => {
-                let shown = show_binding(self.model, self.property, binding).into_iter();
-                let example = shown.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
-                return self
-                    .finding
-                    .notes
-                    .push(format!("the premise is never true in {cases} of the cases, as for {example}"));
-            }
-            _ => return,
-        };
-        self.finding.warnings.push(warning.in_source(&self.model.source));
-    }
-
-    fn conclude(mut self) -> Finding {
-        self.note_emptiness();
-        if self.shortest() != usize::MAX && self.shortest() - 1 > self.sure_to {
-            self.finding.notes.push("not every state was explored, so a shorter run may exist".to_owned());
-        }
-        self.finding.least_bound =
-            self.bound.filter(|_| matches!(self.property.claim, Claim::Leadsto { within: Some(_), .. }));
-        self.finding.verdict = match (self.failure, self.limit) {
-            (Some((binding, run)), _) => {
-                let binding = show_binding(self.model, self.property, &binding);
-                Verdict::Fails(Counterexample { processes: self.model.process_count, binding, run }.into())
-            }
-            (None, Some(limit)) => Verdict::Undecided(limit),
-            (None, None) => Verdict::Holds,
-        };
-        self.finding
-    }
-
-    fn examine(&self, binding: &[i64], group: &Group, limits: &Limits) -> Result<Examined, Stop> {
+impl Checker<'_> {
+    /// Gives the number of branches that it took.
+    fn check_case(&self, case: &Representative, tally: &mut Tally) -> Result<usize, Stop> {
+        let Checker { system, property, limits, .. } = *self;
         limits.check()?;
-        let values = self.property.binders.binders.iter().zip(binding);
-        let named = values.filter(|(binder, _)| self.model.locals[binder.local].ty == Type::Proc(PROC));
-        let fixing = group.stabiliser(&named.map(|(_, &process)| process as usize).collect::<Vec<_>>(), limits)?;
-        let observer = Observer::new(self.model, self.property, binding)?;
-        let examined = examine(&observer, &self.property.claim, &fixing, self.shortest(), limits);
-        // The memory is free again, though the watcher has not seen that yet.
-        limits.progress.out_of_memory.store(false, Relaxed);
-        examined
-    }
-
-    fn use_group(&mut self, group: &Group) {
-        if !group.generators().is_empty() {
-            (self.finding.method, self.finding.group) = ("symmetry".to_owned(), Some(group.clone()));
-        }
+        let observer = Observer::new(system, property, &case.binding)?;
+        let examined = match self.engine {
+            Some(engine) => engine(&observer, tally.shortest())?,
+            None => {
+                let fixing = stabiliser(system.model, &property.binders, &case.binding, &self.group, limits)?;
+                list_states(&observer, &fixing, tally.shortest(), limits)?
+            }
+        };
+        let branches = examined.branches;
+        tally.add(case, examined, &observer, limits).map(|()| branches)
     }
 
     /// Fewer than `count` representatives, under a larger group than the text's, if that is worth `branches`.
     fn fewer_cases(
-        &mut self,
-        (cases, count): (&Cases, usize),
-        known: &Group,
+        &self,
+        count: usize,
         branches: usize,
-        limits: &Limits,
+        finding: &mut Finding,
     ) -> Result<Option<Vec<Representative>>, Stop> {
-        let allowed = hidden_symmetry::claim_group(self.model, self.property);
-        if cases.representatives(&allowed, limits)?.len() == count {
+        let Checker { system: System { model, .. }, property, limits, .. } = *self;
+        let allowed = hidden_symmetry::claim_group(model, property);
+        if self.cases.orbits(&allowed, limits)?.representatives.len() == count {
             return Ok(None);
         }
-        let found = hidden_symmetry::find(self.model, self.property, [known, &allowed], branches, limits)?;
-        let Some((group, evidence)) = found else { return Ok(None) };
-        let fewer = Some(cases.representatives(&group, limits)?).filter(|fewer| fewer.len() < count);
+        let Some(found) = hidden_symmetry::find(model, property, [&self.group, &allowed], branches, limits)? else {
+            return Ok(None);
+        };
+        let fewer = Some(self.cases.orbits(&found.group, limits)?.representatives).filter(|fewer| fewer.len() < count);
         if fewer.is_some() {
-            self.use_group(&group);
-            self.finding.notes.push(format!("the text hides this symmetry; {evidence} shows it"));
+            use_group(finding, &found.group);
+            finding.doubt = found.doubt;
+            finding.notes.push(format!("the text hides this symmetry; {} shows it", found.evidence));
         }
         Ok(fewer)
     }
 
-    fn check_cases(&mut self, reduction: Reduction, limits: &Limits) -> Result<(), Stop> {
-        let cases = Cases::new(self.model, self.property, limits)?;
-        self.finding.cases = cases.count();
-        let group = reduction.group(self.model, &claim_parts(&self.property.claim));
-        self.use_group(&group);
-        let mut chosen = cases.representatives(&group, limits)?;
-        let Some(first) = chosen.first() else { return Ok(()) };
+    fn check_each_case(
+        &self,
+        mut chosen: Vec<Representative>,
+        seeks_symmetry: bool,
+        tally: &mut Tally,
+    ) -> Result<(), Stop> {
         // The first case comes first under any group. It shows what the others would cost.
-        let mut first = Some(self.examine(&first.binding, &group, limits)?);
-        if reduction == Reduction::Symmetry && chosen.len() > 1 {
-            let branches = first.as_ref().map_or(0, |first| first.branches).saturating_mul(chosen.len() - 1);
-            chosen = match self.fewer_cases((&cases, chosen.len()), &group, branches, limits) {
-                Err(Stop::Limit(_)) => chosen,
-                fewer => fewer?.unwrap_or(chosen),
-            };
+        let branches = self.check_case(&chosen[0], tally)?.saturating_mul(chosen.len() - 1);
+        if seeks_symmetry && chosen.len() > 1 {
+            match self.fewer_cases(chosen.len(), branches, &mut tally.finding) {
+                Ok(Some(fewer)) => {
+                    tally.recount_idle(&fewer[0]);
+                    chosen = fewer;
+                }
+                Ok(None) | Err(Stop::Limit(_)) => {}
+                Err(error) => return Err(error),
+            }
         }
-        for case in chosen {
-            let examined = first.take().map_or_else(|| self.examine(&case.binding, &group, limits), Ok)?;
-            self.add(case, examined);
-            if matches!(self.failure, Some((_, None))) {
+        for case in &chosen[1..] {
+            if matches!(tally.failure, Some((_, None))) {
                 break;
             }
+            self.check_case(case, tally)?;
         }
         Ok(())
     }
+
+    /// The invariant, if one search can check all its cases. Fixing no case, that search keeps the whole group.
+    fn joint_invariant(&self, reduction: Reduction) -> Option<&Expr> {
+        let (model, claim) = (self.system.model, &self.property.claim);
+        let Claim::Always(invariant) = claim else { return None };
+        let inputs = model.inputs.iter().map(|input| model.elements(&input.axes)).sum::<usize>();
+        let is_cheap = self.engine.is_some()
+            || self.cases.count() <= MOST_CASES_TOGETHER
+                && (inputs <= MOST_INPUTS_TOGETHER || !mentions(model, claim, |it| matches!(it, ExprKind::Input(..))));
+        let with_binders = reduction.group(self.system, &[&for_some(&self.property.binders, invariant.clone())]);
+        let suits = reduction == Reduction::Symmetry
+            && self.cases.count() > 1
+            && is_cheap
+            && !mentions(model, claim, |it| matches!(it, ExprKind::Past(_)))
+            && with_binders.order() == self.group.order();
+        suits.then_some(invariant)
+    }
+
+    /// The system, with a last output that says for which cases the condition holds.
+    fn telling_cases(&self, condition: Expr) -> Observed<'_> {
+        let mut model = self.system.model.clone();
+        model.add_idle_move();
+        self.cases.emit_where(&mut model, &self.property.binders, condition);
+        Observed::new(self.system, model)
+    }
+
+    /// The first case that the last step of the path breaks.
+    fn broken_case(&self, invariant: &Expr, path: &Path) -> Result<usize, Stop> {
+        let (observed, last) = (self.telling_cases(invariant.clone().negated()), &path.steps[path.steps.len() - 1]);
+        let (outputs, before) = (&observed.machine().alphabet().outputs, path.state(path.steps.len() - 1).clone());
+        let own = outputs.first(outputs.families().len() - 1) as u32;
+        let own_part = |letter: &[u32]| letter[..letter.partition_point(|&signal| signal < own)].to_vec();
+        let branches =
+            Runner::new(observed.machine(), self.limits).step(&Some(before), std::slice::from_ref(&last.input))?;
+        let taken = branches.into_iter().find(|(letter, ..)| own_part(letter) == own_part(&last.letter));
+        taken.and_then(|(letter, ..)| self.cases.emitted(outputs, letter.into_iter()).next()).ok_or_else(unconfirmed)
+    }
+
+    /// For each orbit of cases, whether no step in the space has its premise.
+    fn idle_orbits(&self, premise: &Expr, orbits: &CaseOrbits, space: &Space) -> Result<Vec<bool>, Stop> {
+        let observed = self.telling_cases(premise.clone());
+        let (machine, mut is_idle) = (observed.machine(), vec![true; orbits.representatives.len()]);
+        let (mut stepper, mut draft) = (machine.stepper(), Draft::new(machine, self.limits));
+        for state in space.expanded() {
+            draft.clear();
+            stepper.step(space.graph().states.get(state), None, &mut draft).map_err(|halt| match halt {
+                Halt::Fault(error, _) => Stop::Error(error),
+                Halt::Limit(limit) => Stop::Limit(limit),
+            })?;
+            let signals = (0..draft.branch_count()).flat_map(|branch| bits(draft.branch(branch).0));
+            self.cases
+                .emitted(&machine.alphabet().outputs, signals)
+                .for_each(|case| is_idle[orbits.of_case[case] as usize] = false);
+            if !is_idle.contains(&true) {
+                break;
+            }
+        }
+        Ok(is_idle)
+    }
+
+    fn check_together(&self, invariant: &Expr, orbits: &CaseOrbits, tally: &mut Tally) -> Result<(), Stop> {
+        let observer = Observer::of_all_cases(self.system, self.property, invariant);
+        let quotient = observer.quotient(&self.group);
+        let mut space = Space::new(&quotient, self.limits);
+        let examined = match self.engine {
+            Some(engine) => engine(&observer, usize::MAX)?,
+            None => examine(&mut space, observer.objective, observer.may_fail(), usize::MAX)?,
+        };
+        self.limits.progress.out_of_memory.store(false, Relaxed);
+        let mut case = 0;
+        match (&examined.answer, premise(&self.property.claim)) {
+            (Answer::Fails(Some(path), _), _) => case = self.broken_case(invariant, path)?,
+            (Answer::Holds, Some(premise)) if examined.premise_seen && space.is_complete() => {
+                let orbits = orbits.representatives.iter().zip(self.idle_orbits(premise, orbits, &space)?);
+                orbits.filter(|orbit| orbit.1).for_each(|(case, _)| tally.add_idle(case));
+            }
+            _ => {}
+        }
+        let all = Representative { binding: self.cases.binding(case), cases: self.cases.count() };
+        // The run is replayed on the one case that it is said to break.
+        tally.add(&all, examined, &Observer::new(self.system, self.property, &all.binding)?, self.limits)?;
+        tally.finding.cases_checked = orbits.representatives.len() as u64;
+        Ok(())
+    }
+
+    fn check(&self, reduction: Reduction, tally: &mut Tally) -> Result<(), Stop> {
+        tally.finding.cases = self.cases.count();
+        use_group(&mut tally.finding, &self.group);
+        let orbits = self.cases.orbits(&self.group, self.limits)?;
+        match self.joint_invariant(reduction) {
+            Some(invariant) => self.check_together(invariant, &orbits, tally),
+            None if orbits.representatives.is_empty() => Ok(()),
+            None => {
+                let seeks_symmetry = reduction == Reduction::Symmetry && self.system.design.is_none();
+                self.check_each_case(orbits.representatives, seeks_symmetry, tally)
+            }
+        }
+    }
 }
 
-/// A limit gives an undecided finding, so the only `Stop` is an error.
+/// A limit gives an undecided finding, so the only `Stop` is an error. With no engine, states are listed.
+pub fn check_property_by(
+    engine: Option<Engine>,
+    system: System,
+    property: &Property,
+    reduction: Reduction,
+    limits: &Limits,
+) -> Result<Finding, Stop> {
+    let (model, mut tally) = (system.model, Tally::new(objective(&property.claim)));
+    let mut check = || {
+        limits.check()?;
+        let cases = Cases::new(model, &property.binders, limits)?;
+        let group = reduction.group(system, &claim_parts(&property.claim));
+        Checker { system, property, engine, cases, group, limits }.check(reduction, &mut tally)
+    };
+    match check() {
+        Err(Stop::Limit(limit)) => tally.give_up(limit),
+        other => other?,
+    }
+    tally.warn_of_emptiness(model, property);
+    Ok(tally.conclude(model.process_count, |binding| show_binding(model, &property.binders, binding)))
+}
+
 pub fn check_property(
     model: &Model,
     property: &Property,
     reduction: Reduction,
     limits: &Limits,
 ) -> Result<Finding, Stop> {
-    let mut tally = Tally {
-        model,
-        property,
-        finding: Finding { cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") },
-        failure: None,
-        limit: None,
-        sure_to: usize::MAX,
-        bound: Some(LeastBound::Steps(0)),
-        idle: None,
+    check_property_by(None, model.into(), property, reduction, limits)
+}
+
+/// That a design never emits this output.
+pub fn check_assertion(
+    engine: Option<Engine>,
+    design: &dyn Machine,
+    signal: u32,
+    limits: &Limits,
+) -> Result<Finding, Stop> {
+    let (observer, alphabet) = (Observer::of_assertion(design, signal), design.alphabet());
+    let examined = match engine {
+        Some(engine) => engine(&observer, usize::MAX),
+        None => list_states(&observer, &Group::trivial(alphabet.sorts().points()), usize::MAX, limits),
     };
-    match tally.check_cases(reduction, limits) {
+    let (mut tally, only) = (Tally::new(Objective::Never), Representative { binding: Vec::new(), cases: 1 });
+    tally.finding.cases = 1;
+    match examined.and_then(|examined| tally.add(&only, examined, &observer, limits)) {
         Err(Stop::Limit(limit)) => tally.give_up(limit),
         other => other?,
     }
-    Ok(tally.conclude())
+    Ok(tally.conclude(alphabet.processes, |_| Vec::new()))
+}
+
+/// Whether every run breaks an assumption with probability 1, whatever the inputs and the fair schedule. It is false
+/// if that takes more than `states` states to see.
+fn always_sinks(observer: &Observer, group: &Group, states: usize, limits: &Limits) -> Result<bool, Diagnostic> {
+    let limits = Limits { max_states: limits.max_states.min(states), ..limits.clone() };
+    match every_wait_ends(&mut Space::new(&observer.quotient(group), &limits)) {
+        Err(Stop::Error(error)) => Err(error),
+        Err(Stop::Limit(_)) => Ok(false),
+        Ok(sinks) => Ok(sinks),
+    }
 }
 
 /// A warning if no run can meet the `assume`s for ever. It looks at no more than `states` states.
 pub fn sink_warning(
-    model: &Model,
+    system: System,
     reduction: Reduction,
     states: usize,
     limits: &Limits,
 ) -> Result<Option<Diagnostic>, Diagnostic> {
-    if model.assumes.is_empty() {
+    let model = system.model;
+    if model.assumes.is_empty()
+        || !always_sinks(&Observer::of_survival(system), &reduction.group(system, &[]), states, limits)?
+    {
         return Ok(None);
     }
-    let limits = Limits { max_states: limits.max_states.min(states), ..limits.clone() };
-    match always_sinks(&Observer::of_survival(model), &reduction.group(model, &[]), &limits) {
-        Err(Stop::Error(error)) => Err(error),
-        Err(Stop::Limit(_)) | Ok(false) => Ok(None),
-        Ok(true) => {
-            let runs = if model.schedule != Schedule::Synchronous {
-                "every run in which all instances keep moving"
-            } else {
-                "every run"
-            };
-            let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`")).note(
-                "properties ignore all that follows, so every `leadsto` without a bound holds for no good reason",
-            );
-            let marked = model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, ""));
-            Ok(Some(marked.in_source(&model.source)))
-        }
-    }
+    let runs = match model.schedule {
+        Schedule::Synchronous => "every run",
+        Schedule::Interleaved | Schedule::Any => "every run in which all instances keep moving",
+    };
+    let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`"))
+        .note("properties ignore all that follows, so every `leadsto` without a bound holds for no good reason");
+    Ok(Some(model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_source(&model.source)))
 }

@@ -1,16 +1,9 @@
-//! The explored part of a quotient.
+//! The explored part of a quotient, with the marks of its edges.
 
-use super::lift::Lifter;
-use super::observer::Marks;
-use super::quotient::Quotient;
-use crate::ir::{Edge, Explorer, SINK, SMALL_MODEL_BRANCHES, StateId, Step, Transducer};
+use super::marks::Marks;
+use crate::ir::{Edge, Explorer, Input, SINK, SMALL_MODEL_BRANCHES, StateId, Transducer, bits};
 use crate::limits::{Limits, Stop};
-
-/// A path through the quotient: where it starts, and the marks and the orbit after each step.
-pub struct Path {
-    pub start: StateId,
-    pub hops: Vec<(Marks, StateId)>,
-}
+use crate::quotient::{Lifter, Path, Quotient};
 
 pub struct Space<'q> {
     pub quotient: &'q Quotient<'q>,
@@ -21,13 +14,10 @@ pub struct Space<'q> {
 }
 
 impl<'q> Space<'q> {
+    /// The machine's last outputs are the marks.
     pub fn new(quotient: &'q Quotient<'q>, limits: &Limits) -> Space<'q> {
-        Space {
-            quotient,
-            explorer: Explorer::new(quotient.machine(), limits),
-            marks: Vec::new(),
-            seen: Marks::default(),
-        }
+        let explorer = Explorer::new(quotient.machine(), limits);
+        Space { quotient, explorer, marks: Vec::new(), seen: Marks::default() }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -36,6 +26,10 @@ impl<'q> Space<'q> {
 
     pub fn graph(&self) -> &Transducer {
         self.explorer.transducer()
+    }
+
+    pub fn lifter(&self) -> Lifter<'_> {
+        Lifter::new(self.quotient, self.graph(), self.limits())
     }
 
     pub fn is_complete(&self) -> bool {
@@ -50,6 +44,15 @@ impl<'q> Space<'q> {
     #[inline]
     pub fn marks(&self, edge: Edge) -> Marks {
         self.marks[edge.label as usize]
+    }
+
+    pub fn first_mark(&self) -> u32 {
+        (self.graph().alphabet.outputs.len() - Marks::NAMES.len()) as u32
+    }
+
+    /// The marks in a letter given as bits.
+    pub fn marks_in(&self, letter: &[u64]) -> Marks {
+        Marks::among(bits(letter), self.first_mark())
     }
 
     /// Whether some step so far has this mark.
@@ -85,9 +88,6 @@ impl<'q> Space<'q> {
     }
 
     pub fn look_for_errors(&mut self) -> Result<(), Stop> {
-        if !self.quotient.observer.program.may_fail {
-            return Ok(());
-        }
         let result = self.explorer.finish_if_small(SMALL_MODEL_BRANCHES).map(drop);
         self.take_stock(result)
     }
@@ -95,52 +95,26 @@ impl<'q> Space<'q> {
     fn take_stock(&mut self, result: Result<(), Stop>) -> Result<(), Stop> {
         let graph = self.explorer.transducer();
         for label in &graph.labels[self.marks.len()..] {
-            let marks = self.quotient.observer.marks(graph.letters.get(label.letter));
+            let marks = self.marks_in(graph.letters.get(label.letter));
             self.marks.push(marks);
             self.seen = self.seen.with(marks);
         }
-        match result {
-            // The explorer's own account of an error follows the quotient's inputs, which are not a real run's.
-            Err(Stop::Error(_)) if !self.quotient.orbits.is_trivial() && !graph.start.is_empty() => {
-                Err(Lifter::new(self).error_after(&self.path_to(graph.expanded())))
-            }
-            other => other,
-        }
+        result.map_err(|stop| self.quotient.real_stop(&self.explorer, stop))
     }
 
-    /// A shortest path.
-    pub fn path_to(&self, target: StateId) -> Path {
-        let steps = self.explorer.path_to(target);
-        let hops = steps.iter().map(|&(_, _, edge)| (self.marks(edge), edge.next)).collect();
-        Path { start: steps.first().map_or(target, |first| first.0), hops }
+    /// A shortest real path whose last edge passes the test.
+    pub fn path_through(&self, test: impl Fn(Edge) -> bool) -> Result<Option<Path>, Stop> {
+        let found = self.expanded().find_map(|state| Some((state, self.edges(state).find(|&edge| test(edge))?)));
+        let Some((state, last)) = found else { return Ok(None) };
+        let steps = self.explorer.path_to(state);
+        let edges: Vec<Edge> = steps.iter().map(|step| step.2).chain([last]).collect();
+        self.lifter().lift(steps.first().map_or(state, |first| first.0), &edges).map(Some)
     }
 
-    /// A shortest path whose last edge passes the test.
-    pub fn path_through(&self, test: impl Fn(Edge) -> bool) -> Option<Path> {
-        let (state, edge) = self.expanded().find_map(|state| Some((state, self.edges(state).find(|&e| test(e))?)))?;
-        let mut path = self.path_to(state);
-        path.hops.push((self.marks(edge), edge.next));
-        Some(path)
+    /// The fewest steps to a state in which no move is enabled, if there is one so far.
+    pub fn steps_to_deadlock(&self) -> Option<usize> {
+        let idle = Input { mover: self.graph().alphabet.choice.as_ref()?.idle?, signals: Vec::new() };
+        let state = self.expanded().find(|&state| self.graph().step(state).on(&idle)[0].next != SINK)?;
+        Some(self.explorer.path_to(state).len())
     }
-}
-
-/// Each mover of a step with each leaf that some input gives it.
-pub fn choices(step: &Step) -> Vec<(u32, usize)> {
-    let mut choices = Vec::new();
-    let (mut node_seen_by, mut leaf_seen_by) = (vec![u32::MAX; step.nodes.len()], vec![u32::MAX; step.leaf_ends.len()]);
-    let mut waiting = Vec::new();
-    for (&root, mover) in step.roots.iter().zip(0..) {
-        waiting.push(root);
-        while let Some(at) = waiting.pop() {
-            let seen_by = if at.is_leaf() { &mut leaf_seen_by } else { &mut node_seen_by };
-            if std::mem::replace(&mut seen_by[at.index()], mover) == mover {
-                continue;
-            }
-            match at.is_leaf() {
-                true => choices.push((mover, at.index())),
-                false => waiting.extend([step.nodes[at.index()].high, step.nodes[at.index()].low]),
-            }
-        }
-    }
-    choices
 }

@@ -1,18 +1,16 @@
 //! A small set of real states, with inputs that keep a run among them and away from the goal.
 //!
-//! Whoever picks at random among a state's inputs moves every instance infinitely often: each part of the trap that
-//! cannot be left has an input for each of them. Every input is replayed as it is added.
+//! Whoever picks at random among a state's inputs is fair: each part of the trap that cannot be left meets every duty.
+//! Every input is replayed as it is added.
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::digraph::{Digraph, members};
-use super::observer::Marks;
-use super::space::Space;
-use super::starvation::{Region, Starvation};
-use super::witness::{State, Values, unconfirmed};
-use crate::ir::{Input, Rows, Runner};
+use super::fairness::{Fairness, Ledger};
+use super::marks::Marks;
+use super::starvation::Waiting;
+use crate::ir::{Basin, Digraph, Input, Rows, Runner};
 use crate::limits::Stop;
+use crate::quotient::{Lifter, State, unconfirmed};
 
 /// A trap is listed up to about this many states.
 const MAX_STATES: usize = 10_000;
@@ -27,39 +25,47 @@ pub struct Trap {
 
 #[derive(Clone, Debug)]
 pub struct TrapState {
-    pub state: Values,
+    pub packed: State,
+    /// The variables as the user reads them, once the run has been confirmed.
+    pub values: Vec<String>,
     /// Each input, and the positions of the states that it can lead to.
     pub inputs: Vec<(Input, Vec<u32>)>,
 }
 
 struct Builder<'s, 'q> {
-    region: Region<'s, 'q>,
+    waiting: &'s Waiting<'s, 'q>,
+    fairness: &'s Fairness,
+    basin: &'s Basin,
+    lifter: Lifter<'s>,
     runner: Runner<'s>,
-    /// From each orbit to the home of a fair end component.
-    distances: &'s [u32],
     /// The first real state that was found in a home.
     anchor: Option<u32>,
     states: Rows,
     inputs: Vec<Vec<(Input, Vec<u32>)>>,
+    /// For each state that has an input, the movers that need not enter the sink.
+    enabled: Vec<Vec<u32>>,
 }
 
 impl Trap {
-    /// `entry` is a real state at the end of the starvation's path.
-    pub fn around(entry: &[u64], starvation: &Starvation, space: &Space) -> Result<Trap, Stop> {
+    /// `entry` is a real state of the basin.
+    pub fn around(entry: &[u64], waiting: &Waiting, basin: &Basin, fairness: &Fairness) -> Result<Trap, Stop> {
         let mut builder = Builder {
-            region: starvation.region(space),
-            distances: &starvation.basin.distances,
+            waiting,
+            fairness,
+            basin,
+            lifter: waiting.space.lifter(),
+            runner: Runner::new(waiting.space.quotient.real, waiting.space.limits()),
             anchor: None,
-            runner: Runner::new(&space.quotient.observer.program, space.limits()),
             states: Rows::new(entry.len()),
             inputs: Vec::new(),
+            enabled: Vec::new(),
         };
         builder.number(entry);
         let is_whole = builder.complete()?;
-        let values = space.quotient.observer.value_reader();
         let listed = builder.inputs.into_iter().take_while(|inputs| !inputs.is_empty()).zip(0..);
-        let states = listed.map(|(inputs, id)| TrapState { state: values(builder.states.get(id)), inputs }).collect();
-        Ok(Trap { states, is_whole })
+        let states =
+            listed.map(|(inputs, id)| TrapState { packed: builder.states.get(id).into(), values: Vec::new(), inputs });
+        Ok(Trap { states: states.collect(), is_whole })
     }
 }
 
@@ -70,19 +76,23 @@ impl Builder<'_, '_> {
         id
     }
 
+    fn distance(&self, orbit: Option<u32>) -> u32 {
+        orbit.map_or(u32::MAX, |orbit| self.basin.distances[orbit as usize])
+    }
+
     fn add(&mut self, state: &[u64], input: Input) -> Result<(), Stop> {
         let id = self.number(state) as usize;
         if self.inputs[id].iter().any(|known| known.0 == input) {
             return Ok(());
         }
-        if self.anchor.is_none()
-            && self.region.lifter.locate(state)?.0.is_some_and(|at| self.distances[at as usize] == 0)
-        {
+        let orbit = self.lifter.locate(state)?.0;
+        if self.anchor.is_none() && self.distance(orbit) == 0 {
             self.anchor = Some(id as u32);
         }
-        let (observer, mut targets) = (self.region.lifter.space.quotient.observer, Vec::new());
+        let first_mark = self.waiting.space.first_mark();
+        let mut targets = Vec::new();
         for (letter, next, _) in self.runner.step(&Some(state.into()), std::slice::from_ref(&input))? {
-            let next = next.filter(|_| !observer.marks_among(letter).has(Marks::GOAL)).ok_or_else(unconfirmed)?;
+            let next = next.filter(|_| !Marks::among(letter, first_mark).has(Marks::GOAL)).ok_or_else(unconfirmed)?;
             targets.push(self.number(&next));
         }
         targets.sort_unstable();
@@ -94,88 +104,91 @@ impl Builder<'_, '_> {
     /// Gives a state the input that heads for a home soonest. Among those it takes the one that adds fewest states, and
     /// then the one that looks most like the anchor.
     fn head_home(&mut self, state: &[u64]) -> Result<(), Stop> {
-        let (fields, mut costs) = (&self.region.lifter.space.quotient.observer.program.layout.fields, Vec::new());
-        for choice in self.region.staying_choices(state)? {
-            let (lifter, mut distance, mut added, mut unlike) = (&mut self.region.lifter, u32::MAX, 0, 0);
-            for branch in lifter.draft.leaf(choice.1) {
-                distance = distance.min(self.distances[lifter.next_orbit(branch)?.ok_or_else(unconfirmed)? as usize]);
-                let next = lifter.draft.branch(branch).1;
+        let mut costs = Vec::new();
+        for choice in self.waiting.staying_choices(&mut self.lifter, state, Some(self.basin))? {
+            let (mut distance, mut added, mut unlike) = (u32::MAX, 0, 0);
+            for branch in self.lifter.draft.leaf(choice.1) {
+                let orbit = self.lifter.locate_next(branch)?.0;
+                distance = distance.min(self.distance(orbit));
+                let (next, anchor) = (self.lifter.draft.branch(branch).1, self.states.get(self.anchor.unwrap_or(0)));
                 added += usize::from(self.states.find(next).is_none());
-                unlike += fields
-                    .iter()
-                    .filter(|field| field.get(next) != field.get(self.states.get(self.anchor.unwrap_or(0))))
-                    .count();
+                unlike += next.iter().zip(anchor).map(|(a, b)| (a ^ b).count_ones()).sum::<u32>();
             }
             costs.push(((distance, added, unlike), choice));
         }
         let (_, choice) = costs.into_iter().min_by_key(|cost| cost.0).ok_or_else(unconfirmed)?;
-        self.add(state, self.region.lifter.input(choice))
+        self.add(state, self.lifter.input(choice))
     }
 
     /// Says whether the trap was closed and fair before it grew too large.
     fn complete(&mut self) -> Result<bool, Stop> {
-        let mut closed = 0;
         loop {
-            while closed < self.inputs.len() {
-                if closed == MAX_STATES {
+            while self.enabled.len() < self.inputs.len() {
+                let id = self.enabled.len();
+                if id == MAX_STATES {
                     return Ok(false);
                 }
-                if self.inputs[closed].is_empty() {
-                    self.head_home(&State::from(self.states.get(closed as u32)))?;
+                let state = State::from(self.states.get(id as u32));
+                if self.inputs[id].is_empty() {
+                    self.head_home(&state)?;
+                } else {
+                    self.lifter.load(&state)?;
                 }
-                closed += 1;
+                self.enabled.push(self.lifter.enabled_movers().collect());
             }
-            match self.neglected_instance()? {
-                Some((part, mover)) => self.let_move(&part, mover)?,
+            match self.neglected_duty()? {
+                Some((part, duty)) => self.meet(&part, duty)?,
                 None => return Ok(true),
             }
         }
     }
 
-    /// A part that cannot be left, and an instance that never moves in it.
-    fn neglected_instance(&self) -> Result<Option<(Vec<u32>, u32)>, Stop> {
-        let space = self.region.lifter.space;
+    /// A part that cannot be left, and a duty that it does not meet.
+    fn neglected_duty(&self) -> Result<Option<(Vec<u32>, usize)>, Stop> {
         let graph: Digraph = self.inputs.iter().map(|inputs| inputs.iter().flat_map(|input| input.1.clone())).collect();
-        let component = graph.components(space.limits())?;
-        let members = members(&component);
+        let component = graph.components(self.waiting.space.limits())?;
+        let members = Digraph::members(&component);
         Ok(members.nodes().find_map(|own| {
             let part = members.successors(own);
             if part.iter().flat_map(|&state| graph.successors(state)).any(|&next| component[next as usize] != own) {
                 return None;
             }
-            let inputs = part.iter().flat_map(|&state| &self.inputs[state as usize]);
-            let moving: FixedBitSet = inputs.map(|input| input.0.mover as usize).collect();
-            let neglected = (0..space.graph().alphabet.mover_count()).find(|&mover| !moving.contains(mover))?;
-            Some((part.to_vec(), neglected as u32))
+            let mut ledger = Ledger::new(self.fairness);
+            for &state in part {
+                ledger.visit(self.enabled[state as usize].iter().copied());
+                self.inputs[state as usize].iter().for_each(|(input, _)| ledger.take(input.mover));
+            }
+            Some((part.to_vec(), ledger.neglected()?))
         }))
     }
 
-    /// Adds a shortest way from a part to a move of `mover`. Two real states are alike for this if they have the same
-    /// orbit and the mover has the same place in it.
-    fn let_move(&mut self, part: &[u32], mover: u32) -> Result<(), Stop> {
-        let quotient = self.region.lifter.space.quotient;
+    /// Adds a shortest way from a part to a state that meets the duty. Two real states are alike for this if they have
+    /// the same orbit and the duty has the same place in it.
+    fn meet(&mut self, part: &[u32], duty: usize) -> Result<(), Stop> {
+        let (fairness, lifter) = (self.fairness, &mut self.lifter);
         let mut found: Vec<(State, Option<(usize, Input)>)> =
             part.iter().map(|&state| (self.states.get(state).into(), None)).collect();
         let (mut seen, mut at) = (FxHashSet::default(), 0);
         let last = loop {
-            let state = found.get(at).ok_or_else(unconfirmed)?.0.clone();
-            let (choices, lifter) = (self.region.staying_choices(&state)?, &mut self.region.lifter);
-            if let Some(&choice) = choices.iter().find(|choice| choice.0 == mover) {
-                break lifter.input(choice);
+            let state = &found.get(at).ok_or_else(unconfirmed)?.0;
+            let choices = self.waiting.staying_choices(lifter, state, Some(self.basin))?;
+            if let Some(&choice) = choices.iter().find(|choice| fairness.serves(choice.0, duty)) {
+                break Some((at, lifter.input(choice)));
+            }
+            if fairness.excused(lifter.enabled_movers()).contains(duty) {
+                break found[at].1.clone();
             }
             for choice in choices {
                 for branch in lifter.draft.leaf(choice.1) {
-                    let next = lifter.next(branch);
-                    let (orbit, renaming) = lifter.locate(&next)?;
-                    if seen.insert((orbit, quotient.rename_mover(mover, renaming))) {
-                        found.push((next, Some((at, lifter.input(choice)))));
+                    let (orbit, renaming) = lifter.locate_next(branch)?;
+                    if seen.insert((orbit, fairness.rename(duty, renaming))) {
+                        found.push((lifter.next(branch), Some((at, lifter.input(choice)))));
                     }
                 }
             }
             at += 1;
         };
-        let way: Vec<(usize, Input)> =
-            std::iter::successors(Some((at, last)), |step| found[step.0].1.clone()).collect();
+        let way: Vec<(usize, Input)> = std::iter::successors(last, |step| found[step.0].1.clone()).collect();
         way.into_iter().rev().try_for_each(|(from, input)| self.add(&found[from].0, input))
     }
 }

@@ -15,11 +15,11 @@ use super::evaluate::Evaluator;
 use super::fixpoint::{Fixpoint, successors};
 use super::value::{GroupId, Value, Who};
 use super::world::{Alarm, Cases, Eval, World};
+use crate::ir::Digraph;
 use crate::limits::{Limit, Limits};
 use crate::model::Schedule;
 use crate::model::{Expr, ProcessId};
 use crate::verify::budget::Budget;
-use crate::verify::digraph::Digraph;
 
 /// A local state: a process's cells, and which pins and shared variables hold it.
 type Role = (Cells, Vec<usize>);

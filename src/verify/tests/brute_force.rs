@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use num_rational::BigRational;
+use num_traits::One;
+
 use super::formulas::{Formula, Memory, Moment};
-use crate::model::Model;
-use crate::testing::oracle::{Input, Table};
+use crate::model::{Model, Schedule};
+use crate::testing::oracle::{Distribution, Input, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -37,10 +40,54 @@ impl Case<'_> {
         (truths, (*next, remembered))
     }
 
-    /// Nothing if the input leads to the sink.
+    /// Under `schedule any`, the last one is the idle step.
+    pub fn letters(&self) -> Vec<Input> {
+        let mut letters = self.table.letters();
+        letters.extend((self.model.schedule == Schedule::Any).then_some((letters.len() as u32, Vec::new())));
+        letters
+    }
+
+    /// Empty if the input leads to the sink.
+    pub fn row(&self, state: usize, input: &Input) -> Distribution {
+        let rows = &self.table.steps[state];
+        let mut row = match rows.get(input) {
+            Some(row) => row.clone(),
+            None if rows.values().flatten().any(|(branch, _)| branch.1 != 0) => Distribution::new(),
+            None => Distribution::from([((Vec::new(), state), BigRational::one())]),
+        };
+        row.retain(|branch, _| branch.1 != 0);
+        row
+    }
+
     pub fn outcomes(&self, node: &Node, input: &Input) -> Vec<Outcome> {
-        let branches = self.table.steps[node.0][input].keys().filter(|branch| branch.1 != 0);
-        branches.map(|branch| self.outcome(node, input, branch)).collect()
+        self.row(node.0, input).keys().map(|branch| self.outcome(node, input, branch)).collect()
+    }
+
+    /// Sets of movers, of which a fair schedule takes one again and again.
+    pub fn duties(&self) -> Vec<BTreeSet<u32>> {
+        let model = self.model;
+        if model.schedule != Schedule::Any {
+            return self.letters().iter().map(|input| BTreeSet::from([input.0])).collect();
+        }
+        let (mut of_instances, mut of_moves, mut movers) = (BTreeMap::<_, BTreeSet<u32>>::new(), Vec::new(), 0..);
+        for process in &model.processes {
+            for rule in &process.rules {
+                let bindings = model.elements(&rule.binders.iter().map(|binder| binder.1).collect::<Vec<_>>());
+                for instance in 0..model.elements(model.instance_axis(process).as_slice()) {
+                    for mover in movers.by_ref().take(bindings) {
+                        of_instances.entry((&process.name, instance)).or_default().insert(mover);
+                        of_moves.extend(rule.fair.then(|| BTreeSet::from([mover])));
+                    }
+                }
+            }
+        }
+        of_instances.into_values().chain(of_moves).collect()
+    }
+
+    /// Whether weak fairness lets the duty go unmet in a state.
+    pub fn excuses(&self, state: usize, duty: &BTreeSet<u32>) -> bool {
+        self.model.schedule == Schedule::Any
+            && duty.iter().all(|&mover| self.row(state, &(mover, Vec::new())).is_empty())
     }
 }
 
@@ -50,14 +97,15 @@ type Action = (u32, Vec<([bool; 3], usize)>);
 pub struct Product {
     starts: usize,
     actions: Vec<BTreeSet<Action>>,
-    movers: BTreeSet<u32>,
+    /// The movers of each duty, and the nodes that excuse it.
+    duties: BTreeSet<(BTreeSet<u32>, BTreeSet<usize>)>,
 }
 
 impl Product {
     pub fn new(case: &Case) -> Product {
         let mut nodes: Vec<Node> = case.table.start.keys().map(|&state| (state, Memory::new())).collect();
         let mut numbers: BTreeMap<Node, usize> = nodes.iter().cloned().zip(0..).collect();
-        let (starts, letters, mut actions) = (nodes.len(), case.table.letters(), Vec::new());
+        let (starts, letters, mut actions) = (nodes.len(), case.letters(), Vec::new());
         while let Some(node) = nodes.get(actions.len()).cloned() {
             let mut number = |next: Node| {
                 *numbers.entry(next).or_insert_with_key(|next| {
@@ -73,7 +121,9 @@ impl Product {
             };
             actions.push(letters.iter().map(action).filter(|action| !action.1.is_empty()).collect());
         }
-        Product { starts, actions, movers: letters.iter().map(|input| input.0).collect() }
+        let excusing =
+            |duty: &BTreeSet<u32>| (0..nodes.len()).filter(|&node| case.excuses(nodes[node].0, duty)).collect();
+        Product { starts, actions, duties: case.duties().iter().map(|duty| (duty.clone(), excusing(duty))).collect() }
     }
 
     /// The length of a shortest run on which `watch` gives `None`. Otherwise it gives its own next state, from 0.
@@ -92,17 +142,22 @@ impl Product {
         None
     }
 
-    /// The nodes from which Q can be kept away surely, while every mover moves again and again with probability 1.
+    /// The nodes from which Q can be kept away surely, while every duty is met again and again with probability 1.
     fn hopeless(&self) -> BTreeSet<usize> {
         let mut region: BTreeSet<usize> = (0..self.actions.len()).collect();
         loop {
             let is_safe = |action: &&Action| action.1.iter().all(|(truths, next)| !truths[1] && region.contains(next));
-            let can_move = |&mover: &u32| {
+            let can_move = |(movers, excusing): &(BTreeSet<u32>, BTreeSet<usize>)| {
                 let mut able = BTreeSet::new();
                 loop {
-                    let leads = |action: &Action| action.0 == mover || action.1.iter().any(|to| able.contains(&to.1));
-                    let grown =
-                        region.iter().copied().filter(|&node| self.actions[node].iter().filter(is_safe).any(leads));
+                    let leads =
+                        |action: &Action| movers.contains(&action.0) || action.1.iter().any(|to| able.contains(&to.1));
+                    let grown = region.iter().copied().filter(|node| {
+                        self.actions[*node]
+                            .iter()
+                            .filter(is_safe)
+                            .any(|action| excusing.contains(node) || leads(action))
+                    });
                     let grown: BTreeSet<usize> = grown.collect();
                     if grown == able {
                         return able;
@@ -110,7 +165,7 @@ impl Product {
                     able = grown;
                 }
             };
-            let kept = self.movers.iter().map(can_move).fold(region.clone(), |kept, able| &kept & &able);
+            let kept = self.duties.iter().map(can_move).fold(region.clone(), |kept, able| &kept & &able);
             if kept == region {
                 return region;
             }

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use crate::group::PROC;
 use crate::model::Schedule;
-use crate::model::{Domain, Model, NONE, Signal};
+use crate::model::{Domain, Model, NONE, Signal, SortId};
 use crate::testing::oracle::Input;
 
 /// `i` and `j` are the property's binders, and `q` is a quantifier's.
@@ -16,7 +15,7 @@ type Names = [i64; 3];
 #[derive(Clone, Copy)]
 pub enum Term {
     Name(usize),
-    Next(usize),
+    Next(usize, SortId),
     Fixed(i64),
 }
 
@@ -35,9 +34,9 @@ pub enum Formula {
     Not(Box<Formula>),
     And(Box<Formula>, Box<Formula>),
     Implies(Box<Formula>, Box<Formula>),
-    Exists(Box<Formula>),
-    /// With a number of its own.
-    Past(usize, Box<Formula>),
+    Exists(SortId, Box<Formula>),
+    /// With a number of its own, and the sort of `q`.
+    Past(usize, SortId, Box<Formula>),
 }
 
 /// The number and the value of `q` of each `past` that is true.
@@ -57,10 +56,8 @@ fn axes(model: &Model, array: Array) -> Vec<Vec<Domain>> {
         Array::Variable => model.variables.iter().map(|variable| variable.axes.clone()).collect(),
         Array::Input => of_signals(&model.inputs),
         Array::Output => of_signals(&model.outputs),
-        Array::Mover if model.schedule == Schedule::Synchronous => Vec::new(),
-        Array::Mover => {
-            model.processes.iter().map(|process| Vec::from_iter(process.own.map(|_| Domain::Proc(PROC)))).collect()
-        }
+        Array::Mover if model.schedule != Schedule::Interleaved => Vec::new(),
+        Array::Mover => model.processes.iter().map(|process| Vec::from_iter(model.instance_axis(process))).collect(),
     }
 }
 
@@ -73,6 +70,7 @@ pub struct Author<'a> {
     pub model: &'a Model,
     /// The names in scope.
     pub names: Vec<usize>,
+    pub sorts: [SortId; 3],
     pub reads_variables: bool,
     pub tells_apart: bool,
     pub pasts: usize,
@@ -80,11 +78,13 @@ pub struct Author<'a> {
 
 impl Author<'_> {
     fn term(&mut self, domain: Domain) -> Term {
-        let ((low, high), name) = (self.model.bounds(domain), self.rng.choice(self.names.iter().copied()));
+        let fitting: Vec<usize> =
+            self.names.iter().copied().filter(|&name| domain.ty().sort() == Some(self.sorts[name])).collect();
+        let ((low, high), name) = (self.model.bounds(domain), self.rng.choice(fitting));
         match (domain, name) {
-            (Domain::MaybeProc(PROC), _) if self.rng.usize(..3) == 0 => Term::Fixed(NONE),
+            (Domain::MaybeProc(_), _) if self.rng.usize(..3) == 0 => Term::Fixed(NONE),
             (Domain::Proc(_) | Domain::MaybeProc(_), Some(name)) if self.tells_apart && self.rng.usize(..4) == 0 => {
-                Term::Next(name)
+                Term::Next(name, self.sorts[name])
             }
             (Domain::Proc(_) | Domain::MaybeProc(_), Some(name)) => Term::Name(name),
             _ => Term::Fixed(self.rng.i64(low..=high)),
@@ -115,7 +115,7 @@ impl Author<'_> {
                 self.names.push(2);
                 let body = self.formula(depth);
                 self.names.pop();
-                Formula::Exists(body.into())
+                Formula::Exists(self.sorts[2], body.into())
             }
             _ if depth == 0 => self.atom(),
             1 => Formula::Not(below(self)),
@@ -123,7 +123,7 @@ impl Author<'_> {
             4 => Formula::Implies(below(self), below(self)),
             5 if self.pasts < 2 => {
                 self.pasts += 1;
-                Formula::Past(self.pasts, below(self))
+                Formula::Past(self.pasts, self.sorts[2], below(self))
             }
             _ => self.atom(),
         }
@@ -134,15 +134,18 @@ impl Term {
     fn text(self, model: &Model, domain: Domain) -> String {
         match self {
             Term::Name(name) => NAMES[name].to_owned(),
-            Term::Next(name) => format!("next({})", NAMES[name]),
-            Term::Fixed(value) => model.show(domain.ty(), value),
+            Term::Next(name, _) => format!("next({})", NAMES[name]),
+            Term::Fixed(value) => match domain.ty().sort().filter(|_| value != NONE) {
+                Some(sort) => format!("{}({})", model.sorts.name(sort), value + 1),
+                None => model.show(domain.ty(), value),
+            },
         }
     }
 
     fn value(self, model: &Model, names: Names) -> i64 {
         match self {
             Term::Name(name) => names[name],
-            Term::Next(name) => (names[name] + 1) % model.process_count as i64,
+            Term::Next(name, sort) => (names[name] + 1) % model.sorts.size(sort) as i64,
             Term::Fixed(value) => value,
         }
     }
@@ -182,8 +185,8 @@ impl Formula {
             Formula::Not(inner) => format!("!{}", inner.text(model)),
             Formula::And(left, right) => format!("({} && {})", left.text(model), right.text(model)),
             Formula::Implies(left, right) => format!("({} => {})", left.text(model), right.text(model)),
-            Formula::Exists(body) => format!("exists(q in proc: {})", body.text(model)),
-            Formula::Past(_, inner) => format!("past({})", inner.text(model)),
+            Formula::Exists(sort, body) => format!("exists(q in {}: {})", model.sorts.name(*sort), body.text(model)),
+            Formula::Past(_, _, inner) => format!("past({})", inner.text(model)),
         }
     }
 
@@ -208,8 +211,10 @@ impl Formula {
             Formula::Not(inner) => !inner.holds(now, names),
             Formula::And(left, right) => left.holds(now, names) && right.holds(now, names),
             Formula::Implies(left, right) => !left.holds(now, names) || right.holds(now, names),
-            Formula::Exists(body) => (0..model.process_count as i64).any(|q| body.holds(now, [names[0], names[1], q])),
-            Formula::Past(number, _) => now.memory.contains(&(*number, names[2])),
+            Formula::Exists(sort, body) => {
+                (0..model.sorts.size(*sort) as i64).any(|q| body.holds(now, [names[0], names[1], q]))
+            }
+            Formula::Past(number, ..) => now.memory.contains(&(*number, names[2])),
         }
     }
 
@@ -217,12 +222,12 @@ impl Formula {
     pub fn remember(&self, now: &Moment, [i, j]: [i64; 2], memory: &mut Memory) {
         match self {
             Formula::Is(..) | Formula::IsFirst(_) => {}
-            Formula::Not(inner) | Formula::Exists(inner) => inner.remember(now, [i, j], memory),
+            Formula::Not(inner) | Formula::Exists(_, inner) => inner.remember(now, [i, j], memory),
             Formula::And(left, right) | Formula::Implies(left, right) => {
                 [left, right].iter().for_each(|side| side.remember(now, [i, j], memory));
             }
-            Formula::Past(number, inner) => {
-                let true_for = (0..now.model.process_count as i64).filter(|&q| inner.holds(now, [i, j, q]));
+            Formula::Past(number, sort, inner) => {
+                let true_for = (0..now.model.sorts.size(*sort) as i64).filter(|&q| inner.holds(now, [i, j, q]));
                 memory.extend(true_for.map(|q| (*number, q)));
                 inner.remember(now, [i, j], memory);
             }

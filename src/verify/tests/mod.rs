@@ -76,11 +76,11 @@ fn hidden_symmetry_is_used_only_where_it_is_sound() {
     let hidden = "output tick[proc]; var odd[p in proc]: bool = id(p) == 1;
         process a { otherwise -> { for p in proc { emit tick[p]; } } }";
     assert_eq!(checked(hidden, "true leadsto tick[i]"), (true, 1));
-    assert_eq!(checked(hidden, "always odd[i]"), (false, 2));
-    assert_eq!(checked(&hidden.replace("id(p) == 1", "id(p) % 3 != 0"), "always odd[i]"), (true, 1));
+    assert_eq!(checked(hidden, "reachable odd[i]"), (false, 2));
+    assert_eq!(checked(&hidden.replace("id(p) == 1", "id(p) % 3 != 0"), "reachable odd[i]"), (true, 1));
 
     // Nothing is ever emitted, and only the sink tells the two apart.
-    assert_eq!(checked("input req[proc]; assume !req[proc(1)];", "always !req[i]"), (false, 2));
+    assert_eq!(checked("input req[proc]; assume !req[proc(2)];", "reachable req[i]"), (false, 2));
 }
 
 const OWNED: &str = "processes 2; input req[proc]; output grant[proc]; var owner: proc? = none;
@@ -154,7 +154,7 @@ fn empty_successes_are_pointed_out() {
     assert!(check(&format!("{OWNED} property p for i in proc: always grant[i] => req[i];")).warnings.is_empty());
     let sinks = |text: &str| {
         let model = compile(&format!("model m; processes 2; var ok: bool = true; {text}"));
-        sink_warning(&model, Reduction::Symmetry, 100, &Limits::default()).unwrap().is_some()
+        sink_warning((&model).into(), Reduction::Symmetry, 100, &Limits::default()).unwrap().is_some()
     };
     assert!(sinks("assume ok; process a { otherwise -> { ok' = flip(0.99); } }"));
     assert!(!sinks("input go; assume ok; process a { when go -> { ok' = false; } }"));
@@ -166,7 +166,7 @@ fn a_huge_bound_is_refuted_by_a_loop() {
     let finding = check(&format!("{OWNED} property p for i in proc: req[i] leadsto grant[i] within 1000000000000;"));
     assert_eq!(finding.least_bound, Some(LeastBound::Unbounded));
     let run = run(finding);
-    assert_eq!((run.steps.len(), run.repeats_from), (2, Some(1)));
+    assert_eq!((run.trace.steps.len(), run.trace.repeats_from), (2, Some(1)));
 }
 
 #[test]
@@ -179,10 +179,10 @@ fn a_limit_leaves_a_claim_undecided_unless_it_has_failed_already() {
     for claim in ["always n < 999", "reachable n == 999", "go leadsto past(go)", "n == 99 leadsto false within 1"] {
         assert!(matches!(within_limit(claim).verdict, Verdict::Undecided(Limit::States(50))), "{claim}");
     }
-    assert_eq!(run(within_limit("always n < 9")).steps.len(), 10);
-    assert_eq!(run(within_limit("n == 2 leadsto n == 3 within 4")).steps.len(), 7);
+    assert_eq!(run(within_limit("always n < 9")).trace.steps.len(), 10);
+    assert_eq!(run(within_limit("n == 2 leadsto n == 3 within 4")).trace.steps.len(), 7);
     let starved = within_limit("n == 2 leadsto n == 3");
-    assert_eq!((starved.notes.len(), run(starved).steps.len()), (1, 3));
+    assert_eq!((starved.notes.len(), run(starved).trace.steps.len()), (1, 3));
 }
 
 #[test]
@@ -200,7 +200,74 @@ fn a_trap_stays_small_where_its_end_component_is_huge() {
 #[test]
 fn a_shuffled_start_is_not_listed_whole() {
     let ranked = |claim: &str| check(&format!("processes 30; var rank[proc]: 1..30 = shuffle(); property p {claim};"));
-    let distinct = ranked("for i in proc, j in proc where i != j: always rank[i] != rank[j]");
+    let distinct = ranked("for i in proc, j in proc where i != j: true leadsto rank[i] != rank[j]");
     assert!(matches!(distinct.verdict, Verdict::Holds) && distinct.states == 30 * 29);
-    assert_eq!(run(ranked("for i in proc: always rank[i] != 17")).steps[0].state[0], "17");
+    assert_eq!(
+        run(ranked("for i in proc: true leadsto rank[i] != 17 within 0")).trace.state(0).unwrap().values[0],
+        "17"
+    );
+}
+
+#[test]
+fn an_invariant_costs_no_more_states_with_for_than_with_forall() {
+    let lock = "processes 5; schedule interleaved; process n[i] { var s: 0..3 = 0;
+        when s < 2 || s == 2 && forall(p in proc: n[p].s != 3) -> { s' = s + 1; } when s == 3 -> { s' = 0; } }";
+    let states = |claim: &str| check(&format!("{lock} property p {claim};")).states;
+    let quantified = states(": always forall(p in proc, q in proc where p != q: n[p].s + n[q].s < 6)");
+    assert_eq!(states("for p in proc, q in proc where p != q: always n[p].s + n[q].s < 6"), quantified);
+    let idle = check(&format!("{lock} property p for p in proc, q in proc: always n[p].s + n[q].s == 6 => p == q;"));
+    assert_eq!((idle.states, idle.cases_checked), (quantified, 2));
+    assert_eq!(idle.notes, ["the premise is never true in 20 of the cases, as for p = 1, q = 2"]);
+}
+
+#[test]
+fn only_enabled_moves_are_owed() {
+    let toggle = |done: &str| {
+        holds(&format!(
+            "processes 2; schedule any; output done[proc]; var open: bool = false;
+             process gate {{ when true -> {{ open' = !open; }} }}
+             process n[i] {{ rule spin when true -> {{}} {done} -> {{ emit done[i]; }} }}
+             property p for i in proc: true leadsto done[i];"
+        ))
+    };
+    assert!(toggle("fair rule finish when true"));
+    assert!(!toggle("rule finish when true"));
+    assert!(!toggle("fair rule finish when open"));
+    let stops = "processes 2; schedule any; process n[i] { var s: 0..2 = 0; when s < 2 -> { s' = s + 1; } }";
+    assert!(holds(&format!("{stops} property p: true leadsto deadlocked();")));
+    assert!(!holds(&format!("{stops} property p: deadlocked() leadsto !deadlocked();")));
+    assert_eq!(check(&format!("{stops} property p: always true;")).steps_to_deadlock, Some(4));
+}
+
+#[test]
+fn a_wait_that_only_a_broken_assumption_ends_is_pointed_out() {
+    let warnings = |leaves: &str| {
+        let finding = check(&format!(
+            "processes 2; schedule interleaved; input leave; def free = forall(p in proc: n[p].pc != 2);
+             assume forall(p in proc: moves(n[p]) => n[p].pc != 1 || free);
+             process n[i] {{ var pc: 0..2 = 0; when pc < 2 -> {{ pc' = pc + 1; }} when {leaves} -> {{ pc' = 0; }} }}
+             property p: exists(p in proc: n[p].pc == 1) leadsto free;"
+        ));
+        assert!(matches!(finding.verdict, Verdict::Holds));
+        finding.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>()
+    };
+    assert_eq!(warnings("leave"), ["W1005"]);
+    assert!(warnings("true").is_empty());
+}
+
+#[test]
+fn a_randomised_step_leaves_its_doubt() {
+    let finding = check(
+        "processes 3; input req[proc]; output grant[proc];
+         process a { var t: proc = proc(1); otherwise -> { t' = next(t); for p in proc where req[p] { emit grant[p]; } } }
+         process b { var z: bool = false; when req[proc(1)] -> { z' = !z; } }
+         property p for i in proc: req[i] leadsto grant[i];",
+    );
+    assert!(finding.cases_checked == 1 && finding.doubt.exponent().is_some_and(|bits| bits >= 64));
+}
+
+#[test]
+fn cases_that_are_too_many_to_count_are_not_called_one() {
+    let finding = check("processes 1; property p for a in 0..99999, b in 0..99999: always a + b >= 0;");
+    assert!(matches!(finding.verdict, Verdict::Undecided(_)) && finding.cases == 0 && finding.warnings.is_empty());
 }

@@ -68,3 +68,38 @@ pub fn random_protocol(rng: &mut Rng) -> String {
         assumes.get(rng.usize(..10)).unwrap_or(&""),
     )
 }
+
+/// Each has a rule's binders, and then a guard and an action that use them.
+const BOUND: [[&str; 3]; 5] = [
+    ["", "true", ""],
+    ["", "value != memory", "value' = memory;"],
+    ["(d in Data)", "d != value", "value' = d;"],
+    ["(d in Data)", "d == value", "memory' = d;"],
+    ["(other in proc where other != me)", "node[other].phase != phase", "emit grant[other];"],
+];
+
+/// Under `schedule any`, with a second sort and some `fair` rules.
+pub fn random_choice(rng: &mut Rng) -> String {
+    let (processes, phases, data) = [(2, 3, 1), (2, 2, 2), (2, 2, 3), (3, 2, 1), (3, 3, 1), (3, 2, 2)][rng.usize(..6)];
+    let guards: Vec<&str> =
+        GUARDS.into_iter().filter(|guard| !guard.contains("go") && !guard.contains("peer")).collect();
+    let (quirky, owned, mut rules) = (rng.usize(..4) == 0, data == 1, String::new());
+    for number in 0..rng.usize(2..=4) {
+        let ([binders, guard, action], fair) = (BOUND[rng.usize(..BOUND.len())], ["", "fair "][rng.usize(..2)]);
+        let mut pick = |options: &[&str], odds: usize| {
+            let text = options[rng.usize(..options.len())].replace('#', &rng.usize(..phases).to_string());
+            (rng.usize(..odds) == 0).then_some(text)
+        };
+        let guards = [pick(&guards, 1), pick(&[guard], 2), pick(&QUIRKS, 2).filter(|_| quirky)];
+        let actions =
+            [pick(&PHASES, 1), pick(&OWNERS, 2).filter(|_| owned), pick(&[action], 1), pick(&["emit grant[me];"], 3)];
+        let (guard, block) =
+            (guards.into_iter().flatten().collect::<Vec<_>>(), actions.into_iter().flatten().collect::<String>());
+        rules += &format!("  {fair}rule r{number}{binders} when {} -> {{ {block} }}\n", guard.join(" && "));
+    }
+    format!(
+        "model choice; const N = {phases}; processes {processes}; sort Data = {data}; schedule any; output grant[proc];\n\
+         init first = uniform(d in Data); var memory: Data = first; var owner: proc? = none;\n\
+         process node[me] {{\n  var phase: 0..N - 1 = 0; var value: Data = first;\n{rules}}}\n"
+    )
+}

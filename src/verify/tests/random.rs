@@ -6,9 +6,9 @@ use fastrand::Rng;
 
 use super::brute_force::{Case, Kind, Node, Product};
 use super::formulas::{Author, Formula, Memory};
-use super::protocols::random_protocol;
+use super::protocols::{random_choice, random_protocol};
 use crate::limits::Limits;
-use crate::model::Model;
+use crate::model::{Model, PROC};
 use crate::testing::oracle::{Input, Table};
 use crate::testing::{compile, random_model, seeds};
 use crate::verify::{LeastBound, Reduction, Run, Trap, Verdict, check_property, sink_warning};
@@ -24,10 +24,10 @@ fn letter(input: &crate::ir::Input) -> Input {
     (input.mover, input.signals.clone())
 }
 
-/// Follows the trap's inputs from where the run ends. From every node so reached, every instance can still move.
+/// Follows the trap's inputs from where the run ends. From every node so reached, every duty can still be met.
 fn check_trap(case: &Case, end: Node, trap: &Trap) {
     assert!(trap.is_whole);
-    let numbers: Vec<usize> = trap.states.iter().map(|state| state_number(case, &state.state)).collect();
+    let numbers: Vec<usize> = trap.states.iter().map(|state| state_number(case, &state.values)).collect();
     let mut edges: BTreeMap<(usize, Node), Vec<(usize, Node)>> = BTreeMap::new();
     let mut waiting = vec![(0, end)];
     while let Some((position, node)) = waiting.pop() {
@@ -55,18 +55,21 @@ fn check_trap(case: &Case, end: Node, trap: &Trap) {
             waiting.extend(edges[at].iter().filter(|&next| reached.insert(next)));
         }
         let movers = reached.iter().flat_map(|at| &trap.states[at.0].inputs).map(|input| input.0.mover);
-        assert_eq!(BTreeSet::from_iter(movers), case.table.letters().iter().map(|input| input.0).collect());
+        let movers = BTreeSet::from_iter(movers);
+        for duty in case.duties() {
+            assert!(!duty.is_disjoint(&movers) || reached.iter().any(|at| case.excuses(numbers[at.0], &duty)));
+        }
     }
 }
 
 fn check_run(case: &Case, kind: Kind, run: &Run) {
-    let mut node = (state_number(case, &run.steps[0].state), Memory::new());
+    let state_after = |steps| state_number(case, &run.trace.state(steps).unwrap().values);
+    let mut node = (state_after(0), Memory::new());
     assert!(case.table.start.contains_key(&node.0));
     let (mut waited, mut truths) = (0, [false; 3]);
-    for (position, step) in run.steps.iter().enumerate() {
-        let next = state_number(case, run.steps.get(position + 1).map_or(&run.end, |next| &next.state));
-        let (input, branch) = (letter(&step.input), (step.outputs.clone(), next));
-        assert_eq!(case.table.steps[node.0][&input][&branch], step.probability.to_big());
+    for (position, step) in run.trace.steps.iter().enumerate() {
+        let (input, branch) = (letter(&step.input), (step.outputs.clone().unwrap(), state_after(position + 1)));
+        assert_eq!(case.row(node.0, &input)[&branch], step.probability.as_ref().unwrap().to_big());
         (truths, node) = case.outcome(&node, &input, &branch);
         waited = if !truths[1] && (truths[0] || waited > 0) { waited + 1 } else { 0 };
     }
@@ -75,7 +78,7 @@ fn check_run(case: &Case, kind: Kind, run: &Run) {
         Kind::Within(bound) => assert_eq!(waited, bound + 1),
         _ => assert!(waited > 0 && (kind == Kind::Leadsto || truths[2])),
     }
-    assert_eq!(run.premise_step, (kind != Kind::Always).then(|| run.steps.len() - waited));
+    assert_eq!(run.premise_step, (kind != Kind::Always).then(|| run.trace.steps.len() - waited));
     assert_eq!(run.trap.is_some(), kind == Kind::Leadsto);
     run.trap.iter().for_each(|trap| check_trap(case, node.clone(), trap));
 }
@@ -91,14 +94,19 @@ fn random_question(rng: &mut Rng, model: &Model) -> Question {
     let kind = [Kind::Always, Kind::Reachable, Kind::Before, Kind::Within(rng.usize(..4))].get(rng.usize(..7)).copied();
     let (kind, processes, form) = (kind.unwrap_or(Kind::Leadsto), model.process_count as i64, rng.usize(..7));
     let pairs = (0..processes).flat_map(|i| (0..processes).map(move |j| [i, j]));
+    let last = model.sorts.all().last().unwrap();
+    let sorts = [PROC, if form == 4 { last } else { PROC }, rng.usize(model.sorts.all())];
+    let (across, others) =
+        (format!("for i in proc, j in {}", model.sorts.name(last)), 0..model.sorts.size(last) as i64);
     let (binders, names, bindings): (_, _, Vec<_>) = match form {
+        4 => (&*across, vec![0, 1], (0..processes).flat_map(|i| others.clone().map(move |j| [i, j])).collect()),
         0 | 1 => ("", vec![], vec![[0, 0]]),
         2 => ("for i in proc, j in proc where i != j", vec![0, 1], pairs.filter(|[i, j]| i != j).collect()),
         3 => ("for i in proc, j in proc where id(j) < id(i)", vec![0, 1], pairs.filter(|[i, j]| j < i).collect()),
         _ => ("for i in proc", vec![0], (0..processes).map(|i| [i, 0]).collect()),
     };
     let (reads_variables, tells_apart) = (rng.usize(..3) > 0, rng.usize(..5) == 0);
-    let mut author = Author { rng, model, names, reads_variables, tells_apart, pasts: 0 };
+    let mut author = Author { rng, model, names, sorts, reads_variables, tells_apart, pasts: 0 };
     let formulas = [2, 1, 1].map(|depth| author.formula(depth));
     let [p, q, r] = formulas.each_ref().map(|formula| formula.text(model));
     let claim = match kind {
@@ -136,13 +144,13 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
                 let position = question.bindings.iter().position(|&known| known == binding).unwrap();
                 assert!(products[position].refutation(kind).is_some());
                 counterexample.run.iter().for_each(|run| check_run(&case(binding), kind, run));
-                Some(counterexample.run.map_or(0, |run| run.steps.len()))
+                Some(counterexample.run.map_or(0, |run| run.trace.steps.len()))
             }
         });
     }
     assert_eq!(lengths, [shortest; 2]);
     if let Some(product) = products.into_iter().next().filter(|_| !model.assumes.is_empty()) {
-        let warning = sink_warning(&model, Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
+        let warning = sink_warning((&model).into(), Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
         assert_eq!(warning.is_some(), product.always_sinks());
     }
     let name = format!("{kind:?}").replace(|c: char| !c.is_alphabetic(), "");
@@ -176,4 +184,11 @@ fn claims_about_random_models_agree_with_brute_force() {
 fn claims_about_random_protocols_agree_with_brute_force() {
     let features = compare_on(30, random_protocol);
     assert!(features.len() >= 11, "{features:?}");
+}
+
+#[test]
+fn claims_under_choice_and_sorts_agree_with_brute_force() {
+    let features = compare_on(40, random_choice);
+    assert!(features.len() >= 10, "{features:?}");
+    assert!(compare_on(20, crate::testing::random_protocol).len() >= 8);
 }

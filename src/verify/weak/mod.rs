@@ -19,10 +19,9 @@ use indicatif::HumanCount;
 
 use self::search::{Outcome, Search, Suspect};
 use super::budget::Budget;
-use super::cases::Cases;
-use super::observer::premise;
+use super::claims::premise;
 use super::reading::walk_with_defs;
-use super::witness::{replay, unconfirmed};
+use super::witness::replay;
 use super::{Finding, Reduction, Verdict, check_property};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Runner;
@@ -30,6 +29,7 @@ use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::model::Schedule;
 use crate::model::{Aggregate, Claim, Expr, ExprKind, Model, Property, history};
+use crate::quotient::{Cases, unconfirmed};
 
 /// A plain search of this many states takes no time to speak of, and its counterexamples are shortest.
 const FEW_STATES: usize = 20_000;
@@ -93,7 +93,7 @@ impl Question<'_> {
     /// `None` if the model does what the method cannot follow.
     fn answer(&self) -> Result<Option<Finding>, Stop> {
         let (model, property, limits) = (self.model, self.property, self.limits);
-        let cases = Cases::new(model, property, limits)?.count();
+        let cases = Cases::new(model, &property.binders, limits)?.count();
         let (Claim::Always(invariant), 1..) = (&property.claim, cases) else { return Ok(None) };
         let (outcome, states, pruned) = self.search(invariant)?;
         let mut finding =

@@ -19,9 +19,9 @@ use crate::ir::{Input, Rows};
 use crate::limits::Limit;
 use crate::lower::Program;
 use crate::model::{Binders, Expr, ExprKind};
+use crate::quotient::State;
 use crate::verify::budget::Budget;
 use crate::verify::reading::Reading;
-use crate::verify::witness::State;
 
 /// How many of the latest nodes with the same control a step is tried against.
 const MAX_CANDIDATES: usize = 128;
