@@ -3,13 +3,15 @@
 //! One evaluation follows one path. An unknown input reads as false and is noted on a trail; the stepper then flips
 //! the trail's entries one by one. Draws have a trail of their own, in `draws`.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::draws::Draws;
 use super::layout::Layout;
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Input;
-use crate::limits::{Limits, Stop};
+use crate::limits::{Limit, Limits, Stop};
 use crate::model::Model;
 use crate::number::Rational;
 
@@ -17,7 +19,6 @@ use crate::number::Rational;
 pub const CONFLICT: &str = "E0410";
 pub const NOBODY: u32 = u32::MAX;
 const UNKNOWN: u8 = 2;
-const WORK_BETWEEN_CHECKS: u64 = 1 << 16;
 
 /// Evaluation has failed, and the frame knows why. It has no size, so results travel in registers.
 pub struct Trap;
@@ -45,7 +46,8 @@ pub struct Sizes {
 pub struct Frame {
     pub model: Arc<Model>,
     pub layout: Arc<Layout>,
-    pub limits: Option<Limits>,
+    /// Counts the work, and watches the user's limits.
+    pub budget: Budget,
     /// The variables before the step, then the locals that are machine integers.
     pub slots: Vec<i64>,
     pub fractions: Vec<Rational>,
@@ -72,7 +74,6 @@ pub struct Frame {
     writers: Vec<(Span, u32)>,
     /// Why the last [`Trap`] was raised, and whether a quantifier may look past it.
     pub cause: Option<(Stop, bool)>,
-    work: u64,
 }
 
 impl Frame {
@@ -80,7 +81,7 @@ impl Frame {
         Frame {
             model: model.clone(),
             layout: layout.clone(),
-            limits: None,
+            budget: Budget::unbounded(&Limits::default()),
             slots: vec![0; sizes.slots],
             fractions: vec![Rational::ZERO; sizes.fractions],
             inputs: vec![UNKNOWN; sizes.inputs],
@@ -99,7 +100,6 @@ impl Frame {
             written: vec![0; layout.words],
             writers: vec![Default::default(); layout.fields.len()],
             cause: None,
-            work: 0,
         }
     }
 
@@ -144,20 +144,18 @@ impl Frame {
     /// Accounts for `amount` loop rounds, and now and then looks at the limits.
     #[inline]
     pub fn spend(&mut self, amount: u64) -> Eval<()> {
-        self.work += amount;
-        if self.work < WORK_BETWEEN_CHECKS { Ok(()) } else { self.check_limits() }
+        self.budget.spend(amount).map_err(|limit| self.reach(limit))
     }
 
     /// Accounts for computing `value`, which takes long if it is long.
     #[inline]
     pub fn spend_on(&mut self, value: &Rational) -> Eval<()> {
-        if value.small_parts().is_some() { Ok(()) } else { self.spend(4 * value.bits()) }
+        self.budget.spend_on(value).map_err(|limit| self.reach(limit))
     }
 
     #[cold]
-    fn check_limits(&mut self) -> Eval<()> {
-        self.work = 0;
-        self.limits.as_ref().map_or(Ok(()), Limits::check).map_err(|limit| self.stop(limit.into()))
+    fn reach(&mut self, limit: Limit) -> Trap {
+        self.stop(limit.into())
     }
 
     /// A run-time error of the language.
@@ -209,5 +207,47 @@ impl Frame {
             .note("all assignments of a step take effect together, so a later one does not override an earlier one")
             .help("make the two conditions exclude each other, or let one process choose the value");
         self.fail(error)
+    }
+}
+
+impl Frame {
+    /// The outcome of a draw. `list` gives its options, and runs only if the path has not made this draw before.
+    #[inline]
+    pub fn draw(&mut self, list: impl FnOnce(&mut Frame, &mut Vec<(i64, Rational)>) -> Eval<()>) -> Eval<i64> {
+        if let Some(value) = self.draws.repeat(false) {
+            return Ok(value);
+        }
+        let mut options = std::mem::take(&mut self.spare_options);
+        list(self, &mut options)?;
+        let mut total = Rational::ZERO;
+        for (_, weight) in &options {
+            total += weight;
+            self.spend_on(&total)?;
+        }
+        let value = self.draws.choose(&mut options, &total, false);
+        self.spare_options = options;
+        self.spend_on(&self.draws.mass()).map(|()| value)
+    }
+
+    /// An element of the shuffle in the slots `row`, drawn when it is first read; until then its slot holds 0.
+    pub fn shuffled(&mut self, row: Range<usize>, slot: usize) -> Eval<i64> {
+        if self.slots[slot] != 0 {
+            return Ok(self.slots[slot]);
+        }
+        self.slots[slot] = match self.draws.repeat(true) {
+            Some(number) => number,
+            None => {
+                self.spend(row.len() as u64)?;
+                let mut taken = vec![false; row.len() + 1];
+                self.slots[row].iter().for_each(|&number| taken[number as usize] = true);
+                let free = (1..taken.len()).filter(|&number| !taken[number]);
+                let mut options: Vec<_> = free.map(|number| (number as i64, Rational::ONE)).collect();
+                let total = Rational::from(options.len() as i64);
+                let number = self.draws.choose(&mut options, &total, true);
+                self.spend_on(&self.draws.mass())?;
+                number
+            }
+        };
+        Ok(self.slots[slot])
     }
 }

@@ -3,17 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::aggregates::Ranking;
 use super::code::Int;
-use super::expressions::Compiler;
+use super::compile::{Action, CompiledProcess, Compiler, Ranking};
 use super::frame::{Eval, Frame, Sizes};
 use super::layout::Layout;
 use super::movers::{BoundRule, Instance, Movers, instances, move_name};
-use super::statements::{Action, CompiledProcess};
-use super::stepper::ModelStepper;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::group::Permutation;
-use crate::ir::{Alphabet, Input, Machine, StateRenamer, Stepper};
+use crate::ir::{Alphabet, Input};
 use crate::model::{Model, Schedule};
 
 pub struct Program {
@@ -21,7 +17,7 @@ pub struct Program {
     pub layout: Arc<Layout>,
     /// False if the text alone rules out every run-time error.
     pub may_fail: bool,
-    alphabet: Alphabet,
+    pub(super) alphabet: Alphabet,
     sizes: Sizes,
     pub(super) instances: Vec<Instance>,
     /// Under `schedule any`, one for each mover.
@@ -128,27 +124,5 @@ impl Program {
             Diagnostic::warning("W0401", "this rule never fires").at(rule.span, label).in_source(&self.model.source)
         });
         warnings.collect()
-    }
-}
-
-impl Machine for Program {
-    fn alphabet(&self) -> &Alphabet {
-        &self.alphabet
-    }
-
-    fn state_words(&self) -> usize {
-        self.layout.words
-    }
-
-    fn stepper(&self) -> Box<dyn Stepper + '_> {
-        Box::new(ModelStepper::new(self))
-    }
-
-    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
-        self.layout.describe(&self.model, state)
-    }
-
-    fn state_renamer(&self, permutation: &Permutation) -> Option<StateRenamer<'_>> {
-        Some(self.layout.renamer(&self.model, permutation))
     }
 }

@@ -7,8 +7,10 @@ use super::frame::{CONFLICT, Frame, NOBODY, Trap};
 use super::movers::{Instance, instances};
 use super::program::Program;
 use super::wide::{Refusal, Wide};
+use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
+use crate::group::Permutation;
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StateRenamer, Stepper};
 use crate::limits::{Limit, Stop};
 
 /// After this many paths, and then each time that there are four times as many, diagrams are considered.
@@ -52,6 +54,7 @@ struct Request<'a> {
 pub struct ModelStepper<'p> {
     program: &'p Program,
     frame: Frame,
+    has_limits: bool,
     /// For each input on the trail that is now true, the graph for its false side.
     false_sides: Vec<Ref>,
     /// The instances that move in the current leaf, each with its rule.
@@ -66,6 +69,7 @@ impl<'p> ModelStepper<'p> {
         ModelStepper {
             program,
             frame: program.frame(),
+            has_limits: false,
             false_sides: Vec::new(),
             taken: Vec::new(),
             paths: 0,
@@ -75,7 +79,9 @@ impl<'p> ModelStepper<'p> {
 
     /// Lends the frame the draft's dice and limits during `work`.
     fn attached<T>(&mut self, draft: &mut Draft, work: impl FnOnce(&mut Self, &mut Draft) -> T) -> T {
-        self.frame.limits.get_or_insert_with(|| draft.limits.clone());
+        if !std::mem::replace(&mut self.has_limits, true) {
+            self.frame.budget = Budget::unbounded(&draft.limits);
+        }
         self.frame.state_clock += 1;
         if draft.dice.is_some() {
             self.frame.draws.dice = draft.dice.take();
@@ -304,5 +310,27 @@ impl Stepper for ModelStepper<'_> {
             let flow = stepper.all_paths(Request { state, input }, draft);
             stepper.conclude(flow, state, draft)
         })
+    }
+}
+
+impl Machine for Program {
+    fn alphabet(&self) -> &Alphabet {
+        &self.alphabet
+    }
+
+    fn state_words(&self) -> usize {
+        self.layout.words
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(ModelStepper::new(self))
+    }
+
+    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
+        self.layout.describe(&self.model, state)
+    }
+
+    fn state_renamer(&self, permutation: &Permutation) -> Option<StateRenamer<'_>> {
+        Some(self.layout.renamer(&self.model, permutation))
     }
 }

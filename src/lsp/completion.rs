@@ -4,19 +4,19 @@ use gen_lsp_types::{CompletionItem, CompletionItemKind as ItemKind, Documentatio
 
 use super::document::{Document, touches};
 use super::navigation::signature;
+use crate::model::builtins::{BUILT_INS, BuiltIn};
 use crate::model::index::{Declaration, Role};
 use crate::syntax::lexer::{self, Kind, Token};
-use crate::syntax::words::{BUILT_INS, REGISTER_MODES, built_in_usage};
+use crate::syntax::words::REGISTER_MODES;
 use crate::syntax::{self, Form};
 
 fn item(label: &str, kind: ItemKind) -> CompletionItem {
     CompletionItem { label: label.to_owned(), kind: Some(kind), ..CompletionItem::default() }
 }
 
-fn built_in(name: &str) -> Option<CompletionItem> {
-    let (forms, meaning) = built_in_usage(name)?;
-    let documentation = Some(Documentation::String(meaning.to_owned()));
-    Some(CompletionItem { detail: Some(forms.join(", ")), documentation, ..item(name, ItemKind::Function) })
+fn built_in(built_in: &BuiltIn) -> CompletionItem {
+    let (detail, meaning) = (built_in.usage().join(", "), Documentation::String(built_in.meaning.to_owned()));
+    CompletionItem { detail: Some(detail), documentation: Some(meaning), ..item(built_in.name, ItemKind::Function) }
 }
 
 /// The name in `name` or `name[...]`, which ends `tokens`.
@@ -76,7 +76,7 @@ impl Document {
                     items.extend(offer(&|declared| declared.role != Role::Tag && touches(declared.scope, anchor)));
                 }
                 if fits.expression {
-                    items.extend(BUILT_INS.iter().filter_map(|name| built_in(name)));
+                    items.extend(BUILT_INS.iter().map(built_in));
                 }
                 items
             }

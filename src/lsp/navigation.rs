@@ -6,8 +6,8 @@ use gen_lsp_types::{
 
 use super::document::{Document, touches};
 use crate::diagnostic::Span;
+use crate::model::builtins::BuiltIn;
 use crate::model::index::{Declaration, Role};
-use crate::syntax::words::built_in_usage;
 use crate::syntax::{Item, ItemKind, Name, lexer};
 
 /// The declaration as one line.
@@ -79,7 +79,8 @@ impl Document {
                 let word =
                     lexer::tokens(&self.source.text).find(|token| token.is_name() && touches(token.span, offset))?;
                 let is_called = self.source.text[word.span.end as usize..].trim_start().starts_with('(');
-                let (forms, meaning) = built_in_usage(self.source.slice(word.span)).filter(|_| is_called)?;
+                let built_in = BuiltIn::named(self.source.slice(word.span)).filter(|_| is_called)?;
+                let (forms, meaning) = (built_in.usage(), built_in.meaning);
                 (word.span, forms.join("\n"), meaning.to_owned())
             }
         };

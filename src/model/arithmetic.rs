@@ -4,7 +4,7 @@ use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::Pow;
 
-use super::Arithmetic;
+use super::{Arithmetic, Identity, Unary};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::number::Rational;
 
@@ -63,6 +63,36 @@ fn power(base: &Rational, exponent: &Rational) -> Result<Rational, ArithmeticErr
     let fits = |exponent: &i64| exponent.unsigned_abs().saturating_mul(base.bits() - 1) <= MAX_NUMBER_BITS;
     let exponent = exponent.to_i64().filter(fits).ok_or(ArithmeticError::TooLarge)?;
     Ok(Pow::pow(base.to_big(), exponent).into())
+}
+
+impl Unary {
+    /// Booleans are 0 and 1. The two operators of `past` pass a value on; what they do with errors is not said here.
+    pub fn apply(self, value: &Rational) -> Rational {
+        match self {
+            Unary::Not => &Rational::ONE - value,
+            Unary::Negate => -value,
+            Unary::Abs => value.abs(),
+            Unary::Floor => value.floor(),
+            Unary::Attempt | Unary::Recall => value.clone(),
+        }
+    }
+}
+
+impl Identity {
+    /// In a sort of `size` elements, which count from 0. Only `dist` looks at `second`.
+    #[inline]
+    pub fn apply(self, first: i64, second: i64, size: i64) -> i64 {
+        match self {
+            Identity::Id => first + 1,
+            Identity::Proc => first - 1,
+            Identity::Next if first + 1 == size => 0,
+            Identity::Next => first + 1,
+            Identity::Prev if first == 0 => size - 1,
+            Identity::Prev => first - 1,
+            Identity::Dist if second < first => second + size - first,
+            Identity::Dist => second - first,
+        }
+    }
 }
 
 impl Arithmetic {

@@ -4,34 +4,18 @@ use rustc_hash::FxHashMap;
 
 use super::arithmetic::ArithmeticError;
 use super::{
-    Aggregate, Arithmetic, Binders, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over, Type, Unary,
+    Aggregate, Arithmetic, Binders, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over, Type,
 };
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 /// The steps that all constants of a model may take together.
 pub const MAX_CONSTANT_WORK: u64 = 4_000_000;
 
-/// What is left of [`MAX_CONSTANT_WORK`].
-pub struct Budget(u64);
-
-impl Default for Budget {
-    fn default() -> Budget {
-        Budget(MAX_CONSTANT_WORK)
-    }
-}
-
-impl Budget {
-    pub fn spend(&mut self, steps: u64) -> Result<(), Halt> {
-        self.0 = self.0.saturating_sub(steps);
-        if self.0 == 0 { Err(Halt::Exhausted) } else { Ok(()) }
-    }
-
-    /// Keeping a long fraction in lowest terms takes quadratic time.
-    pub fn spend_on(&mut self, number: &Rational) -> Result<(), Halt> {
-        let words = number.bits() / 64;
-        if words == 0 { Ok(()) } else { self.spend(words * (words + 64)) }
-    }
+pub fn constants_budget() -> Budget {
+    Budget::new("computing the constants", MAX_CONSTANT_WORK, &Limits::default())
 }
 
 pub enum Halt {
@@ -39,6 +23,12 @@ pub enum Halt {
     Error(Span, Fault),
     NotConstant,
     Exhausted,
+}
+
+impl From<Limit> for Halt {
+    fn from(_: Limit) -> Halt {
+        Halt::Exhausted
+    }
 }
 
 pub enum Fault {
@@ -106,7 +96,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Value(value) => Ok((*value).into()),
             ExprKind::Local(local, _) => self.locals.get(local).cloned().ok_or(Halt::NotConstant),
             ExprKind::Call(def, arguments) => self.call(*def, arguments),
-            ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
+            ExprKind::Unary(operator, operand) => Ok(operator.apply(&self.number(operand)?)),
             ExprKind::Logic(operator, left, right) => match (operator, self.value(left)?.is_one()) {
                 (Logic::And, false) => Ok(Rational::ZERO),
                 (Logic::Or, true) | (Logic::Implies, false) => Ok(Rational::ONE),
@@ -128,14 +118,22 @@ impl<'a> Evaluator<'a> {
             ExprKind::Aggregate(Aggregate::Forall, binders, body) => self.search(binders, body, false),
             ExprKind::Aggregate(Aggregate::Count | Aggregate::Sum, binders, body) => self.sum(binders, body, expr.span),
             ExprKind::Aggregate(aggregate, binders, body) => self.best(*aggregate, binders, body, expr.span),
-            _ => Err(Halt::NotConstant),
+            ExprKind::Identity(..)
+            | ExprKind::Variable(..)
+            | ExprKind::Input(..)
+            | ExprKind::Output(..)
+            | ExprKind::Moves(..)
+            | ExprKind::Flip(_)
+            | ExprKind::Draw(..)
+            | ExprKind::Past(_) => Err(Halt::NotConstant),
         }
     }
 
     /// A value that is about to be computed with.
     fn number(&mut self, expr: &Expr) -> Evaluated {
         let value = self.value(expr)?;
-        self.budget.spend_on(&value).map(|()| value)
+        self.budget.spend_on(&value)?;
+        Ok(value)
     }
 
     fn apply(&mut self, operator: Arithmetic, left: &Rational, right: &Rational, span: Span) -> Evaluated {
@@ -144,18 +142,8 @@ impl<'a> Evaluator<'a> {
             self.budget.spend(MAX_CONSTANT_WORK / 100)?;
         }
         let result = result.map_err(|error| Halt::Error(span, Fault::Arithmetic(error)))?;
-        self.budget.spend_on(&result).map(|()| result)
-    }
-
-    fn unary(&mut self, operator: Unary, operand: &Expr) -> Evaluated {
-        let value = self.number(operand)?;
-        Ok(match operator {
-            Unary::Not => truth(value.is_zero()),
-            Unary::Negate => -&value,
-            Unary::Abs => value.abs(),
-            Unary::Floor => value.floor(),
-            Unary::Attempt | Unary::Recall => unreachable!("`past` is recorded after folding"),
-        })
+        self.budget.spend_on(&result)?;
+        Ok(result)
     }
 
     fn within(&mut self, expr: &Expr, domain: Domain) -> Result<i64, Halt> {
@@ -186,13 +174,8 @@ impl<'a> Evaluator<'a> {
         }
         let domain = if function == Identity::Proc { Domain::Range(1, count) } else { Domain::Proc(sort) };
         let first = self.within(&arguments[0], domain)?;
-        Ok(Rational::from(match function {
-            Identity::Id => first + 1,
-            Identity::Proc => first - 1,
-            Identity::Next => (first + 1) % count,
-            Identity::Prev => (first + count - 1) % count,
-            Identity::Dist => (self.within(&arguments[1], domain)? + count - first) % count,
-        }))
+        let second = arguments.get(1).map_or(Ok(first), |second| self.within(second, domain))?;
+        Ok(function.apply(first, second, count).into())
     }
 
     fn bounds(&mut self, over: &Over) -> Result<(Rational, Rational), Halt> {

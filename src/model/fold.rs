@@ -3,15 +3,16 @@
 use std::mem::{replace, take};
 
 use super::check::MAX_BOUND;
-use super::constant::{Budget, Evaluator};
+use super::constant::{Evaluator, constants_budget};
 use super::{
     Binders, Branch, DefId, Domain, Expr, ExprKind, Fill, Identity, Logic, Model, Over, Rule, Schedule, Setup,
     Statement, Type, Unary,
 };
+use crate::budget::Budget;
 use crate::number::Rational;
 
 pub fn fold(model: &mut Model) {
-    let mut budgets = Budgets::default();
+    let mut budgets = Budgets { operators: constants_budget(), calls: constants_budget() };
     // A def comes after those that it calls, so each is folded before its uses.
     for def in 0..model.defs.len() {
         let mut body = detach(&mut model.defs[def].body);
@@ -107,7 +108,6 @@ fn shorten(operator: Logic, left: &mut Expr, right: &mut Expr) -> Option<Expr> {
 }
 
 /// Apart, so that one costly sum does not keep every later `K - 1` from being folded.
-#[derive(Default)]
 struct Budgets {
     operators: Budget,
     calls: Budget,

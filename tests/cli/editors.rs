@@ -39,7 +39,10 @@ fn quoted(text: &str) -> String {
 #[test]
 fn every_grammar_has_every_keyword_and_built_in() {
     let keywords = ["KEYWORDS", "CONTEXTUAL_KEYWORDS", "REGISTER_MODES"].map(words).concat();
-    let all = [keywords.clone(), words("BUILT_INS")].concat();
+    let rows = include_str!("../../src/model/builtins.rs").split("name: \"").skip(1);
+    let built_ins: Vec<_> = rows.map(|row| row.split_once('"').unwrap().0).collect();
+    assert!(built_ins.contains(&"uniform"));
+    let all = [keywords.clone(), built_ins].concat();
     let textmate = serde_json::from_str(include_str!("../../editors/vscode/ptxc.tmLanguage.json")).unwrap();
     let vim = include_str!("../../editors/vim/syntax/ptxc.vim");
     for (grammar, text, wanted) in [

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use super::Wide;
 use super::diagram::{Built, Diagram, Leaf, Refusal};
-use crate::lower::aggregates::MAX_BINDER_VALUES;
+use crate::lower::compile::MAX_BINDER_VALUES;
 use crate::lower::movers::instances;
 use crate::model::history::outer_locals;
 use crate::model::{
@@ -159,21 +159,15 @@ impl<'a> Wide<'a> {
 
     fn unary(&mut self, operator: Unary, operand: &'a Expr, region: Diagram) -> Built {
         let operand = self.value(operand, region)?;
-        let apply = match operator {
-            Unary::Not => |value: &Rational| &Rational::ONE - value,
-            Unary::Negate => |value: &Rational| -value,
-            Unary::Abs => Rational::abs,
-            Unary::Floor => Rational::floor,
-            Unary::Attempt => {
-                return self.diagrams.zip_errors(operand, operand, |leaf, _| {
-                    if *leaf == Leaf::Error { Leaf::integer(2) } else { leaf.clone() }
-                });
-            }
+        match operator {
+            Unary::Attempt => self.diagrams.zip_errors(operand, operand, |leaf, _| {
+                if *leaf == Leaf::Error { Leaf::integer(2) } else { leaf.clone() }
+            }),
             Unary::Recall => {
-                return self.diagrams.map(operand, |leaf| if integer(leaf) == 2 { Leaf::Error } else { leaf.clone() });
+                self.diagrams.map(operand, |leaf| if integer(leaf) == 2 { Leaf::Error } else { leaf.clone() })
             }
-        };
-        self.diagrams.map(operand, |leaf| Leaf::Number(apply(number(leaf))))
+            plain => self.diagrams.map(operand, |leaf| Leaf::Number(plain.apply(number(leaf)))),
+        }
     }
 
     fn identity(&mut self, function: Identity, arguments: &'a [Expr], result: Type, region: Diagram) -> Built {
@@ -185,15 +179,7 @@ impl<'a> Wide<'a> {
             region,
         )?;
         let second = arguments.get(1).map_or(Ok(first), |second| self.value_in(second, Domain::Proc(sort), region))?;
-        self.diagrams.zip(first, second, |first, second| {
-            Leaf::integer(match function {
-                Identity::Id => integer(first) + 1,
-                Identity::Proc => integer(first) - 1,
-                Identity::Next => (integer(first) + 1) % count,
-                Identity::Prev => (integer(first) - 1).rem_euclid(count),
-                Identity::Dist => (integer(second) - integer(first)).rem_euclid(count),
-            })
-        })
+        self.diagrams.zip(first, second, |a, b| Leaf::integer(function.apply(integer(a), integer(b), count)))
     }
 
     /// A value that is asked for in many regions is worked out once, for all inputs that the `assume`s allow.

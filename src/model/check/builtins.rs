@@ -6,9 +6,9 @@ use super::places::{Access, Place};
 use super::types::definite_sort;
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::model::builtins::{BUILT_INS, BuiltIn, Operation};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, PROC, SortId, Type, Unary};
-use crate::syntax::words::{BUILT_INS, built_in_usage};
+use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, PROC, SortId, Type};
 use crate::syntax::{self, Name};
 
 impl<'a> Checker<'a> {
@@ -29,40 +29,39 @@ impl<'a> Checker<'a> {
             let sort = self.as_sort(id, span)?;
             return self.element(sort, number, span);
         }
-        match (name.text.as_str(), arguments) {
-            ("abs", [operand]) => self.unary(Unary::Abs, operand, Type::Number),
-            ("floor", [operand]) => self.unary(Unary::Floor, operand, Type::Number),
-            ("min", [a, b]) => self.arithmetic(Arithmetic::Min, a, b),
-            ("max", [a, b]) => self.arithmetic(Arithmetic::Max, a, b),
-            ("pow", [a, b]) => self.arithmetic(Arithmetic::Power, a, b),
-            ("id", [_]) => self.identity(Identity::Id, arguments, span),
-            ("proc", [number]) => self.element(PROC, number, span),
-            ("next", [_]) => self.identity(Identity::Next, arguments, span),
-            ("prev", [_]) => self.identity(Identity::Prev, arguments, span),
-            ("dist", [_, _]) => self.identity(Identity::Dist, arguments, span),
-            ("flip", [probability]) => {
+        if let ("proc", [number]) = (name.text.as_str(), arguments) {
+            return self.element(PROC, number, span);
+        }
+        let Some(operation) = BuiltIn::operation(&name.text, false) else { return self.refuse_call(name, span) };
+        match (operation, arguments) {
+            (Operation::Unary(operator), [operand]) => self.unary(operator, operand, Type::Number),
+            (Operation::Arithmetic(operator), [a, b]) => self.arithmetic(operator, a, b),
+            (Operation::Identity(function), _) if arguments.len() == if function == Identity::Dist { 2 } else { 1 } => {
+                self.identity(function, arguments, span)
+            }
+            (Operation::Flip, [probability]) => {
                 self.permit_draw(span)?;
                 let probability =
                     self.without_draws("another draw", |checker| checker.expect(probability, Type::Number))?;
                 Some((ExprKind::Flip(Box::new(probability)), Type::Bool))
             }
-            ("moves", [syntax::Expr { kind: syntax::ExprKind::Read(instance), .. }]) => {
+            (Operation::Moves, [syntax::Expr { kind: syntax::ExprKind::Read(instance), .. }]) => {
                 self.access(Access::Moves, span)?;
                 let (_, process, instance) = self.instance(instance)?;
                 Some((ExprKind::Moves(process, instance.map(Box::new)), Type::Bool))
             }
-            ("past", [condition]) => {
+            (Operation::Past, [condition]) => {
                 self.access(Access::Past, span)?;
                 let condition = self.in_place(Place::Past, |checker| checker.expect(condition, Type::Bool))?;
                 Some((ExprKind::Past(Box::new(condition)), Type::Bool))
             }
-            ("deadlocked", []) => self.deadlocked(span),
-            ("shuffle", _) if self.sort_of_shuffle(arguments).is_some_and(|sort| sort != PROC) => {
+            (Operation::Deadlocked, []) => self.deadlocked(span),
+            (Operation::Shuffle, _) if self.sort_of_shuffle(arguments).is_some_and(|sort| sort != PROC) => {
                 let (call, sort) = (self.quote(span), self.quote(arguments[0].span));
                 let error = Diagnostic::error("E0308", format!("`{call}` gives a whole array over `{sort}`"));
                 self.fail(error.at(span, "not allowed here").help(format!("write `let order = {call};`")))
             }
-            ("shuffle", []) => {
+            (Operation::Shuffle, []) => {
                 let error = Diagnostic::error("E0308", "`shuffle()` gives a whole array over `proc`")
                     .at(span, "not allowed here");
                 self.fail(error.help(
@@ -75,10 +74,10 @@ impl<'a> Checker<'a> {
 
     fn refuse_call<T>(&mut self, name: &Name, span: Span) -> Option<T> {
         let text = name.text.as_str();
-        if self.is_excused(name) && !BUILT_INS.contains(&text) {
+        if self.is_excused(name) && BuiltIn::named(text).is_none() {
             return None;
         }
-        let error = match (self.find(text), built_in_usage(text)) {
+        let error = match (self.find(text), BuiltIn::named(text)) {
             (Some(id), usage) if usage.is_none() || self.symbols[id].callable => {
                 self.index.references.push((name.span, id));
                 let declaration = self.declaration(id);
@@ -96,10 +95,10 @@ impl<'a> Checker<'a> {
                     .also(declaration.span, "declared here")
                     .help(help)
             }
-            (_, Some((forms, meaning))) => Diagnostic::error("E0304", format!("`{text}` is not used this way"))
+            (_, Some(built_in)) => Diagnostic::error("E0304", format!("`{text}` is not used this way"))
                 .at(span, "")
-                .note(format!("it gives {meaning}"))
-                .help(format!("the form is `{}`", forms.join("` or `"))),
+                .note(format!("it gives {}", built_in.meaning))
+                .help(format!("the form is `{}`", built_in.usage().join("` or `"))),
             _ => self.unknown_function(name),
         };
         self.fail(error)
@@ -118,7 +117,7 @@ impl<'a> Checker<'a> {
             _ => {
                 let declared = self.names_under(self.scope.process).chain(self.names_under(None));
                 let functions = declared.filter(|name| self.find(name).is_some_and(|id| self.symbols[id].callable));
-                return suggest(error, name, functions.chain(BUILT_INS.iter().copied()));
+                return suggest(error, name, functions.chain(BUILT_INS.iter().map(|built_in| built_in.name)));
             }
         };
         error.help(help)
@@ -151,17 +150,16 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Typed {
         // A draw is `None`. The type of the result is `None` where it is the binder's.
-        let (aggregate, body_type, ty) = match (name.text.as_str(), body, binders.binders.len()) {
-            _ if self.function(name).is_some() => return self.refuse_call(name, span),
-            ("forall", Some(_), _) => (Some(Aggregate::Forall), Type::Bool, Some(Type::Bool)),
-            ("exists", Some(_), _) => (Some(Aggregate::Exists), Type::Bool, Some(Type::Bool)),
-            ("count", Some(_), _) => (Some(Aggregate::Count), Type::Bool, Some(Type::Number)),
-            ("sum", Some(_), _) => (Some(Aggregate::Sum), Type::Number, Some(Type::Number)),
-            ("min", Some(_), _) => (Some(Aggregate::Min), Type::Number, Some(Type::Number)),
-            ("max", Some(_), _) => (Some(Aggregate::Max), Type::Number, Some(Type::Number)),
-            ("argmin", Some(_), 1) => (Some(Aggregate::Argmin), Type::Number, None),
-            ("argmax", Some(_), 1) => (Some(Aggregate::Argmax), Type::Number, None),
-            ("uniform", None, 1) | ("weighted", Some(_), 1) => (None, Type::Number, None),
+        let operation = BuiltIn::operation(&name.text, true).filter(|_| self.function(name).is_none());
+        let (aggregate, body_type, ty) = match (operation, body, binders.binders.len()) {
+            (Some(Operation::Aggregate(aggregate)), Some(_), count) => match aggregate {
+                Aggregate::Forall | Aggregate::Exists => (Some(aggregate), Type::Bool, Some(Type::Bool)),
+                Aggregate::Count => (Some(aggregate), Type::Bool, Some(Type::Number)),
+                Aggregate::Sum | Aggregate::Min | Aggregate::Max => (Some(aggregate), Type::Number, Some(Type::Number)),
+                Aggregate::Argmin | Aggregate::Argmax if count == 1 => (Some(aggregate), Type::Number, None),
+                Aggregate::Argmin | Aggregate::Argmax => return self.refuse_call(name, span),
+            },
+            (Some(Operation::Uniform), None, 1) | (Some(Operation::Weighted), Some(_), 1) => (None, Type::Number, None),
             _ => return self.refuse_call(name, span),
         };
         if aggregate.is_none() {

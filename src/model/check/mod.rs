@@ -25,9 +25,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::names::{Scope, Symbol};
 pub use self::open::{OpenModel, compile_open};
-use super::constant::Budget;
+use super::constant::constants_budget;
 use super::index::{DeclarationId, Index};
 use super::{Define, Model, Schedule, SortId};
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::syntax::{self, Form, MAX_DEPTH, MAX_ERRORS};
 
@@ -171,7 +172,7 @@ impl<'a> Checker<'a> {
             sizing: None,
             unchecked_rules: FxHashMap::default(),
             depth: 0,
-            budget: Budget::default(),
+            budget: constants_budget(),
             signals: 0,
             elements: 0,
             moves: 0,

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Checker;
 use super::places::{Position, Reads};
 use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::model::builtins::BuiltIn;
 use crate::model::index::{Declaration, DeclarationId, Role};
 use crate::model::{DefId, Domain, EnumId, Expr, Local, LocalId, ProcessId, SignalId, SortId, Type, VariableId};
-use crate::syntax::words::BUILT_INS;
 use crate::syntax::{self, Name};
 
 /// No spelling is suggested among more names than this.
@@ -231,7 +231,7 @@ impl<'a> Checker<'a> {
             let error = error.also(member.span, format!("a member of `{process}`")).help(format!("write `{path}`"));
             return if instance.is_empty() { error.fix(name.span, path) } else { error };
         }
-        if BUILT_INS.contains(&text) {
+        if BuiltIn::named(text).is_some() {
             return error.help(format!("`{text}` is a function: write `{text}(...)`"));
         }
         let locals = self.scope.locals.keys().copied().take(MAX_SUGGESTIONS);

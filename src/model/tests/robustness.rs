@@ -5,7 +5,8 @@ use proptest::sample::select;
 
 use crate::diagnostic::Source;
 use crate::model::analyse;
-use crate::syntax::words::{BUILT_INS, CONTEXTUAL_KEYWORDS, KEYWORDS};
+use crate::model::builtins::BUILT_INS;
+use crate::syntax::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
 use crate::syntax::{self, lexer};
 use crate::testing::random_model;
 
@@ -36,7 +37,8 @@ fn one_slip_gives_one_error() {
 fn word() -> impl Strategy<Value = &'static str> {
     let others =
         "; ( ) [ ] { } ' = , : -> == && || ! + - * / % < | . ? => .. 0 1 0.5 x K me req grant main é & # \n /* //";
-    select([KEYWORDS, CONTEXTUAL_KEYWORDS, BUILT_INS, &others.split(' ').collect::<Vec<_>>().repeat(3)].concat())
+    let built_ins: Vec<_> = BUILT_INS.iter().map(|built_in| built_in.name).collect();
+    select([KEYWORDS, CONTEXTUAL_KEYWORDS, &built_ins, &others.split(' ').collect::<Vec<_>>().repeat(3)].concat())
 }
 
 proptest! {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::code::{Closure, Code, Int, Op};
-use super::expressions::Compiler;
-use super::frame::{Eval, Frame};
+use super::Compiler;
 use super::places::{Expected, Storage};
+use crate::lower::code::{Closure, Code, Int, Op};
+use crate::lower::frame::{Eval, Frame};
 use crate::model::{Domain, Fill, LocalId, Process, Setup, Statement, VariableId};
 
 pub type Action = Closure<()>;

@@ -4,63 +4,25 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::aggregates::Ranking;
-use super::code::{Code, Int, Op, narrow};
-use super::facts::{Facts, contested_variables};
-use super::frame::{Eval, Frame, Remembered, Sizes};
-use super::layout::Layout;
-use super::movers::instances;
-use super::places::{Expected, Storage};
+use super::Compiler;
+use super::places::Expected;
 use crate::diagnostic::Diagnostic;
-use crate::ir::Alphabet;
-use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Model, Schedule, Type, Unary};
+use crate::lower::code::{Code, Int, Op, narrow};
+use crate::lower::frame::{Eval, Frame, Remembered};
+use crate::lower::movers::instances;
+use crate::model::{Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Schedule, Type, Unary};
 use crate::number::Rational;
 
 /// A `def` with more argument tuples than this is evaluated at every call.
 const MAX_REMEMBERED_CALLS: usize = 1 << 17;
 
-struct CompiledDef {
+pub struct CompiledDef {
     parameters: Vec<usize>,
     body: Code,
     may_fail: bool,
 }
 
-pub struct Compiler<'m> {
-    pub model: &'m Model,
-    pub layout: &'m Layout,
-    pub alphabet: &'m Alphabet,
-    pub facts: Facts,
-    pub contested: Vec<bool>,
-    pub sizes: Sizes,
-    pub locals: Vec<Option<Storage>>,
-    /// Counts the compiled operations that can raise an error.
-    pub failure_sites: usize,
-    /// A priority order of the processes, if the model has one that depends on the state alone.
-    pub read_order: Option<Arc<Ranking>>,
-    defs: Vec<Option<Arc<CompiledDef>>>,
-}
-
-impl<'m> Compiler<'m> {
-    pub fn new(model: &'m Model, layout: &'m Layout, alphabet: &'m Alphabet) -> Compiler<'m> {
-        let (slots, inputs, letter_words) = (layout.fields.len(), alphabet.inputs.len(), alphabet.letter_words());
-        Compiler {
-            model,
-            layout,
-            alphabet,
-            facts: Facts::new(model),
-            contested: contested_variables(model),
-            sizes: Sizes { slots, inputs, letter_words, ..Sizes::default() },
-            locals: vec![None; model.locals.len()],
-            failure_sites: 0,
-            read_order: None,
-            defs: vec![None; model.defs.len()],
-        }
-    }
-
-    pub fn may_fail_unless(&mut self, safe: bool) {
-        self.failure_sites += usize::from(!safe);
-    }
-
+impl Compiler<'_> {
     /// An expression that is not a number.
     pub fn int(&mut self, expr: &Expr) -> Int {
         match self.code(expr) {
@@ -134,10 +96,7 @@ impl<'m> Compiler<'m> {
                 }))
             }
             (Unary::Floor, whole @ Code::Int(_)) => whole,
-            (Unary::Negate, a) => Code::fraction(move |frame| Ok(-&a.eval(frame)?)),
-            (Unary::Abs, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.abs())),
-            (Unary::Floor, a) => Code::fraction(move |frame| Ok(a.eval(frame)?.floor())),
-            (Unary::Not | Unary::Attempt | Unary::Recall, _) => unreachable!("these take no fraction"),
+            (operator, a) => Code::fraction(move |frame| Ok(operator.apply(&a.eval(frame)?))),
         }
     }
 
@@ -169,20 +128,13 @@ impl<'m> Compiler<'m> {
     fn identity(&mut self, function: Identity, arguments: &[Expr], result: Type) -> Int {
         let sort = Identity::sort(arguments, result);
         let count = self.model.sorts.size(sort) as i64;
-        let ring = (0, count - 1);
-        if function == Identity::Proc {
-            let number = self.within(&arguments[0], Domain::Range(1, count), Expected::ElementNumber(sort));
-            return binary(ring, number, Int::constant(1), |number, one| number - one);
-        }
-        let process = self.process(&arguments[0]);
-        match function {
-            Identity::Id => binary((1, count), process, Int::constant(1), |process, one| process + one),
-            Identity::Next => binary(ring, process, Int::constant(count), |p, k| if p + 1 == k { 0 } else { p + 1 }),
-            Identity::Prev => binary(ring, process, Int::constant(count), |p, k| if p == 0 { k - 1 } else { p - 1 }),
-            _ => binary(ring, process, self.process(&arguments[1]), move |from, to| {
-                to - from + if to < from { count } else { 0 }
-            }),
-        }
+        let first = match function {
+            Identity::Proc => self.within(&arguments[0], Domain::Range(1, count), Expected::ElementNumber(sort)),
+            _ => self.process(&arguments[0]),
+        };
+        let second = arguments.get(1).map_or(Int::constant(0), |second| self.process(second));
+        let bounds = if function == Identity::Id { (1, count) } else { (0, count - 1) };
+        binary(bounds, first, second, move |first, second| function.apply(first, second, count))
     }
 
     fn compiled_def(&mut self, id: DefId) -> Arc<CompiledDef> {

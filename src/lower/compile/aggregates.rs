@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::code::{Code, Int, Op, narrow};
-use super::expressions::{Compiler, logic};
-use super::frame::{Eval, Frame};
+use super::Compiler;
+use super::expressions::logic;
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::lower::code::{Code, Int, Op, narrow};
+use crate::lower::frame::{Eval, Frame};
 use crate::model::history::outer_locals;
 use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Logic, Over, PROC, Type};
 use crate::number::Rational;

@@ -1,9 +1,10 @@
 //! Compiles access to variables, locals and signals, with the checks that a value fits its place.
 
-use super::code::{Code, Int, Op};
-use super::expressions::{Compiler, binary};
-use super::frame::{Frame, Trap};
+use super::Compiler;
+use super::expressions::binary;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::lower::code::{Code, Int, Op};
+use crate::lower::frame::{Frame, Trap};
 use crate::model::arithmetic::ArithmeticError;
 use crate::model::{Domain, Expr, LocalId, PROC, SignalId, SortId, VariableId};
 use crate::number::Rational;

@@ -1,0 +1,56 @@
+//! Compiles the typed tree to closures. Its files call each other as the language's constructs nest.
+
+mod aggregates;
+mod draws;
+mod expressions;
+mod places;
+mod statements;
+
+use std::sync::Arc;
+
+pub use self::aggregates::{MAX_BINDER_VALUES, Ranking};
+use self::expressions::CompiledDef;
+use self::places::Storage;
+pub use self::statements::{Action, CompiledProcess};
+use super::facts::{Facts, contested_variables};
+use super::frame::Sizes;
+use super::layout::Layout;
+use crate::ir::Alphabet;
+use crate::model::Model;
+
+pub struct Compiler<'m> {
+    pub model: &'m Model,
+    pub layout: &'m Layout,
+    pub alphabet: &'m Alphabet,
+    pub facts: Facts,
+    pub contested: Vec<bool>,
+    pub sizes: Sizes,
+    locals: Vec<Option<Storage>>,
+    /// Counts the compiled operations that can raise an error.
+    pub failure_sites: usize,
+    /// A priority order of the processes, if the model has one that depends on the state alone.
+    pub read_order: Option<Arc<Ranking>>,
+    defs: Vec<Option<Arc<CompiledDef>>>,
+}
+
+impl<'m> Compiler<'m> {
+    pub fn new(model: &'m Model, layout: &'m Layout, alphabet: &'m Alphabet) -> Compiler<'m> {
+        let (slots, inputs, letter_words) = (layout.fields.len(), alphabet.inputs.len(), alphabet.letter_words());
+        Compiler {
+            model,
+            layout,
+            alphabet,
+            facts: Facts::new(model),
+            contested: contested_variables(model),
+            sizes: Sizes { slots, inputs, letter_words, ..Sizes::default() },
+            locals: vec![None; model.locals.len()],
+            failure_sites: 0,
+            read_order: None,
+            defs: vec![None; model.defs.len()],
+        }
+    }
+
+    pub fn may_fail_unless(&mut self, safe: bool) {
+        self.failure_sites += usize::from(!safe);
+    }
+}
