@@ -48,6 +48,7 @@ mod query;
 mod quotient;
 mod recheck;
 mod registers;
+mod symbolic;
 mod symmetry;
 mod syntax;
 #[cfg(test)]

@@ -17,3 +17,4 @@ mod wide;
 pub use layout::Field;
 pub use program::Program;
 pub use specification::Specification;
+pub use wide::{Condition, Decisions, Read};

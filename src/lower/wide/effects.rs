@@ -114,7 +114,7 @@ impl<'a> Wide<'a> {
         self.diagrams.refuse_errors(after)
     }
 
-    fn elements(&mut self, local: LocalId, fill: &'a Fill, region: Diagram) -> Built<Vec<Diagram>> {
+    pub fn elements(&mut self, local: LocalId, fill: &'a Fill, region: Diagram) -> Built<Vec<Diagram>> {
         let Fill::Each { names, value } = fill else { return Err(Refusal::GiveUp) };
         let (model, axes) = (self.model, &self.model.locals[local].axes);
         let elements = (0..model.elements(axes)).map(|mut element| {

@@ -6,12 +6,14 @@
 
 mod diagram;
 mod effects;
+mod open;
 mod values;
 
 use rustc_hash::FxHashMap;
 
 pub use self::diagram::Refusal;
 use self::diagram::{Built, Diagram, Diagrams, Leaf};
+pub use self::open::{Condition, Decisions, Read};
 use super::movers::Instance;
 use super::program::Program;
 use crate::ir::{Alphabet, Draft, Input, Machine, Ref};
@@ -25,6 +27,8 @@ pub struct Wide<'a> {
     alphabet: &'a Alphabet,
     /// The variables before the step.
     slots: &'a [i64],
+    /// For a specification, in place of `slots` and `emitted`.
+    unknowns: Option<open::Unknowns>,
     diagrams: Diagrams,
     nowhere: Diagram,
     /// The input that each level reads.
@@ -76,6 +80,7 @@ impl<'a> Wide<'a> {
             model: &program.model,
             alphabet,
             slots,
+            unknowns: None,
             diagrams,
             nowhere,
             signals,

@@ -91,14 +91,21 @@ impl<'a> Wide<'a> {
                 self.element(&model.locals[*id].axes, indices, region, |wide, at| wide.locals[*id][at])
             }
             ExprKind::Variable(id, indices) => self.element(&model.variables[*id].axes, indices, region, |wide, at| {
-                wide.diagrams.integer(wide.slots[wide.program.layout.slots.first(*id) + at])
+                let slot = wide.program.layout.slots.first(*id) + at;
+                match &wide.unknowns {
+                    Some(unknowns) => unknowns.slots[slot],
+                    None => wide.diagrams.integer(wide.slots[slot]),
+                }
             }),
             ExprKind::Input(id, indices) => self.element(&model.inputs[*id].axes, indices, region, |wide, at| {
                 wide.inputs[alphabet.inputs.first(*id) + at]
             }),
             ExprKind::Output(id, indices) => self.element(&model.outputs[*id].axes, indices, region, |wide, at| {
-                let key = wide.output_key(alphabet.outputs.first(*id) + at);
-                wide.diagrams.integer(wide.emitted.contains(&key).into())
+                let signal = alphabet.outputs.first(*id) + at;
+                match &wide.unknowns {
+                    Some(unknowns) => unknowns.outputs[signal],
+                    None => wide.diagrams.integer(wide.emitted.contains(&wide.output_key(signal)).into()),
+                }
             }),
             ExprKind::Moves(process, own) => {
                 let own = own.as_deref().map_or(&[][..], std::slice::from_ref);

@@ -1,0 +1,104 @@
+//! Reading a diagram without making nodes.
+
+use num_bigint::BigUint;
+use oxidd_core::Edge as _;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::store::{BOTTOM, Edge, Store};
+use super::{Bdd, Diagrams, Variable};
+use crate::limits::Limit;
+
+/// Gives `visit` the level of each node.
+fn for_each_node<'id>(store: Store<'_, 'id>, root: Edge<'id>, mut visit: impl FnMut(u32)) {
+    let (mut pending, mut seen) = (vec![root], FxHashSet::default());
+    while let Some(edge) = pending.pop() {
+        let (level, sides) = store.open(edge);
+        if level != BOTTOM && seen.insert(edge.node_id() as u32) {
+            visit(level);
+            pending.extend(sides);
+        }
+    }
+}
+
+/// The assignments that satisfy `edge`, as a share of `all`.
+fn share<'id>(
+    store: Store<'_, 'id>,
+    edge: Edge<'id>,
+    all: &BigUint,
+    known: &mut FxHashMap<Edge<'id>, BigUint>,
+) -> BigUint {
+    if edge == store.yes {
+        return all.clone();
+    } else if edge == store.no {
+        return BigUint::ZERO;
+    } else if let Some(count) = known.get(&edge) {
+        return count.clone();
+    }
+    let (_, [low, high]) = store.open(edge);
+    let count = (share(store, low, all, known) + share(store, high, all, known)) >> 1u8;
+    known.insert(edge, count.clone());
+    count
+}
+
+impl Diagrams {
+    pub fn size(&self, f: &Bdd) -> usize {
+        let mut nodes = 0;
+        self.read(|store| for_each_node(store, store.edge(&f.0), |_| nodes += 1));
+        nodes
+    }
+
+    /// The variables that it depends on, in increasing order.
+    pub fn support(&self, f: &Bdd) -> Vec<Variable> {
+        let mut is_read = vec![false; self.variables as usize];
+        self.read(|store| {
+            for_each_node(store, store.edge(&f.0), |level| is_read[store.variable_at(level) as usize] = true);
+        });
+        (0..self.variables).filter(|&variable| is_read[variable as usize]).collect()
+    }
+
+    /// How many assignments satisfy `f`, to that many variables, which include all that it depends on.
+    pub fn count(&self, f: &Bdd, variables: usize) -> Result<BigUint, Limit> {
+        let nodes = self.size(f);
+        self.spend(nodes as u64)?;
+        self.check_memory(nodes * (variables / 8 + 64))?;
+        let all = BigUint::from(1u8) << variables;
+        Ok(self.read(|store| share(store, store.edge(&f.0), &all, &mut FxHashMap::default())))
+    }
+
+    /// A value for every variable that satisfies `f`. Each, from the top, is false if it can be.
+    pub fn pick(&self, f: &Bdd) -> Option<Vec<bool>> {
+        self.read(|store| {
+            let (mut values, mut edge) = (vec![false; self.variables as usize], store.edge(&f.0));
+            while edge != store.yes && edge != store.no {
+                let (level, [low, high]) = store.open(edge);
+                edge = low;
+                if low == store.no {
+                    (values[store.variable_at(level) as usize], edge) = (true, high);
+                }
+            }
+            (edge == store.yes).then_some(values)
+        })
+    }
+
+    /// Its first variable, and the functions that are left when that is false and true. `None` for a constant.
+    ///
+    /// Any operation may change the order, so finish a walk before making diagrams in the same [`Diagrams`].
+    pub fn open(&self, f: &Bdd) -> Option<(Variable, [Bdd; 2])> {
+        self.read(|store| {
+            let (level, sides) = store.open(store.edge(&f.0));
+            (level != BOTTOM).then(|| (store.variable_at(level), sides.map(|side| Bdd(store.keep(side)))))
+        })
+    }
+
+    /// The value of `f` when each variable has its value.
+    pub fn holds(&self, f: &Bdd, values: &[bool]) -> bool {
+        self.read(|store| {
+            let mut edge = store.edge(&f.0);
+            while edge != store.yes && edge != store.no {
+                let (level, sides) = store.open(edge);
+                edge = sides[usize::from(values[store.variable_at(level) as usize])];
+            }
+            edge == store.yes
+        })
+    }
+}

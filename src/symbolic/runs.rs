@@ -1,0 +1,61 @@
+//! A path through sets of states, as a run of the circuit that others can replay.
+
+use super::search::{Path, lost};
+use super::system::System;
+use crate::audit::{Outcomes, Run};
+use crate::circuit::{Gate, Gates, Lit};
+use crate::ir::Input;
+use crate::limits::Limit;
+
+fn bit(state: &[u64], latch: usize) -> bool {
+    state[latch / 64] >> (latch % 64) & 1 == 1
+}
+
+/// The outputs and the next state.
+fn step(gates: &Gates, state: &[u64], inputs: &[bool]) -> (Vec<u32>, Box<[u64]>) {
+    let mut values = Vec::with_capacity(gates.netlist.aig.gates.len());
+    let read = |values: &[bool], lit: Lit| values[lit.gate()] != lit.is_inverted();
+    for gate in &gates.netlist.aig.gates {
+        values.push(match *gate {
+            Gate::False => false,
+            Gate::Input(input) => inputs[input],
+            Gate::Latch(latch) => bit(state, latch),
+            Gate::And(a, b) => read(&values, a) && read(&values, b),
+            Gate::Forward(_) => unreachable!("the netlist is settled"),
+        });
+    }
+    let mut next = vec![0; gates.state_words()];
+    for (place, latch) in gates.netlist.latches.iter().enumerate() {
+        next[place / 64] |= u64::from(read(&values, latch.next)) << (place % 64);
+    }
+    (gates.alphabet.outputs.all().filter(|&signal| read(&values, gates.output(signal))).collect(), next.into())
+}
+
+impl System {
+    /// A start of the circuit that agrees with a state on the latches of the cone.
+    fn whole_start(&self, gates: &Gates, state: &[bool]) -> Option<Box<[u64]>> {
+        let mut starts = gates.start.states.iter().map(|(start, _)| {
+            let mut start = start.clone();
+            gates.start.unknown.iter().for_each(|&latch| start[latch / 64] |= u64::from(state[latch]) << (latch % 64));
+            start
+        });
+        let own = || self.latches().map(|(latch, _)| latch).filter(|&latch| latch < gates.netlist.latches.len());
+        starts.find(|start| own().all(|latch| bit(start, latch) == state[latch])).map(Into::into)
+    }
+
+    /// For a path from the start. The system is that of these gates, or of these with more latches and outputs.
+    pub fn run(&self, gates: &Gates, path: &Path, loop_start: Option<usize>) -> Result<Run, Limit> {
+        let true_signals = |values: &[bool]| gates.alphabet.inputs.all().filter(|&s| values[s as usize]).collect();
+        let inputs = path.inputs.iter().map(|values| Input { mover: 0, signals: true_signals(values) }).collect();
+        if gates.coins().is_empty() && gates.start.unknown.is_empty() && gates.start.states.len() == 1 {
+            return Ok(Run { inputs, loop_start, outcomes: None });
+        }
+        let start = self.whole_start(gates, &path.states[0]).ok_or_else(lost)?;
+        let mut steps: Vec<(Vec<u32>, Box<[u64]>)> = Vec::new();
+        for values in &path.inputs {
+            self.diagrams.spend(gates.netlist.aig.gates.len() as u64 / 8)?;
+            steps.push(step(gates, steps.last().map_or(&start, |(_, state)| state), values));
+        }
+        Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }) })
+    }
+}

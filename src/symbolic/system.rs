@@ -1,0 +1,264 @@
+//! A circuit's step as decision diagrams.
+
+use super::diagram::{Bdd, Diagrams, Substitution, Variable};
+use super::order::{Anchor, Cone};
+use super::relation::cluster;
+use crate::budget::Budget;
+use crate::circuit::{Gate, Gates, Lit, Netlist, Start};
+use crate::ir::Signals;
+use crate::limits::Limit;
+
+/// The first attempt at an order may take this much work for each gate, and each later round eight times as much.
+const TRIAL_WORK_A_GATE: u64 = 512;
+const MIN_TRIAL_WORK: u64 = 1 << 20;
+const TRIAL_ROUNDS: u32 = 2;
+/// An order is taken without trying others if the step has at most this many nodes for each variable.
+const GOOD_NODES_A_VARIABLE: usize = 64;
+
+/// What a variable stands for, with its number among the netlist's inputs or latches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Input(usize),
+    Coin(usize),
+    State(usize),
+    /// The latch after the step.
+    Next(usize),
+}
+
+/// The part of a circuit that can affect some literals or its constraint.
+///
+/// A set of states reads only the variables of the state. A guard, or set of steps, also reads inputs and coins.
+pub struct System {
+    pub diagrams: Diagrams,
+    pub start: Bdd,
+    /// The steps that meet the constraint. No others are taken.
+    pub allowed: Bdd,
+    /// As a [`Diagrams::set`].
+    pub coins: Bdd,
+    pub inputs_and_coins: Bdd,
+    pub(super) netlist: Netlist,
+    pub(super) roles: Vec<Role>,
+    /// Their conjunction gives each next variable its value.
+    pub(super) updates: Vec<Bdd>,
+    pub(super) to_next: Substitution,
+    pub(super) to_state: Substitution,
+    /// The inputs that the question is about, so that tying them is no help.
+    pub(super) essential: Vec<usize>,
+    /// For each gate that is an input or a latch of the cone.
+    variable_of_gate: Vec<Option<Variable>>,
+}
+
+fn anchors_by(gates: &Gates, position: impl Fn(&Signals, u32) -> Option<usize>) -> Vec<Anchor> {
+    let (inputs, outputs) = (&gates.alphabet.inputs, &gates.alphabet.outputs);
+    let of_inputs = inputs.all().filter_map(|signal| Some((gates.input(signal), position(inputs, signal)? as u32)));
+    let of_outputs = outputs.all().filter_map(|signal| Some((gates.output(signal), position(outputs, signal)? as u32)));
+    of_inputs.chain(of_outputs).collect()
+}
+
+/// Ways to say which signals belong together, the likeliest first. Where the circuit has no processes, the bits of
+/// input vectors of one width may stand for them.
+fn anchorings(gates: &Gates, cone: &Cone) -> Vec<Vec<Anchor>> {
+    let by_process = anchors_by(gates, |signals, signal| signals.processes_of(signal).first().copied());
+    if !by_process.is_empty() {
+        let last = by_process.iter().map(|&(_, port)| port).max().unwrap_or(0);
+        let reversed = by_process.iter().map(|&(lit, port)| (lit, last - port)).collect();
+        return vec![by_process, reversed, Vec::new()];
+    }
+    let width = |signals: &Signals, family: usize| signals.first(family + 1) - signals.first(family);
+    let inputs = &gates.alphabet.inputs;
+    let read = cone.sources().filter_map(|gate| match gates.netlist.aig.gates[gate] {
+        Gate::Input(input) if input < inputs.len() => Some(width(inputs, inputs.locate(input as u32).0)),
+        _ => None,
+    });
+    let widths: std::collections::BTreeSet<usize> = read.filter(|&width| width > 1).collect();
+    let by_bit = |wanted: usize| {
+        anchors_by(gates, |signals, signal| {
+            let family = signals.locate(signal).0;
+            (width(signals, family) == wanted).then(|| signal as usize - signals.first(family))
+        })
+    };
+    widths.into_iter().rev().take(3).map(by_bit).chain([Vec::new()]).collect()
+}
+
+impl System {
+    /// Every gate must come after those that it reads. Several orders are tried, unless the first is plainly good.
+    pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<System, Limit> {
+        let roots = [roots, &[gates.constraint()]].concat();
+        let cone = Cone::new(&gates.netlist, &roots);
+        let orders = anchorings(gates, &cone).into_iter().map(|anchors| cone.order(&anchors, &mut budget));
+        let orders: Vec<Vec<usize>> = orders.collect::<Result<_, Limit>>()?;
+        let mut allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
+        for _ in 0..TRIAL_ROUNDS {
+            let mut best: Option<(usize, System)> = None;
+            for order in &orders {
+                let trial = Budget::new("the search for an order", allowance.min(budget.left()), &budget.limits);
+                let mut system = System::unencoded(gates, order, trial)?;
+                let encoded = system.encode(&gates.start);
+                budget.spend(system.diagrams.work())?;
+                match encoded {
+                    Ok(()) => {}
+                    Err(Limit::Work(_) | Limit::Memory(_)) => continue,
+                    Err(limit) => return Err(system.explain(limit)),
+                }
+                let size = system.updates.iter().map(|part| system.diagrams.size(part)).sum();
+                allowance = allowance.min(2 * system.diagrams.work());
+                if best.as_ref().is_none_or(|(least, _)| size < *least) {
+                    best = Some((size, system));
+                }
+                if size <= GOOD_NODES_A_VARIABLE * order.len() {
+                    break;
+                }
+            }
+            if let Some((_, system)) = best {
+                system.diagrams.replace_budget(budget);
+                return Ok(system);
+            }
+            allowance *= 8;
+        }
+        let mut system = System::unencoded(gates, &orders[0], budget)?;
+        system.encode(&gates.start).map_err(|limit| system.explain(limit))?;
+        Ok(system)
+    }
+
+    /// The inputs and latches of the cone of these literals, as gates, in the first order that would be tried.
+    pub fn first_order(gates: &Gates, roots: &[Lit], budget: &mut Budget) -> Result<Vec<usize>, Limit> {
+        let cone = Cone::new(&gates.netlist, roots);
+        cone.order(&anchorings(gates, &cone)[0], budget)
+    }
+
+    fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<System, Limit> {
+        let netlist = gates.netlist.clone();
+        let (mut roles, mut blocks, mut variable_of_gate) =
+            (Vec::new(), Vec::new(), vec![None; netlist.aig.gates.len()]);
+        for &gate in order {
+            let first = roles.len() as Variable;
+            match netlist.aig.gates[gate] {
+                Gate::Input(input) if input < gates.alphabet.inputs.len() => roles.push(Role::Input(input)),
+                Gate::Input(coin) => roles.push(Role::Coin(coin)),
+                Gate::Latch(latch) => roles.extend([Role::State(latch), Role::Next(latch)]),
+                Gate::False | Gate::And(..) | Gate::Forward(_) => unreachable!("an order has only inputs and latches"),
+            }
+            variable_of_gate[gate] = Some(first);
+            blocks.push(roles.len() as Variable - first);
+        }
+        let diagrams = Diagrams::new(blocks, budget);
+        let with_role =
+            |wanted: fn(&Role) -> bool| (0..).zip(&roles).filter(move |(_, role)| wanted(role)).map(|(v, _)| v);
+        let states = with_role(|role| matches!(role, Role::State(_)));
+        let inputs = &gates.alphabet.inputs;
+        let essential = inputs.all().filter(|&signal| !inputs.processes_of(signal).is_empty()).map(|s| s as usize);
+        Ok(System {
+            start: diagrams.constant(false),
+            allowed: diagrams.constant(false),
+            coins: diagrams.set(with_role(|role| matches!(role, Role::Coin(_))))?,
+            inputs_and_coins: diagrams.set(with_role(|role| matches!(role, Role::Input(_) | Role::Coin(_))))?,
+            updates: Vec::new(),
+            to_next: diagrams.renaming(states.clone().map(|state| (state, state + 1)))?,
+            to_state: diagrams.renaming(states.map(|state| (state + 1, state)))?,
+            essential: essential.collect(),
+            diagrams,
+            netlist,
+            roles,
+            variable_of_gate,
+        })
+    }
+
+    fn encode(&mut self, start: &Start) -> Result<(), Limit> {
+        let diagrams = &self.diagrams;
+        let latches: Vec<(usize, Variable)> = self.latches().collect();
+        let nexts = latches.iter().map(|&(latch, _)| self.netlist.latches[latch].next);
+        let mut functions = self.functions(&nexts.chain([self.netlist.constraint]).collect::<Vec<_>>())?;
+        let allowed = functions.pop().expect("the constraint is last");
+        let mut updates = Vec::new();
+        for (function, &(_, variable)) in functions.into_iter().zip(&latches).rev() {
+            updates.push(!diagrams.xor(&diagrams.variable(variable + 1)?, &function)?);
+        }
+        let updates = cluster(diagrams, updates, &vec![false; self.roles.len()])?;
+
+        let mut is_known = vec![true; self.netlist.latches.len()];
+        start.unknown.iter().for_each(|&latch| is_known[latch] = false);
+        let mut starts = diagrams.constant(false);
+        for (state, _) in &start.states {
+            let known = latches.iter().filter(|&&(latch, _)| is_known[latch]);
+            let bits = known.map(|&(latch, variable)| (variable, state[latch / 64] >> (latch % 64) & 1 == 1));
+            starts = diagrams.or(&starts, &diagrams.cube(bits)?)?;
+        }
+        (self.start, self.allowed, self.updates) = (starts, allowed, updates);
+        Ok(())
+    }
+
+    /// Takes gates that differ only by further functions of the cone, such as these roots. False if they differ more.
+    pub fn adopt(&mut self, gates: &Gates, roots: &[Lit]) -> bool {
+        let (old, new) = (&self.netlist, &gates.netlist);
+        let step = |netlist: &Netlist| -> Vec<Lit> {
+            let latches = netlist.latches.iter().flat_map(|latch| [latch.lit, latch.next]);
+            latches.chain(netlist.inputs.iter().map(|pin| pin.lit)).chain([netlist.constraint]).collect()
+        };
+        let last = step(old).iter().map(|lit| lit.gate()).max().unwrap_or(0);
+        let reached = new.reached(roots.iter().copied(), true);
+        let mut sources = new.inputs.iter().map(|pin| pin.lit).chain(new.latches.iter().map(|latch| latch.lit));
+        let fits = step(old) == step(new)
+            && old.aig.gates.get(..=last) == new.aig.gates.get(..=last)
+            && sources.all(|lit| !reached[lit.gate()] || self.variable(lit).is_some());
+        if fits {
+            self.netlist = new.clone();
+        }
+        fits
+    }
+
+    /// What each variable stands for.
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+
+    /// The latches of the cone, each with its variable. The one after that is its next value.
+    pub fn latches(&self) -> impl Iterator<Item = (usize, Variable)> {
+        self.roles.iter().zip(0..).filter_map(|(role, variable)| match role {
+            Role::State(latch) => Some((*latch, variable)),
+            Role::Input(_) | Role::Coin(_) | Role::Next(_) => None,
+        })
+    }
+
+    /// The variable of an input or a latch, if it is in the cone.
+    pub fn variable(&self, source: Lit) -> Option<Variable> {
+        self.variable_of_gate[source.gate()]
+    }
+
+    /// The steps in which each literal is true. They must read nothing outside the cone.
+    pub fn functions(&self, lits: &[Lit]) -> Result<Vec<Bdd>, Limit> {
+        let (diagrams, gates) = (&self.diagrams, &self.netlist.aig.gates);
+        diagrams.spend(gates.len() as u64 / 8)?;
+        let needed = self.netlist.reached(lits.iter().copied(), false);
+        let needed = || (0..gates.len()).filter(|&gate| needed[gate]);
+        // A gate's diagram is dropped after its last use.
+        let mut uses = vec![0u32; gates.len()];
+        lits.iter().for_each(|lit| uses[lit.gate()] += 1);
+        for gate in needed() {
+            if let Gate::And(a, b) = gates[gate] {
+                [a, b].iter().for_each(|operand| uses[operand.gate()] += 1);
+            }
+        }
+        let mut values: Vec<Option<Bdd>> = vec![None; gates.len()];
+        let mut read = |values: &mut [Option<Bdd>], lit: Lit| {
+            let value = values[lit.gate()].as_ref().expect("it comes earlier").inverted_if(lit.is_inverted());
+            uses[lit.gate()] -= 1;
+            values[lit.gate()].take_if(|_| uses[lit.gate()] == 0);
+            value
+        };
+        for gate in needed() {
+            values[gate] = Some(match gates[gate] {
+                Gate::False => diagrams.constant(false),
+                Gate::Input(_) | Gate::Latch(_) => {
+                    diagrams.variable(self.variable_of_gate[gate].expect("in the cone"))?
+                }
+                Gate::And(a, b) => diagrams.and(&read(&mut values, a), &read(&mut values, b))?,
+                Gate::Forward(_) => unreachable!("the netlist is settled"),
+            });
+        }
+        Ok(lits.iter().map(|&lit| read(&mut values, lit)).collect())
+    }
+
+    pub fn function(&self, lit: Lit) -> Result<Bdd, Limit> {
+        Ok(self.functions(&[lit])?.remove(0))
+    }
+}

@@ -1,0 +1,300 @@
+//! How long the ports of an arbiter wait, and who starves, on sets of states.
+//!
+//! Each port gets a latch that says whether it waited in the last step. A wait is then a path among the states in
+//! which that latch is set, so one relation serves all ports and no counter is needed: the sets of states from which a
+//! port can wait 1, 2, 3, … more steps shrink until one is empty or two are equal.
+
+use super::cycles::Trap;
+use super::diagram::Bdd;
+use super::relation::Relation;
+use super::search::{Path, Rings, lost};
+use super::system::System;
+use crate::audit::{Bound, Part, Port, PortWaits, Run, Shown, Waits};
+use crate::budget::Budget;
+use crate::circuit::{Gates, Lit};
+use crate::limits::Limit;
+
+/// Adds, for each port, the latch that says it waited, and the constraint that it then asks again.
+pub fn hold_requests(gates: &mut Gates, ports: &[Port]) -> Vec<Lit> {
+    let hold = |port: &Port| {
+        let (request, grant) = (gates.input(port.request), gates.output(port.grant));
+        let waited = gates.add_latch(format!("waiting[{}]", gates.alphabet.inputs.name(port.request)), false);
+        let (waits, gives_up) = (gates.netlist.aig.and(request, !grant), gates.netlist.aig.and(waited, !request));
+        gates.set_next(waited, waits);
+        gates.constrain(!gives_up);
+        waited
+    };
+    ports.iter().map(hold).collect()
+}
+
+/// An arbiter's reachable states.
+struct Arbiter<'a> {
+    gates: &'a Gates,
+    system: System,
+    any: Bdd,
+    steps: Relation,
+    reached: Rings,
+    /// For each port, the reachable states after a step in which it waited.
+    waiting: Vec<Bdd>,
+    served: Vec<Lit>,
+}
+
+/// The steps by how many ports they serve.
+struct Service {
+    idle: Bdd,
+    idle_steps: Relation,
+    /// Those that serve at least 1, 2, … ports, for as long as one is reachable.
+    at_least: Vec<(Bdd, Relation)>,
+}
+
+/// For k = 0, 1, …, the states from which a count can reach k during a wait. If there is no bound, the last set holds
+/// the states from which it can reach any number.
+struct Levels<T> {
+    bound: Bound,
+    sets: Vec<T>,
+}
+
+impl<'a> Arbiter<'a> {
+    fn new(gates: &'a Gates, ports: &[Port], budget: Budget) -> Result<Arbiter<'a>, Limit> {
+        let mut held = gates.clone();
+        let waited = hold_requests(&mut held, ports);
+        let served = |port: &Port| held.netlist.aig.and(gates.input(port.request), gates.output(port.grant));
+        let served: Vec<Lit> = ports.iter().map(served).collect();
+        // A loop must close on every latch that can change.
+        let changing = held.netlist.latches.iter().filter(|latch| latch.next != latch.lit).map(|latch| latch.lit);
+        let roots: Vec<Lit> = served.iter().copied().chain(changing).collect();
+        let system = System::new(&held, &roots, budget)?;
+        let any = system.diagrams.constant(true);
+        let steps = system.relation(&any).map_err(|limit| system.explain(limit))?;
+        let reached = system.reach(&steps)?;
+        let waiting = system.functions(&waited)?.into_iter().map(|waited| system.diagrams.and(&waited, &reached.all));
+        let waiting = waiting.collect::<Result<_, Limit>>().map_err(|limit| system.explain(limit))?;
+        Ok(Arbiter { gates, system, any, steps, reached, waiting, served })
+    }
+
+    fn service(&self) -> Result<Service, Limit> {
+        let (system, diagrams) = (&self.system, &self.system.diagrams);
+        let served = system.functions(&self.served)?;
+        let possible = diagrams.and(&self.reached.all, &system.allowed)?;
+        let mut at_least = Vec::new();
+        // For each port, the steps that serve at least as many of the ports before it as `at_least` has entries.
+        let mut before = vec![self.any.clone(); served.len()];
+        loop {
+            let mut one_more = diagrams.constant(false);
+            for (served, before) in served.iter().zip(&mut before) {
+                let with_this = diagrams.or(&one_more, &diagrams.and(served, before)?)?;
+                *before = std::mem::replace(&mut one_more, with_this);
+            }
+            if !diagrams.intersects(&one_more, &possible)? {
+                break;
+            }
+            let relation = system.relation(&one_more)?;
+            at_least.push((one_more, relation));
+        }
+        let idle = at_least.first().map_or(self.any.clone(), |(busy, _)| !busy);
+        Ok(Service { idle_steps: system.relation(&idle)?, idle, at_least })
+    }
+
+    fn stem(&self, goal: &Bdd) -> Result<Path, Limit> {
+        self.system.path_to(&self.reached, &self.any, goal)?.ok_or_else(lost)
+    }
+
+    fn lasso(&self, trap: &Trap) -> Result<Run, Limit> {
+        let mut path = self.stem(&trap.states)?;
+        let loop_start = self.system.close_loop(&mut path, trap)?;
+        self.system.run(self.gates, &path, Some(loop_start))
+    }
+
+    /// A run that stays among those of these states in which the port has waited.
+    fn endless_wait(&self, port: usize, states: &Bdd, mark: &Bdd) -> Result<Run, Limit> {
+        let (states, guard) = (self.while_waiting(port, states)?, self.any.clone());
+        self.lasso(&Trap { states, guard, relation: self.steps.clone(), mark: mark.clone() })
+    }
+
+    fn while_waiting(&self, port: usize, states: &Bdd) -> Result<Bdd, Limit> {
+        self.system.diagrams.and(states, &self.waiting[port])
+    }
+
+    /// The reachable states from which the port can wait for one step of the relation and be in one of these.
+    fn before_waiting(&self, port: usize, relation: &Relation, states: &Bdd) -> Result<Bdd, Limit> {
+        let sources = self.system.preimage(relation, &self.while_waiting(port, states)?)?;
+        self.system.diagrams.and(&sources, &self.reached.all)
+    }
+
+    fn wait(&self, port: usize) -> Result<Levels<Bdd>, Limit> {
+        let mut sets = vec![self.reached.all.clone()];
+        loop {
+            let longest = sets.len() - 1;
+            let next = self.before_waiting(port, &self.steps, &sets[longest])?;
+            if next.is_false() {
+                return Ok(Levels { bound: Bound::Finite(longest as u64), sets });
+            } else if next == sets[longest] {
+                return Ok(Levels { bound: Bound::Unbounded, sets });
+            }
+            sets.push(next);
+        }
+    }
+
+    fn show_wait(&self, port: usize, levels: &Levels<Bdd>) -> Result<Run, Limit> {
+        let (worst, shorter) = levels.sets.split_last().expect("there is a level 0");
+        if levels.bound == Bound::Unbounded {
+            return self.endless_wait(port, worst, &self.any);
+        }
+        let mut path = self.stem(worst)?;
+        for states in shorter.iter().rev() {
+            let to = self.while_waiting(port, states)?;
+            self.system.extend(&mut path, &self.any, &to)?.then_some(()).ok_or_else(lost)?;
+        }
+        self.system.run(self.gates, &path, None)
+    }
+
+    /// Each level is in rings, by the idle steps that come before the first one that serves.
+    fn overtakes(&self, port: usize, service: &Service) -> Result<Levels<Rings>, Limit> {
+        let (diagrams, most) = (&self.system.diagrams, service.at_least.len());
+        let mut sets = vec![Rings::new(self.reached.all.clone())];
+        loop {
+            let (count, mut first) = (sets.len(), diagrams.constant(false));
+            for ((_, relation), rest) in service.at_least.iter().zip(sets.iter().rev()) {
+                first = diagrams.or(&first, &self.before_waiting(port, relation, &rest.all)?)?;
+            }
+            if first.is_false() {
+                return Ok(Levels { bound: Bound::Finite(count as u64 - 1), sets });
+            }
+            let mut level = Rings::new(first);
+            while level.add(&self.system, &self.before_waiting(port, &service.idle_steps, level.last())?)? {}
+            sets.push(level);
+            // A level depends only on the `most` before it.
+            if count >= most && sets[count].all == sets[count - most].all {
+                return Ok(Levels { bound: Bound::Unbounded, sets });
+            }
+        }
+    }
+
+    fn show_overtakes(&self, port: usize, service: &Service, levels: &Levels<Rings>) -> Result<Run, Limit> {
+        let (system, mut count) = (&self.system, levels.sets.len() - 1);
+        if levels.bound == Bound::Unbounded {
+            return self.endless_wait(port, &levels.sets[count].all, &!&service.idle);
+        }
+        let mut path = self.stem(&levels.sets[count].all)?;
+        'serving: while count > 0 {
+            let rings = &levels.sets[count].rings;
+            let idle_steps = rings.iter().position(|ring| system.contains(ring, path.end())).ok_or_else(lost)?;
+            for ring in rings[..idle_steps].iter().rev() {
+                let to = self.while_waiting(port, ring)?;
+                system.extend(&mut path, &service.idle, &to)?.then_some(()).ok_or_else(lost)?;
+            }
+            for ((guard, _), rest) in service.at_least.iter().zip((0..count).rev()) {
+                if system.extend(&mut path, guard, &self.while_waiting(port, &levels.sets[rest].all)?)? {
+                    count = rest;
+                    continue 'serving;
+                }
+            }
+            return Err(lost());
+        }
+        system.run(self.gates, &path, None)
+    }
+
+    /// The reachable states in which the port has waited, and from which it is never served.
+    fn stuck(&self, port: usize) -> Result<Bdd, Limit> {
+        let (diagrams, waiting) = (&self.system.diagrams, &self.waiting[port]);
+        let hopeful = self.system.explore_back(&diagrams.and_not(&self.reached.all, waiting)?, &self.steps, waiting)?;
+        diagrams.and_not(waiting, &hopeful.all)
+    }
+
+    fn most_at_once(&self, service: &Service) -> Part<Shown<usize>> {
+        let mut run = None;
+        if let [_, .., (most, _)] = &service.at_least[..] {
+            let path = self.system.path_ending_in(&self.reached, most)?.ok_or_else(lost)?;
+            run = Some(self.system.run(self.gates, &path, None)?);
+        }
+        Ok(Shown { value: service.at_least.len(), run })
+    }
+
+    /// `earlier` are the answers of the ports before it.
+    fn port(&self, service: &Part<Service>, has_dead_ends: bool, earlier: &[PortWaits]) -> PortWaits {
+        let port = earlier.len();
+        let service = service.as_ref().map_err(Limit::clone);
+        let wait = self.part(earlier.iter().map(|other| &other.wait), |is_new| {
+            let levels = self.wait(port)?;
+            let run = is_new(levels.bound).then(|| self.show_wait(port, &levels)).transpose()?;
+            Ok(Shown { value: levels.bound, run })
+        });
+        let mut overtaken = None;
+        let overtakes = self.part(earlier.iter().map(|other| &other.overtakes), |is_new| {
+            let service = service.clone()?;
+            let mut levels = self.overtakes(port, service)?;
+            let run = is_new(levels.bound).then(|| self.show_overtakes(port, service, &levels)).transpose()?;
+            overtaken = levels.sets.pop().filter(|_| levels.bound == Bound::Unbounded).map(|level| level.all);
+            Ok(Shown { value: levels.bound, run })
+        });
+        let is_bounded = |part: &Part<Shown<Bound>>| part.as_ref().is_ok_and(|shown| shown.value != Bound::Unbounded);
+        let starves = self.part(earlier.iter().map(|other| &other.starves), |is_new| {
+            if is_bounded(&wait) || is_bounded(&overtakes) {
+                return Ok(Shown { value: false, run: None });
+            }
+            overtakes.as_ref().map_err(Limit::clone)?;
+            let (states, busy) = (overtaken.as_ref().ok_or_else(lost)?, !&service.clone()?.idle);
+            if self.system.coins.is_true() {
+                let run = is_new(true).then(|| self.endless_wait(port, states, &busy)).transpose()?;
+                return Ok(Shown { value: true, run });
+            }
+            let trap = self.system.sure_trap(&self.while_waiting(port, states)?, &!&self.any, &busy)?;
+            let value = !trap.states.is_false();
+            Ok(Shown { value, run: (value && is_new(true)).then(|| self.lasso(&trap)).transpose()? })
+        });
+        let stuck = self.part(earlier.iter().map(|other| &other.stuck), |is_new| {
+            if is_bounded(&wait) && !has_dead_ends {
+                return Ok(Shown { value: false, run: None });
+            }
+            let states = self.stuck(port)?;
+            let value = !states.is_false();
+            let show = || self.system.run(self.gates, &self.stem(&states)?, None);
+            Ok(Shown { value, run: (value && is_new(true)).then(show).transpose()? })
+        });
+        PortWaits { wait, overtakes, starves, stuck }
+    }
+
+    /// One part of a port's answer. `find` is told whether a value is one that no earlier port has. A part that hit a
+    /// limit for one port is not tried for the next, where it would take as long to do the same.
+    fn part<'p, T: PartialEq + 'p>(
+        &self,
+        earlier: impl Iterator<Item = &'p Part<Shown<T>>> + Clone,
+        find: impl FnOnce(&dyn Fn(T) -> bool) -> Part<Shown<T>>,
+    ) -> Part<Shown<T>> {
+        if let Some(limit) = earlier.clone().find_map(|part| part.as_ref().err()) {
+            return Err(limit.clone());
+        }
+        find(&|value| earlier.clone().flatten().all(|shown| shown.value != value))
+    }
+
+    fn waits(&self) -> Result<Waits, Limit> {
+        let system = &self.system;
+        let has_dead_ends = system.diagrams.intersects(&self.reached.all, &!system.enabling(&self.any)?)?;
+        let service = self.service();
+        let most_at_once = service.as_ref().map_err(Limit::clone).and_then(|service| self.most_at_once(service));
+        let mut ports = Vec::new();
+        while ports.len() < self.waiting.len() {
+            ports.push(self.port(&service, has_dead_ends, &ports));
+        }
+        let mut waits = Waits { ports, most_at_once };
+        let parts = waits.ports.iter_mut().flat_map(|PortWaits { wait, overtakes, starves, stuck }| {
+            [wait.as_mut().err(), overtakes.as_mut().err(), starves.as_mut().err(), stuck.as_mut().err()]
+        });
+        parts
+            .chain([waits.most_at_once.as_mut().err()])
+            .flatten()
+            .for_each(|limit| *limit = system.explain(limit.clone()));
+        Ok(waits)
+    }
+}
+
+/// The waits of all ports. The gates' constraint holds the assumptions.
+pub fn audit(gates: &Gates, ports: &[Port], budget: Budget) -> Waits {
+    let waits = Arbiter::new(gates, ports, budget).and_then(|arbiter| arbiter.waits());
+    waits.unwrap_or_else(|limit| Waits::undecided(ports.len(), &limit))
+}
+
+/// The most steps in a row in which one of the ports waits.
+pub fn longest_wait(gates: &Gates, ports: &[Port], port: usize, budget: Budget) -> Part<Bound> {
+    Ok(Arbiter::new(gates, ports, budget)?.wait(port)?.bound)
+}
