@@ -90,15 +90,32 @@ impl<'a> Cone<'a> {
     }
 
     /// For each gate, the ports that it reads through what has its place, unless it is itself a port's.
-    fn spans(&self, anchored: &[Option<Span>], places: &[Option<Meeting>]) -> Vec<Option<Span>> {
+    fn spans(&self, anchored: &[Option<Span>], places: &[Option<Meeting>], is_broadcast: &[bool]) -> Vec<Option<Span>> {
         let mut spans = vec![None; places.len()];
         for &gate in &self.gates {
             spans[gate] = match self.gate(gate) {
+                Gate::And(..) if is_broadcast[gate] => None,
                 Gate::And(a, b) => anchored[gate].or(join(spans[a.gate()], spans[b.gate()])),
                 _ => places[gate].filter(|place| !place.is_shared()).map(|place| place.span),
             };
         }
         spans
+    }
+
+    /// Marks the gates that sum up many ports and go back out to each, such as "someone asks". What they are combined
+    /// with still belongs to its own port. False if there are no new ones.
+    fn find_broadcasts(&self, spans: &[Option<Span>], is_broadcast: &mut [bool]) -> bool {
+        let mut meetings = vec![None; spans.len()];
+        for &gate in &self.gates {
+            let Gate::And(a, b) = self.gate(gate) else { continue };
+            note(&mut meetings[a.gate()], spans[b.gate()].map(Meeting::with));
+            note(&mut meetings[b.gate()], spans[a.gate()].map(Meeting::with));
+        }
+        let goes_out = |&&gate: &&usize| {
+            let pair = spans[gate].zip(meetings[gate]).filter(|_| matches!(self.gate(gate), Gate::And(..)));
+            pair.is_some_and(|(span, meeting)| meeting.is_shared() && span.width() > 2 * meeting.width)
+        };
+        self.gates.iter().filter(goes_out).map(|&gate| is_broadcast[gate] = true).count() > 0
     }
 
     fn meetings(&self, anchored: &[Option<Span>], spans: &[Option<Span>]) -> Vec<Option<Meeting>> {
@@ -129,15 +146,20 @@ impl<'a> Cone<'a> {
             anchored[lit.gate()] = join(anchored[lit.gate()], Some(Span(port, port)));
         }
         let mut places: Vec<_> = anchored.iter().map(|span| span.map(|span| Meeting { width: 1, span })).collect();
+        let mut is_broadcast = vec![false; places.len()];
         for _ in 0..MAX_ROUNDS {
             budget.spend(self.gates.len() as u64)?;
-            let meetings = self.meetings(&anchored, &self.spans(&anchored, &places));
+            let spans = self.spans(&anchored, &places, &is_broadcast);
+            let meetings = self.meetings(&anchored, &spans);
             let open: Vec<(usize, Meeting)> = self
                 .sources()
                 .filter(|&gate| places[gate].is_none())
                 .filter_map(|gate| Some((gate, meetings[gate]?)))
                 .collect();
             let Some(closest) = open.iter().map(|(_, meeting)| meeting.width).min() else { break };
+            if closest > 1 && self.find_broadcasts(&spans, &mut is_broadcast) {
+                continue;
+            }
             for (gate, meeting) in open.into_iter().filter(|(_, meeting)| meeting.width < 2 * closest) {
                 places[gate] = Some(meeting);
             }

@@ -10,7 +10,7 @@ pub type Key<E> = (u32, [E; 3]);
 pub struct Memo<E> {
     /// Operation 0 marks a free slot.
     slots: Vec<(Key<E>, E)>,
-    /// Since the table last grew.
+    /// Since the table last grew or was cleared.
     insertions: usize,
     is_clear: bool,
     pub max_slots: usize,
@@ -60,6 +60,7 @@ impl<E: Edge<Tag = bool>> Memo<E> {
     }
 
     pub fn clear(&mut self) {
+        self.insertions = 0;
         if !std::mem::replace(&mut self.is_clear, true) {
             self.slots.iter_mut().for_each(|slot| slot.0.0 = 0);
         }

@@ -234,7 +234,8 @@ impl Diagrams {
                 Err(Interrupt::Crowded) => {}
             }
             self.collect(ledger);
-            if ledger.nodes + made > ledger.sift_at && (has_collected || ledger.nodes > ledger.sift_at) {
+            let has_grown = ledger.nodes + if has_collected { made } else { 0 } > ledger.sift_at;
+            if has_grown && ledger.budget.left() > ledger.nodes as u64 * SIFTING_WORK_A_NODE {
                 self.sift(ledger)?;
             }
             // With next to no room, collections would be all that happens.
