@@ -105,6 +105,8 @@ pub struct Progress {
     pub states: AtomicUsize,
     /// Every input word of up to this many steps has been covered.
     pub steps: AtomicUsize,
+    /// The rounds that a solver has made over these states.
+    pub rounds: AtomicUsize,
     /// Set by the watcher, which alone can ask the system how much memory is in use.
     pub out_of_memory: AtomicBool,
     pub cancelled: AtomicBool,
@@ -116,7 +118,9 @@ impl Progress {
         let (states, steps) = (self.states.load(Relaxed), self.steps.load(Relaxed));
         let states = (states > 0).then(|| format!("{} found", counted(states, "state")));
         let steps = (steps > 0).then(|| format!("no difference within {}", counted(steps, "step")));
-        [states, steps].into_iter().flatten().reduce(|states, steps| format!("{states}, {steps}"))
+        let rounds = Some(self.rounds.load(Relaxed)).filter(|&rounds| rounds > 0);
+        let rounds = rounds.map(|rounds| format!("{} of solving", counted(rounds, "round")));
+        [states, steps, rounds].into_iter().flatten().reduce(|first, more| format!("{first}, {more}"))
     }
 }
 
@@ -174,6 +178,10 @@ impl Limits {
 
     pub fn forget_steps(&self) {
         self.progress.steps.store(0, Relaxed);
+    }
+
+    pub fn count_round(&self) {
+        self.progress.rounds.fetch_add(1, Relaxed);
     }
 
     pub fn covered_steps(&self, steps: usize) {

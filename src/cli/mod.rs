@@ -9,6 +9,7 @@ mod for_all;
 mod gap;
 mod group;
 mod law;
+mod measure;
 mod output;
 mod question;
 mod recheck;
@@ -54,6 +55,7 @@ enum Command {
     Group(group::Args),
     Equiv(equiv::Args),
     Verify(verify::Args),
+    Measure(measure::Args),
     Recheck(recheck::Args),
     Run(run::Args),
     Build(build::Args),
@@ -94,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Group(args) => group::run(args, session),
         Command::Equiv(args) => equiv::run(args, session),
         Command::Verify(args) => verify::run(args, session),
+        Command::Measure(args) => measure::run(args, session),
         Command::Recheck(args) => recheck::run(args, session),
         Command::Run(args) => run::run(args, session),
         Command::Build(args) => build::run(args, session),

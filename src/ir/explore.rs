@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::transducer::Shapes;
-use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer};
+use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer, has_bit};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
@@ -116,6 +116,8 @@ impl Worker<'_> {
 pub struct Explorer<'m> {
     pub machine: &'m dyn Machine,
     pub limits: Limits,
+    /// A step with one of these outputs ends the run: it leads to the sink, and what would follow is not explored.
+    pub final_outputs: Vec<u32>,
     transducer: Transducer,
     /// The states first reached after `d` steps end at `layer_ends[d]`. Empty until the start is known.
     layer_ends: Vec<StateId>,
@@ -125,7 +127,14 @@ pub struct Explorer<'m> {
 impl<'m> Explorer<'m> {
     pub fn new(machine: &'m dyn Machine, limits: &Limits) -> Explorer<'m> {
         let transducer = Transducer::new(machine.alphabet().clone(), machine.state_words());
-        Explorer { machine, limits: limits.clone(), transducer, layer_ends: Vec::new(), idle_workers: Mutex::default() }
+        Explorer {
+            machine,
+            limits: limits.clone(),
+            final_outputs: Vec::new(),
+            transducer,
+            layer_ends: Vec::new(),
+            idle_workers: Mutex::default(),
+        }
     }
 
     /// The whole transducer of a machine.
@@ -269,8 +278,11 @@ impl<'m> Explorer<'m> {
                 let (letter, probability) = new_labels.next().expect("one for each unknown label");
                 edge.label = known.intern_label(letter, probability);
             }
-            if edge.next == UNKNOWN {
-                edge.next = known.states.intern(new_states.next().expect("one for each unknown state"));
+            let new_state = (edge.next == UNKNOWN).then(|| new_states.next().expect("one for each unknown state"));
+            if self.final_outputs.iter().any(|&signal| has_bit(known.letters.get(known.label(*edge).letter), signal)) {
+                edge.next = SINK;
+            } else if let Some(state) = new_state {
+                edge.next = known.states.intern(state);
             }
         }
         let shapes: Vec<u32> =

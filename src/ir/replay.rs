@@ -17,13 +17,7 @@ pub type Place = Option<Box<[u64]>>;
 pub type Spread = BTreeMap<Place, Rational>;
 
 /// Adds to a run-time error the state that it happens in and the input that gets there.
-pub(super) fn place_fault(
-    error: Diagnostic,
-    machine: &dyn Machine,
-    state: &[u64],
-    word: &[Input],
-    what: &str,
-) -> Diagnostic {
+pub fn place_fault(error: Diagnostic, machine: &dyn Machine, state: &[u64], word: &[Input], what: &str) -> Diagnostic {
     let variables = machine.describe(state);
     let mut shown: Vec<String> =
         variables.iter().take(SHOWN_IN_ERRORS).map(|(name, value)| format!("{name} = {value}")).collect();

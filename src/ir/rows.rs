@@ -27,6 +27,18 @@ pub fn bits(words: &[u64]) -> impl Iterator<Item = u32> + '_ {
     })
 }
 
+#[inline]
+pub fn has_bit(words: &[u64], position: u32) -> bool {
+    words[position as usize / 64] >> (position % 64) & 1 == 1
+}
+
+/// The inverse of [`bits`], in this many words.
+pub fn as_bits(positions: &[u32], words: usize) -> Vec<u64> {
+    let mut row = vec![0; words];
+    positions.iter().for_each(|&position| row[position as usize / 64] |= 1 << (position % 64));
+    row
+}
+
 #[derive(Clone)]
 pub struct Rows {
     width: usize,

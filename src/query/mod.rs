@@ -12,6 +12,7 @@ pub mod group;
 pub mod json;
 pub mod law;
 mod matching;
+pub mod measure;
 pub mod recheck;
 pub mod registers;
 pub mod run;

@@ -3,9 +3,11 @@
 pub mod automata;
 mod checkers;
 mod evaluator;
+pub mod formulas;
 mod generate;
 pub mod oracle;
 mod phrases;
+pub mod protocols;
 
 pub use self::generate::{random_model, random_protocol};
 use crate::diagnostic::Source;

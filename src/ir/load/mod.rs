@@ -113,7 +113,7 @@ impl Machine for Loaded<'_> {
 }
 
 impl Traffic {
-    fn fixed(&self) -> impl Iterator<Item = (u32, bool)> + '_ {
+    pub fn fixed(&self) -> impl Iterator<Item = (u32, bool)> + '_ {
         (0..).zip(&self.sources).filter_map(|(signal, source)| match source {
             Source::Fixed(value) => Some((signal, *value)),
             Source::Free | Source::Coin(_) | Source::Joint(_) => None,

@@ -62,6 +62,7 @@ impl Deadline<'_> {
             if next.iter().zip(&values).all(|(now, before)| *now == before * &scale) {
                 break;
             }
+            budget.limits.count_round();
             values = next;
         }
         let starts: Vec<Rational> = (mdp.start.iter())
@@ -89,6 +90,7 @@ impl Deadline<'_> {
                     (next[side][state as usize], policy[state as usize]) = (value.min(Rounded::ONE), choice);
                 }
             }
+            budget.limits.count_round();
             remember(&mut policies, &policy);
             std::mem::swap(&mut values, &mut next);
             if values == next {

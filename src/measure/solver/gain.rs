@@ -157,6 +157,7 @@ impl Gain {
         loop {
             for _ in 0..sweeps {
                 budget.spend(sweep_work)?;
+                budget.limits.count_round();
                 if self.sweep(&rewards, &bias, precision, &mut increase, &mut switched) {
                     return Ok(bias);
                 }

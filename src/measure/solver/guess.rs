@@ -119,6 +119,7 @@ impl<'b> Guesser<'b> {
     ) -> Result<bool, Limit> {
         for _ in 0..sweeps {
             budget.spend(self.sweep_work())?;
+            budget.limits.count_round();
             if self.sweep(constants, values, tolerance) {
                 return Ok(true);
             }

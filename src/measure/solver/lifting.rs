@@ -159,6 +159,7 @@ impl Equations {
                 *rest /= self.prime.value();
                 *entry += &modulus * digit;
             }
+            budget.limits.count_round();
             modulus *= self.prime.value();
             if words(&modulus) >= next_attempt {
                 next_attempt = words(&modulus) * 5 / 4 + 1;

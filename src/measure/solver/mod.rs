@@ -37,10 +37,13 @@ const GUESS_WORK_PER_BRANCH: u64 = 1 << 9;
 const MARGIN_OF_PRECISION: f64 = 1.0 / (1 << 17) as f64;
 /// A smaller margin drowns in rounding errors.
 const LEAST_MARGIN: f64 = 1.0 / (1u64 << 46) as f64;
+/// No bounds are further apart than one part in so many, since coarser ones would save little.
+const COARSEST_PRECISION: i64 = 1000;
 /// A deadline beyond this may be as good as none, so the value without it is worked out first.
 const FAR_DEADLINE: u64 = 1 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Aim {
     Least,
     Most,
@@ -106,6 +109,7 @@ enum Method<'m> {
 pub struct Solver<'m> {
     mdp: &'m Mdp,
     method: Method<'m>,
+    is_chance: bool,
     limits: Limits,
 }
 
@@ -124,7 +128,7 @@ impl<'m> Solver<'m> {
                 fixpoint(System::average(mdp, &raised, aim, limits)?, offset)
             }
         };
-        Ok(Solver { mdp, method, limits: limits.clone() })
+        Ok(Solver { mdp, method, is_chance: matches!(objective, Objective::Chance { .. }), limits: limits.clone() })
     }
 
     pub fn value(&mut self, accuracy: &Accuracy) -> Result<Value, Limit> {
@@ -145,6 +149,7 @@ impl<'m> Solver<'m> {
             }
             return self.exact(budget).map(exactly);
         };
+        let precision = &precision.clone().min(Rational::new(1, COARSEST_PRECISION));
         loop {
             let guess_work = if matches!(self.method, Method::Induction(_)) { u64::MAX / 2 } else { work };
             let (exact_work, bounds) = match budget.attempt(guess_work, |budget| self.bounds(precision, budget))? {
@@ -174,11 +179,14 @@ impl<'m> Solver<'m> {
     fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
         match &mut self.method {
             Method::Fixpoint { system, offset } => {
-                let share = Rounded::of(precision, Rounding::Down).to_f64().min(1e-3);
+                let share = Rounded::of(precision, Rounding::Down).to_f64();
                 for share in [share, share / 1024.0] {
                     let margin = (share * MARGIN_OF_PRECISION).max(LEAST_MARGIN);
                     let found = system.bounds(margin, (share / 64.0).max(LEAST_MARGIN), budget)?;
-                    let found = found.map(|it| Bounds { lower: &it.lower + offset, upper: &it.upper + offset });
+                    let found = found.map(|Bounds { lower, upper }| Bounds {
+                        lower: &lower + offset,
+                        upper: if self.is_chance { upper.min(Rational::ONE) } else { &upper + offset },
+                    });
                     if found.as_ref().is_some_and(|bounds| bounds.is_within(precision)) {
                         return Ok(found);
                     }

@@ -11,6 +11,7 @@ use crate::number::Rational;
 
 /// A decimal is shown with this many significant digits, unless its bounds allow only fewer or call for more.
 const SHOWN_DIGITS: i64 = 6;
+const MOST_DIGITS: i64 = 60;
 /// A fraction that is longer than the first gets a decimal beside it. Beyond the second it gives way to the decimal.
 const SHORT_FRACTION: usize = 4;
 const LONG_FRACTION: usize = 32;
@@ -99,20 +100,26 @@ impl Bounds {
             None => self.to_string(),
         }
     }
+
+    /// A short fraction, or else a decimal with as many digits as the precision calls for.
+    pub fn shown_to(&self, precision: &Rational) -> String {
+        let is_short = |value: &Rational| value.bits() < 128 && value.to_string().len() <= LONG_FRACTION;
+        if self.as_exact().is_some_and(is_short) {
+            return self.in_full();
+        }
+        // Every digit that is shown is the same for both bounds.
+        let wanted = -magnitude(&precision.to_big());
+        let agreed = (1..=wanted.clamp(SHOWN_DIGITS, MOST_DIGITS)).rev().find_map(|digits| {
+            Some(decimal(&self.lower, digits)).filter(|lower| *lower == decimal(&self.upper, digits))
+        });
+        let middle = || decimal(&(&(&self.lower + &self.upper) / &Rational::from(2)), 2);
+        format!("≈ {}", agreed.unwrap_or_else(middle))
+    }
 }
 
 impl fmt::Display for Bounds {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_short = |value: &Rational| value.bits() < 128 && value.to_string().len() <= LONG_FRACTION;
-        if self.as_exact().is_some_and(is_short) {
-            return formatter.pad(&self.in_full());
-        }
-        // Every digit that is shown is the same for both bounds.
-        let agreed = (1..=SHOWN_DIGITS).rev().find_map(|digits| {
-            Some(decimal(&self.lower, digits)).filter(|lower| *lower == decimal(&self.upper, digits))
-        });
-        let middle = || decimal(&(&(&self.lower + &self.upper) / &Rational::from(2)), 2);
-        formatter.pad(&format!("≈ {}", agreed.unwrap_or_else(middle)))
+        formatter.pad(&self.shown_to(&Rational::ONE))
     }
 }
 
@@ -181,5 +188,6 @@ mod tests {
         }
         assert_eq!(shown("2522.99999", "2523.00001").to_string(), "≈ 2523");
         assert_eq!(shown("0.1231", "0.1234").to_string(), "≈ 0.123");
+        assert_eq!(shown("0.12345678911", "0.12345678912").shown_to(&Rational::new(1, 1_000_000_000)), "≈ 0.123456789");
     }
 }

@@ -1,12 +1,10 @@
 mod brute_force;
-mod formulas;
-mod protocols;
 mod random;
 
 use super::{Finding, LeastBound, Reduction, Run, Verdict, check_property, sink_warning};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::testing::compile;
+use crate::testing::{compile, formulas, protocols};
 
 fn check_under(text: &str, reduction: Reduction, limits: &Limits) -> Result<Finding, Diagnostic> {
     let model = compile(&format!("model m; {text}"));

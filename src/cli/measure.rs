@@ -1,0 +1,195 @@
+//! `ptxc measure`.
+
+use super::output::WitnessFiles;
+use super::question::errors_text;
+use super::session::{Outcome, Session, Tone};
+use super::subject::ModelArgs;
+use super::text::{abridged, counted, group_title, headings, table};
+use super::trace::trace_table;
+use crate::number::Rational;
+use crate::query::measure::{
+    self, Accuracy, Aim, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
+};
+
+const LISTED_INPUTS: usize = 8;
+
+const EXAMPLES: &str = "\
+A value is an exact fraction or, marked with ≈, lies between proved bounds, which --json gives. Whatever
+no load drives is chosen by an adversary, so a measure has a least and a most value.
+
+Examples:
+  ptxc measure arbiter.ptx
+  ptxc measure arbiter.ptx -D K=8 --measure share --exact
+  ptxc measure arbiter.v --spec shares.ptx
+
+Exit status: 1 if an `at least` or `at most` fails, else 3 if anything is undecided, else 0.";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Reduce {
+    /// Solve one binding of each orbit, on one state of each orbit
+    Auto,
+    /// Solve every binding, on every state
+    None,
+}
+
+/// Work out a model's measures: shares, waits and chances
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Work out only this measure; may be repeated
+    #[arg(long, value_name = "NAME")]
+    measure: Vec<String>,
+    /// Give exact fractions, however long that takes
+    #[arg(long)]
+    exact: bool,
+    /// How far apart bounds may be, as a share of the value
+    #[arg(long, value_name = "P", default_value = "1/1000000", value_parser = parse_precision)]
+    precision: Rational,
+    /// How to save work; values do not depend on it
+    #[arg(long, value_enum, value_name = "HOW", default_value_t = Reduce::Auto)]
+    reduce: Reduce,
+    #[command(flatten)]
+    witness_files: WitnessFiles,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+fn parse_precision(text: &str) -> Result<Rational, &'static str> {
+    let (digits, places) = text.split_once(['e', 'E']).map_or((text, Some(0)), |(digits, exponent)| {
+        (digits, exponent.strip_prefix('-').and_then(|places| places.parse::<u8>().ok()))
+    });
+    let precision = places.and_then(|places| {
+        Some(&digits.parse::<Rational>().ok()? / &format!("1{}", "0".repeat(places.into())).parse::<Rational>().ok()?)
+    });
+    precision.filter(|it| !it.is_negative()).ok_or("expected a small number, such as 1/1000, 0.001 or 1e-9")
+}
+
+fn aim_name(aim: Aim) -> &'static str {
+    if aim == Aim::Least { "least" } else { "most" }
+}
+
+struct Printer<'p> {
+    measurement: &'p Measurement,
+    rows: Vec<Row<'p>>,
+    accuracy: &'p Accuracy,
+    session: &'p Session,
+}
+
+impl Printer<'_> {
+    fn value(&self, value: &Option<Value>) -> String {
+        match (value, self.accuracy) {
+            (None, _) => self.session.paint(Tone::Unsure, "undecided"),
+            (Some(Value::Finite(bounds)), Accuracy::Exact) => bounds.in_full(),
+            (Some(Value::Finite(bounds)), Accuracy::Within(precision)) => bounds.shown_to(precision),
+            (Some(infinite), _) => infinite.to_string(),
+        }
+    }
+
+    fn has_range(&self) -> bool {
+        self.rows.iter().any(|row| row.outcome.has_range())
+    }
+
+    fn demands(&self, result: &measure::Outcome) -> String {
+        let demands = result.demands.iter().map(|(demand, is_met)| {
+            let (tone, verdict) = match is_met {
+                Some(true) => (Tone::Good, "holds"),
+                Some(false) => (Tone::Bad, "fails"),
+                None => (Tone::Unsure, "is undecided"),
+            };
+            format!("at {} {} {}", aim_name(demand.aim), demand.limit, self.session.paint(tone, verdict))
+        });
+        demands.collect::<Vec<_>>().join(", ")
+    }
+
+    fn values(&self) -> String {
+        let (has_binders, has_range) = (self.rows.iter().any(|row| !row.bindings.is_empty()), self.has_range());
+        let heading = &["", "least", "most"][usize::from(!has_binders)..];
+        let mut rows = Vec::from_iter(has_range.then(|| headings(heading, self.session)));
+        for Row { bindings, outcome } in &self.rows {
+            let cells = [
+                has_binders.then(|| bindings.clone()),
+                Some(self.value(&outcome.least)),
+                has_range.then(|| self.value(&outcome.most)),
+                Some(self.demands(outcome)),
+            ];
+            rows.push(cells.into_iter().flatten().collect());
+        }
+        table(&rows)
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let Measurement { free_inputs, free_moves, idling, results, reason, .. } = self.measurement;
+        let mut remarks = Vec::new();
+        let inputs = free_inputs.iter().map(|name| format!("`{name}`"));
+        let controls: Vec<String> = free_moves.then(|| "the moves".to_owned()).into_iter().chain(inputs).collect();
+        if self.has_range() && !controls.is_empty() {
+            let controls = abridged(controls, LISTED_INPUTS).join(", ");
+            remarks.push(format!("An adversary chooses {controls}, and owes no fairness."));
+        }
+        remarks.extend(idling.iter().map(|(aim, idling)| {
+            let value = if *aim == Aim::Least { "The least is 0" } else { "The most is infinite" };
+            match idling {
+                Idling::NoInput => {
+                    format!("{value} because it can idle, with its inputs low. A `load` can drive them.")
+                }
+                Idling::EmptyMove => format!("{value} because it can idle, by repeating a move that changes nothing."),
+                Idling::Deadlock => {
+                    format!("{value} because it can lead the run into a deadlock, which idles for ever.")
+                }
+            }
+        }));
+        if results.iter().any(|result| result.least == Some(Value::Infinite)) {
+            remarks.push("A total is infinite if its `until` has a probability below 1.".to_owned());
+        }
+        remarks.extend(
+            reason.iter().map(|reason| format!("{}: {reason}.", self.session.paint(Tone::Unsure, "Undecided"))),
+        );
+        remarks
+    }
+
+    fn witness(&self, Witness { binding, extreme, run }: &Witness) -> String {
+        let case = if binding.is_empty() { String::new() } else { format!(" for {}", binding_text(binding)) };
+        let aim = aim_name(*extreme);
+        format!("\n  This is one run of the adversary that gets the {aim}{case}:\n\n{}", trace_table(run, self.session))
+    }
+
+    fn text(&self) -> String {
+        let Measurement { name, quantity, load, cases, cases_checked, states, group, witness, .. } = self.measurement;
+        let under = load.iter().map(|load| format!(", under {load}")).collect::<String>();
+        let work = [
+            (cases_checked < cases).then(|| format!("{cases_checked} of {cases} cases")),
+            Some(counted(*states, "state")),
+            group.as_ref().map(|group| format!("using {}", group_title(group))),
+        ];
+        let work = work.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        format!(
+            "\n{}: {quantity}{under}\n{}{}  {}\n{}",
+            self.session.paint(Tone::Strong, name),
+            self.values(),
+            self.remarks().iter().map(|remark| format!("  {remark}\n")).collect::<String>(),
+            self.session.paint(Tone::Faint, format!("({work})")),
+            witness.iter().map(|witness| self.witness(witness)).collect::<String>(),
+        )
+    }
+}
+
+fn text(report: &Report, accuracy: &Accuracy, session: &Session) -> String {
+    let printer = |measurement| Printer { measurement, rows: measurement.rows(), accuracy, session };
+    let measures = report.measures.iter().map(|measurement| printer(measurement).text());
+    let (size, errors) = (counted(report.processes, "process"), errors_text(report.errors_excluded));
+    format!("{} with {size}\n{}{errors}", report.model, measures.collect::<String>())
+}
+
+pub fn run(args: &Args, session: &Session) -> Outcome {
+    let subject = args.model.load(session)?;
+    let is_exact = args.exact || args.precision.is_zero();
+    let question = Question {
+        measures: args.measure.clone(),
+        accuracy: if is_exact { Accuracy::Exact } else { Accuracy::Within(args.precision.clone()) },
+        uses_symmetry: args.reduce == Reduce::Auto,
+    };
+    let report = measure::answer(&subject, &question, session)?;
+    let runs = report.measures.iter().filter_map(|it| Some((it.name.as_str(), &it.witness.as_ref()?.run)));
+    args.witness_files.write(&subject, &runs.collect::<Vec<_>>(), session)?;
+    session.present(report.status(), &report, || text(&report, &question.accuracy, session))
+}

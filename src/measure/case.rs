@@ -1,0 +1,230 @@
+//! The values of a measure: one binding of each orbit, each on its own quotient.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::adversary::{Adversary, Idling};
+use super::decisions::Decisions;
+use super::observer::{Measured, Observer};
+use super::solver::{Accuracy, Aim, Solver, Value};
+use super::space::Space;
+use crate::diagnostic::Diagnostic;
+use crate::group::Group;
+use crate::ir::{Draft, Halt, Input, Machine, Trace};
+use crate::limits::{Limit, Limits, Stop};
+use crate::lower::Program;
+use crate::model::{Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
+use crate::number::Rational;
+use crate::quotient::{Binding, Cases, stabiliser};
+
+/// An `at least` or `at most`, for one binding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Demand {
+    pub aim: Aim,
+    pub limit: Rational,
+}
+
+impl Demand {
+    /// Whether the extreme that it is about meets it. `None` if the bounds on that do not tell.
+    pub fn is_met_by(&self, value: &Value) -> Option<bool> {
+        let Value::Finite(bounds) = value else { return Some(self.aim == Aim::Least) };
+        let meets = |end: &Rational| if self.aim == Aim::Least { *end >= self.limit } else { *end <= self.limit };
+        (meets(&bounds.lower) == meets(&bounds.upper)).then(|| meets(&bounds.lower))
+    }
+}
+
+/// The least or the most.
+#[derive(Clone)]
+pub struct Extreme {
+    pub value: Value,
+    pub idling: Option<Idling>,
+    /// What the adversary does, if this is the first value to fail a demand and there is anything to choose.
+    pub run: Option<Trace>,
+}
+
+/// What holds for all bindings of one orbit. A limit can leave an extreme unknown.
+#[derive(Default)]
+pub struct Orbit {
+    pub binding: Binding,
+    pub extremes: [Option<Extreme>; 2],
+    pub has_choices: bool,
+    pub states: usize,
+    pub limit: Option<Limit>,
+}
+
+pub struct Case {
+    pub binding: Binding,
+    pub orbit: usize,
+    pub demands: Vec<Demand>,
+}
+
+pub struct Finding {
+    pub cases: Vec<Case>,
+    pub orbits: Vec<Orbit>,
+    pub group: Group,
+    /// False if a dead end, or an error in the load, might still come after the step that ends the measurement.
+    pub errors_excluded: bool,
+}
+
+pub struct Task<'t> {
+    pub measured: Measured<'t>,
+    pub measure: &'t Measure,
+    pub accuracy: &'t Accuracy,
+    pub uses_symmetry: bool,
+    pub limits: &'t Limits,
+}
+
+/// The value of a number that reads no state and no signal.
+fn evaluate(model: &Model, number: Expr, limits: &Limits) -> Result<Rational, Stop> {
+    if let ExprKind::Number(value) = number.kind {
+        return Ok(value);
+    }
+    let mut probe = model.without_behaviour();
+    probe.add_score(number, true);
+    let program = Program::new(probe);
+    let mut draft = Draft::new(&program, limits);
+    program.stepper().step(&[0], Some(&Input::default()), &mut draft).map_err(|halt| match halt {
+        Halt::Fault(error, _) => Stop::Error(error),
+        Halt::Limit(limit) => Stop::Limit(limit),
+    })?;
+    Ok(program.model.score.as_ref().expect("it was just added").decode(draft.branch(0).0[0] as u32))
+}
+
+impl Task<'_> {
+    /// The renamings that the text of the model, the load and the quantity allows.
+    fn group(&self) -> Group {
+        let model = self.measured.model;
+        if !self.uses_symmetry || self.measured.design.is_some() {
+            return Group::trivial(model.sorts.points());
+        }
+        let mut parts = self.measure.quantity.parts();
+        let load = self.measure.load.iter().flat_map(|&load| &model.loads[load].body);
+        load.for_each(|statement| statement.each_expr(&mut |expr| parts.push(expr)));
+        Structure::with_claims(model, &parts).group()
+    }
+
+    fn values_of(&self, binding: &[i64]) -> Vec<(LocalId, i64)> {
+        self.measure.binders.binders.iter().map(|binder| binder.local).zip(binding.iter().copied()).collect()
+    }
+
+    fn demands(&self, binding: &[i64]) -> Result<Vec<Demand>, Stop> {
+        let demand = |bound: &crate::model::Bound| {
+            let mut limit = bound.value.clone();
+            limit.substitute(&self.values_of(binding));
+            let aim = if bound.is_least { Aim::Least } else { Aim::Most };
+            Ok(Demand { aim, limit: evaluate(self.measured.model, limit, self.limits)? })
+        };
+        self.limits.check()?;
+        self.measure.bounds.iter().map(demand).collect()
+    }
+
+    fn observer(&self, quantity: Option<Quantity>) -> Result<Observer<'_>, Diagnostic> {
+        Observer::new(self.measured, self.measure.load.map(|load| &self.measured.model.loads[load]), quantity)
+    }
+
+    fn in_space<T>(
+        &self,
+        quantity: Option<Quantity>,
+        group: &Group,
+        work: impl FnOnce(&mut Space) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let (model, observer) = (self.measured.model, self.observer(quantity)?);
+        let loaded = observer.loaded();
+        let quotient = observer.quotient(loaded.as_ref().map_or(observer.machine(), |loaded| loaded), group);
+        work(&mut Space::new((model, self.measure), &observer, loaded.as_ref(), &quotient, self.limits))
+    }
+
+    /// A limit within one orbit leaves only that one undecided.
+    pub fn run(&self) -> Result<Finding, Stop> {
+        let (model, binders, group) = (self.measured.model, &self.measure.binders, self.group());
+        let all = Cases::new(model, binders, self.limits)?;
+        let sorted = all.orbits(&group, self.limits)?;
+        let case = |(position, &orbit): (usize, &u32)| {
+            let binding = all.binding(position);
+            Ok::<_, Stop>(Case { demands: self.demands(&binding)?, binding, orbit: orbit as usize })
+        };
+        let cases: Vec<Case> = sorted.of_case.iter().enumerate().map(case).collect::<Result<_, _>>()?;
+        let mut demands = vec![Vec::new(); sorted.representatives.len()];
+        cases.iter().for_each(|case| demands[case.orbit].extend(&case.demands));
+        // A measurement may end before a run meets a dead end, or an error in the load.
+        let ends = !matches!(self.measure.quantity, Quantity::Average(_));
+        let may_fail = !model.assumes.is_empty() || self.measure.load.is_some() && self.observer(None)?.load_may_fail();
+        let errors_excluded = !(ends && may_fail) || self.in_space(None, &group, |space| space.scan())?;
+        let (mut orbits, mut is_explained) = (Vec::new(), false);
+        for (representative, demands) in sorted.representatives.into_iter().zip(demands) {
+            let mut orbit = Orbit { binding: representative.binding, ..Orbit::default() };
+            match self.examine(&mut orbit, &demands, &group, &mut is_explained) {
+                Err(Stop::Limit(limit)) => orbit.limit = Some(limit),
+                other => other?,
+            }
+            // The memory is free again, though the watcher has not seen that yet.
+            self.limits.progress.out_of_memory.store(false, Relaxed);
+            orbits.push(orbit);
+        }
+        Ok(Finding { cases, orbits, group, errors_excluded })
+    }
+
+    fn examine(
+        &self,
+        orbit: &mut Orbit,
+        demands: &[&Demand],
+        group: &Group,
+        is_explained: &mut bool,
+    ) -> Result<(), Stop> {
+        self.limits.check()?;
+        self.limits.progress.rounds.store(0, Relaxed);
+        let fixing = stabiliser(self.measured.model, &self.measure.binders, &orbit.binding, group, self.limits)?;
+        let mut quantity = self.measure.quantity.clone();
+        quantity.parts_mut().into_iter().for_each(|part| part.substitute(&self.values_of(&orbit.binding)));
+        let steps = match quantity {
+            Quantity::Chance { within: Some(last), .. } => {
+                usize::try_from(last).map_or(usize::MAX, |it| it.saturating_add(1))
+            }
+            _ => usize::MAX,
+        };
+        self.in_space(Some(quantity), &fixing, |space| {
+            let explored = space.explore(steps);
+            orbit.states = space.graph().state_count();
+            explored?;
+            let decisions = Decisions::new(space.graph(), space.marks, &self.measure.quantity, self.limits)?;
+            let adversary = Adversary { space, decisions: &decisions, quantity: &self.measure.quantity };
+            self.solve(&adversary, orbit, demands, is_explained)
+        })
+    }
+
+    fn solve(
+        &self,
+        adversary: &Adversary,
+        orbit: &mut Orbit,
+        demands: &[&Demand],
+        is_explained: &mut bool,
+    ) -> Result<(), Stop> {
+        let mdp = &adversary.decisions.mdp;
+        orbit.has_choices = !mdp.is_chain();
+        for aim in [Aim::Least, Aim::Most] {
+            let demands = || demands.iter().filter(|demand| demand.aim == aim || !orbit.has_choices);
+            let mut solver = Solver::new(mdp, adversary.decisions.objective(adversary.quantity), aim, self.limits)?;
+            let mut value = solver.value(self.accuracy)?;
+            if demands().any(|demand| demand.is_met_by(&value).is_none()) {
+                // If a limit strikes now, the bounds are still worth reporting.
+                match solver.value(&Accuracy::Exact) {
+                    Ok(exact) => value = exact,
+                    Err(limit) => orbit.limit = Some(limit),
+                }
+            }
+            let fails = demands().any(|demand| demand.is_met_by(&value) == Some(false));
+            let extreme = Extreme { value, idling: None, run: None };
+            if !orbit.has_choices {
+                orbit.extremes = [Some(extreme.clone()), Some(extreme)];
+                return Ok(());
+            }
+            let extreme = orbit.extremes[aim as usize].insert(extreme);
+            if if aim == Aim::Least { extreme.value.is_zero() } else { extreme.value == Value::Infinite } {
+                extreme.idling = adversary.idling(&solver, &extreme.value)?;
+            }
+            if fails && !std::mem::replace(is_explained, true) {
+                extreme.run = Some(adversary.run(&solver, aim)?);
+            }
+        }
+        Ok(())
+    }
+}

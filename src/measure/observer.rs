@@ -1,0 +1,152 @@
+//! One case of a measure as a machine: the original, with outputs that say what the quantity makes of each step.
+
+use super::load::TextLoad;
+use crate::diagnostic::Diagnostic;
+use crate::group::Group;
+use crate::ir::{Loaded, Machine, Monitored, has_bit};
+use crate::lower::{Program, Specification};
+use crate::model::{Expr, ExprKind, Fill, Load, Model, Quantity, Score, Statement, Type, history};
+use crate::number::Rational;
+use crate::quotient::Quotient;
+
+/// What is measured: a model, or a design of which the model is a specification.
+#[derive(Clone, Copy)]
+pub struct Measured<'m> {
+    pub model: &'m Model,
+    pub design: Option<&'m dyn Machine>,
+}
+
+/// How a step ends the measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Goal,
+    /// R of `chance P before R`.
+    Rival,
+}
+
+enum Amount {
+    Constant(Rational),
+    Scored(Score),
+}
+
+enum Observed<'m> {
+    Model(Box<Program>),
+    Design(Box<Monitored<'m, Specification>>),
+}
+
+pub struct Observer<'m> {
+    observed: Observed<'m>,
+    load: Option<TextLoad>,
+    pub marks: Marks,
+}
+
+/// Reads what an observer adds to an output letter.
+pub struct Marks {
+    /// The outputs from here on are the two endings, and then any score.
+    pub first: u32,
+    amount: Amount,
+}
+
+/// Adds the outputs for a quantity, whose expressions read no binder and no `past`.
+fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
+    let [goal_mark, rival_mark] = ["(goal)", "(rival)"].map(|name| model.add_output(name, Vec::new()));
+    let emit = |signal| vec![Statement::Emit { signal, indices: Vec::new() }];
+    let mark = |condition, signal, otherwise| Statement::If(condition, emit(signal), otherwise);
+    match quantity {
+        None => {}
+        Some(Quantity::Chance { goal, .. }) => model.epilogue.push(mark(goal, goal_mark, Vec::new())),
+        Some(Quantity::ChanceBefore { goal, rival }) => {
+            model.epilogue.push(mark(goal, goal_mark, vec![mark(rival, rival_mark, Vec::new())]));
+        }
+        Some(Quantity::Total { amount: Expr { kind: ExprKind::Number(amount), .. }, until })
+            if !amount.is_negative() =>
+        {
+            model.epilogue.push(mark(until, goal_mark, Vec::new()));
+            return Amount::Constant(amount);
+        }
+        Some(Quantity::Total { amount, until }) => {
+            let (span, local) = (amount.span, model.add_local(Type::Bool, Vec::new(), until.span));
+            model.epilogue.push(Statement::Let(local, Fill::Each { names: Vec::new(), value: until }));
+            model.epilogue.push(mark(model.read_local(local), goal_mark, Vec::new()));
+            let nothing = Expr::literal(Type::Number, 0, span);
+            let kind = ExprKind::If(model.read_local(local).into(), nothing.into(), amount.into());
+            model.add_score(Expr { kind, ty: Type::Number, span }, false);
+        }
+        Some(Quantity::Average(amount)) => model.add_score(amount, true),
+    }
+    model.score.clone().map_or(Amount::Constant(Rational::ZERO), Amount::Scored)
+}
+
+impl<'m> Observer<'m> {
+    /// The quantity reads no binder.
+    pub fn new(
+        measured: Measured<'m>,
+        load: Option<&Load>,
+        mut quantity: Option<Quantity>,
+    ) -> Result<Observer<'m>, Diagnostic> {
+        let (mut model, mut load) = (measured.model.clone(), load.cloned());
+        model.add_idle_move();
+        if let Some(load) = &mut load {
+            history::record_block(&mut model, &mut load.body)?;
+        }
+        for part in quantity.iter_mut().flat_map(Quantity::parts_mut) {
+            history::record(&mut model, std::slice::from_mut(part))?;
+        }
+        let load = load.map(|load| TextLoad::new(&model, &load, measured.design.map_or(0, Machine::state_words)));
+        let amount = observe(&mut model, quantity);
+        let marks = 2 + model.score.as_ref().map_or(0, |_| Score::BITS);
+        let observed = match measured.design {
+            None => Observed::Model(Program::new(model).into()),
+            Some(design) => {
+                Observed::Design(Monitored::new(design, Specification::new(model, design.alphabet())).into())
+            }
+        };
+        let mut observer = Observer { observed, load, marks: Marks { first: 0, amount } };
+        observer.marks.first = observer.machine().alphabet().outputs.len() as u32 - marks;
+        Ok(observer)
+    }
+
+    /// With all its inputs free.
+    pub fn machine(&self) -> &dyn Machine {
+        match &self.observed {
+            Observed::Model(program) => &**program,
+            Observed::Design(monitored) => &**monitored,
+        }
+    }
+
+    pub fn load_may_fail(&self) -> bool {
+        self.load.as_ref().is_some_and(|load| load.program.may_fail)
+    }
+
+    pub fn loaded(&self) -> Option<Loaded<'_>> {
+        self.load.as_ref().map(|load| Loaded::new(self.machine(), load))
+    }
+
+    /// Of this machine or its loaded form. A design has only the trivial group.
+    pub fn quotient<'q>(&self, machine: &'q dyn Machine, group: &Group) -> Quotient<'q> {
+        let marks = self.marks.first..machine.alphabet().outputs.len() as u32;
+        match &self.observed {
+            Observed::Model(program) => Quotient::of_program(machine, program, group, marks),
+            Observed::Design(_) => Quotient::trivial(machine, marks),
+        }
+    }
+}
+
+impl Marks {
+    pub fn ending(&self, letter: &[u64]) -> Option<Ending> {
+        let mut endings = [Ending::Goal, Ending::Rival].into_iter().zip(self.first..);
+        endings.find(|&(_, signal)| has_bit(letter, signal)).map(|(ending, _)| ending)
+    }
+
+    /// What a step with this output letter adds.
+    pub fn amount(&self, letter: &[u64]) -> Rational {
+        match &self.amount {
+            _ if self.ending(letter).is_some() => Rational::ZERO,
+            Amount::Constant(amount) => amount.clone(),
+            Amount::Scored(score) => {
+                let bit = |bit| u32::from(has_bit(letter, self.first + 2 + bit)) << bit;
+                score.decode((0..Score::BITS).map(bit).sum())
+            }
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! By how much? The values of a model's measures, and whether they keep their bounds.
+
+use serde::Serialize;
+
+use super::json::as_object;
+use super::{Context, GroupSummary, Status, Subject};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::ir::{Alphabet, Explorer, Machine, SMALL_MODEL_BRANCHES, Trace};
+use crate::limits::{Limits, Stop};
+pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
+use crate::measure::{Case, Finding, Measured, Orbit, Task};
+use crate::model::{Measure, Model, Quantity};
+use crate::quotient::show_binding;
+
+/// More bindings than this are abridged in a row.
+const LISTED_BINDINGS: usize = 8;
+
+#[derive(Clone)]
+pub struct Question {
+    /// The names of the measures, or none for all.
+    pub measures: Vec<String>,
+    pub accuracy: Accuracy,
+    pub uses_symmetry: bool,
+}
+
+impl Default for Question {
+    fn default() -> Question {
+        Question { measures: Vec::new(), accuracy: Accuracy::default(), uses_symmetry: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Holds,
+    Fails,
+    Undecided,
+}
+
+/// The values for one binding. A limit can leave either out.
+#[derive(Serialize)]
+pub struct Outcome {
+    #[serde(serialize_with = "as_object")]
+    pub binding: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most: Option<Value>,
+    /// Bindings with the same number are alike by symmetry.
+    pub orbit: usize,
+    /// Each stated bound, and whether it is kept.
+    #[serde(skip)]
+    pub demands: Vec<(Demand, Option<bool>)>,
+}
+
+/// Bindings that have the same values and state the same bounds.
+pub struct Row<'m> {
+    /// Such as `i = 1, 2` or `every i`. Empty if the measure has no `for`.
+    pub bindings: String,
+    pub outcome: &'m Outcome,
+}
+
+/// What the adversary does to break a bound.
+#[derive(Serialize)]
+pub struct Witness {
+    #[serde(serialize_with = "as_object")]
+    pub binding: Vec<(String, String)>,
+    pub extreme: Aim,
+    #[serde(flatten)]
+    pub run: Trace,
+}
+
+#[derive(Serialize)]
+pub struct Measurement {
+    pub name: String,
+    /// As the text has it, such as `average grant[i]`.
+    pub quantity: String,
+    pub load: Option<String>,
+    /// `None` if it states no bound.
+    pub verdict: Option<Verdict>,
+    pub cases: usize,
+    pub cases_checked: usize,
+    pub states: usize,
+    pub group: Option<GroupSummary>,
+    /// The inputs that the adversary chooses, and whether it chooses who moves.
+    pub free_inputs: Vec<String>,
+    pub free_moves: bool,
+    pub results: Vec<Outcome>,
+    /// The extremes that are 0 or infinite when the adversary does nothing, and not otherwise always.
+    #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]
+    pub idling: Vec<(Aim, Idling)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
+    /// Why something is undecided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub model: String,
+    pub processes: usize,
+    pub errors_excluded: bool,
+    pub measures: Vec<Measurement>,
+}
+
+impl Report {
+    pub fn status(&self) -> Status {
+        Status::of_all(self.measures.iter().map(|measure| match measure.verdict {
+            Some(Verdict::Fails) => Status::Fails,
+            _ if measure.reason.is_some() => Status::Undecided,
+            _ => Status::Holds,
+        }))
+    }
+}
+
+fn chosen<'m>(model: &'m Model, names: &[String]) -> Result<Vec<&'m Measure>, Diagnostic> {
+    let declared: Vec<&str> = model.measures.iter().map(|measure| measure.name.as_str()).collect();
+    if declared.is_empty() {
+        return Err(Diagnostic::error("E1203", format!("`{}` has no measure", model.name))
+            .help("add one, such as `measure share for i in proc: average grant[i];`"));
+    }
+    if let Some(name) = names.iter().find(|name| !declared.contains(&name.as_str())) {
+        let error = Diagnostic::error("E1204", format!("`--measure {name}`: there is no measure of that name"));
+        return Err(match closest(name, declared.iter().copied()) {
+            Some(near) => error.help(format!("did you mean `{near}`?")),
+            None => error.note(format!("the measures are {}", declared.join(", "))),
+        });
+    }
+    Ok(model.measures.iter().filter(|measure| names.is_empty() || names.contains(&measure.name)).collect())
+}
+
+fn quantity_text(model: &Model, quantity: &Quantity) -> String {
+    let text =
+        |part: &crate::model::Expr| model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ");
+    match quantity {
+        Quantity::Chance { goal, within: None } => format!("chance {}", text(goal)),
+        Quantity::Chance { goal, within: Some(last) } => format!("chance {} within {last}", text(goal)),
+        Quantity::ChanceBefore { goal, rival } => format!("chance {} before {}", text(goal), text(rival)),
+        Quantity::Total { amount, until } => format!("total {} until {}", text(amount), text(until)),
+        Quantity::Average(amount) => format!("average {}", text(amount)),
+    }
+}
+
+pub fn binding_text(binding: &[(String, String)]) -> String {
+    binding.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
+}
+
+impl Outcome {
+    /// Whether the least and the most are not known to be alike, to the digits that are shown.
+    pub fn has_range(&self) -> bool {
+        match (&self.least, &self.most) {
+            (Some(Value::Finite(least)), Some(Value::Finite(most))) => {
+                least.upper < most.lower || least.to_string() != most.to_string()
+            }
+            (least, most) => least != most,
+        }
+    }
+}
+
+impl Measurement {
+    /// One for each orbit, unless its bindings state different bounds.
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        let mut sorted: Vec<&Outcome> = self.results.iter().collect();
+        sorted.sort_by_key(|result| result.orbit);
+        let bindings = |alike: &[&Outcome]| match (&alike[0].binding[..], alike.len()) {
+            (only, 1) => binding_text(only),
+            ([(name, _)], count) if count == self.cases => format!("every {name}"),
+            ([(name, _)], ..=LISTED_BINDINGS) => {
+                format!("{name} = {}", Vec::from_iter(alike.iter().map(|it| &*it.binding[0].1)).join(", "))
+            }
+            (first, count) => format!("{} and {} like it", binding_text(first), count - 1),
+        };
+        let chunks = sorted.chunk_by(|a, b| (a.orbit, &a.demands) == (b.orbit, &b.demands));
+        chunks.map(|alike| Row { bindings: bindings(alike), outcome: alike[0] }).collect()
+    }
+
+    /// Before any work.
+    fn new(model: &Model, measure: &Measure, alphabet: &Alphabet) -> Measurement {
+        let load = measure.load.map(|load| &model.loads[load]);
+        let inputs = alphabet.inputs.families().iter().enumerate();
+        let free = inputs.filter(|(input, _)| load.is_none_or(|load| !load.drives.contains(input)));
+        Measurement {
+            name: measure.name.clone(),
+            quantity: quantity_text(model, &measure.quantity),
+            load: load.map(|load| load.name.clone()),
+            verdict: (!measure.bounds.is_empty()).then_some(Verdict::Undecided),
+            cases: 0,
+            cases_checked: 0,
+            states: 0,
+            group: None,
+            free_inputs: free.map(|(_, family)| family.name.clone()).collect(),
+            free_moves: alphabet.mover_count() > 1,
+            results: Vec::new(),
+            idling: Vec::new(),
+            witness: None,
+            reason: None,
+        }
+    }
+
+    fn record(&mut self, model: &Model, measure: &Measure, finding: Finding, context: &Context) {
+        let Finding { cases, orbits, group, .. } = finding;
+        let value = |orbit: &Orbit, aim: Aim| orbit.extremes[aim as usize].as_ref().map(|it| it.value.clone());
+        let outcome = |Case { binding, orbit, demands }| {
+            let found: &Orbit = &orbits[orbit];
+            let judge = |demand: Demand| {
+                let is_met = value(found, demand.aim).and_then(|value| demand.is_met_by(&value));
+                (demand, is_met)
+            };
+            Outcome {
+                binding: show_binding(model, &measure.binders, &binding),
+                least: value(found, Aim::Least),
+                most: value(found, Aim::Most),
+                orbit,
+                demands: Vec::into_iter(demands).map(judge).collect(),
+            }
+        };
+        self.results = cases.into_iter().map(outcome).collect();
+        let has = |answer| self.results.iter().flat_map(|result| &result.demands).any(|demand| demand.1 == answer);
+        let open = if has(None) { Verdict::Undecided } else { Verdict::Holds };
+        self.verdict = self.verdict.map(|_| if has(Some(false)) { Verdict::Fails } else { open });
+        (self.cases, self.cases_checked) = (self.results.len(), orbits.len());
+        self.states = orbits.iter().map(|orbit| orbit.states).sum();
+        self.group = (!group.generators().is_empty()).then(|| GroupSummary::of(&group));
+        self.reason = orbits.iter().find_map(|orbit| orbit.limit.as_ref()).map(|limit| context.explain(limit));
+        for orbit in &orbits {
+            for (extreme, aim) in orbit.extremes.iter().zip([Aim::Least, Aim::Most]) {
+                let Some(extreme) = extreme else { continue };
+                let matters = value(orbit, aim.opposite()).is_some_and(|other| other != extreme.value);
+                let is_new = self.idling.iter().all(|known| known.0 != aim);
+                self.idling.extend(extreme.idling.filter(|_| matters && is_new).map(|idling| (aim, idling)));
+                if let Some(run) = extreme.run.clone() {
+                    let binding = show_binding(model, &measure.binders, &orbit.binding);
+                    self.witness = Some(Witness { binding, extreme: aim, run });
+                }
+            }
+        }
+        if self.results.is_empty() {
+            let warning = Diagnostic::warning("W1201", format!("`{}` says nothing: it has no case", measure.name));
+            context.warn(warning.at(measure.span, "no binding meets its `for`").in_source(&model.source));
+        }
+    }
+}
+
+/// Whether the subject is known to have no run-time error. It raises any of a small model.
+fn exclude_errors(subject: &Subject, context: &Context) -> Result<bool, Stop> {
+    let Some(program) = subject.program().filter(|program| program.may_fail) else { return Ok(true) };
+    // The scan has a bound of its own, and `--max-states` must not hide an error from it.
+    let limits = Limits { max_states: usize::MAX, ..context.limits.clone() };
+    match Explorer::new(program, &limits).finish_if_small(SMALL_MODEL_BRANCHES) {
+        Err(Stop::Limit(_)) => Ok(false),
+        scanned => scanned,
+    }
+}
+
+/// A limit leaves a measure undecided, so the only `Stop` is an error.
+pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
+    let model = subject.model().ok_or_else(|| {
+        Diagnostic::error("E1205", "a circuit has no measures of its own")
+            .help("give it some with `--spec FILE.ptx`; for an arbiter's shares and waits, `ptxc audit` needs none")
+    })?;
+    let measures = chosen(model, &question.measures)?;
+    let mut errors_excluded = exclude_errors(subject, context)?;
+    let measured = Measured { model, design: subject.circuit().map(|circuit| circuit as &dyn Machine) };
+    let (alphabet, mut report) = (subject.alphabet(), Vec::new());
+    for measure in measures {
+        let (accuracy, uses_symmetry) = (&question.accuracy, question.uses_symmetry);
+        let mut measurement = Measurement::new(model, measure, alphabet);
+        match (Task { measured, measure, accuracy, uses_symmetry, limits: &context.limits }).run() {
+            Ok(finding) => {
+                errors_excluded &= finding.errors_excluded;
+                measurement.record(model, measure, finding, context);
+            }
+            Err(Stop::Limit(limit)) => measurement.reason = Some(context.explain(&limit)),
+            Err(error) => return Err(error),
+        }
+        report.push(measurement);
+    }
+    Ok(Report { model: subject.name.clone(), processes: alphabet.processes, errors_excluded, measures: report })
+}
