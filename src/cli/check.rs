@@ -3,7 +3,6 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
-use super::for_all;
 use super::gap::bounds_text;
 use super::output::{OutputFile, WitnessFiles};
 use super::question::{ScopeArgs, compared, errors_text, notion_text, proof_text, scope_text};
@@ -12,9 +11,9 @@ use super::subject::ModelArgs;
 use super::text::{counted, group_title, headings, table};
 use super::witness::Shown;
 use crate::diagnostic::Diagnostic;
-use crate::limits::Limits;
 use crate::number::Rational;
 use crate::query::check::{self, Asked, Certification, Question, Report, Verdict};
+use crate::query::for_all::{Varying, symmetry};
 use crate::query::{Evidence, GroupSummary, Start, Subject};
 use crate::symmetry::Notion;
 
@@ -52,9 +51,9 @@ pub struct Args {
     /// Write a proof or a witness that `ptxc recheck` can confirm; implies --explore
     #[arg(long, value_name = "FILE")]
     certificate: Option<OutputFile>,
-    /// Ask for every value 1, 2, 3, ... of this constant
+    /// Ask for every value 1, 2, 3, ... of this constant, or from a least one on: 'K>=3'
     #[arg(long, value_name = "K", conflicts_with_all = ["certificate", "explore"])]
-    for_all: Option<String>,
+    for_all: Option<Varying>,
     #[command(flatten)]
     witness_files: WitnessFiles,
     #[command(flatten)]
@@ -198,13 +197,12 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     };
     question.validate()?;
     let subject = args.model.load(session)?;
-    if let Some(constant) = &args.for_all {
-        let check = |subject: &Subject, limits: &Limits| {
-            let report = check::answer(subject, &question, &session.with_limits(limits.clone()))?;
-            present(args, &Report { errors_excluded: false, ..report }, subject, session)
-        };
-        let (defines, group, notion) = (&args.model.load.defines, &args.group, args.notion.name());
-        return for_all::Symmetry { subject: &subject, defines, constant, group, notion, check: &check }.run(session);
+    if let Some(varying) = &args.for_all {
+        let report = symmetry::answer(&subject, &question, &args.model.load.defines, varying, session)?;
+        if let symmetry::Report::Refutation(refutation) = &report {
+            args.witness_files.write_witness(&refutation.subject, &refutation.report.evidence.witness, session)?;
+        }
+        return session.present(report.status(), &report, || super::for_all::text(&report, varying, session));
     }
     present(args, &check::answer(&subject, &question, session)?, &subject, session)
 }

@@ -8,6 +8,7 @@ use super::subject::{ModelArgs, see_it_yourself};
 use super::text::{abridged, approximate, counted, group_title, headings, list_cell, table};
 use super::trace::trace_table;
 use crate::circuit::Purpose;
+use crate::query::for_all::Varying;
 use crate::query::verify::{self, Failure, PropertyReport, Question, Report, Wording};
 use crate::query::{Engine, Status, Subject};
 use crate::verify::{Run, Trap};
@@ -50,9 +51,9 @@ pub struct Args {
     /// How to save work; verdicts do not depend on it
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Reduce::Auto)]
     reduce: Reduce,
-    /// Check for every value 1, 2, 3, ... of this constant
+    /// Check for every value 1, 2, 3, ... of this constant, or from a least one on: 'K>=3'
     #[arg(long, value_name = "K")]
-    for_all: Option<String>,
+    for_all: Option<Varying>,
     /// How a circuit's states are searched; verdicts do not depend on it
     #[arg(long, default_value = "auto")]
     engine: Engine,
@@ -84,7 +85,9 @@ fn row(property: &PropertyReport, session: &Session) -> Vec<String> {
             approximate(&property.error_bound)
         ));
     }
-    lines.extend(property.reason.clone());
+    // Under `--for-all` the notes explain the reason.
+    let position = if property.values.is_some() { 0 } else { lines.len() };
+    lines.splice(position..position, property.reason.clone());
     let tone = match property.status {
         Status::Holds => Tone::Good,
         Status::Fails => Tone::Bad,
@@ -185,8 +188,8 @@ fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subjec
     )
 }
 
-fn text(report: &Report, subject: &Subject, session: &Session) -> String {
-    let mut text = match (&report.for_all, subject.model()) {
+fn text(report: &Report, for_all: &Option<Varying>, subject: &Subject, session: &Session) -> String {
+    let mut text = match (for_all, subject.model()) {
         (Some(constant), _) => format!("{} for every {constant}\n", report.model),
         (None, Some(model)) => format!("{} with {}\n", report.model, counted(model.process_count, "process")),
         (None, None) => format!("the assertions of {}\n", report.model),
@@ -219,5 +222,5 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let question = Question { properties, reduce, engine: args.engine, for_all, defines: loading.defines };
     let report = verify::answer(&subject, &question, session)?;
     args.files.write(&subject, &report.traces(), session)?;
-    session.present(report.status(), &report, || text(&report, &subject, session))
+    session.present(report.status(), &report, || text(&report, &args.for_all, &subject, session))
 }

@@ -43,22 +43,29 @@ impl Model {
     /// For claims and measures under `schedule any`: adds a last move, which is enabled exactly when no other is
     /// and changes no variable.
     pub fn add_idle_move(&mut self) {
-        if self.schedule != Schedule::Any || self.processes.last().is_some_and(Process::is_idle) {
-            return;
+        if self.schedule == Schedule::Any && !self.processes.last().is_some_and(Process::is_idle) {
+            self.add_idle_process(self.deadlocked(self.name_span));
         }
-        let span = self.name_span;
-        let nothing = Branch { probability: Expr::literal(Type::Number, 1, span), body: Vec::new() };
-        let rule = Rule {
-            span,
-            name: String::new(),
-            is_named: false,
-            fair: false,
-            binders: Vec::new(),
-            guard: self.deadlocked(span),
-            branches: vec![nothing],
-        };
-        self.processes.push(Process { name: String::new(), own: None, rules: vec![rule] });
     }
+
+    /// Adds a last process, which does nothing when `guard` holds.
+    pub fn add_idle_process(&mut self, guard: Expr) {
+        self.processes.push(Process { name: String::new(), own: None, rules: vec![idle_rule(guard)] });
+    }
+
+    /// Gives each instance a move that does nothing, for when it has no other. Fairness under `schedule any` then
+    /// means that every instance moves infinitely often.
+    pub fn let_blocked_instances_idle(&mut self) {
+        for process in &mut self.processes {
+            process.rules.push(idle_rule(some_guard_holds(process.rules.iter(), self.name_span).negated()));
+        }
+    }
+}
+
+fn idle_rule(guard: Expr) -> Rule {
+    let span = guard.span;
+    let branches = vec![Branch { probability: Expr::literal(Type::Number, 1, span), body: Vec::new() }];
+    Rule { span, name: String::new(), is_named: false, fair: false, binders: Vec::new(), guard, branches }
 }
 
 impl Process {

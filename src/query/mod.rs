@@ -7,6 +7,7 @@ pub mod check;
 mod context;
 pub mod equiv;
 mod evidence;
+pub mod for_all;
 pub mod gap;
 pub mod group;
 pub mod json;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::for_all::{self, Extent, Family, Varying};
 use super::json::as_object;
 use super::{Context, Engine, GroupSummary, Status, Subject};
 use crate::circuit::Circuit;
@@ -10,7 +11,7 @@ use crate::ir::{Trace, Valuation};
 use crate::limits::{Limit, Stop};
 use crate::model::{Claim, Define, ExprKind, Model, Property, Type};
 use crate::number::Rational;
-use crate::verify::{self, Extent, Family, Finding, LeastBound, Reduction, Run, System, Verdict, weak};
+use crate::verify::{self, Finding, LeastBound, Reduction, Run, System, Verdict, weak};
 
 /// Whether the `assume`s can be met for ever is looked into for this many states, or as many as a property took.
 const LEAST_STATES_FOR_SINK: u64 = 10_000;
@@ -32,7 +33,7 @@ pub struct Question {
     pub reduce: Reduce,
     pub engine: Engine,
     /// The constant for whose every value the properties are checked, and the values of the others.
-    pub for_all: Option<String>,
+    pub for_all: Option<Varying>,
     pub defines: Vec<Define>,
 }
 
@@ -237,19 +238,6 @@ impl Question {
     }
 }
 
-pub fn family<'a>(model: &'a Model, defines: &'a [Define], constant: &'a str) -> Result<Family<'a>, Diagnostic> {
-    let numbers = model.constants.iter().filter(|constant| constant.value.ty == Type::Number);
-    let names: Vec<&str> = numbers.map(|constant| constant.name.as_str()).collect();
-    if names.contains(&constant) {
-        return Ok(Family { source: &model.source, defines, constant, reduction: Reduction::Symmetry });
-    }
-    let error = Diagnostic::error("E0515", format!("`--for-all {constant}`: the model has no such constant number"));
-    Err(match closest(constant, names.iter().copied()) {
-        Some(near) => error.help(format!("did you mean `{near}`?")),
-        None => error.help(format!("write `const {constant} = 3;` and `processes {constant};`")),
-    })
-}
-
 fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> Result<Vec<PropertyReport>, Stop> {
     let assertions = &circuit.gates().bad;
     if assertions.is_empty() && circuit.unread.is_empty() {
@@ -305,7 +293,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let mut report = Report {
         model: subject.name.clone(),
         processes: question.for_all.is_none().then_some(subject.alphabet().processes),
-        for_all: question.for_all.clone(),
+        for_all: question.for_all.as_ref().map(|varying| varying.constant.clone()),
         errors_excluded: true,
         steps_to_deadlock: None,
         properties: Vec::new(),
@@ -319,8 +307,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         return Ok(Report { properties: of_assertions(circuit, question, context)?, ..report });
     };
     let chosen = question.chosen(&whole.name, &whole.properties.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
-    let family = question.for_all.as_ref().map(|constant| family(whole, &question.defines, constant)).transpose()?;
-    let family = family.map(|family| Family { reduction: question.reduction(), ..family });
+    let family = question.for_all.as_ref().map(|varying| Family::new(whole, &question.defines, varying)).transpose()?;
     // What holds for this one value says nothing of the others.
     report.errors_excluded = family.is_none() && scan_for_errors(subject, context)?;
     // Each search copies the model, and has no use for these.
@@ -331,7 +318,8 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         let (finding, values) = match &family {
             None => (question.check(system, property, context)?, None),
             Some(family) => {
-                let (finding, Extent { first, holds_below }) = family.check(position, &context.limits)?;
+                let (finding, Extent { first, holds_below }) =
+                    for_all::check_property(family, position, question.reduction(), &context.limits)?;
                 let processes = if let Verdict::Fails(it) = &finding.verdict { Some(it.processes) } else { None };
                 let fails_at = processes.and(holds_below);
                 let define = fails_at.map(|value| family.define(value));

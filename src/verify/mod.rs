@@ -3,10 +3,9 @@
 //! A claim (`claims`) becomes an `observer`, which emits `marks`. The `search` explores its quotient into a `space`, and
 //! knows only a machine and those marks. What it finds is replayed by `witness`.
 
-mod budget;
 mod claims;
 mod deadline;
-mod every_k;
+pub mod every_k;
 mod fairness;
 mod finding;
 mod hidden_symmetry;
@@ -14,7 +13,7 @@ mod marks;
 mod observer;
 mod property;
 #[cfg(test)]
-mod protocols;
+pub mod protocols;
 mod reading;
 mod search;
 mod space;
@@ -28,7 +27,6 @@ mod witness;
 
 pub use claims::{claim_parts, mentions};
 pub use deadline::LeastBound;
-pub use every_k::{Extent, Family};
 pub use finding::{Counterexample, Finding, Run, Verdict};
 pub use marks::Objective;
 pub use observer::System;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::numbers::{Calculator, Eval, Fault, Number};
 use super::terms::{IDS, Sum, Symbol};
+use crate::budget::Budget;
 use crate::group::PROC;
 use crate::lower::Program;
 use crate::model::{
@@ -11,7 +12,6 @@ use crate::model::{
     ProcessId, Type, Unary,
 };
 use crate::number::Rational;
-use crate::verify::budget::Budget;
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -46,10 +46,10 @@ impl Path {
     }
 }
 
-pub struct Evaluator<'a, 'b> {
+pub struct Evaluator<'a> {
     pub program: &'a Program,
     pub model: &'a Model,
-    pub budget: &'a mut Budget<'b>,
+    pub budget: &'a mut Budget,
     /// Whether evaluating an expression can be an error, or a draw.
     pub is_risky: &'a dyn Fn(&Expr) -> bool,
     pub numbers: Calculator<'a>,
@@ -87,7 +87,9 @@ pub fn is_risky(model: &Model, expr: &Expr) -> bool {
         ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => false,
         ExprKind::Unary(Unary::Not | Unary::Negate | Unary::Abs | Unary::Floor, _) => false,
         ExprKind::Logic(..) | ExprKind::Compare(..) | ExprKind::If(..) => false,
-        _ => true,
+        ExprKind::Aggregate(Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax, ..) => true,
+        ExprKind::Unary(Unary::Attempt | Unary::Recall, _) | ExprKind::Past(_) => true,
+        ExprKind::Flip(_) | ExprKind::Draw(..) => true,
     }
 }
 
@@ -101,7 +103,7 @@ impl Value {
     }
 }
 
-impl Evaluator<'_, '_> {
+impl Evaluator<'_> {
     pub fn tick(&mut self) -> Eval<()> {
         self.budget.spend(1).map_err(Fault::Limit)
     }
@@ -176,9 +178,9 @@ impl Evaluator<'_, '_> {
                 Value::Number(self.unary(*operator, operand)?)
             }
             // The search ends before it would record an error within `past`.
-            ExprKind::Unary(Unary::Attempt | Unary::Recall, operand) => {
-                self.value(operand).map_err(|fault| if let Fault::Error = fault { Fault::Beyond } else { fault })?
-            }
+            ExprKind::Unary(Unary::Attempt | Unary::Recall, operand) => self
+                .value(operand)
+                .map_err(|fault| if let Fault::Error = fault { Fault::Unsupported } else { fault })?,
             ExprKind::Logic(operator, left, right) => truth(self.logic(*operator, left, right)?),
             ExprKind::Compare(operator, left, right) => truth(match (self.value(left)?, self.value(right)?) {
                 (Value::Number(left), Value::Number(right)) => self.numbers.compare(*operator, &left, &right)?,
@@ -197,7 +199,7 @@ impl Evaluator<'_, '_> {
                 Value::Code(self.draw(&[&Rational::ONE - &heads, heads])? as i64)
             }
             ExprKind::Draw(binders, weight) => self.draw_candidate(binders, weight.as_deref())?,
-            _ => return Err(Fault::Beyond),
+            ExprKind::Past(_) => unreachable!("`past` has been recorded"),
         })
     }
 
@@ -324,19 +326,17 @@ impl Evaluator<'_, '_> {
     }
 
     fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Eval<Value> {
-        if matches!(function, Identity::Proc) {
-            return self.number(&arguments[0]).and_then(|number| self.with_id(&number));
-        }
-        let first = id(self.code(&arguments[0], Domain::Proc(PROC))?);
+        let mut id_of = |argument: usize| self.code(&arguments[argument], Domain::Proc(PROC)).map(id);
         match function {
-            Identity::Id => Ok(Value::Number(first)),
+            Identity::Proc => self.number(&arguments[0]).and_then(|number| self.with_id(&number)),
+            Identity::Id => id_of(0).map(Value::Number),
             Identity::Dist => {
-                let second = id(self.code(&arguments[1], Domain::Proc(PROC))?);
+                let (first, second) = (id_of(0)?, id_of(1)?);
                 let difference = self.numbers.apply(Arithmetic::Subtract, &second, &first)?;
                 self.wrapped(difference, 0).map(Value::Number)
             }
-            _ => {
-                let step = if matches!(function, Identity::Next) { 1 } else { -1 };
+            Identity::Next | Identity::Prev => {
+                let (first, step) = (id_of(0)?, if function == Identity::Next { 1 } else { -1 });
                 let neighbour = self.numbers.apply(Arithmetic::Add, &first, &step.into())?;
                 self.wrapped(neighbour, 1).and_then(|number| self.with_id(&number))
             }
@@ -348,7 +348,9 @@ impl Evaluator<'_, '_> {
             Aggregate::Exists => Ok(Value::Code(self.search(binders, 0, body, true)?.into())),
             Aggregate::Forall => Ok(Value::Code((!self.search(binders, 0, body, false)?).into())),
             Aggregate::Argmin | Aggregate::Argmax => self.best(aggregate, binders, body),
-            _ => self.combine(aggregate, binders, body).map(Value::Number),
+            Aggregate::Count | Aggregate::Sum | Aggregate::Min | Aggregate::Max => {
+                self.combine(aggregate, binders, body).map(Value::Number)
+            }
         }
     }
 }

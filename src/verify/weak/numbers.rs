@@ -23,13 +23,14 @@ pub enum Fault {
     /// A run-time error, for the real evaluator to confirm and describe.
     Error,
     /// Something that the terms cannot express.
-    Beyond,
+    Unsupported,
+    TooManyPaths,
     Limit(Limit),
 }
 
 impl From<TooLarge> for Fault {
     fn from(_: TooLarge) -> Fault {
-        Fault::Beyond
+        Fault::Unsupported
     }
 }
 
@@ -98,7 +99,7 @@ impl Calculator<'_> {
     pub fn fix(&mut self, number: &Number) -> Eval<Rational> {
         let value = self.actual(number);
         if let Number::Data(term) = number {
-            let constant = Number::Plain(value.clone()).term().ok_or(Fault::Beyond)?;
+            let constant = Number::Plain(value.clone()).term().ok_or(Fault::Unsupported)?;
             self.note_order(term, &constant, 0)?;
             self.note_order(&constant, term, 0)?;
         }

@@ -12,15 +12,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::condition::{Condition, Updates, Vocabulary, precondition};
 use super::evaluate::{self, Evaluator, Path, Value};
 use super::matching::Profile;
-use super::numbers::{Calculator, Eval, Fault};
+use super::numbers::{Calculator, Fault};
 use super::slots::slots;
 use super::terms::{Atom, Symbol, Tables};
+use crate::budget::Budget;
 use crate::ir::{Input, Rows};
 use crate::limits::Limit;
 use crate::lower::Program;
 use crate::model::{Binders, Expr, ExprKind};
 use crate::quotient::State;
-use crate::verify::budget::Budget;
 use crate::verify::reading::Reading;
 
 /// How many of the latest nodes with the same control a step is tried against.
@@ -28,6 +28,14 @@ const MAX_CANDIDATES: usize = 128;
 /// The work of covering a step and of carrying an atom, in units of one binding tried.
 const STEP_WORK: u64 = 64;
 const ATOM_WORK: u64 = 8;
+/// After this much work and this many nodes for each process, one step in so many nodes has to have been pruned.
+const PROBATION_WORK: u64 = 400_000;
+const PROBATION_NODES: usize = 16;
+const NODES_PER_PRUNED_STEP: usize = 32;
+/// The plain search has better ways with a step of more paths than this.
+const MAX_PATHS: usize = 1 << 10;
+
+pub const NOT_COVERED: &str = "weak symmetry does not cover this model and claim";
 
 struct Node {
     /// The step that first led here.
@@ -59,8 +67,8 @@ pub struct Suspect {
 pub enum Outcome {
     Safe,
     Suspect(Suspect),
-    /// A step does something that terms cannot express.
-    Beyond,
+    /// The plain search should take over, for this reason.
+    GivesWay(&'static str),
 }
 
 pub struct Search<'a> {
@@ -76,7 +84,9 @@ pub struct Search<'a> {
     open: Vec<usize>,
     /// The nodes whose conditions have grown since they were last carried back.
     grown: BTreeSet<usize>,
-    budget: Budget<'a>,
+    /// The steps whose successor was not expanded, because it meets a renaming of a condition.
+    pub pruned: usize,
+    budget: Budget,
 }
 
 /// The steps from one state.
@@ -89,7 +99,7 @@ struct Expansion {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(program: &'a Program, binders: &'a Binders, invariant: &'a Expr, budget: Budget<'a>) -> Search<'a> {
+    pub fn new(program: &'a Program, binders: &'a Binders, invariant: &'a Expr, budget: Budget) -> Search<'a> {
         let model = &*program.model;
         let risky = Reading::new(model, |expr| evaluate::is_risky(model, expr));
         let signals = Reading::new(model, |it| {
@@ -108,6 +118,7 @@ impl<'a> Search<'a> {
             steps: Vec::new(),
             open: Vec::new(),
             grown: BTreeSet::new(),
+            pruned: 0,
         }
     }
 
@@ -116,14 +127,15 @@ impl<'a> Search<'a> {
         self.nodes.len()
     }
 
-    /// The steps whose successor was not expanded, because it met a renaming of a condition.
-    pub fn pruned(&self) -> usize {
-        self.steps.iter().filter(|step| step.renaming.is_some()).count()
-    }
-
     pub fn run(&mut self, starts: Vec<State>) -> Result<Outcome, Limit> {
         starts.into_iter().for_each(|start| self.add_step(None, start, Vec::new()));
+        let (probation_ends, processes) =
+            (self.budget.left().saturating_sub(PROBATION_WORK), self.program.model.process_count);
         while let Some(step) = self.open.pop() {
+            let is_judged = self.budget.left() < probation_ends && self.nodes.len() > PROBATION_NODES * processes;
+            if is_judged && self.pruned * NODES_PER_PRUNED_STEP < self.nodes.len() {
+                return Ok(Outcome::GivesWay("weak symmetry pruned next to nothing, and gave way"));
+            }
             self.budget.limits.check_states(self.nodes.len())?;
             self.budget.spend(STEP_WORK + self.vocabulary.slots.len() as u64)?;
             let values = self.unpack(&self.steps[step].successor);
@@ -135,8 +147,8 @@ impl<'a> Search<'a> {
                     outcome => return Ok(outcome),
                 },
             };
+            self.pruned += renaming.iter().count();
             (self.steps[step].renaming, self.steps[step].carried) = (renaming, 0);
-
             self.carry_back(node, step)?;
             while let Some(node) = self.grown.pop_last() {
                 for step in std::mem::take(&mut self.nodes[node].covered) {
@@ -203,6 +215,7 @@ impl<'a> Search<'a> {
             .is_some_and(|it| is_exact || !news().all(|atom| self.meets(&step.successor, atom, it)))
         {
             self.steps[id].renaming = None;
+            self.pruned -= 1;
             self.open.push(id);
             return Ok(());
         }
@@ -240,7 +253,10 @@ impl<'a> Search<'a> {
         match fault {
             None => {}
             Some((_, _, Fault::Limit(limit))) => return Err(limit),
-            Some((_, _, Fault::Beyond)) => return Ok(Outcome::Beyond),
+            Some((_, _, Fault::Unsupported)) => return Ok(Outcome::GivesWay(NOT_COVERED)),
+            Some((_, _, Fault::TooManyPaths)) => {
+                return Ok(Outcome::GivesWay("weak symmetry gave way to a step with many inputs or draws"));
+            }
             Some((input, binding, Fault::Error)) => {
                 let before = |&(node, _): &(usize, &Input)| {
                     self.steps[self.nodes[node].parent].from.as_ref().map(|it| (it.0, &it.1))
@@ -278,8 +294,9 @@ impl<'a> Search<'a> {
         for mover in movers.all() {
             let (process, own) = movers.locate(mover);
             evaluator.mover = (process, own.first().map_or(0, |&own| own as i64));
-            loop {
-                let (mut result, mut culprit): (Eval<_>, _) = (evaluator.step(), None);
+            for path in 0.. {
+                let mut result = if path < MAX_PATHS { evaluator.step() } else { Err(Fault::TooManyPaths) };
+                let mut culprit = None;
                 if claim_is_due && matches!(result, Ok(Some(_))) {
                     claim_is_due = self.claim_reads_signals;
                     match evaluator.search(binders, 0, invariant, false) {

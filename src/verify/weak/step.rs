@@ -35,14 +35,14 @@ impl Writes {
 
 type Visit<'v, E> = dyn FnMut(&mut E) -> Eval<()> + 'v;
 
-impl Evaluator<'_, '_> {
+impl Evaluator<'_> {
     fn range(&mut self, binder: &Binder) -> Eval<std::ops::RangeInclusive<i64>> {
         let (low, high) = match &binder.over {
             Over::Domain(domain) => self.model.bounds(*domain),
             Over::Between(low, high) => {
                 let (low, high) = (self.fixed(low)?, self.fixed(high)?);
                 low.to_i64().zip(high.to_i64()).ok_or(if low.is_integer() && high.is_integer() {
-                    Fault::Beyond
+                    Fault::Unsupported
                 } else {
                     Fault::Error
                 })?
@@ -215,7 +215,7 @@ impl Evaluator<'_, '_> {
             return Ok(());
         };
         if earlier.is_optional || write.is_optional {
-            return Err(Fault::Beyond);
+            return Err(Fault::Unsupported);
         }
         if let (Some(earlier), Some(later)) = (&earlier.number, &write.number) {
             self.numbers.compare(Compare::Equal, earlier, later)?;

@@ -12,7 +12,10 @@ fn compile(text: &str, size: usize) -> Model {
 
 /// The weak search alone, with no plain search to fall back on.
 fn weakly(model: &Model, property: &Property) -> Result<Option<Finding>, Stop> {
-    Question { model, property, limits: &Limits::default(), work: 2_000_000 }.answer()
+    Question { model, property, limits: &Limits::default(), work: 2_000_000 }.answer().map(|answer| match answer {
+        Answer::Found(finding) => Some(*finding),
+        Answer::GivesWay(_) => None,
+    })
 }
 
 /// Compares the verdicts with unreduced ones, and returns how many steps were pruned in the proofs. `None` if the
@@ -28,7 +31,7 @@ fn compare(model: &Model) -> Option<u64> {
         }
         // With both an error and a failure, either may be met first.
         let agrees = match weakly(model, property) {
-            Ok(None) | Err(Stop::Limit(Limit::Branches)) => true,
+            Ok(None) | Err(Stop::Limit(Limit::Branches | Limit::Work(_))) => true,
             Ok(Some(Finding { verdict: Verdict::Holds, pruned: count, .. })) => {
                 pruned += count?;
                 matches!(exact, Ok(Verdict::Holds))
@@ -49,7 +52,8 @@ fn compare(model: &Model) -> Option<u64> {
 #[test]
 fn verdicts_agree_with_unreduced_runs() {
     let pruned = seeds(8).map(|seed| {
-        let wish = Wish { interleaved: true, uses_ids: true, waits: false };
+        let wish =
+            Wish { schedule: Schedule::Interleaved, uses_ids: true, reads_k: true, has_sort: false, waits: false };
         let text = format!("// seed {seed}\n{}", random_protocol(&mut fastrand::Rng::with_seed(seed), wish));
         (1..=6).map_while(|size| compare(&compile(&text, size))).sum::<u64>()
     });
@@ -64,7 +68,7 @@ fn verdicts_agree_for_the_whole_language() {
     let texts =
         seeds(100).map(|seed| format!("// seed {seed}\n{}{claims}", random_model(&mut fastrand::Rng::with_seed(seed))));
     let models =
-        texts.map(|text| crate::testing::compile(&text)).filter(|model| model.schedule != Schedule::Synchronous);
+        texts.map(|text| crate::testing::compile(&text)).filter(|model| model.schedule == Schedule::Interleaved);
     assert!(models.filter_map(|model| compare(&model)).count() > 20);
 }
 

@@ -1,13 +1,12 @@
 //! Statements, rules, and the start and the step of a whole population.
 
 use super::aggregates::Candidate;
-use super::evaluate::{Evaluator, pattern};
+use super::evaluate::{Evaluator, Mover, pattern};
 use super::numbers::require;
 use super::shape::address;
 use super::value::{Number, Truth, Value, Who};
 use super::world::{Alarm, Eval, Question, Topic};
 use crate::diagnostic::Span;
-use crate::group::PROC;
 use crate::model::Schedule;
 use crate::model::{Binders, Compare, Domain, Fill, LocalId, Process, Rule, Setup, Statement};
 
@@ -16,7 +15,7 @@ const MAX_ELEMENTS: usize = 4096;
 
 type Sink<'s, E> = dyn FnMut(&mut E, &[Value], Value) -> Eval<()> + 's;
 
-impl Evaluator<'_, '_> {
+impl<'a> Evaluator<'a> {
     /// Runs `body` for one candidate of a statement's binder, or for one instance.
     fn in_scope(
         &mut self,
@@ -34,7 +33,12 @@ impl Evaluator<'_, '_> {
     /// Hands every element of an array to `sink`, with its indices.
     fn fill(&mut self, fill: &Fill, axes: &[Domain], indices: &mut Vec<Value>, sink: &mut Sink<Self>) -> Eval<()> {
         let Some(&axis) = axes.get(indices.len()) else {
-            let value = fill.value().map_or(Ok(Value::Number(self.any_id())), |value| self.value(value))?;
+            let value = match fill {
+                Fill::Each { value, .. } => self.value(value)?,
+                Fill::Shuffle(_) => {
+                    Value::Number(self.any_id(axes[axes.len() - 1].ty().sort().expect("it shuffles a sort")))
+                }
+            };
             return sink(self, indices, value);
         };
         let name = if let Fill::Each { names, .. } = fill { names[indices.len()] } else { None };
@@ -49,7 +53,8 @@ impl Evaluator<'_, '_> {
 
     fn bind(&mut self, id: LocalId, fill: &Fill) -> Eval<()> {
         let local = &self.model.locals[id];
-        let others: Vec<Domain> = local.axes.iter().copied().filter(|&axis| axis != Domain::Proc(PROC)).collect();
+        let others: Vec<Domain> =
+            local.axes.iter().copied().filter(|axis| !self.shape.problem.is_process(axis.ty())).collect();
         if local.axes.len() - others.len() > 1 || self.model.elements(&others) > MAX_ELEMENTS {
             return Err(Alarm::Unsupported(local.span, "an array of this shape").into());
         }
@@ -103,6 +108,7 @@ impl Evaluator<'_, '_> {
     }
 
     fn fire(&mut self, rule: &Rule) -> Eval<()> {
+        self.taken.push(rule.span);
         let (mut total, mut outcomes) = (Number::from(0), Vec::<Truth>::new());
         for branch in &rule.branches {
             let probability = self.number(&branch.probability)?;
@@ -115,50 +121,78 @@ impl Evaluator<'_, '_> {
         self.block(&rule.branches[branch as usize].body)
     }
 
-    fn act(&mut self, process: &Process) -> Eval<()> {
-        for rule in &process.rules {
+    /// Takes the first of the rules whose guard holds, and says whether there is one.
+    fn act(&mut self, rules: &[Rule]) -> Eval<bool> {
+        for rule in rules {
             if self.condition(&rule.guard)? {
-                return self.fire(rule);
+                return self.fire(rule).map(|()| true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
-    fn act_as(&mut self, process: &Process, instances: Vec<Candidate>) -> Eval<()> {
-        self.acting_depth = usize::from(process.own.is_some());
-        match process.own {
-            Some(_) => instances.iter().try_for_each(|own| self.in_scope(process.own, own, |this| this.act(process))),
-            None => self.act(process),
+    /// One of `count` options, chosen by the scheduler.
+    fn schedule(&mut self, topic: Topic, count: usize) -> Eval<usize> {
+        Ok(self.decide(topic, &[], (0..count as i64).collect(), false)?.expect("no member is asked") as usize)
+    }
+
+    /// The scheduler's value for an instance's own `proc`, or for a rule's binder.
+    fn schedule_value(&mut self, local: LocalId, domain: Domain) -> Eval<Value> {
+        if self.shape.problem.is_process(domain.ty()) {
+            let everyone = (0..self.world.groups.len()).collect();
+            return Ok(Value::Process(Who::Single(self.world.pick(Topic::Binding(local).into(), everyone, false)?)));
         }
+        let mut values = self.listed(domain);
+        Ok(values.swap_remove(self.schedule(Topic::Binding(local), values.len())?).value)
     }
 
-    fn choose_mover(&mut self) -> Eval<()> {
-        let processes = (0..self.model.processes.len() as i64).collect();
-        let process = self.decide(Topic::MovingProcess, &[], processes, false)?.expect("no member is asked") as usize;
-        let everyone = (0..self.world.groups.len()).collect();
-        let own = self.model.processes[process].own.map(|_| self.world.pick(Topic::Mover.into(), everyone, false));
-        self.mover = Some((process, own.transpose()?.map(Who::Single)));
-        Ok(())
+    /// Chooses who moves, and returns the rules that it tries.
+    fn choose_mover(&mut self) -> Eval<&'a [Rule]> {
+        let (model, position) = (self.model, self.schedule(Topic::MovingProcess, self.model.processes.len())?);
+        let process = &model.processes[position];
+        let own = process.own.zip(model.instance_axis(process));
+        let own = own.map(|(local, domain)| self.schedule_value(local, domain)).transpose()?;
+        self.mover = Some(Mover { process: position, own });
+        if model.schedule != Schedule::Any || process.rules.is_empty() {
+            return Ok(&process.rules);
+        }
+        let rule = &process.rules[self.schedule(Topic::Rule, process.rules.len())?];
+        for &(local, domain) in &rule.binders {
+            self.locals[local] = self.schedule_value(local, domain)?;
+        }
+        Ok(std::slice::from_ref(rule))
     }
 
-    /// Makes one step, and says whether the `assume`s held.
+    /// Says whether the instance has taken a rule.
+    fn act_as(&mut self, process: &Process, own: Option<Candidate>, rules: &[Rule]) -> Eval<bool> {
+        self.acting_depth = usize::from(own.is_some());
+        let Some(own) = own else { return self.act(rules) };
+        let mut has_acted = false;
+        self.in_scope(process.own, &own, |this| this.act(rules).map(|acted| has_acted = acted))?;
+        Ok(has_acted)
+    }
+
+    /// Makes one step, and says whether it stays out of the sink.
     pub fn step(&mut self) -> Eval<bool> {
         let model = self.model;
-        if model.schedule != Schedule::Synchronous && !model.processes.is_empty() {
-            self.choose_mover()?;
-        }
+        let moves_alone = model.schedule != Schedule::Synchronous && !model.processes.is_empty();
+        let rules = if moves_alone { self.choose_mover()? } else { &[] };
         for assume in &model.assumes {
             if !self.condition(assume)? {
                 return Ok(false);
             }
         }
-        if let Some((process, own)) = self.mover {
-            let instance = own.map(|own| Candidate { value: Value::Process(own), weight: 1.into() });
-            self.act_as(&model.processes[process], instance.into_iter().collect())?;
+        if let Some(Mover { process, own }) = self.mover.clone() {
+            let own = own.map(|value| Candidate { value, weight: 1.into() });
+            if !self.act_as(&model.processes[process], own, rules)? && model.schedule == Schedule::Any {
+                return Ok(false);
+            }
         } else {
             for process in &model.processes {
-                let everyone = self.population();
-                self.act_as(process, everyone)?;
+                let everyone = model.instance_axis(process).map(|axis| self.listed(axis));
+                for own in everyone.map_or(vec![None], |everyone| everyone.into_iter().map(Some).collect()) {
+                    self.act_as(process, own, &process.rules)?;
+                }
             }
         }
         self.block(&model.epilogue).map(|()| true)
@@ -166,7 +200,7 @@ impl Evaluator<'_, '_> {
 
     /// Fills an empty world with the processes, and gives the anchors and the claim's witnesses their pins.
     fn populate(&mut self) -> Eval<()> {
-        let (count, anchors) = (&self.shape.open.process_count, self.focus.anchors());
+        let (count, anchors) = (&self.shape.problem.size, self.focus.anchors());
         if self.world.groups.is_empty() {
             let unsupported = Alarm::Unsupported(count.span, "this number of processes");
             let total = self.number(count)?;
@@ -197,10 +231,10 @@ impl Evaluator<'_, '_> {
                 let variable = &self.model.variables[*id];
                 let span: Span = fill.value().map_or(variable.span, |value| value.span);
                 self.fill(fill, &variable.axes, &mut Vec::new(), &mut |this, indices, value| {
-                    this.check(&value, variable.domain, variable.span, span)?;
                     let Fill::Each { value: expr, .. } = fill else {
                         return Err(Alarm::Unsupported(span, "a variable that starts as a `shuffle()`").into());
                     };
+                    this.check(&value, expr, variable.domain, variable.span)?;
                     this.store(span, *id, indices, expr, value)
                 })
             }

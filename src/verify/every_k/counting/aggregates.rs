@@ -7,9 +7,8 @@ use super::value::{GroupId, Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Topic};
 use crate::base::Linear;
 use crate::diagnostic::Span;
-use crate::group::PROC;
 use crate::model::Schedule;
-use crate::model::{Aggregate, Binder, Binders, Compare, Domain, Expr, LocalId, Over, Type};
+use crate::model::{Aggregate, Binder, Binders, Compare, Domain, Expr, LocalId, Over};
 
 /// A longer range is not gone through value by value.
 const MAX_LISTED: i64 = 4096;
@@ -36,7 +35,7 @@ fn group_of(value: &Value) -> Option<GroupId> {
     if let Value::Process(who) = value { who.group() } else { None }
 }
 
-impl Evaluator<'_, '_> {
+impl Evaluator<'_> {
     /// Every process: the single ones, the members in scope, and a new member for the rest of each group.
     pub fn population(&mut self) -> Vec<Candidate> {
         let mut all = Vec::new();
@@ -59,9 +58,11 @@ impl Evaluator<'_, '_> {
     pub fn listed(&mut self, domain: Domain) -> Vec<Candidate> {
         let (low, high) = self.model.bounds(domain);
         match domain {
-            Domain::Proc(_) | Domain::MaybeProc(_) => self.population(),
+            _ if self.shape.problem.is_process(domain.ty()) => self.population(),
             Domain::Range(..) => (low..=high).map(|value| one(Value::Number(value.into()))).collect(),
-            Domain::Bool | Domain::Enum(_) => (low..=high).map(|value| one(Value::Finite(Some(value)))).collect(),
+            Domain::Bool | Domain::Enum(_) | Domain::Proc(_) | Domain::MaybeProc(_) => {
+                (low..=high).map(|value| one(Value::Finite(Some(value)))).collect()
+            }
         }
     }
 
@@ -179,7 +180,9 @@ impl Evaluator<'_, '_> {
             Aggregate::Exists => Ok(self.any(binders, 0, body, true)?.into()),
             Aggregate::Forall => Ok(not(self.any(binders, 0, body, false)?).into()),
             Aggregate::Count | Aggregate::Sum => self.total(binders, 0, body).map(Value::Number),
-            _ => self.best(expr, aggregate, binders, body),
+            Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax => {
+                self.best(expr, aggregate, binders, body)
+            }
         }
     }
 
@@ -214,7 +217,7 @@ impl Evaluator<'_, '_> {
             false => self.scope.clone(),
         };
         let context: Vec<Value> = outer.iter().flat_map(context).collect();
-        let is_common = matches!(question(Topic::Mover, &context), Some((_, None)));
+        let is_common = matches!(question(Topic::Rule, &context), Some((_, None)));
         // What is the same for all members is worked out without them, since they may not exist.
         let members = if is_common { std::mem::take(&mut self.members) } else { self.members.clone() };
         let result = self.best_of(expr, aggregate, binders, key, is_common.then_some(&context));
@@ -301,7 +304,8 @@ impl Evaluator<'_, '_> {
         let code =
             codes.map_or(Ok(None), |codes| self.decide(Topic::Outcome(address(expr)), context, codes, chance))?;
         match code {
-            Some(code) if expr.ty == Type::Number => Ok(Value::Number(code.into())),
+            // The result is a candidate, which for `min` and `max` has another type than the expression.
+            Some(code) if matches!(entries[0].candidate.value, Value::Number(_)) => Ok(Value::Number(code.into())),
             Some(code) => Ok(Value::Finite(Some(code))),
             None => {
                 values().skip(1).try_fold(entries[0].candidate.value.clone(), |all, it| self.either(all, it.clone()))
@@ -336,8 +340,9 @@ impl Evaluator<'_, '_> {
 
     pub fn draw(&mut self, expr: &Expr, binders: &Binders, weight: Option<&Expr>) -> Eval<Value> {
         // The members of a group choose processes by another question, which they do not keep when singled out.
+        let is_process = self.shape.problem.is_process(expr.ty);
         let is_alone = self.model.schedule != Schedule::Synchronous || self.scope.is_empty();
-        let (mut entries, mut chance) = (Vec::new(), self.is_by_chance() && (is_alone || expr.ty != Type::Proc(PROC)));
+        let (mut entries, mut chance) = (Vec::new(), self.is_by_chance() && (is_alone || !is_process));
         for entry in self.entries(expr.span, binders, weight)? {
             let likely = self.with(None, &entry.candidate, |this| this.is_likely(&entry.key, expr.span))?;
             let Some(likely) = likely.filter(|&likely| likely != Some(false)) else { continue };
@@ -348,11 +353,11 @@ impl Evaluator<'_, '_> {
         self.require_candidate(expr.span, &entries)?;
         chance &= entries.iter().all(|entry| entry.is_sure);
         let scope = self.scope.clone();
-        if !matches!(binders.binders[0].over, Over::Domain(Domain::Proc(_))) {
+        if !is_process {
             return self.select_finite(expr, &scope, &entries, chance);
         }
         let someone = Who::Anyone { or_nobody: false };
-        let holder = match question(Topic::Mover, &scope) {
+        let holder = match question(Topic::Rule, &scope) {
             Some((_, None)) => return self.select(expr, &scope, &entries, chance),
             Some((_, Some(member))) => Who::Member(member),
             None => return Ok(Value::Process(someone)),

@@ -10,10 +10,10 @@ use rustc_hash::FxHashMap;
 
 use super::value::{GroupId, Value};
 use crate::base::{Linear, Polyhedron};
+use crate::budget::Budget;
 use crate::diagnostic::Span;
 use crate::limits::Limit;
 use crate::number::Rational;
-use crate::verify::budget::Budget;
 
 /// The most case distinctions within one step.
 const MAX_CASE_DEPTH: usize = 400;
@@ -23,7 +23,9 @@ const LUCKY_OPTIONS: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
     MovingProcess,
-    Mover,
+    Rule,
+    /// The value of the mover's own `proc`, or of a binder of its rule.
+    Binding(usize),
     Pin(usize),
     Input(usize),
     /// Where the pointer in this slot points.
@@ -315,7 +317,7 @@ impl World {
     ) -> Result<Cases<U>, Limit> {
         budget.spend(8 * (self.groups.len() as u64 + 4).pow(2))?;
         if depth > MAX_CASE_DEPTH {
-            return Err(Limit::Branches);
+            return Err(Limit::Work("telling the cases of one step apart"));
         }
         let interrupt = match evaluate(&mut self, budget) {
             Ok(result) => return finish(self, Ok(result), budget),
@@ -329,13 +331,15 @@ impl World {
             Interrupt::Pick { groups, chance, .. } => (groups.len(), *chance),
             Interrupt::Split { options, chance: true, .. } => (1 + options.len().min(LUCKY_OPTIONS).pow(2), true),
             Interrupt::Split { .. } | Interrupt::Extract(_) => (1, false),
-            _ => (0, false),
+            Interrupt::Impossible => (0, false),
+            Interrupt::Alarm(_) | Interrupt::Limit(_) => unreachable!("these end the case"),
         };
         let mut cases = Vec::with_capacity(count);
         for (case, mut world) in std::iter::repeat_n(self, count).enumerate() {
             cases.push(match world.narrow(&interrupt, case) {
                 Ok(()) => world.each_case(budget, depth + 1, evaluate, finish)?,
-                Err(_) => Cases::Either(Vec::new()),
+                Err(Interrupt::Impossible) => Cases::Either(Vec::new()),
+                Err(_) => unreachable!("narrowing only adds facts"),
             });
         }
         Ok(if chance && count > 0 { Cases::Chance(cases) } else { Cases::Either(cases) })
@@ -352,7 +356,7 @@ impl World {
             Interrupt::Extract(group) => return self.extract(*group).map(drop),
             Interrupt::Choose { question, options, .. } => (question, options[case]),
             Interrupt::Pick { question, groups, .. } => (question, self.extract(groups[case])? as i64),
-            _ => return Err(Interrupt::Impossible),
+            Interrupt::Impossible | Interrupt::Alarm(_) | Interrupt::Limit(_) => unreachable!("these have no cases"),
         };
         self.answers.insert(question.clone(), answer);
         Ok(())

@@ -12,8 +12,8 @@ use super::shape::{Measure, Shape};
 use super::value::{GroupId, Number, Value, Who};
 use super::world::{Eval, Interrupt, World};
 use crate::base::{Linear, Symbol};
-use crate::model::{Domain, NONE};
-use crate::verify::budget::Budget;
+use crate::budget::Budget;
+use crate::model::{NONE, Type};
 
 pub type Cells = Rc<[i64]>;
 
@@ -94,7 +94,7 @@ impl<'a> Abstraction<'a> {
             .map(move |pin| (pin, (first + pin) as Symbol))
     }
 
-    fn first_class(&self) -> Symbol {
+    pub fn first_class(&self) -> Symbol {
         (self.shape.shared.len() + 1 + self.focus.witness_pins().end) as Symbol
     }
 
@@ -145,6 +145,18 @@ impl<'a> Abstraction<'a> {
     }
 
     pub fn summarise(&self, world: &mut World, budget: &mut Budget) -> Eval<Summary> {
+        let measures = self.measures(world, budget)?;
+        self.summarise_with(world, measures, budget)
+    }
+
+    /// For a world that is one real state. A comparison whose value it leaves open gets no bounds.
+    pub fn summarise_real(&self, world: &mut World, budget: &mut Budget) -> Eval<Summary> {
+        let settled = |form: Option<Linear>| form.filter(|form| form.as_constant().is_some());
+        let measures = self.measures(world, budget)?.into_iter().map(settled).collect();
+        self.summarise_with(world, measures, budget)
+    }
+
+    fn summarise_with(&self, world: &mut World, measures: Vec<Option<Linear>>, budget: &mut Budget) -> Eval<Summary> {
         let (control, held) = self.control(world);
         let mut counts: BTreeMap<Symbol, Linear> = BTreeMap::new();
         for group in (0..world.groups.len()).filter(|group| !held.contains(group)) {
@@ -156,7 +168,6 @@ impl<'a> Abstraction<'a> {
                 world.assume(&-&size, true)?;
             }
         }
-        let measures = self.measures(world, budget)?;
         let mut bucket = Bucket::default();
         for (&class, count) in &counts {
             bucket.counts.extend(match self.precision {
@@ -205,17 +216,16 @@ impl<'a> Abstraction<'a> {
             world.add_group(Some(count), self.cells_of(class));
         }
         world.total = world.groups.iter().fold(Linear::default(), |total, group| &total + &group.size);
-        let shared =
-            self.shape.shared.iter().zip(&control.shared).zip(1..).map(|((&variable, &code), dimension)| {
-                match (self.shape.model.variables[variable].domain, code) {
-                    (Domain::Proc(_) | Domain::MaybeProc(_), NONE) => Value::Process(Who::Nobody),
-                    (Domain::Proc(_) | Domain::MaybeProc(_), _) => Value::Process(Who::Single(code as GroupId)),
-                    (Domain::Range(..), _) => {
-                        Value::Number(forms.remove(&dimension).map_or(code.into(), Number::integer))
-                    }
-                    _ => Value::Finite(Some(code)),
-                }
-            });
+        let shared = self.shape.shared.iter().zip(&control.shared).zip(1..).map(|((&variable, &code), dimension)| {
+            let ty = self.shape.model.variables[variable].domain.ty();
+            if self.shape.problem.is_process(ty) {
+                Value::Process(if code == NONE { Who::Nobody } else { Who::Single(code as GroupId) })
+            } else if ty == Type::Number {
+                Value::Number(forms.remove(&dimension).map_or(code.into(), Number::integer))
+            } else {
+                Value::Finite(Some(code))
+            }
+        });
         world.globals = shared.collect();
         for (pin, dimension) in self.kept_ids() {
             let group = world.pins[pin];

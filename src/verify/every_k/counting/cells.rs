@@ -17,7 +17,7 @@ use crate::model::{Compare, Domain, Expr, NONE, Variable, VariableId};
 const OWN: i64 = -2;
 /// Another process, which has no pin.
 const STRANGER: i64 = -3;
-const FAR: i64 = 3;
+pub const FAR: i64 = 3;
 
 #[derive(Default)]
 pub struct Writes {
@@ -27,7 +27,7 @@ pub struct Writes {
     pub immediate: bool,
 }
 
-impl Evaluator<'_, '_> {
+impl Evaluator<'_> {
     /// The process that holds an element, if any, and its slot. `None` if an index is not known.
     fn locate(&self, variable: VariableId, indices: &[Value]) -> Option<(Option<Who>, usize)> {
         let (mut holder, mut offset) = (None, 0);
@@ -45,9 +45,10 @@ impl Evaluator<'_, '_> {
     fn any_value(&mut self, variable: &Variable) -> Eval<Value> {
         Ok(match variable.domain {
             Domain::Range(..) => Value::Number(self.range(variable.domain, variable.span)?),
-            Domain::Proc(_) => Value::Process(Who::Anyone { or_nobody: false }),
-            Domain::MaybeProc(_) => Value::Process(Who::Anyone { or_nobody: true }),
-            Domain::Bool | Domain::Enum(_) => Value::Finite(None),
+            domain if self.shape.problem.is_process(domain.ty()) => {
+                Value::Process(Who::Anyone { or_nobody: matches!(domain, Domain::MaybeProc(_)) })
+            }
+            Domain::Bool | Domain::Enum(_) | Domain::Proc(_) | Domain::MaybeProc(_) => Value::Finite(None),
         })
     }
 
@@ -66,8 +67,8 @@ impl Evaluator<'_, '_> {
                 Value::Number(self.far_number(variable, holder, slot, code)?)
             }
             Domain::Range(..) => Value::Number(code.into()),
-            Domain::Proc(_) | Domain::MaybeProc(_) => Value::Process(self.follow(holder, slot, code)?),
-            Domain::Bool | Domain::Enum(_) => Value::Finite(Some(code)),
+            domain if self.shape.problem.is_process(domain.ty()) => Value::Process(self.follow(holder, slot, code)?),
+            Domain::Bool | Domain::Enum(_) | Domain::Proc(_) | Domain::MaybeProc(_) => Value::Finite(Some(code)),
         })
     }
 

@@ -9,18 +9,36 @@ use super::cells::Writes;
 use super::evaluate::Evaluator;
 use super::region::Bounds;
 use super::world::{Alarm, Cases, Eval, Interrupt, World};
+use crate::budget::Budget;
+use crate::diagnostic::Span;
 use crate::limits::Limit;
 use crate::model::Expr;
-use crate::verify::budget::Budget;
 
 /// The alarm that can come with the least K.
 pub struct Doubt {
     pub alarm: Alarm,
     pub least: i64,
+    /// The abstract state that it comes in, or `None` for the start.
+    pub state: Option<usize>,
+}
+
+/// A step from an abstract state, or the start.
+pub struct Origin {
+    pub state: Option<usize>,
+    pub rules: Vec<Span>,
+}
+
+/// How one case of a step ends.
+pub enum Outcome {
+    Next(Summary),
+    /// With the least K for which the case exists.
+    Alarm(Alarm, i64),
 }
 
 struct Entry {
     summary: Summary,
+    /// The first step that led here.
+    origin: Origin,
     is_waiting: bool,
     /// Another state includes it.
     is_retired: bool,
@@ -57,6 +75,15 @@ impl<'a> Fixpoint<'a> {
         &self.entries[state].summary
     }
 
+    pub fn origin(&self, state: usize) -> &Origin {
+        &self.entries[state].origin
+    }
+
+    /// The states with this finite part, but for those that another includes.
+    pub fn states_with(&self, control: &Control) -> impl Iterator<Item = &Summary> {
+        self.index.get(control).into_iter().flat_map(|states| states.values()).map(|&state| self.state(state))
+    }
+
     /// The state that includes this summary, once the set is closed and counts have a cutoff.
     pub fn find(&self, summary: &Summary) -> Option<usize> {
         let state = *self.index.get(&summary.control)?.get(&summary.bucket)?;
@@ -67,26 +94,30 @@ impl<'a> Fixpoint<'a> {
     pub fn close(&mut self, hopeless: i64, budget: &mut Budget) -> Result<(), Limit> {
         let mut world = World::default();
         world.parameter = world.space.fresh(Some(self.first.into()), true);
-        self.advance(world, budget, &|evaluator| evaluator.start().map(|()| true))?;
-        let invariant = self.invariant;
+        let starts = self.outcomes(world, budget, &|evaluator| evaluator.start().map(|()| true))?;
+        self.record(None, starts, budget)?;
         while let Some((_, state)) =
             self.waiting.pop().filter(|_| self.doubt.as_ref().is_none_or(|it| it.least > hopeless))
         {
             budget.limits.check_states(self.len())?;
             self.entries[state].is_waiting = false;
             let Some(world) = self.enter(state, budget)? else { continue };
-            self.advance(world, budget, &|evaluator| {
-                let counts = evaluator.step()?;
-                evaluator.in_claim = true;
-                match invariant {
-                    Some(invariant) if counts && evaluator.truth(invariant)? != Some(true) => {
-                        Err(Alarm::Violation.into())
-                    }
-                    _ => Ok(counts),
-                }
-            })?;
+            let steps = self.steps(world, budget)?;
+            self.record(Some(state), steps, budget)?;
         }
         Ok(())
+    }
+
+    /// All cases of a step from the world, each with the rules that it takes.
+    pub fn steps(&self, world: World, budget: &mut Budget) -> Result<Vec<(Outcome, Vec<Span>)>, Limit> {
+        self.outcomes(world, budget, &|evaluator| {
+            let counts = evaluator.step()?;
+            evaluator.in_claim = true;
+            match self.invariant {
+                Some(invariant) if counts && evaluator.truth(invariant)? != Some(true) => Err(Alarm::Violation.into()),
+                _ => Ok(counts),
+            }
+        })
     }
 
     pub fn enter(&self, state: usize, budget: &mut Budget) -> Result<Option<World>, Limit> {
@@ -100,40 +131,61 @@ impl<'a> Fixpoint<'a> {
             Ok(world)
         });
         match world {
+            Ok(world) => Ok(Some(world)),
+            Err(Interrupt::Impossible) => Ok(None),
             Err(Interrupt::Limit(limit)) => Err(limit),
-            world => Ok(world.ok()),
+            Err(_) => unreachable!("entering a state only adds facts"),
         }
     }
 
-    /// Adds the states after `run`, which says whether its step counts.
-    fn advance(
-        &mut self,
+    /// `run` says whether its step stays out of the sink.
+    fn outcomes(
+        &self,
         world: World,
         budget: &mut Budget,
         run: &dyn Fn(&mut Evaluator) -> Eval<bool>,
-    ) -> Result<(), Limit> {
-        let (abstraction, doubt, mut found) = (&self.abstraction, &mut self.doubt, Vec::new());
+    ) -> Result<Vec<(Outcome, Vec<Span>)>, Limit> {
+        let (abstraction, mut found) = (&self.abstraction, Vec::new());
         let evaluate = |world: &mut World, budget: &mut Budget| {
             let mut evaluator = Evaluator::new(abstraction.shape, abstraction.focus, world, budget);
-            Ok(run(&mut evaluator)?.then_some(evaluator.writes))
+            Ok(run(&mut evaluator)?.then_some((evaluator.writes, evaluator.taken)))
         };
         world.each_case::<_, ()>(budget, 0, &evaluate, &mut |mut world, result, budget| {
             match result {
                 Ok(None) => {}
-                Ok(Some(writes)) => found.extend(successors(abstraction, world, writes, budget)?),
+                Ok(Some((writes, rules))) => {
+                    let next = successors(abstraction, world, writes, budget)?;
+                    found.extend(next.into_iter().map(|summary| (Outcome::Next(summary), rules.clone())));
+                }
                 Err(alarm) => {
                     let least = Bounds::of(&world.parameter, true, &mut world.space).low.unwrap_or(0);
-                    if doubt.as_ref().is_none_or(|doubt| least < doubt.least) {
-                        *doubt = Some(Doubt { alarm, least });
-                    }
+                    found.push((Outcome::Alarm(alarm, least), Vec::new()));
                 }
             }
             Ok(nothing())
         })?;
-        found.into_iter().try_for_each(|summary| self.add(summary, budget))
+        Ok(found)
     }
 
-    fn add(&mut self, summary: Summary, budget: &mut Budget) -> Result<(), Limit> {
+    fn record(
+        &mut self,
+        from: Option<usize>,
+        steps: Vec<(Outcome, Vec<Span>)>,
+        budget: &mut Budget,
+    ) -> Result<(), Limit> {
+        for (outcome, rules) in steps {
+            match outcome {
+                Outcome::Next(summary) => self.add(summary, Origin { state: from, rules }, budget)?,
+                Outcome::Alarm(alarm, least) if self.doubt.as_ref().is_none_or(|doubt| least < doubt.least) => {
+                    self.doubt = Some(Doubt { alarm, least, state: from });
+                }
+                Outcome::Alarm(..) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, summary: Summary, origin: Origin, budget: &mut Budget) -> Result<(), Limit> {
         let siblings = self.index.entry(summary.control.clone()).or_default();
         let compares_all = matches!(self.abstraction.precision, Precision::Occupied);
         if compares_all {
@@ -146,7 +198,7 @@ impl<'a> Fixpoint<'a> {
         match self.entries.get_mut(state) {
             Some(entry) if entry.summary.region.includes(&summary.region) => return Ok(()),
             Some(entry) => entry.summary.region.widen(&summary.region),
-            None => self.entries.push(Entry { summary, is_waiting: false, is_retired: false }),
+            None => self.entries.push(Entry { summary, origin, is_waiting: false, is_retired: false }),
         }
         if compares_all {
             siblings.retain(|_, &mut other| {

@@ -7,10 +7,11 @@ use super::numbers::require;
 use super::shape::{Shape, address};
 use super::value::{Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Key, Question, Topic, World};
+use crate::budget::Budget;
 use crate::diagnostic::Span;
-use crate::group::PROC;
-use crate::model::{Compare, DefId, Domain, Expr, ExprKind, LocalId, Logic, Model, ProcessId, SignalId, Type, Unary};
-use crate::verify::budget::Budget;
+use crate::model::{
+    Compare, DefId, Domain, Expr, ExprKind, LocalId, Logic, Model, NONE, ProcessId, SignalId, Type, Unary,
+};
 
 /// Which processes one attempt follows through the whole run.
 #[derive(Clone, Default)]
@@ -32,13 +33,20 @@ impl Focus {
     }
 }
 
+/// The instance that moves alone.
+#[derive(Clone)]
+pub struct Mover {
+    pub process: ProcessId,
+    pub own: Option<Value>,
+}
+
 /// One pass over a step.
-pub struct Evaluator<'a, 'b> {
+pub struct Evaluator<'a> {
     pub shape: &'a Shape<'a>,
     pub model: &'a Model,
     pub focus: &'a Focus,
     pub world: &'a mut World,
-    pub budget: &'a mut Budget<'b>,
+    pub budget: &'a mut Budget,
     pub locals: Vec<Value>,
     /// The elements of `let` and `init` arrays, with their indices.
     pub arrays: FxHashMap<LocalId, Vec<(Vec<Value>, Value)>>,
@@ -52,7 +60,9 @@ pub struct Evaluator<'a, 'b> {
     pub acting_depth: usize,
     /// Whether the binders in [`Focus::witnesses`] range over their pins alone.
     pub in_claim: bool,
-    pub mover: Option<(ProcessId, Option<Who>)>,
+    pub mover: Option<Mover>,
+    /// The rules that were taken.
+    pub taken: Vec<Span>,
     pub writes: Writes,
     /// The indices of each emission, as [`pattern`] gives them.
     pub emitted: Vec<(SignalId, Vec<Value>)>,
@@ -87,8 +97,8 @@ pub fn question(topic: Topic, context: &[Value]) -> Option<(Question, Option<Mem
     Some((Question { topic, context: context.iter().map(key).collect::<Option<_>>()? }, subject))
 }
 
-impl<'a, 'b> Evaluator<'a, 'b> {
-    pub fn new(shape: &'a Shape, focus: &'a Focus, world: &'a mut World, budget: &'a mut Budget<'b>) -> Self {
+impl<'a> Evaluator<'a> {
+    pub fn new(shape: &'a Shape, focus: &'a Focus, world: &'a mut World, budget: &'a mut Budget) -> Self {
         Evaluator {
             shape,
             model: shape.model,
@@ -103,6 +113,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             acting_depth: 0,
             in_claim: false,
             mover: None,
+            taken: Vec::new(),
             writes: Writes::default(),
             emitted: Vec::new(),
         }
@@ -147,8 +158,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         Ok(self.value(expr)?.into_number())
     }
 
-    pub fn process(&mut self, expr: &Expr) -> Eval<Who> {
-        Ok(self.fitted(expr, Domain::Proc(PROC), Span::default())?.who())
+    /// A value of a sort, which may not be `none`.
+    pub fn member_of_sort(&mut self, expr: &Expr) -> Eval<Value> {
+        self.fitted(expr, Domain::Proc(expr.ty.sort().expect("the model is typed")), Span::default())
     }
 
     pub fn value(&mut self, expr: &Expr) -> Eval<Value> {
@@ -157,8 +169,8 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         Ok(match &expr.kind {
             ExprKind::Bool(truth) => Some(*truth).into(),
             ExprKind::Number(value) => number(self.world.exactly(value.clone().into())),
-            ExprKind::Value(value) if matches!(expr.ty, Type::Enum(_)) => Value::Finite(Some(*value)),
-            ExprKind::Value(crate::model::NONE) => Value::Process(Who::Nobody),
+            ExprKind::Value(value) if !self.shape.problem.is_process(expr.ty) => Value::Finite(Some(*value)),
+            ExprKind::Value(NONE) => Value::Process(Who::Nobody),
             ExprKind::Local(local, indices) if indices.is_empty() => self.locals[*local].clone(),
             ExprKind::Local(local, indices) => self.element(*local, indices, expr.span)?,
             ExprKind::Variable(variable, indices) => self.read(*variable, indices)?,
@@ -186,7 +198,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
                 let (left, right) = (self.number(left)?, self.number(right)?);
                 number(self.world.arithmetic(*operator, &left, &right, expr.span)?)
             }
-            ExprKind::Identity(function, arguments) => self.identity(*function, arguments)?,
+            ExprKind::Identity(function, arguments) => self.identity(expr, *function, arguments)?,
             ExprKind::If(condition, then, otherwise) => match self.truth(condition)? {
                 Some(truth) => self.value(if truth { then } else { otherwise })?,
                 None => {
@@ -197,7 +209,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
             ExprKind::Aggregate(aggregate, binders, body) => self.aggregate(expr, *aggregate, binders, body)?,
             ExprKind::Flip(probability) => self.flip(probability)?,
             ExprKind::Draw(binders, weight) => self.draw(expr, binders, weight.as_deref())?,
-            _ => return Err(Alarm::Unsupported(expr.span, "this expression").into()),
+            ExprKind::Value(_) | ExprKind::Past(_) => unreachable!("the text names no process, and `past` is recorded"),
         })
     }
 
@@ -243,23 +255,22 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     /// Raises an alarm unless the value surely lies in the domain.
-    pub fn check(&mut self, value: &Value, domain: Domain, name: Span, span: Span) -> Eval<()> {
-        match value {
+    pub fn check(&mut self, value: &Value, expr: &Expr, domain: Domain, name: Span) -> Eval<()> {
+        let may_be_none = match value {
             Value::Number(number) => {
-                require(Some(number.whole), span, "a fraction where an integer is needed")?;
+                require(Some(number.whole), expr.span, "a fraction where an integer is needed")?;
                 let range = self.range(domain, name)?;
-                require(self.world.within(number, &range)?, span, "a value outside its type")
+                return require(self.world.within(number, &range)?, expr.span, "a value outside its type");
             }
-            Value::Process(who) if domain == Domain::Proc(PROC) => {
-                require(Some(!who.may_be_nobody()), span, "`none` used as a process")
-            }
-            _ => Ok(()),
-        }
+            Value::Process(who) => who.may_be_nobody(),
+            Value::Finite(code) => matches!(expr.ty, Type::MaybeProc(_)) && code.is_none_or(|code| code == NONE),
+        };
+        require(Some(!may_be_none || !matches!(domain, Domain::Proc(_))), expr.span, "`none` used as a process")
     }
 
     pub fn fitted(&mut self, expr: &Expr, domain: Domain, name: Span) -> Eval<Value> {
         let value = self.value(expr)?;
-        self.check(&value, domain, name, expr.span).map(|()| value)
+        self.check(&value, expr, domain, name).map(|()| value)
     }
 
     /// An index that is an exact number comes out as a constant.
@@ -331,11 +342,11 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     fn moves(&mut self, process: ProcessId, instance: Option<&Expr>) -> Eval<Truth> {
-        let instance = instance.map(|instance| self.process(instance)).transpose()?;
-        Ok(match self.mover {
-            None => Some(true),
-            Some((moving, _)) if moving != process => Some(false),
-            Some((_, own)) => own.zip(instance).map_or(Some(true), |(own, instance)| self.same(own, instance)),
-        })
+        let instance = instance.map(|instance| self.member_of_sort(instance)).transpose()?;
+        match (self.mover.clone(), instance) {
+            (Some(mover), _) if mover.process != process => Ok(Some(false)),
+            (Some(Mover { own: Some(own), .. }), Some(instance)) => self.compare(Compare::Equal, &own, &instance),
+            _ => Ok(Some(true)),
+        }
     }
 }

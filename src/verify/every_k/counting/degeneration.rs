@@ -11,24 +11,32 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abstraction::Cells;
 use super::cells::Writes;
-use super::evaluate::Evaluator;
+use super::evaluate::{Evaluator, Mover};
 use super::fixpoint::{Fixpoint, successors};
-use super::value::{GroupId, Value, Who};
+use super::value::{GroupId, Value};
 use super::world::{Alarm, Cases, Eval, World};
+use crate::budget::Budget;
 use crate::ir::Digraph;
 use crate::limits::{Limit, Limits};
 use crate::model::Schedule;
 use crate::model::{Expr, ProcessId};
-use crate::verify::budget::Budget;
 
 /// A local state: a process's cells, and which pins and shared variables hold it.
 type Role = (Cells, Vec<usize>);
 type RoleId = u32;
 
+/// Which instance of a process moves.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Instance {
+    /// By its place, where their number is fixed.
+    Fixed(i64),
+    WithRole(RoleId),
+}
+
 /// What one case of a step does.
 struct Effect {
     writes: Writes,
-    mover: Option<(ProcessId, Option<Who>)>,
+    mover: Option<Mover>,
     premise: bool,
     goal: bool,
 }
@@ -38,7 +46,7 @@ struct Step {
     from: u32,
     to: u32,
     premise: bool,
-    mover: Option<(ProcessId, Option<RoleId>)>,
+    mover: Option<(ProcessId, Instance)>,
     /// At least one process goes from the first role to the second.
     changes: Vec<(RoleId, RoleId)>,
 }
@@ -98,13 +106,16 @@ impl Graph {
         budget: &mut Budget,
     ) -> Result<Cases<usize>, Limit> {
         let (before, after) = (self.role_ids(&world, &Writes::default()), self.role_ids(&world, &effect.writes));
-        let mover = effect.mover.map(|(process, own)| (process, own.and_then(Who::group).map(|group| before[group])));
+        let mover = effect.mover.map(|Mover { process, own }| match own {
+            Some(Value::Process(who)) => (process, Instance::WithRole(before[who.group().expect("a mover is known")])),
+            own => (process, Instance::Fixed(own.and_then(|own| own.as_i64()).unwrap_or(0))),
+        });
         let changed = (0..before.len()).filter(|&group| before[group] != after[group]);
         let changed = changed.filter(|&group| world.may_be_inhabited(&world.groups[group].size.clone()));
         let changes: Vec<_> = changed.map(|group| (before[group], after[group])).collect();
         let mut cases = Vec::new();
         for summary in successors(&fixpoint.abstraction, world, effect.writes, budget)? {
-            let to = fixpoint.find(&summary).ok_or(Limit::Branches)? as u32;
+            let to = fixpoint.find(&summary).ok_or(Limit::Work("linking the abstract states"))? as u32;
             cases.push(Cases::Leaf(self.steps.len()));
             self.steps.push(Step { from: from as u32, to, premise: effect.premise, mover, changes: changes.clone() });
         }
@@ -160,18 +171,21 @@ impl Graph {
     }
 
     /// Those steps of one strongly connected set that neither drop a process nor starve one.
-    fn repeatable(&self, steps: &[usize], replicated: &[bool], limits: &Limits) -> Result<Vec<usize>, Limit> {
+    fn repeatable(&self, steps: &[usize], instances: &[Option<usize>], limits: &Limits) -> Result<Vec<usize>, Limit> {
         let changes = steps.iter().flat_map(|&step| self.steps[step].changes.iter().copied());
         let stage = Graph::digraph(self.roles.len(), changes).components(limits)?;
         let stage = |role: RoleId| stage[role as usize];
         let movers = steps.iter().filter_map(|&step| self.steps[step].mover);
-        let movers: FxHashSet<_> = movers.map(|(process, role)| (process, role.map(stage))).collect();
+        let by_stage = |(process, instance)| match instance {
+            Instance::WithRole(role) => (process, Instance::WithRole(stage(role))),
+            Instance::Fixed(_) => (process, instance),
+        };
+        let movers: FxHashSet<_> = movers.map(by_stage).collect();
         let is_fair = |state: u32| {
-            replicated.iter().enumerate().all(|(process, &is_replicated)| match is_replicated {
-                true => {
-                    self.occupied[state as usize].iter().all(|&role| movers.contains(&(process, Some(stage(role)))))
-                }
-                false => movers.contains(&(process, None)),
+            let moves = |process, instance| movers.contains(&by_stage((process, instance)));
+            instances.iter().enumerate().all(|(process, count)| match count {
+                Some(count) => (0..*count as i64).all(|own| moves(process, Instance::Fixed(own))),
+                None => self.occupied[state as usize].iter().all(|&role| moves(process, Instance::WithRole(role))),
             })
         };
         let repeats =
@@ -179,9 +193,9 @@ impl Graph {
         Ok(steps.iter().copied().filter(|&step| repeats(&self.steps[step])).collect())
     }
 
-    /// Whether no run can go on for ever without the goal. `replicated` has an entry for each process that is
-    /// scheduled fairly.
-    fn always_ends(&self, replicated: &[bool], limits: &Limits) -> Result<bool, Limit> {
+    /// Whether no run can go on for ever without the goal. `instances` has an entry for each process that is
+    /// scheduled fairly: how many it has, if that is fixed.
+    fn always_ends(&self, instances: &[Option<usize>], limits: &Limits) -> Result<bool, Limit> {
         let mut steps = self.waiting_steps();
         loop {
             let ends = |&step: &usize| (self.steps[step].from, self.steps[step].to);
@@ -196,7 +210,7 @@ impl Graph {
             let mut allowed = FxHashSet::default();
             for steps in inside.values() {
                 limits.check()?;
-                allowed.extend(self.repeatable(steps, replicated, limits)?);
+                allowed.extend(self.repeatable(steps, instances, limits)?);
             }
             let mut kept = Vec::new();
             self.cases.iter().for_each(|cases| _ = stays(cases, &allowed, &mut kept));
@@ -231,6 +245,10 @@ pub fn obstacle(fixpoint: &Fixpoint, premise: &Expr, goal: &Expr, budget: &mut B
     };
     let model = fixpoint.abstraction.shape.model;
     let scheduled = model.processes.iter().filter(|_| model.schedule != Schedule::Synchronous);
-    let replicated: Vec<bool> = scheduled.map(|process| process.own.is_some()).collect();
-    Ok((!graph.always_ends(&replicated, budget.limits)?).then_some(Alarm::Violation))
+    let count = |process| match model.instance_axis(process) {
+        Some(axis) if fixpoint.abstraction.shape.problem.is_process(axis.ty()) => None,
+        axis => Some(model.elements(axis.as_slice())),
+    };
+    let instances: Vec<Option<usize>> = scheduled.map(count).collect();
+    Ok((!graph.always_ends(&instances, &budget.limits)?).then_some(Alarm::Violation))
 }

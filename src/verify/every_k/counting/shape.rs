@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::world::Alarm;
-use crate::group::PROC;
 use crate::model::history::outer_locals;
 use crate::model::{
     Aggregate, Binders, Compare, Domain, Expr, ExprKind, Fill, Identity, LocalId, Model, OpenModel, Over, Setup,
     Statement, Type,
 };
+use crate::verify::every_k::problem::{Obstacle, Problem, integer};
 use crate::verify::reading::{Reading, walk_with_defs};
 
 /// A shared number with at most this many values is kept exactly, and another by linear relations.
@@ -37,6 +36,7 @@ pub struct Measure<'m> {
 }
 
 pub struct Shape<'m> {
+    pub problem: &'m Problem,
     pub open: &'m OpenModel,
     pub model: &'m Model,
     pub storage: Vec<Storage>,
@@ -56,28 +56,22 @@ pub fn address<T>(node: &T) -> usize {
     std::ptr::from_ref(node).addr()
 }
 
-fn literal(expr: &Expr) -> Option<i64> {
-    if let ExprKind::Number(value) = &expr.kind { value.to_i64() } else { None }
-}
-
 fn collect_shuffles(block: &[Statement], shuffles: &mut Vec<LocalId>) {
     for statement in block {
         match statement {
             Statement::Let(local, Fill::Shuffle(_)) => shuffles.push(*local),
             Statement::If(_, then, otherwise) => [then, otherwise].iter().for_each(|it| collect_shuffles(it, shuffles)),
             Statement::For(_, body) => collect_shuffles(body, shuffles),
-            _ => {}
+            Statement::Let(_, Fill::Each { .. }) | Statement::Assign { .. } | Statement::Emit { .. } => {}
         }
     }
 }
 
 impl<'m> Shape<'m> {
-    pub fn new(open: &'m OpenModel, claims: &'m [Expr]) -> Result<Shape<'m>, Alarm> {
-        if let Some(span) = open.varying_axis {
-            return Err(Alarm::Unsupported(span, "an axis whose length varies"));
-        }
-        let model = &open.model;
+    pub fn new(problem: &'m Problem) -> Result<Shape<'m>, Obstacle> {
+        let (open, model, claims) = (&problem.open, &problem.open.model, problem.claims());
         let mut shape = Shape {
+            problem,
             open,
             model,
             storage: Vec::new(),
@@ -103,7 +97,7 @@ impl<'m> Shape<'m> {
             ExprKind::Compare(_, left, right) if left.ty == Type::Number => {
                 let subjects = outer_locals(expr);
                 let is_process = |&local: &LocalId| {
-                    model.locals[local].ty == Type::Proc(PROC) && model.locals[local].axes.is_empty()
+                    model.locals[local].ty == Type::Proc(problem.sort) && model.locals[local].axes.is_empty()
                 };
                 let fits = match subjects.len() {
                     0 => varies.within(expr),
@@ -129,16 +123,17 @@ impl<'m> Shape<'m> {
         Ok(shape)
     }
 
-    fn store(&mut self, id: usize) -> Result<(), Alarm> {
+    fn store(&mut self, id: usize) -> Result<(), Obstacle> {
         let variable = &self.model.variables[id];
-        let others: Vec<Domain> = variable.axes.iter().copied().filter(|&axis| axis != Domain::Proc(PROC)).collect();
+        let others: Vec<Domain> =
+            variable.axes.iter().copied().filter(|axis| !self.problem.is_process(axis.ty())).collect();
         let (per_process, cells) = (others.len() < variable.axes.len(), self.model.elements(&others));
         if variable.axes.len() - others.len() > 1 {
-            return Err(Alarm::Unsupported(variable.span, "a variable with two `proc` axes"));
+            return Err(Obstacle::Unsupported(variable.span, "a variable with two `proc` axes"));
         }
         let first = if per_process { self.own_cells } else { self.shared.len() };
         if first + cells > MAX_CELLS {
-            return Err(Alarm::Unsupported(variable.span, "an array this long"));
+            return Err(Obstacle::Unsupported(variable.span, "an array this long"));
         }
         let few = if per_process { FEW_OWN_VALUES } else { FEW_SHARED_VALUES };
         let wide = matches!(variable.domain, Domain::Range(low, high) if high - low >= few)
@@ -162,17 +157,24 @@ impl<'m> Shape<'m> {
     }
 
     fn note(&mut self, expr: &Expr) {
-        let is_id = |side: &Expr| matches!(side.kind, ExprKind::Identity(Identity::Id, _));
-        let named = match &expr.kind {
-            ExprKind::Identity(Identity::Proc, arguments) => literal(&arguments[0]),
-            ExprKind::Identity(..) => None,
-            ExprKind::Compare(_, left, right) if is_id(left) => literal(right),
-            ExprKind::Compare(_, left, right) if is_id(right) => literal(left),
-            ExprKind::Aggregate(Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax, ..) => {
+        let problem = self.problem;
+        let is_id =
+            |side: &Expr| matches!(&side.kind, ExprKind::Identity(Identity::Id, of) if problem.is_process(of[0].ty));
+        let named = if let ExprKind::Identity(function, arguments) = &expr.kind
+            && Identity::sort(arguments, expr.ty) == problem.sort
+        {
+            integer(&arguments[0]).filter(|_| *function == Identity::Proc)
+        } else if let ExprKind::Compare(_, left, right) = &expr.kind
+            && (is_id(left) || is_id(right))
+        {
+            integer(left).or(integer(right))
+        } else {
+            if let ExprKind::Aggregate(Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax, ..) =
+                expr.kind
+            {
                 self.outer_locals.insert(address(expr), outer_locals(expr));
-                return;
             }
-            _ => return,
+            return;
         };
         let named = named.filter(|id| (1..=MAX_PINS).contains(id)).unwrap_or(1);
         self.named_ids = self.named_ids.max(Some(named as usize));
@@ -196,17 +198,18 @@ impl<'m> Shape<'m> {
     }
 }
 
-pub fn process_binders(binders: &Binders) -> impl Iterator<Item = LocalId> {
+pub fn process_binders(problem: &Problem, binders: &Binders) -> impl Iterator<Item = LocalId> {
     binders
         .binders
         .iter()
-        .filter(|binder| matches!(binder.over, Over::Domain(Domain::Proc(_))))
+        .filter(|binder| matches!(binder.over, Over::Domain(domain) if problem.is_process(domain.ty())))
         .map(|binder| binder.local)
 }
 
 /// The binders of an invariant that a few processes suffice to refute, each with how many it takes: one for a
 /// `forall`, and n + 1 for `count(...) <= n`.
-pub fn witnesses(model: &Model, mut claim: &Expr) -> Vec<(LocalId, usize)> {
+pub fn witnesses(problem: &Problem, mut claim: &Expr) -> Vec<(LocalId, usize)> {
+    let model = &problem.open.model;
     let resolved = |mut expr| {
         while let &Expr { kind: ExprKind::Call(def, ref arguments), .. } = expr
             && arguments.is_empty()
@@ -217,18 +220,18 @@ pub fn witnesses(model: &Model, mut claim: &Expr) -> Vec<(LocalId, usize)> {
     };
     let (mut found, mut is_outermost) = (Vec::new(), true);
     while let ExprKind::Aggregate(Aggregate::Forall, binders, body) = &claim.kind {
-        found.extend(process_binders(binders).map(|local| (local, 1)));
+        found.extend(process_binders(problem, binders).map(|local| (local, 1)));
         is_outermost &= binders.binders.is_empty();
         claim = body;
     }
     if let ExprKind::Compare(operator @ (Compare::AtMost | Compare::Less), left, right) = &claim.kind
         && let ExprKind::Aggregate(Aggregate::Count, binders, _) = &resolved(left).kind
-        && let (Some(limit @ 0..=MAX_PINS), 1) = (literal(right), binders.binders.len())
+        && let (Some(limit @ 0..=MAX_PINS), 1) = (integer(right), binders.binders.len())
         // A bound or a `where` further out could read the same `def`.
         && (is_outermost || matches!(left.kind, ExprKind::Aggregate(..)))
     {
         let refuting = if *operator == Compare::Less { limit.max(1) } else { limit + 1 };
-        found.extend(process_binders(binders).map(|local| (local, refuting as usize)));
+        found.extend(process_binders(problem, binders).map(|local| (local, refuting as usize)));
     }
     let mut pins = 0;
     found.retain(|&(_, count)| {

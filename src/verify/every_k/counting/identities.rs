@@ -1,14 +1,15 @@
 //! Processes as values: equality, ids and the ring.
 
 use super::evaluate::Evaluator;
+use super::numbers::require;
 use super::value::{GroupId, Number, Truth, Value, Who};
 use super::world::{Eval, Interrupt, Key, Opaque, Question, Topic};
 use crate::base::Linear;
-use crate::model::{Compare, Expr, Identity};
+use crate::model::{Compare, Expr, Identity, SortId};
 
 const SOMEONE: Who = Who::Anyone { or_nobody: false };
 
-impl Evaluator<'_, '_> {
+impl Evaluator<'_> {
     pub fn same(&self, a: Who, b: Who) -> Truth {
         let differs = |vague: Who, other: Who| match (vague, other) {
             (_, Who::Nobody) => !vague.may_be_nobody(),
@@ -40,8 +41,9 @@ impl Evaluator<'_, '_> {
         self.world.symbol_for(Opaque::Id(group), true, |_, id| vec![id - &least, &greatest - id])
     }
 
-    pub fn any_id(&self) -> Number {
-        Number::between(1.into(), self.world.total.clone())
+    pub fn any_id(&self, sort: SortId) -> Number {
+        let fixed = || (self.model.sorts.size(sort) as i64).into();
+        Number::between(1.into(), if sort == self.shape.problem.sort { self.world.total.clone() } else { fixed() })
     }
 
     fn id(&mut self, who: Who) -> Eval<Number> {
@@ -51,7 +53,7 @@ impl Evaluator<'_, '_> {
                 let (least, greatest) = self.free_ids();
                 Number::between(least, greatest)
             }
-            _ => self.any_id(),
+            Who::Anyone { .. } | Who::Nobody => self.any_id(self.shape.problem.sort),
         };
         Ok(Number { id_of: Some(who), ..number })
     }
@@ -109,18 +111,40 @@ impl Evaluator<'_, '_> {
         })
     }
 
-    pub fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Eval<Value> {
-        if matches!(function, Identity::Proc) {
-            let (id, ids) = (self.number(&arguments[0])?, self.any_id());
-            let fits = self.world.within(&id, &ids)?.filter(|_| id.whole);
-            super::numbers::require(fits, arguments[0].span, "a number that is no process's id")?;
-            return Ok(Value::Process(id.exact().map_or(Ok(SOMEONE), |id| self.with_id(id))?));
+    /// The process, or the element of another sort, with this id.
+    fn numbered(&mut self, sort: SortId, id: &Expr) -> Eval<Value> {
+        let (number, ids) = (self.number(id)?, self.any_id(sort));
+        let fits = self.world.within(&number, &ids)?.filter(|_| number.whole);
+        require(fits, id.span, "a number that is no process's id")?;
+        if sort == self.shape.problem.sort {
+            return Ok(Value::Process(number.exact().map_or(Ok(SOMEONE), |id| self.with_id(id))?));
         }
-        let who = self.process(&arguments[0])?;
+        let last = self.model.sorts.size(sort) as i64 - 1;
+        Ok(Value::Finite(number.exact().map(|id| self.world.clamped(&id.plus(-1), (0, last))).transpose()?))
+    }
+
+    pub fn identity(&mut self, expr: &Expr, function: Identity, arguments: &[Expr]) -> Eval<Value> {
+        let sort = Identity::sort(arguments, expr.ty);
+        if function == Identity::Proc {
+            return self.numbered(sort, &arguments[0]);
+        }
+        let values = arguments.iter().map(|argument| self.member_of_sort(argument)).collect::<Eval<Vec<_>>>()?;
+        let (first, last) = (&values[0], &values[values.len() - 1]);
+        let (is_process, size) = (sort == self.shape.problem.sort, self.model.sorts.size(sort) as i64);
+        let step = if function == Identity::Next { 1 } else { size - 1 };
         Ok(match function {
-            Identity::Id => Value::Number(self.id(who)?),
-            Identity::Dist => Value::Number(self.process(&arguments[1]).and_then(|to| self.distance(who, to))?),
-            _ => Value::Process(self.neighbour(who, matches!(function, Identity::Next))?),
+            Identity::Id if is_process => Value::Number(self.id(first.who())?),
+            Identity::Id => Value::Number(first.as_i64().map_or(self.any_id(sort), |code| (code + 1).into())),
+            Identity::Dist if is_process => Value::Number(self.distance(first.who(), last.who())?),
+            Identity::Dist => Value::Number(match first.as_i64().zip(last.as_i64()) {
+                Some((from, to)) => (to - from).rem_euclid(size).into(),
+                None => self.any_id(sort).minus(&1.into()),
+            }),
+            Identity::Next | Identity::Prev if is_process => {
+                Value::Process(self.neighbour(first.who(), function == Identity::Next)?)
+            }
+            Identity::Next | Identity::Prev => Value::Finite(first.as_i64().map(|code| (code + step) % size)),
+            Identity::Proc => unreachable!("it takes a number"),
         })
     }
 }

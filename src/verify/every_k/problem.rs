@@ -1,0 +1,196 @@
+//! One property of a family of models, in the form that the abstractions read.
+
+use super::family::Family;
+use crate::diagnostic::Span;
+use crate::limits::Limit;
+use crate::lower::Program;
+use crate::model::{
+    Aggregate, Binders, Claim, Expr, ExprKind, Model, OpenModel, PROC, Schedule, SortId, Type, Unary, history,
+};
+use crate::verify::reading::walk_with_defs;
+
+/// Why an abstraction gives no proof.
+#[derive(Debug)]
+pub enum Obstacle {
+    /// A construct outside the method, as a noun phrase.
+    Unsupported(Span, &'static str),
+    /// The abstraction has a run on which the claim fails, or which ends in this run-time error.
+    Run {
+        error: Option<(Span, String)>,
+        lines: Vec<String>,
+    },
+    /// The abstraction has a fair cycle without the goal.
+    Cycle,
+    /// The proof for this value has failed its own check, in this way.
+    SelfCheck(i64, &'static str),
+    Limit(Limit),
+}
+
+impl From<Limit> for Obstacle {
+    fn from(limit: Limit) -> Obstacle {
+        Obstacle::Limit(limit)
+    }
+}
+
+/// An abstraction has proved the claim, and that no error happens, for `from` and all values above it.
+pub struct Proof {
+    pub from: i64,
+    /// One word for the method, and a phrase.
+    pub method: &'static str,
+    pub description: String,
+    pub states: usize,
+}
+
+/// Each expression is an aggregate over the property's binders.
+pub enum Goal {
+    /// A `forall`.
+    Invariant(Expr),
+    /// An `exists` for the premise, and one for what has to follow.
+    Leadsto([Expr; 2]),
+}
+
+pub struct Problem {
+    pub family: Family,
+    /// With `past` recorded, and under `schedule any` with the steps in which nothing moves.
+    pub open: OpenModel,
+    /// The sort whose size varies, or else `proc`. Its elements are "the processes"; other sorts are like enums.
+    pub sort: SortId,
+    pub size: Expr,
+    pub binders: Binders,
+    pub goal: Goal,
+    /// Whether the claim depends on which step is taken. If not, a step that changes nothing can be added or ignored.
+    pub steps_matter: bool,
+}
+
+/// The value of a sum or product of integer literals.
+pub fn integer(expr: &Expr) -> Option<i64> {
+    if let ExprKind::Number(value) = &expr.kind {
+        value.to_i64()
+    } else if let ExprKind::Unary(Unary::Negate, operand) = &expr.kind {
+        integer(operand)?.checked_neg()
+    } else if let ExprKind::Arithmetic(operator, left, right) = &expr.kind {
+        operator.apply(&integer(left)?.into(), &integer(right)?.into()).ok()?.to_i64()
+    } else {
+        None
+    }
+}
+
+fn has_part(model: &Model, roots: &[&Expr], test: impl Fn(&ExprKind) -> bool) -> bool {
+    let mut found = false;
+    walk_with_defs(model, roots, &mut |part| found |= test(&part.kind));
+    found
+}
+
+fn varying_sort(open: &OpenModel) -> Result<(SortId, Expr), Obstacle> {
+    let may_vary = |kind: &ExprKind| {
+        matches!(kind, ExprKind::Aggregate(..) | ExprKind::Identity(..))
+            || matches!(kind, ExprKind::Call(def, _) if *def == open.parameter)
+    };
+    let sizes = [&open.process_count].into_iter().chain(open.sort_sizes.iter().map(|size| &size.0));
+    let mut varying = sizes.enumerate().filter(|(_, size)| has_part(&open.model, &[size], may_vary));
+    let (sort, size) = varying.next().unwrap_or((PROC, &open.process_count));
+    match varying.next() {
+        Some((_, second)) => Err(Obstacle::Unsupported(second.span, "a second sort whose size varies")),
+        None => Ok((sort, size.clone())),
+    }
+}
+
+/// Hidden variables take their shape from the sample value, so nothing that shapes them may vary.
+fn record_past(open: &mut OpenModel, claims: &mut [Expr], span: Span) -> Result<(), Obstacle> {
+    let model = &mut open.model;
+    for def in &model.defs {
+        let mut names = def.parameters.iter().map(|parameter| model.locals[parameter.0].span);
+        if let Some(name) = names.find(|name| open.ranges.contains_key(name))
+            && has_part(model, &[&def.body], |kind| matches!(kind, ExprKind::Past(_)))
+        {
+            return Err(Obstacle::Unsupported(name, "`past` under a parameter whose range varies"));
+        }
+    }
+    let recorded = history::record_assumes(model).and_then(|()| history::record(model, claims));
+    recorded.map_err(|error| {
+        Obstacle::Unsupported(error.span().unwrap_or(span), "`past` under a binder whose range varies")
+    })
+}
+
+impl Problem {
+    /// For the property at this position in the text.
+    pub fn new(family: &Family, mut open: OpenModel, property: usize) -> Result<Problem, Obstacle> {
+        let property = open.model.properties[property].clone();
+        let over = |aggregate, body: &Expr| {
+            Expr::condition(ExprKind::Aggregate(aggregate, property.binders.clone(), Box::new(body.clone())), body.span)
+        };
+        let mut claims = match &property.claim {
+            Claim::Always(invariant) => vec![over(Aggregate::Forall, invariant)],
+            Claim::Leadsto { premise, goal, within: None } => {
+                [premise, goal].map(|it| over(Aggregate::Exists, it)).into()
+            }
+            Claim::Leadsto { within: Some(_), .. } | Claim::Reachable(_) | Claim::Before { .. } => {
+                return Err(Obstacle::Unsupported(property.span, "`reachable`, `within` or `before`"));
+            }
+        };
+        if let Some(span) = open.varying_axis {
+            return Err(Obstacle::Unsupported(span, "an axis whose length varies"));
+        }
+        let (sort, size) = varying_sort(&open)?;
+        record_past(&mut open, &mut claims, property.span)?;
+        let model = &mut open.model;
+        let is_signal =
+            |kind: &ExprKind| matches!(kind, ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..));
+        let reads_signals = has_part(model, &Vec::from_iter(&claims), is_signal);
+        let steps_matter = reads_signals || !model.epilogue.is_empty() || !model.assumes.is_empty();
+        let goal = match claims.try_into() {
+            Ok(parts) => Goal::Leadsto(parts),
+            Err(mut claims) => Goal::Invariant(Vec::swap_remove(&mut claims, 0)),
+        };
+        if model.schedule == Schedule::Any {
+            match (&goal, steps_matter) {
+                (Goal::Invariant(_), true) => model.add_idle_move(),
+                (Goal::Invariant(_), false) => model.add_idle_process(Expr::literal(Type::Bool, 1, property.span)),
+                (Goal::Leadsto(_), false) => model.let_blocked_instances_idle(),
+                (Goal::Leadsto(_), true) => {
+                    let what = "a `leadsto` on signals or `past` under `schedule any`";
+                    return Err(Obstacle::Unsupported(property.span, what));
+                }
+            }
+        }
+        Ok(Problem { family: family.clone(), open, sort, size, binders: property.binders, goal, steps_matter })
+    }
+
+    pub fn is_process(&self, ty: Type) -> bool {
+        ty.sort() == Some(self.sort)
+    }
+
+    pub fn claims(&self) -> &[Expr] {
+        match &self.goal {
+            Goal::Invariant(invariant) => std::slice::from_ref(invariant),
+            Goal::Leadsto(parts) => parts,
+        }
+    }
+
+    /// The model for this many processes, in which all else is as for the first value.
+    pub fn with_size(&self, size: usize) -> Model {
+        let mut model = self.open.model.clone();
+        model.sorts.set_size(self.sort, size);
+        model.process_count = model.sorts.size(PROC);
+        model
+    }
+
+    /// The model for one value, for the ordinary evaluator, with the variables that the abstractions know of.
+    /// `None` if the text does not compile for it.
+    pub fn instance(&self, value: i64) -> Option<Program> {
+        let real = self.family.model(value).ok()?;
+        let mut model = self.with_size(real.sorts.size(self.sort));
+        model.defs[self.open.parameter].body = Expr::literal(Type::Number, value, self.size.span);
+        let variables = real.variables.iter().map(|variable| (variable.span, variable.domain));
+        let parameters = real.defs.iter().flat_map(|def| &def.parameters);
+        let declared = variables.chain(parameters.map(|&(local, domain)| (real.locals[local].span, domain)));
+        let domains: rustc_hash::FxHashMap<_, _> = declared.filter(|it| self.open.ranges.contains_key(&it.0)).collect();
+        for variable in &mut model.variables {
+            variable.domain = domains.get(&variable.span).copied().unwrap_or(variable.domain);
+        }
+        for (local, domain) in model.defs.iter_mut().flat_map(|def| &mut def.parameters) {
+            *domain = domains.get(&model.locals[*local].span).copied().unwrap_or(*domain);
+        }
+        Some(Program::new(model))
+    }
+}

@@ -1,0 +1,127 @@
+//! View abstraction (Abdulla, Haziza and Holík): an invariant for every number of processes, on the ordinary evaluator.
+//!
+//! A *view* is a state with all but k processes dropped. If dropping processes, but for a few witnesses, leaves every
+//! step as it is, then each view after a step of any large state also comes from a step of n of its processes, where
+//! [`room`] reads n off the text. So a set of views that is closed under the steps of all instances of n processes
+//! holds the views of every reachable state of n or more.
+
+mod closure;
+mod cost;
+mod outsider;
+mod part;
+mod room;
+mod run;
+mod witnesses;
+
+use self::closure::{Closure, Stepping};
+use self::part::Codec;
+use self::room::Room;
+use super::problem::{Goal, Obstacle, Problem, Proof, integer};
+use super::self_check::self_check;
+use crate::budget::Budget;
+use crate::ir::{Draft, Halt, Machine};
+use crate::limits::Limits;
+use crate::lower::Program;
+use crate::model::{Arithmetic, Binders, Expr, ExprKind, Schedule};
+use crate::quotient::Path;
+
+/// The most processes of an instance.
+const MAX_INSTANCE: u64 = 7;
+
+/// Whether a size rises with the constant, without end.
+fn grows(problem: &Problem, size: &Expr) -> bool {
+    if let ExprKind::Call(def, arguments) = &size.kind {
+        let body = &problem.open.model.defs[*def].body;
+        return *def == problem.open.parameter || arguments.is_empty() && grows(problem, body);
+    }
+    let ExprKind::Arithmetic(operator, left, right) = &size.kind else { return false };
+    match (operator, integer(left), integer(right)) {
+        (Arithmetic::Add | Arithmetic::Subtract, _, Some(_)) | (Arithmetic::Multiply, _, Some(1..)) => {
+            grows(problem, left)
+        }
+        (Arithmetic::Add, Some(_), _) | (Arithmetic::Multiply, Some(1..), _) => grows(problem, right),
+        (Arithmetic::Add, None, None) => grows(problem, left) && grows(problem, right),
+        _ => false,
+    }
+}
+
+/// The conditions on the declarations, and then the invariant for one binding.
+fn invariant(problem: &Problem) -> Result<(&Binders, &Expr), Obstacle> {
+    let model = &problem.open.model;
+    let Goal::Invariant(Expr { kind: ExprKind::Aggregate(_, binders, invariant), .. }) = &problem.goal else {
+        return Err(Obstacle::Unsupported(problem.claims()[0].span, "`leadsto`"));
+    };
+    if model.schedule == Schedule::Synchronous {
+        return Err(Obstacle::Unsupported(model.name_span, "a synchronous model"));
+    }
+    if !grows(problem, &problem.size) {
+        return Err(Obstacle::Unsupported(problem.size.span, "this number of processes"));
+    }
+    if let Some(&name) = problem.open.ranges.keys().min() {
+        return Err(Obstacle::Unsupported(name, "a type that varies"));
+    }
+    for variable in &model.variables {
+        let types = variable.axes.iter().chain([&variable.domain]).map(|domain| domain.ty());
+        if types.filter(|&ty| problem.is_process(ty)).count() > 2 {
+            return Err(Obstacle::Unsupported(variable.span, "a variable that relates three processes"));
+        }
+    }
+    Ok((binders, invariant))
+}
+
+/// The views of the initial states of `size` processes.
+fn initial_views(problem: &Problem, size: usize, closure: &mut Closure, budget: &mut Budget) -> Result<(), Obstacle> {
+    let program = Program::new(problem.with_size(size));
+    let (codec, mut draft) = (Codec::new(&program, problem.sort, size), Draft::new(&program, &budget.limits));
+    draft.max_work = (budget.left() >> 8) as usize;
+    match program.stepper().start(&mut draft) {
+        Ok(()) => {}
+        Err(Halt::Limit(limit)) => return Err(limit.into()),
+        Err(Halt::Fault(error, _)) => return Err(run::obstacle(Some(&error), vec!["at the start".to_owned()])),
+    }
+    for branch in 0..draft.branch_count() {
+        let part = codec.encode(draft.branch(branch).1, &mut closure.tables);
+        closure.add_views(&part, None, budget)?;
+    }
+    Ok(())
+}
+
+/// Tries views of `view_size` processes, 2 or more, for the values from `least` on. The proof may start later.
+pub fn prove(problem: &Problem, view_size: usize, least: i64, work: u64, limits: &Limits) -> Result<Proof, Obstacle> {
+    let (binders, invariant) = invariant(problem)?;
+    let room = Room::new(problem, binders, invariant, limits)?;
+    if room.instance_size(view_size) > MAX_INSTANCE {
+        return Err(Obstacle::Unsupported(invariant.span, "steps or claims that depend on this many processes"));
+    }
+    let (size, mut budget) =
+        (room.instance_size(view_size) as usize, Budget::new("the search for views", work, limits));
+    let program = Program::new(outsider::with_outsider(problem, binders, invariant, &room, size));
+    let codec = Codec::new(&program, problem.sort, size);
+    let mut closure = Closure::new(codec.tables(), view_size, room.is_ordered);
+    let mut stepping = Stepping::new(&program, &codec, &budget);
+    initial_views(problem, size, &mut closure, &mut budget)?;
+    if let Some(alarm) = closure.close(&mut stepping, size, &mut budget)? {
+        let lines = run::describe(problem, &program, &mut closure, &mut stepping, &alarm)?;
+        return Err(run::obstacle(alarm.error.as_ref(), lines));
+    }
+
+    // Each value has at least one process more than the one before.
+    let is_large = |&value: &i64| problem.family.model(value).is_ok_and(|model| model.sorts.size(problem.sort) >= size);
+    let from = (least..least + size as i64).find(is_large).unwrap_or(least + size as i64);
+    self_check(problem, from..i64::MAX, limits, &mut |_, instance, run| {
+        Ok(covers(problem, &mut closure, instance, run))
+    })?;
+    let order = if room.is_ordered { ", in the order of their ids" } else { "" };
+    let description = format!("an abstraction (views of {view_size} processes{order})");
+    Ok(Proof { from, method: "abstraction", description, states: closure.views.len() })
+}
+
+fn covers(problem: &Problem, closure: &mut Closure, instance: &Program, run: &Path) -> bool {
+    // The views of a large state are too many, so those of its first processes stand for them.
+    let size = instance.model.sorts.size(problem.sort).min(2 * MAX_INSTANCE as usize);
+    let codec = Codec::new(instance, problem.sort, size);
+    (0..=run.steps.len()).all(|steps| {
+        let part = codec.encode(run.state(steps), &mut closure.tables);
+        closure.views_of(&part).all(|(_, number)| number.is_some())
+    })
+}
