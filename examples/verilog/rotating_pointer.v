@@ -1,4 +1,5 @@
-// wrapping_pointer.v with its bug fixed: the pointer goes back to 0 after the last port.
+// Symmetric, but not fair: the pointer steps on after every grant, whoever won. With all ports asking the shares are
+// equal, but with two of three asking they are 2 to 1. round_robin.v is the fix.
 module rotating_pointer #(parameter N = 3) (
   input          clk,
   input          rst,

@@ -3,8 +3,9 @@
 //! A port is served in a step with its request and its grant, and waits in a step with the request alone. A port that
 //! waited asks again in the next step. A step that breaks an assumption is no step.
 
+use crate::diagnostic::Diagnostic;
 use crate::ir::{Input, Letter};
-use crate::limits::Limit;
+use crate::limits::{Limit, Stop};
 
 /// An input signal and an output signal of the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,15 @@ pub struct Port {
 
 /// A part of the answer, or why there is none.
 pub type Part<T> = Result<T, Limit>;
+
+/// Separates an error in the model, which ends the audit, from a limit, which leaves a part undecided.
+pub fn part<T>(result: Result<T, Stop>) -> Result<Part<T>, Diagnostic> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Stop::Limit(limit)) => Ok(Err(limit)),
+        Err(Stop::Error(error)) => Err(error),
+    }
+}
 
 /// The greatest value of a count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,5 +97,30 @@ impl PortWaits {
 impl Waits {
     pub fn undecided(ports: usize, limit: &Limit) -> Waits {
         Waits { ports: vec![PortWaits::undecided(limit); ports], most_at_once: Err(limit.clone()) }
+    }
+
+    /// Why the first undecided part is so.
+    pub fn first_limit(&self) -> Option<&Limit> {
+        let of_ports = self.ports.iter().flat_map(|PortWaits { wait, overtakes, starves, stuck }| {
+            [wait.as_ref().err(), overtakes.as_ref().err(), starves.as_ref().err(), stuck.as_ref().err()]
+        });
+        of_ports.flatten().chain(self.most_at_once.as_ref().err()).next()
+    }
+
+    /// Takes from another engine's answer the parts that are undecided here.
+    pub fn fill(&mut self, other: Waits) {
+        /// A bound on the effort says less than any other reason.
+        fn fill<T>(part: &mut Part<T>, other: Part<T>) {
+            if matches!(part, Err(Limit::Branches | Limit::Work(_))) || part.is_err() && other.is_ok() {
+                *part = other;
+            }
+        }
+        for (port, other) in self.ports.iter_mut().zip(other.ports) {
+            fill(&mut port.wait, other.wait);
+            fill(&mut port.overtakes, other.overtakes);
+            fill(&mut port.starves, other.starves);
+            fill(&mut port.stuck, other.stuck);
+        }
+        fill(&mut self.most_at_once, other.most_at_once);
     }
 }

@@ -1,5 +1,6 @@
 //! The command line: arguments, files and printing.
 
+mod audit;
 mod build;
 mod check;
 mod circuit;
@@ -31,6 +32,7 @@ use session::{Exit, Options, Report, Session};
 
 const EXAMPLES: &str = "\
 Examples:
+  ptxc audit arbiter.v                  Who starves, who waits, and who gets what share?
   ptxc check arbiter.ptx                Does it treat all processes alike?
   ptxc check arbiter.ptx --group Ck     ... at least under rotations?
   ptxc group arbiter.ptx -D K=8         Which processes are interchangeable?
@@ -50,6 +52,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Audit(audit::Args),
     Check(check::Args),
     Gap(gap::Args),
     Group(group::Args),
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
         return crate::lsp::serve();
     }
     Session::run(&cli.options, |session| match &cli.command {
+        Command::Audit(args) => audit::run(args, session),
         Command::Check(args) => check::run(args, session),
         Command::Gap(args) => gap::run(args, session),
         Command::Group(args) => group::run(args, session),

@@ -3,6 +3,7 @@
 pub mod dot;
 pub mod drn;
 pub mod guards;
+pub mod html;
 pub mod listing;
 mod mdp;
 mod names;

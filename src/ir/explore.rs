@@ -139,8 +139,13 @@ impl<'m> Explorer<'m> {
 
     /// The whole transducer of a machine.
     pub fn build(machine: &dyn Machine, limits: &Limits) -> Result<Transducer, Stop> {
+        Explorer::build_within(machine, usize::MAX, limits)
+    }
+
+    /// As [`Explorer::build`], but stops with [`Limit::Branches`] beyond so many.
+    pub fn build_within(machine: &dyn Machine, branches: usize, limits: &Limits) -> Result<Transducer, Stop> {
         let mut explorer = Explorer::new(machine, limits);
-        explorer.finish()?;
+        explorer.grow(usize::MAX, branches)?;
         Ok(explorer.transducer)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Each command has a module with a function `answer`, whose `Report` serialises to the command's JSON.
 
+pub mod audit;
 pub mod build;
 pub mod check;
 mod context;

@@ -1,0 +1,57 @@
+//! A machine, and which of its signals are requests and grants.
+
+use std::ops::Range;
+
+use super::Port;
+use crate::circuit::Start;
+use crate::group::{self, Permutation};
+use crate::ir::Machine;
+
+pub struct Arbiter<'m> {
+    pub machine: &'m dyn Machine,
+    /// A circuit's initial states, which may be too many for its machine to list.
+    pub start: Option<&'m Start>,
+    /// At least one. Their requests are the signals of one input.
+    pub ports: Vec<Port>,
+    /// Permutations of the ports, each of which comes from a renaming that maps the machine's states, steps and
+    /// start onto themselves.
+    pub symmetries: Vec<Permutation>,
+}
+
+/// An input that is held with all its bits at one level.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tie {
+    pub name: String,
+    pub level: bool,
+}
+
+impl Arbiter<'_> {
+    /// For each port, the first port of its orbit.
+    pub fn representatives(&self) -> Vec<usize> {
+        let mut first = vec![0; self.ports.len()];
+        for orbit in group::orbits(self.ports.len(), &self.symmetries) {
+            orbit.iter().for_each(|&port| first[port] = orbit[0]);
+        }
+        first
+    }
+
+    /// For each input signal, the port whose request it is.
+    pub fn port_of_input(&self) -> Vec<Option<usize>> {
+        let mut ports = vec![None; self.machine.alphabet().inputs.len()];
+        self.ports.iter().enumerate().for_each(|(number, port)| ports[port.request as usize] = Some(number));
+        ports
+    }
+
+    /// The signals of the input of this name.
+    pub fn input_signals(&self, name: &str) -> Range<u32> {
+        let inputs = &self.machine.alphabet().inputs;
+        let family = inputs.families().iter().position(|family| family.name == name);
+        family.map_or(0..0, |family| inputs.first(family) as u32..inputs.first(family + 1) as u32)
+    }
+
+    /// The names of the inputs that are not requests.
+    pub fn free_inputs(&self) -> Vec<String> {
+        let names = self.machine.alphabet().inputs.families().iter().map(|family| family.name.clone());
+        names.filter(|name| !self.input_signals(name).contains(&self.ports[0].request)).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs an engine's witness on the machine itself, and checks that it shows what it is said to.
+
+use super::{Arbiter, Bound, Run};
+use crate::ir::{Runner, Trace, TraceStep, bits};
+use crate::limits::{Limits, Stop};
+
+/// What a run is said to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    Wait(usize, Bound),
+    Overtakes(usize, Bound),
+    /// It ends with the port waiting. That nothing gets it served from there is more than a run can show.
+    Stuck(usize),
+    AtOnce(usize),
+    /// Only that the machine has this run.
+    Example,
+}
+
+impl Arbiter<'_> {
+    pub fn asks(&self, step: &TraceStep, port: usize) -> bool {
+        step.input.signals.contains(&self.ports[port].request)
+    }
+
+    pub fn is_served(&self, step: &TraceStep, port: usize) -> bool {
+        self.asks(step, port) && step.outputs.as_ref().is_some_and(|letter| letter.contains(&self.ports[port].grant))
+    }
+
+    pub fn waits(&self, step: &TraceStep, port: usize) -> bool {
+        self.asks(step, port) && !self.is_served(step, port)
+    }
+
+    fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
+        let Some(start) = self.start else {
+            return Ok(Runner::new(self.machine, limits).start()?.contains_key(&Some(state.into())));
+        };
+        let mut known = state.to_vec();
+        start.unknown.iter().for_each(|&latch| known[latch / 64] &= !(1 << (latch % 64)));
+        // A monitor's memory follows the latches, and starts as zeroes.
+        Ok(start.states.iter().any(|(latches, _)| bits(latches).eq(bits(&known))))
+    }
+
+    /// The first of the steps at the end throughout which the port waits.
+    pub fn start_of_last_wait(&self, trace: &Trace, port: usize) -> usize {
+        trace.steps.iter().rposition(|step| !self.waits(step, port)).map_or(0, |before| before + 1)
+    }
+
+    fn count_served(&self, steps: &[TraceStep]) -> u64 {
+        steps.iter().flat_map(|step| (0..self.ports.len()).filter(|&port| self.is_served(step, port))).count() as u64
+    }
+
+    fn holds_requests(&self, trace: &Trace) -> bool {
+        let following = trace.steps.iter().skip(1).chain(trace.repeats_from.and_then(|first| trace.steps.get(first)));
+        let holds = |(step, next)| (0..self.ports.len()).all(|port| !self.waits(step, port) || self.asks(next, port));
+        trace.steps.iter().zip(following).all(holds)
+    }
+
+    fn shows(&self, trace: &Trace, claim: Claim) -> bool {
+        let last_wait = |port| &trace.steps[self.start_of_last_wait(trace, port)..];
+        let endless_wait = |port| {
+            let first = trace.repeats_from.filter(|&first| first >= self.start_of_last_wait(trace, port))?;
+            Some(&trace.steps[first..])
+        };
+        match claim {
+            Claim::Wait(port, Bound::Finite(steps)) => last_wait(port).len() as u64 == steps,
+            Claim::Wait(port, Bound::Unbounded) => endless_wait(port).is_some(),
+            Claim::Overtakes(port, Bound::Finite(times)) => self.count_served(last_wait(port)) == times,
+            Claim::Overtakes(port, Bound::Unbounded) => {
+                endless_wait(port).is_some_and(|all| self.count_served(all) > 0)
+            }
+            Claim::Stuck(port) => !last_wait(port).is_empty(),
+            Claim::AtOnce(ports) => {
+                self.count_served(&trace.steps[trace.steps.len().saturating_sub(1)..]) == ports as u64
+            }
+            Claim::Example => true,
+        }
+    }
+}
+
+/// No step enters the sink, and a loop comes back to its first state.
+fn is_whole(trace: &Trace) -> bool {
+    let Some(end) = &trace.end else { return false };
+    let closes = |first| first < trace.steps.len() && trace.state(first).is_some_and(|at| at.packed == end.packed);
+    trace.repeats_from.is_none_or(closes)
+}
+
+pub fn replay(arbiter: &Arbiter, run: &Run, claim: Claim, limits: &Limits) -> Result<Trace, Stop> {
+    let machine = arbiter.machine;
+    let mut trace = match &run.outcomes {
+        Some(outcomes) if !arbiter.can_start_in(&outcomes.start, limits)? => return Err(Trace::refusal().into()),
+        Some(outcomes) => {
+            let moves = run.inputs.iter().zip(&outcomes.steps);
+            let moves = moves.map(|(input, (outputs, next))| (input.clone(), outputs.clone(), next.clone()));
+            Trace::replay(machine, outcomes.start.clone(), moves, limits)?
+        }
+        None => {
+            let starts = Runner::new(machine, limits).start()?.into_keys();
+            Trace::search(machine, starts, &run.inputs, limits, |_, (), _| Some(()))?.ok_or_else(Trace::refusal)?
+        }
+    };
+    trace.repeats_from = run.loop_start;
+    if is_whole(&trace) && arbiter.holds_requests(&trace) && arbiter.shows(&trace, claim) {
+        Ok(trace)
+    } else {
+        Err(Trace::refusal().into())
+    }
+}

@@ -1,0 +1,209 @@
+//! The explicit engine, the rates and the traffic, against a brute force on random arbiters.
+
+mod brute_force;
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use num_traits::ToPrimitive;
+
+use self::brute_force::Game;
+use super::rates::sets;
+use super::{Arbiter, Bound, Claim, Port, Rates, Run, SetRates, Tie, explicit, replay, stall, traffic};
+use crate::ir::Input;
+use crate::limits::Limits;
+use crate::lower::Program;
+use crate::model::Structure;
+use crate::number::Rational;
+use crate::testing::oracle::Table;
+use crate::testing::{compile, seeded};
+
+const SIGNALS: &str = "input req[proc];\ninput go;\noutput gnt[proc];\n";
+
+/// Half of them name no port, and so have the rotations.
+fn random_arbiter(rng: &mut Rng) -> String {
+    let (ports, is_ring, is_random) = (rng.usize(2..=3), rng.bool(), rng.u8(..3) == 0);
+    let port = |rng: &mut Rng| match rng.usize(..if is_ring { 3 } else { 5 }) {
+        near @ ..3 => ["turn", "next(turn)", "prev(turn)"][near].to_owned(),
+        _ => format!("proc({})", rng.usize(1..=ports)),
+    };
+    let test = |rng: &mut Rng| {
+        let atom = match rng.u8(..6) {
+            0 => "go".to_owned(),
+            1 => "busy".to_owned(),
+            _ => format!("req[{}]", port(rng)),
+        };
+        if rng.u8(..4) == 0 { format!("!{atom}") } else { atom }
+    };
+    let effect = |rng: &mut Rng, granted: &str| {
+        let second = if rng.u8(..10) == 0 { format!("emit gnt[{}]; ", port(rng)) } else { String::new() };
+        let turn = if rng.bool() { format!("next({granted})") } else { port(rng) };
+        let busy = ["busy", "!busy", "true", "false", "go"][rng.usize(..5)];
+        format!(
+            "{}{second}turn' = {turn}; busy' = {busy};",
+            if rng.u8(..8) == 0 { String::new() } else { format!("emit gnt[{granted}]; ") }
+        )
+    };
+    let mut text = format!("model random;\nprocesses {ports};\n{SIGNALS}process arbiter {{\n");
+    text += &format!(
+        "  var turn: proc = {};\n  var busy: bool = false;\n",
+        if is_ring { "uniform(p in proc)" } else { "proc(1)" }
+    );
+    for _ in 0..rng.usize(1..=5) {
+        let (granted, other) = (port(rng), port(rng));
+        let guard = match rng.u8(..4) {
+            0 => format!("{} && {}", test(rng), test(rng)),
+            1 => format!("{} && req[{granted}]", test(rng)),
+            _ => format!("req[{granted}]"),
+        };
+        let body = match is_random && rng.bool() {
+            true => format!("if flip(1/3) {{ {} }} else {{ {} }}", effect(rng, &granted), effect(rng, &other)),
+            false => effect(rng, &granted),
+        };
+        text += &format!("  when {guard} -> {{ {body} }}\n");
+    }
+    text += &format!("  otherwise -> {{ {} }}\n}}\n", effect(rng, "turn"));
+    let assumptions = ["assume go || !forall(p in proc: req[p]);\n", "assume !forall(p in proc: req[p]);\n"];
+    text + assumptions.get(rng.usize(..12)).unwrap_or(&"")
+}
+
+fn arbiter(program: &Program) -> Arbiter<'_> {
+    let ports = (0..program.model.sorts.points() as u32).map(|port| Port { request: port, grant: port }).collect();
+    Arbiter {
+        machine: program,
+        start: None,
+        ports,
+        symmetries: Structure::of(&program.model).group().generators().to_vec(),
+    }
+}
+
+fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) {
+    for text in seeded(count, random_arbiter) {
+        let program = Program::new(compile(&text));
+        let arbiter = arbiter(&program);
+        test(&arbiter, &Game::new(&Table::build(&program.model).unwrap(), arbiter.ports.len()), &text);
+    }
+}
+
+fn is_near(exact: &Rational, rounded: f64) -> bool {
+    (exact.to_big().to_f64().unwrap() - rounded).abs() < 1e-6 * rounded.max(1.0)
+}
+
+#[test]
+fn waits_follow_the_definitions() {
+    let (limits, mut kinds) = (Limits::default(), BTreeSet::new());
+    for_random_arbiters(250, |arbiter, game, text| {
+        let waits = explicit::waits(arbiter, &[], usize::MAX, &limits).unwrap();
+        let confirm = |run: Option<Run>, claim| {
+            run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
+        };
+        for (port, found) in waits.ports.into_iter().enumerate() {
+            let (wait, overtakes) = (found.wait.unwrap(), found.overtakes.unwrap());
+            let (starves, stuck) = (found.starves.unwrap(), found.stuck.unwrap());
+            let expected = (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
+            assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
+            kinds.insert([
+                wait.value == Bound::Unbounded,
+                overtakes.value == Bound::Unbounded,
+                starves.value,
+                stuck.value,
+            ]);
+            confirm(wait.run, Claim::Wait(port, wait.value));
+            confirm(overtakes.run, Claim::Overtakes(port, overtakes.value));
+            confirm(starves.run, Claim::Overtakes(port, Bound::Unbounded));
+            confirm(stuck.run, Claim::Stuck(port));
+        }
+        let most = waits.most_at_once.unwrap();
+        assert_eq!(most.value, game.most_at_once(), "{text}");
+        confirm(most.run, Claim::AtOnce(most.value));
+    });
+    assert!(kinds.len() >= 6, "the arbiters are too much alike: {kinds:?}");
+}
+
+#[test]
+fn rates_follow_the_definitions() {
+    let limits = Limits::default();
+    for_random_arbiters(60, |arbiter, game, text| {
+        let (mut skews, mut left_out) = (Vec::new(), 0);
+        for set in sets(arbiter.ports.len()) {
+            let chances: Vec<f64> = (0..arbiter.ports.len()).map(|port| u8::from(set.contains(&port)).into()).collect();
+            match (SetRates::new(arbiter, &set, &limits).unwrap(), game.averages(&chances)) {
+                (Some(found), Some(expected)) => {
+                    assert!(set.iter().zip(&found.rates).all(|(&port, it)| is_near(it, expected[port][0])), "{text}");
+                    replay(arbiter, &found.run(arbiter, &limits).unwrap(), Claim::Example, &limits).unwrap();
+                    skews.push(found.skew());
+                }
+                (None, None) => left_out += 1,
+                (found, expected) => panic!("{found:?} against {expected:?}\n{text}"),
+            }
+        }
+        let by_orbits = Rates::new(arbiter, &limits).unwrap();
+        assert_eq!((by_orbits.solved, by_orbits.left_out), (skews.len(), left_out), "{text}");
+        assert_eq!(by_orbits.most_skewed.map(|set| set.skew()), skews.into_iter().max(), "{text}");
+    });
+}
+
+#[test]
+fn traffic_follows_the_definitions() {
+    for_random_arbiters(25, |arbiter, game, text| {
+        let found = traffic(arbiter, &Rational::new(1, 4), &Rational::new(1, 1 << 30), usize::MAX, &Limits::default());
+        let expected = game.averages(&vec![0.25; arbiter.ports.len()]);
+        assert_eq!(found.is_ok(), expected.is_some(), "{text}");
+        for (found, [served, waiting]) in found.into_iter().flatten().zip(expected.into_iter().flatten()) {
+            assert!(is_near(&found.throughput.lower, served), "{text}");
+            let is_right = |wait: &crate::measure::Bounds| is_near(&wait.upper, waiting / served);
+            assert!(found.mean_wait.finite().map_or(served < 1e-9, is_right), "{text}");
+        }
+    });
+}
+
+fn rotating(ports: usize, guard: &str) -> Program {
+    Program::new(compile(&format!(
+        "model rotating;\nprocesses {ports};\n{SIGNALS}process arbiter {{
+           var turn: proc = proc(1);
+           when {guard} && exists(d in 0..{ports} - 1: req[proc((id(turn) + d - 1) % {ports} + 1)]) -> {{
+             let winner = argmin(p in proc where req[p]: dist(turn, p));
+             emit gnt[winner];
+             turn' = next(winner);
+           }}
+         }}"
+    )))
+}
+
+#[test]
+fn requests_that_change_nothing_cost_nothing() {
+    let program = rotating(14, "go");
+    let waits = explicit::waits(&arbiter(&program), &[], 50_000, &Limits::default()).unwrap();
+    for port in waits.ports {
+        assert_eq!((port.overtakes.unwrap().value, port.stuck.unwrap().value), (Bound::Finite(13), false));
+    }
+}
+
+#[test]
+fn the_input_that_stalls_is_found_with_its_level() {
+    for (guard, level) in [("go", true), ("!go", false)] {
+        let program = rotating(3, guard);
+        let arbiter = arbiter(&program);
+        let waits = |ties: &[Tie]| explicit::waits(&arbiter, ties, usize::MAX, &Limits::default());
+        let found =
+            stall::find(&arbiter, &waits(&[]).unwrap(), |ties| Ok(stall::Attempt::new(&arbiter, &waits(ties)?)))
+                .unwrap()
+                .unwrap();
+        assert_eq!((found.ties, found.longest_wait), (vec![Tie { name: "go".to_owned(), level }], 2));
+    }
+}
+
+#[test]
+fn a_run_that_does_not_show_its_claim_is_refused() {
+    let program = rotating(2, "go");
+    let replays = |word: &[&[u32]], loop_start, claim| {
+        let inputs = word.iter().map(|signals| Input { mover: 0, signals: signals.to_vec() }).collect();
+        replay(&arbiter(&program), &Run { inputs, loop_start, outcomes: None }, claim, &Limits::default()).is_ok()
+    };
+    assert!(replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(1))));
+    assert!(!replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(2))));
+    assert!(replays(&[&[1]], Some(0), Claim::Wait(1, Bound::Unbounded)));
+    assert!(!replays(&[&[1]], Some(0), Claim::Overtakes(1, Bound::Unbounded)), "nobody else is served");
+    assert!(!replays(&[&[0, 1, 2]], Some(0), Claim::Wait(1, Bound::Unbounded)), "the loop does not close");
+    assert!(!replays(&[&[0], &[1]], None, Claim::Wait(1, Bound::Finite(1))), "a request is dropped");
+}

@@ -1,0 +1,93 @@
+//! `ptxc audit`.
+
+mod page;
+mod text;
+mod wording;
+
+use self::wording::Wording;
+use super::output::{OutputFile, WitnessFiles};
+use super::session::{Outcome, Session};
+use super::subject::ModelArgs;
+use crate::circuit::Purpose;
+use crate::number::Rational;
+use crate::query::Engine;
+use crate::query::audit::{self, Finding, Question};
+
+/// Find who starves, how long each port waits, and what share each gets
+#[derive(clap::Args)]
+#[command(after_help = "A port is served in a step with its request and its grant, and waits in a step with the \
+request alone. A port that waited asks again.
+
+Examples:
+  ptxc audit arbiter.v
+  ptxc audit arbiter.v -D N=8 --max-wait 7 --html audit.html
+  ptxc audit weighted.v --allow unequal --load 1/4")]
+pub struct Args {
+    /// The input with each port's request [default: inferred]
+    #[arg(long, value_name = "P")]
+    request: Option<String>,
+    /// The output with each port's grant [default: inferred]
+    #[arg(long, value_name = "P")]
+    grant: Option<String>,
+    /// Also find throughput and mean wait when an idle port asks with probability P
+    #[arg(long = "load", value_name = "P", value_parser = parse_load)]
+    traffic: Option<Rational>,
+    /// Report a port that can wait more than N steps
+    #[arg(long, value_name = "N")]
+    max_wait: Option<u64>,
+    /// Report a port that can be overtaken more than N times in one wait
+    #[arg(long, value_name = "N")]
+    max_overtakes: Option<u64>,
+    /// Findings that do not make the exit status 1
+    #[arg(long, value_name = "FINDINGS", value_delimiter = ',')]
+    allow: Vec<Finding>,
+    /// Write the report as one web page, with bars and waveforms
+    #[arg(long, value_name = "FILE")]
+    html: Option<OutputFile>,
+    /// How a circuit's states are searched; it changes no answer
+    #[arg(long, default_value = "auto")]
+    engine: Engine,
+    #[command(flatten)]
+    files: WitnessFiles,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+impl clap::ValueEnum for Finding {
+    fn value_variants<'a>() -> &'a [Finding] {
+        &Finding::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(clap::builder::PossibleValue::new(self.name()))
+    }
+}
+
+fn parse_load(text: &str) -> Result<Rational, &'static str> {
+    let load = text.parse().ok().filter(|load| Rational::ZERO < *load && *load <= Rational::ONE);
+    load.ok_or("expected a probability above 0, such as 1/4 or 0.25")
+}
+
+pub fn run(args: &Args, session: &Session) -> Outcome {
+    let mut loading = args.model.loading();
+    loading.circuit.wiring.purpose = Purpose::Arbiter { request: args.request.clone(), grant: args.grant.clone() };
+    let subject = loading.load(&args.model.files, session)?.announced(session);
+    let question = Question {
+        request: args.request.clone(),
+        grant: args.grant.clone(),
+        load: args.traffic.clone(),
+        allow: args.allow.clone(),
+        max_wait: args.max_wait,
+        max_overtakes: args.max_overtakes,
+        engine: args.engine,
+        curve: args.html.is_some(),
+    };
+    let report = audit::answer(&subject, &question, session)?;
+    let wording = Wording::new(&report, &question, subject.circuit().is_some());
+    let runs: Vec<_> = report.main_runs().map(|run| (run.shows.name(), &run.trace)).collect();
+    args.files.write(&subject, &runs, session)?;
+    if let Some(file) = &args.html {
+        file.write(|out| out.write_all(page::page(&wording, &subject.origin()).as_bytes()))?;
+    }
+    session.present(report.status(), &report, || text::text(&wording, session))
+}

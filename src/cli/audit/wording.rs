@@ -1,0 +1,310 @@
+//! The sentences of an audit, which its text and its page share.
+
+use crate::audit::{Bound, MOST_PORTS_FOR_ALL_SETS, SetRates};
+use crate::cli::session::Tone;
+use crate::cli::text::{abridged, approximate, counted, group_title};
+use crate::number::Rational;
+use crate::query::audit::{Finding, PortReport, Question, Report, Run, Stall, TiedInput};
+
+/// A share is "so many of every N grants" up to this N, and beyond it a percentage.
+const LONGEST_ROUND: i64 = 200;
+const MOST_LISTED: usize = 8;
+
+/// A sentence of the summary, and the word before it.
+pub struct Verdict {
+    pub tag: String,
+    pub tone: Tone,
+    pub sentence: String,
+}
+
+pub struct Wording<'a> {
+    pub report: &'a Report,
+    question: &'a Question,
+    is_circuit: bool,
+    /// Each port's index as the design writes it, or else the name of its request.
+    labels: Vec<String>,
+}
+
+/// `a`, `a and b`, `a, b and c`.
+fn listed(items: Vec<String>) -> String {
+    match items.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+fn times(count: u64) -> String {
+    if count == 1 { "once".to_owned() } else { counted(count as usize, "time") }
+}
+
+fn steps(count: u64) -> String {
+    counted(count as usize, "step")
+}
+
+/// `req[3]` as `req` and `3`.
+pub fn split_index(name: &str) -> Option<(&str, &str)> {
+    name.strip_suffix(']')?.rsplit_once('[')
+}
+
+pub fn bound(count: Option<Bound>) -> String {
+    match count {
+        Some(Bound::Finite(count)) => count.to_string(),
+        Some(Bound::Unbounded) => "no bound".to_owned(),
+        None => "?".to_owned(),
+    }
+}
+
+impl<'a> Wording<'a> {
+    pub fn new(report: &'a Report, question: &'a Question, is_circuit: bool) -> Wording<'a> {
+        let stem = report.ports.first().and_then(|port| split_index(&port.request)).map(|(stem, _)| stem);
+        let index = |port: &PortReport| Some(split_index(&port.request).filter(|it| Some(it.0) == stem)?.1.to_owned());
+        let indices: Option<Vec<String>> = report.ports.iter().map(index).collect();
+        let labels = indices.unwrap_or_else(|| report.ports.iter().map(|port| port.request.clone()).collect());
+        Wording { report, question, is_circuit, labels }
+    }
+
+    /// Each port's label, with three or more in a row as a range.
+    fn ranges(&self, ports: &[usize], through: &str) -> Vec<String> {
+        let ranges = ports.chunk_by(|a, b| a + 1 == *b).flat_map(|range| match range {
+            [first, _, .., last] => vec![format!("{}{through}{}", self.labels[*first], self.labels[*last])],
+            _ => range.iter().map(|&port| self.labels[port].clone()).collect(),
+        });
+        ranges.collect()
+    }
+
+    /// For the first cell of a row: `0, 2..5`.
+    pub fn labels(&self, ports: &[usize]) -> String {
+        abridged(self.ranges(ports, ".."), MOST_LISTED).join(", ")
+    }
+
+    /// `port 0`, `ports 0 and 2 to 5`.
+    pub fn ports(&self, ports: &[usize]) -> String {
+        let noun = if ports.len() == 1 { "port" } else { "ports" };
+        match self.ranges(ports, " to ") {
+            few if few.len() <= MOST_LISTED => format!("{noun} {}", listed(few)),
+            _ => format!("ports {}", self.labels(ports)),
+        }
+    }
+
+    fn ports_where(&self, test: impl Fn(&PortReport) -> bool) -> String {
+        let ports: Vec<usize> = (0..self.labels.len()).filter(|&port| test(&self.report.ports[port])).collect();
+        if ports.len() > 1 && ports.len() == self.labels.len() { "any port".to_owned() } else { self.ports(&ports) }
+    }
+
+    /// The ports, with those together that `key` does not tell apart.
+    pub fn alike<Key: PartialEq>(&self, key: impl Fn(usize) -> Key) -> Vec<(Vec<usize>, Key)> {
+        let mut classes: Vec<(Vec<usize>, Key)> = Vec::new();
+        for (port, key) in (0..self.labels.len()).map(|port| (port, key(port))) {
+            match classes.iter_mut().find(|class| class.1 == key) {
+                Some(class) => class.0.push(port),
+                None => classes.push((vec![port], key)),
+            }
+        }
+        classes
+    }
+
+    /// The greatest value of a count, if every port's is known.
+    fn worst(&self, count: fn(&PortReport) -> Option<Bound>) -> Option<Bound> {
+        self.report.ports.iter().map(count).collect::<Option<Vec<Bound>>>()?.into_iter().max()
+    }
+
+    fn asking(&self, set: &SetRates) -> String {
+        let absent: Vec<usize> = (0..self.labels.len()).filter(|port| !set.ports.contains(port)).collect();
+        match absent.len() {
+            0 if set.ports.len() > 2 => "all ports asking".to_owned(),
+            1 if set.ports.len() > 3 => format!("all but {} asking", self.ports(&absent)),
+            _ => format!("{} asking", self.ports(&set.ports)),
+        }
+    }
+
+    fn unequal(&self, set: &SetRates) -> String {
+        let total = set.total();
+        let [(favoured, most), (slighted, least)] =
+            set.extremes().map(|(port, rate)| (self.ports(&[port]), rate / &total));
+        let is_whole = |round: &Rational| (&most * round).is_integer() && (&least * round).is_integer();
+        let shares = match (1..=LONGEST_ROUND).map(Rational::from).find(is_whole) {
+            _ if most.is_one() => format!("{favoured} gets every grant"),
+            Some(round) if set.ports.len() == 2 => {
+                format!("{favoured} gets {} of every {round} grants", &most * &round)
+            }
+            Some(round) => {
+                let least = if least.is_zero() { "none".to_owned() } else { (&least * &round).to_string() };
+                format!("{favoured} gets {} of every {round} grants and {slighted} gets {least}", &most * &round)
+            }
+            None => {
+                let percent = |share: &Rational| match share.is_zero() {
+                    true => "none".to_owned(),
+                    false => format!("{}%", approximate(&(share * &Rational::from(100)))),
+                };
+                match (percent(&most), percent(&least)) {
+                    (most, least) if most == least => format!("{favoured} gets slightly more grants than {slighted}"),
+                    (most, least) => format!("{favoured} gets {most} of the grants and {slighted} gets {least}"),
+                }
+            }
+        };
+        let on_average = if set.is_certain { "" } else { ", on average" };
+        format!("with {}, {shares}{on_average}.", self.asking(set))
+    }
+
+    /// The ports with the greatest known value of a count, and that value unless it has no bound.
+    fn worst_ports(&self, count: fn(&PortReport) -> Option<Bound>) -> (String, Option<u64>) {
+        let worst = self.report.ports.iter().filter_map(count).max();
+        let value = if let Some(Bound::Finite(value)) = worst { Some(value) } else { None };
+        (self.ports_where(|port| count(port) == worst), value)
+    }
+
+    fn finding(&self, finding: Finding) -> String {
+        let (report, question) = (self.report, self.question);
+        match finding {
+            Finding::Starvation => {
+                format!(
+                    "{} can wait for ever while others are served.",
+                    self.ports_where(|it| it.starves == Some(true))
+                )
+            }
+            Finding::Stuck => {
+                let ports = self.ports_where(|port| port.stuck == Some(true));
+                format!("{ports} can be left waiting in a state from which no inputs get it served.")
+            }
+            Finding::Unequal => report.most_skewed.iter().map(|set| self.unequal(set)).collect(),
+            Finding::Multiple => format!("{} ports can be served in one step.", report.most_at_once.unwrap_or(0)),
+            Finding::Wait => {
+                let (ports, wait) = self.worst_ports(|port| port.wait);
+                let wait = wait.map_or("any number of steps".to_owned(), steps);
+                format!("{ports} can wait {wait}, and the limit is {}.", question.max_wait.unwrap_or(0))
+            }
+            Finding::Overtakes => {
+                let (ports, count) = self.worst_ports(|port| port.overtakes);
+                let (count, limit) = (count.map_or("any number of times".to_owned(), times), question.max_overtakes);
+                format!("{ports} can be overtaken {count} in one wait, and the limit is {}.", limit.unwrap_or(0))
+            }
+        }
+    }
+
+    fn all_is_well(&self) -> String {
+        let bound = match (self.worst(|port| port.wait), self.worst(|port| port.overtakes)) {
+            (Some(Bound::Finite(0)), _) => "no port ever waits".to_owned(),
+            (Some(Bound::Finite(wait)), _) => format!("no port waits more than {}", steps(wait)),
+            (_, Some(Bound::Finite(0))) => "no port is ever overtaken".to_owned(),
+            (_, Some(Bound::Finite(count))) => format!("no port is overtaken more than {}", times(count)),
+            _ => "no port starves".to_owned(),
+        };
+        match (self.report.sets_solved, self.labels.len()) {
+            (0, _) | (_, 1) => format!("{bound}."),
+            _ => format!("{bound}, and ports that keep asking get equal shares."),
+        }
+    }
+
+    /// One for each finding and for each reason to be undecided, or else one that says that all is well.
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        let finding = |&finding: &Finding| {
+            let (tag, tone) = match self.report.allowed.contains(&finding) {
+                true => (format!("{} (allowed)", finding.name()), Tone::Strong),
+                false => (finding.name().to_owned(), Tone::Bad),
+            };
+            Verdict { tag, tone, sentence: self.finding(finding) }
+        };
+        let mut verdicts: Vec<Verdict> = self.report.findings.iter().map(finding).collect();
+        for gaps in self.report.undecided.chunk_by(|a, b| a.reason == b.reason) {
+            let parts = listed(gaps.iter().map(|gap| format!("`{}`", gap.part)).collect());
+            let sentence = format!("{parts}, since {}.", gaps[0].reason);
+            verdicts.push(Verdict { tag: "undecided".to_owned(), tone: Tone::Unsure, sentence });
+        }
+        if verdicts.is_empty() {
+            verdicts.push(Verdict { tag: "no findings".to_owned(), tone: Tone::Good, sentence: self.all_is_well() });
+        }
+        verdicts
+    }
+
+    fn stall(&self, stall: &Stall) -> String {
+        let flag = |tie: &TiedInput| match (tie.level, tie.width) {
+            (false, _) => format!("--tie {}=0", tie.input),
+            (true, 1) => format!("--tie {}=1", tie.input),
+            (true, width @ ..=64) => format!("--tie {}={:#x}", tie.input, u64::MAX >> (64 - width)),
+            (true, _) => format!("--tie \"{}='1\"", tie.input),
+        };
+        let level = |tie: &TiedInput| format!("`{}` always {}", tie.input, if tie.level { "high" } else { "low" });
+        let remedy = match self.is_circuit {
+            true => format!("`{}`", stall.ties.iter().map(flag).collect::<Vec<_>>().join(" ")),
+            false => listed(stall.ties.iter().map(level).collect()),
+        };
+        let inputs = listed(stall.ties.iter().map(|tie| format!("`{}`", tie.input)).collect());
+        let is_only_a_stall = self.worst(|port| port.overtakes).is_some_and(|count| count != Bound::Unbounded)
+            && !self.report.findings.contains(&Finding::Stuck);
+        let cause = match is_only_a_stall {
+            true => format!("A wait has no bound only because {inputs} can stall it"),
+            false => format!("An endless wait depends on {inputs}"),
+        };
+        format!("{cause}: with {remedy}, no port waits more than {}.", steps(stall.wait))
+    }
+
+    /// What helps to understand the numbers.
+    pub fn remarks(&self) -> Vec<String> {
+        let report = self.report;
+        let is_unlucky = |port: &PortReport| port.overtakes == Some(Bound::Unbounded) && port.starves == Some(false);
+        let luck = report.ports.iter().any(is_unlucky).then(|| {
+            format!(
+                "Only bad luck lets {} be overtaken without bound; for ever has probability 0.",
+                self.ports_where(is_unlucky)
+            )
+        });
+        let left_out = report.left_out.iter().map(|left_out| {
+            let (sets, first) =
+                (counted(left_out.sets, "set"), abridged(left_out.first.clone(), MOST_LISTED).join(" "));
+            format!("Shares leave out {sets} of ports that would break an assumption, such as `{first}`.")
+        });
+        let group = report.group.iter().map(|group| {
+            let caveat = if report.findings.is_empty() { "" } else { " Symmetric does not mean fair." };
+            let caveat = if group.generators.is_empty() { "" } else { caveat };
+            format!("Its symmetry from a steady start is {}.{caveat}", group_title(group))
+        });
+        report.stall.iter().map(|stall| self.stall(stall)).chain(luck).chain(left_out).chain(group).collect()
+    }
+
+    pub fn assumptions(&self) -> Vec<String> {
+        let (report, first) = (self.report, &self.report.ports[0]);
+        let mut sentences = vec![format!(
+            "A port is served in a step with its request and its grant, such as `{}` and `{}`, and asks until it is served.",
+            first.request, first.grant
+        )];
+        if !report.free_inputs.is_empty() {
+            let names: Vec<String> = report.free_inputs.iter().map(|name| format!("`{name}`")).collect();
+            let names = abridged(names, MOST_LISTED).join(", ");
+            sentences.push(format!("Other inputs ({names}) do their worst for waits, and are fair coins for shares."));
+        }
+        if report.processes > MOST_PORTS_FOR_ALL_SETS {
+            sentences
+                .push("Shares are compared for every pair of ports, for all ports, and for all but one.".to_owned());
+        }
+        sentences
+            .extend(report.load.iter().map(|load| format!("Under load, an idle port asks with probability {load}.")));
+        sentences
+    }
+
+    pub fn run_title(&self, run: &Run) -> String {
+        let (port, ports) = (&self.report.ports[run.port.unwrap_or(0)], self.ports(run.port.as_slice()));
+        let finite = |count| if let Some(Bound::Finite(count)) = count { Some(count) } else { None };
+        match (run.shows, &self.report.most_skewed) {
+            (Finding::Starvation, _) => format!("How {ports} starves"),
+            (Finding::Stuck, _) => format!("How {ports} gets stuck"),
+            (Finding::Unequal, Some(set)) if set.is_certain => format!("The run with {}", self.asking(set)),
+            (Finding::Unequal, set) => set.iter().map(|set| format!("One run with {}", self.asking(set))).collect(),
+            (Finding::Multiple, _) => format!("How {} ports are served at once", self.report.most_at_once.unwrap_or(0)),
+            (Finding::Wait, _) => {
+                format!("How {ports} waits {}", finite(port.wait).map_or("without bound".to_owned(), steps))
+            }
+            (Finding::Overtakes, _) => {
+                format!("How {ports} is overtaken {}", finite(port.overtakes).map_or("without bound".to_owned(), times))
+            }
+        }
+    }
+
+    /// The run of each finding, and of the worst wait unless a finding shows a worse one.
+    pub fn runs(&self) -> impl Iterator<Item = &'a Run> {
+        let findings = &self.report.findings;
+        let is_endless = findings.contains(&Finding::Starvation) || findings.contains(&Finding::Stuck);
+        self.report
+            .main_runs()
+            .filter(move |run| findings.contains(&run.shows) || run.shows == Finding::Wait && !is_endless)
+    }
+}

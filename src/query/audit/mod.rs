@@ -1,0 +1,178 @@
+//! Who starves, how long does each port wait, and what share does it get?
+
+mod engines;
+mod ports;
+mod report;
+mod runs;
+
+use self::engines::Engines;
+pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
+use self::runs::Replayer;
+use super::{Context, Engine, GroupSummary, Subject};
+use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Rates, Shown, part};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, Stop};
+use crate::model::Structure;
+use crate::number::Rational;
+
+/// Of the chain for `--load`, which has a state for each set of waiting ports.
+const TRAFFIC_BRANCHES: usize = 1 << 23;
+/// Of the chain for each point of a curve.
+const CURVE_BRANCHES: usize = 1 << 16;
+/// The loads of a curve, in hundredths.
+const CURVE_LOADS: [i64; 12] = [5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100];
+
+#[derive(Clone, Default)]
+pub struct Question {
+    /// For a subject that declares its signals. A circuit's are settled when it is loaded.
+    pub request: Option<String>,
+    pub grant: Option<String>,
+    /// Above 0 and at most 1.
+    pub load: Option<Rational>,
+    pub allow: Vec<Finding>,
+    pub max_wait: Option<u64>,
+    pub max_overtakes: Option<u64>,
+    pub engine: Engine,
+    /// Whether to find the mean wait at a range of loads.
+    pub curve: bool,
+}
+
+fn arbiter<'s>(subject: &'s Subject, question: &Question) -> Result<Arbiter<'s>, Diagnostic> {
+    let alphabet = subject.alphabet();
+    let ports = match subject.model() {
+        None => ports::wired(alphabet),
+        Some(_) => ports::declared(alphabet, question.request.as_deref(), question.grant.as_deref())?,
+    };
+    let group = subject.program().map(|program| Structure::of(&program.model).group());
+    let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
+    Ok(Arbiter {
+        machine: subject.machine(),
+        start: subject.circuit().map(|circuit| &circuit.gates().start),
+        ports,
+        symmetries,
+    })
+}
+
+/// The parts that have no answer, each once.
+#[derive(Default)]
+struct Gaps(Vec<Undecided>);
+
+impl Gaps {
+    fn decided<T>(&mut self, part: &'static str, answer: Part<T>) -> Option<T> {
+        if let Err(limit) = &answer
+            && self.0.iter().all(|gap| gap.part != part)
+        {
+            let reason = match limit {
+                Limit::Branches => "there are too many states to list".to_owned(),
+                other => other.to_string(),
+            };
+            self.0.push(Undecided { part, reason });
+        }
+        answer.ok()
+    }
+
+    fn value<T>(&mut self, part: &'static str, answer: Part<Shown<T>>) -> Option<T> {
+        self.decided(part, answer).map(|shown| shown.value)
+    }
+}
+
+/// As many points as are affordable.
+fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTraffic>)>, Diagnostic> {
+    let mut points = Vec::new();
+    for load in CURVE_LOADS.map(|hundredths| Rational::new(hundredths, 100)) {
+        match part(audit::traffic(arbiter, &load, &Rational::new(1, 1000), CURVE_BRANCHES, limits))? {
+            Ok(traffic) => points.push((load, traffic)),
+            Err(_) => break,
+        }
+    }
+    Ok(points)
+}
+
+fn steady_group(_subject: &Subject, _arbiter: &Arbiter, _context: &Context) -> Option<GroupSummary> {
+    None
+}
+
+impl Question {
+    fn finds(&self, finding: Finding, report: &Report) -> bool {
+        let any_port = |test: &dyn Fn(&PortReport) -> bool| report.ports.iter().any(test);
+        let passes = |count, most: Option<u64>| most.is_some_and(|most| count > Some(Bound::Finite(most)));
+        match finding {
+            Finding::Starvation => any_port(&|port| port.starves == Some(true)),
+            Finding::Stuck => any_port(&|port| port.stuck == Some(true)),
+            Finding::Unequal => report.runs.iter().any(|run| run.shows == Finding::Unequal),
+            Finding::Multiple => report.most_at_once > Some(1),
+            Finding::Wait => any_port(&|port| passes(port.wait, self.max_wait)),
+            Finding::Overtakes => any_port(&|port| passes(port.overtakes, self.max_overtakes)),
+        }
+    }
+}
+
+pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
+    let (limits, alphabet) = (&context.limits, subject.alphabet());
+    let arbiter = arbiter(subject, question)?;
+    let assumed = subject.circuit().and(subject.model()).filter(|model| !model.assumes.is_empty());
+    let engines = Engines { arbiter: &arbiter, circuit: subject.circuit(), assumed, choice: question.engine, limits };
+    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
+
+    let mut waits = engines.waits()?;
+    replayer.confirm_waits(&mut waits)?;
+    let rates = Rates::new(&arbiter, limits)?;
+    let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero());
+    let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(set))?;
+    let precision = Rational::new(1, 1_000_000);
+    let traffic =
+        question.load.as_ref().map(|load| audit::traffic(&arbiter, load, &precision, TRAFFIC_BRANCHES, limits));
+    let traffic = traffic.map(part).transpose()?;
+    // What follows explains the answers and changes none.
+    let stall = audit::stall::find(&arbiter, &waits, |ties| engines.attempt(ties))?;
+    let curve = if question.curve { curve(&arbiter, limits)? } else { Vec::new() };
+
+    let request = |port: usize| alphabet.inputs.name(arbiter.ports[port].request);
+    let requests = |ports: &[usize]| ports.iter().map(|&port| request(port)).collect::<Vec<_>>();
+    let port_report = |(port, waits): (usize, audit::PortWaits)| PortReport {
+        request: request(port),
+        grant: alphabet.outputs.name(arbiter.ports[port].grant),
+        wait: gaps.value("wait", waits.wait),
+        overtakes: gaps.value("overtakes", waits.overtakes),
+        starves: gaps.value("starves", waits.starves),
+        stuck: gaps.value("stuck", waits.stuck),
+        saturated: rates.saturated.iter().flatten().next().map(|rates| rates[port].clone()),
+        traffic: traffic.iter().flatten().next().map(|traffic| traffic[port].clone()),
+    };
+    let ports = waits.ports.into_iter().enumerate().map(port_report).collect();
+    let most_at_once = gaps.value("most_at_once", waits.most_at_once);
+    gaps.decided("saturated", rates.saturated);
+    let skew_is_known = gaps.decided("skew", rates.unsolved.map_or(skew_run, Err)).is_some();
+    for part in ["throughput", "mean_wait"] {
+        gaps.decided(part, traffic.clone().transpose());
+    }
+    let tied = |tie: audit::Tie| TiedInput {
+        width: arbiter.input_signals(&tie.name).len(),
+        input: tie.name,
+        level: tie.level,
+    };
+    replayer.runs.sort_by_key(|run| run.shows);
+    let mut report = Report {
+        model: subject.name.clone(),
+        processes: arbiter.ports.len(),
+        findings: Vec::new(),
+        allowed: Vec::new(),
+        most_at_once,
+        skew: skew_is_known.then(|| skewed.map_or(Rational::ZERO, audit::SetRates::skew)),
+        skew_set: skew_is_known.then(|| skewed.map(|set| requests(&set.ports)).unwrap_or_default()),
+        ports,
+        undecided: gaps.0,
+        load: question.load.clone(),
+        left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
+        stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
+        group: steady_group(subject, &arbiter, context),
+        runs: replayer.runs,
+        most_skewed: skewed.cloned(),
+        sets_solved: rates.solved,
+        free_inputs: arbiter.free_inputs(),
+        curve,
+    };
+    report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();
+    report.allowed = report.findings.iter().copied().filter(|finding| question.allow.contains(finding)).collect();
+    Ok(report)
+}

@@ -1,0 +1,167 @@
+//! The report of an audit.
+
+use serde::{Serialize, Serializer};
+
+use crate::audit::{Bound, PortTraffic, SetRates};
+use crate::ir::Trace;
+use crate::number::Rational;
+use crate::query::{GroupSummary, Status};
+
+/// What can be wrong with an arbiter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Finding {
+    /// A port can be kept waiting for ever while others are served.
+    Starvation,
+    /// A port can be waiting where nothing gets it served.
+    Stuck,
+    /// Ports that all ask get different shares.
+    Unequal,
+    /// Two ports can be served in one step.
+    Multiple,
+    /// A port can wait longer than allowed.
+    Wait,
+    /// A port can be overtaken more often than allowed.
+    Overtakes,
+}
+
+impl Finding {
+    pub(crate) const ALL: [Finding; 6] =
+        [Finding::Starvation, Finding::Stuck, Finding::Unequal, Finding::Multiple, Finding::Wait, Finding::Overtakes];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Finding::Starvation => "starvation",
+            Finding::Stuck => "stuck",
+            Finding::Unequal => "unequal",
+            Finding::Multiple => "multiple",
+            Finding::Wait => "wait",
+            Finding::Overtakes => "overtakes",
+        }
+    }
+}
+
+impl Serialize for Bound {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Bound::Finite(count) => serializer.serialize_u64(*count),
+            Bound::Unbounded => serializer.serialize_none(),
+        }
+    }
+}
+
+/// What is undecided is left out.
+#[derive(Serialize)]
+pub struct PortReport {
+    pub request: String,
+    pub grant: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Bound>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overtakes: Option<Bound>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starves: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stuck: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saturated: Option<Rational>,
+    #[serde(flatten)]
+    pub traffic: Option<PortTraffic>,
+}
+
+#[derive(Serialize)]
+pub struct Undecided {
+    /// The field that is left out.
+    pub part: &'static str,
+    pub reason: String,
+}
+
+/// The sets of requesters that would break an assumption.
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub sets: usize,
+    pub first: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct TiedInput {
+    pub input: String,
+    pub width: usize,
+    /// Of all its bits.
+    pub level: bool,
+}
+
+/// With these inputs tied, no wait is longer than `wait`.
+#[derive(Serialize)]
+pub struct Stall {
+    pub ties: Vec<TiedInput>,
+    pub wait: u64,
+}
+
+/// A run from reset that has been replayed.
+#[derive(Serialize)]
+pub struct Run {
+    /// A finding, or a port's worst `wait` or `overtakes`.
+    pub shows: Finding,
+    /// The position in `ports` of the port that suffers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<usize>,
+    #[serde(flatten)]
+    pub trace: Trace,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub model: String,
+    pub processes: usize,
+    pub findings: Vec<Finding>,
+    /// Those of the findings that do not count against the design.
+    pub allowed: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_at_once: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skew: Option<Rational>,
+    /// The first set with that skew; empty if the skew is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skew_set: Option<Vec<String>>,
+    pub ports: Vec<PortReport>,
+    pub undecided: Vec<Undecided>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load: Option<Rational>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<LeftOut>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall: Option<Stall>,
+    /// The largest symmetry group from a steady start, if that was cheap to find.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<GroupSummary>,
+    /// By what they show, and then the worst first.
+    pub runs: Vec<Run>,
+    #[serde(skip)]
+    pub most_skewed: Option<SetRates>,
+    #[serde(skip)]
+    pub sets_solved: usize,
+    #[serde(skip)]
+    pub free_inputs: Vec<String>,
+    /// Each port's traffic at each of some loads, if that was asked for and is affordable.
+    #[serde(skip)]
+    pub curve: Vec<(Rational, Vec<PortTraffic>)>,
+}
+
+impl Report {
+    pub fn status(&self) -> Status {
+        if self.findings.len() > self.allowed.len() {
+            Status::Fails
+        } else if self.undecided.is_empty() {
+            Status::Holds
+        } else {
+            Status::Undecided
+        }
+    }
+
+    /// The worst run of each kind.
+    pub fn main_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.chunk_by(|a, b| a.shows == b.shows).map(|alike| &alike[0])
+    }
+}
