@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::Port;
-use crate::circuit::Start;
+use crate::circuit::Circuit;
 use crate::group::{self, Permutation};
 use crate::ir::Machine;
 
 pub struct Arbiter<'m> {
     pub machine: &'m dyn Machine,
-    /// A circuit's initial states, which may be too many for its machine to list.
-    pub start: Option<&'m Start>,
+    /// The same states and steps as gates, assumptions included. Its starts may be too many for a machine to list.
+    pub circuit: Option<&'m Circuit>,
     /// At least one. Their requests are the signals of one input.
     pub ports: Vec<Port>,
     /// Permutations of the ports, each of which comes from a renaming that maps the machine's states, steps and

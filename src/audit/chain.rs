@@ -1,7 +1,8 @@
 //! An explored machine with no inputs left, as a Markov chain whose output letters are counted.
 
+use crate::budget::Budget;
 use crate::ir::{Explorer, Machine, SINK, StateId, Transducer};
-use crate::limits::{Budget, Limit, Limits, Stop};
+use crate::limits::{Limit, Limits, Stop};
 use crate::measure::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};
 use crate::number::Rational;
 

@@ -5,32 +5,39 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chain::Chain;
 use super::{Arbiter, Outcomes, Part, Run, part};
+use crate::budget::Budget;
+use crate::circuit::Tossed;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Coins, Dice, Input, Loaded, Machine, Runner, bits};
-use crate::limits::{Budget, Limit, Limits, Stop};
+use crate::ir::{Coins, Dice, Input, Loaded, Runner, bits};
+use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
 /// With more ports than this, only the pairs, the full set and the sets that lack one port are tried.
 pub const MOST_PORTS_FOR_ALL_SETS: usize = 8;
-/// Of the chain of one set. There may be thousands of sets, and each is solved exactly.
-const MAX_BRANCHES: usize = 1 << 19;
+/// The chains of the sets share so many branches, but each may have at least the second number.
+const BRANCHES_OF_ALL: usize = 1 << 24;
+const BRANCHES_OF_ONE: usize = 1 << 19;
+/// For solving one chain.
 const MAX_WORK: u64 = 1 << 28;
 /// Sets are solved this many at a time, so that a limit ends the work at the same set on any number of threads.
 const BATCH: usize = 16;
-const SAMPLE_STEPS: usize = 24;
+/// A sample has the first number of steps. A set's only run is cut off after the second if it has not come round.
+const SAMPLE_STEPS: usize = 16;
+const MOST_STEPS: usize = 1 << 12;
 const SAMPLES: u64 = 16;
 
-/// A machine, and one choice of its requests.
+/// An arbiter, and one choice of its requests.
 struct Asked<'a> {
-    machine: &'a dyn Machine,
+    arbiter: &'a Arbiter<'a>,
+    set: &'a [usize],
     /// For each input, its level if it is a request.
     levels: Vec<Option<bool>>,
 }
 
 impl<'a> Asked<'a> {
-    fn new(arbiter: &Arbiter<'a>, set: &[usize]) -> Asked<'a> {
+    fn new(arbiter: &'a Arbiter<'a>, set: &'a [usize]) -> Asked<'a> {
         let levels = arbiter.port_of_input().into_iter().map(|port| port.map(|port| set.binary_search(&port).is_ok()));
-        Asked { machine: arbiter.machine, levels: levels.collect() }
+        Asked { arbiter, set, levels: levels.collect() }
     }
 
     fn input(&self, mut free: impl FnMut() -> bool) -> Input {
@@ -38,12 +45,17 @@ impl<'a> Asked<'a> {
         Input { mover: 0, signals: high.map(|(signal, _)| signal).collect() }
     }
 
-    fn chain(&self, limits: &Limits) -> Result<Option<Chain>, Stop> {
+    fn chain(&self, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
+        if let Some(circuit) = self.arbiter.circuit {
+            let mut is_watched = vec![false; circuit.gates().alphabet.outputs.len()];
+            self.set.iter().for_each(|&port| is_watched[self.arbiter.ports[port].grant as usize] = true);
+            return Chain::new(&Tossed { circuit, levels: &self.levels, is_watched }, max_branches, limits);
+        }
         let chance = |_: &[u64], signal: u32| match self.levels[signal as usize] {
             Some(level) => Some(Rational::from(i64::from(level))),
             None => Some(Rational::new(1, 2)),
         };
-        Chain::new(&Loaded::new(self.machine, &Coins(chance)), MAX_BRANCHES, limits)
+        Chain::new(&Loaded::new(self.arbiter.machine, &Coins(chance)), max_branches, limits)
     }
 }
 
@@ -59,8 +71,13 @@ pub struct SetRates {
 
 impl SetRates {
     /// None if the set would break an assumption.
-    pub(super) fn new(arbiter: &Arbiter, set: &[usize], limits: &Limits) -> Result<Option<SetRates>, Stop> {
-        let Some(chain) = Asked::new(arbiter, set).chain(limits)? else { return Ok(None) };
+    pub(super) fn new(
+        arbiter: &Arbiter,
+        set: &[usize],
+        max_branches: usize,
+        limits: &Limits,
+    ) -> Result<Option<SetRates>, Stop> {
+        let Some(chain) = Asked::new(arbiter, set).chain(max_branches, limits)? else { return Ok(None) };
         let mut rates = vec![Rational::ZERO; set.len()];
         for (letter, frequency) in chain.frequencies(&mut Budget::new("the exact solution", MAX_WORK, limits))? {
             for grant in bits(letter) {
@@ -107,13 +124,17 @@ impl SetRates {
     fn sample(&self, arbiter: &Arbiter, seed: u64, limits: &Limits) -> Result<Run, Stop> {
         let (asked, mut coins) = (Asked::new(arbiter, &self.ports), Dice::new(2 * seed));
         let mut runner = Runner::sampling(arbiter.machine, limits, Dice::new(2 * seed + 1));
-        let start = runner.start()?.into_keys().flatten().next().expect("a machine starts somewhere");
+        let start: Box<[u64]> = match arbiter.circuit {
+            Some(circuit) => circuit.gates().start.states[0].0.clone().into(),
+            None => runner.start()?.into_keys().flatten().next().expect("a machine starts somewhere"),
+        };
+        let most_steps = if self.is_certain { MOST_STEPS } else { SAMPLE_STEPS };
         let (mut inputs, mut steps, mut first_seen) = (Vec::new(), Vec::new(), FxHashMap::default());
         let mut state = start.clone();
         let loop_start = loop {
             match first_seen.insert(state.clone(), inputs.len()) {
                 Some(first) if self.is_certain => break Some(first),
-                _ if !self.is_certain && inputs.len() == SAMPLE_STEPS => break None,
+                _ if inputs.len() == most_steps => break None,
                 _ => inputs.push(asked.input(|| !self.is_certain && coins.below(2) == 1)),
             }
             let (outputs, next, _) = runner.step(&Some(state), &inputs)?.swap_remove(0);
@@ -184,11 +205,12 @@ impl Rates {
             Ok(orbits) => orbits,
             Err(limit) => return Ok(Rates { saturated: Err(limit.clone()), unsolved: Some(limit), ..rates }),
         };
+        let max_branches = BRANCHES_OF_ONE.max(BRANCHES_OF_ALL / orbits.len());
         for of_one_size in orbits.chunk_by(|a, b| a.0.len() == b.0.len()) {
             // Sets of one size cost about the same, so the first goes alone, and after a failure no more are tried.
             let (first, rest) = of_one_size.split_at(1);
             for batch in [first].into_iter().chain(rest.chunks(BATCH)) {
-                let solve = |(set, _): &(Vec<usize>, usize)| SetRates::new(arbiter, set, limits);
+                let solve = |(set, _): &(Vec<usize>, usize)| SetRates::new(arbiter, set, max_branches, limits);
                 let results: Vec<_> = batch.par_iter().map(solve).collect();
                 let has_failed = results.iter().any(Result::is_err);
                 for ((set, count), result) in batch.iter().zip(results) {

@@ -1,7 +1,7 @@
 //! Runs an engine's witness on the machine itself, and checks that it shows what it is said to.
 
 use super::{Arbiter, Bound, Run};
-use crate::ir::{Runner, Trace, TraceStep, bits};
+use crate::ir::{Runner, Trace, TraceStep};
 use crate::limits::{Limits, Stop};
 
 /// What a run is said to show.
@@ -30,13 +30,12 @@ impl Arbiter<'_> {
     }
 
     fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
-        let Some(start) = self.start else {
+        let Some(start) = self.circuit.map(|circuit| &circuit.gates().start) else {
             return Ok(Runner::new(self.machine, limits).start()?.contains_key(&Some(state.into())));
         };
         let mut known = state.to_vec();
         start.unknown.iter().for_each(|&latch| known[latch / 64] &= !(1 << (latch % 64)));
-        // A monitor's memory follows the latches, and starts as zeroes.
-        Ok(start.states.iter().any(|(latches, _)| bits(latches).eq(bits(&known))))
+        Ok(start.states.iter().any(|(latches, _)| *latches == known))
     }
 
     /// The first of the steps at the end throughout which the port waits.

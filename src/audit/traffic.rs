@@ -5,8 +5,9 @@ use serde::Serialize;
 use super::Arbiter;
 use super::chain::Chain;
 use super::holding::{Holding, Signals};
+use crate::budget::Budget;
 use crate::ir::{Coins, Loaded, Monitored};
-use crate::limits::{Budget, Limit, Limits, Stop};
+use crate::limits::{Limit, Limits, Stop};
 use crate::measure::{Accuracy, Bounds, Value};
 use crate::number::Rational;
 
@@ -28,7 +29,8 @@ impl PortTraffic {
             return PortTraffic { throughput, mean_wait: Value::Infinite };
         }
         let ratio = Bounds { lower: &waiting.lower / &throughput.upper, upper: &waiting.upper / &throughput.lower };
-        PortTraffic { throughput, mean_wait: Value::Finite(ratio.shortened(precision)) }
+        let (throughput, ratio) = (throughput.shortened(precision), ratio.shortened(precision));
+        PortTraffic { throughput, mean_wait: Value::Finite(ratio) }
     }
 }
 
@@ -41,6 +43,10 @@ pub fn traffic(
     max_branches: usize,
     limits: &Limits,
 ) -> Result<Vec<PortTraffic>, Stop> {
+    // The first step alone has a branch for each set of requests.
+    if !load.is_one() && arbiter.ports.len() > max_branches.ilog2() as usize {
+        return Err(Limit::Branches.into());
+    }
     let signals = Signals::new(arbiter);
     let held = Monitored::new(arbiter.machine, Holding { signals: &signals, focus: None, tied: &[] });
     let chance = |state: &[u64], signal: u32| match signals.port_of(signal) {
@@ -53,7 +59,8 @@ pub fn traffic(
 
     let exact = Budget::unbounded(limits).attempt(EXACT_WORK, |budget| chain.frequencies(budget))?;
     // The errors of a quotient add up.
-    let accuracy = Accuracy::Within(precision / &Rational::from(4));
+    let share = precision / &Rational::from(4);
+    let accuracy = Accuracy::Within(share.clone());
     let fraction = |counts: &dyn Fn(&[u64]) -> bool| match &exact {
         Some(letters) => Ok(Bounds::exact(letters.iter().filter(|(letter, _)| counts(letter)).map(|(_, it)| it).sum())),
         None => chain.bounds(counts, &accuracy, limits),
@@ -63,8 +70,14 @@ pub fn traffic(
         ports.push(match ports.get(first) {
             Some(like) => like.clone(),
             None => {
-                let served = fraction(&|letter| signals.is_served(letter, port))?;
-                PortTraffic::new([served, fraction(&|letter| signals.waits(letter, port))?], precision)
+                let waiting = fraction(&|letter| signals.waits(letter, port))?;
+                // In the long run a port is served as often as it makes a new request.
+                let served = |waiting: &Rational| load * &(&Rational::ONE - waiting);
+                let mut served = Bounds { lower: served(&waiting.upper), upper: served(&waiting.lower) };
+                if !served.is_within(&share) {
+                    served = fraction(&|letter| signals.is_served(letter, port))?;
+                }
+                PortTraffic::new([served, waiting], precision)
             }
         });
     }

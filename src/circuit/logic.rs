@@ -91,10 +91,21 @@ pub fn toss(
     bdds: &Bdds,
     functions: &[Bdd],
     max_outcomes: usize,
-    mut outcome: impl FnMut(&[Bdd], Rational) -> Result<(), Limit>,
+    outcome: impl FnMut(&[Bdd], Rational) -> Result<(), Limit>,
 ) -> Result<(), Limit> {
     let top = |functions: &[Bdd]| functions.iter().map(|&f| bdds.level(f)).min().unwrap_or(BOTTOM);
-    if functions.iter().all(|f| f.is_constant()) {
+    toss_by(bdds, functions, top, max_outcomes, outcome)
+}
+
+/// Tosses the coin that `top` gives until that is [`BOTTOM`]. A function that depends on it must begin with it.
+pub fn toss_by(
+    bdds: &Bdds,
+    functions: &[Bdd],
+    top: impl Fn(&[Bdd]) -> u32,
+    max_outcomes: usize,
+    mut outcome: impl FnMut(&[Bdd], Rational) -> Result<(), Limit>,
+) -> Result<(), Limit> {
+    if top(functions) == BOTTOM {
         return outcome(functions, Rational::ONE);
     }
     let mut waiting = BTreeMap::from([((top(functions), functions.to_vec()), Rational::ONE)]);

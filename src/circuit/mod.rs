@@ -27,6 +27,7 @@ mod stepper;
 mod stuck;
 #[cfg(test)]
 mod tests;
+mod tossed;
 mod verilog;
 mod wire;
 mod yosys;
@@ -37,3 +38,4 @@ pub use machine::Circuit;
 pub use netlist::{Aig, Gate, Latch, Lit, Netlist, Pin};
 pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
+pub use tossed::Tossed;

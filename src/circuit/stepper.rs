@@ -12,7 +12,7 @@ use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 /// Diagrams are kept from state to state, where most of them recur, until there are this many nodes.
-const KEPT_NODES: usize = 1 << 18;
+pub const KEPT_NODES: usize = 1 << 18;
 const BYTES_BETWEEN_CHECKS: usize = 1 << 16;
 
 pub struct CircuitStepper<'c> {

@@ -1,4 +1,4 @@
-//! The definitions, worked out on the oracle's table of every state and every input letter.
+//! The definitions, worked out on a table of every state and every input letter.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,13 @@ use crate::audit::Bound;
 use crate::testing::oracle::Table;
 
 const SINK: usize = 0;
+
+/// Of a step that breaks no assumption. The outputs are bits.
+pub struct Outcome {
+    pub outputs: u32,
+    pub next: usize,
+    pub probability: f64,
+}
 
 pub struct Branch {
     /// Sets of ports, as bits.
@@ -47,27 +54,47 @@ fn fixpoint<T: PartialEq>(mut value: T, improve: impl Fn(&T) -> T) -> T {
 }
 
 impl Game {
-    pub fn new(table: &Table, ports: usize) -> Game {
-        let mut states: Vec<(usize, u32)> = table.start.keys().map(|&state| (state, 0)).collect();
+    /// `step` gets a state, and the `signals` inputs as bits.
+    pub fn new(
+        ports: usize,
+        signals: usize,
+        start: Vec<(usize, f64)>,
+        step: impl Fn(usize, u32) -> Vec<Outcome>,
+    ) -> Game {
+        let mut states: Vec<(usize, u32)> = start.iter().map(|&(state, _)| (state, 0)).collect();
         let mut numbers: BTreeMap<(usize, u32), usize> = states.iter().copied().zip(0..).collect();
         let mut actions = Vec::new();
         while let Some(&(state, waited)) = states.get(actions.len()) {
             let mut here = Vec::new();
-            for ((_, inputs), row) in table.steps[state].iter().filter(|(input, _)| mask(&input.1) & waited == waited) {
-                let (asking, mut branches) = (mask(inputs) % (1 << ports), Vec::new());
-                for ((outputs, next), probability) in row.iter().filter(|((_, next), _)| *next != SINK) {
-                    let (served, waiting) = (asking & mask(outputs), asking & !mask(outputs));
-                    let next = *numbers.entry((*next, waiting)).or_insert_with_key(|&new| {
+            for inputs in (0..1 << signals).filter(|inputs| inputs & waited == waited) {
+                let (asking, mut branches) = (inputs % (1 << ports), Vec::new());
+                for Outcome { outputs, next, probability } in step(state, inputs) {
+                    let (served, waiting) = (asking & outputs, asking & !outputs);
+                    let next = *numbers.entry((next, waiting)).or_insert_with_key(|&new| {
                         states.push(new);
                         states.len() - 1
                     });
-                    branches.push(Branch { served, waiting, next, probability: probability.to_f64().unwrap() });
+                    branches.push(Branch { served, waiting, next, probability });
                 }
-                here.push(Action { inputs: mask(inputs), branches });
+                here.push(Action { inputs, branches });
             }
             actions.push(here);
         }
-        Game { ports, states, start: table.start.values().map(|mass| mass.to_f64().unwrap()).collect(), actions }
+        Game { ports, states, start: start.into_iter().map(|(_, mass)| mass).collect(), actions }
+    }
+
+    /// The model has one input beside its requests.
+    pub fn of_table(table: &Table, ports: usize) -> Game {
+        let start = table.start.iter().map(|(&state, mass)| (state, mass.to_f64().unwrap())).collect();
+        Game::new(ports, ports + 1, start, |state, inputs| {
+            let (_, row) = table.steps[state].iter().find(|(input, _)| mask(&input.1) == inputs).unwrap();
+            let outcomes = row.iter().map(|((outputs, next), probability)| Outcome {
+                outputs: mask(outputs),
+                next: *next,
+                probability: probability.to_f64().unwrap(),
+            });
+            outcomes.filter(|outcome| outcome.next != SINK).collect()
+        })
     }
 
     fn branches(&self, state: usize) -> impl Iterator<Item = &Branch> {

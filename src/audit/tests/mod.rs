@@ -1,6 +1,7 @@
-//! The explicit engine, the rates and the traffic, against a brute force on random arbiters.
+//! The explicit engine, the rates and the traffic, against a brute force on random models and circuits.
 
 mod brute_force;
+mod circuits;
 
 use std::collections::BTreeSet;
 
@@ -10,13 +11,13 @@ use num_traits::ToPrimitive;
 use self::brute_force::Game;
 use super::rates::sets;
 use super::{Arbiter, Bound, Claim, Port, Rates, Run, SetRates, Tie, explicit, replay, stall, traffic};
-use crate::ir::Input;
+use crate::ir::{Input, Machine};
 use crate::limits::Limits;
 use crate::lower::Program;
 use crate::model::Structure;
 use crate::number::Rational;
 use crate::testing::oracle::Table;
-use crate::testing::{compile, seeded};
+use crate::testing::{compile, seeded, seeds};
 
 const SIGNALS: &str = "input req[proc];\ninput go;\noutput gnt[proc];\n";
 
@@ -67,12 +68,15 @@ fn random_arbiter(rng: &mut Rng) -> String {
     text + assumptions.get(rng.usize(..12)).unwrap_or(&"")
 }
 
+fn ports(machine: &dyn Machine) -> Vec<Port> {
+    (0..machine.alphabet().processes as u32).map(|port| Port { request: port, grant: port }).collect()
+}
+
 fn arbiter(program: &Program) -> Arbiter<'_> {
-    let ports = (0..program.model.sorts.points() as u32).map(|port| Port { request: port, grant: port }).collect();
     Arbiter {
         machine: program,
-        start: None,
-        ports,
+        circuit: None,
+        ports: ports(program),
         symmetries: Structure::of(&program.model).group().generators().to_vec(),
     }
 }
@@ -81,7 +85,13 @@ fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) 
     for text in seeded(count, random_arbiter) {
         let program = Program::new(compile(&text));
         let arbiter = arbiter(&program);
-        test(&arbiter, &Game::new(&Table::build(&program.model).unwrap(), arbiter.ports.len()), &text);
+        test(&arbiter, &Game::of_table(&Table::build(&program.model).unwrap(), arbiter.ports.len()), &text);
+    }
+    for seed in seeds(count) {
+        let circuit = circuits::random_circuit(seed);
+        let arbiter =
+            Arbiter { machine: &circuit, circuit: Some(&circuit), ports: ports(&circuit), symmetries: vec![] };
+        test(&arbiter, &circuits::game(&circuit), &format!("the circuit of seed {seed}"));
     }
 }
 
@@ -92,7 +102,7 @@ fn is_near(exact: &Rational, rounded: f64) -> bool {
 #[test]
 fn waits_follow_the_definitions() {
     let (limits, mut kinds) = (Limits::default(), BTreeSet::new());
-    for_random_arbiters(250, |arbiter, game, text| {
+    for_random_arbiters(150, |arbiter, game, text| {
         let waits = explicit::waits(arbiter, &[], usize::MAX, &limits).unwrap();
         let confirm = |run: Option<Run>, claim| {
             run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
@@ -103,6 +113,7 @@ fn waits_follow_the_definitions() {
             let expected = (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
             assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
             kinds.insert([
+                arbiter.circuit.is_some(),
                 wait.value == Bound::Unbounded,
                 overtakes.value == Bound::Unbounded,
                 starves.value,
@@ -117,17 +128,17 @@ fn waits_follow_the_definitions() {
         assert_eq!(most.value, game.most_at_once(), "{text}");
         confirm(most.run, Claim::AtOnce(most.value));
     });
-    assert!(kinds.len() >= 6, "the arbiters are too much alike: {kinds:?}");
+    assert!(kinds.len() >= 12, "the arbiters are too much alike: {kinds:?}");
 }
 
 #[test]
 fn rates_follow_the_definitions() {
     let limits = Limits::default();
-    for_random_arbiters(60, |arbiter, game, text| {
+    for_random_arbiters(50, |arbiter, game, text| {
         let (mut skews, mut left_out) = (Vec::new(), 0);
         for set in sets(arbiter.ports.len()) {
             let chances: Vec<f64> = (0..arbiter.ports.len()).map(|port| u8::from(set.contains(&port)).into()).collect();
-            match (SetRates::new(arbiter, &set, &limits).unwrap(), game.averages(&chances)) {
+            match (SetRates::new(arbiter, &set, usize::MAX, &limits).unwrap(), game.averages(&chances)) {
                 (Some(found), Some(expected)) => {
                     assert!(set.iter().zip(&found.rates).all(|(&port, it)| is_near(it, expected[port][0])), "{text}");
                     replay(arbiter, &found.run(arbiter, &limits).unwrap(), Claim::Example, &limits).unwrap();
@@ -145,7 +156,7 @@ fn rates_follow_the_definitions() {
 
 #[test]
 fn traffic_follows_the_definitions() {
-    for_random_arbiters(25, |arbiter, game, text| {
+    for_random_arbiters(20, |arbiter, game, text| {
         let found = traffic(arbiter, &Rational::new(1, 4), &Rational::new(1, 1 << 30), usize::MAX, &Limits::default());
         let expected = game.averages(&vec![0.25; arbiter.ports.len()]);
         assert_eq!(found.is_ok(), expected.is_some(), "{text}");

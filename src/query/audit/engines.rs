@@ -2,10 +2,11 @@
 
 use crate::audit::stall::Attempt;
 use crate::audit::{Arbiter, Tie, Waits, explicit};
+use crate::budget::Budget;
 use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Machine, Monitored};
-use crate::limits::{Budget, Limit, Limits};
+use crate::limits::{Limit, Limits};
 use crate::lower::Specification;
 use crate::model::Model;
 use crate::query::Engine;
@@ -94,10 +95,11 @@ impl<'a> Engines<'a> {
         let Ok(tied) = circuit.rewired(|wiring| wiring.tie.extend(flags), self.limits) else {
             return Ok(Attempt::default());
         };
-        let assuming =
-            self.assumed.map(|model| Monitored::new(&tied, Specification::new(model.clone(), tied.alphabet())));
+        let assuming = self
+            .assumed
+            .map(|model| Monitored::new(&tied as &dyn Machine, Specification::new(model.clone(), tied.alphabet())));
         let machine = assuming.as_ref().map_or(&tied as &dyn Machine, |assuming| assuming);
-        let arbiter = Arbiter { machine, start: None, ports: self.arbiter.ports.clone(), symmetries: Vec::new() };
+        let arbiter = Arbiter { machine, circuit: None, ports: self.arbiter.ports.clone(), symmetries: Vec::new() };
         Ok(Attempt::new(&arbiter, &Engines { arbiter: &arbiter, circuit: Some(&tied), ..*self }.waits()?))
     }
 }

@@ -10,13 +10,17 @@ pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInp
 use self::runs::Replayer;
 use super::{Context, Engine, GroupSummary, Subject};
 use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Rates, Shown, part};
+use crate::budget::Budget;
+use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::Structure;
+use crate::model::{Model, Structure};
 use crate::number::Rational;
+use crate::symbolic;
 
+const ASSUMPTIONS_WORK: u64 = 1 << 24;
 /// Of the chain for `--load`, which has a state for each set of waiting ports.
-const TRAFFIC_BRANCHES: usize = 1 << 23;
+const TRAFFIC_BRANCHES: usize = 1 << 22;
 /// Of the chain for each point of a curve.
 const CURVE_BRANCHES: usize = 1 << 16;
 /// The loads of a curve, in hundredths.
@@ -37,7 +41,11 @@ pub struct Question {
     pub curve: bool,
 }
 
-fn arbiter<'s>(subject: &'s Subject, question: &Question) -> Result<Arbiter<'s>, Diagnostic> {
+fn arbiter<'s>(
+    subject: &'s Subject,
+    circuit: Option<&'s Circuit>,
+    question: &Question,
+) -> Result<Arbiter<'s>, Diagnostic> {
     let alphabet = subject.alphabet();
     let ports = match subject.model() {
         None => ports::wired(alphabet),
@@ -45,12 +53,13 @@ fn arbiter<'s>(subject: &'s Subject, question: &Question) -> Result<Arbiter<'s>,
     };
     let group = subject.program().map(|program| Structure::of(&program.model).group());
     let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
-    Ok(Arbiter {
-        machine: subject.machine(),
-        start: subject.circuit().map(|circuit| &circuit.gates().start),
-        ports,
-        symmetries,
-    })
+    Ok(Arbiter { machine: subject.machine(), circuit, ports, symmetries })
+}
+
+/// The circuit with a specification's assumptions among its gates, if they are easy to turn into gates.
+fn assuming(circuit: &Circuit, model: &Model, limits: &Limits) -> Option<Circuit> {
+    let budget = &mut Budget::new("the assumptions", ASSUMPTIONS_WORK, limits);
+    symbolic::assuming(circuit.gates(), model, budget).ok().map(Circuit::from_gates)
 }
 
 /// The parts that have no answer, each once.
@@ -109,14 +118,17 @@ impl Question {
 
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
     let (limits, alphabet) = (&context.limits, subject.alphabet());
-    let arbiter = arbiter(subject, question)?;
     let assumed = subject.circuit().and(subject.model()).filter(|model| !model.assumes.is_empty());
+    let assuming = subject.circuit().zip(assumed).and_then(|(circuit, model)| assuming(circuit, model, limits));
+    let arbiter = arbiter(subject, if assumed.is_some() { assuming.as_ref() } else { subject.circuit() }, question)?;
+    let study = subject.study(context)?;
     let engines = Engines { arbiter: &arbiter, circuit: subject.circuit(), assumed, choice: question.engine, limits };
     let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
 
-    let mut waits = engines.waits()?;
+    // Side by side, so that under a time limit neither keeps the other from its answer.
+    let (rates, waits) = rayon::join(|| Rates::new(&arbiter, limits), || engines.waits());
+    let (mut waits, rates) = (waits?, rates?);
     replayer.confirm_waits(&mut waits)?;
-    let rates = Rates::new(&arbiter, limits)?;
     let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero());
     let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(set))?;
     let precision = Rational::new(1, 1_000_000);
@@ -166,6 +178,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
         group: steady_group(subject, &arbiter, context),
+        errors_excluded: study.errors_excluded(),
         runs: replayer.runs,
         most_skewed: skewed.cloned(),
         sets_solved: rates.solved,

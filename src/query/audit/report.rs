@@ -136,6 +136,7 @@ pub struct Report {
     /// The largest symmetry group from a steady start, if that was cheap to find.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<GroupSummary>,
+    pub errors_excluded: bool,
     /// By what they show, and then the worst first.
     pub runs: Vec<Run>,
     #[serde(skip)]

@@ -1,0 +1,133 @@
+//! A circuit as a Markov chain: some inputs are fixed, and all the others are fair coins.
+//!
+//! A coin is tossed only when something depends on it. A latch that merely stores one stays open, so K registered
+//! inputs cost one state and not 2^K. Given all that has happened, the open latches are independent fair coins.
+
+use super::bdd::{BOTTOM, Bdd, Bdds};
+use super::logic::{Origin, Scratch, toss_by};
+use super::machine::{Circuit, Feed};
+use super::stepper::{KEPT_NODES, pack};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper};
+use crate::limits::Limits;
+
+/// It reads no input. A state is the latches, with the open ones 0, and then which are open. A step that could break a
+/// constraint surely does.
+pub struct Tossed<'c> {
+    pub circuit: &'c Circuit,
+    /// For each input signal, its level if that is fixed.
+    pub levels: &'c [Option<bool>],
+    /// For each output signal, whether it is wanted. The others are never emitted.
+    pub is_watched: Vec<bool>,
+}
+
+impl Machine for Tossed<'_> {
+    fn alphabet(&self) -> &Alphabet {
+        self.circuit.alphabet()
+    }
+
+    fn state_words(&self) -> usize {
+        2 * self.circuit.state_words()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(TossedStepper::new(self))
+    }
+
+    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
+        self.circuit.describe(&state[..self.circuit.state_words()])
+    }
+}
+
+struct TossedStepper<'c> {
+    tossed: &'c Tossed<'c>,
+    bdds: Bdds,
+    /// The diagram of each input's level, and then of each latch.
+    variables: Vec<Bdd>,
+    first_latch: usize,
+    scratch: Scratch,
+}
+
+fn is_set(words: &[u64], place: usize) -> bool {
+    words[place / 64] >> (place % 64) & 1 == 1
+}
+
+/// The first coin that an output depends on, or a latch that is more than a copy of it, or two latches.
+fn first_needed(bdds: &Bdds, outputs: &[Bdd], latches: &[Bdd]) -> u32 {
+    let mut first = outputs.iter().map(|&f| bdds.level(f)).min().unwrap_or(BOTTOM);
+    let mut stored = Vec::new();
+    for &f in latches.iter().filter(|f| !f.is_constant()) {
+        let level = bdds.level(f);
+        if bdds.cofactors(f, level).iter().all(|side| side.is_constant()) {
+            stored.push(level);
+        } else {
+            first = first.min(level);
+        }
+    }
+    stored.sort_unstable();
+    stored.windows(2).find(|pair| pair[0] == pair[1]).map_or(first, |pair| first.min(pair[0]))
+}
+
+impl<'c> TossedStepper<'c> {
+    fn new(tossed: &'c Tossed<'c>) -> TossedStepper<'c> {
+        let circuit = tossed.circuit;
+        let first_latch = circuit.coins as usize + circuit.signal_at.len();
+        let levels = (first_latch + circuit.gates().netlist.latches.len()) as u32;
+        let mut bdds = Bdds::new(levels, &Limits::default());
+        let variables = (0..levels).map(|level| bdds.variable(level)).collect();
+        TossedStepper { tossed, bdds, variables, first_latch, scratch: Scratch::default() }
+    }
+}
+
+impl Stepper for TossedStepper<'_> {
+    fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
+        let circuit = self.tossed.circuit;
+        let (start, letter) = (&circuit.gates().start, vec![0; circuit.alphabet().letter_words()]);
+        let mut open = vec![0; circuit.state_words()];
+        start.unknown.iter().for_each(|&place| open[place / 64] |= 1 << (place % 64));
+        for (state, probability) in &start.states {
+            draft.add_branch(&letter, &[&state[..], &open].concat(), probability.clone())?;
+        }
+        draft.end_leaf();
+        Ok(())
+    }
+
+    fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
+        if self.bdds.node_count() > KEPT_NODES + self.variables.len() {
+            *self = TossedStepper::new(self.tossed);
+        }
+        self.bdds.limits.clone_from(&draft.limits);
+        draft.limits.check()?;
+        let Tossed { circuit, levels, is_watched } = self.tossed;
+        let (latches, open) = state.split_at(circuit.state_words());
+        let value = |origin| match origin {
+            Origin::Latch(place) if is_set(open, place) => self.variables[self.first_latch + place],
+            Origin::Latch(place) => is_set(latches, place).into(),
+            Origin::Input(pin) => match circuit.feeds[pin] {
+                Feed::Signal { level, signal } => {
+                    levels[signal as usize].map_or(self.variables[level as usize], Bdd::from)
+                }
+                Feed::Coin { level } => self.variables[level as usize],
+                Feed::Unread => unreachable!("every input in the cone has a role"),
+            },
+        };
+        let mut functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
+        if functions.remove(0) == Bdd::TRUE {
+            functions.iter_mut().zip(is_watched).filter(|output| !output.1).for_each(|(f, _)| *f = Bdd::FALSE);
+            let (outputs, bdds) = (is_watched.len(), &self.bdds);
+            let (mut letter, mut next) = (vec![0; circuit.alphabet().letter_words()], vec![0; state.len()]);
+            let first = |functions: &[Bdd]| first_needed(bdds, &functions[..outputs], &functions[outputs..]);
+            toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {
+                let is_open: Vec<Bdd> = values[outputs..].iter().map(|f| (!f.is_constant()).into()).collect();
+                pack(&values[..outputs], &mut letter);
+                pack(&values[outputs..], &mut next[..latches.len()]);
+                pack(&is_open, &mut next[latches.len()..]);
+                draft.add_branch(&letter, &next, probability)
+            })?;
+        }
+        let leaf = draft.end_leaf();
+        if input.is_none() {
+            draft.add_root(leaf);
+        }
+        Ok(())
+    }
+}
