@@ -1,15 +1,32 @@
 //! Reading and replacing files. The path `-` is standard input.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::leftovers::Temporary;
 
 /// Spans are 32 bits wide, and no real model, circuit or certificate comes near this.
 const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// The real paths of the files that have been read or written.
+static USED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+fn real_path(path: &Path) -> Option<PathBuf> {
+    fs::canonicalize(if is_stdin(path) { Path::new("/dev/stdin") } else { path }).ok().filter(|path| path.is_file())
+}
+
+fn note_use(path: &Path) {
+    USED.lock().expect("no holder panics").extend(real_path(path));
+}
+
+/// Whether this process has read or written the file, under any name.
+pub fn is_used(path: &Path) -> bool {
+    real_path(path).is_some_and(|path| USED.lock().expect("no holder panics").contains(&path))
+}
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -20,6 +37,7 @@ pub fn display_name(path: &Path) -> String {
 }
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    note_use(path);
     let read = || -> io::Result<Vec<u8>> {
         let reader: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
@@ -50,8 +68,8 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = target.parent().unwrap_or(&target);
-        let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        let _listed = Temporary::new(draft.path());
+        let (mut draft, _listed) =
+            Temporary::make(|| tempfile::Builder::new().make_in(folder, |name| File::create_new(name)))?;
         let mut writer = BufWriter::new(draft.as_file_mut());
         write(&mut writer)?;
         writer.into_inner()?;
@@ -59,6 +77,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
             draft.as_file().set_permissions(metadata.permissions())?;
         }
         draft.persist(&target)?;
+        note_use(&target);
         Ok(())
     };
     replace().map_err(|error| Diagnostic::error("E0504", format!("cannot write {}: {error}", path.display())))

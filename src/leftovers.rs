@@ -24,6 +24,15 @@ fn end(mut child: process::Child) {
 pub struct Temporary(PathBuf);
 
 impl Temporary {
+    /// Makes and lists it in one step, so that the program cannot end in between.
+    pub fn make<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Result<(T, Temporary)> {
+        let mut leftovers = leftovers();
+        let made = make()?;
+        let listed = Temporary(made.as_ref().to_owned());
+        leftovers.paths.push(listed.0.clone());
+        Ok((made, listed))
+    }
+
     pub fn new(path: &Path) -> Temporary {
         leftovers().paths.push(path.to_owned());
         Temporary(path.to_owned())
@@ -60,12 +69,13 @@ impl Drop for Child {
     }
 }
 
-/// Ends every child, removes every temporary file, and exits. No other thread can add to them meanwhile.
-pub fn clean_up_and_exit(status: u8) -> ! {
+/// Ends every child, removes every temporary file, and exits with the status that `last_words` gives. No other thread
+/// can add to them meanwhile.
+pub fn clean_up_and_exit(last_words: impl FnOnce() -> u8) -> ! {
     let mut leftovers = leftovers();
     leftovers.children.drain(..).for_each(end);
     for path in &leftovers.paths {
         drop(fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
     }
-    process::exit(status.into())
+    process::exit(last_words().into())
 }

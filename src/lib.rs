@@ -57,5 +57,5 @@ mod verify;
 
 pub use api::{Error, Model, Options, Verdict, Witness};
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{Allocator, main};
 pub use symmetry::Notion;

@@ -1,3 +1,6 @@
+#[global_allocator]
+static ALLOCATOR: ptxc::Allocator = ptxc::Allocator;
+
 fn main() -> std::process::ExitCode {
     ptxc::main()
 }

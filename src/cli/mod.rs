@@ -11,6 +11,7 @@ mod gap;
 mod group;
 mod law;
 mod measure;
+mod memory;
 mod output;
 mod question;
 mod recheck;
@@ -21,6 +22,7 @@ mod subject;
 mod text;
 mod trace;
 mod verify;
+mod watcher;
 mod witness;
 
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::files;
+pub use memory::Allocator;
 use session::{Exit, Options, Report, Session};
 
 const EXAMPLES: &str = "\

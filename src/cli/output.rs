@@ -23,6 +23,10 @@ impl From<std::ffi::OsString> for OutputFile {
 impl OutputFile {
     /// Replaces the file only once `write` has produced all of the new one.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+        if files::is_used(&self.0) {
+            let message = format!("{} is not written, because this command also uses it", self.0.display());
+            return Err(Diagnostic::error("E0516", message).help("give the output a file name of its own"));
+        }
         files::write_whole(&self.0, write)
     }
 }

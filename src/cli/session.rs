@@ -3,22 +3,19 @@
 use std::io::{self, IsTerminal, Write};
 use std::ops::Deref;
 use std::process::ExitCode;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::{Value, json};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::{memory, watcher};
 use crate::diagnostic::Diagnostic;
 pub use crate::limits::Failure;
-use crate::limits::{Limits, STACK_BYTES};
+use crate::limits::Limits;
 use crate::query::{Context, Status};
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const QUIET_START: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -53,16 +50,6 @@ fn parse_size(text: &str) -> Result<usize, String> {
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.ok_or("expected a number of seconds, such as 30 or 0.5")
-}
-
-fn default_memory_limit() -> usize {
-    let mut system = System::new();
-    system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    match system.available_memory().min(container) {
-        0 => usize::MAX,
-        free => (free / 4 * 3) as usize,
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,9 +135,9 @@ impl Deref for Session {
 }
 
 impl Session {
-    /// Runs `command` while this thread watches its memory and shows its progress.
-    pub fn run(options: &Options, command: impl FnOnce(&Session) -> Outcome + Send) -> ExitCode {
-        let max_memory = options.max_memory.unwrap_or_else(default_memory_limit);
+    /// Runs `command`, prints its outcome and ends the process.
+    pub fn run(options: &Options, command: impl FnOnce(&Session) -> Outcome + Send) -> ! {
+        let max_memory = options.max_memory.unwrap_or_else(memory::default_limit);
         let limits =
             Limits { max_memory, timeout: options.timeout, ..Limits::default() }.with_max_states(options.max_states);
         let console = Arc::new(Console::default());
@@ -161,50 +148,16 @@ impl Session {
             json: options.json,
             colour: !options.json && wants_colour(&io::stdout()),
         };
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(options.threads.unwrap_or(0).into())
-            .stack_size(STACK_BYTES)
-            .build();
-        let outcome = match pool {
-            Err(error) => Err(Diagnostic::error("E0501", format!("cannot start threads: {error}")).into()),
-            Ok(pool) => {
-                let (sender, receiver) = mpsc::channel();
-                let shared = &session;
-                pool.in_place_scope(|scope| {
-                    scope.spawn(move |_| drop(sender.send(command(shared))));
-                    shared.watch(&receiver)
-                })
-                .expect("a panic in the command has ended the scope")
-            }
-        };
-        session.finish(outcome)
+        watcher::run_and_exit(&session, options.threads.unwrap_or(0).into(), command)
     }
 
-    fn watch(&self, receiver: &mpsc::Receiver<Outcome>) -> Option<Outcome> {
-        let mut system = None;
-        loop {
-            match receiver.recv_timeout(WATCH_INTERVAL) {
-                Err(RecvTimeoutError::Timeout) => {}
-                ended => return ended.ok(),
-            }
-            let progress = &self.limits.progress;
-            if let Ok(pid) = sysinfo::get_current_pid() {
-                let system = system.get_or_insert_with(System::new);
-                let memory = ProcessRefreshKind::nothing().with_memory();
-                system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
-                let used = system.process(pid).map_or(0, |process| process.memory());
-                progress.out_of_memory.store(used > self.limits.max_memory as u64, Relaxed);
-            }
-            let elapsed = self.limits.started.elapsed();
-            if elapsed > QUIET_START {
-                let line = self.console.progress_line.get_or_init(ProgressBar::new_spinner);
-                line.set_message(format!(
-                    "{} s, {}",
-                    elapsed.as_secs(),
-                    progress.reach().unwrap_or("working".to_owned())
-                ));
-                line.tick();
-            }
+    pub fn show_progress(&self) {
+        let elapsed = self.limits.started.elapsed();
+        if elapsed > QUIET_START {
+            let line = self.console.progress_line.get_or_init(ProgressBar::new_spinner);
+            let reach = self.limits.progress.reach().unwrap_or("working".to_owned());
+            line.set_message(format!("{} s, {reach}", elapsed.as_secs()));
+            line.tick();
         }
     }
 
@@ -257,7 +210,8 @@ impl Session {
         }
     }
 
-    fn finish(self, outcome: Outcome) -> ExitCode {
+    /// Prints the outcome, and gives the exit status.
+    pub fn finish(&self, outcome: Outcome) -> u8 {
         self.console.progress_line.get().inspect(|line| line.finish_and_clear());
         let mut report = outcome.unwrap_or_else(|failure| self.report_failure(failure));
         if self.json {
@@ -271,9 +225,9 @@ impl Session {
         match stdout.write_all(report.text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 self.tell(&Diagnostic::error("E0502", format!("cannot write the result: {error}")).render(false));
-                ExitCode::from(Exit::BadInput as u8)
+                Exit::BadInput as u8
             }
-            _ => ExitCode::from(report.exit as u8),
+            _ => report.exit as u8,
         }
     }
 }

@@ -15,7 +15,6 @@ use std::sync::mpsc;
 use std::thread;
 
 use lsp_server::Connection;
-use serde_json::json;
 
 use self::server::{Job, Publisher, Server};
 use crate::limits::STACK_BYTES;
@@ -29,9 +28,6 @@ pub fn serve() -> ExitCode {
 fn session() -> Result<bool, Box<dyn Error>> {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
     let (connection, io_threads) = Connection::stdio();
-    let (id, _) = connection.initialize_start()?;
-    let about = json!({ "name": "ptxc", "version": env!("CARGO_PKG_VERSION") });
-    connection.initialize_finish(id, json!({ "capabilities": server::capabilities(), "serverInfo": about }))?;
 
     let publisher = &Publisher::new(&connection);
     let (jobs, queue) = mpsc::channel::<Job>();

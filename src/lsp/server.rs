@@ -16,7 +16,7 @@ use super::verdict;
 use crate::diagnostic::Source;
 use crate::limits::Progress;
 
-pub fn capabilities() -> Value {
+fn capabilities() -> Value {
     json!({
         "textDocumentSync": { "openClose": true, "change": 1, "save": true },
         "hoverProvider": true,
@@ -105,16 +105,24 @@ fn required<T>(parameter: Option<T>, name: &str) -> Result<T, Refusal> {
     parameter.ok_or_else(|| (ErrorCode::InvalidParams, format!("missing field `{name}`")))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// No `initialize` has come.
+    Waiting,
+    Serving,
+    ShuttingDown,
+}
+
 pub struct Server<'a> {
     publisher: &'a Publisher<'a>,
     jobs: mpsc::Sender<Job>,
     open: HashMap<Uri, Open>,
-    shutting_down: bool,
+    phase: Phase,
 }
 
 impl<'a> Server<'a> {
     pub fn new(publisher: &'a Publisher, jobs: mpsc::Sender<Job>) -> Server<'a> {
-        Server { publisher, jobs, open: HashMap::new(), shutting_down: false }
+        Server { publisher, jobs, open: HashMap::new(), phase: Phase::Waiting }
     }
 
     /// Serves until the client leaves, and says whether it asked for a shutdown first.
@@ -130,6 +138,7 @@ impl<'a> Server<'a> {
                     let _ = connection.sender.send(response.into());
                 }
                 Message::Notification(Notification { method, .. }) if method == "exit" => break,
+                Message::Notification(_) if self.phase == Phase::Waiting => {}
                 Message::Notification(Notification { method, params }) => {
                     if let Err((_, reason)) = self.notice(&method, params) {
                         eprintln!("ptxc lsp: ignored {method}: {reason}");
@@ -141,7 +150,7 @@ impl<'a> Server<'a> {
                 self.open.keys().cloned().collect::<Vec<_>>().iter().for_each(|uri| _ = self.document(uri));
             }
         }
-        self.shutting_down
+        self.phase == Phase::ShuttingDown
     }
 
     /// The file's current version. Compiling it publishes its diagnostics.
@@ -196,13 +205,22 @@ impl<'a> Server<'a> {
     }
 
     fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
-        if self.shutting_down {
-            return Err((ErrorCode::InvalidRequest, "the server is shutting down".to_owned()));
-        }
-        if method == "shutdown" {
-            self.shutting_down = true;
-            self.open.clear();
-            return Ok(Value::Null);
+        match (self.phase, method) {
+            (Phase::ShuttingDown, _) => {
+                return Err((ErrorCode::InvalidRequest, "the server is shutting down".to_owned()));
+            }
+            (Phase::Waiting, "initialize") => {
+                self.phase = Phase::Serving;
+                let about = json!({ "name": "ptxc", "version": env!("CARGO_PKG_VERSION") });
+                return Ok(json!({ "capabilities": capabilities(), "serverInfo": about }));
+            }
+            (Phase::Waiting, _) => return Err((ErrorCode::ServerNotInitialized, "send `initialize` first".to_owned())),
+            (Phase::Serving, "shutdown") => {
+                self.phase = Phase::ShuttingDown;
+                self.open.clear();
+                return Ok(Value::Null);
+            }
+            (Phase::Serving, _) => {}
         }
         let handle = handler(method).ok_or_else(|| (ErrorCode::MethodNotFound, format!("{method} is not served")))?;
         let query: Query = read(params)?;

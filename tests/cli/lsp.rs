@@ -260,3 +260,21 @@ fn refuses_bad_requests_and_ends_as_the_protocol_asks() {
     assert_eq!(editor.exit_code(), Some(0));
     assert_eq!(Editor::open(MODEL).exit_code(), Some(1));
 }
+
+#[test]
+fn it_can_be_shut_down_before_it_is_told_that_the_client_is_ready() {
+    let messages = [
+        json!({ "id": 1, "method": "textDocument/hover" }),
+        json!({ "id": 2, "method": "initialize", "params": { "capabilities": {} } }),
+        json!({ "method": "$/cancelRequest", "params": { "id": 2 } }),
+        json!({ "id": 3, "method": "shutdown" }),
+        json!({ "method": "exit" }),
+    ];
+    let framed = messages.map(|mut message| {
+        message["jsonrpc"] = "2.0".into();
+        format!("Content-Length: {}\r\n\r\n{message}", message.to_string().len())
+    });
+    let run = crate::support::ptxc_with_input(&["lsp"], framed.concat());
+    assert_eq!(run.exit, 0, "{}", run.transcript());
+    assert!(run.stdout.contains("-32002") && run.stdout.contains(r#""id":3,"result":null"#), "{}", run.stdout);
+}

@@ -11,6 +11,7 @@ mod examples;
 mod fmt;
 mod gap;
 mod law;
+mod limits;
 mod lsp;
 mod manual;
 mod registers;
