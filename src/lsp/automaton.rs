@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Source, Span};
+use crate::limits::Limits;
 use crate::model::index::{Declaration, DeclarationId, Index, Role};
 use crate::model::{self, Analysis};
 use crate::registers;
@@ -23,7 +24,8 @@ pub fn analyse(source: &Arc<Source>) -> Analysis {
     for constant in index.declarations.iter_mut().filter(|declaration| declaration.role == Role::Constant) {
         values.get(&constant.name).inspect(|value| constant.detail.clone_from(value));
     }
-    let diagnostics = registers::compile(source, &[]).map_or_else(|errors| errors, |compiled| compiled.warnings);
+    let compiled = registers::compile(source, &[], &Limits::default());
+    let diagnostics = compiled.map_or_else(|errors| errors, |compiled| compiled.warnings);
     Analysis { file, index, model: None, diagnostics }
 }
 

@@ -55,7 +55,7 @@ fn compile_both(
 ) -> Result<[Automaton; 2], Vec<Diagnostic>> {
     let compile = |source: &Arc<Source>| match xml::is_xml(&source.text) {
         true => xml::read(source),
-        false => registers::compile(source, defines),
+        false => registers::compile(source, defines, &context.limits),
     };
     let compiled = match rayon::join(|| compile(sources[0]), || compile(sources[1])) {
         (Ok(first), Ok(second)) => [first, second],
@@ -85,7 +85,9 @@ fn match_spelling([first, second]: &mut [Automaton; 2]) -> Vec<(String, String)>
 }
 
 pub fn answer(sources: [&Arc<Source>; 2], defines: &[Define], context: &Context) -> Result<Report, Failure> {
-    let mut automata = compile_both(sources, defines, context)?;
+    let compiled = compile_both(sources, defines, context);
+    context.limits.check()?;
+    let mut automata = compiled?;
     let respelt = match_spelling(&mut automata);
     let (verdict, tuples, witness) = match registers::compare(automata.each_ref(), &context.limits)? {
         registers::Verdict::Equivalent { tuples } => (Verdict::Equivalent, tuples, None),

@@ -3,11 +3,12 @@
 use indicatif::HumanCount;
 
 use super::program::{Aggregate, Binder, Binders, Term, TermKind};
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits::Limits;
 use crate::model::Arithmetic;
 use crate::model::arithmetic::ArithmeticError;
 use crate::number::Rational;
-use crate::syntax::Operator;
 
 /// A step is about one operation, or one round of a loop.
 const MAX_STEPS: u64 = 50_000_000;
@@ -19,17 +20,24 @@ pub fn too_large(what: &str, limit: u64, span: Span) -> Diagnostic {
         .help("try smaller constants")
 }
 
-#[derive(Default)]
+pub fn budget(limits: &Limits) -> Budget {
+    Budget::new("writing out the automaton", MAX_STEPS, limits)
+}
+
 pub struct Evaluator<'a> {
     /// The binders in scope and their values, outermost first.
     pub locals: Vec<(&'a Binder, i64)>,
-    pub steps: u64,
+    pub budget: Budget,
 }
 
 impl<'a> Evaluator<'a> {
+    pub fn new(budget: Budget) -> Evaluator<'a> {
+        Evaluator { locals: Vec::new(), budget }
+    }
+
+    /// Charges the work to a place in the text.
     pub fn spend(&mut self, steps: u64, span: Span) -> Result<(), Diagnostic> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps > MAX_STEPS { Err(too_large("steps to write out", MAX_STEPS, span)) } else { Ok(()) }
+        self.budget.spend(steps).map_err(|_| too_large("steps to write out", MAX_STEPS, span))
     }
 
     /// Adds the values that the loop variables have now.
@@ -65,22 +73,13 @@ impl<'a> Evaluator<'a> {
                 self.apply(*operator, &left, &right, term.span)?
             }
             TermKind::Compare(operator, operands) => {
-                let order = self.value(&operands[0])?.cmp(&self.value(&operands[1])?);
-                truth(match operator {
-                    Operator::Equal => order.is_eq(),
-                    Operator::NotEqual => order.is_ne(),
-                    Operator::Less => order.is_lt(),
-                    Operator::AtMost => order.is_le(),
-                    Operator::Greater => order.is_gt(),
-                    _ => order.is_ge(),
-                })
+                truth(operator.accepts(self.value(&operands[0])?.cmp(&self.value(&operands[1])?)))
             }
             TermKind::If(parts) => {
                 let chosen = if self.holds(&parts[0])? { &parts[1] } else { &parts[2] };
                 self.value(chosen)?
             }
-            TermKind::Abs(inner) => self.value(inner)?.abs(),
-            TermKind::Floor(inner) => self.value(inner)?.floor(),
+            TermKind::Unary(operator, inner) => operator.apply(&self.value(inner)?),
             TermKind::Aggregate(Aggregate::Fold(operator), parts) => self.fold(*operator, parts, term.span)?,
             TermKind::Aggregate(quantifier, parts) => truth(self.quantify(*quantifier == Aggregate::Exists, parts)?),
         };

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::evaluate::{Evaluator, TOO_LARGE, too_large};
 use super::program::{Family, Program, StateTerm, Statement, Term, TransitionTerm, Type};
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::registers::automaton::{Register, Transition};
 use crate::registers::build::{Builder, Places, not_a_register};
@@ -26,9 +27,9 @@ struct Expander<'a, 'b> {
 }
 
 /// Returns the initial state and where it is named, unless an error has been reported.
-pub fn expand(program: &Program, builder: &mut Builder) -> Option<(usize, Span)> {
+pub fn expand(program: &Program, budget: Budget, builder: &mut Builder) -> Option<(usize, Span)> {
     let mut expander = Expander { program, builder, states: Vec::new(), registers: 0, transitions: 0 };
-    let evaluator = &mut Evaluator::default();
+    let evaluator = &mut Evaluator::new(budget);
     let start = (program.families.iter().try_for_each(|family| expander.declare(evaluator, family)))
         .and_then(|()| expander.block(evaluator, &program.statements))
         .and_then(|()| expander.state(evaluator, &program.start));

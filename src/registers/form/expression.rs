@@ -4,8 +4,7 @@ use super::evaluate::truth;
 use super::program::{Aggregate, Binder, Binders, Term, TermKind, Type};
 use super::resolve::{Global, Resolver, all, suggest, type_of};
 use crate::diagnostic::{Diagnostic, Span, closest};
-use crate::model::Arithmetic;
-use crate::number::Rational;
+use crate::model::{Arithmetic, Compare, Unary};
 use crate::syntax::{self, Domain, DomainKind, Expr, ExprKind, Indexed, MAX_DEPTH, Name, Operator};
 
 const FUNCTIONS: [(&str, usize); 5] = [("abs", 1), ("floor", 1), ("min", 2), ("max", 2), ("pow", 2)];
@@ -114,18 +113,23 @@ impl<'a> Resolver<'a> {
                 let ty = then.ty;
                 (TermKind::If(Box::new([condition, then, otherwise])), ty)
             }
-            ExprKind::Not(inner) => {
-                let parts = [self.typed(inner, Type::Boolean)?, boolean(false, span), boolean(true, span)];
-                (TermKind::If(Box::new(parts)), Type::Boolean)
-            }
-            ExprKind::Negate(inner) => {
-                let zero = Term { kind: TermKind::Constant(Rational::ZERO), ty: Type::Number, span };
-                let operands = Box::new([zero, self.typed(inner, Type::Number)?]);
-                (TermKind::Arithmetic(Arithmetic::Subtract, operands), Type::Number)
-            }
+            ExprKind::Not(inner) => (self.unary(Unary::Not, inner, Type::Boolean)?, Type::Boolean),
+            ExprKind::Negate(inner) => (self.unary(Unary::Negate, inner, Type::Number)?, Type::Number),
             ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, span)?,
             ExprKind::None | ExprKind::Member(..) | ExprKind::Missing => self.fail(unavailable("processes", span))?,
         })
+    }
+
+    fn unary(&mut self, operator: Unary, inner: &'a Expr, ty: Type) -> Option<TermKind> {
+        Some(TermKind::Unary(operator, Box::new(self.typed(inner, ty)?)))
+    }
+
+    fn compare(&mut self, operator: Compare, left: &'a Expr, right: &'a Expr) -> Option<(TermKind, Type)> {
+        let operands = match matches!(operator, Compare::Equal | Compare::NotEqual) {
+            true => Box::new(self.alike(left, right)?),
+            false => self.pair(left, right, Type::Number)?,
+        };
+        Some((TermKind::Compare(operator, operands), Type::Boolean))
     }
 
     fn binary(&mut self, operator: Operator, left: &'a Expr, right: &'a Expr, span: Span) -> Option<(TermKind, Type)> {
@@ -135,12 +139,12 @@ impl<'a> Resolver<'a> {
             Operator::Multiply => Arithmetic::Multiply,
             Operator::Divide => Arithmetic::Divide,
             Operator::Remainder => Arithmetic::Remainder,
-            Operator::Equal | Operator::NotEqual => {
-                return Some((TermKind::Compare(operator, Box::new(self.alike(left, right)?)), Type::Boolean));
-            }
-            Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast => {
-                return Some((TermKind::Compare(operator, self.pair(left, right, Type::Number)?), Type::Boolean));
-            }
+            Operator::Equal => return self.compare(Compare::Equal, left, right),
+            Operator::NotEqual => return self.compare(Compare::NotEqual, left, right),
+            Operator::Less => return self.compare(Compare::Less, left, right),
+            Operator::AtMost => return self.compare(Compare::AtMost, left, right),
+            Operator::Greater => return self.compare(Compare::Greater, left, right),
+            Operator::AtLeast => return self.compare(Compare::AtLeast, left, right),
             Operator::Implies | Operator::Or | Operator::And => {
                 let [left, right] = *self.pair(left, right, Type::Boolean)?;
                 let parts = match operator {
@@ -194,8 +198,8 @@ impl<'a> Resolver<'a> {
             return self.no_such("function", name, &FUNCTIONS.map(|(function, _)| function));
         };
         Some(match (function, arguments) {
-            ("abs", [inner]) => TermKind::Abs(Box::new(self.typed(inner, Type::Number)?)),
-            ("floor", [inner]) => TermKind::Floor(Box::new(self.typed(inner, Type::Number)?)),
+            ("abs", [inner]) => self.unary(Unary::Abs, inner, Type::Number)?,
+            ("floor", [inner]) => self.unary(Unary::Floor, inner, Type::Number)?,
             ("min", [a, b]) => TermKind::Arithmetic(Arithmetic::Min, self.pair(a, b, Type::Number)?),
             ("max", [a, b]) => TermKind::Arithmetic(Arithmetic::Max, self.pair(a, b, Type::Number)?),
             ("pow", [a, b]) => TermKind::Arithmetic(Arithmetic::Power, self.pair(a, b, Type::Number)?),

@@ -10,17 +10,21 @@ use std::sync::Arc;
 
 use super::build::{Builder, Compiled};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::limits::Limits;
 use crate::model::Define;
 use crate::syntax;
 
-/// A define that names no constant is ignored, since it may be meant for another file.
-pub fn compile(source: &Arc<Source>, defines: &[Define]) -> Result<Compiled, Vec<Diagnostic>> {
+/// A define that names no constant is ignored, since it may be meant for another file. Errors mean nothing once one
+/// of the `limits` is reached.
+pub fn compile(source: &Arc<Source>, defines: &[Define], limits: &Limits) -> Result<Compiled, Vec<Diagnostic>> {
     let (file, errors) = syntax::parse(source);
     if !errors.is_empty() {
         return Err(errors.into_iter().map(|error| error.in_source(source)).collect());
     }
-    let mut builder = Builder::new(source);
-    let Some(program) = resolve::resolve(&file, defines, &mut builder) else { return builder.finish(None) };
-    let start = expand::expand(&program, &mut builder);
+    let (mut builder, budget) = (Builder::new(source), evaluate::budget(limits));
+    let Some(program) = resolve::resolve(&file, defines, budget.clone(), &mut builder) else {
+        return builder.finish(None);
+    };
+    let start = expand::expand(&program, budget, &mut builder);
     builder.finish(start).map(|compiled| Compiled { constants: program.constants, ..compiled })
 }

@@ -1,10 +1,9 @@
 //! An automaton's text with its names resolved, its types checked and its constants replaced by their values.
 
 use crate::diagnostic::Span;
-use crate::model::Arithmetic;
+use crate::model::{Arithmetic, Compare, Unary};
 use crate::number::Rational;
 use crate::registers::Mode;
-use crate::syntax::Operator;
 
 /// A Boolean is held as 0 or 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,12 +32,11 @@ pub enum TermKind {
     Constant(Rational),
     /// The binder with this many binders around it.
     Local(usize),
+    Unary(Unary, Box<Term>),
     Arithmetic(Arithmetic, Box<[Term; 2]>),
-    Compare(Operator, Box<[Term; 2]>),
+    Compare(Compare, Box<[Term; 2]>),
     /// The connectives too, since they stop early.
     If(Box<[Term; 3]>),
-    Abs(Box<Term>),
-    Floor(Box<Term>),
     Aggregate(Aggregate, Box<(Binders, Term)>),
 }
 

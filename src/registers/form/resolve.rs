@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::evaluate::{Evaluator, truth};
 use super::program::{Binders, Family, Program, StateTerm, Statement, Term, TransitionTerm, Type};
+use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span, closest};
 use crate::model::{Define, ExprKind};
 use crate::number::Rational;
@@ -34,14 +35,14 @@ pub struct Resolver<'a> {
     pub locals: Vec<(Option<&'a Name>, Type)>,
     /// How many expressions and binders enclose the current one, through constants too.
     pub depth: usize,
-    /// Spent on evaluating constants.
-    steps: u64,
+    /// For evaluating constants.
+    budget: Budget,
     failed: bool,
 }
 
-pub fn resolve<'a>(file: &'a File, defines: &'a [Define], builder: &'a mut Builder) -> Option<Program> {
+pub fn resolve<'a>(file: &'a File, defines: &'a [Define], budget: Budget, builder: &'a mut Builder) -> Option<Program> {
     let (globals, constants, locals) = Default::default();
-    let mut resolver = Resolver { builder, defines, globals, constants, locals, depth: 0, steps: 0, failed: false };
+    let mut resolver = Resolver { builder, defines, globals, constants, locals, depth: 0, budget, failed: false };
     let constants = resolver.declare_globals(file);
     let (mut families, mut statements) = (Vec::new(), Vec::new());
     for item in &file.items {
@@ -128,9 +129,9 @@ impl<'a> Resolver<'a> {
 
     fn value_of(&mut self, constant: &str, term: &Term) -> Option<Rational> {
         let Some(define) = self.defines.iter().rfind(|define| define.name == constant) else {
-            let mut evaluator = Evaluator { steps: self.steps, ..Evaluator::default() };
+            let mut evaluator = Evaluator::new(self.budget.clone());
             let value = evaluator.value(term);
-            self.steps = evaluator.steps;
+            self.budget = evaluator.budget;
             return value.map_or_else(|error| self.fail(error), Some);
         };
         let error = match (define.evaluate().map(|given| given.kind), term.ty) {
