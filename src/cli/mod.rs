@@ -29,7 +29,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::files;
 pub use memory::Allocator;
 use session::{Exit, Options, Report, Session};
 

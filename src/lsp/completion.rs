@@ -28,6 +28,18 @@ fn head(tokens: &[Token]) -> Option<&Token> {
     })
 }
 
+/// The tokens of the top-level item that is being written.
+fn current_item(tokens: &[Token]) -> &[Token] {
+    let (mut depth, mut start) = (0, 0);
+    for (position, token) in tokens.iter().enumerate() {
+        depth += i32::from(token.fixed() == "{") - i32::from(token.fixed() == "}");
+        if depth <= 0 && matches!(token.fixed(), ";" | "}") {
+            (depth, start) = (0, position + 1);
+        }
+    }
+    &tokens[start..]
+}
+
 impl Document {
     pub fn completions(&self, offset: u32) -> Vec<CompletionItem> {
         let mut before: Vec<_> =
@@ -57,6 +69,17 @@ impl Document {
         };
         let form = self.analysis.file.form;
         let word = |token: &Token| token.fixed();
+        let words: Vec<&str> = current_item(&before).iter().map(|token| self.source.slice(token.span)).collect();
+        match (&words[..], words.split(|word| *word == "{").next().unwrap_or_default()) {
+            (["measure", _, .., "under"], _) => return offer(&|declared| declared.role == Role::Load),
+            (["load", .., "drives" | ","], head) if head.len() == words.len() => {
+                return offer(&|declared| declared.role == Role::Input);
+            }
+            (["load", .., "emit"], ["load", _, "drives", driven @ ..]) => {
+                return offer(&|declared| declared.role == Role::Input && driven.contains(&&*declared.name));
+            }
+            _ => {}
+        }
         match (before.last().map_or("", word), form, before.split_last().map_or(&[][..], |(_, rest)| rest)) {
             (".", _, rest) => {
                 let process = head(rest).map_or("", |token| self.source.slice(token.span));
@@ -95,6 +118,8 @@ impl Document {
             Role::Input | Role::Output | Role::Tag => ItemKind::Event,
             Role::Def => ItemKind::Function,
             Role::Process => ItemKind::Class,
+            Role::Load => ItemKind::Interface,
+            Role::Rule | Role::Property | Role::Measure => ItemKind::Reference,
             Role::State => ItemKind::Struct,
             Role::Variable | Role::Init | Role::Let | Role::Parameter | Role::Binder => ItemKind::Variable,
         };

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use gen_lsp_types::{self as lsp, Location, TextEdit, Uri};
 
-use super::automaton;
 use super::positions::Lines;
+use super::{automaton, labels};
 use crate::diagnostic::{Diagnostic, Severity, Source, Span};
+use crate::model::Analysis;
 use crate::model::index::DeclarationId;
-use crate::model::{self, Analysis};
 use crate::syntax;
 
 pub struct Document {
@@ -28,7 +28,7 @@ impl Document {
     pub fn new(uri: Uri, version: i32, text: String) -> Document {
         let source = Source::new(uri.0.rsplit('/').next().unwrap_or_default(), text);
         let analysis =
-            if syntax::is_automaton(&source.text) { automaton::analyse(&source) } else { model::analyse(&source, &[]) };
+            if syntax::is_automaton(&source.text) { automaton::analyse(&source) } else { labels::analyse(&source) };
         Document { uri, version, lines: Lines::new(&source), source, analysis }
     }
 

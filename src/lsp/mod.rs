@@ -4,6 +4,7 @@ mod automaton;
 mod completion;
 mod document;
 mod edits;
+mod labels;
 mod navigation;
 mod positions;
 mod server;

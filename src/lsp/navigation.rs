@@ -8,7 +8,7 @@ use super::document::{Document, touches};
 use crate::diagnostic::Span;
 use crate::model::builtins::BuiltIn;
 use crate::model::index::{Declaration, Role};
-use crate::syntax::{Item, ItemKind, Name, lexer};
+use crate::syntax::{Item, ItemKind, Name, Rule, lexer};
 
 /// The declaration as one line.
 pub fn signature(declaration: &Declaration) -> String {
@@ -23,6 +23,10 @@ pub fn signature(declaration: &Declaration) -> String {
         Role::Def => "def ",
         Role::Process => "process ",
         Role::Let => "let ",
+        Role::Rule => "rule ",
+        Role::Property => "property ",
+        Role::Load => "load ",
+        Role::Measure => "measure ",
         Role::State => "state ",
         Role::Tag => "on ",
         Role::EnumMember | Role::Parameter | Role::Binder => "",
@@ -142,7 +146,16 @@ impl Outliner<'_> {
             ItemKind::Var(array, ..) | ItemKind::Init(array, _) => (&array.name, SymbolKind::Variable, None),
             ItemKind::Def { name, .. } => (name, SymbolKind::Function, None),
             ItemKind::State { array, .. } => (&array.name, SymbolKind::Struct, None),
-            _ => return Vec::new(),
+            ItemKind::Sort(name, _) => (name, SymbolKind::TypeParameter, None),
+            ItemKind::Load(load) => (&load.name, SymbolKind::Interface, None),
+            ItemKind::Measure(measure) => (&measure.name, SymbolKind::Number, None),
+            ItemKind::Rule(Rule { name: Some(name), .. }) => (name, SymbolKind::Method, None),
+            ItemKind::Rule(Rule { name: None, .. })
+            | ItemKind::Processes(_)
+            | ItemKind::Schedule(_)
+            | ItemKind::Assume(_)
+            | ItemKind::Start(_)
+            | ItemKind::Transitions(_) => return Vec::new(),
         };
         vec![DocumentSymbol { children, ..self.symbol(name, kind, item.span) }]
     }

@@ -41,6 +41,11 @@ pub enum Role {
     Parameter,
     /// Also a named axis, and an instance's own `proc`.
     Binder,
+    /// These four stand apart from all other names.
+    Rule,
+    Property,
+    Load,
+    Measure,
     /// In an automaton.
     State,
     Tag,
@@ -63,6 +68,10 @@ impl Role {
             Role::Let => "a `let`",
             Role::Parameter => "a parameter",
             Role::Binder => "a bound name",
+            Role::Rule => "a rule",
+            Role::Property => "a property",
+            Role::Load => "a load",
+            Role::Measure => "a measure",
             Role::State => "a state",
             Role::Tag => "a tag",
         }

@@ -49,6 +49,34 @@ for n in 0..N - 1 {
 }
 ";
 
+const SWITCH: &str = "\
+model switch;
+processes 2;
+
+// The outputs.
+sort Out = 1 + 1;
+
+input  want[proc, Out], halt;
+output served[proc];
+
+process port[o in Out] {
+  var order[Out]: 1..2 = shuffle(Out);
+  var last: Out? = none;
+
+  // Anyone may win.
+  rule serve when !halt && exists(p in proc: want[p, o]) -> {
+    emit served[uniform(p in proc where want[p, o])];
+    last' = if last == none && order[o] == 1 { o } else { none };
+  }
+}
+
+// Everybody asks.
+load full drives want, halt { for p in proc, o in Out { emit want[p, o]; } }
+
+measure share for i in proc under full: average served[i] at least 4/5;
+measure idle: average !exists(p in proc: served[p]);
+";
+
 fn message(diagnostic: &Value) -> &str {
     diagnostic["message"].as_str().unwrap()
 }
@@ -170,7 +198,7 @@ fn completes_what_can_stand_at_the_cursor() {
     assert_eq!(editor.completions(MODEL, "].waits", "].^)"), " phase waits ");
     assert_eq!(editor.completions(MODEL, "emit grant[turn];", "emit g^ "), " grant ");
     assert_eq!(editor.completions(MODEL, "who asks", "who a^sks"), "  ");
-    assert_eq!(editor.completions(MODEL, "processes K;", "schedule ^;"), " interleaved synchronous ");
+    assert_eq!(editor.completions(MODEL, "processes K;", "schedule ^;"), " any interleaved synchronous ");
     assert_eq!(editor.completions(MODEL, "  def waits", "  wh^\n  def waits"), " def init otherwise var when ");
     let cases = [
         (
@@ -208,6 +236,39 @@ fn outlines_and_formats() {
     assert_eq!(editor.ask("formatting", "^"), json!([]));
     editor.change("model  m");
     assert_eq!(editor.ask("formatting", "^"), Value::Null);
+}
+
+#[test]
+fn knows_sorts_rules_loads_and_measures() {
+    let mut editor = Editor::open(SWITCH);
+    assert_eq!(editor.hover("last: ^Out?"), "sort Out = 2\n\nThe outputs.");
+    assert_eq!(editor.hover("under ^full"), "load full drives want, halt\n\nEverybody asks.");
+    assert_eq!(
+        editor.hover("rule ^serve"),
+        "rule serve when !halt && exists(p in proc: want[p, o])\n\nAnyone may win."
+    );
+    assert_eq!(editor.hover("measure ^idle"), "measure idle: average !exists(p in proc: served[p])");
+    let definition = editor.ask("definition", "under ^full");
+    assert_eq!(editor.span(&definition["range"]).start, SWITCH.find("full drives").unwrap());
+    for (place, old, new) in
+        [("under ^full", "full", "busy"), ("(^Out)", "Out", "Sink"), ("drives ^want", "want", "ask")]
+    {
+        assert_eq!(editor.rename(place, new), Ok(SWITCH.replace(old, new)));
+    }
+    assert!(editor.rename("measure ^idle", "share").is_err());
+    // The names of measures stand apart from those of signals.
+    assert_eq!(editor.rename("measure ^idle", "halt"), Ok(SWITCH.replace("idle", "halt")));
+
+    let outline = editor.ask("documentSymbol", "^model").to_string();
+    assert!(["Out", "serve", "full", "share"].iter().all(|name| outline.contains(&format!("\"name\":\"{name}\""))));
+
+    assert_eq!(editor.completions(SWITCH, "under full", "under ^"), " full ");
+    assert_eq!(editor.completions(SWITCH, "drives want, halt", "drives want, ^"), " want halt ");
+    assert_eq!(editor.completions(&SWITCH.replace("want, halt", "want"), "emit want[p, o];", "emit ^ }"), " want ");
+    assert_eq!(editor.completions(SWITCH, "idle: average", "idle: ^"), " average chance total ");
+    assert!(editor.completions(SWITCH, "last: Out?", "last: ^").contains(" Out "));
+    assert!(!editor.completions(SWITCH, "average !", "average ^!").contains(" full "));
+    assert!(editor.completions(SWITCH, "measure idle", "^measure idle").contains(" load measure sort "));
 }
 
 #[test]
