@@ -1,6 +1,6 @@
 """Times `ptxc verify` on one thread, beside Rumur if it is installed, and prints a Markdown table.
 
-Usage: python3 benches/verify.py target/release/ptxc
+Usage: python3 benches/verify.py target/release/ptxc [MODEL ...]
 """
 
 import argparse
@@ -16,39 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RUNS = 3
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-
-# The examples of the same names, each with its `mutex` property.
-MURPHI = {
-    "filter_lock": """
-        type P: scalarset(K);
-        var pc: array[P] of enum {I, V, W, C};
-            lv: array[P] of 0..K-1;
-            vic: array[1..K-1] of P;
-        startstate begin for i: P do pc[i] := I; lv[i] := 0 end; undefine vic end;
-        ruleset i: P do
-          rule pc[i] = I ==> begin lv[i] := 1; pc[i] := V end;
-          rule pc[i] = V ==> begin vic[lv[i]] := i; pc[i] := W end;
-          rule pc[i] = W & (vic[lv[i]] != i | forall j: P do j = i | lv[j] < lv[i] end) ==> begin
-            if lv[i] = K-1 then pc[i] := C else lv[i] := lv[i] + 1; pc[i] := V end
-          end;
-          rule pc[i] = C ==> begin lv[i] := 0; pc[i] := I end;
-        end;
-        invariant forall i: P do forall j: P do i = j | pc[i] != C | pc[j] != C end end;
-    """,
-    "semaphore": """
-        type P: scalarset(K);
-        var pc: array[P] of enum {I, T, C};
-            locked: boolean;
-        startstate begin for i: P do pc[i] := I end; locked := false end;
-        ruleset i: P do
-          rule pc[i] = I ==> begin pc[i] := T end;
-          rule pc[i] = T & !locked ==> begin pc[i] := C; locked := true end;
-          rule pc[i] = C ==> begin pc[i] := I; locked := false end;
-        end;
-        invariant forall i: P do forall j: P do i = j | pc[i] != C | pc[j] != C end end;
-    """,
-}
+BENCHES = Path(__file__).resolve().parent
+EXAMPLES = BENCHES.parent / "examples"
 
 
 @dataclass(frozen=True)
@@ -57,18 +26,22 @@ class Task:
     processes: int
     claim: str
     reduce: str = "symmetry"
+    # Whether `models` has the same model and claim in Murphi.
+    has_rival: bool = False
 
 
 TASKS = [
-    Task("filter_lock", 8, "mutex"),
-    Task("filter_lock", 9, "mutex"),
-    Task("semaphore", 100, "mutex"),
+    Task("german", 6, "fresh", "auto", has_rival=True),
+    Task("german", 6, "coherent"),
+    Task("german", 5, "completes"),
+    Task("filter_lock", 9, "mutex", has_rival=True),
+    Task("semaphore", 100, "mutex", has_rival=True),
     Task("semaphore", 100, "served"),
     Task("filter_lock", 5, "starvation_free", "none"),
     Task("filter_lock", 5, "starvation_free"),
     Task("filter_lock", 7, "starvation_free"),
     Task("mesi", 16, "swmr"),
-    Task("herman", 13, "converges"),
+    Task("herman", 15, "converges"),
 ]
 
 
@@ -89,7 +62,8 @@ def rumur(task: Task) -> tuple[float, int]:
     """The time of the compiled verifier alone, and its number of states."""
     with tempfile.TemporaryDirectory() as folder:
         model, source, verifier = (str(Path(folder, name)) for name in ("model.m", "verifier.c", "verifier"))
-        Path(model).write_text(f"const K: {task.processes};{MURPHI[task.model]}", encoding="utf-8")
+        text = (BENCHES / "models" / f"{task.model}.murphi").read_text(encoding="utf-8")
+        Path(model).write_text(f"const K: {task.processes};\n{text}", encoding="utf-8")
         options = ["--threads", "1", "--scalarset-schedules", "off", "--symmetry-reduction", "heuristic"]
         subprocess.run(["rumur", *options, "--output", source, model], check=True, capture_output=True)
         target = ["-mcx16"] if platform.machine() == "x86_64" else []
@@ -107,7 +81,7 @@ def row(ptxc: str, task: Task) -> list[str]:
     result = json.loads(output)["properties"][0]
     cells = [f"`{task.model}`", str(task.processes), f"`{task.claim}`", task.reduce, result["verdict"]]
     cells += [f"{result['states']:,}", f"{seconds:.3f}"]
-    if task.claim != "mutex" or shutil.which("rumur") is None:
+    if not task.has_rival or shutil.which("rumur") is None:
         return [*cells, "", "", ""]
     rival_seconds, rival_states = rumur(task)
     return [*cells, f"{rival_states:,}", f"{rival_seconds:.2f}", f"{rival_seconds / seconds:.1f}"]
@@ -116,11 +90,13 @@ def row(ptxc: str, task: Task) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ptxc", help="the path of a release build")
-    ptxc = parser.parse_args().ptxc
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="only the tasks on these models")
+    arguments = parser.parse_args()
     headings = ["model", "K", "property", "`--reduce`", "verdict", "states", "s", "Rumur's states", "Rumur, s", "ratio"]
     print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     for task in TASKS:
-        print(f"| {' | '.join(row(ptxc, task))} |", flush=True)
+        if not arguments.models or task.model in arguments.models:
+            print(f"| {' | '.join(row(arguments.ptxc, task))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,9 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
     let variable = model.variables.iter().find(|variable| !variable.name.contains('('));
     let variable = variable.map(|variable| (format!("the variable `{}`", variable.name), variable.span));
     let schedule = (model.schedule != Schedule::Synchronous).then(|| ("a `schedule`".to_owned(), model.name_span));
-    if let Some((what, span)) = process.or(variable).or(schedule) {
+    let sort = (model.sorts.all().len() > 1).then(|| ("a `sort`".to_owned(), model.name_span));
+    let deadlock = model.deadlock.map(|def| ("`deadlocked()`".to_owned(), model.defs[def].body.span));
+    if let Some((what, span)) = process.or(variable).or(schedule).or(sort).or(deadlock) {
         let error =
             Diagnostic::error("E1005", format!("a specification only watches the circuit, but this one has {what}"))
                 .at(span, "")

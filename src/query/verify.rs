@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::for_all::{self, Extent, Family, Varying};
 use super::json::as_object;
 use super::{Context, Engine, GroupSummary, Status, Subject};
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Trace, Valuation};
 use crate::limits::{Limit, Stop};
@@ -13,8 +13,10 @@ use crate::model::{Claim, Define, ExprKind, Model, Property, Type};
 use crate::number::Rational;
 use crate::verify::{self, Finding, LeastBound, Reduction, Run, System, Verdict, weak};
 
-/// Whether the `assume`s can be met for ever is looked into for this many states, or as many as a property took.
-const LEAST_STATES_FOR_SINK: u64 = 10_000;
+/// Whether the `assume`s can be met for ever is looked into for this many branches. A model gets more: so many for
+/// each state that a property took.
+const BRANCHES_FOR_SINK: usize = 100_000;
+const BRANCHES_OF_STATE: usize = 64;
 
 /// How to save work. No verdict depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,12 +150,10 @@ impl Report {
         Status::of_all(self.properties.iter().map(|property| property.status))
     }
 
-    /// Each counterexample, with the name of its property.
+    /// Each counterexample, with the name of its property. One that ends in a trap goes on into it.
     pub fn traces(&self) -> Vec<(&str, &Trace)> {
-        self.properties
-            .iter()
-            .filter_map(|it| Some((&*it.name, &it.failure.as_ref()?.witness.as_ref()?.trace)))
-            .collect()
+        let runs = self.properties.iter().filter_map(|it| Some((&*it.name, it.failure.as_ref()?.witness.as_ref()?)));
+        runs.map(|(name, run)| (name, run.prolonged.as_ref().unwrap_or(&run.trace))).collect()
     }
 }
 
@@ -249,6 +249,10 @@ fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> R
         let finding = verify::check_assertion(None, circuit, assertions[position].signal, &context.limits)?;
         reports.push(PropertyReport::new(&assertions[position].name, Wording::Assertion, finding));
     }
+    if reports.iter().any(|report| report.status == Status::Holds) && circuit.gates().constraint() != Lit::TRUE {
+        let warning = verify::design_sink_warning(circuit, BRANCHES_FOR_SINK, &context.limits)?;
+        warning.into_iter().for_each(|warning| context.warn(warning));
+    }
     for unread in circuit.unread.iter().filter(|_| question.properties.is_empty()) {
         let verdict = Verdict::Undecided(Limit::Other(unread.message.clone()));
         let finding = Finding { cases_checked: 0, ..Finding::new(verdict, "none") };
@@ -282,8 +286,9 @@ fn warn_of_empty_success(system: System, question: &Question, report: &Report, c
         .properties
         .iter()
         .filter(|it| it.status == Status::Holds && !matches!(it.wording, Wording::Reachable(_)));
-    if let Some(states) = successes.map(|property| property.states.max(LEAST_STATES_FOR_SINK)).max() {
-        let warning = verify::sink_warning(system, question.reduction(), states as usize, &context.limits)?;
+    if let Some(states) = successes.map(|property| if system.design.is_some() { 0 } else { property.states }).max() {
+        let branches = (states as usize * BRANCHES_OF_STATE).max(BRANCHES_FOR_SINK);
+        let warning = verify::sink_warning(system, question.reduction(), branches, &context.limits)?;
         warning.into_iter().for_each(|warning| context.warn(warning));
     }
     Ok(())

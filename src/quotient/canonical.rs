@@ -4,6 +4,7 @@
 //! are listed and tried.
 
 use super::cells::Cells;
+use super::listed::{Images, Listed};
 use super::refine::{Refinement, Refiner};
 use super::sorting::{Sorter, Sorting};
 use crate::group::{Group, Permutation};
@@ -50,10 +51,7 @@ pub struct Orbits {
     pub(super) cells: Cells,
     blocks: Vec<Vec<usize>>,
     order: Order,
-    /// Every element of the rest, after its inverse. The identity comes first.
-    listed: Vec<[Permutation; 2]>,
-    /// The cells that the blocks do not affect, by which most listed elements drop out.
-    deciding: Vec<usize>,
+    pub(super) listed: Listed,
     /// It generates the group in use: the one asked for, unless that is both large and irregular.
     pub generators: Vec<Permutation>,
 }
@@ -77,16 +75,9 @@ impl Orbits {
                 (blocks, listed) = (kept, small);
             }
         }
-        let is_free = membership(degree, &blocks);
-        let has_free_point = |first: u32| cells.sorts.range(cells.sorts.sort_of(first as usize)).any(|it| is_free[it]);
-        let deciding = (0..cells.all().len()).filter(|&position| {
-            let cell = &cells.all()[position];
-            !cell.element.axes.iter().any(|axis| is_free[axis.1 as usize]) && !cell.holds.is_some_and(has_free_point)
-        });
         Orbits {
-            deciding: deciding.collect(),
             order: sorting.map_or_else(|| Order::Refined(Refinement::new(&cells, &blocks)), Order::Sorted),
-            listed: listed.elements().map(|element| [element.inverse(), element]).collect(),
+            listed: Listed::new(&cells, &listed, &membership(degree, &blocks)),
             cells,
             blocks,
             generators,
@@ -107,12 +98,15 @@ enum Orderer<'o> {
 pub struct Canoniser<'o> {
     orbits: &'o Orbits,
     orderer: Orderer<'o>,
+    images: Images<'o>,
     values: Vec<i64>,
     candidates: Vec<usize>,
     trial: Vec<u64>,
     image: Vec<u64>,
-    /// What the last trial did within the blocks, and the whole renaming that gave the image.
-    within_blocks: Vec<u32>,
+    /// What the trial did within the blocks, and what gave the image: a listed element, and then that.
+    trial_order: Vec<u32>,
+    element: usize,
+    order: Vec<u32>,
     renaming: Vec<u32>,
 }
 
@@ -125,83 +119,56 @@ impl<'o> Canoniser<'o> {
                 Order::Sorted(sorting) => Orderer::Sorter(Sorter::new(sorting)),
                 Order::Refined(refinement) => Orderer::Refiner(refinement, Refiner::new(degree, cells.words())),
             },
+            images: Images::new(&orbits.listed, cells),
             values: vec![0; cells.fields.len()],
             candidates: vec![0],
             trial: vec![0; state_words],
             image: vec![0; state_words],
-            within_blocks: (0..degree as u32).collect(),
-            renaming: (0..degree as u32).collect(),
+            trial_order: (0..degree as u32).collect(),
+            element: 0,
+            order: (0..degree as u32).collect(),
+            renaming: Vec::new(),
         }
     }
 
     /// The representative of a state's orbit.
     #[inline]
     pub fn canonical(&mut self, state: &[u64], limits: &Limits) -> Result<&[u64], Limit> {
-        let Orbits { cells, listed, .. } = self.orbits;
-        if listed.len() > 1 {
-            self.find_candidates(state);
+        let Orbits { cells, listed, blocks, .. } = self.orbits;
+        if listed.elements.len() > 1 {
+            self.images.find_candidates(state, &mut self.candidates);
         }
-        for position in 0..self.candidates.len() {
-            let candidate = self.candidates[position];
+        // With no blocks every cell has been compared, so the candidates give one image.
+        let tried = if blocks.is_empty() { 1 } else { self.candidates.len() };
+        for (position, &candidate) in self.candidates[..tried].iter().enumerate() {
             self.trial.iter_mut().zip(state).for_each(|(word, &given)| *word = given);
-            let element = listed[candidate][1].images();
             if candidate > 0 {
-                cells.unpack(state, &mut self.values);
-                cells.rename(&self.values, element, &mut self.trial);
+                self.images.rename(&mut self.trial, candidate);
             }
             match &mut self.orderer {
-                Orderer::Sorter(sorter) => sorter.sort(&mut self.trial, &mut self.within_blocks),
+                _ if blocks.is_empty() => {}
+                Orderer::Sorter(sorter) => sorter.sort(&mut self.trial, &mut self.trial_order),
                 Orderer::Refiner(refinement, refiner) => {
                     cells.unpack(&self.trial, &mut self.values);
-                    refiner.order(refinement, cells, &self.values, limits, &mut self.within_blocks)?;
-                    cells.rename(&self.values, &self.within_blocks, &mut self.trial);
+                    refiner.order(refinement, cells, &self.values, limits, &mut self.trial_order)?;
+                    cells.rename(&self.values, &self.trial_order, &mut self.trial);
                 }
             }
             if position == 0 || self.trial < self.image {
                 std::mem::swap(&mut self.trial, &mut self.image);
-                if listed.len() > 1 {
-                    let both = element.iter().map(|&point| self.within_blocks[point as usize]);
-                    self.renaming.iter_mut().zip(both).for_each(|(image, point)| *image = point);
-                }
+                std::mem::swap(&mut self.trial_order, &mut self.order);
+                self.element = candidate;
             }
         }
         Ok(&self.image)
     }
 
     /// What the last call of [`Canoniser::canonical`] renamed each point to.
-    pub fn renaming(&self) -> &[u32] {
-        if self.orbits.listed.len() > 1 { &self.renaming } else { &self.within_blocks }
-    }
-
-    /// The listed elements that give the deciding cells their least values. Most drop out after a few cells.
-    fn find_candidates(&mut self, state: &[u64]) {
-        let Orbits { cells, listed, deciding, blocks, .. } = self.orbits;
-        self.candidates.clear();
-        self.candidates.extend(0..listed.len());
-        for cell in deciding.iter().map(|&position| &cells.all()[position]) {
-            let (mut least, mut kept) = (i64::MAX, 0);
-            for position in 0..self.candidates.len() {
-                let candidate = self.candidates[position];
-                let [inverse, element] = &listed[candidate];
-                let source = cells.fields[cell.element.under(|point| inverse.images()[point as usize])].get(state);
-                let value = cell.value_under(source, |point| element.images()[point as usize]);
-                if value < least {
-                    (least, kept) = (value, 0);
-                }
-                if value <= least {
-                    self.candidates[kept] = candidate;
-                    kept += 1;
-                }
-            }
-            self.candidates.truncate(kept);
-            if kept == 1 {
-                return;
-            }
-        }
-        // With no blocks every cell has been compared, so those that are left give one image.
-        if blocks.is_empty() {
-            self.candidates.truncate(1);
-        }
+    pub fn renaming(&mut self) -> &[u32] {
+        let first = self.orbits.listed.elements[self.element].images();
+        self.renaming.clear();
+        self.renaming.extend(first.iter().map(|&point| self.order[point as usize]));
+        &self.renaming
     }
 
     /// For each point, itself or the one before it in its block, if swapping the two leaves the state as it is.

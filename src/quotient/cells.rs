@@ -120,14 +120,37 @@ impl Cells {
         values.iter_mut().zip(&self.fields).for_each(|(value, field)| *value = field.get(state));
     }
 
+    /// For each cell, whether renaming these points can change it.
+    pub fn affected_by(&self, is_renamed: &[bool]) -> Vec<bool> {
+        let sorts: Vec<bool> =
+            self.sorts.all().map(|sort| is_renamed[self.sorts.range(sort)].contains(&true)).collect();
+        let is_affected = |cell: &Cell| {
+            cell.element.axes.iter().any(|&(_, point)| is_renamed[point as usize])
+                || cell.holds.is_some_and(|first| sorts[self.sorts.sort_of(first as usize)])
+        };
+        self.cells.iter().map(is_affected).collect()
+    }
+
+    /// False if the cell's bits have room for this value, and its sort has no such element.
+    pub fn can_hold(&self, cell: &Cell, value: i64) -> bool {
+        cell.holds.is_none_or(|first| value < self.sorts.size(self.sorts.sort_of(first as usize)) as i64)
+    }
+
+    /// The word and the bits that a cell with this value is renamed to.
+    #[inline]
+    pub fn image(&self, cell: &Cell, value: i64, renaming: &[u32]) -> (usize, u64) {
+        let rename = |point: u32| renaming[point as usize];
+        let field = &self.fields[cell.element.under(rename)];
+        (field.word as usize, field.encode(cell.value_under(value, rename)))
+    }
+
     /// Overwrites every cell of `state` with the renamed `values`.
     #[inline]
     pub fn rename(&self, values: &[i64], renaming: &[u32], state: &mut [u64]) {
-        let rename = |point: u32| renaming[point as usize];
         state.iter_mut().zip(&self.moved).for_each(|(word, moved)| *word &= !moved);
         for cell in &self.cells {
-            let field = &self.fields[cell.element.under(rename)];
-            state[field.word as usize] |= field.encode(cell.value_under(values[cell.slot], rename));
+            let (word, bits) = self.image(cell, values[cell.slot], renaming);
+            state[word] |= bits;
         }
     }
 

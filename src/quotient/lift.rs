@@ -178,7 +178,7 @@ impl Quotient<'_> {
     /// The explorer's own account of an error follows the quotient's inputs. This gives one with a real run's.
     pub fn real_stop(&self, explorer: &Explorer, stop: Stop) -> Stop {
         let graph = explorer.transducer();
-        if matches!(stop, Stop::Limit(_)) || self.orbits.is_trivial() || graph.start.is_empty() {
+        if matches!(stop, Stop::Limit(_)) || self.is_real() || graph.start.is_empty() {
             return stop;
         }
         Lifter::new(self, graph, &explorer.limits).raise_error(explorer).err().unwrap_or_else(unconfirmed)

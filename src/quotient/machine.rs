@@ -3,13 +3,16 @@
 //! Each choice leads to each orbit, with each kept output, as likely as in the real machine. Renamings are dropped, so
 //! the inputs along a path are not those of a real run: `lift` finds those.
 
+use std::sync::Arc;
+
 use super::canonical::{Canoniser, Orbits};
 use super::cells::{Cells, Element};
 use super::sorted_start::sorted_start;
 use crate::group::Group;
-use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
+use crate::ir::{Alphabet, Axis, Choice, Draft, Family, Halt, Input, Machine, Move, Ref, Signals, Stepper};
 use crate::limits::{Limit, Limits};
 use crate::lower::Program;
+use crate::number::Rational;
 
 pub struct Quotient<'m> {
     pub real: &'m dyn Machine,
@@ -19,6 +22,8 @@ pub struct Quotient<'m> {
     /// The same states with fewer starts.
     sorted: Option<Program>,
     movers: Vec<Element>,
+    /// The alphabet of [`Quotient::merging_choices`].
+    merged: Option<Alphabet>,
 }
 
 impl<'m> Quotient<'m> {
@@ -27,7 +32,7 @@ impl<'m> Quotient<'m> {
         let (movers, mut mask) = (&real.alphabet().movers, vec![0; real.alphabet().letter_words()]);
         kept.into_iter().for_each(|signal| mask[signal as usize / 64] |= 1 << (signal % 64));
         let movers = movers.all().map(|mover| Element::new(movers, mover)).collect();
-        Quotient { real, orbits, kept: mask, sorted: None, movers }
+        Quotient { real, orbits, kept: mask, sorted: None, movers, merged: None }
     }
 
     /// For a machine that has the states and the start of `program`. It never lists the K! outcomes of a `shuffle()`.
@@ -47,14 +52,34 @@ impl<'m> Quotient<'m> {
         Quotient::new(real, Orbits::new(Cells::none(sorts), &Group::trivial(sorts.points())), kept)
     }
 
+    /// Keeps only which steps are possible, which takes far less room. One mover has a single leaf with all of them,
+    /// whose probabilities mean nothing. The idle move stays apart.
+    pub fn merging_choices(self) -> Quotient<'m> {
+        let real = self.real.alphabet();
+        let movers = |families| Signals::new(real.sorts().clone(), families);
+        let mut merged = Alphabet { movers: movers(Vec::new()), choice: None, ..real.clone() };
+        if let Some(choice) = real.choice.as_ref().filter(|choice| choice.idle.is_some()) {
+            let moves = vec![Move { instance: 0, fair: false }; 2];
+            merged.movers =
+                movers(vec![Family { name: String::new(), axes: vec![Axis::Range(0, 1)], spellings: Vec::new() }]);
+            merged.choice = Some(Arc::new(Choice { instances: choice.instances.clone(), moves, idle: Some(1) }));
+        }
+        Quotient { merged: Some(merged), ..self }
+    }
+
+    /// Whether [`Quotient::machine`] is the real one.
+    pub(super) fn is_real(&self) -> bool {
+        self.orbits.is_trivial() && self.merged.is_none()
+    }
+
     /// Its starts are real ones, and include one from each orbit.
     pub(super) fn starter(&self) -> &dyn Machine {
         self.sorted.as_ref().map_or(self.real, |sorted| sorted)
     }
 
-    /// What to explore. With no symmetry it is the real machine, with all its outputs.
+    /// What to explore. With nothing to leave out it is the real machine, with all its outputs.
     pub fn machine(&self) -> &dyn Machine {
-        if self.orbits.is_trivial() { self.real } else { self }
+        if self.is_real() { self.real } else { self }
     }
 
     /// An earlier mover that reaches the same orbits, since swapping two twins turns this one into it.
@@ -71,7 +96,7 @@ impl<'m> Quotient<'m> {
 
 impl Machine for Quotient<'_> {
     fn alphabet(&self) -> &Alphabet {
-        self.real.alphabet()
+        self.merged.as_ref().unwrap_or(self.real.alphabet())
     }
 
     fn state_words(&self) -> usize {
@@ -106,14 +131,25 @@ struct Copier<'q> {
 
 impl Copier<'_> {
     /// `known` is a state that is canonical already, or empty.
-    fn leaf(&mut self, from: &Draft, leaf: usize, known: &[u64], to: &mut Draft) -> Result<Ref, Limit> {
-        for (letter, next, probability) in from.leaf(leaf).map(|branch| from.branch(branch)) {
-            for ((kept, word), mask) in self.letter.iter_mut().zip(letter).zip(self.kept) {
-                *kept = word & mask;
-            }
-            let next = if next.iter().eq(known) { next } else { self.canoniser.canonical(next, &from.limits)? };
-            to.add_branch(&self.letter, next, probability.clone())?;
+    #[inline]
+    fn branch(
+        &mut self,
+        from: &Draft,
+        branch: usize,
+        known: &[u64],
+        mass: Rational,
+        to: &mut Draft,
+    ) -> Result<(), Limit> {
+        let (letter, next, _) = from.branch(branch);
+        for ((kept, word), mask) in self.letter.iter_mut().zip(letter).zip(self.kept) {
+            *kept = word & mask;
         }
+        let next = if next.iter().eq(known) { next } else { self.canoniser.canonical(next, &from.limits)? };
+        to.add_branch(&self.letter, next, mass)
+    }
+
+    fn leaf(&mut self, from: &Draft, leaf: usize, known: &[u64], to: &mut Draft) -> Result<Ref, Limit> {
+        from.leaf(leaf).try_for_each(|branch| self.branch(from, branch, known, from.branch(branch).2.clone(), to))?;
         Ok(to.end_leaf())
     }
 
@@ -151,17 +187,28 @@ impl Stepper for QuotientStepper<'_> {
     }
 
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
-        self.real.on_behalf_of(draft, |real| self.stepper.step(state, input, real))?;
-        let (real, copier) = (&self.real, &mut self.copier);
-        if input.is_some() {
-            return Ok(copier.leaf(real, 0, state, draft).map(drop)?);
+        if let Some(merged) = &self.quotient.merged {
+            // The real input means nothing in this alphabet. `Quotient::real_stop` finds it again.
+            self.evaluate(state, draft).map_err(|halt| match halt {
+                Halt::Fault(error, _) => Halt::Fault(error, Input::default()),
+                limit => limit,
+            })?;
+            let movers = input.map_or(0..merged.mover_count() as u32, |input| input.mover..input.mover + 1);
+            for mover in movers {
+                let leaf = self.merged_leaf(state, merged.is_idle(mover), draft)?;
+                draft.add_root(leaf);
+            }
+            return Ok(());
         }
+        if input.is_some() {
+            self.real.on_behalf_of(draft, |real| self.stepper.step(state, input, real))?;
+            return Ok(self.copier.leaf(&self.real, 0, state, draft).map(drop)?);
+        }
+        self.evaluate(state, draft)?;
+        let (real, copier) = (&self.real, &mut self.copier);
         for (copies, count) in [(&mut copier.leaves, real.leaf_count()), (&mut copier.nodes, real.nodes.len())] {
             copies.clear();
             copies.resize(count, None);
-        }
-        if !self.quotient.movers.is_empty() {
-            copier.canoniser.find_twins(state, &mut self.twins);
         }
         for (mover, &root) in real.roots.iter().enumerate() {
             let root = match self.quotient.earlier_twin(mover, &self.twins) {
@@ -171,5 +218,24 @@ impl Stepper for QuotientStepper<'_> {
             draft.add_root(root);
         }
         Ok(())
+    }
+}
+
+impl QuotientStepper<'_> {
+    fn evaluate(&mut self, state: &[u64], draft: &mut Draft) -> Result<(), Halt> {
+        if !self.quotient.movers.is_empty() {
+            self.copier.canoniser.find_twins(state, &mut self.twins);
+        }
+        self.real.on_behalf_of(draft, |real| self.stepper.step(state, None, real))
+    }
+
+    /// All branches of the real step if it is idle as asked, else none: where the idle move is enabled, no other is.
+    fn merged_leaf(&mut self, state: &[u64], is_idle: bool, draft: &mut Draft) -> Result<Ref, Limit> {
+        let (real, choice) = (&self.real, self.quotient.real.alphabet().choice.as_ref());
+        let idle = choice.and_then(|choice| choice.idle).map(|idle| real.roots[idle as usize]);
+        if is_idle == idle.is_some_and(|root| !real.leaf(root.index()).is_empty()) {
+            (0..real.branch_count()).try_for_each(|at| self.copier.branch(real, at, state, Rational::ONE, draft))?;
+        }
+        Ok(draft.end_leaf())
     }
 }

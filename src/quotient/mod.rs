@@ -1,12 +1,14 @@
 //! One state for each orbit, and one binding of a `for` for each orbit.
 //!
 //! `cells` says how a renaming acts on a state, and `canonical` picks the representative: by `sorting` where that is
-//! enough, else by `refine`. `machine` is the quotient, and `lift` turns its paths back into real ones.
+//! enough, else by `refine`, after trying what is `listed`. `machine` is the quotient, and `lift` turns its paths back
+//! into real ones.
 
 mod canonical;
 mod cases;
 mod cells;
 mod lift;
+mod listed;
 mod machine;
 mod refine;
 mod sorted_start;
@@ -14,7 +16,6 @@ mod sorting;
 #[cfg(test)]
 mod tests;
 
-pub use canonical::Orbits;
 pub use cases::{Binding, CaseOrbits, Cases, Representative, show_binding, stabiliser};
 pub use cells::{Cells, Element};
 pub use lift::{Lifter, Path, State, Transition, choices, unconfirmed};

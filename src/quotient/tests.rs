@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::canonical::Canoniser;
-use super::{Cells, Orbits, Quotient};
+use super::canonical::{Canoniser, Orbits};
+use super::{Cells, Quotient};
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Input, Machine, Transducer};
 use crate::limits::Limits;
@@ -65,7 +65,7 @@ fn representative(program: &Program, orbits: &Orbits, state: &[u64]) -> Vec<u64>
 
 #[test]
 fn every_state_of_an_orbit_has_the_same_representative() {
-    for seed in seeds(150) {
+    for seed in seeds(250) {
         let mut rng = Rng::with_seed(seed);
         let degree = rng.usize(2..=5);
         let (data, odds) = (rng.usize(1..=3), rng.usize(3..6));
@@ -88,7 +88,8 @@ fn every_state_of_an_orbit_has_the_same_representative() {
             if rng.usize(..sparsity) == 0 { rng.i64(low..=high) } else { low }
         };
         let state = pack(&program, &(0..program.layout.fields.len()).map(value).collect::<Vec<_>>());
-        let orbits = Orbits::new(Cells::of(&program), &group);
+        let mut orbits = Orbits::new(Cells::of(&program), &group);
+        orbits.listed.tables.take_if(|_| seed % 2 == 0);
         let expected = representative(&program, &orbits, &state);
         let mut reused = Canoniser::new(&orbits, state.len());
         for element in group.elements().step_by(rng.usize(1..5)) {

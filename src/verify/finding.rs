@@ -32,6 +32,8 @@ pub struct Run {
     pub premise_step: Option<usize>,
     /// For `leadsto` with no bound.
     pub trap: Option<Trap>,
+    /// The trace and then a way round the trap, for a waveform or a testbench, which cannot show a trap.
+    pub prolonged: Option<Trace>,
 }
 
 #[derive(Clone, Debug)]

@@ -48,7 +48,7 @@ impl<'s> Observed<'s> {
     }
 }
 
-/// Marks as decisive each step with this output.
+/// Marks each step as a premise, and as decisive if it has this output.
 #[derive(Clone, Copy)]
 pub struct Assertion(pub u32);
 
@@ -76,7 +76,7 @@ impl Monitor for Assertion {
 
 impl Watcher for Assertion {
     fn step(&mut self, _: &[u64], seen: &Seen, _: &mut [u64], letter: &mut [u64]) -> Result<(), Pause> {
-        letter[0] = u64::from(seen.output(self.0)) << Marks::DECISIVE.position();
+        letter[0] = u64::from(seen.output(self.0)) << Marks::DECISIVE.position() | 1 << Marks::PREMISE.position();
         Ok(())
     }
 }
@@ -135,6 +135,11 @@ impl<'s> Observer<'s> {
         Observer { observed, objective: Objective::Never, hidden_variables: 0, waits: false }
     }
 
+    /// As [`Observer::of_survival`], for a design with no specification.
+    pub fn of_design_survival(design: &'s dyn Machine) -> Observer<'s> {
+        Observer { objective: Objective::Eventually, ..Observer::of_assertion(design, 0) }
+    }
+
     pub fn machine(&self) -> &dyn Machine {
         self.observed.machine()
     }
@@ -158,9 +163,13 @@ impl<'s> Observer<'s> {
     /// The group must permute a model's states and keep the marks. A design's states are never renamed.
     pub fn quotient(&self, group: &Group) -> Quotient<'_> {
         let marks = self.first_mark()..self.machine().alphabet().outputs.len() as u32;
-        match &self.observed {
+        let quotient = match &self.observed {
             Observed::Model(program) => Quotient::of_program(program, program, group, marks),
             Observed::Design(_) | Observed::Assertion(_) => Quotient::trivial(self.machine(), marks),
+        };
+        match self.objective {
+            Objective::Never | Objective::Sometimes | Objective::Within(_) => quotient.merging_choices(),
+            Objective::Eventually => quotient,
         }
     }
 }

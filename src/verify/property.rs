@@ -7,14 +7,13 @@ use super::finding::Finding;
 use super::hidden_symmetry;
 use super::marks::Objective;
 use super::observer::{Observed, Observer, System};
-use super::search::{Answer, Examined, every_wait_ends, examine};
+use super::search::{Answer, Examined, examine};
 use super::space::Space;
 use super::tally::Tally;
-use crate::diagnostic::Diagnostic;
 use crate::group::Group;
 use crate::ir::{Draft, Halt, Machine, Runner, bits};
 use crate::limits::{Limits, Stop};
-use crate::model::{Claim, Expr, ExprKind, Model, Property, Schedule, Structure};
+use crate::model::{Claim, Expr, ExprKind, Model, Property, Structure};
 use crate::quotient::{CaseOrbits, Cases, Path, Representative, show_binding, stabiliser, unconfirmed};
 
 /// More cases than this take longer to evaluate in every state than one search for them all can save.
@@ -30,7 +29,7 @@ pub enum Reduction {
 
 impl Reduction {
     /// The permutations of states that the text of the model and of these claims allows. A design has no such text.
-    fn group(self, system: System, claims: &[&Expr]) -> Group {
+    pub(super) fn group(self, system: System, claims: &[&Expr]) -> Group {
         match (self, system.design) {
             (Reduction::Symmetry, None) => Structure::with_claims(system.model, claims).group(),
             _ => Group::trivial(system.model.sorts.points()),
@@ -284,37 +283,4 @@ pub fn check_assertion(
         other => other?,
     }
     Ok(tally.conclude(alphabet.processes, |_| Vec::new()))
-}
-
-/// Whether every run breaks an assumption with probability 1, whatever the inputs and the fair schedule. It is false
-/// if that takes more than `states` states to see.
-fn always_sinks(observer: &Observer, group: &Group, states: usize, limits: &Limits) -> Result<bool, Diagnostic> {
-    let limits = Limits { max_states: limits.max_states.min(states), ..limits.clone() };
-    match every_wait_ends(&mut Space::new(&observer.quotient(group), &limits)) {
-        Err(Stop::Error(error)) => Err(error),
-        Err(Stop::Limit(_)) => Ok(false),
-        Ok(sinks) => Ok(sinks),
-    }
-}
-
-/// A warning if no run can meet the `assume`s for ever. It looks at no more than `states` states.
-pub fn sink_warning(
-    system: System,
-    reduction: Reduction,
-    states: usize,
-    limits: &Limits,
-) -> Result<Option<Diagnostic>, Diagnostic> {
-    let model = system.model;
-    if model.assumes.is_empty()
-        || !always_sinks(&Observer::of_survival(system), &reduction.group(system, &[]), states, limits)?
-    {
-        return Ok(None);
-    }
-    let runs = match model.schedule {
-        Schedule::Synchronous => "every run",
-        Schedule::Interleaved | Schedule::Any => "every run in which all instances keep moving",
-    };
-    let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`"))
-        .note("properties ignore all that follows, so every `leadsto` without a bound holds for no good reason");
-    Ok(Some(model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_source(&model.source)))
 }

@@ -134,15 +134,3 @@ impl WaitSearch {
         Ok(found.or(limit.map(Answer::Undecided)).unwrap_or(Answer::Holds))
     }
 }
-
-/// Whether no wait lasts for ever on a fair schedule.
-pub fn every_wait_ends(space: &mut Space) -> Result<bool, Stop> {
-    let fairness = Fairness::of(&space.graph().alphabet);
-    while !space.is_complete() {
-        space.grow_to(space.graph().state_count().max(1) * GROWTH)?;
-        if Waiting::new(space)?.can_starve(&fairness)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}

@@ -77,6 +77,12 @@ impl<'q> Space<'q> {
         self.take_stock(result)
     }
 
+    /// As [`Space::deepen`], but gives up beyond this many branches, and says whether it got there.
+    pub fn deepen_if_small(&mut self, branches: usize) -> Result<bool, Stop> {
+        let result = self.explorer.explore_if_small(self.depth().saturating_add(1), branches);
+        self.take_stock(result)
+    }
+
     /// Explores whole steps until there are this many states, or no more.
     pub fn grow_to(&mut self, states: usize) -> Result<(), Stop> {
         loop {
@@ -92,7 +98,7 @@ impl<'q> Space<'q> {
         self.take_stock(result)
     }
 
-    fn take_stock(&mut self, result: Result<(), Stop>) -> Result<(), Stop> {
+    fn take_stock<T>(&mut self, result: Result<T, Stop>) -> Result<T, Stop> {
         let graph = self.explorer.transducer();
         for label in &graph.labels[self.marks.len()..] {
             let marks = self.marks_in(graph.letters.get(label.letter));

@@ -67,6 +67,23 @@ impl Trap {
             listed.map(|(inputs, id)| TrapState { packed: builder.states.get(id).into(), values: Vec::new(), inputs });
         Ok(Trap { states: states.collect(), is_whole })
     }
+
+    /// A way from the first state until one comes again: each input and its next state. If that way left no choice, also
+    /// how many of its steps come before those that repeat for ever.
+    pub fn tour(&self) -> (Vec<(&Input, &State)>, Option<usize>) {
+        let (mut steps, mut met_after, mut is_forced) = (Vec::new(), vec![None; self.states.len()], true);
+        let mut at = 0;
+        while met_after[at].is_none() {
+            met_after[at] = Some(steps.len());
+            let inputs = &self.states[at].inputs;
+            let (input, targets) = &inputs[0];
+            is_forced &= inputs.len() == 1 && targets.len() == 1;
+            at = targets[0] as usize;
+            let Some(next) = self.states.get(at) else { return (steps, None) };
+            steps.push((input, &next.packed));
+        }
+        (steps, met_after[at].filter(|_| is_forced))
+    }
 }
 
 impl Builder<'_, '_> {

@@ -7,13 +7,34 @@ use super::trap::Trap;
 use crate::ir::{Input, RuleTaken, Runner, Signals, Trace};
 use crate::limits::{Limits, Stop};
 use crate::model::{Model, Property};
-use crate::quotient::{Path, show_binding, unconfirmed};
+use crate::quotient::{Path, State, Transition, show_binding, unconfirmed};
 
 impl Observer<'_> {
     /// Replays a path whose start the evaluator has produced, and checks that it ends as a counterexample must.
     pub fn confirm(&self, path: &Path, trap: Option<Trap>, limits: &Limits) -> Result<Run, Stop> {
-        let steps = path.steps.iter().map(|step| (step.input.clone(), step.letter.clone(), step.next.clone()));
-        self.explain(Trace::replay(self.machine(), path.start.clone(), steps, limits)?, trap)
+        let prolonged = trap.as_ref().map(|trap| self.prolong(path, trap, limits)).transpose()?;
+        Ok(Run { prolonged, ..self.explain(self.trace(&path.start, &path.steps, limits)?, trap)? })
+    }
+
+    fn trace(&self, start: &State, steps: &[Transition], limits: &Limits) -> Result<Trace, Stop> {
+        let steps = steps.iter().map(|step| (step.input.clone(), step.letter.clone(), step.next.clone()));
+        Trace::replay(self.machine(), start.clone(), steps, limits)
+    }
+
+    /// The path, and a tour of the trap in which it ends.
+    fn prolong(&self, path: &Path, trap: &Trap, limits: &Limits) -> Result<Trace, Stop> {
+        let ((tour, loop_start), mut steps) = (trap.tour(), path.steps.clone());
+        let (mut runner, mut state) = (Runner::new(self.machine(), limits), path.end());
+        for (input, next) in tour {
+            let branches = runner.step(&Some(state.clone()), std::slice::from_ref(input))?;
+            let taken = branches.into_iter().find(|branch| branch.1.as_ref() == Some(next)).ok_or_else(unconfirmed)?;
+            steps.push(Transition { input: input.clone(), letter: taken.0, next: next.clone() });
+            state = next;
+        }
+        let mut trace = self.trace(&path.start, &steps, limits)?;
+        trace.repeats_from = loop_start.map(|before| path.steps.len() + before);
+        self.hide_claim(&mut trace);
+        Ok(trace)
     }
 
     /// For a run of the observer.
@@ -52,7 +73,7 @@ impl Observer<'_> {
             let values = self.machine().describe(&state.packed).into_iter().map(|(_, value)| value);
             state.values = values.take(trace.variables.len()).collect();
         }
-        Ok(Run { trace, premise_step, trap })
+        Ok(Run { trace, premise_step, trap, prolonged: None })
     }
 
     /// Takes out the marks, and the variables that only the claim has.
