@@ -272,6 +272,25 @@ fn knows_sorts_rules_loads_and_measures() {
 }
 
 #[test]
+fn shows_the_values_of_measures_beside_them() {
+    let mut editor = Editor::open(SWITCH);
+    assert!(message(&editor.verdict()).starts_with("symmetric under every renaming of each sort, order 4"));
+    let found = editor.diagnostics();
+    let shown: Vec<_> = found[1..].iter().map(|it| (&SWITCH[editor.span(&it["range"])], message(it))).collect();
+    assert_eq!(shown, [("share", "share: 3/4, which breaks `at least 4/5`"), ("idle", "idle: from 0 to 1")]);
+
+    editor.change(&SWITCH.replace("emit want[p, o];", "if id(p) == 1 { emit want[p, o]; }").replace("4/5", "0"));
+    editor.save();
+    editor.verdict();
+    assert_eq!(message(&editor.diagnostics()[1]), "share: 1 for i = 1; 0 for i = 2");
+
+    editor.change(&SWITCH.replace("average served[i]", "total -1 until served[i]"));
+    editor.save();
+    editor.verdict();
+    assert_eq!(editor.diagnostics()[1]["severity"], 1);
+}
+
+#[test]
 fn serves_automata() {
     let mut editor = Editor::open(AUTOMATON);
     assert!(editor.diagnostics().is_empty());

@@ -54,6 +54,9 @@ impl<'a> Checker<'a> {
             return self.fail(error.at(size.span, format!("it must be an integer from 1 to {MAX_PROCESSES}")));
         };
         self.model.sorts.set_size(sort, count as usize);
+        if let Some(id) = self.find(self.model.sorts.name(sort)) {
+            self.index.declarations[id].detail = format!(" = {count}");
+        }
         Some(count as usize)
     }
 
