@@ -17,6 +17,7 @@ mod question;
 mod recheck;
 mod registers;
 mod run;
+mod safety;
 mod session;
 mod subject;
 mod text;

@@ -3,6 +3,7 @@
 use indicatif::HumanCount;
 
 use super::output::WitnessFiles;
+use super::safety::SafetyArgs;
 use super::session::{Outcome, Session, Tone};
 use super::subject::{ModelArgs, see_it_yourself};
 use super::text::{abridged, approximate, counted, group_title, headings, list_cell, table};
@@ -10,7 +11,7 @@ use super::trace::trace_table;
 use crate::circuit::Purpose;
 use crate::query::for_all::Varying;
 use crate::query::verify::{self, Failure, PropertyReport, Question, Report, Wording};
-use crate::query::{Engine, Status, Subject};
+use crate::query::{Engine, Status, Subject, safety};
 use crate::verify::{Run, Trap};
 
 const MOST_TRAP_STATES: usize = 16;
@@ -59,10 +60,15 @@ pub struct Args {
     engine: Engine,
     #[command(flatten)]
     files: WitnessFiles,
+    #[command(flatten)]
+    safety: SafetyArgs,
 }
 
 fn work(property: &PropertyReport) -> String {
-    let mut work = counted(property.states as usize, "state");
+    let mut work = match property.states {
+        u64::MAX => "over 10^19 states".to_owned(),
+        states => counted(states as usize, "state"),
+    };
     if let Some(cases) = property.cases.filter(|_| property.has_cases) {
         work = format!("{}, {} checked; {work}", counted(cases as usize, "case"), HumanCount(property.cases_checked));
     }
@@ -220,6 +226,9 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     };
     let (properties, for_all) = (args.property.clone(), args.for_all.clone());
     let question = Question { properties, reduce, engine: args.engine, for_all, defines: loading.defines };
+    if args.safety.is_asked_for() {
+        return args.safety.write(&safety::of_properties(&subject, &question, session)?, session);
+    }
     let report = verify::answer(&subject, &question, session)?;
     args.files.write(&subject, &report.traces(), session)?;
     session.present(report.status(), &report, || text(&report, &args.for_all, &subject, session))

@@ -1,5 +1,6 @@
 //! Outside formats: waveforms, pictures and other checkers' models.
 
+pub mod aiger;
 pub mod dot;
 pub mod drn;
 pub mod guards;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::for_all::{self, Extent, Family, Varying};
 use super::json::as_object;
+use super::search::Engines;
 use super::{Context, Engine, GroupSummary, Status, Subject};
 use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::{Diagnostic, closest};
@@ -215,7 +216,7 @@ impl Question {
     }
 
     /// The positions of the names that are asked for.
-    fn chosen(&self, owner: &str, names: &[&str]) -> Result<Vec<usize>, Diagnostic> {
+    pub(super) fn chosen(&self, owner: &str, names: &[&str]) -> Result<Vec<usize>, Diagnostic> {
         if let Some(unknown) = self.properties.iter().find(|name| !names.contains(&name.as_str())) {
             let error = Diagnostic::error("E1003", format!("`{owner}` has no property `{unknown}`"));
             return Err(match closest(unknown, names.iter().copied()) {
@@ -229,11 +230,19 @@ impl Question {
         Ok((0..names.len()).filter(is_wanted).collect())
     }
 
-    fn check(&self, system: System, property: &Property, context: &Context) -> Result<Finding, Stop> {
-        match (system.design, self.reduce) {
+    fn check(
+        &self,
+        engines: Option<&Engines>,
+        system: System,
+        property: &Property,
+        context: &Context,
+    ) -> Result<Finding, Stop> {
+        match (engines, self.reduce) {
+            (Some(engines), _) => engines
+                .check(&|engine, limits| verify::check_property_by(engine, system, property, self.reduction(), limits)),
             (None, Reduce::Auto) => weak::check_if_it_helps(system.model, property, &context.limits),
             (None, Reduce::Weak) => weak::check(system.model, property, &context.limits),
-            _ => verify::check_property_by(None, system, property, self.reduction(), &context.limits),
+            (None, _) => verify::check_property_by(None, system, property, self.reduction(), &context.limits),
         }
     }
 }
@@ -244,9 +253,10 @@ fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> R
         let error = Diagnostic::error("E1004", format!("`{}` has no assertion to verify", circuit.name));
         return Err(error.help("`--spec FILE.ptx` gives a circuit properties; `ptxc audit` needs none").into());
     }
-    let mut reports = Vec::new();
+    let (engines, mut reports) = (Engines::new(circuit.gates(), question.engine, &context.limits), Vec::new());
     for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
-        let finding = verify::check_assertion(None, circuit, assertions[position].signal, &context.limits)?;
+        let finding = engines
+            .check(&|engine, limits| verify::check_assertion(engine, circuit, assertions[position].signal, limits))?;
         reports.push(PropertyReport::new(&assertions[position].name, Wording::Assertion, finding));
     }
     if reports.iter().any(|report| report.status == Status::Holds) && circuit.gates().constraint() != Lit::TRUE {
@@ -318,10 +328,11 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     // Each search copies the model, and has no use for these.
     let model = Model { properties: Vec::new(), measures: Vec::new(), ..whole.clone() };
     let system = System { model: &model, design: design.map(|circuit| circuit as _) };
+    let engines = design.map(|circuit| Engines::new(circuit.gates(), question.engine, &context.limits));
     for position in chosen {
         let property = &whole.properties[position];
         let (finding, values) = match &family {
-            None => (question.check(system, property, context)?, None),
+            None => (question.check(engines.as_ref(), system, property, context)?, None),
             Some(family) => {
                 let (finding, Extent { first, holds_below }) =
                     for_all::check_property(family, position, question.reduction(), &context.limits)?;

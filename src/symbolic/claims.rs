@@ -1,47 +1,28 @@
 //! Claims about a circuit, on sets of states. The cases of a specification share one search where they can.
 
 use num_traits::ToPrimitive;
+use rustc_hash::FxHashSet;
 
 use super::diagram::Bdd;
 use super::relation::Relation;
+use super::runs::{bit, input};
 use super::search::{Path, Rings, lost};
 use super::system::System;
-use super::watched::Watched;
-use crate::audit::Run;
+use super::watched::Marking;
 use crate::budget::Budget;
-use crate::circuit::Lit;
-use crate::ir::Input;
-use crate::limits::Limit;
-use crate::verify::{LeastBound, Objective};
+use crate::circuit::{Gates, Lit};
+use crate::diagnostic::counted;
+use crate::ir::Runner;
+use crate::limits::{Limit, Limits, Stop};
+use crate::quotient;
+use crate::verify::{Answer, Examined, LeastBound, Objective, Observer, Trap};
 
 /// Under a bound above this, a wait that comes round to the same state is shown only that far.
 const LONGEST_UNROLLED: u64 = 1000;
 /// The search from the decisive steps backwards may take this much, and as much as the search from the start has.
 const BACKWARD_WORK: u64 = 1 << 16;
-
-/// Each run is a shortest one.
-#[derive(Debug)]
-pub enum Found {
-    /// No step is decisive, or every premise meets its goal.
-    Nothing,
-    /// It ends with a decisive step, or with the last step in which the goal was due.
-    Run(Run),
-    /// It ends where a premise waits, and [`Checker::keep_away`] can keep the goal away for ever.
-    Trap(Run),
-    /// Its last step raises a run-time error in the specification.
-    Error(Run),
-}
-
-pub struct Checked {
-    pub found: Result<Found, Limit>,
-    pub least_bound: Option<LeastBound>,
-    /// False only if no reachable step has the premise.
-    pub premise_seen: bool,
-    /// No run of up to this many steps has a decisive one.
-    pub depth: usize,
-    /// The states found, of the latches that matter, up to the largest number that fits.
-    pub states: u64,
-}
+/// The search for a step with the premise may take this much, or as much as the proof did.
+const PREMISE_WORK: u64 = 1 << 24;
 
 /// The states of a system that have been reached so far.
 struct Search {
@@ -50,16 +31,14 @@ struct Search {
     steps: Relation,
     reached: Rings,
     is_complete: bool,
-    /// Of the last [`Found::Trap`], the steps that stay in it.
-    staying: Option<Bdd>,
 }
 
 impl Search {
-    fn new(watched: &Watched, roots: &[Lit], budget: Budget) -> Result<Search, Limit> {
-        let system = System::new(&watched.gates, roots, budget)?;
+    fn new(gates: &Gates, roots: &[Lit], budget: Budget) -> Result<Search, Limit> {
+        let system = System::new(gates, roots, budget)?;
         let any = system.diagrams.constant(true);
         let steps = system.relation(&any).map_err(|limit| system.explain(limit))?;
-        Ok(Search { reached: Rings::new(system.start.clone()), system, any, steps, is_complete: false, staying: None })
+        Ok(Search { reached: Rings::new(system.start.clone()), system, any, steps, is_complete: false })
     }
 
     fn advance(&mut self) -> Result<(), Limit> {
@@ -119,7 +98,12 @@ impl Search {
         self.system.extend(&mut path, begins, into)?.then_some(path).ok_or_else(lost)
     }
 
-    fn within(&self, bound: u64, premise: &Bdd, goal: &Bdd) -> Result<(Option<Path>, LeastBound), Limit> {
+    fn within(
+        &self,
+        gates: &Gates,
+        bound: u64,
+        [premise, goal]: [&Bdd; 2],
+    ) -> Result<(Option<quotient::Path>, LeastBound), Limit> {
         let (system, misses) = (&self.system, !goal);
         let begins = system.diagrams.and(premise, &misses)?;
         let begun = system.image(&system.relation(&begins)?, &self.reached.all)?;
@@ -128,17 +112,20 @@ impl Search {
             return Ok((None, least));
         }
         let lasting = |steps: u64| &sets[steps.min(sets.len() as u64 - 1) as usize];
-        let (mut path, mut seen) = (self.begin_wait(&begins, lasting(bound))?, rustc_hash::FxHashSet::default());
+        let mut path = self.begin_wait(&begins, lasting(bound))?;
+        let (mut whole, mut seen) = (system.whole_path(gates, &path)?, FxHashSet::default());
         for left in (0..bound).rev() {
-            if bound > LONGEST_UNROLLED && !seen.insert(path.end().clone()) {
+            if bound > LONGEST_UNROLLED && !seen.insert(whole.end().clone()) {
                 break;
             }
             system.extend(&mut path, &misses, lasting(left))?.then_some(()).ok_or_else(lost)?;
+            system.add_step(gates, &mut whole, &path.inputs[path.inputs.len() - 1])?;
         }
-        Ok((Some(path), least))
+        Ok((Some(whole), least))
     }
 
-    fn eventually(&mut self, premise: &Bdd, goal: &Bdd) -> Result<Option<Path>, Limit> {
+    /// A shortest path into a trap that keeps the goal away from a premise, and the steps that stay in it.
+    fn eventually(&self, premise: &Bdd, goal: &Bdd) -> Result<Option<(Path, Bdd)>, Limit> {
         let (system, diagrams, misses) = (&self.system, &self.system.diagrams, !goal);
         let begins = diagrams.and(premise, &misses)?;
         let (beginning, missing) = (system.relation(&begins)?, system.relation(&misses)?);
@@ -158,78 +145,129 @@ impl Search {
         for ring in approaches.rings[..after].iter().rev() {
             system.extend(&mut path, &misses, ring)?.then_some(()).ok_or_else(lost)?;
         }
-        self.staying = Some(trap.guard);
-        Ok(Some(path))
+        Ok(Some((path, trap.guard)))
     }
 
-    fn check(&mut self, watched: &Watched, objective: Objective, checked: &mut Checked) -> Result<Found, Limit> {
-        let marks = self.system.functions(&[watched.premise, watched.goal, watched.decisive, watched.error])?;
+    fn examine(&mut self, case: &Case, examined: &mut Examined, limits: &Limits) -> Result<Answer, Stop> {
+        let Case { observer, gates, marking } = case;
+        let marks = self.system.functions(&[marking.premise, marking.goal, marking.decisive, marking.error])?;
         let [premise, goal, decisive, error] = &marks[..] else { unreachable!("there are four") };
-        let run = |search: &Search, path: Path| search.system.run(&watched.gates, &path, None);
         if let Some(path) = self.find(error, &mut 0)? {
-            return run(self, path).map(Found::Error);
+            return Err(raise_error(observer, &self.system.whole_path(gates, &path)?, limits));
         }
-        while !self.is_complete && matches!(objective, Objective::Within(_) | Objective::Eventually) {
+        while !self.is_complete && matches!(observer.objective, Objective::Within(_) | Objective::Eventually) {
             self.advance()?;
         }
-        let path = match objective {
-            Objective::Never | Objective::Sometimes => self.find(decisive, &mut checked.depth)?,
+        let failure = match observer.objective {
+            Objective::Sometimes => match self.find(decisive, &mut examined.depth)? {
+                Some(_) => return Ok(Answer::Holds),
+                None => return Ok(Answer::Fails(None, None)),
+            },
+            Objective::Never => match self.find(decisive, &mut examined.depth)? {
+                Some(path) => Some((self.system.whole_path(gates, &path)?, None)),
+                None => None,
+            },
             Objective::Within(bound) => {
-                let (path, least) = self.within(bound, premise, goal)?;
-                checked.least_bound = Some(least);
-                path
+                let (path, least) = self.within(gates, bound, [premise, goal])?;
+                examined.least_bound = Some(least);
+                path.map(|path| (path, None))
             }
-            Objective::Eventually => self.eventually(premise, goal)?,
+            Objective::Eventually => match self.eventually(premise, goal)? {
+                Some((path, staying)) => {
+                    let path = self.system.whole_path(gates, &path)?;
+                    let keep_away = |state: &[u64]| {
+                        let state: Vec<bool> = (0..gates.netlist.latches.len()).map(|at| bit(state, at)).collect();
+                        Ok(input(gates, &self.system.pick_inputs(&state, &staying)?.ok_or_else(lost)?))
+                    };
+                    let trap = Trap::following(path.end(), observer, keep_away, limits)?;
+                    Some((path, Some(trap)))
+                }
+                None => None,
+            },
         };
-        match path {
-            Some(path) if objective == Objective::Eventually => run(self, path).map(Found::Trap),
-            Some(path) => run(self, path).map(Found::Run),
-            None => {
-                // A limit here costs only the warning that the claim says nothing.
-                checked.premise_seen = !matches!(self.find(premise, &mut 0), Ok(None));
-                Ok(Found::Nothing)
-            }
+        if let Some((path, trap)) = failure {
+            return Ok(Answer::Fails(Some(path), trap));
         }
+        // Giving up here costs only the warning that the claim says nothing.
+        let work = self.system.diagrams.work().max(PREMISE_WORK);
+        let budget = self.system.diagrams.replace_budget(Budget::new("the search for the premise", work, limits));
+        examined.premise_seen = !matches!(self.find(premise, &mut 0), Ok(None));
+        self.system.diagrams.replace_budget(budget);
+        Ok(Answer::Holds)
     }
+}
+
+/// One case of a claim, as a machine and as gates.
+struct Case<'c, 's> {
+    observer: &'c Observer<'s>,
+    gates: Gates,
+    marking: Marking,
+}
+
+/// The evaluator describes the run-time error in the last step of the path.
+fn raise_error(observer: &Observer, path: &quotient::Path, limits: &Limits) -> Stop {
+    let word: Vec<_> = path.steps.iter().map(|step| step.input.clone()).collect();
+    let before = Some(path.state(word.len() - 1).clone());
+    Runner::new(observer.machine(), limits).step(&before, &word).err().unwrap_or_else(|| lost().into())
 }
 
 /// Checks the cases of claims about one circuit.
-#[derive(Default)]
-pub struct Checker {
+pub struct Checker<'g> {
+    circuit: &'g Gates,
     search: Option<Search>,
 }
 
-impl Checker {
-    pub fn check(&mut self, watched: &Watched, objective: Objective, budget: &mut Budget) -> Checked {
-        let mut checked = Checked { found: Err(lost()), least_bound: None, premise_seen: true, depth: 0, states: 0 };
-        let roots = [watched.premise, watched.goal, watched.decisive, watched.error];
-        let earlier = self.search.take().and_then(|mut search| search.system.adopt(&watched.gates, &roots).then_some(search));
-        let search = match earlier {
-            Some(search) => {
-                search.system.diagrams.replace_budget(budget.clone());
-                Ok(search)
-            }
-            None => Search::new(watched, &roots, budget.clone()),
-        };
-        let mut search = match search {
-            Ok(search) => search,
-            Err(limit) => return Checked { found: Err(limit), ..checked },
-        };
-        checked.found = search.check(watched, objective, &mut checked).map_err(|limit| search.system.explain(limit));
-        let states = search.system.diagrams.count(&search.reached.all, search.system.latches().count());
-        checked.states = states.map_or(0, |states| states.to_u64().unwrap_or(u64::MAX));
-        *budget = search.system.diagrams.budget();
-        // The next claim may have a smaller cone, and fit where this one did not.
-        self.search = checked.found.is_ok().then_some(search);
-        checked
+impl<'g> Checker<'g> {
+    pub fn new(circuit: &'g Gates) -> Checker<'g> {
+        Checker { circuit, search: None }
     }
 
-    /// Just after a [`Found::Trap`]: an input that keeps the goal away and the run in the trap, from a state in it.
-    pub fn keep_away(&self, watched: &Watched, state: &[u64]) -> Result<Input, Limit> {
-        let search = self.search.as_ref().ok_or_else(lost)?;
-        let state: Vec<bool> = (0..64 * state.len()).map(|bit| state[bit / 64] >> (bit % 64) & 1 == 1).collect();
-        let values = search.system.pick_inputs(&state, search.staying.as_ref().ok_or_else(lost)?)?.ok_or_else(lost)?;
-        let signals = watched.gates.alphabet.inputs.all().filter(|&signal| values[signal as usize]);
-        Ok(Input { mover: 0, signals: signals.collect() })
+    /// The states that the last search has found, of the latches that matter, up to the largest number that fits.
+    pub fn states(&self) -> u64 {
+        let count = |it: &Search| it.system.diagrams.count(&it.reached.all, it.system.latches().count()).ok();
+        self.search.as_ref().and_then(count).map_or(0, |states| states.to_u64().unwrap_or(u64::MAX))
+    }
+
+    /// Cases share their states, so the answer counts none.
+    pub fn examine(&mut self, observer: &Observer, budget: &mut Budget) -> Result<Examined, Stop> {
+        let (gates, marking) = Marking::of(self.circuit, observer, budget)?;
+        let roots = [marking.premise, marking.goal, marking.decisive, marking.error];
+        let earlier = self.search.take().and_then(|mut it| it.system.adopt(&gates, &roots).then_some(it));
+        let mut search = match earlier {
+            Some(search) => {
+                search.system.diagrams.replace_budget(budget.clone());
+                search
+            }
+            None => Search::new(&gates, &roots, budget.clone())?,
+        };
+        let mut examined = Examined {
+            answer: Answer::Holds,
+            least_bound: None,
+            states: 0,
+            branches: 0,
+            is_complete: true,
+            depth: 0,
+            premise_seen: true,
+            steps_to_deadlock: None,
+            is_forced_to_sink: false,
+        };
+        let answer = search.examine(&Case { observer, gates, marking }, &mut examined, &budget.limits);
+        *budget = search.system.diagrams.budget();
+        let limit = match answer {
+            Ok(answer) => {
+                self.search = Some(search);
+                return Ok(Examined { answer, ..examined });
+            }
+            Err(Stop::Limit(limit)) => limit,
+            Err(error) => return Err(error),
+        };
+        // The search is dropped. The next claim may have a smaller cone, and fit where this one did not.
+        let reach = match observer.objective {
+            _ if examined.depth == 0 => search.reached.progress(search.is_complete),
+            Objective::Sometimes => format!("no run of up to {} gets there", counted(examined.depth, "step")),
+            _ => format!("no run of up to {} breaks it", counted(examined.depth, "step")),
+        };
+        let answer = Answer::Undecided(search.system.explain_at(limit, &reach));
+        Ok(Examined { answer, is_complete: false, ..examined })
     }
 }

@@ -28,6 +28,14 @@ fn sixteenths_of_log(width: usize) -> u32 {
 }
 
 impl System {
+    /// As [`System::explain`], with a clause that says how far the work got.
+    pub fn explain_at(&self, limit: Limit, reach: &str) -> Limit {
+        match limit {
+            Limit::Work(_) | Limit::Cancelled => limit,
+            _ => self.explain(Limit::Other(format!("{limit}; {reach}"))),
+        }
+    }
+
     /// Adds to a limit what was the cost, and what would help. Running out of work is left for the caller to see.
     pub fn explain(&self, limit: Limit) -> Limit {
         if matches!(limit, Limit::Work(_) | Limit::Cancelled) {

@@ -1,19 +1,26 @@
 //! Circuits with too many states to list, on binary decision diagrams.
 //!
 //! A `system` is a circuit's step as `diagram`s, in an `order` found from its gates. Its `relation`s give images, on
-//! which `search` and `cycles` find states and paths. `waits` answers an audit. Paths leave as `runs`, to be replayed
-//! on the circuit, and at a limit `cost` names what was too large.
+//! which `search` and `cycles` find states and paths. `waits` answers an audit, and `claims` checks a circuit that is
+//! `watched` by a specification. Paths leave as `runs`, to be replayed on the circuit, and at a limit `cost` names
+//! what was too large. `safety` states the same questions for other model checkers.
 
+mod claims;
 mod cost;
 mod cycles;
 mod diagram;
 mod order;
 mod relation;
 mod runs;
+mod safety;
 mod search;
 mod system;
+#[cfg(test)]
+mod tests;
 mod waits;
 mod watched;
 
-pub use waits::{audit, longest_wait};
-pub use watched::{Watched, assuming};
+pub use claims::Checker;
+pub use safety::Safety;
+pub use waits::{audit, bounds_of_waits};
+pub use watched::assuming;

@@ -6,9 +6,15 @@ use crate::audit::{Outcomes, Run};
 use crate::circuit::{Gate, Gates, Lit};
 use crate::ir::Input;
 use crate::limits::Limit;
+use crate::quotient::{self, Transition};
 
-fn bit(state: &[u64], latch: usize) -> bool {
+pub fn bit(state: &[u64], latch: usize) -> bool {
     state[latch / 64] >> (latch % 64) & 1 == 1
+}
+
+/// The input signals among values for the inputs and the coins.
+pub fn input(gates: &Gates, values: &[bool]) -> Input {
+    Input { mover: 0, signals: gates.alphabet.inputs.all().filter(|&signal| values[signal as usize]).collect() }
 }
 
 /// The outputs and the next state.
@@ -43,19 +49,33 @@ impl System {
         starts.find(|start| own().all(|latch| bit(start, latch) == state[latch])).map(Into::into)
     }
 
+    /// A path from the start, with the values of the latches outside the cone.
+    pub fn whole_path(&self, gates: &Gates, path: &Path) -> Result<quotient::Path, Limit> {
+        let start = self.whole_start(gates, &path.states[0]).ok_or_else(lost)?;
+        let mut whole = quotient::Path { start, steps: Vec::new() };
+        for values in &path.inputs {
+            self.add_step(gates, &mut whole, values)?;
+        }
+        Ok(whole)
+    }
+
+    /// There is a value for each input and each coin.
+    pub fn add_step(&self, gates: &Gates, whole: &mut quotient::Path, values: &[bool]) -> Result<(), Limit> {
+        self.diagrams.spend(gates.netlist.aig.gates.len() as u64 / 8)?;
+        self.diagrams.check_memory(whole.steps.len() * (values.len() + gates.netlist.latches.len() + 256))?;
+        let (letter, next) = step(gates, whole.end(), values);
+        whole.steps.push(Transition { input: input(gates, values), letter, next });
+        Ok(())
+    }
+
     /// For a path from the start. The system is that of these gates, or of these with more latches and outputs.
     pub fn run(&self, gates: &Gates, path: &Path, loop_start: Option<usize>) -> Result<Run, Limit> {
-        let true_signals = |values: &[bool]| gates.alphabet.inputs.all().filter(|&s| values[s as usize]).collect();
-        let inputs = path.inputs.iter().map(|values| Input { mover: 0, signals: true_signals(values) }).collect();
+        let inputs = path.inputs.iter().map(|values| input(gates, values)).collect();
         if gates.coins().is_empty() && gates.start.unknown.is_empty() && gates.start.states.len() == 1 {
             return Ok(Run { inputs, loop_start, outcomes: None });
         }
-        let start = self.whole_start(gates, &path.states[0]).ok_or_else(lost)?;
-        let mut steps: Vec<(Vec<u32>, Box<[u64]>)> = Vec::new();
-        for values in &path.inputs {
-            self.diagrams.spend(gates.netlist.aig.gates.len() as u64 / 8)?;
-            steps.push(step(gates, steps.last().map_or(&start, |(_, state)| state), values));
-        }
+        let quotient::Path { start, steps } = self.whole_path(gates, path)?;
+        let steps = steps.into_iter().map(|step| (step.letter, step.next)).collect();
         Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }) })
     }
 }

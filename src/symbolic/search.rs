@@ -3,6 +3,7 @@
 use super::diagram::Bdd;
 use super::relation::Relation;
 use super::system::{Role, System};
+use crate::diagnostic::counted;
 use crate::limits::Limit;
 
 /// A value for each latch of the netlist. Those outside the system's cone are false.
@@ -39,6 +40,12 @@ impl Rings {
     /// Goes one step further. False if that finds nothing new.
     pub fn advance(&mut self, system: &System, relation: &Relation) -> Result<bool, Limit> {
         self.add(system, &system.image(relation, self.last())?)
+    }
+
+    /// How far a search from the start has got.
+    pub fn progress(&self, is_complete: bool) -> String {
+        let steps = counted(self.rings.len() - 1, "step");
+        format!("{} were found, up to {steps} from the start", if is_complete { "all states" } else { "the states" })
     }
 
     /// The first ring that has one of these states.
@@ -79,11 +86,7 @@ impl System {
     /// All that the relation can reach from the start. A limit says how far the search got.
     pub fn reach(&self, relation: &Relation) -> Result<Rings, Limit> {
         let mut rings = Rings::new(self.start.clone());
-        let stopped = |limit, steps: usize| match limit {
-            Limit::Work(_) | Limit::Cancelled => limit,
-            _ => self.explain(Limit::Other(format!("{limit}, {steps} steps into the search for reachable states"))),
-        };
-        while rings.advance(self, relation).map_err(|limit| stopped(limit, rings.rings.len() - 1))? {}
+        while rings.advance(self, relation).map_err(|limit| self.explain_at(limit, &rings.progress(false)))? {}
         Ok(rings)
     }
 

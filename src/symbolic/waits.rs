@@ -149,8 +149,14 @@ impl<'a> Arbiter<'a> {
     }
 
     /// Each level is in rings, by the idle steps that come before the first one that serves.
-    fn overtakes(&self, port: usize, service: &Service) -> Result<Levels<Rings>, Limit> {
+    fn overtakes(&self, port: usize, service: &Service, waits: Option<Levels<Bdd>>) -> Result<Levels<Rings>, Limit> {
         let (diagrams, most) = (&self.system.diagrams, service.at_least.len());
+        // If exactly one port is served in each step of a wait, the two counts are the same.
+        if let Some(Levels { bound, sets }) = waits.filter(|_| most == 1)
+            && self.before_waiting(port, &service.idle_steps, &self.reached.all)?.is_false()
+        {
+            return Ok(Levels { bound, sets: sets.into_iter().map(Rings::new).collect() });
+        }
         let mut sets = vec![Rings::new(self.reached.all.clone())];
         loop {
             let (count, mut first) = (sets.len(), diagrams.constant(false));
@@ -214,15 +220,16 @@ impl<'a> Arbiter<'a> {
     fn port(&self, service: &Part<Service>, has_dead_ends: bool, earlier: &[PortWaits]) -> PortWaits {
         let port = earlier.len();
         let service = service.as_ref().map_err(Limit::clone);
+        let mut waits = None;
         let wait = self.part(earlier.iter().map(|other| &other.wait), |is_new| {
-            let levels = self.wait(port)?;
-            let run = is_new(levels.bound).then(|| self.show_wait(port, &levels)).transpose()?;
+            let levels = &*waits.insert(self.wait(port)?);
+            let run = is_new(levels.bound).then(|| self.show_wait(port, levels)).transpose()?;
             Ok(Shown { value: levels.bound, run })
         });
         let mut overtaken = None;
         let overtakes = self.part(earlier.iter().map(|other| &other.overtakes), |is_new| {
             let service = service.clone()?;
-            let mut levels = self.overtakes(port, service)?;
+            let mut levels = self.overtakes(port, service, waits)?;
             let run = is_new(levels.bound).then(|| self.show_overtakes(port, service, &levels)).transpose()?;
             overtaken = levels.sets.pop().filter(|_| levels.bound == Bound::Unbounded).map(|level| level.all);
             Ok(Shown { value: levels.bound, run })
@@ -267,6 +274,20 @@ impl<'a> Arbiter<'a> {
         find(&|value| earlier.clone().flatten().all(|shown| shown.value != value))
     }
 
+    fn bounds_of_waits(&self) -> Part<Waits> {
+        let mut waits = Waits::undecided(self.waiting.len(), &Limit::Branches);
+        for port in 0..self.waiting.len() {
+            let levels = self.wait(port)?;
+            let is_endless = levels.bound == Bound::Unbounded;
+            let run = is_endless.then(|| self.show_wait(port, &levels)).transpose()?;
+            waits.ports[port].wait = Ok(Shown { value: levels.bound, run });
+            if is_endless {
+                return Ok(waits);
+            }
+        }
+        Ok(Waits { most_at_once: self.most_at_once(&self.service()?), ..waits })
+    }
+
     fn waits(&self) -> Result<Waits, Limit> {
         let system = &self.system;
         let has_dead_ends = system.diagrams.intersects(&self.reached.all, &!system.enabling(&self.any)?)?;
@@ -294,7 +315,13 @@ pub fn audit(gates: &Gates, ports: &[Port], budget: Budget) -> Waits {
     waits.unwrap_or_else(|limit| Waits::undecided(ports.len(), &limit))
 }
 
-/// The most steps in a row in which one of the ports waits.
-pub fn longest_wait(gates: &Gates, ports: &[Port], port: usize, budget: Budget) -> Part<Bound> {
-    Ok(Arbiter::new(gates, ports, budget)?.wait(port)?.bound)
+/// Of an [`audit`], only the most ports at once, and the waits up to the first that has no bound, with its run.
+pub fn bounds_of_waits(gates: &Gates, ports: &[Port], budget: &mut Budget) -> Part<Waits> {
+    // A failure to set up the search has used the budget up, or would happen again.
+    let whole = budget.clone();
+    budget.spend(whole.left())?;
+    let arbiter = Arbiter::new(gates, ports, whole)?;
+    let waits = arbiter.bounds_of_waits();
+    *budget = arbiter.system.diagrams.budget();
+    waits
 }

@@ -2,28 +2,26 @@
 
 use crate::budget::Budget;
 use crate::circuit::{Gates, Lit};
-
-use crate::ir::Family;
 use crate::limits::Limit;
-use crate::lower::{Condition, Decisions, Read};
+use crate::lower::{Condition, Decisions, Read, Specification};
 use crate::model::Model;
+use crate::verify::{Marks, Observed, Observer};
 
-/// A circuit with the marks of one case of a claim.
-pub struct Watched {
-    pub gates: Gates,
-    pub premise: Lit,
-    pub goal: Lit,
-    pub decisive: Lit,
-    /// The specification raises a run-time error.
+/// A specification that has been added to a circuit's gates.
+pub struct Added {
+    /// The latch for each bit of its memory that is in use.
+    memory: Vec<Option<Lit>>,
+    /// The signals that it emits beyond the circuit's.
+    pub emitted: Vec<Lit>,
+    /// It raises a run-time error.
     pub error: Lit,
 }
 
 /// Turns decisions into gates as they are asked for, so that the same assumptions always give the same gates.
-struct Builder<'d> {
-    gates: Gates,
-    decisions: &'d Decisions,
-    /// The latch of the memory's first bit.
-    first_latch: usize,
+struct Builder<'b> {
+    gates: &'b mut Gates,
+    decisions: &'b Decisions,
+    memory: &'b [Option<Lit>],
     built: Vec<Option<Lit>>,
 }
 
@@ -38,7 +36,7 @@ impl Builder<'_> {
         let select = match read {
             Read::Input(signal) => self.gates.input(signal),
             Read::Output(signal) => self.gates.output(signal),
-            Read::Memory(bit) => self.gates.netlist.latches[self.first_latch + bit].lit,
+            Read::Memory(bit) => self.memory[bit].expect("only bits of variables are read"),
         };
         *self.built[node].insert(self.gates.netlist.aig.mux(select, high, low))
     }
@@ -49,55 +47,95 @@ impl Builder<'_> {
     }
 }
 
-/// The gates, the signals that the model adds, and its errors. States are packed as those of a
-/// [`Monitored`](crate::ir::Monitored) machine, so latches that stay false fill the gaps.
-fn compose(circuit: &Gates, model: &Model, budget: &mut Budget) -> Result<(Gates, Vec<Lit>, Lit), Limit> {
-    let decisions = Decisions::new(model, circuit.alphabet.outputs.len(), budget)?;
-    let (mut gates, first_latch) = (circuit.clone(), 64 * circuit.state_words());
-    while gates.netlist.latches.len() < first_latch {
+/// Adds a specification, whose assumptions become constraints.
+///
+/// If it extends one that was `added` before, the two share that one's latches. Otherwise states are packed as those
+/// of a [`Monitored`](crate::ir::Monitored) machine, so latches that stay false fill the gaps.
+pub fn add_specification(
+    gates: &mut Gates,
+    specification: &Specification,
+    added: Option<&Added>,
+    budget: &mut Budget,
+) -> Result<Added, Limit> {
+    let decisions = Decisions::new(specification, gates.alphabet.outputs.len(), budget)?;
+    while added.is_none() && gates.netlist.latches.len() < 64 * gates.state_words() {
         gates.add_latch(String::new(), false);
     }
-    for bit in &decisions.memory {
-        gates.add_latch(bit.as_ref().map_or(String::new(), |(name, _)| name.clone()), false);
-    }
-    let mut builder = Builder { gates, decisions: &decisions, first_latch, built: vec![None; decisions.nodes.len()] };
-    let allowed = builder.condition(&decisions.allowed);
-    builder.gates.constrain(allowed);
-    for (bit, memory) in decisions.memory.iter().enumerate() {
-        let Some((_, [set, cleared])) = memory else { continue };
-        let (set, cleared) = (builder.condition(set), builder.condition(cleared));
-        let netlist = &mut builder.gates.netlist;
-        let latch = &mut netlist.latches[first_latch + bit];
-        let kept = netlist.aig.and(latch.lit, !cleared);
-        latch.next = netlist.aig.or(set, kept);
-    }
-    let emitted: Vec<Lit> = decisions.emitted.iter().map(|condition| builder.condition(condition)).collect();
-    let error = builder.condition(&decisions.error);
-    Ok((builder.gates, emitted, error))
-}
-
-impl Watched {
-    /// The model is a specification whose signals are the circuit's first, with the marks as three more outputs.
-    pub fn by_specification(circuit: &Gates, model: &Model, budget: &mut Budget) -> Result<Watched, Limit> {
-        let (mut gates, emitted, error) = compose(circuit, model, budget)?;
-        let [premise, goal, decisive] = emitted[..] else { panic!("a claim has three marks") };
-        for (family, mark) in model.outputs[model.outputs.len() - 3..].iter().zip(emitted) {
-            gates.add_output(Family { name: family.name.clone(), axes: Vec::new(), spellings: Vec::new() }, [mark]);
+    let shared = |bit: usize| *added?.memory.get(bit)?;
+    let mut memory = Vec::new();
+    for (bit, variable) in decisions.memory.iter().enumerate() {
+        if variable.is_none() && added.is_none() {
+            gates.add_latch(String::new(), false);
         }
-        Ok(Watched { gates, premise, goal, decisive, error })
+        let latch = |(name, _): &(String, _)| shared(bit).unwrap_or_else(|| gates.add_latch(name.clone(), false));
+        memory.push(variable.as_ref().map(latch));
     }
-
-    /// A step is decisive if it emits this signal.
-    pub fn by_assertion(circuit: &Gates, signal: u32) -> Watched {
-        let (premise, goal, error) = (Lit::FALSE, Lit::FALSE, Lit::FALSE);
-        Watched { gates: circuit.clone(), premise, goal, decisive: circuit.output(signal), error }
+    let built = vec![None; decisions.nodes.len()];
+    let mut builder = Builder { gates, decisions: &decisions, memory: &memory, built };
+    if added.is_none() {
+        let allowed = builder.condition(&decisions.allowed);
+        builder.gates.constrain(allowed);
     }
+    for bit in (0..memory.len()).filter(|&bit| shared(bit).is_none()) {
+        let (Some(latch), Some((_, [set, cleared]))) = (memory[bit], &decisions.memory[bit]) else { continue };
+        let (set, cleared) = (builder.condition(set), builder.condition(cleared));
+        let kept = builder.gates.netlist.aig.and(latch, !cleared);
+        let next = builder.gates.netlist.aig.or(set, kept);
+        builder.gates.set_next(latch, next);
+    }
+    let emitted = decisions.emitted.iter().map(|condition| builder.condition(condition)).collect();
+    let error = builder.condition(&decisions.error);
+    Ok(Added { memory, emitted, error })
 }
 
 /// The circuit under the assumptions of a specification.
 pub fn assuming(circuit: &Gates, model: &Model, budget: &mut Budget) -> Result<Gates, Limit> {
-    match compose(circuit, model, budget)? {
-        (gates, _, Lit::FALSE) => Ok(gates),
+    let mut gates = circuit.clone();
+    match add_specification(&mut gates, &Specification::new(model.clone(), &circuit.alphabet), None, budget)?.error {
+        Lit::FALSE => Ok(gates),
         _ => Err(Limit::Other("an assumption may raise a run-time error".to_owned())),
+    }
+}
+
+/// What one case of a claim says of a step.
+#[derive(Clone, Copy)]
+pub struct Marking {
+    pub premise: Lit,
+    pub goal: Lit,
+    pub decisive: Lit,
+    /// The specification raises a run-time error.
+    pub error: Lit,
+}
+
+impl Marking {
+    /// Adds an observer of the circuit to its gates. `added` is as for [`add_specification`].
+    pub fn add(
+        gates: &mut Gates,
+        observer: &Observer,
+        added: Option<&Added>,
+        budget: &mut Budget,
+    ) -> Result<Marking, Limit> {
+        match &observer.observed {
+            Observed::Design(design) => {
+                let Added { emitted, error, .. } = add_specification(gates, &design.monitor, added, budget)?;
+                let [premise, goal, decisive] = emitted[..] else { unreachable!("a claim has three marks") };
+                Ok(Marking { premise, goal, decisive, error })
+            }
+            Observed::Assertion(design) => {
+                let (premise, goal, error) = (Lit::TRUE, Lit::FALSE, Lit::FALSE);
+                Ok(Marking { premise, goal, decisive: gates.output(design.monitor.0), error })
+            }
+            Observed::Model(_) => unreachable!("a model has no gates"),
+        }
+    }
+
+    /// The gates with the same states and signals as the observer's machine, and their marks.
+    pub fn of(circuit: &Gates, observer: &Observer, budget: &mut Budget) -> Result<(Gates, Marking), Limit> {
+        let mut gates = circuit.clone();
+        let marking = Marking::add(&mut gates, observer, None, budget)?;
+        for (family, mark) in Marks::families().into_iter().zip([marking.premise, marking.goal, marking.decisive]) {
+            gates.add_output(family, [mark]);
+        }
+        Ok((gates, marking))
     }
 }

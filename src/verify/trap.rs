@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::fairness::{Fairness, Ledger};
 use super::marks::Marks;
+use super::observer::Observer;
 use super::starvation::Waiting;
 use crate::ir::{Basin, Digraph, Input, Rows, Runner};
-use crate::limits::Stop;
+use crate::limits::{Limit, Limits, Stop};
 use crate::quotient::{Lifter, State, unconfirmed};
 
 /// A trap is listed up to about this many states.
@@ -47,6 +48,30 @@ struct Builder<'s, 'q> {
 }
 
 impl Trap {
+    /// Of a synchronous machine, where `keep_away` knows an input for each state of a trap.
+    pub fn following(
+        entry: &[u64],
+        observer: &Observer,
+        keep_away: impl Fn(&[u64]) -> Result<Input, Limit>,
+        limits: &Limits,
+    ) -> Result<Trap, Stop> {
+        let (mut runner, mut found) = (Runner::new(observer.machine(), limits), Rows::new(entry.len()));
+        let mut states = Vec::new();
+        found.intern(entry);
+        while states.len() < found.len() && found.len() <= MAX_STATES {
+            let packed = State::from(found.get(states.len() as u32));
+            let (input, mut targets) = (keep_away(&packed)?, Vec::new());
+            for (letter, next, _) in runner.step(&Some(packed.clone()), std::slice::from_ref(&input))? {
+                let next = next.filter(|_| !observer.marks_among(letter).has(Marks::GOAL)).ok_or_else(unconfirmed)?;
+                targets.push(found.intern(&next));
+            }
+            targets.sort_unstable();
+            targets.dedup();
+            states.push(TrapState { packed, values: Vec::new(), inputs: vec![(input, targets)] });
+        }
+        Ok(Trap { is_whole: states.len() == found.len(), states })
+    }
+
     /// `entry` is a real state of the basin.
     pub fn around(entry: &[u64], waiting: &Waiting, basin: &Basin, fairness: &Fairness) -> Result<Trap, Stop> {
         let mut builder = Builder {

@@ -6,12 +6,13 @@ mod wording;
 
 use self::wording::Wording;
 use super::output::{OutputFile, WitnessFiles};
+use super::safety::SafetyArgs;
 use super::session::{Outcome, Session};
 use super::subject::ModelArgs;
 use crate::circuit::Purpose;
 use crate::number::Rational;
-use crate::query::Engine;
 use crate::query::audit::{self, Finding, Question};
+use crate::query::{Engine, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
@@ -50,6 +51,8 @@ pub struct Args {
     #[command(flatten)]
     files: WitnessFiles,
     #[command(flatten)]
+    safety: SafetyArgs,
+    #[command(flatten)]
     model: ModelArgs,
 }
 
@@ -82,6 +85,9 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         engine: args.engine,
         curve: args.html.is_some(),
     };
+    if args.safety.is_asked_for() {
+        return args.safety.write(&safety::of_audit(&subject, &question, session)?, session);
+    }
     let report = audit::answer(&subject, &question, session)?;
     let wording = Wording::new(&report, &question, subject.circuit().is_some());
     let runs: Vec<_> = wording.runs().map(|run| (run.shows.name(), &run.trace)).collect();

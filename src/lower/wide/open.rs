@@ -9,9 +9,10 @@ use super::Wide;
 use super::diagram::{Built, Diagram, Leaf, Refusal};
 use super::values::integer;
 use crate::budget::Budget;
-use crate::ir::Machine;
+use crate::ir::{Machine, Monitor};
 use crate::limits::Limit;
-use crate::lower::Program;
+use crate::lower::layout::Field;
+use crate::lower::{Program, Specification};
 use crate::model::{Model, Statement};
 
 /// Each operation keeps about a hundred bytes.
@@ -182,13 +183,18 @@ impl Collector {
     }
 }
 
+/// Those of the variables that a specification remembers. The rest only hand it the design's outputs.
+fn remembered(program: &Program, design_outputs: usize) -> &[Field] {
+    &program.layout.fields[..program.layout.fields.len() - design_outputs]
+}
+
 /// What there is to read, with a process's signals and variables together.
 fn reads(program: &Program, design_outputs: usize) -> Vec<Read> {
     let (alphabet, layout) = (program.alphabet(), &program.layout);
     let inputs = alphabet.inputs.all().map(|signal| (alphabet.inputs.processes_of(signal), Read::Input(signal)));
     let outputs =
         (0..design_outputs as u32).map(|signal| (alphabet.outputs.processes_of(signal), Read::Output(signal)));
-    let memory = layout.fields.iter().zip(0..).flat_map(|(field, slot)| {
+    let memory = remembered(program, design_outputs).iter().zip(0..).flat_map(|(field, slot)| {
         let places = (0..64).filter(|place| field.mask >> place & 1 == 1);
         places.map(move |place| (layout.slots.processes_of(slot), Read::Memory(64 * field.word as usize + place)))
     });
@@ -211,7 +217,7 @@ impl Wide<'_> {
             }
         }
         let mut slots = Vec::new();
-        for (slot, field) in layout.fields.iter().enumerate() {
+        for (slot, field) in remembered(self.program, design_outputs).iter().enumerate() {
             let (_, high) = self.model.bounds(self.model.variables[layout.variable(slot)].domain);
             let mut value = self.diagrams.integer(field.low);
             for place in (0..64).filter(|place| field.mask >> place & 1 == 1) {
@@ -229,27 +235,26 @@ impl Wide<'_> {
 }
 
 impl Decisions {
-    /// The model has no process, and its variables start as all zeroes. Its first outputs are the design's.
-    pub fn new(model: &Model, design_outputs: usize, budget: &mut Budget) -> Result<Decisions, Limit> {
-        let (program, limits) = (Program::new(model.clone()), budget.limits.clone());
-        let mut memory = vec![None; 64 * program.layout.words];
-        for (slot, field) in program.layout.fields.iter().enumerate() {
+    pub fn new(specification: &Specification, design_outputs: usize, budget: &mut Budget) -> Result<Decisions, Limit> {
+        let (program, model, limits) = (&specification.program, &specification.program.model, budget.limits.clone());
+        let mut memory = vec![None; 64 * specification.memory_words()];
+        for (slot, field) in remembered(program, design_outputs).iter().enumerate() {
             for place in (0..64).filter(|place| field.mask >> place & 1 == 1) {
                 memory[64 * field.word as usize + place] = Some((program.layout.name(model, slot), Default::default()));
             }
         }
         let emitted = vec![Vec::new(); program.alphabet().outputs.len() - design_outputs];
         let decisions = Decisions { memory, emitted, ..Decisions::default() };
-        let reads = reads(&program, design_outputs);
+        let reads = reads(program, design_outputs);
         let mut collector = Collector { reads, design_outputs, copied: FxHashMap::default(), decisions };
 
         let operations = MAX_OPERATIONS.min(limits.max_memory / 256);
-        let mut wide = Wide::new(&program, &[], &[], Some(&Default::default()), operations, &limits);
+        let mut wide = Wide::new(program, &[], &[], Some(&Default::default()), operations, &limits);
         // The epilogue is worked out for all steps, since regions that carried the `assume`s would all be large.
         let collected = wide.open(&collector.reads, design_outputs).and_then(|()| {
-            collector.assume(&mut wide, &program.model)?;
+            collector.assume(&mut wide, model)?;
             let everywhere = wide.diagrams.integer(1);
-            collector.block(&mut wide, &program.model.epilogue, everywhere)
+            collector.block(&mut wide, &model.epilogue, everywhere)
         });
         budget.spend(OPERATION_WORK * (operations - wide.unspent()) as u64)?;
         match collected {

@@ -10,15 +10,17 @@ use crate::limits::{Limit, Limits};
 use crate::lower::Specification;
 use crate::model::Model;
 use crate::query::Engine;
+use crate::query::search::MUCH_WORK;
 use crate::symbolic;
 
 /// A circuit with more ports goes to the decision diagrams at once.
 const MOST_PORTS_TO_LIST_FIRST: usize = 8;
 /// Listing so many branches takes about as long as finding an order for the diagrams.
-const FEW_BRANCHES: usize = 1 << 15;
-/// After some minutes of work on diagrams, a list gets a turn of like size. Then the diagrams go on without a bound.
-const MUCH_WORK: u64 = 1 << 30;
+const FEW_BRANCHES: usize = 1 << 14;
+/// As long as [`MUCH_WORK`] on diagrams.
 const MANY_BRANCHES: usize = 1 << 23;
+/// The search for a tie only explains the answers, so all its attempts together get some seconds.
+const TIES_WORK: u64 = 1 << 27;
 
 #[derive(Clone, Copy)]
 enum Turn<'a> {
@@ -26,9 +28,9 @@ enum Turn<'a> {
     Symbolic { circuit: &'a Circuit, work: u64 },
 }
 
-#[derive(Clone, Copy)]
 pub struct Engines<'a> {
     pub arbiter: &'a Arbiter<'a>,
+    /// As it was loaded.
     pub circuit: Option<&'a Circuit>,
     /// A specification whose assumptions the arbiter's machine keeps to.
     pub assumed: Option<&'a Model>,
@@ -37,40 +39,33 @@ pub struct Engines<'a> {
 }
 
 impl<'a> Engines<'a> {
+    /// The arbiter's gates, unless its states have to be listed.
+    fn for_diagrams(&self) -> Option<&'a Circuit> {
+        self.arbiter.circuit.filter(|_| self.choice != Engine::Explicit)
+    }
+
     fn turns(&self) -> Vec<Turn<'a>> {
-        match (self.circuit, self.choice) {
-            (None, _) | (_, Engine::Explicit) => vec![Turn::Explicit { branches: usize::MAX }],
-            (Some(circuit), Engine::Symbolic) => vec![Turn::Symbolic { circuit, work: u64::MAX }],
-            (Some(circuit), Engine::Auto) => {
-                let is_narrow = self.arbiter.ports.len() <= MOST_PORTS_TO_LIST_FIRST;
-                let later = [
-                    Turn::Symbolic { circuit, work: MUCH_WORK },
-                    Turn::Explicit { branches: MANY_BRANCHES },
-                    Turn::Symbolic { circuit, work: u64::MAX },
-                ];
-                is_narrow.then_some(Turn::Explicit { branches: FEW_BRANCHES }).into_iter().chain(later).collect()
-            }
+        let Some(circuit) = self.for_diagrams() else { return vec![Turn::Explicit { branches: usize::MAX }] };
+        let last = Turn::Symbolic { circuit, work: u64::MAX };
+        if self.choice == Engine::Symbolic {
+            return vec![last];
         }
+        let is_narrow = self.arbiter.ports.len() <= MOST_PORTS_TO_LIST_FIRST
+            && circuit.gates().netlist.inputs.len() <= 2 * MOST_PORTS_TO_LIST_FIRST;
+        let later = [Turn::Symbolic { circuit, work: MUCH_WORK }, Turn::Explicit { branches: MANY_BRANCHES }, last];
+        is_narrow.then_some(Turn::Explicit { branches: FEW_BRANCHES }).into_iter().chain(later).collect()
     }
 
-    fn symbolic(&self, circuit: &Circuit, work: u64) -> Waits {
-        let (ports, mut budget) = (&self.arbiter.ports, Budget::new("the symbolic search", work, self.limits));
-        match self.assumed.map(|model| symbolic::assuming(circuit.gates(), model, &mut budget)) {
-            None => symbolic::audit(circuit.gates(), ports, budget),
-            Some(Ok(gates)) => symbolic::audit(&gates, ports, budget),
-            Some(Err(limit)) => Waits::undecided(ports.len(), &limit),
-        }
-    }
-
-    fn waits_with(&self, ties: &[Tie], turns: Vec<Turn>) -> Result<Waits, Diagnostic> {
+    pub fn waits(&self) -> Result<Waits, Diagnostic> {
         let mut waits = Waits::undecided(self.arbiter.ports.len(), &Limit::Branches);
         let mut diagrams_are_spent = false;
-        for turn in turns {
+        for turn in self.turns() {
             match turn {
-                Turn::Explicit { branches } => waits.fill(explicit::waits(self.arbiter, ties, branches, self.limits)?),
+                Turn::Explicit { branches } => waits.fill(explicit::waits(self.arbiter, &[], branches, self.limits)?),
                 Turn::Symbolic { .. } if diagrams_are_spent => {}
                 Turn::Symbolic { circuit, work } => {
-                    let found = self.symbolic(circuit, work);
+                    let budget = Budget::new("the symbolic search", work, self.limits);
+                    let found = symbolic::audit(circuit.gates(), &self.arbiter.ports, budget);
                     diagrams_are_spent = !matches!(found.first_limit(), Some(Limit::Work(_)));
                     waits.fill(found);
                 }
@@ -82,24 +77,32 @@ impl<'a> Engines<'a> {
         Ok(waits)
     }
 
-    pub fn waits(&self) -> Result<Waits, Diagnostic> {
-        self.waits_with(&[], self.turns())
-    }
-
-    /// A circuit is read again as `--tie` would have it, since a tie also holds during the reset.
-    pub fn attempt(&self, ties: &[Tie]) -> Result<Attempt, Diagnostic> {
-        let Some(circuit) = self.circuit else {
-            return Ok(Attempt::new(self.arbiter, &self.waits_with(ties, self.turns())?));
-        };
-        let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
-        let Ok(tied) = circuit.rewired(|wiring| wiring.tie.extend(flags), self.limits) else {
-            return Ok(Attempt::default());
-        };
-        let assuming = self
-            .assumed
-            .map(|model| Monitored::new(&tied as &dyn Machine, Specification::new(model.clone(), tied.alphabet())));
-        let machine = assuming.as_ref().map_or(&tied as &dyn Machine, |assuming| assuming);
-        let arbiter = Arbiter { machine, circuit: None, ports: self.arbiter.ports.clone(), symmetries: Vec::new() };
-        Ok(Attempt::new(&arbiter, &Engines { arbiter: &arbiter, circuit: Some(&tied), ..*self }.waits()?))
+    /// Finds the waits with some inputs tied. A circuit is read again as `--tie` would have it, since a tie also holds
+    /// during the reset.
+    pub fn attempts(&self) -> impl FnMut(&[Tie]) -> Result<Attempt, Diagnostic> {
+        let mut budget = Budget::new("the search for a tie", TIES_WORK, self.limits);
+        move |ties| {
+            let Some(circuit) = self.circuit else {
+                return Ok(Attempt::new(self.arbiter, &explicit::waits(self.arbiter, ties, usize::MAX, self.limits)?));
+            };
+            let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
+            let Ok(tied) = circuit.rewired(|wiring| wiring.tie.extend(flags), self.limits) else {
+                return Ok(Attempt::default());
+            };
+            let assuming = self
+                .assumed
+                .map(|model| Monitored::new(&tied as &dyn Machine, Specification::new(model.clone(), tied.alphabet())));
+            let machine = assuming.as_ref().map_or(&tied as &dyn Machine, |assuming| assuming);
+            let arbiter = Arbiter { machine, circuit: None, ports: self.arbiter.ports.clone(), symmetries: Vec::new() };
+            if self.for_diagrams().is_none() {
+                return Ok(Attempt::new(&arbiter, &explicit::waits(&arbiter, &[], usize::MAX, self.limits)?));
+            }
+            let gates = match self.assumed {
+                Some(model) => symbolic::assuming(tied.gates(), model, &mut budget),
+                None => Ok(tied.gates().clone()),
+            };
+            let waits = gates.and_then(|gates| symbolic::bounds_of_waits(&gates, &arbiter.ports, &mut budget));
+            Ok(waits.map(|waits| Attempt::new(&arbiter, &waits)).unwrap_or_default())
+        }
     }
 }

@@ -41,7 +41,7 @@ pub struct Question {
     pub curve: bool,
 }
 
-fn arbiter<'s>(
+pub(super) fn arbiter<'s>(
     subject: &'s Subject,
     circuit: Option<&'s Circuit>,
     question: &Question,
@@ -136,7 +136,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         question.load.as_ref().map(|load| audit::traffic(&arbiter, load, &precision, TRAFFIC_BRANCHES, limits));
     let traffic = traffic.map(part).transpose()?;
     // What follows explains the answers and changes none.
-    let stall = audit::stall::find(&arbiter, &waits, |ties| engines.attempt(ties))?;
+    let stall = audit::stall::find(&arbiter, &waits, engines.attempts())?;
     let curve = if question.curve { curve(&arbiter, limits)? } else { Vec::new() };
 
     let request = |port: usize| alphabet.inputs.name(arbiter.ports[port].request);

@@ -1,0 +1,56 @@
+//! The safety questions of `verify` and `audit`, as gates for another model checker.
+
+use super::{Context, Subject, audit, verify};
+use crate::budget::Budget;
+use crate::circuit::{Circuit, Netlist};
+use crate::diagnostic::Diagnostic;
+use crate::limits::Stop;
+use crate::model::Model;
+use crate::symbolic::Safety;
+use crate::verify::System;
+
+fn circuit(subject: &Subject) -> Result<&Circuit, Diagnostic> {
+    subject.circuit().ok_or_else(|| {
+        Diagnostic::error("E1701", "`--emit aiger` takes a circuit, and this is a .ptx model")
+            .help("`ptxc build --emit prism` exports a model")
+    })
+}
+
+/// A bad step for each assertion, or for each property of the specification that a finite run can break.
+pub fn of_properties(subject: &Subject, question: &verify::Question, context: &Context) -> Result<Netlist, Stop> {
+    let (circuit, budget) = (circuit(subject)?, &mut Budget::unbounded(&context.limits));
+    let mut safety = Safety::new(circuit.gates(), subject.model(), budget)?;
+    if let Some(whole) = subject.model() {
+        let model = Model { properties: Vec::new(), measures: Vec::new(), ..whole.clone() };
+        for position in
+            question.chosen(&whole.name, &whole.properties.iter().map(|it| &*it.name).collect::<Vec<_>>())?
+        {
+            let property = &whole.properties[position];
+            if Safety::can_state(&property.claim) {
+                safety.add_property(System { model: &model, design: Some(circuit) }, property, budget)?;
+            } else {
+                let warning =
+                    Diagnostic::warning("W1701", format!("`{}` is left out of the AIGER file", property.name));
+                context.warn(warning.at(property.span, "no finite run can break this").in_source(&whole.source));
+            }
+        }
+    } else {
+        let assertions = &circuit.gates().bad;
+        for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
+            safety.add_assertion(&assertions[position].name, assertions[position].signal);
+        }
+    }
+    let questions = safety.finish();
+    if questions.outputs.is_empty() {
+        let error = Diagnostic::error("E1702", format!("`{}` has no safety question to write", circuit.name));
+        return Err(error.note("those are assertions, and properties with `always`, `within` or `before`").into());
+    }
+    Ok(questions)
+}
+
+/// A bad step for each port and each of the question's bounds, or else the one in which two ports are served.
+pub fn of_audit(subject: &Subject, question: &audit::Question, context: &Context) -> Result<Netlist, Stop> {
+    let mut safety = Safety::new(circuit(subject)?.gates(), subject.model(), &mut Budget::unbounded(&context.limits))?;
+    safety.add_audit(&audit::arbiter(subject, None, question)?.ports, question.max_wait, question.max_overtakes);
+    Ok(safety.finish())
+}
