@@ -108,7 +108,7 @@ impl Model {
 
     fn decide(&self, group: &str, options: &Options, limits: &Limits) -> Result<Verdict, Stop> {
         let alphabet = self.0.alphabet();
-        let group = Group::parse(group, alphabet.processes, limits)?;
+        let group = Group::parse(group, alphabet.sorts(), limits)?;
         let answer = Study::of_model(&self.0, limits)?.check(group.generators(), options.notion, options.depth)?;
         let Answer::Different(witness) = answer else { return Ok(Verdict::Symmetric) };
         let outputs = match &witness.left.observation {
@@ -119,7 +119,7 @@ impl Model {
             Observation::Signal(signal) => vec![vec![*signal]],
         };
         Ok(Verdict::Asymmetric(Witness {
-            permutation: group.generators()[witness.renaming].to_string(),
+            permutation: alphabet.sorts().show(&group.generators()[witness.renaming]),
             inputs: witness.left.inputs.iter().map(|input| alphabet.input_names(input)).collect(),
             outputs: outputs.iter().map(|letter| alphabet.outputs.names(letter)).collect(),
             value: witness.left.value().to_string(),

@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::gap::bounds_text;
 use super::output::{OutputFile, WitnessFiles};
-use super::question::{ScopeArgs, compared, errors_text, notion_text, proof_text, scope_text};
+use super::question::{
+    ScopeArgs, compared, errors_text, fairness_text, notion_text, proof_text, scope_text, size_text, start_up_text,
+};
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
 use super::text::{counted, group_title, headings, table};
@@ -35,9 +37,10 @@ fn notion_parser() -> impl TypedValueParser<Value = Asked> {
   ptxc check arbiter.ptx --for-all K
   ptxc check arbiter.ptx --group '(1 2), (3 4)' --notion all
   ptxc check arbiter.ptx --notion approx --epsilon 0.01
-  ptxc check arbiter.v --start uniform")]
+  ptxc check arbiter.v --start steady")]
 pub struct Args {
-    /// The renamings: Sk (all), Ak (even), Ck (rotations), Dk (and reflections), or generators like '(1 2), (3 4)'
+    /// The renamings: Sk (all), Ak (even), Ck (rotations), Dk (and reflections), one for each sort as in
+    /// 'Ck x 1', or generators like '(1 2), (3 4)'
     #[arg(long, value_name = "G", default_value = "Sk")]
     group: String,
     /// What must not change
@@ -90,10 +93,8 @@ fn advice(report: &Report, notion: Notion, subject: &Subject) -> String {
         }
         None => format!("\nFor the renamings that do preserve it:\n  {command}\n"),
     };
-    if subject.circuit().is_some() && report.scope.start == Start::Initial {
-        let command = group_command(Start::Uniform);
-        text +=
-            &format!("\nMost circuits favour a port just after reset. To ask about the design itself:\n  {command}\n");
+    if let Some(cause) = start_up_text(subject, report.scope.start) {
+        text += &format!("\n{cause} To ask about the design itself:\n  {}\n", group_command(Start::Steady));
     }
     text
 }
@@ -116,10 +117,14 @@ fn results_table(report: &Report, session: &Session) -> String {
 }
 
 pub fn text(report: &Report, subject: &Subject, session: &Session) -> String {
-    let (processes, group) = (counted(report.processes, "process"), group_title(&report.group));
+    let (processes, group) = (size_text(subject), group_title(&report.group));
     let title = format!("{} with {processes}, under {group}{}", report.model, scope_text(&report.scope));
+    let is_symmetric =
+        report.verdict == Verdict::Symmetric || report.results.iter().any(|it| it.verdict == Verdict::Symmetric);
+    let caveats = errors_text(report.errors_excluded).to_owned()
+        + &if is_symmetric { fairness_text(subject) } else { String::new() };
     if !report.results.is_empty() {
-        return format!("{title}\n\n{}{}", results_table(report, session), errors_text(report.errors_excluded));
+        return format!("{title}\n\n{}{caveats}", results_table(report, session));
     }
     let mut text = format!("{}: {title}\n", painted(report.verdict, session));
     if let Asked::One(notion) = report.notion {
@@ -137,7 +142,7 @@ pub fn text(report: &Report, subject: &Subject, session: &Session) -> String {
             text += &advice(report, notion, subject);
         }
     }
-    text + &proof_text(&report.evidence) + errors_text(report.errors_excluded)
+    text + &proof_text(&report.evidence) + &caveats
 }
 
 /// A report, and what became of its certificate.

@@ -19,7 +19,7 @@ use crate::symmetry::Notion;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ptxc equiv old.ptx new.ptx -D K=4
-  ptxc equiv spec.ptx design.v --match grant=gnt --start uniform
+  ptxc equiv spec.ptx design.v --match grant=gnt --start steady
   ptxc equiv stack.ptx stack.xml")]
 pub struct Args {
     /// A model, a circuit or a register automaton

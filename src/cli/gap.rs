@@ -1,9 +1,9 @@
 //! `ptxc gap`.
 
-use super::question::{ScopeArgs, errors_text, proof_text, scope_text};
+use super::question::{ScopeArgs, errors_text, proof_text, scope_text, size_text};
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
-use super::text::{approximate, counted, exact, group_title};
+use super::text::{approximate, exact, group_title};
 use super::witness::Shown;
 use crate::number::Rational;
 use crate::query::Subject;
@@ -24,7 +24,8 @@ Examples:
 
 Exit status: 0 the gap is known exactly, 3 only bounds are, 2 bad input.")]
 pub struct Args {
-    /// The renamings: Sk (all), Ak (even), Ck (rotations), Dk (and reflections), or generators like '(1 2), (3 4)'
+    /// The renamings: Sk (all), Ak (even), Ck (rotations), Dk (and reflections), one for each sort as in
+    /// 'Ck x 1', or generators like '(1 2), (3 4)'
     #[arg(long, value_name = "G", default_value = "Sk")]
     group: String,
     #[command(flatten)]
@@ -54,7 +55,7 @@ fn text(report: &Report, subject: &Subject, session: &Session) -> String {
          The gap is the most by which a renaming changes the probability of an output word.\n{how}{}{}",
         session.paint(tone, format!("gap {size}")),
         report.model,
-        counted(report.processes, "process"),
+        size_text(subject),
         group_title(&report.group),
         scope_text(&report.scope),
         report.evidence.witness.as_ref().map(|witness| shown(witness).text_of_any_length()).unwrap_or_default(),

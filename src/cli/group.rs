@@ -1,18 +1,20 @@
 //! `ptxc group`.
 
-use super::question::{ScopeArgs, errors_text, notion_text, proof_text, scope_text};
+use super::question::{
+    ScopeArgs, errors_text, fairness_text, notion_text, proof_text, scope_text, size_text, start_up_text,
+};
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
-use super::text::{counted, group_order, table};
+use super::text::{group_order, table};
 use crate::query::group::{self, Report};
-use crate::query::{Start, Status, Subject};
+use crate::query::{Status, Subject};
 use crate::symmetry::Notion;
 
 /// Find the largest group of renamings that preserve the behaviour
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ptxc group arbiter.ptx
-  ptxc group arbiter.ptx --notion expected --start uniform")]
+  ptxc group arbiter.ptx --notion expected --start steady")]
 pub struct Args {
     /// What must not change
     #[arg(long, value_name = "N", default_value = "exact")]
@@ -34,22 +36,24 @@ fn show_orbit(orbit: &[usize]) -> String {
 
 fn text(report: &Report, subject: &Subject, session: &Session) -> String {
     let group = &report.group;
+    let show_orbits =
+        |orbits: &[Vec<usize>]| orbits.iter().map(|orbit| show_orbit(orbit)).collect::<Vec<_>>().join(" ");
+    let other_sorts = group.sorts.iter().map(|sort| format!("\n{} {}", sort.name, show_orbits(&sort.orbits)));
     let facts = [
         ("name", group.name.as_ref().map(|name| session.paint(Tone::Strong, name))),
         ("order", Some(group_order(group))),
         ("generators", (!group.generators.is_empty()).then(|| group.generators.join(", "))),
-        ("orbits", Some(group.orbits.iter().map(|orbit| show_orbit(orbit)).collect::<Vec<_>>().join(" "))),
+        ("orbits", Some(show_orbits(&group.orbits) + &other_sorts.collect::<String>())),
     ];
     let rows: Vec<Vec<String>> =
         facts.into_iter().filter_map(|(what, value)| Some(vec![what.to_owned(), value?])).collect();
-    let (processes, scope) = (counted(report.processes, "process"), scope_text(&report.scope));
+    let (processes, scope) = (size_text(subject), scope_text(&report.scope));
     let mut text = format!("The largest symmetry group of {} with {processes}{scope}\n", report.model);
     text += &format!("{}\n{}\n{}\n", notion_text(report.notion), table(&rows), report.largest.describe());
     if !group.generators.is_empty() {
-        text += &proof_text(&report.evidence);
-    } else if subject.circuit().is_some() && report.scope.start == Start::Initial {
-        text +=
-            "Most circuits favour a port just after reset. To ask about the design itself, add `--start uniform`.\n";
+        text += &(proof_text(&report.evidence) + &fairness_text(subject));
+    } else if let Some(cause) = start_up_text(subject, report.scope.start) {
+        text += &format!("{cause} To ask about the design itself, use `--start steady`.\n");
     }
     text + errors_text(report.errors_excluded)
 }

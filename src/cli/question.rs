@@ -3,7 +3,7 @@
 use clap::builder::PossibleValue;
 
 use super::text::counted;
-use crate::query::{Engine, Evidence, Scope, Start};
+use crate::query::{Engine, Evidence, Scope, Start, Subject};
 use crate::symmetry::{Method, Notion};
 
 #[derive(clap::Args)]
@@ -27,13 +27,14 @@ impl ScopeArgs {
 
 impl clap::ValueEnum for Start {
     fn value_variants<'a>() -> &'a [Start] {
-        &[Start::Initial, Start::Uniform]
+        &[Start::Initial, Start::Uniform, Start::Steady]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(PossibleValue::new(self.name()).help(match self {
             Start::Initial => "As the model says",
             Start::Uniform => "In any reachable state, all alike: is only the starting point unfair?",
+            Start::Steady => "As uniform, in the states that can always come again: a start-up phase does not count",
         }))
     }
 }
@@ -99,6 +100,29 @@ pub fn proof_text(evidence: &Evidence) -> String {
         text += &format!(" The proof is randomised, and wrong with a chance below 2^-{exponent}.");
     }
     text + "\n"
+}
+
+/// Why `--start steady` may find more symmetry in a circuit.
+pub fn start_up_text(subject: &Subject, start: Start) -> Option<&'static str> {
+    subject.circuit().and(match start {
+        Start::Initial => Some("Most circuits favour a port just after reset."),
+        Start::Uniform => Some("A uniform start counts the states of a start-up phase too."),
+        Start::Steady => None,
+    })
+}
+
+/// For a circuit that has been found symmetric.
+pub fn fairness_text(subject: &Subject) -> String {
+    let caution = "Symmetric does not mean fair: ports that ask together can still starve, or get unequal shares.";
+    let command = subject.circuit().map(|_| subject.command_line("audit", &[]));
+    command.map(|command| format!("\n{caution} To ask that:\n  {command}\n")).unwrap_or_default()
+}
+
+/// `3 processes`, and the sizes of the other sorts.
+pub fn size_text(subject: &Subject) -> String {
+    let sorts = subject.alphabet().sorts();
+    let others = sorts.all().skip(1).map(|sort| format!(" and {} of `{}`", sorts.size(sort), sorts.name(sort)));
+    counted(subject.alphabet().processes, "process") + &others.collect::<String>()
 }
 
 pub fn errors_text(errors_excluded: bool) -> &'static str {

@@ -43,7 +43,7 @@ fn confirmed(report: &Report, claim: &Claim, session: &Session) -> String {
     };
     if let Some(witness) = &certificate.witness {
         let (steps, permutation) = (counted(witness.inputs.len(), "step"), &witness.permutation.text);
-        let (value, permuted) = (exact(&witness.value.0), exact(&witness.permuted_value.0));
+        let (value, permuted) = (exact(&claim.values[0]), exact(&claim.values[1]));
         text += &format!("Checked: a witness of {steps} comes to {value}, and to {permuted} after {permutation}.\n");
     }
     if let Some(proof) = &certificate.proof {
@@ -75,7 +75,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if files::is_stdin(&model[0]) && files::is_stdin(path) {
         return Err(Diagnostic::error("E0903", "the model and the certificate cannot both be standard input").into());
     }
-    let subject = args.model.load.loading().load(model, session)?.announced(session);
+    let subject = args.model.loading().load(model, session)?.announced(session);
     let report = recheck::answer(&subject, &files::read_source(path)?, session)?;
     session.present(report.status(), &report, || match &report.verdict {
         Verdict::Confirmed { claim } => confirmed(&report, claim, session),

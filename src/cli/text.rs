@@ -43,10 +43,12 @@ pub fn group_order(group: &GroupSummary) -> String {
 /// `S4 (order 24)`, or its generators if it has no name.
 pub fn group_title(group: &GroupSummary) -> String {
     let generators = group.generators.join(", ");
+    let is_transitive = group.orbits.len() == 1 && group.sorts.iter().all(|sort| sort.orbits.len() == 1);
+    let names_each_sort = |name: &str| group.sorts.is_empty() || name.matches('×').count() == group.sorts.len();
     let name = match group.name.clone() {
         _ if generators.is_empty() => return "the trivial group".to_owned(),
         // A name alone does not say which processes a smaller group moves.
-        Some(name) if group.orbits.len() == 1 || generators.len() > LONGEST_GENERATORS => name,
+        Some(name) if is_transitive && names_each_sort(&name) || generators.len() > LONGEST_GENERATORS => name,
         _ if generators.len() <= LONGEST_GENERATORS => format!("<{generators}>"),
         _ => format!("a group with {}", counted(group.generators.len(), "generator")),
     };

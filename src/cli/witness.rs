@@ -4,9 +4,9 @@ use super::output::WitnessFiles;
 use super::session::Session;
 use super::subject::see_it_yourself;
 use super::text::{approximate, counted, exact, table};
-use super::trace::{LONGEST_CELL_NUMBER, side_by_side};
+use super::trace::{LONGEST_CELL_NUMBER, side_by_side, trace_table};
 use crate::diagnostic::Diagnostic;
-use crate::group::Permutation;
+use crate::group::{PROC, Permutation, Sorts};
 use crate::ir::Alphabet;
 use crate::model::{Identity, Structure};
 use crate::query::{Start, Subject, Witness};
@@ -35,8 +35,8 @@ fn quantity(alphabet: &Alphabet, observation: &Observation) -> String {
     }
 }
 
-fn short_permutation(permutation: &Permutation) -> String {
-    let text = permutation.to_string();
+fn short_permutation(permutation: &Permutation, sorts: &Sorts) -> String {
+    let text = sorts.show(permutation);
     if text.len() <= LONGEST_PERMUTATION {
         return text;
     }
@@ -53,14 +53,16 @@ fn process_title(subject: &Subject, process: usize) -> String {
 impl Shown<'_> {
     fn introduction(&self) -> String {
         let steps = counted(self.witness.runs.steps(), "step");
+        let sorts = self.subjects[0].alphabet().sorts();
         match self.witness.permutation.as_ref().map(|permutation| (permutation, permutation.cycles())) {
             None => format!("An input of {steps} tells them apart"),
-            Some((_, cycles)) if cycles.len() == 1 && cycles[0].len() == 2 => {
+            Some((_, cycles)) if cycles.len() == 1 && cycles[0].len() == 2 && sorts.sort_of(cycles[0][0]) == PROC => {
                 let [first, second] = [0, 1].map(|end| process_title(self.subjects[0], cycles[0][end]));
                 format!("Swapping processes {first} and {second} shows it in {steps}")
             }
             Some((permutation, _)) => {
-                format!("Renaming the processes by {} shows it in {steps}", short_permutation(permutation))
+                let what = if sorts.has_only_processes() { " the processes" } else { "" };
+                format!("Renaming{what} by {} shows it in {steps}", short_permutation(permutation, sorts))
             }
         }
     }
@@ -87,15 +89,27 @@ impl Shown<'_> {
         format!("{steps}\n{}{assumes}", table(&values))
     }
 
+    /// How a circuit gets to a state in which a run can happen.
+    fn ways_from_reset(&self) -> String {
+        let sides = self.witness.titles.iter().zip(self.witness.sides()).filter(|_| self.start != Start::Initial);
+        let shown = sides.filter(|(_, (_, run))| !run.value().is_zero()).filter_map(|(title, (_, run))| {
+            let table = trace_table(run.from_reset.as_ref()?, self.session);
+            Some(format!("\nOne way in which the {title} run happens, from reset:\n\n{table}"))
+        });
+        shown.collect()
+    }
+
     /// The source lines that can cause an asymmetry.
     fn suspects(&self) -> String {
         let Some(program) = self.subjects[0].program().filter(|_| self.witness.permutation.is_some()) else {
             return String::new();
         };
-        let suspects = Structure::of(&program.model).suspects;
+        let (suspects, has_sorts) = (Structure::of(&program.model).suspects, !program.model.sorts.has_only_processes());
         let mut remark = Diagnostic::remark("the asymmetry comes from here");
         for &(span, function) in suspects.iter().take(MOST_SUSPECTS) {
             let label = match function {
+                Identity::Id | Identity::Proc if has_sorts => "tells elements apart by their numbers",
+                Identity::Next | Identity::Prev | Identity::Dist if has_sorts => "puts elements in a ring",
                 Identity::Id => "uses a process's number",
                 Identity::Proc => "picks a process by its number",
                 Identity::Next | Identity::Prev | Identity::Dist => "puts the processes in a ring",
@@ -133,7 +147,8 @@ impl Shown<'_> {
     }
 
     fn text_with(&self, shortest: &str) -> String {
-        format!("\n{}{shortest}:\n\n{}{}{}", self.introduction(), self.runs(), self.suspects(), self.commands())
+        let parts = [self.runs(), self.ways_from_reset(), self.suspects(), self.commands()];
+        format!("\n{}{shortest}:\n\n{}", self.introduction(), parts.concat())
     }
 }
 
@@ -145,7 +160,7 @@ impl WitnessFiles {
         session: &Session,
     ) -> Result<(), Diagnostic> {
         let Some(witness) = witness.as_ref().filter(|_| self.is_asked_for()) else { return Ok(()) };
-        let (traces, titles) = (witness.traces(), witness.titles.iter().map(String::as_str));
+        let (traces, titles) = (witness.waveforms(), witness.titles.iter().map(String::as_str));
         self.write(subject, &titles.zip(&traces).collect::<Vec<_>>(), session)
     }
 }

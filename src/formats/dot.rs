@@ -72,7 +72,7 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
     let step = export.transducer.step(state);
     // The sure moves to one state share an arrow, and so do the ways into one draw.
     let mut arrows: BTreeMap<String, Vec<Row>> = BTreeMap::new();
-    for (&root, mover) in step.roots.iter().zip(0..) {
+    for (mover, root) in export.movers(state) {
         for guard in guards(&step, root) {
             let (target, outputs) = match *step.leaf(guard.leaf) {
                 [edge] => (format!("s{}", edge.next), output_line(export, edge)),

@@ -37,10 +37,13 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
     let valuation = export.valuation(state).join(", ");
     writeln!(out, "\nstate s{state}{}{valuation}", if valuation.is_empty() { "" } else { ": " })?;
     let mover = |mover: u32| if alphabet.movers.is_empty() { String::new() } else { alphabet.movers.name(mover) + " " };
-    let guards: Vec<Vec<Guard>> = step.roots.iter().map(|&root| guards(&step, root)).collect();
-    if guards.iter().flatten().all(|guard| guard.complete) {
-        for (index, guard) in guards.iter().zip(0..).flat_map(|(guards, index)| guards.iter().map(move |g| (index, g)))
-        {
+    let of_mover = |(index, root)| guards(&step, root).into_iter().map(move |guard| (index, guard));
+    let guards: Vec<(u32, Guard)> = export.movers(state).flat_map(of_mover).collect();
+    if guards.is_empty() {
+        return writeln!(out, "  deadlock");
+    }
+    if guards.iter().all(|(_, guard)| guard.complete) {
+        for (index, guard) in guards {
             let when =
                 if guard.is_always() { "always".to_owned() } else { format!("when {}", guard.text(&alphabet.inputs)) };
             write_case(out, export, &(mover(index) + &when), step.leaf(guard.leaf))?;
@@ -57,7 +60,9 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
 pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
     let (transducer, alphabet) = (export.transducer, &export.transducer.alphabet);
     writeln!(out, "transducer {}\nprocesses {}", one_line(export.name), alphabet.processes)?;
-    write_signals(out, "instances", &alphabet.movers)?;
+    let sorts = alphabet.sorts();
+    sorts.all().skip(1).try_for_each(|sort| writeln!(out, "sort {} {}", sorts.name(sort), sorts.size(sort)))?;
+    write_signals(out, if export.has_moves() { "moves" } else { "instances" }, &alphabet.movers)?;
     write_signals(out, "inputs", &alphabet.inputs)?;
     write_signals(out, "outputs", &alphabet.outputs)?;
     writeln!(out, "states {}\n\nstart", transducer.state_count())?;

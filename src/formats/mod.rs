@@ -11,7 +11,7 @@ mod names;
 pub mod prism;
 pub mod vcd;
 
-use crate::ir::{Machine, SINK, StateId, Transducer};
+use crate::ir::{Machine, Ref, SINK, StateId, Transducer};
 
 /// A complete transducer, with what it takes to name its parts.
 #[derive(Clone, Copy)]
@@ -27,8 +27,25 @@ impl Export<'_> {
         SINK + 1..self.transducer.expanded()
     }
 
+    /// Whether the model has `schedule any`.
+    fn has_moves(&self) -> bool {
+        self.transducer.alphabet.choice.is_some()
+    }
+
+    /// Whether a leaf of a state's graph is shown. That of a move which is not enabled is not.
+    fn is_shown(&self, state: StateId, leaf: usize) -> bool {
+        !self.has_moves() || self.transducer.step(state).leaf(leaf)[0].next != SINK
+    }
+
+    /// The movers of a state, each with its graph.
+    fn movers(&self, state: StateId) -> impl Iterator<Item = (u32, Ref)> {
+        let all = (0..).zip(self.transducer.step(state).roots.iter().copied());
+        all.filter(move |(_, root)| !root.is_leaf() || self.is_shown(state, root.index()))
+    }
+
     fn reaches_sink(&self) -> bool {
-        self.states().any(|state| self.transducer.edges_of(state).iter().any(|edge| edge.next == SINK))
+        let enters = |state| self.transducer.edges_of(state).iter().any(|edge| edge.next == SINK);
+        !self.has_moves() && self.states().any(enters)
     }
 
     /// `name = value` for each variable of a state other than the sink.

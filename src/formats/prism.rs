@@ -44,7 +44,7 @@ pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
     writeln!(out, "  o : [0..{}] init 0; // the outputs of the last step\n", transducer.letters.len().max(2) - 1)?;
     let start = transducer.start.iter().map(|(state, probability)| (fraction(probability), *state, 0));
     write_command(out, &format!("[start] s={before}"), start)?;
-    let mut rewards = vec![String::new(); mdp.outputs.len()];
+    let mut rewards = vec![String::new(); mdp.reward_names.len()];
     for state in mdp.states.clone() {
         let valuation = if state == SINK { "the sink".to_owned() } else { export.valuation(state).join(", ") };
         if !valuation.is_empty() {
@@ -58,7 +58,7 @@ pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
                 &head,
                 labelled.map(|(label, next)| (fraction(&label.probability), next, label.letter)),
             )?;
-            for (signal, reward) in mdp.rewards(edges) {
+            for (signal, reward) in mdp.rewards(&edges) {
                 writeln!(rewards[signal as usize], "  {head} : {};", fraction(&reward)).map_err(io::Error::other)?;
             }
         }
@@ -71,7 +71,14 @@ pub fn write(out: &mut dyn Write, export: Export) -> io::Result<()> {
     for (name, letters) in mdp.outputs.iter().zip(&letters) {
         writeln!(out, "label \"{name}\" = {};", join(letters))?;
     }
-    for (name, items) in mdp.outputs.iter().zip(&rewards) {
+    for (name, _, states) in &mdp.state_labels {
+        writeln!(
+            out,
+            "label \"{name}\" = {};",
+            join(&Vec::from_iter(states.iter().map(|state| format!("s={state}"))))
+        )?;
+    }
+    for (name, items) in mdp.reward_names.iter().zip(&rewards) {
         writeln!(out, "\nrewards \"{name}\"\n{}endrewards", if items.is_empty() { "  true : 0;\n" } else { items })?;
     }
     Ok(())

@@ -28,6 +28,8 @@ pub struct Group {
     degree: usize,
     generators: Vec<Permutation>,
     form: Form,
+    /// `None` if all the points are processes.
+    sorts: Option<Sorts>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +67,17 @@ fn polygon_motion(element: &Permutation) -> Option<Motion> {
 
 impl Group {
     fn new(degree: usize, generators: Vec<Permutation>, form: Form) -> Group {
-        Group { degree, generators: without_repeats(generators), form }
+        Group { degree, generators: without_repeats(generators), form, sorts: None }
+    }
+
+    /// The same group, whose points are the elements of these sorts.
+    pub fn on(self, sorts: &Sorts) -> Group {
+        debug_assert_eq!(self.degree, sorts.points());
+        Group { sorts: (!sorts.has_only_processes()).then(|| sorts.clone()), ..self }
+    }
+
+    pub fn sorts(&self) -> Sorts {
+        self.sorts.clone().unwrap_or_else(|| self.degree.into())
     }
 
     pub fn trivial(degree: usize) -> Group {
@@ -120,7 +132,7 @@ impl Group {
         debug_assert!(generators.iter().all(|generator| generator.degree() == degree));
         let generators = without_repeats(generators);
         let form = recognise::form(degree, &generators, None, limits)?;
-        Ok(Group { degree, generators, form })
+        Ok(Group { degree, generators, form, sorts: None })
     }
 
     /// Adds a generator unless it is in the group already, and says whether it did. Earlier work is reused.
@@ -174,6 +186,10 @@ impl Group {
 
     /// The subgroup that fixes each of `points`.
     pub fn stabiliser(&self, points: &[usize], limits: &Limits) -> Result<Group, Limit> {
+        Ok(Group { sorts: self.sorts.clone(), ..self.fixing(points, limits)? })
+    }
+
+    fn fixing(&self, points: &[usize], limits: &Limits) -> Result<Group, Limit> {
         let degree = self.degree;
         if self.generators.iter().all(|generator| points.iter().all(|&point| generator.apply(point) == point)) {
             return Ok(self.clone());

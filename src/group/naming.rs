@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 use num_integer::Integer;
 
-use super::{Form, Group, Permutation, chain, polygon_motion};
+use super::{Form, Group, PROC, Permutation, chain, polygon_motion};
 use crate::limits::Limits;
 
 /// A longer list of processes is abridged.
@@ -14,6 +14,15 @@ struct Ring {
     corners: Vec<usize>,
     reflections: bool,
 }
+
+/// What the points of a sort are called.
+struct Noun {
+    one: &'static str,
+    many: &'static str,
+}
+
+const PROCESS: Noun = Noun { one: "process", many: "processes" };
+const ELEMENT: Noun = Noun { one: "element", many: "elements" };
 
 impl Group {
     /// The usual name, up to the numbering of the points. `Dn` has order 2n.
@@ -33,32 +42,52 @@ impl Group {
         }
     }
 
-    /// Says in plain words which processes can take each other's place.
+    /// Says in plain words which processes, and which elements of other sorts, can take each other's place.
     pub fn describe(&self) -> String {
+        let Some(sorts) = &self.sorts else { return sentences(self.clauses(&PROCESS)) };
+        let (mut clauses, mut independent) = (Vec::new(), BigUint::from(1u8));
+        for sort in sorts.all() {
+            let part = Group::part(sorts.size(sort), self.generators.iter().map(|g| sorts.restrict(sort, g)));
+            independent *= part.order();
+            clauses.extend(match sort {
+                PROC => part.clauses(&PROCESS),
+                _ => part.clauses(&ELEMENT).iter().map(|it| format!("in `{}`, {it}", sorts.name(sort))).collect(),
+            });
+        }
+        clauses.extend((independent != self.order()).then(|| "the sorts cannot be renamed independently".to_owned()));
+        sentences(clauses)
+    }
+
+    fn clauses(&self, noun @ Noun { one, many }: &Noun) -> Vec<String> {
         let orbits = self.moved_orbits();
         if orbits.is_empty() {
-            return match self.degree {
-                1 => "There is only one process.".to_owned(),
-                _ => "No two processes are interchangeable.".to_owned(),
-            };
+            return vec![match self.degree {
+                1 => format!("there is only one {one}"),
+                _ => format!("no two {many} are interchangeable"),
+            }];
         }
-        let mut sentences = if self.symmetric_blocks().is_some() {
-            vec![interchangeable(&orbits)]
+        let mut clauses = if self.symmetric_blocks().is_some() {
+            vec![interchangeable(&orbits, noun)]
         } else if let Some(factors) = self.factors(&orbits) {
-            factors.iter().zip(&orbits).map(|(factor, orbit)| factor.describe_orbit(orbit)).collect()
+            factors.iter().zip(&orbits).map(|(factor, orbit)| factor.describe_orbit(orbit, noun)).collect()
         } else {
+            let sets = sets(&orbits);
             vec![format!(
-                "Processes can take each other's place within {}, but the sets cannot all be renamed independently.",
-                sets(&orbits)
+                "{many} can take each other's place within {sets}, but the sets cannot all be renamed independently"
             )]
         };
         let fixed: Vec<usize> = self.orbits().into_iter().filter(|orbit| orbit.len() == 1).flatten().collect();
         match fixed[..] {
             [] => {}
-            [alone] => sentences.push(format!("Process {} is like no other.", alone + 1)),
-            _ => sentences.push(format!("Processes {} are each like no other.", listed(&fixed))),
+            [alone] => clauses.push(format!("{one} {} is like no other", alone + 1)),
+            _ => clauses.push(format!("{many} {} are each like no other", listed(&fixed))),
         }
-        sentences.join(" ")
+        clauses
+    }
+
+    /// What a group does on some of its orbits. That costs no more than the group did, so it needs no limits.
+    fn part(degree: usize, generators: impl Iterator<Item = Permutation>) -> Group {
+        Group::generated(degree, generators.collect(), &Limits::default()).expect("no limit is set")
     }
 
     fn moved_orbits(&self) -> Vec<Vec<usize>> {
@@ -73,9 +102,9 @@ impl Group {
         let on = |orbit: &Vec<usize>| {
             let place = |point: usize| orbit.partition_point(|&other| other < point);
             let restrict = |g: &Permutation| Permutation::from_fn(orbit.len(), |index| place(g.apply(orbit[index])));
-            Group::generated(orbit.len(), self.generators.iter().map(restrict).collect(), &Limits::default()).ok()
+            Group::part(orbit.len(), self.generators.iter().map(restrict))
         };
-        let factors: Vec<Group> = orbits.iter().map(on).collect::<Option<_>>()?;
+        let factors: Vec<Group> = orbits.iter().map(on).collect();
         (factors.iter().map(Group::order).product::<BigUint>() == self.order()).then_some(factors)
     }
 
@@ -96,26 +125,26 @@ impl Group {
     }
 
     /// For a transitive group whose point `i` stands for process `orbit[i]`.
-    fn describe_orbit(&self, orbit: &[usize]) -> String {
+    fn describe_orbit(&self, orbit: &[usize], noun @ Noun { many, .. }: &Noun) -> String {
         let processes = |points: &[usize]| points.iter().map(|&point| orbit[point]).collect::<Vec<_>>();
         let all = listed(orbit);
         if self.symmetric_blocks().is_some() {
-            interchangeable(&[orbit.to_vec()])
+            interchangeable(&[orbit.to_vec()], noun)
         } else if let Some(Ring { corners, reflections }) = self.ring() {
             let motions = if reflections { "rotations and reflections" } else { "rotations" };
             let order = if corners.is_sorted() { "" } else { ", in that order," };
             format!(
-                "Processes {}{order} form a ring: they are alike under its {motions} only.",
+                "{many} {}{order} form a ring: they are alike under its {motions} only",
                 listed(&processes(&corners))
             )
         } else if let Form::Blocks { partition, top } = &self.form {
             let teams: Vec<_> = partition.blocks.iter().map(|block| processes(block)).collect();
             let how = if top.symmetric_blocks().is_some() { "" } else { " in some ways" };
-            format!("Processes are interchangeable within {}, and whole sets can change places{how}.", sets(&teams))
+            format!("{many} are interchangeable within {}, and whole sets can change places{how}", sets(&teams))
         } else if self.is_alternating() {
-            format!("Processes {all} are alike under an even number of swaps, but not under a single swap.")
+            format!("{many} {all} are alike under an even number of swaps, but not under a single swap")
         } else {
-            format!("Any of processes {all} can take the place of any other, but only if others move too.")
+            format!("any of {many} {all} can take the place of any other, but only if others move too")
         }
     }
 
@@ -153,12 +182,20 @@ fn bracketed(name: &str) -> String {
     if name.contains(' ') { format!("({name})") } else { name.to_owned() }
 }
 
-fn interchangeable(blocks: &[Vec<usize>]) -> String {
+fn sentences(clauses: Vec<String>) -> String {
+    clauses
+        .iter()
+        .map(|clause| format!("{}{}.", clause[..1].to_uppercase(), &clause[1..]))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn interchangeable(blocks: &[Vec<usize>], Noun { many, .. }: &Noun) -> String {
     let first = listed(&blocks[0]);
     match &blocks[1..] {
-        [] => format!("Processes {first} are interchangeable."),
-        [second] => format!("Processes {first} are interchangeable, and so are {}.", listed(second)),
-        _ => format!("Processes are interchangeable within {}.", sets(blocks)),
+        [] => format!("{many} {first} are interchangeable"),
+        [second] => format!("{many} {first} are interchangeable, and so are {}", listed(second)),
+        _ => format!("{many} are interchangeable within {}", sets(blocks)),
     }
 }
 

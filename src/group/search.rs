@@ -4,9 +4,11 @@
 //! others fall into cells that can be permuted freely. Then, from the last point back to the first, it looks for one
 //! element that sends the point to each other member of its cell, unless the elements found so far decide that.
 
+use num_bigint::BigUint;
+
 use super::partition::Partition;
-use super::{Group, Permutation};
-use crate::limits::{Limits, Stop};
+use super::{Group, Permutation, Sorts};
+use crate::limits::{Limit, Limits, Stop};
 
 pub enum Membership {
     Inside,
@@ -21,7 +23,7 @@ pub trait Property {
     fn test(&mut self, permutations: &[Permutation]) -> Result<Membership, Stop>;
 
     /// A value that no element of the group changes when it renames the arguments. `marked` lists the points singled
-    /// out, in order. `colours` gives each point a number below the degree, and the marked points one of their own.
+    /// out, in order. `colours` maps each point to one of its sort, and each marked point to one of its own.
     fn fingerprint(&mut self, marked: &[usize], colours: &[u32]) -> Result<u64, Stop>;
 }
 
@@ -34,13 +36,16 @@ struct Cells {
 }
 
 impl Cells {
-    fn colours(&self, degree: usize) -> Vec<u32> {
-        let mut colours = vec![0; degree];
-        self.cells
-            .iter()
-            .zip(0..)
-            .for_each(|((_, cell), colour)| cell.iter().for_each(|&point| colours[point] = colour));
-        colours
+    /// A colour for each point, and for each sort the first colour that no cell has.
+    fn colours(&self, sorts: &Sorts) -> (Vec<u32>, Vec<u32>) {
+        let mut colours = vec![0; sorts.points()];
+        let mut spare: Vec<u32> = sorts.all().map(|sort| sorts.first(sort) as u32).collect();
+        for (_, cell) in &self.cells {
+            let colour = &mut spare[sorts.sort_of(cell[0])];
+            cell.iter().for_each(|&point| colours[point] = *colour);
+            *colour += 1;
+        }
+        (colours, spare)
     }
 
     /// The position of the cell whose point is singled out next. There is one unless all cells are single points.
@@ -71,6 +76,7 @@ impl From<Stop> for Abort {
 }
 
 struct Search<'a> {
+    sorts: &'a Sorts,
     degree: usize,
     property: &'a mut dyn Property,
     limits: &'a Limits,
@@ -98,13 +104,13 @@ impl Search<'_> {
 
     /// Splits each cell by what its points look like when they are singled out too.
     fn split(&mut self, coarse: Cells) -> Result<Cells, Stop> {
-        let (mut colours, mut marked) = (coarse.colours(self.degree), coarse.marked.clone());
+        let ((mut colours, spare), mut marked) = (coarse.colours(self.sorts), coarse.marked.clone());
         let mut cells = Vec::new();
         for (inherited, cell) in &coarse.cells {
             let mut prints = Vec::new();
             for &point in cell {
                 self.limits.check()?;
-                let colour = std::mem::replace(&mut colours[point], coarse.cells.len() as u32);
+                let colour = std::mem::replace(&mut colours[point], spare[self.sorts.sort_of(point)]);
                 marked.push(point);
                 prints.push((
                     if cell.len() > 1 { self.property.fingerprint(&marked, &colours)? } else { *inherited },
@@ -151,7 +157,8 @@ impl Search<'_> {
     }
 
     fn generators(&mut self) -> Result<Vec<Permutation>, Abort> {
-        let mut path = vec![self.refine(Cells { marked: Vec::new(), cells: vec![(0, (0..self.degree).collect())] })?];
+        let cells = self.sorts.all().map(|sort| (0, self.sorts.range(sort).collect())).collect();
+        let mut path = vec![self.refine(Cells { marked: Vec::new(), cells })?];
         let mut generators = loop {
             let last = &path[path.len() - 1];
             let mut blocks: Vec<Vec<usize>> = last.cells.iter().map(|cell| cell.1.clone()).collect();
@@ -182,12 +189,32 @@ impl Search<'_> {
 }
 
 impl Group {
-    /// The group of all permutations that have the property.
-    pub fn search(degree: usize, property: &mut dyn Property, limits: &Limits) -> Result<Group, Stop> {
-        let mut search = Search { degree, property, limits };
+    /// The same group with the generators of `known` or of a family, which read better, if it is one of those.
+    pub fn with_usual_generators(self, known: &Group, limits: &Limits) -> Result<Group, Limit> {
+        let sorts = self.sorts();
+        let is_same =
+            |other: &Group| other.order() == self.order() && other.generators.iter().all(|g| self.contains(g));
+        if is_same(known) {
+            return Ok(known.clone().on(&sorts));
+        }
+        let mut factors = Vec::new();
+        for sort in sorts.all() {
+            let is_inside = |factor: &Group| factor.generators.iter().all(|g| self.contains(&sorts.extend(sort, g)));
+            let families = [Group::trivial, Group::alternating, Group::dihedral, Group::cyclic, Group::symmetric];
+            let inside = families.into_iter().map(|family| family(sorts.size(sort))).filter(is_inside);
+            factors.push(inside.max_by_key(Group::order).expect("the trivial group is inside"));
+        }
+        let is_product = factors.iter().map(Group::order).product::<BigUint>() == self.order();
+        if is_product { sorts.product(&factors, limits) } else { Ok(self) }
+    }
+
+    /// The group of all renamings that have the property.
+    pub fn search(sorts: &Sorts, property: &mut dyn Property, limits: &Limits) -> Result<Group, Stop> {
+        let degree = sorts.points();
+        let mut search = Search { sorts, degree, property, limits };
         loop {
             match search.generators() {
-                Ok(generators) => return Ok(Group::generated(degree, generators, limits)?),
+                Ok(generators) => return Ok(Group::generated(degree, generators, limits)?.on(sorts)),
                 Err(Abort::Stop(stop)) => return Err(stop),
                 Err(Abort::Restart) => {}
             }

@@ -41,6 +41,10 @@ impl Sorts {
         0..self.names.len()
     }
 
+    pub fn has_only_processes(&self) -> bool {
+        self.names.len() == 1
+    }
+
     pub fn name(&self, sort: SortId) -> &str {
         &self.names[sort]
     }
@@ -69,6 +73,25 @@ impl Sorts {
         self.starts.partition_point(|&start| start <= point) - 1
     }
 
+    /// `(1 2) Out(1 3)(2 4)`, as `--group` takes it.
+    pub fn show(&self, renaming: &Permutation) -> String {
+        let parts =
+            self.all().map(|sort| (sort, self.restrict(sort, renaming))).filter(|(_, part)| !part.is_identity());
+        let parts = parts.map(|(sort, part)| format!("{}{part}", if sort == PROC { "" } else { self.name(sort) }));
+        parts.reduce(|text, part| format!("{text} {part}")).unwrap_or_else(|| "()".to_owned())
+    }
+
+    /// What a renaming does to one sort.
+    pub fn restrict(&self, sort: SortId, renaming: &Permutation) -> Permutation {
+        let first = self.first(sort);
+        Permutation::from_fn(self.size(sort), |element| renaming.apply(first + element) - first)
+    }
+
+    /// A family of groups, such as [`Group::cyclic`], on each sort independently.
+    pub fn each_under(&self, family: fn(usize) -> Group, limits: &Limits) -> Result<Group, Limit> {
+        self.product(&self.all().map(|sort| family(self.size(sort))).collect::<Vec<_>>(), limits)
+    }
+
     /// The group in which each factor renames its own sort, independently of the others.
     pub fn product(&self, factors: &[Group], limits: &Limits) -> Result<Group, Limit> {
         if let [only] = factors {
@@ -79,13 +102,13 @@ impl Sorts {
             let shifted = blocks.into_iter().zip(&self.starts).flat_map(|(blocks, &first)| {
                 blocks.into_iter().map(move |block| block.into_iter().map(|element| first + element).collect())
             });
-            return Ok(Group::product_of_symmetric(self.points(), &shifted.collect::<Vec<_>>()));
+            return Ok(Group::product_of_symmetric(self.points(), &shifted.collect::<Vec<_>>()).on(self));
         }
         let generators = self
             .all()
             .zip(factors)
             .flat_map(|(sort, factor)| factor.generators().iter().map(move |generator| self.extend(sort, generator)));
-        Group::generated(self.points(), generators.collect(), limits)
+        Ok(Group::generated(self.points(), generators.collect(), limits)?.on(self))
     }
 
     /// The renaming that permutes one sort and leaves the others alone.

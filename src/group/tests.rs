@@ -45,7 +45,7 @@ fn assert_matches_closure(group: &Group, random: &mut fastrand::Rng) {
 }
 
 fn parsed(text: &str, degree: usize) -> Group {
-    Group::parse(text, degree, &Limits::default()).unwrap()
+    Group::parse(text, &degree.into(), &Limits::default()).unwrap()
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn groups_are_named_and_described() {
 #[test]
 fn bad_groups_are_explained() {
     let errors = ["", "é", "Sn", "S4", "(1 2", "(1 2),", "(1,)", "(1 2) x", "(0 1)", "(1 4)", "(1 2 1)", "(1 2)(2 3)"]
-        .map(|text| match Group::parse(text, 3, &Limits::default()) {
+        .map(|text| match Group::parse(text, &3.into(), &Limits::default()) {
             Err(Stop::Error(error)) => error.render(false),
             other => panic!("{text} gave {other:?}"),
         });
@@ -180,4 +180,35 @@ fn cycle_notation_reads_back() {
 fn a_large_polygon_has_one_mirror_through_a_corner() {
     let mirror = Group::dihedral(100_000).stabiliser(&[5], &Limits::default()).unwrap();
     assert_eq!((mirror.order(), mirror.orbits().len()), (2u32.into(), 50_001));
+}
+
+#[test]
+fn groups_on_two_sorts_are_read_shown_and_described() {
+    let mut sorts = Sorts::from(3);
+    let out = sorts.add("Out");
+    sorts.set_size(out, 4);
+    let texts = [
+        "Sk",
+        "Ck x Sk",
+        "1×D4",
+        "(1 2) Out(1 3)(2 4), (2 3)",
+        "Out(1 2 3) proc(1 2 3)",
+        "Sk x Sk x 1",
+        "S3",
+        "Sk x Q",
+        "out(1 2)",
+        "Out(1 5)",
+        "Out(1 2)(2 3)",
+    ];
+    let lines = texts.map(|text| match Group::parse(text, &sorts, &Limits::default()) {
+        Ok(group) => {
+            let shown = group.generators().iter().map(|g| sorts.show(g)).collect::<Vec<_>>().join(", ");
+            assert_eq!(Group::parse(&shown, &sorts, &Limits::default()).unwrap().generators(), group.generators());
+            format!("{text}: <{shown}>, order {}\n  {}\n", group.order(), group.describe())
+        }
+        Err(Stop::Error(error)) => error.render(false),
+        Err(other) => panic!("{text} gave {other:?}"),
+    });
+    let Err(Stop::Error(one_sort)) = Group::parse("Sk x 1", &3.into(), &Limits::default()) else { panic!("accepted") };
+    insta::assert_snapshot!(lines.concat() + &one_sort.render(false));
 }

@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::gap::{self, Bounds};
 use super::scope::warn_if_unobservable;
+use super::witness::add_example;
 use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
@@ -148,15 +149,22 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    fn decide(&mut self, notion: Notion) -> Result<Evidence, Diagnostic> {
-        match self.study.check(self.group.generators(), notion, self.question.scope.depth) {
-            Ok(Answer::Alike(proof)) => Ok(Evidence::proved(proof, self.study.explorer.transducer().state_count())),
-            Ok(Answer::Different(runs)) => {
-                Ok(Evidence::refuted(Witness::renamed(self.subject, &self.group.generators()[runs.renaming], *runs)))
+    fn evidence(&mut self, notion: Notion) -> Result<Evidence, Stop> {
+        Ok(match self.study.check(self.group.generators(), notion, self.question.scope.depth)? {
+            Answer::Alike(proof) => Evidence::proved(proof, self.study.explorer.transducer().state_count()),
+            Answer::Different(mut runs) => {
+                add_example(&mut runs.left, self.subject, &self.study)?;
+                add_example(&mut runs.right, self.subject, &self.study)?;
+                Evidence::refuted(Witness::renamed(self.subject, &self.group.generators()[runs.renaming], *runs))
             }
-            Err(Stop::Limit(limit)) => Ok(Evidence::open(self.context.explain(&limit))),
-            Err(Stop::Error(error)) => Err(error),
-        }
+        })
+    }
+
+    fn decide(&mut self, notion: Notion) -> Result<Evidence, Diagnostic> {
+        self.evidence(notion).or_else(|stop| match stop {
+            Stop::Limit(limit) => Ok(Evidence::open(self.context.explain(&limit))),
+            Stop::Error(error) => Err(error),
+        })
     }
 
     fn decide_all(&mut self) -> Result<Vec<NotionResult>, Diagnostic> {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::matching::match_signals;
+use super::witness::add_example;
 use super::{Context, Evidence, Pair, Scope, Subject, Witness};
 use crate::limits::Stop;
 use crate::symmetry::{Answer, Notion};
@@ -42,7 +43,11 @@ pub fn answer(
     let states = left.explorer.transducer().state_count() + right.explorer.transducer().state_count();
     let (verdict, evidence) = match answer {
         Answer::Alike(proof) => (Verdict::Equivalent, Evidence::proved(proof, states)),
-        Answer::Different(runs) => (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs))),
+        Answer::Different(mut runs) => {
+            add_example(&mut runs.left, subjects[0], &left)?;
+            add_example(&mut runs.right, subjects[1], &right)?;
+            (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs)))
+        }
     };
     let errors_excluded = left.errors_excluded() && right.errors_excluded();
     Ok(Report {

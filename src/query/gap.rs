@@ -5,6 +5,7 @@ use num_rational::BigRational;
 use serde::Serialize;
 
 use super::scope::warn_if_unobservable;
+use super::witness::add_example;
 use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::group::Group;
 use crate::limits::Stop;
@@ -61,7 +62,14 @@ pub(super) fn bound(
     epsilon: Option<&Rational>,
 ) -> Result<(Bounds, Evidence), Stop> {
     let effort = if study.explorer.limits.timeout.is_some() { Effort::TIMED } else { Effort::DEFAULT };
-    let found = Measure { group, depth: scope.depth, epsilon, effort }.bounds(study)?;
+    let mut found = Measure { group, depth: scope.depth, epsilon, effort }.bounds(study)?;
+    if let Some((_, runs)) = &mut found.witness {
+        // The search may have ended on a limit, which must not cost it its witness.
+        let limits = std::mem::take(&mut study.explorer.limits);
+        let added = [&mut runs.left, &mut runs.right].into_iter().try_for_each(|run| add_example(run, subject, study));
+        study.explorer.limits = limits;
+        added?;
+    }
     let is_proved = found.upper <= *epsilon.unwrap_or(&found.lower);
     let upper = if is_proved || found.lower == found.upper { found.upper } else { rounded_up(&found.upper) };
     let witness = found.witness.map(|(permutation, runs)| Witness::renamed(subject, &permutation, runs));

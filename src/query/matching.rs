@@ -79,10 +79,11 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context)
     let alphabets = subjects.map(Subject::alphabet);
     refuse_unknown_names(alphabets, pairs)?;
     let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
+    let has_moves = alphabets.iter().any(|alphabet| alphabet.choice.is_some());
     let kinds = [
         ("inputs", alphabets.map(|alphabet| &alphabet.inputs)),
         ("outputs", alphabets.map(|alphabet| &alphabet.outputs)),
-        ("interleaved instances", alphabets.map(|alphabet| &alphabet.movers)),
+        (if has_moves { "moves" } else { "interleaved instances" }, alphabets.map(|alphabet| &alphabet.movers)),
     ];
     let mut notes = Vec::new();
     let [inputs, outputs, movers] = kinds.map(|(kind, sides)| {
@@ -107,6 +108,9 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context)
     Err(error.help(match alphabets.map(|alphabet| alphabet.processes) {
         [first, second] if first != second => {
             format!("one has {first} processes and the other {second}; `-D` sets them")
+        }
+        _ if alphabets[0].choice.is_some() != alphabets[1].choice.is_some() => {
+            "only one has `schedule any`, under which the moves are the inputs".to_owned()
         }
         _ if has_circuit => {
             "`--match grant=gnt` pairs two names; `--ports`, `--shared` and `--tie` choose a circuit's signals"

@@ -21,6 +21,9 @@ pub struct Claim {
     pub epsilon: Option<Rational>,
     pub start: Start,
     pub verdict: check::Verdict,
+    /// What a witness comes to, and what its renaming does.
+    #[serde(skip)]
+    pub values: Vec<Rational>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +51,9 @@ impl Report {
 fn claim(certificate: &Certificate, subject: &Subject, context: &Context) -> Result<Claim, Stop> {
     let generators: Vec<String> = certificate.group.generators.iter().map(|cycles| cycles.text.clone()).collect();
     let group = subject.group(&if generators.is_empty() { "()".to_owned() } else { generators.join(", ") }, context)?;
+    let values = certificate.witness.iter().flat_map(|witness| [&witness.value, &witness.permuted_value]);
     Ok(Claim {
+        values: values.map(|number| number.value(&context.limits)).collect::<Result<_, _>>()?,
         processes: certificate.processes,
         notion: match certificate.notion {
             recheck::Notion::Exact => Asked::One(Notion::Exact),
@@ -58,10 +63,11 @@ fn claim(certificate: &Certificate, subject: &Subject, context: &Context) -> Res
             recheck::Notion::Approx => Asked::Approx,
         },
         group: GroupSummary { generators, ..GroupSummary::of(&group) },
-        epsilon: certificate.epsilon.as_ref().map(|epsilon| epsilon.0.clone()),
+        epsilon: certificate.epsilon.as_ref().map(|epsilon| epsilon.value(&context.limits)).transpose()?,
         start: match certificate.start {
             recheck::Start::Initial => Start::Initial,
             recheck::Start::Uniform => Start::Uniform,
+            recheck::Start::Steady => Start::Steady,
         },
         verdict: match certificate.verdict {
             recheck::Verdict::Symmetric => check::Verdict::Symmetric,

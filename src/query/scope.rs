@@ -13,12 +13,19 @@ use crate::symmetry::Study;
 pub enum Start {
     #[default]
     Initial,
+    /// In every reachable state alike, bisimilar states counted once.
     Uniform,
+    /// The same, among the states to which a run can always return.
+    Steady,
 }
 
 impl Start {
     pub fn name(self) -> &'static str {
-        if self == Start::Uniform { "uniform" } else { "initial" }
+        match self {
+            Start::Initial => "initial",
+            Start::Uniform => "uniform",
+            Start::Steady => "steady",
+        }
     }
 }
 
@@ -51,8 +58,10 @@ impl Scope {
         if self.explore {
             study.forget_text();
         }
-        if self.start == Start::Uniform {
-            study.start_uniformly()?;
+        match self.start {
+            Start::Initial => {}
+            Start::Uniform => study.start_uniformly()?,
+            Start::Steady => study.start_steadily()?,
         }
         Ok(study)
     }

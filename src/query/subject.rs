@@ -200,7 +200,7 @@ impl Subject {
 
     /// A group of its renamings, as `--group` takes it.
     pub fn group(&self, text: &str, context: &Context) -> Result<Group, Stop> {
-        Group::parse(text, self.alphabet().processes, &context.limits)
+        Group::parse(text, self.alphabet().sorts(), &context.limits)
     }
 
     /// Explores a small model whole, so it fails on any run-time error of one.

@@ -5,7 +5,16 @@ use serde::{Serialize, Serializer};
 use super::Subject;
 use crate::group::Permutation;
 use crate::ir::{Alphabet, Trace, TraceStep};
-use crate::symmetry::{self, NamedDifference, Observation, Run};
+use crate::limits::Stop;
+use crate::symmetry::{self, NamedDifference, Observation, Run, Study};
+
+/// A circuit's run comes with its way from reset.
+pub(super) fn add_example(run: &mut Run, subject: &Subject, study: &Study) -> Result<(), Stop> {
+    if subject.circuit().is_some() {
+        run.from_reset = Some(run.example(&study.explorer)?);
+    }
+    Ok(())
+}
 
 #[derive(Clone, Debug)]
 pub struct Witness {
@@ -60,10 +69,23 @@ impl Witness {
             Trace { quantity, ..Trace::new(alphabet, (0..run.inputs.len()).map(step).collect()) }
         })
     }
+
+    /// As [`Witness::traces`], but a circuit's side is its real run from reset.
+    pub fn waveforms(&self) -> [Trace; 2] {
+        let mut traces = self.traces();
+        for (trace, (_, run)) in traces.iter_mut().zip(self.sides()) {
+            if let Some(mut real) = run.from_reset.clone() {
+                let proper = real.steps.iter_mut().skip(real.prefix);
+                proper.zip(&trace.steps).for_each(|(real, claimed)| real.so_far = claimed.so_far.clone());
+                *trace = Trace { quantity: trace.quantity, ..real };
+            }
+        }
+        traces
+    }
 }
 
 #[derive(Serialize)]
-struct Fields {
+struct Fields<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     permutation: Option<String>,
     #[serde(flatten)]
@@ -71,15 +93,21 @@ struct Fields {
     breaks_assume: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     shortest: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from_reset: &'a Option<Trace>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permuted_from_reset: &'a Option<Trace>,
 }
 
 impl Serialize for Witness {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let fields = Fields {
-            permutation: self.permutation.as_ref().map(ToString::to_string),
+            permutation: self.permutation.as_ref().map(|permutation| self.alphabets[0].sorts().show(permutation)),
             difference: self.runs.named(&self.alphabets[0]),
             breaks_assume: self.sides().iter().any(|(_, run)| run.breaks_assume.is_some()),
             shortest: self.shortest,
+            from_reset: &self.runs.left.from_reset,
+            permuted_from_reset: &self.runs.right.from_reset,
         };
         fields.serialize(serializer)
     }

@@ -1,48 +1,85 @@
 //! A certificate as it is written. Reading one checks its form, and nothing of what it says.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Source};
+use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 const FORMAT: &str = "ptxc certificate";
-const VERSION: u64 = 1;
+/// Version 2 adds sorts and the steady start.
+const LATEST_VERSION: u64 = 2;
+/// In characters. Bringing a fraction to lowest terms takes quadratic time, in which no limit is looked at.
+const LONGEST_NUMBER: usize = 100_000;
+const LONGEST_OUTLINE: usize = 64;
 
+/// A fraction. A long one is read only when it is needed, under the limits.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Number(pub Rational);
+pub struct Number(String);
 
 impl TryFrom<String> for Number {
-    type Error = String;
+    type Error = &'static str;
 
-    fn try_from(text: String) -> Result<Number, String> {
-        text.parse().map(Number).map_err(|_| "expected a number such as \"1/3\"".to_owned())
+    fn try_from(text: String) -> Result<Number, &'static str> {
+        // Whether it is well formed depends only on which runs of digits are all zeros.
+        let runs = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        let outline: String = runs.filter_map(|run| run.iter().max()).map(|&byte| char::from(byte)).collect();
+        let is_number = outline.len() <= LONGEST_OUTLINE && outline.parse::<Rational>().is_ok();
+        if is_number { Ok(Number(text)) } else { Err("expected a number such as \"1/3\"") }
     }
 }
 
-/// Disjoint cycles of processes, which count from 1.
+impl Number {
+    pub fn value(&self, limits: &Limits) -> Result<Rational, Limit> {
+        limits.check()?;
+        if self.0.len() > LONGEST_NUMBER {
+            return Err(Limit::Other(format!("the certificate has a number of more than {LONGEST_NUMBER} digits")));
+        }
+        self.0.parse().map_err(Limit::Other)
+    }
+}
+
+/// Disjoint cycles of elements, which count from 1.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Cycles {
     pub text: String,
-    pub cycles: Vec<Vec<u32>>,
+    /// By the name of their sort, which is empty for `proc`.
+    pub cycles: BTreeMap<String, Vec<Vec<u32>>>,
+}
+
+/// `1 2)(3 4`
+fn disjoint_cycles(inside: &str) -> Option<Vec<Vec<u32>>> {
+    let mut seen = BTreeSet::from([0]);
+    let mut element = |word: &str| word.parse().ok().filter(|&element| seen.insert(element));
+    inside.split(")(").map(|cycle| cycle.split_terminator(' ').map(&mut element).collect()).collect()
 }
 
 impl TryFrom<String> for Cycles {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Cycles, &'static str> {
-        let mut seen = std::collections::BTreeSet::from([0]);
-        let mut process = |word: &str| word.parse().ok().filter(|&process| seen.insert(process));
-        let inside = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let cycles = inside.and_then(|inside| {
-            inside.split(")(").map(|cycle| cycle.split_terminator(' ').map(&mut process).collect()).collect()
-        });
-        Ok(Cycles { cycles: cycles.ok_or("expected disjoint cycles such as \"(1 2)(3 4)\"")?, text })
+        let read = || {
+            let mut cycles = BTreeMap::new();
+            for part in text.strip_suffix(')')?.split(") ") {
+                let (sort, inside) = part.split_once('(')?;
+                cycles.insert(sort.to_owned(), disjoint_cycles(inside)?).is_none().then_some(())?;
+            }
+            Some(cycles)
+        };
+        Ok(Cycles { cycles: read().ok_or("expected disjoint cycles such as \"(1 2)(3 4)\"")?, text })
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sort {
+    pub name: String,
+    pub size: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -60,6 +97,7 @@ pub enum Notion {
 pub enum Start {
     Initial,
     Uniform,
+    Steady,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -114,6 +152,8 @@ pub struct Certificate {
     _version: u64,
     pub origin: String,
     pub processes: usize,
+    #[serde(default)]
+    pub sorts: Vec<Sort>,
     pub group: Group,
     pub start: Start,
     pub notion: Notion,
@@ -133,9 +173,11 @@ impl Certificate {
         if heading.format != FORMAT {
             return Err(foreign(format!("its `format` is not \"{FORMAT}\"")));
         }
-        if heading.version != VERSION {
+        if !(1..=LATEST_VERSION).contains(&heading.version) {
             let message = format!("{} is in version {} of the certificate format", source.name, heading.version);
-            return Err(Diagnostic::error("E0902", message).note(format!("this ptxc reads version {VERSION}")));
+            return Err(
+                Diagnostic::error("E0902", message).note(format!("this ptxc reads versions 1 to {LATEST_VERSION}"))
+            );
         }
         serde_json::from_str(&source.text).map_err(|error| foreign(error.to_string()))
     }

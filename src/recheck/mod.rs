@@ -1,11 +1,12 @@
 //! Confirms a certificate in exact arithmetic, and trusts nothing in it.
 //!
-//! It takes the model's meaning from `ir`, and uses nothing from `symmetry` or `group`: a fault in a prover cannot
+//! It takes the model's meaning from `ir`, and no method from `symmetry` or `group`: a fault in a prover cannot
 //! be repeated here by sharing its code.
 
 mod file;
 mod group;
 mod proof;
+mod starts;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ mod witness;
 pub use self::file::{Certificate, Notion, Start, Verdict};
 use self::file::{Proof, Witness};
 use self::group::{Group, Images, images};
-use crate::ir::{Explorer, Machine, Runner, Spread, StateId, Transducer};
+use crate::ir::{Explorer, Machine, Runner, SINK, Spread, StateId, Transducer};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
@@ -51,14 +52,19 @@ fn require(condition: bool, otherwise: impl FnOnce() -> String) -> Checked<()> {
 impl Certificate {
     /// `Ok` if everything that the certificate states, but for its `origin`, is true of this machine.
     pub fn confirm(&self, machine: &dyn Machine, limits: &Limits) -> Checked<()> {
-        let degree = machine.alphabet().processes;
-        require(self.processes == degree, || {
-            format!("it is about {} processes, and the model has {degree}", self.processes)
+        let (processes, sorts) = (machine.alphabet().processes, machine.alphabet().sorts());
+        require(self.processes == processes, || {
+            format!("it is about {} processes, and the model has {processes}", self.processes)
         })?;
+        let declared = sorts.all().skip(1).map(|sort| (sorts.name(sort), sorts.size(sort)));
+        require(self.sorts.iter().map(|sort| (sort.name.as_str(), sort.size)).eq(declared), || {
+            "it is about other sorts, or sorts of other sizes, than the model has".to_owned()
+        })?;
+        limits.check_memory(self.group.generators.len() * sorts.points() * size_of::<u32>())?;
         let generators =
-            self.group.generators.iter().map(|cycles| images(cycles, degree)).collect::<Checked<Vec<_>>>()?;
-        let group = Group::generated(&generators, degree, limits)?;
-        let order = group.order(degree).to_string();
+            self.group.generators.iter().map(|cycles| images(cycles, sorts)).collect::<Checked<Vec<_>>>()?;
+        let group = Group::generated(&generators, sorts, limits)?;
+        let order = group.order(limits)?.to_string();
         require(self.group.order == order, || {
             format!("its generators give a group of order {order}, not the order that it states")
         })?;
@@ -79,7 +85,8 @@ impl Certificate {
     fn start_in(&self, transducer: &Transducer, limits: &Limits) -> Checked<Vec<(StateId, Rational)>> {
         match self.start {
             Start::Initial => Ok(transducer.start.clone()),
-            Start::Uniform => steps::uniform_start(transducer, limits),
+            Start::Uniform => starts::among(SINK + 1..transducer.expanded(), transducer, limits),
+            Start::Steady => starts::among(starts::steady_states(transducer, limits)?, transducer, limits),
         }
     }
 
@@ -91,13 +98,19 @@ impl Certificate {
         limits: &Limits,
     ) -> Checked<()> {
         let (alphabet, transducer) = (machine.alphabet(), Explorer::build(machine, limits)?);
+        limits.check_memory(
+            generators.len()
+                * (alphabet.inputs.len() + alphabet.outputs.len() + alphabet.mover_count())
+                * size_of::<u32>(),
+        )?;
         let renamed = generators.iter().map(|generator| alphabet.images(generator).inverse());
         let copies: Vec<_> = [alphabet.identity()].into_iter().chain(renamed).collect();
         proof.check(machine, &transducer, &self.start_in(&transducer, limits)?, &copies, limits)
     }
 
     fn confirm_witness(&self, witness: &Witness, group: &Group, machine: &dyn Machine, limits: &Limits) -> Checked<()> {
-        let (alphabet, permutation) = (machine.alphabet(), images(&witness.permutation, self.processes)?);
+        let (alphabet, permutation) = (machine.alphabet(), images(&witness.permutation, machine.alphabet().sorts())?);
+        let stated = [witness.value.value(limits)?, witness.permuted_value.value(limits)?];
         require(group.contains(&permutation), || format!("{} is not in the group", witness.permutation.text))?;
         let start: Spread = if self.start == Start::Initial {
             Runner::new(machine, limits).start()?
@@ -108,11 +121,11 @@ impl Certificate {
         };
         let value = witness.value(self.notion, machine, &start, &alphabet.identity(), limits)?;
         let permuted = witness.value(self.notion, machine, &start, &alphabet.images(&permutation), limits)?;
-        require(value == witness.value.0 && permuted == witness.permuted_value.0, || {
+        require(value == stated[0] && permuted == stated[1], || {
             format!("the witness comes to {value} and {permuted}, not to the values that it states")
         })?;
-        let differs = match &self.epsilon {
-            Some(epsilon) => !epsilon.0.is_negative() && (&value - &permuted).abs() > epsilon.0,
+        let differs = match self.epsilon.as_ref().map(|epsilon| epsilon.value(limits)).transpose()? {
+            Some(epsilon) => !epsilon.is_negative() && (&value - &permuted).abs() > epsilon,
             None if self.notion == Notion::Qualitative => value.is_zero() != permuted.is_zero(),
             None => value != permuted,
         };

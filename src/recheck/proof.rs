@@ -28,16 +28,19 @@ fn sum<K: Ord>(entries: impl Iterator<Item = (K, Rational)>) -> Vector<K> {
 struct Space(BTreeMap<u32, Vector>);
 
 impl Space {
-    fn contains(&self, mut rest: Vector) -> bool {
+    fn contains(&self, mut rest: Vector, limits: &Limits) -> Checked<bool> {
         while let Some((class, mass)) = rest.pop_first() {
             if mass.is_zero() {
                 continue;
             }
-            let Some(row) = self.0.get(&class) else { return false };
+            let Some(row) = self.0.get(&class) else { return Ok(false) };
             let factor = -&(&mass / &row[&class]);
-            row.iter().skip(1).for_each(|(other, part)| *rest.entry(*other).or_default() += &(part * &factor));
+            for (other, part) in row.iter().skip(1) {
+                limits.check()?;
+                *rest.entry(*other).or_default() += &(part * &factor);
+            }
         }
-        true
+        Ok(true)
     }
 
     /// Whether a combination of diagrams gives a vector of the space, for every input and output letter.
@@ -59,8 +62,10 @@ impl Space {
                     *by_letter.entry(*letter).or_default().entry(*class).or_default() += &(mass * probability);
                 }
             }
-            if !by_letter.into_values().all(|vector| self.contains(vector)) {
-                return Ok(false);
+            for vector in by_letter.into_values() {
+                if !self.contains(vector, limits)? {
+                    return Ok(false);
+                }
             }
         }
         Ok(true)
@@ -84,13 +89,16 @@ impl Proof {
         self.states.iter().zip(0..).map(number).collect()
     }
 
-    fn space(&self) -> Checked<Space> {
+    fn space(&self, limits: &Limits) -> Checked<Space> {
         let mut rows = BTreeMap::new();
         for (position, entries) in self.basis.iter().enumerate() {
-            let row = sum(entries.iter().map(|(class, mass)| (*class, mass.0.clone())));
-            require(row.values().sum::<Rational>().is_zero(), || {
-                format!("basis vector {position} does not add up to 0")
-            })?;
+            let (mut row, mut total) = (Vector::new(), Rational::ZERO);
+            for (class, mass) in entries {
+                let mass = mass.value(limits)?;
+                total += &mass;
+                row.extend((!mass.is_zero()).then_some((*class, mass)));
+            }
+            require(total.is_zero(), || format!("basis vector {position} does not add up to 0"))?;
             let is_new = row.keys().next().copied().is_some_and(|first| rows.insert(first, row).is_none());
             require(is_new, || format!("basis vector {position} does not begin with a class of its own"))?;
         }
@@ -122,10 +130,12 @@ impl Proof {
             starts.push(masses.collect::<Option<Vec<_>>>().ok_or_else(Rejection::unlisted_state)?);
         }
 
-        let space = self.space()?;
+        let space = self.space(limits)?;
         for renamed in &starts[1..] {
             let difference = sum(starts[0].iter().cloned().chain(renamed.iter().map(|(class, mass)| (*class, -mass))));
-            require(space.contains(difference), || "the model and a renamed copy do not start alike".to_owned())?;
+            require(space.contains(difference, limits)?, || {
+                "the model and a renamed copy do not start alike".to_owned()
+            })?;
         }
         for row in space.0.values() {
             require(row.keys().all(|class| behaviours.contains_key(class)), || {

@@ -111,21 +111,3 @@ impl<'a> Steps<'a> {
         Ok(by_mover)
     }
 }
-
-/// Every class of bisimilar reachable states with the same probability, which one member holds.
-pub fn uniform_start(transducer: &Transducer, limits: &Limits) -> Checked<Vec<(StateId, Rational)>> {
-    let (states, unchanged) = (0..transducer.expanded(), transducer.alphabet.identity());
-    let mut classes = vec![Some(0); states.len()];
-    loop {
-        // A class is named after its first member.
-        let (mut steps, mut firsts) = (Steps::new(transducer, limits), FxHashMap::default());
-        let class = |state| Ok(Some(*firsts.entry(steps.of(state, &unchanged, &classes)?).or_insert(state)));
-        let refined = states.clone().map(class).collect::<Checked<Vec<_>>>()?;
-        if refined == classes {
-            break;
-        }
-        classes = refined;
-    }
-    let members: BTreeMap<_, StateId> = states.skip(1).map(|state| (classes[state as usize], state)).collect();
-    Ok(members.values().map(|&state| (state, Rational::new(1, members.len() as i64))).collect())
-}

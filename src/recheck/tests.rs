@@ -7,7 +7,7 @@ use crate::lower::Program;
 use crate::symmetry::certificate::Statement;
 use crate::symmetry::{self, Study};
 use crate::testing::oracle::{Table, all_permutations};
-use crate::testing::{compile, seeds, sound_models};
+use crate::testing::{compile, seeds, sound_models, sound_protocols};
 
 fn is_confirmed(certificate: &Value, program: &Program) -> bool {
     let certificate = Certificate::read(&Source::new("certificate", certificate.to_string())).unwrap();
@@ -19,8 +19,10 @@ fn is_confirmed(certificate: &Value, program: &Program) -> bool {
 
 fn proof(program: &Program, group: &crate::group::Group, start: &str) -> Option<Value> {
     let mut study = Study::of_model(program, &Limits::default()).unwrap();
-    if start == "uniform" {
-        study.start_uniformly().unwrap();
+    match start {
+        "uniform" => study.start_uniformly().unwrap(),
+        "steady" => study.start_steadily().unwrap(),
+        _ => {}
     }
     Statement { origin: String::new(), group, start }
         .proved(&mut study)
@@ -37,11 +39,12 @@ fn is_symmetric(table: &Table, group: &crate::group::Group) -> bool {
 #[test]
 fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
     let (mut with_basis, mut refused) = (0, 0);
-    for (text, initial) in sound_models(60, 8).filter(|(_, table)| table.processes > 1) {
+    for (text, initial) in sound_models(45, 8).chain(sound_protocols(25, 8)).filter(|(_, table)| table.processes > 1) {
         let program = Program::new(compile(&text));
-        let (cyclic, all) =
-            (crate::group::Group::cyclic(initial.processes), crate::group::Group::symmetric(initial.processes));
-        let tables = [("uniform", initial.started_uniformly()), ("initial", initial)];
+        let [cyclic, all] = [crate::group::Group::cyclic, crate::group::Group::symmetric]
+            .map(|family| program.model.sorts.each_under(family, &Limits::default()).unwrap());
+        let tables =
+            [("uniform", initial.started_uniformly()), ("steady", initial.started_steadily()), ("initial", initial)];
         for (position, (start, table)) in tables.iter().enumerate() {
             for group in [&cyclic, &all] {
                 let certificate = proof(&program, group, start);
@@ -49,7 +52,7 @@ fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
                 let Some(mut certificate) = certificate else { continue };
                 assert!(is_confirmed(&certificate, &program), "{certificate}\n{text}");
                 with_basis += usize::from(certificate["proof"]["basis"] != Value::Array(Vec::new()));
-                let (other_start, other) = &tables[1 - position];
+                let (other_start, other) = &tables[(position + 1) % 3];
                 certificate["start"] = (*other_start).into();
                 if !is_symmetric(other, group) {
                     assert!(!is_confirmed(&certificate, &program), "{certificate}\n{text}");
@@ -90,7 +93,8 @@ fn groups_have_the_members_that_multiplying_out_gives() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let degree = rng.usize(1..=5);
         let everything = all_permutations(degree);
-        let named = [crate::group::Group::symmetric, crate::group::Group::alternating].map(|group| group(degree));
+        let named = [crate::group::Group::symmetric, crate::group::Group::alternating, crate::group::Group::cyclic]
+            .map(|group| group(degree));
         let generators: Vec<Images> = match named.get(seed as usize % 8) {
             Some(group) => group.generators().iter().map(|generator| generator.images().to_vec()).collect(),
             None => (0..rng.usize(..3)).map(|_| everything[rng.usize(..everything.len())].clone()).collect(),
@@ -104,8 +108,8 @@ fn groups_have_the_members_that_multiplying_out_gives() {
             }
             done += 1;
         }
-        let group = Group::generated(&generators, degree, &limits).ok().unwrap();
-        assert_eq!(group.order(degree), members.len().into(), "{generators:?}");
+        let group = Group::generated(&generators, &degree.into(), &limits).ok().unwrap();
+        assert_eq!(group.order(&limits).ok().unwrap(), members.len().into(), "{generators:?}");
         assert!(
             everything.iter().all(|element| group.contains(element) == members.contains(element)),
             "{generators:?}"

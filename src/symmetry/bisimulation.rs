@@ -205,13 +205,12 @@ impl Blocks {
         masses(left, 0) == masses(right, left.states.len())
     }
 
-    /// For one transducer's blocks: each block that holds a state is as likely as any other, and so are its states.
-    pub fn uniform_start(&self) -> Vec<(StateId, Rational)> {
-        let mut sizes = vec![0; self.count];
-        self.of[SINK as usize + 1..].iter().for_each(|&block| sizes[block as usize] += 1);
+    /// For one transducer's blocks: each block that holds one of `states` is as likely as any other, and so are those.
+    pub fn uniform_start(&self, states: &[StateId]) -> Vec<(StateId, Rational)> {
+        let (mut sizes, block) = (vec![0; self.count], |state: StateId| self.of[state as usize] as usize);
+        states.iter().for_each(|&state| sizes[block(state)] += 1);
         let occupied = sizes.iter().filter(|&&size| size > 0).count() as i64;
-        let states = SINK + 1..self.of.len() as StateId;
-        states.map(|state| (state, Rational::new(1, occupied * sizes[self.of[state as usize] as usize]))).collect()
+        states.iter().map(|&state| (state, Rational::new(1, occupied * sizes[block(state)]))).collect()
     }
 
     /// For one transducer's blocks: the transducer with a state for each.

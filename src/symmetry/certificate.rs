@@ -8,12 +8,10 @@ use serde::Serialize;
 use super::automaton::{Automaton, Equivalence, Reach, Vector};
 use super::{Answer, NamedDifference, Notion, Sides, Study, Witness};
 use crate::budget::Budget;
-use crate::group::{Group, Permutation};
+use crate::group::{Group, PROC, Permutation};
 use crate::ir::{Alphabet, SINK};
 use crate::limits::Stop;
 use crate::number::Rational;
-
-const VERSION: u32 = 1;
 
 /// What every certificate states.
 pub struct Statement<'a> {
@@ -21,6 +19,12 @@ pub struct Statement<'a> {
     pub origin: String,
     pub group: &'a Group,
     pub start: &'a str,
+}
+
+#[derive(Serialize)]
+struct Sort {
+    name: String,
+    size: usize,
 }
 
 #[derive(Serialize)]
@@ -50,6 +54,8 @@ pub struct Certificate {
     version: u32,
     origin: String,
     processes: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sorts: Vec<Sort>,
     group: Generated,
     start: String,
     notion: String,
@@ -73,12 +79,16 @@ impl Certificate {
 
 impl Statement<'_> {
     fn heading(&self, notion: &str, verdict: &'static str) -> Certificate {
-        let generators = self.group.generators().iter().map(ToString::to_string).collect();
+        let sorts = self.group.sorts();
+        let generators = self.group.generators().iter().map(|generator| sorts.show(generator)).collect();
+        let sort = |sort| Sort { name: sorts.name(sort).to_owned(), size: sorts.size(sort) };
         Certificate {
             format: "ptxc certificate",
-            version: VERSION,
+            // The oldest version that can state the claim, so that older releases read what they can.
+            version: if sorts.has_only_processes() && self.start != "steady" { 1 } else { 2 },
             origin: self.origin.clone(),
-            processes: self.group.degree(),
+            processes: sorts.size(PROC),
+            sorts: sorts.all().skip(1).map(sort).collect(),
             group: Generated { generators, order: self.group.order().to_string() },
             start: self.start.to_owned(),
             notion: notion.to_owned(),
@@ -97,7 +107,8 @@ impl Statement<'_> {
         witness: &Witness,
         alphabet: &Alphabet,
     ) -> Certificate {
-        let witness = Some(Refutation { permutation: permutation.to_string(), difference: witness.named(alphabet) });
+        let witness =
+            Some(Refutation { permutation: alphabet.sorts().show(permutation), difference: witness.named(alphabet) });
         Certificate { epsilon: epsilon.map(ToString::to_string), witness, ..self.heading(notion, "asymmetric") }
     }
 

@@ -111,14 +111,6 @@ pub fn between<'m>(
     .decide()
 }
 
-/// Starts in every reachable state alike, bisimilar states counted once.
-pub fn start_uniformly(explorer: &mut Explorer, seed: Seed) -> Result<Doubt, Stop> {
-    explorer.finish()?;
-    let blocks = Blocks::of(explorer.transducer(), seed.with("start"), &explorer.limits)?;
-    explorer.restart(blocks.uniform_start());
-    Ok(blocks.doubt)
-}
-
 impl<'m> Comparison<'_, 'm> {
     fn sides(&self) -> Sides<'_> {
         let left = self.left.transducer();

@@ -88,9 +88,9 @@ impl Property for Symmetric<'_, '_> {
             Invariants::Linear(_) => return Ok(Membership::Outside),
             Invariants::Witnesses(relations) => {
                 self.explorer.explore_to(witness.steps())?;
-                let (transducer, before) = (self.explorer.transducer(), relations.len());
-                let own = Relation::of_witness(&transducer.alphabet, &witness.left);
-                for relation in Relation::samples(transducer, witness.steps()).chain([own]) {
+                let (transducer, limits, before) = (self.explorer.transducer(), &self.explorer.limits, relations.len());
+                let own = Relation::of_witness(&transducer.alphabet, &witness.left, limits)?;
+                for relation in Relation::samples(transducer, witness.steps(), limits)?.into_iter().chain([own]) {
                     if !relations.iter().any(|known| known.is_like(&relation)) {
                         relations.push(relation);
                     }
@@ -118,23 +118,18 @@ impl Property for Symmetric<'_, '_> {
 /// `known` is a group that needs no proof, such as the one that the text shows. The search gives up after
 /// `most` fingerprints.
 pub fn largest(explorer: &mut Explorer, known: &Group, question: Question, most: u64) -> Result<(Group, Proof), Stop> {
-    let degree = known.degree();
+    let (sorts, limits) = (explorer.machine.alphabet().sorts(), explorer.limits.clone());
     let proof = Proof::certain(if known.generators().is_empty() { Method::Trivial } else { Method::Structural });
-    if Group::symmetric(degree).generators().iter().all(|generator| known.contains(generator)) {
-        return Ok((Group::symmetric(degree), proof));
+    let everything = sorts.each_under(Group::symmetric, &limits)?;
+    if everything.generators().iter().all(|generator| known.contains(generator)) {
+        return Ok((everything, proof));
     }
     let invariants = match question.notion {
         Notion::Qualitative => Invariants::Witnesses(Vec::new()),
         notion => Invariants::Linear(Fingerprints::new(explorer, notion, question.seed).into()),
     };
-    let limits = explorer.limits.clone();
     let budget = Budget::new("the search for a group", most, &limits);
     let mut property = Symmetric { explorer, known, question, invariants, proof, budget };
-    let found = Group::search(degree, &mut property, &limits)?;
-    // The usual generators read better than those that the search came across.
-    let usual = [known.clone(), Group::cyclic(degree), Group::dihedral(degree), Group::alternating(degree)];
-    let same = usual
-        .into_iter()
-        .find(|group| group.order() == found.order() && group.generators().iter().all(|g| found.contains(g)));
-    Ok((same.unwrap_or(found), property.proof))
+    let found = Group::search(sorts, &mut property, &limits)?;
+    Ok((found.with_usual_generators(known, &limits)?, property.proof))
 }

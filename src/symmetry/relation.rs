@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Observation, Run};
-use crate::group::Permutation;
+use crate::group::{Permutation, SortId, Sorts};
 use crate::ir::{Alphabet, Dice, Input, Letter, StateId, Transducer};
+use crate::limits::{Limit, Limits};
 
 /// The most ways to cast the roles that one fingerprint tries.
 const MAX_CASTS: usize = 256;
@@ -14,9 +15,10 @@ const FEW_ROLES: usize = 3;
 type Word = Vec<(Input, Letter)>;
 
 pub struct Relation {
-    /// Processes 0 to `roles - 1` play the roles, and the word treats all the others alike.
+    /// The first points of each sort play the roles, and the word treats the others of that sort alike.
     word: Word,
-    roles: usize,
+    /// The sort of each role, in increasing order.
+    roles: Vec<SortId>,
 }
 
 fn renamed(alphabet: &Alphabet, word: &Word, permutation: &Permutation) -> Word {
@@ -24,10 +26,13 @@ fn renamed(alphabet: &Alphabet, word: &Word, permutation: &Permutation) -> Word 
     word.iter().map(|(input, output)| (renaming.input(input), renaming.output(output))).collect()
 }
 
-/// Sends 0, 1, ... to the `cast`, and the rest to the other processes in order.
-fn casting(cast: &[usize], degree: usize) -> Permutation {
-    let others = (0..degree).filter(|process| !cast.contains(process));
-    Permutation::from_images(cast.iter().copied().chain(others).map(|process| process as u32).collect())
+/// Sends the first points of each sort to those of the `cast`, and the rest to the others in order.
+fn casting(cast: &[usize], sorts: &Sorts) -> Permutation {
+    let images = sorts.all().map(|sort| sorts.range(sort)).flat_map(|points| {
+        let others = points.clone().filter(|point| !cast.contains(point));
+        cast.iter().copied().filter(move |point| points.contains(point)).chain(others)
+    });
+    Permutation::from_images(images.map(|point| point as u32).collect())
 }
 
 fn is_possible(transducer: &Transducer, word: &Word) -> bool {
@@ -44,13 +49,13 @@ fn is_possible(transducer: &Transducer, word: &Word) -> bool {
 }
 
 impl Relation {
-    pub fn of_witness(alphabet: &Alphabet, run: &Run) -> Relation {
+    pub fn of_witness(alphabet: &Alphabet, run: &Run, limits: &Limits) -> Result<Relation, Limit> {
         let Observation::Outputs(outputs) = &run.observation else { unreachable!("a qualitative witness is a word") };
-        Relation::new(alphabet, run.inputs.iter().cloned().zip(outputs.iter().cloned()).collect())
+        Relation::new(alphabet, run.inputs.iter().cloned().zip(outputs.iter().cloned()).collect(), limits)
     }
 
     /// Some runs of `steps` steps with few roles. A witness may need many, and then says little about a few points.
-    pub fn samples(transducer: &Transducer, steps: usize) -> impl Iterator<Item = Relation> {
+    pub fn samples(transducer: &Transducer, steps: usize, limits: &Limits) -> Result<Vec<Relation>, Limit> {
         let mut dice = Dice::new(0);
         let runs = (0..SAMPLED_RUNS).map(move |_| {
             let mut pick = |count: usize| dice.below(count as u64) as usize;
@@ -62,22 +67,28 @@ impl Relation {
                 state = edge.next;
                 (step.input_for(leaf), transducer.signals(transducer.label(edge).letter).collect())
             });
-            Relation::new(&transducer.alphabet, word.collect())
+            Relation::new(&transducer.alphabet, word.collect(), limits)
         });
-        runs.filter(|relation| (1..=FEW_ROLES).contains(&relation.roles))
+        let mut relations: Vec<Relation> = runs.collect::<Result<_, _>>()?;
+        relations.retain(|relation| (1..=FEW_ROLES).contains(&relation.roles.len()));
+        Ok(relations)
     }
 
-    fn new(alphabet: &Alphabet, word: Word) -> Relation {
-        let degree = alphabet.processes;
-        let mut classes: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for process in 0..degree {
-            let swaps_freely =
-                |&other: &usize| renamed(alphabet, &word, &Permutation::transposition(degree, other, process)) == word;
-            classes.entry(classes.keys().copied().find(swaps_freely).unwrap_or(process)).or_default().push(process);
+    fn new(alphabet: &Alphabet, word: Word, limits: &Limits) -> Result<Relation, Limit> {
+        let (sorts, mut cast) = (alphabet.sorts(), Vec::new());
+        for sort in sorts.all() {
+            let mut classes: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+            for point in sorts.range(sort) {
+                limits.check()?;
+                let swap = |other: usize| Permutation::transposition(sorts.points(), other, point);
+                let alike = classes.keys().copied().find(|&other| renamed(alphabet, &word, &swap(other)) == word);
+                classes.entry(alike.unwrap_or(point)).or_default().push(point);
+            }
+            let crowd = classes.values().max_by_key(|class| class.len()).expect("a sort has an element");
+            cast.extend(sorts.range(sort).filter(|point| crowd.binary_search(point).is_err()));
         }
-        let crowd = classes.values().max_by_key(|class| class.len()).expect("there is a process");
-        let cast: Vec<usize> = (0..degree).filter(|process| !crowd.contains(process)).collect();
-        Relation { word: renamed(alphabet, &word, &casting(&cast, degree).inverse()), roles: cast.len() }
+        let roles = cast.iter().map(|&point| sorts.sort_of(point)).collect();
+        Ok(Relation { word: renamed(alphabet, &word, &casting(&cast, sorts).inverse()), roles })
     }
 
     pub fn is_like(&self, other: &Relation) -> bool {
@@ -87,9 +98,10 @@ impl Relation {
     /// The answers for casts from `marked` that include its last two points: earlier fingerprints covered the others.
     pub fn fingerprint(&self, transducer: &Transducer, marked: &[usize]) -> Vec<bool> {
         let mut answers = Vec::new();
-        if self.roles <= marked.len() {
-            self.each_cast(marked, &mut Vec::new(), &mut |cast| {
-                let permutation = casting(cast, transducer.alphabet.processes);
+        let sorts = transducer.alphabet.sorts();
+        if self.roles.len() <= marked.len() {
+            self.each_cast(sorts, marked, &mut Vec::new(), &mut |cast| {
+                let permutation = casting(cast, sorts);
                 answers.push(is_possible(transducer, &renamed(&transducer.alphabet, &self.word, &permutation)));
                 answers.len() < MAX_CASTS
             });
@@ -98,18 +110,22 @@ impl Relation {
     }
 
     /// Goes on while `visit` says so, and gives its last word.
-    fn each_cast(&self, marked: &[usize], cast: &mut Vec<usize>, visit: &mut dyn FnMut(&[usize]) -> bool) -> bool {
-        let missing = marked.iter().rev().take(self.roles.min(2)).filter(|point| !cast.contains(point)).count();
-        if cast.len() + missing > self.roles {
+    fn each_cast(
+        &self,
+        sorts: &Sorts,
+        marked: &[usize],
+        cast: &mut Vec<usize>,
+        visit: &mut dyn FnMut(&[usize]) -> bool,
+    ) -> bool {
+        let missing = marked.iter().rev().take(self.roles.len().min(2)).filter(|point| !cast.contains(point)).count();
+        if cast.len() + missing > self.roles.len() {
             return true;
         }
-        if cast.len() == self.roles {
-            return visit(cast);
-        }
-        marked.iter().rev().all(|point| {
+        let Some(&sort) = self.roles.get(cast.len()) else { return visit(cast) };
+        marked.iter().rev().filter(|&&point| sorts.sort_of(point) == sort).all(|point| {
             cast.contains(point) || {
                 cast.push(*point);
-                let go_on = self.each_cast(marked, cast, visit);
+                let go_on = self.each_cast(sorts, marked, cast, visit);
                 cast.pop();
                 go_on
             }

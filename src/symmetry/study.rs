@@ -2,9 +2,9 @@
 
 use super::decide::{self, Answer, Method, Proof, Question};
 use super::field::{Doubt, Seed};
-use super::{Notion, largest};
+use super::{Blocks, Notion, largest};
 use crate::group::{Group, Permutation};
-use crate::ir::{Explorer, Machine, Renaming, SMALL_MODEL_BRANCHES};
+use crate::ir::{Digraph, Explorer, Machine, Renaming, SINK, SMALL_MODEL_BRANCHES, StateId};
 use crate::limits::{Limits, Stop};
 use crate::lower::Program;
 use crate::model::Structure;
@@ -27,7 +27,7 @@ pub struct Study<'m> {
 impl<'m> Study<'m> {
     /// For a machine that has no text to read symmetry from, and no run-time errors.
     pub fn of_machine(machine: &'m dyn Machine, seed: Seed, limits: &Limits) -> Study<'m> {
-        let known = Group::trivial(machine.alphabet().processes);
+        let known = Group::trivial(machine.alphabet().sorts().points());
         Study { explorer: Explorer::new(machine, limits), known, seed, may_fail: false, start_doubt: Doubt::default() }
     }
 
@@ -55,8 +55,33 @@ impl<'m> Study<'m> {
         self.known = Group::trivial(self.known.degree());
     }
 
+    /// Starts in every reachable state alike, bisimilar states counted once.
     pub fn start_uniformly(&mut self) -> Result<(), Stop> {
-        self.start_doubt = decide::start_uniformly(&mut self.explorer, self.seed)?;
+        self.explorer.finish()?;
+        self.start_among(&Vec::from_iter(SINK + 1..self.explorer.transducer().expanded()))
+    }
+
+    /// As [`Study::start_uniformly`], among the states to which a run can always return unless it enters the sink.
+    pub fn start_steadily(&mut self) -> Result<(), Stop> {
+        self.explorer.finish()?;
+        let transducer = self.explorer.transducer();
+        let successors = |state| transducer.edges_of(state).iter().map(|edge| edge.next).filter(|&next| next != SINK);
+        let graph: Digraph = (0..transducer.expanded()).map(successors).collect();
+        let components = graph.components(&self.explorer.limits)?;
+        let component = |state: StateId| components[state as usize] as usize;
+        let mut can_be_left = vec![false; components.len()];
+        for state in graph.nodes() {
+            can_be_left[component(state)] |= successors(state).any(|next| component(next) != component(state));
+        }
+        self.start_among(&Vec::from_iter(
+            graph.nodes().filter(|&state| state != SINK && !can_be_left[component(state)]),
+        ))
+    }
+
+    fn start_among(&mut self, states: &[StateId]) -> Result<(), Stop> {
+        let blocks = Blocks::of(self.explorer.transducer(), self.seed.with("start"), &self.explorer.limits)?;
+        self.explorer.restart(blocks.uniform_start(states));
+        self.start_doubt = blocks.doubt;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Difference, Observation};
-use crate::ir::{Explorer, Input, Renaming, Runner, Spread};
+use crate::ir::{Explorer, Input, Renaming, Runner, Spread, Trace};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 
@@ -17,6 +17,8 @@ pub struct Run {
     pub values: Vec<Rational>,
     /// The first step, from 1, in which an `assume` can be false.
     pub breaks_assume: Option<usize>,
+    /// For a circuit: a real run on these inputs, after a way from reset, that keeps to the observation if it can.
+    pub from_reset: Option<Trace>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +86,37 @@ impl Run {
                 _ => counted.flat_map(|(_, spread)| spread.values()).sum(),
             });
         }
-        Ok(Run { inputs, observation, values, breaks_assume })
+        Ok(Run { inputs, observation, values, breaks_assume, from_reset: None })
+    }
+
+    /// A run for [`Run::from_reset`], with a shortest way to its first state.
+    pub fn example(&self, side: &Explorer) -> Result<Trace, Stop> {
+        let (transducer, last) = (side.transducer(), self.inputs.len() - 1);
+        let possible = self.values.iter().take_while(|value| !value.is_zero()).count();
+        let all_owed = if let Observation::Counts(counts) = &self.observation { counts.clone() } else { Owed::new() };
+        let watch = |step: usize, owed: &Option<Owed>, letter: &Vec<u32>| match &self.observation {
+            Observation::Signal(signal) => {
+                let can_emit =
+                    step == last && self.values[step] > *self.values[..step].last().unwrap_or(&Rational::ZERO);
+                (!can_emit || letter.contains(signal)).then_some(None)
+            }
+            _ if step >= possible => Some(None),
+            observation => {
+                let owed = observation.after(step, letter, owed.as_ref().unwrap_or(&all_owed))?;
+                (step < last || owed.is_empty()).then_some(Some(owed))
+            }
+        };
+        let packed = |state| Box::from(transducer.states.get(state));
+        let starts = transducer.start.iter().map(|&(state, _)| Some(packed(state)));
+        let run = Trace::search(side.machine, starts, &self.inputs, &side.limits, watch)?.ok_or_else(Trace::refusal)?;
+        let first = run.state(0).and_then(|state| transducer.states.find(&state.packed)).ok_or_else(Trace::refusal)?;
+        let way = side.path_to(first);
+        let reset = packed(way.first().map_or(first, |&(state, ..)| state));
+        let moves = way.into_iter().map(|(_, input, edge)| {
+            (input, transducer.signals(transducer.label(edge).letter).collect(), packed(edge.next))
+        });
+        let way = Trace::replay(side.machine, reset, moves, &side.limits)?.steps;
+        Ok(Trace { prefix: way.len(), steps: [way, run.steps].concat(), ..run })
     }
 
     pub fn value(&self) -> &Rational {

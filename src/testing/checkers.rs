@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use num_traits::Zero;
 
 use super::oracle::{Comparison, Table};
-use super::{compile, sound_models};
+use super::{compile, sound_models, sound_protocols};
 use crate::group::{Group, Permutation};
 use crate::limits::Limits;
 use crate::lower::Program;
+use crate::query::Start;
 use crate::symmetry::{Answer, Method, Notion, Study, Witness};
 
 /// The oracle looks this far. Only counts make it slow.
@@ -53,16 +54,19 @@ fn assert_answer(
     found
 }
 
-fn assert_checks(text: &str, table: &Table, uniform: bool, outcomes: &mut BTreeSet<Result<Method, usize>>) {
-    let (program, degree) = (Program::new(compile(text)), table.processes);
-    let group = [Group::symmetric, Group::cyclic, Group::symmetric, Group::dihedral][text.len() % 4](degree);
+fn assert_checks(text: &str, table: &Table, start: Start, outcomes: &mut BTreeSet<Result<Method, usize>>) {
+    let program = Program::new(compile(text));
+    let family = [Group::symmetric, Group::cyclic, Group::symmetric, Group::dihedral][text.len() % 4];
+    let group = program.model.sorts.each_under(family, &Limits::default()).unwrap();
     let comparisons: Vec<_> = group.generators().iter().map(|generator| table.under(generator.images())).collect();
     for notion in Notion::ALL {
         let expected = comparisons.iter().filter_map(|c| c.shortest_witness(notion, horizon(notion))).min();
         for (explore, depth) in [(false, None), (true, None), (true, Some(1)), (false, Some(2))] {
             let mut study = study(&program, explore);
-            if uniform {
-                study.start_uniformly().unwrap();
+            match start {
+                Start::Initial => {}
+                Start::Uniform => study.start_uniformly().unwrap(),
+                Start::Steady => study.start_steadily().unwrap(),
             }
             let answer = study.check(group.generators(), notion, depth).unwrap();
             outcomes.insert(assert_answer(answer, &comparisons, expected, (notion, depth), text));
@@ -73,18 +77,19 @@ fn assert_checks(text: &str, table: &Table, uniform: bool, outcomes: &mut BTreeS
 #[test]
 fn check_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
-    for (text, table) in sound_models(45, 10) {
-        assert_checks(&text, &table, false, &mut outcomes);
+    for (text, table) in sound_models(45, 10).chain(sound_protocols(20, 8)) {
+        assert_checks(&text, &table, Start::Initial, &mut outcomes);
     }
     let wanted = [Ok(Method::Structural), Ok(Method::StatePermutation), Ok(Method::LinearAlgebra), Err(1), Err(2)];
     assert!(wanted.iter().all(|outcome| outcomes.contains(outcome)), "{outcomes:?}");
 }
 
 #[test]
-fn check_from_a_uniform_start_agrees_with_the_oracle() {
+fn check_from_a_uniform_or_steady_start_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
     for (text, table) in sound_models(20, 6) {
-        assert_checks(&text, &table.started_uniformly(), true, &mut outcomes);
+        assert_checks(&text, &table.started_uniformly(), Start::Uniform, &mut outcomes);
+        assert_checks(&text, &table.started_steadily(), Start::Steady, &mut outcomes);
     }
     assert!(outcomes.iter().any(Result::is_ok) && outcomes.iter().any(Result::is_err));
 }
@@ -92,7 +97,8 @@ fn check_from_a_uniform_start_agrees_with_the_oracle() {
 #[test]
 fn the_largest_group_is_the_oracles() {
     let mut proper = 0;
-    for (position, (text, table)) in sound_models(70, 8).filter(|(_, table)| table.processes > 2).enumerate() {
+    let models = sound_models(70, 8).filter(|(_, table)| table.processes > 2).chain(sound_protocols(30, 8));
+    for (position, (text, table)) in models.enumerate() {
         let (program, notion) = (Program::new(compile(&text)), Notion::ALL[position % 4]);
         let depth = (notion == Notion::Parikh || position % 3 == 0).then_some(2);
         let expected = BTreeSet::from_iter(table.largest_group(notion, depth.unwrap_or(usize::MAX)));
@@ -118,7 +124,7 @@ fn equiv_agrees_with_the_oracle() {
         ("== 1", "== 0"),
     ];
     let mut outcomes = BTreeSet::new();
-    for (text, left) in sound_models(30, 4) {
+    for (text, left) in sound_models(30, 4).chain(sound_protocols(15, 4)) {
         let Some((old, new)) = CHANGES.iter().cycle().skip(text.len()).take(6).find(|(old, _)| text.contains(old))
         else {
             continue;
@@ -126,7 +132,7 @@ fn equiv_agrees_with_the_oracle() {
         let changed = text.replace(old, new);
         let programs = [&text, &changed].map(|text| Program::new(compile(text)));
         let Ok(right) = Table::build(&programs[1].model) else { continue };
-        let unchanged = Permutation::identity(left.processes);
+        let unchanged = Permutation::identity(programs[0].model.sorts.points());
         let comparison = [Comparison { left: &left, right: &right, permutation: unchanged.images() }];
         for notion in Notion::ALL {
             let [mut first, mut second] = programs.each_ref().map(|program| study(program, true));

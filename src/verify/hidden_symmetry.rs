@@ -139,7 +139,7 @@ fn search(
     let cells = reads_variables.then(|| Cells::of(program));
     let (budget, doubt) = (Budget::new("the search for a group", passes as u64, &limits), Doubt::default());
     let mut likeness = Likeness { explorer: &mut study.explorer, known, cells, fingerprints, seed, budget, doubt };
-    let group = Group::search(known.degree(), &mut likeness, &limits)?;
+    let group = Group::search(&program.model.sorts, &mut likeness, &limits)?;
     let evidence = if reads_variables { "renaming the states" } else { "a bisimulation" };
     Ok(Some(Found { group, evidence, doubt: likeness.doubt }))
 }

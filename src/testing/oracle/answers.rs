@@ -210,7 +210,7 @@ impl Table {
 
     /// Every permutation that has no witness of at most `max_steps` steps.
     pub fn largest_group(&self, notion: Notion, max_steps: usize) -> Vec<Vec<u32>> {
-        let mut permutations = all_permutations(self.processes);
+        let mut permutations = self.renamings();
         permutations.retain(|permutation| self.under(permutation).shortest_witness(notion, max_steps).is_none());
         permutations
     }

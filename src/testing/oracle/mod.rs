@@ -216,6 +216,25 @@ impl Table {
 
     /// The same table, started in each class of bisimilar states with the same probability.
     pub fn started_uniformly(&self) -> Table {
+        self.started_among(SINK + 1..self.states.len())
+    }
+
+    /// As [`Table::started_uniformly`], in the states that can be reached again from all that they reach but the sink.
+    pub fn started_steadily(&self) -> Table {
+        let reach = |state: usize| {
+            let mut found = BTreeSet::from([state]);
+            for _ in 0..self.states.len() {
+                let branches = found.iter().flat_map(|&state| self.steps[state].values().flat_map(|row| row.keys()));
+                found.extend(branches.map(|(_, next)| *next).filter(|&next| next != SINK).collect::<Vec<_>>());
+            }
+            found
+        };
+        let reach: Vec<BTreeSet<usize>> = (0..self.states.len()).map(reach).collect();
+        let returns = |state: &usize| reach[*state].iter().all(|&other| reach[other].contains(state));
+        self.started_among((SINK + 1..self.states.len()).filter(returns))
+    }
+
+    fn started_among(&self, states: impl Iterator<Item = usize>) -> Table {
         let mut classes = vec![0; self.states.len()];
         loop {
             let lumped = |row: &Distribution| {
@@ -232,7 +251,7 @@ impl Table {
             }
             classes = refined;
         }
-        let chosen: BTreeSet<usize> = classes[SINK + 1..].iter().copied().collect();
+        let chosen: BTreeSet<usize> = states.map(|state| classes[state]).collect();
         let share = BigRational::new(1.into(), chosen.len().into());
         Table { start: chosen.into_iter().map(|state| (state, share.clone())).collect(), ..self.clone() }
     }
