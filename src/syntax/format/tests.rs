@@ -4,7 +4,7 @@ use super::format;
 use super::layout::WIDTH;
 use crate::diagnostic::Source;
 use crate::syntax::lexer::{self, Kind};
-use crate::testing::random_model;
+use crate::testing::{random_model, random_protocol};
 
 const MODEL: &str = "
 // Above the header.
@@ -43,6 +43,16 @@ property first_come_first_served for i in proc, j in proc where i != j: req[i] &
 const AUTOMATON: &str = "automaton stack;const N=3;state depth[n in 0..N]holds 1..n,0,;state spare;start depth[0];
 for n in 0..N-1 where true{on push[n](fresh n+1):depth[n]->depth[n+1];if n>0{on pop(read(n)):depth[n]->spare;}else{}}";
 
+const PROTOCOL: &str = "model choice;processes 2;sort Out=3;schedule any;input req[proc];var held:Out ?=none;
+process port[o in Out]{init order=shuffle(Out);
+  rule take(p in proc,n in 0..1 where n<id(p))when held==none->{held'=o;}
+  fair  rule give when held==o->{held'=none;}
+  rule rest otherwise->{}}
+load light drives req,stall{for p in proc{if flip(1/4){emit req[p];}}}
+measure share for i in proc under light:average req[i]at least 1/5 at most 1;
+measure soon:chance held!=none within 3;measure first:chance held==Out(1)before held==Out(2);
+measure a_name_long_enough_to_break_the_line for i in proc, o in Out under light: total count(p in proc: req[p]) until held == o at most 20;";
+
 fn formatted(text: &str) -> String {
     format(&Source::new("", text)).unwrap_or_else(|errors| panic!("{}", errors[0].render(false)))
 }
@@ -75,13 +85,17 @@ fn respaced(text: &str, rng: &mut Rng, rarity: usize, fillers: &[&str]) -> Strin
 
 fn samples(rng: &mut Rng) -> Vec<String> {
     (0..150)
-        .map(|round| [MODEL, AUTOMATON].get(round % 5).map_or_else(|| random_model(rng), |&text| text.to_owned()))
+        .map(|round| match [MODEL, AUTOMATON, PROTOCOL].get(round % 6) {
+            Some(&text) => text.to_owned(),
+            None if round % 2 == 0 => random_model(rng),
+            None => random_protocol(rng),
+        })
         .collect()
 }
 
 #[test]
 fn the_style() {
-    insta::assert_snapshot!([MODEL, AUTOMATON].map(formatted).join("\n"));
+    insta::assert_snapshot!([MODEL, AUTOMATON, PROTOCOL].map(formatted).join("\n"));
     assert!(formatted(MODEL).lines().all(|line| line.len() <= WIDTH));
 }
 
