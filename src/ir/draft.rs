@@ -61,6 +61,8 @@ pub struct Draft {
     pub leaf_ends: Vec<u32>,
     pub nodes: Vec<Node>,
     pub roots: Vec<Ref>,
+    /// The leaf with no branch. Under `schedule any` most moves end there.
+    sink: Option<Ref>,
     open_index: HashTable<u32>,
     leaf_index: HashTable<(u64, u32)>,
     node_index: HashTable<u32>,
@@ -87,6 +89,7 @@ impl Draft {
             leaf_ends: Vec::new(),
             nodes: Vec::new(),
             roots: Vec::new(),
+            sink: None,
             open_index: HashTable::new(),
             leaf_index: HashTable::new(),
             node_index: HashTable::new(),
@@ -99,6 +102,7 @@ impl Draft {
         self.leaf_ends.clear();
         self.nodes.clear();
         self.roots.clear();
+        self.sink = None;
         self.open_index.clear();
         self.leaf_index.clear();
         self.node_index.clear();
@@ -138,16 +142,45 @@ impl Draft {
     /// Adds a branch of positive probability to the open leaf.
     #[inline(always)]
     pub fn add_branch(&mut self, letter: &[u64], next: &[u64], probability: Rational) -> Result<(), Limit> {
+        self.add_branch_or_mass(letter, next, probability).map(drop)
+    }
+
+    /// As [`Draft::add_branch`]. It is false if the leaf had such a branch, which then only became more likely.
+    #[inline(always)]
+    pub fn add_branch_or_mass(&mut self, letter: &[u64], next: &[u64], probability: Rational) -> Result<bool, Limit> {
         let branch = self.branch_count();
-        letter.iter().for_each(|&word| self.keys.push(word));
-        next.iter().for_each(|&word| self.keys.push(word));
-        match self.find_twin(branch) {
+        self.push_key(letter, next);
+        let twin = self.find_twin(branch);
+        match twin {
             Some(twin) => {
                 self.probabilities[twin] += &probability;
                 self.keys.truncate(branch * self.key_words);
             }
             None => self.probabilities.push(probability),
         }
+        self.count_path(branch).map(|()| twin.is_none())
+    }
+
+    /// As [`Draft::add_branch`], if the open leaf is sure to have no branch with this letter and next state.
+    #[inline(always)]
+    pub fn add_new_branch(&mut self, letter: &[u64], next: &[u64], probability: Rational) -> Result<(), Limit> {
+        let branch = self.branch_count();
+        self.push_key(letter, next);
+        self.probabilities.push(probability);
+        self.count_path(branch)
+    }
+
+    #[inline(always)]
+    fn push_key(&mut self, letter: &[u64], next: &[u64]) {
+        if let (&[letter], &[next]) = (letter, next) {
+            self.keys.extend_from_slice(&[letter, next]);
+        } else {
+            letter.iter().chain(next).for_each(|&word| self.keys.push(word));
+        }
+    }
+
+    #[inline(always)]
+    fn count_path(&mut self, branch: usize) -> Result<(), Limit> {
         self.work += 1;
         if self.work.is_multiple_of(BRANCHES_BETWEEN_CHECKS) || branch >= self.max_branches {
             self.check()
@@ -190,7 +223,18 @@ impl Draft {
     }
 
     /// Closes the open leaf. If it has no branch, it enters the sink.
+    #[inline(always)]
     pub fn end_leaf(&mut self) -> Ref {
+        if self.open_start() < self.branch_count() {
+            return self.end_leaf_with_branches();
+        }
+        *self.sink.get_or_insert_with(|| {
+            self.leaf_ends.push(self.probabilities.len() as u32);
+            Ref::leaf(self.leaf_ends.len() - 1)
+        })
+    }
+
+    fn end_leaf_with_branches(&mut self) -> Ref {
         if !self.open_index.is_empty() {
             self.open_index.clear();
         }

@@ -50,9 +50,12 @@ impl Int {
     pub fn eval(&self, frame: &mut Frame) -> Eval<i64> {
         match &self.op {
             Op::Constant(value) => Ok(*value),
-            Op::Slot(slot) => Ok(frame.slots[*slot]),
-            Op::Element { offset, index } => Ok(frame.slots[(offset + frame.slots[*index]) as usize]),
-            Op::Input { offset, index } => Ok(frame.read_input((offset + frame.slots[*index]) as usize)),
+            Op::Slot(slot) => Ok(frame.read(*slot)),
+            Op::Element { offset, index } => Ok(frame.read_element(*offset, *index)),
+            Op::Input { offset, index } => {
+                let signal = offset + frame.read(*index);
+                Ok(frame.read_input(signal as usize))
+            }
             Op::Call(run) => run(frame),
         }
     }

@@ -7,7 +7,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::draws::Draws;
-use super::layout::Layout;
+use super::layout::{Field, Layout};
+use super::recorder::{Operand, Recorder};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::Input;
@@ -55,6 +56,7 @@ pub struct Frame {
     /// The inputs that this path has decided, in order.
     pub input_trail: Vec<u32>,
     pub draws: Draws,
+    pub recorder: Recorder,
     /// An empty list with room, so that a draw allocates nothing.
     pub spare_options: Vec<(i64, Rational)>,
     pub mover: u32,
@@ -70,7 +72,8 @@ pub struct Frame {
     pub path_clock: u64,
     pub next: Vec<u64>,
     pub letter: Vec<u64>,
-    written: Vec<u64>,
+    /// The bits of `next` that this path has assigned.
+    pub written: Vec<u64>,
     writers: Vec<(Span, u32)>,
     /// Why the last [`Trap`] was raised, and whether a quantifier may look past it.
     pub cause: Option<(Stop, bool)>,
@@ -87,6 +90,7 @@ impl Frame {
             inputs: vec![UNKNOWN; sizes.inputs],
             input_trail: Vec::new(),
             draws: Draws::default(),
+            recorder: Recorder::new(layout.fields.len(), sizes.inputs),
             spare_options: Vec::new(),
             mover: 0,
             instance: NOBODY,
@@ -103,8 +107,34 @@ impl Frame {
         }
     }
 
+    /// The value in a slot that may be a variable's.
+    #[inline(always)]
+    pub fn read(&mut self, slot: usize) -> i64 {
+        if slot < self.recorder.watched_slots {
+            self.recorder.note(Operand::Variable { slot });
+        }
+        self.slots[slot]
+    }
+
+    /// The value in the slot at `offset` plus the value of the slot `index`.
+    #[inline(always)]
+    pub fn read_element(&mut self, offset: i64, index: usize) -> i64 {
+        let slot = offset + self.read(index);
+        self.read(slot as usize)
+    }
+
+    /// Forgets every remembered value, since it would hide the reads that it came from.
+    pub fn start_recording(&mut self) {
+        self.state_clock += 1;
+        self.path_clock += 1;
+        self.recorder.start();
+    }
+
     #[inline(always)]
     pub fn read_input(&mut self, signal: usize) -> i64 {
+        if self.recorder.is_on {
+            self.recorder.note(Operand::Input { signal });
+        }
         if self.inputs[signal] == UNKNOWN {
             self.inputs[signal] = 0;
             self.input_trail.push(signal as u32);
@@ -127,10 +157,15 @@ impl Frame {
         self.inputs[signal as usize] = value.map_or(UNKNOWN, u8::from);
     }
 
-    /// Forgets the last path's effects.
+    /// Forgets the last path's effects, and what it computed from signals.
     #[inline]
     pub fn begin_path(&mut self, state: &[u64]) {
         self.path_clock += 1;
+        self.undo_effects(state);
+    }
+
+    #[inline]
+    pub fn undo_effects(&mut self, state: &[u64]) {
         self.draws.rewind();
         if let ([next], [written], [letter]) = (&mut *self.next, &mut *self.written, &mut *self.letter) {
             (*next, *written, *letter) = (state[0], 0, 0);
@@ -180,16 +215,20 @@ impl Frame {
         self.cause.as_ref().is_some_and(|cause| cause.1)
     }
 
+    #[inline(always)]
+    pub fn assign(&mut self, field: Field, value: i64) {
+        self.written[field.word as usize] |= field.mask;
+        field.set(&mut self.next, value);
+    }
+
     #[inline]
     pub fn assign_contested(&mut self, slot: usize, value: i64, span: Span) -> Eval<()> {
         let field = self.layout.fields[slot];
-        let written = &mut self.written[field.word as usize];
-        if *written & field.mask != 0 {
+        if self.written[field.word as usize] & field.mask != 0 {
             return if field.get(&self.next) == value { Ok(()) } else { Err(self.conflict(slot, value, span)) };
         }
-        *written |= field.mask;
         self.writers[slot] = (span, self.instance);
-        field.set(&mut self.next, value);
+        self.assign(field, value);
         Ok(())
     }
 

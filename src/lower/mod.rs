@@ -1,5 +1,6 @@
 //! The evaluator: a typed model compiled to closures, as a [`Machine`](crate::ir::Machine).
 
+mod cache;
 mod code;
 mod compile;
 mod draws;
@@ -7,7 +8,10 @@ mod facts;
 mod frame;
 mod layout;
 mod movers;
+mod outcomes;
+mod product;
 mod program;
+mod recorder;
 mod specification;
 mod stepper;
 #[cfg(test)]

@@ -30,6 +30,7 @@ pub struct Program {
     pub(super) assumes: Vec<Int>,
     pub(super) processes: Vec<CompiledProcess>,
     pub(super) epilogue: Option<Action>,
+    pub(super) epilogue_draws: bool,
     pub(super) read_order: Option<Arc<Ranking>>,
 }
 
@@ -41,6 +42,10 @@ impl Program {
         let assumes = model.assumes.iter().map(|assume| compiler.int(assume)).collect();
         let processes = model.processes.iter().map(|process| compiler.rules(process)).collect();
         let epilogue = (!model.epilogue.is_empty()).then(|| compiler.epilogue());
+        let mut epilogue_draws = false;
+        for statement in &model.epilogue {
+            statement.each_expr(&mut |expr| epilogue_draws |= compiler.draws(expr));
+        }
         let Compiler { sizes, failure_sites, read_order, contested, .. } = compiler;
         Program {
             instances,
@@ -57,6 +62,7 @@ impl Program {
             assumes,
             processes,
             epilogue,
+            epilogue_draws,
             read_order,
         }
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::facts::least_initial_states;
 use super::frame::{CONFLICT, Frame, NOBODY, Trap};
 use super::movers::{Instance, instances};
+use super::product::Product;
 use super::program::Program;
 use super::wide::{Refusal, Wide};
 use crate::budget::Budget;
@@ -18,6 +19,8 @@ const FEW_PATHS: u64 = 512;
 /// They are tried if there are this many paths for each branch found, and get this many operations for each path.
 const PATHS_PER_BRANCH: u64 = 8;
 const DIAGRAM_WORK_PER_PATH: u64 = 64;
+/// A path may go over every variable and input, and takes a unit of work for this many.
+const ELEMENTS_PER_PATH_WORK: usize = 8;
 
 /// Why the enumeration of paths ends early.
 enum Interrupt {
@@ -55,6 +58,9 @@ pub struct ModelStepper<'p> {
     program: &'p Program,
     frame: Frame,
     has_limits: bool,
+    product: Option<Product>,
+    /// What a path that finds no new branch costs, beyond the one unit that any path does.
+    wasted_path_work: usize,
     /// For each input on the trail that is now true, the graph for its false side.
     false_sides: Vec<Ref>,
     /// The instances that move in the current leaf, each with its rule.
@@ -70,6 +76,8 @@ impl<'p> ModelStepper<'p> {
             program,
             frame: program.frame(),
             has_limits: false,
+            product: Product::new(program),
+            wasted_path_work: (program.layout.fields.len() + program.alphabet.inputs.len()) / ELEMENTS_PER_PATH_WORK,
             false_sides: Vec::new(),
             taken: Vec::new(),
             paths: 0,
@@ -185,7 +193,7 @@ impl<'p> ModelStepper<'p> {
     /// did not read those, so they stay valid.
     fn leaf(&mut self, request: Request, draft: &mut Draft) -> Flow<Ref> {
         let program = self.program;
-        self.frame.begin_path(request.state);
+        self.frame.path_clock += 1;
         for assume in &program.assumes {
             if !assume.holds(&mut self.frame)? {
                 self.frame.spend(1)?;
@@ -194,6 +202,47 @@ impl<'p> ModelStepper<'p> {
                 return Ok(draft.end_leaf());
             }
         }
+        // A step on a given input is a replay, and shares as little as it can with the search that it confirms.
+        if request.input.is_none()
+            && self.frame.draws.dice.is_none()
+            && let Some(product) = &mut self.product
+            && product.begin(program, &mut self.frame, request.state)?
+        {
+            self.add_product(request, draft)?;
+        } else {
+            self.add_joint_paths(request, draft)?;
+        }
+        Ok(draft.end_leaf())
+    }
+
+    #[inline(always)]
+    fn add_product(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
+        self.frame.instance = NOBODY;
+        loop {
+            let (product, frame) = (self.product.as_mut().expect("it has begun"), &mut self.frame);
+            let are_distinct = product.are_distinct;
+            let Some((outcomes, outcome)) = product.next(frame)? else { return Ok(()) };
+            let mass = &outcomes.masses[outcome];
+            frame.spend_on(mass)?;
+            if let Some(epilogue) = &self.program.epilogue {
+                frame.begin_path(request.state);
+                outcomes.apply(outcome, request.state, frame);
+                epilogue(frame)?;
+            } else {
+                outcomes.apply(outcome, request.state, frame);
+            }
+            if are_distinct {
+                draft.add_new_branch(&frame.letter, &frame.next, mass.clone())?;
+            } else if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass.clone())? {
+                draft.spend(self.wasted_path_work)?;
+            }
+            self.count_path(request, draft)?;
+        }
+    }
+
+    /// Runs all moving instances for each path.
+    fn add_joint_paths(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
+        let program = self.program;
         // Guards draw nothing, so all paths of a leaf take the same rules.
         self.taken.clear();
         for instance in program.moving(self.frame.mover) {
@@ -203,10 +252,11 @@ impl<'p> ModelStepper<'p> {
             }
         }
         if self.taken.is_empty() && !program.moves.is_empty() {
-            return Ok(draft.end_leaf());
+            return Ok(());
         }
         loop {
             let frame = &mut self.frame;
+            frame.undo_effects(request.state);
             for &(instance, rule) in &self.taken {
                 let Instance { process, own } = program.instances[instance];
                 frame.instance = instance as u32;
@@ -214,16 +264,18 @@ impl<'p> ModelStepper<'p> {
             }
             frame.instance = NOBODY;
             if let Some(epilogue) = &program.epilogue {
+                frame.path_clock += 1;
                 epilogue(frame)?;
             }
             let mass = frame.draws.mass();
             frame.spend_on(&mass)?;
-            draft.add_branch(&frame.letter, &frame.next, mass)?;
+            if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass)? {
+                draft.spend(self.wasted_path_work)?;
+            }
             self.count_path(request, draft)?;
             if !self.frame.draws.advance() {
-                return Ok(draft.end_leaf());
+                return Ok(());
             }
-            self.frame.begin_path(request.state);
         }
     }
 

@@ -1,9 +1,9 @@
-//! The diagrams against the paths, and the sizes of the graphs that they give.
+//! The diagrams against the paths, the cache against its absence, and the sizes of the graphs that they give.
 
 use std::collections::BTreeMap;
 
 use super::Program;
-use crate::ir::{Explorer, Input, Letter, StateId, Transducer};
+use crate::ir::{Draft, Explorer, Input, Letter, Machine, StateId, Stepper, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
 use crate::testing::{compile, explore, random_model, random_protocol, seeded};
@@ -56,6 +56,52 @@ fn diagrams_agree_with_paths_on_random_models() {
         compared += 1;
     }
     assert!(compared > 100 && erring > 5, "{compared} compared, {erring} with errors");
+}
+
+/// Threads have caches of their own, so any difference would make a result depend on their number.
+#[test]
+fn a_step_does_not_depend_on_what_is_cached() {
+    let mut compared = 0;
+    for text in seeded(120, random_model).chain(seeded(60, random_protocol)) {
+        let Ok(transducer) = build(&text, false) else { continue };
+        let program = Program::new(compile(&text));
+        let step = |stepper: &mut dyn Stepper, state| {
+            let mut draft = Draft::new(&program, &Limits::default());
+            stepper.step(transducer.states.get(state), None, &mut draft).unwrap();
+            let branches: Vec<_> = (0..draft.branch_count()).map(|branch| draft.branch(branch)).collect();
+            format!("{:?}", (branches, &draft.leaf_ends, &draft.nodes, &draft.roots, draft.work))
+        };
+        let mut warm = program.stepper();
+        for state in (1..transducer.expanded()).rev().chain(1..transducer.expanded()) {
+            assert_eq!(step(&mut *warm, state), step(&mut *program.stepper(), state), "{text}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 1000, "{compared}");
+}
+
+#[test]
+fn the_state_is_tested_before_an_input_unless_that_changes_an_error() {
+    let model = |guard: &str| {
+        format!(
+            "model m; processes 2; input a, b; output o; var on: bool = false; var n: 0..1 = 0;
+            process p {{ when {guard} -> {{ emit o; }} }}"
+        )
+    };
+    for guard in ["a && on", "a && (b && on)", "!(a => !on)", "exists(q in proc where a: on)", "a && 1 / (n + 1) < 0"] {
+        let program = Program::new(compile(&model(guard)));
+        let mut draft = Draft::new(&program, &Limits::default());
+        program.stepper().step(&[0], None, &mut draft).unwrap();
+        assert_eq!(draft.work, 1, "{guard}");
+    }
+    let fails_on = |guard| match build(&model(guard), false) {
+        Err(Stop::Error(error)) => Some(error.inputs.as_ref().unwrap()[0].len()),
+        _ => None,
+    };
+    assert_eq!(fails_on("a && 1 / n > 0"), Some(1));
+    assert_eq!(fails_on("a && !a && 1 / n > 0"), None);
+    assert_eq!(fails_on("(a && 1 / n > 0 || b) && on"), Some(1));
+    assert_eq!(fails_on("a && on && 1 / n > 0"), None);
 }
 
 fn wide_model(items: &str) -> String {

@@ -4,13 +4,12 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::Compiler;
-use super::expressions::logic;
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::lower::code::{Code, Int, Op, narrow};
 use crate::lower::frame::{Eval, Frame};
 use crate::model::history::outer_locals;
-use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Logic, Over, PROC, Type};
+use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Over, PROC, Type};
 use crate::number::Rational;
 
 /// The most values that one binder may range over.
@@ -237,40 +236,37 @@ impl Compiler<'_> {
     }
 
     pub fn aggregate(&mut self, whole: &Expr, kind: Aggregate, binders: &Binders, body: &Expr) -> Code {
-        let (scan, reads_signals) = (self.scan(binders), self.facts.reads(self.model, whole).signals);
         let code = match kind {
-            Aggregate::Forall | Aggregate::Exists => {
-                return self.quantifier(whole, scan, binders, body, kind == Aggregate::Exists);
-            }
-            Aggregate::Count | Aggregate::Sum => self.total(scan, body, whole.span),
+            Aggregate::Forall | Aggregate::Exists => self.quantifier(whole, binders, body, kind == Aggregate::Exists),
+            Aggregate::Count | Aggregate::Sum => self.total(binders, body, whole.span),
             Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax => {
-                self.extreme(whole, kind, scan, binders, body)
+                self.extreme(whole, kind, binders, body)
             }
         };
-        self.remember_if_closed(whole, code, reads_signals)
+        self.remember_if_closed(whole, code)
     }
 
-    fn remember_if_closed(&mut self, whole: &Expr, code: Code, reads_signals: bool) -> Code {
+    fn remember_if_closed(&mut self, whole: &Expr, code: Code) -> Code {
+        let reads_signals = self.facts.reads(self.model, whole).signals;
         // On one path of a model with a single instance, it is rarely asked for twice.
         let repeats = !reads_signals || self.model.processes.iter().any(|process| process.own.is_some());
         if repeats && outer_locals(whole).is_empty() { self.remember(code, Vec::new(), reads_signals) } else { code }
     }
 
-    fn quantifier(&mut self, whole: &Expr, scan: Scan, binders: &Binders, body: &Expr, exists: bool) -> Code {
+    fn quantifier(&mut self, whole: &Expr, binders: &Binders, body: &Expr, exists: bool) -> Code {
         let reads_signals = self.facts.reads(self.model, whole).signals;
-        let mut test = self.int(body);
-        if binders.filter.is_some() {
-            test = logic(if exists { Logic::And } else { Logic::Implies }, scan.filter, test);
-        }
-        for (each, binder) in scan.loops.into_iter().zip(&binders.binders).rev() {
+        let loops: Vec<Loop> = binders.binders.iter().map(|binder| self.binder(binder)).collect();
+        let filter = binders.filter.iter().map(|filter| -> (&Expr, bool) { (filter, false) });
+        let mut test = self.chain(&filter.chain([(body, !exists)]).collect::<Vec<_>>(), !exists);
+        for (each, binder) in loops.into_iter().zip(&binders.binders).rev() {
             let ordered = reads_signals && matches!(binder.over, Over::Domain(Domain::Proc(PROC)));
             test = Int::boolean(move |frame| Ok(any_decides(frame, &each, ordered, &test, exists)? == exists));
         }
-        self.remember_if_closed(whole, Code::Int(test), reads_signals)
+        Code::Int(test)
     }
 
-    fn total(&mut self, scan: Scan, term: &Expr, span: Span) -> Code {
-        let term = self.code(term);
+    fn total(&mut self, binders: &Binders, term: &Expr, span: Span) -> Code {
+        let (scan, term) = (self.scan(binders), self.code(term));
         let most = scan.most_candidates();
         match (
             term.int_bounds().and_then(|(low, high)| narrow([0, most * i128::from(low), most * i128::from(high)])),
@@ -297,7 +293,8 @@ impl Compiler<'_> {
         }
     }
 
-    fn ranking(&mut self, kind: Aggregate, scan: Scan, binders: &Binders, key: &Expr) -> Arc<Ranking> {
+    fn ranking(&mut self, kind: Aggregate, binders: &Binders, key: &Expr) -> Arc<Ranking> {
+        let scan = self.scan(binders);
         let better =
             if matches!(kind, Aggregate::Min | Aggregate::Argmin) { Ordering::Less } else { Ordering::Greater };
         let (code, free) = (self.code(key), outer_locals(key));
@@ -319,8 +316,8 @@ impl Compiler<'_> {
         ranking
     }
 
-    fn extreme(&mut self, whole: &Expr, kind: Aggregate, scan: Scan, binders: &Binders, key: &Expr) -> Code {
-        let (ranking, span, ty) = (self.ranking(kind, scan, binders, key), whole.span, whole.ty);
+    fn extreme(&mut self, whole: &Expr, kind: Aggregate, binders: &Binders, key: &Expr) -> Code {
+        let (ranking, span, ty) = (self.ranking(kind, binders, key), whole.span, whole.ty);
         let wants_element = matches!(kind, Aggregate::Argmin | Aggregate::Argmax);
         self.may_fail_unless(!wants_element && ranking.scan.is_never_empty());
         match ranking.key.int_bounds() {

@@ -61,7 +61,10 @@ impl Compiler<'_> {
             }
             ExprKind::Call(def, arguments) => return self.call(*def, arguments),
             ExprKind::Unary(operator, operand) => return self.unary(*operator, operand),
-            ExprKind::Logic(operator, left, right) => logic(*operator, self.int(left), self.int(right)),
+            ExprKind::Logic(operator, ..) => {
+                let decisive = *operator != Logic::And;
+                self.chain(&[(expr, decisive)], decisive)
+            }
             ExprKind::Compare(operator, left, right) => compare(*operator, self.code(left), self.code(right)),
             ExprKind::Arithmetic(operator, left, right) => return self.arithmetic(*operator, expr, left, right),
             ExprKind::Identity(function, arguments) => self.identity(*function, arguments, expr.ty),
@@ -226,20 +229,12 @@ fn integer_bounds(operator: Arithmetic, a: (i64, i64), b: (i64, i64)) -> Option<
 pub fn binary(bounds: (i64, i64), a: Int, b: Int, apply: impl Fn(i64, i64) -> i64 + Send + Sync + 'static) -> Int {
     match (&a.op, &b.op) {
         (&Op::Constant(a), &Op::Constant(b)) => Int::constant(apply(a, b)),
-        (&Op::Slot(a), &Op::Slot(b)) => Int::new(bounds, move |frame| Ok(apply(frame.slots[a], frame.slots[b]))),
+        (&Op::Slot(a), &Op::Slot(b)) => Int::new(bounds, move |frame| Ok(apply(frame.read(a), frame.read(b)))),
         (&Op::Element { offset, index }, &Op::Constant(b)) => {
-            Int::new(bounds, move |frame| Ok(apply(frame.slots[(offset + frame.slots[index]) as usize], b)))
+            Int::new(bounds, move |frame| Ok(apply(frame.read_element(offset, index), b)))
         }
         (_, &Op::Constant(b)) => Int::new(bounds, move |frame| Ok(apply(a.eval(frame)?, b))),
         _ => Int::new(bounds, move |frame| Ok(apply(a.eval(frame)?, b.eval(frame)?))),
-    }
-}
-
-pub fn logic(operator: Logic, a: Int, b: Int) -> Int {
-    match operator {
-        Logic::And => Int::boolean(move |frame| Ok(a.holds(frame)? && b.holds(frame)?)),
-        Logic::Or => Int::boolean(move |frame| Ok(a.holds(frame)? || b.holds(frame)?)),
-        Logic::Implies => Int::boolean(move |frame| Ok(!a.holds(frame)? || b.holds(frame)?)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod aggregates;
 mod draws;
 mod expressions;
+mod logic;
 mod places;
 mod statements;
 

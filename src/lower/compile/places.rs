@@ -95,7 +95,7 @@ impl Address {
             Op::Constant(value) => Op::Slot((offset + value) as usize),
             Op::Slot(index) => Op::Element { offset, index },
             _ => Op::Call(Box::new(move |frame| {
-                self.value.eval(frame).map(|value| frame.slots[(offset + value) as usize])
+                self.value.eval(frame).map(|value| frame.read((offset + value) as usize))
             })),
         };
         Int { op, low, high }

@@ -161,11 +161,11 @@ impl Compiler<'_> {
                     }),
                     Op::Constant(slot) => {
                         let field = self.layout.fields[slot as usize];
-                        Box::new(move |frame| value.eval(frame).map(|value| field.set(&mut frame.next, value)))
+                        Box::new(move |frame| value.eval(frame).map(|value| frame.assign(field, value)))
                     }
                     _ => Box::new(move |frame| {
                         let (slot, value) = (slot.eval(frame)?, value.eval(frame)?);
-                        frame.layout.fields[slot as usize].set(&mut frame.next, value);
+                        frame.assign(frame.layout.fields[slot as usize], value);
                         Ok(())
                     }),
                 }

@@ -1,0 +1,163 @@
+//! Remembers an instance's outcomes by what it read, since most rules read a small part of the state.
+//!
+//! Evaluation is deterministic: what it reads next follows from the values read so far. So the evaluations of one
+//! instance, or of one move, form a decision tree. A look-up reads the same inputs in the same order as the
+//! evaluation would, so nothing but speed depends on what is remembered.
+
+use std::ops::Range;
+
+use super::frame::{Eval, Frame};
+use super::outcomes::Outcomes;
+use super::program::Program;
+use super::recorder::Operand;
+
+/// An evaluation that reads more bits of the state is unlikely to come again.
+const MAX_BITS_READ: u32 = 16;
+/// Such an evaluation is followed for this many bits, and all that begin alike are then given up on.
+const BITS_TO_GIVE_UP: u32 = 8;
+const MAX_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy)]
+enum Cell {
+    Unknown,
+    GivenUp,
+    Known {
+        first: u32,
+        count: u16,
+        are_distinct: bool,
+    },
+    /// The cells from `children` on are those for each value.
+    Input {
+        signal: u16,
+        children: u32,
+    },
+    Variable {
+        word: u8,
+        shift: u8,
+        bits: u8,
+        children: u32,
+    },
+}
+
+/// Some outcomes of the cache.
+pub struct Found {
+    pub outcomes: Range<usize>,
+    pub are_distinct: bool,
+}
+
+pub struct Cache {
+    /// The roots come first.
+    cells: Vec<Cell>,
+    pub outcomes: Outcomes,
+    max_bits_read: u32,
+}
+
+impl Cache {
+    /// Whether the cells have room for the program's numbers.
+    pub fn suits(program: &Program) -> bool {
+        program.alphabet.inputs.len() <= u16::MAX.into() && program.layout.words <= u8::MAX.into()
+    }
+
+    pub fn new(program: &Program) -> Cache {
+        let state_bits: u32 = program.layout.fields.iter().map(|field| field.mask.count_ones()).sum();
+        Cache {
+            cells: vec![Cell::Unknown; program.instances.len().max(program.moves.len())],
+            outcomes: Outcomes::new(program),
+            // No state is expanded twice, so an evaluation that reads all of one is not worth keeping.
+            max_bits_read: MAX_BITS_READ.min(state_bits.saturating_sub(1)),
+        }
+    }
+
+    /// The outcomes of a moving instance, unless they are not worth remembering.
+    #[inline(always)]
+    pub fn find(
+        &mut self,
+        program: &Program,
+        frame: &mut Frame,
+        state: &[u64],
+        instance: usize,
+    ) -> Eval<Option<Found>> {
+        let root = if program.moves.is_empty() { instance } else { frame.mover as usize };
+        let mut at = root;
+        loop {
+            at = match self.cells[at] {
+                Cell::Variable { word, shift, bits, children } => {
+                    children as usize + (state[usize::from(word)] >> shift & ((1 << bits) - 1)) as usize
+                }
+                Cell::Input { signal, children } => children as usize + frame.read_input(signal.into()) as usize,
+                Cell::Known { first, count, are_distinct } => {
+                    let outcomes = first as usize..first as usize + usize::from(count);
+                    return Ok(Some(Found { outcomes, are_distinct }));
+                }
+                Cell::Unknown if !self.is_full() => return self.learn(program, frame, state, instance, root),
+                Cell::Unknown | Cell::GivenUp => return Ok(None),
+            };
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        size_of_val(&self.cells[..]) + self.outcomes.bytes() > MAX_BYTES
+    }
+
+    #[inline(never)]
+    fn learn(
+        &mut self,
+        program: &Program,
+        frame: &mut Frame,
+        state: &[u64],
+        instance: usize,
+        root: usize,
+    ) -> Eval<Option<Found>> {
+        frame.start_recording();
+        let first = self.outcomes.len();
+        let listed = self.outcomes.list(program, frame, state, instance);
+        frame.recorder.stop();
+        let bits_read: u32 = frame.recorder.operands.iter().map(|&operand| bits_of(operand, program)).sum();
+        let Some(outcomes) = listed?.filter(|_| bits_read <= self.max_bits_read) else {
+            self.outcomes.truncate(first);
+            self.insert(program, frame, state, root, BITS_TO_GIVE_UP.min(self.max_bits_read), Cell::GivenUp);
+            return Ok(None);
+        };
+        let are_distinct = self.outcomes.are_distinct(outcomes.clone());
+        let known = Cell::Known { first: first as u32, count: outcomes.len() as u16, are_distinct };
+        self.insert(program, frame, state, root, bits_read, known);
+        Ok(Some(Found { outcomes, are_distinct }))
+    }
+
+    /// Follows the recorded reads from the root, adding decisions as far as `max_bits` of the state, and puts `leaf`
+    /// where that ends.
+    fn insert(&mut self, program: &Program, frame: &Frame, state: &[u64], root: usize, max_bits: u32, leaf: Cell) {
+        let (mut at, mut bits_read) = (root, 0);
+        for &operand in &frame.recorder.operands {
+            bits_read += bits_of(operand, program);
+            let children = self.cells.len() as u32;
+            let (decision, value, values) = match operand {
+                Operand::Input { signal } => {
+                    (Cell::Input { signal: signal as u16, children }, frame.is_true(signal as u32).into(), 2)
+                }
+                Operand::Variable { slot } => {
+                    let (field, bits) = (program.layout.fields[slot], bits_of(operand, program) as u8);
+                    let decision = Cell::Variable { word: field.word as u8, shift: field.shift as u8, bits, children };
+                    (decision, (field.get(state) - field.low) as usize, 1 << bits)
+                }
+            };
+            at = match self.cells[at] {
+                Cell::Input { children, .. } | Cell::Variable { children, .. } => children as usize + value,
+                _ if bits_read > max_bits => break,
+                _ => {
+                    self.cells[at] = decision;
+                    self.cells.resize(self.cells.len() + values, Cell::Unknown);
+                    children as usize + value
+                }
+            };
+        }
+        self.cells[at] = leaf;
+    }
+}
+
+fn bits_of(operand: Operand, program: &Program) -> u32 {
+    match operand {
+        Operand::Variable { slot } => program.layout.fields[slot].mask.count_ones(),
+        Operand::Input { .. } => 0,
+    }
+}

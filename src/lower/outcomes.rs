@@ -1,0 +1,115 @@
+//! What an instance may do in a step, apart from the state that it does it to.
+
+use std::ops::Range;
+
+use super::frame::{Eval, Frame};
+use super::movers::Instance;
+use super::program::Program;
+use crate::number::Rational;
+
+/// An instance with more paths than this is not listed.
+const MAX_PATHS: usize = 256;
+/// Up to this many outcomes are compared in pairs.
+const MAX_COMPARED: usize = 32;
+
+/// Each outcome is a probability and a row of words: the bits of the state that it clears, those that it sets, and
+/// the outputs that it emits. What several instances do together is the bitwise or of their rows.
+pub struct Outcomes {
+    state_words: usize,
+    pub width: usize,
+    pub rows: Vec<u64>,
+    pub masses: Vec<Rational>,
+}
+
+impl Outcomes {
+    pub fn new(program: &Program) -> Outcomes {
+        let state_words = program.layout.words;
+        let width = 2 * state_words + program.alphabet.letter_words();
+        Outcomes { state_words, width, rows: Vec::new(), masses: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.masses.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.rows[..]) + size_of_val(&self.masses[..])
+    }
+
+    #[inline(always)]
+    pub fn row(&self, outcome: usize) -> &[u64] {
+        &self.rows[outcome * self.width..][..self.width]
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.rows.truncate(len * self.width);
+        self.masses.truncate(len);
+    }
+
+    pub fn extend_from(&mut self, other: &Outcomes, outcomes: Range<usize>) {
+        self.rows.extend_from_slice(&other.rows[outcomes.start * self.width..outcomes.end * self.width]);
+        self.masses.extend_from_slice(&other.masses[outcomes]);
+    }
+
+    /// Appends an outcome for each path of an instance, and none for a move that is not enabled. There is no result
+    /// if it has too many paths.
+    pub fn list(
+        &mut self,
+        program: &Program,
+        frame: &mut Frame,
+        state: &[u64],
+        instance: usize,
+    ) -> Eval<Option<Range<usize>>> {
+        let (first, Instance { process, own }) = (self.len(), program.instances[instance]);
+        frame.instance = instance as u32;
+        let rule = program.rule_taken(frame, instance)?;
+        if rule.is_none() && !program.moves.is_empty() {
+            return Ok(Some(first..first));
+        }
+        for _ in 0..MAX_PATHS {
+            frame.undo_effects(state);
+            if let Some(rule) = rule {
+                program.processes[process].run(frame, own, rule)?;
+            }
+            self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & !next));
+            self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & next));
+            self.rows.extend(frame.letter.iter().copied());
+            self.masses.push(frame.draws.mass());
+            if !frame.draws.advance() {
+                return Ok(Some(first..self.len()));
+            }
+        }
+        frame.draws.clear();
+        self.truncate(first);
+        Ok(None)
+    }
+
+    /// Whether one row clears a bit that the other sets.
+    #[inline]
+    pub fn contradict(&self, a: &[u64], b: &[u64]) -> bool {
+        let words = self.state_words;
+        (0..words).any(|word| a[word] & b[words + word] | b[word] & a[words + word] != 0)
+    }
+
+    /// True only if no two of them can lead to the same state.
+    pub fn are_distinct(&self, outcomes: Range<usize>) -> bool {
+        let differs = |a| (outcomes.start..a).all(|b| self.contradict(self.row(a), self.row(b)));
+        outcomes.len() <= MAX_COMPARED && outcomes.clone().all(differs)
+    }
+
+    /// Makes an outcome the effect of the frame's path.
+    #[inline(always)]
+    pub fn apply(&self, outcome: usize, state: &[u64], frame: &mut Frame) {
+        let row = self.row(outcome);
+        if let (&[cleared, set, emitted], [next], [letter]) = (row, &mut *frame.next, &mut *frame.letter) {
+            (*next, *letter) = (state[0] & !cleared | set, emitted);
+            return;
+        }
+        let (cleared, rest) = row.split_at(self.state_words);
+        let (set, emitted) = rest.split_at(self.state_words);
+        for (((next, state), cleared), set) in frame.next.iter_mut().zip(state).zip(cleared).zip(set) {
+            *next = state & !cleared | set;
+        }
+        frame.letter.iter_mut().zip(emitted).for_each(|(letter, &emitted)| *letter = emitted);
+    }
+}
