@@ -1,22 +1,19 @@
 //! Synchronous circuits as machines.
 //!
-//! AIGER (`aiger`), or Yosys's cells (`cells`, `operators`, `arrays`), become a `netlist`. Its pins are grouped into `ports`,
-//! which get their `roles` from the flags or by inference (`infer`). The `machine` keeps the latches that reach a named
-//! output and can change (`stuck`), finds its start (`reset`), and steps (`stepper`)
-//! by evaluating the gates (`logic`) to diagrams (`bdd`).
+//! `aiger` or `verilog` gives a `netlist`. Its pins are grouped into `ports`, which get their `roles` from the flags, from
+//! what is asked (`purposes`), or by inference (`processes`, `infer`). `wire` keeps the `gates` that matter, with their
+//! start (`reset`). The `machine` steps (`stepper`) by evaluating them (`logic`) to diagrams.
 
 mod aiger;
-mod arrays;
 mod bdd;
-mod cells;
 mod gates;
 mod infer;
+mod interface;
 mod load;
 mod logic;
 mod machine;
 mod names;
 mod netlist;
-mod operators;
 mod options;
 mod ports;
 mod processes;
@@ -30,7 +27,6 @@ mod tests;
 mod tossed;
 mod verilog;
 mod wire;
-mod yosys;
 
 pub use gates::{Bad, Gates, Start};
 pub use load::{Loaded, is_circuit, is_verilog, load};

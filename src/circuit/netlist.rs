@@ -1,7 +1,10 @@
 //! A synchronous circuit as an and-inverter graph with named pins.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interface::Interface;
 use crate::diagnostic::Diagnostic;
 
 /// Twice a gate's number, plus 1 if it is inverted.
@@ -159,6 +162,11 @@ pub struct Netlist {
     pub constraint: Lit,
     pub checks: Vec<Check>,
     pub unread: Vec<Unread>,
+    /// The source has some that the reader left out, since the question has no use for them.
+    pub ignores_assertions: bool,
+    pub ignores_assumptions: bool,
+    /// Its numbers are those of the design as it was read.
+    pub interface: Arc<Interface>,
     /// The inputs that clock a register, if the source says which they are.
     pub clocks: Option<Vec<usize>>,
     /// The vectors declared as `[0:n]`, whose pins are listed from the lowest bit of a number, at index n.
@@ -298,6 +306,9 @@ impl Netlist {
             constraint,
             checks,
             unread: self.unread.clone(),
+            ignores_assertions: self.ignores_assertions,
+            ignores_assumptions: self.ignores_assumptions,
+            interface: self.interface.clone(),
             clocks: self.clocks.clone(),
             ascending: self.ascending.clone(),
         })

@@ -22,6 +22,9 @@ pub struct VerilogOptions {
     /// Read before the other files, and never searched for the top.
     pub sources: Vec<PathBuf>,
     pub include_folders: Vec<PathBuf>,
+    /// Where a missing module or package is looked for, in a file of its name.
+    pub library_folders: Vec<PathBuf>,
+    pub file_lists: Vec<PathBuf>,
     /// Each is `NAME` or `NAME=TEXT`.
     pub macros: Vec<String>,
 }
@@ -65,6 +68,8 @@ impl VerilogOptions {
             ("--top", self.tops.clone()),
             ("--source", shown(&self.sources)),
             ("-I", shown(&self.include_folders)),
+            ("-y", shown(&self.library_folders)),
+            ("-f", shown(&self.file_lists)),
             ("--macro", self.macros.clone()),
         ];
         let pairs = repeated.into_iter().flat_map(|(flag, values)| values.into_iter().map(move |value| (flag, value)));

@@ -49,10 +49,14 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Opt
     }
     let unread = design.unread.iter().filter(|unread| is_used(unread.is_assumption));
     let kinds = checks.iter().map(|check| check.is_assumption).chain(design.unread.iter().map(|u| u.is_assumption));
-    let ignored: Vec<bool> = kinds.filter(|&is_assumption| !is_used(is_assumption)).collect();
-    let what = match (ignored.contains(&false), ignored.contains(&true)) {
+    let has = |is_assumption: bool| kinds.clone().any(|kind| kind == is_assumption);
+    // Assertions change nothing, so they are no news beside an audit, which keeps to the assumptions.
+    let ignores_assertions = !assumes && (design.ignores_assertions || has(false));
+    let ignores_assumptions = !asserts && design.ignores_assumptions || !assumes && has(true);
+    let what = match (ignores_assertions, ignores_assumptions) {
         (true, true) => Some("assertions and assumptions"),
         (true, false) => Some("assertions"),
+        (false, true) if assumes => Some("assumptions that are not for synthesis"),
         (false, true) => Some("assumptions"),
         (false, false) => None,
     };

@@ -48,6 +48,12 @@ pub struct CircuitArgs {
     /// A folder in which to look for included Verilog files
     #[arg(short = 'I', long, value_name = "FOLDER")]
     include: Vec<PathBuf>,
+    /// A folder in which a missing module or package has a file of its name
+    #[arg(short = 'y', long, value_name = "FOLDER")]
+    library: Vec<PathBuf>,
+    /// A simulator's file list, with +incdir+, +define+, -y and further -f
+    #[arg(short = 'f', long, value_name = "LIST")]
+    file_list: Vec<PathBuf>,
     /// Define a Verilog macro
     #[arg(long = "macro", value_name = "NAME[=TEXT]")]
     macros: Vec<String>,
@@ -59,6 +65,8 @@ impl CircuitArgs {
             tops: self.top.clone(),
             sources: self.source.clone(),
             include_folders: self.include.clone(),
+            library_folders: self.library.clone(),
+            file_lists: self.file_list.clone(),
             macros: self.macros.clone(),
         };
         let wiring = Wiring {

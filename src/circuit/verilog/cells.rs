@@ -1,118 +1,38 @@
-//! Reads the flat, word-level design that Yosys writes as JSON.
+//! Turns Yosys's cells into gates.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::arrays::{Bounds, port_bounds};
-use super::netlist::{Gate, Lit, Netlist, Pin, pin_name};
+use super::checks::Marks;
+use super::json::{Bit, Cell, Design, Module, Wire, digit, unreadable};
+use super::monitor::MONITOR;
 use super::operators::{Operand, apply};
-use super::ports::{abridge, split_numbers};
+use super::script::REGISTER;
+use super::sources::Sources;
+use super::tree::Top;
+use crate::circuit::interface::{Declared, Interface, Register};
+use crate::circuit::netlist::{Gate, Lit, Netlist, Pin, pin_name};
+use crate::circuit::ports::{abridge, split_numbers};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{Limit, Limits, Stop};
+use crate::limits::{Failure, Limit, Limits};
 
 /// The cells that hold state.
-pub const REGISTERS: &str = "$dff $adff $aldff $dffsr $dlatch $ff";
+pub const REGISTERS: &str = "$dff $adff $aldff $dffsr $dlatch $adlatch $dlatchsr $sr $ff";
+pub const CHECKS: &str = "$check $assert $assume $live $fair";
+pub const MEMORY: &str = "$mem_v2";
 
 const MAX_GATES: usize = 1 << 27;
 /// Of a product or a quotient, whose gates grow with its square.
 const MAX_ARITHMETIC_WIDTH: usize = 1 << 10;
+const MAX_POWER_WIDTH: usize = 64;
+const BYTES_PER_GATE: usize = 32;
 
-#[derive(Deserialize, Clone, Copy, PartialEq, Eq, Hash)]
-#[serde(untagged)]
-enum Bit {
-    Net(u32),
-    Constant(char),
-}
-
-#[derive(Deserialize)]
-struct Wire {
-    bits: Vec<Bit>,
-    #[serde(default)]
-    direction: String,
-    #[serde(default)]
-    offset: i64,
-    #[serde(default)]
-    upto: u8,
-    #[serde(default)]
-    attributes: BTreeMap<String, Value>,
-}
-
-impl Wire {
-    fn bounds(&self) -> (i64, i64) {
-        let (low, high) = (self.offset, self.offset + self.bits.len() as i64 - 1);
-        if self.upto == 1 { (low, high) } else { (high, low) }
-    }
-
-    /// As the source would write it, given the bounds of the outermost dimension. Inner ones count from 0 as one.
-    fn bit_name(&self, name: &str, place: usize, (left, right): (i64, i64)) -> String {
-        let field = (self.bits.len() / (left.abs_diff(right) as usize + 1)).max(1);
-        let index = right + (left - right).signum() * (place / field) as i64;
-        match (self.bits.len(), field) {
-            (1, _) => pin_name(name),
-            (_, 1) => format!("{}[{index}]", pin_name(name)),
-            _ => format!("{}[{index}][{}]", pin_name(name), place % field),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-struct Cell {
-    #[serde(rename = "type")]
-    kind: String,
-    parameters: BTreeMap<String, Value>,
-    connections: BTreeMap<String, Vec<Bit>>,
-}
-
-/// A bit of a constant, which Yosys writes highest bit first.
-fn digit(constant: Option<&Value>, place: usize) -> Option<bool> {
-    constant?.as_str()?.bytes().nth_back(place).filter(|digit| b"01".contains(digit)).map(|digit| digit == b'1')
-}
-
-impl Cell {
-    fn port(&self, name: &str) -> &[Bit] {
-        self.connections.get(name).map_or(&[], Vec::as_slice)
-    }
-
-    fn flag(&self, name: &str) -> bool {
-        digit(self.parameters.get(name), 0) == Some(true)
-    }
-
-    fn is_register(&self) -> bool {
-        REGISTERS.split(' ').any(|kind| kind == self.kind)
-    }
-
-    fn result(&self) -> &[Bit] {
-        self.port(if self.is_register() { "Q" } else { "Y" })
-    }
-
-    /// What the result depends on within a step.
-    fn reads(&self) -> impl Iterator<Item = &Bit> {
-        ["A", "B", "S", "ARST", "ALOAD", "AD", "SET", "CLR", "EN"].iter().flat_map(|name| self.port(name))
-    }
-}
-
-#[derive(Deserialize)]
-struct Module {
-    /// In the order of their declaration.
-    ports: serde_json::Map<String, Value>,
-    cells: BTreeMap<String, Cell>,
-    netnames: BTreeMap<String, Wire>,
-}
-
-#[derive(Deserialize)]
-struct Design {
-    modules: BTreeMap<String, Module>,
-}
-
-fn unsupported(message: String) -> Stop {
-    Diagnostic::error("E0610", message).into()
-}
-
-struct Builder<'a> {
-    netlist: Netlist,
+pub struct Builder<'a> {
+    pub sources: &'a Sources<'a>,
+    limits: &'a Limits,
+    pub netlist: Netlist,
     /// A net that is read before it is driven is a [`Gate::Forward`]. If nothing drives it, it stays 0.
     nets: FxHashMap<Bit, Lit>,
     /// The best name of each net: wire, its name, and the place in it.
@@ -120,10 +40,15 @@ struct Builder<'a> {
     initial: FxHashMap<Bit, bool>,
     /// Each register with its first latch.
     registers: Vec<(&'a Cell, usize)>,
+    /// Each clock, whether it acts when it rises, and the name of what it clocks.
+    pub clocked: Vec<(Bit, bool, String)>,
+    /// The latch that is true only at power-up, if the design asks.
+    pub first_cycle: Option<Lit>,
+    pub interface: Interface,
 }
 
 impl<'a> Builder<'a> {
-    fn new(name: &str, module: &'a Module) -> Builder<'a> {
+    fn new(name: &str, module: &'a Module, sources: &'a Sources, limits: &'a Limits) -> Builder<'a> {
         let (mut names, mut initial) = (FxHashMap::default(), FxHashMap::default());
         // Tools and flattening add names of their own, and temporaries are often wider than the register.
         let mut wires: Vec<_> = module.netnames.iter().collect();
@@ -138,7 +63,8 @@ impl<'a> Builder<'a> {
             }
         }
         let netlist = Netlist { name: name.to_owned(), ..Netlist::default() };
-        Builder { netlist, nets: FxHashMap::default(), names, initial, registers: Vec::new() }
+        let (nets, registers, clocked, interface) = Default::default();
+        Builder { sources, limits, netlist, nets, names, initial, registers, clocked, first_cycle: None, interface }
     }
 
     fn name(&self, bit: Bit) -> String {
@@ -147,18 +73,18 @@ impl<'a> Builder<'a> {
             .map_or("a constant".to_owned(), |(wire, name, place)| wire.bit_name(name, *place, wire.bounds()))
     }
 
-    fn read(&mut self, bit: Bit) -> Lit {
+    pub fn read(&mut self, bit: Bit) -> Lit {
         match bit {
             Bit::Constant(value) => (value == '1').into(),
             net => *self.nets.entry(net).or_insert_with(|| self.netlist.aig.push(Gate::Forward(Lit::FALSE))),
         }
     }
 
-    fn read_all(&mut self, bits: &[Bit]) -> Vec<Lit> {
+    pub fn read_all(&mut self, bits: &[Bit]) -> Vec<Lit> {
         bits.iter().map(|&bit| self.read(bit)).collect()
     }
 
-    fn drive(&mut self, net: Bit, value: Lit) {
+    pub fn drive(&mut self, net: Bit, value: Lit) {
         match self.nets.get(&net) {
             Some(forward) => self.netlist.aig.gates[forward.gate()] = Gate::Forward(value),
             None => drop(self.nets.insert(net, value)),
@@ -189,6 +115,9 @@ impl<'a> Builder<'a> {
 
     fn add_register(&mut self, cell: &'a Cell) {
         self.registers.push((cell, self.netlist.latches.len()));
+        if let (Some(&clock), Some(&first)) = (cell.port("CLK").first(), cell.result().first()) {
+            self.clocked.push((clock, cell.flag("CLK_POLARITY"), self.name(first)));
+        }
         for (place, &net) in cell.result().iter().enumerate() {
             let held = self.netlist.add_latch(self.name(net), self.initial.get(&net).copied());
             let shown = self.overridden(cell, place, held);
@@ -198,31 +127,75 @@ impl<'a> Builder<'a> {
 
     fn close_registers(&mut self) {
         for (cell, first) in self.registers.clone() {
-            for (place, &bit) in cell.port(if cell.kind == "$dlatch" { "Q" } else { "D" }).iter().enumerate() {
+            for (place, &bit) in cell.port(if cell.is_level_sensitive() { "Q" } else { "D" }).iter().enumerate() {
                 let offered = self.read(bit);
                 self.netlist.latches[first + place].next = self.overridden(cell, place, offered);
             }
         }
     }
 
-    fn add_operator(&mut self, cell: &Cell) -> Result<(), Stop> {
-        let [a, b] = ["A", "B"]
-            .map(|port| Operand { bits: self.read_all(cell.port(port)), signed: cell.flag(&format!("{port}_SIGNED")) });
-        let (selectors, width) = (self.read_all(cell.port("S")), cell.result().len());
-        let widest = width.max(a.bits.len()).max(b.bits.len());
-        if ["$mul", "$div", "$mod"].contains(&&*cell.kind) && widest > MAX_ARITHMETIC_WIDTH {
-            return Err(unsupported(format!(
-                "the design multiplies or divides numbers of more than {MAX_ARITHMETIC_WIDTH} bits"
-            )));
+    fn list_registers(&mut self, module: &Module) {
+        let latches = self.registers.iter().flat_map(|&(cell, first)| cell.result().iter().zip(first..));
+        let latches: FxHashMap<&Bit, usize> = latches.collect();
+        for (name, wire) in module.netnames.iter().filter(|(_, wire)| wire.attributes.contains_key(REGISTER)) {
+            let latches = wire.bits.iter().map(|bit| latches.get(bit).copied()).collect();
+            let is_own = !name.contains('$') && !name.contains(MONITOR);
+            self.interface.registers.extend(is_own.then(|| Register { name: name.clone(), latches }));
         }
-        let bits = apply(&mut self.netlist.aig, &cell.kind, &a, &b, &selectors, width)
-            .ok_or_else(|| unsupported(format!("the design uses `{}`, whose behaviour is not given", cell.kind)))?;
+    }
+
+    pub fn unsupported(&self, cell: &Cell, message: String) -> Failure {
+        self.sources.mark(Diagnostic::error("E0610", message), self.sources.spot(cell.source())).into()
+    }
+
+    pub fn check_size(&self) -> Result<(), Limit> {
+        match self.netlist.aig.gates.len() {
+            gates if gates > MAX_GATES => Err(Limit::Other(format!("the circuit has more than {MAX_GATES} gates"))),
+            gates => self.limits.check_memory(gates * BYTES_PER_GATE),
+        }
+    }
+
+    fn add_operator(&mut self, cell: &Cell) -> Result<(), Failure> {
+        let [a, b] = ["A", "B"].map(|port| Operand {
+            bits: self.read_all(cell.port(port)),
+            signed: cell.flag(&format!("{port}_SIGNED")),
+            unknown: cell.port(port).iter().map(|bit| matches!(bit, Bit::Constant('x' | 'z'))).collect(),
+        });
+        let selectors = self.read_all(&[cell.port("S"), cell.port("E"), cell.port("EN")].concat());
+        let width = cell.result().len();
+        let widest = width.max(a.bits.len()).max(b.bits.len());
+        let most = if cell.kind == "$pow" { MAX_POWER_WIDTH } else { MAX_ARITHMETIC_WIDTH };
+        if ["$mul", "$div", "$mod", "$pow"].contains(&&*cell.kind) && widest > most {
+            let message = format!("the design multiplies, divides or raises numbers of more than {most} bits");
+            return Err(self.unsupported(cell, message));
+        }
+        let Some(bits) = apply(&mut self.netlist.aig, &cell.kind, &a, &b, &selectors, width) else {
+            return Err(self.unsupported(cell, format!("the design uses `{}`, whose behaviour is not given", cell.kind)));
+        };
         cell.result().iter().zip(bits).for_each(|(&net, value)| self.drive(net, value));
         Ok(())
     }
 
+    fn add_cell(&mut self, cell: &'a Cell) -> Result<(), Failure> {
+        match &*cell.kind {
+            _ if cell.is_check() => {}
+            _ if cell.is_register() => self.add_register(cell),
+            MEMORY => self.add_memory(cell)?,
+            "$initstate" => {
+                let first_cycle = *self.first_cycle.get_or_insert_with(|| {
+                    let latch = self.netlist.add_latch("$initstate".to_owned(), Some(true));
+                    self.netlist.latches.last_mut().expect("it was just added").next = Lit::FALSE;
+                    latch
+                });
+                cell.result().iter().for_each(|&net| self.drive(net, first_cycle));
+            }
+            _ => self.add_operator(cell)?,
+        }
+        Ok(())
+    }
+
     /// Each cell comes after those that it reads, where there is such an order, so that constants fold at once.
-    fn add_cells(&mut self, module: &'a Module, limits: &Limits) -> Result<(), Stop> {
+    fn add_cells(&mut self, module: &'a Module) -> Result<(), Failure> {
         let cells: Vec<&Cell> = module.cells.values().collect();
         let mut drivers = FxHashMap::default();
         for (index, net) in
@@ -235,14 +208,9 @@ impl<'a> Builder<'a> {
         let mut opened = vec![false; cells.len()];
         let mut waiting: Vec<(usize, bool)> = (0..cells.len()).rev().map(|index| (index, false)).collect();
         while let Some((index, is_ready)) = waiting.pop() {
-            limits.check()?;
-            if self.netlist.aig.gates.len() > MAX_GATES {
-                return Err(Limit::Other(format!("the circuit has more than {MAX_GATES} gates")).into());
-            }
-            if is_ready && cells[index].is_register() {
-                self.add_register(cells[index]);
-            } else if is_ready {
-                self.add_operator(cells[index])?;
+            self.check_size()?;
+            if is_ready {
+                self.add_cell(cells[index])?;
             } else if !std::mem::replace(&mut opened[index], true) {
                 waiting.push((index, true));
                 waiting.extend(cells[index].reads().filter_map(|net| Some((*drivers.get(net)?, false))));
@@ -254,9 +222,8 @@ impl<'a> Builder<'a> {
 
     fn find_clocks(&mut self) -> Result<Vec<usize>, Diagnostic> {
         let mut edges = BTreeMap::new();
-        for (cell, first) in self.registers.clone() {
-            let Some(&net) = cell.port("CLK").first() else { continue };
-            let (clock, register) = (self.read(net), &self.netlist.latches[first].name);
+        for (net, polarity, register) in std::mem::take(&mut self.clocked) {
+            let clock = self.read(net);
             let Gate::Input(input) = self.netlist.aig.gates[clock.gate()] else {
                 return Err(Diagnostic::error(
                     "E0612",
@@ -265,7 +232,7 @@ impl<'a> Builder<'a> {
                 .note("a step is one cycle of one clock, so gated and divided clocks have no meaning here")
                 .help("use a clock enable instead"));
             };
-            let rising = cell.flag("CLK_POLARITY") != clock.is_inverted();
+            let rising = polarity != clock.is_inverted();
             let (edge, other) = edges.entry(input).or_insert((rising, register.clone()));
             if *edge != rising {
                 let clock = &self.netlist.inputs[input].name;
@@ -275,11 +242,12 @@ impl<'a> Builder<'a> {
                     )));
             }
         }
+        self.interface.falling_clocks = edges.iter().filter(|(_, edge)| !edge.0).map(|(&input, _)| input).collect();
         Ok(edges.into_keys().collect())
     }
 
     fn warnings(&self, module: &Module) -> Vec<Diagnostic> {
-        let transparent = self.registers.iter().filter(|(cell, _)| cell.kind == "$dlatch");
+        let transparent = self.registers.iter().filter(|(cell, _)| cell.is_level_sensitive());
         let transparent: Vec<String> =
             transparent.map(|&(_, first)| self.netlist.latches[first].name.clone()).collect();
         let driven: FxHashSet<&Bit> = module.cells.values().flat_map(Cell::result).collect();
@@ -315,23 +283,24 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The module `top` as gates, and warnings about it. `tree` is from slang, if that read it.
-pub fn read_cells(
-    json: &[u8],
-    tree: Option<&[u8]>,
-    top: &str,
-    limits: &Limits,
-) -> Result<(Netlist, Vec<Diagnostic>), Stop> {
-    let unreadable = |error: serde_json::Error| unsupported(format!("cannot read what Yosys wrote: {error}"));
-    let design: Design = serde_json::from_slice(json).map_err(unreadable)?;
-    let module = design.modules.get(top).ok_or_else(|| unsupported(format!("Yosys wrote no module `{top}`")))?;
-    let bounds: Bounds = tree.map(port_bounds).transpose().map_err(unreadable)?.unwrap_or_default();
-    let mut builder = Builder::new(top, module);
+/// The top module as gates, and warnings about it.
+pub fn read_cells(json: &[u8], top: &Top, sources: &Sources, marks: Marks, limits: &Limits) -> Result<(Netlist, Vec<Diagnostic>), Failure> {
+    let unsupported = |message: String| Diagnostic::error("E0610", message);
+    let (design, bounds): (Design, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
+    let module = design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
+    let mut builder = Builder::new(&top.name, module, sources, limits);
     let mut outputs = Vec::new();
     for (name, port) in &module.ports {
         let port = Wire::deserialize(port).map_err(unreadable)?;
         let (left, right) = bounds.get(name).copied().unwrap_or(port.bounds());
         builder.netlist.ascending.extend((left < right).then(|| pin_name(name)));
+        let first = if port.direction == "output" { outputs.len() } else { builder.netlist.inputs.len() };
+        builder.interface.ports.push(Declared {
+            name: name.clone(),
+            is_output: port.direction == "output",
+            pins: (first..first + port.bits.len()).collect(),
+            elements: top.unpacked.contains(name).then_some((left, right)),
+        });
         for (place, &bit) in port.bits.iter().enumerate() {
             match &*port.direction {
                 "output" => outputs.push((port.bit_name(name, place, (left, right)), bit)),
@@ -341,13 +310,16 @@ pub fn read_cells(
                 _ => {
                     return Err(unsupported(format!(
                         "the port `{name}` is driven from both sides, which is not supported"
-                    )));
+                    )).into());
                 }
             }
         }
     }
-    builder.add_cells(module, limits)?;
+    builder.add_cells(module)?;
+    builder.add_checks(module, &marks);
     builder.netlist.outputs = outputs.into_iter().map(|(name, bit)| Pin { name, lit: builder.read(bit) }).collect();
     builder.netlist.clocks = Some(builder.find_clocks()?);
+    builder.list_registers(module);
+    builder.netlist.interface = std::mem::take(&mut builder.interface).into();
     Ok((builder.settle()?, builder.warnings(module)))
 }

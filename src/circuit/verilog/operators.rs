@@ -3,22 +3,28 @@
 //! Yosys can do this itself, but it folds no constants on the way: one `% N` on an `integer` becomes a full divider,
 //! and a 32-port arbiter takes it minutes and gigabytes. Bits are listed lowest first.
 
-use super::netlist::{Aig, Lit};
+use crate::circuit::netlist::{Aig, Lit};
 
 /// The cells that [`apply`] knows. Yosys breaks all others down into these.
 pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and $reduce_or $reduce_bool $reduce_xor \
     $reduce_xnor $logic_not $logic_and $logic_or $eq $eqx $ne $nex $lt $le $gt $ge $add $sub $mul $div $mod $shl $sshl \
-    $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_XNOR_ $_MUX_";
+    $pow $tribuf $_TBUF_ $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_XNOR_ $_MUX_";
 
 #[derive(Default)]
 pub struct Operand {
     pub bits: Vec<Lit>,
     pub signed: bool,
+    /// Which bits are written as x or z. They read as 0.
+    pub unknown: Vec<bool>,
 }
 
 impl Operand {
     fn fill(&self) -> Lit {
         self.bits.last().copied().filter(|_| self.signed).unwrap_or(Lit::FALSE)
+    }
+
+    fn is_unknown(&self, place: usize) -> bool {
+        self.unknown.get(place).or(self.unknown.last().filter(|_| self.signed)) == Some(&true)
     }
 
     fn resized(&self, width: usize) -> Vec<Lit> {
@@ -70,7 +76,7 @@ fn multiply(aig: &mut Aig, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
     product
 }
 
-/// The quotient, rounded towards zero, and the remainder.
+/// The quotient, rounded towards zero, and the remainder. Both are 0 if the divisor is.
 fn divide(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> (Vec<Lit>, Vec<Lit>) {
     let dividend = negated_if(aig, a.fill(), &a.resized(width));
     let mut divisor = negated_if(aig, b.fill(), &b.resized(width));
@@ -87,7 +93,29 @@ fn divide(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> (Vec<Lit>, V
     }
     remainder.resize(width, Lit::FALSE);
     let signs_differ = aig.xor(a.fill(), b.fill());
-    (negated_if(aig, signs_differ, &quotient), negated_if(aig, a.fill(), &remainder))
+    let is_defined = aig.any(b.bits.iter().copied());
+    let [quotient, remainder] = [(signs_differ, quotient), (a.fill(), remainder)].map(|(is_negative, magnitude)| {
+        let bits = negated_if(aig, is_negative, &magnitude);
+        choose(aig, is_defined, &bits, &vec![Lit::FALSE; width])
+    });
+    (quotient, remainder)
+}
+
+/// With a negative exponent, only the powers of 1 and -1 are not 0.
+fn power(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> Vec<Lit> {
+    let (mut square, zero) = (a.resized(width), vec![Lit::FALSE; width]);
+    let one: Vec<Lit> = (0..width).map(|place| Lit::from(place == 0)).collect();
+    let is_one = aig.all(square.iter().zip(&one).map(|(&bit, &digit)| bit.inverted_if(digit == Lit::FALSE)));
+    let is_minus_one = aig.all(square.iter().copied().chain([a.signed.into()]));
+    let mut result = one;
+    let used = b.bits.iter().rposition(|&bit| bit != Lit::FALSE).map_or(0, |highest| highest + 1);
+    for &digit in &b.bits[..used] {
+        let product = multiply(aig, &result, &square);
+        result = choose(aig, digit, &product, &result);
+        square = multiply(aig, &square, &square);
+    }
+    let is_whole = aig.any([!b.fill(), is_one, is_minus_one]);
+    choose(aig, is_whole, &result, &zero)
 }
 
 fn shift_right(aig: &mut Aig, mut bits: Vec<Lit>, amount: &[Lit], fill: Lit) -> Vec<Lit> {
@@ -129,7 +157,12 @@ fn test(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand) -> Option<Lit> {
         }
         "$eq" | "$eqx" | "$ne" | "$nex" => {
             let width = a.bits.len().max(b.bits.len());
-            let differences = bitwise(aig, &a.resized(width), &b.resized(width), Aig::xor);
+            let mut differences = bitwise(aig, &a.resized(width), &b.resized(width), Aig::xor);
+            for place in (0..width).filter(|&place| a.is_unknown(place) || b.is_unknown(place)) {
+                // An x is identical only to an x. It makes `==` unknown, and it does not make `!=` true.
+                let is_identical = a.is_unknown(place) == b.is_unknown(place);
+                differences[place] = (if kind.ends_with('x') { !is_identical } else { kind == "$eq" }).into();
+            }
             aig.any(differences).inverted_if(kind.starts_with("$eq"))
         }
         "$lt" => less(aig, a, b),
@@ -150,6 +183,10 @@ fn select_one(aig: &mut Aig, default: &[Lit], words: &[Lit], selectors: &[Lit]) 
 pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[Lit], width: usize) -> Option<Vec<Lit>> {
     let (left, right, widest) = (a.resized(width), b.resized(width), a.bits.len().max(width));
     let mut bits = match kind {
+        "$neg" | "$add" | "$sub" | "$mul" | "$div" | "$mod" | "$pow" | "$lt" | "$le" | "$gt" | "$ge"
+            if a.unknown.contains(&true) || b.unknown.contains(&true) => Vec::new(),
+        "$tribuf" | "$_TBUF_" => choose(aig, *selectors.first()?, &left, &vec![Lit::FALSE; width]),
+        "$pow" => power(aig, a, b, widest),
         "$pos" | "$buf" => left,
         "$not" | "$_NOT_" => inverted(&left),
         "$neg" => negated_if(aig, Lit::TRUE, &left),
@@ -166,7 +203,7 @@ pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[L
         "$shr" => shift_right(aig, a.resized(widest), &b.bits, Lit::FALSE),
         "$sshr" => shift_right(aig, a.resized(widest), &b.bits, a.fill()),
         "$shift" => shift(aig, a.resized(widest), b),
-        "$shiftx" => shift(aig, Operand { bits: a.bits.clone(), signed: false }.resized(widest), b),
+        "$shiftx" => shift(aig, Operand { bits: a.bits.clone(), ..Operand::default() }.resized(widest), b),
         "$mux" | "$_MUX_" | "$pmux" => select_one(aig, &left, &b.bits, selectors),
         "$bmux" => selectors.iter().rev().fold(a.bits.clone(), |words, &selector| {
             let (low, high) = words.split_at(words.len() / 2);
@@ -183,7 +220,7 @@ mod tests {
     use super::*;
 
     fn operand(value: i64, width: usize, signed: bool) -> Operand {
-        Operand { bits: (0..width).map(|place| Lit::from(value >> place & 1 == 1)).collect(), signed }
+        Operand { bits: (0..width).map(|place| Lit::from(value >> place & 1 == 1)).collect(), signed, unknown: Vec::new() }
     }
 
     #[test]
@@ -196,25 +233,26 @@ mod tests {
             let (distance, extended) = (b & ((1 << b_width) - 1), a & ((1 << a_width.max(width)) - 1));
             let either_way = |bits: i64| if b < 0 { bits << -b } else { bits >> b };
             let results = [
-                ("$neg", Some(-a)),
-                ("$xnor", Some(!(a ^ b))),
-                ("$add", Some(a + b)),
-                ("$sub", Some(a - b)),
-                ("$mul", Some(a * b)),
-                ("$div", a.checked_div(b)),
-                ("$mod", a.checked_rem(b)),
-                ("$shl", Some(a << distance)),
-                ("$shr", Some(extended >> distance)),
-                ("$sshr", Some(a >> distance)),
-                ("$shift", Some(either_way(extended))),
-                ("$shiftx", Some(either_way(a & ((1 << a_width) - 1)))),
-                ("$lt", Some((a < b).into())),
-                ("$le", Some((a <= b).into())),
-                ("$ne", Some((a != b).into())),
-                ("$logic_and", Some((a != 0 && b != 0).into())),
+                ("$neg", -a),
+                ("$xnor", !(a ^ b)),
+                ("$add", a + b),
+                ("$sub", a - b),
+                ("$mul", a * b),
+                ("$div", a.checked_div(b).unwrap_or(0)),
+                ("$mod", a.checked_rem(b).unwrap_or(0)),
+                ("$pow", if b < 0 && a.abs() != 1 { 0 } else { a.wrapping_pow(b.unsigned_abs() as u32) }),
+                ("$shl", a << distance),
+                ("$shr", extended >> distance),
+                ("$sshr", a >> distance),
+                ("$shift", either_way(extended)),
+                ("$shiftx", either_way(a & ((1 << a_width) - 1))),
+                ("$lt", (a < b).into()),
+                ("$le", (a <= b).into()),
+                ("$ne", (a != b).into()),
+                ("$logic_and", (a != 0 && b != 0).into()),
             ];
             let (left, right) = (operand(a, a_width, signed), operand(b, b_width, signed));
-            for (kind, result) in results.into_iter().filter_map(|(kind, result)| Some((kind, result?))) {
+            for (kind, result) in results {
                 let bits = apply(&mut Aig::default(), kind, &left, &right, &[], width);
                 assert_eq!(bits, Some(operand(result, width, false).bits), "{a} {kind} {b} in {width} bits");
             }

@@ -1,0 +1,30 @@
+//! The top module as its source declares it, which a simulator needs to know.
+
+#[derive(Clone)]
+pub struct Declared {
+    pub name: String,
+    pub is_output: bool,
+    /// Positions among the netlist's inputs or outputs, lowest bit first.
+    pub pins: Vec<usize>,
+    /// The left and the right bound, if it is an unpacked array.
+    pub elements: Option<(i64, i64)>,
+}
+
+/// A variable that holds state, or a word of a memory.
+#[derive(Clone)]
+pub struct Register {
+    /// Its path from the top module.
+    pub name: String,
+    /// For each bit that has one, lowest first.
+    pub latches: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Interface {
+    /// Those that `-D` sets, each with a Verilog constant.
+    pub parameters: Vec<(String, String)>,
+    pub ports: Vec<Declared>,
+    pub registers: Vec<Register>,
+    /// The inputs whose falling edge clocks the registers.
+    pub falling_clocks: Vec<usize>,
+}

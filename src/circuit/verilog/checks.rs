@@ -1,0 +1,83 @@
+//! Yosys's cells for assertions and assumptions.
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cells::Builder;
+use super::json::{Bit, Cell, Module};
+use super::monitor::MONITOR;
+use super::sources::{Sources, Spot};
+use crate::circuit::netlist::{Check, Lit, Unread, pin_name};
+use crate::diagnostic::Diagnostic;
+
+/// The stand-ins, each with the warning that is due if the design has an instance of it.
+pub type Marks = FxHashMap<Spot, Unread>;
+
+pub fn unread(is_assumption: bool, cause: &str, sources: &Sources, spot: Option<Spot>) -> Unread {
+    let warning = if is_assumption {
+        Diagnostic::warning("W0614", "this assumption could not be read, and is left out")
+    } else {
+        Diagnostic::warning("W0613", "this assertion could not be read, and is not checked")
+    };
+    Unread { is_assumption, warning: sources.mark(warning.note(cause), spot) }
+}
+
+/// Older versions of Yosys put registers before a clocked check, which would make it a cycle late. This gives the
+/// input of each such register.
+fn undelayed(module: &Module) -> FxHashMap<Bit, Bit> {
+    let registers = module.cells.values().filter(|cell| cell.kind == "$dff");
+    let inputs: FxHashMap<&Bit, &Bit> = registers.flat_map(|cell| cell.port("Q").iter().zip(cell.port("D"))).collect();
+    let delayed = module.netnames.iter().filter(|(name, _)| name.contains("$formal$")).flat_map(|(_, wire)| &wire.bits);
+    delayed.filter_map(|net| Some((*net, **inputs.get(net)?))).collect()
+}
+
+impl Builder<'_> {
+    /// Its label, or else its file and line, after the path of its instance.
+    fn check_name(&self, name: &str, cell: &Cell) -> String {
+        let name = name.trim_start_matches("$flatten").replace('\\', "");
+        let (path, is_labelled) = name.split_once('$').map_or((&*name, true), |(path, _)| (path, false));
+        let path: Vec<&str> = path.split('.').filter(|step| !step.starts_with(MONITOR)).collect();
+        let place = self.sources.spot(cell.source()).filter(|_| !is_labelled).map(|spot| {
+            let place = self.sources.place(spot);
+            format!("{}:{}", Path::new(&place.source.name).file_name().unwrap_or_default().display(), place.line)
+        });
+        pin_name(&(path.join(".") + &place.unwrap_or(if is_labelled { "" } else { "assertion" }.to_owned())))
+    }
+
+    pub fn add_checks(&mut self, module: &Module, marks: &Marks) {
+        let mut cells: Vec<(&String, &Cell)> = module.cells.iter().filter(|(_, cell)| cell.is_check()).collect();
+        cells.sort_by_cached_key(|(_, cell)| self.sources.spot(cell.source()));
+        let mut reported = FxHashSet::default();
+        let (undelayed, mut uses) = (undelayed(module), FxHashMap::<String, usize>::default());
+        for (name, cell) in cells {
+            let flavour = cell.text("FLAVOR").unwrap_or(&cell.kind[1..]);
+            let is_assumption = ["assume", "fair"].contains(&flavour);
+            let [holds, enabled] = ["A", "EN"].map(|port| {
+                let net = cell.port(port).first().copied().unwrap_or(Bit::Constant('1'));
+                self.read(undelayed.get(&net).copied().unwrap_or(net))
+            });
+            let broken = self.netlist.aig.and(enabled, !holds);
+            let is_initial = cell.flag("TRG_ENABLE") && cell.port("TRG").is_empty() || Some(enabled) == self.first_cycle;
+            let spot = self.sources.spot(cell.source());
+            let cause = match flavour {
+                "live" | "fair" => Some("it is about infinite runs"),
+                _ if is_initial && !holds.is_constant() => Some("it is about the power-up, and runs begin after the reset"),
+                _ => None,
+            };
+            let marked = spot.and_then(|spot| marks.get(&spot)).cloned();
+            if let Some(unread) = marked.or(cause.map(|cause| unread(is_assumption, cause, self.sources, spot))) {
+                self.netlist.unread.extend((enabled != Lit::FALSE && reported.insert(spot)).then_some(unread));
+                continue;
+            }
+            let mut name = self.check_name(name, cell);
+            let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if *count > 1 {
+                name += &format!("#{count}");
+            }
+            let broken = if is_initial && enabled != Lit::FALSE { !holds } else { broken };
+            let place = spot.map(|_| self.sources.mark(Diagnostic::remark(format!("this is `{name}`")), spot));
+            self.netlist.checks.push(Check { name, is_assumption, broken, place });
+        }
+    }
+}
