@@ -32,11 +32,6 @@ impl Temporary {
         leftovers.paths.push(listed.0.clone());
         Ok((made, listed))
     }
-
-    pub fn new(path: &Path) -> Temporary {
-        leftovers().paths.push(path.to_owned());
-        Temporary(path.to_owned())
-    }
 }
 
 impl Drop for Temporary {

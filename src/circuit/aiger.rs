@@ -1,257 +1,253 @@
-//! Reads AIGER, in its ASCII and its binary form.
+//! Reads AIGER 1.9, in its ASCII and its binary form.
 
-use std::borrow::Cow;
-use std::io::Read;
 use std::sync::Arc;
 
-use flussab_aiger::aig::{self, SymbolTarget};
-use flussab_aiger::{InnerParseError, ParseError, ascii, binary};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::netlist::{Check, Gate, Lit, Netlist, Pin, Unread, pin_name};
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::limits::{Limits, Stop};
 
 /// A binary file does not list its inputs, so its length sets no bound on them.
 const MAX_INPUTS: usize = 1 << 20;
+/// With its name and its port, in the copies of a netlist that loading makes.
+const BYTES_PER_PIN: usize = 512;
+const BYTES_PER_GATE: usize = 128;
+/// What a synthesis tool prints before its circuit.
+const VERDICT: &[u8] = b"REALIZABLE";
 
 /// Whether the bytes start as an AIGER file does.
 pub fn is_aiger(bytes: &[u8]) -> bool {
-    let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(16)]).0;
-    ["aag ", "aig "]
-        .iter()
-        .any(|magic| start.strip_prefix(magic).is_some_and(|rest| rest.starts_with(char::is_numeric)))
+    let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(48)]).0;
+    let start = without_verdict(start.as_bytes());
+    matches!(start, [b'a', b'a' | b'i', b'g', b' ', b'0'..=b'9', ..])
 }
 
-pub fn read_aiger(file: &str, bytes: &[u8]) -> Result<Netlist, Diagnostic> {
-    let is_binary = bytes.starts_with(b"aig");
-    let source = Source::new(file, if is_binary { String::new() } else { tidy(&encoding_rs::UTF_8.decode(bytes).0) });
-    let parsed = if is_binary { parse_binary(bytes) } else { parse_ascii(&source) };
-    let is_closed = encoding_rs::UTF_8.decode(bytes).0.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
-    let read = |parsed: aig::Aig<u32>| {
-        let is_named =
-            |symbol: &&aig::Symbol| matches!(symbol.target, SymbolTarget::Input(_) | SymbolTarget::Output(_));
-        let all_named = parsed.symbols.iter().filter(is_named).count() == parsed.inputs.len() + parsed.outputs.len();
-        let ends_in_gates = is_binary && parsed.symbols.is_empty();
-        if !(is_closed || all_named || ends_in_gates || parsed.comment.is_some()) {
-            return Err(truncated("its last line does not end").help("if the file is whole, end it with a newline"));
-        }
-        build(&parsed, &source)
-    };
-    parsed.and_then(read).map_err(|error| error.in_source(&source))
+fn without_verdict(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(VERDICT).unwrap_or(bytes).trim_ascii_start()
 }
 
-/// The format wants single spaces and a line feed after every line, which editors do not keep to.
-fn tidy(text: &str) -> String {
-    let line = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
-    text.trim_end().replace("\r\n", "\n").split_terminator(['\n', '\r']).map(line).collect()
-}
-
-fn malformed(message: impl std::fmt::Display) -> Diagnostic {
+fn malformed(message: String) -> Diagnostic {
     Diagnostic::error("E0601", format!("this is not valid AIGER: {message}"))
 }
 
-fn truncated(cause: impl std::fmt::Display) -> Diagnostic {
+fn truncated(cause: String) -> Diagnostic {
     Diagnostic::error("E0602", format!("the AIGER file is truncated: {cause}"))
 }
 
-fn line_span(source: &Source, line: usize) -> Span {
-    let start: usize = source.text.split_inclusive('\n').take(line - 1).map(str::len).sum();
-    Span::new(start, start + source.text[start..].find('\n').unwrap_or(0))
-}
+/// A literal as the file numbers it, and the line that it is on.
+#[derive(Clone, Copy)]
+struct Code(u32, Span);
 
-fn explain(error: ParseError, source: Option<&Source>) -> Diagnostic {
-    let InnerParseError::SyntaxError(error) = *error else { return malformed(error) };
-    let message: String = error.msg.chars().take(200).collect();
-    let diagnostic = if message.ends_with("found end of file") { truncated(message) } else { malformed(message) };
-    source.into_iter().fold(diagnostic, |diagnostic, source| diagnostic.at(line_span(source, error.location.line), ""))
-}
-
-/// The parser reserves room for all that the header promises.
-fn check_promise(counts: [usize; 8], length: usize) -> Result<(), Diagnostic> {
-    match counts.iter().fold(0, |sum: usize, &count| sum.saturating_add(count)) {
-        entries if entries > length => {
-            Err(truncated(format!("its header promises {entries} entries, and it has {length} bytes")))
-        }
-        _ => Ok(()),
-    }
-}
-
-macro_rules! promised {
-    ($header:expr, $listed_inputs:expr) => {
-        [
-            $listed_inputs,
-            $header.latch_count,
-            $header.output_count,
-            $header.and_gate_count,
-            $header.bad_state_property_count,
-            $header.invariant_constraint_count,
-            $header.justice_property_count,
-            $header.fairness_constraint_count,
-        ]
-    };
-}
-
-/// The parser wrongly takes each property and constraint to need a variable of its own, so it is told of more.
-fn with_spare_variables(bytes: &[u8]) -> impl Read {
-    let end = bytes.iter().position(|&byte| byte == b'\n').unwrap_or(0);
-    let mut fields: Vec<String> = String::from_utf8_lossy(&bytes[..end]).split(' ').map(str::to_owned).collect();
-    let number = |field: &String| field.parse::<u32>().ok().map(u64::from);
-    if let (Some(variables), Some(spare)) =
-        (fields.get(1).and_then(number), fields.iter().skip(6).filter_map(number).max())
-    {
-        fields[1] = (variables + spare).to_string();
-    }
-    std::io::Cursor::new(fields.join(" ")).chain(&bytes[end..])
-}
-
-fn parse_ascii(source: &Arc<Source>) -> Result<aig::Aig<u32>, Diagnostic> {
-    let explain = |error| explain(error, Some(source));
-    let parser = ascii::Parser::from_read(with_spare_variables(source.text.as_bytes()), ascii::Config::default())
-        .map_err(explain)?;
-    let (counts, lines) = (promised!(parser.header(), parser.header().input_count), source.text.lines().count());
-    check_promise(counts, source.text.len())?;
-    match counts.iter().sum::<usize>() + 1 {
-        needed if needed > lines => Err(truncated(format!("its header promises {needed} lines, and it has {lines}"))
-            .at(line_span(source, lines), "it ends here")),
-        _ => parser.parse().map_err(explain),
-    }
-}
-
-/// Where the text after the binary gates starts, if the file gets that far.
-fn end_of_gates(bytes: &[u8], header: &binary::Header) -> Option<usize> {
-    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-    let mut take =
-        |count: usize| Some(lines.by_ref().take(count).collect::<Vec<_>>()).filter(|taken| taken.len() == count);
-    let properties = header.bad_state_property_count + header.invariant_constraint_count;
-    let first = take(1 + header.latch_count + header.output_count + properties)?;
-    let sizes = take(header.justice_property_count)?;
-    let size = |line: &&[u8]| String::from_utf8_lossy(line).trim().parse::<u32>().unwrap_or(0) as usize;
-    let last = take(sizes.iter().map(size).sum::<usize>() + header.fairness_constraint_count)?;
-    let start: usize = [first, sizes, last].iter().flatten().map(|line| line.len()).sum();
-    // A gate is two numbers, and a number ends at a byte below 128.
-    let ends = (start..bytes.len()).filter(|&at| bytes[at] < 128).map(|at| at + 1);
-    std::iter::once(start).chain(ends).nth(2 * header.and_gate_count)
-}
-
-fn parse_binary(bytes: &[u8]) -> Result<aig::Aig<u32>, Diagnostic> {
-    let explain = |error| explain(error, None);
-    let parser =
-        binary::Parser::<u32>::from_read(with_spare_variables(bytes), binary::Config::default()).map_err(explain)?;
-    check_promise(promised!(parser.header(), 0), bytes.len())?;
-    if parser.header().input_count > MAX_INPUTS {
-        return Err(Diagnostic::error("E0603", format!("the circuit has more than {MAX_INPUTS} inputs")));
-    }
-    let gates = parser.header().and_gate_count;
-    let end = end_of_gates(bytes, parser.header())
-        .ok_or_else(|| truncated(format!("it ends before the last of its {gates} gates")))?;
-    // The parser cannot report names that are not UTF-8.
-    let names = tidy(&String::from_utf8_lossy(&bytes[end..]));
-    let parser = binary::Parser::<u32>::from_read(
-        with_spare_variables(&bytes[..end]).chain(names.as_bytes()),
-        binary::Config::default(),
-    );
-    Ok(parser.and_then(binary::Parser::parse).map_err(explain)?.into())
-}
-
-struct Literals<'a> {
-    source: &'a Source,
+struct Reader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    /// Of the last line. A binary file has no text to show.
+    span: Span,
+    is_binary: bool,
+    limits: &'a Limits,
+    netlist: Netlist,
     variables: FxHashMap<u32, Lit>,
 }
 
-impl Literals<'_> {
-    fn blame(&self, message: String, line: usize) -> Diagnostic {
-        if self.source.text.is_empty() {
-            malformed(message)
-        } else {
-            malformed(message).at(line_span(self.source, line), "")
+impl<'a> Reader<'a> {
+    fn blame(&self, error: Diagnostic, span: Span) -> Stop {
+        if self.is_binary { error } else { error.at(span, "") }.into()
+    }
+
+    /// The next that is not blank.
+    fn line(&mut self) -> Result<Option<&'a [u8]>, Stop> {
+        self.limits.check()?;
+        let rest = Some(self.bytes[self.position..].trim_ascii_start()).filter(|rest| !rest.is_empty());
+        Ok(rest.map(|rest| {
+            let (start, line) = (self.bytes.len() - rest.len(), rest.split(|&byte| byte == b'\n').next().unwrap_or(rest));
+            (self.span, self.position) = (Span::new(start, start + line.len()), self.bytes.len().min(start + line.len() + 1));
+            line.trim_ascii_end()
+        }))
+    }
+
+    fn unexpected(&self, what: &str, line: &[u8]) -> Stop {
+        let found: String = String::from_utf8_lossy(line).chars().take(60).collect();
+        self.blame(malformed(format!("expected {what}, found {found:?}")), self.span)
+    }
+
+    /// A line of `least` to `N` numbers after the `keyword`. Those that are left out are 0.
+    fn numbers<const N: usize>(&mut self, keyword: &[u8], least: usize, what: &str) -> Result<[Code; N], Stop> {
+        let line = self.line()?.ok_or_else(|| self.blame(truncated(format!("it ends before {what}")), self.span))?;
+        let text = line.strip_prefix(keyword).and_then(|rest| str::from_utf8(rest).ok());
+        let numbers = text.and_then(|text| text.split_whitespace().map(|word| word.parse().ok()).collect());
+        let numbers: Option<Vec<u32>> = numbers.filter(|all: &Vec<_>| (least..=N).contains(&all.len()));
+        let numbers = numbers.ok_or_else(|| self.unexpected(what, line))?;
+        Ok(std::array::from_fn(|at| Code(numbers.get(at).copied().unwrap_or(0), self.span)))
+    }
+
+    fn literals(&mut self, count: usize, what: &str) -> Result<Vec<Code>, Stop> {
+        (0..count).map(|_| Ok(self.numbers::<1>(b"", 1, what)?[0])).collect()
+    }
+
+    /// A binary file numbers its inputs, latches and gates in order.
+    fn implied(&self) -> Code {
+        Code(2 * self.variables.len() as u32, self.span)
+    }
+
+    /// A gate's operand in a binary file: its distance below `from`, seven bits to a byte.
+    fn operand(&mut self, from: Code) -> Result<Code, Stop> {
+        let rest = &self.bytes[self.position..];
+        let last = rest.iter().position(|&byte| byte < 128);
+        let last = last.ok_or_else(|| truncated("it ends before the last of its gates".to_owned()))?;
+        self.position += last + 1;
+        let digits = rest[..=last].iter().rev();
+        let distance = digits.fold(0u32, |high, byte| high.saturating_mul(128).saturating_add((byte & 127).into()));
+        let code = from.0.checked_sub(distance).ok_or_else(|| malformed("a gate reads a literal below 0".to_owned()))?;
+        Ok(Code(code, self.span))
+    }
+
+    fn define(&mut self, Code(code, span): Code, lit: Lit) -> Result<(), Stop> {
+        self.limits.check()?;
+        match self.variables.insert(code / 2, lit) {
+            None if code % 2 == 0 => Ok(()),
+            None => Err(self.blame(malformed(format!("literal {code} is odd, so it cannot be defined")), span)),
+            Some(_) => Err(self.blame(malformed(format!("literal {code} is defined twice")), span)),
         }
     }
 
-    fn define(&mut self, code: u32, lit: Lit, line: usize) -> Result<(), Diagnostic> {
-        match self.variables.insert(code / 2, lit.inverted_if(code % 2 == 1)) {
-            None => Ok(()),
-            Some(_) => Err(self.blame(format!("literal {code} is defined twice"), line)),
-        }
-    }
-
-    fn get(&self, code: u32, line: usize) -> Result<Lit, Diagnostic> {
+    fn get(&self, Code(code, span): Code) -> Result<Lit, Stop> {
+        self.limits.check()?;
         let lit = self.variables.get(&(code / 2)).map(|lit| lit.inverted_if(code % 2 == 1));
-        lit.ok_or_else(|| self.blame(format!("literal {code} is used but never defined"), line))
+        lit.ok_or_else(|| self.blame(malformed(format!("literal {code} is used but never defined")), span))
     }
-}
 
-fn build(parsed: &aig::Aig<u32>, source: &Source) -> Result<Netlist, Diagnostic> {
-    if !parsed.fairness_constraints.is_empty() {
-        return Err(Diagnostic::error("E0604", "the circuit has fairness constraints, which cannot be honoured")
-            .note("they restrict infinite runs, and symmetry is about finite ones")
-            .help("write the file without them; invariant constraints are honoured"));
-    }
-    let first_latch = 2 + parsed.inputs.len();
-    let first_output = first_latch + parsed.latches.len();
-    let first_constraint = first_output + parsed.outputs.len() + parsed.bad_state_properties.len();
-    let justice_lines: usize = parsed.justice_properties.iter().map(|property| 1 + property.len()).sum();
-    let first_and = first_constraint + parsed.invariant_constraints.len() + justice_lines;
-
-    let stem = std::path::Path::new(&source.name).file_stem().map_or(Cow::from(""), |stem| stem.to_string_lossy());
-    let mut netlist = Netlist { name: stem.into_owned(), ..Netlist::default() };
-    let mut literals = Literals { source, variables: FxHashMap::from_iter([(0, Lit::FALSE)]) };
-    for (index, &code) in parsed.inputs.iter().enumerate() {
-        literals.define(code, netlist.add_input(format!("i{index}")), 2 + index)?;
-    }
-    for (index, latch) in parsed.latches.iter().enumerate() {
-        literals.define(latch.state, netlist.add_latch(String::new(), latch.initialization), first_latch + index)?;
-    }
-    let first_gate = netlist.aig.gates.len();
-    for (and, line) in parsed.and_gates.iter().zip(first_and..) {
-        literals.define(and.output, netlist.aig.push(Gate::Forward(Lit::FALSE)), line)?;
-    }
-    for (index, and) in parsed.and_gates.iter().enumerate() {
-        let [a, b] = and.inputs.map(|code| literals.get(code, first_and + index));
-        netlist.aig.gates[first_gate + index] = Gate::Forward(netlist.aig.and(a?, b?));
-    }
-    for (index, latch) in parsed.latches.iter().enumerate() {
-        netlist.latches[index].next = literals.get(latch.next_state, first_latch + index)?;
-    }
-    for (index, &code) in parsed.outputs.iter().enumerate() {
-        netlist.outputs.push(Pin { name: format!("o{index}"), lit: literals.get(code, first_output + index)? });
-    }
-    for (&code, line) in parsed.invariant_constraints.iter().zip(first_constraint..) {
-        netlist.constrain(literals.get(code, line)?);
-    }
-    for (index, &code) in parsed.bad_state_properties.iter().enumerate() {
-        let broken = literals.get(code, first_output + parsed.outputs.len() + index)?;
-        netlist.checks.push(Check { name: format!("b{index}"), is_assumption: false, broken, place: None });
-    }
-    netlist.unread.extend((0..parsed.justice_properties.len()).map(|index| {
-        Unread {
-            is_assumption: false,
-            warning: Diagnostic::warning("W0613", format!("the justice property j{index} is not checked"))
-                .note("only bad states are"),
-        }
-    }));
-    apply_symbols(&mut netlist, &parsed.symbols)?;
-    netlist.settled().map_err(|around| {
-        let index = around.0[0] - first_gate;
-        literals.blame(format!("the gate {} depends on itself", parsed.and_gates[index].output), first_and + index)
-    })
-}
-
-fn apply_symbols(netlist: &mut Netlist, symbols: &[aig::Symbol]) -> Result<(), Diagnostic> {
-    for symbol in symbols.iter().filter(|symbol| !pin_name(&symbol.name).is_empty()) {
-        // Yosys lists every name of a latch; the shortest is the one nearest to the top.
-        let shortest = || symbol.name.split_whitespace().min_by_key(|name| name.len()).unwrap_or_default();
-        let (slot, name) = match symbol.target {
-            SymbolTarget::Input(index) => (netlist.inputs.get_mut(index).map(|pin| &mut pin.name), &*symbol.name),
-            SymbolTarget::Output(index) => (netlist.outputs.get_mut(index).map(|pin| &mut pin.name), &*symbol.name),
-            SymbolTarget::Latch(index) => (netlist.latches.get_mut(index).map(|latch| &mut latch.name), shortest()),
-            _ => continue,
+    /// Gives its next value.
+    fn latch(&mut self) -> Result<Code, Stop> {
+        let [own, next, initial] = if self.is_binary {
+            let [next, initial] = self.numbers(b"", 1, "a latch")?;
+            [self.implied(), next, initial]
+        } else {
+            self.numbers(b"", 2, "a latch")?
         };
-        *slot.ok_or_else(|| malformed(format!("the symbol `{name}` names something that is not there")))? =
-            pin_name(name);
+        if ![0, 1, own.0].contains(&initial.0) {
+            return Err(self.blame(malformed("a latch starts as 0, as 1 or as itself".to_owned()), self.span));
+        }
+        let name = format!("latch[{}]", self.netlist.latches.len());
+        let lit = self.netlist.add_latch(name, (initial.0 < 2).then_some(initial.0 == 1));
+        self.define(own, lit).map(|()| next)
     }
-    for (index, latch) in netlist.latches.iter_mut().enumerate().filter(|(_, latch)| latch.name.is_empty()) {
-        latch.name = format!("latch[{index}]");
+
+    /// Gives each gate's own literal, by its position in the graph.
+    fn gates(&mut self, count: usize) -> Result<FxHashMap<usize, Code>, Stop> {
+        let mut gates = Vec::new();
+        for _ in 0..count {
+            let codes = if self.is_binary {
+                let (own, first) = (self.implied(), self.operand(self.implied())?);
+                [own, first, self.operand(first)?]
+            } else {
+                self.numbers(b"", 3, "a gate of three literals")?
+            };
+            let lit = self.netlist.aig.push(Gate::Forward(Lit::FALSE));
+            self.define(codes[0], lit)?;
+            gates.push((lit.gate(), codes));
+        }
+        for &(gate, [_, a, b]) in &gates {
+            let (a, b) = (self.get(a)?, self.get(b)?);
+            self.netlist.aig.gates[gate] = Gate::Forward(self.netlist.aig.and(a, b));
+        }
+        Ok(gates.into_iter().map(|(gate, codes)| (gate, codes[0])).collect())
     }
+
+    /// `others` are the names of the constraints, the justice properties and the fairness constraints.
+    fn symbols(&mut self, others: &mut [Vec<String>; 3]) -> Result<(), Stop> {
+        let (mut unnamed, mut last) = (self.netlist.inputs.len() + self.netlist.outputs.len(), None);
+        while let Some(line) = self.line()? {
+            let text = String::from_utf8_lossy(line);
+            let (target, name) = text.split_once([' ', '\t']).unwrap_or((&text, ""));
+            if target == "c" {
+                return Ok(());
+            }
+            let netlist = &mut self.netlist;
+            let slot = match target.split_at_checked(1).map(|(kind, index)| (kind, index.parse::<usize>())) {
+                Some(("i", Ok(index))) => netlist.inputs.get_mut(index).map(|pin| &mut pin.name),
+                Some(("o", Ok(index))) => netlist.outputs.get_mut(index).map(|pin| &mut pin.name),
+                Some(("l", Ok(index))) => netlist.latches.get_mut(index).map(|latch| &mut latch.name),
+                Some(("b", Ok(index))) => netlist.checks.get_mut(index).map(|check| &mut check.name),
+                Some(("c", Ok(index))) => others[0].get_mut(index),
+                Some(("j", Ok(index))) => others[1].get_mut(index),
+                Some(("f", Ok(index))) => others[2].get_mut(index),
+                _ => return Err(self.unexpected("a symbol or a comment", line)),
+            };
+            // Yosys lists every name of a latch; the shortest is the one nearest to the top.
+            let shortest = name.split_whitespace().min_by_key(|name| name.len()).filter(|_| target.starts_with('l'));
+            match (slot, pin_name(shortest.unwrap_or(name))) {
+                (None, _) => return Err(self.blame(malformed(format!("the symbol `{target}` names nothing")), self.span)),
+                (Some(_), name) if name.is_empty() => {}
+                (Some(slot), name) => *slot = name,
+            }
+            unnamed = unnamed.saturating_sub(target.starts_with(['i', 'o']).into());
+            last = Some(line);
+        }
+        // Otherwise a number or a name may have lost its end.
+        let is_closed = self.bytes.iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b'\n');
+        if is_closed || unnamed == 0 || self.is_binary && last.is_none() {
+            return Ok(());
+        }
+        Err(truncated("its last line does not end".to_owned()).help("if the file is whole, end it with a newline").into())
+    }
+
+    fn read(mut self, is_for_bad_states: bool) -> Result<Netlist, Stop> {
+        let header = self.numbers(if self.is_binary { b"aig" } else { b"aag" }, 5, "a header such as `aag 3 2 0 1 1`")?;
+        let [_, inputs, latches, outputs, gates, bad, constraints, justice, fairness] = header.map(|it| it.0 as usize);
+        let (listed, length) = (latches + outputs + gates + bad + constraints + justice + fairness, self.bytes.len());
+        if listed > length {
+            return Err(truncated(format!("its header promises {listed} entries, and it has {length} bytes")).into());
+        } else if inputs > MAX_INPUTS {
+            return Err(Diagnostic::error("E0603", format!("the circuit has more than {MAX_INPUTS} inputs")).into());
+        } else if fairness > 0 && !is_for_bad_states {
+            let error = Diagnostic::error("E0604", "the circuit has fairness constraints, which cannot be honoured")
+                .note("they restrict infinite runs, and symmetry is about finite ones")
+                .help("write the file without them; invariant constraints are honoured");
+            return Err(error.into());
+        }
+        self.limits.check_memory((inputs + listed - gates) * BYTES_PER_PIN + gates * BYTES_PER_GATE)?;
+        for index in 0..inputs {
+            let code = if self.is_binary { self.implied() } else { self.literals(1, "an input")?[0] };
+            let lit = self.netlist.add_input(format!("i{index}"));
+            self.define(code, lit)?;
+        }
+        let nexts = (0..latches).map(|_| self.latch()).collect::<Result<Vec<_>, _>>()?;
+        let (outputs, bad) = (self.literals(outputs, "an output")?, self.literals(bad, "a bad state")?);
+        let required = self.literals(constraints, "a constraint")?;
+        let sizes = self.literals(justice, "the size of a justice property")?;
+        self.literals(sizes.iter().map(|size| size.0 as usize).sum::<usize>() + fairness, "a literal about infinite runs")?;
+        let gates = self.gates(gates)?;
+
+        for (index, code) in nexts.into_iter().enumerate() {
+            self.netlist.latches[index].next = self.get(code)?;
+        }
+        for (index, code) in outputs.into_iter().enumerate() {
+            self.netlist.outputs.push(Pin { name: format!("o{index}"), lit: self.get(code)? });
+        }
+        for (index, code) in bad.into_iter().enumerate() {
+            let check = Check { name: format!("b{index}"), is_assumption: false, broken: self.get(code)?, place: None };
+            self.netlist.checks.push(check);
+        }
+        for code in required {
+            self.netlist.constrain(self.get(code)?);
+        }
+        let numbered = |(kind, count)| (0..count).map(|index| format!("{kind}{index}")).collect();
+        let mut others = [("c", constraints), ("j", justice), ("f", fairness)].map(numbered);
+        self.symbols(&mut others)?;
+        self.netlist.unread.extend(others[1].iter().map(|name| {
+            let warning = Diagnostic::warning("W0613", format!("the justice property `{name}` is not checked"));
+            Unread { is_assumption: false, warning: warning.note("only bad states are") }
+        }));
+        refuse_twins(&self.netlist)?;
+        self.netlist.settled().map_err(|around| {
+            let Code(code, span) = gates[&around.0[0]];
+            self.blame(malformed(format!("the gate {code} depends on itself")), span)
+        })
+    }
+}
+
+fn refuse_twins(netlist: &Netlist) -> Result<(), Diagnostic> {
     for (kind, pins) in [("inputs", &netlist.inputs), ("outputs", &netlist.outputs)] {
         let mut seen = FxHashSet::default();
         if let Some(pin) = pins.iter().find(|pin| !seen.insert(&pin.name)) {
@@ -259,4 +255,26 @@ fn apply_symbols(netlist: &mut Netlist, symbols: &[aig::Symbol]) -> Result<(), D
         }
     }
     Ok(())
+}
+
+/// Fairness constraints have no bearing on bad states, and are an error for any other question.
+pub fn read_aiger(file: &str, bytes: &[u8], is_for_bad_states: bool, limits: &Limits) -> Result<Netlist, Stop> {
+    let is_binary = without_verdict(bytes).starts_with(b"aig");
+    let text = || encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let source: Arc<Source> = Source::new(file, if is_binary { String::new() } else { text() });
+    let bytes = if is_binary { bytes } else { source.text.as_bytes() };
+    let name = std::path::Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let reader = Reader {
+        bytes,
+        position: bytes.len() - without_verdict(bytes).len(),
+        span: Span::new(0, 0),
+        is_binary,
+        limits,
+        netlist: Netlist { name, ..Netlist::default() },
+        variables: FxHashMap::from_iter([(0, Lit::FALSE)]),
+    };
+    reader.read(is_for_bad_states).map_err(|stop| match stop {
+        Stop::Error(error) => error.in_source(&source).into(),
+        limit @ Stop::Limit(_) => limit,
+    })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::aiger::{is_aiger, read_aiger};
 use super::machine::Circuit;
-use super::options::CircuitOptions;
+use super::options::{CircuitOptions, Purpose};
 use super::verilog::read_verilog;
 use crate::diagnostic::Diagnostic;
 use crate::files;
@@ -46,7 +46,8 @@ pub fn load(
 ) -> Result<Loaded, Failure> {
     let aiger = first.filter(|(path, bytes)| !is_verilog(path, bytes));
     let (netlist, parameters, mut arguments) = if let Some((path, bytes)) = aiger {
-        (read_aiger(&files::display_name(path), bytes)?, Vec::new(), Vec::new())
+        let is_for_bad_states = matches!(options.wiring.purpose, Purpose::Assertions);
+        (read_aiger(&files::display_name(path), bytes, is_for_bad_states, limits)?, Vec::new(), Vec::new())
     } else {
         let first = first.map(|(path, bytes)| Ok(files::decode(path, bytes)));
         let own = first.into_iter().chain(more.iter().map(|path| files::read_source(path)));

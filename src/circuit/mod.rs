@@ -21,7 +21,9 @@ mod purposes;
 mod reset;
 mod roles;
 mod stepper;
+mod stimulus;
 mod stuck;
+mod ternary;
 #[cfg(test)]
 mod tests;
 mod tossed;
@@ -29,9 +31,12 @@ mod verilog;
 mod wire;
 
 pub use gates::{Bad, Gates, Start};
+pub use interface::Declared;
 pub use load::{Loaded, is_circuit, is_verilog, load};
 pub use machine::Circuit;
 pub use netlist::{Aig, Gate, Latch, Lit, Netlist, Pin};
 pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
 pub use tossed::Tossed;
+pub use stimulus::{Cycle, Harness, Stimulus};
+pub use verilog::is_identifier;

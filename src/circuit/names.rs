@@ -59,6 +59,11 @@ pub fn qualifiers(name: &str) -> Vec<String> {
     terms(name).into_iter().filter(|word| !is_generic(word)).collect()
 }
 
+/// `req_n`, `nGrant`, `gnt_no`, `req_l_i`.
+pub fn is_active_low(name: &str) -> bool {
+    words(name).iter().any(|word| is_among(word, "n ni no b l"))
+}
+
 /// The level that resets, if the name is that of a reset: `rst`, `aresetn`, `rst_ni`, `nReset`.
 pub fn reset_level(name: &str) -> Option<bool> {
     let words = words(name);

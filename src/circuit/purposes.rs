@@ -1,6 +1,6 @@
 //! The signals that a question needs: an arbiter's requests and grants, those of a specification, or assertions.
 
-use super::names::{self, qualifiers, reset_level};
+use super::names::{self, is_active_low, qualifiers, reset_level};
 use super::ports::Port;
 use super::processes::{is_grant, is_request};
 use super::roles::{Assigner, Fact, ask, bad_flag};
@@ -70,8 +70,8 @@ impl Assigner<'_> {
 
     pub fn assign_handshake(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
         let given = [
-            request.map(|name| self.find_directed(name, "--request", false)).transpose()?,
-            grant.map(|name| self.find_directed(name, "--grant", true)).transpose()?,
+            request.map(|name| self.find_directed(name.trim_start_matches('!'), "--request", false)).transpose()?,
+            grant.map(|name| self.find_directed(name.trim_start_matches('!'), "--grant", true)).transpose()?,
         ];
         let counts = match (&given[0], self.roles.processes) {
             (Some(request), 0) => vec![request.width()],
@@ -93,20 +93,36 @@ impl Assigner<'_> {
             [pair] if is_sure(pair) => pair.clone(),
             _ => return Err(self.ask_for_handshake(&pairs, &given)),
         };
+        if (0..2).any(|side| given[side].is_none() && is_active_low(&pair[side].port.name)) {
+            return Err(self.ask_for_levels(&pair));
+        }
         self.roles.processes = pair[0].signals;
+        let is_low = |name: Option<&str>| name.is_some_and(|name| name.starts_with('!'));
+        self.roles.low_inputs = if is_low(request) { pair[0].port.pins.clone() } else { Vec::new() };
+        self.roles.low_outputs = if is_low(grant) { pair[1].port.pins.clone() } else { Vec::new() };
         for (side, (Candidate { mut port, is_named, .. }, role)) in
             pair.into_iter().zip(["request", "grant"]).enumerate()
         {
+            let shown = port.name.clone() + if is_low([request, grant][side]) { ", active low" } else { "" };
             if is_named {
-                self.roles.facts.push(Fact { role, ports: port.name.clone(), is_inferred: given[side].is_none() });
+                self.roles.facts.push(Fact { role, ports: shown, is_inferred: given[side].is_none() });
             } else {
                 self.align(&mut port);
-                self.claim(&port, role, port.name.clone(), given[side].is_none())?;
+                self.claim(&port, role, shown, given[side].is_none())?;
                 self.roles.per_process.push(port.clone());
             }
             self.roles.declared.push((port, vec![Axis::Process(PROC)]));
         }
         Ok(())
+    }
+
+    fn ask_for_levels(&self, pair: &[Candidate; 2]) -> Diagnostic {
+        let [request, grant] = pair.each_ref().map(|candidate| self.ports.spell([&candidate.port]));
+        let low = |name: &str| if is_active_low(name) { format!("'!{name}'") } else { name.to_owned() };
+        ask(format!("cannot tell whether `{request}` and `{grant}` are active when high or when low"))
+            .note(format!("`--request {} --grant {}` takes a name with `!` as active when low", low(&request), low(&grant)))
+            .note(format!("`--request {request} --grant {grant}` takes both as active when high"))
+            .help("add one of these")
     }
 
     fn ask_for_handshake(&self, pairs: &[[Candidate; 2]], given: &[Option<Port>; 2]) -> Diagnostic {

@@ -33,15 +33,20 @@ fn lone_coins(bdds: &Bdds, functions: &[Bdd]) -> Vec<usize> {
     (0..functions.len()).filter(|&place| is_lone(functions[place])).collect()
 }
 
-/// The distribution of the `kept` latches after reset, and warnings about those that it does not decide.
+/// The latches at the end of the reset.
 ///
-/// The simulation is symbolic: a latch with no initial value and a random input are each a coin. Other inputs are low.
-pub fn start(
-    netlist: &Netlist,
-    roles: &Roles,
-    kept: &[usize],
-    limits: &Limits,
-) -> Result<(Start, Vec<Diagnostic>), Stop> {
+/// The simulation is symbolic: a random input and a latch with no initial value are each a coin. Other inputs are idle.
+pub struct Reset {
+    pub bdds: Bdds,
+    pub values: Vec<Bdd>,
+    /// The latches that bear on the kept ones. Their levels follow those of the random inputs.
+    pub moving: Vec<usize>,
+    pub cycles: usize,
+    restless: Vec<bool>,
+}
+
+impl Reset {
+    pub fn hold(netlist: &Netlist, roles: &Roles, kept: &[usize], limits: &Limits) -> Result<Reset, Limit> {
     let held = netlist.with_fixed(&roles.held(), &[]);
     let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
     let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
@@ -56,9 +61,10 @@ pub fn start(
     for (&latch, level) in moving.iter().zip(coins..) {
         values[latch] = held.latches[latch].initial.map_or_else(|| bdds.variable(level), Bdd::from);
     }
-    let mut restless = vec![false; values.len()];
+    let (mut restless, mut cycles) = (vec![false; values.len()], 0);
     for cycle in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
         limits.check()?;
+        cycles += 1;
         let origin = |origin| match origin {
             Origin::Input(pin) => inputs[pin],
             Origin::Latch(latch) => values[latch],
@@ -75,9 +81,16 @@ pub fn start(
         }
     }
 
+        Ok(Reset { bdds, values, moving, cycles, restless })
+    }
+}
+
+/// The distribution of the `kept` latches after reset, and warnings about those that it does not decide.
+pub fn start(netlist: &Netlist, roles: &Roles, kept: &[usize], limits: &Limits) -> Result<(Start, Vec<Diagnostic>), Stop> {
+    let Reset { bdds, values, restless, .. } = Reset::hold(netlist, roles, kept, limits)?;
     let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != super::bdd::BOTTOM;
     let names = |pick: &dyn Fn(usize) -> bool| -> Vec<String> {
-        kept.iter().filter(|&&latch| pick(latch)).map(|&latch| held.latches[latch].name.clone()).collect()
+        kept.iter().filter(|&&latch| pick(latch)).map(|&latch| netlist.latches[latch].name.clone()).collect()
     };
     let (unknown, restless) = (names(&is_unknown), names(&|latch| restless[latch] && !is_unknown(latch)));
     let mut functions: Vec<Bdd> = kept.iter().map(|&latch| values[latch]).collect();

@@ -50,6 +50,9 @@ pub struct Roles {
     pub resets: Vec<(usize, bool)>,
     pub ties: Vec<(usize, bool)>,
     pub coins: Vec<usize>,
+    /// Requests and grants whose signal is true when the pin is low.
+    pub low_inputs: Vec<usize>,
+    pub low_outputs: Vec<usize>,
     /// The latches that never change after reset, with their values.
     pub stuck: Vec<(usize, bool)>,
     pub facts: Vec<Fact>,
@@ -60,7 +63,8 @@ pub struct Roles {
 impl Roles {
     /// The inputs that are constant during reset.
     pub fn held(&self) -> Vec<(usize, bool)> {
-        [&self.ties[..], &self.resets].concat()
+        let idle = self.low_inputs.iter().map(|&pin| (pin, true));
+        self.ties.iter().chain(&self.resets).copied().chain(idle).collect()
     }
 
     /// The inputs that are constant after it.

@@ -1,33 +1,18 @@
 //! Latches that never change after reset, such as a register for a tied setting. What they cut off need not be kept.
 
-use super::netlist::{Gate, Lit, Netlist};
+use super::netlist::Netlist;
 use super::reset::LONGEST_RESET;
 use super::roles::Roles;
+use super::ternary::{Ternary, Values};
 use crate::limits::{Limit, Limits};
 
 /// The search gives up, and finds no latch, if changes are still spreading after this many cycles.
 const LONGEST_SEARCH: usize = 256;
 
-/// `None` is either value.
-type Ternary = Option<bool>;
-
 fn next_latches(netlist: &Netlist, fixed: &[(usize, bool)], latches: &[Ternary]) -> Vec<Ternary> {
     let mut inputs = vec![None; netlist.inputs.len()];
     fixed.iter().for_each(|&(input, value)| inputs[input] = Some(value));
-    let read = |values: &[Ternary], lit: Lit| values[lit.gate()].map(|value| value != lit.is_inverted());
-    let mut values = Vec::with_capacity(netlist.aig.gates.len());
-    for &gate in &netlist.aig.gates {
-        values.push(match gate {
-            Gate::False | Gate::Forward(_) => Some(false),
-            Gate::Input(input) => inputs[input],
-            Gate::Latch(latch) => latches[latch],
-            Gate::And(a, b) => match (read(&values, a), read(&values, b)) {
-                (Some(false), _) | (_, Some(false)) => Some(false),
-                (a, b) => a.and(b),
-            },
-        });
-    }
-    netlist.latches.iter().map(|latch| read(&values, latch.next)).collect()
+    Values::new(netlist, &inputs, latches).next_latches()
 }
 
 /// Each such latch with its value, as far as a three-valued simulation shows.

@@ -1,12 +1,19 @@
 use std::collections::BTreeMap;
 
-use super::aiger::read_aiger;
 use super::netlist::{Gate, Lit, Netlist, Pin};
-use super::{Circuit, Wiring};
+use super::{Circuit, Purpose, Wiring};
+use crate::diagnostic::Diagnostic;
 use crate::formats::guards::guards;
 use crate::ir::{Draft, Explorer, Input, Letter, Machine, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
+
+fn read_aiger(file: &str, bytes: &[u8]) -> Result<Netlist, Diagnostic> {
+    super::aiger::read_aiger(file, bytes, false, &Limits::default()).map_err(|stop| match stop {
+        Stop::Error(error) => error,
+        Stop::Limit(limit) => panic!("{limit}"),
+    })
+}
 
 /// From `ports=a,b reset=rst`.
 fn wiring(flags: &str) -> Wiring {
@@ -16,7 +23,9 @@ fn wiring(flags: &str) -> Wiring {
     };
     let [ports, clock, reset, reset_low, tie, random, shared, index] =
         ["ports", "clock", "reset", "reset-low", "tie", "random", "shared", "index"].map(list);
-    Wiring { ports, clock, reset, reset_low, tie, random, shared, index, ..Wiring::default() }
+    let [request, grant] = ["request", "grant"].map(|flag| Vec::pop(&mut list(flag)));
+    let purpose = if flags.starts_with("audit") { Purpose::Arbiter { request, grant } } else { Purpose::Symmetry };
+    Wiring { ports, clock, reset, reset_low, tie, random, shared, index, purpose, ..Wiring::default() }
 }
 
 const PROCESSES: usize = 3;
@@ -245,6 +254,20 @@ fn ports_get_their_roles() {
         ("rst req:4 > gnt:4", "tie=rst=2"),
         ("rst req:4 > gnt:4", "random=gnt"),
         ("rst req:4 > gnt:4", "reset=rst shared=rst"),
+        ("rst a_cyc b_cyc a_sel:4 b_sel:4 ack > a_ack b_ack sel:4", ""),
+        ("rst in_valid:2 in_dest:2 out_ready:2 > in_ready:2", ""),
+        ("rst m0_req m1_req be:4 > m0_gnt m1_gnt aux_gnt", ""),
+        ("rst request:4 acknowledge:4 > grant:4 grant_valid grant_encoded:2", "audit"),
+        ("rst s_tvalid:3 s_tlast:3 m_tready > s_tready:3 m_tvalid", "audit"),
+        ("rst in_valid:2 out_ready:2 > in_ready:2 out_valid:2", "audit"),
+        ("rst s_awvalid:2 s_arvalid:2 > s_awready:2 s_arready:2", "audit"),
+        ("rst s_awvalid:2 s_arvalid:2 > s_awready:2 s_arready:2", "audit request=s_arvalid"),
+        ("rst req:2 > gnt:2 ack:2", "audit"),
+        ("rst a:3 > b:3", "audit"),
+        ("rst req:4 > winner:2 valid", "audit"),
+        ("rst req:4 > winner:2 valid", "audit index=winner:valid"),
+        ("rst req_n:2 > gnt_n:2", "audit"),
+        ("rst req_n:2 > gnt_n:2", "audit request=!req_n grant=!gnt_n"),
     ];
     let reports =
         cases.map(|(ports, flags)| format!("# {ports}   {flags}\n{}\n", report(&shell(ports), flags).trim_end()));

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bdd::{Bdd, Bdds};
 use super::gates::{Bad, Gates};
+use super::logic::{Logic, Scratch};
 use super::netlist::{Lit, Netlist, Pin};
 use super::options::{Purpose, Wiring};
 use super::ports::{Port, abridge, split_numbers};
@@ -12,6 +14,9 @@ use crate::diagnostic::Diagnostic;
 use crate::group::{PROC, Sorts};
 use crate::ir::{Alphabet, Axis, Family, Signals};
 use crate::limits::{Limits, Stop};
+
+/// A hint about an index is not worth a diagram over more inputs and latches.
+const MOST_INDEX_SOURCES: usize = 18;
 
 /// How a circuit's signals lie on its design.
 pub struct Wired {
@@ -112,6 +117,19 @@ fn decode(netlist: &mut Netlist, index: &Index, processes: usize) -> Vec<Pin> {
     (index.first..index.first + processes).map(pin).collect()
 }
 
+/// A warning if the gates of one step show that the index is never 0 while it is valid.
+fn unused_zero(netlist: &mut Netlist, index: &Index, limits: &Limits) -> Option<Diagnostic> {
+    let is_zero = decode(netlist, index, 1)[0].lit;
+    let logic = Logic::new(netlist, &[is_zero]);
+    let (mut bdds, count) = (Bdds::new(0, limits), Some(logic.origins.len()).filter(|&it| it <= MOST_INDEX_SOURCES)?);
+    let mut variables: Vec<Bdd> = (0..count as u32).map(|level| bdds.variable(level)).collect();
+    let functions = logic.evaluate(&mut bdds, &mut Scratch::default(), |_| variables.pop().expect("each has one"));
+    (functions.ok()? == [Bdd::FALSE]).then(|| {
+        Diagnostic::warning("W0606", format!("`{}` is never 0 while it is valid", index.port.name))
+            .help("if it numbers the processes from 1, say `--index-from 1`")
+    })
+}
+
 /// The signals of one direction, and their pins.
 fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals, Vec<Pin>) {
     let (mut families, mut all) = (Vec::new(), Vec::new());
@@ -137,6 +155,17 @@ fn name_latches(netlist: &mut Netlist) {
     }
 }
 
+fn invert_low_pins(netlist: &mut Netlist, roles: &Roles) {
+    if !roles.low_inputs.is_empty() {
+        *netlist = netlist.substituted(roles.low_inputs.iter().map(|&pin| (netlist.inputs[pin].lit, !netlist.inputs[pin].lit)));
+    }
+    roles.low_inputs.iter().for_each(|&pin| netlist.inputs[pin].name.insert(0, '!'));
+    for &pin in &roles.low_outputs {
+        let Pin { name, lit } = &netlist.outputs[pin];
+        netlist.outputs[pin] = Pin { name: format!("!{name}"), lit: !*lit };
+    }
+}
+
 /// Those that matter, in the order of their names, so that states read the same from any version of Yosys.
 fn kept_latches(netlist: &Netlist) -> Vec<usize> {
     let cone = netlist.cone_of_outputs(0..netlist.outputs.len());
@@ -151,6 +180,7 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     let roles = Assigner::assign(&netlist, wiring, design.outputs.len(), limits)?;
     let mut running = roles.running(&netlist);
     name_latches(&mut running);
+    invert_low_pins(&mut running, &roles);
     let in_constraint = running.reached([running.constraint], false);
     if let Some(coin) = roles.coins.iter().map(|&pin| &running.inputs[pin]).find(|pin| in_constraint[pin.lit.gate()]) {
         return Err(unhonoured(&format!("they read the random input `{}`", coin.name)).into());
@@ -161,6 +191,8 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
         Purpose::Specification(alphabet) => alphabet.sorts().clone(),
         Purpose::Symmetry | Purpose::Arbiter { .. } | Purpose::Assertions => roles.processes.into(),
     };
+    let indices = roles.indices.iter().filter(|index| index.first == 0 && index.valid.is_some());
+    let unused_zeroes: Vec<_> = indices.filter_map(|index| unused_zero(&mut running, index, limits)).collect();
     let input_bundles = bundles(&roles, false);
     let signal_pins = input_bundles.iter().flat_map(|bundle| &bundle.port.pins);
     let input_pins: Vec<usize> = signal_pins.chain(&roles.coins).copied().collect();
@@ -183,6 +215,7 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
         warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
     }
+    warnings.extend(unused_zeroes);
     if !roles.like_coins.is_empty() {
         let message = format!("these inputs are free, so the worst case chooses them: {}", abridge(&roles.like_coins));
         let help = format!("if they are random, say `--random {}`", roles.like_coins.join(","));

@@ -4,10 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::session::Session;
+use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::files;
+use crate::formats::testbench::{self, Bench, Run};
 use crate::formats::vcd;
 use crate::ir::Trace;
+use crate::limits::Stop;
 use crate::query::Subject;
 
 /// The type of every flag that names a file to write.
@@ -36,22 +39,57 @@ pub struct WitnessFiles {
     /// Write the witness, if there is one, as a waveform
     #[arg(long, value_name = "FILE")]
     vcd: Option<OutputFile>,
+    /// Write a circuit's witness as a Verilog testbench, which prints `reproduced` if a simulator agrees
+    #[arg(long, value_name = "FILE")]
+    testbench: Option<OutputFile>,
 }
+
+fn bench<'a>(circuit: &Circuit, runs: &[(&'a str, &Trace)], session: &Session) -> Result<Bench<'a>, Stop> {
+    let run = |&(title, trace): &(&'a str, &Trace)| {
+        let stimulus = circuit.stimulus(trace, &session.limits)?;
+        Ok(Run { title, stimulus, prefix: trace.prefix, repeats_from: trace.repeats_from })
+    };
+    Ok(Bench { harness: circuit.harness(), runs: runs.iter().map(run).collect::<Result<_, Stop>>()? })
+}
+
+/// The verdict stands, whatever keeps the file from being made.
+fn write_testbench(file: &OutputFile, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
+    let benches = sides.iter().filter_map(|(subject, runs)| Some(bench(subject.circuit()?, runs, session)));
+    match benches.collect::<Result<Vec<_>, _>>() {
+        Ok(benches) => file.write(|out| testbench::write(out, &benches[0], benches.get(1))),
+        Err(Stop::Error(error)) => Err(error),
+        Err(Stop::Limit(limit)) => {
+            session.tell(&format!("{} was not written: {limit}\n", file.0.display()));
+            Ok(())
+        }
+    }
+}
+
+/// A subject and its runs, each of which has a title.
+pub type Side<'a> = (&'a Subject, &'a [(&'a str, &'a Trace)]);
 
 impl WitnessFiles {
     pub fn is_asked_for(&self) -> bool {
-        self.vcd.is_some()
+        self.vcd.is_some() || self.testbench.is_some()
     }
 
-    /// Each run has a title.
-    pub fn write(&self, _subject: &Subject, runs: &[(&str, &Trace)], session: &Session) -> Result<(), Diagnostic> {
-        match &self.vcd {
-            Some(file) if runs.is_empty() => {
-                session.tell(&format!("there is no run to show, so {} was not written\n", file.0.display()));
-                Ok(())
-            }
-            Some(file) => file.write(|out| vcd::write_traces(out, runs)),
-            None => Ok(()),
+    pub fn write(&self, subject: &Subject, runs: &[(&str, &Trace)], session: &Session) -> Result<(), Diagnostic> {
+        self.write_sides(&[(subject, runs)], session)
+    }
+
+    pub fn write_sides(&self, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
+        if self.testbench.is_some() && sides.iter().all(|(subject, _)| subject.circuit().is_none()) {
+            let error = Diagnostic::error("E0644", "`--testbench` applies only to a circuit");
+            return Err(error.help("`--vcd` writes a model's witness as a waveform"));
         }
+        let runs: Vec<(&str, &Trace)> = sides.iter().flat_map(|(_, runs)| runs.iter().copied()).collect();
+        if runs.is_empty() {
+            for file in self.vcd.iter().chain(&self.testbench) {
+                session.tell(&format!("there is no run to show, so {} was not written\n", file.0.display()));
+            }
+            return Ok(());
+        }
+        self.vcd.iter().try_for_each(|file| file.write(|out| vcd::write_traces(out, &runs)))?;
+        self.testbench.iter().try_for_each(|file| write_testbench(file, sides, session))
     }
 }

@@ -34,7 +34,7 @@ impl LoadArgs {
 #[derive(clap::Args)]
 pub struct ModelArgs {
     /// A .ptx model, an AIGER file, or one or more Verilog files; `-` reads standard input
-    #[arg(value_name = "MODEL", required = true)]
+    #[arg(value_name = "MODEL", required_unless_present = "file_list")]
     pub files: Vec<PathBuf>,
     /// Put the assumptions, properties, loads and measures of this .ptx file on a circuit
     #[arg(long, value_name = "FILE")]

@@ -9,6 +9,7 @@ pub mod listing;
 mod mdp;
 mod names;
 pub mod prism;
+pub mod testbench;
 pub mod vcd;
 
 use crate::ir::{Machine, Ref, SINK, StateId, Transducer};

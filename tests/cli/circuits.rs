@@ -1,5 +1,9 @@
 //! Circuits and exports. The tests that need Yosys are ignored; `.ci/circuits` runs them with each kind of Yosys.
 
+mod assertions;
+mod projects;
+mod simulator;
+
 use std::fs;
 use std::process::Command;
 
@@ -9,6 +13,40 @@ const WRAP: &str = include_str!("../circuits/wrap.aag");
 
 fn run(line: &str) -> Run {
     ptxc(&line.split(' ').collect::<Vec<_>>())
+}
+
+fn finish(command: &mut Command) -> Run {
+    let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+    Run { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// Some files, among which commands run.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| drop(folder.write(name, text)));
+        folder
+    }
+
+    /// Gives its whole path.
+    fn write(&self, name: &str, text: &str) -> String {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path.display().to_string()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = command();
+        command.args(line.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, line: &str) -> Run {
+        finish(&mut self.command(line))
+    }
 }
 
 fn order(arguments: &str) -> String {
@@ -76,9 +114,7 @@ fn flags_for_another_kind_of_file_are_refused() {
         ("check tests/circuits/wrap.aag --top wrap", "`--top` applies only to Verilog"),
         ("check tests/circuits/wrap.aag -D N=3", "there is no parameter"),
         ("check tests/circuits/wrap.aag tests/circuits/rr.aig", "only Verilog can come in several files"),
-        ("check examples/verilog/masked.v examples/verilog/lottery.v", "cannot tell which module is the top"),
-        ("check examples/verilog/masked.v --top maskd", "did you mean `masked`?"),
-        ("check examples/verilog/masked.v -D N=2;shell", "not a Verilog constant"),
+        ("check examples/rotating.ptx --testbench never.v", "`--testbench` applies only to a circuit"),
     ] {
         let run = run(line);
         assert!(run.exit == 2 && run.stderr.contains(message), "{line}: {}", run.transcript());

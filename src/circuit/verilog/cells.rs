@@ -248,8 +248,8 @@ impl<'a> Builder<'a> {
 
     fn warnings(&self, module: &Module) -> Vec<Diagnostic> {
         let transparent = self.registers.iter().filter(|(cell, _)| cell.is_level_sensitive());
-        let transparent: Vec<String> =
-            transparent.map(|&(_, first)| self.netlist.latches[first].name.clone()).collect();
+        let mut transparent: Vec<String> = transparent.flat_map(|(cell, _)| cell.result()).map(|&net| self.name(net)).collect();
+        transparent.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
         let driven: FxHashSet<&Bit> = module.cells.values().flat_map(Cell::result).collect();
         let is_open = |lit: &Lit| matches!(self.netlist.aig.gates[lit.gate()], Gate::Forward(_));
         let open = self.nets.iter().filter(|(net, lit)| is_open(lit) && !driven.contains(net));

@@ -71,6 +71,9 @@ impl Builder<'_> {
                 continue;
             }
             let mut name = self.check_name(name, cell);
+            if let [clock] = cell.port("TRG") {
+                self.clocked.push((*clock, cell.flag("TRG_POLARITY"), name.clone()));
+            }
             let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
             if *count > 1 {
                 name += &format!("#{count}");

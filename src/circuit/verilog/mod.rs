@@ -25,3 +25,4 @@ mod tree;
 mod yosys;
 
 pub use elaborate::read_verilog;
+pub use tokens::is_identifier;

@@ -41,8 +41,8 @@ pub fn cannot_stage(error: io::Error) -> Diagnostic {
 
 impl<'a> Stage<'a> {
     pub fn new(limits: &'a Limits, warn: &'a dyn Fn(Diagnostic)) -> io::Result<Stage<'a>> {
-        let folder = tempfile::Builder::new().prefix("ptxc").tempdir()?;
-        let stage = Stage { _listed: Temporary::new(folder.path()), folder, limits, warn };
+        let (folder, _listed) = Temporary::make(|| tempfile::Builder::new().prefix("ptxc").tempdir())?;
+        let stage = Stage { _listed, folder, limits, warn };
         stage.write(PRELUDE, &prelude())?;
         Ok(stage)
     }

@@ -1,0 +1,182 @@
+//! A run of a circuit as the levels of its design's pins, from power-up: what a simulator needs to repeat it.
+
+use super::bdd::{Bdd, Bdds};
+use super::interface::Interface;
+use super::logic::{Origin, Scratch};
+use super::machine::{Circuit, Feed};
+use super::reset::{LONGEST_RESET, Reset};
+use super::ternary::{Ternary, Values};
+use super::wire::Wired;
+use crate::ir::{Input, Letter, Machine, Runner, Trace, TraceStep};
+use crate::limits::{Limit, Limits, Stop};
+
+pub struct Cycle {
+    pub inputs: Vec<bool>,
+    /// Nothing for one that depends on a register which nothing has set.
+    pub outputs: Vec<Ternary>,
+}
+
+pub struct Stimulus {
+    /// The registers that the run depends on and the reset does not set, each with its bits, lowest first.
+    pub power_up: Vec<(String, Vec<bool>)>,
+    pub reset_inputs: Vec<bool>,
+    pub reset_cycles: usize,
+    pub cycles: Vec<Cycle>,
+    /// False if the design cannot give the trace's outputs, as in a run of probability 0. It then gives its own.
+    pub has_given_outputs: bool,
+}
+
+/// The top module, and the part that its pins play.
+pub struct Harness {
+    pub module: String,
+    pub interface: Interface,
+    pub clocks: Vec<usize>,
+    /// For each output pin, whether the verdict rests on its being 0 or 1.
+    pub is_observed: Vec<bool>,
+}
+
+fn bit(state: &[u64], place: usize) -> bool {
+    state[place / 64] >> (place % 64) & 1 == 1
+}
+
+/// Values of the first so many levels for which each function has its value.
+fn solve(bdds: &mut Bdds, wanted: impl Iterator<Item = (Bdd, bool)>, levels: usize) -> Result<Vec<bool>, Limit> {
+    let mut all = Bdd::TRUE;
+    for (function, value) in wanted {
+        all = bdds.and(all, function.inverted_if(!value))?;
+    }
+    let mut values = vec![false; levels];
+    while !all.is_constant() {
+        let level = bdds.level(all);
+        let [low, high] = bdds.cofactors(all, level);
+        values[level as usize] = low == Bdd::FALSE;
+        all = if low == Bdd::FALSE { high } else { low };
+    }
+    if all == Bdd::TRUE { Ok(values) } else { Err(Trace::refusal()) }
+}
+
+impl Wired {
+    /// The latches from power-up to the end of a reset of at least so many cycles, and its length.
+    fn after_reset(&self, mut latches: Vec<Ternary>, inputs: &[bool], least: usize) -> (Vec<Ternary>, usize) {
+        let inputs: Vec<Ternary> = inputs.iter().copied().map(Some).collect();
+        let most = if self.roles.resets.is_empty() { 0 } else { LONGEST_RESET };
+        let is_settled = |&cycle: &usize| {
+            let next = Values::new(&self.design, &inputs, &latches).next_latches();
+            std::mem::replace(&mut latches, next) == latches && cycle >= least
+        };
+        let cycles = (1..=most).find(is_settled).unwrap_or(most);
+        (latches, cycles)
+    }
+
+    /// How the circuit gets into this start state, and the design's latches when it is there.
+    fn reach(&self, state: &[u64], interface: &Interface, limits: &Limits) -> Result<(Stimulus, Vec<Ternary>), Stop> {
+        let (design, roles) = (&self.design, &self.roles);
+        let mut reset = Reset::hold(design, roles, &self.kept, limits)?;
+        let wanted = self.kept.iter().enumerate().map(|(place, &latch)| (reset.values[latch], bit(state, place)));
+        let chosen = solve(&mut reset.bdds, wanted, roles.coins.len() + reset.moving.len())?;
+        let mut inputs = vec![false; design.inputs.len()];
+        let coins = roles.coins.iter().copied().zip(chosen.iter().copied());
+        roles.held().into_iter().chain(coins).for_each(|(pin, level)| inputs[pin] = level);
+
+        let mut latches: Vec<Ternary> = design.latches.iter().map(|latch| latch.initial).collect();
+        let (left, _) = self.after_reset(latches.clone(), &inputs, reset.cycles);
+        let held = design.with_fixed(&roles.held(), &[]);
+        let unset = self.kept.iter().filter(|&&latch| left[latch].is_none());
+        let needed = held.cone(unset.map(|&latch| held.latches[latch].lit)).latches;
+        for (&latch, &value) in reset.moving.iter().zip(&chosen[roles.coins.len()..]).filter(|(it, _)| needed[**it]) {
+            latches[latch].get_or_insert(value);
+        }
+        let is_chosen = |&latch: &usize| needed[latch] && design.latches[latch].initial.is_none();
+        let mut power_up = Vec::new();
+        for register in interface.registers.iter().filter(|it| it.latches.iter().flatten().any(is_chosen)) {
+            let level = |latch: &Option<usize>| latch.is_some_and(|latch| *latches[latch].get_or_insert(false));
+            power_up.push((register.name.clone(), register.latches.iter().map(level).collect()));
+        }
+        let (latches, reset_cycles) = self.after_reset(latches, &inputs, reset.cycles);
+        let cycles = Vec::new();
+        Ok((Stimulus { power_up, reset_inputs: inputs, reset_cycles, cycles, has_given_outputs: true }, latches))
+    }
+}
+
+impl Circuit {
+    fn design(&self) -> &Wired {
+        self.wired.as_ref().expect("only a circuit that was loaded has a design")
+    }
+
+    pub fn harness(&self) -> Harness {
+        let Wired { design, roles, .. } = self.design();
+        let mut is_observed = vec![false; design.outputs.len()];
+        // An index means nothing while it is not valid.
+        let is_index = |pin: &usize| roles.indices.iter().any(|it| it.valid.is_some() && it.port.pins.contains(pin));
+        let observed = roles.observed().into_iter().filter(|pin| *pin < design.outputs.len() && !is_index(pin));
+        observed.for_each(|pin| is_observed[pin] = true);
+        Harness { module: design.name.clone(), interface: Interface::of(design), clocks: roles.clocks.clone(), is_observed }
+    }
+
+    /// A run on the trace's inputs with every state known, and whether it has the trace's outputs.
+    fn with_states(&self, trace: &Trace, limits: &Limits) -> Result<(Trace, bool), Stop> {
+        if (0..=trace.steps.len()).all(|step| trace.state(step).is_some()) {
+            return Ok((trace.clone(), true));
+        }
+        let own = |letter: &Letter, count: usize| letter.iter().copied().filter(|&it| (it as usize) < count).collect();
+        let (inputs, outputs) = (self.alphabet().inputs.len(), self.alphabet().outputs.len());
+        let input = |step: &TraceStep| Input { mover: 0, signals: own(&step.input.signals, inputs) };
+        let word: Vec<Input> = trace.steps.iter().map(input).collect();
+        let starts: Vec<_> = Runner::new(self, limits).start()?.into_keys().collect();
+        for matched in [trace.steps.len(), trace.prefix, 0] {
+            let watch = |step: usize, _: &(), found: &Letter| {
+                let given = trace.steps[step].outputs.as_ref().filter(|_| step < matched);
+                given.is_none_or(|given| own(given, outputs) == *found).then_some(())
+            };
+            if let Some(run) = Trace::search(self, starts.iter().cloned(), &word, limits, watch)? {
+                return Ok((run, matched == trace.steps.len()));
+            }
+        }
+        Err(Trace::refusal().into())
+    }
+
+    /// The input signals, and then coins with which the step has its outputs and leads to `next`.
+    fn pins_in(&self, step: &TraceStep, state: &[u64], next: &[u64], limits: &Limits) -> Result<Vec<bool>, Limit> {
+        let mut bdds = Bdds::new(self.coins, limits);
+        let coins: Vec<Bdd> = (0..self.coins).map(|level| bdds.variable(level)).collect();
+        let is_high = |signal: usize| step.input.signals.binary_search(&(signal as u32)).is_ok();
+        let origin = |origin| match origin {
+            Origin::Latch(place) => bit(state, place).into(),
+            Origin::Input(pin) if let Feed::Coin { level } = self.feeds[pin] => coins[level as usize],
+            Origin::Input(pin) => is_high(pin).into(),
+        };
+        let functions = self.logic.evaluate(&mut bdds, &mut Scratch::default(), origin)?;
+        let (outputs, latches) = functions[1..].split_at(self.alphabet().outputs.len());
+        let emitted = step.outputs.iter().flat_map(|letter| outputs.iter().zip(0..).map(|(&f, at)| (f, letter.contains(&at))));
+        let moved = latches.iter().enumerate().map(|(place, &f)| (f, bit(next, place)));
+        let tossed = solve(&mut bdds, emitted.chain(moved), coins.len())?;
+        let level = |(pin, feed): (usize, &Feed)| match *feed {
+            Feed::Coin { level } => tossed[level as usize],
+            Feed::Signal { .. } | Feed::Unread => pin < self.alphabet().inputs.len() && is_high(pin),
+        };
+        Ok(self.feeds.iter().enumerate().map(level).collect())
+    }
+
+    /// The trace begins at reset, and its signals and latches begin with this circuit's. It ends at a broken constraint.
+    pub fn stimulus(&self, trace: &Trace, limits: &Limits) -> Result<Stimulus, Stop> {
+        let (wired, (run, has_given_outputs)) = (self.design(), self.with_states(trace, limits)?);
+        let states: Vec<&[u64]> = (0..=run.steps.len()).map_while(|step| Some(&*run.state(step)?.packed)).collect();
+        let first = states.first().ok_or_else(Trace::refusal)?;
+        let (mut stimulus, mut latches) = wired.reach(first, &Interface::of(&wired.design), limits)?;
+        for (step, pair) in run.steps.iter().zip(states.windows(2)) {
+            limits.check()?;
+            if wired.kept.iter().enumerate().any(|(place, &latch)| latches[latch] == Some(!bit(pair[0], place))) {
+                return Err(Trace::refusal().into());
+            }
+            let mut inputs = vec![false; wired.design.inputs.len()];
+            let levels = wired.input_pins.iter().copied().zip(self.pins_in(step, pair[0], pair[1], limits)?);
+            wired.roles.released().into_iter().chain(levels).for_each(|(pin, level)| inputs[pin] = level);
+            wired.roles.low_inputs.iter().for_each(|&pin| inputs[pin] ^= true);
+            let values = Values::new(&wired.design, &inputs.iter().copied().map(Some).collect::<Vec<_>>(), &latches);
+            let outputs = wired.design.outputs.iter().map(|pin| values.of(pin.lit)).collect();
+            latches = values.next_latches();
+            stimulus.cycles.push(Cycle { inputs, outputs });
+        }
+        Ok(Stimulus { has_given_outputs, ..stimulus })
+    }
+}

@@ -1,0 +1,174 @@
+//! Compares ptxc with Icarus Verilog. These tests need it and Yosys, so `.ci/circuits` runs them.
+
+use std::fs;
+use std::process::Command;
+
+use fastrand::Rng;
+
+use super::Folder;
+use crate::support::ptxc;
+
+/// What the simulation of these files prints.
+fn simulate(folder: &Folder, files: &[&str], flags: &[&str]) -> String {
+    let program = folder.write("simulation", "");
+    let mut compiler = Command::new("iverilog");
+    let compiled = compiler.args(["-g2012", "-o"]).arg(&program).args(flags).args(files).output().unwrap();
+    assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
+    String::from_utf8(Command::new("vvp").arg("-n").arg(&program).output().unwrap().stdout).unwrap()
+}
+
+const BINARY: [&str; 22] = [
+    "+", "-", "*", "&", "|", "^", "~^", "<<", ">>", ">>>", "<<<", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "&&", "||", "%",
+];
+const LEAVES: [&str; 12] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]"];
+const KINDS: usize = 14;
+const WIDTH: usize = 6;
+const STEPS: usize = 24;
+
+fn expression(random: &mut Rng, depth: usize) -> String {
+    let choice = if depth == 0 { 0 } else { random.usize(..12) };
+    if choice == 0 {
+        return random.choice(LEAVES).unwrap().to_owned();
+    }
+    let [x, y, z] = [0; 3].map(|_| expression(random, depth - 1));
+    match (choice, random.choice(BINARY).unwrap()) {
+        (1, _) => format!("({}({x}))", random.choice(["-", "~", "!", "&", "|", "^", "$signed", "$unsigned"]).unwrap()),
+        (2, _) => format!("({x} ? {y} : {z})"),
+        (3, _) => format!("`LEAST({x}, {y})"),
+        (4, _) => format!("({x} / ({y} | 1))"),
+        (_, "%") => format!("({x} % ({y} | 1))"),
+        (_, operator) => format!("({x} {operator} {y})"),
+    }
+}
+
+/// A statement that sets `y`, and that a simulator never gives an x.
+fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
+    let [e, f, g] = [0; 3].map(|_| expression(random, 2));
+    let mut pattern = |wild: char| format!("4'b{}", [0; 4].map(|_| random.choice(['0', '1', wild, wild]).unwrap()).iter().collect::<String>());
+    let mut items = |wild| format!("{}: {y} = {e}; {}: {y} = {f}; {}: {y} = {g};", pattern(wild), pattern(wild), pattern(wild));
+    match kind {
+        0 => format!("unique casez (a) {} endcase", items('?')),
+        1 => format!("priority casez (a) {} endcase", items('z')),
+        2 => format!("(* full_case, parallel_case *) casex (a) {} endcase", items('x')),
+        3 => format!("case (1'b1) // synopsys full_case parallel_case\n a[0]: {y} = {e}; a[1], b[0]: {y} = {f}; endcase"),
+        4 => format!("`PICK (a) {} endcase", items('?')),
+        5 => format!("{y} = ^a === 1'bx || $isunknown(b) ? {e} : a !== 4'b0x00 ? {f} : {g};"),
+        6 => format!("case (a[1:0]) 2'bx0: {y} = {e}; 2'b0z: {y} = {f}; 2'b01: {y} = {g}; endcase"),
+        7 => format!("{y} = a - P < 0 ? {e} : s + P < 0 ? T >>> 1 : U - 9 < 0;"),
+        8 => format!("{y} = words[b[1:0]] ^ {{up[b[1:0]], a[b[0] +: 2], up[b[1] + 1 -: 2]}};"),
+        9 => format!("begin {y} = {e}; {y}[b[1:0]] = a[0]; end"),
+        10 => format!("{y} = s ** b[1:0] + 2 ** a[1:0] + twice({e});"),
+        11 => format!("{y} = inner + OUTER;"),
+        _ => format!("{y} = {};", expression(random, 3)),
+    }
+}
+
+/// Each kind of statement sets a field of the output. The two files include different ones of the same name.
+fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String; 2] {
+    folder.write("top/value.vh", "localparam OUTER = 5;\n");
+    folder.write("part/value.vh", "localparam INNER = 9;\n");
+    let part = "module part #(parameter V = 1) (input [3:0] a, output [5:0] y);
+        `include \"value.vh\"
+        assign y = V < 0 ? a + INNER : a - V;
+        endmodule\n";
+    let field = |kind| {
+        let statement = statement(random, kind, &format!("y{kind}"));
+        format!("reg [{WIDTH}-1:0] y{kind}; always @* begin y{kind} = a; {statement} end assign y[{kind} * {WIDTH} +: {WIDTH}] = y{kind};\n")
+    };
+    let fields: String = (0..KINDS).map(field).collect();
+    let top = format!(
+        "`define LEAST(x, y) ((x) < (y) ? (x) : (y))
+        `define PICK unique casez
+        module top #(parameter P = 2, parameter [3:0] U = 3, parameter signed [4:0] T = 1)
+          (input clk, rst, input [3:0] a, input [2:0] b, output [{KINDS} * {WIDTH} - 1:0] y);
+        `include \"value.vh\"
+        wire signed [3:0] s = {{b, a[0]}};
+        wire [0:3] up = a;
+        wire [5:0] inner;
+        part #(.V(P)) u(a, inner);
+        function automatic [5:0] twice(input [4:0] x); twice = x + x; endfunction
+        reg [4:0] q;
+        reg [5:0] words [0:3];
+        initial begin words[0] = 1; words[1] = 2; words[2] = 3; words[3] = 4; end
+        always @(posedge clk) if (rst) q <= P; else begin q <= {}; if (b[2]) words[a[1:0]] <= {}; end
+        {fields}endmodule\n",
+        expression(random, 2),
+        expression(random, 2),
+    );
+    [folder.write(&format!("part/part.{extension}"), part), folder.write(&format!("top/top.{extension}"), &top)]
+}
+
+#[test]
+#[ignore = "needs Yosys and Icarus Verilog"]
+fn random_designs_mean_what_they_mean_to_a_simulator() {
+    for seed in 0..std::env::var("PTXC_SEEDS").map_or(12, |count| count.parse().unwrap()) {
+        let (mut random, folder) = (Rng::with_seed(seed), Folder::with(&[]));
+        let [part, top] = random_design(&mut random, &folder, ["v", "sv"][seed as usize % 2]);
+        let [p, u, t] = [0; 3].map(|_| random.i32(-9..20));
+        let word: Vec<u8> = (0..STEPS).map(|_| random.u8(..128)).collect();
+
+        let step = |levels: &u8| format!("{{b, a}} = {levels}; #1 $display(\"y %b\", y); clk = 1; #1 clk = 0;\n");
+        let bench = format!(
+            "module bench; reg clk = 0, rst = 1; reg [3:0] a; reg [2:0] b; wire [{KINDS} * {WIDTH} - 1:0] y;
+            top #(.P({p}), .U({u}), .T({t})) dut(clk, rst, a, b, y);
+            initial begin #1 a = 0; b = 0; #1 clk = 1; #1 clk = 0; rst = 0; {} end endmodule",
+            word.iter().map(step).collect::<String>()
+        );
+        let bench = folder.write("bench.v", &bench);
+        let printed = simulate(&folder, &[&part, &top, &bench], &["-grelative-include"]);
+        let expected: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("y ")).collect();
+        assert_eq!(expected.len(), STEPS);
+
+        let signal = |bit: usize| if bit < 4 { format!("a[{bit}] ") } else { format!("b[{}] ", bit - 4) };
+        let letter = |levels: &u8| (0..7).filter(|bit| levels >> bit & 1 == 1).map(signal).collect::<String>();
+        let (input, defines) = (word.iter().map(letter).collect::<Vec<_>>().join(";"), format!("-DP={p} -DU={u} -DT={t}"));
+        let mut arguments = vec!["run", &part, &top, "--ports", "y", "--shared", "a,b", "--json", "--input", &input];
+        arguments.extend(defines.split(' '));
+        let run = ptxc(&arguments);
+        assert_eq!(run.exit, 0, "seed {seed}: {}", run.transcript());
+        let outputs = &run.json()["distribution"][0]["outputs"];
+        for (step, expected) in expected.iter().enumerate() {
+            for (bit, level) in expected.chars().rev().enumerate() {
+                let is_high = outputs[step].as_array().unwrap().contains(&format!("y[{bit}]").into());
+                let design = || fs::read_to_string(&top).unwrap();
+                let place = format!("seed {seed}, {defines}, step {step}, input {}, y{}", word[step], bit / WIDTH);
+                assert_eq!(if is_high { '1' } else { '0' }, level, "{place}\n{}", design());
+            }
+        }
+    }
+}
+
+/// What Icarus prints when the testbench of a command drives these files.
+fn replay(line: &str, files: &[&str], flags: &[&str]) -> String {
+    let folder = Folder::with(&[]);
+    let bench = folder.write("bench.v", "");
+    let run = ptxc(&line.split(' ').chain(["--testbench", &bench]).collect::<Vec<_>>());
+    assert!(fs::metadata(&bench).unwrap().len() > 0, "{line}: {}", run.transcript());
+    simulate(&folder, &[&[&*bench], files].concat(), &[&["-s", "ptxc_testbench"], flags].concat())
+}
+
+#[test]
+#[ignore = "needs Yosys and Icarus Verilog"]
+fn a_simulator_reproduces_every_kind_of_witness() {
+    let (rr, odd) = ("tests/circuits/rr.v", "tests/circuits/awkward.v");
+    for (line, file) in [
+        (format!("check {rr} -D N=5"), rr),
+        (format!("check {rr} --start uniform"), rr),
+        (format!("check {rr} --start steady --notion expected --index gnt_id:gnt_valid"), rr),
+        (format!("gap {rr} --depth 2"), rr),
+        ("check tests/circuits/rr.aig".to_owned(), rr),
+        (format!("equiv {odd} {odd} --top awkward --top plain --random dice"), odd),
+        (format!("check {odd} --top awkward --random dice"), odd),
+        (format!("verify {odd} --top awkward --random dice"), odd),
+        (format!("verify {odd} --top awkward --random dice --spec tests/circuits/served.ptx"), odd),
+        (format!("audit {odd} --top awkward --random dice"), odd),
+        (format!("audit {odd} --top low --request !req_n --grant !gnt_n"), odd),
+        (format!("audit {rr} --max-wait 2 --engine symbolic"), rr),
+    ] {
+        assert_eq!(replay(&line, &[file], &[]), "reproduced\n", "{line}");
+    }
+    let equiv = format!("equiv {odd} {odd} --top awkward --top plain --random dice");
+    assert_eq!(replay(&equiv, &[odd], &["-DSECOND"]), "reproduced\n");
+    let printed = replay(&format!("check {odd} --top plain --random dice"), &[odd], &["-DREVERSED"]);
+    assert!(printed.starts_with("mismatch in run") && !printed.contains("reproduced"), "{printed}");
+}
