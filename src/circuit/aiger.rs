@@ -60,8 +60,10 @@ impl<'a> Reader<'a> {
         self.limits.check()?;
         let rest = Some(self.bytes[self.position..].trim_ascii_start()).filter(|rest| !rest.is_empty());
         Ok(rest.map(|rest| {
-            let (start, line) = (self.bytes.len() - rest.len(), rest.split(|&byte| byte == b'\n').next().unwrap_or(rest));
-            (self.span, self.position) = (Span::new(start, start + line.len()), self.bytes.len().min(start + line.len() + 1));
+            let (start, line) =
+                (self.bytes.len() - rest.len(), rest.split(|&byte| byte == b'\n').next().unwrap_or(rest));
+            (self.span, self.position) =
+                (Span::new(start, start + line.len()), self.bytes.len().min(start + line.len() + 1));
             line.trim_ascii_end()
         }))
     }
@@ -98,7 +100,8 @@ impl<'a> Reader<'a> {
         self.position += last + 1;
         let digits = rest[..=last].iter().rev();
         let distance = digits.fold(0u32, |high, byte| high.saturating_mul(128).saturating_add((byte & 127).into()));
-        let code = from.0.checked_sub(distance).ok_or_else(|| malformed("a gate reads a literal below 0".to_owned()))?;
+        let code =
+            from.0.checked_sub(distance).ok_or_else(|| malformed("a gate reads a literal below 0".to_owned()))?;
         Ok(Code(code, self.span))
     }
 
@@ -177,7 +180,9 @@ impl<'a> Reader<'a> {
             // Yosys lists every name of a latch; the shortest is the one nearest to the top.
             let shortest = name.split_whitespace().min_by_key(|name| name.len()).filter(|_| target.starts_with('l'));
             match (slot, pin_name(shortest.unwrap_or(name))) {
-                (None, _) => return Err(self.blame(malformed(format!("the symbol `{target}` names nothing")), self.span)),
+                (None, _) => {
+                    return Err(self.blame(malformed(format!("the symbol `{target}` names nothing")), self.span));
+                }
                 (Some(_), name) if name.is_empty() => {}
                 (Some(slot), name) => *slot = name,
             }
@@ -189,11 +194,14 @@ impl<'a> Reader<'a> {
         if is_closed || unnamed == 0 || self.is_binary && last.is_none() {
             return Ok(());
         }
-        Err(truncated("its last line does not end".to_owned()).help("if the file is whole, end it with a newline").into())
+        Err(truncated("its last line does not end".to_owned())
+            .help("if the file is whole, end it with a newline")
+            .into())
     }
 
     fn read(mut self, is_for_bad_states: bool) -> Result<Netlist, Stop> {
-        let header = self.numbers(if self.is_binary { b"aig" } else { b"aag" }, 5, "a header such as `aag 3 2 0 1 1`")?;
+        let header =
+            self.numbers(if self.is_binary { b"aig" } else { b"aag" }, 5, "a header such as `aag 3 2 0 1 1`")?;
         let [_, inputs, latches, outputs, gates, bad, constraints, justice, fairness] = header.map(|it| it.0 as usize);
         let (listed, length) = (latches + outputs + gates + bad + constraints + justice + fairness, self.bytes.len());
         if listed > length {
@@ -216,7 +224,10 @@ impl<'a> Reader<'a> {
         let (outputs, bad) = (self.literals(outputs, "an output")?, self.literals(bad, "a bad state")?);
         let required = self.literals(constraints, "a constraint")?;
         let sizes = self.literals(justice, "the size of a justice property")?;
-        self.literals(sizes.iter().map(|size| size.0 as usize).sum::<usize>() + fairness, "a literal about infinite runs")?;
+        self.literals(
+            sizes.iter().map(|size| size.0 as usize).sum::<usize>() + fairness,
+            "a literal about infinite runs",
+        )?;
         let gates = self.gates(gates)?;
 
         for (index, code) in nexts.into_iter().enumerate() {

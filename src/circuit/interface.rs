@@ -48,7 +48,8 @@ impl Interface {
             }
         }
         let named = design.latches.iter().enumerate().filter(|(_, latch)| !latch.name.starts_with("latch["));
-        let register = |(index, latch): (usize, &Latch)| Register { name: latch.name.clone(), latches: vec![Some(index)] };
+        let register =
+            |(index, latch): (usize, &Latch)| Register { name: latch.name.clone(), latches: vec![Some(index)] };
         Interface { registers: named.map(register).collect(), ..interface }
     }
 }

@@ -37,6 +37,6 @@ pub use machine::Circuit;
 pub use netlist::{Aig, Gate, Latch, Lit, Netlist, Pin};
 pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
-pub use tossed::Tossed;
 pub use stimulus::{Cycle, Harness, Stimulus};
+pub use tossed::Tossed;
 pub use verilog::is_identifier;

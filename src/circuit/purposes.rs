@@ -120,7 +120,11 @@ impl Assigner<'_> {
         let [request, grant] = pair.each_ref().map(|candidate| self.ports.spell([&candidate.port]));
         let low = |name: &str| if is_active_low(name) { format!("'!{name}'") } else { name.to_owned() };
         ask(format!("cannot tell whether `{request}` and `{grant}` are active when high or when low"))
-            .note(format!("`--request {} --grant {}` takes a name with `!` as active when low", low(&request), low(&grant)))
+            .note(format!(
+                "`--request {} --grant {}` takes a name with `!` as active when low",
+                low(&request),
+                low(&grant)
+            ))
             .note(format!("`--request {request} --grant {grant}` takes both as active when high"))
             .help("add one of these")
     }

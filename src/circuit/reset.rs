@@ -47,46 +47,51 @@ pub struct Reset {
 
 impl Reset {
     pub fn hold(netlist: &Netlist, roles: &Roles, kept: &[usize], limits: &Limits) -> Result<Reset, Limit> {
-    let held = netlist.with_fixed(&roles.held(), &[]);
-    let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
-    let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
-    let logic = Logic::new(&held, &moving.iter().map(|&latch| held.latches[latch].next).collect::<Vec<_>>());
+        let held = netlist.with_fixed(&roles.held(), &[]);
+        let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
+        let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
+        let logic = Logic::new(&held, &moving.iter().map(|&latch| held.latches[latch].next).collect::<Vec<_>>());
 
-    // With the random inputs as coins, `first_signal` tells whether a value depends on the power-up.
-    let coins = roles.coins.len() as u32;
-    let (mut bdds, mut scratch) = (Bdds::new(coins, limits), Scratch::default());
-    let mut inputs = vec![Bdd::FALSE; held.inputs.len()];
-    roles.coins.iter().zip(0..).for_each(|(&pin, level)| inputs[pin] = bdds.variable(level));
-    let mut values = vec![Bdd::FALSE; held.latches.len()];
-    for (&latch, level) in moving.iter().zip(coins..) {
-        values[latch] = held.latches[latch].initial.map_or_else(|| bdds.variable(level), Bdd::from);
-    }
-    let (mut restless, mut cycles) = (vec![false; values.len()], 0);
-    for cycle in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
-        limits.check()?;
-        cycles += 1;
-        let origin = |origin| match origin {
-            Origin::Input(pin) => inputs[pin],
-            Origin::Latch(latch) => values[latch],
-        };
-        let (next, mut changed) = (logic.evaluate(&mut bdds, &mut scratch, origin)?, false);
-        for (&latch, value) in moving.iter().zip(next) {
-            let differs = std::mem::replace(&mut values[latch], value) != value;
-            changed |= differs;
-            restless[latch] |= differs && cycle >= LONGEST_RESET / 2;
+        // With the random inputs as coins, `first_signal` tells whether a value depends on the power-up.
+        let coins = roles.coins.len() as u32;
+        let (mut bdds, mut scratch) = (Bdds::new(coins, limits), Scratch::default());
+        let mut inputs = vec![Bdd::FALSE; held.inputs.len()];
+        roles.coins.iter().zip(0..).for_each(|(&pin, level)| inputs[pin] = bdds.variable(level));
+        let mut values = vec![Bdd::FALSE; held.latches.len()];
+        for (&latch, level) in moving.iter().zip(coins..) {
+            values[latch] = held.latches[latch].initial.map_or_else(|| bdds.variable(level), Bdd::from);
         }
-        if !changed {
-            restless.fill(false);
-            break;
+        let (mut restless, mut cycles) = (vec![false; values.len()], 0);
+        for cycle in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+            limits.check()?;
+            cycles += 1;
+            let origin = |origin| match origin {
+                Origin::Input(pin) => inputs[pin],
+                Origin::Latch(latch) => values[latch],
+            };
+            let (next, mut changed) = (logic.evaluate(&mut bdds, &mut scratch, origin)?, false);
+            for (&latch, value) in moving.iter().zip(next) {
+                let differs = std::mem::replace(&mut values[latch], value) != value;
+                changed |= differs;
+                restless[latch] |= differs && cycle >= LONGEST_RESET / 2;
+            }
+            if !changed {
+                restless.fill(false);
+                break;
+            }
         }
-    }
 
         Ok(Reset { bdds, values, moving, cycles, restless })
     }
 }
 
 /// The distribution of the `kept` latches after reset, and warnings about those that it does not decide.
-pub fn start(netlist: &Netlist, roles: &Roles, kept: &[usize], limits: &Limits) -> Result<(Start, Vec<Diagnostic>), Stop> {
+pub fn start(
+    netlist: &Netlist,
+    roles: &Roles,
+    kept: &[usize],
+    limits: &Limits,
+) -> Result<(Start, Vec<Diagnostic>), Stop> {
     let Reset { bdds, values, restless, .. } = Reset::hold(netlist, roles, kept, limits)?;
     let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != super::bdd::BOTTOM;
     let names = |pick: &dyn Fn(usize) -> bool| -> Vec<String> {

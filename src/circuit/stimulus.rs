@@ -110,7 +110,12 @@ impl Circuit {
         let is_index = |pin: &usize| roles.indices.iter().any(|it| it.valid.is_some() && it.port.pins.contains(pin));
         let observed = roles.observed().into_iter().filter(|pin| *pin < design.outputs.len() && !is_index(pin));
         observed.for_each(|pin| is_observed[pin] = true);
-        Harness { module: design.name.clone(), interface: Interface::of(design), clocks: roles.clocks.clone(), is_observed }
+        Harness {
+            module: design.name.clone(),
+            interface: Interface::of(design),
+            clocks: roles.clocks.clone(),
+            is_observed,
+        }
     }
 
     /// A run on the trace's inputs with every state known, and whether it has the trace's outputs.
@@ -147,7 +152,8 @@ impl Circuit {
         };
         let functions = self.logic.evaluate(&mut bdds, &mut Scratch::default(), origin)?;
         let (outputs, latches) = functions[1..].split_at(self.alphabet().outputs.len());
-        let emitted = step.outputs.iter().flat_map(|letter| outputs.iter().zip(0..).map(|(&f, at)| (f, letter.contains(&at))));
+        let emitted =
+            step.outputs.iter().flat_map(|letter| outputs.iter().zip(0..).map(|(&f, at)| (f, letter.contains(&at))));
         let moved = latches.iter().enumerate().map(|(place, &f)| (f, bit(next, place)));
         let tossed = solve(&mut bdds, emitted.chain(moved), coins.len())?;
         let level = |(pin, feed): (usize, &Feed)| match *feed {

@@ -157,7 +157,8 @@ fn name_latches(netlist: &mut Netlist) {
 
 fn invert_low_pins(netlist: &mut Netlist, roles: &Roles) {
     if !roles.low_inputs.is_empty() {
-        *netlist = netlist.substituted(roles.low_inputs.iter().map(|&pin| (netlist.inputs[pin].lit, !netlist.inputs[pin].lit)));
+        *netlist = netlist
+            .substituted(roles.low_inputs.iter().map(|&pin| (netlist.inputs[pin].lit, !netlist.inputs[pin].lit)));
     }
     roles.low_inputs.iter().for_each(|&pin| netlist.inputs[pin].name.insert(0, '!'));
     for &pin in &roles.low_outputs {

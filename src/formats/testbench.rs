@@ -70,7 +70,9 @@ impl<'a> Writer<'a> {
         };
         match &port.pins[..] {
             _ if port.elements.is_some() => identifier(&format!("ptxc_{}", port.name)),
-            pins if port.is_output || !pins.iter().any(|pin| self.harness.clocks.contains(pin)) => identifier(&port.name),
+            pins if port.is_output || !pins.iter().any(|pin| self.harness.clocks.contains(pin)) => {
+                identifier(&port.name)
+            }
             [pin] => bit((0, pin)),
             pins => format!("{{{}}}", pins.iter().enumerate().rev().map(bit).collect::<Vec<_>>().join(", ")),
         }
@@ -100,7 +102,8 @@ impl<'a> Writer<'a> {
                 self.declare(port)?;
             }
         }
-        let values: Vec<String> = interface.parameters.iter().map(|(name, value)| format!(".{name}({value})")).collect();
+        let values: Vec<String> =
+            interface.parameters.iter().map(|(name, value)| format!(".{name}({value})")).collect();
         let values = if values.is_empty() { String::new() } else { format!(" #({})", values.join(", ")) };
         let connect = |port: &Declared| format!("\n      .{}({})", identifier(&port.name), self.connection(port));
         let connections = interface.ports.iter().map(connect).collect::<Vec<_>>().join(",");
@@ -112,7 +115,9 @@ impl<'a> Writer<'a> {
     fn drive(&mut self, levels: &'a [bool]) -> io::Result<()> {
         let before = self.driven.replace(levels);
         for port in self.harness.interface.ports.iter().filter(|port| !port.is_output) {
-            if !self.is_clock(port) && before.is_none_or(|before| port.pins.iter().any(|&pin| before[pin] != levels[pin])) {
+            if !self.is_clock(port)
+                && before.is_none_or(|before| port.pins.iter().any(|&pin| before[pin] != levels[pin]))
+            {
                 let value = constant(port.pins.iter().map(|&pin| Some(levels[pin])));
                 writeln!(self.out, "      {} = {value};", identifier(&port.name))?;
             }
@@ -125,11 +130,12 @@ impl<'a> Writer<'a> {
             let (name, bits) = (identifier(&port.name), || port.pins.iter().map(|&pin| cycle.outputs[pin]));
             let (value, title) = (constant(bits()), string(&format!("{when}: {}", port.name)));
             // Synthesis reads an x as 0, so an output that plays no part may well be one.
-            let differs = match port.pins.iter().all(|&pin| self.harness.is_observed[pin] && cycle.outputs[pin].is_some()) {
-                _ if bits().all(|bit| bit.is_none()) => continue,
-                true => format!("{name} !== {value}"),
-                false => format!("{name} != {value}"),
-            };
+            let differs =
+                match port.pins.iter().all(|&pin| self.harness.is_observed[pin] && cycle.outputs[pin].is_some()) {
+                    _ if bits().all(|bit| bit.is_none()) => continue,
+                    true => format!("{name} !== {value}"),
+                    false => format!("{name} != {value}"),
+                };
             writeln!(self.out, "      if ({differs}) ptxc_differs({title});")?;
         }
         Ok(())
@@ -139,12 +145,19 @@ impl<'a> Writer<'a> {
         let Stimulus { power_up, reset_inputs, reset_cycles, cycles, has_given_outputs } = &run.stimulus;
         writeln!(self.out, "\n  // {}", one_line(run.title))?;
         if !has_given_outputs {
-            writeln!(self.out, "  // The design cannot give this run's outputs. These are the ones that it gives instead.")?;
+            writeln!(
+                self.out,
+                "  // The design cannot give this run's outputs. These are the ones that it gives instead."
+            )?;
         }
         writeln!(self.out, "  generate if (1) begin : run{number}")?;
         self.instance()?;
         writeln!(self.out, "    initial begin")?;
-        self.drive(if *reset_cycles > 0 { reset_inputs } else { cycles.first().map_or(reset_inputs, |it| &it.inputs) })?;
+        self.drive(if *reset_cycles > 0 {
+            reset_inputs
+        } else {
+            cycles.first().map_or(reset_inputs, |it| &it.inputs)
+        })?;
         writeln!(self.out, "      #10;")?;
         for (name, bits) in power_up {
             let value = constant(bits.iter().copied().map(Some));
@@ -202,7 +215,10 @@ fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
 
 /// Two designs may have modules of the same name, so a macro chooses between them.
 pub fn write(out: &mut dyn Write, first: &Bench, second: Option<&Bench>) -> io::Result<()> {
-    writeln!(out, "// Written by ptxc. Compile it with the design's files and macros. Defining WAVES writes waves.vcd.")?;
+    writeln!(
+        out,
+        "// Written by ptxc. Compile it with the design's files and macros. Defining WAVES writes waves.vcd."
+    )?;
     writeln!(out, "`timescale 1ns / 1ps")?;
     let Some(second) = second else { return write_module(out, first) };
     writeln!(out, "// Defining SECOND runs the second design in place of the first.\n`ifndef SECOND")?;

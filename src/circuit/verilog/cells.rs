@@ -170,7 +170,9 @@ impl<'a> Builder<'a> {
             return Err(self.unsupported(cell, message));
         }
         let Some(bits) = apply(&mut self.netlist.aig, &cell.kind, &a, &b, &selectors, width) else {
-            return Err(self.unsupported(cell, format!("the design uses `{}`, whose behaviour is not given", cell.kind)));
+            return Err(
+                self.unsupported(cell, format!("the design uses `{}`, whose behaviour is not given", cell.kind))
+            );
         };
         cell.result().iter().zip(bits).for_each(|(&net, value)| self.drive(net, value));
         Ok(())
@@ -248,7 +250,8 @@ impl<'a> Builder<'a> {
 
     fn warnings(&self, module: &Module) -> Vec<Diagnostic> {
         let transparent = self.registers.iter().filter(|(cell, _)| cell.is_level_sensitive());
-        let mut transparent: Vec<String> = transparent.flat_map(|(cell, _)| cell.result()).map(|&net| self.name(net)).collect();
+        let mut transparent: Vec<String> =
+            transparent.flat_map(|(cell, _)| cell.result()).map(|&net| self.name(net)).collect();
         transparent.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
         let driven: FxHashSet<&Bit> = module.cells.values().flat_map(Cell::result).collect();
         let is_open = |lit: &Lit| matches!(self.netlist.aig.gates[lit.gate()], Gate::Forward(_));
@@ -284,10 +287,17 @@ impl<'a> Builder<'a> {
 }
 
 /// The top module as gates, and warnings about it.
-pub fn read_cells(json: &[u8], top: &Top, sources: &Sources, marks: Marks, limits: &Limits) -> Result<(Netlist, Vec<Diagnostic>), Failure> {
+pub fn read_cells(
+    json: &[u8],
+    top: &Top,
+    sources: &Sources,
+    marks: Marks,
+    limits: &Limits,
+) -> Result<(Netlist, Vec<Diagnostic>), Failure> {
     let unsupported = |message: String| Diagnostic::error("E0610", message);
     let (design, bounds): (Design, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
-    let module = design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
+    let module =
+        design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
     let mut builder = Builder::new(&top.name, module, sources, limits);
     let mut outputs = Vec::new();
     for (name, port) in &module.ports {
@@ -310,7 +320,8 @@ pub fn read_cells(json: &[u8], top: &Top, sources: &Sources, marks: Marks, limit
                 _ => {
                     return Err(unsupported(format!(
                         "the port `{name}` is driven from both sides, which is not supported"
-                    )).into());
+                    ))
+                    .into());
                 }
             }
         }

@@ -58,11 +58,14 @@ impl Builder<'_> {
                 self.read(undelayed.get(&net).copied().unwrap_or(net))
             });
             let broken = self.netlist.aig.and(enabled, !holds);
-            let is_initial = cell.flag("TRG_ENABLE") && cell.port("TRG").is_empty() || Some(enabled) == self.first_cycle;
+            let is_initial =
+                cell.flag("TRG_ENABLE") && cell.port("TRG").is_empty() || Some(enabled) == self.first_cycle;
             let spot = self.sources.spot(cell.source());
             let cause = match flavour {
                 "live" | "fair" => Some("it is about infinite runs"),
-                _ if is_initial && !holds.is_constant() => Some("it is about the power-up, and runs begin after the reset"),
+                _ if is_initial && !holds.is_constant() => {
+                    Some("it is about the power-up, and runs begin after the reset")
+                }
                 _ => None,
             };
             let marked = spot.and_then(|spot| marks.get(&spot)).cloned();

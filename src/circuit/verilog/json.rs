@@ -81,7 +81,9 @@ impl Cell {
 
     /// A parameter of 32 bits.
     pub fn number(&self, name: &str) -> i64 {
-        self.text(name).and_then(|digits| u32::from_str_radix(digits, 2).ok()).map_or(0, |number| (number as i32).into())
+        self.text(name)
+            .and_then(|digits| u32::from_str_radix(digits, 2).ok())
+            .map_or(0, |number| (number as i32).into())
     }
 
     /// Where it comes from.
@@ -102,12 +104,20 @@ impl Cell {
     }
 
     pub fn result(&self) -> &[Bit] {
-        self.port(if self.is_register() { "Q" } else if self.kind == MEMORY { "RD_DATA" } else { "Y" })
+        self.port(if self.is_register() {
+            "Q"
+        } else if self.kind == MEMORY {
+            "RD_DATA"
+        } else {
+            "Y"
+        })
     }
 
     /// What the result depends on within a step.
     pub fn reads(&self) -> impl Iterator<Item = &Bit> {
-        ["A", "B", "S", "ARST", "ALOAD", "AD", "SET", "CLR", "EN", "E", "RD_ADDR"].iter().flat_map(|name| self.port(name))
+        ["A", "B", "S", "ARST", "ALOAD", "AD", "SET", "CLR", "EN", "E", "RD_ADDR"]
+            .iter()
+            .flat_map(|name| self.port(name))
     }
 }
 
@@ -123,4 +133,3 @@ pub struct Module {
 pub struct Design {
     pub modules: BTreeMap<String, Module>,
 }
-

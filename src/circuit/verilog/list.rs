@@ -72,7 +72,8 @@ impl Listed {
         while let Some((start, raw)) = words.next() {
             let at = |diagnostic: Diagnostic| diagnostic.at(Span::new(start, start + raw.len()), "").in_source(&source);
             let error = |message: String| at(Diagnostic::error("E0645", message));
-            let expand = |word| expand(word).map_err(|name| error(format!("the environment variable `{name}` is not set")));
+            let expand =
+                |word| expand(word).map_err(|name| error(format!("the environment variable `{name}` is not set")));
             let word = expand(raw)?;
             let mut value = || expand(words.next().ok_or_else(|| error(format!("`{word}` lacks its value")))?.1);
             let plus = |option: &str| Some(word.strip_prefix(option)?.split('+').filter(|part| !part.is_empty()));
@@ -85,15 +86,21 @@ impl Listed {
                 "-v" | "-l" => self.options.sources.push(path(&value()?)),
                 "-I" | "-incdir" => self.options.include_folders.push(path(&value()?)),
                 "-D" | "-define" => self.options.macros.push(value()?),
-                "-s" | "-top" | "--top" | "--top-module" if self.options.tops.is_empty() => self.options.tops.push(value()?),
+                "-s" | "-top" | "--top" | "--top-module" if self.options.tops.is_empty() => {
+                    self.options.tops.push(value()?)
+                }
                 "-s" | "-top" | "--top" | "--top-module" | "-timescale" => drop(value()?),
                 "-sv" | "-sverilog" | "+v2k" => {}
                 _ if let Some(folders) = plus("+incdir+") => self.options.include_folders.extend(folders.map(path)),
                 _ if let Some(macros) = plus("+define+") => self.options.macros.extend(macros.map(str::to_owned)),
-                _ if let Some(extensions) = plus("+libext+") => drop(self.extensions.splice(..0, extensions.map(str::to_owned))),
+                _ if let Some(extensions) = plus("+libext+") => {
+                    drop(self.extensions.splice(..0, extensions.map(str::to_owned)))
+                }
                 _ if let Some(folder) = word.strip_prefix("-I") => self.options.include_folders.push(path(folder)),
                 _ if let Some(definition) = word.strip_prefix("-D") => self.options.macros.push(definition.to_owned()),
-                _ if word.starts_with(['-', '+']) => warn(at(Diagnostic::warning("W0615", format!("`{word}` is ignored")))),
+                _ if word.starts_with(['-', '+']) => {
+                    warn(at(Diagnostic::warning("W0615", format!("`{word}` is ignored"))))
+                }
                 _ if path(&word).is_file() => self.files.push(path(&word)),
                 _ => return Err(error(format!("there is no file `{word}`"))),
             }
@@ -121,7 +128,10 @@ mod tests {
         };
         let listed = read("outer.f").unwrap();
         assert_eq!(listed.files, [folder.path().join("a b.v")]);
-        assert_eq!((listed.options.macros.join(" "), listed.options.tops.join(" ")), ("A B=2".to_owned(), "t".to_owned()));
+        assert_eq!(
+            (listed.options.macros.join(" "), listed.options.tops.join(" ")),
+            ("A B=2".to_owned(), "t".to_owned())
+        );
         assert_eq!(listed.options.include_folders, [Path::new(env!("CARGO_MANIFEST_DIR")).join("src")]);
         assert!(read("loop.f").is_err_and(|error| error.message.contains("without end")));
     }

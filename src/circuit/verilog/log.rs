@@ -53,7 +53,8 @@ impl Ran {
         }
         if errors.is_empty() {
             let last = self.log.lines().rfind(|line| !line.trim().is_empty());
-            errors.push(Message { text: last.unwrap_or("it failed and did not say why").trim().to_owned(), spot: None });
+            errors
+                .push(Message { text: last.unwrap_or("it failed and did not say why").trim().to_owned(), spot: None });
         }
         errors
     }
@@ -66,7 +67,9 @@ impl Ran {
             if let Some(name) = missing {
                 error = error.help(match sources.project.folder_with(&sources.project.file_names(name)) {
                     Some(folder) => format!("`-y {}` finds it", folder.display()),
-                    None => "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`".to_owned(),
+                    None => {
+                        "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`".to_owned()
+                    }
                 });
             }
             sources.mark(error, spot.or_else(|| sources.use_of(missing?)))
@@ -77,7 +80,8 @@ impl Ran {
     pub fn warnings(&self, sources: &Sources) -> Vec<Diagnostic> {
         let mut messages = self.messages(&["Warning: "], sources);
         messages.retain(|message| TELLING_WARNINGS.iter().any(|telling| message.text.contains(telling)));
-        let warning = |Message { text, spot }| sources.mark(Diagnostic::warning("W0610", format!("Yosys: {text}")), spot);
+        let warning =
+            |Message { text, spot }| sources.mark(Diagnostic::warning("W0610", format!("Yosys: {text}")), spot);
         messages.into_iter().take(MOST_ERRORS).map(warning).collect()
     }
 
@@ -94,7 +98,8 @@ impl Ran {
     /// From the syntax tree that Yosys's own reader prints, a node to a line and indented by its depth.
     pub fn modules(&self, sources: &Sources) -> Vec<Module> {
         let lines = self.log.lines().filter(|line| line.trim_start().starts_with("AST_"));
-        let nodes: Vec<(usize, &str)> = lines.map(|line| (line.len() - line.trim_start().len(), line.trim_start())).collect();
+        let nodes: Vec<(usize, &str)> =
+            lines.map(|line| (line.len() - line.trim_start().len(), line.trim_start())).collect();
         let (mut modules, mut member_depth, mut port) = (Vec::<Module>::new(), 0, None);
         for (at, &(depth, node)) in nodes.iter().enumerate() {
             let name = between(node, "str='", "'").unwrap_or_default().trim_start_matches("$abstract");
@@ -107,7 +112,8 @@ impl Ran {
             }
             let Some(module) = modules.last_mut() else { continue };
             if depth <= member_depth {
-                port = (kind == "AST_WIRE" && (node.contains(" input") || node.contains(" output"))).then(|| name.clone());
+                port =
+                    (kind == "AST_WIRE" && (node.contains(" input") || node.contains(" output"))).then(|| name.clone());
             }
             match kind {
                 "AST_PARAMETER" if depth == member_depth => module.parameters.push(name),
@@ -115,7 +121,8 @@ impl Ran {
                 "AST_WIRETYPE" => module.has_typed_port |= port.is_some(),
                 "AST_MULTIRANGE" if port.is_some() => {
                     let mut bounds = nodes[at + 2..].iter().filter(|&&(below, _)| below <= depth + 4);
-                    let ends_at_zero = |&(_, right): &(usize, &str)| right.starts_with("AST_CONSTANT") && !right.contains(" int=");
+                    let ends_at_zero =
+                        |&(_, right): &(usize, &str)| right.starts_with("AST_CONSTANT") && !right.contains(" int=");
                     if !bounds.nth(1).is_some_and(ends_at_zero) {
                         module.tangled_port = port.clone();
                     }

@@ -20,8 +20,12 @@ impl Builder<'_> {
         let [size, width, address_width] = ["SIZE", "WIDTH", "ABITS"].map(|name| cell.number(name).max(0) as usize);
         let [reads, writes] = ["RD_PORTS", "WR_PORTS"].map(|name| cell.number(name).max(0) as usize);
         let is_set = |name: &str, port: usize| digit(cell.parameters.get(name), port) == Some(true);
-        if (0..reads).any(|port| is_set("RD_CLK_ENABLE", port)) || (0..writes).any(|port| !is_set("WR_CLK_ENABLE", port)) {
-            return Err(self.unsupported(cell, format!("the memory `{name}` is written without a clock, or read with one")));
+        if (0..reads).any(|port| is_set("RD_CLK_ENABLE", port))
+            || (0..writes).any(|port| !is_set("WR_CLK_ENABLE", port))
+        {
+            return Err(
+                self.unsupported(cell, format!("the memory `{name}` is written without a clock, or read with one"))
+            );
         }
         let [read_addresses, write_addresses, data, enables] =
             ["RD_ADDR", "WR_ADDR", "WR_DATA", "WR_EN"].map(|port| self.read_all(cell.port(port)));
@@ -34,12 +38,15 @@ impl Builder<'_> {
             };
             let (is_read, is_written) = (hits(&read_addresses, reads), hits(&write_addresses, writes));
             let latches = (self.netlist.latches.len()..).take(width).map(Some).collect();
-            self.interface.registers.extend((writes > 0).then(|| Register { name: format!("{name}[{number}]"), latches }));
+            self.interface
+                .registers
+                .extend((writes > 0).then(|| Register { name: format!("{name}[{number}]"), latches }));
             for bit in 0..width {
                 let initial = digit(cell.parameters.get("INIT"), word * width + bit);
                 let mut held = Lit::from(initial == Some(true));
                 if writes > 0 {
-                    let name = if width == 1 { format!("{name}[{number}]") } else { format!("{name}[{number}][{bit}]") };
+                    let name =
+                        if width == 1 { format!("{name}[{number}]") } else { format!("{name}[{number}][{bit}]") };
                     held = self.netlist.add_latch(name, initial);
                     let aig = &mut self.netlist.aig;
                     let next = is_written.iter().enumerate().fold(held, |next, (port, &is_written)| {

@@ -124,7 +124,8 @@ impl Writer<'_> {
             }
             let (count, is_repeat) = match link {
                 Link::Condition(_, None) => {
-                    self.statements += &if is_owed { format!("{bad} = {bad} | {now} & !{holds}; ") } else { String::new() };
+                    self.statements +=
+                        &if is_owed { format!("{bad} = {bad} | {now} & !{holds}; ") } else { String::new() };
                     self.statements += &format!("{now} = {now} & {holds}; ");
                     continue;
                 }
@@ -159,7 +160,8 @@ impl Writer<'_> {
                 (Count::Exactly(_) | Count::AtLeast(_) | Count::Between(..), _) => {}
             }
             if is_repeat {
-                self.statements += &if is_owed { format!("{bad} = {bad} | (|{next}) & !{holds}; ") } else { String::new() };
+                self.statements +=
+                    &if is_owed { format!("{bad} = {bad} | (|{next}) & !{holds}; ") } else { String::new() };
                 self.statements += &format!("if (!{holds}) {next} = 0; ");
             }
             self.statements += &format!("{keep} {now} = |({next} >> {least}); ");
@@ -190,7 +192,8 @@ impl Writer<'_> {
             let mut links = Vec::new();
             range = self.head(range)?;
             let is_negated = self.tokens.get(range.start) == "not";
-            let arrow = self.tokens.find(range.clone(), |token| ["|->", "|=>"].contains(&token)).filter(|_| !is_negated);
+            let arrow =
+                self.tokens.find(range.clone(), |token| ["|->", "|=>"].contains(&token)).filter(|_| !is_negated);
             self.sequence(range.start + usize::from(is_negated)..arrow.unwrap_or(range.end), &mut links)?;
             let is_later = arrow.is_some_and(|arrow| self.tokens.get(arrow) == "|=>");
             links.extend(is_later.then(|| Link::Delay(Count::Exactly("1".to_owned()))));

@@ -184,7 +184,10 @@ pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[L
     let (left, right, widest) = (a.resized(width), b.resized(width), a.bits.len().max(width));
     let mut bits = match kind {
         "$neg" | "$add" | "$sub" | "$mul" | "$div" | "$mod" | "$pow" | "$lt" | "$le" | "$gt" | "$ge"
-            if a.unknown.contains(&true) || b.unknown.contains(&true) => Vec::new(),
+            if a.unknown.contains(&true) || b.unknown.contains(&true) =>
+        {
+            Vec::new()
+        }
         "$tribuf" | "$_TBUF_" => choose(aig, *selectors.first()?, &left, &vec![Lit::FALSE; width]),
         "$pow" => power(aig, a, b, widest),
         "$pos" | "$buf" => left,
@@ -220,7 +223,11 @@ mod tests {
     use super::*;
 
     fn operand(value: i64, width: usize, signed: bool) -> Operand {
-        Operand { bits: (0..width).map(|place| Lit::from(value >> place & 1 == 1)).collect(), signed, unknown: Vec::new() }
+        Operand {
+            bits: (0..width).map(|place| Lit::from(value >> place & 1 == 1)).collect(),
+            signed,
+            unknown: Vec::new(),
+        }
     }
 
     #[test]

@@ -178,7 +178,9 @@ impl<'a> Preprocessor<'a> {
         let (mut text, mut is_joined) = (String::new(), false);
         while let Some(piece) = self.raw().filter(|piece| piece != "\n" || is_joined) {
             // Editors leave spaces after the backslash.
-            is_joined = piece == "\\" || piece.starts_with("//") && piece.ends_with('\\') || is_joined && piece.trim_matches([' ', '\t']).is_empty();
+            is_joined = piece == "\\"
+                || piece.starts_with("//") && piece.ends_with('\\')
+                || is_joined && piece.trim_matches([' ', '\t']).is_empty();
             text += match &*piece {
                 "\\\n" => "\n",
                 piece if piece == "\\" || is_comment(piece) => " ",
@@ -242,7 +244,9 @@ impl<'a> Preprocessor<'a> {
             let lacks_one = parameters.iter().skip(given.len()).any(|(_, default)| default.is_none());
             if given.is_empty() || given.len() > parameters.len() || lacks_one {
                 let names: Vec<String> = parameters.into_iter().map(|(name, _)| name).collect();
-                return Err(place.error(format!("the macro takes these arguments: `{name}({})`", names.join(", "))).into());
+                return Err(place
+                    .error(format!("the macro takes these arguments: `{name}({})`", names.join(", ")))
+                    .into());
             }
             given.resize(parameters.len(), String::new());
             let value = |((name, default), given): ((String, Option<String>), String)| {
@@ -310,7 +314,8 @@ impl<'a> Preprocessor<'a> {
         if let Some(name) = name.filter(|_| directive != "`elsif") {
             self.conditions.push(Condition { name, place: place.clone(), is_active: false, was_taken: false });
         }
-        let mut condition = self.conditions.pop().ok_or_else(|| place.error(format!("this {directive} has no `ifdef")))?;
+        let mut condition =
+            self.conditions.pop().ok_or_else(|| place.error(format!("this {directive} has no `ifdef")))?;
         let is_enclosed = self.conditions.last().is_none_or(|outer| outer.is_active);
         condition.is_active = is_enclosed && holds && !condition.was_taken;
         condition.was_taken |= holds;
@@ -355,7 +360,11 @@ impl<'a> Preprocessor<'a> {
             "`timescale" => (0..2).for_each(|_| self.skip_time()),
             "`line" | "`pragma" => drop(self.rest_of_line()),
             "``" | "`celldefine" | "`endcelldefine" => {}
-            "`default_nettype" | "`resetall" | "`begin_keywords" | "`end_keywords" | "`unconnected_drive"
+            "`default_nettype"
+            | "`resetall"
+            | "`begin_keywords"
+            | "`end_keywords"
+            | "`unconnected_drive"
             | "`nounconnected_drive" => return Ok(piece),
             _ if piece.starts_with('`') => self.expand(&piece[1..])?,
             _ => return Ok(piece.replace("\\\n", "")),
@@ -391,7 +400,10 @@ impl<'a> Preprocessor<'a> {
             }
             wants_data = text.starts_with("$readmem") || wants_data && text == "(";
             let is_same = |last: &Place| Arc::ptr_eq(&last.source, &place.source) && last.line == place.line;
-            if has_line_ended || is_check(&text) || !expanded.places.last().is_some_and(is_same) && expanded.text.ends_with(' ') {
+            if has_line_ended
+                || is_check(&text)
+                || !expanded.places.last().is_some_and(is_same) && expanded.text.ends_with(' ')
+            {
                 expanded.text += if expanded.places.is_empty() { "" } else { "\n" };
                 expanded.places.push(place);
             }
@@ -453,9 +465,15 @@ mod tests {
 
     #[test]
     fn damaged_text_never_panics() {
-        let words: Vec<&str> = "`define A `A ( ) , = `` `\" \" \\ \n // /* é ` `ifdef `else `endif `include `timescale".split(' ').collect();
+        let words: Vec<&str> = "`define A `A ( ) , = `` `\" \" \\ \n // /* é ` `ifdef `else `endif `include `timescale"
+            .split(' ')
+            .collect();
         let mut random = fastrand::Rng::with_seed(3);
-        let mut noise = || (0..random.usize(..9)).map(|_| words[random.usize(..words.len())].to_owned() + ["", " "][random.usize(..2)]).collect();
+        let mut noise = || {
+            (0..random.usize(..9))
+                .map(|_| words[random.usize(..words.len())].to_owned() + ["", " "][random.usize(..2)])
+                .collect()
+        };
         let read = (0..3000).map(|_| noise()).filter(|text: &String| expanded(text).is_ok()).count();
         assert!((100..2900).contains(&read), "{read}");
     }

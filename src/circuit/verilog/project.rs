@@ -118,7 +118,8 @@ impl Project {
                 let entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().take(entries_left).collect();
                 entries_left -= entries.len();
                 let is_shown = |entry: &&std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-                let folders = entries.iter().filter(is_shown).filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+                let folders =
+                    entries.iter().filter(is_shown).filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
                 let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).collect();
                 folders.sort();
                 waiting.extend(folders);

@@ -40,7 +40,8 @@ pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
     let mut edited = Edited::new(tokens);
     drop_case_hints(&mut edited);
     sites.iter().for_each(|site| site.rewrite(&mut edited, by_slang));
-    let name = |piece| match FUNCTIONS.iter().find(|(name, _)| by_slang && str::strip_prefix(piece, '$') == Some(name)) {
+    let name = |piece| match FUNCTIONS.iter().find(|(name, _)| by_slang && str::strip_prefix(piece, '$') == Some(name))
+    {
         Some((name, _)) => ["`ptxc_", name],
         None => ["", piece],
     };
@@ -77,7 +78,9 @@ mod tests {
         let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final * not \n \" é p";
         let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(3));
         for _ in 0..3000 {
-            let mut noise = |most| (0..random.usize(..most)).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ");
+            let mut noise = |most| {
+                (0..random.usize(..most)).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")
+            };
             staged(&format!("{} assert property (@(c) {}); {}", noise(5), noise(6), noise(4)), true);
         }
     }

@@ -19,7 +19,9 @@ const WRAPPER: &str = "ptxc_wrapper";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
     /// Yosys's own, which knows Verilog and a little SystemVerilog.
-    Classic { system_verilog: bool },
+    Classic {
+        system_verilog: bool,
+    },
     Slang,
 }
 
@@ -50,7 +52,8 @@ pub fn constant(value: &str) -> Option<String> {
         }
         (text, _) if text.split("::").all(|name| is_identifier(name) && is_plain(name)) => Some(text.to_owned()),
         (text, _) => {
-            let escape = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") };
+            let escape =
+                |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") };
             Some(format!("\"{}\"", text.strip_prefix('"')?.strip_suffix('"')?.bytes().map(escape).collect::<String>()))
         }
     }

@@ -35,7 +35,8 @@ fn random_sequence(random: &mut Rng, is_owed: bool) -> Vec<Link> {
     let link = |position: usize| {
         let mut range = |least: usize, may_vary: bool, may_last: bool| {
             let least = least + random.usize(..3) * random.usize(..2);
-            let choices = [Some(least), Some(least), Some(least + 2 * usize::from(may_vary)), (!may_last).then_some(least)];
+            let choices =
+                [Some(least), Some(least), Some(least + 2 * usize::from(may_vary)), (!may_last).then_some(least)];
             (least, random.choice(choices).unwrap())
         };
         let wait = range(0, !is_owed || position + 1 == count, !is_owed);
@@ -71,24 +72,31 @@ fn concurrent_assertions_fail_when_their_definition_says() {
         .replace("'h", "64'h");
         let mut expected = Vec::new();
         for number in 0..25 {
-            let causes: Vec<_> = (0..random.usize(..3)).map(|_| (random_sequence(&mut random, false), random.bool())).collect();
+            let causes: Vec<_> =
+                (0..random.usize(..3)).map(|_| (random_sequence(&mut random, false), random.bool())).collect();
             let is_negated = random.u8(..5) == 0;
             let effect = random_sequence(&mut random, !is_negated);
-            let cause = |(links, is_later): &(Vec<Link>, bool)| sequence_text(links) + if *is_later { " |=> " } else { " |-> " };
+            let cause = |(links, is_later): &(Vec<Link>, bool)| {
+                sequence_text(links) + if *is_later { " |=> " } else { " |-> " }
+            };
             let property = causes.iter().map(cause).collect::<String>() + if is_negated { "not " } else { "" };
             let property = format!("{property}({})", sequence_text(&effect));
             text += &format!("p{number}: assert property (@(posedge clk) disable iff (s[3]) {property});\n");
             let fails_by = |last: usize, start: usize| {
                 let run = &levels[..=last];
                 let next = |starts: Vec<usize>, (links, is_later): &(Vec<Link>, bool)| {
-                    let ends = starts.into_iter().flat_map(|start| ends(links, start, run)).map(|end| end + usize::from(*is_later));
+                    let ends = starts
+                        .into_iter()
+                        .flat_map(|start| ends(links, start, run))
+                        .map(|end| end + usize::from(*is_later));
                     ends.filter(|&end| end <= last).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
                 };
                 let fails = |start| match ends(&effect, start, run) {
                     ends if is_negated => ends.iter().any(|&end| end <= last),
                     ends => ends.is_empty(),
                 };
-                run[start..].iter().all(|level| level & 8 == 0) && causes.iter().fold(vec![start], next).into_iter().any(fails)
+                run[start..].iter().all(|level| level & 8 == 0)
+                    && causes.iter().fold(vec![start], next).into_iter().any(fails)
             };
             expected.push((property, (0..CYCLES).find(|&last| (0..=last).any(|start| fails_by(last, start)))));
         }
@@ -156,7 +164,10 @@ fn what_is_not_checked_is_said() {
         ("`ifdef CHECKS `CHECK(off, 0) assert property (0); `endif", 0, "depends on `CHECKS`"),
     ] {
         let (found, transcript) = verify(&format!("`CHECK(fine, a |=> q)\n{more}"));
-        assert!(found == exit && transcript.contains(message) && transcript.contains("top.sv:5"), "{more}: {transcript}");
+        assert!(
+            found == exit && transcript.contains(message) && transcript.contains("top.sv:5"),
+            "{more}: {transcript}"
+        );
     }
     let folder = Folder::with(&[(
         "top.v",

@@ -56,10 +56,20 @@ fn what_a_simulator_leaves_unknown_is_0() {
         reg [1:0] words [0:2]; initial $readmemh(\"words.hex\", words);
         assign quotient = a / (a - 2'd3), word = words[a], power = a ** 2; bufif1 (gated, a[0], !a[1]);
         endmodule";
-    let folder = Folder::with(&[("rtl/top.v", text), ("width.vh", "`define W 1"), ("rtl/words.hex", "1\n2\n3\n"), ("a b/.keep", "")]);
+    let folder = Folder::with(&[
+        ("rtl/top.v", text),
+        ("width.vh", "`define W 1"),
+        ("rtl/words.hex", "1\n2\n3\n"),
+        ("a b/.keep", ""),
+    ]);
     let mut command = folder.command("run rtl/top.v --ports a,quotient,word,power --shared gated --json");
     let run = finish(command.args(["--input", "a[0] a[1]; a[0]"]).env("TMPDIR", folder.0.path().join("a b")));
-    assert_eq!(run.json()["distribution"][0]["outputs"], json!([["power[0]"], ["word[1]", "power[0]", "gated"]]), "{}", run.stderr);
+    assert_eq!(
+        run.json()["distribution"][0]["outputs"],
+        json!([["power[0]"], ["word[1]", "power[0]", "gated"]]),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -80,13 +90,18 @@ fn slang_knows_arrays_enums_strings_and_packages() {
         (input logic req[2], output logic gnt[2]);
         assign gnt[0] = req[0] && (MODE == FAIR || S == \"b c\"), gnt[1] = req[1]; endmodule";
     let folder = Folder::with(&[
-        ("packed.v", "module top(input [0:2][1:0] req, output [2:0] gnt); assign gnt = {req[2][1], req[1][1], req[0][1]}; endmodule"),
+        (
+            "packed.v",
+            "module top(input [0:2][1:0] req, output [2:0] gnt); assign gnt = {req[2][1], req[1][1], req[0][1]}; endmodule",
+        ),
         ("top.sv", modes),
         ("lib/modes.sv", "package modes; typedef enum logic [sizes::W:0] {FIXED, FAIR} mode_e; endpackage"),
         ("lib/sizes.sv", "package sizes; localparam W = 1; endpackage"),
     ]);
     assert_eq!(folder.run("check packed.v --ports req:2,gnt").exit, 0);
-    for (define, exit) in [("MODE=0", 1), ("MODE=1", 0), ("MODE=modes::FAIR", 0), ("MODE=FAIR", 0), ("S=\"b c\"", 0), ("S=\"b\"", 1)] {
+    for (define, exit) in
+        [("MODE=0", 1), ("MODE=1", 0), ("MODE=modes::FAIR", 0), ("MODE=FAIR", 0), ("S=\"b c\"", 0), ("S=\"b\"", 1)]
+    {
         let run = finish(folder.command("check top.sv -y lib -D").arg(define));
         assert_eq!(run.exit, exit, "{define}: {}", run.transcript());
     }

@@ -18,7 +18,8 @@ fn simulate(folder: &Folder, files: &[&str], flags: &[&str]) -> String {
 }
 
 const BINARY: [&str; 22] = [
-    "+", "-", "*", "&", "|", "^", "~^", "<<", ">>", ">>>", "<<<", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "&&", "||", "%",
+    "+", "-", "*", "&", "|", "^", "~^", "<<", ">>", ">>>", "<<<", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "&&",
+    "||", "%",
 ];
 const LEAVES: [&str; 12] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]"];
 const KINDS: usize = 14;
@@ -44,13 +45,18 @@ fn expression(random: &mut Rng, depth: usize) -> String {
 /// A statement that sets `y`, and that a simulator never gives an x.
 fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
     let [e, f, g] = [0; 3].map(|_| expression(random, 2));
-    let mut pattern = |wild: char| format!("4'b{}", [0; 4].map(|_| random.choice(['0', '1', wild, wild]).unwrap()).iter().collect::<String>());
-    let mut items = |wild| format!("{}: {y} = {e}; {}: {y} = {f}; {}: {y} = {g};", pattern(wild), pattern(wild), pattern(wild));
+    let mut pattern = |wild: char| {
+        format!("4'b{}", [0; 4].map(|_| random.choice(['0', '1', wild, wild]).unwrap()).iter().collect::<String>())
+    };
+    let mut items =
+        |wild| format!("{}: {y} = {e}; {}: {y} = {f}; {}: {y} = {g};", pattern(wild), pattern(wild), pattern(wild));
     match kind {
         0 => format!("unique casez (a) {} endcase", items('?')),
         1 => format!("priority casez (a) {} endcase", items('z')),
         2 => format!("(* full_case, parallel_case *) casex (a) {} endcase", items('x')),
-        3 => format!("case (1'b1) // synopsys full_case parallel_case\n a[0]: {y} = {e}; a[1], b[0]: {y} = {f}; endcase"),
+        3 => {
+            format!("case (1'b1) // synopsys full_case parallel_case\n a[0]: {y} = {e}; a[1], b[0]: {y} = {f}; endcase")
+        }
         4 => format!("`PICK (a) {} endcase", items('?')),
         5 => format!("{y} = ^a === 1'bx || $isunknown(b) ? {e} : a !== 4'b0x00 ? {f} : {g};"),
         6 => format!("case (a[1:0]) 2'bx0: {y} = {e}; 2'b0z: {y} = {f}; 2'b01: {y} = {g}; endcase"),
@@ -73,7 +79,9 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         endmodule\n";
     let field = |kind| {
         let statement = statement(random, kind, &format!("y{kind}"));
-        format!("reg [{WIDTH}-1:0] y{kind}; always @* begin y{kind} = a; {statement} end assign y[{kind} * {WIDTH} +: {WIDTH}] = y{kind};\n")
+        format!(
+            "reg [{WIDTH}-1:0] y{kind}; always @* begin y{kind} = a; {statement} end assign y[{kind} * {WIDTH} +: {WIDTH}] = y{kind};\n"
+        )
     };
     let fields: String = (0..KINDS).map(field).collect();
     let top = format!(
@@ -121,7 +129,8 @@ fn random_designs_mean_what_they_mean_to_a_simulator() {
 
         let signal = |bit: usize| if bit < 4 { format!("a[{bit}] ") } else { format!("b[{}] ", bit - 4) };
         let letter = |levels: &u8| (0..7).filter(|bit| levels >> bit & 1 == 1).map(signal).collect::<String>();
-        let (input, defines) = (word.iter().map(letter).collect::<Vec<_>>().join(";"), format!("-DP={p} -DU={u} -DT={t}"));
+        let (input, defines) =
+            (word.iter().map(letter).collect::<Vec<_>>().join(";"), format!("-DP={p} -DU={u} -DT={t}"));
         let mut arguments = vec!["run", &part, &top, "--ports", "y", "--shared", "a,b", "--json", "--input", &input];
         arguments.extend(defines.split(' '));
         let run = ptxc(&arguments);
