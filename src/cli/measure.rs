@@ -124,7 +124,7 @@ impl Printer<'_> {
         let controls: Vec<String> = free_moves.then(|| "the moves".to_owned()).into_iter().chain(inputs).collect();
         if self.has_range() && !controls.is_empty() {
             let controls = abridged(controls, LISTED_INPUTS).join(", ");
-            remarks.push(format!("An adversary chooses {controls}, and owes no fairness."));
+            remarks.push(format!("An adversary who owes no fairness chooses {controls}."));
         }
         remarks.extend(idling.iter().map(|(aim, idling)| {
             let value = if *aim == Aim::Least { "The least is 0" } else { "The most is infinite" };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::decisions::Decisions;
-use super::observer::Ending;
+use super::observer::{Ending, part_text};
 use super::solver::{Accuracy, Aim, FOLLOWED_STEPS, Policy, Solver, Value};
 use super::space::Space;
 use crate::ir::{Trace, as_bits, bits};
@@ -149,6 +149,16 @@ impl Adversary<'_, '_> {
         Err(unconfirmed())
     }
 
+    fn note(&self, ending: Ending) -> String {
+        let part = match (self.quantity, ending) {
+            (Quantity::ChanceBefore { rival, .. }, Ending::Rival) => rival,
+            (Quantity::Chance { goal, .. } | Quantity::ChanceBefore { goal, .. }, _) => goal,
+            (Quantity::Total { until, .. }, _) => until,
+            (Quantity::Average(_), _) => unreachable!("an average has no ending"),
+        };
+        format!("`{}` holds", part_text(self.space.model, part))
+    }
+
     /// One run under the solver's policy, which has been replayed on the real machine.
     pub fn run(&self, solver: &Solver, aim: Aim) -> Result<Trace, Stop> {
         let (policy, marks, mut lifter) = (solver.policy()?, self.space.marks, self.space.lifter());
@@ -178,10 +188,7 @@ impl Adversary<'_, '_> {
             outputs.retain(|&signal| signal < marks.first);
             total += &marks.amount(&letter);
             step.so_far = (!is_chance).then(|| total.clone());
-            step.note = marks.ending(&letter).map(|ending| match ending {
-                Ending::Goal => "it happens here".to_owned(),
-                Ending::Rival => "the other comes first".to_owned(),
-            });
+            step.note = marks.ending(&letter).map(|ending| self.note(ending));
         }
         Ok(trace)
     }

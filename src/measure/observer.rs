@@ -47,6 +47,11 @@ pub struct Marks {
     amount: Amount,
 }
 
+/// An expression of a measure as it was written, on one line.
+pub fn part_text(model: &Model, part: &Expr) -> String {
+    model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Adds the outputs for a quantity, whose expressions read no binder and no `past`.
 fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
     let [goal_mark, rival_mark] = ["(goal)", "(rival)"].map(|name| model.add_output(name, Vec::new()));

@@ -11,7 +11,7 @@ use crate::model::{Measure, Model};
 use crate::quotient::{Lifter, Path, Quotient, unconfirmed};
 
 pub struct Space<'s> {
-    model: &'s Model,
+    pub model: &'s Model,
     measure: &'s Measure,
     /// The observer's, with all its inputs free.
     pub machine: &'s dyn Machine,

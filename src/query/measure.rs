@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Explorer, Machine, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limits, Stop};
 pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
-use crate::measure::{Case, Finding, Measured, Orbit, Task};
+use crate::measure::{Case, Finding, Measured, Orbit, Task, part_text};
 use crate::model::{Measure, Model, Quantity};
 use crate::quotient::show_binding;
 
@@ -131,8 +131,7 @@ fn chosen<'m>(model: &'m Model, names: &[String]) -> Result<Vec<&'m Measure>, Di
 }
 
 fn quantity_text(model: &Model, quantity: &Quantity) -> String {
-    let text =
-        |part: &crate::model::Expr| model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = |part| part_text(model, part);
     match quantity {
         Quantity::Chance { goal, within: None } => format!("chance {}", text(goal)),
         Quantity::Chance { goal, within: Some(last) } => format!("chance {} within {last}", text(goal)),

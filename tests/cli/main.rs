@@ -14,5 +14,6 @@ mod law;
 mod limits;
 mod lsp;
 mod manual;
+mod measure;
 mod registers;
 mod verify;

@@ -42,8 +42,10 @@ class Model:
         self.schedule = draw.choice(["synchronous", "synchronous", "interleaved", "any"])
         self.load = draw.choice([None, Fraction(1, 3)]) if self.schedule != "any" else None
         self.is_ring = draw.random() < 0.3
-        self.rules = [self.rule(value, self.condition()) for value in range(self.values) if draw.random() < 0.7]
-        self.rules += [self.rule(value, None) for value in range(self.values) if value == 0 or draw.random() < 0.9]
+        # Without a rule for the last value a process can get stuck, so that chances are not all 0 or 1.
+        moving = range(self.values - draw.randint(0, 1))
+        self.rules = [self.rule(value, self.condition()) for value in moving if draw.random() < 0.7]
+        self.rules += [self.rule(value, None) for value in moving if value == 0 or draw.random() < 0.9]
 
     def count(self, value: int) -> Both:
         terms = "+".join(f"(x{i}={value} ? 1 : 0)" for i in range(self.size))
@@ -97,14 +99,22 @@ class Model:
             for a, b in product(high, low)
         ]
 
+    def each(self, text: str) -> list[str]:
+        return [text.replace("@", str(i)).replace("#", str((i - 1) % self.size)) for i in range(self.size)]
+
     def prism(self) -> str:
-        module = f"formula left@ = x#;\nmodule node@ x@: [0..{self.values - 1}];\n" + "\n".join(self.commands())
-        modules = (module.replace("@", str(i)).replace("#", str((i - 1) % self.size)) for i in range(self.size))
-        return "mdp\n" + "".join(f"{text}\nendmodule\n" for text in modules)
+        head = f"formula left@ = x#; module node@ x@: [0..{self.values - 1}];"
+        modules = self.each("\n".join([head, *self.commands(), "endmodule"]))
+        if self.schedule == "any":
+            # Storm's own loop in a deadlock earns no reward.
+            enabled = " | ".join(guard for rule in self.rules for guard in self.each(rule.guard[1]))
+            modules.append(f"module idle unused: bool; [] !({enabled}) -> true; endmodule")
+        return "\n".join(["mdp", *modules, ""])
 
 
 def run_ptxc(path: Path, *flags: str) -> Any:
-    done = subprocess.run([sys.argv[1], "measure", str(path), "--json", *flags], capture_output=True, text=True)
+    command = [sys.argv[1], "measure", str(path), "--json", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["measures"]
 

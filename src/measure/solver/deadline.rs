@@ -15,6 +15,9 @@ use crate::budget::Budget;
 use crate::limits::Limit;
 use crate::number::Rational;
 
+/// Each step lengthens an exact value. Beyond this it would take days.
+const MOST_BITS: u64 = 1 << 26;
+
 pub struct Deadline<'m> {
     pub mdp: &'m Mdp,
     pub goal: u32,
@@ -43,7 +46,14 @@ impl Deadline<'_> {
         let all = (0..mdp.choice_count() as u32).flat_map(|choice| mdp.branches(choice)).map(|branch| branch.1);
         let Fractions { numerators: weights, denominator: scale } = Fractions::of(all, budget)?;
         let mut values: Vec<BigInt> = mdp.states().map(|state| u8::from(state == self.goal).into()).collect();
-        for _ in 0..self.steps {
+        for step in 0..self.steps {
+            // Values that still change after a step for each state have a cycle behind them, and will go on changing.
+            if step > mdp.state_count() as u64 && self.steps.saturating_mul(scale.bits() - 1) > MOST_BITS {
+                return Err(Limit::Other(format!(
+                    "the exact chance within {} steps has too many digits",
+                    self.steps - 1
+                )));
+            }
             let (mut weights, mut next) = (weights.iter(), vec![BigInt::default(); values.len()]);
             next[self.goal as usize] = &values[self.goal as usize] * &scale;
             let branch_work = 2 + words(&next[self.goal as usize]) * words(&scale) / 8;
@@ -85,9 +95,13 @@ impl Deadline<'_> {
         for step in 1..=self.steps {
             for state in self.choosers() {
                 budget.spend(1 + mdp.successors(state).len() as u64 / 2)?;
-                for (side, rounding) in Rounding::BOTH.into_iter().enumerate().rev() {
+                for (side, rounding) in Rounding::BOTH.into_iter().enumerate() {
                     let (value, choice) = mdp.rounded_step(state, &[], &values[side], self.aim, rounding);
-                    (next[side][state as usize], policy[state as usize]) = (value.min(Rounded::ONE), choice);
+                    next[side][state as usize] = value.min(Rounded::ONE);
+                    // Where one more step gains nothing, making for the goal at once is as good as waiting.
+                    if side == 0 && (self.aim == Aim::Least || value > values[side][state as usize]) {
+                        policy[state as usize] = choice;
+                    }
                 }
             }
             budget.limits.count_round();

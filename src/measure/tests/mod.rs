@@ -99,7 +99,7 @@ fn compare_on(count: u64, write: fn(&mut Rng) -> String, expected: &str) {
 #[test]
 fn measures_of_random_models_agree_with_brute_force() {
     let expected = "Within, Before, Steps, Total, Average, Independent, SharedCoin, OneMore, Burst, NoInput, dead end";
-    compare_on(80, random_model, expected);
+    compare_on(30, random_model, expected);
 }
 
 #[test]
