@@ -1,9 +1,21 @@
-//! The text of `ptxc check --for-all`.
+//! The text that `--for-all` adds to `ptxc check` and `ptxc verify`.
 
 use super::check::{self, painted};
-use super::session::Session;
+use super::session::{Session, Tone};
 use crate::query::for_all::Varying;
 use crate::query::for_all::symmetry::Report;
+use crate::query::verify::PropertyReport;
+
+/// What stood in the way of a proof, if that was a run.
+pub fn abstract_run(property: &PropertyReport, session: &Session) -> String {
+    let lines = property.values.iter().flat_map(|values| &values.abstract_run);
+    let run: String = lines.map(|line| format!("  {line}\n")).collect();
+    if run.is_empty() {
+        return run;
+    }
+    let name = session.paint(Tone::Strong, &property.name);
+    format!("\n{name} is undecided because of this run of the abstraction, which may not be a real one:\n\n{run}")
+}
 
 pub fn text(report: &Report, varying: &Varying, session: &Session) -> String {
     let name = &varying.constant;

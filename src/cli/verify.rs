@@ -207,6 +207,7 @@ fn text(report: &Report, for_all: &Option<Varying>, subject: &Subject, session: 
     }
     for property in &report.properties {
         text.extend(property.failure.iter().map(|failure| counterexample(property, failure, subject, session)));
+        text += &super::for_all::abstract_run(property, session);
     }
     if !report.errors_excluded && report.for_all.is_none() {
         text += "\nNot every state was explored, so run-time errors are not ruled out; `ptxc build` finds them all.\n";

@@ -25,6 +25,7 @@ mod spec;
 mod subject;
 mod summary;
 pub mod verify;
+mod weak;
 mod witness;
 
 pub use context::Context;

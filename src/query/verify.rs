@@ -2,17 +2,17 @@
 
 use serde::Serialize;
 
-use super::for_all::{self, Extent, Family, Varying};
+use super::for_all::{self, Family, Values, Varying};
 use super::json::as_object;
 use super::search::Engines;
-use super::{Context, Engine, GroupSummary, Status, Subject};
+use super::{Context, Engine, GroupSummary, Status, Subject, weak};
 use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Trace, Valuation};
 use crate::limits::{Limit, Stop};
 use crate::model::{Claim, Define, ExprKind, Model, Property, Type};
 use crate::number::Rational;
-use crate::verify::{self, Finding, LeastBound, Reduction, Run, System, Verdict, weak};
+use crate::verify::{self, Finding, LeastBound, Reduction, Run, System, Verdict};
 
 /// Whether the `assume`s can be met for ever is looked into for this many branches. A model gets more: so many for
 /// each state that a property took.
@@ -91,20 +91,6 @@ pub struct PropertyReport {
     pub values: Option<Values>,
     #[serde(flatten)]
     pub failure: Option<Failure>,
-}
-
-/// The values of the constant that a result under `--for-all` covers.
-#[derive(Serialize)]
-pub struct Values {
-    pub from: i64,
-    pub holds_below: Option<i64>,
-    /// For a failure: the constant's value, and how many processes that makes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fails_at: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub processes: Option<usize>,
-    #[serde(skip)]
-    pub define: Option<Define>,
 }
 
 #[derive(Serialize)]
@@ -334,12 +320,9 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         let (finding, values) = match &family {
             None => (question.check(engines.as_ref(), system, property, context)?, None),
             Some(family) => {
-                let (finding, Extent { first, holds_below }) =
+                let (finding, values) =
                     for_all::check_property(family, position, question.reduction(), &context.limits)?;
-                let processes = if let Verdict::Fails(it) = &finding.verdict { Some(it.processes) } else { None };
-                let fails_at = processes.and(holds_below);
-                let define = fails_at.map(|value| family.define(value));
-                (finding, Some(Values { from: first, holds_below, fails_at, processes, define }))
+                (finding, Some(values))
             }
         };
         finding.warnings.iter().for_each(|warning| context.warn(warning.clone()));

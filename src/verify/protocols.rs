@@ -317,7 +317,7 @@ pub struct Wish {
 }
 
 /// A model with the constant `K` and four properties. Some have run-time errors.
-pub fn random_protocol(random: &mut Rng, wish: Wish) -> String {
+pub fn random_family(random: &mut Rng, wish: Wish) -> String {
     let mut author = Author { random, wish, ty: 0, processes: vec!["i".to_owned()], binders: 0 };
     let rules: String = (0..author.random.usize(2..5)).map(|position| author.rule(position)).collect();
     author.processes.clear();
@@ -430,7 +430,7 @@ mod tests {
         for seed in 0..500 {
             let schedule = [Schedule::Interleaved, Schedule::Any, Schedule::Synchronous][seed as usize % 3];
             let wish = Wish { schedule, uses_ids: true, reads_k: true, has_sort: true, waits: false };
-            let source = Source::new("test.ptx", random_protocol(&mut Rng::with_seed(seed), wish));
+            let source = Source::new("test.ptx", random_family(&mut Rng::with_seed(seed), wish));
             let open = model::compile_open(&source, &[], "K");
             let model = &open.unwrap_or_else(|error| panic!("{}", error.render(false))).model;
             let mut roots: Vec<&Expr> = model.properties.iter().flat_map(|it| claim_parts(&it.claim)).collect();

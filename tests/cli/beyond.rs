@@ -88,6 +88,45 @@ fn the_examples_hold_for_every_size() {
     }
 }
 
+/// Each model begins with `// expect: mutex holds, small fails at 17`.
+#[test]
+fn the_classic_protocols_get_their_verdicts() {
+    insta::glob!("../every_k", "*.ptx", |path| {
+        let text = std::fs::read_to_string(path).unwrap();
+        let done = ptxc(&["verify", path.to_str().unwrap(), "--for-all", "K", "--json"]);
+        let verdict = |property: &serde_json::Value| {
+            let value = property["fails_at"].as_i64().map_or(String::new(), |value| format!(" at {value}"));
+            format!("{} {}{value}", property["name"].as_str().unwrap(), property["verdict"].as_str().unwrap())
+        };
+        let verdicts: Vec<String> = done.json()["properties"].as_array().unwrap().iter().map(verdict).collect();
+        assert_eq!(text.lines().next().unwrap(), format!("// expect: {}", verdicts.join(", ")), "{}", path.display());
+    });
+}
+
+#[test]
+fn the_values_may_start_later() {
+    let body = "property crowd: always count(p in proc: true) >= 3;";
+    let property =
+        |values: &str| run_on(&format!("verify - --for-all {values} --json"), body).json()["properties"][0].clone();
+    assert_eq!((&property("K>=2")["fails_at"], &property("K>=2")["from"]), (&json!(2), &json!(2)));
+    assert_eq!([&property("K>=3")["verdict"], &property("K>99")["verdict"]], [&json!("holds"); 2]);
+}
+
+#[test]
+fn a_limit_of_the_users_is_named_as_the_cause() {
+    let done = run("verify tests/every_k/szymanski.ptx --for-all K --max-states 20 --json");
+    let reason = done.json()["properties"][0]["reason"].to_string();
+    assert!(done.exit == 3 && reason.contains("--max-states"), "{}", done.transcript());
+}
+
+#[test]
+fn weak_symmetry_gives_way_where_it_prunes_nothing() {
+    let done = run("verify tests/every_k/szymanski.ptx -D K=6 --reduce weak --json");
+    let property = &done.json()["properties"][0];
+    assert_eq!((done.exit, &property["method"]), (0, &json!("exploration")));
+    assert!(property["notes"][0].as_str().unwrap().contains("gave way"));
+}
+
 const LATE: &str = "schedule interleaved;\nvar bad: bool = false;\nprocess c[i] { when K == 40 -> { bad' = true; } }\n\
                     property fine: always !bad;";
 

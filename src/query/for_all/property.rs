@@ -1,220 +1,146 @@
 //! A property for every value: small values exactly, the rest by an abstraction, and without a proof a search for the
 //! least value that fails.
 
+use serde::Serialize;
+
+use super::attempt::{Attempt, Cause, Method, most_telling};
+use super::exact::{Effort, Exact};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::{self, Binders, Claim, Expr, Model, Property, Type};
-use crate::verify::every_k::{Family, Obstacle, Problem, Proof, checked_values, counting, sampling, views};
-use crate::verify::{self, Finding, Reduction, Verdict};
+use crate::model::{self, Define};
+use crate::verify::every_k::{Family, Obstacle, Problem, Proof, counting, views};
+use crate::verify::{Finding, Reduction, Verdict};
 
 /// Values up to this one are checked exactly before any abstraction, as far as each is small.
 const LAST_SMALL: i64 = 4;
-const FEW_STATES: usize = 20_000;
-/// The exact checks, in units of one variable on one path of a step: for small values, and for all later ones.
-const SMALL_WORK: u64 = 400_000_000;
-const SEARCH_WORK: u64 = 1_200_000_000;
+const FOR_SMALL_VALUES: Effort = Effort { states: 20_000, work: 400_000_000 };
+/// Without a proof, this many further values are searched, for some seconds.
 const SEARCHED_VALUES: i64 = 128;
-/// The work for one abstraction: a second or two. Views get it first, and much more if nothing else gives a proof.
+const FOR_LATER_VALUES: Effort = Effort { states: usize::MAX, work: 1_200_000_000 };
+/// The work for one abstraction: a second or two. Views get much more if nothing else gives an answer.
 const COUNTING_WORK: u64 = 100_000_000;
-const VIEW_WORK: [u64; 2] = [40_000_000, 800_000_000];
-const VIEW_SIZES: [usize; 2] = [2, 3];
+const FIRST_VIEW_WORK: u64 = 40_000_000;
+const LAST_VIEW_WORK: u64 = 800_000_000;
+const SMALLEST_VIEW: usize = 2;
+const LARGEST_VIEW: usize = 3;
 
 /// What is known of the values of the constant, beside the verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
+#[derive(Serialize)]
+pub struct Values {
     /// The least that was asked about.
-    pub first: i64,
-    /// The least for which the claim is not shown to hold: where it fails, if it does.
+    pub from: i64,
+    /// The least for which the claim is not shown to hold.
     pub holds_below: Option<i64>,
+    /// For a failure: the constant's value, and how many processes that makes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fails_at: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub processes: Option<usize>,
+    #[serde(skip)]
+    pub define: Option<Define>,
+    /// If it is undecided: the run that an abstraction could not rule out, line by line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub abstract_run: Vec<String>,
 }
 
-/// Why one method gave no proof.
-struct Attempt {
-    /// As the subject of a sentence.
-    method: String,
-    obstacle: Obstacle,
+/// How a row of exact checks ends.
+enum Searched {
+    AllHold,
+    Fails(Finding),
+    Stopped(Limit),
 }
 
 struct Check<'a> {
-    family: &'a Family,
-    property: usize,
-    reduction: Reduction,
-    limits: &'a Limits,
+    exact: Exact<'a>,
     /// The claim holds for all values before this one.
     next: i64,
+    /// Whether counter abstraction has shown that for some of them.
+    has_skipped_values: bool,
     /// What the exact checks have taken, and their notes.
     total: Finding,
+    /// The size of the next views that are worth trying.
+    view_size: Option<usize>,
     attempts: Vec<Attempt>,
-}
-
-fn is_own_limit(limit: &Limit) -> bool {
-    matches!(limit, Limit::Work(_) | Limit::Branches)
-}
-
-impl Attempt {
-    /// The higher, the more it tells the user.
-    fn rank(&self) -> usize {
-        match &self.obstacle {
-            Obstacle::Unsupported(..) => 0,
-            Obstacle::Limit(limit) if is_own_limit(limit) => 1,
-            Obstacle::Run { .. } | Obstacle::Cycle => 2,
-            Obstacle::Limit(_) => 3,
-            Obstacle::SelfCheck(..) => 4,
-        }
-    }
-
-    fn reason(&self, family: &Family) -> String {
-        let method = &self.method;
-        match &self.obstacle {
-            Obstacle::Unsupported(span, what) => format!("{method} does not cover {what} ({})", family.quote(*span)),
-            Obstacle::Run { error: None, .. } => format!("{method} cannot rule out a run that breaks the claim"),
-            Obstacle::Run { error: Some((span, what)), .. } => {
-                format!("{method} cannot rule out a run-time error: {what} ({})", family.quote(*span))
-            }
-            Obstacle::Cycle => format!("{method} has a fair cycle without the goal in which no process drops out"),
-            Obstacle::SelfCheck(value, what) => format!(
-                "{method} gave a proof that {what} for {} = {value}, which is a fault in ptxc; please report it",
-                family.constant
-            ),
-            Obstacle::Limit(limit) if is_own_limit(limit) => format!("{method} takes too much work"),
-            Obstacle::Limit(limit) => limit.to_string(),
-        }
-    }
+    abstract_run: Vec<String>,
 }
 
 impl Check<'_> {
-    /// One value, if that takes at most `states` states and fits into what is left of `work`.
-    fn check_value(&self, value: i64, model: &Model, states: usize, work: &mut u64) -> Result<Finding, Diagnostic> {
-        let undecided = |limit| Finding::new(Verdict::Undecided(limit), "exploration");
-        let too_large = Limit::Other(format!("{} = {value} is too large to check exactly", self.family.constant));
-        let state_work = match sampling::work_per_state(model, *work / 16, self.limits) {
-            Ok(Some(state_work)) => state_work,
-            Ok(None) => return Ok(undecided(too_large)),
-            Err(limit) => return Ok(undecided(limit)),
-        };
-        let max_states = states.min((*work / state_work) as usize);
-        let limits = self.limits.clone().with_max_states(Some(max_states));
-        let check = |property: &Property| match verify::check_property(model, property, self.reduction, &limits) {
-            Ok(finding) => Ok(finding),
-            Err(Stop::Limit(limit)) => Ok(undecided(limit)),
-            Err(Stop::Error(error)) => Err(self.family.at_value(value, error)),
-        };
-        let property = &model.properties[self.property];
-        let mut finding = check(property)?;
-        // With no case at this value nothing was explored, yet `holds` also rules out run-time errors.
-        if matches!(finding.verdict, Verdict::Holds) && finding.cases == 0 {
-            let claim = Claim::Always(Expr::literal(Type::Bool, 1, property.span));
-            finding.verdict = check(&Property { binders: Binders::over([]), claim, ..property.clone() })?.verdict;
-        }
-        if matches!(finding.verdict, Verdict::Undecided(Limit::States(limit)) if limit < self.limits.max_states) {
-            finding.verdict = Verdict::Undecided(too_large);
-        }
-        *work = work.saturating_sub(finding.states.saturating_mul(state_work));
-        Ok(finding)
-    }
-
-    /// Checks the values up to `last` until one does not hold, and returns that one's finding.
-    fn check_exactly(&mut self, last: i64, states: usize, mut work: u64) -> Result<Option<Finding>, Diagnostic> {
+    fn check_exactly(&mut self, last: i64, mut effort: Effort) -> Result<Searched, Diagnostic> {
         while self.next <= last {
-            let finding = self.check_value(self.next, &self.family.model(self.next)?, states, &mut work)?;
-            if !matches!(finding.verdict, Verdict::Holds) {
-                return Ok(Some(finding));
-            }
+            let finding = match self.exact.check(self.next, &mut effort) {
+                Ok(finding @ Finding { verdict: Verdict::Holds, .. }) => finding,
+                Ok(failure) => return Ok(Searched::Fails(failure)),
+                Err(Stop::Limit(limit)) => return Ok(Searched::Stopped(limit)),
+                Err(Stop::Error(error)) => return Err(error),
+            };
             self.total.cases += finding.cases;
             self.total.cases_checked += finding.cases_checked;
             self.total.states += finding.states;
-            let remark =
-                |warning: &Diagnostic| format!("for {} = {}, {}", self.family.constant, self.next, warning.message);
-            self.total.notes = finding.warnings.iter().map(remark).collect();
+            let value = format!("for {} = {}", self.exact.family.constant, self.next);
+            self.total.notes = finding.warnings.iter().map(|warning| format!("{value}, {}", warning.message)).collect();
             self.next += 1;
         }
-        Ok(None)
+        Ok(Searched::AllHold)
     }
 
-    /// The part of a proof's check that needs nothing of the abstraction: the model as it is compiled for each value
-    /// has no failure and no error that a short search finds.
-    fn confirm(&self, claimed: std::ops::Range<i64>) -> Result<(), Obstacle> {
-        let mut work = SMALL_WORK / 16;
-        for value in checked_values(claimed) {
-            let Ok(model) = self.family.model(value) else { continue };
-            let searched = self.check_value(value, &model, FEW_STATES / 4, &mut work).map_err(Stop::Error);
-            let sampled = sampling::refute(&model, &model.properties[self.property], self.limits);
-            for finding in [searched.map(Some), sampled] {
-                match finding {
-                    Ok(Some(Finding { verdict: Verdict::Fails(_), .. })) => {
-                        return Err(Obstacle::SelfCheck(value, "misses a real failure"));
-                    }
-                    Err(Stop::Error(_)) => return Err(Obstacle::SelfCheck(value, "misses a run-time error")),
-                    Err(Stop::Limit(limit)) => return Err(limit.into()),
-                    Ok(_) => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn note(&mut self, method: String, result: Result<Proof, Obstacle>) -> Option<Proof> {
-        let confirmed = result.and_then(|proof| self.confirm(proof.from..i64::MAX).map(|()| proof));
+    /// The proof, if there is one and real runs confirm it.
+    fn accept(&mut self, method: Method, result: Result<Proof, Obstacle>) -> Option<Proof> {
+        let confirmed = result.and_then(|proof| self.exact.confirm(proof.from..i64::MAX).map(|()| proof));
         confirmed.map_err(|obstacle| self.attempts.push(Attempt { method, obstacle })).ok()
     }
 
-    /// Whether the last attempt leaves room for another.
-    fn may_go_on(&self) -> bool {
-        let is_faulty = |attempt: &Attempt| matches!(attempt.obstacle, Obstacle::SelfCheck(..));
-        self.limits.check().is_ok() && !self.attempts.iter().any(is_faulty)
+    /// After a proof that failed its check, nothing more is believed.
+    fn has_met_a_fault(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.cause() == Cause::FaultInPtxc)
     }
 
-    /// Larger views are tried while the smaller allow too much. `sizes` keeps those that more work may get through.
-    fn try_views(&mut self, problem: &Problem, sizes: &mut &[usize], work: u64) -> Option<Proof> {
-        while let Some((&size, larger)) = sizes.split_first().filter(|_| self.may_go_on()) {
-            let result = views::prove(problem, size, self.next, work, self.limits);
-            let is_unfinished = matches!(&result, Err(Obstacle::Limit(limit)) if is_own_limit(limit));
-            let method = match result {
-                Err(Obstacle::Unsupported(..)) => "view abstraction".to_owned(),
-                _ => format!("view abstraction on {size} processes"),
+    /// Larger views are tried while the smaller allow too much.
+    fn try_views(&mut self, problem: &Problem, work: u64) -> Option<Proof> {
+        while let Some(size) = self.view_size {
+            let result = views::prove(problem, size, self.next, work, self.exact.limits);
+            if let Some(proof) = self.accept(Method::Views(size), result) {
+                return Some(proof);
+            }
+            self.view_size = match self.attempts.last()?.cause() {
+                Cause::TooMuchWork => return None,
+                Cause::TooCoarse => Some(size + 1).filter(|&larger| larger <= LARGEST_VIEW),
+                Cause::NotCovered | Cause::UsersLimit | Cause::FaultInPtxc => None,
             };
-            if !is_unfinished {
-                *sizes = if matches!(result, Err(Obstacle::Run { .. })) { larger } else { &[] };
-            }
-            let proof = self.note(method, result);
-            if proof.is_some() || is_unfinished {
-                return proof;
-            }
         }
         None
     }
 
+    /// An abstraction that fails may still show that the claim holds for more values.
     fn try_counting(&mut self, problem: &Problem) -> Option<Proof> {
-        let result = counting::prove(problem, self.next, COUNTING_WORK, self.limits).map_err(|partial| {
-            let confirmed = self.confirm(self.next..partial.holds_below);
-            self.next = if confirmed.is_ok() { partial.holds_below } else { self.next };
-            confirmed.err().unwrap_or(partial.obstacle)
+        let result = counting::prove(problem, self.next, COUNTING_WORK, self.exact.limits).map_err(|partial| {
+            if let Err(obstacle) = self.exact.confirm(self.next..partial.holds_below) {
+                return obstacle;
+            }
+            self.has_skipped_values = partial.holds_below > self.next;
+            self.next = partial.holds_below;
+            partial.obstacle
         });
-        self.note("counter abstraction".to_owned(), result)
+        self.accept(Method::Counting, result)
+    }
+
+    fn try_abstractions(&mut self, problem: &Problem) -> Option<Proof> {
+        let by_views = self.try_views(problem, FIRST_VIEW_WORK);
+        if by_views.is_some() || self.has_met_a_fault() { by_views } else { self.try_counting(problem) }
+    }
+
+    /// Looks for the least value that fails, from the first that is not known to hold.
+    fn refute(&mut self) -> Result<Searched, Diagnostic> {
+        let last = (self.next + SEARCHED_VALUES - 1).min(model::MAX_PROCESSES);
+        Ok(match self.check_exactly(last, FOR_LATER_VALUES)? {
+            Searched::Stopped(limit) => self.exact.sample(self.next)?.map_or(Searched::Stopped(limit), Searched::Fails),
+            searched => searched,
+        })
     }
 
     fn values_so_far(&self) -> Option<String> {
-        let (name, first, last) = (&self.family.constant, self.family.first, self.next - 1);
-        (last >= first)
-            .then(|| if last == first { format!("{name} = {last}") } else { format!("{name} = {first} to {last}") })
-    }
-
-    /// Closes the gap between the exact checks and the proof. `exact_below` is where those checks ended.
-    fn conclude(&mut self, proof: Proof, exact_below: i64) -> Result<Finding, Diagnostic> {
-        let how = if self.next == exact_below { "exactly" } else { "exactly, or by counter abstraction" };
-        match self.check_exactly(proof.from - 1, usize::MAX, SEARCH_WORK)? {
-            None => {}
-            Some(Finding { verdict: Verdict::Undecided(limit), .. }) => {
-                let note = format!("it holds for {} >= {}, by {}", self.family.constant, proof.from, proof.description);
-                return Ok(self.undecided(limit, vec![note]));
-            }
-            Some(failure) => return Ok(failure),
-        }
-        let mut notes = Vec::from_iter(self.values_so_far().map(|values| format!("{values} {how}")));
-        notes.push(format!("{} >= {} by {}", self.family.constant, self.next, proof.description));
-        notes.extend(self.total.notes.iter().cloned());
-        let (method, states) = (proof.method.to_owned(), self.total.states + proof.states as u64);
-        Ok(Finding { method, states, notes, saw_every_step: true, ..self.total.clone() })
+        let (name, first, last) = (&self.exact.family.constant, self.exact.family.first, self.next - 1);
+        let values = if last == first { format!("{name} = {last}") } else { format!("{name} = {first} to {last}") };
+        (last >= first).then_some(values)
     }
 
     fn undecided(&self, reason: Limit, more: Vec<String>) -> Finding {
@@ -222,67 +148,65 @@ impl Check<'_> {
         Finding { verdict: Verdict::Undecided(reason), notes: notes.collect(), ..self.total.clone() }
     }
 
-    /// The most telling obstacle is the reason. Of the others, the last of each method is a note.
-    fn explain(&self, search: Option<Limit>) -> Finding {
-        let is_view = |attempt: &Attempt| attempt.method.starts_with("view");
-        let chief = self.attempts.iter().max_by_key(|it| (it.rank(), is_view(it) == (it.rank() > 0)));
-        let chief = chief.expect("something was tried");
-        let other = self.attempts.iter().rfind(|attempt| is_view(attempt) != is_view(chief));
-        let mut notes = Vec::from_iter(search.map(|limit| limit.to_string()));
-        notes.extend(other.map(|attempt| attempt.reason(self.family)));
-        if let Obstacle::Run { lines, .. } = &chief.obstacle
-            && !lines.is_empty()
-        {
-            notes.push("this run of the abstraction may not be a real one:".to_owned());
-            notes.extend(lines.iter().map(|line| format!("  {line}")));
+    /// Closes the gap between the exact checks and the proof.
+    fn conclude(&mut self, proof: Proof) -> Result<Finding, Diagnostic> {
+        let name = &self.exact.family.constant;
+        match self.check_exactly(proof.from - 1, FOR_LATER_VALUES)? {
+            Searched::AllHold => {}
+            Searched::Fails(failure) => return Ok(failure),
+            Searched::Stopped(limit) => {
+                let note = format!("it holds for {name} >= {}, by {}", proof.from, proof.description);
+                return Ok(self.undecided(limit, vec![note]));
+            }
         }
-        let reason = chief.reason(self.family);
-        notes.retain(|note| *note != reason);
-        self.undecided(Limit::Other(reason), notes)
+        let how = if self.has_skipped_values { "exactly, or by counter abstraction" } else { "exactly" };
+        let mut notes = Vec::from_iter(self.values_so_far().map(|values| format!("{values} {how}")));
+        notes.push(format!("{name} >= {} by {}", self.next, proof.description));
+        notes.extend(self.total.notes.iter().cloned());
+        let (method, states) = (proof.method.to_owned(), self.total.states + proof.states as u64);
+        Ok(Finding { method, states, notes, saw_every_step: true, ..self.total.clone() })
     }
 
-    /// Looks for the least value that fails, from the first that is not known to hold. Else it says why it stopped.
-    fn refute(&mut self) -> Result<Result<Finding, Option<Limit>>, Diagnostic> {
-        let last = (self.next + SEARCHED_VALUES - 1).min(model::MAX_PROCESSES);
-        let limit = match self.check_exactly(last, usize::MAX, SEARCH_WORK)? {
-            Some(Finding { verdict: Verdict::Undecided(limit), .. }) => limit,
-            failure => return Ok(failure.ok_or(None)),
-        };
-        let model = self.family.model(self.next)?;
-        match sampling::refute(&model, &model.properties[self.property], self.limits) {
-            Err(Stop::Error(error)) => Err(self.family.at_value(self.next, error)),
-            found => Ok(found.ok().flatten().ok_or(Some(limit))),
+    /// `search` is what ended the search for a failure.
+    fn explain(&mut self, search: Option<Limit>) -> Finding {
+        let (family, (chief, other)) = (self.exact.family, most_telling(&self.attempts).expect("something was tried"));
+        if let Obstacle::Run { lines, .. } = &chief.obstacle {
+            self.abstract_run = lines.clone();
         }
+        let mut reasons = vec![chief.reason(family)];
+        reasons.extend(other.map(|attempt| attempt.reason(family)));
+        reasons.extend(search.map(|limit| limit.to_string()));
+        // With more time or memory, the search might have found a failure.
+        if let (Err(limit), false) = (self.exact.limits.check(), self.has_met_a_fault()) {
+            reasons.insert(0, limit.to_string());
+        }
+        let reason = reasons.remove(0);
+        reasons.retain(|other| *other != reason);
+        reasons.dedup();
+        self.undecided(Limit::Other(reason), reasons)
     }
 
     fn run(&mut self) -> Result<Finding, Diagnostic> {
-        if let Some(failure @ Finding { verdict: Verdict::Fails(_), .. }) =
-            self.check_exactly(LAST_SMALL, FEW_STATES, SMALL_WORK)?
-        {
+        if let Searched::Fails(failure) = self.check_exactly(LAST_SMALL, FOR_SMALL_VALUES)? {
             return Ok(failure);
         }
-        let (exact_below, mut sizes) = (self.next, &VIEW_SIZES[..]);
-        let problem = Problem::new(self.family, self.family.open()?, self.property);
-        let problem = problem.map_err(|obstacle| self.note("the proof".to_owned(), Err(obstacle))).ok();
-        if let Some(problem) = &problem {
-            let mut proof = self.try_views(problem, &mut sizes, VIEW_WORK[0]);
-            if proof.is_none() && self.may_go_on() {
-                proof = self.try_counting(problem);
-            }
-            if let Some(proof) = proof {
-                return self.conclude(proof, exact_below);
-            }
+        let (exact_below, family) = (self.next, self.exact.family);
+        let problem = Problem::new(family, family.open()?, self.exact.property);
+        let problem = problem.map_err(|obstacle| self.attempts.push(Attempt { method: Method::Any, obstacle })).ok();
+        if let Some(proof) = problem.as_ref().and_then(|problem| self.try_abstractions(problem)) {
+            return self.conclude(proof);
         }
-        if self.attempts.iter().any(|attempt| matches!(attempt.obstacle, Obstacle::SelfCheck(..))) {
+        if self.has_met_a_fault() {
             self.next = exact_below;
             return Ok(self.explain(None));
         }
         let search = match self.refute()? {
-            Ok(failure) => return Ok(failure),
-            Err(search) => search,
+            Searched::Fails(failure) => return Ok(failure),
+            Searched::Stopped(limit) => Some(limit),
+            Searched::AllHold => None,
         };
-        match problem.and_then(|problem| self.try_views(&problem, &mut sizes, VIEW_WORK[1])) {
-            Some(proof) => self.conclude(proof, exact_below),
+        match problem.and_then(|problem| self.try_views(&problem, LAST_VIEW_WORK)) {
+            Some(proof) => self.conclude(proof),
             None => Ok(self.explain(search)),
         }
     }
@@ -294,14 +218,26 @@ pub fn check_property(
     property: usize,
     reduction: Reduction,
     limits: &Limits,
-) -> Result<(Finding, Extent), Diagnostic> {
-    let (first, total) =
-        (family.first, Finding { cases: 0, cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") });
-    let mut check = Check { family, property, reduction, limits, next: first, total, attempts: Vec::new() };
+) -> Result<(Finding, Values), Diagnostic> {
+    let mut check = Check {
+        exact: Exact { family, property, reduction, limits },
+        next: family.first,
+        has_skipped_values: false,
+        total: Finding { cases: 0, cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") },
+        view_size: Some(SMALLEST_VIEW),
+        attempts: Vec::new(),
+        abstract_run: Vec::new(),
+    };
     let mut finding = check.run()?;
-    if first > 1 && !family.is_bounded_by_user {
-        finding.notes.push(format!("the model does not compile for {} < {first}", family.constant));
+    if family.first > 1 && !family.is_bounded_by_user {
+        finding.notes.push(format!("the model does not compile for {} < {}", family.constant, family.first));
     }
-    let holds_below = (!matches!(finding.verdict, Verdict::Holds)).then_some(check.next);
-    Ok((finding, Extent { first, holds_below }))
+    let (holds_below, processes) = match &finding.verdict {
+        Verdict::Holds => (None, None),
+        Verdict::Undecided(_) => (Some(check.next), None),
+        Verdict::Fails(counterexample) => (Some(check.next), Some(counterexample.processes)),
+    };
+    let (fails_at, abstract_run) = (processes.and(holds_below), check.abstract_run);
+    let define = fails_at.map(|value| family.define(value));
+    Ok((finding, Values { from: family.first, holds_below, fails_at, processes, define, abstract_run }))
 }

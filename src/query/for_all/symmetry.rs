@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::{Family, Varying};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Stop};
 use crate::model::{Define, Identity, SortId};
@@ -10,6 +9,7 @@ use crate::number::Rational;
 use crate::query::check::{self, Asked, Question, Verdict};
 use crate::query::{Context, Status, Subject};
 use crate::verify::every_k::sampling::work_per_state;
+use crate::verify::every_k::{Family, Varying};
 
 /// Where the text proves nothing, this many values are searched, each within these limits.
 const SEARCHED_VALUES: i64 = 8;

@@ -4,7 +4,7 @@ use crate::limits::Limits;
 use crate::model::{self, Schedule};
 use crate::testing::{random_model, seeded, seeds};
 use crate::verify::every_k::{Obstacle, Problem, counting, views};
-use crate::verify::protocols::{Wish, random_protocol};
+use crate::verify::protocols::{Wish, random_family};
 use crate::verify::{self, Finding, Reduction, Verdict};
 
 const WORK: u64 = 150_000;
@@ -55,7 +55,7 @@ fn compare_protocols(count: u64, constant: &str, method: Method, reads_k: bool, 
         let schedules = [Schedule::Interleaved, Schedule::Any, Schedule::Synchronous];
         let schedule = schedules[seed as usize % if reads_k { 3 } else { 2 }];
         let wish = Wish { schedule, uses_ids: seed % 5 < 2, reads_k, has_sort: constant == "D" || seed % 7 < 3, waits };
-        let text = format!("// seed {seed}\n{}", random_protocol(&mut fastrand::Rng::with_seed(seed), wish));
+        let text = format!("// seed {seed}\n{}", random_family(&mut fastrand::Rng::with_seed(seed), wish));
         compare_with_exact_runs(&text, constant, method, 6)
     });
     proved.sum()
@@ -110,7 +110,7 @@ fn verdicts(body: &str) -> Vec<String> {
     let family = family(&format!("model m; const K = 3; processes K; {body}"), "K").unwrap();
     let verdict = |property| match check_property(&family, property, Reduction::Symmetry, &Limits::default()) {
         Ok((Finding { verdict: Verdict::Holds, .. }, _)) => "holds".to_owned(),
-        Ok((Finding { verdict: Verdict::Fails(_), .. }, extent)) => format!("fails at {}", extent.holds_below.unwrap()),
+        Ok((Finding { verdict: Verdict::Fails(_), .. }, values)) => format!("fails at {}", values.fails_at.unwrap()),
         Ok((Finding { verdict: Verdict::Undecided(limit), .. }, _)) => limit.to_string(),
         Err(error) => format!("error {}", error.notes.last().unwrap()),
     };
@@ -201,6 +201,29 @@ fn an_election_that_can_stall_is_not_proved() {
     assert_eq!(election("-> { if flip(abs(left - 9) / (K + 9)) { on' = false; } }"), ["fails at 9"]);
 }
 
+#[test]
+fn only_a_fair_rule_has_to_fire() {
+    let served = |fair: &str, claim: &str| {
+        verdicts(&format!(
+            "schedule any; output served[proc];
+             process c[i] {{ var waits: bool = true;
+               rule spin when waits -> {{}} {fair} rule go when waits -> {{ emit served[i]; waits' = false; }} }}
+             property p for i in proc: c[i].waits leadsto {claim};"
+        ))
+    };
+    for claim in ["!c[i].waits", "served[i]"] {
+        assert_eq!([served("fair", claim), served("", claim)], [["holds"], ["fails at 1"]], "{claim}");
+    }
+}
+
+/// From K = 9 on, one process emits for ever and the others are blocked.
+#[test]
+fn a_blocked_process_makes_no_silent_step() {
+    let body = "schedule any; output busy; var boss: proc = uniform(p in proc);
+                process c[i] { when i == boss && K > 8 -> { emit busy; } } property p: true leadsto !busy;";
+    assert_eq!(verdicts(body), ["fails at 9"]);
+}
+
 /// Following two processes refutes `on <= 1`, but must not change what `on` means elsewhere in the claim.
 #[test]
 fn a_count_that_is_read_twice_is_not_narrowed() {
@@ -253,6 +276,7 @@ fn views_leave_room_for_every_witness() {
         stages(&[1, 2].map(has).join(" && "), "for j in proc where c[j].s == 3 { a' = j; }", "true"),
         stages("id(i) > 4", "bad' = true;", "!bad"),
         stages("c[next(next(next(i)))].s == 1 && c[next(i)].s == 2 && c[prev(i)].s == 3", "bad' = true;", "!bad"),
+        stages("false", "", "sum(j in proc: 1 / (5 - count(k in proc: c[k].s == 1))) > 0 || true"),
         stages("false", "", "count(j in proc: c[j].s == 1) <= 5"),
     ] {
         let family = family(&text, "K").unwrap();

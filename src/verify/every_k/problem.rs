@@ -5,7 +5,8 @@ use crate::diagnostic::Span;
 use crate::limits::Limit;
 use crate::lower::Program;
 use crate::model::{
-    Aggregate, Binders, Claim, Expr, ExprKind, Model, OpenModel, PROC, Schedule, SortId, Type, Unary, history,
+    Aggregate, Binders, Claim, Expr, ExprKind, Logic, Model, OpenModel, PROC, Process, Schedule, SortId, Statement,
+    Type, Unary, history,
 };
 use crate::verify::reading::walk_with_defs;
 
@@ -41,11 +42,10 @@ pub struct Proof {
     pub states: usize,
 }
 
-/// Each expression is an aggregate over the property's binders.
 pub enum Goal {
-    /// A `forall`.
+    /// A `forall` over the property's binders.
     Invariant(Expr),
-    /// An `exists` for the premise, and one for what has to follow.
+    /// The premise and what has to follow, each for some binding.
     Leadsto([Expr; 2]),
 }
 
@@ -112,6 +112,34 @@ fn record_past(open: &mut OpenModel, claims: &mut [Expr], span: Span) -> Result<
     })
 }
 
+/// Rewrites a model under `schedule any`, so that each of its fair runs is one in which every instance moves infinitely
+/// often: an instance that is blocked may idle, and each `fair` rule without binders is also an instance of its own.
+fn restate_fairness(model: &mut Model, premise_and_goal: &mut [Expr; 2], span: Span) -> Result<(), Obstacle> {
+    let parts = Vec::from_iter(&*premise_and_goal);
+    if !model.epilogue.is_empty() || has_part(model, &parts, |kind| matches!(kind, ExprKind::Moves(..))) {
+        return Err(Obstacle::Unsupported(span, "a `leadsto` with `past` or `moves` under `schedule any`"));
+    }
+    let reads_outputs = has_part(model, &parts, |kind| matches!(kind, ExprKind::Output(..)));
+    let deadlocked = model.deadlocked(span);
+    for process in model.processes.clone() {
+        let fair = process.rules.iter().filter(|rule| rule.fair && rule.binders.is_empty() && process.rules.len() > 1);
+        model.processes.extend(fair.map(|rule| Process { rules: vec![rule.clone()], ..process.clone() }));
+    }
+    model.let_blocked_instances_idle();
+    if reads_outputs {
+        // The real model has a step that emits nothing only in a deadlock, so no other idle step counts.
+        let signal = model.add_output("(idle)", Vec::new());
+        for idle in model.processes.iter_mut().filter_map(|process| process.rules.last_mut()) {
+            idle.branches[0].body.push(Statement::Emit { signal, indices: Vec::new() });
+        }
+        let is_real = Expr::condition(ExprKind::Output(signal, Vec::new()), span).joined(Logic::Implies, deadlocked);
+        for part in premise_and_goal {
+            *part = Expr { span: part.span, ..part.clone().joined(Logic::And, is_real.clone()) };
+        }
+    }
+    Ok(())
+}
+
 impl Problem {
     /// For the property at this position in the text.
     pub fn new(family: &Family, mut open: OpenModel, property: usize) -> Result<Problem, Obstacle> {
@@ -138,19 +166,15 @@ impl Problem {
             |kind: &ExprKind| matches!(kind, ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..));
         let reads_signals = has_part(model, &Vec::from_iter(&claims), is_signal);
         let steps_matter = reads_signals || !model.epilogue.is_empty() || !model.assumes.is_empty();
-        let goal = match claims.try_into() {
+        let mut goal = match claims.try_into() {
             Ok(parts) => Goal::Leadsto(parts),
             Err(mut claims) => Goal::Invariant(Vec::swap_remove(&mut claims, 0)),
         };
         if model.schedule == Schedule::Any {
-            match (&goal, steps_matter) {
-                (Goal::Invariant(_), true) => model.add_idle_move(),
-                (Goal::Invariant(_), false) => model.add_idle_process(Expr::literal(Type::Bool, 1, property.span)),
-                (Goal::Leadsto(_), false) => model.let_blocked_instances_idle(),
-                (Goal::Leadsto(_), true) => {
-                    let what = "a `leadsto` on signals or `past` under `schedule any`";
-                    return Err(Obstacle::Unsupported(property.span, what));
-                }
+            match &mut goal {
+                Goal::Invariant(_) if steps_matter => model.add_idle_move(),
+                Goal::Invariant(_) => model.add_idle_process(Expr::literal(Type::Bool, 1, property.span)),
+                Goal::Leadsto(parts) => restate_fairness(model, parts, property.span)?,
             }
         }
         Ok(Problem { family: family.clone(), open, sort, size, binders: property.binders, goal, steps_matter })

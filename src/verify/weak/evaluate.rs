@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use super::numbers::{Calculator, Eval, Fault, Number};
 use super::terms::{IDS, Sum, Symbol};
 use crate::budget::Budget;
-use crate::group::PROC;
+use crate::ir::Machine;
 use crate::lower::Program;
 use crate::model::{
     Aggregate, Arithmetic, Binders, Compare, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over,
-    ProcessId, Type, Unary,
+    ProcessId, SortId, Type, Unary,
 };
 use crate::number::Rational;
 
@@ -49,6 +49,8 @@ impl Path {
 pub struct Evaluator<'a> {
     pub program: &'a Program,
     pub model: &'a Model,
+    /// The sort whose ids are symbols.
+    pub sort: SortId,
     pub budget: &'a mut Budget,
     /// Whether evaluating an expression can be an error, or a draw.
     pub is_risky: &'a dyn Fn(&Expr) -> bool,
@@ -68,7 +70,7 @@ pub fn is_risky(model: &Model, expr: &Expr) -> bool {
     let may_not_fit = |index: &Expr| matches!(index.ty, Type::Number | Type::MaybeProc(_));
     match &expr.kind {
         ExprKind::Identity(Identity::Proc, id) => {
-            literal(&id[0]).is_none_or(|id| id < 1 || id as usize > model.process_count)
+            literal(&id[0]).is_none_or(|it| it < 1 || it as usize > model.sorts.size(Identity::sort(id, expr.ty)))
         }
         ExprKind::Local(_, parts)
         | ExprKind::Variable(_, parts)
@@ -131,6 +133,11 @@ impl Evaluator<'_> {
         code.filter(|code| (low..=high).contains(code)).ok_or(Fault::Error)
     }
 
+    /// An element of a sort, which may not be `none`.
+    fn element(&mut self, expr: &Expr) -> Eval<i64> {
+        self.code(expr, Domain::Proc(expr.ty.sort().expect("the model is typed")))
+    }
+
     /// An element's position within its array.
     pub fn offset(&mut self, indices: &[Expr], axes: &[Domain]) -> Eval<usize> {
         indices.iter().zip(axes).try_fold(0, |offset, (index, &axis)| {
@@ -169,7 +176,7 @@ impl Evaluator<'_> {
                 truth(self.output(*signal, indices).map(|it| self.emitted.contains(&it))?)
             }
             ExprKind::Moves(process, instance) => {
-                let own = instance.as_ref().map_or(Ok(0), |instance| self.code(instance, Domain::Proc(PROC)))?;
+                let own = instance.as_ref().map_or(Ok(0), |instance| self.element(instance))?;
                 truth(self.mover == (*process, own))
             }
             ExprKind::Call(def, arguments) => self.call(*def, arguments)?,
@@ -191,7 +198,9 @@ impl Evaluator<'_> {
                 let (left, right) = (self.number(left)?, self.number(right)?);
                 Value::Number(self.numbers.apply(*operator, &left, &right)?)
             }
-            ExprKind::Identity(function, arguments) => self.identity(*function, arguments)?,
+            ExprKind::Identity(function, arguments) => {
+                self.identity(*function, Identity::sort(arguments, expr.ty), arguments)?
+            }
             ExprKind::If(condition, then, otherwise) => self.conditional(condition, then, otherwise)?,
             ExprKind::Aggregate(aggregate, binders, body) => self.aggregate(*aggregate, binders, body)?,
             ExprKind::Flip(probability) => {
@@ -204,7 +213,7 @@ impl Evaluator<'_> {
     }
 
     fn input(&mut self, signal: usize, indices: &[Expr]) -> Eval<bool> {
-        let first = crate::ir::Machine::alphabet(self.program).inputs.first(signal);
+        let first = self.program.alphabet().inputs.first(signal);
         let signal = (first + self.offset(indices, &self.model.inputs[signal].axes)?) as u32;
         if let Some(&(_, value)) = self.path.inputs.iter().find(|input| input.0 == signal) {
             return Ok(value);
@@ -215,7 +224,7 @@ impl Evaluator<'_> {
     }
 
     pub fn output(&mut self, signal: usize, indices: &[Expr]) -> Eval<u32> {
-        let first = crate::ir::Machine::alphabet(self.program).outputs.first(signal);
+        let first = self.program.alphabet().outputs.first(signal);
         Ok((first + self.offset(indices, &self.model.outputs[signal].axes)?) as u32)
     }
 
@@ -226,7 +235,7 @@ impl Evaluator<'_> {
             let value = self.value(argument)?;
             match &value {
                 Value::Number(number) => _ = self.numbers.check_range(number, self.model.bounds(domain))?,
-                Value::Code(NONE) if domain == Domain::Proc(PROC) => return Err(Fault::Error),
+                Value::Code(NONE) if matches!(domain, Domain::Proc(_)) => return Err(Fault::Error),
                 Value::Code(_) => {}
             }
             values.push((local, value));
@@ -308,14 +317,14 @@ impl Evaluator<'_> {
 
     /// The process with this id. In another state that has to be the same one.
     fn with_id(&mut self, number: &Number) -> Eval<Value> {
-        let process = self.numbers.check_range(number, (1, self.model.process_count as i64))? - 1;
+        let process = self.numbers.check_range(number, (1, self.model.sorts.size(self.sort) as i64))? - 1;
         self.numbers.compare(Compare::Equal, &id(process), number)?;
         Ok(Value::Code(process))
     }
 
     /// `number`, which lies less than one turn outside `low..low + K`, moved into that range.
     fn wrapped(&mut self, number: Number, low: i64) -> Eval<Number> {
-        let count = self.model.process_count as i64;
+        let count = self.model.sorts.size(self.sort) as i64;
         if self.numbers.compare(Compare::Less, &number, &low.into())? {
             self.numbers.apply(Arithmetic::Add, &number, &count.into())
         } else if self.numbers.compare(Compare::AtLeast, &number, &(low + count).into())? {
@@ -325,8 +334,26 @@ impl Evaluator<'_> {
         }
     }
 
-    fn identity(&mut self, function: Identity, arguments: &[Expr]) -> Eval<Value> {
-        let mut id_of = |argument: usize| self.code(&arguments[argument], Domain::Proc(PROC)).map(id);
+    /// For a sort that is not renamed, whose ids are plain numbers.
+    fn fixed_identity(&mut self, function: Identity, size: i64, arguments: &[Expr]) -> Eval<Value> {
+        let first = &arguments[0];
+        Ok(match function {
+            Identity::Proc => Value::Code(self.code(first, Domain::Range(1, size))? - 1),
+            Identity::Id => Value::Number((self.element(first)? + 1).into()),
+            Identity::Next => Value::Code((self.element(first)? + 1) % size),
+            Identity::Prev => Value::Code((self.element(first)? + size - 1) % size),
+            Identity::Dist => {
+                let (from, to) = (self.element(first)?, self.element(&arguments[1])?);
+                Value::Number((to - from).rem_euclid(size).into())
+            }
+        })
+    }
+
+    fn identity(&mut self, function: Identity, sort: SortId, arguments: &[Expr]) -> Eval<Value> {
+        if sort != self.sort {
+            return self.fixed_identity(function, self.model.sorts.size(sort) as i64, arguments);
+        }
+        let mut id_of = |argument: usize| self.element(&arguments[argument]).map(id);
         match function {
             Identity::Proc => self.number(&arguments[0]).and_then(|number| self.with_id(&number)),
             Identity::Id => id_of(0).map(Value::Number),
@@ -348,9 +375,9 @@ impl Evaluator<'_> {
             Aggregate::Exists => Ok(Value::Code(self.search(binders, 0, body, true)?.into())),
             Aggregate::Forall => Ok(Value::Code((!self.search(binders, 0, body, false)?).into())),
             Aggregate::Argmin | Aggregate::Argmax => self.best(aggregate, binders, body),
-            Aggregate::Count | Aggregate::Sum | Aggregate::Min | Aggregate::Max => {
-                self.combine(aggregate, binders, body).map(Value::Number)
-            }
+            Aggregate::Count | Aggregate::Sum => self.combine(Arithmetic::Add, Some(0.into()), binders, body),
+            Aggregate::Min => self.combine(Arithmetic::Min, None, binders, body),
+            Aggregate::Max => self.combine(Arithmetic::Max, None, binders, body),
         }
     }
 }

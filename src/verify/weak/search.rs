@@ -14,12 +14,13 @@ use super::evaluate::{self, Evaluator, Path, Value};
 use super::matching::Profile;
 use super::numbers::{Calculator, Fault};
 use super::slots::slots;
+use super::step::{Mover, movers};
 use super::terms::{Atom, Symbol, Tables};
 use crate::budget::Budget;
-use crate::ir::{Input, Rows};
-use crate::limits::Limit;
+use crate::ir::{Input, Machine, Rows};
+use crate::limits::{Limit, Limits};
 use crate::lower::Program;
-use crate::model::{Binders, Expr, ExprKind};
+use crate::model::{Binders, Expr, ExprKind, SortId};
 use crate::quotient::State;
 use crate::verify::reading::Reading;
 
@@ -28,9 +29,8 @@ const MAX_CANDIDATES: usize = 128;
 /// The work of covering a step and of carrying an atom, in units of one binding tried.
 const STEP_WORK: u64 = 64;
 const ATOM_WORK: u64 = 8;
-/// After this much work and this many nodes for each process, one step in so many nodes has to have been pruned.
-const PROBATION_WORK: u64 = 400_000;
-const PROBATION_NODES: usize = 16;
+/// From this many nodes for each process on, it is little if not even one step in so many nodes has been pruned.
+const NODES_TO_JUDGE_BY: usize = 16;
 const NODES_PER_PRUNED_STEP: usize = 32;
 /// The plain search has better ways with a step of more paths than this.
 const MAX_PATHS: usize = 1 << 10;
@@ -67,12 +67,16 @@ pub struct Suspect {
 pub enum Outcome {
     Safe,
     Suspect(Suspect),
+    /// The work is spent.
+    Unfinished,
     /// The plain search should take over, for this reason.
     GivesWay(&'static str),
 }
 
 pub struct Search<'a> {
     program: &'a Program,
+    sort: SortId,
+    movers: Vec<Mover>,
     claim: (&'a Binders, &'a Expr),
     claim_reads_signals: bool,
     is_risky: Box<dyn Fn(&Expr) -> bool + 'a>,
@@ -86,6 +90,8 @@ pub struct Search<'a> {
     grown: BTreeSet<usize>,
     /// The steps whose successor was not expanded, because it meets a renaming of a condition.
     pub pruned: usize,
+    /// The length of the shortest run to a deadlock that the search has taken.
+    pub steps_to_deadlock: Option<usize>,
     budget: Budget,
 }
 
@@ -94,24 +100,33 @@ pub struct Search<'a> {
 struct Expansion {
     steps: Vec<(Input, State, Updates)>,
     atoms: Vec<Atom>,
+    is_deadlock: bool,
     /// The input and the binding at which the evaluation stopped, and why.
     fault: Option<(Input, Option<Vec<i64>>, Fault)>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(program: &'a Program, binders: &'a Binders, invariant: &'a Expr, budget: Budget) -> Search<'a> {
+    pub fn new(
+        program: &'a Program,
+        sort: SortId,
+        claim: (&'a Binders, &'a Expr),
+        starts: Vec<State>,
+        limits: &Limits,
+    ) -> Search<'a> {
         let model = &*program.model;
         let risky = Reading::new(model, |expr| evaluate::is_risky(model, expr));
         let signals = Reading::new(model, |it| {
             matches!(it.kind, ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..))
         });
-        Search {
+        let mut search = Search {
             program,
-            budget,
-            claim: (binders, invariant),
-            claim_reads_signals: signals.within(invariant),
+            sort,
+            movers: movers(program),
+            budget: Budget::unbounded(limits),
+            claim,
+            claim_reads_signals: signals.within(claim.1),
             is_risky: Box::new(move |expr| risky.within(expr)),
-            vocabulary: Vocabulary { slots: slots(program), tables: Tables::new(model.process_count) },
+            vocabulary: Vocabulary { slots: slots(program, sort), tables: Tables::new(model.sorts.size(sort)) },
             states: Rows::new(program.layout.words),
             nodes: Vec::new(),
             by_signature: FxHashMap::default(),
@@ -119,7 +134,10 @@ impl<'a> Search<'a> {
             open: Vec::new(),
             grown: BTreeSet::new(),
             pruned: 0,
-        }
+            steps_to_deadlock: None,
+        };
+        starts.into_iter().for_each(|start| search.add_step(None, start, Vec::new()));
+        search
     }
 
     /// The states that were expanded.
@@ -127,14 +145,17 @@ impl<'a> Search<'a> {
         self.nodes.len()
     }
 
-    pub fn run(&mut self, starts: Vec<State>) -> Result<Outcome, Limit> {
-        starts.into_iter().for_each(|start| self.add_step(None, start, Vec::new()));
-        let (probation_ends, processes) =
-            (self.budget.left().saturating_sub(PROBATION_WORK), self.program.model.process_count);
+    pub fn prunes_little(&self) -> bool {
+        self.nodes.len() > NODES_TO_JUDGE_BY * self.vocabulary.tables.processes().len()
+            && self.pruned * NODES_PER_PRUNED_STEP < self.nodes.len()
+    }
+
+    /// Goes on until about this much work has been done in all.
+    pub fn run(&mut self, work: u64) -> Result<Outcome, Limit> {
         while let Some(step) = self.open.pop() {
-            let is_judged = self.budget.left() < probation_ends && self.nodes.len() > PROBATION_NODES * processes;
-            if is_judged && self.pruned * NODES_PER_PRUNED_STEP < self.nodes.len() {
-                return Ok(Outcome::GivesWay("weak symmetry pruned next to nothing, and gave way"));
+            if u64::MAX - self.budget.left() > work {
+                self.open.push(step);
+                return Ok(Outcome::Unfinished);
             }
             self.budget.limits.check_states(self.nodes.len())?;
             self.budget.spend(STEP_WORK + self.vocabulary.slots.len() as u64)?;
@@ -244,12 +265,22 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// The inputs that first led to a node, from the last to the first.
+    fn way_back(&self, node: usize) -> impl Iterator<Item = &Input> {
+        let step_to = |node: usize| self.steps[self.nodes[node].parent].from.as_ref();
+        std::iter::successors(step_to(node), move |(source, _)| step_to(*source)).map(|(_, input)| input)
+    }
+
     fn add_node(&mut self, parent: usize, values: &[i64], profile: Profile) -> Result<Outcome, Limit> {
         let (node, state) = (self.nodes.len(), self.steps[parent].successor.clone());
         self.states.intern(&state);
         self.by_signature.entry(profile.signature).or_default().push(node);
         self.nodes.push(Node { parent, profile, condition: Condition::default(), covered: Vec::new() });
-        let Expansion { steps, atoms, fault } = self.expand(&state, values);
+        let Expansion { steps, atoms, is_deadlock, fault } = self.expand(&state, values);
+        if is_deadlock {
+            let steps = self.way_back(node).count();
+            self.steps_to_deadlock = Some(self.steps_to_deadlock.map_or(steps, |fewest| fewest.min(steps)));
+        }
         match fault {
             None => {}
             Some((_, _, Fault::Limit(limit))) => return Err(limit),
@@ -258,11 +289,7 @@ impl<'a> Search<'a> {
                 return Ok(Outcome::GivesWay("weak symmetry gave way to a step with many inputs or draws"));
             }
             Some((input, binding, Fault::Error)) => {
-                let before = |&(node, _): &(usize, &Input)| {
-                    self.steps[self.nodes[node].parent].from.as_ref().map(|it| (it.0, &it.1))
-                };
-                let mut word: Vec<Input> =
-                    std::iter::successors(Some((node, &input)), before).map(|it| it.1.clone()).collect();
+                let mut word: Vec<Input> = [&input].into_iter().chain(self.way_back(node)).cloned().collect();
                 word.reverse();
                 return Ok(Outcome::Suspect(Suspect { last_state: state, word, binding }));
             }
@@ -280,6 +307,7 @@ impl<'a> Search<'a> {
         let mut evaluator = Evaluator {
             program,
             model,
+            sort: self.sort,
             budget: &mut self.budget,
             is_risky: &self.is_risky,
             numbers: Calculator { vocabulary: &mut self.vocabulary, state: values, atoms: Vec::new() },
@@ -290,12 +318,17 @@ impl<'a> Search<'a> {
             emitted: Vec::new(),
         };
         let (mut expansion, mut seen, mut claim_is_due) = (Expansion::default(), FxHashSet::default(), true);
-        let movers = &crate::ir::Machine::alphabet(program).movers;
-        for mover in movers.all() {
-            let (process, own) = movers.locate(mover);
-            evaluator.mover = (process, own.first().map_or(0, |&own| own as i64));
+        let mut has_moved = false;
+        for (mover, moving) in (0..).zip(&self.movers) {
+            if program.alphabet().is_idle(mover) {
+                // The atoms of a move keep it enabled, and so this last one disabled.
+                if has_moved {
+                    break;
+                }
+                expansion.is_deadlock = true;
+            }
             for path in 0.. {
-                let mut result = if path < MAX_PATHS { evaluator.step() } else { Err(Fault::TooManyPaths) };
+                let mut result = if path < MAX_PATHS { evaluator.step(moving) } else { Err(Fault::TooManyPaths) };
                 let mut culprit = None;
                 if claim_is_due && matches!(result, Ok(Some(_))) {
                     claim_is_due = self.claim_reads_signals;
@@ -314,6 +347,7 @@ impl<'a> Search<'a> {
                     Err(fault) => return Expansion { fault: Some((input, culprit, fault)), ..expansion },
                     Ok(None) => {}
                     Ok(Some(writes)) => {
+                        has_moved = true;
                         let (mut successor, updates) = (state.clone(), writes.updates());
                         writes.codes().for_each(|(slot, code)| program.layout.fields[slot].set(&mut successor, code));
                         let stutters = successor == *state && updates.is_empty();

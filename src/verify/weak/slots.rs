@@ -2,9 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::group::PROC;
 use crate::lower::Program;
-use crate::model::{Domain, Expr, ExprKind, Identity, Model, NONE, Setup, Statement, Type};
+use crate::model::{Domain, Expr, ExprKind, Identity, Model, NONE, Setup, SortId, Statement, Type};
 
 pub struct Slot {
     /// A number that ids flow into. Conditions speak of it; the others have to match exactly.
@@ -30,6 +29,7 @@ impl Slot {
 
 /// Follows ids through arithmetic. A wrong guess costs time only: what goes into control is fixed to its value.
 struct Flow {
+    sort: SortId,
     variables: Vec<bool>,
     locals: Vec<bool>,
     defs: Vec<bool>,
@@ -37,18 +37,21 @@ struct Flow {
 
 impl Flow {
     fn carries_id(&self, expr: &Expr) -> bool {
-        expr.ty == Type::Number
-            && match &expr.kind {
-                ExprKind::Identity(function, _) => matches!(function, Identity::Id | Identity::Dist),
-                ExprKind::Variable(variable, _) => self.variables[*variable],
-                ExprKind::Local(local, _) => self.locals[*local],
-                ExprKind::Call(def, _) if self.defs[*def] => true,
-                _ => {
-                    let mut found = false;
-                    expr.each_child(&mut |child| found = found || self.carries_id(child));
-                    found
-                }
-            }
+        if expr.ty != Type::Number {
+            return false;
+        }
+        if let ExprKind::Identity(_, arguments) = &expr.kind {
+            return Identity::sort(arguments, expr.ty) == self.sort;
+        }
+        if let ExprKind::Variable(variable, _) = expr.kind {
+            return self.variables[variable];
+        }
+        if let ExprKind::Local(local, _) = expr.kind {
+            return self.locals[local];
+        }
+        let mut found = matches!(expr.kind, ExprKind::Call(def, _) if self.defs[def]);
+        expr.each_child(&mut |child| found = found || self.carries_id(child));
+        found
     }
 
     fn block(&mut self, statements: &[Statement]) {
@@ -66,10 +69,10 @@ impl Flow {
     }
 }
 
-fn data_variables(model: &Model) -> Vec<bool> {
+fn data_variables(model: &Model, sort: SortId) -> Vec<bool> {
     let [variables, locals, defs] =
         [model.variables.len(), model.locals.len(), model.defs.len()].map(|n| vec![false; n]);
-    let mut flow = Flow { variables, locals, defs };
+    let mut flow = Flow { sort, variables, locals, defs };
     loop {
         let before = flow.variables.clone();
         (0..model.defs.len()).for_each(|def| flow.defs[def] = flow.carries_id(&model.defs[def].body));
@@ -89,18 +92,19 @@ fn data_variables(model: &Model) -> Vec<bool> {
     }
 }
 
-pub fn slots(program: &Program) -> Vec<Slot> {
-    let (model, is_data) = (&program.model, data_variables(&program.model));
+/// For renamings of this sort, which is "`proc`" in all that follows.
+pub fn slots(program: &Program, sort: SortId) -> Vec<Slot> {
+    let (model, is_data) = (&program.model, data_variables(&program.model, sort));
     let slot = |slot: u32| {
         let (id, position) = program.layout.slots.locate(slot);
         let variable = &model.variables[id];
-        let on_processes = (0..position.len()).filter(|&axis| variable.axes[axis] == Domain::Proc(PROC));
+        let on_processes = (0..position.len()).filter(|&axis| variable.axes[axis] == Domain::Proc(sort));
         let holders: SmallVec<_> = on_processes
             .map(|axis| (position[axis] as u32, model.elements(&variable.axes[axis + 1..]) as u32))
             .collect();
         Slot {
             is_data: is_data[id],
-            is_pointer: matches!(variable.domain, Domain::Proc(_) | Domain::MaybeProc(_)),
+            is_pointer: variable.domain.ty().sort() == Some(sort),
             bounds: model.bounds(variable.domain),
             base: slot - holders.iter().map(|(process, stride)| process * stride).sum::<u32>(),
             holders,

@@ -5,11 +5,43 @@ use std::collections::BTreeMap;
 use super::condition::Updates;
 use super::evaluate::{Evaluator, Value};
 use super::numbers::{Eval, Fault, Number};
-use crate::group::PROC;
+use crate::ir::Machine;
+use crate::lower::Program;
 use crate::model::{
-    Aggregate, Arithmetic, Binder, Binders, Compare, Domain, Expr, Fill, LocalId, Over, Process, Statement,
+    Aggregate, Arithmetic, Binder, Binders, Compare, Domain, Expr, Fill, LocalId, Over, ProcessId, Rule, Schedule,
+    Statement, Type,
 };
 use crate::number::Rational;
+
+/// An instance, or under `schedule any` one of its moves.
+pub struct Mover {
+    process: ProcessId,
+    /// The rules that it tries.
+    rules: std::ops::Range<usize>,
+    /// Its own `proc` if it has one, and then the rule's binders.
+    locals: Vec<(LocalId, i64)>,
+}
+
+/// In the order of the program's alphabet, which has a family of movers for each process, or for each rule.
+pub fn movers(program: &Program) -> Vec<Mover> {
+    let (model, mut families) = (&program.model, Vec::new());
+    for (id, process) in model.processes.iter().enumerate() {
+        let own = Vec::from_iter(process.own.zip(model.instance_axis(process)));
+        if model.schedule == Schedule::Any {
+            let rules = process.rules.iter().enumerate();
+            families.extend(rules.map(|(at, rule)| (id, at..at + 1, [&own[..], &rule.binders].concat())));
+        } else {
+            families.push((id, 0..process.rules.len(), own));
+        }
+    }
+    let names = &program.alphabet().movers;
+    let mover = |(family, position): (usize, Vec<usize>)| {
+        let (process, rules, axes) = &families[family];
+        let locals = axes.iter().zip(position).map(|(&(local, axis), at)| (local, model.bounds(axis).0 + at as i64));
+        Mover { process: *process, rules: rules.clone(), locals: locals.collect() }
+    };
+    names.all().map(|number| mover(names.locate(number))).collect()
+}
 
 /// What a step assigns to one cell.
 struct Write {
@@ -112,13 +144,14 @@ impl Evaluator<'_> {
         result
     }
 
-    /// `count`, `sum`, `min` and `max`.
-    pub fn combine(&mut self, aggregate: Aggregate, binders: &Binders, body: &Expr) -> Eval<Number> {
-        let (operator, mut result) = match aggregate {
-            Aggregate::Min => (Arithmetic::Min, None),
-            Aggregate::Max => (Arithmetic::Max, None),
-            _ => (Arithmetic::Add, Some(0.into())),
-        };
+    /// `count`, `sum`, `min` and `max`. `result` is the value with no candidate.
+    pub fn combine(
+        &mut self,
+        operator: Arithmetic,
+        mut result: Option<Number>,
+        binders: &Binders,
+        body: &Expr,
+    ) -> Eval<Value> {
         self.each(binders, 0, &mut |this| {
             let part = match this.value(body)? {
                 Value::Number(number) => number,
@@ -128,7 +161,7 @@ impl Evaluator<'_> {
                 Some(result.as_ref().map_or(Ok(part.clone()), |result| this.numbers.apply(operator, result, &part))?);
             Ok(())
         })?;
-        result.ok_or(Fault::Error)
+        result.map(Value::Number).ok_or(Fault::Error)
     }
 
     fn keyed(&mut self, binders: &Binders, key: Option<&Expr>) -> Eval<Vec<(Value, Number)>> {
@@ -196,7 +229,7 @@ impl Evaluator<'_> {
         if let Fill::Each { names, value } = fill {
             self.fill(names, axes, value, &mut elements)?;
         } else {
-            let mut left: Vec<i64> = (1..=self.model.process_count as i64).collect();
+            let mut left: Vec<i64> = (1..=self.model.elements(axes) as i64).collect();
             while !left.is_empty() {
                 elements.push(Value::Number(left.remove(self.path.choose(left.len())).into()));
             }
@@ -235,8 +268,7 @@ impl Evaluator<'_> {
             return Ok(false);
         };
         let is_data = self.numbers.vocabulary.slots[self.program.layout.slots.first(*variable)].is_data;
-        if !is_data || indices.iter().any(|index| index.ty != crate::model::Type::Proc(PROC) || (self.is_risky)(index))
-        {
+        if !is_data || indices.iter().any(|index| !matches!(index.ty, Type::Proc(_)) || (self.is_risky)(index)) {
             return Ok(false);
         }
         let slot = self.slot(*variable, indices)?;
@@ -270,24 +302,26 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    fn act(&mut self, process: &Process, own: i64, writes: &mut Writes) -> Eval<()> {
-        process.own.map_or(Ok(()), |local| self.set(local, own))?;
-        for rule in &process.rules {
+    /// Takes the first of the rules whose guard holds, and says whether there is one.
+    fn act(&mut self, rules: &[Rule], writes: &mut Writes) -> Eval<bool> {
+        for rule in rules {
             if self.truth(&rule.guard)? {
                 let weights = rule.branches.iter().map(|it| self.fixed(&it.probability)).collect::<Eval<Vec<_>>>()?;
                 if !weights.iter().sum::<Rational>().is_one() {
                     return Err(Fault::Error);
                 }
                 let branch = &rule.branches[self.draw(&weights)?];
-                return self.block(&branch.body, false, writes);
+                return self.block(&branch.body, false, writes).map(|()| true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
-    /// One path of the mover's step. `None` if it breaks an `assume`.
-    pub fn step(&mut self) -> Eval<Option<Writes>> {
+    /// One path of the mover's step. `None` if it breaks an `assume`, or is a move that is not enabled.
+    pub fn step(&mut self, mover: &Mover) -> Eval<Option<Writes>> {
         let (model, mut writes) = (self.model, Writes::default());
+        let process = &model.processes[mover.process];
+        self.mover = (mover.process, process.own.map_or(0, |_| mover.locals[0].1));
         self.emitted.clear();
         self.tick()?;
         for assume in &model.assumes {
@@ -295,7 +329,10 @@ impl Evaluator<'_> {
                 return Ok(None);
             }
         }
-        self.act(&model.processes[self.mover.0], self.mover.1, &mut writes)?;
+        mover.locals.iter().try_for_each(|&(local, code)| self.set(local, code))?;
+        if !self.act(&process.rules[mover.rules.clone()], &mut writes)? && model.schedule == Schedule::Any {
+            return Ok(None);
+        }
         self.block(&model.epilogue, true, &mut writes)?;
         Ok(Some(writes))
     }

@@ -1,9 +1,10 @@
 use super::*;
 use crate::diagnostic::Source;
-use crate::model::Schedule;
-use crate::model::{self, Define};
+use crate::limits::Limit;
+use crate::model::{self, Define, PROC};
 use crate::testing::{random_model, seeds};
-use crate::verify::protocols::{Wish, random_protocol};
+use crate::verify::protocols::{Wish, random_family};
+use crate::verify::{Reduction, check_property};
 
 fn compile(text: &str, size: usize) -> Model {
     let define = Define { name: "K".to_owned(), value: size.to_string() };
@@ -12,10 +13,10 @@ fn compile(text: &str, size: usize) -> Model {
 
 /// The weak search alone, with no plain search to fall back on.
 fn weakly(model: &Model, property: &Property) -> Result<Option<Finding>, Stop> {
-    Question { model, property, limits: &Limits::default(), work: 2_000_000 }.answer().map(|answer| match answer {
-        Answer::Found(finding) => Some(*finding),
-        Answer::GivesWay(_) => None,
-    })
+    let (limits, sort) = (Limits::default(), sort_to_rename(model, property).unwrap_or(PROC));
+    let problem = Problem::new(model, property, sort)?;
+    let answer = problem.attempt(1 << 13, &limits)?.run(2_000_000)?;
+    Ok(if let Answer::Found(finding) = answer { Some(*finding) } else { None })
 }
 
 /// Compares the verdicts with unreduced ones, and returns how many steps were pruned in the proofs. `None` if the
@@ -25,16 +26,17 @@ fn compare(model: &Model) -> Option<u64> {
     for property in &model.properties {
         let exact =
             check_property(model, property, Reduction::None, &Limits { max_states: 2000 >> size, ..Limits::default() });
+        let deadlocks = exact.as_ref().is_ok_and(|finding| finding.steps_to_deadlock.is_some());
         let exact = exact.map(|finding| finding.verdict);
         if matches!(exact, Ok(Verdict::Undecided(_))) {
             return None;
         }
         // With both an error and a failure, either may be met first.
         let agrees = match weakly(model, property) {
-            Ok(None) | Err(Stop::Limit(Limit::Branches | Limit::Work(_))) => true,
-            Ok(Some(Finding { verdict: Verdict::Holds, pruned: count, .. })) => {
+            Ok(None) | Err(Stop::Limit(Limit::Branches)) => true,
+            Ok(Some(Finding { verdict: Verdict::Holds, pruned: count, steps_to_deadlock, .. })) => {
                 pruned += count?;
-                matches!(exact, Ok(Verdict::Holds))
+                matches!(exact, Ok(Verdict::Holds)) && steps_to_deadlock.is_some() == deadlocks
             }
             Ok(Some(_)) | Err(Stop::Error(_)) => !matches!(exact, Ok(Verdict::Holds)),
             Err(Stop::Limit(_)) => false,
@@ -51,10 +53,10 @@ fn compare(model: &Model) -> Option<u64> {
 
 #[test]
 fn verdicts_agree_with_unreduced_runs() {
-    let pruned = seeds(8).map(|seed| {
-        let wish =
-            Wish { schedule: Schedule::Interleaved, uses_ids: true, reads_k: true, has_sort: false, waits: false };
-        let text = format!("// seed {seed}\n{}", random_protocol(&mut fastrand::Rng::with_seed(seed), wish));
+    let pruned = seeds(12).map(|seed| {
+        let schedule = [Schedule::Interleaved, Schedule::Any][seed as usize % 2];
+        let wish = Wish { schedule, uses_ids: true, reads_k: true, has_sort: seed % 3 == 0, waits: false };
+        let text = format!("// seed {seed}\n{}", random_family(&mut fastrand::Rng::with_seed(seed), wish));
         (1..=6).map_while(|size| compare(&compile(&text, size))).sum::<u64>()
     });
     let pruned: u64 = pruned.sum();
@@ -103,6 +105,24 @@ fn bounds_on_ids_take_few_states_and_fail_when_off_by_one() {
         assert!(matches!(right.verdict, Verdict::Holds) && right.states < 200, "{effect} {claim}: {}", right.states);
         assert!(matches!(wrong.verdict, Verdict::Fails(_)), "{effect} {claim}");
     }
+}
+
+#[test]
+fn moves_with_binders_are_pruned_by_the_ids_of_any_sort() {
+    let text = |slip| {
+        format!(
+            "model m; const K = 3; processes 2; sort Job = K; schedule any; var total: 0..K * K * 2 = 0;
+             var done[Job]: bool = false; var last: proc = proc(1);
+             process worker[i] {{ rule take(j in Job, n in 1..2) when !done[j] && i == last -> {{
+               done[j]' = true; total' = total + id(j) + n; last' = next(i); }} }}
+             property claim: always total <= K * (K + 1) / 2 + 2 * K - {slip};"
+        )
+    };
+    let [right, wrong] = [0, 1].map(|slip| compile(&text(slip), 24)).map(|it| weakly(&it, &it.properties[0]));
+    let (right, wrong) = (right.unwrap().unwrap(), wrong.unwrap().unwrap());
+    assert!(matches!(right.verdict, Verdict::Holds) && right.states < 1000, "{}", right.states);
+    assert_eq!(right.steps_to_deadlock, Some(24));
+    assert!(matches!(wrong.verdict, Verdict::Fails(_)));
 }
 
 /// A bound that only one subset of the ids reaches is found only if no state is pruned wrongly.

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::cells::Writes;
-use super::evaluate::{Evaluator, Focus};
+use super::evaluate::{Evaluator, Focus, Writes};
 use super::region::{Bounds, PARAMETER, Region};
 use super::shape::{Measure, Shape};
 use super::value::{GroupId, Number, Value, Who};

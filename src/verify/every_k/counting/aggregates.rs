@@ -7,8 +7,7 @@ use super::value::{GroupId, Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Topic};
 use crate::base::Linear;
 use crate::diagnostic::Span;
-use crate::model::Schedule;
-use crate::model::{Aggregate, Binder, Binders, Compare, Domain, Expr, LocalId, Over};
+use crate::model::{Aggregate, Binder, Binders, Compare, Domain, Expr, LocalId, Over, Schedule};
 
 /// A longer range is not gone through value by value.
 const MAX_LISTED: i64 = 4096;

@@ -3,12 +3,10 @@
 //! A process's cell holds a small code. A pointer is `none`, a pin, [`OWN`] or [`STRANGER`]. A wide number is itself
 //! near 0, and [`FAR`] or its negative stands for all beyond.
 
-use rustc_hash::FxHashMap;
-
 use super::evaluate::Evaluator;
 use super::numbers::require;
 use super::shape::address;
-use super::value::{GroupId, Number, Value, Who};
+use super::value::{Number, Value, Who};
 use super::world::{Alarm, Eval, Interrupt, Key, Opaque, Question, Topic};
 use crate::diagnostic::Span;
 use crate::model::{Compare, Domain, Expr, NONE, Variable, VariableId};
@@ -18,14 +16,6 @@ const OWN: i64 = -2;
 /// Another process, which has no pin.
 const STRANGER: i64 = -3;
 pub const FAR: i64 = 3;
-
-#[derive(Default)]
-pub struct Writes {
-    pub shared: FxHashMap<usize, Value>,
-    pub own: FxHashMap<(GroupId, usize), i64>,
-    /// Before the first step, a read sees what was written.
-    pub immediate: bool,
-}
 
 impl Evaluator<'_> {
     /// The process that holds an element, if any, and its slot. `None` if an index is not known.

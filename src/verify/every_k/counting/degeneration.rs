@@ -10,16 +10,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abstraction::Cells;
-use super::cells::Writes;
-use super::evaluate::{Evaluator, Mover};
+use super::evaluate::{Evaluator, Mover, Writes};
 use super::fixpoint::{Fixpoint, successors};
 use super::value::{GroupId, Value};
 use super::world::{Alarm, Cases, Eval, World};
 use crate::budget::Budget;
 use crate::ir::Digraph;
 use crate::limits::{Limit, Limits};
-use crate::model::Schedule;
-use crate::model::{Expr, ProcessId};
+use crate::model::{Expr, ProcessId, Schedule};
 
 /// A local state: a process's cells, and which pins and shared variables hold it.
 type Role = (Cells, Vec<usize>);

@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cells::Writes;
 use super::numbers::require;
 use super::shape::{Shape, address};
-use super::value::{Member, Number, Truth, Value, Who, both, not};
+use super::value::{GroupId, Member, Number, Truth, Value, Who, both, not};
 use super::world::{Alarm, Eval, Interrupt, Key, Question, Topic, World};
 use crate::budget::Budget;
 use crate::diagnostic::Span;
@@ -38,6 +37,14 @@ impl Focus {
 pub struct Mover {
     pub process: ProcessId,
     pub own: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct Writes {
+    pub shared: FxHashMap<usize, Value>,
+    pub own: FxHashMap<(GroupId, usize), i64>,
+    /// Before the first step, a read sees what was written.
+    pub immediate: bool,
 }
 
 /// One pass over a step.

@@ -5,8 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::abstraction::{Abstraction, Bucket, Control, Precision, Summary, apply};
-use super::cells::Writes;
-use super::evaluate::Evaluator;
+use super::evaluate::{Evaluator, Writes};
 use super::region::Bounds;
 use super::world::{Alarm, Cases, Eval, Interrupt, World};
 use crate::budget::Budget;

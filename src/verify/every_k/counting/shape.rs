@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::model::history::outer_locals;
 use crate::model::{
     Aggregate, Binders, Compare, Domain, Expr, ExprKind, Fill, Identity, LocalId, Model, OpenModel, Over, Setup,
-    Statement, Type,
+    Statement, Type, Unary,
 };
 use crate::verify::every_k::problem::{Obstacle, Problem, integer};
 use crate::verify::reading::{Reading, walk_with_defs};
@@ -93,20 +93,19 @@ impl<'m> Shape<'m> {
         let ids = Reading::new(model, |expr| matches!(expr.kind, ExprKind::Identity(Identity::Id, _)));
         let mut parts = Vec::new();
         walk_with_defs(model, &roots, &mut |expr| parts.push(expr));
-        let measures = parts.iter().filter_map(|&expr| match &expr.kind {
-            ExprKind::Compare(_, left, right) if left.ty == Type::Number => {
-                let subjects = outer_locals(expr);
-                let is_process = |&local: &LocalId| {
-                    model.locals[local].ty == Type::Proc(problem.sort) && model.locals[local].axes.is_empty()
-                };
-                let fits = match subjects.len() {
-                    0 => varies.within(expr),
-                    1 | 2 => subjects.iter().all(is_process) && ids.within(expr),
-                    _ => false,
-                };
-                (fits && !beyond_state.within(expr)).then_some(Measure { sides: [left, right], subjects })
-            }
-            _ => None,
+        let measures = parts.iter().filter_map(|&expr| {
+            let ExprKind::Compare(_, left, right) = &expr.kind else { return None };
+            let subjects = outer_locals(expr);
+            let is_process = |&local: &LocalId| {
+                model.locals[local].ty == Type::Proc(problem.sort) && model.locals[local].axes.is_empty()
+            };
+            let fits = match subjects.len() {
+                0 => varies.within(expr),
+                1 | 2 => subjects.iter().all(is_process) && ids.within(expr),
+                3.. => false,
+            };
+            let is_kept = left.ty == Type::Number && fits && !beyond_state.within(expr);
+            is_kept.then_some(Measure { sides: [left, right], subjects })
         });
         let measures = measures.take(MAX_MEASURES).collect();
         drop(varies);
@@ -148,12 +147,9 @@ impl<'m> Shape<'m> {
     }
 
     fn varies(&self, expr: &Expr) -> bool {
-        match &expr.kind {
-            ExprKind::Aggregate(Aggregate::Count | Aggregate::Sum, ..) => true,
-            ExprKind::Variable(variable, _) => self.storage[*variable].wide,
-            ExprKind::Call(def, _) => *def == self.open.parameter,
-            _ => false,
-        }
+        matches!(expr.kind, ExprKind::Aggregate(Aggregate::Count | Aggregate::Sum, ..))
+            || matches!(expr.kind, ExprKind::Variable(variable, _) if self.storage[variable].wide)
+            || matches!(expr.kind, ExprKind::Call(def, _) if def == self.open.parameter)
     }
 
     fn note(&mut self, expr: &Expr) {
@@ -184,17 +180,16 @@ impl<'m> Shape<'m> {
     pub fn is_injective(&self, key: &Expr, binder: LocalId) -> bool {
         let is_binder = |expr: &Expr| matches!(expr.kind, ExprKind::Local(local, _) if local == binder);
         let is_fixed = |expr: &Expr| !outer_locals(expr).contains(&binder);
-        match &key.kind {
-            ExprKind::Unary(crate::model::Unary::Negate, operand) => self.is_injective(operand, binder),
-            ExprKind::Identity(Identity::Id | Identity::Dist, parts) => {
-                parts.iter().filter(|part| is_binder(part)).count() == 1
-                    && parts.iter().all(|part| is_binder(part) || is_fixed(part))
-            }
-            ExprKind::Local(array, indices) if self.shuffles.contains(array) => {
-                indices.split_last().is_some_and(|(last, others)| is_binder(last) && others.iter().all(is_fixed))
-            }
-            _ => false,
+        if let ExprKind::Unary(Unary::Negate, operand) = &key.kind {
+            return self.is_injective(operand, binder);
         }
+        if let ExprKind::Identity(Identity::Id | Identity::Dist, parts) = &key.kind {
+            return parts.iter().filter(|part| is_binder(part)).count() == 1
+                && parts.iter().all(|part| is_binder(part) || is_fixed(part));
+        }
+        let ExprKind::Local(array, indices) = &key.kind else { return false };
+        self.shuffles.contains(array)
+            && indices.split_last().is_some_and(|(last, others)| is_binder(last) && others.iter().all(is_fixed))
     }
 }
 

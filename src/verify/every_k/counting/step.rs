@@ -7,8 +7,7 @@ use super::shape::address;
 use super::value::{Number, Truth, Value, Who};
 use super::world::{Alarm, Eval, Question, Topic};
 use crate::diagnostic::Span;
-use crate::model::Schedule;
-use crate::model::{Binders, Compare, Domain, Fill, LocalId, Process, Rule, Setup, Statement};
+use crate::model::{Binders, Compare, Domain, Fill, LocalId, Process, Rule, Schedule, Setup, Statement};
 
 /// The most elements of a `let` or `init` array, its `proc` axis aside.
 const MAX_ELEMENTS: usize = 4096;

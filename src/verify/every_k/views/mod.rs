@@ -35,13 +35,15 @@ fn grows(problem: &Problem, size: &Expr) -> bool {
         return *def == problem.open.parameter || arguments.is_empty() && grows(problem, body);
     }
     let ExprKind::Arithmetic(operator, left, right) = &size.kind else { return false };
-    match (operator, integer(left), integer(right)) {
-        (Arithmetic::Add | Arithmetic::Subtract, _, Some(_)) | (Arithmetic::Multiply, _, Some(1..)) => {
-            grows(problem, left)
+    match operator {
+        Arithmetic::Add => {
+            [left, right].iter().all(|side| integer(side).is_some() || grows(problem, side)) && integer(size).is_none()
         }
-        (Arithmetic::Add, Some(_), _) | (Arithmetic::Multiply, Some(1..), _) => grows(problem, right),
-        (Arithmetic::Add, None, None) => grows(problem, left) && grows(problem, right),
-        _ => false,
+        Arithmetic::Subtract => integer(right).is_some() && grows(problem, left),
+        Arithmetic::Multiply => [[left, right], [right, left]]
+            .iter()
+            .any(|[factor, rest]| integer(factor) > Some(0) && grows(problem, rest)),
+        Arithmetic::Divide | Arithmetic::Remainder | Arithmetic::Power | Arithmetic::Min | Arithmetic::Max => false,
     }
 }
 
