@@ -1,4 +1,22 @@
-//! A symmetry checker for arbiters and protocols, in exact arithmetic.
+//! A symmetry and fairness checker for arbiters and protocols, in exact arithmetic.
+//!
+//! A [`Subject`] is a model, a circuit, a register automaton or a law. Ask it a [`Question`], and get a [`Report`]:
+//!
+//! ```
+//! use ptxc::{Options, Question, Setting, Status, Subject};
+//!
+//! let switch = Subject::file("examples/islip.ptx").with(Setting::Define("N", "2"));
+//! let report = switch.ask(Question::Measure(&["matched"]), &Options::default())?;
+//! assert_eq!(report.status, Status::Holds);
+//! assert_eq!(report.answers[0].values[0].lower, "2");
+//!
+//! let report = Subject::file("examples/polling.ptx").ask(Question::Check("Sk"), &Options::default())?;
+//! assert_eq!(report.status, Status::Fails);
+//! assert_eq!(report.json["witness"]["permutation"], "(1 2)");
+//! # Ok::<(), ptxc::Error>(())
+//! ```
+//!
+//! For the symmetry of a model alone, [`Model`] has a short way with a typed witness:
 //!
 //! ```
 //! use ptxc::{Model, Options, Verdict};
@@ -55,7 +73,8 @@ mod syntax;
 mod testing;
 mod verify;
 
-pub use api::{Error, Model, Options, Verdict, Witness};
+pub use api::{Answer, Error, Model, Options, Question, Report, Setting, Subject, Value, Verdict, Witness};
 #[doc(hidden)]
 pub use cli::{Allocator, main};
+pub use query::{Engine, Start, Status};
 pub use symmetry::Notion;

@@ -11,7 +11,7 @@ use super::witness::Shown;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::query::equiv::{self, Report, Verdict};
-use crate::query::registers::is_automaton;
+use crate::query::registers::automata_in;
 use crate::query::{File, Pair, Start, Subject};
 use crate::symmetry::Notion;
 
@@ -62,14 +62,11 @@ fn text(report: &Report, subjects: [&Subject; 2], session: &Session) -> String {
     )
 }
 
-fn compare_models([first, second]: &[File; 2], args: &Args, session: &Session) -> Outcome {
+fn compare_models(files: &[File; 2], args: &Args, session: &Session) -> Outcome {
     let mut loading = args.load.loading();
     loading.circuit.wiring.aliases = args.pairs.clone();
-    let first = loading.read(Some(first), &[], session)?.announced(session);
-    loading.circuit = loading.circuit.for_second_side();
-    let second = loading.read(Some(second), &[], session)?.announced(session);
+    let [first, second] = loading.load_both(files, session)?.map(|subject| subject.announced(session));
     let subjects = [&first, &second];
-    loading.refuse_unused(&subjects)?;
     let report = equiv::answer(subjects, &args.pairs, args.notion, args.scope.scope(), session)?;
     args.witness_files.write_witness(&first, &report.evidence.witness, session)?;
     session.present(report.evidence.status(), &report, || text(&report, subjects, session))
@@ -81,21 +78,16 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         return refuse("only one of the two can be read from standard input");
     }
     let both = [File::read(&args.first)?, File::read(&args.second)?];
-    let sources = both.each_ref().map(|file| files::decode(&file.path, &file.bytes));
     let scope = args.scope.scope();
     let has_model_flags = args.notion != Notion::Exact
         || scope.depth.is_some()
         || scope.start != Start::Initial
         || args.witness_files.is_asked_for();
-    match sources.each_ref().map(|source| is_automaton(source)) {
-        [true, true] if has_model_flags => {
+    match automata_in(&both)? {
+        Some(_) if has_model_flags => {
             refuse("`--notion`, `--depth`, `--start` and `--vcd` do not apply to register automata")
         }
-        [true, true] => registers::equiv(sources.each_ref(), &args.load.defines, session),
-        [false, false] => compare_models(&both, args, session),
-        [first_is_automaton, _] => {
-            let [automaton, model] = (if first_is_automaton { [0, 1] } else { [1, 0] }).map(|side| &sources[side].name);
-            refuse(&format!("{automaton} is a register automaton and {model} is not, so they cannot be compared"))
-        }
+        Some(sources) => registers::equiv(sources.each_ref(), &args.load.defines, session),
+        None => compare_models(&both, args, session),
     }
 }

@@ -29,9 +29,11 @@ mod witness;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use serde::Serialize;
 
+use crate::query::Status;
 pub use memory::Allocator;
-use session::{Exit, Options, Report, Session};
+use session::{Options, Outcome, Session};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,11 +82,16 @@ enum Command {
     },
 }
 
-fn completions(shell: clap_complete::Shell) -> Report {
+#[derive(Serialize)]
+struct Completions<'a> {
+    script: &'a str,
+}
+
+fn completions(shell: clap_complete::Shell, session: &Session) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "ptxc", &mut script);
-    let script = String::from_utf8_lossy(&script).into_owned();
-    Report { exit: Exit::Holds, json: serde_json::json!({ "script": script }), text: script }
+    let script = &*String::from_utf8_lossy(&script);
+    session.present(Status::Holds, &Completions { script }, || script.to_owned())
 }
 
 /// The `ptxc` binary. It is no part of the library's interface.
@@ -109,7 +116,7 @@ pub fn main() -> ExitCode {
         Command::Build(args) => build::run(args, session),
         Command::Law(args) => law::run(args, session),
         Command::Fmt(args) => fmt::run(args, session),
-        Command::Completions { shell } => Ok(completions(*shell)),
+        Command::Completions { shell } => completions(*shell, session),
         Command::Lsp { .. } => unreachable!("the server runs without a session"),
     })
 }

@@ -15,7 +15,7 @@ const STEPS_AT_EACH_END: usize = 8;
 const REGISTERS_SHOWN: usize = 4;
 
 pub fn equiv(sources: [&Arc<Source>; 2], defines: &[Define], session: &Session) -> Outcome {
-    let report = registers::answer(sources, defines, session)?;
+    let report = registers::answer(sources, [defines; 2], session)?;
     session.present(report.status(), &report, || text(&report, session))
 }
 

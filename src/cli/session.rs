@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::{memory, watcher};
 use crate::diagnostic::Diagnostic;
 pub use crate::limits::Failure;
 use crate::limits::Limits;
-use crate::query::{Context, Status};
+use crate::query::{Context, Status, Stopped};
 
 const QUIET_START: Duration = Duration::from_secs(1);
 
@@ -53,21 +52,42 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+enum Exit {
     Holds = 0,
     Fails = 1,
     BadInput = 2,
     Undecided = 3,
 }
 
-/// A command's result in both forms. The session prints one of them on standard output.
-pub struct Report {
-    pub exit: Exit,
-    pub text: String,
-    pub json: Value,
+/// What a command prints on standard output, and how it exits.
+pub struct Printout {
+    exit: Exit,
+    text: String,
 }
 
-pub type Outcome = Result<Report, Failure>;
+pub type Outcome = Result<Printout, Failure>;
+
+#[derive(Serialize)]
+struct Errors {
+    errors: Vec<Diagnostic>,
+}
+
+#[derive(Serialize)]
+struct WithWarnings<'a, R> {
+    #[serde(flatten)]
+    report: &'a R,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [Diagnostic],
+}
+
+fn json_line(report: &impl Serialize) -> String {
+    let text = serde_json::to_string(report).expect("a report has only text as keys");
+    debug_assert!(
+        serde_json::to_value(report).is_ok_and(|value| value.to_string().len() == text.len()),
+        "a field is repeated: {text}"
+    );
+    text + "\n"
+}
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -89,7 +109,8 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
         let text = error.render().to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let message = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-        let _ = writeln!(io::stdout(), "{}", json!({ "errors": [Diagnostic::error("E0500", message)] }));
+        let _ =
+            io::stdout().write_all(json_line(&Errors { errors: vec![Diagnostic::error("E0500", message)] }).as_bytes());
     }
     let _ = error.print();
     ExitCode::from(error.exit_code() as u8)
@@ -173,8 +194,15 @@ impl Session {
             Status::Fails => Exit::Fails,
             Status::Undecided => Exit::Undecided,
         };
-        let json = serde_json::to_value(report).expect("a report has only text as keys");
-        Ok(Report { exit, text: if self.json { String::new() } else { text() }, json })
+        Ok(self.printout(exit, report, text))
+    }
+
+    fn printout(&self, exit: Exit, report: &impl Serialize, text: impl FnOnce() -> String) -> Printout {
+        if !self.json {
+            return Printout { exit, text: text() };
+        }
+        let warnings = self.console.warnings.lock().expect("no holder panics").clone();
+        Printout { exit, text: json_line(&WithWarnings { report, warnings: &warnings }) }
     }
 
     pub fn paint(&self, tone: Tone, text: impl std::fmt::Display) -> String {
@@ -188,12 +216,12 @@ impl Session {
         if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
     }
 
-    fn report_failure(&self, failure: Failure) -> Report {
+    fn report_failure(&self, failure: Failure) -> Printout {
         match failure {
             Failure::Limit(limit) => {
-                let reason = self.explain(&limit);
-                let text = format!("{}: {reason}\n", self.paint(Tone::Unsure, "undecided"));
-                Report { exit: Exit::Undecided, text, json: json!({ "verdict": "undecided", "reason": reason }) }
+                let stopped = Stopped { reason: self.explain(&limit) };
+                let text = || format!("{}: {}\n", self.paint(Tone::Unsure, "undecided"), stopped.reason);
+                self.printout(Exit::Undecided, &stopped, text)
             }
             Failure::Errors(diagnostics) => {
                 let mut errors = Vec::new();
@@ -205,7 +233,7 @@ impl Session {
                         self.warn(diagnostic);
                     }
                 }
-                Report { exit: Exit::BadInput, text: String::new(), json: json!({ "errors": errors }) }
+                self.printout(Exit::BadInput, &Errors { errors }, String::new)
             }
         }
     }
@@ -213,21 +241,14 @@ impl Session {
     /// Prints the outcome, and gives the exit status.
     pub fn finish(&self, outcome: Outcome) -> u8 {
         self.console.progress_line.get().inspect(|line| line.finish_and_clear());
-        let mut report = outcome.unwrap_or_else(|failure| self.report_failure(failure));
-        if self.json {
-            let warnings = self.console.warnings.lock().expect("no holder panics");
-            if !warnings.is_empty() {
-                report.json["warnings"] = json!(*warnings);
-            }
-            report.text = format!("{}\n", report.json);
-        }
+        let Printout { exit, text } = outcome.unwrap_or_else(|failure| self.report_failure(failure));
         let mut stdout = io::stdout();
-        match stdout.write_all(report.text.as_bytes()).and_then(|()| stdout.flush()) {
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 self.tell(&Diagnostic::error("E0502", format!("cannot write the result: {error}")).render(false));
                 Exit::BadInput as u8
             }
-            _ => report.exit as u8,
+            _ => exit as u8,
         }
     }
 }

@@ -2,8 +2,17 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits};
+
+/// The report of any question that a limit has left with nothing else to say.
+#[derive(Serialize)]
+#[serde(tag = "verdict", rename = "undecided")]
+pub struct Stopped {
+    pub reason: String,
+}
 
 #[derive(Clone)]
 pub struct Context {

@@ -106,11 +106,7 @@ pub struct Report {
 
 impl Report {
     pub fn status(&self) -> Status {
-        Status::of_all(self.measures.iter().map(|measure| match measure.verdict {
-            Some(Verdict::Fails) => Status::Fails,
-            _ if measure.reason.is_some() => Status::Undecided,
-            _ => Status::Holds,
-        }))
+        Status::of_all(self.measures.iter().map(Measurement::status))
     }
 }
 
@@ -158,6 +154,14 @@ impl Outcome {
 }
 
 impl Measurement {
+    pub fn status(&self) -> Status {
+        match self.verdict {
+            Some(Verdict::Fails) => Status::Fails,
+            _ if self.reason.is_some() => Status::Undecided,
+            _ => Status::Holds,
+        }
+    }
+
     /// One for each orbit, unless its bindings state different bounds.
     pub fn rows(&self) -> Vec<Row<'_>> {
         let mut sorted: Vec<&Outcome> = self.results.iter().collect();

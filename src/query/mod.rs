@@ -28,7 +28,7 @@ pub mod verify;
 mod weak;
 mod witness;
 
-pub use context::Context;
+pub use context::{Context, Stopped};
 pub use evidence::Evidence;
 pub use matching::Pair;
 pub use scope::{Engine, Scope, Start};

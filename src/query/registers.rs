@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::equiv::Verdict;
-use super::{Context, Status};
+use super::{Context, File, Status};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::limits::Failure;
 use crate::model::Define;
@@ -44,26 +44,39 @@ impl Report {
     }
 }
 
-pub fn is_automaton(source: &Source) -> bool {
-    xml::is_xml(&source.text) || syntax::is_automaton(&source.text)
+/// The texts of the two sides of a comparison, if they are automata.
+pub fn automata_in(files: &[File; 2]) -> Result<Option<[Arc<Source>; 2]>, Diagnostic> {
+    let sources = files.each_ref().map(File::source);
+    match sources.each_ref().map(|source| xml::is_xml(&source.text) || syntax::is_automaton(&source.text)) {
+        [true, true] => Ok(Some(sources)),
+        [false, false] => Ok(None),
+        [first_is_automaton, _] => {
+            let [automaton, model] = (if first_is_automaton { [0, 1] } else { [1, 0] }).map(|side| &sources[side].name);
+            let message = format!("{automaton} is a register automaton and {model} is not, so they cannot be compared");
+            Err(Diagnostic::error("E0509", message))
+        }
+    }
 }
 
 fn compile_both(
     sources: [&Arc<Source>; 2],
-    defines: &[Define],
+    defines: [&[Define]; 2],
     context: &Context,
 ) -> Result<[Automaton; 2], Vec<Diagnostic>> {
-    let compile = |source: &Arc<Source>| match xml::is_xml(&source.text) {
-        true => xml::read(source),
-        false => registers::compile(source, defines, &context.limits),
+    let compile = |side: usize| match xml::is_xml(&sources[side].text) {
+        true => xml::read(sources[side]),
+        false => registers::compile(sources[side], defines[side], &context.limits),
     };
-    let compiled = match rayon::join(|| compile(sources[0]), || compile(sources[1])) {
+    let compiled = match rayon::join(|| compile(0), || compile(1)) {
         (Ok(first), Ok(second)) => [first, second],
         (Err(errors), _) if sources[0] == sources[1] => return Err(errors),
         (first, second) => return Err([first.err(), second.err()].into_iter().flatten().flatten().collect()),
     };
     let constants: Vec<&str> = compiled.iter().flat_map(|one| &one.constants).map(String::as_str).collect();
-    if let Some(Define { name, .. }) = defines.iter().find(|define| !constants.contains(&define.name.as_str())) {
+    let is_used = |name: &String| {
+        (0..2).any(|side| compiled[side].constants.contains(name) && defines[side].iter().any(|it| it.name == *name))
+    };
+    if let Some(Define { name, .. }) = defines.into_iter().flatten().find(|define| !is_used(&define.name)) {
         let error = Diagnostic::error("E0720", format!("-D {name}: neither automaton has a constant `{name}`"));
         return Err(vec![match closest(name, constants) {
             Some(similar) => error.help(format!("did you mean `{similar}`?")),
@@ -84,7 +97,7 @@ fn match_spelling([first, second]: &mut [Automaton; 2]) -> Vec<(String, String)>
     }
 }
 
-pub fn answer(sources: [&Arc<Source>; 2], defines: &[Define], context: &Context) -> Result<Report, Failure> {
+pub fn answer(sources: [&Arc<Source>; 2], defines: [&[Define]; 2], context: &Context) -> Result<Report, Failure> {
     let compiled = compile_both(sources, defines, context);
     context.limits.check()?;
     let mut automata = compiled?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Context;
 use super::spec::{self, Specified};
 use crate::circuit::{self, Circuit, CircuitOptions, Purpose};
-use crate::diagnostic::{Diagnostic, closest};
+use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::files;
 use crate::group::Group;
 use crate::ir::{Alphabet, Machine};
@@ -24,6 +24,10 @@ pub struct File {
 impl File {
     pub fn read(path: &Path) -> Result<File, Diagnostic> {
         Ok(File { path: path.to_owned(), bytes: files::read_bytes(path)? })
+    }
+
+    pub fn source(&self) -> Arc<Source> {
+        files::decode(&self.path, &self.bytes)
     }
 }
 
@@ -65,8 +69,22 @@ impl Loading {
         Ok(subject)
     }
 
+    pub fn load_file(&self, file: &File, context: &Context) -> Result<Subject, Failure> {
+        let subject = self.read(Some(file), &[], context)?;
+        self.refuse_unused(&[&subject])?;
+        Ok(subject)
+    }
+
+    /// The sides of a comparison. A `-D` or a flag applies to each that it fits.
+    pub fn load_both(&self, [first, second]: &[File; 2], context: &Context) -> Result<[Subject; 2], Failure> {
+        let for_second = Loading { circuit: self.circuit.for_second_side(), ..self.clone() };
+        let subjects = [self.read(Some(first), &[], context)?, for_second.read(Some(second), &[], context)?];
+        self.refuse_unused(&subjects.each_ref())?;
+        Ok(subjects)
+    }
+
     /// It passes over a `-D` name that this one does not declare, and over flags for another kind of file.
-    pub fn read(&self, first: Option<&File>, more: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
+    fn read(&self, first: Option<&File>, more: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
         let first = first.map(|file| (file.path.as_path(), file.bytes.as_slice()));
         if let (Some((path, bytes)), [second, ..]) = (first, more)
             && !circuit::is_verilog(path, bytes)

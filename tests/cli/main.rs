@@ -11,6 +11,7 @@ mod examples;
 mod fmt;
 mod gap;
 mod law;
+mod library;
 mod limits;
 mod lsp;
 mod manual;
