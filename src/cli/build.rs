@@ -59,14 +59,15 @@ fn emit(format: Format, export: Export, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn text(report: &Report, subject: &Subject, session: &Session) -> String {
+    let sorts: String = report.sorts.iter().map(|(name, size)| format!(", {size} in {name}")).collect();
     format!(
-        "{}: {} ({} initial), {}; {}, {}, {}\n",
+        "{}: {} ({} initial), {}; {}{sorts}, {}, {}\n",
         session.paint(Tone::Strong, &report.model),
         counted(report.states, "state"),
         report.initial_states,
         counted(report.branches, "branch"),
         counted(report.processes, "process"),
-        counted(subject.alphabet().inputs.len(), "input"),
+        report.moves.map_or_else(|| counted(subject.alphabet().inputs.len(), "input"), |moves| counted(moves, "move")),
         counted(subject.alphabet().outputs.len(), "output"),
     )
 }

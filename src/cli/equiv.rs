@@ -42,7 +42,7 @@ pub struct Args {
     load: LoadArgs,
 }
 
-pub fn painted(verdict: Verdict, session: &Session) -> String {
+fn painted(verdict: Verdict, session: &Session) -> String {
     match verdict {
         Verdict::Equivalent => session.paint(Tone::Good, "equivalent"),
         Verdict::Different => session.paint(Tone::Bad, "different"),

@@ -103,20 +103,22 @@ pub fn main() -> ExitCode {
     if let Command::Lsp { .. } = cli.command {
         return crate::lsp::serve();
     }
-    Session::run(&cli.options, |session| match &cli.command {
-        Command::Audit(args) => audit::run(args, session),
-        Command::Check(args) => check::run(args, session),
-        Command::Gap(args) => gap::run(args, session),
-        Command::Group(args) => group::run(args, session),
-        Command::Equiv(args) => equiv::run(args, session),
-        Command::Verify(args) => verify::run(args, session),
-        Command::Measure(args) => measure::run(args, session),
-        Command::Recheck(args) => recheck::run(args, session),
-        Command::Run(args) => run::run(args, session),
-        Command::Build(args) => build::run(args, session),
-        Command::Law(args) => law::run(args, session),
-        Command::Fmt(args) => fmt::run(args, session),
-        Command::Completions { shell } => completions(*shell, session),
-        Command::Lsp { .. } => unreachable!("the server runs without a session"),
+    watcher::run_and_exit(&Session::new(&cli.options), cli.options.threads.unwrap_or(0).into(), |session| {
+        match &cli.command {
+            Command::Audit(args) => audit::run(args, session),
+            Command::Check(args) => check::run(args, session),
+            Command::Gap(args) => gap::run(args, session),
+            Command::Group(args) => group::run(args, session),
+            Command::Equiv(args) => equiv::run(args, session),
+            Command::Verify(args) => verify::run(args, session),
+            Command::Measure(args) => measure::run(args, session),
+            Command::Recheck(args) => recheck::run(args, session),
+            Command::Run(args) => run::run(args, session),
+            Command::Build(args) => build::run(args, session),
+            Command::Law(args) => law::run(args, session),
+            Command::Fmt(args) => fmt::run(args, session),
+            Command::Completions { shell } => completions(*shell, session),
+            Command::Lsp { .. } => unreachable!("the server runs without a session"),
+        }
     })
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::equiv::painted;
-use super::session::{Outcome, Session};
+use super::session::{Outcome, Session, Tone};
 use super::text::{counted, table};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::model::Define;
@@ -20,15 +19,15 @@ pub fn equiv(sources: [&Arc<Source>; 2], defines: &[Define], session: &Session) 
 }
 
 fn text(report: &Report, session: &Session) -> String {
-    let (verdict, automata) = (painted(report.verdict, session), report.automata.each_ref());
+    let automata = report.automata.each_ref();
     let mut text = match &report.witness {
         None => {
             let ([first, second], tuples) = (automata.map(|it| &it.source.name), counted(report.tuples, "tuple"));
-            let method = report.method;
+            let (verdict, method) = (session.paint(Tone::Good, "equivalent"), report.method);
             format!("{verdict}: {first} and {second} accept the same words\n  proved by {method}, from {tuples}\n")
         }
         Some(witness @ Witness { word, accepted_by, rejected_by, .. }) => {
-            let mut runs = automata.map(Run::new);
+            let (verdict, mut runs) = (session.paint(Tone::Bad, "different"), automata.map(Run::new));
             format!(
                 "{verdict}: {accepted_by} accepts a word of {} that {rejected_by} rejects; no shorter word tells them \
                  apart\n\n{}{}",

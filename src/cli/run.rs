@@ -11,9 +11,11 @@ use crate::query::{Start, Status, Subject};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ptxc run arbiter.ptx --input 'req[1] req[3]; ; req[2]'
-  ptxc run lock.ptx --input 'worker[1]; worker[2]' --sample 3 --seed 7 --trace")]
+  ptxc run lock.ptx --input 'worker[1]; worker[2]' --sample 3 --seed 7 --trace
+  ptxc run cache.ptx --input 'node[1].ask; node[2].store(1)' --trace")]
 pub struct Args {
-    /// The steps, separated by `;`. A step lists its true inputs, and the moving instance if the model is interleaved
+    /// The steps, separated by `;`. A step lists its true inputs, and the moving instance if the model is
+    /// interleaved. Under `schedule any` it is one move
     #[arg(long, value_name = "WORD")]
     input: String,
     /// Print this many random runs, not the exact distribution
@@ -42,16 +44,16 @@ fn show_outputs(names: &[Vec<String>]) -> String {
 
 fn text(runs: &Runs, subject: &Subject, session: &Session) -> String {
     match runs {
-        Runs::Exact { distribution, assume_broken } => {
+        Runs::Exact { distribution, assume_broken, broken_in_step } => {
             let mut rows = vec![vec!["probability".to_owned(), "outputs".to_owned()]];
             rows.extend(
                 distribution.iter().map(|word| vec![word.probability.to_string(), show_outputs(&word.outputs)]),
             );
             let has_moves = subject.alphabet().choice.is_some();
             let cause = if has_moves { "has a move that is not enabled" } else { "breaks an `assume`" };
-            let sunk = (!assume_broken.is_zero()).then(|| {
+            let sunk = broken_in_step.map(|step| {
                 format!(
-                    "\nWith probability {assume_broken} this input {cause}; from that step on nothing is emitted.\n"
+                    "\nWith probability {assume_broken} this input {cause}, in step {step} at the earliest; from there on nothing is emitted.\n"
                 )
             });
             table(&rows) + &sunk.unwrap_or_default()

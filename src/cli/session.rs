@@ -9,7 +9,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{memory, watcher};
+use super::memory;
 use crate::diagnostic::Diagnostic;
 pub use crate::limits::Failure;
 use crate::limits::Limits;
@@ -34,7 +34,7 @@ pub struct Options {
     timeout: Option<Duration>,
     /// How many threads to use; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    pub threads: Option<u16>,
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {
@@ -156,20 +156,18 @@ impl Deref for Session {
 }
 
 impl Session {
-    /// Runs `command`, prints its outcome and ends the process.
-    pub fn run(options: &Options, command: impl FnOnce(&Session) -> Outcome + Send) -> ! {
+    pub fn new(options: &Options) -> Session {
         let max_memory = options.max_memory.unwrap_or_else(memory::default_limit);
         let limits =
             Limits { max_memory, timeout: options.timeout, ..Limits::default() }.with_max_states(options.max_states);
         let console = Arc::new(Console::default());
         let listener = console.clone();
-        let session = Session {
+        Session {
             context: Context::new(limits, move |diagnostic| listener.warn(diagnostic)),
             console,
             json: options.json,
             colour: !options.json && wants_colour(&io::stdout()),
-        };
-        watcher::run_and_exit(&session, options.threads.unwrap_or(0).into(), command)
+        }
     }
 
     pub fn show_progress(&self) {

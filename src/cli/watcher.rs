@@ -95,7 +95,7 @@ fn finish(session: &Session, outcome: Outcome) -> ! {
     leftovers::clean_up_and_exit(|| session.finish(outcome))
 }
 
-/// `threads` is 0 for one a core.
+/// Runs `command`, prints its outcome and ends the process. `threads` is 0 for one a core.
 pub fn run_and_exit(session: &Session, threads: usize, command: impl FnOnce(&Session) -> Outcome + Send) -> ! {
     let max_memory = session.limits.max_memory;
     let spare = max_memory / 4 + SPARE_BYTES;

@@ -29,7 +29,7 @@ const DEFAULT_SEARCHED_STATES: usize = 4;
 
 /// Each is some tenths of a second.
 const ENUMERATION_WORK: u64 = 200_000_000;
-const WANDERING_WORK: u64 = 50_000_000;
+const SAMPLING_WORK: u64 = 50_000_000;
 const CONSTRUCTION_WORK: u64 = 50_000_000;
 
 pub enum Verdict {
@@ -57,7 +57,7 @@ pub fn decide(law: &Law, max_states: Option<usize>, limits: &Limits) -> Result<V
         }
         // After all supports, only counterexamples that need other probabilities are left to find.
         let share = if search.coverage.exhaustive { [1000, 10][states - 1] } else { 1 };
-        if let Some(witness) = search.wander(WANDERING_WORK / share)? {
+        if let Some(witness) = search.sample(SAMPLING_WORK / share)? {
             return Ok(Verdict::Fails(witness));
         }
         searched.push(search.coverage);

@@ -62,9 +62,9 @@ fn stages(law: &Law) -> Vec<Stage> {
     stages
 }
 
-struct Dice(ChaCha8Rng);
+struct Generator(ChaCha8Rng);
 
-impl Dice {
+impl Generator {
     fn below(&mut self, bound: usize) -> usize {
         self.0.next_u32() as usize % bound
     }
@@ -119,13 +119,13 @@ impl<'a> Search<'a> {
     }
 
     /// Changes one row of one program at a time, towards meeting the hypotheses and breaking the conclusion.
-    pub fn wander(&mut self, work: u64) -> Result<Option<Witness>, Limit> {
+    pub fn sample(&mut self, work: u64) -> Result<Option<Witness>, Limit> {
         if self.law.names.is_empty() {
             return Ok(None);
         }
         self.budget = Budget::new(TASK, work, self.limits);
-        let mut dice = Dice(ChaCha8Rng::seed_from_u64(0));
-        let ended = std::iter::repeat(()).try_for_each(|()| self.climb(&mut dice));
+        let mut generator = Generator(ChaCha8Rng::seed_from_u64(0));
+        let ended = std::iter::repeat(()).try_for_each(|()| self.climb(&mut generator));
         self.finish(ended)
     }
 
@@ -195,20 +195,20 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn climb(&mut self, dice: &mut Dice) -> Result<(), Halt> {
-        let (law, states, wildness) = (self.law, self.coverage.states, dice.below(4));
-        let mut programs: Vec<_> = law.names.iter().map(|_| dice.program(states, wildness)).collect();
+    fn climb(&mut self, generator: &mut Generator) -> Result<(), Halt> {
+        let (law, states, wildness) = (self.law, self.coverage.states, generator.below(4));
+        let mut programs: Vec<_> = law.names.iter().map(|_| generator.program(states, wildness)).collect();
         let mut names: Vec<_> = programs.iter().map(Supports::of).collect();
         // No one length of walk, and no one balance between hypotheses and conclusion, suits every law.
-        let (steps, penalty) = (4 << dice.below(8), 1 + dice.below(2 * states));
+        let (steps, penalty) = (4 << generator.below(8), 1 + generator.below(2 * states));
         let mut distance = usize::MAX;
         for _ in 0..steps {
             self.budget.spend(((law.terms.len() + 4) * (states << states)) as u64)?;
             self.coverage.sampled += 1;
-            let (name, start) = (dice.below(names.len()), dice.below(states));
-            let choices = match dice.below(8) {
-                0 => programs[dice.below(names.len())][dice.below(states)].clone(),
-                _ => dice.choices(states, start, wildness),
+            let (name, start) = (generator.below(names.len()), generator.below(states));
+            let choices = match generator.below(8) {
+                0 => programs[generator.below(names.len())][generator.below(states)].clone(),
+                _ => generator.choices(states, start, wildness),
             };
             let old_choices = std::mem::replace(&mut programs[name][start], choices);
             let old_supports = std::mem::replace(&mut names[name], Supports::of(&programs[name]));
@@ -216,11 +216,11 @@ impl<'a> Search<'a> {
             let excess = |of: &[Inclusion]| of.iter().map(|i| values[i.lower.term].excess(&values[i.upper.term])).sum();
             let (unmet, broken): (usize, usize) = (excess(&law.hypotheses), excess(&law.conclusion));
             // Now and then also where the supports agree, since the probabilities alone may differ.
-            if unmet == 0 && (broken > 0 || dice.below(64) == 0) {
+            if unmet == 0 && (broken > 0 || generator.below(64) == 0) {
                 self.judge(&programs)?;
             }
             let new_distance = unmet + if broken == 0 { penalty } else { 0 };
-            if new_distance <= distance || dice.below(16) == 0 {
+            if new_distance <= distance || generator.below(16) == 0 {
                 distance = new_distance;
             } else {
                 (programs[name][start], names[name]) = (old_choices, old_supports);

@@ -1,5 +1,5 @@
 //! Decides an inclusion without hypotheses, by simulation between the position automata of its sides.
-//! `docs/laws.md` has the argument for both answers.
+//! `docs/internals.md` has the argument for both answers.
 
 use fixedbitset::FixedBitSet;
 

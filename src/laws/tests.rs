@@ -73,7 +73,7 @@ fn random_programs(random: &mut Rng, law: &Law, states: usize) -> Vec<Program> {
 fn search(law: &Law, states: usize, work: u64) -> Option<Witness> {
     let limits = Limits::default();
     let mut search = Search::new(law, states, &limits);
-    search.enumerate(work).unwrap().or_else(|| search.wander(work).unwrap())
+    search.enumerate(work).unwrap().or_else(|| search.sample(work).unwrap())
 }
 
 #[test]

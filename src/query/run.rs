@@ -37,8 +37,18 @@ fn states<S: Serializer>(trace: &Option<Trace>, serializer: S) -> Result<S::Ok, 
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Runs {
-    Exact { distribution: Vec<OutputWord>, assume_broken: Rational },
-    Sampled { seed: u64, samples: Vec<Sample> },
+    Exact {
+        distribution: Vec<OutputWord>,
+        /// The probability that an `assume` is false, or a move not enabled.
+        assume_broken: Rational,
+        /// The first step, from 1, in which that can happen.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        broken_in_step: Option<usize>,
+    },
+    Sampled {
+        seed: u64,
+        samples: Vec<Sample>,
+    },
 }
 
 #[derive(Serialize)]
@@ -54,12 +64,16 @@ fn names(machine: &dyn Machine, word: &[Letter]) -> Vec<Vec<String>> {
 
 fn distribution(machine: &dyn Machine, mut runner: Runner, word: &[Input], limits: &Limits) -> Result<Runs, Stop> {
     let mut runs: Vec<(Vec<Letter>, Spread)> = vec![(Vec::new(), runner.start()?)];
+    let mut broken_in_step = None;
     for step in 0..word.len() {
         for (mut outputs, spread) in std::mem::take(&mut runs) {
             let mut after = runner.advance(&spread, &word[..=step])?.into_iter().peekable();
             while let Some((letter, spread)) = after.next() {
                 if spread.len() > limits.max_states {
                     return Err(Limit::States(limits.max_states).into());
+                }
+                if spread.contains_key(&None) {
+                    broken_in_step.get_or_insert(step + 1);
                 }
                 let mut longer = if after.peek().is_some() { outputs.clone() } else { std::mem::take(&mut outputs) };
                 longer.push(letter);
@@ -71,7 +85,7 @@ fn distribution(machine: &dyn Machine, mut runner: Runner, word: &[Input], limit
     let words = runs
         .into_iter()
         .map(|(outputs, spread)| OutputWord { outputs: names(machine, &outputs), probability: spread.values().sum() });
-    Ok(Runs::Exact { distribution: words.collect(), assume_broken })
+    Ok(Runs::Exact { distribution: words.collect(), assume_broken, broken_in_step })
 }
 
 fn sample(machine: &dyn Machine, runner: &mut Runner, word: &[Input], with_states: bool) -> Result<Sample, Stop> {

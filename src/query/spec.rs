@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Context, File};
+use super::Context;
 use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::files;
@@ -15,8 +15,7 @@ use crate::model::{self, Define, Model, Schedule};
 
 /// Reads a specification, and refuses a model that has behaviour of its own.
 pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model, Failure> {
-    let file = File::read(path)?;
-    let (model, warnings) = model::compile(&files::decode(path, &file.bytes), defines)?;
+    let (model, warnings) = model::compile(&files::read_source(path)?, defines)?;
     let process = model.processes.first().map(|process| {
         (format!("the process `{}`", process.name), process.rules.first().map_or(model.name_span, |rule| rule.span))
     });
