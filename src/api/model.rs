@@ -46,7 +46,7 @@ impl Witness {
             Observation::Signal(signal) => vec![vec![*signal]],
         };
         Witness {
-            permutation: witness.permutation.iter().map(ToString::to_string).collect(),
+            permutation: witness.permutation.iter().map(|renaming| alphabet.sorts().show(renaming)).collect(),
             inputs: run.inputs.iter().map(|input| alphabet.input_names(input)).collect(),
             outputs: outputs.iter().map(|letter| alphabet.outputs.names(letter)).collect(),
             value: run.value().to_string(),

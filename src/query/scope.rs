@@ -10,7 +10,9 @@ use crate::symmetry::Study;
 /// Where runs start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Start {
+    /// As the model says, or from reset.
     #[default]
     Initial,
     /// In every reachable state alike, bisimilar states counted once.
@@ -20,7 +22,7 @@ pub enum Start {
 }
 
 impl Start {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Start::Initial => "initial",
             Start::Uniform => "uniform",
