@@ -58,17 +58,22 @@ def timed(command: list[str]) -> tuple[float, str]:
     return statistics.median(times), done.stdout
 
 
+def compile_murphi(model: str, processes: int, threads: int, folder: Path) -> str:
+    """The path of Rumur's verifier for a model in `models`."""
+    murphi, source, verifier = (str(folder / name) for name in ("model.m", "verifier.c", "verifier"))
+    text = (BENCHES / "models" / f"{model}.murphi").read_text(encoding="utf-8")
+    Path(murphi).write_text(f"const K: {processes};\n{text}", encoding="utf-8")
+    options = ["--threads", str(threads), "--scalarset-schedules", "off", "--symmetry-reduction", "heuristic"]
+    subprocess.run(["rumur", *options, "--output", source, murphi], check=True, capture_output=True)
+    target = ["-mcx16"] if platform.machine() == "x86_64" else []
+    subprocess.run(["cc", "-O3", *target, "-o", verifier, source, "-lpthread"], check=True)
+    return verifier
+
+
 def rumur(task: Task) -> tuple[float, int]:
     """The time of the compiled verifier alone, and its number of states."""
     with tempfile.TemporaryDirectory() as folder:
-        model, source, verifier = (str(Path(folder, name)) for name in ("model.m", "verifier.c", "verifier"))
-        text = (BENCHES / "models" / f"{task.model}.murphi").read_text(encoding="utf-8")
-        Path(model).write_text(f"const K: {task.processes};\n{text}", encoding="utf-8")
-        options = ["--threads", "1", "--scalarset-schedules", "off", "--symmetry-reduction", "heuristic"]
-        subprocess.run(["rumur", *options, "--output", source, model], check=True, capture_output=True)
-        target = ["-mcx16"] if platform.machine() == "x86_64" else []
-        subprocess.run(["cc", "-O3", *target, "-o", verifier, source, "-lpthread"], check=True)
-        seconds, output = timed([verifier])
+        seconds, output = timed([compile_murphi(task.model, task.processes, 1, Path(folder))])
     states = re.search(r"(\d+) states, \d+ rules fired", output)
     if states is None or "No error found" not in output:
         raise SystemExit(f"Rumur did not verify {task.model}:\n{output}")

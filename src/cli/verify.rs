@@ -77,6 +77,7 @@ fn work(property: &PropertyReport) -> String {
 
 fn row(property: &PropertyReport, session: &Session) -> Vec<String> {
     let mut lines = match &property.values {
+        None if property.cases_checked == 0 && property.reason.is_some() => Vec::new(),
         None => vec![work(property)],
         Some(values) => values.define.iter().map(|it| format!("first for {} = {}", it.name, it.value)).collect(),
     };
@@ -108,13 +109,17 @@ fn only_idles(run: &Run, trap: &Trap) -> bool {
 }
 
 fn trap_table(run: &Run, trap: &Trap, session: &Session) -> String {
-    let (trace, entry) = (&run.trace, &trap.states[0].values);
+    let (trace, mut above) = (&run.trace, &trap.states[0].values);
     let chosen = if trace.alphabet.choice.is_some() { "move" } else { "input" };
-    let mut rows = vec![headings(&["state", "where it differs from s1", chosen, "leads to"], session)];
+    let mut rows = vec![headings(&["state", "change from the row above", chosen, "leads to"], session)];
     for (state, number) in trap.states.iter().zip(1..).take(MOST_TRAP_STATES) {
-        let differences = (0..entry.len()).filter(|&slot| state.values[slot] != entry[slot]);
+        let before = std::mem::replace(&mut above, &state.values);
+        let differences = (0..before.len()).filter(|&slot| state.values[slot] != before[slot]);
         let differences = differences.map(|slot| format!("{} = {}", trace.variables[slot], state.values[slot]));
-        let inputs = state.inputs.iter().map(|(input, _)| trace.alphabet.input_names(input).join(" "));
+        let inputs = state.inputs.iter().map(|(input, _)| match trace.alphabet.is_idle(input.mover) {
+            true => "(deadlock)".to_owned(),
+            false => trace.alphabet.input_names(input).join(" "),
+        });
         let targets = state.inputs.iter().map(|(_, targets)| {
             abridged(targets.iter().map(|target| format!("s{}", target + 1)).collect(), MOST_TARGETS).join(", ")
         });
@@ -137,7 +142,10 @@ fn trap_table(run: &Run, trap: &Trap, session: &Session) -> String {
 fn explanation(wording: &Wording, run: &Run, session: &Session) -> String {
     let (last, since, alphabet) = (run.trace.steps.len(), run.premise_step.unwrap_or(0) + 1, &run.trace.alphabet);
     match wording {
-        Wording::Assertion => format!("The assertion is false in step {last}.\n"),
+        Wording::Assertion(place) => {
+            let place = place.iter().map(|place| format!("\n{}\n", place.render(session.colour).trim_end()));
+            format!("The assertion is false in step {last}.\n{}", place.collect::<String>())
+        }
         Wording::Always(claim) | Wording::Reachable(claim) => format!("`{claim}` is false in step {last}.\n"),
         Wording::Before { premise, goal, rival } => {
             format!("`{premise}` holds in step {since}, and `{rival}` comes in step {last}, before `{goal}`.\n")
@@ -171,7 +179,11 @@ fn explanation(wording: &Wording, run: &Run, session: &Session) -> String {
 fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subject, session: &Session) -> String {
     let define = property.values.as_ref().and_then(|values| values.define.as_ref());
     let size = define.map_or_else(String::new, |it| format!(" with {} = {}", it.name, it.value));
-    let binding: Vec<String> = failure.binding.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let shown = |((name, value), process): (&(String, String), &Option<usize>)| {
+        let own = subject.circuit().zip(*process).map(|(circuit, it)| format!(" ({})", circuit.process_name(it)));
+        format!("{name} = {value}{}", own.unwrap_or_default())
+    };
+    let binding: Vec<String> = failure.binding.iter().zip(&failure.processes).map(shown).collect();
     let case = if binding.is_empty() { String::new() } else { format!(" for {}", binding.join(", ")) };
     let title = format!("\n{} fails{size}{case}", session.paint(Tone::Strong, &property.name));
     let run = match (&failure.witness, &property.wording) {
@@ -184,7 +196,7 @@ fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subjec
     word.retain(|input| !alphabet.is_idle(input.mover));
     let (input, define) = (alphabet.show_word(&word), define.map(|it| format!("{}={}", it.name, it.value)));
     let arguments: Vec<&str> = define.iter().flat_map(|define| ["-D", define]).chain(["--input", &input]).collect();
-    let can_run = !word.is_empty() && !matches!(property.wording, Wording::Assertion);
+    let can_run = !word.is_empty() && !matches!(property.wording, Wording::Assertion(_));
     format!(
         "{title}, on this run of {}:\n\n{}\n{}{}",
         counted(run.trace.steps.len(), "step"),

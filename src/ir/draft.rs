@@ -47,6 +47,9 @@ pub struct Draft {
     /// Inputs whose values are settled, in increasing order. A decision graph need not split on them, and then holds
     /// only for these values. Clearing the draft keeps them.
     pub given: Vec<(u32, bool)>,
+    /// Empty, or for each mover itself or an earlier one. A stepper may give a mover the root of that one, and skip its
+    /// own. Clearing the draft keeps them.
+    pub repeats: Vec<u32>,
     /// More branches than this in one step stop the work with [`Limit::Branches`].
     pub max_branches: usize,
     /// So does more `work` than this. A step can take any amount of work and still have few branches.
@@ -79,6 +82,7 @@ impl Draft {
             limits: limits.clone(),
             dice: None,
             given: Vec::new(),
+            repeats: Vec::new(),
             max_branches: usize::MAX,
             max_work: usize::MAX,
             work: 0,

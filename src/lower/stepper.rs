@@ -319,8 +319,14 @@ impl<'p> ModelStepper<'p> {
                     self.frame.input_trail.push(signal);
                     self.frame.set_input(signal, Some(value));
                 }
-                (0..self.program.alphabet().mover_count() as u32)
-                    .try_for_each(|mover| self.graph(request.state, mover, draft).map(|root| draft.add_root(root)))
+                for mover in 0..self.program.alphabet().mover_count() as u32 {
+                    let root = match draft.repeats.get(mover as usize) {
+                        Some(&earlier) if earlier < mover => draft.roots[earlier as usize],
+                        _ => self.graph(request.state, mover, draft)?,
+                    };
+                    draft.add_root(root);
+                }
+                Ok(())
             }
         }
     }

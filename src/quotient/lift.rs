@@ -2,7 +2,9 @@
 
 use super::canonical::Canoniser;
 use super::machine::Quotient;
-use crate::ir::{Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Trace, Transducer, bits};
+use crate::ir::{
+    Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Trace, Transducer, bits, place_fault,
+};
 use crate::limits::{Limit, Limits, Stop};
 
 pub type State = Box<[u64]>;
@@ -164,13 +166,13 @@ impl<'q> Lifter<'q> {
     /// Raises the run-time error of the state at which exploring stopped, with a real input that reaches it.
     fn raise_error(&mut self, explorer: &Explorer) -> Result<(), Stop> {
         let path = self.path_to(explorer, self.graph.expanded())?;
-        let last = match self.evaluate(path.end()) {
-            Err(Halt::Fault(_, input)) => input,
+        let (error, last) = match self.evaluate(path.end()) {
+            Err(Halt::Fault(error, input)) => (error, input),
             Err(Halt::Limit(limit)) => return Err(limit.into()),
             Ok(()) => return Ok(()),
         };
         let word: Vec<Input> = path.steps.iter().map(|step| step.input.clone()).chain([last]).collect();
-        Runner::new(self.quotient.real, &self.draft.limits).step(&Some(path.end().clone()), &word).map(drop)
+        Err(place_fault(error, self.quotient.real, path.end(), &word, "a shortest input").into())
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Quotient<'m> {
     /// The same states with fewer starts.
     sorted: Option<Program>,
     movers: Vec<Element>,
+    /// For each point, the movers that have it on an axis.
+    movers_at: Vec<Vec<usize>>,
     /// The alphabet of [`Quotient::merging_choices`].
     merged: Option<Alphabet>,
 }
@@ -31,8 +33,12 @@ impl<'m> Quotient<'m> {
     pub fn new(real: &'m dyn Machine, orbits: Orbits, kept: impl IntoIterator<Item = u32>) -> Quotient<'m> {
         let (movers, mut mask) = (&real.alphabet().movers, vec![0; real.alphabet().letter_words()]);
         kept.into_iter().for_each(|signal| mask[signal as usize / 64] |= 1 << (signal % 64));
-        let movers = movers.all().map(|mover| Element::new(movers, mover)).collect();
-        Quotient { real, orbits, kept: mask, sorted: None, movers, merged: None }
+        let mut movers_at = vec![Vec::new(); movers.sorts().points()];
+        let movers: Vec<Element> = movers.all().map(|mover| Element::new(movers, mover)).collect();
+        for (mover, element) in movers.iter().enumerate() {
+            element.axes.iter().for_each(|&(_, point)| movers_at[point as usize].push(mover));
+        }
+        Quotient { real, orbits, kept: mask, sorted: None, movers, movers_at, merged: None }
     }
 
     /// For a machine that has the states and the start of `program`. It never lists the K! outcomes of a `shuffle()`.
@@ -82,15 +88,18 @@ impl<'m> Quotient<'m> {
         if self.is_real() { self.real } else { self }
     }
 
-    /// An earlier mover that reaches the same orbits, since swapping two twins turns this one into it.
+    /// For each mover, itself or an earlier one that reaches the same orbits, since swapping two twins gives that one.
     #[inline]
-    fn earlier_twin(&self, mover: usize, twins: &[u32]) -> Option<usize> {
-        let element = self.movers.get(mover)?;
-        element.axes.iter().find_map(|&(_, a)| {
-            let b = Some(twins[a as usize]).filter(|&twin| twin != a)?;
-            let image = element.under(|point| if point == a || point == b { a ^ b ^ point } else { point });
-            (image < mover).then_some(image)
-        })
+    fn find_repeats(&self, twins: &[u32], repeats: &mut Vec<u32>) {
+        repeats.clear();
+        repeats.extend(0..self.movers.len() as u32);
+        for (a, &b) in (0..).zip(twins).filter(|&(point, &twin)| twin != point) {
+            for &mover in &self.movers_at[a as usize] {
+                let image =
+                    self.movers[mover].under(|point| if point == a || point == b { a ^ b ^ point } else { point });
+                repeats[mover] = repeats[mover].min(image as u32);
+            }
+        }
     }
 }
 
@@ -211,9 +220,9 @@ impl Stepper for QuotientStepper<'_> {
             copies.resize(count, None);
         }
         for (mover, &root) in real.roots.iter().enumerate() {
-            let root = match self.quotient.earlier_twin(mover, &self.twins) {
-                Some(twin) => draft.roots[twin],
-                None => copier.graph(real, root, state, draft)?,
+            let root = match real.repeats.get(mover) {
+                Some(&earlier) if earlier as usize != mover => draft.roots[earlier as usize],
+                _ => copier.graph(real, root, state, draft)?,
             };
             draft.add_root(root);
         }
@@ -223,8 +232,9 @@ impl Stepper for QuotientStepper<'_> {
 
 impl QuotientStepper<'_> {
     fn evaluate(&mut self, state: &[u64], draft: &mut Draft) -> Result<(), Halt> {
-        if !self.quotient.movers.is_empty() {
+        if !self.quotient.movers.is_empty() && !self.quotient.orbits.is_trivial() {
             self.copier.canoniser.find_twins(state, &mut self.twins);
+            self.quotient.find_repeats(&self.twins, &mut self.real.repeats);
         }
         self.real.on_behalf_of(draft, |real| self.stepper.step(state, None, real))
     }

@@ -1,18 +1,16 @@
 //! Do a model's properties hold? For a circuit: those of its specification, or else its own assertions.
 
-use serde::Serialize;
+mod report;
 
-use super::for_all::{self, Family, Values, Varying};
-use super::json::as_object;
+pub use self::report::{Failure, PropertyReport, Report, Wording};
+use super::for_all::{self, Family, Varying};
 use super::search::Engines;
-use super::{Context, Engine, GroupSummary, Status, Subject, weak};
+use super::{Context, Engine, Status, Subject, weak};
 use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::{Diagnostic, closest};
-use crate::ir::{Trace, Valuation};
 use crate::limits::{Limit, Stop};
-use crate::model::{Claim, Define, ExprKind, Model, Property, Type};
-use crate::number::Rational;
-use crate::verify::{self, Finding, LeastBound, Reduction, Run, System, Verdict};
+use crate::model::{Claim, Define, ExprKind, Model, Property};
+use crate::verify::{self, Finding, Reduction, System, Verdict};
 
 /// Whether the `assume`s can be met for ever is looked into for this many branches. A model gets more: so many for
 /// each state that a property took.
@@ -38,162 +36,6 @@ pub struct Question {
     /// The constant for whose every value the properties are checked, and the values of the others.
     pub for_all: Option<Varying>,
     pub defines: Vec<Define>,
-}
-
-#[derive(Serialize)]
-pub struct Report {
-    pub model: String,
-    pub processes: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub for_all: Option<String>,
-    pub errors_excluded: bool,
-    /// Of a deadlock that was met, if no claim speaks of one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub steps_to_deadlock: Option<usize>,
-    pub properties: Vec<PropertyReport>,
-}
-
-/// A claim with its conditions as the user wrote them.
-pub enum Wording {
-    Always(String),
-    Reachable(String),
-    Leadsto { premise: String, goal: String, within: Option<u64> },
-    Before { premise: String, goal: String, rival: String },
-    Assertion,
-}
-
-#[derive(Serialize)]
-pub struct PropertyReport {
-    pub name: String,
-    #[serde(skip)]
-    pub wording: Wording,
-    #[serde(skip)]
-    pub has_cases: bool,
-    #[serde(skip)]
-    pub status: Status,
-    pub verdict: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// `None` if a limit left them uncounted.
-    pub cases: Option<u64>,
-    pub cases_checked: u64,
-    pub states: u64,
-    pub method: String,
-    pub group: Option<GroupSummary>,
-    pub error_bound: Rational,
-    pub notes: Vec<String>,
-    /// The inner `None` says that no bound holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub least_bound: Option<Option<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pruned: Option<u64>,
-    #[serde(flatten)]
-    pub values: Option<Values>,
-    #[serde(flatten)]
-    pub failure: Option<Failure>,
-}
-
-#[derive(Serialize)]
-pub struct Failure {
-    #[serde(serialize_with = "as_object")]
-    pub binding: Vec<(String, String)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub witness: Option<Run>,
-}
-
-#[derive(Serialize)]
-struct NamedRun<'a> {
-    #[serde(flatten)]
-    trace: &'a Trace,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    premise_step: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    trap: Option<Vec<NamedTrapState<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    trap_complete: Option<bool>,
-}
-
-#[derive(Serialize)]
-struct NamedTrapState<'a> {
-    state: Valuation<'a>,
-    inputs: Vec<Vec<String>>,
-}
-
-impl Serialize for Run {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let trace = &self.trace;
-        let states = self.trap.iter().flat_map(|trap| &trap.states).map(|state| NamedTrapState {
-            state: trace.valuation(&state.values),
-            inputs: state.inputs.iter().map(|(input, _)| trace.alphabet.input_names(input)).collect(),
-        });
-        let (trap, trap_complete) = self.trap.as_ref().map(|trap| (states.collect(), trap.is_whole)).unzip();
-        NamedRun { trace, premise_step: self.premise_step.map(|step| step + 1), trap, trap_complete }
-            .serialize(serializer)
-    }
-}
-
-impl Report {
-    pub fn status(&self) -> Status {
-        Status::of_all(self.properties.iter().map(|property| property.status))
-    }
-
-    /// Each counterexample, with the name of its property. One that ends in a trap goes on into it.
-    pub fn traces(&self) -> Vec<(&str, &Trace)> {
-        let runs = self.properties.iter().filter_map(|it| Some((&*it.name, it.failure.as_ref()?.witness.as_ref()?)));
-        runs.map(|(name, run)| (name, run.prolonged.as_ref().unwrap_or(&run.trace))).collect()
-    }
-}
-
-impl Wording {
-    fn of(model: &Model, claim: &Claim) -> Wording {
-        let quote =
-            |part: &crate::model::Expr| model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ");
-        match claim {
-            Claim::Always(invariant) => Wording::Always(quote(invariant)),
-            Claim::Reachable(goal) => Wording::Reachable(quote(goal)),
-            Claim::Leadsto { premise, goal, within } => {
-                Wording::Leadsto { premise: quote(premise), goal: quote(goal), within: *within }
-            }
-            Claim::Before { premise, goal, rival } => {
-                Wording::Before { premise: quote(premise), goal: quote(goal), rival: quote(rival) }
-            }
-        }
-    }
-}
-
-impl PropertyReport {
-    fn new(name: &str, wording: Wording, finding: Finding) -> PropertyReport {
-        let (status, verdict, reason, failure) = match finding.verdict {
-            Verdict::Holds => (Status::Holds, "holds", None, None),
-            Verdict::Undecided(limit) => (Status::Undecided, "undecided", Some(limit.to_string()), None),
-            Verdict::Fails(it) => {
-                (Status::Fails, "fails", None, Some(Failure { binding: it.binding, witness: it.run }))
-            }
-        };
-        PropertyReport {
-            name: name.to_owned(),
-            wording,
-            has_cases: false,
-            status,
-            verdict,
-            cases: Some(finding.cases).filter(|&cases| cases > 0 || reason.is_none()),
-            reason,
-            cases_checked: finding.cases_checked,
-            states: finding.states,
-            method: finding.method,
-            group: finding.group.as_ref().map(GroupSummary::of),
-            // A counterexample has been replayed, whatever group led to it.
-            error_bound: if failure.is_some() { Rational::ZERO } else { finding.doubt.bound() },
-            notes: finding.notes,
-            least_bound: finding.least_bound.map(|bound| match bound {
-                LeastBound::Steps(steps) => Some(steps),
-                LeastBound::Unbounded => None,
-            }),
-            pruned: finding.pruned,
-            values: None,
-            failure,
-        }
-    }
 }
 
 impl Question {
@@ -233,6 +75,28 @@ impl Question {
     }
 }
 
+/// A verdict that rests on one run is open if the run may break an assumption that was not read.
+fn heed_unread(circuit: &Circuit, is_reachability: bool, mut finding: Finding) -> Finding {
+    let outcome = match finding.verdict {
+        Verdict::Holds if is_reachability => "a run gets there",
+        Verdict::Fails(_) if !is_reachability => "a run breaks it",
+        Verdict::Holds | Verdict::Fails(_) | Verdict::Undecided(_) => return finding,
+    };
+    if circuit.unread.iter().any(|unread| unread.code == "W0614") {
+        let reason = format!("{outcome}, but an assumption could not be read, and may rule that run out");
+        (finding.verdict, finding.least_bound) = (Verdict::Undecided(Limit::Other(reason)), None);
+    }
+    finding
+}
+
+fn of_unread(unread: &Diagnostic) -> PropertyReport {
+    let place = unread.source.as_ref().zip(unread.position());
+    let name = place.map_or("(not read)".to_owned(), |(source, (line, _))| format!("{}:{line}", source.name));
+    let reason = [&unread.message].into_iter().chain(unread.notes.first()).cloned().collect::<Vec<_>>().join(": ");
+    let finding = Finding { cases_checked: 0, ..Finding::new(Verdict::Undecided(Limit::Other(reason)), "none") };
+    PropertyReport::new(&name, Wording::Assertion(None), finding)
+}
+
 fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> Result<Vec<PropertyReport>, Stop> {
     let assertions = &circuit.gates().bad;
     if assertions.is_empty() && circuit.unread.is_empty() {
@@ -241,19 +105,16 @@ fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> R
     }
     let (engines, mut reports) = (Engines::new(circuit.gates(), question.engine, &context.limits), Vec::new());
     for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
-        let finding = engines
-            .check(&|engine, limits| verify::check_assertion(engine, circuit, assertions[position].signal, limits))?;
-        reports.push(PropertyReport::new(&assertions[position].name, Wording::Assertion, finding));
+        let bad = &assertions[position];
+        let finding = engines.check(&|engine, limits| verify::check_assertion(engine, circuit, bad.signal, limits))?;
+        let wording = Wording::Assertion(bad.place.clone());
+        reports.push(PropertyReport::new(&bad.name, wording, heed_unread(circuit, false, finding)));
     }
     if reports.iter().any(|report| report.status == Status::Holds) && circuit.gates().constraint() != Lit::TRUE {
         let warning = verify::design_sink_warning(circuit, BRANCHES_FOR_SINK, &context.limits)?;
         warning.into_iter().for_each(|warning| context.warn(warning));
     }
-    for unread in circuit.unread.iter().filter(|_| question.properties.is_empty()) {
-        let verdict = Verdict::Undecided(Limit::Other(unread.message.clone()));
-        let finding = Finding { cases_checked: 0, ..Finding::new(verdict, "none") };
-        reports.push(PropertyReport::new("(not read)", Wording::Assertion, finding));
-    }
+    reports.extend(circuit.unread.iter().filter(|_| question.properties.is_empty()).map(of_unread));
     Ok(reports)
 }
 
@@ -317,7 +178,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let engines = design.map(|circuit| Engines::new(circuit.gates(), question.engine, &context.limits));
     for position in chosen {
         let property = &whole.properties[position];
-        let (finding, values) = match &family {
+        let (mut finding, values) = match &family {
             None => (question.check(engines.as_ref(), system, property, context)?, None),
             Some(family) => {
                 let (finding, values) =
@@ -325,11 +186,13 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
                 (finding, Some(values))
             }
         };
+        if let Some(circuit) = design {
+            finding = heed_unread(circuit, matches!(property.claim, Claim::Reachable(_)), finding);
+        }
         finding.warnings.iter().for_each(|warning| context.warn(warning.clone()));
         report.errors_excluded |= finding.saw_every_step;
         report.steps_to_deadlock = report.steps_to_deadlock.or(finding.steps_to_deadlock);
-        let plain = PropertyReport::new(&property.name, Wording::of(whole, &property.claim), finding);
-        report.properties.push(PropertyReport { has_cases: !property.binders.binders.is_empty(), values, ..plain });
+        report.properties.push(PropertyReport { values, ..PropertyReport::of(whole, property, finding) });
     }
     let is_deadlock = |part: &ExprKind| matches!(part, ExprKind::Call(def, _) if Some(*def) == whole.deadlock);
     if whole.properties.iter().any(|property| verify::mentions(whole, &property.claim, is_deadlock)) {
