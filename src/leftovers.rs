@@ -64,6 +64,10 @@ impl Drop for Child {
     }
 }
 
+pub fn child_ids() -> Vec<u32> {
+    leftovers().children.iter().map(process::Child::id).collect()
+}
+
 /// Ends every child, removes every temporary file, and exits with the status that `last_words` gives. No other thread
 /// can add to them meanwhile.
 pub fn clean_up_and_exit(last_words: impl FnOnce() -> u8) -> ! {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::memory;
 use super::session::{Outcome, Session};
@@ -21,9 +21,8 @@ const GRACE: Duration = Duration::from_secs(1);
 /// It may also take a quarter more memory, and this much. Twice as much more may be reserved but not yet in use.
 const SPARE_BYTES: usize = 24 << 20;
 
-fn resident_bytes(system: &mut System) -> usize {
-    let Ok(pid) = sysinfo::get_current_pid() else { return 0 };
-    let memory = ProcessRefreshKind::nothing().with_memory();
+fn resident_bytes(system: &mut System, process: u32) -> usize {
+    let (pid, memory) = (Pid::from_u32(process), ProcessRefreshKind::nothing().with_memory());
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
     system.process(pid).map_or(0, |process| process.memory() as usize)
 }
@@ -73,10 +72,14 @@ fn watch(session: &Session, receiver: &Receiver<Outcome>, signals: &Signals, mos
             return outcome;
         }
         signals.obey();
-        let resident = resident_bytes(system.get_or_insert_with(System::new));
+        let system = system.get_or_insert_with(System::new);
+        let resident = resident_bytes(system, std::process::id());
         limits.progress.out_of_memory.store(resident > limits.max_memory, Relaxed);
         if memory::is_exhausted() || resident > most_resident {
             return Err(Limit::Memory(limits.max_memory).into());
+        }
+        if leftovers::child_ids().into_iter().any(|child| resident_bytes(system, child) > most_resident) {
+            return Err(Limit::Other(format!("in Yosys, {}", Limit::Memory(limits.max_memory))).into());
         }
         match limits.check() {
             Ok(()) => passed_at = None,
