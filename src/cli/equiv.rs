@@ -15,7 +15,7 @@ use crate::query::registers::automata_in;
 use crate::query::{File, Pair, Start, Subject};
 use crate::symmetry::Notion;
 
-/// Decide whether two models, or two register automata, behave alike
+/// Decide whether two models, circuits or register automata behave alike
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   ptxc equiv old.ptx new.ptx -D K=4

@@ -12,11 +12,11 @@ use crate::query::gap::{self, Bounds, Report};
 /// A longer number is rounded on the screen.
 const LONGEST_NUMBER: usize = 80;
 
-/// Measure how far from symmetric it is
+/// Find how far from symmetric it is
 #[derive(clap::Args)]
 #[command(after_help = "The gap is the largest difference between the probability of a run and of a renamed one: the
-least epsilon for `check --notion approx`. It cannot always be computed, and then bounds are printed.
-The search stops by itself after some seconds; with --timeout it may use all of that time.
+least epsilon for `check --notion approx`. It cannot always be computed, and then bounds are
+printed. The search stops by itself after some seconds; with --timeout it may use all of that time.
 
 Examples:
   ptxc gap arbiter.ptx

@@ -14,8 +14,8 @@ use crate::query::measure::{
 const LISTED_INPUTS: usize = 8;
 
 const EXAMPLES: &str = "\
-A value is an exact fraction or, marked with ≈, lies between proved bounds, which --json gives. Whatever
-no load drives is chosen by an adversary, so a measure has a least and a most value.
+A value is an exact fraction or, marked with ≈, lies between proved bounds, which --json gives.
+Whatever no load drives is chosen by an adversary, so a measure has a least and a most value.
 
 Examples:
   ptxc measure arbiter.ptx

@@ -42,10 +42,11 @@ Examples:
   ptxc check arbiter.ptx --group Ck     ... at least under rotations?
   ptxc group arbiter.ptx -D K=8         Which processes are interchangeable?
   ptxc verify arbiter.ptx               Do its properties hold?
+  ptxc measure arbiter.ptx              What are its shares, waits and chances?
 
 Exit status: 0 it holds, 1 it does not, 2 bad input, 3 undecided.";
 
-/// Decides whether an arbiter or a protocol treats all its processes alike
+/// Decides whether an arbiter or a protocol treats its processes alike, and fairly
 #[derive(Parser)]
 #[command(name = "ptxc", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {

@@ -15,7 +15,7 @@ use crate::query::{Scope, Subject, check};
   ptxc check arbiter.ptx -D K=4 --certificate arbiter.json
   ptxc recheck arbiter.ptx -D K=4 arbiter.json
 
-Exit status: 0 confirmed, whichever verdict it states; 1 refused; 2 a damaged file; 3 a limit was reached.")]
+Exit status: 0 confirmed, whichever verdict it states; 1 refused; 2 a damaged file; 3 undecided.")]
 // One list, since clap lets no option stand between a list of files and a last one.
 #[command(override_usage = "ptxc recheck [OPTIONS] <MODEL>... <CERTIFICATE>")]
 #[command(mut_arg("files", |files| files.help("The model, and then the certificate; `-` reads standard input")))]

@@ -43,14 +43,14 @@ fn show_outputs(names: &[Vec<String>]) -> String {
 }
 
 fn text(runs: &Runs, subject: &Subject, session: &Session) -> String {
+    let has_moves = subject.alphabet().choice.is_some();
+    let cause = if has_moves { "has a move that is not enabled" } else { "breaks an `assume`" };
     match runs {
         Runs::Exact { distribution, assume_broken, broken_in_step } => {
             let mut rows = vec![vec!["probability".to_owned(), "outputs".to_owned()]];
             rows.extend(
                 distribution.iter().map(|word| vec![word.probability.to_string(), show_outputs(&word.outputs)]),
             );
-            let has_moves = subject.alphabet().choice.is_some();
-            let cause = if has_moves { "has a move that is not enabled" } else { "breaks an `assume`" };
             let sunk = broken_in_step.map(|step| {
                 format!(
                     "\nWith probability {assume_broken} this input {cause}, in step {step} at the earliest; from there on nothing is emitted.\n"
@@ -61,7 +61,10 @@ fn text(runs: &Runs, subject: &Subject, session: &Session) -> String {
         Runs::Sampled { seed, samples } => {
             let runs = samples.iter().map(|sample| match &sample.trace {
                 Some(trace) => format!("\n{}", unabridged_table(trace, session)),
-                None => format!("  {}\n", show_outputs(&sample.outputs)),
+                None => {
+                    let broken = sample.broken_in_step.map(|step| format!("  (step {step} {cause})"));
+                    format!("  {}{}\n", show_outputs(&sample.outputs), broken.unwrap_or_default())
+                }
             });
             format!("{} with seed {seed}\n{}", counted(samples.len(), "random run"), runs.collect::<String>())
         }

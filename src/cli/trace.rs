@@ -63,10 +63,14 @@ impl Column {
         match self {
             Column::Input => letter_cell(&alphabet.input_names(&step.input)),
             Column::Rule => {
-                let mover_is_named = !alphabet.movers.is_empty();
-                let rules = step.rules.iter().map(|rule| match mover_is_named {
-                    true => format!("line {}", rule.line),
-                    false => format!("{}, line {}", rule.instance, rule.line),
+                // The input's column names the instance that moves, or the move.
+                let mover =
+                    if alphabet.movers.is_empty() { String::new() } else { alphabet.movers.name(step.input.mover) };
+                let rules = step.rules.iter().map(|rule| {
+                    match rule.instance.strip_prefix(&mover).unwrap_or_default().trim_start_matches('.') {
+                        "" => format!("line {}", rule.line),
+                        name => format!("{name}, line {}", rule.line),
+                    }
                 });
                 list_cell(rules.collect())
             }
@@ -74,6 +78,7 @@ impl Column {
             Column::SoFar => step.so_far.iter().map(cell_number).collect(),
             Column::Change => match trace.state(position + 1) {
                 Some(after) => list_cell(changes(trace, step.state.as_ref(), after)),
+                None if step.state.is_none() => "-".to_owned(),
                 None if alphabet.choice.is_some() => "none: the move is not enabled".to_owned(),
                 None => "none: an `assume` is broken".to_owned(),
             },

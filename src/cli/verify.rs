@@ -40,12 +40,10 @@ enum Reduce {
     Weak,
 }
 
-/// Check a model's properties, using its symmetry to check less
+/// Check the properties of a model or a circuit
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    #[command(flatten)]
-    model: ModelArgs,
     /// Check only this property; may be repeated
     #[arg(long, value_name = "NAME")]
     property: Vec<String>,
@@ -62,6 +60,8 @@ pub struct Args {
     files: WitnessFiles,
     #[command(flatten)]
     safety: SafetyArgs,
+    #[command(flatten)]
+    model: ModelArgs,
 }
 
 fn work(property: &PropertyReport) -> String {

@@ -16,7 +16,7 @@ pub struct TraceState {
     pub values: Vec<String>,
 }
 
-/// An instance, and the line of the rule that it took.
+/// An instance, followed by the rule's name if it has one, and the line of the rule that it took.
 #[derive(Clone, Debug, Serialize)]
 pub struct RuleTaken {
     pub instance: String,

@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use super::{Alphabet, Input, Signals};
 use crate::diagnostic::{Diagnostic, Source, Span, closest};
 
+const MOST_FAMILIES: usize = 12;
+
 fn index_by_name(signals: &Signals) -> FxHashMap<String, u32> {
     signals.all().map(|signal| (signals.name(signal), signal)).collect()
 }
@@ -38,7 +40,8 @@ fn summary(signals: &Signals) -> String {
         0 => signals.name(first),
         _ => format!("{} to {}", signals.name(first), signals.name(last)),
     });
-    spans.collect::<Vec<_>>().join(", ")
+    let more = (signals.families().len() > MOST_FAMILIES).then(|| "...".to_owned());
+    spans.take(MOST_FAMILIES).chain(more).collect::<Vec<_>>().join(", ")
 }
 
 impl Alphabet {
@@ -84,10 +87,10 @@ impl Alphabet {
     fn unknown_signal<'a>(&self, name: &str, span: Span, known: impl Iterator<Item = &'a str>) -> Diagnostic {
         if self.choice.is_some() {
             let error = Diagnostic::error("E0520", format!("the model has no move `{name}`")).at(span, "not a move");
-            let error = error.note(format!("its moves are {}", summary(&self.movers)));
-            return closest(name, known)
-                .into_iter()
-                .fold(error, |error, near| error.help(format!("did you mean `{near}`?")));
+            return match closest(name, known) {
+                Some(near) => error.help(format!("did you mean `{near}`?")),
+                None => error.note(format!("its moves are {}", summary(&self.movers))),
+            };
         }
         let is_output = self.outputs.all().any(|signal| self.outputs.name(signal) == name);
         let label = if is_output { "this is an output" } else { "not an input" };

@@ -4,8 +4,9 @@ use serde::{Serialize, Serializer};
 
 use super::{Context, Scope, Start, Subject};
 use crate::diagnostic::Source;
-use crate::ir::{Dice, Input, Letter, Machine, Place, Runner, Spread, Trace, TraceStep};
+use crate::ir::{Dice, Input, Letter, Machine, Place, RuleTaken, Runner, Spread, Trace, TraceStep};
 use crate::limits::{Limit, Limits, Stop};
+use crate::lower::Program;
 use crate::number::Rational;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +27,9 @@ pub struct Sample {
     pub outputs: Vec<Vec<String>>,
     #[serde(rename = "states", serialize_with = "states", skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
+    /// The step, from 1, in which an `assume` is false or the move not enabled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken_in_step: Option<usize>,
 }
 
 fn states<S: Serializer>(trace: &Option<Trace>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -88,21 +92,36 @@ fn distribution(machine: &dyn Machine, mut runner: Runner, word: &[Input], limit
     Ok(Runs::Exact { distribution: words.collect(), assume_broken, broken_in_step })
 }
 
-fn sample(machine: &dyn Machine, runner: &mut Runner, word: &[Input], with_states: bool) -> Result<Sample, Stop> {
+fn add_rules(trace: &mut Trace, program: &Program) {
+    for position in 0..trace.steps.len() {
+        if let (Some(state), Some(_)) = (trace.state(position), trace.state(position + 1)) {
+            let rules = program.rules_taken(&state.packed, &trace.steps[position].input).into_iter();
+            let line = |rule| program.model.source.position(rule).0;
+            trace.steps[position].rules =
+                rules.map(|(instance, rule)| RuleTaken { instance, line: line(rule) }).collect();
+        }
+    }
+}
+
+fn sample(subject: &Subject, runner: &mut Runner, word: &[Input], with_states: bool) -> Result<Sample, Stop> {
     let (mut letters, mut places): (_, Vec<Place>) = (Vec::new(), runner.start()?.into_keys().collect());
     for step in 0..word.len() {
         let (letter, next, _) = runner.step(&places[step], &word[..=step])?.remove(0);
         letters.push(letter);
         places.push(next);
     }
-    let outputs = names(machine, &letters);
+    let machine = subject.machine();
+    let (outputs, broken_in_step) = (names(machine, &letters), places.iter().position(Option::is_none));
     let step = |(input, letter): (&Input, _)| TraceStep {
         input: input.clone(),
         outputs: Some(letter),
         ..TraceStep::default()
     };
-    let trace = with_states.then(|| Trace::through(machine, places, word.iter().zip(letters).map(step).collect()));
-    Ok(Sample { outputs, trace })
+    let mut trace = with_states.then(|| Trace::through(machine, places, word.iter().zip(letters).map(step).collect()));
+    if let (Some(trace), Some(program)) = (&mut trace, subject.program()) {
+        add_rules(trace, program);
+    }
+    Ok(Sample { outputs, trace, broken_in_step })
 }
 
 /// `word` is as `--input` takes it. Without `sampling` the answer is the exact distribution.
@@ -122,7 +141,7 @@ pub fn answer(
         None => distribution(machine, Runner::new(machine, limits).starting_in(start), &word, limits)?,
         Some(Sampling { runs, seed, with_states }) => {
             let mut runner = Runner::sampling(machine, limits, Dice::new(seed)).starting_in(start);
-            let samples = (0..runs).map(|_| sample(machine, &mut runner, &word, with_states));
+            let samples = (0..runs).map(|_| sample(subject, &mut runner, &word, with_states));
             Runs::Sampled { seed, samples: samples.collect::<Result<_, _>>()? }
         }
     };

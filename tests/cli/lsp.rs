@@ -199,7 +199,10 @@ fn completes_what_can_stand_at_the_cursor() {
     assert_eq!(editor.completions(MODEL, "emit grant[turn];", "emit g^ "), " grant ");
     assert_eq!(editor.completions(MODEL, "who asks", "who a^sks"), "  ");
     assert_eq!(editor.completions(MODEL, "processes K;", "schedule ^;"), " any interleaved synchronous ");
-    assert_eq!(editor.completions(MODEL, "  def waits", "  wh^\n  def waits"), " def init otherwise var when fair rule ");
+    assert_eq!(
+        editor.completions(MODEL, "  def waits", "  wh^\n  def waits"),
+        " def init otherwise var when fair rule "
+    );
     let cases = [
         (
             "when req[turn]",

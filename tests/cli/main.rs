@@ -1,5 +1,6 @@
 //! Runs the built binary as a user would. One module a command, in one test crate to keep linking quick.
 
+mod run;
 mod support;
 
 mod beyond;
