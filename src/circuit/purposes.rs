@@ -57,6 +57,9 @@ impl Assigner<'_> {
         });
         prefer(&mut requests, |request| is_request(&request.port));
         prefer(&mut grants, |grant| is_grant(&grant.port));
+        if given[0].is_none() {
+            requests.retain(|request| request.is_named || !request.port.has_word(names::RANDOM));
+        }
         if given[1].is_none() {
             grants.retain(|grant| grant.is_named || !grant.port.has_word(names::ENCODED));
         }
@@ -138,12 +141,12 @@ impl Assigner<'_> {
         let flags = |[request, grant]: &[Candidate; 2]| {
             format!("`--request {} --grant {}`", self.ports.spell([&request.port]), self.ports.spell([&grant.port]))
         };
-        let mut guesses: Vec<String> = pairs.iter().take(MOST_SUGGESTED).map(flags).collect();
         let request = self.ports.wires.iter().find(|wire| wire.width() > 1 && is_request(wire));
-        let indexed = request.filter(|_| !pairs.iter().any(|[_, grant]| is_grant(&grant.port))).and_then(|request| {
+        let is_likely = |[request, grant]: &[Candidate; 2]| is_request(&request.port) && is_grant(&grant.port);
+        let indexed = request.filter(|_| !pairs.iter().any(is_likely)).and_then(|request| {
             Some(format!("`--request {} --index {}`", request.name, self.likely_index(request.width())?))
         });
-        guesses.extend(indexed);
+        let guesses: Vec<String> = indexed.into_iter().chain(pairs.iter().take(MOST_SUGGESTED).map(flags)).collect();
         let example = if guesses.is_empty() { "`--request req --grant gnt`".to_owned() } else { guesses.join(" or ") };
         let error = ask(format!("cannot tell which ports of `{}` are the requests and the grants", self.netlist.name));
         self.ports.listed(error).help(format!("name them, as in {example}"))

@@ -264,7 +264,7 @@ fn ports_get_their_roles() {
         ("rst s_awvalid:2 s_arvalid:2 > s_awready:2 s_arready:2", "audit request=s_arvalid"),
         ("rst req:2 > gnt:2 ack:2", "audit"),
         ("rst a:3 > b:3", "audit"),
-        ("rst req:4 > winner:2 valid", "audit"),
+        ("rst req:4 noise:2 > winner:2 valid", "audit"),
         ("rst req:4 > winner:2 valid", "audit index=winner:valid"),
         ("rst req_n:2 > gnt_n:2", "audit"),
         ("rst req_n:2 > gnt_n:2", "audit request=!req_n grant=!gnt_n"),

@@ -261,7 +261,7 @@ fn slang_reads_modern_system_verilog() {
     let design = "tests/circuits/parts/urgent.sv --source tests/circuits/parts/types.sv -I tests/circuits/parts/include -D Ports=3";
     assert_eq!(order(design), "6");
     assert_eq!(order(&format!("{design} --macro EXCLUSIVE")), "1");
-    assert_eq!(order("tests/circuits/arrays.sv"), "6");
+    assert_eq!(order("tests/circuits/arrays.sv --ports req,down,up,given,unpacked,gnt"), "6");
     let misspelt = tempfile::Builder::new().suffix(".sv").tempfile().unwrap();
     fs::write(&misspelt, "module top(input [1:0] req, output [1:0] gnt); assign gnt = reqq; endmodule").unwrap();
     assert_eq!(ptxc(&["check", misspelt.path().to_str().unwrap()]).exit, 2);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::cases::after_statement;
 use super::monitor::{Defaults, monitor};
 use super::tokens::{Edited, Tokens, is_identifier};
 use crate::circuit::names::reset_level;
@@ -46,10 +47,10 @@ pub struct Site {
     pub kind: Kind,
     pub line: usize,
     pub reading: Reading,
+    pub label: Option<String>,
     form: Form,
     /// From its keyword to the end of its action.
     tokens: Range<usize>,
-    has_label: bool,
 }
 
 /// The end of the statement that begins here, if it only reports.
@@ -97,15 +98,6 @@ fn assumes_reset(tokens: &Tokens, at: usize, condition: Range<usize>) -> bool {
         && reset_level(tokens.before(condition.end, 1)) == Some(!is_negated)
 }
 
-fn after_block(tokens: &Tokens, begin: usize) -> Option<usize> {
-    let mut depth = 0;
-    let end = (begin..tokens.all().end).find(|&at| {
-        depth += i64::from(tokens.get(at) == "begin") - i64::from(tokens.get(at) == "end");
-        depth == 0
-    })?;
-    Some(end + if tokens.get(end + 1) == ":" { 3 } else { 1 })
-}
-
 /// What begins here, and where it ends.
 fn site_at(tokens: &Tokens, at: usize) -> Option<(Kind, Form, usize)> {
     let after = |last: &str| Some(tokens.find(at..tokens.all().end, |token| token == last)? + 1);
@@ -128,8 +120,7 @@ fn site_at(tokens: &Tokens, at: usize) -> Option<(Kind, Form, usize)> {
         ("default", "clocking") if tokens.get(at + 3) != ";" => site_at(tokens, at + 1),
         ("default", "clocking" | "disable") => Some((Kind::Other, Form::Declaration, after(";")?)),
         ("final", "begin" | "assert") => {
-            let end =
-                if tokens.get(at + 1) == "begin" { after_block(tokens, at + 1)? } else { site_at(tokens, at + 1)?.2 };
+            let end = after_statement(tokens, at + 1)?;
             let asserts = (at..end).any(|at| tokens.get(at) == "assert");
             Some((if asserts { Kind::Assertion } else { Kind::Other }, Form::FinalBlock, end))
         }
@@ -211,7 +202,8 @@ impl<'a> Scope<'a> {
     /// It leaves out the action, which only reports.
     fn reading(&self, tokens: &Tokens, site: &Site, by_slang: bool) -> Result<String, String> {
         let at = site.tokens.start;
-        let label = if site.has_label { tokens.line(at - 2..at) } else { String::new() };
+        // Yosys's own reader can refuse a label in a generate loop.
+        let label = site.label.as_ref().filter(|_| by_slang).map(|label| format!("{label}:")).unwrap_or_default();
         let keyword = if site.kind == Kind::Assumption { "assume" } else { "assert" };
         let inside = claim(tokens, at).map(|(_, inside)| inside).unwrap_or_default();
         match site.form {
@@ -221,7 +213,8 @@ impl<'a> Scope<'a> {
             Form::Concurrent if self.is_unclear => Err("its module declares a property or a default twice".to_owned()),
             Form::Concurrent => {
                 let text = self.written_out(tokens, inside, &FxHashMap::default(), 0)?;
-                monitor(&text, &self.defaults, &label, keyword, at)
+                let name = site.label.clone().unwrap_or(format!("assertion{at}"));
+                monitor(&text, &self.defaults, &format!("{label} {keyword}"), &name, at)
             }
             Form::FinalBlock => Err("it is about the end of a simulation".to_owned()),
             Form::Bind => {
@@ -236,6 +229,7 @@ impl<'a> Scope<'a> {
 pub fn sites(tokens: &Tokens, wanted: &[Kind], by_slang: bool) -> Vec<Site> {
     let line_ends: Vec<usize> = tokens.text.match_indices('\n').map(|(end, _)| end).collect();
     let (mut sites, mut in_scope, mut scope, mut at) = (Vec::new(), Vec::<Site>::new(), Scope::default(), 0);
+    let mut case_depth = 0;
     while at <= tokens.all().end {
         let found =
             site_at(tokens, at).filter(|&(_, form, end)| end <= tokens.all().end && !(by_slang && form == Form::Bind));
@@ -244,13 +238,15 @@ pub fn sites(tokens: &Tokens, wanted: &[Kind], by_slang: bool) -> Vec<Site> {
                 scope.declare(tokens, at..end);
             }
             // `IDLE: assert (...)` may be an item of a case, whose label must stay where it is.
-            let has_label =
-                form == Form::Concurrent && tokens.before(at, 1) == ":" && is_identifier(tokens.before(at, 2));
+            let is_own = form == Form::Concurrent || case_depth == 0 && [Form::Immediate, Form::Deferred].contains(&form);
+            let name = Some(tokens.before(at, 2)).filter(|name| tokens.before(at, 1) == ":" && is_identifier(name));
+            let label = name.filter(|_| is_own).map(str::to_owned);
             let line = line_ends.partition_point(|&end| end < tokens.spans[at].start) + 1;
-            in_scope.push(Site { kind, line, reading: Reading::Dropped(None), form, tokens: at..end, has_label });
+            in_scope.push(Site { kind, line, reading: Reading::Dropped(None), form, tokens: at..end, label });
             at = end;
             continue;
         }
+        case_depth += i64::from(["case", "casez", "casex"].contains(&tokens.get(at))) - i64::from(tokens.get(at) == "endcase");
         if ["endmodule", "endinterface", "endpackage", ""].contains(&tokens.get(at)) {
             for site in in_scope.iter_mut().filter(|site| wanted.contains(&site.kind)) {
                 site.reading = match scope.reading(tokens, site, by_slang) {
@@ -292,7 +288,7 @@ impl Site {
             Reading::Marked(_) => plain("assert"),
             Reading::Dropped(_) => plain("cover"),
         };
-        edited.remove(self.tokens.start - if self.has_label { 2 } else { 0 }..self.tokens.end);
+        edited.remove(self.tokens.start - if self.label.is_some() { 2 } else { 0 }..self.tokens.end);
         edited.replace(self.tokens.start, text);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::checks::Marks;
+use super::checks::{Marks, without_monitors};
 use super::json::{Bit, Cell, Design, Module, Wire, digit, unreadable};
 use super::monitor::MONITOR;
 use super::operators::{Operand, apply};
@@ -119,7 +119,12 @@ impl<'a> Builder<'a> {
             self.clocked.push((clock, cell.flag("CLK_POLARITY"), self.name(first)));
         }
         for (place, &net) in cell.result().iter().enumerate() {
-            let held = self.netlist.add_latch(self.name(net), self.initial.get(&net).copied());
+            // Such as those of `$past`.
+            let number = self.netlist.latches.len();
+            let unnamed = || self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))));
+            let name = Some(self.name(net)).filter(|name| !name.contains('$') && self.names.contains_key(&net));
+            let name = name.or_else(unnamed).unwrap_or(format!("latch[{number}]"));
+            let held = self.netlist.add_latch(without_monitors(&name), self.initial.get(&net).copied());
             let shown = self.overridden(cell, place, held);
             self.drive(net, shown);
         }

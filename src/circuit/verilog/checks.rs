@@ -1,7 +1,5 @@
 //! Yosys's cells for assertions and assumptions.
 
-use std::path::Path;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::Builder;
@@ -11,8 +9,20 @@ use super::sources::{Sources, Spot};
 use crate::circuit::netlist::{Check, Lit, Unread, pin_name};
 use crate::diagnostic::Diagnostic;
 
-/// The stand-ins, each with the warning that is due if the design has an instance of it.
-pub type Marks = FxHashMap<Spot, Unread>;
+/// What the text says of the assertions on some lines.
+#[derive(Default)]
+pub struct Marks {
+    pub labels: FxHashMap<Spot, String>,
+    /// The stand-ins, each with the warning that is due if the design has an instance of it.
+    pub unread: FxHashMap<Spot, Unread>,
+}
+
+/// A path without what monitors have added to it.
+pub fn without_monitors(path: &str) -> String {
+    let is_block = |step: &&str| step.strip_prefix(MONITOR).is_some_and(|number| !number.starts_with('_'));
+    let steps = path.split('.').filter(|step| !is_block(step));
+    steps.collect::<Vec<_>>().join(".").replace(&format!("{MONITOR}_"), "")
+}
 
 pub fn unread(is_assumption: bool, cause: &str, sources: &Sources, spot: Option<Spot>) -> Unread {
     let warning = if is_assumption {
@@ -34,15 +44,11 @@ fn undelayed(module: &Module) -> FxHashMap<Bit, Bit> {
 
 impl Builder<'_> {
     /// Its label, or else its file and line, after the path of its instance.
-    fn check_name(&self, name: &str, cell: &Cell) -> String {
-        let name = name.trim_start_matches("$flatten").replace('\\', "");
-        let (path, is_labelled) = name.split_once('$').map_or((&*name, true), |(path, _)| (path, false));
-        let path: Vec<&str> = path.split('.').filter(|step| !step.starts_with(MONITOR)).collect();
-        let place = self.sources.spot(cell.source()).filter(|_| !is_labelled).map(|spot| {
-            let place = self.sources.place(spot);
-            format!("{}:{}", Path::new(&place.source.name).file_name().unwrap_or_default().display(), place.line)
-        });
-        pin_name(&(path.join(".") + &place.unwrap_or(if is_labelled { "" } else { "assertion" }.to_owned())))
+    fn check_name(&self, name: &str, spot: Option<Spot>, marks: &Marks) -> String {
+        let name = without_monitors(&name.trim_start_matches("$flatten").replace('\\', ""));
+        let Some((path, _)) = name.split_once('$') else { return pin_name(&name) };
+        let own = spot.map(|spot| marks.labels.get(&spot).cloned().unwrap_or_else(|| self.sources.place(spot).to_string()));
+        pin_name(&format!("{path}{}", own.as_deref().unwrap_or("assertion")))
     }
 
     pub fn add_checks(&mut self, module: &Module, marks: &Marks) {
@@ -68,12 +74,12 @@ impl Builder<'_> {
                 }
                 _ => None,
             };
-            let marked = spot.and_then(|spot| marks.get(&spot)).cloned();
+            let marked = spot.and_then(|spot| marks.unread.get(&spot)).cloned();
             if let Some(unread) = marked.or(cause.map(|cause| unread(is_assumption, cause, self.sources, spot))) {
                 self.netlist.unread.extend((enabled != Lit::FALSE && reported.insert(spot)).then_some(unread));
                 continue;
             }
-            let mut name = self.check_name(name, cell);
+            let mut name = self.check_name(name, spot, marks);
             if let [clock] = cell.port("TRG") {
                 self.clocked.push((*clock, cell.flag("TRG_POLARITY"), name.clone()));
             }

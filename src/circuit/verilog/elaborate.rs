@@ -69,8 +69,8 @@ impl Loader<'_> {
         for (unit, site) in sites.iter().enumerate().flat_map(|(unit, sites)| sites.iter().map(move |it| (unit, it))) {
             let (spot, is_assumption) = ((unit, site.line), site.kind == Kind::Assumption);
             match &site.reading {
-                Reading::Whole(_) => {}
-                Reading::Marked(cause) => drop(marks.insert(spot, unread(is_assumption, cause, sources, Some(spot)))),
+                Reading::Whole(_) => marks.labels.extend(site.label.clone().map(|label| (spot, label))),
+                Reading::Marked(cause) => drop(marks.unread.insert(spot, unread(is_assumption, cause, sources, Some(spot)))),
                 Reading::Dropped(Some(cause)) => missed.push(unread(is_assumption, cause, sources, Some(spot))),
                 Reading::Dropped(None) => ignored.extend((site.kind != Kind::Other).then_some(is_assumption)),
             }

@@ -5,6 +5,7 @@
 //! modules, parameters and errors. Its `cells` become gates.
 
 mod assertions;
+mod cases;
 mod cells;
 mod checks;
 mod elaborate;

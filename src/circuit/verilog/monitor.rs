@@ -37,6 +37,7 @@ enum Link {
 
 struct Writer<'a> {
     tokens: &'a Tokens<'a>,
+    name: &'a str,
     own: Defaults,
     declarations: String,
     statements: String,
@@ -109,7 +110,7 @@ impl Writer<'_> {
     /// Declares a register of bits `top` to 0, and shifts `now` into the variable that is its next value.
     fn shift(&mut self, top: &str) -> (String, String) {
         self.registers += 1;
-        let [held, next] = ["held", "next"].map(|name| format!("{MONITOR}_{name}{}", self.registers));
+        let [held, next] = ["pending", "next"].map(|part| format!("{MONITOR}_{}_{part}{}", self.name, self.registers));
         self.declarations += &format!("reg [{top}:0] {held} = 0; reg [{top}:0] {next}; ");
         self.statements += &format!("{next} = {held} << 1 | {MONITOR}_now; ");
         (held, next)
@@ -207,23 +208,24 @@ impl Writer<'_> {
     }
 }
 
-/// What stands for `label keyword property (text)`, or why nothing can. `number` tells its block from the others.
-pub fn monitor(text: &str, defaults: &Defaults, label: &str, keyword: &str, number: usize) -> Result<String, String> {
+/// What stands for `head property (text)`, or why nothing can. `number` tells its block from the others, and its
+/// registers are called after `name`.
+pub fn monitor(text: &str, defaults: &Defaults, head: &str, name: &str, number: usize) -> Result<String, String> {
     let (tokens, (own, declarations, statements, registers)) = (&Tokens::new(text), Default::default());
-    let mut writer = Writer { tokens, own, declarations, statements, registers };
+    let mut writer = Writer { tokens, name, own, declarations, statements, registers };
     writer.property(tokens.all())?;
     let off = writer.own.off.as_ref().or(defaults.off.as_ref()).map_or("1'b0", String::as_str).to_owned();
     let Some(clock) = writer.own.clock.clone().or(defaults.clock.clone()) else {
         // In a procedure it has the procedure's clock, and Yosys takes one without any to hold always.
         let body = writer.head(tokens.all()).and_then(|body| writer.condition(body));
         let body = body.map_err(|_| "it has no clock of its own".to_owned())?;
-        return Ok(format!("{label} {keyword} property (({off}) || ({body}));"));
+        return Ok(format!("{head} property (({off}) || ({body}));"));
     };
     let Writer { declarations, statements, .. } = writer;
     let m = MONITOR;
     Ok(format!(
-        "if (1) begin : {m}_{number} reg {m}_now, {m}_bad, {m}_holds, {m}_off; {declarations} always @({clock}) begin \
-         {m}_off = |({off}); {m}_now = 1; {m}_bad = 0; {statements} {label} {keyword} ({m}_off || !{m}_bad); end \
+        "if (1) begin : {m}{number} reg {m}_now, {m}_bad, {m}_holds, {m}_off; {declarations} always @({clock}) begin \
+         {m}_off = |({off}); {m}_now = 1; {m}_bad = 0; {statements} {head} ({m}_off || !{m}_bad); end \
          end else begin end"
     ))
 }

@@ -4,6 +4,8 @@
 //! lines can be traced. Assertions mostly come from macros, and have to be rewritten once they are expanded.
 
 use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -35,6 +37,13 @@ impl Place {
 
     fn error(&self, message: String) -> Diagnostic {
         self.mark(Diagnostic::error("E0646", message))
+    }
+}
+
+/// Without the folder.
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}", Path::new(&self.source.name).file_name().unwrap_or_default().display(), self.line)
     }
 }
 

@@ -1,9 +1,8 @@
 //! The copy of a file that Yosys reads. It has the same lines, and means to Yosys what the file means to a simulator.
 
 use super::assertions::Site;
+use super::cases;
 use super::tokens::{Edited, Tokens, pieces};
-
-const CASE_HINTS: [&str; 2] = ["full_case", "parallel_case"];
 
 /// The system functions that not every slang has, as macros. No value is ever unknown.
 const FUNCTIONS: [(&str, &str); 7] = [
@@ -21,25 +20,13 @@ pub fn prelude() -> String {
     FUNCTIONS.iter().map(|(name, meaning)| format!("`define ptxc_{name}(e) ({meaning})\n")).collect()
 }
 
-/// Synthesis takes these as promises, and makes a case do anything where they are broken. A simulator takes the first
-/// item that matches, or none.
-fn drop_case_hints(edited: &mut Edited) {
-    let (tokens, mut in_attribute) = (edited.tokens, false);
-    for at in tokens.all() {
-        match (tokens.get(at), tokens.get(at + 1)) {
-            ("(", "*") => in_attribute = true,
-            ("*", ")") => in_attribute = false,
-            ("unique" | "unique0" | "priority", "case" | "casez" | "casex" | "if") => edited.replace(at, ""),
-            (hint, _) if in_attribute && CASE_HINTS.contains(&hint) => edited.replace(at, format!("no_{hint}")),
-            _ => {}
-        }
-    }
-}
-
 pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
     let mut edited = Edited::new(tokens);
-    drop_case_hints(&mut edited);
+    cases::drop_hints(&mut edited);
     sites.iter().for_each(|site| site.rewrite(&mut edited, by_slang));
+    if !by_slang {
+        cases::drop_unknown_items(&mut edited);
+    }
     let name = |piece| match FUNCTIONS.iter().find(|(name, _)| by_slang && str::strip_prefix(piece, '$') == Some(name))
     {
         Some((name, _)) => ["`ptxc_", name],
@@ -67,6 +54,12 @@ mod tests {
     }
 
     #[test]
+    fn items_that_cannot_match_go() {
+        let text = "case (a) 2'bx0: if (b) c = 1; else begin c = 2; end 0, 'x: casez (b) 1'b?: ; 1'bx: ; endcase default c = 0; endcase";
+        assert_eq!(staged(text, true), "case (a) 0 : casez (b) 1'b?: ; endcase default c = 0; endcase");
+    }
+
+    #[test]
     fn only_an_action_that_reports_is_left_out() {
         let text = "if (a) assert (b)\nelse $error(\"b\"); else assume (c); else assert (d) else e <= 1;";
         assert_eq!(staged(text, true), "if (a) assert (b ); else assume (c ); else assert (d) else e <= 1;");
@@ -75,7 +68,7 @@ mod tests {
 
     #[test]
     fn damaged_text_never_panics() {
-        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final * not \n \" é p";
+        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final case endcase * not \n \" é p";
         let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(3));
         for _ in 0..3000 {
             let mut noise = |most| {

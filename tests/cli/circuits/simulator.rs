@@ -59,7 +59,7 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
         }
         4 => format!("`PICK (a) {} endcase", items('?')),
         5 => format!("{y} = ^a === 1'bx || $isunknown(b) ? {e} : a !== 4'b0x00 ? {f} : {g};"),
-        6 => format!("case (a[1:0]) 2'bx0: {y} = {e}; 2'b0z: {y} = {f}; 2'b01: {y} = {g}; endcase"),
+        6 => format!("case (a[1:0]) 2'bx0: {y} = {e}; 2'b0z: {y} = {f}; 2'b01: {y} = {g}; default {y} = b; endcase"),
         7 => format!("{y} = a - P < 0 ? {e} : s + P < 0 ? T >>> 1 : U - 9 < 0;"),
         8 => format!("{y} = words[b[1:0]] ^ {{up[b[1:0]], a[b[0] +: 2], up[b[1] + 1 -: 2]}};"),
         9 => format!("begin {y} = {e}; {y}[b[1:0]] = a[0]; end"),
