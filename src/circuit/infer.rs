@@ -162,7 +162,7 @@ impl Assigner<'_> {
                     self.claim(&port, "free", port.name.clone(), false)?;
                     self.roles.per_process.push(port);
                 }
-                Purpose::Arbiter { .. } | Purpose::Specification(_) | Purpose::Assertions => {
+                Purpose::Arbiter { .. } | Purpose::Specification | Purpose::Assertions => {
                     self.roles.has_doubtful_input |= may_be_fields;
                     self.roles.like_coins.extend(is_random.then(|| port.name.clone()));
                     self.add_plain(port, is_whole, "free")?;

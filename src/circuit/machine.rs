@@ -119,6 +119,11 @@ impl Circuit {
         &self.gates
     }
 
+    /// The names of the request and the grant, if it was read as an arbiter.
+    pub fn handshake(&self) -> Option<&[String; 2]> {
+        self.wired.as_ref()?.roles.handshake.as_ref()
+    }
+
     /// Other gates, with this circuit's account of its ports.
     pub fn with_gates(&self, gates: Gates) -> Circuit {
         Circuit { facts: self.facts.clone(), unread: self.unread.clone(), ..Circuit::from_gates(gates) }

@@ -53,6 +53,10 @@ pub fn terms(name: &str) -> Vec<String> {
     words(name).into_iter().flat_map(split).collect()
 }
 
+pub fn has_term(name: &str, known: Vocabulary) -> bool {
+    terms(name).iter().any(|word| is_among(word, known))
+}
+
 /// What tells one handshake from another: `s`, `axi` and `aw` in `s_axi_awvalid`.
 pub fn qualifiers(name: &str) -> Vec<String> {
     let is_generic = |word: &String| [REQUEST, GRANT, DIRECTION].iter().any(|known| is_among(word, known));

@@ -45,6 +45,8 @@ pub struct Wiring {
     /// Pairs of names, each of which stands for the other.
     pub aliases: Vec<(String, String)>,
     pub purpose: Purpose,
+    /// A specification's signals. The circuit's begin with these, in this order.
+    pub declared: Option<Alphabet>,
 }
 
 /// What is asked of the circuit, which decides what its signals are. For all but symmetry, any other input that
@@ -53,10 +55,12 @@ pub struct Wiring {
 pub enum Purpose {
     #[default]
     Symmetry,
-    /// The first input signals are the requests, and the first output signals the grants.
-    Arbiter { request: Option<String>, grant: Option<String> },
-    /// The circuit's signals begin with these, in this order.
-    Specification(Alphabet),
+    /// Unless others are declared, the first input signals are the requests, and the first output signals the grants.
+    Arbiter {
+        request: Option<String>,
+        grant: Option<String>,
+    },
+    Specification,
     /// The first output signals say which of the design's assertions a step breaks.
     Assertions,
 }
@@ -78,6 +82,13 @@ impl VerilogOptions {
 }
 
 impl Wiring {
+    pub fn specify(&mut self, signals: Alphabet) {
+        self.declared = Some(signals);
+        if !matches!(self.purpose, Purpose::Arbiter { .. }) {
+            self.purpose = Purpose::Specification;
+        }
+    }
+
     fn flags(&self) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
         let lists = [
             ("--ports", &self.ports),

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{self, Vocabulary, is_among, terms, words};
+use super::names::{self, Vocabulary, has_term, is_among, words};
 use super::netlist::{Cone, Netlist, Pin};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::limits::{Limit, Limits};
@@ -30,7 +30,7 @@ impl Port {
     }
 
     pub fn has_word(&self, known: Vocabulary) -> bool {
-        terms(&self.name).iter().any(|word| is_among(word, known))
+        has_term(&self.name, known)
     }
 
     /// Whether the two have the same pins, in whatever order.

@@ -1,12 +1,12 @@
 //! The signals that a question needs: an arbiter's requests and grants, those of a specification, or assertions.
 
-use super::names::{self, is_active_low, qualifiers, reset_level};
+use super::names::{self, has_term, is_active_low, qualifiers, reset_level};
 use super::ports::Port;
 use super::processes::{is_grant, is_request};
 use super::roles::{Assigner, Fact, ask, bad_flag};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::group::PROC;
-use crate::ir::{Alphabet, Axis, Signals};
+use crate::ir::{Alphabet, Axis, Family, Signals};
 
 const MOST_SUGGESTED: usize = 6;
 /// A wider output is more likely data than something that explains a run.
@@ -71,7 +71,31 @@ impl Assigner<'_> {
         pairs
     }
 
-    pub fn assign_handshake(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
+    /// A specification that has a request and a grant says which they are.
+    pub fn assign_arbiter(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
+        let Some(declared) = &self.wiring.declared else { return self.assign_handshake(request, grant) };
+        let only = |signals: &Signals, known| {
+            let fits =
+                |(_, family): &(usize, &Family)| family.axes == [Axis::Process(PROC)] && has_term(&family.name, known);
+            let mut fitting = signals.families().iter().enumerate().filter(fits);
+            fitting.next().filter(|_| fitting.next().is_none()).map(|(position, _)| position)
+        };
+        match (request.or(grant), only(&declared.inputs, names::REQUEST), only(&declared.outputs, names::GRANT)) {
+            (None, Some(request), Some(grant)) => {
+                self.assign_declared(declared)?;
+                let positions = [request, declared.inputs.families().len() + grant];
+                self.roles.handshake = Some(positions.map(|position| self.roles.declared[position].0.name.clone()));
+                Ok(())
+            }
+            _ => {
+                self.assign_handshake(request, grant)?;
+                self.roles.declared.clear();
+                self.assign_declared(declared)
+            }
+        }
+    }
+
+    fn assign_handshake(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
         let given = [
             request.map(|name| self.find_directed(name.trim_start_matches('!'), "--request", false)).transpose()?,
             grant.map(|name| self.find_directed(name.trim_start_matches('!'), "--grant", true)).transpose()?,
@@ -100,6 +124,7 @@ impl Assigner<'_> {
             return Err(self.ask_for_levels(&pair));
         }
         self.roles.processes = pair[0].signals;
+        self.roles.handshake = Some(pair.each_ref().map(|candidate| candidate.port.name.clone()));
         let is_low = |name: Option<&str>| name.is_some_and(|name| name.starts_with('!'));
         self.roles.low_inputs = if is_low(request) { pair[0].port.pins.clone() } else { Vec::new() };
         self.roles.low_outputs = if is_low(grant) { pair[1].port.pins.clone() } else { Vec::new() };
@@ -173,8 +198,10 @@ impl Assigner<'_> {
                 let is_control = port.has_word(names::CLOCK) || reset_level(&port.name).is_some();
                 *signals == size(family) && !is_control && !named.iter().flatten().any(|taken| taken.port.is(port))
             });
-            prefer(&mut left, |candidate| candidate.is_named);
-            if size(family) == processes {
+            prefer(&mut left, |candidate| candidate.is_named && self.roles.handshake.is_none());
+            if size(family) == processes
+                && has_term(&families[family].name, if is_output { names::GRANT } else { names::REQUEST })
+            {
                 prefer(&mut left, |Candidate { port, .. }| is_request(port) || is_grant(port));
             }
             let rivals = (0..families.len()).filter(|&other| named[other].is_none() && size(other) == size(family));
@@ -198,7 +225,7 @@ impl Assigner<'_> {
     pub fn assign_declared(&mut self, alphabet: &Alphabet) -> Result<(), Diagnostic> {
         if ![0, alphabet.processes].contains(&self.roles.processes) {
             let (own, declared) = (self.roles.processes, alphabet.processes);
-            let message = format!("`--ports` names {own} processes, and the specification has {declared}");
+            let message = format!("the ports are for {own} processes, and the specification has {declared}");
             return Err(Diagnostic::error("E0625", message).help("`-D` sets the sizes of both"));
         }
         self.roles.processes = alphabet.processes;

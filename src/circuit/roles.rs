@@ -42,6 +42,8 @@ pub struct Roles {
     pub indices: Vec<Index>,
     /// Those of the above that the purpose puts first, with their shapes.
     pub declared: Vec<(Port, Vec<Axis>)>,
+    /// The names of an arbiter's request and grant.
+    pub handshake: Option<[String; 2]>,
     /// Free inputs that are named as random ones are.
     pub like_coins: Vec<String>,
     pub has_doubtful_input: bool,
@@ -168,8 +170,10 @@ impl<'a> Assigner<'a> {
         match &wiring.purpose {
             Purpose::Symmetry if assigner.roles.per_process.is_empty() => assigner.infer_processes()?,
             Purpose::Symmetry => {}
-            Purpose::Arbiter { request, grant } => assigner.assign_handshake(request.as_deref(), grant.as_deref())?,
-            Purpose::Specification(alphabet) => assigner.assign_declared(alphabet)?,
+            Purpose::Arbiter { request, grant } => assigner.assign_arbiter(request.as_deref(), grant.as_deref())?,
+            Purpose::Specification => {
+                wiring.declared.iter().try_for_each(|signals| assigner.assign_declared(signals))?
+            }
             Purpose::Assertions => assigner.assign_assertions(outputs),
         }
         assigner.infer_the_rest()?;

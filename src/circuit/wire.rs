@@ -42,7 +42,7 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Opt
     let (assumes, asserts) = match purpose {
         Purpose::Assertions => (true, true),
         Purpose::Arbiter { .. } => (true, false),
-        Purpose::Symmetry | Purpose::Specification(_) => (false, false),
+        Purpose::Symmetry | Purpose::Specification => (false, false),
     };
     let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
     for check in checks.iter().filter(|check| is_used(check.is_assumption)) {
@@ -188,10 +188,7 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     }
     limits.check()?;
 
-    let sorts = match &wiring.purpose {
-        Purpose::Specification(alphabet) => alphabet.sorts().clone(),
-        Purpose::Symmetry | Purpose::Arbiter { .. } | Purpose::Assertions => roles.processes.into(),
-    };
+    let sorts = wiring.declared.as_ref().map_or(roles.processes.into(), |declared| declared.sorts().clone());
     let indices = roles.indices.iter().filter(|index| index.first == 0 && index.valid.is_some());
     let unused_zeroes: Vec<_> = indices.filter_map(|index| unused_zero(&mut running, index, limits)).collect();
     let input_bundles = bundles(&roles, false);

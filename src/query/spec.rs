@@ -8,10 +8,10 @@ use super::Context;
 use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::files;
-use crate::ir::{Machine, Monitored};
+use crate::ir::{Axis, Machine, Monitored};
 use crate::limits::Failure;
 use crate::lower::Specification;
-use crate::model::{self, Define, Model, Schedule};
+use crate::model::{self, Define, Domain, Model, Schedule};
 
 /// Reads a specification, and refuses a model that has behaviour of its own.
 pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model, Failure> {
@@ -61,7 +61,17 @@ pub struct Specified {
 }
 
 impl Specified {
-    pub fn new(circuit: &Arc<Circuit>, model: Model) -> Specified {
+    pub fn new(circuit: &Arc<Circuit>, mut model: Model) -> Specified {
+        // Flags can name outputs that the specification does not declare.
+        let outputs = &circuit.alphabet().outputs;
+        for family in &outputs.families()[model.outputs.len()..] {
+            let domain = |axis: &Axis| match *axis {
+                Axis::Process(sort) => Domain::Proc(sort),
+                Axis::Range(low, high) => Domain::Range(low, high),
+                Axis::Labels(ref labels) => Domain::Range(1, labels.len() as i64),
+            };
+            model.add_output(&family.name, family.axes.iter().map(domain).collect());
+        }
         let monitor = (!model.assumes.is_empty()).then(|| Specification::new(model.clone(), circuit.alphabet()));
         Specified { assuming: monitor.map(|monitor| Monitored::new(Shared(circuit.clone()), monitor)), model }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Context;
 use super::spec::{self, Specified};
-use crate::circuit::{self, Circuit, CircuitOptions, Purpose};
+use crate::circuit::{self, Circuit, CircuitOptions};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::files;
 use crate::group::Group;
@@ -117,7 +117,7 @@ impl Loading {
         let model = self.spec.as_ref().map(|path| spec::read(path, &self.defines, context)).transpose()?;
         let mut options = self.circuit.clone();
         if let Some(model) = &model {
-            options.wiring.purpose = Purpose::Specification(Program::new(model.clone()).alphabet().clone());
+            options.wiring.specify(Program::new(model.clone()).alphabet().clone());
         }
         let warn = |warning| context.warn(warning);
         let mut loaded = circuit::load(first, more, &self.defines, &options, &context.limits, &warn)?;

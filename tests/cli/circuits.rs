@@ -108,6 +108,25 @@ fn a_specification_is_matched_with_a_circuit() {
 }
 
 #[test]
+fn a_specification_need_not_declare_every_port() {
+    let folder = Folder::with(&[]);
+    let quiet =
+        folder.write("quiet.ptx", "model quiet; processes 4; input req[proc]; assume count(p in proc: req[p]) < 2;");
+    let audit = run(&format!("audit tests/circuits/rr.aig --spec {quiet} --json"));
+    assert_eq!(audit.json()["ports"][0]["overtakes"], 0, "{}", audit.transcript());
+    let more = run(
+        "verify tests/circuits/rr.aig --spec tests/circuits/served.ptx -D N=4 --shared gnt_valid --property exclusive",
+    );
+    assert_eq!(more.exit, 0, "{}", more.transcript());
+}
+
+#[test]
+fn the_limits_hold_for_a_file_of_very_many_pins() {
+    let run = ptxc_with_input(&["build", "-", "--max-memory", "200M"], "aig 1048576 1048576 0 1 0\n2\n");
+    assert!(run.exit == 3 && run.transcript().contains("memory limit"), "{}", run.transcript());
+}
+
+#[test]
 fn flags_for_another_kind_of_file_are_refused() {
     for (line, message) in [
         ("check examples/rotating.ptx --ports req", "`--ports` applies only to a circuit"),

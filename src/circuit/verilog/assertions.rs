@@ -238,7 +238,8 @@ pub fn sites(tokens: &Tokens, wanted: &[Kind], by_slang: bool) -> Vec<Site> {
                 scope.declare(tokens, at..end);
             }
             // `IDLE: assert (...)` may be an item of a case, whose label must stay where it is.
-            let is_own = form == Form::Concurrent || case_depth == 0 && [Form::Immediate, Form::Deferred].contains(&form);
+            let is_own =
+                form == Form::Concurrent || case_depth == 0 && [Form::Immediate, Form::Deferred].contains(&form);
             let name = Some(tokens.before(at, 2)).filter(|name| tokens.before(at, 1) == ":" && is_identifier(name));
             let label = name.filter(|_| is_own).map(str::to_owned);
             let line = line_ends.partition_point(|&end| end < tokens.spans[at].start) + 1;
@@ -246,7 +247,8 @@ pub fn sites(tokens: &Tokens, wanted: &[Kind], by_slang: bool) -> Vec<Site> {
             at = end;
             continue;
         }
-        case_depth += i64::from(["case", "casez", "casex"].contains(&tokens.get(at))) - i64::from(tokens.get(at) == "endcase");
+        case_depth +=
+            i64::from(["case", "casez", "casex"].contains(&tokens.get(at))) - i64::from(tokens.get(at) == "endcase");
         if ["endmodule", "endinterface", "endpackage", ""].contains(&tokens.get(at)) {
             for site in in_scope.iter_mut().filter(|site| wanted.contains(&site.kind)) {
                 site.reading = match scope.reading(tokens, site, by_slang) {

@@ -44,7 +44,8 @@ pub fn after_statement(tokens: &Tokens, mut at: usize) -> Option<usize> {
 fn has_digit(tokens: &Tokens, label: Range<usize>, digits: &str) -> bool {
     let text = tokens.line(label).replace(' ', "").to_lowercase();
     text.split_once('\'').is_some_and(|(size, rest)| {
-        let is_number = size.chars().all(|c| c.is_ascii_digit()) && rest.chars().all(|c| c.is_alphanumeric() || "_?".contains(c));
+        let is_number =
+            size.chars().all(|c| c.is_ascii_digit()) && rest.chars().all(|c| c.is_alphanumeric() || "_?".contains(c));
         is_number && rest.contains(|digit| digits.contains(digit))
     })
 }

@@ -121,7 +121,9 @@ impl<'a> Builder<'a> {
         for (place, &net) in cell.result().iter().enumerate() {
             // Such as those of `$past`.
             let number = self.netlist.latches.len();
-            let unnamed = || self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))));
+            let unnamed = || {
+                self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))))
+            };
             let name = Some(self.name(net)).filter(|name| !name.contains('$') && self.names.contains_key(&net));
             let name = name.or_else(unnamed).unwrap_or(format!("latch[{number}]"));
             let held = self.netlist.add_latch(without_monitors(&name), self.initial.get(&net).copied());

@@ -47,7 +47,8 @@ impl Builder<'_> {
     fn check_name(&self, name: &str, spot: Option<Spot>, marks: &Marks) -> String {
         let name = without_monitors(&name.trim_start_matches("$flatten").replace('\\', ""));
         let Some((path, _)) = name.split_once('$') else { return pin_name(&name) };
-        let own = spot.map(|spot| marks.labels.get(&spot).cloned().unwrap_or_else(|| self.sources.place(spot).to_string()));
+        let own =
+            spot.map(|spot| marks.labels.get(&spot).cloned().unwrap_or_else(|| self.sources.place(spot).to_string()));
         pin_name(&format!("{path}{}", own.as_deref().unwrap_or("assertion")))
     }
 

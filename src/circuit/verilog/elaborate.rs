@@ -70,7 +70,9 @@ impl Loader<'_> {
             let (spot, is_assumption) = ((unit, site.line), site.kind == Kind::Assumption);
             match &site.reading {
                 Reading::Whole(_) => marks.labels.extend(site.label.clone().map(|label| (spot, label))),
-                Reading::Marked(cause) => drop(marks.unread.insert(spot, unread(is_assumption, cause, sources, Some(spot)))),
+                Reading::Marked(cause) => {
+                    drop(marks.unread.insert(spot, unread(is_assumption, cause, sources, Some(spot))))
+                }
                 Reading::Dropped(Some(cause)) => missed.push(unread(is_assumption, cause, sources, Some(spot))),
                 Reading::Dropped(None) => ignored.extend((site.kind != Kind::Other).then_some(is_assumption)),
             }
@@ -222,7 +224,7 @@ pub fn read_verilog(
     let wanted: &[Kind] = match options.wiring.purpose {
         Purpose::Assertions => &[Kind::Assumption, Kind::Assertion],
         Purpose::Arbiter { .. } => &[Kind::Assumption],
-        Purpose::Symmetry | Purpose::Specification(_) => &[],
+        Purpose::Symmetry | Purpose::Specification => &[],
     };
     let stage = Stage::new(limits, warn).map_err(cannot_stage)?;
     let mut design = Loader { project, stage, defines, wanted, limits }.read()?;

@@ -47,9 +47,10 @@ pub(super) fn arbiter<'s>(
     question: &Question,
 ) -> Result<Arbiter<'s>, Diagnostic> {
     let alphabet = subject.alphabet();
-    let ports = match subject.model() {
-        None => ports::wired(alphabet),
-        Some(_) => ports::declared(alphabet, question.request.as_deref(), question.grant.as_deref())?,
+    let ports = match (subject.model(), subject.circuit().and_then(Circuit::handshake)) {
+        (None, _) => ports::wired(alphabet),
+        (Some(_), Some([request, grant])) => ports::declared(alphabet, Some(request), Some(grant))?,
+        (Some(_), None) => ports::declared(alphabet, question.request.as_deref(), question.grant.as_deref())?,
     };
     let group = subject.program().map(|program| Structure::of(&program.model).group());
     let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
