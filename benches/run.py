@@ -18,6 +18,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from storm import lottery
+
 ROOT = Path(__file__).resolve().parent.parent
 PTXC = ROOT / "target/release/ptxc"
 AGEING = "examples/weighted_ageing.ptx"
@@ -65,7 +67,10 @@ def storm(cap: int, job: str) -> Cost | None:
     """Only the work itself is timed, not Python's start or the parsing."""
 
     def once() -> Cost:
-        cost = run_once([sys.executable, "benches/storm.py", str(cap), job], [0])
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "lottery.prism")
+            path.write_text(lottery(cap), encoding="utf-8")
+            cost = run_once([sys.executable, "benches/storm.py", str(path), job], [0])
         return Cost(json.loads(cost.output.splitlines()[-1])["seconds"], cost.megabytes, cost.output)
 
     return fastest(once) if importlib.util.find_spec("stormpy") else None
@@ -86,14 +91,12 @@ def against_storm() -> None:
     small, large = (ptxc(f"build {AGEING} -D CAP={cap}") for cap in (22, 49))
     checked = ptxc(f"check {AGEING} --explore")
     for work, ours, cap, job in [
-        ("`build`, CAP=22; Storm in doubles", small, 22, "double"),
         ("`build`, CAP=22; Storm in rationals", small, 22, "exact"),
         ("`build`, CAP=49; Storm in doubles", large, 49, "double"),
         ("`check --explore`, CAP=22; Storm in doubles, with bisimulation", checked, 22, "bisimulation"),
     ]:
         theirs = storm(cap, job)
         row(work, ours, theirs or "not installed", f"{theirs.seconds / ours.seconds:.1f}" if theirs else "")
-    row("`build`, CAP=22, `--threads 1`", ptxc(f"build {AGEING} --threads 1"), "", "")
     row("`check --explore`, CAP=49", ptxc(f"check {AGEING} -D CAP=49 --explore"), "", "")
     time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
     print(f"\nFrom CAP=22 to 49, `build` takes {time:.1f} times the time and {memory:.1f} times the memory.")

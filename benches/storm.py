@@ -1,15 +1,11 @@
-"""Builds the ageing lottery in Storm, and prints the seconds that it took as JSON.
+"""Builds a PRISM model in Storm, and prints the seconds that it took as JSON.
 
-Usage: python3 benches/storm.py CAP double|exact|bisimulation
+Usage: python3 benches/storm.py FILE double|exact|bisimulation. The last is for the ageing lottery alone.
 """
 
 import json
 import sys
-import tempfile
 import time
-from pathlib import Path
-
-import stormpy
 
 CLIENTS = 4
 
@@ -35,15 +31,14 @@ def lottery(cap: int) -> str:
 
 
 def main() -> None:
-    cap, job = int(sys.argv[1]), sys.argv[2]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "lottery.prism"
-        path.write_text(lottery(cap))
-        program = stormpy.parse_prism_program(str(path))
+    import stormpy
+
+    program, job = stormpy.parse_prism_program(sys.argv[1]), sys.argv[2]
     options = stormpy.BuilderOptions()
     options.set_build_all_labels()
     options.set_build_choice_labels(job == "bisimulation")
-    emitted = stormpy.parse_properties(";".join(f'Pmax=? [F "g{c + 1}"]' for c in range(CLIENTS)), program)
+    queries = ";".join(f'Pmax=? [F "g{c + 1}"]' for c in range(CLIENTS))
+    emitted = stormpy.parse_properties(queries, program) if job == "bisimulation" else []
     started = time.perf_counter()
     model = stormpy.build_model[stormpy.Rational if job == "exact" else float](program, options=options)
     if job == "bisimulation":
