@@ -112,7 +112,16 @@ def main() -> None:
             ours = time_ptxc(str(Path(options.ptxc).resolve()), task, threads, options.runs)
             ratio = statistics.median(other.seconds) / statistics.median(ours.seconds)
             ratios[threads].append(ratio)
-            row(f"`{task.arguments}`", threads, f"{ours.states:,}", ours, peer, f"{other.states:,}", other, f"{ratio:.1f}")
+            row(
+                f"`{task.arguments}`",
+                threads,
+                f"{ours.states:,}",
+                ours,
+                peer,
+                f"{other.states:,}",
+                other,
+                f"{ratio:.1f}",
+            )
     for threads in THREADS:
         row("geometric mean", threads, *[""] * 5, f"{statistics.geometric_mean(ratios[threads]):.1f}")
 

@@ -6,13 +6,14 @@ use hashbrown::HashTable;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
-use super::rows::{hash_words, mix, same_words};
+use super::rows::{hash_words, mix, push_words, same_words};
 use super::{Machine, Node, Ref};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 /// Up to this many branches of a leaf are searched one by one, which beats hashing them.
 const SHORT_LEAF: usize = 8;
+const FILTER_WORDS: usize = 32;
 const BRANCHES_BETWEEN_CHECKS: usize = 1 << 10;
 
 /// The seeded randomness of a sampled run.
@@ -67,7 +68,11 @@ pub struct Draft {
     /// The leaf with no branch. Under `schedule any` most moves end there.
     sink: Option<Ref>,
     open_index: HashTable<u32>,
+    /// A bit for a rough hash of each leaf. Most find theirs unset, so the indices are filled only when needed.
+    leaf_filter: [u64; FILTER_WORDS],
     leaf_index: HashTable<(u64, u32)>,
+    /// No node has a leaf from this one on as a child.
+    first_free_leaf: usize,
     node_index: HashTable<u32>,
 }
 
@@ -95,7 +100,9 @@ impl Draft {
             roots: Vec::new(),
             sink: None,
             open_index: HashTable::new(),
+            leaf_filter: [0; FILTER_WORDS],
             leaf_index: HashTable::new(),
+            first_free_leaf: 0,
             node_index: HashTable::new(),
         }
     }
@@ -108,10 +115,13 @@ impl Draft {
         self.roots.clear();
         self.sink = None;
         self.open_index.clear();
+        self.leaf_filter = [0; FILTER_WORDS];
         self.leaf_index.clear();
+        self.first_free_leaf = 0;
         self.node_index.clear();
     }
 
+    #[inline]
     pub fn branch_count(&self) -> usize {
         self.probabilities.len()
     }
@@ -132,6 +142,16 @@ impl Draft {
     #[inline]
     pub fn leaf(&self, leaf: usize) -> Range<usize> {
         leaf.checked_sub(1).map_or(0, |before| self.leaf_ends[before] as usize)..self.leaf_ends[leaf] as usize
+    }
+
+    /// The leaf with no branch, if there is one.
+    pub(super) fn sink(&self) -> Option<usize> {
+        self.sink.map(Ref::index)
+    }
+
+    /// Each branch's letter and next state, end to end, and each one's probability.
+    pub(super) fn tables(&self) -> (&[u64], &[Rational]) {
+        (&self.keys, &self.probabilities)
     }
 
     pub fn leaf_count(&self) -> usize {
@@ -162,7 +182,7 @@ impl Draft {
             }
             None => self.probabilities.push(probability),
         }
-        self.count_path(branch).map(|()| twin.is_none())
+        self.count_paths(1, branch + 1).map(|()| twin.is_none())
     }
 
     /// As [`Draft::add_branch`], if the open leaf is sure to have no branch with this letter and next state.
@@ -171,7 +191,17 @@ impl Draft {
         let branch = self.branch_count();
         self.push_key(letter, next);
         self.probabilities.push(probability);
-        self.count_path(branch)
+        self.count_paths(1, branch + 1)
+    }
+
+    /// As [`Draft::add_new_branch`] for each probability, if a letter and a state are one word each.
+    #[inline(always)]
+    pub fn add_new_branches(&mut self, keys: impl Iterator<Item = [u64; 2]>, masses: &[Rational]) -> Result<(), Limit> {
+        for (key, mass) in keys.zip(masses) {
+            self.keys.extend_from_slice(&key);
+            self.probabilities.push(mass.clone());
+        }
+        self.count_paths(masses.len(), self.branch_count())
     }
 
     #[inline(always)]
@@ -179,18 +209,15 @@ impl Draft {
         if let (&[letter], &[next]) = (letter, next) {
             self.keys.extend_from_slice(&[letter, next]);
         } else {
-            letter.iter().chain(next).for_each(|&word| self.keys.push(word));
+            push_words(&mut self.keys, letter);
+            push_words(&mut self.keys, next);
         }
     }
 
     #[inline(always)]
-    fn count_path(&mut self, branch: usize) -> Result<(), Limit> {
-        self.work += 1;
-        if self.work.is_multiple_of(BRANCHES_BETWEEN_CHECKS) || branch >= self.max_branches {
-            self.check()
-        } else {
-            Ok(())
-        }
+    fn count_paths(&mut self, paths: usize, branches: usize) -> Result<(), Limit> {
+        self.work += paths;
+        if self.work % BRANCHES_BETWEEN_CHECKS < paths || branches > self.max_branches { self.check() } else { Ok(()) }
     }
 
     /// Accounts for work that adds no branch.
@@ -232,10 +259,14 @@ impl Draft {
         if self.open_start() < self.branch_count() {
             return self.end_leaf_with_branches();
         }
-        *self.sink.get_or_insert_with(|| {
-            self.leaf_ends.push(self.probabilities.len() as u32);
-            Ref::leaf(self.leaf_ends.len() - 1)
-        })
+        let sink = self.sink.unwrap_or_else(|| self.push_leaf());
+        *self.sink.insert(sink)
+    }
+
+    #[inline]
+    fn push_leaf(&mut self) -> Ref {
+        self.leaf_ends.push(self.probabilities.len() as u32);
+        Ref::leaf(self.leaf_ends.len() - 1)
     }
 
     fn end_leaf_with_branches(&mut self) -> Ref {
@@ -243,43 +274,66 @@ impl Draft {
             self.open_index.clear();
         }
         let (start, width) = (self.open_start(), self.key_words);
-        let (keys, probabilities) = (&self.keys[start * width..], &self.probabilities[start..]);
-        let hash = probabilities.iter().fold(hash_words(keys), |hash, value| mix(hash, value.quick_hash()));
-        let is_twin = |&(other_hash, leaf): &(u64, u32)| {
-            other_hash == hash && {
-                let other = self.leaf(leaf as usize);
-                self.keys[other.start * width..other.end * width] == *keys
-                    && self.probabilities[other] == *probabilities
-            }
-        };
-        if let Some(&(_, twin)) = self.leaf_index.find(hash, is_twin) {
+        let ends = self.keys[(start + 1) * width - 1] ^ self.keys[self.keys.len() - 1].rotate_left(32);
+        let rough = mix(mix(self.keys[start * width], ends), self.keys[start * width + self.letter_words]);
+        let (word, bit) = (&mut self.leaf_filter[rough as usize / 64 % FILTER_WORDS], 1 << (rough % 64));
+        if std::mem::replace(word, *word | bit) & bit != 0
+            && let Some(twin) = self.find_leaf(start..self.branch_count())
+        {
             self.keys.truncate(start * width);
             self.probabilities.truncate(start);
-            return Ref::leaf(twin as usize);
+            return twin;
         }
-        let leaf = self.leaf_ends.len();
-        self.leaf_ends.push(self.probabilities.len() as u32);
-        self.leaf_index.insert_unique(hash, (hash, leaf as u32), |&(hash, _)| hash);
-        Ref::leaf(leaf)
+        self.push_leaf()
+    }
+
+    #[inline(never)]
+    fn find_leaf(&mut self, branches: Range<usize>) -> Option<Ref> {
+        let (keys, probabilities, width) = (&self.keys, &self.probabilities, self.key_words);
+        let content =
+            |branches: Range<usize>| (&keys[branches.start * width..branches.end * width], &probabilities[branches]);
+        let hash = |(keys, probabilities): (&[u64], &[Rational])| {
+            probabilities.iter().fold(hash_words(keys), |hash, value| mix(hash, value.quick_hash()))
+        };
+        for leaf in self.leaf_index.len()..self.leaf_count() {
+            let hash = hash(content(self.leaf(leaf)));
+            self.leaf_index.insert_unique(hash, (hash, leaf as u32), |&(hash, _)| hash);
+        }
+        let wanted = content(branches);
+        let hash = hash(wanted);
+        let is_twin = |&(other, leaf): &(u64, u32)| other == hash && content(self.leaf(leaf as usize)) == wanted;
+        self.leaf_index.find(hash, is_twin).map(|&(_, twin)| Ref::leaf(twin as usize))
     }
 
     /// A decision on an input that nothing below reads again.
+    #[inline]
     pub fn node(&mut self, signal: u32, low: Ref, high: Ref) -> Ref {
         if low == high {
             return low;
         }
-        let (node, nodes) = (Node { signal, low, high }, &mut self.nodes);
-        let hash = hash_node(&node);
-        if let Some(&twin) = self.node_index.find(hash, |&other| nodes[other as usize] == node) {
-            return Ref(twin);
+        let node = Node { signal, low, high };
+        let has_no_parent =
+            if high.is_leaf() { high.index() >= self.first_free_leaf } else { high.index() + 1 == self.nodes.len() };
+        if !has_no_parent && let Some(twin) = self.find_node(node) {
+            return twin;
         }
-        nodes.push(node);
-        let id = nodes.len() as u32 - 1;
-        self.node_index.insert_unique(hash, id, |&other| hash_node(&nodes[other as usize]));
-        Ref(id)
+        for leaf in [low, high].into_iter().filter(|child| child.is_leaf()) {
+            self.first_free_leaf = self.first_free_leaf.max(leaf.index() + 1);
+        }
+        self.nodes.push(node);
+        Ref(self.nodes.len() as u32 - 1)
+    }
+
+    fn find_node(&mut self, node: Node) -> Option<Ref> {
+        let nodes = &self.nodes;
+        for (id, unlisted) in nodes.iter().enumerate().skip(self.node_index.len()) {
+            self.node_index.insert_unique(hash_node(unlisted), id as u32, |&other| hash_node(&nodes[other as usize]));
+        }
+        self.node_index.find(hash_node(&node), |&other| nodes[other as usize] == node).map(|&twin| Ref(twin))
     }
 
     /// Gives the next mover its graph. Every leaf and node of a draft lies below some root.
+    #[inline]
     pub fn add_root(&mut self, root: Ref) {
         self.roots.push(root);
     }

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
+use super::rows::push_words;
 use super::transducer::Shapes;
 use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer, has_bit};
 use crate::diagnostic::Diagnostic;
@@ -22,7 +23,7 @@ const BATCH_EDGES: usize = 1 << 17;
 const CHUNKS_IN_BATCH: usize = 32;
 /// Below this many expected edges, waking another thread costs more than it saves.
 const PARALLEL_EDGES: usize = 1 << 9;
-const UNKNOWN: u32 = u32::MAX;
+const UNKNOWN: u32 = Rows::ABSENT;
 
 /// The most work, in paths of a step, that a search for at most this many branches may do: 300 for each, up to about
 /// a second's worth, and then four.
@@ -52,14 +53,37 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// Numbers the next states that are known. In a loop of their own the lookups wait for memory together.
+    #[inline(always)]
+    fn add_edges(&mut self, known: &Transducer, draft: &Draft, letter_words: usize, state_words: usize) {
+        let (keys, probabilities) = draft.tables();
+        for (key, probability) in keys.chunks_exact(letter_words + state_words).zip(probabilities) {
+            let (letter, next) = key.split_at(letter_words);
+            let label = known.find_label(letter, probability).unwrap_or_else(|| self.new_label(letter, probability));
+            self.edges.push(Edge { label, next: UNKNOWN });
+            push_words(&mut self.new_states, next);
+        }
+    }
+
+    #[cold]
+    fn new_label(&mut self, letter: &[u64], probability: &Rational) -> u32 {
+        self.new_letters.extend_from_slice(letter);
+        self.new_probabilities.push(probability.clone());
+        UNKNOWN
+    }
+
+    /// Numbers the next states that are known.
+    #[inline(never)]
     fn look_up_states(&mut self, known: &Rows) {
-        let (width, mut still_new) = (known.width(), Vec::new());
-        let unknown = self.edges.iter_mut().filter(|edge| edge.next == UNKNOWN);
-        for (edge, state) in unknown.zip(self.new_states.chunks_exact(width)) {
-            match known.find(state) {
-                Some(number) => edge.next = number,
-                None => state.iter().for_each(|&word| still_new.push(word)),
+        let (width, mut ids, mut still_new) = (known.width(), Vec::with_capacity(self.edges.len()), Vec::new());
+        known.find_all(&self.new_states, &mut ids);
+        let mut position = 0;
+        for edge in &mut self.edges {
+            if edge.next != SINK {
+                edge.next = ids[position];
+                if edge.next == UNKNOWN {
+                    push_words(&mut still_new, &self.new_states[position * width..][..width]);
+                }
+                position += 1;
             }
         }
         self.new_states = still_new;
@@ -87,23 +111,18 @@ impl Worker<'_> {
         Chunk { work: self.draft.work, ..chunk }
     }
 
+    #[inline(never)]
     fn record(&mut self, known: &Transducer, chunk: &mut Chunk) {
         let (draft, first_edge) = (&self.draft, chunk.edges.len());
-        self.leaf_ends.clear();
-        for branches in (0..draft.leaf_count()).map(|leaf| draft.leaf(leaf)) {
-            if branches.is_empty() {
-                chunk.edges.push(Transducer::INTO_SINK);
-            }
-            for (letter, next, probability) in branches.map(|branch| draft.branch(branch)) {
-                let label = known.find_label(letter, probability).unwrap_or_else(|| {
-                    chunk.new_letters.extend_from_slice(letter);
-                    chunk.new_probabilities.push(probability.clone());
-                    UNKNOWN
-                });
-                next.iter().for_each(|&word| chunk.new_states.push(word));
-                chunk.edges.push(Edge { label, next: UNKNOWN });
-            }
-            self.leaf_ends.push((chunk.edges.len() - first_edge) as u32);
+        match (known.letters.width(), known.states.width()) {
+            // With constant widths the loops over words vanish.
+            (1, 1) => chunk.add_edges(known, draft, 1, 1),
+            (letter_words, state_words) => chunk.add_edges(known, draft, letter_words, state_words),
+        }
+        self.leaf_ends.clone_from(&draft.leaf_ends);
+        if let Some(sink) = draft.sink() {
+            chunk.edges.insert(first_edge + draft.leaf(sink).start, Transducer::INTO_SINK);
+            self.leaf_ends[sink..].iter_mut().for_each(|end| *end += 1);
         }
         let step = Step { roots: &draft.roots, nodes: &draft.nodes, leaf_ends: &self.leaf_ends, edges: &[] };
         let repeated =

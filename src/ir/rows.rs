@@ -1,6 +1,9 @@
 //! A table that numbers rows of machine words: packed states, and letters as bits.
 
-use hashbrown::HashTable;
+use std::hint::black_box;
+
+/// This many rows are looked up together.
+const BLOCK: usize = 64;
 
 #[inline]
 pub fn mix(hash: u64, word: u64) -> u64 {
@@ -17,6 +20,12 @@ pub(super) fn hash_words(words: &[u64]) -> u64 {
 #[inline]
 pub(super) fn same_words(left: &[u64], right: &[u64]) -> bool {
     left.iter().zip(right).all(|(a, b)| a == b)
+}
+
+/// Likewise for `memcpy`.
+#[inline(always)]
+pub(super) fn push_words(words: &mut Vec<u64>, row: &[u64]) {
+    row.iter().for_each(|&word| words.push(word));
 }
 
 /// The positions of the set bits, in increasing order.
@@ -39,17 +48,37 @@ pub fn as_bits(positions: &[u32], words: usize) -> Vec<u64> {
     row
 }
 
+/// A place in the index: the high half of a row's hash, and its number.
+#[derive(Clone, Copy)]
+struct Entry {
+    tag: u32,
+    id: u32,
+}
+
+const VACANT: Entry = Entry { tag: 0, id: Rows::ABSENT };
+
+#[inline(always)]
+fn tag_of(row: &[u64]) -> u32 {
+    let hash = if let &[word] = row { hash_words(&[word]) } else { hash_words(row) };
+    (hash >> 32) as u32
+}
+
+/// The index is probed linearly. A library's table would not let [`Rows::find_all`] overlap the waits for memory.
 #[derive(Clone)]
 pub struct Rows {
     width: usize,
+    count: usize,
     words: Vec<u64>,
-    index: HashTable<u32>,
+    /// Its length is a power of two, and at least a quarter of it is vacant.
+    index: Vec<Entry>,
 }
 
 impl Rows {
+    pub const ABSENT: u32 = u32::MAX;
+
     pub fn new(width: usize) -> Rows {
         assert!(width > 0, "a row has at least one word");
-        Rows { width, words: Vec::new(), index: HashTable::new() }
+        Rows { width, count: 0, words: Vec::new(), index: vec![VACANT; 8] }
     }
 
     pub fn width(&self) -> usize {
@@ -57,11 +86,11 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        self.words.len() / self.width
+        self.count
     }
 
     pub fn bytes(&self) -> usize {
-        self.words.len() * 8 + self.index.capacity() * 5
+        size_of_val(&self.words[..]) + size_of_val(&self.index[..])
     }
 
     #[inline]
@@ -69,28 +98,116 @@ impl Rows {
         &self.words[id as usize * self.width..][..self.width]
     }
 
+    /// It grows with the tag, so that the index is enlarged in one sweep.
     #[inline(always)]
+    fn home(&self, tag: u32) -> usize {
+        ((u64::from(tag) * self.index.len() as u64) >> 32) as usize
+    }
+
+    /// The first place from the tag's home on that is vacant, or has the tag and a number that `accepts` takes.
+    #[inline(always)]
+    fn probe(&self, tag: u32, accepts: impl Fn(u32) -> bool) -> usize {
+        let mut place = self.home(tag);
+        loop {
+            let entry = self.index[place];
+            if entry.id == Rows::ABSENT || entry.tag == tag && accepts(entry.id) {
+                return place;
+            }
+            place = (place + 1) & (self.index.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    fn holds(&self, id: u32, row: &[u64]) -> bool {
+        if let &[word] = row { self.words[id as usize] == word } else { same_words(self.get(id), row) }
+    }
+
+    #[inline]
     pub fn find(&self, row: &[u64]) -> Option<u32> {
-        match *row {
-            [word] => self.index.find(hash_words(&[word]), |&id| self.words[id as usize] == word).copied(),
-            _ => self.index.find(hash_words(row), |&id| same_words(self.get(id), row)).copied(),
+        Some(self.index[self.probe(tag_of(row), |id| self.holds(id, row))].id).filter(|&id| id != Rows::ABSENT)
+    }
+
+    /// Appends the number of each row, or [`Rows::ABSENT`]. Each pass over a block asks for all the memory that the
+    /// next one needs, with no branch that depends on it.
+    pub fn find_all(&self, rows: &[u64], ids: &mut Vec<u32>) {
+        if self.width == 1 {
+            self.find_all_of_width(1, rows, ids)
+        } else {
+            self.find_all_of_width(self.width, rows, ids)
+        }
+    }
+
+    #[inline(always)]
+    fn find_all_of_width(&self, width: usize, rows: &[u64], ids: &mut Vec<u32>) {
+        for block in rows.chunks(BLOCK * width) {
+            let first = ids.len();
+            ids.extend(block.chunks_exact(width).map(tag_of));
+            let ids = &mut ids[first..];
+            black_box(ids.iter().fold(0, |all, &tag| all ^ self.index[self.home(tag)].id));
+            ids.iter_mut().for_each(|tag| *tag = self.index[self.probe(*tag, |_| true)].id);
+            for (id, row) in ids.iter_mut().zip(block.chunks_exact(width)) {
+                if *id != Rows::ABSENT && !self.holds(*id, row) {
+                    *id = self.find(row).unwrap_or(Rows::ABSENT);
+                }
+            }
         }
     }
 
     /// The row's number, which is the next one if the row is new.
     #[inline]
     pub fn intern(&mut self, row: &[u64]) -> u32 {
-        self.find(row).unwrap_or_else(|| {
-            let id = self.len() as u32;
-            self.words.extend_from_slice(row);
-            let (words, width) = (&self.words, self.width);
-            self.index.insert_unique(hash_words(row), id, |&id| hash_words(&words[id as usize * width..][..width]));
-            id
-        })
+        let tag = tag_of(row);
+        let place = self.probe(tag, |id| self.holds(id, row));
+        if self.index[place].id != Rows::ABSENT {
+            return self.index[place].id;
+        }
+        let id = self.count as u32;
+        self.index[place] = Entry { tag, id };
+        push_words(&mut self.words, row);
+        self.count += 1;
+        if self.count * 4 > self.index.len() * 3 {
+            self.enlarge_index();
+        }
+        id
+    }
+
+    #[cold]
+    fn enlarge_index(&mut self) {
+        let larger = vec![VACANT; self.index.len() * 2];
+        for entry in std::mem::replace(&mut self.index, larger).into_iter().filter(|entry| entry.id != Rows::ABSENT) {
+            let place = self.probe(entry.tag, |_| false);
+            self.index[place] = entry;
+        }
     }
 
     /// Takes the next number for a row that no search finds.
     pub(super) fn reserve_number(&mut self) {
         self.words.resize(self.words.len() + self.width, 0);
+        self.count += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::Rows;
+
+    /// There are enough rows for some to share a tag.
+    #[test]
+    fn rows_are_numbered_as_a_map_would() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (width, values) in [(1, 1 << 19), (2, 1 << 9)] {
+            let mut random_rows = || (0..width * 150_000).map(|_| rng.u64(..values).pow(3)).collect::<Vec<u64>>();
+            let (added, sought) = (random_rows(), random_rows());
+            let (mut rows, mut plain) = (Rows::new(width), BTreeMap::new());
+            for row in added.chunks(width) {
+                let next = plain.len() as u32;
+                assert_eq!(rows.intern(row), *plain.entry(row).or_insert(next));
+            }
+            let mut ids = Vec::new();
+            rows.find_all(&sought, &mut ids);
+            assert!(sought.chunks(width).map(|row| plain.get(row).map_or(Rows::ABSENT, |&id| id)).eq(ids));
+        }
     }
 }

@@ -182,7 +182,7 @@ pub struct Transducer {
     /// Output letters as bits. Letter 0 is empty.
     pub letters: Rows,
     pub labels: Vec<Label>,
-    label_index: HashTable<u32>,
+    label_index: HashTable<(LabelKey, u32)>,
     pub(super) shapes: Shapes,
     pub(super) shape_of: Vec<u32>,
     /// Where each state's edges start, and then the total.
@@ -237,7 +237,7 @@ impl Transducer {
 
     pub fn bytes(&self) -> usize {
         let per_state = self.states.bytes() + self.shape_of.len() * 12;
-        per_state + self.letters.bytes() + self.labels.len() * 40 + self.shapes.bytes() + self.edges.len() * 8
+        per_state + self.letters.bytes() + self.labels.len() * 96 + self.shapes.bytes() + self.edges.len() * 8
     }
 
     #[inline]
@@ -265,29 +265,52 @@ impl Transducer {
         bits(self.letters.get(letter))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find_label(&self, letter: &[u64], probability: &Rational) -> Option<u32> {
-        let matches = |&label: &u32| {
-            let label = &self.labels[label as usize];
-            label.probability == *probability && same_words(self.letters.get(label.letter), letter)
-        };
-        self.label_index.find(label_hash(letter, probability), matches).copied()
+        let key = LabelKey::new(letter, probability);
+        let is_whole = letter.len() == 1 && probability.small_parts().is_some();
+        let matches =
+            |&(other, id): &(LabelKey, u32)| other == key && (is_whole || self.is_label(id, letter, probability));
+        self.label_index.find(key.hash(), matches).map(|entry| entry.1)
+    }
+
+    #[inline(never)]
+    fn is_label(&self, id: u32, letter: &[u64], probability: &Rational) -> bool {
+        let label = &self.labels[id as usize];
+        label.probability == *probability && same_words(self.letters.get(label.letter), letter)
     }
 
     pub(super) fn intern_label(&mut self, letter: &[u64], probability: &Rational) -> u32 {
         self.find_label(letter, probability).unwrap_or_else(|| {
             let id = self.labels.len() as u32;
             self.labels.push(Label { letter: self.letters.intern(letter), probability: probability.clone() });
-            let (labels, letters) = (&self.labels, &self.letters);
-            let rehash =
-                |&id: &u32| label_hash(letters.get(labels[id as usize].letter), &labels[id as usize].probability);
-            self.label_index.insert_unique(label_hash(letter, probability), id, rehash);
+            let key = LabelKey::new(letter, probability);
+            self.label_index.insert_unique(key.hash(), (key, id), |entry| entry.0.hash());
             id
         })
     }
 }
 
-#[inline]
-fn label_hash(letter: &[u64], probability: &Rational) -> u64 {
-    mix(hash_words(letter), probability.quick_hash())
+/// A letter of one word and a short fraction stand here whole, so that finding their label reads no other table.
+/// Anything longer stands as its hash, a fraction with the denominator 0.
+#[derive(Clone, Copy, PartialEq)]
+struct LabelKey {
+    letter: u64,
+    probability: (i64, i64),
+}
+
+impl LabelKey {
+    #[inline(always)]
+    fn new(letter: &[u64], probability: &Rational) -> LabelKey {
+        LabelKey {
+            letter: if let &[word] = letter { word } else { hash_words(letter) },
+            probability: probability.small_parts().unwrap_or_else(|| (probability.quick_hash() as i64, 0)),
+        }
+    }
+
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        let (numerator, denominator) = self.probability;
+        hash_words(&[self.letter, (numerator.rotate_left(32) ^ denominator) as u64])
+    }
 }

@@ -45,8 +45,20 @@ pub struct Found {
     pub are_distinct: bool,
 }
 
+pub enum Reached {
+    /// The cell for true comes after the one for false.
+    Input {
+        signal: u32,
+        when_false: usize,
+    },
+    Known(Found),
+    End {
+        is_given_up: bool,
+    },
+}
+
 pub struct Cache {
-    /// The roots come first.
+    /// The roots come first: one for each move, or else for each instance.
     cells: Vec<Cell>,
     pub outcomes: Outcomes,
     max_bits_read: u32,
@@ -68,6 +80,22 @@ impl Cache {
         }
     }
 
+    /// Follows a tree from the cell `at` as far as the state alone decides.
+    #[inline(always)]
+    pub fn follow(&self, at: usize, state: &[u64]) -> Reached {
+        let mut cell = self.cells[at];
+        while let Cell::Variable { word, shift, bits, children } = cell {
+            cell = self.cells[children as usize + (state[usize::from(word)] >> shift & ((1 << bits) - 1)) as usize];
+        }
+        match cell {
+            Cell::Input { signal, children } => Reached::Input { signal: signal.into(), when_false: children as usize },
+            Cell::Known { first, count, are_distinct } => {
+                Reached::Known(Found { outcomes: first as usize..first as usize + usize::from(count), are_distinct })
+            }
+            _ => Reached::End { is_given_up: matches!(cell, Cell::GivenUp) },
+        }
+    }
+
     /// The outcomes of a moving instance, unless they are not worth remembering.
     #[inline(always)]
     pub fn find(
@@ -80,17 +108,11 @@ impl Cache {
         let root = if program.moves.is_empty() { instance } else { frame.mover as usize };
         let mut at = root;
         loop {
-            at = match self.cells[at] {
-                Cell::Variable { word, shift, bits, children } => {
-                    children as usize + (state[usize::from(word)] >> shift & ((1 << bits) - 1)) as usize
-                }
-                Cell::Input { signal, children } => children as usize + frame.read_input(signal.into()) as usize,
-                Cell::Known { first, count, are_distinct } => {
-                    let outcomes = first as usize..first as usize + usize::from(count);
-                    return Ok(Some(Found { outcomes, are_distinct }));
-                }
-                Cell::Unknown if !self.is_full() => return self.learn(program, frame, state, instance, root),
-                Cell::Unknown | Cell::GivenUp => return Ok(None),
+            at = match self.follow(at, state) {
+                Reached::Input { signal, when_false } => when_false + frame.read_input(signal as usize) as usize,
+                Reached::Known(found) => return Ok(Some(found)),
+                Reached::End { is_given_up } if is_given_up || self.is_full() => return Ok(None),
+                Reached::End { .. } => return self.learn(program, frame, state, instance, root),
             };
         }
     }

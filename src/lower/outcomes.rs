@@ -22,6 +22,9 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
+    /// The width when a state and a letter are one word each.
+    pub const SHORT: usize = 3;
+
     pub fn new(program: &Program) -> Outcomes {
         let state_words = program.layout.words;
         let width = 2 * state_words + program.alphabet.letter_words();
@@ -49,6 +52,28 @@ impl Outcomes {
     pub fn extend_from(&mut self, other: &Outcomes, outcomes: Range<usize>) {
         self.rows.extend_from_slice(&other.rows[outcomes.start * self.width..outcomes.end * self.width]);
         self.masses.extend_from_slice(&other.masses[outcomes]);
+    }
+
+    /// Appends the outcome `own` together with each of `others`.
+    pub fn extend_with_products(
+        &mut self,
+        own: usize,
+        other: &Outcomes,
+        others: Range<usize>,
+        frame: &mut Frame,
+    ) -> Eval<()> {
+        let (start, width) = (self.rows.len(), self.width);
+        self.rows.extend_from_slice(&other.rows[others.start * width..others.end * width]);
+        for word in 0..width {
+            let bits = self.rows[own * width + word];
+            self.rows[start..].chunks_exact_mut(width).for_each(|row| row[word] |= bits);
+        }
+        for equal in other.masses[others].chunk_by(PartialEq::eq) {
+            let product = &self.masses[own] * &equal[0];
+            frame.spend_on(&product)?;
+            self.masses.resize(self.masses.len() + equal.len(), product);
+        }
+        Ok(())
     }
 
     /// Appends an outcome for each path of an instance, and none for a move that is not enabled. There is no result
@@ -95,6 +120,13 @@ impl Outcomes {
     pub fn are_distinct(&self, outcomes: Range<usize>) -> bool {
         let differs = |a| (outcomes.start..a).all(|b| self.contradict(self.row(a), self.row(b)));
         outcomes.len() <= MAX_COMPARED && outcomes.clone().all(differs)
+    }
+
+    /// Each outcome's letter and next state, if both are one word long.
+    #[inline(always)]
+    pub fn short_keys(&self, outcomes: Range<usize>, state: u64) -> impl Iterator<Item = [u64; 2]> {
+        let rows = &self.rows.as_chunks().0[outcomes];
+        rows.iter().map(move |&[cleared, set, emitted]| [emitted, state & !cleared | set])
     }
 
     /// Makes an outcome the effect of the frame's path.

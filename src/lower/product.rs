@@ -10,30 +10,47 @@ use crate::number::Rational;
 
 /// With wider rows, combining them costs more than running the rules.
 const MAX_ROW_WORDS: usize = 24;
+/// Paths are handed over in batches. The last factors are multiplied out until they have about this many.
+const BATCH: usize = 64;
 
 /// An instance with several outcomes.
 struct Factor {
     outcomes: Range<usize>,
     chosen: usize,
-    /// The last two probabilities that were multiplied here. With fair coins they are always the same.
-    operands: [Rational; 2],
+}
+
+impl Factor {
+    /// Chooses the next outcome. After the last it returns to the first, and is false.
+    fn advance(&mut self) -> bool {
+        self.chosen += 1;
+        let has_more = self.chosen < self.outcomes.end;
+        if !has_more {
+            self.chosen = self.outcomes.start;
+        }
+        has_more
+    }
 }
 
 /// What is left to enumerate.
 enum Remaining {
-    /// These outcomes of the cache, when one instance moves.
+    Nothing,
+    /// When one instance moves: these outcomes of the cache, or of those that were listed.
     Cached(Range<usize>),
-    All,
-    AfterChosen,
+    Listed(Range<usize>),
+    /// The combinations from the chosen one on. The prefixes are right up to this factor.
+    Combinations {
+        changed: usize,
+    },
 }
 
 pub struct Product {
-    cache: Cache,
+    pub cache: Cache,
     /// The outcomes of the factors.
     listed: Outcomes,
+    /// The last one is taken whole in each batch.
     factors: Vec<Factor>,
-    /// First what the other instances do, then that with the chosen outcome of each further factor.
-    prefixes: Outcomes,
+    /// First what the other instances do, then that with the chosen outcome of each further factor, then the batch.
+    combined: Outcomes,
     /// The bitwise or of all outcomes so far.
     possible: Vec<u64>,
     remaining: Remaining,
@@ -55,8 +72,8 @@ impl Product {
             possible: vec![0; listed.width],
             listed,
             factors: Vec::new(),
-            prefixes: Outcomes::new(program),
-            remaining: Remaining::Cached(0..0),
+            combined: Outcomes::new(program),
+            remaining: Remaining::Nothing,
             are_distinct: false,
         })
     }
@@ -66,19 +83,16 @@ impl Product {
     #[inline(always)]
     pub fn begin(&mut self, program: &Program, frame: &mut Frame, state: &[u64]) -> Eval<bool> {
         let moving = program.moving(frame.mover);
-        if moving.len() == 1 {
-            if let Some(found) = self.cache.find(program, frame, state, moving.start)? {
-                (self.remaining, self.are_distinct) = (Remaining::Cached(found.outcomes), found.are_distinct);
-                return Ok(true);
-            }
-            // An epilogue would read its inputs between the paths, so the graph would depend on what is cached.
-            if program.epilogue.is_none() {
-                return Ok(false);
-            }
+        if moving.len() == 1
+            && let Some(found) = self.cache.find(program, frame, state, moving.start)?
+        {
+            (self.remaining, self.are_distinct) = (Remaining::Cached(found.outcomes), found.are_distinct);
+            return Ok(true);
         }
         self.list_factors(program, frame, state, moving)
     }
 
+    #[inline(never)]
     fn list_factors(
         &mut self,
         program: &Program,
@@ -86,24 +100,28 @@ impl Product {
         state: &[u64],
         moving: Range<usize>,
     ) -> Eval<bool> {
-        (self.remaining, self.are_distinct) = (Remaining::All, true);
+        (self.remaining, self.are_distinct) = (Remaining::Nothing, true);
         self.listed.truncate(0);
         self.factors.clear();
         self.possible.fill(0);
-        self.prefixes.truncate(0);
-        self.prefixes.rows.resize(self.prefixes.width, 0);
+        self.combined.truncate(0);
+        self.combined.rows.resize(self.combined.width, 0);
+        self.combined.masses.push(Rational::ONE);
         frame.spend(moving.len() as u64)?;
+        let is_alone = moving.len() == 1;
         for instance in moving {
             let first = self.listed.len();
-            let (table, Found { outcomes, are_distinct }) = match self.cache.find(program, frame, state, instance)? {
+            let cached = if is_alone { None } else { self.cache.find(program, frame, state, instance)? };
+            let (table, Found { outcomes, are_distinct }) = match cached {
                 Some(found) => (&self.cache.outcomes, found),
                 None => {
                     let Some(outcomes) = self.listed.list(program, frame, state, instance)? else { return Ok(false) };
                     (&self.listed, Found { are_distinct: self.listed.are_distinct(outcomes.clone()), outcomes })
                 }
             };
-            if outcomes.is_empty() {
-                self.remaining = Remaining::Cached(outcomes);
+            self.are_distinct &= are_distinct;
+            if is_alone {
+                self.remaining = Remaining::Listed(outcomes);
                 return Ok(true);
             }
             if outcomes.clone().any(|outcome| table.contradict(table.row(outcome), &self.possible)) {
@@ -111,63 +129,62 @@ impl Product {
             }
             outcomes.clone().for_each(|outcome| include(&mut self.possible, table.row(outcome)));
             if outcomes.len() == 1 {
-                include(&mut self.prefixes.rows, table.row(outcomes.start));
+                include(&mut self.combined.rows, table.row(outcomes.start));
                 self.listed.truncate(first);
                 continue;
             }
             if self.listed.len() == first {
                 self.listed.extend_from(&self.cache.outcomes, outcomes);
             }
-            self.are_distinct &= are_distinct;
-            self.factors.push(Factor {
-                outcomes: first..self.listed.len(),
-                chosen: first,
-                operands: Default::default(),
-            });
+            self.factors.push(Factor { outcomes: first..self.listed.len(), chosen: first });
         }
-        self.prefixes.rows.resize((self.factors.len() + 1) * self.prefixes.width, 0);
-        self.prefixes.masses.resize(self.factors.len() + 1, Rational::ONE);
+        self.multiply_out_last_factors(frame)?;
+        self.remaining = Remaining::Combinations { changed: 0 };
         Ok(true)
     }
 
-    /// The next path, as an outcome of a table. The last instance's outcome changes fastest.
-    #[inline(always)]
-    pub fn next(&mut self, frame: &mut Frame) -> Eval<Option<(&Outcomes, usize)>> {
-        let changed = match &mut self.remaining {
-            Remaining::Cached(outcomes) => return Ok(outcomes.next().map(|outcome| (&self.cache.outcomes, outcome))),
-            Remaining::All => 0,
-            Remaining::AfterChosen => {
-                let Some(changed) = self.factors.iter_mut().rposition(Factor::advance) else { return Ok(None) };
-                changed
+    fn multiply_out_last_factors(&mut self, frame: &mut Frame) -> Eval<()> {
+        while let [.., before, last] = &mut self.factors[..]
+            && before.outcomes.len() * last.outcomes.len() <= BATCH
+        {
+            self.combined.extend_from(&self.listed, before.outcomes.clone());
+            for copy in 1..=before.outcomes.len() {
+                self.combined.extend_with_products(copy, &self.listed, last.outcomes.clone(), frame)?;
             }
-        };
-        self.remaining = Remaining::AfterChosen;
-        let Outcomes { width, rows, masses, .. } = &mut self.prefixes;
-        for (level, factor) in self.factors.iter_mut().enumerate().skip(changed) {
-            let (before, after) = rows[level * *width..].split_at_mut(*width);
-            for ((word, before), chosen) in after.iter_mut().zip(before).zip(self.listed.row(factor.chosen)) {
-                *word = *before | chosen;
-            }
-            let operands = [&masses[level], &self.listed.masses[factor.chosen]];
-            if factor.operands.each_ref() != operands {
-                factor.operands = operands.map(Rational::clone);
-                masses[level + 1] = &factor.operands[0] * &factor.operands[1];
-                frame.spend_on(&masses[level + 1])?;
-            }
+            let first = self.listed.len();
+            self.listed.extend_from(&self.combined, 1 + before.outcomes.len()..self.combined.len());
+            self.combined.truncate(1);
+            *before = Factor { outcomes: first..self.listed.len(), chosen: first };
+            self.factors.pop();
         }
-        Ok(Some((&self.prefixes, self.factors.len())))
+        Ok(())
     }
-}
 
-impl Factor {
-    /// Chooses the next outcome. After the last it returns to the first, and is false.
+    /// The next paths, as outcomes of a table. The last instance's outcome changes fastest.
     #[inline(always)]
-    fn advance(&mut self) -> bool {
-        self.chosen += 1;
-        let has_more = self.chosen < self.outcomes.end;
-        if !has_more {
-            self.chosen = self.outcomes.start;
+    pub fn next_batch(&mut self, frame: &mut Frame) -> Eval<Option<(&Outcomes, Range<usize>)>> {
+        Ok(match std::mem::replace(&mut self.remaining, Remaining::Nothing) {
+            Remaining::Nothing => None,
+            Remaining::Cached(outcomes) => Some((&self.cache.outcomes, outcomes)),
+            Remaining::Listed(outcomes) => Some((&self.listed, outcomes)),
+            Remaining::Combinations { changed } => {
+                let batch = self.combine(changed, frame)?;
+                Some((&self.combined, batch))
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn combine(&mut self, changed: usize, frame: &mut Frame) -> Eval<Range<usize>> {
+        let Some((last, others)) = self.factors.split_last_mut() else { return Ok(0..1) };
+        self.combined.truncate(changed + 1);
+        for (level, factor) in others.iter().enumerate().skip(changed) {
+            self.combined.extend_with_products(level, &self.listed, factor.chosen..factor.chosen + 1, frame)?;
         }
-        has_more
+        self.combined.extend_with_products(others.len(), &self.listed, last.outcomes.clone(), frame)?;
+        if let Some(changed) = others.iter_mut().rposition(Factor::advance) {
+            self.remaining = Remaining::Combinations { changed };
+        }
+        Ok(others.len() + 1..self.combined.len())
     }
 }

@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cache::{Found, Reached};
 use super::facts::least_initial_states;
 use super::frame::{CONFLICT, Frame, NOBODY, Trap};
 use super::movers::{Instance, instances};
+use super::outcomes::Outcomes;
 use super::product::Product;
 use super::program::Program;
 use super::wide::{Refusal, Wide};
@@ -21,6 +23,8 @@ const PATHS_PER_BRANCH: u64 = 8;
 const DIAGRAM_WORK_PER_PATH: u64 = 64;
 /// A path may go over every variable and input, and takes a unit of work for this many.
 const ELEMENTS_PER_PATH_WORK: usize = 8;
+/// The cache's tree is followed by recursion for at most this many inputs.
+const MAX_FOLLOWED_INPUTS: usize = 64;
 
 /// Why the enumeration of paths ends early.
 enum Interrupt {
@@ -143,8 +147,8 @@ impl<'p> ModelStepper<'p> {
     }
 
     #[inline]
-    fn count_path(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
-        self.paths += 1;
+    fn count_paths(&mut self, paths: usize, request: Request, draft: &mut Draft) -> Flow<()> {
+        self.paths += paths as u64;
         if self.paths < self.patience { Ok(()) } else { self.consider_diagrams(request, draft) }
     }
 
@@ -198,7 +202,7 @@ impl<'p> ModelStepper<'p> {
             if !assume.holds(&mut self.frame)? {
                 self.frame.spend(1)?;
                 draft.spend(1)?;
-                self.count_path(request, draft)?;
+                self.count_paths(1, request, draft)?;
                 return Ok(draft.end_leaf());
             }
         }
@@ -220,27 +224,30 @@ impl<'p> ModelStepper<'p> {
         self.frame.instance = NOBODY;
         loop {
             let (product, frame) = (self.product.as_mut().expect("it has begun"), &mut self.frame);
-            let are_distinct = product.are_distinct;
-            let Some((outcomes, outcome)) = product.next(frame)? else { return Ok(()) };
-            let mass = &outcomes.masses[outcome];
-            frame.spend_on(mass)?;
-            if let Some(epilogue) = &self.program.epilogue {
-                frame.begin_path(request.state);
-                outcomes.apply(outcome, request.state, frame);
-                epilogue(frame)?;
+            let (are_distinct, epilogue) = (product.are_distinct, &self.program.epilogue);
+            let Some((table, batch)) = product.next_batch(frame)? else { return Ok(()) };
+            let (masses, paths) = (&table.masses[batch.clone()], batch.len());
+            if are_distinct && epilogue.is_none() && table.width == Outcomes::SHORT {
+                draft.add_new_branches(table.short_keys(batch, request.state[0]), masses)?;
             } else {
-                outcomes.apply(outcome, request.state, frame);
+                for (outcome, mass) in batch.zip(masses) {
+                    frame.begin_path(request.state);
+                    table.apply(outcome, request.state, frame);
+                    epilogue.iter().try_for_each(|epilogue| epilogue(frame))?;
+                    frame.spend_on(mass)?;
+                    if are_distinct {
+                        draft.add_new_branch(&frame.letter, &frame.next, mass.clone())?;
+                    } else if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass.clone())? {
+                        draft.spend(self.wasted_path_work)?;
+                    }
+                }
             }
-            if are_distinct {
-                draft.add_new_branch(&frame.letter, &frame.next, mass.clone())?;
-            } else if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass.clone())? {
-                draft.spend(self.wasted_path_work)?;
-            }
-            self.count_path(request, draft)?;
+            self.count_paths(paths, request, draft)?;
         }
     }
 
     /// Runs all moving instances for each path.
+    #[inline(never)]
     fn add_joint_paths(&mut self, request: Request, draft: &mut Draft) -> Flow<()> {
         let program = self.program;
         // Guards draw nothing, so all paths of a leaf take the same rules.
@@ -272,19 +279,59 @@ impl<'p> ModelStepper<'p> {
             if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass)? {
                 draft.spend(self.wasted_path_work)?;
             }
-            self.count_path(request, draft)?;
+            self.count_paths(1, request, draft)?;
             if !self.frame.draws.advance() {
                 return Ok(());
             }
         }
     }
 
-    fn graph(&mut self, state: &[u64], mover: u32, draft: &mut Draft) -> Flow<Ref> {
+    /// A mover's decision graph. If one instance moves and nothing is assumed, its tree in the cache shows the way.
+    #[inline(always)]
+    fn graph(&mut self, state: &[u64], mover: u32, follows_cache: bool, draft: &mut Draft) -> Flow<Ref> {
         (self.frame.mover, self.paths, self.patience) = (mover, 0, FEW_PATHS);
+        if follows_cache { self.graph_below(mover as usize, state, draft) } else { self.enumerated_graph(state, draft) }
+    }
+
+    /// The same as [`Self::enumerated_graph`], for the inputs that lead to a cell of the cache.
+    #[inline(always)]
+    fn graph_below(&mut self, cell: usize, state: &[u64], draft: &mut Draft) -> Flow<Ref> {
+        let cache = &self.product.as_ref().expect("there is a cache").cache;
+        match cache.follow(cell, state) {
+            Reached::Known(Found { outcomes, .. }) if outcomes.is_empty() => Ok(draft.end_leaf()),
+            Reached::Known(Found { outcomes, are_distinct: true })
+                if self.program.epilogue.is_none() && cache.outcomes.width == Outcomes::SHORT =>
+            {
+                let masses = &cache.outcomes.masses[outcomes.clone()];
+                draft.add_new_branches(cache.outcomes.short_keys(outcomes, state[0]), masses)?;
+                self.count_paths(masses.len(), Request { state, input: None }, draft)?;
+                Ok(draft.end_leaf())
+            }
+            Reached::Input { signal, when_false } if self.frame.input_trail.len() < MAX_FOLLOWED_INPUTS => {
+                self.split_on(signal, when_false, state, draft)
+            }
+            _ => self.enumerated_graph(state, draft),
+        }
+    }
+
+    fn split_on(&mut self, signal: u32, when_false: usize, state: &[u64], draft: &mut Draft) -> Flow<Ref> {
+        self.frame.input_trail.push(signal);
+        self.frame.set_input(signal, Some(false));
+        let low = self.graph_below(when_false, state, draft)?;
+        self.frame.set_input(signal, Some(true));
+        let high = self.graph_below(when_false + 1, state, draft)?;
+        self.frame.set_input(signal, None);
+        self.frame.input_trail.pop();
+        Ok(draft.node(signal, low, high))
+    }
+
+    /// The graph over the inputs that are not yet on the trail.
+    fn enumerated_graph(&mut self, state: &[u64], draft: &mut Draft) -> Flow<Ref> {
+        let settled = self.frame.input_trail.len();
         loop {
             let mut done = self.leaf(Request { state, input: None }, draft)?;
             loop {
-                let Some(&signal) = self.frame.input_trail[draft.given.len()..].last() else { return Ok(done) };
+                let Some(&signal) = self.frame.input_trail[settled..].last() else { return Ok(done) };
                 if !self.frame.is_true(signal) {
                     self.false_sides.push(done);
                     self.frame.set_input(signal, Some(true));
@@ -319,10 +366,15 @@ impl<'p> ModelStepper<'p> {
                     self.frame.input_trail.push(signal);
                     self.frame.set_input(signal, Some(value));
                 }
+                let follows_cache = self.product.is_some()
+                    && self.program.assumes.is_empty()
+                    && self.program.moving(0).len() == 1
+                    && draft.given.is_empty()
+                    && self.frame.draws.dice.is_none();
                 for mover in 0..self.program.alphabet().mover_count() as u32 {
                     let root = match draft.repeats.get(mover as usize) {
                         Some(&earlier) if earlier < mover => draft.roots[earlier as usize],
-                        _ => self.graph(request.state, mover, draft)?,
+                        _ => self.graph(request.state, mover, follows_cache, draft)?,
                     };
                     draft.add_root(root);
                 }
