@@ -1,11 +1,7 @@
 //! The monitor that makes a port which waited ask again, and tells who is served and who waits.
 
 use super::{Arbiter, Port};
-use crate::ir::{Axis, Family, Letter, Monitor, Pause, Seen, Watcher, bits};
-
-fn is_set(words: &[u64], bit: usize) -> bool {
-    words[bit / 64] >> (bit % 64) & 1 == 1
-}
+use crate::ir::{Axis, Family, Letter, Monitor, Pause, Seen, Watcher, bits, has_bit};
 
 fn set(words: &mut [u64], bit: usize) {
     words[bit / 64] |= 1 << (bit % 64);
@@ -43,15 +39,15 @@ impl Signals {
 
     /// In the step that led to this state.
     pub fn has_waited(&self, state: &[u64], port: usize) -> bool {
-        is_set(&state[self.own_words..], port)
+        has_bit(&state[self.own_words..], port as u32)
     }
 
     pub fn is_served(&self, letter: &[u64], port: usize) -> bool {
-        is_set(letter, self.own_outputs + port)
+        has_bit(letter, (self.own_outputs + port) as u32)
     }
 
     pub fn waits(&self, letter: &[u64], port: usize) -> bool {
-        is_set(letter, self.own_outputs + self.ports.len() + port)
+        has_bit(letter, (self.own_outputs + self.ports.len() + port) as u32)
     }
 
     pub fn count_served(&self, letter: &[u64]) -> usize {

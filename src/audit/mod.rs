@@ -19,5 +19,5 @@ mod traffic;
 pub use answer::{Bound, Outcomes, Part, Port, PortWaits, Run, Shown, Waits, part};
 pub use arbiter::{Arbiter, Tie};
 pub use rates::{MOST_PORTS_FOR_ALL_SETS, Rates, SetRates};
-pub use replay::{Claim, replay};
+pub use replay::{Claim, replay, until_served};
 pub use traffic::{PortTraffic, traffic};

@@ -92,6 +92,11 @@ impl SetRates {
         self.rates.iter().sum()
     }
 
+    /// None for a port that does not ask.
+    pub fn rate(&self, port: usize) -> Option<&Rational> {
+        self.ports.binary_search(&port).ok().map(|member| &self.rates[member])
+    }
+
     /// The first port with the greatest rate, and the first with the least, each with its rate.
     pub fn extremes(&self) -> [(usize, &Rational); 2] {
         let members = || self.ports.iter().copied().zip(&self.rates);

@@ -103,3 +103,16 @@ pub fn replay(arbiter: &Arbiter, run: &Run, claim: Claim, limits: &Limits) -> Re
         Err(Trace::refusal().into())
     }
 }
+
+/// A run that ends with a longest wait, and one more step on the same input, if that serves the port.
+pub fn until_served(arbiter: &Arbiter, trace: &Trace, port: usize, limits: &Limits) -> Option<Trace> {
+    let mut places: Vec<_> = (0..=trace.steps.len()).map(|at| Some(trace.state(at)?.packed.clone())).collect();
+    let word = [trace.word(), vec![trace.steps.last()?.input.clone()]].concat();
+    let branches = Runner::new(arbiter.machine, limits).step(places.last()?, &word).ok()?;
+    let (outputs, next, probability) = branches.into_iter().next()?;
+    let (input, outputs, probability) = (word.last()?.clone(), Some(outputs), Some(probability));
+    let step = TraceStep { input, outputs, probability, ..TraceStep::default() };
+    places.push(next);
+    let is_served = arbiter.is_served(&step, port);
+    is_served.then(|| Trace::through(arbiter.machine, places, [&trace.steps[..], &[step]].concat()))
+}

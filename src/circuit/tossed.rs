@@ -7,7 +7,7 @@ use super::bdd::{BOTTOM, Bdd, Bdds};
 use super::logic::{Origin, Scratch, toss_by};
 use super::machine::{Circuit, Feed};
 use super::stepper::{KEPT_NODES, pack};
-use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper, has_bit};
 use crate::limits::Limits;
 
 /// It reads no input. A state is the latches, with the open ones 0, and then which are open. A step that could break a
@@ -45,10 +45,6 @@ struct TossedStepper<'c> {
     variables: Vec<Bdd>,
     first_latch: usize,
     scratch: Scratch,
-}
-
-fn is_set(words: &[u64], place: usize) -> bool {
-    words[place / 64] >> (place % 64) & 1 == 1
 }
 
 /// The first coin that an output depends on, or a latch that is more than a copy of it, or two latches.
@@ -100,8 +96,8 @@ impl Stepper for TossedStepper<'_> {
         let Tossed { circuit, levels, is_watched } = self.tossed;
         let (latches, open) = state.split_at(circuit.state_words());
         let value = |origin| match origin {
-            Origin::Latch(place) if is_set(open, place) => self.variables[self.first_latch + place],
-            Origin::Latch(place) => is_set(latches, place).into(),
+            Origin::Latch(place) if has_bit(open, place as u32) => self.variables[self.first_latch + place],
+            Origin::Latch(place) => has_bit(latches, place as u32).into(),
             Origin::Input(pin) => match circuit.feeds[pin] {
                 Feed::Signal { level, signal } => {
                     levels[signal as usize].map_or(self.variables[level as usize], Bdd::from)

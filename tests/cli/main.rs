@@ -3,6 +3,7 @@
 mod run;
 mod support;
 
+mod audit;
 mod beyond;
 mod certificates;
 mod check;

@@ -50,10 +50,30 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
     netlist.settled().ok().unwrap()
 }
 
-pub fn random_circuit(seed: u64) -> Circuit {
+fn wired(netlist: &Netlist, random: &[&str]) -> Circuit {
     let purpose = Purpose::Arbiter { request: Some("req".to_owned()), grant: Some("gnt".to_owned()) };
-    let wiring = Wiring { purpose, random: vec!["dice".to_owned()], ..Wiring::default() };
-    Circuit::new(&random_netlist(&mut Rng::with_seed(seed)), &wiring, &Limits::default()).unwrap().0
+    let wiring = Wiring { purpose, random: random.iter().map(ToString::to_string).collect(), ..Wiring::default() };
+    Circuit::new(netlist, &wiring, &Limits::default()).unwrap().0
+}
+
+pub fn random_circuit(seed: u64) -> Circuit {
+    wired(&random_netlist(&mut Rng::with_seed(seed)), &["dice"])
+}
+
+/// A token goes round, and its port is granted if its input `go` was high one step before.
+pub fn storing(ports: usize) -> Circuit {
+    let mut netlist = Netlist::default();
+    let tokens: Vec<Lit> =
+        (0..ports).map(|port| netlist.add_latch(format!("token[{port}]"), Some(port == 0))).collect();
+    for port in 0..ports {
+        let [request, go] = ["req", "go"].map(|name| netlist.add_input(format!("{name}[{port}]")));
+        let stored = netlist.add_latch(format!("stored[{port}]"), Some(false));
+        netlist.latches[port].next = tokens[(port + 1) % ports];
+        netlist.latches[ports + port].next = go;
+        let lit = netlist.aig.all([request, tokens[port], stored]);
+        netlist.outputs.push(Pin { name: format!("gnt[{port}]"), lit });
+    }
+    wired(&netlist.settled().ok().unwrap(), &[])
 }
 
 /// Inputs and latches are bits of a number.

@@ -218,3 +218,13 @@ fn a_run_that_does_not_show_its_claim_is_refused() {
     assert!(!replays(&[&[0, 1, 2]], Some(0), Claim::Wait(1, Bound::Unbounded)), "the loop does not close");
     assert!(!replays(&[&[0], &[1]], None, Claim::Wait(1, Bound::Finite(1))), "a request is dropped");
 }
+
+#[test]
+fn inputs_that_are_only_stored_cost_no_states() {
+    let circuit = circuits::storing(40);
+    let arbiter = Arbiter { machine: &circuit, circuit: Some(&circuit), ports: ports(&circuit), symmetries: vec![] };
+    let all: Vec<usize> = (0..40).collect();
+    let found = SetRates::new(&arbiter, &all, 200, &Limits::default()).unwrap().unwrap();
+    assert_eq!(found.rates, vec![Rational::new(1, 80); 40]);
+    replay(&arbiter, &found.run(&arbiter, &Limits::default()).unwrap(), Claim::Example, &Limits::default()).unwrap();
+}

@@ -7,7 +7,7 @@ use crate::audit::Bound;
 use crate::cli::session::Tone;
 use crate::cli::text::{approximate, counted};
 use crate::formats::html::{self, Cell, Lane, Series, Shade, bar, escape, line_chart, prose, waveform};
-use crate::ir::{Signals, Trace};
+use crate::ir::Trace;
 use crate::measure::Bounds;
 use crate::number::Rational;
 use crate::query::audit::{PortReport, Run};
@@ -72,6 +72,12 @@ fn bars(wording: &Wording) -> String {
         ("throughput under load", "share", column(|port| Some(number(&port.traffic.as_ref()?.throughput)))),
         ("mean wait under load", "waiting", column(mean_wait)),
     ];
+    let skewed = wording.skewed_part();
+    if let Some((heading, set)) = &skewed {
+        let idle = (Some(0.0), "-".to_owned());
+        let rate = |port| Some(set.rate(port).map_or(idle.clone(), |rate| number(&Bounds::exact(rate.clone()))));
+        columns.insert(0, (heading, "share", (0..ports.len()).map(rate).collect()));
+    }
     columns.retain(|(.., amounts)| amounts.iter().any(Option::is_some));
     let cells = |port: usize| {
         let cell = |(_, class, amounts): &(&str, &str, Vec<Option<Amount>>)| {
@@ -86,7 +92,7 @@ fn bars(wording: &Wording) -> String {
         _ => wording.alike(cells),
     };
     let mut table = "<div class=\"scroll\"><table>\n<tr><th>port</th>".to_owned();
-    table.extend(columns.iter().map(|(heading, ..)| format!("<th>{heading}</th>")));
+    table.extend(columns.iter().map(|(heading, ..)| format!("<th>{}</th>", escape(heading))));
     table.extend(
         rows.iter().map(|(ports, cells)| format!("</tr>\n<tr><td>{}</td>{cells}", escape(&wording.labels(ports)))),
     );
@@ -112,19 +118,12 @@ fn curve(wording: &Wording) -> String {
     section("Mean wait against load", &body)
 }
 
-fn signal_named(signals: &Signals, name: &str) -> u32 {
-    signals.all().find(|&signal| signals.name(signal) == name).expect("the report names the signals of its runs")
-}
-
 fn port_lanes(ports: &[PortReport], run: &Run) -> Vec<Lane> {
     let (trace, mut lanes) = (&run.trace, Vec::new());
     for (position, port) in ports.iter().enumerate() {
-        let request = signal_named(&trace.alphabet.inputs, &port.request);
-        let grant = signal_named(&trace.alphabet.outputs, &port.grant);
         let lane = |name: &String, cell: fn(bool, bool) -> Cell| {
-            let cells = trace.steps.iter().map(|step| {
-                cell(step.input.signals.contains(&request), step.outputs.iter().any(|letter| letter.contains(&grant)))
-            });
+            let cells =
+                trace.steps.iter().map(|step| port.levels(step)).map(|(asks, is_granted)| cell(asks, is_granted));
             Lane { name: name.clone(), is_stressed: run.port == Some(position), cells: cells.collect() }
         };
         let asks = lane(&port.request, |asks, is_granted| match (asks, is_granted) {

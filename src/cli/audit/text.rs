@@ -1,55 +1,80 @@
 //! An audit as text.
 
 use super::wording::{Wording, bound};
+use crate::audit::SetRates;
 use crate::cli::session::{Session, Tone};
-use crate::cli::text::{counted, table};
+use crate::cli::text::{abridged, counted, flowed, headings, table};
 use crate::cli::trace::trace_table;
+use crate::ir::Trace;
 use crate::measure::Bounds;
-use crate::query::audit::{Finding, PortReport};
+use crate::number::Rational;
+use crate::query::audit::{Finding, PortReport, Run};
 
 /// A run that shows no finding is printed only if it has at most this many steps.
-const LONGEST_ASIDE: usize = 9;
+const LONGEST_ASIDE: usize = 6;
 
-type Column = (&'static str, fn(&PortReport) -> String);
+/// With more ports asking, their requests would fill the table of a run.
+const MOST_ASKING_IN_TABLE: usize = 4;
+const MOST_TURNS: usize = 40;
 
 fn yes_or_no(answer: Option<bool>) -> String {
     answer.map_or("?", |answer| if answer { "yes" } else { "no" }).to_owned()
 }
 
+fn rate(value: &Rational) -> String {
+    Bounds::exact(value.clone()).to_string()
+}
+
 fn ports_table(wording: &Wording, session: &Session) -> String {
-    let report = wording.report;
-    let any = |test: fn(&PortReport) -> bool| report.ports.iter().any(test);
-    let columns: [(bool, Column); 7] = [
-        (true, ("longest wait", |port| bound(port.wait))),
-        (true, ("overtakes", |port| bound(port.overtakes))),
-        (report.findings.contains(&Finding::Starvation), ("starves", |port| yes_or_no(port.starves))),
-        (report.findings.contains(&Finding::Stuck), ("stuck", |port| yes_or_no(port.stuck))),
-        (
-            any(|port| port.saturated.is_some()),
-            ("rate when all ask", |port| {
-                port.saturated.iter().map(|it| Bounds::exact(it.clone()).to_string()).collect()
-            }),
-        ),
-        (
-            any(|port| port.traffic.is_some()),
-            ("throughput", |port| port.traffic.iter().map(|it| it.throughput.to_string()).collect()),
-        ),
-        (
-            any(|port| port.traffic.is_some()),
-            ("mean wait", |port| port.traffic.iter().map(|it| it.mean_wait.to_string()).collect()),
-        ),
+    let (report, ports) = (wording.report, &wording.report.ports);
+    let column = |cell: fn(&PortReport) -> Option<String>| ports.iter().map(cell).collect::<Option<Vec<String>>>();
+    let if_found = |finding, cell| column(cell).filter(|_| report.findings.contains(&finding));
+    let skewed = wording.skewed_part();
+    let rates = |set: &SetRates| (0..ports.len()).map(|port| set.rate(port).map_or("-".to_owned(), rate)).collect();
+    let columns = [
+        ("longest wait", column(|port| Some(bound(port.wait)))),
+        ("overtakes", column(|port| Some(bound(port.overtakes)))),
+        ("starves", if_found(Finding::Starvation, |port| Some(yes_or_no(port.starves)))),
+        ("stuck", if_found(Finding::Stuck, |port| Some(yes_or_no(port.stuck)))),
+        ("rate when all ask", column(|port| port.saturated.as_ref().map(rate))),
+        skewed.as_ref().map_or(("", None), |(heading, set)| (heading, Some(rates(set)))),
+        ("throughput", column(|port| Some(port.traffic.as_ref()?.throughput.to_string()))),
+        ("mean wait", column(|port| Some(port.traffic.as_ref()?.mean_wait.to_string()))),
     ];
-    let columns: Vec<Column> =
-        columns.into_iter().filter_map(|(is_shown, column)| is_shown.then_some(column)).collect();
-    let headings = ["port"].into_iter().chain(columns.iter().map(|column| column.0));
-    let mut rows = vec![headings.map(|heading| session.paint(Tone::Faint, heading)).collect()];
-    let classes = wording.alike(|port| columns.iter().map(|column| column.1(&report.ports[port])).collect::<Vec<_>>());
+    let (names, columns): (Vec<&str>, Vec<Vec<String>>) =
+        columns.into_iter().filter_map(|(name, cells)| Some((name, cells?))).unzip();
+    let mut rows = vec![headings(&[&["port"], &names[..]].concat(), session)];
+    let classes = wording.alike(|port| columns.iter().map(|cells| cells[port].clone()).collect::<Vec<_>>());
     rows.extend(classes.into_iter().map(|(ports, cells)| [vec![wording.labels(&ports)], cells].concat()));
     table(&rows)
 }
 
+/// Who is served in each step.
+fn turns(wording: &Wording, trace: &Trace) -> String {
+    let ports = &wording.report.ports;
+    let turn = |step| {
+        let served = (0..ports.len()).filter(|&port| ports[port].levels(step) == (true, true));
+        let served: Vec<String> = served.map(|port| wording.labels(&[port])).collect();
+        if served.is_empty() { "-".to_owned() } else { served.join("+") }
+    };
+    let again = trace.repeats_from.map(|first| format!("and again from step {}", first + 1));
+    let turns = abridged(trace.steps.iter().map(turn).collect(), MOST_TURNS).into_iter().chain(again);
+    table(&[vec!["served".to_owned(), flowed(turns.collect())]])
+}
+
+fn run_text(wording: &Wording, run: &Run, session: &Session) -> String {
+    let (title, steps) = (session.paint(Tone::Strong, wording.run_title(run)), run.trace.steps.len());
+    let fits_table = |set: &SetRates| set.is_certain && set.ports.len() <= MOST_ASKING_IN_TABLE;
+    if run.shows == Finding::Unequal && !wording.report.most_skewed.iter().all(fits_table) {
+        format!("\n{title}:\n{}", turns(wording, &run.trace))
+    } else if wording.report.findings.contains(&run.shows) || steps <= LONGEST_ASIDE {
+        format!("\n{title}:\n{}", trace_table(&run.trace, session))
+    } else {
+        format!("\n{title}: --html, --vcd and --json have this run of {}.\n", counted(steps, "step"))
+    }
+}
+
 pub fn text(wording: &Wording, session: &Session) -> String {
-    let report = wording.report;
     let mut text = String::new();
     for verdict in wording.verdicts() {
         text += &format!("{}: {}\n", session.paint(verdict.tone, verdict.tag), verdict.sentence);
@@ -57,13 +82,6 @@ pub fn text(wording: &Wording, session: &Session) -> String {
     text += &format!("\n{}\n", ports_table(wording, session));
     text.extend(wording.remarks().into_iter().map(|remark| remark + "\n"));
     text.extend(wording.assumptions().into_iter().map(|sentence| session.paint(Tone::Faint, sentence) + "\n"));
-    for run in wording.runs() {
-        let (title, steps) = (session.paint(Tone::Strong, wording.run_title(run)), run.trace.steps.len());
-        text += &if report.findings.contains(&run.shows) || steps <= LONGEST_ASIDE {
-            format!("\n{title}:\n{}", trace_table(&run.trace, session))
-        } else {
-            format!("\n{title}: --html, --vcd and --json have this run of {}.\n", counted(steps, "step"))
-        };
-    }
+    text.extend(wording.runs().map(|run| run_text(wording, run, session)));
     text
 }

@@ -4,6 +4,7 @@ use crate::audit::{Bound, MOST_PORTS_FOR_ALL_SETS, SetRates};
 use crate::cli::session::Tone;
 use crate::cli::text::{abridged, approximate, counted, group_title};
 use crate::number::Rational;
+use crate::query::Status;
 use crate::query::audit::{Finding, PortReport, Question, Report, Run, Stall, TiedInput};
 
 /// A share is "so many of every N grants" up to this N, and beyond it a percentage.
@@ -42,7 +43,7 @@ fn steps(count: u64) -> String {
 }
 
 /// `req[3]` as `req` and `3`.
-pub fn split_index(name: &str) -> Option<(&str, &str)> {
+fn split_index(name: &str) -> Option<(&str, &str)> {
     name.strip_suffix(']')?.rsplit_once('[')
 }
 
@@ -117,6 +118,12 @@ impl<'a> Wording<'a> {
         }
     }
 
+    /// The most skewed set with a heading for its rates, unless it has all the ports.
+    pub fn skewed_part(&self) -> Option<(String, &'a SetRates)> {
+        let set = self.report.most_skewed.as_ref().filter(|set| set.ports.len() < self.labels.len())?;
+        Some((format!("rate with {}", self.asking(set)), set))
+    }
+
     fn unequal(&self, set: &SetRates) -> String {
         let total = set.total();
         let [(favoured, most), (slighted, least)] =
@@ -142,8 +149,8 @@ impl<'a> Wording<'a> {
                 }
             }
         };
-        let on_average = if set.is_certain { "" } else { ", on average" };
-        format!("with {}, {shares}{on_average}.", self.asking(set))
+        let in_the_end = if set.is_certain { "" } else { " in the long run" };
+        format!("with {}, {shares}{in_the_end}.", self.asking(set))
     }
 
     /// The ports with the greatest known value of a count, and that value unless it has no bound.
@@ -181,6 +188,10 @@ impl<'a> Wording<'a> {
         }
     }
 
+    fn has_endless_wait(&self) -> bool {
+        self.report.findings.contains(&Finding::Starvation) || self.report.findings.contains(&Finding::Stuck)
+    }
+
     fn all_is_well(&self) -> String {
         let bound = match (self.worst(|port| port.wait), self.worst(|port| port.overtakes)) {
             (Some(Bound::Finite(0)), _) => "no port ever waits".to_owned(),
@@ -189,10 +200,8 @@ impl<'a> Wording<'a> {
             (_, Some(Bound::Finite(count))) => format!("no port is overtaken more than {}", times(count)),
             _ => "no port starves".to_owned(),
         };
-        match (self.report.sets_solved, self.labels.len()) {
-            (0, _) | (_, 1) => format!("{bound}."),
-            _ => format!("{bound}, and ports that keep asking get equal shares."),
-        }
+        let is_equal = self.report.sets_solved > 0 && self.labels.len() > 1 && self.report.most_skewed.is_none();
+        format!("{bound}{}.", if is_equal { ", and ports that keep asking get equal shares" } else { "" })
     }
 
     /// One for each finding and for each reason to be undecided, or else one that says that all is well.
@@ -210,8 +219,9 @@ impl<'a> Wording<'a> {
             let sentence = format!("{parts}, since {}.", gaps[0].reason);
             verdicts.push(Verdict { tag: "undecided".to_owned(), tone: Tone::Unsure, sentence });
         }
-        if verdicts.is_empty() {
-            verdicts.push(Verdict { tag: "no findings".to_owned(), tone: Tone::Good, sentence: self.all_is_well() });
+        if self.report.status() == Status::Holds && !self.has_endless_wait() {
+            let tag = if verdicts.is_empty() { "no findings" } else { "no other findings" };
+            verdicts.push(Verdict { tag: tag.to_owned(), tone: Tone::Good, sentence: self.all_is_well() });
         }
         verdicts
     }
@@ -238,39 +248,55 @@ impl<'a> Wording<'a> {
         format!("{cause}: with {remedy}, no port waits more than {}.", steps(stall.wait))
     }
 
+    fn free_inputs(&self) -> String {
+        abridged(self.report.free_inputs.iter().map(|name| format!("`{name}`")).collect(), MOST_LISTED).join(", ")
+    }
+
     /// What helps to understand the numbers.
     pub fn remarks(&self) -> Vec<String> {
         let report = self.report;
         let is_unlucky = |port: &PortReport| port.overtakes == Some(Bound::Unbounded) && port.starves == Some(false);
         let luck = report.ports.iter().any(is_unlucky).then(|| {
             format!(
-                "Only bad luck lets {} be overtaken without bound; for ever has probability 0.",
+                "With bad luck {} can be overtaken any number of times, but it starves with probability 0.",
                 self.ports_where(is_unlucky)
             )
         });
         let left_out = report.left_out.iter().map(|left_out| {
             let (sets, first) =
                 (counted(left_out.sets, "set"), abridged(left_out.first.clone(), MOST_LISTED).join(" "));
-            format!("Shares leave out {sets} of ports that would break an assumption, such as `{first}`.")
+            match report.sets_solved {
+                0 => "No shares were compared: each set of ports that keep asking can break an assumption.".to_owned(),
+                _ => format!("Shares leave out {sets} of ports that can break an assumption, such as `{first}`."),
+            }
         });
-        let group = report.group.iter().map(|group| {
-            let caveat = if report.findings.is_empty() { "" } else { " Symmetric does not mean fair." };
-            let caveat = if group.generators.is_empty() { "" } else { caveat };
-            format!("Its symmetry from a steady start is {}.{caveat}", group_title(group))
+        let costly = (self.is_circuit && report.skew.is_none() && !report.free_inputs.is_empty()).then(|| {
+            format!("Shares cost less if inputs that are constant in use have a `--tie`: {}.", self.free_inputs())
         });
-        report.stall.iter().map(|stall| self.stall(stall)).chain(luck).chain(left_out).chain(group).collect()
+        let group = report.group.iter().map(|group| match (group.generators.is_empty(), report.findings.is_empty()) {
+            (true, _) => "From a steady start it has no symmetry.".to_owned(),
+            (false, true) => format!("From a steady start it is symmetric under {}.", group_title(group)),
+            (false, false) => format!(
+                "From a steady start it is symmetric under {}, but symmetric does not mean fair.",
+                group_title(group)
+            ),
+        });
+        let stall = report.stall.iter().map(|stall| self.stall(stall));
+        stall.chain(luck).chain(left_out).chain(costly).chain(group).collect()
     }
 
     pub fn assumptions(&self) -> Vec<String> {
         let (report, first) = (self.report, &self.report.ports[0]);
         let mut sentences = vec![format!(
-            "A port is served in a step with its request and its grant, such as `{}` and `{}`, and asks until it is served.",
+            "Assumed: a port asks (`{}`) until a step in which it also has the grant (`{}`).",
             first.request, first.grant
         )];
         if !report.free_inputs.is_empty() {
-            let names: Vec<String> = report.free_inputs.iter().map(|name| format!("`{name}`")).collect();
-            let names = abridged(names, MOST_LISTED).join(", ");
+            let names = self.free_inputs();
             sentences.push(format!("Other inputs ({names}) do their worst for waits, and are fair coins for shares."));
+        }
+        if report.has_assumptions {
+            sentences.push("Only runs that keep to every `assume` count.".to_owned());
         }
         if report.processes > MOST_PORTS_FOR_ALL_SETS {
             sentences
@@ -302,7 +328,7 @@ impl<'a> Wording<'a> {
     /// The run of each finding, and of the worst wait unless a finding shows a worse one.
     pub fn runs(&self) -> impl Iterator<Item = &'a Run> {
         let findings = &self.report.findings;
-        let is_endless = findings.contains(&Finding::Starvation) || findings.contains(&Finding::Stuck);
+        let is_endless = self.has_endless_wait();
         self.report
             .main_runs()
             .filter(move |run| findings.contains(&run.shows) || run.shows == Finding::Wait && !is_endless)

@@ -5,26 +5,33 @@ mod ports;
 mod report;
 mod runs;
 
+use rayon::prelude::*;
+
 use self::engines::Engines;
 pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
 use super::{Context, Engine, GroupSummary, Subject};
 use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Rates, Shown, part};
 use crate::budget::Budget;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{Model, Structure};
 use crate::number::Rational;
 use crate::symbolic;
+use crate::symmetry::{Notion, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
 /// Of the chain for `--load`, which has a state for each set of waiting ports.
 const TRAFFIC_BRANCHES: usize = 1 << 22;
 /// Of the chain for each point of a curve.
 const CURVE_BRANCHES: usize = 1 << 16;
-/// The loads of a curve, in hundredths.
-const CURVE_LOADS: [i64; 12] = [5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100];
+/// The loads of a curve, in hundredths. At 1 a curve may jump, since no port is ever idle.
+const CURVE_LOADS: [i64; 10] = [5, 10, 15, 20, 30, 40, 50, 65, 80, 95];
+/// The group is looked for only within these sizes.
+const GROUP_BRANCHES: usize = 1 << 13;
+const GROUP_PROCESSES: usize = 16;
+const GROUP_INPUTS: usize = 24;
 
 #[derive(Clone, Default)]
 pub struct Question {
@@ -86,20 +93,30 @@ impl Gaps {
     }
 }
 
-/// As many points as are affordable.
+/// Empty unless it is affordable. The points cost about the same, so the first goes alone.
 fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTraffic>)>, Diagnostic> {
-    let mut points = Vec::new();
-    for load in CURVE_LOADS.map(|hundredths| Rational::new(hundredths, 100)) {
-        match part(audit::traffic(arbiter, &load, &Rational::new(1, 1000), CURVE_BRANCHES, limits))? {
-            Ok(traffic) => points.push((load, traffic)),
-            Err(_) => break,
-        }
-    }
-    Ok(points)
+    let point = |&hundredths: &i64| {
+        let load = Rational::new(hundredths, 100);
+        let traffic = part(audit::traffic(arbiter, &load, &Rational::new(1, 1000), CURVE_BRANCHES, limits))?;
+        Ok(traffic.ok().map(|traffic| (load, traffic)))
+    };
+    let Some(first) = point(&CURVE_LOADS[0])? else { return Ok(Vec::new()) };
+    let others: Vec<Result<_, Diagnostic>> = CURVE_LOADS[1..].par_iter().map(point).collect();
+    [Ok(first)].into_iter().chain(others.into_iter().filter_map(Result::transpose)).collect()
 }
 
-fn steady_group(_subject: &Subject, _arbiter: &Arbiter, _context: &Context) -> Option<GroupSummary> {
-    None
+/// The largest group from a steady start, if it is cheap to find.
+fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSummary>, Stop> {
+    let is_unfit =
+        |circuit: &Circuit| circuit.has_doubtful_input || circuit.gates().netlist.inputs.len() > GROUP_INPUTS;
+    if subject.circuit().is_some_and(is_unfit)
+        || !(2..=GROUP_PROCESSES).contains(&subject.alphabet().processes)
+        || !study.explorer.finish_if_small(GROUP_BRANCHES)?
+    {
+        return Ok(None);
+    }
+    study.start_steadily()?;
+    Ok(study.largest_group_if_quick(Notion::Exact, None).map(|(group, _)| GroupSummary::of(&group)))
 }
 
 impl Question {
@@ -122,7 +139,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let assumed = subject.circuit().and(subject.model()).filter(|model| !model.assumes.is_empty());
     let assuming = subject.circuit().zip(assumed).and_then(|(circuit, model)| assuming(circuit, model, limits));
     let arbiter = arbiter(subject, if assumed.is_some() { assuming.as_ref() } else { subject.circuit() }, question)?;
-    let study = subject.study(context)?;
+    let mut study = subject.study(context)?;
     let engines = Engines { arbiter: &arbiter, circuit: subject.circuit(), assumed, choice: question.engine, limits };
     let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
 
@@ -145,6 +162,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let port_report = |(port, waits): (usize, audit::PortWaits)| PortReport {
         request: request(port),
         grant: alphabet.outputs.name(arbiter.ports[port].grant),
+        signals: arbiter.ports[port],
         wait: gaps.value("wait", waits.wait),
         overtakes: gaps.value("overtakes", waits.overtakes),
         starves: gaps.value("starves", waits.starves),
@@ -178,12 +196,14 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         load: question.load.clone(),
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
-        group: steady_group(subject, &arbiter, context),
+        group: part(steady_group(subject, &mut study))?.unwrap_or_default(),
         errors_excluded: study.errors_excluded(),
         runs: replayer.runs,
         most_skewed: skewed.cloned(),
         sets_solved: rates.solved,
         free_inputs: arbiter.free_inputs(),
+        has_assumptions: subject.model().is_some_and(|model| !model.assumes.is_empty())
+            || subject.circuit().is_some_and(|circuit| circuit.gates().constraint() != Lit::TRUE),
         curve,
     };
     report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();

@@ -2,8 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::audit::{Bound, PortTraffic, SetRates};
-use crate::ir::Trace;
+use crate::audit::{Bound, Port, PortTraffic, SetRates};
+use crate::ir::{Trace, TraceStep};
 use crate::number::Rational;
 use crate::query::{GroupSummary, Status};
 
@@ -56,6 +56,8 @@ impl Serialize for Bound {
 pub struct PortReport {
     pub request: String,
     pub grant: String,
+    #[serde(skip)]
+    pub(crate) signals: Port,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Bound>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +70,14 @@ pub struct PortReport {
     pub saturated: Option<Rational>,
     #[serde(flatten)]
     pub traffic: Option<PortTraffic>,
+}
+
+impl PortReport {
+    /// Whether it asks in a step of a run, and whether it has the grant.
+    pub(crate) fn levels(&self, step: &TraceStep) -> (bool, bool) {
+        let is_granted = step.outputs.iter().any(|letter| letter.contains(&self.signals.grant));
+        (step.input.signals.contains(&self.signals.request), is_granted)
+    }
 }
 
 #[derive(Serialize)]
@@ -145,6 +155,8 @@ pub struct Report {
     pub sets_solved: usize,
     #[serde(skip)]
     pub free_inputs: Vec<String>,
+    #[serde(skip)]
+    pub has_assumptions: bool,
     /// Each port's traffic at each of some loads, if that was asked for and is affordable.
     #[serde(skip)]
     pub curve: Vec<(Rational, Vec<PortTraffic>)>,

@@ -33,6 +33,9 @@ impl<'a> Replayer<'a> {
                 let first = self.arbiter.start_of_last_wait(&trace, port);
                 let request = trace.alphabet.inputs.name(self.arbiter.ports[port].request);
                 trace.steps[first].note = Some(format!("{request} waits from here on"));
+                if let Claim::Wait(_, Bound::Finite(_)) = claim {
+                    trace = audit::until_served(self.arbiter, &trace, port, &self.limits).unwrap_or(trace);
+                }
             }
             self.runs.push(Run { shows, port, trace });
         }))
