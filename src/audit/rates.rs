@@ -19,6 +19,7 @@ const BRANCHES_OF_ALL: usize = 1 << 24;
 const BRANCHES_OF_ONE: usize = 1 << 19;
 /// For solving one chain.
 const MAX_WORK: u64 = 1 << 28;
+const BYTES_OF_A_SET: usize = 80;
 /// Sets are solved this many at a time, so that a limit ends the work at the same set on any number of threads.
 const BATCH: usize = 16;
 /// A sample has the first number of steps. A set's only run is cut off after the second if it has not come round.
@@ -47,9 +48,8 @@ impl<'a> Asked<'a> {
 
     fn chain(&self, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
         if let Some(circuit) = self.arbiter.circuit {
-            let mut is_watched = vec![false; circuit.gates().alphabet.outputs.len()];
-            self.set.iter().for_each(|&port| is_watched[self.arbiter.ports[port].grant as usize] = true);
-            return Chain::new(&Tossed { circuit, levels: &self.levels, is_watched }, max_branches, limits);
+            let grants: Vec<u32> = self.set.iter().map(|&port| self.arbiter.ports[port].grant).collect();
+            return Chain::new(&Tossed::new(circuit, &self.levels, &grants), max_branches, limits);
         }
         let chance = |_: &[u64], signal: u32| match self.levels[signal as usize] {
             Some(level) => Some(Rational::from(i64::from(level))),
@@ -165,6 +165,7 @@ pub(super) fn sets(ports: usize) -> Vec<Vec<usize>> {
 
 /// The first set of each orbit, and how many the orbit has.
 fn orbits(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Vec<usize>, usize)>, Limit> {
+    limits.check_memory(arbiter.ports.len().pow(2).saturating_mul(BYTES_OF_A_SET))?;
     let (mut seen, mut orbits) = (FxHashSet::default(), Vec::new());
     for first in sets(arbiter.ports.len()) {
         let (before, mut pending) = (seen.len(), vec![first.clone()]);

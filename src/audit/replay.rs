@@ -82,6 +82,20 @@ fn is_whole(trace: &Trace) -> bool {
     trace.repeats_from.is_none_or(closes)
 }
 
+/// Starts a loop as early as it can. An engine's states also say who waits, so its loop closes later than the machine's.
+fn tighten(trace: &mut Trace) {
+    fn key(step: &TraceStep) -> impl PartialEq {
+        (step.state.as_ref().map(|state| &state.packed), &step.input, &step.outputs)
+    }
+    while let Some(first @ 1..) = trace.repeats_from
+        && is_whole(trace)
+        && key(&trace.steps[first - 1]) == key(&trace.steps[trace.steps.len() - 1])
+    {
+        trace.end = trace.steps.pop().and_then(|last| last.state);
+        trace.repeats_from = Some(first - 1);
+    }
+}
+
 pub fn replay(arbiter: &Arbiter, run: &Run, claim: Claim, limits: &Limits) -> Result<Trace, Stop> {
     let machine = arbiter.machine;
     let mut trace = match &run.outcomes {
@@ -97,6 +111,7 @@ pub fn replay(arbiter: &Arbiter, run: &Run, claim: Claim, limits: &Limits) -> Re
         }
     };
     trace.repeats_from = run.loop_start;
+    tighten(&mut trace);
     if is_whole(&trace) && arbiter.holds_requests(&trace) && arbiter.shows(&trace, claim) {
         Ok(trace)
     } else {

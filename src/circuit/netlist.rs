@@ -316,11 +316,21 @@ impl Netlist {
 
     /// The gates that the roots read: in this step, or also through latches.
     pub fn reached(&self, roots: impl IntoIterator<Item = Lit>, through_latches: bool) -> Vec<bool> {
+        self.reached_until(roots, through_latches, |_| false)
+    }
+
+    /// As [`Netlist::reached`], but not by way of a gate that `is_cut`.
+    pub fn reached_until(
+        &self,
+        roots: impl IntoIterator<Item = Lit>,
+        through_latches: bool,
+        is_cut: impl Fn(usize) -> bool,
+    ) -> Vec<bool> {
         let mut reached = vec![false; self.aig.gates.len()];
         let mut waiting: Vec<Lit> = roots.into_iter().collect();
         while let Some(lit) = waiting.pop() {
             match self.aig.gates[lit.gate()] {
-                _ if std::mem::replace(&mut reached[lit.gate()], true) => {}
+                _ if std::mem::replace(&mut reached[lit.gate()], true) || is_cut(lit.gate()) => {}
                 Gate::And(a, b) => waiting.extend([a, b]),
                 Gate::Latch(latch) if through_latches => waiting.push(self.latches[latch].next),
                 _ => {}

@@ -6,6 +6,7 @@
 use super::bdd::{BOTTOM, Bdd, Bdds};
 use super::logic::{Origin, Scratch, toss_by};
 use super::machine::{Circuit, Feed};
+use super::netlist::{Gate, Lit};
 use super::stepper::{KEPT_NODES, pack};
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper, has_bit};
 use crate::limits::Limits;
@@ -13,11 +14,33 @@ use crate::limits::Limits;
 /// It reads no input. A state is the latches, with the open ones 0, and then which are open. A step that could break a
 /// constraint surely does.
 pub struct Tossed<'c> {
-    pub circuit: &'c Circuit,
-    /// For each input signal, its level if that is fixed.
-    pub levels: &'c [Option<bool>],
-    /// For each output signal, whether it is wanted. The others are never emitted.
-    pub is_watched: Vec<bool>,
+    circuit: &'c Circuit,
+    levels: &'c [Option<bool>],
+    /// For each output and then each latch, whether it can matter. The others stay 0.
+    matters: Vec<bool>,
+}
+
+impl<'c> Tossed<'c> {
+    /// `levels` has the level of each input signal that is fixed. Only the `watched` output signals are emitted.
+    pub fn new(circuit: &'c Circuit, levels: &'c [Option<bool>], watched: &[u32]) -> Tossed<'c> {
+        let netlist = &circuit.gates().netlist;
+        let mut fixed: Vec<Option<bool>> = Vec::with_capacity(netlist.aig.gates.len());
+        for gate in &netlist.aig.gates {
+            let value = |lit: Lit| fixed[lit.gate()].map(|value| value != lit.is_inverted());
+            fixed.push(match *gate {
+                Gate::Input(pin) => levels.get(pin).copied().flatten(),
+                Gate::And(a, b) if [value(a), value(b)].contains(&Some(false)) => Some(false),
+                Gate::And(a, b) => value(a).and(value(b)),
+                Gate::False | Gate::Latch(_) | Gate::Forward(_) => None,
+            });
+        }
+        let roots = watched.iter().map(|&signal| netlist.outputs[signal as usize].lit).chain([netlist.constraint]);
+        let reached = netlist.reached_until(roots, true, |gate| fixed[gate].is_some());
+        let mut matters = vec![false; netlist.outputs.len()];
+        watched.iter().for_each(|&signal| matters[signal as usize] = true);
+        matters.extend(netlist.latches.iter().map(|latch| reached[latch.lit.gate()]));
+        Tossed { circuit, levels, matters }
+    }
 }
 
 impl Machine for Tossed<'_> {
@@ -93,7 +116,7 @@ impl Stepper for TossedStepper<'_> {
         }
         self.bdds.limits.clone_from(&draft.limits);
         draft.limits.check()?;
-        let Tossed { circuit, levels, is_watched } = self.tossed;
+        let Tossed { circuit, levels, matters } = self.tossed;
         let (latches, open) = state.split_at(circuit.state_words());
         let value = |origin| match origin {
             Origin::Latch(place) if has_bit(open, place as u32) => self.variables[self.first_latch + place],
@@ -108,8 +131,8 @@ impl Stepper for TossedStepper<'_> {
         };
         let mut functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
         if functions.remove(0) == Bdd::TRUE {
-            functions.iter_mut().zip(is_watched).filter(|output| !output.1).for_each(|(f, _)| *f = Bdd::FALSE);
-            let (outputs, bdds) = (is_watched.len(), &self.bdds);
+            functions.iter_mut().zip(matters).filter(|root| !root.1).for_each(|(f, _)| *f = Bdd::FALSE);
+            let (outputs, bdds) = (circuit.alphabet().outputs.len(), &self.bdds);
             let (mut letter, mut next) = (vec![0; circuit.alphabet().letter_words()], vec![0; state.len()]);
             let first = |functions: &[Bdd]| first_needed(bdds, &functions[..outputs], &functions[outputs..]);
             toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {

@@ -90,7 +90,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     }
     let report = audit::answer(&subject, &question, session)?;
     let wording = Wording::new(&report, &question, subject.circuit().is_some());
-    let runs: Vec<_> = wording.runs().map(|run| (run.shows.name(), &run.trace)).collect();
+    let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
     args.files.write(&subject, &runs, session)?;
     if let Some(file) = &args.html {
         file.write(|out| out.write_all(page::page(&wording, &subject.origin()).as_bytes()))?;

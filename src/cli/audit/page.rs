@@ -188,7 +188,7 @@ pub fn page(wording: &Wording, origin: &str) -> String {
     let (name, ports) = (&wording.report.model, counted(wording.report.processes, "port"));
     let mut body = format!("<h1>{} <small>an audit of {ports}</small></h1>\n", escape(name));
     body += &(summary(wording) + &bars(wording) + &curve(wording));
-    body.extend(wording.runs().map(|run| run_section(wording, run)));
+    body.extend(wording.runs().into_iter().map(|run| run_section(wording, run)));
     let mut assumed: String = wording.assumptions().iter().map(|sentence| aside(sentence)).collect();
     assumed +=
         &format!("<p class=\"aside\">ptxc {} on <code>{}</code></p>\n", env!("CARGO_PKG_VERSION"), escape(origin));

@@ -82,6 +82,6 @@ pub fn text(wording: &Wording, session: &Session) -> String {
     text += &format!("\n{}\n", ports_table(wording, session));
     text.extend(wording.remarks().into_iter().map(|remark| remark + "\n"));
     text.extend(wording.assumptions().into_iter().map(|sentence| session.paint(Tone::Faint, sentence) + "\n"));
-    text.extend(wording.runs().map(|run| run_text(wording, run, session)));
+    text.extend(wording.runs().into_iter().map(|run| run_text(wording, run, session)));
     text
 }

@@ -2,10 +2,10 @@
 
 use crate::audit::{Bound, MOST_PORTS_FOR_ALL_SETS, SetRates};
 use crate::cli::session::Tone;
-use crate::cli::text::{abridged, approximate, counted, group_title};
+use crate::cli::text::{abridged, approximate, counted, group_order, group_title};
 use crate::number::Rational;
-use crate::query::Status;
 use crate::query::audit::{Finding, PortReport, Question, Report, Run, Stall, TiedInput};
+use crate::query::{GroupSummary, Status};
 
 /// A share is "so many of every N grants" up to this N, and beyond it a percentage.
 const LONGEST_ROUND: i64 = 200;
@@ -248,6 +248,21 @@ impl<'a> Wording<'a> {
         format!("{cause}: with {remedy}, no port waits more than {}.", steps(stall.wait))
     }
 
+    fn symmetry(&self, group: &GroupSummary) -> String {
+        // Generators would count the ports from 1, which a circuit does not.
+        let title = match group.name {
+            Some(_) if group.orbits.len() == 1 => group_title(group),
+            _ => format!("a group of order {}", group_order(group)),
+        };
+        let symmetry = match (group.generators.is_empty(), self.report.findings.is_empty()) {
+            (true, true) => "has no symmetry, which fairness does not need".to_owned(),
+            (true, false) => "has no symmetry".to_owned(),
+            (false, true) => format!("is symmetric under {title}"),
+            (false, false) => format!("is symmetric under {title}, but symmetric does not mean fair"),
+        };
+        format!("From a steady start it {symmetry}.")
+    }
+
     fn free_inputs(&self) -> String {
         abridged(self.report.free_inputs.iter().map(|name| format!("`{name}`")).collect(), MOST_LISTED).join(", ")
     }
@@ -273,14 +288,9 @@ impl<'a> Wording<'a> {
         let costly = (self.is_circuit && report.skew.is_none() && !report.free_inputs.is_empty()).then(|| {
             format!("Shares cost less if inputs that are constant in use have a `--tie`: {}.", self.free_inputs())
         });
-        let group = report.group.iter().map(|group| match (group.generators.is_empty(), report.findings.is_empty()) {
-            (true, _) => "From a steady start it has no symmetry.".to_owned(),
-            (false, true) => format!("From a steady start it is symmetric under {}.", group_title(group)),
-            (false, false) => format!(
-                "From a steady start it is symmetric under {}, but symmetric does not mean fair.",
-                group_title(group)
-            ),
-        });
+        // What a design does once it has locked up says nothing of it.
+        let group = report.group.iter().filter(|_| !report.findings.contains(&Finding::Stuck));
+        let group = group.map(|group| self.symmetry(group));
         let stall = report.stall.iter().map(|stall| self.stall(stall));
         stall.chain(luck).chain(left_out).chain(costly).chain(group).collect()
     }
@@ -325,12 +335,22 @@ impl<'a> Wording<'a> {
         }
     }
 
-    /// The run of each finding, and of the worst wait unless a finding shows a worse one.
-    pub fn runs(&self) -> impl Iterator<Item = &'a Run> {
-        let findings = &self.report.findings;
-        let is_endless = self.has_endless_wait();
-        self.report
-            .main_runs()
-            .filter(move |run| findings.contains(&run.shows) || run.shows == Finding::Wait && !is_endless)
+    /// The run of each finding, and of the worst wait unless a finding shows a worse one. None comes twice.
+    pub fn runs(&self) -> Vec<&'a Run> {
+        let mut runs: Vec<&Run> = Vec::new();
+        for run in self.report.main_runs() {
+            let is_wanted =
+                self.report.findings.contains(&run.shows) || run.shows == Finding::Wait && !self.has_endless_wait();
+            let is_same = |other: &&Run| {
+                let both_wait = other.port == run.port && other.shows != Finding::Unequal;
+                both_wait
+                    && other.trace.repeats_from == run.trace.repeats_from
+                    && other.trace.word() == run.trace.word()
+            };
+            if is_wanted && !runs.iter().any(is_same) {
+                runs.push(run);
+            }
+        }
+        runs
     }
 }

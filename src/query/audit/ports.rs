@@ -14,8 +14,10 @@ struct Role {
     words: &'static [&'static str],
 }
 
-const REQUEST: Role = Role { noun: "request", direction: "input", words: &["req", "request", "requests", "valid"] };
-const GRANT: Role = Role { noun: "grant", direction: "output", words: &["gnt", "grant", "grants", "ack", "ready"] };
+const REQUEST: Role =
+    Role { noun: "request", direction: "input", words: &["req", "request", "requests", "valid", "tvalid"] };
+const GRANT: Role =
+    Role { noun: "grant", direction: "output", words: &["gnt", "grant", "grants", "ack", "ready", "tready"] };
 
 impl Role {
     fn choose(&self, signals: &Signals, given: Option<&str>) -> Result<usize, Diagnostic> {
