@@ -9,7 +9,7 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use super::rows::{hash_words, mix, same_words};
+use super::rows::{hash_words, same_words};
 use super::{Alphabet, Input, Rows, bits};
 use crate::number::Rational;
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::names::{Meaning, State, Written};
 use super::places::Place;
 use super::{Checker, MAX_SORTS};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Span;
 use crate::model::index::{DeclarationId, Role};
 use crate::model::{Constant, Domain, Enum, Expr, ExprKind, PROC, Process, Setup, Type};
 use crate::syntax::{self, Item, ItemKind, Name};
