@@ -1,6 +1,5 @@
 //! Runs the built binary as a user would. One module a command, in one test crate to keep linking quick.
 
-mod run;
 mod support;
 
 mod audit;
@@ -19,4 +18,5 @@ mod lsp;
 mod manual;
 mod measure;
 mod registers;
+mod run;
 mod verify;
