@@ -1,10 +1,17 @@
 //! Syntax errors with a known cause: mostly what people bring from PRISM, Verilog, C and Python.
 
+use std::ops::Range;
+
 use super::explain::Site;
 use super::lexer::Kind;
-use super::recovery::Edit;
 use super::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
 use crate::diagnostic::{Diagnostic, Span, closest};
+
+/// Replaces some tokens by others.
+pub struct Edit {
+    pub range: Range<usize>,
+    pub with: Vec<Kind>,
+}
 
 pub struct Habit {
     pub error: Diagnostic,

@@ -3,10 +3,8 @@
 //! A repair is tried by parsing the item again. In order of preference: a known habit is undone, missing tokens are
 //! put in, one token is dropped, or the statement, rule or item around the error is skipped.
 
-use std::ops::Range;
-
 use super::explain::Site;
-use super::habits;
+use super::habits::{self, Edit};
 use super::lexer::{Kind, Token};
 use super::parser::{Parser, Stuck, run};
 use crate::diagnostic::{Diagnostic, Span};
@@ -24,12 +22,6 @@ const TOP_LEVEL: &[&str] =
 /// These begin an item or a rule only before a name.
 const CONTEXTUAL_OPENERS: &[&str] = &["sort", "load", "measure", "fair", "rule"];
 const OPENERS: &[&str] = &["var", "init", "def", "when", "otherwise", "emit", "let"];
-
-/// Replaces some tokens by others.
-pub struct Edit {
-    pub range: Range<usize>,
-    pub with: Vec<Kind>,
-}
 
 fn insertions() -> impl Iterator<Item = Vec<Kind>> {
     let symbols = [";", ")", "]", ",", "}", ":", "->", "=", "{", "} }", "} } }"];
