@@ -1,6 +1,6 @@
 //! A circuit's step as gates, for engines that read them and for those who add to them.
 
-use super::netlist::{Aig, Gate, Lit, Netlist, Pin};
+use super::netlist::{Gate, Lit, Netlist, Pin};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Alphabet, Family, Signals};
 use crate::number::Rational;
@@ -86,14 +86,5 @@ impl Gates {
         let outputs = &self.alphabet.outputs;
         self.netlist.outputs.extend(lits.into_iter().zip(first..).map(|(lit, at)| Pin { name: outputs.name(at), lit }));
         first
-    }
-
-    /// Whatever has read this input so far now reads what `drive` makes of it, which is also returned.
-    pub fn drive_input(&mut self, signal: u32, drive: impl FnOnce(&mut Aig, Lit) -> Lit) -> Lit {
-        let free = self.netlist.aig.push(Gate::Input(signal as usize));
-        let driven = drive(&mut self.netlist.aig, free);
-        let old = std::mem::replace(&mut self.netlist.inputs[signal as usize].lit, free);
-        self.netlist.aig.gates[old.gate()] = Gate::Forward(driven);
-        driven
     }
 }

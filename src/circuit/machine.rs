@@ -124,11 +124,6 @@ impl Circuit {
         self.wired.as_ref()?.roles.handshake.as_ref()
     }
 
-    /// Other gates, with this circuit's account of its ports.
-    pub fn with_gates(&self, gates: Gates) -> Circuit {
-        Circuit { facts: self.facts.clone(), unread: self.unread.clone(), ..Circuit::from_gates(gates) }
-    }
-
     /// The same design, read with other flags. Signals and latches may get other numbers.
     pub fn rewired(&self, change: impl FnOnce(&mut Wiring), limits: &Limits) -> Result<Circuit, Stop> {
         let wired = self.wired.as_ref().expect("only a circuit that was loaded is wired anew");

@@ -30,11 +30,11 @@ mod tossed;
 mod verilog;
 mod wire;
 
-pub use gates::{Bad, Gates, Start};
+pub use gates::{Gates, Start};
 pub use interface::Declared;
-pub use load::{Loaded, is_circuit, is_verilog, load};
+pub use load::{is_circuit, is_verilog, load};
 pub use machine::Circuit;
-pub use netlist::{Aig, Gate, Latch, Lit, Netlist, Pin};
+pub use netlist::{Aig, Gate, Lit, Netlist, Pin};
 pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
 pub use stimulus::{Cycle, Harness, Stimulus};

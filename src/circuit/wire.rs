@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::bdd::{Bdd, Bdds};
 use super::gates::{Bad, Gates};
 use super::logic::{Logic, Scratch};
-use super::netlist::{Lit, Netlist, Pin};
+use super::netlist::{Check, Lit, Netlist, Pin};
 use super::options::{Purpose, Wiring};
 use super::ports::{Port, abridge, split_numbers};
 use super::reset;
@@ -130,6 +130,17 @@ fn unused_zero(netlist: &mut Netlist, index: &Index, limits: &Limits) -> Option<
     })
 }
 
+/// An assertion that the release of the reset makes true holds for no better reason.
+fn only_about_reset(design: &Netlist, roles: &Roles) -> Option<Diagnostic> {
+    let [before, after] = [&roles.ties, &roles.released()].map(|fixed| design.with_fixed(fixed, &[]).checks);
+    let is_idle = |(before, after): &(Check, Check)| {
+        !after.is_assumption && after.broken == Lit::FALSE && before.broken != Lit::FALSE
+    };
+    let names: Vec<String> = before.into_iter().zip(after).filter(is_idle).map(|(check, _)| check.name).collect();
+    let message = format!("these assertions can fail only during the reset: {}", abridge(&names));
+    (!names.is_empty()).then(|| Diagnostic::warning("W0607", message).note("runs begin when it is released"))
+}
+
 /// The signals of one direction, and their pins.
 fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals, Vec<Pin>) {
     let (mut families, mut all) = (Vec::new(), Vec::new());
@@ -210,6 +221,7 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
             signal,
             place: check.place.clone(),
         }));
+        warnings.extend(only_about_reset(design, &roles));
     } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
         warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
     }

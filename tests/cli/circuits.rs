@@ -247,6 +247,7 @@ fn files_with_odd_names_includes_and_numbering_are_read() {
 fn unsuitable_verilog_is_explained() {
     for (body, message) in [
         ("assign gnt = req +;", "<stdin>:2"),
+        ("assign gnt = `NONE;", "<stdin>:2"),
         ("missing m(req, gnt);", "missing"),
         (
             "reg [1:0] a, b; always @(posedge c1) a <= req; always @(posedge c2) b <= a; assign gnt = b;",

@@ -56,6 +56,15 @@ fn switched_off(hidden: &[Hidden]) -> Option<Diagnostic> {
     }))
 }
 
+/// Slang takes a value that is left to a formal tool for 0, and an assertion would be checked for that alone.
+fn free_value(tokens: &Tokens, unit: usize, sources: &Sources) -> Option<Diagnostic> {
+    let is_free = |&at: &usize| ["anyconst", "anyseq", "allconst", "allseq"].contains(&tokens.get(at));
+    let at = tokens.all().filter(|&at| tokens.before(at, 1) == "*").find(is_free)?;
+    let error = Diagnostic::error("E0610", format!("the attribute `{}` is not supported", tokens.get(at)));
+    let line = tokens.text[..tokens.spans[at].start].matches('\n').count() + 1;
+    Some(sources.mark(error.help("make it an input of the top module"), Some((unit, line))))
+}
+
 impl Loader<'_> {
     fn design(&self, ran: &Ran, top: Top, sources: &Sources, sites: &[Vec<Site>]) -> Result<Design, Failure> {
         let is_bad = |define: &&Define| top.parameters.contains(&define.name) && constant(&define.value).is_none();
@@ -105,6 +114,11 @@ impl Loader<'_> {
         let find = |tokens| if has_sites { sites(tokens, wanted, by_slang) } else { Vec::new() };
         let mut sites: Vec<Vec<Site>> = texts.iter().map(find).collect();
         let has_wanted = sites.iter().flatten().any(|site| site.reading != Reading::Dropped(None));
+        if let Some(error) =
+            texts.iter().enumerate().find_map(|(unit, tokens)| free_value(tokens, unit, sources)).filter(|_| has_wanted)
+        {
+            return Ok(Outcome::Failed(vec![error]));
+        }
         let view = if view == View::Synthesis && !has_wanted && !self.wanted.contains(&Kind::Assertion) {
             View::WithoutChecks
         } else {

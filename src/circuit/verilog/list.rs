@@ -25,7 +25,7 @@ fn words(text: &str) -> Vec<(usize, &str)> {
     while !rest.is_empty() {
         let through = |from: usize, end: &str| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
         let (length, is_word) = match rest.as_bytes() {
-            [b'#', ..] | [b'/', b'/', ..] => (through(1, "\n"), false),
+            [b'#', ..] | [b'/', b'/', ..] => (rest.find(['\n', '\r']).unwrap_or(rest.len()), false),
             [b'/', b'*', ..] => (through(2, "*/"), false),
             [b'"', ..] => (through(1, "\""), true),
             _ => (rest.find(char::is_whitespace).unwrap_or(rest.len()), true),
@@ -120,7 +120,7 @@ mod tests {
         let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
         write("a b.v", "");
         write("inner.f", "\u{feff}\"a b.v\" /* c.v */\r\n+define+A+B=2 # d.v\r\n");
-        write("outer.f", "// e.v\n-F inner.f +incdir+${CARGO_MANIFEST_DIR}/src -y . -top t");
+        write("outer.f", "// e.v\r-F inner.f +incdir+${CARGO_MANIFEST_DIR}/src -y . -top t");
         write("loop.f", "-f loop.f");
         let read = |list: &str| {
             let options = VerilogOptions { file_lists: vec![folder.path().join(list)], ..VerilogOptions::default() };

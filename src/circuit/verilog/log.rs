@@ -65,12 +65,13 @@ impl Ran {
             let forms = [("unknown module '", "'"), ("package '", "'"), ("Module `", "' referenced")];
             let missing = forms.iter().find_map(|(before, after)| between(&text, before, after));
             if let Some(name) = missing {
-                error = error.help(match sources.project.folder_with(&sources.project.file_names(name)) {
-                    Some(folder) => format!("`-y {}` finds it", folder.display()),
-                    None => {
-                        "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`".to_owned()
-                    }
-                });
+                error = error.help(
+                    match sources.project.folder_with(&sources.project.file_names(name, text.contains("package"))) {
+                        Some(folder) => format!("`-y {}` finds it", folder.display()),
+                        None => "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`"
+                            .to_owned(),
+                    },
+                );
             }
             sources.mark(error, spot.or_else(|| sources.use_of(missing?)))
         };

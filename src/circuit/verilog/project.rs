@@ -95,12 +95,13 @@ impl Project {
     }
 
     /// What the file of a module or package may be called.
-    pub fn file_names(&self, name: &str) -> Vec<String> {
-        self.extensions.iter().map(|extension| format!("{name}{extension}")).collect()
+    pub fn file_names(&self, name: &str, is_package: bool) -> Vec<String> {
+        let stems = [name.to_owned()].into_iter().chain(is_package.then(|| format!("{name}_pkg")));
+        stems.flat_map(|stem| self.extensions.iter().map(move |extension| format!("{stem}{extension}"))).collect()
     }
 
-    pub fn library_file(&self, name: &str) -> Option<PathBuf> {
-        let (folders, names) = (self.options.library_folders.iter(), self.file_names(name));
+    pub fn library_file(&self, name: &str, is_package: bool) -> Option<PathBuf> {
+        let (folders, names) = (self.options.library_folders.iter(), self.file_names(name, is_package));
         folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file())
     }
 

@@ -4,6 +4,12 @@ use super::assertions::Site;
 use super::cases;
 use super::tokens::{Edited, Tokens, pieces};
 
+/// The system tasks that only print. Yosys refuses many of their forms.
+const PRINTS: &str = "$display $displayb $displayh $write $strobe $monitor $fdisplay $fwrite $fflush $info $warning \
+    $dumpfile $dumpvars $timeformat";
+/// In an `initial` block, these refuse a parameter, and Yosys rightly stops where it reaches one.
+const STOPS: &str = "$error $fatal $finish $stop";
+
 /// The system functions that not every slang has, as macros. No value is ever unknown.
 const FUNCTIONS: [(&str, &str); 7] = [
     ("isunknown", "1'b0"),
@@ -20,9 +26,29 @@ pub fn prelude() -> String {
     FUNCTIONS.iter().map(|(name, meaning)| format!("`define ptxc_{name}(e) ({meaning})\n")).collect()
 }
 
+fn drop_reports(edited: &mut Edited) {
+    let (tokens, mut procedure, mut is_initial) = (edited.tokens, 0..0, false);
+    for at in tokens.all() {
+        let token = tokens.get(at);
+        let is_among = |tasks: &str| tasks.split(' ').any(|task| task == token);
+        if !procedure.contains(&at)
+            && ["initial", "always", "always_ff", "always_comb", "always_latch"].contains(&token)
+        {
+            procedure = at..cases::after_statement(tokens, at).unwrap_or(tokens.all().end);
+            is_initial = token == "initial";
+        } else if procedure.contains(&at)
+            && token.starts_with('$')
+            && (is_among(PRINTS) || is_among(STOPS) && !is_initial)
+        {
+            edited.remove(at..tokens.inside(at + 1).map_or(at, |arguments| arguments.end) + 1);
+        }
+    }
+}
+
 pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
     let mut edited = Edited::new(tokens);
     cases::drop_hints(&mut edited);
+    drop_reports(&mut edited);
     sites.iter().for_each(|site| site.rewrite(&mut edited, by_slang));
     if !by_slang {
         cases::drop_unknown_items(&mut edited);
@@ -57,6 +83,12 @@ mod tests {
     fn items_that_cannot_match_go() {
         let text = "case (a) 2'bx0: if (b) c = 1; else begin c = 2; end 0, 'x: casez (b) 1'b?: ; 1'bx: ; endcase default c = 0; endcase";
         assert_eq!(staged(text, true), "case (a) 0 : casez (b) 1'b?: ; endcase default c = 0; endcase");
+    }
+
+    #[test]
+    fn only_a_procedure_loses_its_reports() {
+        let text = "if (N) $error(1); initial begin $display(2); $fatal; end always @* if (a) $error(3); else $stop;";
+        assert_eq!(staged(text, true), "if (N) $error(1); initial begin ; $fatal; end always @* if (a) ; else ;");
     }
 
     #[test]

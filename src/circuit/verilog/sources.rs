@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::preprocess::{Expanded, Hidden, Place, Preprocessor};
 use super::project::{Project, Role, identity};
 use super::script::{Reader, View};
-use super::tokens::{Tokens, is_identifier};
+use super::tokens::{Tokens, is_identifier, pieces};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::files;
 use crate::limits::{Limits, Stop};
@@ -87,7 +87,7 @@ impl<'a> Sources<'a> {
         while let Some((name, is_package)) = wanted.pop() {
             limits.check()?;
             if known.insert(name.clone())
-                && let Some(path) = project.library_file(&name).filter(|path| opened.insert(identity(path)))
+                && let Some(path) = project.library_file(&name, is_package).filter(|path| opened.insert(identity(path)))
             {
                 let unit = Unit::new(preprocessor.file(&files::read_source(&path)?)?, Role::Library);
                 known.extend(unit.declared.iter().cloned());
@@ -97,6 +97,9 @@ impl<'a> Sources<'a> {
         }
         units.splice(..0, in_order_of_use(packages));
         units.retain(|unit| !unit.expanded.places.is_empty());
+        if units.is_empty() {
+            return Err(Diagnostic::error("E0640", "there is no module in the Verilog").into());
+        }
         Ok(Sources { project, units, data: preprocessor.data, hidden: preprocessor.hidden })
     }
 
@@ -141,7 +144,7 @@ impl<'a> Sources<'a> {
     /// Where a module is first used.
     pub fn use_of(&self, module: &str) -> Option<Spot> {
         self.units.iter().enumerate().find_map(|(index, unit)| {
-            let is_named = |line: &str| super::tokens::pieces(line).any(|piece| piece == module);
+            let is_named = |line: &str| pieces(line).any(|piece| piece == module);
             Some((index, unit.expanded.text.lines().position(is_named)? + 1))
         })
     }

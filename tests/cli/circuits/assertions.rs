@@ -161,6 +161,7 @@ fn what_is_not_checked_is_said() {
         ("final begin assert (!q); end", 3, "end of a simulation"),
         ("`CHECK(strict, b) assume property (@(posedge clk) b until a);", 3, "assumption could not be read"),
         ("`ifndef SYNTHESIS class c; wrong `endif", 3, "not for synthesis"),
+        ("(* anyconst *) reg k; always @* assert (!k);", 3, "`anyconst` is not supported"),
         ("`ifdef CHECKS `CHECK(off, 0) assert property (0); `endif", 0, "depends on `CHECKS`"),
     ] {
         let (found, transcript) = verify(&format!("`CHECK(fine, a |=> q)\n{more}"));
@@ -169,6 +170,7 @@ fn what_is_not_checked_is_said() {
             "{more}: {transcript}"
         );
     }
+    assert!(verify("always @* if (rst) assert (b);").1.contains("only during the reset"));
     let folder = Folder::with(&[(
         "top.v",
         "module top(input [1:0] req, output [1:0] gnt); assign gnt = req; always @* assume (req != 3); endmodule",

@@ -55,6 +55,7 @@ fn what_a_simulator_leaves_unknown_is_0() {
         module top(input [`W:0] a, output [`W:0] quotient, word, power, output gated);
         reg [1:0] words [0:2]; initial $readmemh(\"words.hex\", words);
         assign quotient = a / (a - 2'd3), word = words[a], power = a ** 2; bufif1 (gated, a[0], !a[1]);
+        initial $display(\"%02x %t\", 1, $time); always @* if (a == 3) $error(\"%m\");
         endmodule";
     let folder = Folder::with(&[
         ("rtl/top.v", text),
@@ -96,7 +97,7 @@ fn slang_knows_arrays_enums_strings_and_packages() {
         ),
         ("top.sv", modes),
         ("lib/modes.sv", "package modes; typedef enum logic [sizes::W:0] {FIXED, FAIR} mode_e; endpackage"),
-        ("lib/sizes.sv", "package sizes; localparam W = 1; endpackage"),
+        ("lib/sizes_pkg.sv", "package sizes; localparam W = 1; endpackage"),
     ]);
     assert_eq!(folder.run("check packed.v --ports req:2,gnt").exit, 0);
     for (define, exit) in
