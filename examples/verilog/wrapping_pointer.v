@@ -1,4 +1,4 @@
-// A round-robin arbiter with a fairness bug. It is fair with 2, 4 or 8 ports, which is why the bug survives testing.
+// A round-robin arbiter with a fairness bug. A test of 2, 4 or 8 ports that all ask sees equal shares, and misses it.
 // With 3 ports the pointer runs on to 3, which acts as 0, so port 0 gets half of the grants.
 module wrapping_pointer #(parameter N = 3) (
   input          clk,

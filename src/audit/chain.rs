@@ -30,6 +30,10 @@ impl Chain {
         Ok(Some(Chain { mdp: builder.finish(graph.start.clone()), graph }))
     }
 
+    pub fn branch_count(&self) -> usize {
+        self.graph.branch_count()
+    }
+
     pub fn has_one_run(&self) -> bool {
         self.graph.start.len() == 1 && self.graph.branch_count() == self.graph.state_count()
     }
@@ -58,7 +62,7 @@ impl Chain {
             labels.filter(|label| counts(self.graph.letters.get(label.letter))).map(|label| &label.probability).sum()
         };
         let rewards: Vec<Rational> = (0..self.graph.expanded()).map(chance).collect();
-        match Solver::new(&self.mdp, Objective::Average(&rewards), Aim::Most, limits)?.value(accuracy)? {
+        match Solver::new(&self.mdp, Objective::Average(&rewards), Aim::Most, limits)?.estimate(accuracy)? {
             Value::Finite(bounds) => Ok(bounds),
             Value::Infinite => unreachable!("an average of probabilities is at most 1"),
         }

@@ -11,7 +11,8 @@ use crate::limits::{Limit, Limits, Stop};
 use crate::measure::{Accuracy, Bounds, Value};
 use crate::number::Rational;
 
-/// One exact solution serves all ports, and is tried for about a tenth of a second. Then each port gets bounds.
+/// One exact solution serves all ports. It is tried on a small chain, for about a tenth of a second.
+const EXACT_BRANCHES: usize = 1 << 13;
 const EXACT_WORK: u64 = 1 << 22;
 
 #[derive(Clone, Debug, Serialize)]
@@ -57,7 +58,10 @@ pub fn traffic(
     let chain = Chain::new(&Loaded::new(&held, &Coins(chance)), max_branches, limits)?;
     let chain = chain.ok_or_else(|| Limit::Other("random traffic would break an assumption".to_owned()))?;
 
-    let exact = Budget::unbounded(limits).attempt(EXACT_WORK, |budget| chain.frequencies(budget))?;
+    let exact = match chain.branch_count() {
+        ..=EXACT_BRANCHES => Budget::unbounded(limits).attempt(EXACT_WORK, |budget| chain.frequencies(budget))?,
+        _ => None,
+    };
     // The errors of a quotient add up.
     let share = precision / &Rational::from(4);
     let accuracy = Accuracy::Within(share.clone());

@@ -4,6 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::limits::{Limit, Limits};
 
+/// The cache starts small, since many steppers take only a few steps, and doubles as it is used.
+const LEAST_CACHE_ENTRIES: usize = 1 << 8;
 const CACHE_ENTRIES: usize = 1 << 16;
 const MISSES_BETWEEN_CHECKS: usize = 1 << 13;
 const MAX_NODES: usize = 1 << 29;
@@ -69,7 +71,7 @@ impl Bdds {
     pub fn new(coins: u32, limits: &Limits) -> Bdds {
         let constant =
             Node { level: BOTTOM, first_signal: BOTTOM, children: [Bdd::FALSE; 2], forcing: [[Signals::MAX, 0]; 2] };
-        let cache = vec![Default::default(); CACHE_ENTRIES];
+        let cache = vec![Default::default(); LEAST_CACHE_ENTRIES];
         Bdds { coins, nodes: vec![constant], unique: FxHashMap::default(), cache, misses: 0, limits: limits.clone() }
     }
 
@@ -137,11 +139,14 @@ impl Bdds {
 
     fn cached(&mut self, f: Bdd, other: u32, work: impl FnOnce(&mut Bdds) -> Result<Bdd, Limit>) -> Result<Bdd, Limit> {
         let hash = (u64::from(f.0) << 32 | u64::from(other)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = (hash >> (64 - CACHE_ENTRIES.ilog2())) as usize;
+        let slot = (hash >> (64 - CACHE_ENTRIES.ilog2())) as usize & (self.cache.len() - 1);
         if (self.cache[slot].0, self.cache[slot].1) == (f, other) {
             return Ok(self.cache[slot].2);
         }
         self.misses += 1;
+        if self.misses == self.cache.len() && self.misses < CACHE_ENTRIES {
+            self.cache.extend_from_within(..);
+        }
         if self.misses.is_multiple_of(MISSES_BETWEEN_CHECKS) {
             self.limits.check_memory(self.nodes.len() * (size_of::<Node>() + 24))?;
             if self.nodes.len() > MAX_NODES {

@@ -342,7 +342,7 @@ impl<'a> Wording<'a> {
             let is_wanted =
                 self.report.findings.contains(&run.shows) || run.shows == Finding::Wait && !self.has_endless_wait();
             let is_same = |other: &&Run| {
-                let both_wait = other.port == run.port && other.shows != Finding::Unequal;
+                let both_wait = other.port == run.port && other.shows != Finding::Unequal && run.shows >= Finding::Wait;
                 both_wait
                     && other.trace.repeats_from == run.trace.repeats_from
                     && other.trace.word() == run.trace.word()

@@ -135,6 +135,11 @@ impl<'m> Solver<'m> {
         self.value_with(accuracy, CHEAP_WORK)
     }
 
+    /// As [`Solver::value`], but content with bounds.
+    pub fn estimate(&mut self, accuracy: &Accuracy) -> Result<Value, Limit> {
+        self.value_with(accuracy, 0)
+    }
+
     fn value_with(&mut self, accuracy: &Accuracy, cheap_work: u64) -> Result<Value, Limit> {
         if matches!(&self.method, Method::Fixpoint { system, .. } if system.is_infinite()) {
             return Ok(Value::Infinite);

@@ -171,6 +171,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         traffic: traffic.iter().flatten().next().map(|traffic| traffic[port].clone()),
     };
     let ports = waits.ports.into_iter().enumerate().map(port_report).collect();
+    gaps.0.sort_by_key(|gap| ["wait", "overtakes", "starves", "stuck"].iter().position(|&part| part == gap.part));
     let most_at_once = gaps.value("most_at_once", waits.most_at_once);
     gaps.decided("saturated", rates.saturated);
     let skew_is_known = gaps.decided("skew", rates.unsolved.map_or(skew_run, Err)).is_some();
