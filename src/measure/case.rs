@@ -12,7 +12,7 @@ use crate::group::Group;
 use crate::ir::{Draft, Halt, Input, Machine, Trace};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
-use crate::model::{Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
+use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
 use crate::number::Rational;
 use crate::quotient::{Binding, Cases, stabiliser};
 
@@ -107,7 +107,7 @@ impl Task<'_> {
     }
 
     fn demands(&self, binding: &[i64]) -> Result<Vec<Demand>, Stop> {
-        let demand = |bound: &crate::model::Bound| {
+        let demand = |bound: &Bound| {
             let mut limit = bound.value.clone();
             limit.substitute(&self.values_of(binding));
             let aim = if bound.is_least { Aim::Least } else { Aim::Most };
@@ -218,7 +218,8 @@ impl Task<'_> {
                 return Ok(());
             }
             let extreme = orbit.extremes[aim as usize].insert(extreme);
-            if if aim == Aim::Least { extreme.value.is_zero() } else { extreme.value == Value::Infinite } {
+            let is_trivial = if aim == Aim::Least { extreme.value.is_zero() } else { extreme.value == Value::Infinite };
+            if is_trivial {
                 extreme.idling = adversary.idling(&solver, &extreme.value)?;
             }
             if fails && !std::mem::replace(is_explained, true) {

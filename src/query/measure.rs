@@ -204,7 +204,7 @@ impl Measurement {
     fn record(&mut self, model: &Model, measure: &Measure, finding: Finding, context: &Context) {
         let Finding { cases, orbits, group, .. } = finding;
         let value = |orbit: &Orbit, aim: Aim| orbit.extremes[aim as usize].as_ref().map(|it| it.value.clone());
-        let outcome = |Case { binding, orbit, demands }| {
+        let outcome = |Case { binding, orbit, demands }: Case| {
             let found: &Orbit = &orbits[orbit];
             let judge = |demand: Demand| {
                 let is_met = value(found, demand.aim).and_then(|value| demand.is_met_by(&value));
@@ -215,7 +215,7 @@ impl Measurement {
                 least: value(found, Aim::Least),
                 most: value(found, Aim::Most),
                 orbit,
-                demands: Vec::into_iter(demands).map(judge).collect(),
+                demands: demands.into_iter().map(judge).collect(),
             }
         };
         self.results = cases.into_iter().map(outcome).collect();
@@ -263,7 +263,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
             .help("give it some with `--spec FILE.ptx`; for an arbiter's shares and waits, `ptxc audit` needs none")
     })?;
     let measures = chosen(model, &question.measures)?;
-    let mut errors_excluded = exclude_errors(subject, context)?;
+    let (mut model_is_clean, mut loads_are_clean) = (exclude_errors(subject, context)?, true);
     let measured = Measured { model, design: subject.circuit().map(|circuit| circuit as &dyn Machine) };
     let (alphabet, mut report) = (subject.alphabet(), Vec::new());
     for measure in measures {
@@ -271,13 +271,16 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         let mut measurement = Measurement::new(model, measure, alphabet);
         match (Task { measured, measure, accuracy, uses_symmetry, limits: &context.limits }).run() {
             Ok(finding) => {
-                errors_excluded &= finding.errors_excluded;
+                loads_are_clean &= finding.errors_excluded;
                 measurement.record(model, measure, finding, context);
+                let sees_all = measure.load.is_none() && matches!(measure.quantity, Quantity::Average(_));
+                model_is_clean |= sees_all && measurement.reason.is_none() && measurement.cases > 0;
             }
             Err(Stop::Limit(limit)) => measurement.reason = Some(context.explain(&limit)),
             Err(error) => return Err(error),
         }
         report.push(measurement);
     }
+    let errors_excluded = model_is_clean && loads_are_clean;
     Ok(Report { model: subject.name.clone(), processes: alphabet.processes, errors_excluded, measures: report })
 }

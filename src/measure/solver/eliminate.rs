@@ -39,6 +39,9 @@ struct Remaining<F: Field> {
     columns: Vec<Vec<u32>>,
     heights: Vec<u32>,
     is_done: Vec<bool>,
+    /// Ranks with their states. Only the entry with a state's `queued` rank counts.
+    queue: BinaryHeap<Reverse<(u64, u32)>>,
+    queued: Vec<u64>,
 }
 
 impl<F: Field<Element: Copy>> Remaining<F> {
@@ -51,12 +54,37 @@ impl<F: Field<Element: Copy>> Remaining<F> {
             row.iter().for_each(|entry| columns[entry.0 as usize].push(state));
         }
         let heights = columns.iter().map(|column| column.len() as u32).collect();
-        Remaining { is_done: vec![false; rows.len()], diagonal, rows, columns, heights }
+        let (is_done, queued) = (vec![false; rows.len()], vec![u64::MAX; rows.len()]);
+        let mut remaining = Remaining { is_done, diagonal, rows, columns, heights, queue: BinaryHeap::new(), queued };
+        (0..remaining.rows.len() as u32).for_each(|state| remaining.enqueue(state));
+        remaining
     }
 
     /// The most entries that eliminating a state can add.
-    fn rank(&self, state: u32) -> Reverse<(u64, u32)> {
-        Reverse((self.rows[state as usize].len() as u64 * u64::from(self.heights[state as usize]), state))
+    fn rank(&self, state: u32) -> u64 {
+        self.rows[state as usize].len() as u64 * u64::from(self.heights[state as usize])
+    }
+
+    /// A rank that has fallen is queued at once. One that has risen is noticed when its turn comes.
+    fn enqueue(&mut self, state: u32) {
+        let rank = self.rank(state);
+        if rank < self.queued[state as usize] {
+            self.queued[state as usize] = rank;
+            self.queue.push(Reverse((rank, state)));
+        }
+    }
+
+    fn next_pivot(&mut self) -> Option<u32> {
+        while let Some(Reverse((rank, state))) = self.queue.pop() {
+            if rank == self.queued[state as usize] && !self.is_done[state as usize] {
+                if self.rank(state) <= rank {
+                    return Some(state);
+                }
+                self.queued[state as usize] = u64::MAX;
+                self.enqueue(state);
+            }
+        }
+        None
     }
 
     /// Takes from a row the multiple of the pivot's that clears the pivot's column, and gives that multiple.
@@ -94,18 +122,9 @@ impl<F: Field<Element: Copy>> Lu<F> {
     pub fn factor(field: F, rows: Vec<Row<F>>, budget: &mut Budget) -> Result<Option<Lu<F>>, Limit> {
         budget.spend(rows.iter().map(|row| 4 + row.len() as u64).sum())?;
         let (mut places, mut rest) = (vec![ABSENT; rows.len()], Remaining::<F>::new(rows));
-        let mut queue: BinaryHeap<_> = (0..places.len() as u32).map(|state| rest.rank(state)).collect();
         let mut lu = Lu { field, pivots: Vec::new(), lower: Vec::new(), upper: Vec::new() };
-        while let Some(best @ Reverse((_, pivot))) = queue.pop() {
+        while let Some(pivot) = rest.next_pivot() {
             let (field, at) = (&lu.field, pivot as usize);
-            if rest.is_done[at] {
-                continue;
-            }
-            // Ranks are brought up to date only here, and where they have fallen.
-            if rest.rank(pivot) < best {
-                queue.push(rest.rank(pivot));
-                continue;
-            }
             if field.is_zero(&rest.diagonal[at]) {
                 return Ok(None);
             }
@@ -113,19 +132,14 @@ impl<F: Field<Element: Copy>> Lu<F> {
             let (reciprocal, start) = (field.reciprocal(&rest.diagonal[at]), lu.upper.len());
             let row = std::mem::take(&mut rest.rows[at]);
             lu.upper.extend(row.iter().map(|(column, entry)| (*column, field.product(entry, &reciprocal))));
-            let heights: Vec<u32> = row.iter().map(|entry| rest.heights[entry.0 as usize]).collect();
-            for state in std::mem::take(&mut rest.columns[at]) {
-                if !rest.is_done[state as usize] {
-                    let length = rest.rows[state as usize].len();
-                    budget.spend(1 + (length + row.len()) as u64 / OPERATIONS_IN_UNIT)?;
-                    lu.lower.push((state, rest.subtract(field, state, pivot, &lu.upper[start..], &mut places)));
-                    queue.extend((rest.rows[state as usize].len() < length).then(|| rest.rank(state)));
-                }
+            let mut column = std::mem::take(&mut rest.columns[at]);
+            column.retain(|&state| !rest.is_done[state as usize]);
+            for &state in &column {
+                budget.spend(1 + (rest.rows[state as usize].len() + row.len()) as u64 / OPERATIONS_IN_UNIT)?;
+                lu.lower.push((state, rest.subtract(field, state, pivot, &lu.upper[start..], &mut places)));
             }
-            for (&(column, _), before) in row.iter().zip(heights) {
-                rest.heights[column as usize] -= 1;
-                queue.extend((rest.heights[column as usize] < before).then(|| rest.rank(column)));
-            }
+            row.iter().for_each(|entry| rest.heights[entry.0 as usize] -= 1);
+            row.iter().map(|entry| entry.0).chain(column).for_each(|state| rest.enqueue(state));
             lu.pivots.push(Pivot { state: pivot, reciprocal, lower_end: lu.lower.len(), upper_end: lu.upper.len() });
         }
         Ok(Some(lu))

@@ -7,20 +7,31 @@ use num_bigint::BigInt;
 
 use super::exact::{Scaled, improve};
 use super::graph::Backward;
-use super::guess::{BRANCHES_IN_UNIT, FIRST_SWEEPS, LEAST_ELIMINATION, MOST_POLICIES, factor};
+use super::guess::{BRANCHES_IN_UNIT, FIRST_SWEEPS, MOST_POLICIES, PolicySolver};
 use super::lifting::{Equations, Fractions, fraction};
 use super::mdp::Mdp;
 use super::rounded::{Rounded, Rounding};
 use super::{Aim, reward};
 use crate::budget::Budget;
-use crate::ir::EndComponents;
+use crate::ir::{Dice, EndComponents};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 /// A sweep moves this share of the way, so that a periodic chain settles too.
 const DAMPING: f64 = 0.875;
-/// This many steps show well enough where a chain spends its time.
-const SETTLING_STEPS: usize = 32;
+/// A random walk of this length shows well enough where a chain spends its time.
+const WALK_PER_STATE: u64 = 16;
+const LEAST_WALK: u64 = 1 << 12;
+
+/// Round trips may be far longer than the bias is large, so they are wanted nearly as closely as floating point allows.
+const TRIP_TOLERANCE: f64 = 1e-14;
+
+/// From each state, the expected reward and time until `home`. Those of one policy are a guess for the next.
+#[derive(Default)]
+struct Trips {
+    home: u32,
+    lengths: [Vec<f64>; 2],
+}
 
 pub struct Gain {
     mdp: Mdp,
@@ -30,6 +41,8 @@ pub struct Gain {
     aim: Aim,
     policy: Vec<u32>,
     exact: Option<Rational>,
+    /// How long a turn of guessing is. A later attempt goes on from here.
+    sweeps: u64,
 }
 
 impl Gain {
@@ -52,7 +65,8 @@ impl Gain {
             mdp.end_state();
         }
         let rewards = origins.iter().map(|&choice| reward(rewards, choice).clone()).collect();
-        let mut gain = Gain { policy: mdp.first_policy(), mdp, origins, rewards, aim, exact: None };
+        let mut gain =
+            Gain { policy: mdp.first_policy(), mdp, origins, rewards, aim, exact: None, sweeps: FIRST_SWEEPS };
         gain.settle_on_graph(limits)?;
         Ok(gain)
     }
@@ -152,10 +166,10 @@ impl Gain {
         let rewards: Vec<f64> =
             self.rewards.iter().map(|reward| Rounded::of(reward, Rounding::Down).to_f64()).collect();
         let sweep_work = 1 + (self.mdp.branch_count() + 2 * self.mdp.choice_count()) as u64 / BRANCHES_IN_UNIT;
-        let (mut bias, mut sweeps) = (vec![0.0; self.mdp.state_count()], FIRST_SWEEPS);
+        let mut bias = vec![0.0; self.mdp.state_count()];
         let (mut increase, mut switched) = (bias.clone(), Vec::new());
         loop {
-            for _ in 0..sweeps {
+            for _ in 0..self.sweeps {
                 budget.spend(sweep_work)?;
                 budget.limits.count_round();
                 if self.sweep(&rewards, &bias, precision, &mut increase, &mut switched) {
@@ -164,11 +178,10 @@ impl Gain {
                 let drift = increase[0];
                 bias.iter_mut().zip(&increase).for_each(|(bias, increase)| *bias += DAMPING * (increase - drift));
             }
+            let (mut solver, mut trips) = (PolicySolver::new(self.sweeps * sweep_work), Trips::default());
             for _ in 0..MOST_POLICIES {
                 let class = self.single_class(&switched, budget)?;
-                let work = LEAST_ELIMINATION + sweeps * sweep_work;
-                let solved = budget.attempt(work, |budget| self.policy_bias(&rewards, &class, budget))?;
-                let Some(solved) = solved.flatten() else { break };
+                let Some(solved) = self.policy_bias(&rewards, &class, &mut solver, &mut trips, budget)? else { break };
                 if self.sweep(&rewards, &solved, precision, &mut increase, &mut switched) {
                     return Ok(solved);
                 }
@@ -176,7 +189,7 @@ impl Gain {
                     break;
                 }
             }
-            sweeps *= 2;
+            self.sweeps *= 2;
         }
     }
 
@@ -206,21 +219,43 @@ impl Gain {
         most - least <= precision * least
     }
 
-    fn policy_bias(&self, rewards: &[f64], class: &[u32], budget: &mut Budget) -> Result<Option<Vec<f64>>, Limit> {
-        // Round trips from a state that is seldom visited are so long that R - gT would lose all its digits.
-        let mut mass = vec![1.0; self.mdp.state_count()];
-        for _ in 0..SETTLING_STEPS {
-            for &state in class {
-                let (choice, moving) = (self.policy[state as usize], mass[state as usize] / 2.0);
-                mass[state as usize] -= moving;
-                self.mdp.guessed_branches(choice).for_each(|(target, p)| mass[target as usize] += moving * p);
-            }
+    /// Round trips from a state that is seldom visited are so long that R - gT would lose all its digits.
+    fn busiest(&self, class: &[u32]) -> u32 {
+        let (mut visits, mut state, mut dice) = (vec![0u64; self.mdp.state_count()], class[0], Dice::new(0));
+        for step in 0..(WALK_PER_STATE * class.len() as u64).max(LEAST_WALK) {
+            let mut left = dice.below(1 << 53) as f64 / (1u64 << 53) as f64;
+            let taken = self.mdp.guessed_branches(self.policy[state as usize]).find(|(_, chance)| {
+                left -= chance;
+                left < 0.0
+            });
+            state = taken.map_or(state, |branch| branch.0);
+            // Later steps count for more, since the walk may start far from where the chain spends its time.
+            visits[state as usize] += step.isqrt();
         }
-        let busiest = class.iter().max_by(|&&a, &&b| mass[a as usize].total_cmp(&mass[b as usize]));
-        let home = *busiest.expect("a class has a state");
-        let Some(factors) = factor(&self.mdp, &self.policy, home, budget)? else { return Ok(None) };
-        let earned = factors.solve(self.policy.iter().map(|&at| rewards[at as usize]).collect(), budget)?;
-        let time = factors.solve(vec![1.0; earned.len()], budget)?;
+        *class.iter().max_by_key(|&&state| visits[state as usize]).expect("a class has a state")
+    }
+
+    fn policy_bias(
+        &self,
+        rewards: &[f64],
+        class: &[u32],
+        solver: &mut PolicySolver,
+        trips: &mut Trips,
+        budget: &mut Budget,
+    ) -> Result<Option<Vec<f64>>, Limit> {
+        let (home, count) = (self.busiest(class), self.mdp.state_count());
+        if std::mem::replace(&mut trips.home, home) != home || trips.lengths[0].is_empty() {
+            trips.lengths = [vec![0.0; count], vec![0.0; count]];
+        }
+        let rights = [self.policy.iter().map(|&at| rewards[at as usize]).collect(), vec![1.0; count]];
+        for (right, length) in rights.into_iter().zip(&mut trips.lengths) {
+            let Some(found) = solver.solve((&self.mdp, &self.policy, home), right, length, TRIP_TOLERANCE, budget)?
+            else {
+                return Ok(None);
+            };
+            *length = found;
+        }
+        let [earned, time] = &trips.lengths;
         let gain = earned[home as usize] / time[home as usize];
         let bias: Vec<f64> = earned.iter().zip(time).map(|(earned, time)| earned - gain * time).collect();
         Ok(bias.iter().all(|value| value.is_finite()).then_some(bias))

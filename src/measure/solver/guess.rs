@@ -3,6 +3,7 @@
 use super::Aim;
 use super::eliminate::Lu;
 use super::graph::Backward;
+use super::krylov::Sweeper;
 use super::mdp::Mdp;
 use crate::base::Field;
 use crate::budget::Budget;
@@ -10,10 +11,12 @@ use crate::limits::Limit;
 
 /// This many branches of a sweep are one unit of work.
 pub const BRANCHES_IN_UNIT: u64 = 16;
-/// Sweeps and elimination take turns, with twice the work in each turn. The first has this many sweeps.
+/// Sweeps and policy iteration take turns, with twice the work in each turn. The first has this many sweeps.
 pub const FIRST_SWEEPS: u64 = 64;
 /// Elimination may always do this much.
-pub const LEAST_ELIMINATION: u64 = 1 << 14;
+const LEAST_WORK: u64 = 1 << 14;
+/// Krylov's method gets this many times the work of the sweeps, since it usually gets much further with it.
+const KRYLOV_SHARE: u64 = 16;
 /// Sweeps carry an improvement further than one step, so that fewer policies are solved for.
 const SWEEPS_BETWEEN_POLICIES: u64 = 16;
 /// Policy iteration takes far fewer rounds, unless rounding errors drive it.
@@ -44,16 +47,63 @@ impl Field for Floats {
     }
 }
 
-/// The equations of a policy, factored, in which the state `end` counts as 0. `None` if they look singular.
-pub fn factor(mdp: &Mdp, policy: &[u32], end: u32, budget: &mut Budget) -> Result<Option<Lu<Floats>>, Limit> {
-    let row = |(&choice, state): (&u32, u32)| {
-        let leaving = || mdp.guessed_branches(choice).filter(|&(target, _)| target != state || target == end);
-        let mut row: Vec<(u32, f64)> = leaving().filter(|b| b.0 != end).map(|(target, p)| (target, -p)).collect();
-        row.push((state, leaving().map(|branch| branch.1).sum()));
-        row.sort_by_key(|entry| entry.0);
-        row.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum())).collect()
-    };
-    Lu::factor(Floats, policy.iter().zip(0..).map(row).collect(), budget)
+enum Method {
+    Elimination(Lu<Floats>),
+    Krylov(Sweeper),
+}
+
+/// Solves the equations of one policy after another. Each may take about as much work as some sweeps.
+pub struct PolicySolver {
+    work: u64,
+    /// Once elimination has been too much work for one policy, it is not tried on the next.
+    fills_in: bool,
+    prepared: Option<(Vec<u32>, u32, Method)>,
+}
+
+impl PolicySolver {
+    pub fn new(sweeps_work: u64) -> PolicySolver {
+        PolicySolver { work: LEAST_WORK + sweeps_work, fills_in: false, prepared: None }
+    }
+
+    /// The values that `right` earns in each state, where the state `end` counts as 0. `None` if it fails.
+    pub fn solve(
+        &mut self,
+        (mdp, policy, end): (&Mdp, &[u32], u32),
+        right: Vec<f64>,
+        guess: &[f64],
+        tolerance: f64,
+        budget: &mut Budget,
+    ) -> Result<Option<Vec<f64>>, Limit> {
+        if self.prepared.as_ref().is_none_or(|known| (&known.0[..], known.1) != (policy, end)) {
+            let rows = || policy.iter().zip(0..).map(|(&choice, state)| equation(mdp, state, choice, end));
+            self.prepared = None;
+            let factor = |budget: &mut Budget| Lu::factor(Floats, rows().collect(), budget);
+            let method = match if self.fills_in { None } else { budget.attempt(self.work, factor)? } {
+                Some(Some(factors)) => Method::Elimination(factors),
+                Some(None) => return Ok(None),
+                None => Method::Krylov(Sweeper::new(rows())),
+            };
+            self.fills_in = matches!(method, Method::Krylov(_));
+            self.prepared = Some((policy.to_vec(), end, method));
+        }
+        let solution = match &self.prepared.as_ref().expect("it was just prepared").2 {
+            Method::Elimination(factors) => Some(factors.solve(right, budget)?),
+            Method::Krylov(sweeper) => {
+                let solve = |budget: &mut Budget| sweeper.solve(&right, guess.to_vec(), tolerance, budget);
+                budget.attempt(self.work.saturating_mul(KRYLOV_SHARE), solve)?.flatten()
+            }
+        };
+        Ok(solution.filter(|solution| solution.iter().all(|value| value.is_finite())))
+    }
+}
+
+/// The left side for a state. Its diagonal is a sum, since 1 less the loop would lose digits.
+fn equation(mdp: &Mdp, state: u32, choice: u32, end: u32) -> Vec<(u32, f64)> {
+    let leaving = || mdp.guessed_branches(choice).filter(|&(target, _)| target != state || target == end);
+    let mut row: Vec<(u32, f64)> = leaving().filter(|b| b.0 != end).map(|(target, p)| (target, -p)).collect();
+    row.push((state, leaving().map(|branch| branch.1).sum()));
+    row.sort_by_key(|entry| entry.0);
+    row.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum())).collect()
 }
 
 /// Solves one block of a system, for one set of constants after another.
@@ -64,8 +114,8 @@ pub struct Guesser<'b> {
     /// For each choice, the probability of moving to another state.
     pub leaving: Vec<f64>,
     pub policy: Vec<u32>,
-    /// The policy that was last solved for.
-    factored: Option<(Vec<u32>, Lu<Floats>)>,
+    /// While solving for policies goes well.
+    solver: Option<PolicySolver>,
     sweeps: u64,
 }
 
@@ -75,7 +125,7 @@ impl<'b> Guesser<'b> {
             let leaving = move |choice| block.guessed_branches(choice).filter(|b| b.0 != state).map(|b| b.1).sum();
             block.choices(state).map(leaving)
         });
-        Guesser { block, aim, leaving: leaving.collect(), policy, factored: None, sweeps: FIRST_SWEEPS }
+        Guesser { block, aim, leaving: leaving.collect(), policy, solver: None, sweeps: FIRST_SWEEPS }
     }
 
     fn sweep_work(&self) -> u64 {
@@ -127,22 +177,22 @@ impl<'b> Guesser<'b> {
         Ok(false)
     }
 
-    /// Gives the policy's own values, unless elimination takes too much work or fails.
-    fn evaluate(&mut self, constants: &[f64], values: &mut [f64], budget: &mut Budget) -> Result<bool, Limit> {
-        let outside = self.policy.len();
-        if self.factored.as_ref().is_none_or(|(policy, _)| *policy != self.policy) {
-            let work = LEAST_ELIMINATION + self.sweeps * self.sweep_work();
-            let factors = budget.attempt(work, |budget| factor(self.block, &self.policy, outside as u32, budget))?;
-            self.factored = factors.flatten().map(|factors| (self.policy.clone(), factors));
-        }
-        let Some((_, factors)) = &self.factored else { return Ok(false) };
-        let right: Vec<f64> = self.policy.iter().map(|&choice| constants[choice as usize]).collect();
-        let solution = factors.solve(right, budget)?;
-        let is_usable = solution.iter().all(|value| value.is_finite());
-        if is_usable {
-            values[..outside].copy_from_slice(&solution);
-        }
-        Ok(is_usable)
+    /// Gives the policy's own values, unless that takes too much work or fails.
+    fn evaluate(
+        &mut self,
+        constants: &[f64],
+        values: &mut [f64],
+        tolerance: f64,
+        budget: &mut Budget,
+    ) -> Result<bool, Limit> {
+        let (outside, work) = (self.policy.len(), self.sweeps.saturating_mul(self.sweep_work()));
+        let right = self.policy.iter().map(|&choice| constants[choice as usize]).collect();
+        let (solver, equations) = (
+            self.solver.get_or_insert_with(|| PolicySolver::new(work)),
+            (self.block, &self.policy[..], outside as u32),
+        );
+        let solution = solver.solve(equations, right, &values[..outside], tolerance / 2.0, budget)?;
+        Ok(solution.map(|solution| values[..outside].copy_from_slice(&solution)).is_some())
     }
 
     /// Improves `values` until they nearly solve the equations. If they never do, the budget ends it.
@@ -154,7 +204,7 @@ impl<'b> Guesser<'b> {
         budget: &mut Budget,
     ) -> Result<(), Limit> {
         loop {
-            if self.factored.is_none() {
+            if self.solver.is_none() {
                 if self.iterate(self.sweeps, constants, values, tolerance, budget)? {
                     return Ok(());
                 }
@@ -164,14 +214,14 @@ impl<'b> Guesser<'b> {
                 }
             }
             for _ in 0..MOST_POLICIES {
-                if !self.evaluate(constants, values, budget)? {
+                if !self.evaluate(constants, values, tolerance, budget)? {
                     break;
                 }
                 if self.iterate(SWEEPS_BETWEEN_POLICIES, constants, values, tolerance, budget)? {
                     return Ok(());
                 }
             }
-            (self.factored, self.sweeps) = (None, 2 * self.sweeps);
+            (self.solver, self.sweeps) = (None, 2 * self.sweeps);
         }
     }
 }

@@ -104,10 +104,10 @@ impl Mdp {
     /// A bound on the expected value after a choice.
     #[inline]
     pub(super) fn rounded_mean(&self, choice: u32, values: &[Rounded], rounding: Rounding) -> Rounded {
-        self.weights(choice).fold(Rounded::ZERO, |sum, (target, weight)| {
-            let probability = self.probabilities.rounded[weight.0 as usize][rounding as usize];
-            sum.plus(probability.times(values[target as usize], rounding), rounding)
-        })
+        let table = &self.probabilities.rounded[..];
+        let factors =
+            |(target, weight): (u32, Weight)| (table[weight.0 as usize][rounding as usize], values[target as usize]);
+        Rounded::sum_of_products(self.weights(choice).map(factors), rounding)
     }
 
     /// Each state's first choice.

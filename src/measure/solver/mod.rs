@@ -9,6 +9,7 @@ mod exact;
 mod gain;
 mod graph;
 mod guess;
+mod krylov;
 mod lifting;
 mod mdp;
 mod rounded;
@@ -101,6 +102,8 @@ enum Method<'m> {
     Fixpoint {
         system: Box<System<'m>>,
         offset: Rational,
+        /// Narrows the margins, once bounds have come out too far apart.
+        caution: f64,
     },
     Induction(Deadline<'m>),
 }
@@ -115,7 +118,7 @@ pub struct Solver<'m> {
 
 impl<'m> Solver<'m> {
     pub fn new(mdp: &'m Mdp, objective: Objective<'m>, aim: Aim, limits: &Limits) -> Result<Solver<'m>, Limit> {
-        let fixpoint = |system, offset| Method::Fixpoint { system: Box::new(system), offset };
+        let fixpoint = |system, offset| Method::Fixpoint { system: Box::new(system), offset, caution: 1.0 };
         let method = match objective {
             Objective::Chance { goal } => fixpoint(System::chance(mdp, goal, aim, limits)?, Rational::ZERO),
             Objective::ChanceWithin { goal, steps } => Method::Induction(Deadline { mdp, goal, steps, aim }),
@@ -175,7 +178,7 @@ impl<'m> Solver<'m> {
 
     fn exact(&mut self, budget: &mut Budget) -> Result<Rational, Limit> {
         match &mut self.method {
-            Method::Fixpoint { system, offset } => Ok(&system.exact(budget)? + offset),
+            Method::Fixpoint { system, offset, .. } => Ok(&system.exact(budget)? + offset),
             Method::Induction(deadline) => deadline.exact(budget),
         }
     }
@@ -183,18 +186,20 @@ impl<'m> Solver<'m> {
     /// `None` if rounding errors are too large for this precision.
     fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
         match &mut self.method {
-            Method::Fixpoint { system, offset } => {
+            Method::Fixpoint { system, offset, caution } => {
                 let share = Rounded::of(precision, Rounding::Down).to_f64();
-                for share in [share, share / 1024.0] {
-                    let margin = (share * MARGIN_OF_PRECISION).max(LEAST_MARGIN);
-                    let found = system.bounds(margin, (share / 64.0).max(LEAST_MARGIN), budget)?;
-                    let found = found.map(|Bounds { lower, upper }| Bounds {
-                        lower: &lower + offset,
-                        upper: if self.is_chance { upper.min(Rational::ONE) } else { &upper + offset },
-                    });
-                    if found.as_ref().is_some_and(|bounds| bounds.is_within(precision)) {
-                        return Ok(found);
+                for _ in 0..2 {
+                    let margin = (share * *caution * MARGIN_OF_PRECISION).max(LEAST_MARGIN);
+                    let found = system.bounds(margin, (share * *caution / 64.0).max(LEAST_MARGIN), budget)?;
+                    let Some(Bounds { lower, upper }) = found else { break };
+                    let upper = if self.is_chance { upper.min(Rational::ONE) } else { &upper + offset };
+                    let found = Bounds { lower: &lower + offset, upper };
+                    if found.is_within(precision) {
+                        return Ok(Some(found));
                     }
+                    let [size, width] =
+                        [found.lower.abs(), &found.upper - &found.lower].map(|it| Rounded::of(&it, Rounding::Up));
+                    *caution *= (share * size.to_f64() / width.to_f64() / 4.0).min(0.25);
                 }
                 Ok(None)
             }

@@ -108,6 +108,18 @@ impl Rounded {
         Rounded::new(self.aligned(exponent, rounding) + other.aligned(exponent, rounding), exponent - 63, rounding)
     }
 
+    /// Of fewer than 2^32 products. They are added in units of 2^-96 of the largest, and normalised once.
+    #[inline]
+    pub fn sum_of_products(factors: impl Iterator<Item = (Rounded, Rounded)> + Clone, rounding: Rounding) -> Rounded {
+        let top = factors.clone().map(|(a, b)| a.exponent + b.exponent).max().unwrap_or(0);
+        let term = |(a, b): (Rounded, Rounded)| {
+            let (wide, shift) = (u128::from(a.mantissa) * u128::from(b.mantissa), 32 + top - a.exponent - b.exponent);
+            let kept = if shift < 128 { wide >> shift } else { 0 };
+            kept + u128::from(rounding == Rounding::Up && wide != 0 && i64::from(wide.trailing_zeros()) < shift)
+        };
+        Rounded::new(factors.map(term).sum(), top + 32, rounding)
+    }
+
     /// 0 if the other is greater.
     pub fn minus(self, other: Rounded, rounding: Rounding) -> Rounded {
         let exponent = self.exponent.max(other.exponent);
@@ -141,6 +153,8 @@ mod tests {
             let (a, b) = (Rounded::of(&x, Rounding::Down), Rounded::of(&y, Rounding::Up));
             let (x, y) = (a.to_rational(), b.to_rational());
             check(&x * &y, Rounding::BOTH.map(|rounding| a.times(b, rounding)));
+            let products = [(a, b), (a, a), (b, Rounded::ONE)].into_iter();
+            check(&(&x * &(&x + &y)) + &y, Rounding::BOTH.map(|way| Rounded::sum_of_products(products.clone(), way)));
             check(&x + &y, Rounding::BOTH.map(|rounding| a.plus(b, rounding)));
             check((&x - &y).max(Rational::ZERO), Rounding::BOTH.map(|rounding| a.minus(b, rounding)));
             assert_eq!(a.cmp(&b), x.cmp(&y));
