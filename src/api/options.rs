@@ -56,7 +56,7 @@ impl Options {
     }
 
     pub(super) fn scope(&self) -> Scope {
-        Scope { depth: self.depth, start: self.start, ..Scope::default() }
+        Scope { depth: self.depth, start: self.start, engine: self.engine, ..Scope::default() }
     }
 
     pub(super) fn symmetry_under(&self, group: &str) -> check::Question {

@@ -183,7 +183,7 @@ impl<'a> Certified<'a> {
 }
 
 fn present(args: &Args, report: &Report, subject: &Subject, session: &Session) -> Outcome {
-    args.witness_files.write_witness(subject, &report.evidence.witness, session)?;
+    args.witness_files.write_witness(&[subject], &report.evidence.witness, session)?;
     let Some(file) = &args.certificate else {
         return session.present(report.status(), report, || text(report, subject, session));
     };
@@ -205,7 +205,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if let Some(varying) = &args.for_all {
         let report = symmetry::answer(&subject, &question, &args.model.load.defines, varying, session)?;
         if let symmetry::Report::Refutation(refutation) = &report {
-            args.witness_files.write_witness(&refutation.subject, &refutation.report.evidence.witness, session)?;
+            args.witness_files.write_witness(&[&refutation.subject], &refutation.report.evidence.witness, session)?;
         }
         return session.present(report.status(), &report, || super::for_all::text(&report, varying, session));
     }

@@ -68,7 +68,7 @@ fn compare_models(files: &[File; 2], args: &Args, session: &Session) -> Outcome 
     let [first, second] = loading.load_both(files, session)?.map(|subject| subject.announced(session));
     let subjects = [&first, &second];
     let report = equiv::answer(subjects, &args.pairs, args.notion, args.scope.scope(), session)?;
-    args.witness_files.write_witness(&first, &report.evidence.witness, session)?;
+    args.witness_files.write_witness(&subjects, &report.evidence.witness, session)?;
     session.present(report.evidence.status(), &report, || text(&report, subjects, session))
 }
 

@@ -1,5 +1,6 @@
 //! `ptxc gap`.
 
+use super::output::WitnessFiles;
 use super::question::{ScopeArgs, errors_text, proof_text, scope_text, size_text};
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
@@ -30,6 +31,8 @@ pub struct Args {
     group: String,
     #[command(flatten)]
     scope: ScopeArgs,
+    #[command(flatten)]
+    witness_files: WitnessFiles,
     #[command(flatten)]
     model: ModelArgs,
 }
@@ -66,5 +69,6 @@ fn text(report: &Report, subject: &Subject, session: &Session) -> String {
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let subject = args.model.load(session)?;
     let report = gap::answer(&subject, &args.group, args.scope.scope(), session)?;
+    args.witness_files.write_witness(&[&subject], &report.evidence.witness, session)?;
     session.present(report.status(), &report, || text(&report, &subject, session))
 }

@@ -14,14 +14,17 @@ pub struct ScopeArgs {
     /// Where runs start
     #[arg(long, default_value = "initial")]
     start: Start,
-    /// Take no proof from the model's text: build the transducer and check that
+    /// Take no proof from a model's text or a circuit's netlist: search its states
     #[arg(long)]
     explore: bool,
+    /// How a circuit's states are searched; verdicts do not depend on it
+    #[arg(long, default_value = "auto")]
+    engine: Engine,
 }
 
 impl ScopeArgs {
     pub fn scope(&self) -> Scope {
-        Scope { depth: self.depth, start: self.start, explore: self.explore }
+        Scope { depth: self.depth, start: self.start, explore: self.explore, engine: self.engine }
     }
 }
 
@@ -91,6 +94,8 @@ pub fn proof_text(evidence: &Evidence) -> String {
     let mut text = match proof.method {
         Method::Trivial => "The group renames no process, so there is nothing to prove.".to_owned(),
         Method::Structural => "Proved from the text: nothing in it tells the renamed processes apart.".to_owned(),
+        Method::Netlist => "Proved from the netlist: renaming the ports only permutes its latches.".to_owned(),
+        Method::Diagrams => "Proved on decision diagrams, without listing the states.".to_owned(),
         Method::StatePermutation => {
             format!("Proved by exploring {states}: each renaming maps states and steps onto themselves.")
         }

@@ -153,14 +153,17 @@ impl Shown<'_> {
 }
 
 impl WitnessFiles {
+    /// Both runs are of one subject, or there is one of each.
     pub fn write_witness(
         &self,
-        subject: &Subject,
+        subjects: &[&Subject],
         witness: &Option<Witness>,
         session: &Session,
     ) -> Result<(), Diagnostic> {
         let Some(witness) = witness.as_ref().filter(|_| self.is_asked_for()) else { return Ok(()) };
         let (traces, titles) = (witness.waveforms(), witness.titles.iter().map(String::as_str));
-        self.write(subject, &titles.zip(&traces).collect::<Vec<_>>(), session)
+        let runs: Vec<_> = titles.zip(&traces).collect();
+        let sides = subjects.iter().copied().zip(runs.chunks(runs.len() / subjects.len()));
+        self.write_sides(&sides.collect::<Vec<_>>(), session)
     }
 }

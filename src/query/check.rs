@@ -3,15 +3,15 @@
 use serde::{Serialize, Serializer};
 
 use super::gap::{self, Bounds};
+use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
-use super::witness::add_example;
-use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness};
+use super::{Context, Engine, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
 use crate::limits::Stop;
 use crate::number::Rational;
 use crate::symmetry::certificate::{Certificate, Statement};
-use crate::symmetry::{Answer, Notion, Study};
+use crate::symmetry::{Answer, Notion};
 
 /// After a failure the largest group is stated if branches × processes × witness steps is at most this.
 const CHEAP_GROUP_WORK: usize = 200_000;
@@ -144,17 +144,15 @@ struct Check<'a> {
     subject: &'a Subject,
     question: &'a Question,
     group: Group,
-    study: Study<'a>,
+    inquiry: Inquiry<'a>,
     context: &'a Context,
 }
 
 impl Check<'_> {
     fn evidence(&mut self, notion: Notion) -> Result<Evidence, Stop> {
-        Ok(match self.study.check(self.group.generators(), notion, self.question.scope.depth)? {
-            Answer::Alike(proof) => Evidence::proved(proof, self.study.explorer.transducer().state_count()),
-            Answer::Different(mut runs) => {
-                add_example(&mut runs.left, self.subject, &self.study)?;
-                add_example(&mut runs.right, self.subject, &self.study)?;
+        Ok(match self.inquiry.check(self.group.generators(), notion)? {
+            Answer::Alike(proof) => Evidence::proved(proof, self.inquiry.study.explorer.transducer().state_count()),
+            Answer::Different(runs) => {
                 Evidence::refuted(Witness::renamed(self.subject, &self.group.generators()[runs.renaming], *runs))
             }
         })
@@ -181,10 +179,11 @@ impl Check<'_> {
     }
 
     fn largest_group_if_cheap(&mut self, notion: Notion, witness: &Witness) -> Option<Group> {
-        let explorer = &self.study.explorer;
+        let explorer = &self.inquiry.study.explorer;
         let work = explorer.transducer().branch_count().saturating_mul(self.group.degree() * witness.runs.steps());
         let is_cheap = self.question.wants_largest_group && explorer.is_complete() && work <= CHEAP_GROUP_WORK;
-        is_cheap.then(|| self.study.largest_group_if_quick(notion, self.question.scope.depth)).flatten().map(|it| it.0)
+        let study = is_cheap.then(|| self.inquiry.listed(usize::MAX))?.ok()?;
+        study.largest_group_if_quick(notion, self.question.scope.depth).map(|(group, _)| group)
     }
 
     fn certify(&mut self, report: &Report) -> Result<Certification, Diagnostic> {
@@ -198,10 +197,10 @@ impl Check<'_> {
         if report.verdict == Verdict::Undecided {
             return Ok(Certification::Impossible("there is no verdict"));
         }
-        if report.scope.depth.is_some() && !self.study.explorer.is_complete() {
+        if report.scope.depth.is_some() && !self.inquiry.study.explorer.is_complete() {
             return Ok(Certification::Impossible("a proof that is limited by --depth has none"));
         }
-        match statement.proved(&mut self.study) {
+        match statement.proved(&mut self.inquiry.study) {
             Ok(Some(certificate)) => Ok(Certification::Made(certificate.into())),
             Ok(None) => Ok(Certification::Impossible(
                 "only `exact` symmetry on inputs of every length has one, and that does not hold",
@@ -226,23 +225,28 @@ impl Check<'_> {
             }
             Asked::Approx => {
                 let (scope, epsilon) = (&self.question.scope, self.question.epsilon.as_ref());
-                let (bounds, evidence) = gap::bound(self.subject, &mut self.study, &self.group, scope, epsilon)?;
-                (report.gap, report.evidence) = (Some(bounds), evidence);
+                match gap::bound(self.subject, &mut self.inquiry, &self.group, scope, epsilon) {
+                    Ok((bounds, evidence)) => (report.gap, report.evidence) = (Some(bounds), evidence),
+                    Err(Stop::Limit(limit)) => report.evidence = Evidence::open(self.context.explain(&limit)),
+                    Err(error) => return Err(error),
+                }
             }
         }
         report.verdict = report.evidence.status().into();
         if self.question.wants_certificate {
             report.certification = Some(self.certify(report)?);
         }
-        report.errors_excluded = self.study.errors_excluded();
-        self.subject.warn_if_explored(&self.study, self.context);
+        report.errors_excluded = self.inquiry.study.errors_excluded();
+        self.subject.warn_if_explored(&self.inquiry.study, self.context);
         Ok(())
     }
 }
 
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
     let group = subject.group(&question.group, context)?;
-    let scope = Scope { explore: question.scope.explore || question.wants_certificate, ..question.scope };
+    // A certificate lists the states.
+    let listing = Scope { explore: true, engine: Engine::Explicit, ..question.scope };
+    let scope = if question.wants_certificate { listing } else { question.scope };
     let mut report = Report {
         model: subject.name.clone(),
         processes: subject.alphabet().processes,
@@ -259,8 +263,8 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         certification: None,
     };
     warn_if_unobservable(subject, context);
-    match scope.study(subject, context) {
-        Ok(study) => Check { subject, question, group, study, context }.fill(&mut report)?,
+    match Inquiry::new(subject, scope, context) {
+        Ok(inquiry) => Check { subject, question, group, inquiry, context }.fill(&mut report)?,
         Err(Stop::Limit(limit)) => report.evidence = Evidence::open(context.explain(&limit)),
         Err(error) => return Err(error),
     }

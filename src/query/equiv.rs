@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::inquiry::Inquiry;
 use super::matching::match_signals;
-use super::witness::add_example;
 use super::{Context, Evidence, Pair, Scope, Subject, Witness};
 use crate::limits::Stop;
 use crate::symmetry::{Answer, Notion};
@@ -36,18 +36,16 @@ pub fn answer(
     context: &Context,
 ) -> Result<Report, Stop> {
     let matching = match_signals(subjects, pairs, context)?;
-    let (mut left, mut right) = (scope.study(subjects[0], context)?, scope.study(subjects[1], context)?);
-    let answer = left.compare(&mut right, matching, notion, scope.depth)?;
+    let (mut left, mut right) =
+        (Inquiry::new(subjects[0], scope, context)?, Inquiry::new(subjects[1], scope, context)?);
+    let answer = left.compare(&mut right, &matching, notion)?;
+    let (left, right) = (left.study, right.study);
     subjects[0].warn_if_explored(&left, context);
     subjects[1].warn_if_explored(&right, context);
     let states = left.explorer.transducer().state_count() + right.explorer.transducer().state_count();
     let (verdict, evidence) = match answer {
         Answer::Alike(proof) => (Verdict::Equivalent, Evidence::proved(proof, states)),
-        Answer::Different(mut runs) => {
-            add_example(&mut runs.left, subjects[0], &left)?;
-            add_example(&mut runs.right, subjects[1], &right)?;
-            (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs)))
-        }
+        Answer::Different(runs) => (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs))),
     };
     let errors_excluded = left.errors_excluded() && right.errors_excluded();
     Ok(Report {

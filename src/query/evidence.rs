@@ -44,6 +44,8 @@ impl Evidence {
             (None, None) => "witness",
             (None, Some(Method::Trivial)) => "trivial",
             (None, Some(Method::Structural)) => "structural",
+            (None, Some(Method::Netlist)) => "netlist",
+            (None, Some(Method::Diagrams)) => "decision diagrams",
             (None, Some(Method::StatePermutation)) => "state permutation",
             (None, Some(Method::Bisimulation)) => "bisimulation",
             (None, Some(Method::LinearAlgebra)) => "linear algebra",

@@ -4,13 +4,12 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use serde::Serialize;
 
+use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
-use super::witness::add_example;
 use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::group::Group;
 use crate::limits::Stop;
 use crate::number::Rational;
-use crate::symmetry::Study;
 use crate::symmetry::approx::{Effort, Measure};
 
 /// An upper bound that is not reached is rounded up to about this many bits.
@@ -56,25 +55,27 @@ fn rounded_up(value: &Rational) -> Rational {
 /// With an `epsilon` the evidence is about whether the gap is at most that, and otherwise about its value.
 pub(super) fn bound(
     subject: &Subject,
-    study: &mut Study,
+    inquiry: &mut Inquiry,
     group: &Group,
     scope: &Scope,
     epsilon: Option<&Rational>,
 ) -> Result<(Bounds, Evidence), Stop> {
+    let study = inquiry.listed(usize::MAX)?;
     let effort = if study.explorer.limits.timeout.is_some() { Effort::TIMED } else { Effort::DEFAULT };
     let mut found = Measure { group, depth: scope.depth, epsilon, effort }.bounds(study)?;
+    let states = study.explorer.transducer().state_count();
     if let Some((_, runs)) = &mut found.witness {
         // The search may have ended on a limit, which must not cost it its witness.
-        let limits = std::mem::take(&mut study.explorer.limits);
-        let added = [&mut runs.left, &mut runs.right].into_iter().try_for_each(|run| add_example(run, subject, study));
-        study.explorer.limits = limits;
+        let limits = std::mem::take(&mut inquiry.study.explorer.limits);
+        let added = [&mut runs.left, &mut runs.right].into_iter().try_for_each(|run| inquiry.complete(run));
+        inquiry.study.explorer.limits = limits;
         added?;
     }
     let is_proved = found.upper <= *epsilon.unwrap_or(&found.lower);
     let upper = if is_proved || found.lower == found.upper { found.upper } else { rounded_up(&found.upper) };
     let witness = found.witness.map(|(permutation, runs)| Witness::renamed(subject, &permutation, runs));
     let reason = (!is_proved).then(|| found.gave_up.map(|limit| limit.to_string()).unwrap_or_default());
-    let evidence = Evidence { reason, ..Evidence::proved(found.proof, study.explorer.transducer().state_count()) };
+    let evidence = Evidence { reason, ..Evidence::proved(found.proof, states) };
     let evidence = match (epsilon, witness) {
         (None, witness) => Evidence { witness, ..evidence },
         (Some(epsilon), Some(witness)) if found.lower > *epsilon => {
@@ -88,15 +89,15 @@ pub(super) fn bound(
 pub fn answer(subject: &Subject, group: &str, scope: Scope, context: &Context) -> Result<Report, Stop> {
     let group = subject.group(group, context)?;
     warn_if_unobservable(subject, context);
-    let mut study = scope.study(subject, context)?;
-    let (gap, evidence) = bound(subject, &mut study, &group, &scope, None)?;
-    subject.warn_if_explored(&study, context);
+    let mut inquiry = Inquiry::new(subject, scope, context)?;
+    let (gap, evidence) = bound(subject, &mut inquiry, &group, &scope, None)?;
+    subject.warn_if_explored(&inquiry.study, context);
     Ok(Report {
         model: subject.name.clone(),
         processes: subject.alphabet().processes,
         group: GroupSummary::of(&group),
         scope,
-        errors_excluded: study.errors_excluded(),
+        errors_excluded: inquiry.study.errors_excluded(),
         gap,
         evidence,
     })

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
 use super::{Context, Evidence, GroupSummary, Scope, Subject};
 use crate::group::Group;
@@ -25,8 +26,9 @@ pub struct Report {
 
 pub fn answer(subject: &Subject, notion: Notion, scope: Scope, context: &Context) -> Result<Report, Stop> {
     warn_if_unobservable(subject, context);
-    let mut study = scope.study(subject, context)?;
-    let (largest, proof) = study.largest_group(notion, scope.depth)?;
+    let mut inquiry = Inquiry::new(subject, scope, context)?;
+    let (largest, proof) = inquiry.largest_group(notion)?;
+    let study = inquiry.study;
     subject.warn_if_explored(&study, context);
     Ok(Report {
         model: subject.name.clone(),

@@ -11,6 +11,7 @@ mod evidence;
 pub mod for_all;
 pub mod gap;
 pub mod group;
+mod inquiry;
 pub mod json;
 pub mod law;
 mod matching;

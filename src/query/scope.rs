@@ -5,31 +5,8 @@ use serde::Serialize;
 use super::{Context, Subject};
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
+pub use crate::symmetry::Start;
 use crate::symmetry::Study;
-
-/// Where runs start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Start {
-    /// As the model says, or from reset.
-    #[default]
-    Initial,
-    /// In every reachable state alike, bisimilar states counted once.
-    Uniform,
-    /// The same, among the states to which a run can always return.
-    Steady,
-}
-
-impl Start {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Start::Initial => "initial",
-            Start::Uniform => "uniform",
-            Start::Steady => "steady",
-        }
-    }
-}
 
 /// How a circuit's states are searched. It changes no verdict and no value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,9 +26,11 @@ pub struct Scope {
     /// Only input words of up to this many steps count.
     pub depth: Option<usize>,
     pub start: Start,
-    /// Forbids the proof from the model's text.
+    /// Forbids the proof from a model's text or a circuit's netlist.
     #[serde(skip)]
     pub explore: bool,
+    #[serde(skip)]
+    pub engine: Engine,
 }
 
 impl Scope {
@@ -60,11 +39,7 @@ impl Scope {
         if self.explore {
             study.forget_text();
         }
-        match self.start {
-            Start::Initial => {}
-            Start::Uniform => study.start_uniformly()?,
-            Start::Steady => study.start_steadily()?,
-        }
+        study.start(self.start)?;
         Ok(study)
     }
 }

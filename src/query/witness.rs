@@ -5,16 +5,7 @@ use serde::{Serialize, Serializer};
 use super::Subject;
 use crate::group::Permutation;
 use crate::ir::{Alphabet, Trace, TraceStep};
-use crate::limits::Stop;
-use crate::symmetry::{self, NamedDifference, Observation, Run, Study};
-
-/// A circuit's run comes with its way from reset.
-pub(super) fn add_example(run: &mut Run, subject: &Subject, study: &Study) -> Result<(), Stop> {
-    if subject.circuit().is_some() {
-        run.from_reset = Some(run.example(&study.explorer)?);
-    }
-    Ok(())
-}
+use crate::symmetry::{self, NamedDifference, Observation, Run};
 
 #[derive(Clone, Debug)]
 pub struct Witness {

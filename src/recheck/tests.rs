@@ -5,7 +5,7 @@ use crate::diagnostic::Source;
 use crate::group::Permutation;
 use crate::lower::Program;
 use crate::symmetry::certificate::Statement;
-use crate::symmetry::{self, Study};
+use crate::symmetry::{self, Start, Study};
 use crate::testing::oracle::{Table, all_permutations};
 use crate::testing::{compile, seeds, sound_models, sound_protocols};
 
@@ -17,14 +17,10 @@ fn is_confirmed(certificate: &Value, program: &Program) -> bool {
     }
 }
 
-fn proof(program: &Program, group: &crate::group::Group, start: &str) -> Option<Value> {
+fn proof(program: &Program, group: &crate::group::Group, start: Start) -> Option<Value> {
     let mut study = Study::of_model(program, &Limits::default()).unwrap();
-    match start {
-        "uniform" => study.start_uniformly().unwrap(),
-        "steady" => study.start_steadily().unwrap(),
-        _ => {}
-    }
-    Statement { origin: String::new(), group, start }
+    study.start(start).unwrap();
+    Statement { origin: String::new(), group, start: start.name() }
         .proved(&mut study)
         .unwrap()
         .map(|certificate| serde_json::to_value(certificate).unwrap())
@@ -43,17 +39,20 @@ fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
         let program = Program::new(compile(&text));
         let [cyclic, all] = [crate::group::Group::cyclic, crate::group::Group::symmetric]
             .map(|family| program.model.sorts.each_under(family, &Limits::default()).unwrap());
-        let tables =
-            [("uniform", initial.started_uniformly()), ("steady", initial.started_steadily()), ("initial", initial)];
+        let tables = [
+            (Start::Uniform, initial.started_uniformly()),
+            (Start::Steady, initial.started_steadily()),
+            (Start::Initial, initial),
+        ];
         for (position, (start, table)) in tables.iter().enumerate() {
             for group in [&cyclic, &all] {
-                let certificate = proof(&program, group, start);
-                assert_eq!(certificate.is_some(), is_symmetric(table, group), "{start}\n{text}");
+                let certificate = proof(&program, group, *start);
+                assert_eq!(certificate.is_some(), is_symmetric(table, group), "{start:?}\n{text}");
                 let Some(mut certificate) = certificate else { continue };
                 assert!(is_confirmed(&certificate, &program), "{certificate}\n{text}");
                 with_basis += usize::from(certificate["proof"]["basis"] != Value::Array(Vec::new()));
                 let (other_start, other) = &tables[(position + 1) % 3];
-                certificate["start"] = (*other_start).into();
+                certificate["start"] = other_start.name().into();
                 if !is_symmetric(other, group) {
                     assert!(!is_confirmed(&certificate, &program), "{certificate}\n{text}");
                     refused += 1;
@@ -68,7 +67,7 @@ fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
 #[test]
 fn no_altered_proof_passes_for_a_biased_model() {
     let text = include_str!("../../examples/early_late.ptx");
-    let certificate = proof(&Program::new(compile(text)), &crate::group::Group::symmetric(3), "initial").unwrap();
+    let certificate = proof(&Program::new(compile(text)), &crate::group::Group::symmetric(3), Start::Initial).unwrap();
     let biased = Program::new(compile(&text.replace("lucky' = flip(1/3)", "lucky' = flip(1/4)")));
     assert!(!is_confirmed(&certificate, &biased));
     for seed in seeds(200) {

@@ -14,6 +14,7 @@ mod relation;
 mod runs;
 mod safety;
 mod search;
+pub mod symmetry;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -28,10 +28,14 @@ pub enum Method {
     /// The group has no element but the identity.
     Trivial,
     Structural,
+    /// A permutation of a circuit's latches commutes with its step.
+    Netlist,
     StatePermutation,
     Bisimulation,
     LinearAlgebra,
     LanguageEquivalence,
+    /// On sets of a circuit's states.
+    Diagrams,
     /// For `approx`: every word was tried, or cut off by a bound.
     BoundedSearch,
 }
@@ -65,6 +69,16 @@ pub struct Question {
     /// Only words of up to this many steps count. `usize::MAX` for all.
     pub depth: usize,
     pub seed: Seed,
+    pub max_branches: usize,
+}
+
+/// As [`Explorer::explore_to`], but it ends with [`Limit::Branches`] beyond that many, unless that is `usize::MAX`.
+pub fn explore_within(explorer: &mut Explorer, steps: usize, branches: usize) -> Result<(), Stop> {
+    match branches {
+        usize::MAX => explorer.explore_to(steps),
+        _ if explorer.explore_if_small(steps, branches)? => Ok(()),
+        _ => Err(Limit::Branches.into()),
+    }
 }
 
 /// The sides, as far as they are explored.
@@ -122,8 +136,9 @@ impl<'m> Comparison<'_, 'm> {
     }
 
     fn explore_to(&mut self, steps: usize) -> Result<(), Stop> {
-        self.left.explore_to(steps)?;
-        self.right.as_mut().map_or(Ok(()), |right| right.explore_to(steps))
+        let branches = self.question.max_branches;
+        explore_within(self.left, steps, branches)?;
+        self.right.as_mut().map_or(Ok(()), |right| explore_within(right, steps, branches))
     }
 
     fn right(&self) -> &Explorer<'m> {
@@ -139,15 +154,16 @@ impl<'m> Comparison<'_, 'm> {
     fn search(&mut self) -> Result<(Answer<Difference>, bool), Stop> {
         self.explore_to(0)?;
         let Question { notion, depth, .. } = self.question;
-        if !self.explore_if_small(1, WIDE_FIRST_STEP)?
+        if !self.explore_if_small(1, WIDE_FIRST_STEP.min(self.question.max_branches))?
             && let Some(claim) = probe::search(self.left, self.right(), &self.renamings, notion, 1..=depth)?
         {
             self.question.depth = claim.inputs.len() - 1;
-            let shorter = match self.explore_if_small(self.question.depth, SHORTENING_BRANCHES) {
-                Ok(true) => self.exhaust(),
-                Ok(false) => Err(Limit::Branches.into()),
-                Err(stop) => Err(stop),
-            };
+            let shorter =
+                match self.explore_if_small(self.question.depth, SHORTENING_BRANCHES.min(self.question.max_branches)) {
+                    Ok(true) => self.exhaust(),
+                    Ok(false) => Err(Limit::Branches.into()),
+                    Err(stop) => Err(stop),
+                };
             return match shorter {
                 Ok(Answer::Alike(_)) => Ok((Answer::Different(claim.into()), true)),
                 Err(Stop::Limit(Limit::Branches | Limit::States(_))) => Ok((Answer::Different(claim.into()), false)),
@@ -176,21 +192,10 @@ impl<'m> Comparison<'_, 'm> {
             }
             Answer::Alike(proof) => Ok(Answer::Alike(proof)),
             Answer::Different(claim) => {
-                let mut witness = Witness::replay(self.left, self.right(), &self.renamings, *claim)?;
-                witness.is_shortest = is_shortest;
-                // Under a swap either run can come first, and the one with the lower numbers reads better.
-                let renaming = &self.renamings[witness.renaming];
-                if self.right.is_none() && witness.right.inputs < witness.left.inputs && *renaming == renaming.inverse()
-                {
-                    std::mem::swap(&mut witness.left, &mut witness.right);
-                }
-                if self.question.notion == Notion::Qualitative
-                    && !witness.left.value().is_zero()
-                    && !witness.right.value().is_zero()
-                {
-                    return Err(Witness::refusal().into());
-                }
-                Ok(Answer::Different(Box::new(witness)))
+                let witness =
+                    Witness { is_shortest, ..Witness::replay(self.left, self.right(), &self.renamings, *claim)? };
+                let own_renaming = self.right.is_none().then(|| &self.renamings[witness.renaming]);
+                Ok(Answer::Different(witness.confirmed(self.question.notion, own_renaming)?.into()))
             }
         }
     }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::decide::{Answer, Method, Proof, Question, under_permutations};
+use super::decide::{Answer, Method, Proof, Question, explore_within, under_permutations};
 use super::kernel::{Lane, RandomSteps};
 use super::relation::Relation;
 use super::{Notion, Seed};
@@ -87,7 +87,7 @@ impl Property for Symmetric<'_, '_> {
             Invariants::Linear(prints) if witness.steps() > prints.steps => prints.steps = witness.steps(),
             Invariants::Linear(_) => return Ok(Membership::Outside),
             Invariants::Witnesses(relations) => {
-                self.explorer.explore_to(witness.steps())?;
+                explore_within(self.explorer, witness.steps(), self.question.max_branches)?;
                 let (transducer, limits, before) = (self.explorer.transducer(), &self.explorer.limits, relations.len());
                 let own = Relation::of_witness(&transducer.alphabet, &witness.left, limits)?;
                 for relation in Relation::samples(transducer, witness.steps(), limits)?.into_iter().chain([own]) {
@@ -106,7 +106,10 @@ impl Property for Symmetric<'_, '_> {
     fn fingerprint(&mut self, marked: &[usize], colours: &[u32]) -> Result<u64, Stop> {
         self.budget.spend(1)?;
         match &mut self.invariants {
-            Invariants::Linear(prints) => prints.of(self.explorer, colours),
+            Invariants::Linear(prints) => {
+                explore_within(self.explorer, prints.steps, self.question.max_branches)?;
+                prints.of(self.explorer, colours)
+            }
             Invariants::Witnesses(relations) => {
                 let prints = relations.iter().map(|relation| relation.fingerprint(self.explorer.transducer(), marked));
                 Ok(FxBuildHasher.hash_one(prints.collect::<Vec<_>>()))

@@ -26,10 +26,10 @@ mod witness;
 
 pub use bisimulation::Blocks;
 pub use decide::{Answer, Method, Proof};
-pub use field::{Doubt, Seed};
+pub use field::{Doubt, Field, Residue, Seed};
 pub use largest::Fingerprints;
 pub use named::NamedDifference;
 pub use permuted::permutes_states;
-pub use sides::{Difference, Notion, Observation, Sides};
+pub use sides::{Difference, Notion, Observation, Sides, Start};
 pub use study::Study;
 pub use witness::{Run, Witness};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+
 use crate::ir::{Input, Letter, Renaming, Transducer};
 
 /// The decidable notions of behaving alike.
@@ -27,6 +29,30 @@ impl Notion {
             Notion::Parikh => "parikh",
             Notion::Expected => "expected",
             Notion::Qualitative => "qualitative",
+        }
+    }
+}
+
+/// Where runs start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Start {
+    /// As the model says, or from reset.
+    #[default]
+    Initial,
+    /// In every reachable state alike, bisimilar states counted once.
+    Uniform,
+    /// The same, among the states to which a run can always return.
+    Steady,
+}
+
+impl Start {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Start::Initial => "initial",
+            Start::Uniform => "uniform",
+            Start::Steady => "steady",
         }
     }
 }

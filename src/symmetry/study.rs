@@ -1,8 +1,8 @@
 //! One machine under examination. Its transducer is built once, and only as far as the questions need.
 
-use super::decide::{self, Answer, Method, Proof, Question};
+use super::decide::{self, Answer, Method, Proof, Question, explore_within};
 use super::field::{Doubt, Seed};
-use super::{Blocks, Notion, largest};
+use super::{Blocks, Notion, Start, largest};
 use crate::group::{Group, Permutation};
 use crate::ir::{Digraph, Explorer, Machine, Renaming, SINK, SMALL_MODEL_BRANCHES, StateId};
 use crate::limits::{Limits, Stop};
@@ -19,6 +19,8 @@ pub struct Study<'m> {
     /// A group under which the machine is known to be symmetric without exploring it.
     pub known: Group,
     pub seed: Seed,
+    /// A question that needs more branches than this ends with `Limit::Branches`.
+    pub max_branches: usize,
     may_fail: bool,
     /// Of the initial distribution, if that rests on a bisimulation.
     pub(super) start_doubt: Doubt,
@@ -28,7 +30,14 @@ impl<'m> Study<'m> {
     /// For a machine that has no text to read symmetry from, and no run-time errors.
     pub fn of_machine(machine: &'m dyn Machine, seed: Seed, limits: &Limits) -> Study<'m> {
         let known = Group::trivial(machine.alphabet().sorts().points());
-        Study { explorer: Explorer::new(machine, limits), known, seed, may_fail: false, start_doubt: Doubt::default() }
+        Study {
+            explorer: Explorer::new(machine, limits),
+            known,
+            seed,
+            max_branches: usize::MAX,
+            may_fail: false,
+            start_doubt: Doubt::default(),
+        }
     }
 
     /// Fails if the model is small and has a run-time error.
@@ -55,15 +64,23 @@ impl<'m> Study<'m> {
         self.known = Group::trivial(self.known.degree());
     }
 
-    /// Starts in every reachable state alike, bisimilar states counted once.
-    pub fn start_uniformly(&mut self) -> Result<(), Stop> {
-        self.explorer.finish()?;
-        self.start_among(&Vec::from_iter(SINK + 1..self.explorer.transducer().expanded()))
+    /// Any start but the machine's own takes all its states.
+    pub fn start(&mut self, start: Start) -> Result<(), Stop> {
+        if start == Start::Initial {
+            return Ok(());
+        }
+        explore_within(&mut self.explorer, usize::MAX, self.max_branches)?;
+        let transducer = self.explorer.transducer();
+        let states =
+            if start == Start::Steady { self.steady_states()? } else { (SINK + 1..transducer.expanded()).collect() };
+        let blocks = Blocks::of(transducer, self.seed.with("start"), &self.explorer.limits)?;
+        self.explorer.restart(blocks.uniform_start(&states));
+        self.start_doubt = blocks.doubt;
+        Ok(())
     }
 
-    /// As [`Study::start_uniformly`], among the states to which a run can always return unless it enters the sink.
-    pub fn start_steadily(&mut self) -> Result<(), Stop> {
-        self.explorer.finish()?;
+    /// Those to which a run can always return, unless it enters the sink.
+    fn steady_states(&self) -> Result<Vec<StateId>, Stop> {
         let transducer = self.explorer.transducer();
         let successors = |state| transducer.edges_of(state).iter().map(|edge| edge.next).filter(|&next| next != SINK);
         let graph: Digraph = (0..transducer.expanded()).map(successors).collect();
@@ -73,16 +90,7 @@ impl<'m> Study<'m> {
         for state in graph.nodes() {
             can_be_left[component(state)] |= successors(state).any(|next| component(next) != component(state));
         }
-        self.start_among(&Vec::from_iter(
-            graph.nodes().filter(|&state| state != SINK && !can_be_left[component(state)]),
-        ))
-    }
-
-    fn start_among(&mut self, states: &[StateId]) -> Result<(), Stop> {
-        let blocks = Blocks::of(self.explorer.transducer(), self.seed.with("start"), &self.explorer.limits)?;
-        self.explorer.restart(blocks.uniform_start(states));
-        self.start_doubt = blocks.doubt;
-        Ok(())
+        Ok(graph.nodes().filter(|&state| state != SINK && !can_be_left[component(state)]).collect())
     }
 
     /// Whether no run of the machine can raise a run-time error.
@@ -93,7 +101,7 @@ impl<'m> Study<'m> {
     fn question(&self, notion: Notion, depth: Option<usize>) -> Question {
         // What an earlier question covered says nothing about this one.
         self.explorer.limits.forget_steps();
-        Question { notion, depth: depth.unwrap_or(usize::MAX), seed: self.seed }
+        Question { notion, depth: depth.unwrap_or(usize::MAX), seed: self.seed, max_branches: self.max_branches }
     }
 
     fn doubting_start(&self, answer: Answer) -> Answer {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Difference, Observation};
-use crate::ir::{Explorer, Input, Renaming, Runner, Spread, Trace};
+use super::{Difference, Notion, Observation};
+use crate::ir::{Explorer, Input, Letter, Renaming, Runner, Spread, Trace};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 
@@ -32,7 +32,7 @@ pub struct Witness {
 }
 
 impl Observation {
-    fn renamed(&self, renaming: &Renaming) -> Observation {
+    pub fn renamed(&self, renaming: &Renaming) -> Observation {
         let image = |signal: &u32| renaming.outputs[*signal as usize];
         match self {
             Observation::Outputs(word) => {
@@ -42,6 +42,18 @@ impl Observation {
                 Observation::Counts(counts.iter().map(|(signal, n)| (image(signal), *n)).collect())
             }
             Observation::Signal(signal) => Observation::Signal(image(signal)),
+        }
+    }
+
+    /// Whether a run with these outputs counts towards it.
+    pub fn is_shown_by(&self, word: &[Letter]) -> bool {
+        match self {
+            Observation::Outputs(outputs) => outputs == word,
+            Observation::Signal(signal) => word.iter().any(|letter| letter.contains(signal)),
+            Observation::Counts(counts) => {
+                let owed = word.iter().try_fold(counts.clone(), |owed, letter| self.after(0, letter, &owed));
+                owed.is_some_and(|owed| owed.is_empty())
+            }
         }
     }
 
@@ -140,6 +152,19 @@ impl Witness {
             return Err(Witness::refusal().into());
         }
         Ok(Witness { renaming: claim.renaming, left, right, is_shortest: true })
+    }
+
+    /// Refuses values that are no difference for the notion. `own` is the renaming, if both runs are of one machine.
+    pub fn confirmed(mut self, notion: Notion, own: Option<&Renaming>) -> Result<Witness, Limit> {
+        let (left, right) = (self.left.value(), self.right.value());
+        if left == right || (notion == Notion::Qualitative && !left.is_zero() && !right.is_zero()) {
+            return Err(Witness::refusal());
+        }
+        // Under a swap either run can come first, and the one with the lower numbers reads better.
+        if own.is_some_and(|renaming| *renaming == renaming.inverse()) && self.right.inputs < self.left.inputs {
+            std::mem::swap(&mut self.left, &mut self.right);
+        }
+        Ok(self)
     }
 
     pub fn refusal() -> Limit {

@@ -9,8 +9,7 @@ use super::{compile, sound_models, sound_protocols};
 use crate::group::{Group, Permutation};
 use crate::limits::Limits;
 use crate::lower::Program;
-use crate::query::Start;
-use crate::symmetry::{Answer, Method, Notion, Study, Witness};
+use crate::symmetry::{Answer, Method, Notion, Start, Study, Witness};
 
 /// The oracle looks this far. Only counts make it slow.
 fn horizon(notion: Notion) -> usize {
@@ -63,11 +62,7 @@ fn assert_checks(text: &str, table: &Table, start: Start, outcomes: &mut BTreeSe
         let expected = comparisons.iter().filter_map(|c| c.shortest_witness(notion, horizon(notion))).min();
         for (explore, depth) in [(false, None), (true, None), (true, Some(1)), (false, Some(2))] {
             let mut study = study(&program, explore);
-            match start {
-                Start::Initial => {}
-                Start::Uniform => study.start_uniformly().unwrap(),
-                Start::Steady => study.start_steadily().unwrap(),
-            }
+            study.start(start).unwrap();
             let answer = study.check(group.generators(), notion, depth).unwrap();
             outcomes.insert(assert_answer(answer, &comparisons, expected, (notion, depth), text));
         }
