@@ -41,7 +41,7 @@ fn factors(text: &str, sorts: &Sorts) -> Result<Vec<Group>, Diagnostic> {
             _ => format!("give one for each, as in `Sk{}`; `1` renames nothing", " x 1".repeat(count - 1)),
         };
         let message = format!("the group has {given}, but the model has {declared}: {}", sort_names(sorts));
-        return Err(Diagnostic::error("E0515", message).at(Span::new(0, text.len()), "").help(help));
+        return Err(Diagnostic::error("E0517", message).at(Span::new(0, text.len()), "").help(help));
     }
     sorts.all().zip(spans.into_iter().cycle()).map(|(sort, span)| factor(text, span, sorts, sort)).collect()
 }
@@ -132,7 +132,7 @@ impl Reader<'_> {
         let (name, sorts) = (&self.text[span.range()], self.sorts);
         self.at += length;
         sorts.all().find(|&sort| sorts.name(sort) == name).map(Some).ok_or_else(|| {
-            let error = Diagnostic::error("E0516", format!("the model has no sort `{name}`")).at(span, "");
+            let error = Diagnostic::error("E0518", format!("the model has no sort `{name}`")).at(span, "");
             match closest(name, sorts.all().map(|sort| sorts.name(sort))) {
                 Some(near) => error.help(format!("did you mean `{near}`?")),
                 None if sorts.has_only_processes() => error.help(FORMS),
