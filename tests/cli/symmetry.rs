@@ -36,7 +36,8 @@ fn registers(ports: usize, biased: bool) -> String {
         let held = if biased && port + 1 == ports { late } else { latch(port) };
         writeln!(text, "{} {up} {}", gate(port), held + usize::from(port == 0)).unwrap();
     }
-    (0..ports).for_each(|port| writeln!(text, "i{port} req[{port}]\nl{port} held[{port}]\no{port} gnt[{port}]").unwrap());
+    (0..ports)
+        .for_each(|port| writeln!(text, "i{port} req[{port}]\nl{port} held[{port}]\no{port} gnt[{port}]").unwrap());
     text + &format!("l{ports} up\nl{} late\n", ports + 1)
 }
 
@@ -104,7 +105,8 @@ fn a_witness_comes_with_its_way_from_reset() {
         let line = format!("check - --start steady --engine {engine} --vcd {}", path.display());
         let witness = &answer(&line, &circuit)["witness"];
         for side in ["from_reset", "permuted_from_reset"] {
-            let (steps, prefix) = (witness[side]["steps"].as_array().unwrap(), witness[side]["prefix"].as_u64().unwrap());
+            let (steps, prefix) =
+                (witness[side]["steps"].as_array().unwrap(), witness[side]["prefix"].as_u64().unwrap());
             assert_eq!((steps.len() as u64 - prefix, &steps[0]["state"]["up"]), (2, &json!("0")), "{witness}");
         }
         assert!(std::fs::read_to_string(&path).unwrap().contains("way_from_reset"));

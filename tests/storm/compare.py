@@ -84,6 +84,25 @@ def load_drn(path: Path) -> Any:
     return stormpy.build_model_from_drn[stormpy.Rational](path, options=options)
 
 
+def check_consensus(folder: Path) -> None:
+    """The values that the PRISM benchmark suite gives for N = 2 and K = 2. An idle move would make them 0 and infinite."""
+    done = '"node_1_pc_decided" & "node_2_pc_decided"'
+    published = {
+        f'Pmin=? [F {done} & "node_1_coin" & "node_2_coin"]': Fraction(49, 128),
+        f'R{{"steps"}}min=? [F {done}]': Fraction(48),
+        f'R{{"steps"}}max=? [F {done}]': Fraction(75),
+    }
+    for emit, load in [("prism", load_prism), ("drn", load_drn)]:
+        path = folder / f"consensus.{emit}"
+        ptxc("build", "examples/consensus.ptx", "--emit", emit, "-o", str(path))
+        mdp = load(path)
+        for text, value in published.items():
+            [query] = stormpy.parse_properties(text)
+            answer = Fraction(str(stormpy.model_checking(mdp, query).get_value(mdp.initial_states[0])))
+            assert answer == value, (emit, text, answer)
+        print(f"examples/consensus.ptx as {emit}: the published values")
+
+
 def main(folder: Path) -> None:
     for model, letters, steps, signal, label in CASES:
         expected = {}
@@ -110,3 +129,4 @@ def main(folder: Path) -> None:
 
 with tempfile.TemporaryDirectory() as scratch:
     main(Path(scratch))
+    check_consensus(Path(scratch))
