@@ -22,15 +22,16 @@ fn answer(line: &str, model: &str) -> Value {
     run(&format!("{line} --json"), model).json()
 }
 
-/// Ports that each take a bit from their own request, after a cycle in which only port 0 is served. With `biased`, the
-/// last one answers a cycle late.
+/// Each port is answered a cycle after it asks, except that port 0 is served while the circuit starts up. With `biased`,
+/// the last port is answered a cycle late.
 fn registers(ports: usize, biased: bool) -> String {
     let (latch, gate) = (|n: usize| 2 * (ports + 1 + n), |n: usize| 2 * (2 * ports + 3 + n));
     let (up, late) = (latch(ports), latch(ports + 1));
     let mut text = format!("aag {} {ports} {} {ports} {ports}\n", 3 * ports + 2, ports + 2);
     (1..=ports).for_each(|port| writeln!(text, "{}", 2 * port).unwrap());
     (0..ports).for_each(|port| writeln!(text, "{} {}", latch(port), 2 * port + 2).unwrap());
-    writeln!(text, "{up} 1\n{late} {}", latch(ports - 1)).unwrap();
+    let [to_up, to_late] = if biased { [1, latch(ports - 1)] } else { [late, 1] };
+    writeln!(text, "{up} {to_up}\n{late} {to_late}").unwrap();
     (0..ports).for_each(|port| writeln!(text, "{}", gate(port) + usize::from(port == 0)).unwrap());
     for port in 0..ports {
         let held = if biased && port + 1 == ports { late } else { latch(port) };

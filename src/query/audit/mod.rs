@@ -19,7 +19,7 @@ use crate::limits::{Limit, Limits, Stop};
 use crate::model::{Model, Structure};
 use crate::number::Rational;
 use crate::symbolic;
-use crate::symmetry::{Notion, Study};
+use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
 /// Of the chain for `--load`, which has a state for each set of waiting ports.
@@ -115,7 +115,7 @@ fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSumm
     {
         return Ok(None);
     }
-    study.start_steadily()?;
+    study.start(Start::Steady)?;
     Ok(study.largest_group_if_quick(Notion::Exact, None).map(|(group, _)| GroupSummary::of(&group)))
 }
 
