@@ -16,6 +16,7 @@ const FEW_STATES: usize = 1 << 10;
 /// After some minutes of work on diagrams, a list gets a turn of like size. Then the diagrams go on without a bound.
 pub const MUCH_WORK: u64 = 1 << 30;
 const MANY_STATES: usize = 1 << 22;
+const WARNING_WORK: u64 = 1 << 23;
 
 /// Checks a claim with an engine, or else by listing states, within these limits.
 pub type Check<'c> = &'c dyn Fn(Option<verify::Engine>, &Limits) -> Result<Finding, Stop>;
@@ -46,6 +47,12 @@ impl<'c> Engines<'c> {
             self.limits.progress.out_of_memory.store(false, Relaxed);
             examined
         }
+    }
+
+    /// Asks a question that decides no verdict. If it gets no engine, it lists states within a bound of its own.
+    pub fn for_a_warning<T>(&self, ask: impl FnOnce(Option<verify::Engine>) -> T) -> T {
+        let lists = self.choice == Engine::Explicit || self.is_narrow();
+        if lists { ask(None) } else { ask(Some(&self.symbolic(WARNING_WORK))) }
     }
 
     fn on_diagrams(&self, check: Check, work: u64) -> Result<Finding, Stop> {

@@ -37,7 +37,7 @@ impl Search {
     fn new(gates: &Gates, roots: &[Lit], budget: Budget) -> Result<Search, Limit> {
         let system = System::new(gates, roots, budget)?;
         let any = system.diagrams.constant(true);
-        let steps = system.relation(&any).map_err(|limit| system.explain(limit))?;
+        let steps = system.relation_in_parts().map_err(|limit| system.explain(limit))?;
         Ok(Search { reached: Rings::new(system.start.clone()), system, any, steps, is_complete: false })
     }
 
@@ -104,7 +104,7 @@ impl Search {
         bound: u64,
         [premise, goal]: [&Bdd; 2],
     ) -> Result<(Option<quotient::Path>, LeastBound), Limit> {
-        let (system, misses) = (&self.system, !goal);
+        let (system, misses) = (&self.system, self.system.diagrams.and_not(&self.reached.all, goal)?);
         let begins = system.diagrams.and(premise, &misses)?;
         let begun = system.image(&system.relation(&begins)?, &self.reached.all)?;
         let (sets, least) = self.delays(&begun, &system.relation(&misses)?)?;
@@ -126,7 +126,8 @@ impl Search {
 
     /// A shortest path into a trap that keeps the goal away from a premise, and the steps that stay in it.
     fn eventually(&self, premise: &Bdd, goal: &Bdd) -> Result<Option<(Path, Bdd)>, Limit> {
-        let (system, diagrams, misses) = (&self.system, &self.system.diagrams, !goal);
+        let (system, diagrams, misses) =
+            (&self.system, &self.system.diagrams, self.system.diagrams.and_not(&self.reached.all, goal)?);
         let begins = diagrams.and(premise, &misses)?;
         let (beginning, missing) = (system.relation(&begins)?, system.relation(&misses)?);
         let begun = system.image(&beginning, &self.reached.all)?;

@@ -57,7 +57,8 @@ impl System {
             cost.bits += 1;
             cost.doublings += below.saturating_sub(widest);
         }
-        let mut costs: Vec<_> = costs.into_iter().filter(|(_, cost)| cost.doublings > 0).collect();
+        let mut costs: Vec<_> =
+            costs.into_iter().filter(|((_, name), cost)| cost.doublings > 0 && !name.starts_with('(')).collect();
         costs.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.doublings));
         let most = costs.first().map_or(0, |(_, cost)| cost.doublings);
         costs.retain(|(_, cost)| 4 * cost.doublings >= most);

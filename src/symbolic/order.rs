@@ -80,12 +80,16 @@ impl<'a> Cone<'a> {
         self.gates.len()
     }
 
+    pub fn has(&self, lit: Lit) -> bool {
+        self.gates.binary_search(&lit.gate()).is_ok()
+    }
+
     fn gate(&self, gate: usize) -> Gate {
         self.netlist.aig.gates[gate]
     }
 
     /// The gates that are inputs or latches.
-    pub fn sources(&self) -> impl Iterator<Item = usize> {
+    fn sources(&self) -> impl Iterator<Item = usize> {
         self.gates.iter().copied().filter(|&gate| !matches!(self.gate(gate), Gate::And(..)))
     }
 

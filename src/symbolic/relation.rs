@@ -1,11 +1,13 @@
 //! Steps as a relation between states, kept as a conjunction so that images can quantify early.
 
-use super::diagram::{Bdd, Diagrams, Variable};
+use super::clusters::{CLUSTER_NODES, cluster, readers};
+use super::diagram::{Bdd, Variable};
 use super::system::{Role, System};
 use crate::limits::Limit;
 
-/// Parts are joined while they have at most this many nodes together.
-const CLUSTER_NODES: usize = 1 << 15;
+/// A single diagram may be far larger than a cluster, since the images of like sets under it share most of their work.
+const WHOLE_NODES: usize = 1 << 19;
+const WHOLE_WORK: u64 = 1 << 22;
 
 /// Some of a system's steps.
 #[derive(Clone)]
@@ -16,57 +18,43 @@ pub struct Relation {
     backward: Vec<Bdd>,
 }
 
-/// For each variable, the first and the last part that reads it.
-fn readers(diagrams: &Diagrams, parts: &[Bdd], variables: usize) -> Vec<Option<(usize, usize)>> {
-    let mut readers = vec![None; variables];
-    for (index, part) in parts.iter().enumerate() {
-        for variable in diagrams.support(part) {
-            readers[variable as usize].get_or_insert((index, index)).1 = index;
-        }
-    }
-    readers
-}
-
-/// Joins neighbouring parts while they stay small. A variable that `is_hidden` is quantified once one cluster alone
-/// reads it.
-pub(super) fn cluster(diagrams: &Diagrams, parts: Vec<Bdd>, is_hidden: &[bool]) -> Result<Vec<Bdd>, Limit> {
-    let readers = readers(diagrams, &parts, is_hidden.len());
-    let local = |first: usize, last: usize| {
-        let is_local = |&variable: &usize| readers[variable].is_some_and(|(from, to)| first <= from && to == last);
-        diagrams
-            .set((0..is_hidden.len()).filter(|&variable| is_hidden[variable]).filter(is_local).map(|v| v as Variable))
-    };
-    let (mut clusters, mut first) = (Vec::<Bdd>::new(), 0);
-    for (index, part) in parts.into_iter().enumerate() {
-        if let Some(open) = clusters.last_mut()
-            && let Some(joined) = diagrams.try_and_exists(open, &part, &local(first, index)?, 4 * CLUSTER_NODES)?
-            && diagrams.size(&joined) <= CLUSTER_NODES
-        {
-            *open = joined;
-        } else {
-            first = index;
-            clusters.push(diagrams.exists(&part, &local(index, index)?)?);
-        }
-    }
-    Ok(clusters)
+fn is_latch(role: Role) -> bool {
+    matches!(role, Role::State(_) | Role::Next(_))
 }
 
 impl System {
     /// The allowed steps in which `guard` holds. It reads the state, the inputs and the coins.
     pub fn relation(&self, guard: &Bdd) -> Result<Relation, Limit> {
-        self.relation_keeping(guard, |role| matches!(role, Role::State(_) | Role::Next(_)))
+        self.relation_keeping(guard, is_latch, self.may_join_all.get())
+    }
+
+    /// All allowed steps, in small parts. Until the reachable states are known, most of a single diagram would be
+    /// about the others.
+    pub fn relation_in_parts(&self) -> Result<Relation, Limit> {
+        self.relation_keeping(&self.diagrams.constant(true), is_latch, false)
     }
 
     /// As [`System::relation`], but a preimage is the steps themselves: it reads the inputs and the coins too.
     pub fn relation_with_inputs(&self, guard: &Bdd) -> Result<Relation, Limit> {
-        self.relation_keeping(guard, |_| true)
+        self.relation_keeping(guard, |_| true, false)
     }
 
-    fn relation_keeping(&self, guard: &Bdd, is_kept: impl Fn(Role) -> bool) -> Result<Relation, Limit> {
+    fn relation_keeping(
+        &self,
+        guard: &Bdd,
+        is_kept: impl Fn(Role) -> bool,
+        joins_all: bool,
+    ) -> Result<Relation, Limit> {
         let diagrams = &self.diagrams;
         let parts = [&[diagrams.and(guard, &self.allowed)?], &self.updates[..]].concat();
         let is_hidden: Vec<bool> = self.roles.iter().map(|&role| !is_kept(role)).collect();
-        let clusters = cluster(diagrams, parts, &is_hidden)?;
+        let mut clusters = cluster(diagrams, parts, &is_hidden, CLUSTER_NODES)?;
+        if clusters.len() > 1 && joins_all {
+            match diagrams.attempt(WHOLE_WORK, || cluster(diagrams, clusters.clone(), &is_hidden, WHOLE_NODES))? {
+                Some(whole) if whole.len() == 1 => clusters = whole,
+                Some(_) | None => self.may_join_all.set(false),
+            }
+        }
         let readers = readers(diagrams, &clusters, is_hidden.len());
         let schedule = |is_source: fn(Role) -> bool| {
             let mut lists = vec![Vec::new(); clusters.len()];
@@ -80,6 +68,20 @@ impl System {
         let forward = schedule(|role| !matches!(role, Role::Next(_)))?;
         let backward = schedule(|role| matches!(role, Role::Next(_)))?;
         Ok(Relation { clusters, forward, backward })
+    }
+
+    /// A relation that has all allowed steps from these states, as `all` does, and suits many images.
+    pub fn relation_from(&self, all: Relation, states: &Bdd) -> Result<Relation, Limit> {
+        let narrowed = self.relation(states)?;
+        let cost = |it: &Relation| (it.clusters.len(), self.diagrams.size(&it.clusters[0]));
+        Ok(if cost(&narrowed) < cost(&all) { narrowed } else { all })
+    }
+
+    /// The allowed steps from these states that leave the state as it is.
+    pub fn standstills(&self, states: &Bdd) -> Result<Bdd, Limit> {
+        let diagrams = &self.diagrams;
+        let keep = |steps, update| diagrams.and(&steps, &diagrams.substitute(update, &self.to_state)?);
+        self.updates.iter().try_fold(diagrams.and(states, &self.allowed)?, keep)
     }
 
     fn product(&self, start: Bdd, clusters: &[Bdd], schedule: &[Bdd]) -> Result<Bdd, Limit> {
@@ -96,15 +98,5 @@ impl System {
     /// The states from which a step of the relation leads to one of these.
     pub fn preimage(&self, relation: &Relation, states: &Bdd) -> Result<Bdd, Limit> {
         self.product(self.diagrams.substitute(states, &self.to_next)?, &relation.clusters, &relation.backward)
-    }
-}
-
-impl Relation {
-    pub fn is_empty(&self) -> bool {
-        self.clusters.iter().any(Bdd::is_false)
-    }
-
-    pub fn sizes(&self, diagrams: &Diagrams) -> Vec<usize> {
-        self.clusters.iter().map(|cluster| diagrams.size(cluster)).collect()
     }
 }

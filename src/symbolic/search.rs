@@ -6,6 +6,9 @@ use super::system::{Role, System};
 use crate::diagnostic::counted;
 use crate::limits::Limit;
 
+/// With no more nodes than this, no cheaper set is looked for.
+const SMALL_RING: usize = 256;
+
 /// A value for each latch of the netlist. Those outside the system's cone are false.
 pub type State = Vec<bool>;
 
@@ -25,6 +28,12 @@ impl Rings {
         self.rings.last().expect("there is a first ring")
     }
 
+    /// The last ring, or all of them if that is the smaller diagram. A step from either finds the same new states.
+    pub fn frontier(&self, system: &System) -> &Bdd {
+        let size = system.diagrams.size(self.last());
+        if size > SMALL_RING && system.diagrams.size(&self.all) < size { &self.all } else { self.last() }
+    }
+
     /// Adds those of the states that are new as a ring. False if there are none.
     pub fn add(&mut self, system: &System, states: &Bdd) -> Result<bool, Limit> {
         let new = system.diagrams.and_not(states, &self.all)?;
@@ -39,7 +48,7 @@ impl Rings {
 
     /// Goes one step further. False if that finds nothing new.
     pub fn advance(&mut self, system: &System, relation: &Relation) -> Result<bool, Limit> {
-        self.add(system, &system.image(relation, self.last())?)
+        self.add(system, &system.image(relation, self.frontier(system))?)
     }
 
     /// How far a search from the start has got.
@@ -93,7 +102,7 @@ impl System {
     /// The states `within` from which the relation can reach `goal`, and `goal` itself, by their distance to it.
     pub fn explore_back(&self, goal: &Bdd, relation: &Relation, within: &Bdd) -> Result<Rings, Limit> {
         let mut rings = Rings::new(goal.clone());
-        while rings.add(self, &self.diagrams.and(&self.preimage(relation, rings.last())?, within)?)? {}
+        while rings.add(self, &self.diagrams.and(&self.preimage(relation, rings.frontier(self))?, within)?)? {}
         Ok(rings)
     }
 
@@ -132,7 +141,7 @@ impl System {
     }
 
     /// An allowed step that satisfies `guard`. It is cheap only if `from` or `to` is a single state.
-    fn pick_step(&self, from: &Bdd, guard: &Bdd, to: &Bdd) -> Result<Option<Path>, Limit> {
+    pub(super) fn pick_step(&self, from: &Bdd, guard: &Bdd, to: &Bdd) -> Result<Option<Path>, Limit> {
         let diagrams = &self.diagrams;
         let ends = diagrams.and(from, &diagrams.substitute(to, &self.to_next)?)?;
         let mut parts = [guard, &self.allowed].into_iter().chain(&self.updates);

@@ -1,17 +1,19 @@
 //! A circuit's step as decision diagrams.
 
+use std::cell::Cell;
+
+use super::candidates::candidates;
+use super::clusters::{CLUSTER_NODES, cluster};
 use super::diagram::{Bdd, Diagrams, Substitution, Variable};
-use super::order::{Anchor, Cone};
-use super::relation::cluster;
+use super::order::Cone;
 use crate::budget::Budget;
 use crate::circuit::{Gate, Gates, Lit, Netlist, Start};
-use crate::ir::Signals;
 use crate::limits::Limit;
 
-/// The first attempt at an order may take this much work for each gate, and each later round eight times as much.
+/// The first attempt at an order may take this much work for each gate, and each later round six times as much.
 const TRIAL_WORK_A_GATE: u64 = 512;
-const MIN_TRIAL_WORK: u64 = 1 << 20;
-const TRIAL_ROUNDS: u32 = 2;
+const MIN_TRIAL_WORK: u64 = 1 << 18;
+const TRIAL_ROUNDS: u32 = 3;
 /// An order is taken without trying others if the step has at most this many nodes for each variable.
 const GOOD_NODES_A_VARIABLE: usize = 64;
 
@@ -44,40 +46,10 @@ pub struct System {
     pub(super) to_state: Substitution,
     /// The inputs that the question is about, so that tying them is no help.
     pub(super) essential: Vec<usize>,
+    /// Whether a relation may fit in one diagram.
+    pub(super) may_join_all: Cell<bool>,
     /// For each gate that is an input or a latch of the cone.
     variable_of_gate: Vec<Option<Variable>>,
-}
-
-fn anchors_by(gates: &Gates, position: impl Fn(&Signals, u32) -> Option<usize>) -> Vec<Anchor> {
-    let (inputs, outputs) = (&gates.alphabet.inputs, &gates.alphabet.outputs);
-    let of_inputs = inputs.all().filter_map(|signal| Some((gates.input(signal), position(inputs, signal)? as u32)));
-    let of_outputs = outputs.all().filter_map(|signal| Some((gates.output(signal), position(outputs, signal)? as u32)));
-    of_inputs.chain(of_outputs).collect()
-}
-
-/// Ways to say which signals belong together, the likeliest first. Where the circuit has no processes, the bits of
-/// input vectors of one width may stand for them.
-fn anchorings(gates: &Gates, cone: &Cone) -> Vec<Vec<Anchor>> {
-    let by_process = anchors_by(gates, |signals, signal| signals.processes_of(signal).first().copied());
-    if !by_process.is_empty() {
-        let last = by_process.iter().map(|&(_, port)| port).max().unwrap_or(0);
-        let reversed = by_process.iter().map(|&(lit, port)| (lit, last - port)).collect();
-        return vec![by_process, reversed, Vec::new()];
-    }
-    let width = |signals: &Signals, family: usize| signals.first(family + 1) - signals.first(family);
-    let inputs = &gates.alphabet.inputs;
-    let read = cone.sources().filter_map(|gate| match gates.netlist.aig.gates[gate] {
-        Gate::Input(input) if input < inputs.len() => Some(width(inputs, inputs.locate(input as u32).0)),
-        _ => None,
-    });
-    let widths: std::collections::BTreeSet<usize> = read.filter(|&width| width > 1).collect();
-    let by_bit = |wanted: usize| {
-        anchors_by(gates, |signals, signal| {
-            let family = signals.locate(signal).0;
-            (width(signals, family) == wanted).then(|| signal as usize - signals.first(family))
-        })
-    };
-    widths.into_iter().rev().take(3).map(by_bit).chain([Vec::new()]).collect()
 }
 
 impl System {
@@ -85,8 +57,7 @@ impl System {
     pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<System, Limit> {
         let roots = [roots, &[gates.constraint()]].concat();
         let cone = Cone::new(&gates.netlist, &roots);
-        let orders = anchorings(gates, &cone).into_iter().map(|anchors| cone.order(&anchors, &mut budget));
-        let orders: Vec<Vec<usize>> = orders.collect::<Result<_, Limit>>()?;
+        let orders = candidates(gates, &cone, &mut budget)?;
         let mut allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
         for _ in 0..TRIAL_ROUNDS {
             let mut best: Option<(usize, System)> = None;
@@ -113,17 +84,13 @@ impl System {
                 system.diagrams.replace_budget(budget);
                 return Ok(system);
             }
-            allowance *= 8;
+            allowance *= 6;
         }
         let mut system = System::unencoded(gates, &orders[0], budget)?;
+        system.diagrams.sifting_eagerly(true);
         system.encode(&gates.start).map_err(|limit| system.explain(limit))?;
+        system.diagrams.sifting_eagerly(false);
         Ok(system)
-    }
-
-    /// The inputs and latches of the cone of these literals, as gates, in the first order that would be tried.
-    pub fn first_order(gates: &Gates, roots: &[Lit], budget: &mut Budget) -> Result<Vec<usize>, Limit> {
-        let cone = Cone::new(&gates.netlist, roots);
-        cone.order(&anchorings(gates, &cone)[0], budget)
     }
 
     fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<System, Limit> {
@@ -156,6 +123,7 @@ impl System {
             to_next: diagrams.renaming(states.clone().map(|state| (state, state + 1)))?,
             to_state: diagrams.renaming(states.map(|state| (state + 1, state)))?,
             essential: essential.collect(),
+            may_join_all: true.into(),
             diagrams,
             netlist,
             roles,
@@ -173,7 +141,7 @@ impl System {
         for (function, &(_, variable)) in functions.into_iter().zip(&latches).rev() {
             updates.push(!diagrams.xor(&diagrams.variable(variable + 1)?, &function)?);
         }
-        let updates = cluster(diagrams, updates, &vec![false; self.roles.len()])?;
+        let updates = cluster(diagrams, updates, &vec![false; self.roles.len()], CLUSTER_NODES)?;
 
         let mut is_known = vec![true; self.netlist.latches.len()];
         start.unknown.iter().for_each(|&latch| is_known[latch] = false);

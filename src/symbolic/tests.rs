@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use super::reachable::Reachable;
 use super::{Checker, Safety, assuming, audit};
 use crate::audit::{Arbiter, Bound, Claim, Part, Port, Shown, Waits, explicit, replay};
 use crate::budget::Budget;
@@ -31,7 +32,7 @@ const PROPERTIES: &str = "
     property soon for i in proc: req[i] leadsto gnt[i] || !req[i] within 2;
     property patient: go leadsto exists(p in proc: gnt[p]) || !go within 5000;
     property served for i in proc: req[i] leadsto gnt[i] || !req[i];
-    property first for i in proc: req[i] && go leadsto gnt[i] before gnt[next(i)];";
+    property first for i in proc: req[i] && go leadsto gnt[i] || !req[i] before gnt[next(i)] && past(gnt[next(i)]);";
 
 fn specification(random: &mut fastrand::Rng) -> Model {
     let assumption = ASSUMPTIONS[random.usize(..ASSUMPTIONS.len())];
@@ -154,6 +155,38 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
         (false, false, false, false),
     ];
     assert!(kinds.iter().all(|kind| seen.contains(kind)), "{seen:?}");
+    Ok(())
+}
+
+#[test]
+fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
+    let mut beyond_first_step = 0;
+    for seed in seeds(60) {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let circuit = circuit(&specification(random), random);
+        let gates = circuit.gates();
+        let latches: Vec<Lit> = gates.netlist.latches.iter().map(|latch| latch.lit).collect();
+        let system = super::system::System::new(gates, &[&latches[..], &[gates.input(0)]].concat(), unbounded())?;
+        let (diagrams, asks) = (&system.diagrams, system.function(gates.input(0))?);
+        let steps = system.relation(&diagrams.constant(true))?;
+        let plain = system.reach(&steps)?;
+        let guided = Reachable::turning_to_hints(&system, &steps, &[!&asks, asks], |_, _| true)?;
+        assert!(guided.all == plain.all, "seed {seed}");
+        for seeks_shortest in [true, false] {
+            guided.seeks_shortest.set(seeks_shortest);
+            for (distance, ring) in plain.rings.iter().enumerate() {
+                let path = guided.path_to(&system, &steps, ring)?;
+                let whole = system.whole_path(gates, &path)?;
+                let end: Vec<bool> = (0..latches.len()).map(|latch| whole.end()[0] >> latch & 1 == 1).collect();
+                assert!(
+                    system.contains(ring, &end) && (path.inputs.len() == distance || !seeks_shortest),
+                    "seed {seed}"
+                );
+                beyond_first_step += usize::from(distance > 1);
+            }
+        }
+    }
+    assert!(beyond_first_step > 20);
     Ok(())
 }
 

@@ -4,8 +4,11 @@
 //! which that latch is set, so one relation serves all ports and no counter is needed: the sets of states from which a
 //! port can wait 1, 2, 3, … more steps shrink until one is empty or two are equal.
 
+use std::cell::OnceCell;
+
 use super::cycles::Trap;
 use super::diagram::Bdd;
+use super::reachable::Reachable;
 use super::relation::Relation;
 use super::search::{Path, Rings, lost};
 use super::system::System;
@@ -14,17 +17,20 @@ use crate::budget::Budget;
 use crate::circuit::{Gates, Lit};
 use crate::limits::Limit;
 
+/// What only saves work later may take this much, or as much as all before it.
+const SHORTCUT_WORK: u64 = 1 << 22;
+
 /// Adds, for each port, the latch that says it waited, and the constraint that it then asks again.
 pub fn hold_requests(gates: &mut Gates, ports: &[Port]) -> Vec<Lit> {
-    let hold = |port: &Port| {
+    let hold = |(number, port): (usize, &Port)| {
         let (request, grant) = (gates.input(port.request), gates.output(port.grant));
-        let waited = gates.add_latch(format!("waiting[{}]", gates.alphabet.inputs.name(port.request)), false);
+        let waited = gates.add_latch(format!("(waiting)[{number}]"), false);
         let (waits, gives_up) = (gates.netlist.aig.and(request, !grant), gates.netlist.aig.and(waited, !request));
         gates.set_next(waited, waits);
         gates.constrain(!gives_up);
         waited
     };
-    ports.iter().map(hold).collect()
+    ports.iter().enumerate().map(hold).collect()
 }
 
 /// An arbiter's reachable states.
@@ -33,22 +39,42 @@ struct Arbiter<'a> {
     system: System,
     any: Bdd,
     steps: Relation,
-    reached: Rings,
+    reached: Reachable,
+    /// Some or all of the reachable steps that leave the state as it is. Most endless waits can be one of these.
+    standstills: Bdd,
     /// For each port, the reachable states after a step in which it waited.
     waiting: Vec<Bdd>,
     served: Vec<Lit>,
 }
 
+/// Some steps, whose relation is made once it is needed.
+struct Steps {
+    guard: Bdd,
+    relation: OnceCell<Part<Relation>>,
+}
+
+impl From<Bdd> for Steps {
+    fn from(guard: Bdd) -> Steps {
+        Steps { guard, relation: OnceCell::new() }
+    }
+}
+
 /// The steps by how many ports they serve.
 struct Service {
-    idle: Bdd,
-    idle_steps: Relation,
+    idle: Steps,
     /// Those that serve at least 1, 2, … ports, for as long as one is reachable.
-    at_least: Vec<(Bdd, Relation)>,
+    at_least: Vec<Steps>,
+}
+
+/// What rules out that ports are stuck.
+struct WaysOut {
+    /// Some reachable state has no allowed step.
+    has_dead_ends: bool,
+    can_drain: OnceCell<bool>,
 }
 
 /// For k = 0, 1, …, the states from which a count can reach k during a wait. If there is no bound, the last set holds
-/// the states from which it can reach any number.
+/// states from which it can reach any number without leaving that set.
 struct Levels<T> {
     bound: Bound,
     sets: Vec<T>,
@@ -65,11 +91,19 @@ impl<'a> Arbiter<'a> {
         let roots: Vec<Lit> = served.iter().copied().chain(changing).collect();
         let system = System::new(&held, &roots, budget)?;
         let any = system.diagrams.constant(true);
-        let steps = system.relation(&any).map_err(|limit| system.explain(limit))?;
-        let reached = system.reach(&steps)?;
-        let waiting = system.functions(&waited)?.into_iter().map(|waited| system.diagrams.and(&waited, &reached.all));
-        let waiting = waiting.collect::<Result<_, Limit>>().map_err(|limit| system.explain(limit))?;
-        Ok(Arbiter { gates, system, any, steps, reached, waiting, served })
+        let steps = system.relation_in_parts().map_err(|limit| system.explain(limit))?;
+        let requests: Vec<Lit> = ports.iter().map(|port| gates.input(port.request)).collect();
+        let alone = |asking: &Lit| {
+            system.diagrams.cube(requests.iter().filter_map(|it| Some((system.variable(*it)?, it == asking))))
+        };
+        let hints = requests.iter().map(alone).collect::<Result<Vec<Bdd>, Limit>>()?;
+        let reached = Reachable::new(&system, &steps, &hints)?;
+        let steps = system.relation_from(steps, &reached.all).map_err(|limit| system.explain(limit))?;
+        let diagrams = &system.diagrams;
+        let waiting = || system.functions(&waited)?.iter().map(|waited| diagrams.and(waited, &reached.all)).collect();
+        let waiting: Vec<Bdd> = Part::map_err(waiting(), |limit| system.explain(limit))?;
+        let standstills = diagrams.attempt(SHORTCUT_WORK, || system.standstills(&reached.all))?.unwrap_or(!&any);
+        Ok(Arbiter { gates, system, any, steps, reached, standstills, waiting, served })
     }
 
     fn service(&self) -> Result<Service, Limit> {
@@ -88,15 +122,19 @@ impl<'a> Arbiter<'a> {
             if !diagrams.intersects(&one_more, &possible)? {
                 break;
             }
-            let relation = system.relation(&one_more)?;
-            at_least.push((one_more, relation));
+            at_least.push(Steps::from(one_more));
         }
-        let idle = at_least.first().map_or(self.any.clone(), |(busy, _)| !busy);
-        Ok(Service { idle_steps: system.relation(&idle)?, idle, at_least })
+        Ok(Service { idle: at_least.first().map_or(self.any.clone(), |busy| !&busy.guard).into(), at_least })
+    }
+
+    /// It holds only those from reachable states.
+    fn relation<'s>(&self, steps: &'s Steps) -> Result<&'s Relation, Limit> {
+        let make = || self.system.relation(&self.system.diagrams.and(&steps.guard, &self.reached.all)?);
+        steps.relation.get_or_init(make).as_ref().map_err(Limit::clone)
     }
 
     fn stem(&self, goal: &Bdd) -> Result<Path, Limit> {
-        self.system.path_to(&self.reached, &self.any, goal)?.ok_or_else(lost)
+        self.reached.path_to(&self.system, &self.steps, goal)
     }
 
     fn lasso(&self, trap: &Trap) -> Result<Run, Limit> {
@@ -121,7 +159,16 @@ impl<'a> Arbiter<'a> {
         self.system.diagrams.and(&sources, &self.reached.all)
     }
 
+    /// Some states, if any, in which the port can wait for ever by repeating one step that satisfies the guard.
+    fn standing(&self, port: usize, guard: &Bdd) -> Result<Option<Bdd>, Limit> {
+        let states = self.system.diagrams.and_exists(&self.standstills, guard, &self.system.inputs_and_coins)?;
+        Ok(Some(self.while_waiting(port, &states)?).filter(|states| !states.is_false()))
+    }
+
     fn wait(&self, port: usize) -> Result<Levels<Bdd>, Limit> {
+        if let Some(states) = self.standing(port, &self.any)? {
+            return Ok(Levels { bound: Bound::Unbounded, sets: vec![states] });
+        }
         let mut sets = vec![self.reached.all.clone()];
         loop {
             let longest = sets.len() - 1;
@@ -151,23 +198,33 @@ impl<'a> Arbiter<'a> {
     /// Each level is in rings, by the idle steps that come before the first one that serves.
     fn overtakes(&self, port: usize, service: &Service, waits: Option<Levels<Bdd>>) -> Result<Levels<Rings>, Limit> {
         let (diagrams, most) = (&self.system.diagrams, service.at_least.len());
+        // With coins, whether the port starves is asked of all such states.
+        if self.system.coins.is_true()
+            && let Some(states) = self.standing(port, &!&service.idle.guard)?
+        {
+            return Ok(Levels { bound: Bound::Unbounded, sets: vec![Rings::new(states)] });
+        }
         // If exactly one port is served in each step of a wait, the two counts are the same.
-        if let Some(Levels { bound, sets }) = waits.filter(|_| most == 1)
-            && self.before_waiting(port, &service.idle_steps, &self.reached.all)?.is_false()
+        if let Some(Levels { bound, sets }) =
+            waits.filter(|waits| most == 1 && (waits.bound != Bound::Unbounded || self.system.coins.is_true()))
+            && self.before_waiting(port, self.relation(&service.idle)?, &self.reached.all)?.is_false()
         {
             return Ok(Levels { bound, sets: sets.into_iter().map(Rings::new).collect() });
         }
         let mut sets = vec![Rings::new(self.reached.all.clone())];
         loop {
             let (count, mut first) = (sets.len(), diagrams.constant(false));
-            for ((_, relation), rest) in service.at_least.iter().zip(sets.iter().rev()) {
-                first = diagrams.or(&first, &self.before_waiting(port, relation, &rest.all)?)?;
+            for (steps, rest) in service.at_least.iter().zip(sets.iter().rev()) {
+                first = diagrams.or(&first, &self.before_waiting(port, self.relation(steps)?, &rest.all)?)?;
             }
             if first.is_false() {
                 return Ok(Levels { bound: Bound::Finite(count as u64 - 1), sets });
             }
             let mut level = Rings::new(first);
-            while level.add(&self.system, &self.before_waiting(port, &service.idle_steps, level.last())?)? {}
+            while level.add(
+                &self.system,
+                &self.before_waiting(port, self.relation(&service.idle)?, level.frontier(&self.system))?,
+            )? {}
             sets.push(level);
             // A level depends only on the `most` before it.
             if count >= most && sets[count].all == sets[count - most].all {
@@ -179,7 +236,7 @@ impl<'a> Arbiter<'a> {
     fn show_overtakes(&self, port: usize, service: &Service, levels: &Levels<Rings>) -> Result<Run, Limit> {
         let (system, mut count) = (&self.system, levels.sets.len() - 1);
         if levels.bound == Bound::Unbounded {
-            return self.endless_wait(port, &levels.sets[count].all, &!&service.idle);
+            return self.endless_wait(port, &levels.sets[count].all, &!&service.idle.guard);
         }
         let mut path = self.stem(&levels.sets[count].all)?;
         'serving: while count > 0 {
@@ -187,9 +244,9 @@ impl<'a> Arbiter<'a> {
             let idle_steps = rings.iter().position(|ring| system.contains(ring, path.end())).ok_or_else(lost)?;
             for ring in rings[..idle_steps].iter().rev() {
                 let to = self.while_waiting(port, ring)?;
-                system.extend(&mut path, &service.idle, &to)?.then_some(()).ok_or_else(lost)?;
+                system.extend(&mut path, &service.idle.guard, &to)?.then_some(()).ok_or_else(lost)?;
             }
-            for ((guard, _), rest) in service.at_least.iter().zip((0..count).rev()) {
+            for (Steps { guard, .. }, rest) in service.at_least.iter().zip((0..count).rev()) {
                 if system.extend(&mut path, guard, &self.while_waiting(port, &levels.sets[rest].all)?)? {
                     count = rest;
                     continue 'serving;
@@ -198,6 +255,17 @@ impl<'a> Arbiter<'a> {
             return Err(lost());
         }
         system.run(self.gates, &path, None)
+    }
+
+    /// Whether every reachable state is known to lead to one in which no port waits. That settles all ports at once.
+    fn can_drain(&self) -> bool {
+        let (diagrams, reached) = (&self.system.diagrams, &self.reached.all);
+        let drains = diagrams.attempt(SHORTCUT_WORK.max(diagrams.work()), || {
+            let drained =
+                self.waiting.iter().try_fold(reached.clone(), |rest, waiting| diagrams.and_not(&rest, waiting))?;
+            Ok(self.system.explore_back(&drained, &self.steps, reached)?.all == *reached)
+        });
+        drains == Ok(Some(true))
     }
 
     /// The reachable states in which the port has waited, and from which it is never served.
@@ -209,15 +277,16 @@ impl<'a> Arbiter<'a> {
 
     fn most_at_once(&self, service: &Service) -> Part<Shown<usize>> {
         let mut run = None;
-        if let [_, .., (most, _)] = &service.at_least[..] {
-            let path = self.system.path_ending_in(&self.reached, most)?.ok_or_else(lost)?;
+        if let [_, .., Steps { guard: most, .. }] = &service.at_least[..] {
+            let mut path = self.stem(&self.system.enabling(most)?)?;
+            self.system.extend(&mut path, most, &self.any)?.then_some(()).ok_or_else(lost)?;
             run = Some(self.system.run(self.gates, &path, None)?);
         }
         Ok(Shown { value: service.at_least.len(), run })
     }
 
     /// `earlier` are the answers of the ports before it.
-    fn port(&self, service: &Part<Service>, has_dead_ends: bool, earlier: &[PortWaits]) -> PortWaits {
+    fn port(&self, service: &Part<Service>, ways_out: &WaysOut, earlier: &[PortWaits]) -> PortWaits {
         let port = earlier.len();
         let service = service.as_ref().map_err(Limit::clone);
         let mut waits = None;
@@ -240,7 +309,7 @@ impl<'a> Arbiter<'a> {
                 return Ok(Shown { value: false, run: None });
             }
             overtakes.as_ref().map_err(Limit::clone)?;
-            let (states, busy) = (overtaken.as_ref().ok_or_else(lost)?, !&service.clone()?.idle);
+            let (states, busy) = (overtaken.as_ref().ok_or_else(lost)?, !&service.clone()?.idle.guard);
             if self.system.coins.is_true() {
                 let run = is_new(true).then(|| self.endless_wait(port, states, &busy)).transpose()?;
                 return Ok(Shown { value: true, run });
@@ -250,7 +319,7 @@ impl<'a> Arbiter<'a> {
             Ok(Shown { value, run: (value && is_new(true)).then(|| self.lasso(&trap)).transpose()? })
         });
         let stuck = self.part(earlier.iter().map(|other| &other.stuck), |is_new| {
-            if is_bounded(&wait) && !has_dead_ends {
+            if is_bounded(&wait) && !ways_out.has_dead_ends || *ways_out.can_drain.get_or_init(|| self.can_drain()) {
                 return Ok(Shown { value: false, run: None });
             }
             let states = self.stuck(port)?;
@@ -291,11 +360,12 @@ impl<'a> Arbiter<'a> {
     fn waits(&self) -> Result<Waits, Limit> {
         let system = &self.system;
         let has_dead_ends = system.diagrams.intersects(&self.reached.all, &!system.enabling(&self.any)?)?;
+        let ways_out = WaysOut { has_dead_ends, can_drain: OnceCell::new() };
         let service = self.service();
         let most_at_once = service.as_ref().map_err(Limit::clone).and_then(|service| self.most_at_once(service));
         let mut ports = Vec::new();
         while ports.len() < self.waiting.len() {
-            ports.push(self.port(&service, has_dead_ends, &ports));
+            ports.push(self.port(&service, &ways_out, &ports));
         }
         let mut waits = Waits { ports, most_at_once };
         let parts = waits.ports.iter_mut().flat_map(|PortWaits { wait, overtakes, starves, stuck }| {

@@ -2,7 +2,8 @@
 
 use super::fairness::Fairness;
 use super::observer::{Observer, System};
-use super::property::Reduction;
+use super::property::{Engine, Reduction};
+use super::search::Answer;
 use super::space::Space;
 use super::starvation::Waiting;
 use crate::diagnostic::Diagnostic;
@@ -15,8 +16,17 @@ use crate::model::Schedule;
 const GROWTH: usize = 4;
 
 /// Whether every run enters the sink with probability 1, whatever the inputs and the fair schedule. It is false if
-/// that takes more than `branches` branches to see.
-fn always_sinks(observer: &Observer, group: &Group, branches: usize, limits: &Limits) -> Result<bool, Diagnostic> {
+/// that takes more than `branches` branches to see, or more work than the engine has.
+fn always_sinks(
+    engine: Option<Engine>,
+    observer: &Observer,
+    group: &Group,
+    branches: usize,
+    limits: &Limits,
+) -> Result<bool, Diagnostic> {
+    if let Some(engine) = engine {
+        return Ok(engine(observer, usize::MAX).is_ok_and(|examined| matches!(examined.answer, Answer::Holds)));
+    }
     let quotient = observer.quotient(group);
     let (mut space, fairness) = (Space::new(&quotient, limits), Fairness::of(observer.machine().alphabet()));
     let (mut looked_at, mut sinks) = (0, false);
@@ -40,6 +50,7 @@ fn always_sinks(observer: &Observer, group: &Group, branches: usize, limits: &Li
 
 /// A warning if no run can meet the `assume`s for ever.
 pub fn sink_warning(
+    engine: Option<Engine>,
     system: System,
     reduction: Reduction,
     branches: usize,
@@ -47,7 +58,7 @@ pub fn sink_warning(
 ) -> Result<Option<Diagnostic>, Diagnostic> {
     let model = system.model;
     if model.assumes.is_empty()
-        || !always_sinks(&Observer::of_survival(system), &reduction.group(system, &[]), branches, limits)?
+        || !always_sinks(engine, &Observer::of_survival(system), &reduction.group(system, &[]), branches, limits)?
     {
         return Ok(None);
     }
@@ -62,6 +73,7 @@ pub fn sink_warning(
 
 /// As [`sink_warning`], for a design's own assumptions.
 pub fn design_sink_warning(
+    engine: Option<Engine>,
     design: &dyn Machine,
     branches: usize,
     limits: &Limits,
@@ -69,5 +81,5 @@ pub fn design_sink_warning(
     let group = Group::trivial(design.alphabet().sorts().points());
     let warning = Diagnostic::warning("W1003", "every run ends by breaking an assumption of the design")
         .note("its assertions are checked only up to there; a tied input or a released reset can be the cause");
-    Ok(always_sinks(&Observer::of_design_survival(design), &group, branches, limits)?.then_some(warning))
+    Ok(always_sinks(engine, &Observer::of_design_survival(design), &group, branches, limits)?.then_some(warning))
 }

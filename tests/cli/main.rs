@@ -20,3 +20,4 @@ mod measure;
 mod registers;
 mod run;
 mod verify;
+mod wide;

@@ -111,7 +111,8 @@ fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> R
         reports.push(PropertyReport::new(&bad.name, wording, heed_unread(circuit, false, finding)));
     }
     if reports.iter().any(|report| report.status == Status::Holds) && circuit.gates().constraint() != Lit::TRUE {
-        let warning = verify::design_sink_warning(circuit, BRANCHES_FOR_SINK, &context.limits)?;
+        let warning = engines
+            .for_a_warning(|engine| verify::design_sink_warning(engine, circuit, BRANCHES_FOR_SINK, &context.limits))?;
         warning.into_iter().for_each(|warning| context.warn(warning));
     }
     reports.extend(circuit.unread.iter().filter(|_| question.properties.is_empty()).map(of_unread));
@@ -132,7 +133,13 @@ fn scan_for_errors(subject: &Subject, context: &Context) -> Result<bool, Stop> {
     }
 }
 
-fn warn_of_empty_success(system: System, question: &Question, report: &Report, context: &Context) -> Result<(), Stop> {
+fn warn_of_empty_success(
+    engines: Option<&Engines>,
+    system: System,
+    question: &Question,
+    report: &Report,
+    context: &Context,
+) -> Result<(), Stop> {
     if report.properties.is_empty() {
         let warning = Diagnostic::warning("W1004", "there is nothing to verify")
             .at(system.model.name_span, "this model has no property")
@@ -145,7 +152,10 @@ fn warn_of_empty_success(system: System, question: &Question, report: &Report, c
         .filter(|it| it.status == Status::Holds && !matches!(it.wording, Wording::Reachable(_)));
     if let Some(states) = successes.map(|property| if system.design.is_some() { 0 } else { property.states }).max() {
         let branches = (states as usize * BRANCHES_OF_STATE).max(BRANCHES_FOR_SINK);
-        let warning = verify::sink_warning(system, question.reduction(), branches, &context.limits)?;
+        let look = |engine: Option<verify::Engine>| {
+            verify::sink_warning(engine, system, question.reduction(), branches, &context.limits)
+        };
+        let warning = engines.map_or_else(|| look(None), |engines| engines.for_a_warning(look))?;
         warning.into_iter().for_each(|warning| context.warn(warning));
     }
     Ok(())
@@ -198,6 +208,6 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     if whole.properties.iter().any(|property| verify::mentions(whole, &property.claim, is_deadlock)) {
         report.steps_to_deadlock = None;
     }
-    warn_of_empty_success(system, question, &report, context)?;
+    warn_of_empty_success(engines.as_ref(), system, question, &report, context)?;
     Ok(report)
 }

@@ -25,11 +25,11 @@ const NODE_BYTES: usize = 48;
 const MAX_NODES: usize = 1 << 26;
 const MAX_MEMO_SLOTS: usize = 1 << 22;
 /// Garbage is left alone below this many nodes, since collecting it empties the memo.
-const FIRST_COLLECTION: usize = 1 << 18;
-/// The order is left alone below this many live nodes.
-const FIRST_SIFTING: usize = 1 << 16;
-/// Sifting may cost this much for each live node, and as much again as all work since the last one.
-const SIFTING_WORK_A_NODE: u64 = 128;
+const FIRST_COLLECTION: usize = 1 << 21;
+/// Eager sifting begins at this many live nodes.
+const FIRST_SIFTING: usize = 1 << 12;
+/// Sifting may cost this much for each live node. Unless it is eager, it waits until other work has cost as much.
+const SIFTING_WORK_A_NODE: u64 = 512;
 
 /// Variables are numbered from 0, in their first order.
 pub type Variable = u32;
@@ -84,7 +84,10 @@ struct Ledger {
     /// Garbage included.
     nodes: usize,
     collect_at: usize,
-    sift_at: usize,
+    /// While sifting is eager, the live nodes at which it is due.
+    sift_at: Option<usize>,
+    /// How many times longer it waits, after it has gained little.
+    patience: u64,
     work_at_sifting: u64,
     substitutions: u32,
 }
@@ -110,7 +113,7 @@ impl Diagrams {
         let memory = budget.limits.max_memory;
         let max_nodes = (memory / 2 / NODE_BYTES).min(MAX_NODES);
         // The spare room is for sifting, and keeps OxiDD's own collector, which no count of work governs, asleep.
-        let manager = store::new_manager(max_nodes + max_nodes / 4 + FIRST_SIFTING);
+        let manager = store::new_manager(max_nodes + max_nodes / 4 + (1 << 16));
         manager.with_manager_exclusive(|manager| {
             manager.add_vars(variables);
             let mut memo = Store::new(manager).memo().lock().expect("no operation panics");
@@ -122,7 +125,8 @@ impl Diagrams {
             work: 0,
             nodes: 0,
             collect_at: FIRST_COLLECTION.min(max_nodes),
-            sift_at: FIRST_SIFTING,
+            sift_at: None,
+            patience: 1,
             work_at_sifting: 0,
             substitutions: 0,
         };
@@ -182,22 +186,25 @@ impl Diagrams {
     }
 
     fn sift(&self, ledger: &mut Ledger) -> Result<(), Limit> {
-        let max_work = ledger.nodes as u64 * SIFTING_WORK_A_NODE + (ledger.work - ledger.work_at_sifting);
-        let room = self.max_nodes + self.max_nodes / 8;
+        let (before, room) = (ledger.nodes, self.max_nodes + self.max_nodes / 8);
+        let max_work = before as u64 * SIFTING_WORK_A_NODE;
         let sifted = self
             .manager
             .with_manager_exclusive(|manager| sift::sift(manager, &self.blocks, max_work, room, &mut ledger.budget));
         self.collect(ledger);
         ledger.work += sifted?;
-        (ledger.sift_at, ledger.work_at_sifting) = (FIRST_SIFTING.max(2 * ledger.nodes), ledger.work);
+        ledger.work_at_sifting = ledger.work;
+        ledger.sift_at = ledger.sift_at.map(|_| FIRST_SIFTING.max(2 * ledger.nodes));
+        ledger.patience = if 2 * ledger.nodes < before { 1 } else { 4 * ledger.patience.min(1 << 16) };
         Ok(())
     }
 
-    /// Sifts now, for diagrams that will be used many times.
-    pub fn improve_order(&self) -> Result<(), Limit> {
+    /// For diagrams whose order is known to be bad: sifts whenever they have doubled.
+    pub fn sifting_eagerly(&self, is_eager: bool) {
         let ledger = &mut *self.ledger.borrow_mut();
-        self.collect(ledger);
-        self.sift(ledger)
+        (ledger.sift_at, ledger.patience) = (is_eager.then_some(FIRST_SIFTING), 1);
+        ledger.collect_at = if is_eager { FIRST_SIFTING } else { FIRST_COLLECTION.max(ledger.collect_at) };
+        ledger.collect_at = ledger.collect_at.min(self.max_nodes);
     }
 
     fn run(&self, operation: impl for<'id> Fn(&mut Apply<'_, 'id>) -> Applied<'id>) -> Result<Bdd, Limit> {
@@ -234,15 +241,19 @@ impl Diagrams {
                 Err(Interrupt::Crowded) => {}
             }
             self.collect(ledger);
-            let has_grown = ledger.nodes + if has_collected { made } else { 0 } > ledger.sift_at;
-            if has_grown && ledger.budget.left() > ledger.nodes as u64 * SIFTING_WORK_A_NODE {
+            let cost = ledger.nodes as u64 * SIFTING_WORK_A_NODE;
+            let is_due = match ledger.sift_at {
+                Some(nodes) => ledger.nodes > nodes || has_collected,
+                None => ledger.work - ledger.work_at_sifting > cost * ledger.patience,
+            };
+            if is_due && ledger.budget.left() > cost {
                 self.sift(ledger)?;
             }
             // With next to no room, collections would be all that happens.
             if ledger.nodes > self.max_nodes - self.max_nodes / 8 {
                 return Err(self.full(ledger));
             }
-            ledger.collect_at = (3 * ledger.nodes + 4 * made).max(ledger.collect_at).min(self.max_nodes);
+            ledger.collect_at = (3 * ledger.nodes + 2 * made).max(ledger.collect_at).min(self.max_nodes);
             has_collected = true;
         }
     }

@@ -10,6 +10,8 @@ use crate::limits::Limit;
 const GROWTH_DIVISOR: usize = 8;
 /// The work of exchanging two empty levels.
 const SWAP_WORK: u64 = 8;
+/// And of each node in them.
+const NODE_WORK: u64 = 2;
 
 struct Sifter<'a, 'id> {
     manager: &'a mut Manager<'id>,
@@ -43,7 +45,7 @@ impl Sifter<'_, '_> {
                 }
                 swap_levels(self.manager, level);
                 self.nodes = self.nodes + self.width(level) + self.width(level + 1) - before;
-                work += before as u64 + SWAP_WORK;
+                work += NODE_WORK * before as u64 + SWAP_WORK;
             }
         }
         self.blocks.swap(upper, upper + 1);

@@ -18,6 +18,12 @@ fn table(diagrams: &Diagrams, f: &Bdd) -> u64 {
     tabulate(|row| diagrams.holds(f, &(0..VARIABLES).map(|variable| bit(row, variable)).collect::<Vec<_>>()))
 }
 
+fn improve_order(diagrams: &Diagrams) -> Result<(), Limit> {
+    let ledger = &mut *diagrams.ledger.borrow_mut();
+    diagrams.collect(ledger);
+    diagrams.sift(ledger)
+}
+
 #[test]
 fn operations_agree_with_truth_tables() -> Result<(), Limit> {
     let diagrams = Diagrams::new([1, 2, 1, 2], Budget::unbounded(&Limits::default()));
@@ -47,7 +53,7 @@ fn operations_agree_with_truth_tables() -> Result<(), Limit> {
             }
         };
         if round % 100 == 50 {
-            diagrams.improve_order()?;
+            improve_order(&diagrams)?;
         }
         assert_eq!(table(&diagrams, &result), expected);
         assert_eq!(table(&diagrams, &diagrams.simplify(&result, &h)?) & c, expected & c);
@@ -73,7 +79,7 @@ fn sifting_interleaves_a_comparison() -> Result<(), Limit> {
     let diagrams = Diagrams::new([1; 14], Budget::unbounded(&Limits::default()));
     let equal = equality(&diagrams, 7)?;
     assert!(diagrams.size(&equal) > 1 << 8);
-    diagrams.improve_order()?;
+    improve_order(&diagrams)?;
     assert_eq!(diagrams.size(&equal), 20);
     Ok(())
 }

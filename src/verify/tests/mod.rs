@@ -152,7 +152,7 @@ fn empty_successes_are_pointed_out() {
     assert!(check(&format!("{OWNED} property p for i in proc: always grant[i] => req[i];")).warnings.is_empty());
     let sinks = |text: &str| {
         let model = compile(&format!("model m; processes 2; var ok: bool = true; {text}"));
-        sink_warning((&model).into(), Reduction::Symmetry, 1000, &Limits::default()).unwrap().is_some()
+        sink_warning(None, (&model).into(), Reduction::Symmetry, 1000, &Limits::default()).unwrap().is_some()
     };
     assert!(sinks("assume ok; process a { otherwise -> { ok' = flip(0.99); } }"));
     assert!(!sinks("input go; assume ok; process a { when go -> { ok' = false; } }"));

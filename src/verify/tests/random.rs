@@ -150,7 +150,7 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
     }
     assert_eq!(lengths, [shortest; 2]);
     if let Some(product) = products.into_iter().next().filter(|_| !model.assumes.is_empty()) {
-        let warning = sink_warning((&model).into(), Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
+        let warning = sink_warning(None, (&model).into(), Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
         assert_eq!(warning.is_some(), product.always_sinks());
     }
     let name = format!("{kind:?}").replace(|c: char| !c.is_alphabetic(), "");

@@ -1,0 +1,60 @@
+//! Circuits with too many states to list, and `--emit aiger`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, ptxc, ptxc_with_input};
+
+fn command(line: &str) -> Run {
+    ptxc(&line.split_whitespace().collect::<Vec<_>>())
+}
+
+fn fields(report: &Value, list: &str, field: &str) -> Vec<Value> {
+    report[list].as_array().unwrap().iter().map(|entry| entry[field].clone()).collect()
+}
+
+#[test]
+fn a_wide_arbiter_gets_its_least_bounds() {
+    let report = command("audit tests/circuits/wide/boots.v -D N=16 --json").json();
+    assert_eq!(fields(&report, "ports", "overtakes"), vec![json!(15); 16]);
+    assert_eq!((&report["ports"][15]["wait"], &report["undecided"]), (&json!(16), &json!([])));
+}
+
+#[test]
+fn the_engines_give_the_same_audit() {
+    let [explicit, symbolic] = ["explicit", "symbolic"].map(|engine| {
+        command(&format!("audit tests/circuits/wide/packets.v -D BEATS=2 --engine {engine} --json")).json()
+    });
+    assert_eq!(explicit["ports"][0]["overtakes"], 4);
+    assert_eq!((&explicit["ports"], &explicit["findings"]), (&symbolic["ports"], &symbolic["findings"]));
+}
+
+#[test]
+fn compared_words_cost_little() {
+    let line = "verify tests/circuits/wide/compared.v -D W=24 --spec tests/circuits/wide/served.ptx --json";
+    assert_eq!(fields(&command(line).json(), "properties", "verdict"), ["holds", "fails", "fails"]);
+}
+
+#[test]
+fn a_wide_arbiter_meets_its_specification() {
+    let report =
+        command("verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx -D N=16 --json").json();
+    assert_eq!(fields(&report, "properties", "verdict"), ["holds", "fails", "holds"]);
+    assert_eq!(report["properties"][1]["least_bound"], 16);
+}
+
+#[test]
+fn an_exported_bound_holds_exactly_from_the_least_on() {
+    for (bound, expected) in [(2, ["holds", "holds", "fails"]), (3, ["holds"; 3])] {
+        let export = command(&format!("audit tests/circuits/wide/boots.v --max-wait {bound} --emit aiger"));
+        let report = ptxc_with_input(&["verify", "-", "--json"], export.stdout).json();
+        assert_eq!(fields(&report, "properties", "verdict"), expected);
+    }
+}
+
+#[test]
+fn only_safety_questions_about_circuits_are_exported() {
+    let run = command("verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx --emit aiger --json");
+    assert_eq!(run.json()["bad"], json!(["exclusive", "prompt"]));
+    assert!(run.stderr.contains("W1701"), "{}", run.stderr);
+    assert_eq!(command("verify examples/ageing.ptx --emit aiger --json").json()["errors"][0]["code"], "E1701");
+}
