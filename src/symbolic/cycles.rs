@@ -57,6 +57,10 @@ impl System {
     /// Extends a path that ends in a trap to a loop with a marked step, and gives the first step of that loop.
     pub fn close_loop(&self, path: &mut Path, trap: &Trap) -> Result<usize, Limit> {
         let marked = self.diagrams.and(&self.diagrams.and(&trap.states, &trap.guard)?, &trap.mark)?;
+        let end = self.only(path.end())?;
+        if self.extend(path, &marked, &end)? {
+            return Ok(path.inputs.len() - 1);
+        }
         let sources = self.preimage(&self.relation(&marked)?, &trap.states)?;
         // Each failure to return ends in a component further down, and the last one has no way out.
         loop {

@@ -12,6 +12,7 @@ use super::search::{Path, Rings, lost};
 use super::system::System;
 use crate::limits::Limit;
 
+const SHORT_SEARCH_WORK: u64 = 1 << 22;
 /// A breadth-first search gives way to hints once it is this deep and has taken this much work.
 const DEEP: usize = 12;
 const BREADTH_FIRST_WORK: u64 = 1 << 21;
@@ -44,6 +45,21 @@ fn guided_search(system: &System, steps: &Relation, hints: &[Bdd]) -> Result<Rin
 }
 
 impl Reachable {
+    /// Only the states that a short search finds, and whether those are all.
+    pub fn nearest(system: &System, steps: &Relation) -> Result<(Reachable, bool), Limit> {
+        let (diagrams, mut near) = (&system.diagrams, Rings::new(system.start.clone()));
+        let search = diagrams.attempt(SHORT_SEARCH_WORK.min(diagrams.budget().left() / 4), || {
+            while near.rings.len() <= DEEP {
+                if !near.advance(system, steps)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        });
+        let is_complete = search.map_err(|limit| system.explain_at(limit, &near.progress(false)))? == Some(true);
+        Ok((Reachable { all: near.all.clone(), near, guided: None, seeks_shortest: true.into() }, is_complete))
+    }
+
     /// `steps` are all that are allowed, and each hint is a guard.
     pub fn new(system: &System, steps: &Relation, hints: &[Bdd]) -> Result<Reachable, Limit> {
         Reachable::turning_to_hints(system, steps, hints, |depth, work| depth > DEEP && work > BREADTH_FIRST_WORK)
@@ -64,6 +80,11 @@ impl Reachable {
             }
         }
         Ok(Reachable { all: guided.as_ref().unwrap_or(&near).all.clone(), near, guided, seeks_shortest: true.into() })
+    }
+
+    /// How far the [`Reachable::nearest`] states go.
+    pub fn progress(&self) -> String {
+        self.near.progress(false)
     }
 
     /// Searches backwards until it meets the states whose distance is known.

@@ -81,7 +81,8 @@ struct Levels<T> {
 }
 
 impl<'a> Arbiter<'a> {
-    fn new(gates: &'a Gates, ports: &[Port], budget: Budget) -> Result<Arbiter<'a>, Limit> {
+    /// If the states are hard to find, it first puts what the nearest ones show in `early`.
+    fn new(gates: &'a Gates, ports: &[Port], budget: Budget, early: &mut Waits) -> Result<Arbiter<'a>, Limit> {
         let mut held = gates.clone();
         let waited = hold_requests(&mut held, ports);
         let served = |port: &Port| held.netlist.aig.and(gates.input(port.request), gates.output(port.grant));
@@ -92,18 +93,54 @@ impl<'a> Arbiter<'a> {
         let system = System::new(&held, &roots, budget)?;
         let any = system.diagrams.constant(true);
         let steps = system.relation_in_parts().map_err(|limit| system.explain(limit))?;
-        let requests: Vec<Lit> = ports.iter().map(|port| gates.input(port.request)).collect();
-        let alone = |asking: &Lit| {
-            system.diagrams.cube(requests.iter().filter_map(|it| Some((system.variable(*it)?, it == asking))))
+        let (reached, is_complete) = Reachable::nearest(&system, &steps)?;
+        let mut arbiter =
+            Arbiter { gates, standstills: !&any, system, any, steps, reached, waiting: Vec::new(), served };
+        if !is_complete {
+            let found = arbiter.note_reached(&waited).and_then(|()| arbiter.find_endless_waits(early));
+            found.map_err(|limit| arbiter.system.explain_at(limit, &arbiter.reached.progress()))?;
+            arbiter.reached = Reachable::new(&arbiter.system, &arbiter.steps, &arbiter.hints(ports)?)?;
+        }
+        let Arbiter { system, steps, reached, .. } = &mut arbiter;
+        *steps = system.relation_from(steps.clone(), &reached.all).map_err(|limit| system.explain(limit))?;
+        arbiter.note_reached(&waited).map_err(|limit| arbiter.system.explain(limit))?;
+        Ok(arbiter)
+    }
+
+    /// For each port, the steps in which it alone asks.
+    fn hints(&self, ports: &[Port]) -> Result<Vec<Bdd>, Limit> {
+        let requests = || ports.iter().filter_map(|port| self.system.variable(self.gates.input(port.request)));
+        requests().map(|asking| self.system.diagrams.cube(requests().map(|it| (it, it == asking)))).collect()
+    }
+
+    fn note_reached(&mut self, waited: &[Lit]) -> Result<(), Limit> {
+        let (system, diagrams, reached) = (&self.system, &self.system.diagrams, &self.reached.all);
+        self.waiting =
+            system.functions(waited)?.iter().map(|waited| diagrams.and(waited, reached)).collect::<Part<_>>()?;
+        self.standstills = diagrams.attempt(SHORTCUT_WORK, || system.standstills(reached))?.unwrap_or(!&self.any);
+        Ok(())
+    }
+
+    /// Fills in what the standstills among the states so far prove, whatever other states there are.
+    fn find_endless_waits(&self, waits: &mut Waits) -> Result<(), Limit> {
+        let (system, mut busy) = (&self.system, !&self.any);
+        for served in system.functions(&self.served)? {
+            busy = system.diagrams.or(&busy, &served)?;
+        }
+        let endless = |port: usize, mark: &Bdd| -> Part<Option<Shown<Bound>>> {
+            let Some(states) = self.standing(port, mark)? else { return Ok(None) };
+            Ok(Some(Shown { value: Bound::Unbounded, run: Some(self.endless_wait(port, &states, mark)?) }))
         };
-        let hints = requests.iter().map(alone).collect::<Result<Vec<Bdd>, Limit>>()?;
-        let reached = Reachable::new(&system, &steps, &hints)?;
-        let steps = system.relation_from(steps, &reached.all).map_err(|limit| system.explain(limit))?;
-        let diagrams = &system.diagrams;
-        let waiting = || system.functions(&waited)?.iter().map(|waited| diagrams.and(waited, &reached.all)).collect();
-        let waiting: Vec<Bdd> = Part::map_err(waiting(), |limit| system.explain(limit))?;
-        let standstills = diagrams.attempt(SHORTCUT_WORK, || system.standstills(&reached.all))?.unwrap_or(!&any);
-        Ok(Arbiter { gates, system, any, steps, reached, standstills, waiting, served })
+        for (port, waits) in waits.ports.iter_mut().enumerate() {
+            let Some(wait) = endless(port, &self.any)? else { continue };
+            waits.wait = Ok(wait);
+            let Some(overtakes) = endless(port, &busy)? else { continue };
+            if system.coins.is_true() {
+                waits.starves = Ok(Shown { value: true, run: overtakes.run.clone() });
+            }
+            waits.overtakes = Ok(overtakes);
+        }
+        Ok(())
     }
 
     fn service(&self) -> Result<Service, Limit> {
@@ -381,8 +418,10 @@ impl<'a> Arbiter<'a> {
 
 /// The waits of all ports. The gates' constraint holds the assumptions.
 pub fn audit(gates: &Gates, ports: &[Port], budget: Budget) -> Waits {
-    let waits = Arbiter::new(gates, ports, budget).and_then(|arbiter| arbiter.waits());
-    waits.unwrap_or_else(|limit| Waits::undecided(ports.len(), &limit))
+    let mut early = Waits::undecided(ports.len(), &Limit::Branches);
+    let waits = Arbiter::new(gates, ports, budget, &mut early).and_then(|arbiter| arbiter.waits());
+    early.fill(waits.unwrap_or_else(|limit| Waits::undecided(ports.len(), &limit)));
+    early
 }
 
 /// Of an [`audit`], only the most ports at once, and the waits up to the first that has no bound, with its run.
@@ -390,7 +429,7 @@ pub fn bounds_of_waits(gates: &Gates, ports: &[Port], budget: &mut Budget) -> Pa
     // A failure to set up the search has used the budget up, or would happen again.
     let whole = budget.clone();
     budget.spend(whole.left())?;
-    let arbiter = Arbiter::new(gates, ports, whole)?;
+    let arbiter = Arbiter::new(gates, ports, whole, &mut Waits::undecided(ports.len(), &Limit::Branches))?;
     let waits = arbiter.bounds_of_waits();
     *budget = arbiter.system.diagrams.budget();
     waits
