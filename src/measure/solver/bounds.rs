@@ -3,11 +3,13 @@
 //! The operator F of a system has one fixpoint. Any u with F(u) ≤ u lies above it, and any l with l ≤ F(l) below.
 //! Floating point finds such vectors by solving with slightly higher and lower rewards; integers then check them.
 
-use super::guess::{BRANCHES_IN_UNIT, Guesser, NEGLIGIBLE};
+use super::aim::Aim;
+use super::guess::Guesser;
+use super::krylov::NEGLIGIBLE;
+use super::mdp::{BRANCHES_IN_UNIT, Mdp, reward};
 use super::rounded::{Rounded, Rounding};
 use super::system::{Known, System};
 use super::value::Bounds;
-use super::{Aim, reward};
 use crate::budget::Budget;
 use crate::limits::Limit;
 use crate::number::Rational;
@@ -15,7 +17,7 @@ use crate::number::Rational;
 /// For each state, a lower and an upper bound.
 pub type Enclosure = [Vec<Rounded>; 2];
 
-impl super::mdp::Mdp {
+impl Mdp {
     /// A bound on F at one state, and the choice that gives it.
     #[inline]
     pub(super) fn rounded_step(

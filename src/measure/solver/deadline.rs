@@ -4,17 +4,19 @@ use std::collections::VecDeque;
 
 use num_bigint::BigInt;
 
+use super::aim::Aim;
 use super::bounds::Enclosure;
 use super::exact::mean;
 use super::lifting::{Fractions, fraction, words};
 use super::mdp::Mdp;
 use super::rounded::{Rounded, Rounding};
 use super::value::Bounds;
-use super::{Aim, FOLLOWED_STEPS};
 use crate::budget::Budget;
 use crate::limits::Limit;
 use crate::number::Rational;
 
+/// A policy is known for at least this many steps from the start.
+pub const FOLLOWED_STEPS: usize = 32;
 /// Each step lengthens an exact value. Beyond this it would take days.
 const MOST_BITS: u64 = 1 << 26;
 

@@ -15,6 +15,29 @@ const ABSENT: u32 = u32::MAX;
 
 pub type Row<F> = Vec<(u32, <F as Field>::Element)>;
 
+#[derive(Clone, Copy)]
+pub struct Floats;
+
+impl Field for Floats {
+    type Element = f64;
+
+    fn is_zero(&self, value: &f64) -> bool {
+        *value == 0.0
+    }
+
+    fn product(&self, a: &f64, b: &f64) -> f64 {
+        a * b
+    }
+
+    fn difference(&self, a: &f64, b: &f64) -> f64 {
+        a - b
+    }
+
+    fn reciprocal(&self, value: &f64) -> f64 {
+        1.0 / value
+    }
+}
+
 struct Pivot<F: Field> {
     state: u32,
     reciprocal: F::Element,

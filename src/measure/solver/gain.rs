@@ -5,13 +5,13 @@
 
 use num_bigint::BigInt;
 
-use super::exact::{Scaled, improve};
+use super::aim::Aim;
 use super::graph::Backward;
-use super::guess::{BRANCHES_IN_UNIT, FIRST_SWEEPS, MOST_POLICIES, PolicySolver};
+use super::guess::{FIRST_SWEEPS, MOST_POLICIES, PolicySolver};
 use super::lifting::{Equations, Fractions, fraction};
-use super::mdp::Mdp;
+use super::mdp::{BRANCHES_IN_UNIT, Mdp, reward};
 use super::rounded::{Rounded, Rounding};
-use super::{Aim, reward};
+use super::scaled::{Scaled, improve};
 use crate::budget::Budget;
 use crate::ir::{Dice, EndComponents};
 use crate::limits::{Limit, Limits};

@@ -1,16 +1,13 @@
 //! Guesses values and policies in floating point. Nothing here is trusted.
 
-use super::Aim;
-use super::eliminate::Lu;
+use super::aim::Aim;
+use super::eliminate::{Floats, Lu};
 use super::graph::Backward;
-use super::krylov::Sweeper;
-use super::mdp::Mdp;
-use crate::base::Field;
+use super::krylov::{NEGLIGIBLE, Sweeper};
+use super::mdp::{BRANCHES_IN_UNIT, Mdp};
 use crate::budget::Budget;
 use crate::limits::Limit;
 
-/// This many branches of a sweep are one unit of work.
-pub const BRANCHES_IN_UNIT: u64 = 16;
 /// Sweeps and policy iteration take turns, with twice the work in each turn. The first has this many sweeps.
 pub const FIRST_SWEEPS: u64 = 64;
 /// Elimination may always do this much.
@@ -21,31 +18,6 @@ const KRYLOV_SHARE: u64 = 16;
 const SWEEPS_BETWEEN_POLICIES: u64 = 16;
 /// Policy iteration takes far fewer rounds, unless rounding errors drive it.
 pub const MOST_POLICIES: usize = 200;
-/// Values below this count as 0.
-pub const NEGLIGIBLE: f64 = 1e-280;
-
-#[derive(Clone, Copy)]
-pub struct Floats;
-
-impl Field for Floats {
-    type Element = f64;
-
-    fn is_zero(&self, value: &f64) -> bool {
-        *value == 0.0
-    }
-
-    fn product(&self, a: &f64, b: &f64) -> f64 {
-        a * b
-    }
-
-    fn difference(&self, a: &f64, b: &f64) -> f64 {
-        a - b
-    }
-
-    fn reciprocal(&self, value: &f64) -> f64 {
-        1.0 / value
-    }
-}
 
 enum Method {
     Elimination(Lu<Floats>),

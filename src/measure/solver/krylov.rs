@@ -2,10 +2,12 @@
 //!
 //! It is van der Vorst's BiCGSTAB, on the equations x = G(x), where G is a sweep of Gauss and Seidel.
 
-use super::guess::{BRANCHES_IN_UNIT, NEGLIGIBLE};
+use super::mdp::BRANCHES_IN_UNIT;
 use crate::budget::Budget;
 use crate::limits::Limit;
 
+/// Values below this count as 0.
+pub const NEGLIGIBLE: f64 = 1e-280;
 /// A pass ends once the residual has shrunk by this factor. The next starts from the true residual.
 const SHRINKAGE: f64 = 1e-9;
 
@@ -117,8 +119,7 @@ fn is_calm(x: &[f64], residual: &[f64], tolerance: f64) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::eliminate::Lu;
-    use super::super::guess::Floats;
+    use super::super::eliminate::{Floats, Lu};
     use super::*;
     use crate::limits::Limits;
 

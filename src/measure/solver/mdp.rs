@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 use super::rounded::{Rounded, Rounding};
 use crate::number::Rational;
 
+/// This many branches of a sweep are one unit of work.
+pub const BRANCHES_IN_UNIT: u64 = 16;
+
 /// The distinct probabilities, in each form that a solver needs. The first is 1.
 #[derive(Default)]
 struct Probabilities {
@@ -22,6 +25,11 @@ pub struct Weight(u32);
 
 impl Weight {
     pub(super) const ONE: Weight = Weight(0);
+}
+
+/// An empty list stands for rewards that are all 0.
+pub fn reward(rewards: &[Rational], choice: u32) -> &Rational {
+    rewards.get(choice as usize).unwrap_or(const { &Rational::ZERO })
 }
 
 /// States and choices are numbered from 0, and a state's choices are consecutive. A run ends in a state that has none.

@@ -2,6 +2,7 @@
 //!
 //! Floating point only guesses. A value is an exact fraction, or lies between bounds that integers have confirmed.
 
+mod aim;
 mod bounds;
 mod deadline;
 mod eliminate;
@@ -13,11 +14,14 @@ mod krylov;
 mod lifting;
 mod mdp;
 mod rounded;
+mod scaled;
 mod system;
 #[cfg(test)]
 mod tests;
 mod value;
 
+pub use self::aim::Aim;
+pub use self::deadline::FOLLOWED_STEPS;
 use self::deadline::{Deadline, Policies};
 pub use self::exact::shares;
 pub use self::mdp::{Mdp, MdpBuilder};
@@ -28,8 +32,6 @@ use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
-/// A policy is known for at least this many steps from the start.
-pub const FOLLOWED_STEPS: usize = 32;
 /// An exact value is cheap if it takes no more work than this: some hundredths of a second.
 const CHEAP_WORK: u64 = 1 << 21;
 /// The work that guessing gets for each branch, before exact arithmetic has a turn. Then both get four times as much.
@@ -42,24 +44,6 @@ const LEAST_MARGIN: f64 = 1.0 / (1u64 << 46) as f64;
 const COARSEST_PRECISION: i64 = 1000;
 /// A deadline beyond this may be as good as none, so the value without it is worked out first.
 const FAR_DEADLINE: u64 = 1 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Aim {
-    Least,
-    Most,
-}
-
-impl Aim {
-    pub fn opposite(self) -> Aim {
-        if self == Aim::Most { Aim::Least } else { Aim::Most }
-    }
-
-    #[inline]
-    fn prefers<T: PartialOrd>(self, value: &T, other: &T) -> bool {
-        if self == Aim::Most { value > other } else { value < other }
-    }
-}
 
 /// A goal is a state with no choices. Rewards are listed for each choice.
 #[derive(Clone, Copy)]
@@ -91,10 +75,6 @@ impl Default for Accuracy {
     fn default() -> Accuracy {
         Accuracy::Within(Rational::new(1, 1_000_000))
     }
-}
-
-fn reward(rewards: &[Rational], choice: u32) -> &Rational {
-    rewards.get(choice as usize).unwrap_or(const { &Rational::ZERO })
 }
 
 enum Method<'m> {

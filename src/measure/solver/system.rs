@@ -7,10 +7,10 @@ use std::borrow::Cow;
 
 use fixedbitset::FixedBitSet;
 
+use super::aim::Aim;
 use super::gain::Gain;
 use super::graph::{Attractor, Backward, Policies};
-use super::mdp::{Mdp, Weight};
-use super::{Aim, reward};
+use super::mdp::{Mdp, Weight, reward};
 use crate::ir::{Digraph, EndComponents};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
