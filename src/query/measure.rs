@@ -172,7 +172,7 @@ impl Measurement {
             ([(name, _)], ..=LISTED_BINDINGS) => {
                 format!("{name} = {}", Vec::from_iter(alike.iter().map(|it| &*it.binding[0].1)).join(", "))
             }
-            (first, count) => format!("{} and {} like it", binding_text(first), count - 1),
+            (first, count) => format!("{} ({} more alike)", binding_text(first), count - 1),
         };
         let chunks = sorted.chunk_by(|a, b| (a.orbit, &a.demands) == (b.orbit, &b.demands));
         chunks.map(|alike| Row { bindings: bindings(alike), outcome: alike[0] }).collect()
