@@ -35,19 +35,23 @@ WEAK: list[tuple[str, str, int | None, bool]] = [
     ("bakery", "K=5", 505, True),
     ("bakery", "K=6", 1423, True),
 ]
+PROTOCOLS = EXAMPLES.parent / "tests" / "every_k"
 FOR_ALL = [
-    ("semaphore", "mutex"),
-    ("mesi", "swmr"),
-    ("aloha", "one_ack"),
-    ("rotating", "exclusive"),
-    ("elimination", "elected"),
-    ("aloha", "served"),
+    (EXAMPLES / "german.ptx", "coherent"),
+    (EXAMPLES / "german.ptx", "fresh"),
+    (PROTOCOLS / "szymanski.ptx", "mutex"),
+    (PROTOCOLS / "burns.ptx", "mutex"),
+    (PROTOCOLS / "queue_lock.ptx", "mutex"),
+    (EXAMPLES / "semaphore.ptx", "mutex"),
+    (EXAMPLES / "mesi.ptx", "swmr"),
+    (EXAMPLES / "elimination.ptx", "elected"),
+    (EXAMPLES / "aloha.ptx", "served"),
 ]
 
 
-def verify(ptxc: str, model: str, arguments: list[str]) -> tuple[float, int, int]:
+def verify(ptxc: str, model: Path, arguments: list[str]) -> tuple[float, int, int]:
     """The time, the states expanded and the steps pruned, for a property that has to hold."""
-    seconds, output = timed([ptxc, "verify", f"{EXAMPLES / model}.ptx", *arguments, "--threads", "1", "--json"])
+    seconds, output = timed([ptxc, "verify", str(model), *arguments, "--threads", "1", "--json"])
     result = json.loads(output)["properties"][0]
     if result["verdict"] != "holds":
         raise SystemExit(f"{model} {' '.join(arguments)}:\n{output}")
@@ -74,12 +78,13 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
 
 def weak_row(ptxc: str, model: str, constants: str, published: int | None, unreduced: bool) -> list[str]:
     defines = [word for constant in constants.split() for word in ("-D", constant)]
-    seconds, states, pruned = verify(ptxc, model, [*defines, "--reduce", "weak"])
+    path = EXAMPLES / f"{model}.ptx"
+    seconds, states, pruned = verify(ptxc, path, [*defines, "--reduce", "weak"])
     cells = [f"`{model}`", constants, f"{states:,}", f"{states + pruned:,}", f"{seconds:.3f}"]
     cells.append("" if published is None else f"{published:,}")
     if not unreduced:
         return [*cells, "", ""]
-    seconds, states, _ = verify(ptxc, model, [*defines, "--reduce", "none"])
+    seconds, states, _ = verify(ptxc, path, [*defines, "--reduce", "none"])
     return [*cells, f"{states:,}", f"{seconds:.3f}"]
 
 
@@ -93,8 +98,8 @@ def main() -> None:
         seconds, states = spin()
         print(f"SPIN on the sum of ids, K={SPIN_PROCESSES}: {states:,} states in {seconds:.2f} s\n")
     rows = [
-        [f"`{model}`", f"`{claim}`", f"{verify(ptxc, model, ['--property', claim, '--for-all', 'K'])[0]:.3f}"]
-        for model, claim in FOR_ALL
+        [f"`{path.stem}`", f"`{claim}`", f"{verify(ptxc, path, ['--property', claim, '--for-all', 'K'])[0]:.3f}"]
+        for path, claim in FOR_ALL
     ]
     print_table(["model", "property", "s"], rows)
 

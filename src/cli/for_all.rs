@@ -6,10 +6,25 @@ use crate::query::for_all::Varying;
 use crate::query::for_all::symmetry::Report;
 use crate::query::verify::PropertyReport;
 
+const LINE_WIDTH: usize = 110;
+
+/// An indented line, continued after a comma where it grows too long.
+fn wrapped(line: &str) -> String {
+    let (mut text, mut line_start) = ("  ".to_owned(), 0);
+    for (position, part) in line.split_inclusive(", ").enumerate() {
+        if position > 0 && text.len() - line_start + part.len() > LINE_WIDTH {
+            line_start = text.len();
+            text = format!("{}\n       ", text.trim_end());
+        }
+        text += part;
+    }
+    text + "\n"
+}
+
 /// What stood in the way of a proof, if that was a run.
 pub fn abstract_run(property: &PropertyReport, session: &Session) -> String {
     let lines = property.values.iter().flat_map(|values| &values.abstract_run);
-    let run: String = lines.map(|line| format!("  {line}\n")).collect();
+    let run: String = lines.map(|line| wrapped(line)).collect();
     if run.is_empty() {
         return run;
     }

@@ -6,7 +6,8 @@ use crate::model::Schedule;
 
 /// In a phrase, `$c` is a condition, `$l` one about the process `@`, `$n` a number, `$p` a process, `$s` a phase and
 /// `$k` a small constant. `$L` is `$l` about a new binder `#`. A phrase that begins with `~` uses ids, one
-/// with `^` is beyond views, and one with `*` needs the sort `Data`. Each phrase also has one of the [`TYPES`]: `$D`
+/// with `^` is beyond views, one with `+` beyond counts, and one with `*` needs the sort `Data`.
+/// Each phrase also has one of the [`TYPES`]: `$D`
 /// is its name, `$X` its variable, `$V` a value, `$T` a test of `#`, and `$N` a number that differs for each `#`.
 const CONDITIONS: &[&str] = &[
     "flag",
@@ -66,6 +67,9 @@ const LOCAL: &[&str] = &[
     "~^id(@) % 2 == 0",
     "~^2 * id(@) <= K",
     "~mark[next(@)]",
+    "~node[prev(@)].phase == $s",
+    "+link[@, $p]",
+    "+!link[$p, @]",
 ];
 const NUMBERS: &[&str] = &[
     "$k",
@@ -140,6 +144,8 @@ const OWN_EFFECTS: &[&str] = &[
     "if owner != none { peer' = owner; }",
     "let # = $V; mark[i]' = $T;",
     "let #[a in $D] = a == $X; mark[i]' = #[$V];",
+    "+link[i, $p]' = $c;",
+    "+for # in proc where $L { link[#, i]' = $c; }",
     "*held' = datum;",
     "*held' = none;",
     "~^let # = shuffle(); rank' = #[i];",
@@ -201,6 +207,8 @@ const WAITS: &[&str] = &[
     ": true leadsto exists(# in proc: $L)",
     ": true leadsto count(# in proc: node[#].phase == $s) <= $k",
     " for # in proc: $L leadsto $L",
+    " for # in proc: $L leadsto out[#] || $L",
+    ": $c leadsto forall(# in proc: !out[#])",
 ];
 
 struct Author<'r> {
@@ -215,17 +223,17 @@ struct Author<'r> {
 
 impl Author<'_> {
     fn one_of(&mut self, phrases: &[&str], subject: &str, depth: usize) -> String {
-        let Wish { uses_ids, reads_k, has_sort, .. } = self.wish;
-        let marks = [('~', uses_ids), ('^', reads_k), ('*', has_sort)];
+        let Wish { uses_ids, reads_k, has_links, has_sort, .. } = self.wish;
+        let marks = [('~', uses_ids), ('^', reads_k), ('+', has_links), ('*', has_sort)];
         let fits = |phrase: &&&str| {
-            let prefix = &phrase[..phrase.len() - phrase.trim_start_matches(['~', '^', '*']).len()];
+            let prefix = &phrase[..phrase.len() - phrase.trim_start_matches(['~', '^', '+', '*']).len()];
             let is_barred = |&(mark, is_allowed): &(char, bool)| !is_allowed && prefix.contains(mark);
             let is_short =
                 !phrase.contains("$L") && !phrase.contains("$V") && !phrase.contains("$T") && phrase.len() < 22;
             !marks.iter().any(is_barred) && (depth > 0 || is_short)
         };
         let fitting: Vec<&&str> = phrases.iter().filter(fits).collect();
-        let phrase = fitting[self.random.usize(..fitting.len())].trim_start_matches(['~', '^', '*']);
+        let phrase = fitting[self.random.usize(..fitting.len())].trim_start_matches(['~', '^', '+', '*']);
         let outer = self.ty;
         if phrases != VALUES {
             // Only ids tell processes apart by a number.
@@ -280,6 +288,7 @@ impl Author<'_> {
     fn rule(&mut self, position: usize) -> String {
         let interleaved = self.wish.schedule != Schedule::Synchronous;
         let head = match self.random.usize(..6) {
+            2 if self.wish.schedule == Schedule::Any => format!("fair rule r{position} when"),
             0 if self.wish.schedule == Schedule::Any => {
                 self.processes.push("other".to_owned());
                 format!("rule r{position}(other in proc where other != i) when")
@@ -310,6 +319,8 @@ pub struct Wish {
     pub uses_ids: bool,
     /// If not, K is only the number of processes, and the text keeps near to what views cover.
     pub reads_k: bool,
+    /// A variable with two `proc` axes.
+    pub has_links: bool,
     /// A second sort, of size `D`.
     pub has_sort: bool,
     /// `leadsto` in place of `always`.
@@ -351,11 +362,13 @@ pub fn random_family(random: &mut Rng, wish: Wish) -> String {
         }
         false => ("", ""),
     };
+    let link = if wish.has_links { "var link[proc, proc]: bool = false;\n" } else { "" };
+    let peer = if wish.uses_ids && author.random.usize(..4) == 0 { "next(i)" } else { "none" };
     let body = format!(
         "schedule {schedule};\n{inputs}\noutput out[proc];\nenum Phase {{ low, mid, top }}\n{sort}\
          var flag: bool = false;\nvar stage: Phase = low;\nvar level: 0..2 = 0;\nvar tally: 0..K = 0;\n\
          var record: 0..2 * K = 0;\nvar owner: proc? = none;\nvar boss: proc = {boss};\nvar mark[proc]: bool = false;\n\
-         {defs}{assume}process node[i] {{\n  var phase: Phase = low;\n  var peer: proc? = none;\n  var rank: 0..K = 0;\n\
+         {link}{defs}{assume}process node[i] {{\n  var phase: Phase = low;\n  var peer: proc? = {peer};\n  var rank: 0..K = 0;\n\
          {held}{rules}}}\n{manager}{claims}"
     );
     let body = if wish.reads_k { body } else { body.replace("proc(K)", "proc(1)").replace('K', "2") };
@@ -429,7 +442,7 @@ mod tests {
         let mut used = BTreeSet::new();
         for seed in 0..500 {
             let schedule = [Schedule::Interleaved, Schedule::Any, Schedule::Synchronous][seed as usize % 3];
-            let wish = Wish { schedule, uses_ids: true, reads_k: true, has_sort: true, waits: false };
+            let wish = Wish { schedule, uses_ids: true, reads_k: true, has_links: true, has_sort: true, waits: false };
             let source = Source::new("test.ptx", random_family(&mut Rng::with_seed(seed), wish));
             let open = model::compile_open(&source, &[], "K");
             let model = &open.unwrap_or_else(|error| panic!("{}", error.render(false))).model;

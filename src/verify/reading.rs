@@ -13,10 +13,15 @@ pub struct Reading<F> {
 
 impl<F: Fn(&Expr) -> bool> Reading<F> {
     pub fn new(model: &Model, test: F) -> Reading<F> {
-        let mut reading = Reading { test, defs: Vec::new() };
-        // A def comes after those that it calls.
-        for def in &model.defs {
-            reading.defs.push(reading.within(&def.body));
+        let mut reading = Reading { test, defs: vec![false; model.defs.len()] };
+        // A def comes after those that it calls, but for the copies that recording `past` makes.
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for (id, def) in model.defs.iter().enumerate() {
+                if !reading.defs[id] && reading.within(&def.body) {
+                    (reading.defs[id], has_grown) = (true, true);
+                }
+            }
         }
         reading
     }

@@ -103,6 +103,15 @@ fn the_classic_protocols_get_their_verdicts() {
     });
 }
 
+/// The top takes five processes, and the search may not go that far.
+#[test]
+fn the_run_that_no_abstraction_rules_out_is_shown() {
+    let body = "schedule any;\nvar _beyond_counts[proc, proc]: bool = false;\nprocess t[i] { var level: 0..4 = 0;\n\
+                rule climb when level < 4 && exists(j in proc where j != i: t[j].level == level) -> { level' = level + 1; } }\n\
+                property below_top for i in proc: always t[i].level < 4;";
+    insta::assert_snapshot!(run_on("verify - --for-all K --max-states 30 --reduce none", body).transcript());
+}
+
 #[test]
 fn the_values_may_start_later() {
     let body = "property crowd: always count(p in proc: true) >= 3;";

@@ -20,7 +20,7 @@ const FOR_LATER_VALUES: Effort = Effort { states: usize::MAX, work: 1_200_000_00
 /// The work for one abstraction: a second or two. Views get much more if nothing else gives an answer.
 const COUNTING_WORK: u64 = 100_000_000;
 const FIRST_VIEW_WORK: u64 = 40_000_000;
-const LAST_VIEW_WORK: u64 = 800_000_000;
+const LAST_VIEW_WORK: u64 = 500_000_000;
 const SMALLEST_VIEW: usize = 2;
 const LARGEST_VIEW: usize = 3;
 

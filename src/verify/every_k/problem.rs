@@ -3,7 +3,6 @@
 use super::family::Family;
 use crate::diagnostic::Span;
 use crate::limits::Limit;
-use crate::lower::Program;
 use crate::model::{
     Aggregate, Binders, Claim, Expr, ExprKind, Logic, Model, OpenModel, PROC, Process, Schedule, SortId, Statement,
     Type, Unary, history,
@@ -201,7 +200,7 @@ impl Problem {
 
     /// The model for one value, for the ordinary evaluator, with the variables that the abstractions know of.
     /// `None` if the text does not compile for it.
-    pub fn instance(&self, value: i64) -> Option<Program> {
+    pub fn instance(&self, value: i64) -> Option<Model> {
         let real = self.family.model(value).ok()?;
         let mut model = self.with_size(real.sorts.size(self.sort));
         model.defs[self.open.parameter].body = Expr::literal(Type::Number, value, self.size.span);
@@ -215,6 +214,6 @@ impl Problem {
         for (local, domain) in model.defs.iter_mut().flat_map(|def| &mut def.parameters) {
             *domain = domains.get(&model.locals[*local].span).copied().unwrap_or(*domain);
         }
-        Some(Program::new(model))
+        Some(model)
     }
 }

@@ -1,6 +1,6 @@
 //! A proof checks itself, as a witness does: the abstraction has to have the real steps of a few small instances.
 
-use super::problem::{Obstacle, Problem};
+use super::problem::Obstacle;
 use super::sampling::random_run;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
@@ -20,15 +20,16 @@ pub fn checked_values(claimed: std::ops::Range<i64>) -> impl Iterator<Item = i64
 /// Says whether the abstraction has all of these real steps of the instance for a value.
 pub type Covers<'a> = dyn FnMut(i64, &Program, &Path) -> Result<bool, Limit> + 'a;
 
+/// `instance` gives the model for a value, if the text compiles for it.
 pub fn self_check(
-    problem: &Problem,
+    instance: &dyn Fn(i64) -> Option<Program>,
     claimed: std::ops::Range<i64>,
     limits: &Limits,
     covers: &mut Covers,
 ) -> Result<(), Obstacle> {
     for value in checked_values(claimed) {
-        let Some(program) = problem.instance(value) else { continue };
-        let length = MAX_STEPS.min(STEPS_PER_PROCESS * (program.model.sorts.size(problem.sort) + 1));
+        let Some(program) = instance(value) else { continue };
+        let length = MAX_STEPS.min(STEPS_PER_PROCESS * program.model.sorts.points().max(4));
         for seed in 0..RUNS {
             let run = match random_run(&program, seed, length, limits, &|_| false) {
                 Ok(run) => run,

@@ -31,6 +31,7 @@ use crate::quotient::{Cases, unconfirmed};
 
 /// The work for finding out whether a premise is ever true, which only a warning depends on: a second or two.
 const PREMISE_WORK: u64 = 20_000_000;
+const PREMISE_STARTS: usize = 1 << 16;
 
 /// An invariant that the method may help with.
 pub struct Problem<'a> {
@@ -107,7 +108,7 @@ impl<'a> Problem<'a> {
         let premise = premise(&self.property.claim)?;
         let never = Property { claim: Claim::Always(premise.clone().negated()), ..self.property.clone() };
         let problem = Problem::new(self.model, &never, self.sort).ok()?;
-        let outcome = problem.attempt(usize::MAX, limits).ok()?.search.run(PREMISE_WORK).ok()?;
+        let outcome = problem.attempt(PREMISE_STARTS, limits).ok()?.search.run(PREMISE_WORK).ok()?;
         matches!(outcome, Outcome::Safe).then(|| {
             Diagnostic::warning("W1001", format!("`{}` says nothing: its premise is never true", self.property.name))
                 .at(premise.span, "no reachable step has this")

@@ -55,7 +55,14 @@ fn compare(model: &Model) -> Option<u64> {
 fn verdicts_agree_with_unreduced_runs() {
     let pruned = seeds(12).map(|seed| {
         let schedule = [Schedule::Interleaved, Schedule::Any][seed as usize % 2];
-        let wish = Wish { schedule, uses_ids: true, reads_k: true, has_sort: seed % 3 == 0, waits: false };
+        let wish = Wish {
+            schedule,
+            uses_ids: true,
+            reads_k: true,
+            has_links: seed % 5 == 0,
+            has_sort: seed % 3 == 0,
+            waits: false,
+        };
         let text = format!("// seed {seed}\n{}", random_family(&mut fastrand::Rng::with_seed(seed), wish));
         (1..=6).map_while(|size| compare(&compile(&text, size))).sum::<u64>()
     });

@@ -27,6 +27,7 @@ use super::problem::{Goal, Obstacle, Problem, Proof};
 use super::self_check::self_check;
 use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
+use crate::lower::Program;
 
 const PRECISIONS: [Precision; 5] =
     [Precision::Merged, Precision::Occupied, Precision::Counted(1), Precision::Counted(2), Precision::Counted(3)];
@@ -87,9 +88,12 @@ impl Prover<'_> {
         let mut fixpoint = Fixpoint::new(Abstraction::new(self.shape, focus, precision), invariant, self.least);
         let partial = self.close(&mut fixpoint, known).map_err(|limit| unproved(limit.into()))?;
         let claimed = known..partial.as_ref().map_or(i64::MAX, |partial| partial.holds_below);
-        self_check(problem, claimed, self.limits, &mut |value, instance, run| {
-            coverage::covers(&fixpoint, value, instance, run, self.limits)
-        })
+        self_check(
+            &|value| problem.instance(value).map(Program::new),
+            claimed,
+            self.limits,
+            &mut |value, instance, run| coverage::covers(&fixpoint, value, instance, run, self.limits),
+        )
         .map_err(unproved)?;
         let (method, description) = describe(&problem.goal, focus, precision);
         partial.map_or(Ok(Proof { from: self.least, method, description, states: fixpoint.len() }), Err)

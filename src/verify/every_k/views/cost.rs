@@ -24,6 +24,11 @@ impl Cost {
         }
     }
 
+    /// Without this many witnesses that are counted elsewhere.
+    pub fn minus(self, counted: u64) -> Cost {
+        if let Cost::Processes(count) = self { Cost::Processes(count - counted) } else { self }
+    }
+
     /// Of whichever outcome it is.
     pub fn or(self, other: Cost) -> Cost {
         match (self, other) {

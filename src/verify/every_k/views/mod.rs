@@ -9,6 +9,7 @@ mod closure;
 mod cost;
 mod outsider;
 mod part;
+mod ring;
 mod room;
 mod run;
 mod witnesses;
@@ -22,11 +23,12 @@ use crate::budget::Budget;
 use crate::ir::{Draft, Halt, Machine};
 use crate::limits::Limits;
 use crate::lower::Program;
-use crate::model::{Arithmetic, Binders, Expr, ExprKind, Schedule};
+use crate::model::{Arithmetic, Binders, Expr, ExprKind, Model, Schedule};
 use crate::quotient::Path;
 
-/// The most processes of an instance.
+/// The most processes of an instance that is stepped, and of one that is started or checked against the views.
 const MAX_INSTANCE: u64 = 7;
+const MAX_REAL_INSTANCE: u64 = 14;
 
 /// Whether a size rises with the constant, without end.
 fn grows(problem: &Problem, size: &Expr) -> bool {
@@ -71,10 +73,21 @@ fn invariant(problem: &Problem) -> Result<(&Binders, &Expr), Obstacle> {
     Ok((binders, invariant))
 }
 
-/// The views of the initial states of `size` processes.
-fn initial_views(problem: &Problem, size: usize, closure: &mut Closure, budget: &mut Budget) -> Result<(), Obstacle> {
-    let program = Program::new(problem.with_size(size));
-    let (codec, mut draft) = (Codec::new(&program, problem.sort, size), Draft::new(&program, &budget.limits));
+/// The model with the variables that the views have.
+fn real_instance(problem: &Problem, room: &Room, mut model: Model) -> Program {
+    if room.uses_ring {
+        ring::add_pointers(problem, &mut model);
+    }
+    Program::new(model)
+}
+
+fn add_initial_views(
+    program: &Program,
+    codec: &Codec,
+    closure: &mut Closure,
+    budget: &mut Budget,
+) -> Result<(), Obstacle> {
+    let mut draft = Draft::new(program, &budget.limits);
     draft.max_work = (budget.left() >> 8) as usize;
     match program.stepper().start(&mut draft) {
         Ok(()) => {}
@@ -92,7 +105,7 @@ fn initial_views(problem: &Problem, size: usize, closure: &mut Closure, budget: 
 pub fn prove(problem: &Problem, view_size: usize, least: i64, work: u64, limits: &Limits) -> Result<Proof, Obstacle> {
     let (binders, invariant) = invariant(problem)?;
     let room = Room::new(problem, binders, invariant, limits)?;
-    if room.instance_size(view_size) > MAX_INSTANCE {
+    if room.instance_size(view_size) > MAX_INSTANCE || room.start_size(view_size) > MAX_REAL_INSTANCE {
         return Err(Obstacle::Unsupported(invariant.span, "steps or claims that depend on this many processes"));
     }
     let (size, mut budget) =
@@ -101,7 +114,10 @@ pub fn prove(problem: &Problem, view_size: usize, least: i64, work: u64, limits:
     let codec = Codec::new(&program, problem.sort, size);
     let mut closure = Closure::new(codec.tables(), view_size, room.is_ordered);
     let mut stepping = Stepping::new(&program, &codec, &budget);
-    initial_views(problem, size, &mut closure, &mut budget)?;
+    for size in size..=room.start_size(view_size) as usize {
+        let real = real_instance(problem, &room, problem.with_size(size));
+        add_initial_views(&real, &Codec::new(&real, problem.sort, size), &mut closure, &mut budget)?;
+    }
     if let Some(alarm) = closure.close(&mut stepping, size, &mut budget)? {
         let lines = run::describe(problem, &program, &mut closure, &mut stepping, &alarm)?;
         return Err(run::obstacle(alarm.error.as_ref(), lines));
@@ -110,7 +126,8 @@ pub fn prove(problem: &Problem, view_size: usize, least: i64, work: u64, limits:
     // Each value has at least one process more than the one before.
     let is_large = |&value: &i64| problem.family.model(value).is_ok_and(|model| model.sorts.size(problem.sort) >= size);
     let from = (least..least + size as i64).find(is_large).unwrap_or(least + size as i64);
-    self_check(problem, from..i64::MAX, limits, &mut |_, instance, run| {
+    let instance = |value| Some(real_instance(problem, &room, problem.instance(value)?));
+    self_check(&instance, from..i64::MAX, limits, &mut |_, instance, run| {
         Ok(covers(problem, &mut closure, instance, run))
     })?;
     let order = if room.is_ordered { ", in the order of their ids" } else { "" };
@@ -120,7 +137,7 @@ pub fn prove(problem: &Problem, view_size: usize, least: i64, work: u64, limits:
 
 fn covers(problem: &Problem, closure: &mut Closure, instance: &Program, run: &Path) -> bool {
     // The views of a large state are too many, so those of its first processes stand for them.
-    let size = instance.model.sorts.size(problem.sort).min(2 * MAX_INSTANCE as usize);
+    let size = instance.model.sorts.size(problem.sort).min(MAX_REAL_INSTANCE as usize);
     let codec = Codec::new(instance, problem.sort, size);
     (0..=run.steps.len()).all(|steps| {
         let part = codec.encode(run.state(steps), &mut closure.tables);

@@ -3,32 +3,30 @@
 
 use std::collections::BTreeSet;
 
+use super::ring;
 use super::room::Room;
 use super::witnesses::Place;
 use crate::diagnostic::Span;
-use crate::model::{
-    Binders, Compare, Def, DefId, Domain, Expr, ExprKind, Fill, Identity, LocalId, Logic, Model, SortId, Statement,
-    Type,
-};
+use crate::model::{Binders, Compare, Expr, ExprKind, Fill, LocalId, Logic, Model, Statement, Type};
 use crate::verify::every_k::problem::Problem;
 
-struct Rewriter {
-    sort: SortId,
+struct Rewriter<'a> {
+    problem: &'a Problem,
+    /// Whether `next` and `prev` read pointers. If not, no outcome depends on them.
+    uses_ring: bool,
     /// The outsider comes last, so this is also how many processes are kept.
     outsider: i64,
     /// The type of each local.
     types: Vec<Type>,
-    /// `next` and `prev` on the ring of the kept processes.
-    neighbours: [DefId; 2],
 }
 
 fn all_of(conditions: impl DoubleEndedIterator<Item = Expr>, last: Expr) -> Expr {
     conditions.rev().fold(last, |later, condition| condition.joined(Logic::And, later))
 }
 
-impl Rewriter {
+impl Rewriter<'_> {
     fn process(&self, process: i64, span: Span) -> Box<Expr> {
-        Box::new(Expr::literal(Type::Proc(self.sort), process, span))
+        Box::new(Expr::literal(Type::Proc(self.problem.sort), process, span))
     }
 
     fn local(&self, local: LocalId, span: Span) -> Expr {
@@ -46,7 +44,7 @@ impl Rewriter {
     /// That none of the locals holds the outsider, and then `condition`.
     fn among_kept(&self, locals: impl DoubleEndedIterator<Item = LocalId>, condition: Expr) -> Expr {
         let span = condition.span;
-        let processes = locals.filter(|&local| self.types[local] == Type::Proc(self.sort));
+        let processes = locals.filter(|&local| self.types[local] == Type::Proc(self.problem.sort));
         all_of(processes.map(|local| self.is_kept(self.local(local, span))), condition)
     }
 
@@ -58,14 +56,18 @@ impl Rewriter {
         }
         let read = |(variable, indices): &Place| {
             let indices = indices.iter().map(|&local| self.local(local, span)).collect();
-            self.is_kept(Expr { kind: ExprKind::Variable(*variable, indices), ty: Type::MaybeProc(self.sort), span })
+            self.is_kept(Expr {
+                kind: ExprKind::Variable(*variable, indices),
+                ty: Type::MaybeProc(self.problem.sort),
+                span,
+            })
         };
         vec![Statement::If(all_of(pointers.iter().map(read), Expr::literal(Type::Bool, 1, span)), body, Vec::new())]
     }
 
     fn binders(&self, binders: &mut Binders) {
         let locals = binders.binders.iter().map(|binder| binder.local);
-        if locals.clone().any(|local| self.types[local] == Type::Proc(self.sort)) {
+        if locals.clone().any(|local| self.types[local] == Type::Proc(self.problem.sort)) {
             let filter = binders.filter.take().map_or(Expr::literal(Type::Bool, 1, Span::default()), |filter| *filter);
             binders.filter = Some(Box::new(self.among_kept(locals, filter)));
         }
@@ -75,11 +77,8 @@ impl Rewriter {
         expr.each_child_mut(&mut |child| self.expr(child));
         if let ExprKind::Aggregate(_, binders, _) | ExprKind::Draw(binders, _) = &mut expr.kind {
             self.binders(binders);
-        } else if let ExprKind::Identity(function @ (Identity::Next | Identity::Prev), arguments) = &mut expr.kind
-            && expr.ty.sort() == Some(self.sort)
-        {
-            let def = self.neighbours[usize::from(*function == Identity::Prev)];
-            expr.kind = ExprKind::Call(def, std::mem::take(arguments));
+        } else if let Some((variable, indices)) = ring::pointer(self.problem, expr).filter(|_| self.uses_ring) {
+            expr.kind = ExprKind::Variable(variable, indices.to_vec());
         }
     }
 
@@ -105,31 +104,17 @@ impl Rewriter {
             }
         }
     }
-
-    /// `function` of the parameter, except that it takes `from` to `to`.
-    fn neighbour(&self, function: Identity, parameter: LocalId, [from, to]: [i64; 2]) -> Def {
-        let (span, ty) = (Span::default(), Type::Proc(self.sort));
-        let process = self.local(parameter, span);
-        let wraps = ExprKind::Compare(Compare::Equal, Box::new(process.clone()), self.process(from, span));
-        let plain = Expr { kind: ExprKind::Identity(function, vec![process]), ty, span };
-        let kind = ExprKind::If(Box::new(Expr::condition(wraps, span)), self.process(to, span), Box::new(plain));
-        Def { parameters: vec![(parameter, Domain::Proc(self.sort))], body: Expr { kind, ty, span } }
-    }
 }
 
 /// The model for `kept` processes and the outsider. Its last output says that a step breaks the invariant.
 pub fn with_outsider(problem: &Problem, binders: &Binders, invariant: &Expr, room: &Room, kept: usize) -> Model {
     let (mut model, span) = (problem.with_size(kept + 1), invariant.span);
-    let parameters = [(); 2].map(|()| model.add_local(Type::Proc(problem.sort), Vec::new(), span));
-    let rewriter = Rewriter {
-        sort: problem.sort,
-        outsider: kept as i64,
-        types: model.locals.iter().map(|local| local.ty).collect(),
-        neighbours: [model.defs.len(), model.defs.len() + 1],
-    };
+    if room.uses_ring {
+        ring::add_pointers(problem, &mut model);
+    }
+    let types = model.locals.iter().map(|local| local.ty).collect();
+    let rewriter = Rewriter { problem, uses_ring: room.uses_ring, outsider: kept as i64, types };
     model.defs.iter_mut().for_each(|def| rewriter.expr(&mut def.body));
-    model.defs.push(rewriter.neighbour(Identity::Next, parameters[0], [kept as i64 - 1, 0]));
-    model.defs.push(rewriter.neighbour(Identity::Prev, parameters[1], [0, kept as i64 - 1]));
     model.assumes.iter_mut().for_each(|assume| rewriter.expr(assume));
     for (process, followed) in model.processes.iter_mut().zip(&room.followed_by_rules) {
         for (rule, pointers) in process.rules.iter_mut().zip(followed) {

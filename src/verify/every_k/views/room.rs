@@ -9,22 +9,39 @@ use crate::diagnostic::Span;
 use crate::limits::{Limit, Limits};
 use crate::model::history::outer_locals;
 use crate::model::{
-    Binders, Domain, Expr, ExprKind, Fill, LocalId, Process, Rule, Schedule, Setup, Statement, VariableId,
+    Binders, Domain, Expr, ExprKind, Fill, LocalId, Process, Rule, Schedule, Setup, Statement, Variable, VariableId,
 };
 use crate::verify::every_k::problem::{Obstacle, Problem};
+use crate::verify::reading::walk_with_defs;
 
 /// For reading the text, in which each call of a `def` counts anew.
 const WORK: u64 = 2_000_000;
 
 pub struct Room {
-    /// The witnesses of a step or of the start, which come on top of the processes of a view.
-    beside_view: u64,
-    /// The witnesses of an error or of a failure of the claim.
-    for_failure: u64,
+    step: Need,
+    start: Need,
     pub is_ordered: bool,
+    pub uses_ring: bool,
     /// The pointers that each rule of each process follows, and those that the claim does.
     pub followed_by_rules: Vec<Vec<BTreeSet<Place>>>,
     pub followed_by_claim: BTreeSet<Place>,
+}
+
+/// The witnesses that are kept for the steps, or for the start.
+struct Need {
+    /// On top of the processes of a view: in all, and for each of them.
+    beside_view: u64,
+    beside_each: u64,
+    /// Of an error, or of a failure of the claim.
+    for_failure: u64,
+}
+
+/// What one rule needs.
+struct Step {
+    costs: Costs,
+    /// The witnesses that lie outside a view which the step changes.
+    beside_view: Cost,
+    followed: BTreeSet<Place>,
 }
 
 /// An assignment, with the further witnesses that it takes to show it in conflict with another.
@@ -43,6 +60,8 @@ struct Reader<'a> {
     /// The witnesses of the effects within such loops that not every process has for itself.
     common_effects: Cost,
     writes: Vec<Write>,
+    /// Each assignment of the step so far has at least this many of the move's processes as its indices.
+    written_movers: Option<u64>,
 }
 
 type Found = Result<Costs, Limit>;
@@ -56,20 +75,37 @@ impl Reader<'_> {
         self.witnesses.problem.is_process(self.witnesses.model.locals[local].ty)
     }
 
-    fn fill(&mut self, fill: &Fill, axes: &[Domain], domain: Option<Domain>, span: Span) -> Found {
+    /// One element of an array.
+    fn element(&mut self, fill: &Fill, axes: &[Domain], domain: Option<Domain>) -> Found {
         let witnesses = &mut self.witnesses;
-        let on_processes = axes.iter().filter(|axis| witnesses.problem.is_process(axis.ty())).count();
-        let element = match (fill, domain) {
-            (Fill::Each { value, .. }, Some(domain)) => witnesses.fitted(value, domain, Use::Followed)?,
-            (Fill::Each { value, .. }, None) => witnesses.expr(value)?,
+        match (fill, domain) {
+            (Fill::Each { value, .. }, Some(domain)) => witnesses.fitted(value, domain, Use::Followed),
+            (Fill::Each { value, .. }, None) => witnesses.expr(value),
             (Fill::Shuffle(span), _) if axes.last().is_some_and(|axis| witnesses.problem.is_process(axis.ty())) => {
-                Costs::of(Cost::Unbounded(*span, "a `shuffle()`"))
+                Ok(Costs::of(Cost::Unbounded(*span, "a `shuffle()`")))
             }
-            (Fill::Shuffle(_), _) => Costs::of(FREE).may_fail(),
-        };
-        let elements = (on_processes == 0).then(|| witnesses.model.elements(axes) as u64);
-        let error = count(on_processes).plus(element.error);
-        Ok(Costs { error, ..Costs::of(element.value().repeated(elements, span)) })
+            (Fill::Shuffle(_), _) => Ok(Costs::of(FREE).may_fail()),
+        }
+    }
+
+    /// How many of the axes are over the processes, and how many elements the others make.
+    fn extent(&self, axes: &[Domain]) -> (usize, u64) {
+        let others = Vec::from_iter(axes.iter().copied().filter(|axis| !self.witnesses.problem.is_process(axis.ty())));
+        (axes.len() - others.len(), self.witnesses.model.elements(&others) as u64)
+    }
+
+    /// All elements of an array.
+    fn array(&self, element: Costs, axes: &[Domain], span: Span) -> Costs {
+        let (on_processes, elements) = self.extent(axes);
+        let value = element.value().repeated((on_processes == 0).then_some(elements), span);
+        Costs { error: count(on_processes).plus(element.error), ..Costs::of(value) }
+    }
+
+    /// A `let` or an `init`.
+    fn local(&mut self, local: LocalId, fill: &Fill) -> Found {
+        let local = &self.witnesses.model.locals[local];
+        let element = self.element(fill, &local.axes, None)?;
+        Ok(self.array(element, &local.axes, local.span))
     }
 
     /// Notes an effect on the element with these indices, and says whether several turns of a loop may have it.
@@ -122,6 +158,9 @@ impl Reader<'_> {
                     && !matches!(value.kind, ExprKind::Local(..) | ExprKind::Value(_));
                 let witnesses = self.looping.len() as u64 + u64::from(is_copy);
                 let is_repeated = self.note_effect(indices) || is_copy;
+                let movers = indices.iter().filter_map(|index| self.witnesses.alias(index));
+                let movers = movers.filter(|&local| self.is_process(local)).collect::<BTreeSet<_>>().len() as u64;
+                self.written_movers = Some(self.written_movers.map_or(movers, |fewest| fewest.min(movers)));
                 self.writes.push(Write { variable: *variable, witnesses, is_repeated });
                 let target = self.witnesses.indices(indices, &declared.axes, Use::Copied)?;
                 Ok(target.then(self.witnesses.fitted(value, declared.domain, Use::Copied)?))
@@ -134,7 +173,7 @@ impl Reader<'_> {
             }
             Statement::Let(local, fill) => {
                 self.varying.extend((!self.looping.is_empty()).then_some(*local));
-                self.fill(fill, &model.locals[*local].axes, None, model.locals[*local].span)
+                self.local(*local, fill)
             }
             Statement::If(condition, then, otherwise) => {
                 Ok(self.witnesses.expr(condition)?.choose(self.block(then)?, self.block(otherwise)?))
@@ -174,12 +213,7 @@ impl Reader<'_> {
     }
 
     /// A step in which `rule` is taken, or none if there is no such rule. `earlier` are the rules that it waits for.
-    fn step(
-        &mut self,
-        process: &Process,
-        earlier: &[Rule],
-        rule: Option<&Rule>,
-    ) -> Result<(Costs, BTreeSet<Place>), Limit> {
+    fn step(&mut self, process: &Process, earlier: &[Rule], rule: Option<&Rule>) -> Result<Step, Limit> {
         let model = self.witnesses.model;
         let binders = rule.iter().flat_map(|rule| &rule.binders).map(|binder| binder.0);
         let movers = self.begin(process.own.into_iter().chain(binders));
@@ -202,82 +236,120 @@ impl Reader<'_> {
         let followed = std::mem::take(&mut self.witnesses.followed);
         let kept = movers.plus(count(followed.len()));
         let error = kept.plus(guard_error.or(taken.plus(effects.error)));
-        Ok((Costs { error, ..Costs::of(kept.plus(taken).plus(effects.value())) }, followed))
+        let value = kept.plus(taken).plus(effects.value());
+        // A view changes only if it has the processes of an element that is written.
+        let beside_view = self.written_movers.take().map_or(Cost::Impossible, |within| value.minus(within));
+        Ok(Step { costs: Costs { error, ..Costs::of(value) }, beside_view, followed })
     }
 
-    fn start(&mut self) -> Found {
-        let (model, mut costs) = (self.witnesses.model, Costs::of(FREE));
+    /// The costs of the start, and what each process of a view needs for its own initial values.
+    fn start(&mut self) -> Result<(Costs, Cost), Limit> {
+        let (model, mut costs, mut for_each) = (self.witnesses.model, Costs::of(FREE), FREE);
+        let fills = model.setup.iter().map(|(Setup::Variable(_, fill) | Setup::Init(_, fill))| fill);
+        let mut read = BTreeSet::new();
+        walk_with_defs(model, &Vec::from_iter(fills.filter_map(Fill::value)), &mut |part| {
+            if let ExprKind::Variable(variable, _) = part.kind {
+                read.insert(variable);
+            }
+        });
         for setup in &model.setup {
             costs = costs.then(match setup {
-                Setup::Variable(variable, fill) => {
-                    let variable = &model.variables[*variable];
-                    self.fill(fill, &variable.axes, Some(variable.domain), variable.span)?
-                }
-                Setup::Init(local, fill) => {
-                    self.fill(fill, &model.locals[*local].axes, None, model.locals[*local].span)?
+                Setup::Init(local, fill) => self.local(*local, fill)?,
+                Setup::Variable(id, fill) => {
+                    let Variable { axes, domain, span, .. } = &model.variables[*id];
+                    let mut element = self.element(fill, axes, Some(*domain))?;
+                    // If no later value reads it, it matters only for the processes of the view.
+                    if let ((1, elements), false) = (self.extent(axes), read.contains(id)) {
+                        for_each = for_each.plus(element.value().repeated(Some(elements), *span));
+                        element = Costs { error: element.error, ..Costs::of(FREE) };
+                    }
+                    self.array(element, axes, *span)
                 }
             });
         }
         // Whatever a pointer holds by now is a witness already. Initial views come from real instances, so ids that
         // are used only here need no order.
-        self.witnesses.followed.clear();
-        self.witnesses.is_ordered = false;
-        Ok(Costs::of(Cost::Processes(std::mem::take(&mut self.witnesses.named))).then(costs))
+        let witnesses = &mut self.witnesses;
+        witnesses.followed.clear();
+        (witnesses.is_ordered, witnesses.uses_ring, witnesses.is_at_start) = (false, false, false);
+        Ok((Costs::of(Cost::Processes(std::mem::take(&mut witnesses.named))).then(costs), for_each))
+    }
+
+    /// For each process: a step for each rule, and then the one in which it takes none, if that matters.
+    fn steps(&mut self) -> Result<Vec<Vec<Step>>, Limit> {
+        let (model, mut all) = (self.witnesses.model, Vec::new());
+        let nobody = Process { name: String::new(), own: None, rules: Vec::new() };
+        for process in model.processes.iter().chain(model.processes.is_empty().then_some(&nobody)) {
+            let mut steps = Vec::new();
+            for (position, rule) in process.rules.iter().enumerate() {
+                let earlier = if model.schedule == Schedule::Any { &[] } else { &process.rules[..position] };
+                steps.push(self.step(process, earlier, Some(rule))?);
+            }
+            if self.witnesses.problem.steps_matter && model.schedule != Schedule::Any {
+                steps.push(self.step(process, &process.rules, None)?);
+            }
+            all.push(steps);
+        }
+        Ok(all)
+    }
+
+    /// The witnesses of a binding for which the invariant is false or an error.
+    fn broken_case(&mut self, binders: &Binders, invariant: &Expr) -> Result<Cost, Limit> {
+        self.begin(std::iter::empty());
+        let (scope, claim) = self.witnesses.within(invariant.span, binders, |witnesses| {
+            witnesses.aliases.extend(binders.binders.iter().map(|binder| (binder.local, binder.local)));
+            witnesses.expr(invariant)
+        })?;
+        let broken = scope.filter.and(claim.negated());
+        Ok(scope.processes.plus(count(self.witnesses.followed.len())).plus(broken.yes.or(broken.error)))
+    }
+}
+
+impl Need {
+    fn new(costs: [Cost; 3]) -> Result<Need, Obstacle> {
+        let [beside_view, beside_each, for_failure] = costs.map(|cost| match cost {
+            Cost::Impossible => Ok(0),
+            Cost::Processes(count) => Ok(count),
+            Cost::Unbounded(span, what) => Err(Obstacle::Unsupported(span, what)),
+        });
+        Ok(Need { beside_view: beside_view?, beside_each: beside_each?, for_failure: for_failure? })
+    }
+
+    fn size(&self, view_size: usize) -> u64 {
+        let with_theirs = self.beside_each.saturating_add(1).saturating_mul(view_size as u64);
+        with_theirs.saturating_add(self.beside_view).max(self.for_failure)
     }
 }
 
 impl Room {
     /// For the claim that `invariant` holds for all bindings.
     pub fn new(problem: &Problem, binders: &Binders, invariant: &Expr, limits: &Limits) -> Result<Room, Obstacle> {
-        let model = &problem.open.model;
-        let (aliases, known, followed) = Default::default();
-        let budget = Budget::new("reading the model for views", WORK, limits);
-        let witnesses = Witnesses { problem, model, budget, aliases, known, followed, is_ordered: false, named: 0 };
-        let steps_matter = problem.steps_matter;
+        let witnesses = Witnesses::new(problem, Budget::new("reading the model for views", WORK, limits));
         let (looping, varying, writes) = Default::default();
-        let mut reader = Reader { witnesses, looping, varying, common_effects: FREE, writes };
+        let mut reader = Reader { witnesses, looping, varying, common_effects: FREE, writes, written_movers: None };
+        let (start, for_each) = reader.start()?;
+        let steps = reader.steps()?;
+        let case = reader.broken_case(binders, invariant)?;
+        let Witnesses { followed: followed_by_claim, is_ordered, uses_ring, named, .. } = reader.witnesses;
 
-        let start = reader.start()?;
-        let (mut step, mut followed_by_rules) = (Costs::of(FREE), Vec::new());
-        for process in &model.processes {
-            let mut followed = Vec::new();
-            for (position, rule) in process.rules.iter().enumerate() {
-                let earlier = if model.schedule == Schedule::Any { &[] } else { &process.rules[..position] };
-                let (costs, pointers) = reader.step(process, earlier, Some(rule))?;
-                step = step.or(costs);
-                followed.push(pointers);
-            }
-            if steps_matter && model.schedule != Schedule::Any {
-                step = step.or(reader.step(process, &process.rules, None)?.0);
-            }
-            followed_by_rules.push(followed);
-        }
-        if steps_matter && model.processes.is_empty() {
-            step = reader.step(&Process { name: String::new(), own: None, rules: Vec::new() }, &[], None)?.0;
-        }
-
-        reader.begin(std::iter::empty());
-        let (scope, claim) = reader.witnesses.within(invariant.span, binders, |witnesses| {
-            witnesses.aliases.extend(binders.binders.iter().map(|binder| (binder.local, binder.local)));
-            witnesses.expr(invariant)
-        })?;
-        let broken = scope.filter.and(claim.negated());
-        let Witnesses { followed: followed_by_claim, is_ordered, named, .. } = reader.witnesses;
-        let case = scope.processes.plus(count(followed_by_claim.len())).plus(broken.yes.or(broken.error));
-        let failure = case.plus(if steps_matter { step.value() } else { FREE }).or(step.error);
-
-        let number = |cost| match cost {
-            Cost::Impossible => Ok(0),
-            Cost::Processes(count) => Ok(count),
-            Cost::Unbounded(span, what) => Err(Obstacle::Unsupported(span, what)),
-        };
-        let beside_view = number(step.value().plus(Cost::Processes(named)).or(start.value()))?;
-        let for_failure = number(failure.plus(Cost::Processes(named)).or(start.error))?;
-        Ok(Room { beside_view, for_failure, is_ordered, followed_by_rules, followed_by_claim })
+        let most = |cost: fn(&Step) -> Cost| steps.iter().flatten().map(cost).fold(FREE, Cost::or);
+        let last_step = if problem.steps_matter { most(|step| step.costs.value()) } else { FREE };
+        let (failure, named) = (case.plus(last_step).or(most(|step| step.costs.error)), Cost::Processes(named));
+        let step = Need::new([most(|step| step.beside_view).plus(named), FREE, failure.plus(named)])?;
+        // Two processes stay no neighbours if the one after each is kept.
+        let start = Need::new([start.value(), for_each.plus(count(uses_ring.into())), start.error])?;
+        let followed = |steps: Vec<Step>| steps.into_iter().map(|step| step.followed).collect();
+        let followed_by_rules = steps.into_iter().map(followed).collect();
+        Ok(Room { step, start, is_ordered, uses_ring, followed_by_rules, followed_by_claim })
     }
 
     /// The size of the instances to step, for views of this many processes.
     pub fn instance_size(&self, view_size: usize) -> u64 {
-        self.beside_view.saturating_add(view_size as u64).max(self.for_failure)
+        self.step.size(view_size)
+    }
+
+    /// The initial states of more processes than this have no other views.
+    pub fn start_size(&self, view_size: usize) -> u64 {
+        self.start.size(view_size).max(self.instance_size(view_size))
     }
 }

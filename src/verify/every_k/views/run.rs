@@ -43,13 +43,12 @@ struct Narrator<'a> {
 }
 
 impl Narrator<'_> {
-    /// The variables that differ from `before`, or all of them. The outsider's are left out.
-    fn differences(&self, before: Option<&[u64]>, after: &[u64]) -> Vec<String> {
+    /// The variables that differ from `before`. The outsider's are left out.
+    fn differences(&self, before: &[u64], after: &[u64]) -> Vec<String> {
         let (layout, model) = (&self.program.layout, &self.program.model);
         let outsider = model.sorts.first(self.problem.sort) + self.size;
         let differs = |&(slot, field): &(usize, &Field)| {
-            before.is_none_or(|before| field.get(before) != field.get(after))
-                && !layout.slots.processes_of(slot as u32).contains(&outsider)
+            field.get(before) != field.get(after) && !layout.slots.processes_of(slot as u32).contains(&outsider)
         };
         let show = |(slot, field): (usize, &Field)| {
             let (ty, value) = (model.variables[layout.variable(slot)].domain.ty(), field.get(after));
@@ -61,6 +60,15 @@ impl Narrator<'_> {
             )
         };
         layout.fields.iter().enumerate().filter(differs).map(show).collect()
+    }
+
+    /// The state that the run is shown from.
+    fn opening(&self, skipped: usize, state: &[u64]) -> String {
+        let when = if skipped > 0 { format!("after {skipped} steps") } else { "at the start".to_owned() };
+        let values = self.differences(&vec![0; state.len()], state);
+        let rest = if values.is_empty() { "every variable" } else { "every other variable" };
+        let values = [values, vec![format!("{rest} has the first value of its type")]].concat().join(", ");
+        format!("{} processes {when}: {values}", self.size)
     }
 
     fn mover(&self, input: &Input) -> String {
@@ -97,11 +105,10 @@ pub fn describe(
             fields.filter(|field| reached.as_ref().is_some_and(|it| field.get(it) != field.get(state))).count()
         };
         let state = states.min_by_key(changes).expect("there is an order");
-        match (&reached, narrator.differences(reached.as_deref(), &state).join(", ")) {
-            (None, values) if skipped > 0 => lines.push(format!("after {skipped} steps: {values}")),
-            (None, values) => lines.push(format!("start: {values}")),
-            (Some(_), values) if values.is_empty() => {}
-            (Some(_), values) => lines.push(format!("   suppose that {values}")),
+        match reached.as_ref().map(|reached| narrator.differences(reached, &state)) {
+            None => lines.push(narrator.opening(skipped, &state)),
+            Some(values) if values.is_empty() => {}
+            Some(values) => lines.push(format!("   suppose that {}", values.join(", "))),
         }
         match stepping.step(&state, &mut budget) {
             Ok(()) => {}
@@ -121,7 +128,7 @@ pub fn describe(
         let branch = (0..stepping.draft.branch_count()).find(leads_on).expect("this step was taken before");
         let (mover, next) = (narrator.mover(&input_to(&stepping.draft, branch)), stepping.draft.branch(branch).1);
         lines.push(if step + 1 < chain.len() {
-            format!("{}. {mover}: {}", step + 1, narrator.differences(Some(&state), next).join(", "))
+            format!("{}. {mover}: {}", step + 1, narrator.differences(&state, next).join(", "))
         } else if problem.steps_matter {
             format!("{}. {mover}: the claim is false", step + 1)
         } else {

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::cost::{Cost, Costs, FREE};
+use super::ring;
 use crate::budget::Budget;
 use crate::diagnostic::Span;
 use crate::limits::Limit;
@@ -49,6 +50,9 @@ pub struct Witnesses<'a> {
     pub followed: BTreeSet<Place>,
     /// Whether the order of the ids matters.
     pub is_ordered: bool,
+    /// Whether a step or the claim asks for a neighbour. An initial value does so on the real ring.
+    pub uses_ring: bool,
+    pub is_at_start: bool,
     /// The processes with ids up to this one are named, and so always kept.
     pub named: u64,
 }
@@ -64,15 +68,26 @@ fn code(expr: &Expr) -> Option<i64> {
     if let ExprKind::Value(code) = expr.kind { Some(code) } else { integer(expr) }
 }
 
-impl Witnesses<'_> {
-    fn alias(&self, expr: &Expr) -> Option<LocalId> {
+impl<'a> Witnesses<'a> {
+    /// It begins with the initial values.
+    pub fn new(problem: &'a Problem, budget: Budget) -> Witnesses<'a> {
+        let (model, (aliases, known, followed, is_ordered, uses_ring, named)) =
+            (&problem.open.model, Default::default());
+        Witnesses { problem, model, budget, aliases, known, followed, is_ordered, uses_ring, is_at_start: true, named }
+    }
+
+    pub fn alias(&self, expr: &Expr) -> Option<LocalId> {
         let ExprKind::Local(local, _) = &expr.kind else { return None };
         self.aliases.get(local).copied()
     }
 
     fn place(&self, expr: &Expr) -> Option<Place> {
-        let ExprKind::Variable(variable, indices) = &expr.kind else { return None };
-        Some((*variable, indices.iter().map(|index| self.alias(index)).collect::<Option<_>>()?))
+        let (variable, indices) = if let ExprKind::Variable(variable, indices) = &expr.kind {
+            (*variable, &indices[..])
+        } else {
+            ring::pointer(self.problem, expr)?
+        };
+        Some((variable, indices.iter().map(|index| self.alias(index)).collect::<Option<_>>()?))
     }
 
     fn known_value(&self, expr: &Expr) -> Option<i64> {
@@ -121,10 +136,10 @@ impl Witnesses<'_> {
             }
             ExprKind::Unary(Unary::Not, operand) => Ok(self.expr(operand)?.negated()),
             ExprKind::Unary(Unary::Negate | Unary::Abs | Unary::Floor | Unary::Recall, operand) => self.expr(operand),
-            ExprKind::Unary(Unary::Attempt, operand) => match self.expr(operand)? {
-                costs @ Costs { error: Cost::Impossible, .. } => Ok(costs),
-                _ => unbounded(expr.span, "`past` of something that may be an error"),
-            },
+            ExprKind::Unary(Unary::Attempt, operand) => {
+                let sure = Some(self.expr(operand)?).filter(|costs| costs.error == Cost::Impossible);
+                sure.map_or(unbounded(expr.span, "`past` of something that may be an error"), Ok)
+            }
             ExprKind::Logic(operator, left, right) => self.logic(*operator, left, right),
             ExprKind::Compare(operator, left, right) => self.compare(*operator, left, right),
             ExprKind::Arithmetic(operator, left, right) => {
@@ -135,7 +150,7 @@ impl Witnesses<'_> {
                 };
                 Ok(if is_total { costs } else { costs.may_fail() })
             }
-            ExprKind::Identity(function, arguments) => self.identity(expr, *function, arguments),
+            ExprKind::Identity(function, arguments) => self.identity(expr, *function, arguments, usage),
             ExprKind::If(condition, then, otherwise) => {
                 Ok(self.expr(condition)?.choose(self.used(then, usage)?, self.used(otherwise, usage)?))
             }
@@ -175,12 +190,17 @@ impl Witnesses<'_> {
             return Ok(Costs::constant(value != 0));
         }
         let costs = self.indices(indices, &self.model.variables[variable].axes, Use::Followed)?;
-        if usage == Use::Copied || !self.problem.is_process(expr.ty) {
-            return Ok(costs);
+        Ok(if self.problem.is_process(expr.ty) { costs.then(self.target(expr, usage)) } else { costs })
+    }
+
+    /// What it takes to keep the process that a pointer holds.
+    fn target(&mut self, pointer: &Expr, usage: Use) -> Costs {
+        match (usage, self.place(pointer)) {
+            (Use::Copied, _) => {}
+            (Use::Followed, Some(place)) => _ = self.followed.insert(place),
+            (Use::Followed, None) => return Costs::of(Cost::Processes(1)),
         }
-        let Some(place) = self.place(expr) else { return Ok(costs.then(Costs::of(Cost::Processes(1)))) };
-        self.followed.insert(place);
-        Ok(costs)
+        Costs::of(FREE)
     }
 
     fn call(
@@ -269,7 +289,7 @@ impl Witnesses<'_> {
         Ok(Costs { yes: cost(true), no: cost(false), error: scope.processes.plus(candidate.error) })
     }
 
-    fn identity(&mut self, expr: &Expr, function: Identity, arguments: &[Expr]) -> Found {
+    fn identity(&mut self, expr: &Expr, function: Identity, arguments: &[Expr], usage: Use) -> Found {
         if Identity::sort(arguments, expr.ty) != self.problem.sort {
             let mut costs = Costs::of(FREE);
             for argument in arguments {
@@ -283,8 +303,9 @@ impl Witnesses<'_> {
                 Ok(Costs::of(FREE))
             }
             (Identity::Next | Identity::Prev, _) => {
-                self.is_ordered = true;
-                Ok(self.element(&arguments[0])?.then(Costs::of(Cost::Processes(1))))
+                (self.is_ordered, self.uses_ring) = (true, true);
+                let neighbour = if self.is_at_start { Costs::of(Cost::Processes(1)) } else { self.target(expr, usage) };
+                Ok(self.element(&arguments[0])?.then(neighbour))
             }
             (Identity::Id | Identity::Proc | Identity::Dist, _) => unbounded(expr.span, "arithmetic on ids"),
         }
