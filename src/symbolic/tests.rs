@@ -159,6 +159,28 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
 }
 
 #[test]
+fn what_is_decided_before_a_limit_is_right() {
+    fn agrees<T: Copy + PartialEq>(part: &Part<Shown<T>>, whole: &Part<Shown<T>>) -> bool {
+        part.as_ref().map_or(true, |shown| shown.value == value(whole))
+    }
+    let mut partly_decided = 0;
+    for seed in seeds(12) {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let circuit = circuit(&specification(random), random);
+        let whole = audit(circuit.gates(), &ports(), unbounded());
+        for work in (0..8).map(|doublings| 500 << doublings) {
+            let found = audit(circuit.gates(), &ports(), Budget::new("the test", work, &Limits::default()));
+            for (found, whole) in found.ports.iter().zip(&whole.ports) {
+                assert!(agrees(&found.wait, &whole.wait) && agrees(&found.overtakes, &whole.overtakes), "seed {seed}");
+                assert!(agrees(&found.starves, &whole.starves) && agrees(&found.stuck, &whole.stuck), "seed {seed}");
+            }
+            partly_decided += usize::from(found.ports[0].wait.is_ok() && found.first_limit().is_some());
+        }
+    }
+    assert!(partly_decided > 0);
+}
+
+#[test]
 fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
     let mut beyond_first_step = 0;
     for seed in seeds(60) {
