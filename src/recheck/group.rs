@@ -6,7 +6,7 @@ use std::ops::Range;
 use num_bigint::BigUint;
 
 use super::file::Cycles;
-use super::{Checked, Rejection, require};
+use super::rejection::{Checked, Rejection, require};
 use crate::group::Sorts;
 use crate::limits::Limits;
 

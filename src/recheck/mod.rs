@@ -6,6 +6,7 @@
 mod file;
 mod group;
 mod proof;
+mod rejection;
 mod starts;
 mod steps;
 #[cfg(test)]
@@ -15,39 +16,11 @@ mod witness;
 pub use self::file::{Certificate, Notion, Start, Verdict};
 use self::file::{Proof, Witness};
 use self::group::{Group, Images, images};
+pub use self::rejection::Rejection;
+use self::rejection::{Checked, require};
 use crate::ir::{Explorer, Machine, Runner, SINK, Spread, StateId, Transducer};
-use crate::limits::{Limit, Limits, Stop};
+use crate::limits::Limits;
 use crate::number::Rational;
-
-pub enum Rejection {
-    /// Why the certificate does not prove its claim about this model.
-    Refused(String),
-    Stop(Stop),
-}
-
-type Checked<T> = Result<T, Rejection>;
-
-impl From<Stop> for Rejection {
-    fn from(stop: Stop) -> Rejection {
-        Rejection::Stop(stop)
-    }
-}
-
-impl From<Limit> for Rejection {
-    fn from(limit: Limit) -> Rejection {
-        Rejection::Stop(limit.into())
-    }
-}
-
-impl Rejection {
-    fn unlisted_state() -> Rejection {
-        Rejection::Refused("the model reaches a state that the proof does not list".to_owned())
-    }
-}
-
-fn require(condition: bool, otherwise: impl FnOnce() -> String) -> Checked<()> {
-    if condition { Ok(()) } else { Err(Rejection::Refused(otherwise())) }
-}
 
 impl Certificate {
     /// `Ok` if everything that the certificate states, but for its `origin`, is true of this machine.

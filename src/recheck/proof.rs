@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::file::Proof;
+use super::rejection::{Checked, Rejection, require};
 use super::steps::{Diagram, Node, Steps};
-use super::{Checked, Rejection, require};
 use crate::ir::{Machine, Renaming, SINK, StateId, Transducer};
 use crate::limits::Limits;
 use crate::number::Rational;

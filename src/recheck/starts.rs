@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Checked;
+use super::rejection::Checked;
 use super::steps::{Diagram, Steps};
 use crate::ir::{Digraph, SINK, StateId, Transducer};
 use crate::limits::Limits;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Checked, Rejection};
+use super::rejection::{Checked, Rejection};
 use crate::ir::{Edge, Letter, Ref, Renaming, StateId, Transducer};
 use crate::limits::Limits;
 use crate::number::Rational;

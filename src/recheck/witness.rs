@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::file::{Notion, Witness};
-use super::{Checked, Rejection, require};
+use super::rejection::{Checked, Rejection, require};
 use crate::ir::{Input, Letter, Machine, Renaming, Runner, Signals, Spread};
 use crate::limits::Limits;
 use crate::number::Rational;

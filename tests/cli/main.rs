@@ -19,5 +19,6 @@ mod manual;
 mod measure;
 mod registers;
 mod run;
+mod symmetry;
 mod verify;
 mod wide;

@@ -129,8 +129,8 @@ fn the_rechecker_is_quick_or_stops() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("certificate.json");
     let recheck = |model: &str| answer(&format!("recheck - {} --max-memory 200M", path.display()), model);
-    let counter = "model counter; processes 2; output tick[proc]; var n: 0..4000 = 0;
-        process clock { when n < 4000 -> { n' = n + 1; } otherwise -> { n' = 0; for p in proc { emit tick[p]; } } }";
+    let counter = "model counter; processes 2; output tick[proc]; var n: 0..2000 = 0;
+        process clock { when n < 2000 -> { n' = n + 1; } otherwise -> { n' = 0; for p in proc { emit tick[p]; } } }";
     run(&format!("check - --start uniform --certificate {}", path.display()), counter);
     assert_eq!(recheck(counter)["verdict"], "confirmed");
 

@@ -8,18 +8,20 @@ use rustc_hash::FxHashSet;
 
 use super::copies::{copy_step, evaluate, moved};
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::circuit::{Aig, Gate, Gates, Lit};
 use crate::ir::{Dice, Renaming};
 use crate::limits::Limit;
-use crate::symbolic::diagram::{Bdd, Substitution};
+use crate::symbolic::diagram::Bdd;
 use crate::symbolic::runs::bit;
 use crate::symbolic::search::State;
-use crate::symbolic::system::{Role, System};
+use crate::symbolic::system::System;
 use crate::symmetry::Start;
 
 /// Ports ask alone for this many steps each, so that the circuit forgets its reset. Then this many are compared.
 const STEPS_A_PORT: usize = 96;
 const COMPARED_STEPS: usize = 64;
+/// The diagrams of a whole step, in one order, get this much work for each gate.
+const WORK_A_GATE: u64 = 128;
 /// The search for a way to a state looks at this many sets of states for each port.
 const SETS_A_PORT: usize = 32;
 /// So many steps of a start-up phase are skipped, if no input changes them.
@@ -73,8 +75,7 @@ fn histories(gates: &Gates, renaming: &Renaming, budget: &mut Budget) -> Result<
 }
 
 /// Pairs the latches that reach an output by their histories: first those that are equal, then those that are opposite.
-fn guess(gates: &Gates, renaming: &Renaming, budget: &mut Budget) -> Result<Option<LatchMap>, Limit> {
-    let cone = gates.netlist.cone_of_outputs(0..gates.netlist.outputs.len()).latches;
+fn guess(gates: &Gates, renaming: &Renaming, cone: &[bool], budget: &mut Budget) -> Result<Option<LatchMap>, Limit> {
     let mut unpaired: Vec<usize> = (0..cone.len()).filter(|&latch| cone[latch]).collect();
     let [original, renamed] = histories(gates, renaming, budget)?;
     let mut free: BTreeMap<&[u64], VecDeque<usize>> = BTreeMap::new();
@@ -89,99 +90,116 @@ fn guess(gates: &Gates, renaming: &Renaming, budget: &mut Budget) -> Result<Opti
     Ok(unpaired.is_empty().then_some(LatchMap(map)))
 }
 
-/// One step of a circuit, in a system whose own latches stand still, since a relation would cost far more.
-struct OneStep {
-    system: System,
-    /// For each of [`System::latches`].
-    nexts: Vec<Bdd>,
+/// The gates with latches that stand still, since one step needs no relation, and that could cost far more.
+fn standing_still(gates: &Gates) -> Gates {
+    let mut still = gates.clone();
+    still.netlist.latches.iter_mut().for_each(|latch| latch.next = latch.lit);
+    still.netlist.constraint = Lit::TRUE;
+    still
 }
 
-impl OneStep {
-    /// `None` unless renaming the state and the inputs renames the outputs and the next state.
-    fn if_commuting(
-        gates: &Gates,
-        renaming: &Renaming,
-        map: &LatchMap,
-        budget: Budget,
-    ) -> Result<Option<OneStep>, Limit> {
-        let (netlist, mut still) = (&gates.netlist, gates.clone());
-        let inputs: Vec<Lit> = netlist.inputs.iter().map(|pin| pin.lit).collect();
-        let (state, nexts): (Vec<Lit>, Vec<Lit>) = netlist.latches.iter().map(|latch| (latch.lit, latch.next)).unzip();
-        let outputs: Vec<Lit> = netlist.outputs.iter().map(|pin| pin.lit).collect();
-        let cone = netlist.cone_of_outputs(0..outputs.len()).latches;
-        let in_cone = |lits: &[Lit]| Vec::from_iter(lits.iter().zip(&cone).filter(|it| *it.1).map(|it| *it.0));
+/// The inputs and the latches.
+fn sources(gates: &Gates) -> [Vec<Lit>; 2] {
+    let netlist = &gates.netlist;
+    [netlist.inputs.iter().map(|pin| pin.lit).collect(), netlist.latches.iter().map(|latch| latch.lit).collect()]
+}
 
-        let aig = &mut still.netlist.aig;
-        let renamed = copy_step(aig, gates, &moved(&inputs, &renaming.inputs), &map.apply(&state));
-        let wanted = [moved(&outputs, &renaming.outputs), in_cone(&map.apply(&nexts))].concat();
-        let mut faults = vec![aig.xor(renamed.allowed, netlist.constraint)];
-        for (wanted, found) in wanted.into_iter().zip([renamed.outputs, in_cone(&renamed.next)].concat()) {
-            let unequal = aig.xor(wanted, found);
-            faults.push(aig.and(unequal, netlist.constraint));
+/// The values of the latches that reach an output.
+fn in_cone(values: &[Lit], cone: &[bool]) -> Vec<Lit> {
+    values.iter().zip(cone).filter_map(|(&value, &is_in)| is_in.then_some(value)).collect()
+}
+
+/// Whether the literals are false in every step.
+fn are_false(gates: &Gates, lits: &[Lit], budget: &mut Budget) -> Result<bool, Limit> {
+    let system = System::new(gates, lits, budget.clone())?;
+    let functions = system.functions(lits);
+    *budget = system.diagrams.budget();
+    Ok(functions?.iter().all(Bdd::is_false))
+}
+
+/// Whether renaming the state and the inputs renames the outputs and the next state.
+fn commutes(
+    gates: &Gates,
+    renaming: &Renaming,
+    map: &LatchMap,
+    cone: &[bool],
+    budget: &mut Budget,
+) -> Result<bool, Limit> {
+    let (mut still, [inputs, state]) = (standing_still(gates), sources(gates));
+    let aig = &mut still.netlist.aig;
+    let plain = copy_step(aig, gates, &inputs, &state);
+    let renamed = copy_step(aig, gates, &moved(&inputs, &renaming.inputs), &map.apply(&state));
+    let wanted = [moved(&plain.outputs, &renaming.outputs), in_cone(&map.apply(&plain.next), cone)].concat();
+    let mut faults = vec![aig.xor(renamed.allowed, plain.allowed)];
+    for (wanted, found) in wanted.into_iter().zip([renamed.outputs, in_cone(&renamed.next, cone)].concat()) {
+        let unequal = aig.xor(wanted, found);
+        faults.push(aig.and(unequal, plain.allowed));
+    }
+    faults.retain(|&fault| fault != Lit::FALSE);
+    if faults.is_empty() {
+        return Ok(true);
+    }
+    let work = WORK_A_GATE * aig.gates.len() as u64;
+    if let Some(all) = budget.attempt(work, |budget| are_false(&still, &faults, budget))? {
+        return Ok(all);
+    }
+    // No one order suits a matrix, whose latches each belong to two ports, but each function has a good one.
+    for fault in faults {
+        if !are_false(&still, &[fault], budget)? {
+            return Ok(false);
         }
-        still.netlist.latches.iter_mut().for_each(|latch| latch.next = latch.lit);
-        let system =
-            System::new(&still, &[outputs, in_cone(&nexts), in_cone(&state), faults.clone()].concat(), budget)?;
-        if !system.functions(&faults)?.iter().all(Bdd::is_false) {
-            return Ok(None);
-        }
-        let nexts = system.functions(&Vec::from_iter(system.latches().map(|(latch, _)| nexts[latch])))?;
-        Ok(Some(OneStep { system, nexts }))
+    }
+    Ok(true)
+}
+
+/// The state after this one, if the gates plainly allow every input and lead there.
+fn only_successor(gates: &Gates, state: &State) -> Option<State> {
+    let mut aig = Aig::default();
+    let inputs: Vec<Lit> = (0..gates.netlist.inputs.len()).map(|pin| aig.push(Gate::Input(pin))).collect();
+    let step = copy_step(&mut aig, gates, &inputs, &Vec::from_iter(state.iter().map(|&value| value.into())));
+    let next = step.next.into_iter().map(|lit| lit.is_constant().then_some(lit == Lit::TRUE));
+    next.collect::<Option<State>>().filter(|_| step.allowed == Lit::TRUE)
+}
+
+/// Whether a way from one state to another is found in which one port asks at a time. The search goes backwards, always
+/// from the largest set that leads to the goal: a step that overwrites latches frees them.
+fn finds_way(gates: &Gates, [from, to]: [&State; 2], cone: &[bool], budget: &mut Budget) -> Result<bool, Limit> {
+    let (mut still, [inputs, state], ports) = (standing_still(gates), sources(gates), ports(gates));
+    let (mut copies, mut roots) = (Vec::new(), in_cone(&state, cone));
+    let latches = roots.clone();
+    for port in 0..gates.alphabet.processes {
+        budget.spend(gates.netlist.aig.gates.len() as u64)?;
+        let is_other = |pin: usize| ports.get(pin).copied().flatten().is_some_and(|its| its != port);
+        let alone = inputs.iter().enumerate().map(|(pin, &lit)| if is_other(pin) { Lit::FALSE } else { lit });
+        let step = copy_step(&mut still.netlist.aig, gates, &Vec::from_iter(alone), &state);
+        copies.push([in_cone(&step.next, cone), vec![step.allowed]].concat());
+        roots.extend(&copies[port]);
+    }
+    let system = System::new(&still, &roots, budget.clone())?;
+    let (diagrams, mut steps) = (&system.diagrams, Vec::new());
+    for copy in copies {
+        let mut nexts = system.functions(&copy)?;
+        let allowed = nexts.pop().expect("the constraint is last");
+        let variables = latches.iter().map(|&latch| system.variable(latch).expect("it is a root"));
+        steps.push((allowed, diagrams.substitution(variables.zip(nexts))));
     }
 
-    /// The state after this one, if every input is allowed and leads there.
-    fn only_successor(&self, state: &State) -> Result<Option<State>, Limit> {
-        let (system, here) = (&self.system, self.system.only(state)?);
-        let mut successor = state.clone();
-        for ((latch, _), next) in system.latches().zip(&self.nexts) {
-            successor[latch] = system.diagrams.intersects(&here, next)?;
-            if successor[latch] && system.diagrams.intersects(&here, &!next)? {
-                return Ok(None);
+    let (mut sets, mut seen, mut is_found) = (vec![system.only(to)?], FxHashSet::default(), false);
+    let mut largest = BinaryHeap::from([(Default::default(), 0)]);
+    for _ in 0..SETS_A_PORT * steps.len() {
+        let Some((_, position)) = largest.pop().filter(|_| !is_found) else { break };
+        for (allowed, step) in &steps {
+            let leading = diagrams.substitute(&sets[position], step)?;
+            let before = diagrams.and_exists(&leading, allowed, &system.inputs_and_coins)?;
+            is_found |= system.contains(&before, from);
+            if seen.insert(before.clone()) {
+                largest.push((diagrams.count(&before, latches.len())?, sets.len()));
+                sets.push(before);
             }
         }
-        Ok((!system.diagrams.intersects(&here, &!&system.allowed)?).then_some(successor))
     }
-
-    /// The steps in which no other port has a true input: which are allowed, and what they do to the latches.
-    fn alone(&self, port: usize, ports: &[Option<usize>]) -> Result<(Bdd, Substitution), Limit> {
-        let (system, diagrams) = (&self.system, &self.system.diagrams);
-        let is_other =
-            |role: &Role| matches!(*role, Role::Input(signal) if ports[signal].is_some_and(|its| its != port));
-        let others =
-            (0..).zip(system.roles()).filter(|(_, role)| is_other(role)).map(|(variable, _)| (variable, false));
-        let quiet = diagrams.cube(others)?;
-        let nexts = system
-            .latches()
-            .zip(&self.nexts)
-            .map(|((_, variable), next)| Ok((variable, diagrams.simplify(next, &quiet)?)));
-        let nexts = nexts.collect::<Result<Vec<_>, Limit>>()?;
-        Ok((diagrams.and(&quiet, &system.allowed)?, diagrams.substitution(nexts)))
-    }
-
-    /// Whether a way from one state to another is found in which one port asks at a time. The search goes backwards,
-    /// always from the largest set that leads to the goal: a step that overwrites latches frees them.
-    fn finds_way(&self, gates: &Gates, from: &State, to: &State) -> Result<bool, Limit> {
-        let (system, diagrams, ports) = (&self.system, &self.system.diagrams, ports(gates));
-        let steps =
-            (0..gates.alphabet.processes).map(|port| self.alone(port, &ports)).collect::<Result<Vec<_>, _>>()?;
-        let (mut sets, mut seen) = (vec![system.only(to)?], FxHashSet::default());
-        let mut largest = BinaryHeap::from([(Default::default(), 0)]);
-        for _ in 0..SETS_A_PORT * steps.len() {
-            let Some((_, position)) = largest.pop() else { break };
-            for (allowed, step) in &steps {
-                let leading = diagrams.substitute(&sets[position], step)?;
-                let before = diagrams.and_exists(&leading, allowed, &system.inputs_and_coins)?;
-                if system.contains(&before, from) {
-                    return Ok(true);
-                }
-                if seen.insert(before.clone()) {
-                    largest.push((diagrams.count(&before, self.nexts.len())?, sets.len()));
-                    sets.push(before);
-                }
-            }
-        }
-        Ok(false)
-    }
+    *budget = diagrams.budget();
+    Ok(is_found)
 }
 
 fn keeps_initial_distribution(gates: &Gates, map: &LatchMap) -> bool {
@@ -200,20 +218,18 @@ fn keeps_initial_distribution(gates: &Gates, map: &LatchMap) -> bool {
 
 /// `true` proves `exact` symmetry under the renaming. `false` says nothing.
 pub fn prove(gates: &Gates, renaming: &Renaming, start: Start, budget: &mut Budget) -> Result<bool, Limit> {
-    let Some(map) = guess(gates, renaming, budget)? else { return Ok(false) };
-    let is_kept = keeps_initial_distribution(gates, &map);
-    if !is_kept && (start == Start::Initial || gates.start.states.len() > 1 || !gates.start.unknown.is_empty()) {
-        return Ok(false);
+    let cone = gates.netlist.cone_of_outputs(0..gates.netlist.outputs.len()).latches;
+    let Some(map) = guess(gates, renaming, &cone, budget)? else { return Ok(false) };
+    if keeps_initial_distribution(gates, &map) {
+        return commutes(gates, renaming, &map, &cone, budget);
     }
-    let Some(step) = OneStep::if_commuting(gates, renaming, &map, budget.clone())? else { return Ok(false) };
-    let mut first = unpacked(gates, &gates.start.states[0].0);
-    for _ in 0..if start == Start::Steady { LONGEST_START_UP } else { 0 } {
-        let Some(successor) = step.only_successor(&first)? else { break };
-        first = successor;
-    }
+    let ([(first, _)], []) = (&gates.start.states[..], &gates.start.unknown[..]) else { return Ok(false) };
+    let skipped = if start == Start::Steady { LONGEST_START_UP } else { 0 };
+    let phase = std::iter::successors(Some(unpacked(gates, first)), |state| only_successor(gates, state));
+    let first = phase.take(skipped + 1).last().expect("there is a first state");
     // If a state reaches its own image, then all that it reaches is closed under the map.
     let image = map.apply(&first);
-    let is_proved = is_kept || image == first || step.finds_way(gates, &first, &image)?;
-    *budget = step.system.diagrams.budget();
-    Ok(is_proved)
+    Ok(start != Start::Initial
+        && commutes(gates, renaming, &map, &cone, budget)?
+        && (image == first || finds_way(gates, [&first, &image], &cone, budget)?))
 }

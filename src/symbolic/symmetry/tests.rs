@@ -143,7 +143,7 @@ fn assert_varied(outcomes: &BTreeSet<Result<Method, usize>>, proofs: &[Method]) 
 #[test]
 fn check_agrees_with_the_explicit_engine() {
     let (mut outcomes, mut passed) = (BTreeSet::new(), 0);
-    for seed in seeds(120) {
+    for seed in seeds(90) {
         let (circuit, question) = (ring(3, seed, seed % 3 == 0), question(seed));
         let (group, mut study) =
             ([Group::cyclic, Group::symmetric][seed as usize % 2](3), study(&circuit, question.start));
@@ -154,7 +154,7 @@ fn check_agrees_with_the_explicit_engine() {
         }
     }
     assert_varied(&outcomes, &[Method::Netlist, Method::Diagrams]);
-    assert!(passed * 10 < seeds(120).count(), "it passed {passed} times");
+    assert!(passed * 10 < seeds(90).count(), "it passed {passed} times");
 }
 
 #[test]

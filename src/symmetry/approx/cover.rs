@@ -27,11 +27,12 @@ struct Cosets<'a> {
 }
 
 impl Cosets<'_> {
-    fn new(exact: &Group) -> Cosets<'_> {
+    fn new<'a>(exact: &'a Group, limits: &Limits) -> Result<Cosets<'a>, Limit> {
         let (degree, mut kinds) = (exact.degree(), vec![0; exact.degree()]);
         for orbit in exact.orbits() {
             let mut firsts: Vec<usize> = Vec::new();
             for process in orbit {
+                limits.check()?;
                 let swaps = |first: &usize| exact.contains(&Permutation::transposition(degree, *first, process));
                 let first = firsts.iter().copied().find(swaps);
                 firsts.extend(first.is_none().then_some(process));
@@ -40,7 +41,7 @@ impl Cosets<'_> {
         }
         let mut cosets = Cosets { exact, kinds, seen: FxHashSet::default(), work: 0 };
         cosets.is_new(&Permutation::identity(degree));
-        cosets
+        Ok(cosets)
     }
 
     /// The kind of each process's image. Two elements agree on it if they differ by swaps at the end.
@@ -95,10 +96,11 @@ impl Cosets<'_> {
 }
 
 /// For each process that `base` can be sent to, an element that does so. A swap is preferred: it changes least.
-fn transversal(group: &Group, base: usize) -> Vec<Permutation> {
+fn transversal(group: &Group, base: usize, limits: &Limits) -> Result<Vec<Permutation>, Limit> {
     let mut found = BTreeMap::from([(base, Permutation::identity(group.degree()))]);
     let mut open = vec![base];
     while let Some(point) = open.pop() {
+        limits.check_memory(found.len() * group.degree() * size_of::<u32>())?;
         for generator in group.generators() {
             let image = generator.apply(point);
             if !found.contains_key(&image) {
@@ -109,22 +111,22 @@ fn transversal(group: &Group, base: usize) -> Vec<Permutation> {
             }
         }
     }
-    found.into_values().collect()
+    Ok(found.into_values().collect())
 }
 
 impl Cover {
     /// At most about `most` elements of `group`. `exact` is any group of exact symmetries.
     pub fn new(group: &Group, exact: &Group, most: usize, limits: &Limits) -> Result<Cover, Limit> {
-        let (elements, whole) = Cosets::new(exact).representatives(group, most, limits)?;
+        let (elements, whole) = Cosets::new(exact, limits)?.representatives(group, most, limits)?;
         if whole {
             return Ok(Cover { elements, factors: Some(1) });
         }
         // An element is a product of one from each level of a stabiliser chain.
-        let (mut cosets, mut level) = (Cosets::new(exact), group.clone());
+        let (mut cosets, mut level) = (Cosets::new(exact, limits)?, group.clone());
         let (mut elements, mut factors) = (Vec::new(), 0);
         for base in 0..group.degree() {
             limits.check()?;
-            let choices = transversal(&level, base);
+            let choices = transversal(&level, base, limits)?;
             if choices.iter().any(|choice| !exact.contains(choice)) {
                 factors += 1;
             }
