@@ -193,7 +193,8 @@ impl<'s> Pair<'s> {
             }
             let relation = match &relation {
                 Some(relation) => relation,
-                None => relation.insert(system.relation(&anything)?),
+                // Without the guard, a preimage is mostly about states that are never reached.
+                None => relation.insert(system.relation(&alike)?),
             };
             parted = diagrams.and(&system.preimage(relation, &parted)?, &alike)?;
             alike = diagrams.and_not(&alike, &parted)?;
