@@ -123,13 +123,15 @@ pub struct Images<'l> {
     cells: &'l Cells,
     /// As a row of the tables.
     row: Vec<u64>,
+    /// A state for which the identity was the only candidate, or empty.
+    settled: Vec<u64>,
     values: Vec<i64>,
 }
 
 impl<'l> Images<'l> {
     pub fn new(listed: &'l Listed, cells: &'l Cells) -> Images<'l> {
         let width = listed.tables.as_ref().map_or(0, |_| cells.words() * listed.elements.len());
-        Images { listed, cells, row: vec![0; width], values: vec![0; cells.fields.len()] }
+        Images { listed, cells, row: vec![0; width], settled: Vec::new(), values: vec![0; cells.fields.len()] }
     }
 
     /// The elements that give the deciding cells their least values.
@@ -137,6 +139,12 @@ impl<'l> Images<'l> {
     pub fn find_candidates(&mut self, state: &[u64], candidates: &mut Vec<usize>) {
         let (Listed { elements, inverses, deciding, tables }, cells) = (self.listed, self.cells);
         candidates.clear();
+        let is_settled = |tables: &Tables| {
+            (0..tables.deciding.len()).all(|word| (state[word] ^ self.settled[word]) & tables.deciding[word] == 0)
+        };
+        if !self.settled.is_empty() && tables.as_ref().is_some_and(is_settled) {
+            return candidates.push(0);
+        }
         candidates.extend(0..elements.len());
         let Some(tables) = tables else {
             for cell in deciding.iter().map(|&position| &cells.all()[position]) {
@@ -160,6 +168,10 @@ impl<'l> Images<'l> {
         for (word, &deciding) in tables.deciding.iter().enumerate().filter(|word| *word.1 != 0) {
             let images = &self.row[word * elements.len()..];
             keep_least(candidates, |candidate| images[candidate] & deciding);
+        }
+        if candidates[..] == [0] {
+            self.settled.clear();
+            self.settled.extend_from_slice(state);
         }
     }
 

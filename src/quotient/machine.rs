@@ -59,7 +59,7 @@ impl<'m> Quotient<'m> {
     }
 
     /// Keeps only which steps are possible, which takes far less room. One mover has a single leaf with all of them,
-    /// whose probabilities mean nothing. The idle move stays apart.
+    /// whose probabilities mean nothing, and which may repeat one. The idle move stays apart.
     pub fn merging_choices(self) -> Quotient<'m> {
         let real = self.real.alphabet();
         let movers = |families| Signals::new(real.sorts().clone(), families);
@@ -139,26 +139,22 @@ struct Copier<'q> {
 }
 
 impl Copier<'_> {
-    /// `known` is a state that is canonical already, or empty.
-    #[inline]
-    fn branch(
-        &mut self,
-        from: &Draft,
-        branch: usize,
-        known: &[u64],
-        mass: Rational,
-        to: &mut Draft,
-    ) -> Result<(), Limit> {
+    /// The kept outputs and the next orbit. `known` is a state that is canonical already, or empty.
+    #[inline(always)]
+    fn branch<'a>(&'a mut self, from: &'a Draft, branch: usize, known: &[u64]) -> Result<[&'a [u64]; 2], Limit> {
         let (letter, next, _) = from.branch(branch);
-        for ((kept, word), mask) in self.letter.iter_mut().zip(letter).zip(self.kept) {
-            *kept = word & mask;
+        for (word, kept) in self.letter.iter_mut().enumerate() {
+            *kept = letter[word] & self.kept[word];
         }
         let next = if next.iter().eq(known) { next } else { self.canoniser.canonical(next, &from.limits)? };
-        to.add_branch(&self.letter, next, mass)
+        Ok([&self.letter, next])
     }
 
     fn leaf(&mut self, from: &Draft, leaf: usize, known: &[u64], to: &mut Draft) -> Result<Ref, Limit> {
-        from.leaf(leaf).try_for_each(|branch| self.branch(from, branch, known, from.branch(branch).2.clone(), to))?;
+        for branch in from.leaf(leaf) {
+            let [letter, next] = self.branch(from, branch, known)?;
+            to.add_branch(letter, next, from.branch(branch).2.clone())?;
+        }
         Ok(to.end_leaf())
     }
 
@@ -232,7 +228,7 @@ impl Stepper for QuotientStepper<'_> {
 
 impl QuotientStepper<'_> {
     fn evaluate(&mut self, state: &[u64], draft: &mut Draft) -> Result<(), Halt> {
-        if !self.quotient.movers.is_empty() && !self.quotient.orbits.is_trivial() {
+        if !self.quotient.orbits.is_trivial() {
             self.copier.canoniser.find_twins(state, &mut self.twins);
             self.quotient.find_repeats(&self.twins, &mut self.real.repeats);
         }
@@ -244,7 +240,15 @@ impl QuotientStepper<'_> {
         let (real, choice) = (&self.real, self.quotient.real.alphabet().choice.as_ref());
         let idle = choice.and_then(|choice| choice.idle).map(|idle| real.roots[idle as usize]);
         if is_idle == idle.is_some_and(|root| !real.leaf(root.index()).is_empty()) {
-            (0..real.branch_count()).try_for_each(|at| self.copier.branch(real, at, state, Rational::ONE, draft))?;
+            // With a branch for each mover at most, few are alike, and looking for those costs more than it saves.
+            let are_few = real.branch_count() <= real.roots.len();
+            for branch in 0..real.branch_count() {
+                let [letter, next] = self.copier.branch(real, branch, state)?;
+                match are_few {
+                    true => draft.add_new_branch(letter, next, Rational::ONE)?,
+                    false => draft.add_branch(letter, next, Rational::ONE)?,
+                }
+            }
         }
         Ok(draft.end_leaf())
     }

@@ -1,8 +1,8 @@
 //! The canonical form of states in which no cell relates two points that can move.
 //!
 //! All that a state says of such a point fits in a key: the bits of its own cells, which are its row, and one bit for
-//! each cell that may point to it. Sorting the keys is then exact. States that are met one after another differ in few
-//! bits, so the rows are kept from one to the next, and only the bits that differ are read and written.
+//! each cell that may point to it. Sorting the keys is then exact. A next state differs from its sorted parent in few
+//! bits, so only those are read, and few neighbours then change places.
 
 use std::ops::Range;
 
@@ -12,14 +12,35 @@ use crate::lower::Field;
 
 const FIXED: u32 = u32::MAX;
 
+/// Bits of one word that change places with those of another word, or the same, a fixed rotation away.
+struct Exchange {
+    words: [usize; 2],
+    /// In the first word.
+    mask: u64,
+    rotation: u32,
+}
+
+/// What exchanges two rows, given where their bits lie in a state.
+fn exchanges(first: &[u32], second: &[u32]) -> Vec<Exchange> {
+    let mut exchanges = Vec::<Exchange>::new();
+    for (&a, &b) in first.iter().zip(second) {
+        let (words, rotation) = ([a as usize / 64, b as usize / 64], b.wrapping_sub(a) % 64);
+        match exchanges.iter_mut().find(|known| known.words == words && known.rotation == rotation) {
+            Some(known) => known.mask |= 1 << (a % 64),
+            None => exchanges.push(Exchange { words, mask: 1 << (a % 64), rotation }),
+        }
+    }
+    exchanges
+}
+
 pub struct Sorting {
     /// The points that can move, block by block. A position here is a place.
     points: Vec<u32>,
     extents: Vec<Range<usize>>,
     /// For each point, its place or [`FIXED`].
     places: Vec<u32>,
-    /// For each place, where each bit of its row lies in a state.
-    row_bits: Vec<Vec<u32>>,
+    /// For each place, what exchanges its row with the one before it in its block.
+    exchanges: Vec<Vec<Exchange>>,
     /// For each bit of a state, its place and its bit in that row.
     owners: Vec<(u32, u32)>,
     /// The bits of a state that lie in some row.
@@ -35,7 +56,7 @@ impl Sorting {
         let mut sorting = Sorting {
             extents: Vec::new(),
             places: vec![FIXED; cells.sorts.points()],
-            row_bits: vec![Vec::new(); points.len()],
+            exchanges: Vec::new(),
             owners: vec![(FIXED, 0); cells.words() * 64],
             in_rows: vec![0; cells.words()],
             pointers: Vec::new(),
@@ -46,7 +67,7 @@ impl Sorting {
             let first = sorting.places[block[0]] as usize;
             sorting.extents.push(first..first + block.len());
         }
-        let sorts = &cells.sorts;
+        let (sorts, mut rows) = (&cells.sorts, vec![Vec::new(); sorting.points.len()]);
         let moves = |first: &u32| blocks.iter().any(|block| sorts.sort_of(block[0]) == sorts.sort_of(*first as usize));
         for cell in cells.all() {
             let field = cells.fields[cell.slot];
@@ -54,17 +75,22 @@ impl Sorting {
             match (&places.filter(|&place| place != FIXED).collect::<Vec<_>>()[..], cell.holds.filter(moves)) {
                 ([], None) => {}
                 ([], Some(first)) => sorting.pointers.push((field, first)),
-                (&[place], None) => sorting.add_to_row(place, field),
+                (&[place], None) => sorting.add_to_row(place, field, &mut rows[place as usize]),
                 _ => return None,
             }
         }
-        let widest = sorting.row_bits.iter().map(Vec::len).max().unwrap_or(0);
-        (widest + sorting.pointers.len() <= 64).then_some(sorting)
+        if rows.iter().any(|row| row.len() + sorting.pointers.len() > 64) {
+            return None;
+        }
+        for extent in &sorting.extents {
+            sorting.exchanges.push(Vec::new());
+            sorting.exchanges.extend(rows[extent.clone()].windows(2).map(|pair| exchanges(&pair[0], &pair[1])));
+        }
+        Some(sorting)
     }
 
-    fn add_to_row(&mut self, place: u32, field: Field) {
+    fn add_to_row(&mut self, place: u32, field: Field, row: &mut Vec<u32>) {
         self.in_rows[field.word as usize] |= field.mask;
-        let row = &mut self.row_bits[place as usize];
         for bit in bits(&[field.mask]).map(|bit| field.word * 64 + bit) {
             self.owners[bit as usize] = (place, row.len() as u32);
             row.push(bit);
@@ -82,34 +108,39 @@ impl Sorting {
 /// Scratch space for one thread.
 pub struct Sorter<'s> {
     sorting: &'s Sorting,
-    /// The state that was read last, and its rows.
-    last: Vec<u64>,
+    /// The state that [`Sorter::find_twins`] saw last, and its rows.
+    parent: Vec<u64>,
     rows: Vec<u64>,
-    /// For each place, a key and the place that it came from.
-    keys: Vec<(u64, u32)>,
+    keys: Vec<u64>,
+    /// For each place, the point that has come there.
+    sources: Vec<u32>,
 }
 
 impl<'s> Sorter<'s> {
     pub fn new(sorting: &'s Sorting) -> Sorter<'s> {
-        let places = sorting.points.len();
-        Sorter { sorting, last: vec![0; sorting.in_rows.len()], rows: vec![0; places], keys: vec![(0, 0); places] }
+        let (parent, rows) = (vec![0; sorting.in_rows.len()], vec![0; sorting.points.len()]);
+        Sorter { sorting, parent, keys: rows.clone(), rows, sources: sorting.points.clone() }
     }
 
     #[inline]
-    fn read_keys(&mut self, state: &[u64]) {
+    fn read_rows(&mut self, state: &[u64]) {
         let sorting = self.sorting;
-        for (word, (last, in_rows)) in self.last.iter_mut().zip(&sorting.in_rows).enumerate() {
-            let mut changed = (std::mem::replace(last, state[word]) ^ state[word]) & in_rows;
+        self.keys.copy_from_slice(&self.rows);
+        for (word, in_rows) in sorting.in_rows.iter().enumerate() {
+            let mut changed = (self.parent[word] ^ state[word]) & in_rows;
             while changed != 0 {
                 let (place, bit) = sorting.owners[word * 64 + changed.trailing_zeros() as usize];
-                self.rows[place as usize] ^= 1 << bit;
+                self.keys[place as usize] ^= 1 << bit;
                 changed &= changed - 1;
             }
         }
-        self.keys.iter_mut().zip(&self.rows).zip(0..).for_each(|((key, &row), place)| *key = (row, place));
-        for (number, pointer) in sorting.pointers.iter().enumerate() {
-            if let Some(place) = sorting.target(pointer, state) {
-                self.keys[place].0 |= 1 << (63 - number);
+    }
+
+    #[inline]
+    fn read_pointers(&mut self, state: &[u64]) {
+        for (number, pointer) in self.sorting.pointers.iter().enumerate() {
+            if let Some(place) = self.sorting.target(pointer, state) {
+                self.keys[place] |= 1 << (63 - number);
             }
         }
     }
@@ -118,35 +149,44 @@ impl<'s> Sorter<'s> {
     #[inline]
     pub fn sort(&mut self, state: &mut [u64], renaming: &mut [u32]) {
         let sorting = self.sorting;
-        self.read_keys(state);
-        sorting.extents.iter().for_each(|extent| self.keys[extent.clone()].sort_by_key(|key| key.0));
-        for (place, &(key, source)) in self.keys.iter().enumerate() {
-            let point = sorting.points[place];
-            renaming[sorting.points[source as usize] as usize] = point;
-            if source as usize == place {
-                continue;
+        self.read_rows(state);
+        self.read_pointers(state);
+        let (keys, sources) = (&mut self.keys[..], &mut self.sources[..]);
+        sources.copy_from_slice(&sorting.points);
+        for extent in &sorting.extents {
+            for mut place in extent.start + 1..extent.end {
+                while place > extent.start && keys[place - 1] > keys[place] {
+                    keys.swap(place - 1, place);
+                    sources.swap(place - 1, place);
+                    for &Exchange { words: [first, second], mask, rotation } in &sorting.exchanges[place] {
+                        let different = (state[first] ^ state[second].rotate_right(rotation)) & mask;
+                        state[first] ^= different;
+                        state[second] ^= different.rotate_left(rotation);
+                    }
+                    place -= 1;
+                }
             }
-            let row = self.rows[source as usize];
-            let (mut changed, mut pointers) = (row ^ self.rows[place], key ^ row);
-            while changed != 0 {
-                let bit = sorting.row_bits[place][changed.trailing_zeros() as usize];
-                state[bit as usize / 64] ^= 1 << (bit % 64);
-                changed &= changed - 1;
-            }
-            while pointers != 0 {
-                let (field, first) = sorting.pointers[63 - pointers.trailing_zeros() as usize];
-                field.set(state, (point - first).into());
-                pointers &= pointers - 1;
+        }
+        for (place, &point) in sorting.points.iter().enumerate() {
+            renaming[sources[place] as usize] = point;
+        }
+        for pointer @ (field, first) in &sorting.pointers {
+            if let Some(place) = sorting.target(pointer, state) {
+                field.set(state, (renaming[sorting.points[place] as usize] - first).into());
             }
         }
     }
 
-    /// Sets the twin of each point that has the same key as the one before it in its block.
+    /// Sets the twin of each point that has the same key as the one before it in its block. States like this one are
+    /// then quickest to sort.
     pub fn find_twins(&mut self, state: &[u64], twins: &mut [u32]) {
-        let Sorting { extents, points, .. } = self.sorting;
-        self.read_keys(state);
+        let Sorting { extents, points, in_rows, .. } = self.sorting;
+        self.read_rows(state);
+        self.rows.copy_from_slice(&self.keys);
+        self.parent.copy_from_slice(&state[..in_rows.len()]);
+        self.read_pointers(state);
         for place in extents.iter().flat_map(|extent| extent.start + 1..extent.end) {
-            if self.keys[place].0 == self.keys[place - 1].0 {
+            if self.keys[place] == self.keys[place - 1] {
                 twins[points[place] as usize] = points[place - 1];
             }
         }

@@ -12,7 +12,7 @@ use crate::model::Structure;
 use crate::number::Rational;
 use crate::testing::{compile, seeds};
 
-const VARIABLES: [&str; 14] = [
+const VARIABLES: [&str; 15] = [
     "var plain: 0..5 = 0;",
     "var phase[proc]: 0..2 = 0;",
     "var lane[0..1, proc]: bool = false;",
@@ -27,6 +27,7 @@ const VARIABLES: [&str; 14] = [
     "var uses[Data, proc]: bool = false;",
     "var first[Data]: proc? = none;",
     "var dirty[Data]: bool = false;",
+    "var wide[proc]: 0..9999999 = 0;",
 ];
 
 fn program(processes: usize, variables: &str) -> Program {
@@ -94,6 +95,9 @@ fn every_state_of_an_orbit_has_the_same_representative() {
         let mut reused = Canoniser::new(&orbits, state.len());
         for element in group.elements().step_by(rng.usize(1..5)) {
             let image = renamed(&program, &state, &element);
+            if rng.bool() {
+                reused.find_twins(&image, &mut Vec::new());
+            }
             assert_eq!(reused.canonical(&image, &Limits::default()).unwrap(), expected, "seed {seed}");
         }
         let mut twins = Vec::new();
