@@ -113,8 +113,9 @@ impl Assigner<'_> {
         vectors.retain(|port| port.width() != index_width(reading.processes));
         let is_asked_for =
             |port: &Port| !qualifiers(&port.name).is_empty() && requests.contains(&qualifiers(&port.name));
+        let is_someones = |port: &Port| matches!(&terms(&port.name)[..], [_, .., last] if is_among(last, "gnt grant"));
         let are_several = singles.len() > 1;
-        vectors.extend(singles.into_iter().filter(|port| are_several || is_asked_for(port)));
+        vectors.extend(singles.into_iter().filter(|port| are_several || is_asked_for(port) || is_someones(port)));
         vectors
     }
 

@@ -1,6 +1,6 @@
 //! The signals that a question needs: an arbiter's requests and grants, those of a specification, or assertions.
 
-use super::names::{self, has_term, is_active_low, qualifiers, reset_level};
+use super::names::{self, has_term, is_active_low, is_among, qualifiers, reset_level, terms};
 use super::ports::Port;
 use super::processes::{is_grant, is_request};
 use super::roles::{Assigner, Fact, ask, bad_flag};
@@ -120,6 +120,9 @@ impl Assigner<'_> {
             [pair] if is_sure(pair) => pair.clone(),
             _ => return Err(self.ask_for_handshake(&pairs, &given)),
         };
+        if let Some(error) = self.ask_about_extra_port(&pair).filter(|_| given.iter().all(Option::is_none)) {
+            return Err(error);
+        }
         if (0..2).any(|side| given[side].is_none() && is_active_low(&pair[side].port.name)) {
             return Err(self.ask_for_levels(&pair));
         }
@@ -142,6 +145,33 @@ impl Assigner<'_> {
             self.roles.declared.push((port, vec![Axis::Process(PROC)]));
         }
         Ok(())
+    }
+
+    /// A `dma_req` and a `dma_gnt` beside `req` and `gnt` may be one more port, or part of the surroundings.
+    fn ask_about_extra_port(&self, pair: &[Candidate; 2]) -> Option<Diagnostic> {
+        let [requests, grants] = pair.each_ref().map(|Candidate { port, is_named, .. }| {
+            let is_like = |wire: &&Port| {
+                let is_shared = |word: &String| {
+                    terms(&port.name).contains(word)
+                        && [names::REQUEST, names::GRANT].iter().any(|it| is_among(word, it))
+                };
+                let is_apart = self.is_free(wire) && wire.width() == 1 && !port.pins.contains(&wire.pins[0]);
+                !is_named && wire.is_output == port.is_output && is_apart && terms(&wire.name).iter().any(is_shared)
+            };
+            self.ports.wires.iter().filter(is_like).collect::<Vec<_>>()
+        });
+        let goes_with =
+            |request: &Port| grants.iter().find(|grant| qualifiers(&grant.name) == qualifiers(&request.name));
+        let (request, grant) = requests.iter().find_map(|&request| Some((request, *goes_with(request)?)))?;
+        let flags = |[request, grant]: [String; 2]| format!("`--request {request} --grant {grant}`");
+        let joined = |(candidate, extra): (&Candidate, &Port)| {
+            let pins = self.netlist.pins(extra.is_output);
+            candidate.port.pins.iter().chain(&extra.pins).map(|&pin| &*pins[pin].name).collect::<Vec<_>>().join("+")
+        };
+        let error = ask(format!("cannot tell whether `{}` and `{}` are one more port", request.name, grant.name))
+            .note(flags([(&pair[0], request), (&pair[1], grant)].map(joined)) + " takes them as one")
+            .note(flags(pair.each_ref().map(|candidate| self.ports.spell([&candidate.port]))) + " does not");
+        Some(error.help("add one of these"))
     }
 
     fn ask_for_levels(&self, pair: &[Candidate; 2]) -> Diagnostic {

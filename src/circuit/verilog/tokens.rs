@@ -121,7 +121,8 @@ impl<'a> Tokens<'a> {
 
     /// A space, unless the token touches the one before.
     pub fn gap(&self, at: usize) -> &'static str {
-        if at > 0 && self.spans[at - 1].end == self.spans[at].start { "" } else { " " }
+        let touches = |span: &Range<usize>| at > 0 && self.spans[at - 1].end == span.start;
+        if self.spans.get(at).is_some_and(touches) { "" } else { " " }
     }
 
     /// The text of these tokens, on one line.
@@ -146,7 +147,7 @@ impl<'a> Edited<'a> {
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
-        self.replacements[range].fill(Some(String::new()));
+        self.replacements.iter_mut().skip(range.start).take(range.len()).for_each(|token| *token = Some(String::new()));
     }
 
     pub fn finish(self) -> String {
