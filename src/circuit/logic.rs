@@ -86,6 +86,12 @@ impl Logic {
     }
 }
 
+pub fn pack(values: &[Bdd], words: &mut [u64]) {
+    for (word, values) in words.iter_mut().zip(values.chunks(64)) {
+        *word = values.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value == Bdd::TRUE));
+    }
+}
+
 /// Gives each value that functions of fair coins take together, with its probability, in increasing order.
 pub fn toss(
     bdds: &Bdds,

@@ -8,10 +8,9 @@ use super::netlist::{Lit, Netlist};
 use super::options::Wiring;
 use super::ports::{grouped, split_index};
 use super::roles::Fact;
-use super::stepper::CircuitStepper;
 use super::wire::{Wired, unhonoured, wire};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Alphabet, Draft, Halt, Machine, Stepper};
+use crate::ir::{Draft, Halt, Machine};
 use crate::limits::{Limits, Stop};
 
 /// Of the inputs and coins that are read, and of the latches that are kept. Diagrams recurse this deep.
@@ -178,23 +177,9 @@ impl Circuit {
         }
         Ok(false)
     }
-}
-
-impl Machine for Circuit {
-    fn alphabet(&self) -> &Alphabet {
-        &self.gates.alphabet
-    }
-
-    fn state_words(&self) -> usize {
-        self.gates.state_words()
-    }
-
-    fn stepper(&self) -> Box<dyn Stepper + '_> {
-        Box::new(CircuitStepper::new(self))
-    }
 
     /// Neighbouring bits of a register are shown together, as Verilog writes them.
-    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
+    pub(super) fn registers(&self, state: &[u64]) -> Vec<(String, String)> {
         let bits = self.gates.netlist.latches.iter().map(|latch| &latch.name).enumerate().map(|(place, name)| {
             let (stem, index) = split_index(name).map_or((&**name, None), |(stem, index)| (stem, Some(index)));
             (name, stem, index, if state[place / 64] >> (place % 64) & 1 == 1 { '1' } else { '0' })

@@ -4,11 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bdd::{Bdd, Bdds};
 use super::gates::Start;
-use super::logic::{Logic, Origin, Scratch, toss};
+use super::logic::{Logic, Origin, Scratch, pack, toss};
 use super::netlist::Netlist;
 use super::ports::abridge;
 use super::roles::Roles;
-use super::stepper::pack;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 

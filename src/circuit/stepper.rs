@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::bdd::{BOTTOM, Bdd, Bdds, Signals};
 use super::gates::Gates;
-use super::logic::{Origin, Scratch, toss};
+use super::logic::{Origin, Scratch, pack, toss};
 use super::machine::{Circuit, Feed};
 use super::reset::{MAX_START_STATES, too_many_starts};
-use crate::ir::{Draft, Halt, Input, Machine, Ref, Stepper};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -27,12 +27,6 @@ pub struct CircuitStepper<'c> {
     held_bytes: usize,
     letter: Vec<u64>,
     next: Vec<u64>,
-}
-
-pub fn pack(values: &[Bdd], words: &mut [u64]) {
-    for (word, values) in words.iter_mut().zip(values.chunks(64)) {
-        *word = values.iter().rev().fold(0, |word, &value| word << 1 | u64::from(value == Bdd::TRUE));
-    }
 }
 
 impl<'c> CircuitStepper<'c> {
@@ -170,5 +164,23 @@ impl Stepper for CircuitStepper<'_> {
             draft.add_root(root);
         }
         Ok(())
+    }
+}
+
+impl Machine for Circuit {
+    fn alphabet(&self) -> &Alphabet {
+        &self.gates().alphabet
+    }
+
+    fn state_words(&self) -> usize {
+        self.gates().state_words()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(CircuitStepper::new(self))
+    }
+
+    fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
+        self.registers(state)
     }
 }

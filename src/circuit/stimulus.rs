@@ -1,9 +1,11 @@
 //! A run of a circuit as the levels of its design's pins, from power-up: what a simulator needs to repeat it.
 
 use super::bdd::{Bdd, Bdds};
-use super::interface::Interface;
+use super::interface::{Declared, Interface, Register};
 use super::logic::{Origin, Scratch};
 use super::machine::{Circuit, Feed};
+use super::netlist::{Latch, Netlist};
+use super::ports::{grouped, split_index};
 use super::reset::{LONGEST_RESET, Reset};
 use super::ternary::{Ternary, Values};
 use super::wire::Wired;
@@ -53,6 +55,28 @@ fn solve(bdds: &mut Bdds, wanted: impl Iterator<Item = (Bdd, bool)>, levels: usi
         all = if low == Bdd::FALSE { high } else { low };
     }
     if all == Bdd::TRUE { Ok(values) } else { Err(Trace::refusal()) }
+}
+
+impl Interface {
+    /// An AIGER file has only the names of its bits to go by.
+    fn of(design: &Netlist) -> Interface {
+        if design.clocks.is_some() {
+            return (*design.interface).clone();
+        }
+        let mut interface = Interface::default();
+        for is_output in [false, true] {
+            let pins = design.pins(is_output);
+            let split = |pin: &usize| split_index(&pins[*pin].name).unwrap_or((&pins[*pin].name, 0));
+            for mut pins in grouped(0..pins.len(), |pin| split(pin).0) {
+                pins.sort_by_key(|pin| split(pin).1);
+                interface.ports.push(Declared { name: split(&pins[0]).0.to_owned(), is_output, pins, elements: None });
+            }
+        }
+        let named = design.latches.iter().enumerate().filter(|(_, latch)| !latch.name.starts_with("latch["));
+        let register =
+            |(index, latch): (usize, &Latch)| Register { name: latch.name.clone(), latches: vec![Some(index)] };
+        Interface { registers: named.map(register).collect(), ..interface }
+    }
 }
 
 impl Wired {

@@ -4,10 +4,10 @@
 //! inputs cost one state and not 2^K. Given all that has happened, the open latches are independent fair coins.
 
 use super::bdd::{BOTTOM, Bdd, Bdds};
-use super::logic::{Origin, Scratch, toss_by};
+use super::logic::{Origin, Scratch, pack, toss_by};
 use super::machine::{Circuit, Feed};
 use super::netlist::{Gate, Lit};
-use super::stepper::{KEPT_NODES, pack};
+use super::stepper::KEPT_NODES;
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper, has_bit};
 use crate::limits::Limits;
 

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::checks::{Marks, without_monitors};
-use super::json::{Bit, Cell, Design, Module, Wire, digit, unreadable};
+use super::json::{Bit, Cell, Design, MEMORY, Module, REGISTER, Wire, digit, unreadable};
+use super::marks::{Marks, without_monitors};
 use super::monitor::MONITOR;
 use super::operators::{Operand, apply};
-use super::script::REGISTER;
 use super::sources::Sources;
 use super::tree::Top;
 use crate::circuit::interface::{Declared, Interface, Register};
@@ -17,11 +16,6 @@ use crate::circuit::netlist::{Gate, Lit, Netlist, Pin, pin_name};
 use crate::circuit::ports::{abridge, split_numbers};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Failure, Limit, Limits};
-
-/// The cells that hold state.
-pub const REGISTERS: &str = "$dff $adff $aldff $dffsr $dlatch $adlatch $dlatchsr $sr $ff";
-pub const CHECKS: &str = "$check $assert $assume $live $fair";
-pub const MEMORY: &str = "$mem_v2";
 
 const MAX_GATES: usize = 1 << 27;
 /// Of a product or a quotient, whose gates grow with its square.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::assertions::{Kind, Reading, Site, sites};
 use super::cells::read_cells;
-use super::checks::{Marks, unread};
 use super::list::Listed;
+use super::marks::{Marks, unread};
 use super::preprocess::Hidden;
 use super::project::Project;
 use super::readers::{Attempt, Elaborator};
 use super::rewrite::staged_text;
-use super::script::{RESULT, Reader, View, constant, overrides};
-use super::sources::{Sources, staged_name};
+use super::script::{RESULT, Reader, View, constant, overrides, staged_name};
+use super::sources::Sources;
 use super::tokens::Tokens;
 use super::tree::Top;
 use super::yosys::{Ran, Stage, cannot_stage};

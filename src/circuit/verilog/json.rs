@@ -5,9 +5,15 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::cells::{CHECKS, MEMORY, REGISTERS};
 use crate::circuit::netlist::pin_name;
 use crate::diagnostic::Diagnostic;
+
+/// The cells that hold state.
+pub const REGISTERS: &str = "$dff $adff $aldff $dffsr $dlatch $adlatch $dlatchsr $sr $ff";
+pub const CHECKS: &str = "$check $assert $assume $live $fair";
+pub const MEMORY: &str = "$mem_v2";
+/// The attribute of a variable that holds state, as opposed to a wire that shows it.
+pub const REGISTER: &str = "ptxc_register";
 
 #[derive(Deserialize, Clone, Copy, PartialEq, Eq, Hash)]
 #[serde(untagged)]

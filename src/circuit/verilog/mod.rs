@@ -12,6 +12,7 @@ mod elaborate;
 mod json;
 mod list;
 mod log;
+mod marks;
 mod memories;
 mod monitor;
 mod operators;

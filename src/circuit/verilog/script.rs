@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::cells::{CHECKS, MEMORY, REGISTERS};
+use super::json::{CHECKS, MEMORY, REGISTER, REGISTERS};
 use super::operators::OPERATORS;
-use super::sources::staged_name;
 use super::tokens::is_identifier;
 use crate::model::Define;
 
@@ -12,8 +11,6 @@ pub const RESULT: &str = "design.json";
 pub const PRELUDE: &str = "prelude.v";
 /// It sets the parameters: as slang's arguments, or as a module with an instance of the top.
 pub const OVERRIDES: &str = "overrides";
-/// The attribute of a variable that holds state, as opposed to a wire that shows it.
-pub const REGISTER: &str = "ptxc_register";
 const WRAPPER: &str = "ptxc_wrapper";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +29,10 @@ pub enum View {
     Simulation,
     Synthesis,
     WithoutChecks,
+}
+
+pub fn staged_name(unit: usize) -> String {
+    format!("source{unit}.v")
 }
 
 /// A value of `-D` as a Verilog constant, if it is a number, a name or a string.

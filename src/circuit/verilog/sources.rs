@@ -35,10 +35,6 @@ pub struct Sources<'a> {
     pub hidden: Vec<Hidden>,
 }
 
-pub fn staged_name(unit: usize) -> String {
-    format!("source{unit}.v")
-}
-
 impl Unit {
     fn new(expanded: Expanded, role: Role) -> Unit {
         let tokens = Tokens::new(&expanded.text);
