@@ -169,7 +169,7 @@ fn a_simulator_reproduces_every_kind_of_witness() {
         (format!("equiv {odd} {odd} --top awkward --top plain --random dice"), odd),
         (format!("check {odd} --top awkward --random dice"), odd),
         (format!("verify {odd} --top awkward --random dice"), odd),
-        (format!("verify {odd} --top awkward --random dice --spec tests/circuits/served.ptx"), odd),
+        (format!("verify {odd} --top awkward --random dice --spec tests/circuits/served.ptx -D N=2"), odd),
         (format!("audit {odd} --top awkward --random dice"), odd),
         (format!("audit {odd} --top low --request !req_n --grant !gnt_n"), odd),
         (format!("audit {rr} --max-wait 2 --engine symbolic"), rr),
