@@ -192,5 +192,5 @@ pub fn page(wording: &Wording, origin: &str) -> String {
     let mut assumed: String = wording.assumptions().iter().map(|sentence| aside(sentence)).collect();
     assumed +=
         &format!("<p class=\"aside\">ptxc {} on <code>{}</code></p>\n", env!("CARGO_PKG_VERSION"), escape(origin));
-    html::page(&format!("Audit of {name}"), &(body + &section("What was assumed", &assumed)))
+    html::page(&format!("Audit of {name}"), &(body + &section("About this audit", &assumed)))
 }

@@ -42,6 +42,10 @@ fn steps(count: u64) -> String {
     counted(count as usize, "step")
 }
 
+fn longest_wait(wait: u64) -> String {
+    if wait == 0 { "no port ever waits".to_owned() } else { format!("no port waits more than {}", steps(wait)) }
+}
+
 /// `req[3]` as `req` and `3`.
 fn split_index(name: &str) -> Option<(&str, &str)> {
     name.strip_suffix(']')?.rsplit_once('[')
@@ -194,8 +198,7 @@ impl<'a> Wording<'a> {
 
     fn all_is_well(&self) -> String {
         let bound = match (self.worst(|port| port.wait), self.worst(|port| port.overtakes)) {
-            (Some(Bound::Finite(0)), _) => "no port ever waits".to_owned(),
-            (Some(Bound::Finite(wait)), _) => format!("no port waits more than {}", steps(wait)),
+            (Some(Bound::Finite(wait)), _) => longest_wait(wait),
             (_, Some(Bound::Finite(0))) => "no port is ever overtaken".to_owned(),
             (_, Some(Bound::Finite(count))) => format!("no port is overtaken more than {}", times(count)),
             _ => "no port starves".to_owned(),
@@ -245,7 +248,7 @@ impl<'a> Wording<'a> {
             true => format!("A wait has no bound only because {inputs} can stall it"),
             false => format!("An endless wait depends on {inputs}"),
         };
-        format!("{cause}: with {remedy}, no port waits more than {}.", steps(stall.wait))
+        format!("{cause}: with {remedy}, {}.", longest_wait(stall.wait))
     }
 
     fn symmetry(&self, group: &GroupSummary) -> String {
@@ -254,9 +257,11 @@ impl<'a> Wording<'a> {
             Some(_) if group.orbits.len() == 1 => group_title(group),
             _ => format!("a group of order {}", group_order(group)),
         };
-        let symmetry = match (group.generators.is_empty(), self.report.findings.is_empty()) {
-            (true, true) => "has no symmetry, which fairness does not need".to_owned(),
-            (true, false) => "has no symmetry".to_owned(),
+        let symmetry = match (group.generators.is_empty(), self.report.status() != Status::Fails) {
+            (true, true) if self.report.findings.is_empty() => {
+                "has no symmetry, which fairness does not need".to_owned()
+            }
+            (true, _) => "has no symmetry".to_owned(),
             (false, true) => format!("is symmetric under {title}"),
             (false, false) => format!("is symmetric under {title}, but symmetric does not mean fair"),
         };
