@@ -21,8 +21,8 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
     let (enabled, advances, aig) = (mostly(Lit::TRUE, rng), mostly(Lit::TRUE, rng), &mut netlist.aig);
 
     let mut grants = vec![Lit::FALSE; ports];
-    for from in 0..ports {
-        let mut is_open = aig.and(first[from], enabled);
+    for (from, &is_first) in first.iter().enumerate() {
+        let mut is_open = aig.and(is_first, enabled);
         for port in (from..from + ports).map(|port| port % ports) {
             let wins = aig.and(is_open, requests[port]);
             (grants[port], is_open) = (aig.or(grants[port], wins), aig.and(is_open, !requests[port]));
