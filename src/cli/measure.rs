@@ -13,6 +13,9 @@ use crate::query::measure::{
 
 const LISTED_INPUTS: usize = 8;
 
+const LOAD_ERRORS: &str = "Not every state was visited, so an error in a load, or a dead end behind an `assume`, is not \
+excluded; an `average` under the same load finds them all.\n";
+
 const EXAMPLES: &str = "\
 A value is an exact fraction or, marked with ≈, lies between proved bounds, which --json gives.
 Whatever no load drives is chosen by an adversary, so a measure has a least and a most value.
@@ -176,8 +179,9 @@ impl Printer<'_> {
 fn text(report: &Report, accuracy: &Accuracy, session: &Session) -> String {
     let printer = |measurement| Printer { measurement, rows: measurement.rows(), accuracy, session };
     let measures = report.measures.iter().map(|measurement| printer(measurement).text());
-    let (size, errors) = (counted(report.processes, "process"), errors_text(report.errors_excluded));
-    format!("{} with {size}\n{}{errors}", report.model, measures.collect::<String>())
+    let (size, errors) = (counted(report.processes, "process"), errors_text(report.model_errors_excluded));
+    let load_errors = if report.load_errors_excluded { "" } else { LOAD_ERRORS };
+    format!("{} with {size}\n{}{errors}{load_errors}", report.model, measures.collect::<String>())
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {

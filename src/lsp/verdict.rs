@@ -92,11 +92,11 @@ fn symmetry(group: &Group, sorts: &Sorts) -> Diagnostic {
     if is_whole { verdict } else { verdict.note(group.describe()) }
 }
 
-/// The value for one binding, and the bounds that it breaks.
+/// The value of one row, and the bounds that it breaks.
 fn value(outcome: &Outcome) -> String {
-    let value = match [&outcome.least, &outcome.most].map(|value| value.as_ref().map(ToString::to_string)) {
-        [Some(least), Some(most)] if least == most => least,
-        [Some(least), Some(most)] => format!("from {least} to {most}"),
+    let value = match (&outcome.least, &outcome.most) {
+        (Some(least), Some(most)) if outcome.has_range() => format!("from {least} to {most}"),
+        (Some(least), Some(_)) => least.to_string(),
         _ => "undecided".to_owned(),
     };
     let broken = outcome.demands.iter().filter(|(_, is_met)| *is_met == Some(false)).map(|(demand, _)| {
@@ -105,19 +105,18 @@ fn value(outcome: &Outcome) -> String {
     value + &broken.collect::<String>()
 }
 
-fn values(Measurement { name, results, reason, .. }: &Measurement) -> Diagnostic {
+fn values(measurement @ Measurement { name, reason, .. }: &Measurement) -> Diagnostic {
     if reason.is_some() {
         let undecided = Diagnostic::remark(format!("{name}: undecided within the editor's small budget"));
         return undecided.help("run `ptxc measure` on the file");
     }
-    let values: Vec<String> = results.iter().map(value).collect();
+    let rows = measurement.rows();
+    let values: Vec<String> = rows.iter().map(|row| value(row.outcome)).collect();
     if values.iter().all(|value| *value == values[0]) {
         return Diagnostic::remark(format!("{name}: {}", values.first().map_or("no case", String::as_str)));
     }
-    let cases = results.iter().zip(&values).take(MOST_VALUES_SHOWN).map(|(result, value)| {
-        let binding: Vec<String> = result.binding.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        format!("{value} for {}", binding.join(", "))
-    });
+    let cases =
+        rows.iter().zip(&values).take(MOST_VALUES_SHOWN).map(|(row, value)| format!("{value} for {}", row.bindings));
     let more = (values.len() > MOST_VALUES_SHOWN).then(|| "...".to_owned());
     Diagnostic::remark(format!("{name}: {}", cases.chain(more).collect::<Vec<_>>().join("; ")))
 }

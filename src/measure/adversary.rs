@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::decisions::Decisions;
@@ -104,19 +104,28 @@ impl Adversary<'_, '_> {
         Some(backwards.into_iter().rev().collect())
     }
 
-    /// The states of a run that always takes the likeliest branch, but keeps from the goal as long as it can.
-    fn likely_way(&self, policy: &Policy) -> Vec<u32> {
+    /// The states of a run that always takes the likeliest branch, but keeps from the goal as long as it can. For an
+    /// average it also keeps from a loop that is sure to be left, since that says nothing of the long run.
+    fn likely_way(&self, policy: &Policy) -> Result<Vec<u32>, Stop> {
         let (mdp, goal) = (&self.decisions.mdp, self.decisions.state_of(Ending::Goal));
-        let likeliest = |options: Vec<(u32, Rational)>| {
-            let best = options.into_iter().rev().max_by_key(|(state, chance)| (*state != goal, chance.clone()));
+        let lasting: Option<FxHashSet<u32>> = if matches!(self.quantity, Quantity::Average(_)) {
+            let choices: Vec<u32> = mdp.states().map(|state| policy.choice(0, state)).collect();
+            Some(mdp.recurrent_classes(&choices, self.space.limits())?.into_iter().flatten().collect())
+        } else {
+            None
+        };
+        let likeliest = |options: Vec<(u32, Rational)>, way: &[u32]| {
+            let is_shunned =
+                |state: &u32| lasting.as_ref().map_or(*state == goal, |it| !it.contains(state) && way.contains(state));
+            let best = options.into_iter().rev().max_by_key(|(state, chance)| (!is_shunned(state), chance.clone()));
             best.expect("a distribution has a branch").0
         };
-        let mut way = vec![likeliest(mdp.start.clone())];
+        let mut way = vec![likeliest(mdp.start.clone(), &[])];
         while let Some(&state) = way.last().filter(|&&it| way.len() <= self.last_step() && !mdp.choices(it).is_empty())
         {
-            way.push(likeliest(self.outlook(policy.choice(way.len() - 1, state)).0.into_iter().collect()));
+            way.push(likeliest(self.outlook(policy.choice(way.len() - 1, state)).0.into_iter().collect(), &way));
         }
-        way
+        Ok(way)
     }
 
     fn outlook(&self, choice: u32) -> Outlook {
@@ -164,7 +173,8 @@ impl Adversary<'_, '_> {
         let (policy, marks, mut lifter) = (solver.policy()?, self.space.marks, self.space.lifter());
         let is_chance = self.is_chance();
         let wants_goal = if is_chance { aim == Aim::Most } else { aim == Aim::Least };
-        let way = wants_goal.then(|| self.way_to_goal(&policy)).flatten().unwrap_or_else(|| self.likely_way(&policy));
+        let way =
+            wants_goal.then(|| self.way_to_goal(&policy)).flatten().map_or_else(|| self.likely_way(&policy), Ok)?;
         let (mut path, mut repeats_from): (Path, _) = (lifter.lift(way[0] + 1, &[])?, None);
         for (step, pair) in way.windows(2).enumerate() {
             path.steps.push(self.lift_step(&mut lifter, path.end(), policy.choice(step, pair[0]), pair[1])?);

@@ -48,6 +48,7 @@ pub struct Orbit {
     pub extremes: [Option<Extreme>; 2],
     pub has_choices: bool,
     pub states: usize,
+    is_explored: bool,
     pub limit: Option<Limit>,
 }
 
@@ -61,7 +62,7 @@ pub struct Finding {
     pub cases: Vec<Case>,
     pub orbits: Vec<Orbit>,
     pub group: Group,
-    /// False if a dead end, or an error in the load, might still come after the step that ends the measurement.
+    /// False if a dead end, or an error in the load, might lie in a state that was not visited.
     pub errors_excluded: bool,
 }
 
@@ -148,7 +149,8 @@ impl Task<'_> {
         // A measurement may end before a run meets a dead end, or an error in the load.
         let ends = !matches!(self.measure.quantity, Quantity::Average(_));
         let may_fail = !model.assumes.is_empty() || self.measure.load.is_some() && self.observer(None)?.load_may_fail();
-        let errors_excluded = !(ends && may_fail) || self.in_space(None, &group, |space| space.scan())?;
+        let needs_scan = may_fail && (ends || cases.is_empty());
+        let is_scanned = needs_scan && self.in_space(None, &group, |space| space.scan())?;
         let (mut orbits, mut is_explained) = (Vec::new(), false);
         for (representative, demands) in sorted.representatives.into_iter().zip(demands) {
             let mut orbit = Orbit { binding: representative.binding, ..Orbit::default() };
@@ -160,6 +162,7 @@ impl Task<'_> {
             self.limits.progress.out_of_memory.store(false, Relaxed);
             orbits.push(orbit);
         }
+        let errors_excluded = !may_fail || is_scanned || !ends && orbits.iter().any(|orbit| orbit.is_explored);
         Ok(Finding { cases, orbits, group, errors_excluded })
     }
 
@@ -185,6 +188,7 @@ impl Task<'_> {
             let explored = space.explore(steps);
             orbit.states = space.graph().state_count();
             explored?;
+            orbit.is_explored = true;
             let decisions = Decisions::new(space.graph(), space.marks, &self.measure.quantity, self.limits)?;
             let adversary = Adversary { space, decisions: &decisions, quantity: &self.measure.quantity };
             self.solve(&adversary, orbit, demands, is_explained)

@@ -1,5 +1,7 @@
 //! By how much? The values of a model's measures, and whether they keep their bounds.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::json::as_object;
@@ -100,7 +102,14 @@ pub struct Measurement {
 pub struct Report {
     pub model: String,
     pub processes: usize,
+    /// Both of the following.
     pub errors_excluded: bool,
+    /// Those that `ptxc build` would find.
+    #[serde(skip)]
+    pub model_errors_excluded: bool,
+    /// Errors in the loads, and states in which every choice could break an `assume`.
+    #[serde(skip)]
+    pub load_errors_excluded: bool,
     pub measures: Vec<Measurement>,
 }
 
@@ -263,15 +272,18 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
             .help("give it some with `--spec FILE.ptx`; for an arbiter's shares and waits, `ptxc audit` needs none")
     })?;
     let measures = chosen(model, &question.measures)?;
-    let (mut model_is_clean, mut loads_are_clean) = (exclude_errors(subject, context)?, true);
+    let (mut model_is_clean, mut clean_loads) = (exclude_errors(subject, context)?, BTreeMap::new());
     let measured = Measured { model, design: subject.circuit().map(|circuit| circuit as &dyn Machine) };
     let (alphabet, mut report) = (subject.alphabet(), Vec::new());
     for measure in measures {
         let (accuracy, uses_symmetry) = (&question.accuracy, question.uses_symmetry);
         let mut measurement = Measurement::new(model, measure, alphabet);
+        // One measure that visits all states under a load speaks for the others.
+        let load_is_clean =
+            clean_loads.entry(measure.load).or_insert(measure.load.is_none() && model.assumes.is_empty());
         match (Task { measured, measure, accuracy, uses_symmetry, limits: &context.limits }).run() {
             Ok(finding) => {
-                loads_are_clean &= finding.errors_excluded;
+                *load_is_clean |= finding.errors_excluded;
                 measurement.record(model, measure, finding, context);
                 let sees_all = measure.load.is_none() && matches!(measure.quantity, Quantity::Average(_));
                 model_is_clean |= sees_all && measurement.reason.is_none() && measurement.cases > 0;
@@ -281,6 +293,13 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         }
         report.push(measurement);
     }
-    let errors_excluded = model_is_clean && loads_are_clean;
-    Ok(Report { model: subject.name.clone(), processes: alphabet.processes, errors_excluded, measures: report })
+    let loads_are_clean = clean_loads.into_values().all(|is_clean| is_clean);
+    Ok(Report {
+        model: subject.name.clone(),
+        processes: alphabet.processes,
+        errors_excluded: model_is_clean && loads_are_clean,
+        model_errors_excluded: model_is_clean,
+        load_errors_excluded: loads_are_clean,
+        measures: report,
+    })
 }

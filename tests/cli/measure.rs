@@ -81,6 +81,43 @@ fn idling_is_named_only_where_a_real_step_changes_nothing() {
 }
 
 #[test]
+fn a_load_does_not_run_after_a_choice_that_is_assumed_away() {
+    let run = |assumed: &str| {
+        let text = format!(
+            "model m; processes 3; input ready[proc], req[proc]; output grant[proc]; assume {assumed};
+             process arbiter {{ otherwise -> {{ for p in proc where req[p] {{ emit grant[p]; }} }} }}
+             load one drives req {{ emit req[uniform(p in proc where ready[p])]; }}
+             measure share for i in proc under one: average grant[i];"
+        );
+        measure(&text, "--json").json()
+    };
+    let share = &run("count(p in proc: ready[p]) >= 2")["measures"][0]["results"][0];
+    assert_eq!((&share["least"], &share["most"]), (&exactly("0"), &exactly("1/2")));
+    assert_eq!(run("count(p in proc: ready[p]) != 1")["errors"][0]["code"], "E0413");
+    assert_eq!(run("exists(p in proc: ready[p] || req[p])")["errors"][0]["code"], "E0413");
+}
+
+#[test]
+fn errors_that_only_a_load_can_have_are_not_left_to_build() {
+    let text = "model m; processes 1; input go; var n: 0..9999 = 0;
+        process counter { when go -> { n' = min(n + 1, 9999); } }
+        load slow drives go { if flip(1 / (n + 2)) { emit go; } } measure soon under slow: chance go within 0;";
+    let (alone, both) = (measure(text, ""), format!("{text} measure all under slow: average 1;"));
+    assert!(alone.stdout.contains("an error in a load") && !alone.stdout.contains("build"), "{}", alone.transcript());
+    assert_eq!(measure(&both, "--json").json()["errors_excluded"], true);
+    assert_eq!(measure(&both, "--json --measure all --max-states 9").json()["errors_excluded"], false);
+}
+
+#[test]
+fn the_run_for_an_average_leaves_a_loop_that_cannot_last() {
+    let text = "model m; processes 1; schedule any; var up: bool = false;
+        process walk { when !up -> 9/10: {} | 1/10: { up' = true; } when !up -> {} }
+        measure high: average up at most 1/2;";
+    let run = measure(text, "");
+    assert!(run.exit == 1 && run.stdout.contains("up = true"), "{}", run.transcript());
+}
+
+#[test]
 fn a_slow_leak_is_right() {
     let report = measure(SLOW_LEAK, "--json").json();
     assert_eq!(report["measures"][0]["verdict"], "holds");

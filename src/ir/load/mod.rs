@@ -126,6 +126,13 @@ impl Traffic {
     }
 }
 
+/// Whether the adversary may make a choice, of which some inputs can still be open.
+enum Permission {
+    Allowed,
+    Forbidden,
+    DependsOn(u32),
+}
+
 struct LoadedStepper<'m> {
     inputs: usize,
     movers: u32,
@@ -169,8 +176,15 @@ impl<'m> LoadedStepper<'m> {
     fn graph(&mut self, state: &[u64], mover: u32, before: &Traffic, draft: &mut Draft) -> Result<Ref, Halt> {
         let mut traffic = before.clone();
         self.budget.spend(8 + self.inputs as u64)?;
-        let Some(signal) = self.driver.drive(state, mover, &mut traffic, &mut self.budget)? else {
-            return self.mix(state, mover, traffic, draft);
+        let signal = match self.driver.drive(state, mover, &mut traffic, &mut self.budget) {
+            Ok(Some(signal)) => signal,
+            Ok(None) => return self.mix(state, mover, traffic, draft),
+            Err(fault @ Halt::Fault(..)) => match self.permission(state, mover, before, &traffic)? {
+                Permission::Allowed => return Err(fault),
+                Permission::Forbidden => return Ok(draft.end_leaf()),
+                Permission::DependsOn(signal) => signal,
+            },
+            Err(limit @ Halt::Limit(_)) => return Err(limit),
         };
         let mut side = |value| {
             let mut before = before.clone();
@@ -179,6 +193,33 @@ impl<'m> LoadedStepper<'m> {
         };
         let (low, high) = (side(false)?, side(true)?);
         Ok(draft.node(signal, low, high))
+    }
+
+    /// The load does not run after a choice that enters the sink whatever it would draw, so an error there is none.
+    /// What is still free in `driven` is the adversary's.
+    fn permission(
+        &mut self,
+        state: &[u64],
+        mover: u32,
+        before: &Traffic,
+        driven: &Traffic,
+    ) -> Result<Permission, Halt> {
+        // On a given letter, the inputs of the load are false rather than open.
+        if !before.sources.contains(&Source::Free) {
+            return Ok(Permission::Allowed);
+        }
+        self.graphs.clear();
+        let root = match self.own_graph(state, mover, before) {
+            Err(Halt::Fault(..)) => return Ok(Permission::Allowed),
+            root => root?,
+        };
+        let mut read = self.graphs.nodes.iter().rev().map(|node| node.signal);
+        let free = read.find(|&signal| driven.sources[signal as usize] == Source::Free);
+        Ok(match (self.graphs.sink(), free) {
+            (Some(_), _) if root.is_leaf() => Permission::Forbidden,
+            (Some(_), Some(signal)) => Permission::DependsOn(signal),
+            _ => Permission::Allowed,
+        })
     }
 
     fn mix(&mut self, state: &[u64], mover: u32, mut traffic: Traffic, draft: &mut Draft) -> Result<Ref, Halt> {

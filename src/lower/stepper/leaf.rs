@@ -39,7 +39,8 @@ impl ModelStepper<'_> {
         loop {
             let (product, frame) = (self.product.as_mut().expect("it has begun"), &mut self.frame);
             let (are_distinct, epilogue) = (product.are_distinct, &self.program.epilogue);
-            let Some((table, batch)) = product.next_batch(frame)? else { return Ok(()) };
+            // A move that is not enabled must not look at the limits, since it does not when the cache knows it.
+            let Some((table, batch)) = product.next_batch(frame)?.filter(|it| !it.1.is_empty()) else { return Ok(()) };
             let (masses, paths) = (&table.masses[batch.clone()], batch.len());
             if are_distinct && epilogue.is_none() && table.width == Outcomes::SHORT {
                 draft.add_new_branches(table.short_keys(batch, request.state[0]), masses)?;

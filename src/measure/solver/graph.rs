@@ -58,7 +58,7 @@ impl Mdp {
     }
 
     /// The recurrent classes of a policy. Every state has a choice.
-    pub(super) fn recurrent_classes(&self, policy: &[u32], limits: &Limits) -> Result<Vec<Vec<u32>>, Limit> {
+    pub fn recurrent_classes(&self, policy: &[u32], limits: &Limits) -> Result<Vec<Vec<u32>>, Limit> {
         let graph: Digraph = policy.iter().map(|&choice| self.targets(choice).iter().copied()).collect();
         let component = graph.components(limits)?;
         let members = Digraph::members(&component);
