@@ -9,7 +9,7 @@ use crate::verify::{self, Finding, Reduction, Verdict};
 
 const WORK: u64 = 150_000;
 
-fn family(text: &str, varying: &str) -> Option<Family> {
+pub(super) fn family(text: &str, varying: &str) -> Option<Family> {
     let (model, _) = model::compile(&Source::new("test.ptx", text), &[]).ok()?;
     Family::new(&model, &[], &varying.parse().unwrap()).ok()
 }
@@ -239,6 +239,19 @@ fn the_greatest_over_an_enum_loses_no_step() {
                 def load = max(s in Side: sum(p in proc where side[p] == s: id(p)));
                 property light: always load <= 10; property eventually: true leadsto load <= 10;";
     assert_eq!(verdicts(body), ["fails at 5"; 2]);
+}
+
+/// Each process has its own winner, which is an element of the other sort and no process.
+#[test]
+fn the_best_of_another_sort_may_be_any_of_its_elements() {
+    for key in ["id(d)", "-id(d)", "dist(D(1), d)"] {
+        let body = format!(
+            "schedule interleaved; sort D = 2; var got[proc]: D? = none; var want[proc, d in D]: bool = id(d) == 2;
+             process a {{ when K > 11 -> {{ for p in proc {{ got[p]' = argmin(d in D where want[p, d]: {key}); }} }} }}
+             property p: always forall(p in proc: got[p] != D(2)); property q: always true;"
+        );
+        assert_eq!(verdicts(&body), ["fails at 12", "holds"], "{key}");
+    }
 }
 
 #[test]

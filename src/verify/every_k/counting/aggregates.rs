@@ -243,7 +243,8 @@ impl Evaluator<'_> {
             return match wants_key {
                 true => self.best_key(entries, greatest).map(Value::Number),
                 false if may_tie => Err(Alarm::Error(expr.span, "a tie").into()),
-                false => Ok(Value::Process(Who::Anyone { or_nobody: false })),
+                false if self.shape.problem.is_process(expr.ty) => Ok(Value::Process(Who::Anyone { or_nobody: false })),
+                false => Ok(Value::Finite(None)),
             };
         };
         let value = self.select(expr, context, &entries, false)?;
