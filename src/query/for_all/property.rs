@@ -64,7 +64,19 @@ struct Check<'a> {
     abstract_run: Vec<String>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    fn new(exact: Exact<'a>) -> Check<'a> {
+        Check {
+            next: exact.family.first,
+            exact,
+            has_skipped_values: false,
+            total: Finding { cases: 0, cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") },
+            view_size: Some(SMALLEST_VIEW),
+            attempts: Vec::new(),
+            abstract_run: Vec::new(),
+        }
+    }
+
     fn check_exactly(&mut self, last: i64, mut effort: Effort) -> Result<Searched, Diagnostic> {
         while self.next <= last {
             let finding = match self.exact.check(self.next, &mut effort) {
@@ -190,8 +202,13 @@ impl Check<'_> {
         if let Searched::Fails(failure) = self.check_exactly(LAST_SMALL, FOR_SMALL_VALUES)? {
             return Ok(failure);
         }
-        let (exact_below, family) = (self.next, self.exact.family);
-        let problem = Problem::new(family, family.open()?, self.exact.property);
+        let family = self.exact.family;
+        self.decide_the_rest(Problem::new(family, family.open()?, self.exact.property))
+    }
+
+    /// The values from the first that has not been checked exactly.
+    fn decide_the_rest(&mut self, problem: Result<Problem, Obstacle>) -> Result<Finding, Diagnostic> {
+        let exact_below = self.next;
         let problem = problem.map_err(|obstacle| self.attempts.push(Attempt { method: Method::Any, obstacle })).ok();
         if let Some(proof) = problem.as_ref().and_then(|problem| self.try_abstractions(problem)) {
             return self.conclude(proof);
@@ -219,15 +236,7 @@ pub fn check_property(
     reduction: Reduction,
     limits: &Limits,
 ) -> Result<(Finding, Values), Diagnostic> {
-    let mut check = Check {
-        exact: Exact { family, property, reduction, limits },
-        next: family.first,
-        has_skipped_values: false,
-        total: Finding { cases: 0, cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") },
-        view_size: Some(SMALLEST_VIEW),
-        attempts: Vec::new(),
-        abstract_run: Vec::new(),
-    };
+    let mut check = Check::new(Exact { family, property, reduction, limits });
     let mut finding = check.run()?;
     if family.first > 1 && !family.is_bounded_by_user {
         finding.notes.push(format!("the model does not compile for {} < {}", family.constant, family.first));
@@ -240,4 +249,56 @@ pub fn check_property(
     let (fails_at, abstract_run) = (processes.and(holds_below), check.abstract_run);
     let define = fails_at.map(|value| family.define(value));
     Ok((finding, Values { from: family.first, holds_below, fails_at, processes, define, abstract_run }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::family;
+    use super::*;
+    use crate::model::{Expr, Type};
+
+    /// Why the claim is undecided once `inject` has spoilt what the abstractions read, and for which values it holds.
+    fn with_fault(body: &str, inject: fn(&mut Problem)) -> (String, Vec<String>) {
+        let family = family(&format!("model m; const K = 3; processes K; {body}"), "K").unwrap();
+        let mut problem = Problem::new(&family, family.open().unwrap(), 0).unwrap();
+        inject(&mut problem);
+        let limits = Limits::default();
+        let mut check =
+            Check::new(Exact { family: &family, property: 0, reduction: Reduction::Symmetry, limits: &limits });
+        assert!(matches!(check.check_exactly(LAST_SMALL, FOR_SMALL_VALUES), Ok(Searched::AllHold)));
+        let finding = check.decide_the_rest(Ok(problem)).unwrap();
+        let Verdict::Undecided(reason) = finding.verdict else { panic!("a spoilt proof was believed: {body}") };
+        (reason.to_string(), finding.notes)
+    }
+
+    #[test]
+    fn a_proof_that_fails_its_own_check_is_undecided() {
+        let loses_a_rule: fn(&mut Problem) = |problem| problem.open.model.processes[0].rules.clear();
+        let stops_growing: fn(&mut Problem) =
+            |problem| problem.size = Expr::literal(Type::Number, 4, problem.size.span);
+        let (few, counts) = ("count(p in proc: c[p].on) <= 5", "counter abstraction");
+        for (schedule, effect, claim, inject, method, missed) in [
+            (
+                "interleaved",
+                "n' = 1;",
+                "n == 0",
+                loses_a_rule,
+                "view abstraction on 2 processes",
+                "a real failure for K = 6",
+            ),
+            ("synchronous", "", few, loses_a_rule, counts, "a real failure for K = 6"),
+            ("synchronous", "n' = 2;", "true", loses_a_rule, counts, "a run-time error for K = 6"),
+            // The claim is true, so only the comparison with real steps can tell.
+            ("synchronous", "", "true", stops_growing, counts, "a real step for K = 5"),
+        ] {
+            let body = format!(
+                "schedule {schedule}; var n: 0..1 = 0; property p: always {claim};
+                 process c[i] {{ var on: bool = false; when K > 5 -> {{ on' = true; {effect} }} }}"
+            );
+            let (reason, notes) = with_fault(&body, inject);
+            let expected = format!("{method} gave a proof that misses {missed}, which is a fault in ptxc");
+            assert!(reason.starts_with(&expected), "{reason}\n{body}");
+            assert_eq!(notes[0], "it holds for K = 1 to 4");
+        }
+    }
 }

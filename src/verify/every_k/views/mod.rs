@@ -144,3 +144,28 @@ fn covers(problem: &Problem, closure: &mut Closure, instance: &Program, run: &Pa
         closure.views_of(&part).all(|(_, number)| number.is_some())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Source;
+    use crate::verify::every_k::Family;
+
+    #[test]
+    fn views_that_are_not_closed_fail_their_check() {
+        let text = "model m; const K = 3; processes K; schedule interleaved; property p: always true;
+                    process c[i] { var on: bool = false; otherwise -> { on' = true; } }";
+        let (model, _) = crate::model::compile(&Source::new("test.ptx", text), &[]).unwrap();
+        let (family, limits) = (Family::new(&model, &[], &"K".parse().unwrap()).unwrap(), Limits::default());
+        let problem = Problem::new(&family, family.open().unwrap(), 0).unwrap();
+        let program = Program::new(problem.with_size(2));
+        let codec = Codec::new(&program, problem.sort, 2);
+        let mut closure = Closure::new(codec.tables(), 2, false);
+        add_initial_views(&program, &codec, &mut closure, &mut Budget::unbounded(&limits)).unwrap();
+        let instance = |value| problem.instance(value).map(Program::new);
+        let result = self_check(&instance, 5..i64::MAX, &limits, &mut |_, instance, run| {
+            Ok(covers(&problem, &mut closure, instance, run))
+        });
+        assert!(matches!(result, Err(Obstacle::SelfCheck(5, "misses a real step"))), "{result:?}");
+    }
+}
