@@ -10,8 +10,6 @@ const MISSES_BETWEEN_CHECKS: usize = 1 << 13;
 const MAX_NODES: usize = 1 << 29;
 /// With its entries in the tables.
 const BYTES_PER_NODE: usize = 64;
-/// The second operand of a cached restriction, which no diagram can be.
-const RESTRICTION: u32 = 1 << 31;
 
 /// A variable's place in the order. Lower levels are read first.
 pub type Level = u32;
@@ -35,11 +33,6 @@ impl Diagram {
 
     pub fn node(self) -> usize {
         (self.0 >> 1) as usize
-    }
-
-    /// Whether it is false or true.
-    pub fn is_constant(self) -> bool {
-        self.0 < 2
     }
 
     pub fn is_inverted(self) -> bool {
@@ -82,10 +75,6 @@ impl Diagrams {
         let mut diagrams = Diagrams { nodes, unique, cache, misses: 0, limits: limits.clone() };
         diagrams.terminal(0);
         diagrams
-    }
-
-    pub fn node_count(&self) -> usize {
-        self.nodes.len()
     }
 
     fn intern(&mut self, node: Node) -> Diagram {
@@ -184,28 +173,5 @@ impl Diagrams {
 
     pub fn or(&mut self, f: Diagram, g: Diagram) -> Result<Diagram, Limit> {
         Ok(!self.and(!f, !g)?)
-    }
-
-    /// `f` with the variable at `level` fixed. `known` gives the result for the parts where the caller knows it.
-    pub fn restrict(
-        &mut self,
-        f: Diagram,
-        level: Level,
-        value: bool,
-        known: &impl Fn(Diagram) -> Option<Diagram>,
-    ) -> Result<Diagram, Limit> {
-        let top = self.level(f);
-        if top >= level {
-            return Ok(self.cofactors(f, level)[usize::from(value)]);
-        }
-        if let Some(result) = known(f) {
-            return Ok(result);
-        }
-        self.cached(f, RESTRICTION | level << 1 | u32::from(value), |diagrams| {
-            let [low, high] = diagrams.cofactors(f, top);
-            let (low, high) =
-                (diagrams.restrict(low, level, value, known)?, diagrams.restrict(high, level, value, known)?);
-            Ok(diagrams.decision(top, low, high))
-        })
     }
 }

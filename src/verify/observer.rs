@@ -25,8 +25,8 @@ impl<'s> From<&'s Model> for System<'s> {
 }
 
 pub enum Observed<'s> {
-    Model(Program),
-    Design(Monitored<'s, Specification>),
+    Model(Box<Program>),
+    Design(Box<Monitored<'s, Specification>>),
     Assertion(Monitored<'s, Assertion>),
 }
 
@@ -34,15 +34,17 @@ impl<'s> Observed<'s> {
     /// The model is derived from the system's.
     pub fn new(system: System<'s>, model: Model) -> Observed<'s> {
         match system.design {
-            None => Observed::Model(Program::new(model)),
-            Some(design) => Observed::Design(Monitored::new(design, Specification::new(model, design.alphabet()))),
+            None => Observed::Model(Program::new(model).into()),
+            Some(design) => {
+                Observed::Design(Monitored::new(design, Specification::new(model, design.alphabet())).into())
+            }
         }
     }
 
     pub fn machine(&self) -> &dyn Machine {
         match self {
-            Observed::Model(program) => program,
-            Observed::Design(monitored) => monitored,
+            Observed::Model(program) => &**program,
+            Observed::Design(monitored) => &**monitored,
             Observed::Assertion(monitored) => monitored,
         }
     }
@@ -164,7 +166,7 @@ impl<'s> Observer<'s> {
     pub fn quotient(&self, group: &Group) -> Quotient<'_> {
         let marks = self.first_mark()..self.machine().alphabet().outputs.len() as u32;
         let quotient = match &self.observed {
-            Observed::Model(program) => Quotient::of_program(program, program, group, marks),
+            Observed::Model(program) => Quotient::of_program(&**program, program, group, marks),
             Observed::Design(_) | Observed::Assertion(_) => Quotient::trivial(self.machine(), marks),
         };
         match self.objective {

@@ -207,7 +207,7 @@ impl Compiler<'_> {
                 Code::Int(Int::new((1, count as i64), move |frame| {
                     let element = element.eval(frame)? as usize;
                     let row = if is_one_row { 0 } else { element - element % count };
-                    Ok(frame.shuffled(first + row..first + row + count, first + element)?)
+                    frame.shuffled(first + row..first + row + count, first + element)
                 }))
             }
         }

@@ -46,7 +46,7 @@ pub struct Values {
 /// How a row of exact checks ends.
 enum Searched {
     AllHold,
-    Fails(Finding),
+    Fails(Box<Finding>),
     Stopped(Limit),
 }
 
@@ -81,7 +81,7 @@ impl<'a> Check<'a> {
         while self.next <= last {
             let finding = match self.exact.check(self.next, &mut effort) {
                 Ok(finding @ Finding { verdict: Verdict::Holds, .. }) => finding,
-                Ok(failure) => return Ok(Searched::Fails(failure)),
+                Ok(failure) => return Ok(Searched::Fails(failure.into())),
                 Err(Stop::Limit(limit)) => return Ok(Searched::Stopped(limit)),
                 Err(Stop::Error(error)) => return Err(error),
             };
@@ -144,7 +144,9 @@ impl<'a> Check<'a> {
     fn refute(&mut self) -> Result<Searched, Diagnostic> {
         let last = (self.next + SEARCHED_VALUES - 1).min(model::MAX_PROCESSES);
         Ok(match self.check_exactly(last, FOR_LATER_VALUES)? {
-            Searched::Stopped(limit) => self.exact.sample(self.next)?.map_or(Searched::Stopped(limit), Searched::Fails),
+            Searched::Stopped(limit) => {
+                self.exact.sample(self.next)?.map_or(Searched::Stopped(limit), |it| Searched::Fails(it.into()))
+            }
             searched => searched,
         })
     }
@@ -165,7 +167,7 @@ impl<'a> Check<'a> {
         let name = &self.exact.family.constant;
         match self.check_exactly(proof.from - 1, FOR_LATER_VALUES)? {
             Searched::AllHold => {}
-            Searched::Fails(failure) => return Ok(failure),
+            Searched::Fails(failure) => return Ok(*failure),
             Searched::Stopped(limit) => {
                 let note = format!("it holds for {name} >= {}, by {}", proof.from, proof.description);
                 return Ok(self.undecided(limit, vec![note]));
@@ -200,7 +202,7 @@ impl<'a> Check<'a> {
 
     fn run(&mut self) -> Result<Finding, Diagnostic> {
         if let Searched::Fails(failure) = self.check_exactly(LAST_SMALL, FOR_SMALL_VALUES)? {
-            return Ok(failure);
+            return Ok(*failure);
         }
         let family = self.exact.family;
         self.decide_the_rest(Problem::new(family, family.open()?, self.exact.property))
@@ -218,7 +220,7 @@ impl<'a> Check<'a> {
             return Ok(self.explain(None));
         }
         let search = match self.refute()? {
-            Searched::Fails(failure) => return Ok(failure),
+            Searched::Fails(failure) => return Ok(*failure),
             Searched::Stopped(limit) => Some(limit),
             Searched::AllHold => None,
         };

@@ -34,7 +34,7 @@ fn world(abstraction: &Abstraction, value: i64, instance: &Program, state: &[u64
         let (axes, ty) = (&shape.model.variables[id].axes, shape.model.variables[id].domain.ty());
         let holder = axes.iter().position(|axis| shape.problem.is_process(axis.ty())).map(|axis| position[axis]);
         let target =
-            shape.problem.is_process(ty).then(|| if code == NONE { Who::Nobody } else { Who::Single(code as usize) });
+            shape.problem.is_process(ty).then_some(if code == NONE { Who::Nobody } else { Who::Single(code as usize) });
         match (holder, target) {
             (Some(holder), Some(target)) => own[holder].push(evaluator.pointer_codes(Who::Single(holder), target)[0]),
             (Some(holder), None) => own[holder].push(if shape.storage[id].wide { code.clamp(-FAR, FAR) } else { code }),
