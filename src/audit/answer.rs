@@ -49,6 +49,8 @@ pub struct Run {
     pub loop_start: Option<usize>,
     /// Needed only where the machine has several starts, or makes random choices.
     pub outcomes: Option<Outcomes>,
+    /// The search for a shortest way from reset was given up.
+    pub may_detour: bool,
 }
 
 /// A value, with a run that shows it.

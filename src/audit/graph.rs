@@ -90,7 +90,7 @@ impl WaitGraph<'_> {
         let outcome = |step: &Transition| (self.signals.own_outputs(self.letter(step.edge)), own_state(step.edge.next));
         let outcomes = Outcomes { start: own_state(path[0].from), steps: path.iter().map(outcome).collect() };
         let inputs = path.iter().map(|step| self.graph.step(step.from).input_for(step.leaf)).collect();
-        Ok(Run { inputs, loop_start, outcomes: Some(outcomes) })
+        Ok(Run { inputs, loop_start, outcomes: Some(outcomes), may_detour: false })
     }
 
     /// A run whose loop begins with `first`, and comes back by allowed transitions.

@@ -146,7 +146,7 @@ impl SetRates {
             state = next.expect("the set breaks no assumption");
             steps.push((outputs, state.clone()));
         };
-        Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }) })
+        Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }), may_detour: false })
     }
 }
 

@@ -103,7 +103,7 @@ impl Reachable {
     }
 
     /// To one of the `goal` states, some of which are reachable. It is a shortest one, unless hints were needed and
-    /// that takes too much work.
+    /// that takes too much work. Then the path says so.
     pub fn path_to(&self, system: &System, steps: &Relation, goal: &Bdd) -> Result<Path, Limit> {
         let (diagrams, any) = (&system.diagrams, system.diagrams.constant(true));
         let Some(guided) = &self.guided else { return self.shortest_path(system, steps, goal) };
@@ -132,7 +132,7 @@ impl Reachable {
         states.reverse();
         inputs.reverse();
         let mut path = system.path_to(&self.near, &any, &system.only(&states[0])?)?.ok_or_else(lost)?;
-        path.append(Path { states, inputs });
+        path.append(Path { states, inputs, may_detour: true });
         Ok(path)
     }
 }

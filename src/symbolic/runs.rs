@@ -71,11 +71,12 @@ impl System {
     /// For a path from the start. The system is that of these gates, or of these with more latches and outputs.
     pub fn run(&self, gates: &Gates, path: &Path, loop_start: Option<usize>) -> Result<Run, Limit> {
         let inputs = path.inputs.iter().map(|values| input(gates, values)).collect();
+        let run = Run { inputs, loop_start, outcomes: None, may_detour: path.may_detour };
         if gates.coins().is_empty() && gates.start.unknown.is_empty() && gates.start.states.len() == 1 {
-            return Ok(Run { inputs, loop_start, outcomes: None });
+            return Ok(run);
         }
         let quotient::Path { start, steps } = self.whole_path(gates, path)?;
         let steps = steps.into_iter().map(|step| (step.letter, step.next)).collect();
-        Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }) })
+        Ok(Run { outcomes: Some(Outcomes { start, steps }), ..run })
     }
 }

@@ -77,9 +77,16 @@ pub struct Path {
     pub states: Vec<State>,
     /// For each step, a value for each input of the netlist, coins included.
     pub inputs: Vec<Vec<bool>>,
+    /// The search for a shortest way was given up.
+    pub may_detour: bool,
 }
 
 impl Path {
+    /// With no steps.
+    pub fn at(state: State) -> Path {
+        Path { states: vec![state], inputs: Vec::new(), may_detour: false }
+    }
+
     pub fn end(&self) -> &State {
         self.states.last().expect("a path has a first state")
     }
@@ -88,6 +95,7 @@ impl Path {
     pub fn append(&mut self, rest: Path) {
         self.states.extend(rest.states.into_iter().skip(1));
         self.inputs.extend(rest.inputs);
+        self.may_detour |= rest.may_detour;
     }
 }
 
@@ -146,7 +154,7 @@ impl System {
         let ends = diagrams.and(from, &diagrams.substitute(to, &self.to_next)?)?;
         let mut parts = [guard, &self.allowed].into_iter().chain(&self.updates);
         let steps = parts.try_fold(ends, |steps, part| diagrams.and(&steps, part))?;
-        Ok(self.pick(&steps).map(|(state, inputs, next)| Path { states: vec![state, next], inputs: vec![inputs] }))
+        Ok(self.pick(&steps).map(|(state, inputs, next)| Path { states: vec![state, next], inputs: vec![inputs], may_detour: false }))
     }
 
     /// Adds to a path an allowed step that satisfies `guard` and leads into `to`. False if there is none.
@@ -161,7 +169,7 @@ impl System {
     pub fn path_to(&self, rings: &Rings, guard: &Bdd, goal: &Bdd) -> Result<Option<Path>, Limit> {
         let Some(distance) = rings.nearest(self, goal)? else { return Ok(None) };
         let end = self.pick_state(&self.diagrams.and(&rings.rings[distance], goal)?).ok_or_else(lost)?;
-        let mut path = Path { states: vec![end], inputs: Vec::new() };
+        let mut path = Path::at(end);
         for ring in rings.rings[..distance].iter().rev() {
             let mut step = self.pick_step(ring, guard, &self.only(path.end())?)?.ok_or_else(lost)?;
             path.states.push(step.states.swap_remove(0));

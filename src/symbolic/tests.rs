@@ -182,7 +182,7 @@ fn what_is_decided_before_a_limit_is_right() {
 
 #[test]
 fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
-    let mut beyond_first_step = 0;
+    let (mut beyond_first_step, mut detours) = (0, 0);
     for seed in seeds(60) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let circuit = circuit(&specification(random), random);
@@ -200,15 +200,14 @@ fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
                 let path = guided.path_to(&system, &steps, ring)?;
                 let whole = system.whole_path(gates, &path)?;
                 let end: Vec<bool> = (0..latches.len()).map(|latch| whole.end()[0] >> latch & 1 == 1).collect();
-                assert!(
-                    system.contains(ring, &end) && (path.inputs.len() == distance || !seeks_shortest),
-                    "seed {seed}"
-                );
+                assert!(system.contains(ring, &end), "seed {seed}");
+                assert!(path.inputs.len() == distance || path.may_detour && !seeks_shortest, "seed {seed}");
+                detours += usize::from(path.may_detour);
                 beyond_first_step += usize::from(distance > 1);
             }
         }
     }
-    assert!(beyond_first_step > 20);
+    assert!(beyond_first_step > 20 && detours > 0);
     Ok(())
 }
 

@@ -209,7 +209,7 @@ fn a_run_that_does_not_show_its_claim_is_refused() {
     let program = rotating(2, "go");
     let replays = |word: &[&[u32]], loop_start, claim| {
         let inputs = word.iter().map(|signals| Input { mover: 0, signals: signals.to_vec() }).collect();
-        replay(&arbiter(&program), &Run { inputs, loop_start, outcomes: None }, claim, &Limits::default()).is_ok()
+        replay(&arbiter(&program), &Run { inputs, loop_start, ..Run::default() }, claim, &Limits::default()).is_ok()
     };
     assert!(replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(1))));
     assert!(!replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(2))));

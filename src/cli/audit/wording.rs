@@ -325,7 +325,7 @@ impl<'a> Wording<'a> {
     pub fn run_title(&self, run: &Run) -> String {
         let (port, ports) = (&self.report.ports[run.port.unwrap_or(0)], self.ports(run.port.as_slice()));
         let finite = |count| if let Some(Bound::Finite(count)) = count { Some(count) } else { None };
-        match (run.shows, &self.report.most_skewed) {
+        let title = match (run.shows, &self.report.most_skewed) {
             (Finding::Starvation, _) => format!("How {ports} starves"),
             (Finding::Stuck, _) => format!("How {ports} gets stuck"),
             (Finding::Unequal, Some(set)) if set.is_certain => format!("The run with {}", self.asking(set)),
@@ -337,7 +337,8 @@ impl<'a> Wording<'a> {
             (Finding::Overtakes, _) => {
                 format!("How {ports} is overtaken {}", finite(port.overtakes).map_or("without bound".to_owned(), times))
             }
-        }
+        };
+        if run.shortest == Some(false) { title + " (a shorter way from reset is not ruled out)" } else { title }
     }
 
     /// The run of each finding, and of the worst wait unless a finding shows a worse one. None comes twice.

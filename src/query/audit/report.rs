@@ -117,6 +117,9 @@ pub struct Run {
     /// The position in `ports` of the port that suffers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<usize>,
+    /// False if the search for a shortest way from reset was given up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortest: Option<bool>,
     #[serde(flatten)]
     pub trace: Trace,
 }

@@ -37,7 +37,7 @@ impl<'a> Replayer<'a> {
                     trace = audit::until_served(self.arbiter, &trace, port, &self.limits).unwrap_or(trace);
                 }
             }
-            self.runs.push(Run { shows, port, trace });
+            self.runs.push(Run { shows, port, shortest: run.may_detour.then_some(false), trace });
         }))
     }
 

@@ -147,7 +147,7 @@ impl<'a> Side<'a> {
     pub fn replay(&self, first: State, taken: &[Vec<bool>], word: &[Input]) -> Result<Trace, Stop> {
         let (system, Design { gates, machine }) = (&self.system, self.design);
         let mut path = match self.start {
-            Start::Initial => Path { states: vec![first], inputs: Vec::new() },
+            Start::Initial => Path::at(first),
             Start::Uniform | Start::Steady => {
                 let anything = system.diagrams.constant(true);
                 system.path_to(self.reached()?, &anything, &system.only(&first)?)?.ok_or_else(lost)?
