@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::chain::Chain;
 use super::{Arbiter, Outcomes, Part, Run, part};
 use crate::budget::Budget;
-use crate::circuit::Tossed;
+use crate::circuit::{Tossed, Tossing};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Coins, Dice, Input, Loaded, Runner, bits};
 use crate::limits::{Limit, Limits, Stop};
@@ -46,10 +46,10 @@ impl<'a> Asked<'a> {
         Input { mover: 0, signals: high.map(|(signal, _)| signal).collect() }
     }
 
-    fn chain(&self, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
+    fn chain(&self, tossing: &Tossing, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
         if let Some(circuit) = self.arbiter.circuit {
             let grants: Vec<u32> = self.set.iter().map(|&port| self.arbiter.ports[port].grant).collect();
-            return Chain::new(&Tossed::new(circuit, &self.levels, &grants), max_branches, limits);
+            return Chain::new(&Tossed::new(circuit, &self.levels, &grants, tossing), max_branches, limits);
         }
         let chance = |_: &[u64], signal: u32| match self.levels[signal as usize] {
             Some(level) => Some(Rational::from(i64::from(level))),
@@ -74,10 +74,11 @@ impl SetRates {
     pub(super) fn new(
         arbiter: &Arbiter,
         set: &[usize],
+        tossing: &Tossing,
         max_branches: usize,
         limits: &Limits,
     ) -> Result<Option<SetRates>, Stop> {
-        let Some(chain) = Asked::new(arbiter, set).chain(max_branches, limits)? else { return Ok(None) };
+        let Some(chain) = Asked::new(arbiter, set).chain(tossing, max_branches, limits)? else { return Ok(None) };
         let mut rates = vec![Rational::ZERO; set.len()];
         for (letter, frequency) in chain.frequencies(&mut Budget::new("the exact solution", MAX_WORK, limits))? {
             for grant in bits(letter) {
@@ -198,7 +199,7 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn new(arbiter: &Arbiter, limits: &Limits) -> Result<Rates, Diagnostic> {
+    pub fn new(arbiter: &Arbiter, tossing: &Tossing, limits: &Limits) -> Result<Rates, Diagnostic> {
         let mut rates = Rates {
             saturated: Ok(None),
             most_skewed: None,
@@ -216,7 +217,7 @@ impl Rates {
             // Sets of one size cost about the same, so the first goes alone, and after a failure no more are tried.
             let (first, rest) = of_one_size.split_at(1);
             for batch in [first].into_iter().chain(rest.chunks(BATCH)) {
-                let solve = |(set, _): &(Vec<usize>, usize)| SetRates::new(arbiter, set, max_branches, limits);
+                let solve = |(set, _): &(Vec<usize>, usize)| SetRates::new(arbiter, set, tossing, max_branches, limits);
                 let results: Vec<_> = batch.par_iter().map(solve).collect();
                 let has_failed = results.iter().any(Result::is_err);
                 for ((set, count), result) in batch.iter().zip(results) {

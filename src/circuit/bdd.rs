@@ -47,6 +47,10 @@ impl From<bool> for Bdd {
     }
 }
 
+pub fn too_many_nodes() -> Limit {
+    Limit::Other("one step of the circuit tells too many inputs apart".to_owned())
+}
+
 struct Node {
     level: u32,
     /// The first level that it depends on and that is not a coin.
@@ -64,6 +68,7 @@ pub struct Bdds {
     unique: FxHashMap<(u32, [Bdd; 2]), Bdd>,
     cache: Vec<(Bdd, u32, Bdd)>,
     misses: usize,
+    pub max_nodes: usize,
     pub limits: Limits,
 }
 
@@ -72,7 +77,8 @@ impl Bdds {
         let constant =
             Node { level: BOTTOM, first_signal: BOTTOM, children: [Bdd::FALSE; 2], forcing: [[Signals::MAX, 0]; 2] };
         let cache = vec![Default::default(); LEAST_CACHE_ENTRIES];
-        Bdds { coins, nodes: vec![constant], unique: FxHashMap::default(), cache, misses: 0, limits: limits.clone() }
+        let (nodes, unique) = (vec![constant], FxHashMap::default());
+        Bdds { coins, nodes, unique, cache, misses: 0, max_nodes: MAX_NODES, limits: limits.clone() }
     }
 
     pub fn node_count(&self) -> usize {
@@ -149,8 +155,8 @@ impl Bdds {
         }
         if self.misses.is_multiple_of(MISSES_BETWEEN_CHECKS) {
             self.limits.check_memory(self.nodes.len() * (size_of::<Node>() + 24))?;
-            if self.nodes.len() > MAX_NODES {
-                return Err(Limit::Other("one step of the circuit tells too many inputs apart".to_owned()));
+            if self.nodes.len() > self.max_nodes {
+                return Err(too_many_nodes());
             }
         }
         let result = work(self)?;

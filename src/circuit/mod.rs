@@ -38,5 +38,5 @@ pub use netlist::{Aig, Gate, Lit, Netlist, Pin};
 pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
 pub use stimulus::{Cycle, Harness, Stimulus};
-pub use tossed::Tossed;
+pub use tossed::{Tossed, Tossing};
 pub use verilog::is_identifier;

@@ -3,13 +3,60 @@
 //! A coin is tossed only when something depends on it. A latch that merely stores one stays open, so K registered
 //! inputs cost one state and not 2^K. Given all that has happened, the open latches are independent fair coins.
 
-use super::bdd::{BOTTOM, Bdd, Bdds};
+use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
 use super::logic::{Origin, Scratch, pack, toss_by};
 use super::machine::{Circuit, Feed};
 use super::netlist::{Gate, Lit};
 use super::stepper::KEPT_NODES;
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper, has_bit};
-use crate::limits::Limits;
+use crate::limits::{Limit, Limits};
+
+/// One step may take this many nodes in the circuit's own order, and then so many in an order that was sought.
+const FEW_NODES: usize = 1 << 19;
+const MANY_NODES: usize = 1 << 23;
+/// It may also take one node for so many bytes of the memory limit, which leaves most of that to other work.
+const BYTES_FOR_A_NODE: usize = 1 << 9;
+
+/// The order in which coins are tossed. It changes no probability.
+pub struct Tossing {
+    /// Inputs and latches that come before the others.
+    first: Vec<Lit>,
+    max_nodes: usize,
+}
+
+impl Default for Tossing {
+    fn default() -> Tossing {
+        Tossing { first: Vec::new(), max_nodes: FEW_NODES }
+    }
+}
+
+impl Tossing {
+    /// The inputs and latches must be distinct.
+    pub fn beginning_with(first: Vec<Lit>) -> Tossing {
+        Tossing { first, max_nodes: MANY_NODES }
+    }
+
+    /// Whether another order may avoid this limit.
+    pub fn is_cause_of(limit: &Limit) -> bool {
+        *limit == too_many_nodes()
+    }
+
+    /// For each of the circuit's levels of inputs, and then for each latch, its place in this order.
+    fn places(&self, circuit: &Circuit, first_latch: usize) -> Vec<u32> {
+        let netlist = &circuit.gates().netlist;
+        let first = self.first.iter().filter_map(|source| match netlist.aig.gates[source.gate()] {
+            Gate::Input(pin) => match circuit.feeds[pin] {
+                Feed::Signal { level, .. } | Feed::Coin { level } => Some(level as usize),
+                Feed::Unread => None,
+            },
+            Gate::Latch(place) => Some(first_latch + place),
+            Gate::False | Gate::And(..) | Gate::Forward(_) => None,
+        });
+        let (mut places, mut free) = (vec![None; first_latch + netlist.latches.len()], 0..);
+        first.for_each(|source| places[source] = free.next());
+        places.into_iter().filter_map(|place| place.or_else(|| free.next())).collect()
+    }
+}
 
 /// It reads no input. A state is the latches, with the open ones 0, and then which are open. A step that could break a
 /// constraint surely does.
@@ -18,11 +65,12 @@ pub struct Tossed<'c> {
     levels: &'c [Option<bool>],
     /// For each output and then each latch, whether it can matter. The others stay 0.
     matters: Vec<bool>,
+    tossing: &'c Tossing,
 }
 
 impl<'c> Tossed<'c> {
     /// `levels` has the level of each input signal that is fixed. Only the `watched` output signals are emitted.
-    pub fn new(circuit: &'c Circuit, levels: &'c [Option<bool>], watched: &[u32]) -> Tossed<'c> {
+    pub fn new(circuit: &'c Circuit, levels: &'c [Option<bool>], watched: &[u32], tossing: &'c Tossing) -> Tossed<'c> {
         let netlist = &circuit.gates().netlist;
         let mut fixed: Vec<Option<bool>> = Vec::with_capacity(netlist.aig.gates.len());
         for gate in &netlist.aig.gates {
@@ -39,7 +87,7 @@ impl<'c> Tossed<'c> {
         let mut matters = vec![false; netlist.outputs.len()];
         watched.iter().for_each(|&signal| matters[signal as usize] = true);
         matters.extend(netlist.latches.iter().map(|latch| reached[latch.lit.gate()]));
-        Tossed { circuit, levels, matters }
+        Tossed { circuit, levels, matters, tossing }
     }
 }
 
@@ -90,9 +138,9 @@ impl<'c> TossedStepper<'c> {
     fn new(tossed: &'c Tossed<'c>) -> TossedStepper<'c> {
         let circuit = tossed.circuit;
         let first_latch = circuit.coins as usize + circuit.signal_at.len();
-        let levels = (first_latch + circuit.gates().netlist.latches.len()) as u32;
-        let mut bdds = Bdds::new(levels, &Limits::default());
-        let variables = (0..levels).map(|level| bdds.variable(level)).collect();
+        let places = tossed.tossing.places(circuit, first_latch);
+        let mut bdds = Bdds::new(places.len() as u32, &Limits::default());
+        let variables = places.into_iter().map(|level| bdds.variable(level)).collect();
         TossedStepper { tossed, bdds, variables, first_latch, scratch: Scratch::default() }
     }
 }
@@ -116,7 +164,9 @@ impl Stepper for TossedStepper<'_> {
         }
         self.bdds.limits.clone_from(&draft.limits);
         draft.limits.check()?;
-        let Tossed { circuit, levels, matters } = self.tossed;
+        let Tossed { circuit, levels, matters, tossing } = self.tossed;
+        let room = tossing.max_nodes.min(draft.limits.max_memory / BYTES_FOR_A_NODE);
+        self.bdds.max_nodes = self.bdds.node_count() + room;
         let (latches, open) = state.split_at(circuit.state_words());
         let value = |origin| match origin {
             Origin::Latch(place) if has_bit(open, place as u32) => self.variables[self.first_latch + place],

@@ -26,5 +26,5 @@ mod watched;
 
 pub use claims::Checker;
 pub use safety::Safety;
-pub use waits::{audit, bounds_of_waits};
+pub use waits::{audit, bounds_of_waits, order_of_sources};
 pub use watched::assuming;

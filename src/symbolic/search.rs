@@ -154,7 +154,11 @@ impl System {
         let ends = diagrams.and(from, &diagrams.substitute(to, &self.to_next)?)?;
         let mut parts = [guard, &self.allowed].into_iter().chain(&self.updates);
         let steps = parts.try_fold(ends, |steps, part| diagrams.and(&steps, part))?;
-        Ok(self.pick(&steps).map(|(state, inputs, next)| Path { states: vec![state, next], inputs: vec![inputs], may_detour: false }))
+        Ok(self.pick(&steps).map(|(state, inputs, next)| Path {
+            states: vec![state, next],
+            inputs: vec![inputs],
+            may_detour: false,
+        }))
     }
 
     /// Adds to a path an allowed step that satisfies `guard` and leads into `to`. False if there is none.

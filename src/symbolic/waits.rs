@@ -11,7 +11,7 @@ use super::diagram::Bdd;
 use super::reachable::Reachable;
 use super::relation::Relation;
 use super::search::{Path, Rings, lost};
-use super::system::System;
+use super::system::{Role, System};
 use crate::audit::{Bound, Part, Port, PortWaits, Run, Shown, Waits};
 use crate::budget::Budget;
 use crate::circuit::{Gates, Lit};
@@ -433,4 +433,17 @@ pub fn bounds_of_waits(gates: &Gates, ports: &[Port], budget: &mut Budget) -> Pa
     let waits = arbiter.bounds_of_waits();
     *budget = arbiter.system.diagrams.budget();
     waits
+}
+
+/// The inputs and the latches that affect the grants, in an order that keeps the diagrams of one step small.
+pub fn order_of_sources(gates: &Gates, ports: &[Port], budget: Budget) -> Part<Vec<Lit>> {
+    let (mut held, netlist) = (gates.clone(), &gates.netlist);
+    let waited = hold_requests(&mut held, ports);
+    let system = System::new(&held, &waited, budget)?;
+    let source = |(variable, _)| match system.roles()[variable as usize] {
+        Role::Input(pin) | Role::Coin(pin) => Some(netlist.inputs[pin].lit),
+        Role::State(latch) => netlist.latches.get(latch).map(|latch| latch.lit),
+        Role::Next(_) => None,
+    };
+    Ok(system.diagrams.widths().into_iter().filter_map(source).collect())
 }

@@ -35,6 +35,13 @@ fn compared_words_cost_little() {
 }
 
 #[test]
+fn compared_words_have_exact_rates() {
+    let report = command("audit tests/circuits/wide/compared.v -D W=24 --max-memory 200M --json").json();
+    assert_eq!(fields(&report, "ports", "saturated"), ["1/3"; 3]);
+    assert_eq!((&report["findings"], &report["undecided"]), (&json!(["starvation"]), &json!([])));
+}
+
+#[test]
 fn a_wide_arbiter_meets_its_specification() {
     let report =
         command("verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx -D N=16 --json").json();

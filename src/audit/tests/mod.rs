@@ -11,6 +11,7 @@ use num_traits::ToPrimitive;
 use self::brute_force::Game;
 use super::rates::sets;
 use super::{Arbiter, Bound, Claim, Port, Rates, Run, SetRates, Tie, explicit, replay, stall, traffic};
+use crate::circuit::Tossing;
 use crate::ir::{Input, Machine};
 use crate::limits::Limits;
 use crate::lower::Program;
@@ -136,9 +137,14 @@ fn rates_follow_the_definitions() {
     let limits = Limits::default();
     for_random_arbiters(50, |arbiter, game, text| {
         let (mut skews, mut left_out) = (Vec::new(), 0);
+        // Against the circuit's own order: latches before inputs, and each from the last.
+        let sources = arbiter.circuit.map(|circuit| &circuit.gates().netlist).into_iter().flat_map(|netlist| {
+            netlist.inputs.iter().map(|pin| pin.lit).chain(netlist.latches.iter().map(|latch| latch.lit))
+        });
+        let tossing = Tossing::beginning_with(sources.rev().collect());
         for set in sets(arbiter.ports.len()) {
             let chances: Vec<f64> = (0..arbiter.ports.len()).map(|port| u8::from(set.contains(&port)).into()).collect();
-            match (SetRates::new(arbiter, &set, usize::MAX, &limits).unwrap(), game.averages(&chances)) {
+            match (SetRates::new(arbiter, &set, &tossing, usize::MAX, &limits).unwrap(), game.averages(&chances)) {
                 (Some(found), Some(expected)) => {
                     assert!(set.iter().zip(&found.rates).all(|(&port, it)| is_near(it, expected[port][0])), "{text}");
                     replay(arbiter, &found.run(arbiter, &limits).unwrap(), Claim::Example, &limits).unwrap();
@@ -148,7 +154,7 @@ fn rates_follow_the_definitions() {
                 (found, expected) => panic!("{found:?} against {expected:?}\n{text}"),
             }
         }
-        let by_orbits = Rates::new(arbiter, &limits).unwrap();
+        let by_orbits = Rates::new(arbiter, &Tossing::default(), &limits).unwrap();
         assert_eq!((by_orbits.solved, by_orbits.left_out), (skews.len(), left_out), "{text}");
         assert_eq!(by_orbits.most_skewed.map(|set| set.skew()), skews.into_iter().max(), "{text}");
     });
@@ -224,7 +230,7 @@ fn inputs_that_are_only_stored_cost_no_states() {
     let circuit = circuits::storing(40);
     let arbiter = Arbiter { machine: &circuit, circuit: Some(&circuit), ports: ports(&circuit), symmetries: vec![] };
     let all: Vec<usize> = (0..40).collect();
-    let found = SetRates::new(&arbiter, &all, 200, &Limits::default()).unwrap().unwrap();
+    let found = SetRates::new(&arbiter, &all, &Tossing::default(), 200, &Limits::default()).unwrap().unwrap();
     assert_eq!(found.rates, vec![Rational::new(1, 80); 40]);
     replay(&arbiter, &found.run(&arbiter, &Limits::default()).unwrap(), Claim::Example, &Limits::default()).unwrap();
 }

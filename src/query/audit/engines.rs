@@ -1,9 +1,11 @@
-//! Orders the engines that find the waits.
+//! Orders the engines that find the waits and the rates.
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::audit::stall::Attempt;
-use crate::audit::{Arbiter, Tie, Waits, explicit};
+use crate::audit::{Arbiter, Rates, Tie, Waits, explicit};
 use crate::budget::Budget;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Tossing};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Machine, Monitored};
 use crate::limits::{Limit, Limits};
@@ -21,6 +23,8 @@ const FEW_BRANCHES: usize = 1 << 14;
 const MANY_BRANCHES: usize = 1 << 23;
 /// The search for a tie only explains the answers, so all its attempts together get some seconds.
 const TIES_WORK: u64 = 1 << 27;
+/// For the search for an order in which to toss a circuit's coins.
+const ORDER_WORK: u64 = 1 << 26;
 
 #[derive(Clone, Copy)]
 enum Turn<'a> {
@@ -56,7 +60,38 @@ impl<'a> Engines<'a> {
         is_narrow.then_some(Turn::Explicit { branches: FEW_BRANCHES }).into_iter().chain(later).collect()
     }
 
-    pub fn waits(&self) -> Result<Waits, Diagnostic> {
+    /// Side by side, so that under a time limit neither keeps the other from its answer.
+    pub fn rates_and_waits(&self) -> Result<(Rates, Waits), Diagnostic> {
+        let (rates, waits) = rayon::join(|| self.rates(), || self.waits());
+        let (mut waits, mut rates) = (waits?, rates?);
+        // Either may have used up the memory, so each gets it alone. The watcher has not yet seen that it is free.
+        if matches!(rates.unsolved, Some(Limit::Memory(_))) {
+            let forget_memory = || self.limits.progress.out_of_memory.store(false, Relaxed);
+            forget_memory();
+            if waits.first_limit().is_some() {
+                waits.fill(self.waits()?);
+                forget_memory();
+            }
+            let again = self.rates()?;
+            rates = if again.solved >= rates.solved { again } else { rates };
+            forget_memory();
+        }
+        Ok((rates, waits))
+    }
+
+    /// A circuit's own order has word after word, which costs 2^W where two words are compared.
+    fn rates(&self) -> Result<Rates, Diagnostic> {
+        let rates = Rates::new(self.arbiter, &Tossing::default(), self.limits)?;
+        let Some(circuit) = self.arbiter.circuit.filter(|_| rates.unsolved.iter().any(Tossing::is_cause_of)) else {
+            return Ok(rates);
+        };
+        let budget = Budget::new("the search for an order", ORDER_WORK, self.limits);
+        let order = symbolic::order_of_sources(circuit.gates(), &self.arbiter.ports, budget).unwrap_or_default();
+        let again = Rates::new(self.arbiter, &Tossing::beginning_with(order), self.limits)?;
+        Ok(if again.solved >= rates.solved { again } else { rates })
+    }
+
+    fn waits(&self) -> Result<Waits, Diagnostic> {
         let mut waits = Waits::undecided(self.arbiter.ports.len(), &Limit::Branches);
         let mut diagrams_are_spent = false;
         for turn in self.turns() {

@@ -11,7 +11,7 @@ use self::engines::Engines;
 pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
 use super::{Context, Engine, GroupSummary, Subject};
-use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Rates, Shown, part};
+use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Shown, part};
 use crate::budget::Budget;
 use crate::circuit::{Circuit, Lit};
 use crate::diagnostic::Diagnostic;
@@ -143,9 +143,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let engines = Engines { arbiter: &arbiter, circuit: subject.circuit(), assumed, choice: question.engine, limits };
     let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
 
-    // Side by side, so that under a time limit neither keeps the other from its answer.
-    let (rates, waits) = rayon::join(|| Rates::new(&arbiter, limits), || engines.waits());
-    let (mut waits, rates) = (waits?, rates?);
+    let (rates, mut waits) = engines.rates_and_waits()?;
     replayer.confirm_waits(&mut waits)?;
     let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero());
     let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(set))?;
