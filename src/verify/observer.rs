@@ -27,7 +27,7 @@ impl<'s> From<&'s Model> for System<'s> {
 pub enum Observed<'s> {
     Model(Box<Program>),
     Design(Box<Monitored<'s, Specification>>),
-    Assertion(Monitored<'s, Assertion>),
+    Assertion(Box<Monitored<'s, Assertion>>),
 }
 
 impl<'s> Observed<'s> {
@@ -45,7 +45,7 @@ impl<'s> Observed<'s> {
         match self {
             Observed::Model(program) => &**program,
             Observed::Design(monitored) => &**monitored,
-            Observed::Assertion(monitored) => monitored,
+            Observed::Assertion(monitored) => &**monitored,
         }
     }
 }
@@ -133,7 +133,7 @@ impl<'s> Observer<'s> {
 
     /// That the design never emits this output.
     pub fn of_assertion(design: &'s dyn Machine, signal: u32) -> Observer<'s> {
-        let observed = Observed::Assertion(Monitored::new(design, Assertion(signal)));
+        let observed = Observed::Assertion(Monitored::new(design, Assertion(signal)).into());
         Observer { observed, objective: Objective::Never, hidden_variables: 0, waits: false }
     }
 

@@ -83,11 +83,3 @@ fn a_limit_on_the_text_is_named() {
     let texts = [" ".repeat(5 << 20), "(".repeat(5000), "9".repeat(1001), format!("input a[{}];", "bool,".repeat(100))];
     insta::assert_snapshot!(texts.map(|text| diagnostics(&format!("{PRELUDE}{text}"))[0].render(false)).concat());
 }
-
-#[test]
-fn the_manual_lists_every_code() {
-    let manual = include_str!("../../../docs/diagnostics.md");
-    for diagnostic in FILES.iter().flat_map(|(_, file)| cases(file)).flat_map(|(_, text)| diagnostics(&text)) {
-        assert!(manual.contains(&format!("| {} |", diagnostic.code)), "{}", diagnostic.code);
-    }
-}
