@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::rtlil::WILD;
 use super::tokens::{Edited, Tokens};
 
 const HINTS: [&str; 2] = ["full_case", "parallel_case"];
@@ -15,6 +16,8 @@ pub fn drop_hints(edited: &mut Edited) {
         match (tokens.get(at), tokens.get(at + 1)) {
             ("(", "*") => in_attribute = true,
             ("*", ")") => in_attribute = false,
+            // The name of a block, in plain Verilog.
+            _ if tokens.before(at, 2) == "begin" && tokens.before(at, 1) == ":" => {}
             ("unique" | "unique0" | "priority", "case" | "casez" | "casex" | "if") => edited.replace(at, ""),
             (hint, _) if in_attribute && HINTS.contains(&hint) => edited.replace(at, format!("no_{hint}")),
             _ => {}
@@ -40,44 +43,51 @@ pub fn after_statement(tokens: &Tokens, mut at: usize) -> Option<usize> {
     }
 }
 
-/// Whether the label is a number with one of these digits, such as `2'b0x`.
-fn has_digit(tokens: &Tokens, label: Range<usize>, digits: &str) -> bool {
-    let text = tokens.line(label).replace(' ', "").to_lowercase();
-    text.split_once('\'').is_some_and(|(size, rest)| {
-        let is_number =
-            size.chars().all(|c| c.is_ascii_digit()) && rest.chars().all(|c| c.is_alphanumeric() || "_?".contains(c));
-        is_number && rest.contains(|digit| digits.contains(digit))
-    })
-}
-
-/// The items of the case whose keyword is here, as far as they can be told apart.
-fn drop_items(edited: &mut Edited, at: usize, digits: &str) -> Option<()> {
-    let (tokens, mut start) = (edited.tokens, edited.tokens.inside(at + 1)?.end + 1);
-    while !["endcase", "inside"].contains(&tokens.get(start)) {
+/// The labels of the case whose keyword is here, if its items can be told apart.
+fn labels(tokens: &Tokens, at: usize) -> Option<Vec<Range<usize>>> {
+    let (mut labels, mut start) = (Vec::new(), tokens.inside(at + 1)?.end + 1);
+    while tokens.get(start) != "endcase" {
         let last = tokens.find(start..tokens.all().end, |token| [":", "default", ";"].contains(&token))?;
-        let end = after_statement(tokens, last + 1)?;
-        let labels = tokens.split(start..last, ",");
-        let kept = labels.iter().filter(|&label| !has_digit(tokens, label.clone(), digits));
-        let kept: Vec<String> = kept.map(|label| tokens.line(label.clone())).collect();
-        if kept.is_empty() {
-            edited.remove(start..end);
-        } else if kept.len() < labels.len() {
-            edited.remove(start..last);
-            edited.replace(start, kept.join(","));
-        }
-        start = end;
+        labels.extend(tokens.split(start..last, ","));
+        start = after_statement(tokens, last + 1)?;
     }
-    Some(())
+    Some(labels)
 }
 
-/// An item with an x never matches, but Yosys's own reader can take it to cover the items after it.
-pub fn drop_unknown_items(edited: &mut Edited) {
-    // An inner case goes first, since it may go with its item.
-    for at in edited.tokens.all().rev() {
-        match edited.tokens.get(at) {
-            "case" => drop_items(edited, at, "xz?"),
-            "casez" => drop_items(edited, at, "x"),
-            _ => None,
-        };
+/// Whether a label of the case here is more than a number or a name, and none shows an x.
+fn has_computed_label(tokens: &Tokens, at: usize) -> bool {
+    let all = labels(tokens, at).into_iter().flatten().flatten();
+    let is_plain = |at: usize| tokens.get(at).chars().all(|c| c.is_alphanumeric() || "_'?:".contains(c));
+    let has_x = |at: usize| ["'", "?"].contains(&tokens.before(at, 1)) && tokens.get(at).contains(['x', 'X']);
+    !all.clone().all(is_plain) && !all.clone().any(has_x)
+}
+
+/// Slang turns a z into an x in a label that depends on a variable, such as that of a loop. The other reader forgets
+/// which kind a case is, and its labels are mended later.
+pub fn keep_wildcards(edited: &mut Edited, by_slang: bool) {
+    let tokens = edited.tokens;
+    for at in tokens.all() {
+        match (tokens.get(at), by_slang) {
+            ("casez", true) if has_computed_label(tokens, at) => edited.replace(at, "casex"),
+            ("casez", false) => edited.replace(at, format!("(* {WILD} = \"{WILD}_z\" *) casez")),
+            ("casex", false) => edited.replace(at, format!("(* {WILD} = \"{WILD}_xz\" *) casex")),
+            _ => {}
+        }
     }
+}
+
+/// For each token in an `initial` or `always` block, the keyword of that. For the others it is empty.
+pub fn procedures<'a>(tokens: &Tokens<'a>) -> Vec<&'a str> {
+    let mut keywords = Vec::new();
+    while keywords.len() < tokens.all().end {
+        let (at, last) = (keywords.len(), tokens.all().end);
+        let (keyword, end) = match tokens.get(at) {
+            keyword @ ("initial" | "always" | "always_ff" | "always_comb" | "always_latch") => {
+                (keyword, after_statement(tokens, at).unwrap_or(last))
+            }
+            _ => ("", at + 1),
+        };
+        keywords.resize(end.min(last), keyword);
+    }
+    keywords
 }

@@ -20,6 +20,7 @@ mod preprocess;
 mod project;
 mod readers;
 mod rewrite;
+mod rtlil;
 mod script;
 mod sources;
 mod tokens;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::assertions::is_alarm;
 use super::project::Project;
 use super::tokens::{first_piece, is_blank, is_comment, is_identifier, pieces};
 use crate::diagnostic::{Diagnostic, Source, Span, closest};
@@ -368,7 +369,7 @@ impl<'a> Preprocessor<'a> {
             // Slang wants every module to have one if any has, and time plays no part here.
             "`timescale" => (0..2).for_each(|_| self.skip_time()),
             "`line" | "`pragma" => drop(self.rest_of_line()),
-            "``" | "`celldefine" | "`endcelldefine" => {}
+            "``" | "`celldefine" | "`endcelldefine" | "`protect" | "`endprotect" => {}
             "`default_nettype"
             | "`resetall"
             | "`begin_keywords"
@@ -411,6 +412,7 @@ impl<'a> Preprocessor<'a> {
             let is_same = |last: &Place| Arc::ptr_eq(&last.source, &place.source) && last.line == place.line;
             if has_line_ended
                 || is_check(&text)
+                || is_alarm(&text)
                 || !expanded.places.last().is_some_and(is_same) && expanded.text.ends_with(' ')
             {
                 expanded.text += if expanded.places.is_empty() { "" } else { "\n" };

@@ -3,11 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::project::Role;
-use super::script::{Job, Reader, View, overrides};
+use super::rtlil::mended;
+use super::script::{ELABORATED, Job, Reader, View, overrides};
 use super::sources::Sources;
 use super::tokens::is_identifier;
 use super::tree::Top;
-use super::yosys::{Ran, Stage, TREE};
+use super::yosys::{Ran, Stage, TREE, cannot_stage};
 use crate::circuit::ports::abridge;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::limits::Failure;
@@ -31,7 +32,20 @@ pub struct Elaborator<'a> {
 impl Elaborator<'_> {
     fn run(&self, reader: Reader, view: View, top: Option<&str>, names: &[String]) -> Result<Option<Ran>, Failure> {
         let parameters = &overrides(self.defines, names);
-        self.stage.run(&Job { reader, view, units: self.sources.units.len(), top, parameters })
+        self.stage.run(&Job { reader, view, units: self.sources.units.len(), top, parameters, is_resumed: false })
+    }
+
+    /// Has Yosys do its work again if a label of a case needs mending. What it said of the text still holds.
+    fn with_mended_labels(&self, reader: Reader, view: View, ran: Ran, top: Top) -> Result<Attempt, Failure> {
+        let Some(text) = mended(&String::from_utf8_lossy(&self.stage.read(ELABORATED)?)) else {
+            return Ok(Attempt::Read(ran, top));
+        };
+        self.stage.write(ELABORATED, &text).map_err(cannot_stage)?;
+        Ok(match self.stage.run(&Job { reader, view, units: 0, top: None, parameters: &[], is_resumed: true })? {
+            None => Attempt::NotInstalled,
+            Some(resumed) if resumed.succeeded => Attempt::Read(ran, top),
+            Some(resumed) => Attempt::Failed(resumed),
+        })
     }
 
     pub fn attempt(&self, reader: Reader, view: View) -> Result<Attempt, Failure> {
@@ -92,7 +106,7 @@ impl Elaborator<'_> {
         };
         Ok(match self.run(reader, view, Some(&top.name), &top.parameters)? {
             None => Attempt::NotInstalled,
-            Some(ran) if ran.succeeded => Attempt::Read(ran, top),
+            Some(ran) if ran.succeeded => self.with_mended_labels(reader, view, ran, top)?,
             Some(ran) => Attempt::Failed(ran),
         })
     }

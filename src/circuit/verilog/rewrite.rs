@@ -27,18 +27,13 @@ pub fn prelude() -> String {
 }
 
 fn drop_reports(edited: &mut Edited) {
-    let (tokens, mut procedure, mut is_initial) = (edited.tokens, 0..0, false);
-    for at in tokens.all() {
+    let tokens = edited.tokens;
+    for (at, procedure) in cases::procedures(tokens).into_iter().enumerate() {
         let token = tokens.get(at);
         let is_among = |tasks: &str| tasks.split(' ').any(|task| task == token);
-        if !procedure.contains(&at)
-            && ["initial", "always", "always_ff", "always_comb", "always_latch"].contains(&token)
-        {
-            procedure = at..cases::after_statement(tokens, at).unwrap_or(tokens.all().end);
-            is_initial = token == "initial";
-        } else if procedure.contains(&at)
+        if !procedure.is_empty()
             && token.starts_with('$')
-            && (is_among(PRINTS) || is_among(STOPS) && !is_initial)
+            && (is_among(PRINTS) || is_among(STOPS) && procedure != "initial")
         {
             edited.remove(at..tokens.inside(at + 1).map_or(at, |arguments| arguments.end) + 1);
         }
@@ -48,11 +43,9 @@ fn drop_reports(edited: &mut Edited) {
 pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
     let mut edited = Edited::new(tokens);
     cases::drop_hints(&mut edited);
+    cases::keep_wildcards(&mut edited, by_slang);
     drop_reports(&mut edited);
     sites.iter().for_each(|site| site.rewrite(&mut edited, by_slang));
-    if !by_slang {
-        cases::drop_unknown_items(&mut edited);
-    }
     let name = |piece| match FUNCTIONS.iter().find(|(name, _)| by_slang && str::strip_prefix(piece, '$') == Some(name))
     {
         Some((name, _)) => ["`ptxc_", name],
@@ -80,15 +73,11 @@ mod tests {
     }
 
     #[test]
-    fn items_that_cannot_match_go() {
-        let text = "case (a) 2'bx0: if (b) c = 1; else begin c = 2; end 0, 'x: casez (b) 1'b?: ; 1'bx: ; endcase default c = 0; endcase";
-        assert_eq!(staged(text, true), "case (a) 0 : casez (b) 1'b?: ; endcase default c = 0; endcase");
-    }
-
-    #[test]
     fn only_a_procedure_loses_its_reports() {
         let text = "if (N) $error(1); initial begin $display(2); $fatal; end always @* if (a) $error(3); else $stop;";
-        assert_eq!(staged(text, true), "if (N) $error(1); initial begin ; $fatal; end always @* if (a) ; else ;");
+        let rest = |error| format!("if (N) $error(1); initial begin ; $fatal; end always @* if (a) {error}else ;");
+        assert_eq!(staged(text, false), rest("; "));
+        assert_eq!(staged(text, true), rest("assert (1'b0); "));
     }
 
     #[test]
@@ -100,7 +89,7 @@ mod tests {
 
     #[test]
     fn damaged_text_never_panics() {
-        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final case endcase * not \n \" é p";
+        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final always $error case casez endcase * not \n \" é p";
         let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(3));
         for _ in 0..3000 {
             let mut noise = |most| {

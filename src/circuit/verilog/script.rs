@@ -8,6 +8,8 @@ use super::tokens::is_identifier;
 use crate::model::Define;
 
 pub const RESULT: &str = "design.json";
+/// The design as Yosys's own reader has elaborated it.
+pub const ELABORATED: &str = "design.il";
 pub const PRELUDE: &str = "prelude.v";
 /// It sets the parameters: as slang's arguments, or as a module with an instance of the top.
 pub const OVERRIDES: &str = "overrides";
@@ -76,6 +78,8 @@ pub struct Job<'a> {
     /// Without one, slang finds it, and the other reader only parses.
     pub top: Option<&'a str>,
     pub parameters: &'a [(String, String)],
+    /// It goes on from [`ELABORATED`], and reads no Verilog.
+    pub is_resumed: bool,
 }
 
 impl Job<'_> {
@@ -107,11 +111,12 @@ impl Job<'_> {
     pub fn script(&self) -> String {
         let read = match self.reader {
             Reader::Slang => self.read_with_slang(),
+            Reader::Classic { .. } if self.is_resumed => format!("read_rtlil {ELABORATED}"),
             Reader::Classic { system_verilog } => {
                 let language = if system_verilog { "-sv" } else { "" };
                 let view = if self.view == View::Simulation { "-formal" } else { "" };
                 let read = format!("read_verilog -defer -noblackbox {language} {view}");
-                match self.top {
+                let elaborate = match self.top {
                     None => return format!("{read} -dump_ast1 -no_dump_ptr {}\n", self.inputs()),
                     Some(top) if self.parameters.is_empty() => {
                         format!("{read} {}\nhierarchy -check -top {top}\nrename -top {top}", self.inputs())
@@ -121,7 +126,8 @@ impl Job<'_> {
                          setattr -mod -set top 1 {WRAPPER}/dut %M\ndelete {WRAPPER}\nrename -top {top}",
                         self.inputs()
                     ),
-                }
+                };
+                format!("{elaborate}\nwrite_rtlil {ELABORATED}")
             }
         };
         let known = [OPERATORS, REGISTERS, CHECKS, MEMORY].into_iter().flat_map(|kinds| kinds.split(' '));

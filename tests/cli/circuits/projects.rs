@@ -124,3 +124,20 @@ fn a_yosys_that_compiles_itself_is_left_to_finish() {
     };
     assert!((0..300).any(is_done));
 }
+
+#[test]
+#[ignore = "needs Yosys"]
+fn rewriting_leaves_the_rest_of_a_design_alone() {
+    for body in [
+        "always @* begin : priority if (req[0]) gnt = 1; else gnt = req; end",
+        "always @* begin assert (1); {gnt[1], gnt[0]} = req & -req; end",
+        "always @* begin if (req == 3) $error; {gnt[1], gnt[0]} = req & -req; end",
+        "always @* case (req) 0: begin gnt = 0; assert (1); end {1'b1, 1'b0}: gnt = 2; default gnt = 1; endcase",
+        "`protect\nalways @* gnt = req & -req;\n`endprotect",
+    ] {
+        let module = |body| format!("module top(input [1:0] req, output reg [1:0] gnt);\n{body}\nendmodule");
+        let folder = Folder::with(&[("odd.v", &module(body)), ("plain.v", &module("always @* gnt = req & -req;"))]);
+        let run = folder.run("equiv odd.v plain.v");
+        assert_eq!(run.exit, 0, "{body}: {}", run.transcript());
+    }
+}

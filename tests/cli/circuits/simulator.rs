@@ -22,7 +22,7 @@ const BINARY: [&str; 22] = [
     "||", "%",
 ];
 const LEAVES: [&str; 12] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]"];
-const KINDS: usize = 14;
+const KINDS: usize = 18;
 const WIDTH: usize = 6;
 const STEPS: usize = 24;
 
@@ -65,6 +65,12 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
         9 => format!("begin {y} = {e}; {y}[b[1:0]] = a[0]; end"),
         10 => format!("{y} = s ** b[1:0] + 2 ** a[1:0] + twice({e});"),
         11 => format!("{y} = inner + OUTER;"),
+        12 => format!("case (a[1:0]) LOOSE, {{1'b1, 1'bx}}: {y} = {e}; 1, 2: {y} = {f}; default {y} = b; endcase"),
+        13 => format!("casez (a) WILD[7:4], WILD[3:0]: {y} = {e}; {{2'b00, LOOSE[1], 1'b1}}: {y} = {f}; endcase"),
+        14 => format!(
+            "begin : search integer i; for (i = 0; i < 2; i = i + 1) casez (a) WILD[4 * i +: 4]: {y} = i; endcase end"
+        ),
+        15 => format!("casez (a) {{b[1:0], 2'b??}}: {y} = {e}; 4'b???1 << 1: {y} = {f}; endcase"),
         _ => format!("{y} = {};", expression(random, 3)),
     }
 }
@@ -92,6 +98,8 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         `include \"value.vh\"
         wire signed [3:0] s = {{b, a[0]}};
         wire [0:3] up = a;
+        localparam [1:0] LOOSE = 2'b0x;
+        localparam [7:0] WILD = 8'b1?1?_01??;
         wire [5:0] inner;
         part #(.V(P)) u(a, inner);
         function automatic [5:0] twice(input [4:0] x); twice = x + x; endfunction
