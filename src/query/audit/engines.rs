@@ -69,7 +69,8 @@ impl<'a> Engines<'a> {
             let forget_memory = || self.limits.progress.out_of_memory.store(false, Relaxed);
             forget_memory();
             if waits.first_limit().is_some() {
-                waits.fill(self.waits()?);
+                let crowded = std::mem::replace(&mut waits, self.waits()?);
+                waits.fill(crowded);
                 forget_memory();
             }
             let again = self.rates()?;
