@@ -35,6 +35,17 @@ function! s:Opener(number) abort
   return 0
 endfunction
 
+" The indent of the rule or statement that opens a bracket on line a:number. A long guard ends on a deeper line.
+function! s:OuterIndent(number) abort
+  let number = a:number
+  if s:Code(number) =~# '-> {$'
+    while number > 1 && s:Code(number) =~# '^\%(&&\|||\|=>\)'
+      let number -= 1
+    endwhile
+  endif
+  return indent(number)
+endfunction
+
 " One level inside the open bracket. A line that continues a statement goes deeper, and stays put if it already does.
 function! ptxc#Indent(number) abort
   if s:OpenComment(a:number)
@@ -42,13 +53,13 @@ function! ptxc#Indent(number) abort
   endif
   let [code, opener] = [s:Code(a:number), s:Opener(a:number)]
   if code =~# '^[])}]'
-    return opener ? indent(opener) : 0
+    return opener ? s:OuterIndent(opener) : 0
   endif
   let previous = a:number - 1
   while previous > 0 && s:Code(previous) ==# ''
     let previous -= 1
   endwhile
-  let level = opener ? indent(opener) + shiftwidth() : 0
+  let level = opener ? s:OuterIndent(opener) + shiftwidth() : 0
   let before = previous ? s:Code(previous) : ';'
   let in_enum = opener && s:Code(opener) =~# '^enum\>'
   if code !~# '^|' && (before =~# '[{};]$' || in_enum)

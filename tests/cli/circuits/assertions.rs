@@ -161,6 +161,7 @@ fn what_is_not_checked_is_said() {
         ("`CHECK(live, a |-> s_eventually q)", 3, "infinite runs"),
         ("`CHECK(odd, a throughout b[*2])", 3, "uses `throughout`"),
         ("`CHECK(unknown, $frobnicate(a))", 3, "frobnicate"),
+        ("initial expect (@(posedge clk) a ##1 q);", 3, "`expect`"),
         ("final begin assert (!q); end", 3, "end of a simulation"),
         ("`CHECK(strict, b) assume property (@(posedge clk) b until a);", 3, "assumption could not be read"),
         ("`ifndef SYNTHESIS class c; wrong `endif", 3, "not for synthesis"),
