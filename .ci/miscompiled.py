@@ -1,6 +1,6 @@
 """Fails if optimised MIR reads a Boolean that nothing assigns, which is how rustc 1.95 miscompiles a comparison.
 
-Usage: python3 .ci/miscompiled.py FILE.mir
+Usage: python3 .ci/miscompiled.py FILE.mir ...
 """
 
 import re
@@ -16,7 +16,8 @@ def unassigned(function: str) -> set[str]:
 
 
 def main() -> None:
-    functions = re.split(r"^(?=fn )", Path(sys.argv[1]).read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
+    text = "".join(Path(path).read_text(encoding="utf-8") for path in sys.argv[1:])
+    functions = re.split(r"^(?=fn )", text, flags=re.MULTILINE)[1:]
     faulty = [function.partition("\n")[0] for function in functions if unassigned(function)]
     print(*faulty, f"{len(faulty)} of {len(functions)} functions are miscompiled", sep="\n")
     sys.exit(bool(faulty) or not functions)
