@@ -151,6 +151,14 @@ pub struct Unread {
     pub warning: Diagnostic,
 }
 
+/// An input pin that is no port. It stands for a bit that the source leaves open, such as an `x`.
+#[derive(Clone, Debug)]
+pub struct Unknown {
+    pub pin: usize,
+    /// A remark that shows its cause in the source.
+    pub place: Diagnostic,
+}
+
 #[derive(Clone, Default)]
 pub struct Netlist {
     pub name: String,
@@ -162,6 +170,8 @@ pub struct Netlist {
     pub constraint: Lit,
     pub checks: Vec<Check>,
     pub unread: Vec<Unread>,
+    /// Their pins are those of the design as it was read, and come after those of its ports.
+    pub unknowns: Vec<Unknown>,
     /// The source has some that the reader left out, since the question has no use for them.
     pub ignores_assertions: bool,
     pub ignores_assumptions: bool,
@@ -236,6 +246,12 @@ impl Netlist {
         lit
     }
 
+    /// A bit that the adversary chooses afresh in each step.
+    pub fn add_unknown(&mut self, name: String, place: Diagnostic) -> Lit {
+        self.unknowns.push(Unknown { pin: self.inputs.len(), place });
+        self.add_input(name)
+    }
+
     /// The new latch keeps its value until its `next` is set.
     pub fn add_latch(&mut self, name: String, initial: Option<bool>) -> Lit {
         let lit = self.aig.push(Gate::Latch(self.latches.len()));
@@ -306,6 +322,7 @@ impl Netlist {
             constraint,
             checks,
             unread: self.unread.clone(),
+            unknowns: self.unknowns.clone(),
             ignores_assertions: self.ignores_assertions,
             ignores_assumptions: self.ignores_assumptions,
             interface: self.interface.clone(),
