@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::netlist::{Check, Gate, Lit, Netlist, Pin, Unread, pin_name};
+use super::netlist::{Check, CheckKind, Gate, Lit, Netlist, Pin, Unread, pin_name};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::limits::{Limits, Stop};
 
@@ -237,8 +237,8 @@ impl<'a> Reader<'a> {
             self.netlist.outputs.push(Pin { name: format!("o{index}"), lit: self.get(code)? });
         }
         for (index, code) in bad.into_iter().enumerate() {
-            let check = Check { name: format!("b{index}"), is_assumption: false, broken: self.get(code)?, place: None };
-            self.netlist.checks.push(check);
+            let (name, kind, broken) = (format!("b{index}"), CheckKind::Assertion, self.get(code)?);
+            self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place: None });
         }
         for code in required {
             self.netlist.constrain(self.get(code)?);

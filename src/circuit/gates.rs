@@ -14,12 +14,15 @@ pub struct Start {
     pub unknown: Vec<usize>,
 }
 
-/// An assertion of the design, or a bad state of an AIGER file.
+/// An assertion or a cover of the design, or a bad state of an AIGER file.
 #[derive(Clone, Debug)]
 pub struct Bad {
     pub name: String,
-    /// The output signal of a step that breaks it.
+    /// The output signal of a step that breaks it, or that hits a cover.
     pub signal: u32,
+    pub is_cover: bool,
+    /// The output signal of a step in which an assertion's antecedent matches, if it has one.
+    pub premise: Option<u32>,
     /// A remark that shows it in the source.
     pub place: Option<Diagnostic>,
 }

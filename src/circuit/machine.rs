@@ -74,7 +74,7 @@ impl Circuit {
         let circuit = Circuit {
             facts: wired.roles.facts.clone(),
             dropped_latches: design.latches.len() - gates.netlist.latches.len(),
-            unread: wired.unread.clone(),
+            unread: wired.unread.iter().map(|unread| unread.warning.clone()).collect(),
             has_doubtful_input: wired.roles.has_doubtful_input,
             wired: Some(wired.into()),
             ..Circuit::from_gates(gates)
@@ -116,6 +116,11 @@ impl Circuit {
 
     pub fn gates(&self) -> &Gates {
         &self.gates
+    }
+
+    /// Whether an assumption that could not be read may rule out some of its runs.
+    pub fn has_unread_assumption(&self) -> bool {
+        self.wired.iter().flat_map(|wired| &wired.unread).any(|unread| unread.is_assumption)
     }
 
     /// The names of the request and the grant, if it was read as an arbiter.

@@ -133,13 +133,22 @@ pub struct Latch {
     pub initial: Option<bool>,
 }
 
-/// An assertion or an assumption of the design.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckKind {
+    Assertion,
+    Assumption,
+    Cover,
+}
+
+/// An assertion, an assumption or a cover of the design.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub name: String,
-    pub is_assumption: bool,
-    /// True in a step that breaks it.
+    pub kind: CheckKind,
+    /// True in a step that breaks it, or that hits a cover.
     pub broken: Lit,
+    /// True in a step in which an assertion's antecedent matches. [`Lit::TRUE`] if it has none.
+    pub premise: Lit,
     /// A remark that shows it in the source.
     pub place: Option<Diagnostic>,
 }
@@ -309,7 +318,8 @@ impl Netlist {
         }
         let (mut outputs, mut constraint, mut checks) = (self.outputs.clone(), self.constraint, self.checks.clone());
         let nexts = latches.iter_mut().map(|latch| &mut latch.next);
-        let conditions = checks.iter_mut().map(|check| &mut check.broken).chain([&mut constraint]);
+        let conditions =
+            checks.iter_mut().flat_map(|check| [&mut check.broken, &mut check.premise]).chain([&mut constraint]);
         for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(conditions) {
             *lit = copier.copy(*lit)?;
         }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::bdd::{Bdd, Bdds};
 use super::gates::{Bad, Gates};
 use super::logic::{Logic, Scratch};
-use super::netlist::{Check, Lit, Netlist, Pin};
+use super::netlist::{Check, CheckKind, Lit, Netlist, Pin, Unread};
 use super::options::{Purpose, Wiring};
 use super::ports::{Port, abridge, split_numbers};
 use super::reset;
@@ -27,16 +27,34 @@ pub struct Wired {
     pub input_pins: Vec<usize>,
     /// The design's latch for each of the circuit's.
     pub kept: Vec<usize>,
-    pub unread: Vec<Diagnostic>,
+    pub unread: Vec<Unread>,
 }
 
 pub fn unhonoured(why: &str) -> Diagnostic {
     Diagnostic::error("E0604", format!("the circuit's constraints cannot be honoured: {why}"))
 }
 
+/// The assertions and the covers.
+fn claims(design: &Netlist) -> impl Iterator<Item = &Check> {
+    design.checks.iter().filter(|check| check.kind != CheckKind::Assumption)
+}
+
+/// Their signals come first, and then those of their premises.
+fn bad_steps(design: &Netlist) -> Vec<Bad> {
+    let mut premises = claims(design).count() as u32..;
+    let bad = |(check, signal): (&Check, u32)| Bad {
+        name: check.name.clone(),
+        signal,
+        is_cover: check.kind == CheckKind::Cover,
+        premise: if check.premise == Lit::TRUE { None } else { premises.next() },
+        place: check.place.clone(),
+    };
+    claims(design).zip(0..).map(bad).collect()
+}
+
 /// The design with its assumptions in the constraint and its assertions as the last outputs, where the purpose has a
 /// use for them. Also what it needs and lacks, and a warning about what it has no use for.
-fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Option<Diagnostic>) {
+fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
     let mut netlist = design.clone();
     let checks = std::mem::take(&mut netlist.checks);
     let (assumes, asserts) = match purpose {
@@ -45,15 +63,17 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Opt
         Purpose::Symmetry | Purpose::Specification => (false, false),
     };
     let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
-    for check in checks.iter().filter(|check| is_used(check.is_assumption)) {
-        if check.is_assumption {
-            netlist.constrain(!check.broken);
-        } else {
-            netlist.outputs.push(Pin { name: check.name.clone(), lit: check.broken });
-        }
+    for check in checks.iter().filter(|check| assumes && check.kind == CheckKind::Assumption) {
+        netlist.constrain(!check.broken);
+    }
+    if asserts {
+        netlist.outputs.extend(claims(design).map(|check| Pin { name: check.name.clone(), lit: check.broken }));
+        let implications = claims(design).filter(|check| check.premise != Lit::TRUE);
+        netlist.outputs.extend(implications.map(|it| Pin { name: format!("premise({})", it.name), lit: it.premise }));
     }
     let unread = design.unread.iter().filter(|unread| is_used(unread.is_assumption));
-    let kinds = checks.iter().map(|check| check.is_assumption).chain(design.unread.iter().map(|u| u.is_assumption));
+    let kinds = checks.iter().filter(|check| check.kind != CheckKind::Cover);
+    let kinds = kinds.map(|it| it.kind == CheckKind::Assumption).chain(design.unread.iter().map(|u| u.is_assumption));
     let has = |is_assumption: bool| kinds.clone().any(|kind| kind == is_assumption);
     // Assertions change nothing, so they are no news beside an audit, which keeps to the assumptions.
     let ignores_assertions = !assumes && (design.ignores_assertions || has(false));
@@ -69,7 +89,7 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Diagnostic>, Opt
         Diagnostic::warning("W0605", format!("the design's own {what} are ignored here"))
             .help("`ptxc verify` without `--spec` checks its assertions under its assumptions")
     });
-    (netlist, unread.map(|unread| unread.warning.clone()).collect(), warning)
+    (netlist, unread.cloned().collect(), warning)
 }
 
 /// A family of signals, and the pins that it is read from.
@@ -134,7 +154,7 @@ fn unused_zero(netlist: &mut Netlist, index: &Index, limits: &Limits) -> Option<
 fn only_about_reset(design: &Netlist, roles: &Roles) -> Option<Diagnostic> {
     let [before, after] = [&roles.ties, &roles.released()].map(|fixed| design.with_fixed(fixed, &[]).checks);
     let is_idle = |(before, after): &(Check, Check)| {
-        !after.is_assumption && after.broken == Lit::FALSE && before.broken != Lit::FALSE
+        after.kind == CheckKind::Assertion && after.broken == Lit::FALSE && before.broken != Lit::FALSE
     };
     let names: Vec<String> = before.into_iter().zip(after).filter(is_idle).map(|(check, _)| check.name).collect();
     let message = format!("these assertions can fail only during the reset: {}", abridge(&names));
@@ -215,12 +235,7 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
     let mut gates = Gates { netlist: running.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
     if let Purpose::Assertions = wiring.purpose {
-        let assertions = design.checks.iter().filter(|check| !check.is_assumption).zip(0..);
-        gates.bad.extend(assertions.map(|(check, signal)| Bad {
-            name: check.name.clone(),
-            signal,
-            place: check.place.clone(),
-        }));
+        gates.bad = bad_steps(design);
         warnings.extend(only_about_reset(design, &roles));
     } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
         warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
@@ -231,6 +246,6 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
         let help = format!("if they are random, say `--random {}`", roles.like_coins.join(","));
         warnings.push(Diagnostic::warning("W0604", message).help(help));
     }
-    warnings.extend(ignored.into_iter().chain(unread.iter().cloned()));
+    warnings.extend(ignored.into_iter().chain(unread.iter().map(|unread| unread.warning.clone())));
     Ok((gates, Wired { design: design.clone(), wiring: wiring.clone(), roles, input_pins, kept, unread }, warnings))
 }

@@ -35,7 +35,7 @@ pub fn of_properties(subject: &Subject, question: &verify::Question, context: &C
             }
         }
     } else {
-        let assertions = &circuit.gates().bad;
+        let assertions: Vec<_> = circuit.gates().bad.iter().filter(|bad| !bad.is_cover).collect();
         for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
             safety.add_assertion(&assertions[position].name, assertions[position].signal);
         }

@@ -179,6 +179,11 @@ impl Subject {
         Subject { arguments: [&self.arguments[..], &define_arguments(define)].concat(), ..Subject::of_model(model) }
     }
 
+    /// An audit's subject as it is read for rates, with the same signals and latches. None if that is this one.
+    pub fn for_rates(&self, _context: &Context) -> Result<Option<Subject>, Stop> {
+        Ok(None)
+    }
+
     /// A circuit keeps to the `assume`s of its specification.
     pub fn machine(&self) -> &dyn Machine {
         match &self.kind {

@@ -6,7 +6,7 @@ use super::cells::Builder;
 use super::json::{Bit, Cell, Module};
 use super::marks::{Marks, unread, without_monitors};
 use super::sources::Spot;
-use crate::circuit::netlist::{Check, Lit, pin_name};
+use crate::circuit::netlist::{Check, CheckKind, Lit, pin_name};
 use crate::diagnostic::Diagnostic;
 
 /// Older versions of Yosys put registers before a clocked check, which would make it a cycle late. This gives the
@@ -66,7 +66,8 @@ impl Builder<'_> {
             }
             let broken = if is_initial && enabled != Lit::FALSE { !holds } else { broken };
             let place = spot.map(|_| self.sources.mark(Diagnostic::remark(format!("this is `{name}`")), spot));
-            self.netlist.checks.push(Check { name, is_assumption, broken, place });
+            let kind = if is_assumption { CheckKind::Assumption } else { CheckKind::Assertion };
+            self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place });
         }
     }
 }
