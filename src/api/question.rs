@@ -134,6 +134,13 @@ impl Asking<'_> {
         self.subject.load(Purpose::Symmetry, self.context)
     }
 
+    /// `is_family` says that the question is about other sizes too.
+    fn load_for(&self, purpose: Purpose, is_family: bool) -> Result<query::Subject, Failure> {
+        let mut subject = self.subject.clone();
+        subject.loading.is_family = is_family;
+        subject.load(purpose, self.context)
+    }
+
     fn answer(&self, question: Question) -> Result<Report, Failure> {
         let Asking { options, context, .. } = *self;
         match question {
@@ -206,7 +213,13 @@ impl Asking<'_> {
 
     fn check_for_all(&self, group: &str, varying: &Varying) -> Result<Report, Failure> {
         let (question, defines) = (self.options.symmetry_under(group), &self.subject.loading.defines);
-        let report = for_all::symmetry::answer(&self.load()?, &question, defines, varying, self.context)?;
+        let report = for_all::symmetry::answer(
+            &self.load_for(Purpose::Symmetry, true)?,
+            &question,
+            defines,
+            varying,
+            self.context,
+        )?;
         let answer = match &report {
             for_all::symmetry::Report::Refutation(refutation) => Answer::of_check(&refutation.report),
             for_all::symmetry::Report::Summary(summary) => Answer {
@@ -248,7 +261,8 @@ impl Asking<'_> {
             defines: self.subject.loading.defines.clone(),
             ..verify::Question::default()
         };
-        let report = verify::answer(&self.subject.load(Purpose::Assertions, self.context)?, &question, self.context)?;
+        let subject = self.load_for(Purpose::Assertions, question.for_all.is_some())?;
+        let report = verify::answer(&subject, &question, self.context)?;
         Ok(Report::new(report.status(), &report, report.properties.iter().map(Answer::of_property)))
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::names::{DIRECTION, GRANT, has_term, is_among, words};
 use super::netlist::{Check, CheckKind, Gate, Lit, Netlist, Pin, Unread, pin_name};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::limits::{Limits, Stop};
@@ -41,6 +42,7 @@ struct Code(u32, Span);
 
 struct Reader<'a> {
     bytes: &'a [u8],
+    source: &'a Arc<Source>,
     position: usize,
     /// Of the last line. A binary file has no text to show.
     span: Span,
@@ -131,8 +133,7 @@ impl<'a> Reader<'a> {
         if ![0, 1, own.0].contains(&initial.0) {
             return Err(self.blame(malformed("a latch starts as 0, as 1 or as itself".to_owned()), self.span));
         }
-        let name = format!("latch[{}]", self.netlist.latches.len());
-        let lit = self.netlist.add_latch(name, (initial.0 < 2).then_some(initial.0 == 1));
+        let lit = self.netlist.add_unnamed_latch((initial.0 < 2).then_some(initial.0 == 1));
         self.define(own, lit).map(|()| next)
     }
 
@@ -163,14 +164,18 @@ impl<'a> Reader<'a> {
         while let Some(line) = self.line()? {
             let text = String::from_utf8_lossy(line);
             let (target, name) = text.split_once([' ', '\t']).unwrap_or((&text, ""));
-            if target == "c" {
+            // ABC writes its own data straight after the `c`.
+            if target.strip_prefix('c').is_some_and(|rest| !rest.starts_with(|it: char| it.is_ascii_digit())) {
                 return Ok(());
             }
             let netlist = &mut self.netlist;
             let slot = match target.split_at_checked(1).map(|(kind, index)| (kind, index.parse::<usize>())) {
                 Some(("i", Ok(index))) => netlist.inputs.get_mut(index).map(|pin| &mut pin.name),
                 Some(("o", Ok(index))) => netlist.outputs.get_mut(index).map(|pin| &mut pin.name),
-                Some(("l", Ok(index))) => netlist.latches.get_mut(index).map(|latch| &mut latch.name),
+                Some(("l", Ok(index))) => netlist.latches.get_mut(index).map(|latch| {
+                    latch.is_named |= !name.trim().is_empty();
+                    &mut latch.name
+                }),
                 Some(("b", Ok(index))) => netlist.checks.get_mut(index).map(|check| &mut check.name),
                 Some(("c", Ok(index))) => others[0].get_mut(index),
                 Some(("j", Ok(index))) => others[1].get_mut(index),
@@ -240,12 +245,19 @@ impl<'a> Reader<'a> {
             let (name, kind, broken) = (format!("b{index}"), CheckKind::Assertion, self.get(code)?);
             self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place: None });
         }
-        for code in required {
-            self.netlist.constrain(self.get(code)?);
-        }
         let numbered = |(kind, count)| (0..count).map(|index| format!("{kind}{index}")).collect();
         let mut others = [("c", constraints), ("j", justice), ("f", fairness)].map(numbered);
         self.symbols(&mut others)?;
+        if is_for_bad_states && self.netlist.checks.is_empty() && justice == 0 {
+            take_outputs_as_bad(&mut self.netlist);
+        }
+        for (code, name) in required.into_iter().zip(&others[0]) {
+            let (name, kind, broken) = (name.clone(), CheckKind::Assumption, !self.get(code)?);
+            let place = Diagnostic::remark(format!("this is `{name}`")).at(code.1, "").in_source(self.source);
+            let place = (!self.is_binary).then_some(place);
+            self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place });
+            self.netlist.constrain(!broken);
+        }
         self.netlist.unread.extend(others[1].iter().map(|name| {
             let warning = Diagnostic::warning("W0613", format!("the justice property `{name}` is not checked"));
             Unread { is_assumption: false, warning: warning.note("only bad states are") }
@@ -255,6 +267,24 @@ impl<'a> Reader<'a> {
             let Code(code, span) = gates[&around.0[0]];
             self.blame(malformed(format!("the gate {code} depends on itself")), span)
         })
+    }
+}
+
+/// Before version 1.9 a bad state was an output, and ABC still writes it so. An arbiter's grants are none.
+fn take_outputs_as_bad(netlist: &mut Netlist) {
+    let is_grant = |pin: &Pin| {
+        words(&pin.name).iter().all(|word| is_among(word, GRANT) || is_among(word, DIRECTION))
+            && has_term(&pin.name, GRANT)
+    };
+    if !netlist.outputs.iter().any(is_grant) {
+        let bad = |Pin { name, lit }| Check {
+            name,
+            kind: CheckKind::Assertion,
+            broken: lit,
+            premise: Lit::TRUE,
+            place: None,
+        };
+        netlist.checks = netlist.outputs.drain(..).map(bad).collect();
     }
 }
 
@@ -277,6 +307,7 @@ pub fn read_aiger(file: &str, bytes: &[u8], is_for_bad_states: bool, limits: &Li
     let name = std::path::Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let reader = Reader {
         bytes,
+        source: &source,
         position: bytes.len() - without_verdict(bytes).len(),
         span: Span::new(0, 0),
         is_binary,

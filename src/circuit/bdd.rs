@@ -1,6 +1,6 @@
 //! Reduced ordered binary decision diagrams with complemented edges, over the inputs of one step.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits::{Limit, Limits};
 
@@ -175,6 +175,61 @@ impl Bdds {
                 Ok(bdds.decide(level, low, high))
             }),
         }
+    }
+
+    fn or(&mut self, f: Bdd, g: Bdd) -> Result<Bdd, Limit> {
+        Ok(self.and(f.inverted_if(true), g.inverted_if(true))?.inverted_if(true))
+    }
+
+    pub fn equal(&mut self, f: Bdd, g: Bdd) -> Result<Bdd, Limit> {
+        let (both, neither) = (self.and(f, g)?, self.and(f.inverted_if(true), g.inverted_if(true))?);
+        self.or(both, neither)
+    }
+
+    /// `f` with each variable at its new level, or for some value if it has none. The new levels keep the order.
+    pub fn project(&mut self, f: Bdd, new_level: impl Fn(u32) -> Option<u32>) -> Result<Bdd, Limit> {
+        self.project_with(f, &new_level, &mut FxHashMap::default())
+    }
+
+    fn project_with(
+        &mut self,
+        f: Bdd,
+        new_level: &dyn Fn(u32) -> Option<u32>,
+        done: &mut FxHashMap<Bdd, Bdd>,
+    ) -> Result<Bdd, Limit> {
+        if let Some(known) = Some(f).filter(|f| f.is_constant()).or_else(|| done.get(&f).copied()) {
+            return Ok(known);
+        }
+        let level = self.level(f);
+        let [low, high] = self.cofactors(f, level);
+        let (low, high) = (self.project_with(low, new_level, done)?, self.project_with(high, new_level, done)?);
+        let result = match new_level(level) {
+            Some(level) => self.decide(level, low, high),
+            None => self.or(low, high)?,
+        };
+        done.insert(f, result);
+        Ok(result)
+    }
+
+    /// The levels that `f` depends on.
+    pub fn support(&self, f: Bdd) -> FxHashSet<u32> {
+        let (mut seen, mut waiting) = (FxHashSet::default(), vec![f]);
+        while let Some(f) = waiting.pop() {
+            if !f.is_constant() && seen.insert(f) {
+                waiting.extend(self.cofactors(f, self.level(f)));
+            }
+        }
+        seen.into_iter().map(|f| self.level(f)).collect()
+    }
+
+    /// Changes a level's value only where that is needed to make `f` true. False if nothing does.
+    pub fn satisfy(&self, mut f: Bdd, values: &mut [bool]) -> bool {
+        while !f.is_constant() {
+            let (sides, value) = (self.cofactors(f, self.level(f)), &mut values[self.level(f) as usize]);
+            *value ^= sides[usize::from(*value)] == Bdd::FALSE;
+            f = sides[usize::from(*value)];
+        }
+        f == Bdd::TRUE
     }
 
     pub fn restrict(&mut self, f: Bdd, level: u32, value: bool) -> Result<Bdd, Limit> {

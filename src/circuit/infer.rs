@@ -1,11 +1,13 @@
 //! Gives roles to the ports that the flags and the purpose leave open. In doubt it asks.
 
+use rustc_hash::FxHashSet;
+
 use super::names::{self, reset_level};
 use super::netlist::Cone;
 use super::options::Purpose;
 use super::ports::{Port, abridge};
 use super::processes::{goes_with, is_request};
-use super::roles::{Assigner, Fact, ask};
+use super::roles::{Assigner, ask};
 use super::stuck::stuck_latches;
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
@@ -26,8 +28,9 @@ impl Assigner<'_> {
             let help = "add one to `--ports`, or name it with `--index` or `--shared`";
             return Err(self.ports.listed(error).help(help).into());
         }
+        self.refuse_faults()?;
         // The bad states of an AIGER file are about every input, unless its start is left to a reset.
-        let is_plain_aiger = self.netlist.clocks.is_none() && self.netlist.latches.iter().all(|l| l.initial.is_some());
+        let is_plain_aiger = self.netlist.is_aiger() && self.netlist.latches.iter().all(|l| l.initial.is_some());
         if self.roles.resets.is_empty() && !(checks_assertions && is_plain_aiger) {
             self.infer_reset()?;
         }
@@ -39,6 +42,14 @@ impl Assigner<'_> {
         self.infer_other_inputs()?;
         self.record_ignored();
         Ok(())
+    }
+
+    fn refuse_faults(&self) -> Result<(), Diagnostic> {
+        let tied = self.netlist.with_fixed(&self.roles.ties, &[]);
+        let observed = self.roles.observed().into_iter().map(|pin| tied.outputs[pin].lit);
+        let reached = tied.reached(observed.chain([tied.constraint]), true);
+        let mut faults = tied.faults.into_iter().filter(|(lit, _)| !lit.is_constant() && reached[lit.gate()]);
+        faults.next().map_or(Ok(()), |(_, error)| Err(error))
     }
 
     fn single_input(&self, pin: usize) -> Port {
@@ -69,12 +80,15 @@ impl Assigner<'_> {
         }
     }
 
-    /// How many of the latches that matter this level of an input sets, whatever the other inputs are.
-    fn latches_set_by(&self, pin: usize, level: bool, cone: &Cone) -> usize {
-        let held = self.netlist.with_fixed(&[&self.roles.ties[..], &[(pin, level)]].concat(), &[]);
-        let is_set =
-            |latch: usize| held.latches[latch].next.is_constant() && !self.netlist.latches[latch].next.is_constant();
-        (0..held.latches.len()).filter(|&latch| cone.latches[latch] && is_set(latch)).count()
+    /// How many of the latches that matter an input sets when it is low, and when it is high, whatever the other inputs
+    /// are. Also how many it sets at both levels, which only copy it.
+    fn latches_set_by(&self, pin: usize, cone: &Cone) -> ([usize; 2], usize) {
+        let held =
+            [false, true].map(|level| self.netlist.with_fixed(&[&self.roles.ties[..], &[(pin, level)]].concat(), &[]));
+        let is_set = |latch: usize| held.each_ref().map(|held| held.latches[latch].next.is_constant());
+        let count =
+            |wanted| (0..cone.latches.len()).filter(|&latch| cone.latches[latch] && is_set(latch) == wanted).count();
+        ([count([true, false]), count([false, true])], count([true, true]))
     }
 
     fn infer_reset(&mut self) -> Result<(), Diagnostic> {
@@ -91,10 +105,15 @@ impl Assigner<'_> {
             .zip(&cone.latches)
             .filter(|&(latch, &kept)| kept && latch.initial.is_none())
             .count();
-        let acts_as_reset =
-            |&(port, level): &(&Port, bool)| unset > 0 && self.latches_set_by(port.pins[0], level, &cone) >= unset;
+        let acts_as_reset = |&(port, level): &(&Port, bool)| {
+            let (set, copies) = self.latches_set_by(port.pins[0], &cone);
+            set[usize::from(level)] > 0 && set[usize::from(level)] + copies >= unset
+        };
         let suspects: Vec<String> = match named[..] {
             [(port, active)] => return self.add_reset(port, active, true),
+            // In AIGER a latch with no initial value may start as anything, and nothing says that it is ever reset.
+            [] if self.netlist.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Vec::new(),
+            [] if unset == 0 => Vec::new(),
             [] => inputs
                 .iter()
                 .take(MOST_RESET_SUSPECTS)
@@ -117,7 +136,8 @@ impl Assigner<'_> {
     fn check_reset_levels(&self) -> Result<(), Diagnostic> {
         let cone = self.netlist.cone_of_outputs(self.roles.observed());
         for &(pin, active) in &self.roles.resets {
-            if self.latches_set_by(pin, !active, &cone) > self.latches_set_by(pin, active, &cone) {
+            let (set, _) = self.latches_set_by(pin, &cone);
+            if set[usize::from(!active)] > set[usize::from(active)] {
                 let (name, [wrong, right]) =
                     (&self.netlist.inputs[pin].name, if active { ["high", "low"] } else { ["low", "high"] });
                 return Err(Diagnostic::error(
@@ -196,14 +216,10 @@ impl Assigner<'_> {
     }
 
     fn record_ignored(&mut self) {
-        let observed = self.roles.observed();
+        let observed: FxHashSet<usize> = self.roles.observed().into_iter().collect();
         let is_ignored = |port: &Port| self.is_free(port) && !(port.is_output && observed.contains(&port.pins[0]));
-        let ignored = names(self.ports.for_processes(self.roles.processes).iter().filter(|port| is_ignored(port)));
-        self.roles.facts.extend((!ignored.is_empty()).then(|| Fact {
-            role: "ignored",
-            ports: abridge(&ignored),
-            is_inferred: false,
-        }));
+        self.roles.ignored =
+            names(self.ports.for_processes(self.roles.processes).iter().filter(|port| is_ignored(port)));
         let order = ["clock", "reset", "request", "grant", "per process"];
         self.roles.facts.sort_by_key(|fact| order.iter().position(|role| *role == fact.role).unwrap_or(order.len()));
     }

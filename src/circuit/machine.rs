@@ -1,17 +1,19 @@
 //! A circuit's gates as a [`Machine`].
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::gates::Gates;
 use super::logic::{Logic, Origin};
-use super::netlist::{Lit, Netlist};
+use super::miter::{Doubt, Follow, Miter};
+use super::netlist::Netlist;
 use super::options::Wiring;
 use super::ports::{grouped, split_index};
 use super::roles::Fact;
-use super::wire::{Wired, unhonoured, wire};
+use super::wire::{Wired, wire};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Draft, Halt, Machine};
-use crate::limits::{Limits, Stop};
+use crate::ir::Machine;
+use crate::limits::{Limit, Limits, Stop};
 
 /// Of the inputs and coins that are read, and of the latches that are kept. Diagrams recurse this deep.
 const MAX_WIDTH: usize = 1 << 16;
@@ -83,10 +85,6 @@ impl Circuit {
             let message = format!("the named outputs depend on more than {MAX_WIDTH} inputs and latches");
             return Err(Diagnostic::error("E0603", message).into());
         }
-        if circuit.gates.constraint() != Lit::TRUE && !circuit.can_move(limits)? {
-            let why = "no input meets them in the first step, with the reset released and the ties in place";
-            return Err(unhonoured(why).into());
-        }
         Ok((circuit, warnings))
     }
 
@@ -123,6 +121,60 @@ impl Circuit {
         self.wired.iter().flat_map(|wired| &wired.unread).any(|unread| unread.is_assumption)
     }
 
+    /// The input signals that are no ports, but bits that the source leaves open.
+    pub fn unknown_signals(&self) -> Range<u32> {
+        let wired = self.wired.as_ref().filter(|wired| wired.wiring.is_for_worst_case());
+        let all = self.gates.alphabet.inputs.len();
+        (all - wired.map_or(0, |wired| wired.unknown_pins.len())) as u32..all as u32
+    }
+
+    /// Whether its runs rest on more than the ports' levels after the reset, a power-up and coins.
+    pub fn has_unknown_values(&self) -> bool {
+        self.wired.as_ref().is_some_and(|wired| wired.has_any_start) || !self.unknown_signals().is_empty()
+    }
+
+    /// The same signals and latches, with the unknown values at rest.
+    pub fn at_rest(&self) -> Circuit {
+        let open = &self.design().open;
+        let low: Vec<_> = self.unknown_signals().map(|signal| (signal as usize, false)).collect();
+        let gates = Gates { netlist: open.netlist.with_fixed(&low, &[]), ..open.clone() };
+        Circuit {
+            facts: self.facts.clone(),
+            dropped_latches: self.dropped_latches,
+            unread: self.unread.clone(),
+            has_doubtful_input: self.has_doubtful_input,
+            wired: self.wired.clone(),
+            ..Circuit::from_gates(gates)
+        }
+    }
+
+    /// The unknown values that have a path to an output, if the processes are idle during the reset.
+    pub fn doubts(&self) -> Vec<Doubt> {
+        self.design().doubts()
+    }
+
+    /// Gates that show whether these can change an output. None if they surely cannot.
+    pub fn miter(&self, doubts: &[&Doubt], follow: Follow, limits: &Limits) -> Result<Option<Miter>, Limit> {
+        self.design().miter(doubts, follow, limits)
+    }
+
+    /// The positions of a specification's inputs, and of its outputs, that are true when the circuit's signals are false.
+    pub fn opposite_families(&self) -> [Vec<usize>; 2] {
+        let Wired { wiring, roles, .. } = self.design();
+        let Some(declared) = &wiring.declared else { return Default::default() };
+        let mut ports = roles.declared.iter();
+        [(&declared.inputs, &roles.low_inputs), (&declared.outputs, &roles.low_outputs)].map(|(signals, low)| {
+            let families = signals.families().iter().zip(&mut ports).enumerate();
+            let opposite =
+                families.filter(|(_, (it, (port, _)))| wiring.is_inverse(&it.name) != low.contains(&port.pins[0]));
+            opposite.map(|(position, _)| position).collect()
+        })
+    }
+
+    pub(super) fn design(&self) -> &Wired {
+        self.wired.as_ref().expect("only a circuit that was loaded has a design")
+    }
+
     /// The names of the request and the grant, if it was read as an arbiter.
     pub fn handshake(&self) -> Option<&[String; 2]> {
         self.wired.as_ref()?.roles.handshake.as_ref()
@@ -130,7 +182,7 @@ impl Circuit {
 
     /// The same design, read with other flags. Signals and latches may get other numbers.
     pub fn rewired(&self, change: impl FnOnce(&mut Wiring), limits: &Limits) -> Result<Circuit, Stop> {
-        let wired = self.wired.as_ref().expect("only a circuit that was loaded is wired anew");
+        let wired = self.design();
         let mut wiring = wired.wiring.clone();
         change(&mut wiring);
         Ok(Circuit::new(&wired.design, &wiring, limits)?.0)
@@ -157,30 +209,6 @@ impl Circuit {
     /// A process by the circuit's own name for it.
     pub fn process_name(&self, process: usize) -> String {
         self.signals_of(process).into_iter().next().unwrap_or_default()
-    }
-
-    /// Whether the constraint can be met in some start state.
-    fn can_move(&self, limits: &Limits) -> Result<bool, Stop> {
-        let mut gates = self.gates.clone();
-        let constraint = gates.constraint();
-        let read = gates.netlist.reached([constraint], false);
-        if gates.start.unknown.iter().any(|&latch| read[gates.netlist.latches[latch].lit.gate()]) {
-            return Ok(true);
-        }
-        // The rest of the step may be far larger than the constraint.
-        gates.netlist.outputs.iter_mut().for_each(|pin| pin.lit = Lit::FALSE);
-        gates.netlist.latches.iter_mut().for_each(|latch| latch.next = Lit::FALSE);
-        let bare = Circuit::from_gates(gates);
-        let (mut stepper, mut draft) = (bare.stepper(), Draft::new(&bare, limits));
-        for (state, _) in &self.gates.start.states {
-            draft.clear();
-            match stepper.step(state, None, &mut draft) {
-                Err(Halt::Limit(limit)) => return Err(limit.into()),
-                _ if draft.branch_count() > 0 => return Ok(true),
-                _ => {}
-            }
-        }
-        Ok(false)
     }
 
     /// Neighbouring bits of a register are shown together, as Verilog writes them.

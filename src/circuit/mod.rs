@@ -2,23 +2,29 @@
 //!
 //! `aiger` or `verilog` gives a `netlist`. Its pins are grouped into `ports`, which get their `roles` from the flags, from
 //! what is asked (`purposes`), or by inference (`processes`, `infer`). `wire` keeps the `gates` that matter, with their
-//! start (`reset`). The `machine` steps (`stepper`) by evaluating them (`logic`) to diagrams.
+//! start: that of inputs at rest (`reset`), or all that an adversary can bring about (`resetting`, `endings`). A `miter`
+//! asks whether the two differ. The `machine` steps (`stepper`) by evaluating the gates (`logic`) to diagrams.
 
 mod aiger;
 mod bdd;
+mod endings;
+mod first_step;
 mod gates;
 mod infer;
 mod interface;
 mod load;
 mod logic;
 mod machine;
-mod names;
+mod miter;
+pub mod names;
 mod netlist;
 mod options;
+mod order;
 mod ports;
 mod processes;
 mod purposes;
 mod reset;
+mod resetting;
 mod roles;
 mod stepper;
 mod stimulus;
@@ -30,12 +36,14 @@ mod tossed;
 mod verilog;
 mod wire;
 
+pub use first_step::no_first_step;
 pub use gates::{Gates, Start};
 pub use interface::Declared;
 pub use load::{is_circuit, is_verilog, load};
 pub use machine::Circuit;
+pub use miter::{Cause, Doubt, Follow, Miter};
 pub use netlist::{Aig, Gate, Lit, Netlist, Pin};
-pub use options::{CircuitOptions, Purpose, VerilogOptions, Wiring};
+pub use options::{CircuitOptions, InputConditions, Purpose, VerilogOptions, Wiring};
 pub use ports::abridge;
 pub use stimulus::{Cycle, Harness, Stimulus};
 pub use tossed::{Tossed, Tossing};

@@ -4,6 +4,8 @@
 pub type Vocabulary = &'static str;
 
 pub const REQUEST: Vocabulary = "r req reqs request requests valid vld val want cyc";
+/// Where a model has several signals that could be the request or the grant, these words decide.
+pub const PLAINEST: Vocabulary = "req request requests valid gnt grant grants ack ready";
 pub const GRANT: Vocabulary = "g gnt gnts grant grants granted ack acks acknowledge ready rdy win winner won";
 /// These name grants only where nothing else does: a bus has byte selects too.
 pub const SELECT: Vocabulary = "sel select selected";
@@ -22,6 +24,13 @@ pub const COMPANION: Vocabulary = "last tlast eop lock locked hold keep done rel
     stb we urgent busy";
 pub const SETTING: Vocabulary = "cfg config mode limit timeout threshold quantum count cnt ptr pointer idx index";
 pub const RANDOM: Vocabulary = "rand random rnd rng seed lfsr coin coins entropy noise";
+
+/// Keeps the items that pass the test, unless none does.
+pub fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if items.iter().any(&test) {
+        items.retain(test);
+    }
+}
 
 pub fn is_among(word: &str, known: Vocabulary) -> bool {
     known.split(' ').any(|known| known.eq_ignore_ascii_case(word))
@@ -66,6 +75,12 @@ pub fn qualifiers(name: &str) -> Vec<String> {
 /// `req_n`, `nGrant`, `gnt_no`, `req_l_i`.
 pub fn is_active_low(name: &str) -> bool {
     words(name).iter().any(|word| is_among(word, "n ni no b l"))
+}
+
+/// Whether only one of two names says that it is active low. A single letter says nothing.
+pub fn differ_in_level(first: &str, second: &str) -> bool {
+    let says_so = |name| words(name).len() > 1 && is_active_low(name);
+    says_so(first) != says_so(second)
 }
 
 /// The level that resets, if the name is that of a reset: `rst`, `aresetn`, `rst_ni`, `nReset`.

@@ -63,7 +63,7 @@ pub enum Gate {
     Forward(Lit),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Aig {
     pub gates: Vec<Gate>,
     ands: FxHashMap<(Lit, Lit), Lit>,
@@ -117,6 +117,28 @@ impl Aig {
     pub fn any(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
         !self.all(lits.into_iter().map(|lit| !lit))
     }
+
+    /// Copies the gates of a settled graph, with `source` in place of each of its inputs and latches.
+    pub fn import(&mut self, other: &Aig, source: impl Fn(Gate) -> Lit) -> Images {
+        let mut images = Images(Vec::with_capacity(other.gates.len()));
+        for &gate in &other.gates {
+            images.0.push(match gate {
+                Gate::Input(_) | Gate::Latch(_) => source(gate),
+                Gate::And(a, b) => self.and(images.of(a), images.of(b)),
+                Gate::False | Gate::Forward(_) => Lit::FALSE,
+            });
+        }
+        images
+    }
+}
+
+/// What each gate of an imported graph has become.
+pub struct Images(Vec<Lit>);
+
+impl Images {
+    pub fn of(&self, lit: Lit) -> Lit {
+        self.0[lit.gate()].inverted_if(lit.is_inverted())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +150,8 @@ pub struct Pin {
 #[derive(Clone, Debug)]
 pub struct Latch {
     pub name: String,
+    /// The name is the source's, and not one that its reader made up.
+    pub is_named: bool,
     pub lit: Lit,
     pub next: Lit,
     pub initial: Option<bool>,
@@ -181,6 +205,8 @@ pub struct Netlist {
     pub unread: Vec<Unread>,
     /// Their pins are those of the design as it was read, and come after those of its ports.
     pub unknowns: Vec<Unknown>,
+    /// What a step cannot represent, such as a register with a gated clock. Each is an error if its literal matters.
+    pub faults: Vec<(Lit, Diagnostic)>,
     /// The source has some that the reader left out, since the question has no use for them.
     pub ignores_assertions: bool,
     pub ignores_assumptions: bool,
@@ -261,10 +287,32 @@ impl Netlist {
         self.add_input(name)
     }
 
+    pub fn add_fault(&mut self, lit: Lit, error: Diagnostic) {
+        self.faults.push((lit, error));
+    }
+
+    /// How many of the inputs belong to ports. The unknown bits follow them.
+    pub fn port_inputs(&self) -> usize {
+        self.inputs.len() - self.unknowns.len()
+    }
+
+    /// Only Verilog says what clocks its registers.
+    pub fn is_aiger(&self) -> bool {
+        self.clocks.is_none()
+    }
+
     /// The new latch keeps its value until its `next` is set.
     pub fn add_latch(&mut self, name: String, initial: Option<bool>) -> Lit {
         let lit = self.aig.push(Gate::Latch(self.latches.len()));
-        self.latches.push(Latch { name, lit, next: lit, initial });
+        self.latches.push(Latch { name, is_named: true, lit, next: lit, initial });
+        lit
+    }
+
+    /// For one that the source has no name for.
+    pub fn add_unnamed_latch(&mut self, initial: Option<bool>) -> Lit {
+        let place = self.latches.len();
+        let lit = self.add_latch(format!("latch[{place}]"), initial);
+        self.latches[place].is_named = false;
         lit
     }
 
@@ -295,7 +343,7 @@ impl Netlist {
         let inputs = inputs.iter().map(|&input| self.inputs[input].clone()).collect();
         let latches = latches.iter().map(|&latch| self.latches[latch].clone()).collect();
         let rebuilt = self.rebuilt(inputs, latches, []).unwrap_or_else(|_| unreachable!("the circuit has no loop"));
-        Netlist { clocks: None, ..rebuilt }
+        Netlist { clocks: None, unknowns: Vec::new(), ..rebuilt }
     }
 
     fn rebuilt(
@@ -320,6 +368,8 @@ impl Netlist {
         let nexts = latches.iter_mut().map(|latch| &mut latch.next);
         let conditions =
             checks.iter_mut().flat_map(|check| [&mut check.broken, &mut check.premise]).chain([&mut constraint]);
+        let mut faults = self.faults.clone();
+        let conditions = conditions.chain(faults.iter_mut().map(|(lit, _)| lit));
         for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(conditions) {
             *lit = copier.copy(*lit)?;
         }
@@ -333,6 +383,7 @@ impl Netlist {
             checks,
             unread: self.unread.clone(),
             unknowns: self.unknowns.clone(),
+            faults,
             ignores_assertions: self.ignores_assertions,
             ignores_assumptions: self.ignores_assumptions,
             interface: self.interface.clone(),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::netlist::{Aig, Pin};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Alphabet;
 
@@ -42,11 +43,21 @@ pub struct Wiring {
     pub index: Vec<String>,
     /// The number by which an index names the first process.
     pub index_from: usize,
-    /// Pairs of names, each of which stands for the other.
+    /// Pairs of names, each of which stands for the other, or after `!` for its inverse.
     pub aliases: Vec<(String, String)>,
     pub purpose: Purpose,
     /// A specification's signals. The circuit's begin with these, in this order.
     pub declared: Option<Alphabet>,
+    pub input_conditions: Option<InputConditions>,
+    /// The specification's properties are asked about.
+    pub is_for_properties: bool,
+}
+
+/// A specification's assumptions that read only the inputs of one step, as gates on its input signals.
+#[derive(Clone, Debug)]
+pub struct InputConditions {
+    pub aig: Aig,
+    pub outputs: Vec<Pin>,
 }
 
 /// What is asked of the circuit, which decides what its signals are. For all but symmetry, any other input that
@@ -84,9 +95,21 @@ impl VerilogOptions {
 impl Wiring {
     pub fn specify(&mut self, signals: Alphabet) {
         self.declared = Some(signals);
+        self.is_for_properties = matches!(self.purpose, Purpose::Assertions);
         if !matches!(self.purpose, Purpose::Arbiter { .. }) {
             self.purpose = Purpose::Specification;
         }
+    }
+
+    /// Whether the question is about all that can happen, so that unknown values are the adversary's.
+    pub fn is_for_worst_case(&self) -> bool {
+        self.is_for_properties || matches!(self.purpose, Purpose::Assertions | Purpose::Arbiter { .. })
+    }
+
+    /// Whether a specification's signal is true when its port is low, as in `--match 'req=!req_n'`.
+    pub(super) fn is_inverse(&self, signal: &str) -> bool {
+        let names_it = |name: &str| name.trim_start_matches('!') == signal;
+        self.aliases.iter().any(|(a, b)| (names_it(a) || names_it(b)) && a.starts_with('!') != b.starts_with('!'))
     }
 
     fn flags(&self) -> impl Iterator<Item = (&'static str, &Vec<String>)> {

@@ -92,7 +92,7 @@ pub fn abridge(names: &[String]) -> String {
 }
 
 /// `a` for `a[1][0]`.
-fn vector_of(mut name: &str) -> &str {
+pub fn vector_of(mut name: &str) -> &str {
     while let Some((stem, _)) = split_index(name) {
         name = stem;
     }
@@ -176,7 +176,7 @@ impl<'a> Ports<'a> {
     pub fn new(netlist: &'a Netlist, outputs: usize, limits: &Limits) -> Result<Ports<'a>, Limit> {
         let (mut wires, mut families) = (Vec::new(), Vec::new());
         for is_output in [false, true] {
-            let pins = if is_output { &netlist.outputs[..outputs] } else { &netlist.inputs };
+            let pins = if is_output { &netlist.outputs[..outputs] } else { &netlist.inputs[..netlist.port_inputs()] };
             let vectors = grouped(0..pins.len(), |&pin| vector_of(&pins[pin].name)).into_iter();
             let vectors: Vec<Port> = vectors
                 .map(|bits| numbered(vector_of(&pins[bits[0]].name).to_owned(), is_output, bits, pins))
@@ -240,7 +240,8 @@ impl<'a> Ports<'a> {
             return (!parts.is_empty()).then(|| Port::joined(tidy(&format!("{before}{after}")), &parts));
         }
         let bit = |is_output: bool| {
-            let pin = self.netlist.pins(is_output).iter().position(|pin| pin.name == name)?;
+            let pin = self.netlist.pins(is_output).iter().position(|pin| pin.name == name);
+            let pin = pin.filter(|&pin| is_output || pin < self.netlist.port_inputs())?;
             Some(Port { name: name.to_owned(), is_output, pins: vec![pin], parts: Vec::new() })
         };
         let wire = self.wires.iter().find(|wire| wire.name == name).cloned();

@@ -1,6 +1,6 @@
 //! The signals that a question needs: an arbiter's requests and grants, those of a specification, or assertions.
 
-use super::names::{self, has_term, is_active_low, is_among, qualifiers, reset_level, terms};
+use super::names::{self, has_term, is_active_low, is_among, prefer, qualifiers, reset_level, terms};
 use super::ports::Port;
 use super::processes::{is_grant, is_request};
 use super::roles::{Assigner, Fact, ask, bad_flag};
@@ -21,11 +21,11 @@ struct Candidate {
     is_named: bool,
 }
 
-/// Keeps the items that pass the test, unless none does.
-fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
-    if items.iter().any(&test) {
-        items.retain(test);
-    }
+fn ask_for_level(signal: &str, port: &str) -> Diagnostic {
+    ask(format!("cannot tell whether the specification's `{signal}` is the port `{port}` or its inverse"))
+        .note(format!("`--match '{signal}=!{port}'` makes it true when the port is low"))
+        .note(format!("`--match {signal}={port}` makes it true when the port is high"))
+        .help("add one of these")
 }
 
 impl Assigner<'_> {
@@ -84,7 +84,15 @@ impl Assigner<'_> {
             (None, Some(request), Some(grant)) => {
                 self.assign_declared(declared)?;
                 let positions = [request, declared.inputs.families().len() + grant];
-                self.roles.handshake = Some(positions.map(|position| self.roles.declared[position].0.name.clone()));
+                let pair = positions.map(|position| self.roles.declared[position].0.clone());
+                let signals = [&declared.inputs.families()[request].name, &declared.outputs.families()[grant].name];
+                let is_in_doubt = |(signal, port): (&String, &Port)| {
+                    is_active_low(signal) || is_active_low(&port.name) && !self.wiring.is_inverse(signal)
+                };
+                if signals.into_iter().zip(&pair).any(is_in_doubt) {
+                    return Err(self.ask_for_levels(pair.each_ref()));
+                }
+                self.roles.handshake = Some(pair.map(|port| port.name));
                 Ok(())
             }
             _ => {
@@ -124,7 +132,7 @@ impl Assigner<'_> {
             return Err(error);
         }
         if (0..2).any(|side| given[side].is_none() && is_active_low(&pair[side].port.name)) {
-            return Err(self.ask_for_levels(&pair));
+            return Err(self.ask_for_levels(pair.each_ref().map(|candidate| &candidate.port)));
         }
         self.roles.processes = pair[0].signals;
         self.roles.handshake = Some(pair.each_ref().map(|candidate| candidate.port.name.clone()));
@@ -174,8 +182,8 @@ impl Assigner<'_> {
         Some(error.help("add one of these"))
     }
 
-    fn ask_for_levels(&self, pair: &[Candidate; 2]) -> Diagnostic {
-        let [request, grant] = pair.each_ref().map(|candidate| self.ports.spell([&candidate.port]));
+    fn ask_for_levels(&self, pair: [&Port; 2]) -> Diagnostic {
+        let [request, grant] = pair.map(|port| self.ports.spell([port]));
         let low = |name: &str| if is_active_low(name) { format!("'!{name}'") } else { name.to_owned() };
         ask(format!("cannot tell whether `{request}` and `{grant}` are active when high or when low"))
             .note(format!(
@@ -236,6 +244,9 @@ impl Assigner<'_> {
             }
             let rivals = (0..families.len()).filter(|&other| named[other].is_none() && size(other) == size(family));
             match (&left[..], rivals.count()) {
+                ([only], 1) if names::differ_in_level(&families[family].name, &only.port.name) => {
+                    Err(ask_for_level(&families[family].name, &self.ports.spell([&only.port])))
+                }
                 ([only], 1) => Ok((only.clone(), true)),
                 _ => Err(self.no_partner(&families[family].name, is_output, &left)),
             }
@@ -250,6 +261,22 @@ impl Assigner<'_> {
         let near = closest(name, own).or(alike.first().map(|candidate| &*candidate.port.name)).unwrap_or("PORT");
         let help = format!("pair it with a port, as in `--match {name}={near}`");
         self.ports.listed(Diagnostic::error("E0625", message)).help(help)
+    }
+
+    /// A request and a grant keep the level that their own flags give them.
+    fn settle_level(&mut self, port: &Port, is_inverse: bool) -> Result<(), Diagnostic> {
+        let roles = &mut self.roles;
+        let low = if port.is_output { &mut roles.low_outputs } else { &mut roles.low_inputs };
+        if roles.indices.iter().any(|index| index.port.is(port)) && (is_inverse || low.contains(&port.pins[0])) {
+            return Err(bad_flag(format!(
+                "`{}` holds a number, which a specification cannot read with `!`",
+                port.name
+            )));
+        }
+        if is_inverse && roles.handshake.iter().flatten().all(|name| *name != port.name) {
+            low.extend(&port.pins);
+        }
+        Ok(())
     }
 
     pub fn assign_declared(&mut self, alphabet: &Alphabet) -> Result<(), Diagnostic> {
@@ -268,10 +295,12 @@ impl Assigner<'_> {
                     let message = format!("the specification's `{name}` has {size} signals, and the port is {title}");
                     return Err(Diagnostic::error("E0625", message).help("`-D` sets the sizes of both"));
                 }
-                let shown = if port.name == family.name {
-                    port.name.clone()
-                } else {
-                    format!("{} as {}", port.name, family.name)
+                let is_inverse = self.wiring.is_inverse(&family.name);
+                self.settle_level(&port, is_inverse)?;
+                let shown = match is_inverse {
+                    true => format!("!{} as {}", port.name, family.name),
+                    false if port.name == family.name => port.name.clone(),
+                    false => format!("{} as {}", port.name, family.name),
                 };
                 if !candidate.is_named && family.axes.first() == Some(&Axis::Process(PROC)) {
                     self.align(&mut port);

@@ -1,4 +1,4 @@
-//! The state that a circuit is in when its reset is released.
+//! The state that a circuit is in when its reset is released, if its inputs were at rest.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,7 +34,7 @@ fn lone_coins(bdds: &Bdds, functions: &[Bdd]) -> Vec<usize> {
 
 /// The latches at the end of the reset.
 ///
-/// The simulation is symbolic: a random input and a latch with no initial value are each a coin. Other inputs are idle.
+/// The simulation is symbolic: a random input and a latch with no initial value are each a coin. Other inputs rest.
 pub struct Reset {
     pub bdds: Bdds,
     pub values: Vec<Bdd>,
@@ -45,7 +45,13 @@ pub struct Reset {
 }
 
 impl Reset {
-    pub fn hold(netlist: &Netlist, roles: &Roles, kept: &[usize], limits: &Limits) -> Result<Reset, Limit> {
+    pub fn hold(
+        netlist: &Netlist,
+        roles: &Roles,
+        resting: &[bool],
+        kept: &[usize],
+        limits: &Limits,
+    ) -> Result<Reset, Limit> {
         let held = netlist.with_fixed(&roles.held(), &[]);
         let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
         let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
@@ -54,7 +60,7 @@ impl Reset {
         // With the random inputs as coins, `first_signal` tells whether a value depends on the power-up.
         let coins = roles.coins.len() as u32;
         let (mut bdds, mut scratch) = (Bdds::new(coins, limits), Scratch::default());
-        let mut inputs = vec![Bdd::FALSE; held.inputs.len()];
+        let mut inputs = Vec::from_iter(resting.iter().copied().map(Bdd::from));
         roles.coins.iter().zip(0..).for_each(|(&pin, level)| inputs[pin] = bdds.variable(level));
         let mut values = vec![Bdd::FALSE; held.latches.len()];
         for (&latch, level) in moving.iter().zip(coins..) {
@@ -88,10 +94,11 @@ impl Reset {
 pub fn start(
     netlist: &Netlist,
     roles: &Roles,
+    resting: &[bool],
     kept: &[usize],
     limits: &Limits,
 ) -> Result<(Start, Vec<Diagnostic>), Stop> {
-    let Reset { bdds, values, restless, .. } = Reset::hold(netlist, roles, kept, limits)?;
+    let Reset { bdds, values, restless, .. } = Reset::hold(netlist, roles, resting, kept, limits)?;
     let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != super::bdd::BOTTOM;
     let names = |pick: &dyn Fn(usize) -> bool| -> Vec<String> {
         kept.iter().filter(|&&latch| pick(latch)).map(|&latch| netlist.latches[latch].name.clone()).collect()

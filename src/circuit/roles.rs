@@ -52,12 +52,14 @@ pub struct Roles {
     pub resets: Vec<(usize, bool)>,
     pub ties: Vec<(usize, bool)>,
     pub coins: Vec<usize>,
-    /// Requests and grants whose signal is true when the pin is low.
+    /// Those whose signal is true when the pin is low.
     pub low_inputs: Vec<usize>,
     pub low_outputs: Vec<usize>,
     /// The latches that never change after reset, with their values.
     pub stuck: Vec<(usize, bool)>,
     pub facts: Vec<Fact>,
+    /// The ports that have no role after the reset.
+    pub ignored: Vec<String>,
     /// The aliases that are no ports, each with the port that it stands for.
     pub renamed: Vec<(String, String)>,
 }
@@ -65,8 +67,14 @@ pub struct Roles {
 impl Roles {
     /// The inputs that are constant during reset.
     pub fn held(&self) -> Vec<(usize, bool)> {
-        let idle = self.low_inputs.iter().map(|&pin| (pin, true));
-        self.ties.iter().chain(&self.resets).copied().chain(idle).collect()
+        self.ties.iter().chain(&self.resets).copied().collect()
+    }
+
+    /// The per-process inputs, each with the level at which its signal is false.
+    pub fn idle(&self) -> Vec<(usize, bool)> {
+        let low: FxHashSet<&usize> = self.low_inputs.iter().collect();
+        let pins = self.per_process.iter().filter(|port| !port.is_output).flat_map(|port| &port.pins);
+        pins.map(|pin| (*pin, low.contains(pin))).collect()
     }
 
     /// The inputs that are constant after it.
@@ -161,7 +169,8 @@ impl<'a> Assigner<'a> {
     pub fn assign(netlist: &'a Netlist, wiring: &'a Wiring, outputs: usize, limits: &'a Limits) -> Result<Roles, Stop> {
         let (ports, roles, claims) = (Ports::new(netlist, outputs, limits)?, Roles::default(), FxHashMap::default());
         let mut assigner = Assigner { netlist, ports, wiring, limits, roles, claims };
-        let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(a.clone(), b.clone()), (b.clone(), a.clone())]);
+        let plain = |name: &String| name.trim_start_matches('!').to_owned();
+        let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(plain(a), plain(b)), (plain(b), plain(a))]);
         assigner.roles.renamed =
             pairs.filter(|(alias, own)| !assigner.ports.has(alias) && assigner.ports.has(own)).collect();
         assigner.read_controls()?;

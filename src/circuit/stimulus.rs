@@ -1,6 +1,7 @@
 //! A run of a circuit as the levels of its design's pins, from power-up: what a simulator needs to repeat it.
 
 use super::bdd::{Bdd, Bdds};
+use super::endings::Way;
 use super::interface::{Declared, Interface, Register};
 use super::logic::{Origin, Scratch};
 use super::machine::{Circuit, Feed};
@@ -21,8 +22,8 @@ pub struct Cycle {
 pub struct Stimulus {
     /// The registers that the run depends on and the reset does not set, each with its bits, lowest first.
     pub power_up: Vec<(String, Vec<bool>)>,
-    pub reset_inputs: Vec<bool>,
-    pub reset_cycles: usize,
+    /// The inputs in each cycle of the reset.
+    pub reset: Vec<Vec<bool>>,
     pub cycles: Vec<Cycle>,
     /// False if the design cannot give the trace's outputs, as in a run of probability 0. It then gives its own.
     pub has_given_outputs: bool,
@@ -48,19 +49,13 @@ fn solve(bdds: &mut Bdds, wanted: impl Iterator<Item = (Bdd, bool)>, levels: usi
         all = bdds.and(all, function.inverted_if(!value))?;
     }
     let mut values = vec![false; levels];
-    while !all.is_constant() {
-        let level = bdds.level(all);
-        let [low, high] = bdds.cofactors(all, level);
-        values[level as usize] = low == Bdd::FALSE;
-        all = if low == Bdd::FALSE { high } else { low };
-    }
-    if all == Bdd::TRUE { Ok(values) } else { Err(Trace::refusal()) }
+    if bdds.satisfy(all, &mut values) { Ok(values) } else { Err(Trace::refusal()) }
 }
 
 impl Interface {
     /// An AIGER file has only the names of its bits to go by.
     fn of(design: &Netlist) -> Interface {
-        if design.clocks.is_some() {
+        if !design.is_aiger() {
             return (*design.interface).clone();
         }
         let mut interface = Interface::default();
@@ -72,7 +67,7 @@ impl Interface {
                 interface.ports.push(Declared { name: split(&pins[0]).0.to_owned(), is_output, pins, elements: None });
             }
         }
-        let named = design.latches.iter().enumerate().filter(|(_, latch)| !latch.name.starts_with("latch["));
+        let named = design.latches.iter().enumerate().filter(|(_, latch)| latch.is_named);
         let register =
             |(index, latch): (usize, &Latch)| Register { name: latch.name.clone(), latches: vec![Some(index)] };
         Interface { registers: named.map(register).collect(), ..interface }
@@ -80,34 +75,46 @@ impl Interface {
 }
 
 impl Wired {
-    /// The latches from power-up to the end of a reset of at least so many cycles, and its length.
-    fn after_reset(&self, mut latches: Vec<Ternary>, inputs: &[bool], least: usize) -> (Vec<Ternary>, usize) {
-        let inputs: Vec<Ternary> = inputs.iter().copied().map(Some).collect();
+    fn after(&self, latches: Vec<Ternary>, cycles: &[Vec<bool>]) -> Vec<Ternary> {
+        cycles.iter().fold(latches, |latches, inputs| {
+            Values::new(&self.design, &Vec::from_iter(inputs.iter().copied().map(Some)), &latches).next_latches()
+        })
+    }
+
+    /// With the inputs at rest, for as long as the design's latches keep changing.
+    fn way_at_rest(&self, ending: &[(usize, bool)], limits: &Limits) -> Result<Way, Limit> {
+        let coins = &self.roles.coins;
+        let mut reset = Reset::hold(&self.design, &self.roles, &self.resting, &self.kept, limits)?;
+        let wanted = ending.iter().map(|&(latch, value)| (reset.values[latch], value));
+        let chosen = solve(&mut reset.bdds, wanted, coins.len() + reset.moving.len())?;
+        let mut inputs = [self.resting.clone()];
+        coins.iter().zip(&chosen).for_each(|(&pin, &level)| inputs[0][pin] = level);
+        let mut latches: Vec<Ternary> = self.design.latches.iter().map(|latch| latch.initial).collect();
         let most = if self.roles.resets.is_empty() { 0 } else { LONGEST_RESET };
         let is_settled = |&cycle: &usize| {
-            let next = Values::new(&self.design, &inputs, &latches).next_latches();
-            std::mem::replace(&mut latches, next) == latches && cycle >= least
+            let next = self.after(latches.clone(), &inputs);
+            std::mem::replace(&mut latches, next) == latches && cycle >= reset.cycles
         };
         let cycles = (1..=most).find(is_settled).unwrap_or(most);
-        (latches, cycles)
+        let power_up = reset.moving.into_iter().zip(chosen[coins.len()..].iter().copied()).collect();
+        Ok(Way { power_up, inputs: vec![inputs[0].clone(); cycles] })
+    }
+
+    /// A reset that ends in this start state.
+    fn way_to(&self, state: &[u64], limits: &Limits) -> Result<Way, Limit> {
+        let ending: Vec<_> = self.kept.iter().enumerate().map(|(place, &latch)| (latch, bit(state, place))).collect();
+        let chosen = if self.has_any_start { self.resetting.way_to(&ending, &self.resting, limits)? } else { None };
+        chosen.map_or_else(|| self.way_at_rest(&ending, limits), Ok)
     }
 
     /// How the circuit gets into this start state, and the design's latches when it is there.
     fn reach(&self, state: &[u64], interface: &Interface, limits: &Limits) -> Result<(Stimulus, Vec<Ternary>), Stop> {
-        let (design, roles) = (&self.design, &self.roles);
-        let mut reset = Reset::hold(design, roles, &self.kept, limits)?;
-        let wanted = self.kept.iter().enumerate().map(|(place, &latch)| (reset.values[latch], bit(state, place)));
-        let chosen = solve(&mut reset.bdds, wanted, roles.coins.len() + reset.moving.len())?;
-        let mut inputs = vec![false; design.inputs.len()];
-        let coins = roles.coins.iter().copied().zip(chosen.iter().copied());
-        roles.held().into_iter().chain(coins).for_each(|(pin, level)| inputs[pin] = level);
-
+        let (design, held, way) = (&self.design, &self.resetting.netlist, self.way_to(state, limits)?);
         let mut latches: Vec<Ternary> = design.latches.iter().map(|latch| latch.initial).collect();
-        let (left, _) = self.after_reset(latches.clone(), &inputs, reset.cycles);
-        let held = design.with_fixed(&roles.held(), &[]);
+        let left = self.after(latches.clone(), &way.inputs);
         let unset = self.kept.iter().filter(|&&latch| left[latch].is_none());
         let needed = held.cone(unset.map(|&latch| held.latches[latch].lit)).latches;
-        for (&latch, &value) in reset.moving.iter().zip(&chosen[roles.coins.len()..]).filter(|(it, _)| needed[**it]) {
+        for &(latch, value) in way.power_up.iter().filter(|(latch, _)| needed[*latch]) {
             latches[latch].get_or_insert(value);
         }
         let is_chosen = |&latch: &usize| needed[latch] && design.latches[latch].initial.is_none();
@@ -116,17 +123,12 @@ impl Wired {
             let level = |latch: &Option<usize>| latch.is_some_and(|latch| *latches[latch].get_or_insert(false));
             power_up.push((register.name.clone(), register.latches.iter().map(level).collect()));
         }
-        let (latches, reset_cycles) = self.after_reset(latches, &inputs, reset.cycles);
-        let cycles = Vec::new();
-        Ok((Stimulus { power_up, reset_inputs: inputs, reset_cycles, cycles, has_given_outputs: true }, latches))
+        let latches = self.after(latches, &way.inputs);
+        Ok((Stimulus { power_up, reset: way.inputs, cycles: Vec::new(), has_given_outputs: true }, latches))
     }
 }
 
 impl Circuit {
-    fn design(&self) -> &Wired {
-        self.wired.as_ref().expect("only a circuit that was loaded has a design")
-    }
-
     pub fn harness(&self) -> Harness {
         let Wired { design, roles, .. } = self.design();
         let mut is_observed = vec![false; design.outputs.len()];
@@ -187,15 +189,30 @@ impl Circuit {
         Ok(self.feeds.iter().enumerate().map(level).collect())
     }
 
+    /// For each cycle of a reset that leads to the trace's start, the free inputs that are high. It is empty if no input
+    /// has a say.
+    pub fn inputs_during_reset(&self, trace: &Trace, limits: &Limits) -> Result<Vec<Vec<String>>, Limit> {
+        let wired = self.design();
+        let sampled = if wired.has_any_start { wired.resetting.sampled() } else { Vec::new() };
+        let Some(start) = trace.state(0).filter(|_| !sampled.is_empty()) else { return Ok(Vec::new()) };
+        let high = |levels: &Vec<bool>| {
+            sampled.iter().filter(|&&pin| levels[pin]).map(|&pin| wired.design.inputs[pin].name.clone()).collect()
+        };
+        Ok(wired.way_to(&start.packed, limits)?.inputs.iter().map(high).collect())
+    }
+
     /// The trace begins at reset, and its signals and latches begin with this circuit's. It ends at a broken constraint.
     pub fn stimulus(&self, trace: &Trace, limits: &Limits) -> Result<Stimulus, Stop> {
         let (wired, (run, has_given_outputs)) = (self.design(), self.with_states(trace, limits)?);
         let states: Vec<&[u64]> = (0..=run.steps.len()).map_while(|step| Some(&*run.state(step)?.packed)).collect();
         let first = states.first().ok_or_else(Trace::refusal)?;
         let (mut stimulus, mut latches) = wired.reach(first, &Interface::of(&wired.design), limits)?;
+        let mut left_out = wired.resetting.left_out();
         for (step, pair) in run.steps.iter().zip(states.windows(2)) {
             limits.check()?;
-            if wired.kept.iter().enumerate().any(|(place, &latch)| latches[latch] == Some(!bit(pair[0], place))) {
+            let left_out = std::mem::take(&mut left_out);
+            let mut kept = wired.kept.iter().enumerate();
+            if kept.any(|(place, latch)| latches[*latch] == Some(!bit(pair[0], place)) && !left_out.contains(latch)) {
                 return Err(Trace::refusal().into());
             }
             let mut inputs = vec![false; wired.design.inputs.len()];

@@ -1,6 +1,9 @@
-//! One cycle of a netlist, with some values unknown.
+//! Cycles of a netlist, with some values unknown.
 
 use super::netlist::{Gate, Lit, Netlist};
+use super::reset::LONGEST_RESET;
+use super::roles::Roles;
+use crate::limits::{Limit, Limits};
 
 /// `None` is either value.
 pub type Ternary = Option<bool>;
@@ -35,4 +38,24 @@ impl<'a> Values<'a> {
     pub fn next_latches(&self) -> Vec<Ternary> {
         self.netlist.latches.iter().map(|latch| self.of(latch.next)).collect()
     }
+}
+
+/// The inputs that are not `fixed` may be anything.
+pub fn next_latches(netlist: &Netlist, fixed: &[(usize, bool)], latches: &[Ternary]) -> Vec<Ternary> {
+    let mut inputs = vec![None; netlist.inputs.len()];
+    fixed.iter().for_each(|&(input, value)| inputs[input] = Some(value));
+    Values::new(netlist, &inputs, latches).next_latches()
+}
+
+/// The latches that the reset sets, whatever the power-up and the free inputs are.
+pub fn after_reset(netlist: &Netlist, roles: &Roles, limits: &Limits) -> Result<Vec<Ternary>, Limit> {
+    let mut latches: Vec<Ternary> = netlist.latches.iter().map(|latch| latch.initial).collect();
+    for _ in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+        limits.check()?;
+        let next = next_latches(netlist, &roles.held(), &latches);
+        if std::mem::replace(&mut latches, next) == latches {
+            break;
+        }
+    }
+    Ok(latches)
 }

@@ -1,3 +1,5 @@
+mod unknowns;
+
 use std::collections::BTreeMap;
 
 use super::netlist::{Gate, Lit, Netlist, Pin};

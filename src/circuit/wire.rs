@@ -1,15 +1,16 @@
 //! From a design and the flags to the gates that the question needs.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bdd::{Bdd, Bdds};
 use super::gates::{Bad, Gates};
 use super::logic::{Logic, Scratch};
 use super::netlist::{Check, CheckKind, Lit, Netlist, Pin, Unread};
 use super::options::{Purpose, Wiring};
-use super::ports::{Port, abridge, split_numbers};
-use super::reset;
-use super::roles::{Assigner, Index, Roles};
+use super::ports::{Port, abridge, split_numbers, vector_of};
+use super::resetting::Resetting;
+use super::roles::{Assigner, Fact, Index, Roles};
+use super::{first_step, reset};
 use crate::diagnostic::Diagnostic;
 use crate::group::{PROC, Sorts};
 use crate::ir::{Alphabet, Axis, Family, Signals};
@@ -28,10 +29,15 @@ pub struct Wired {
     /// The design's latch for each of the circuit's.
     pub kept: Vec<usize>,
     pub unread: Vec<Unread>,
-}
-
-pub fn unhonoured(why: &str) -> Diagnostic {
-    Diagnostic::error("E0604", format!("the circuit's constraints cannot be honoured: {why}"))
+    /// The design's unknown bits that can reach a named output.
+    pub unknown_pins: Vec<usize>,
+    /// The gates with those as their last input signals, and the start that inputs at rest give.
+    pub open: Gates,
+    pub resetting: Resetting,
+    /// The level of each of the design's inputs in such a reset.
+    pub resting: Vec<bool>,
+    /// The circuit's start is not that one, but all that the adversary can bring about.
+    pub has_any_start: bool,
 }
 
 /// The assertions and the covers.
@@ -63,8 +69,11 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Unread>, Option<
         Purpose::Symmetry | Purpose::Specification => (false, false),
     };
     let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
-    for check in checks.iter().filter(|check| assumes && check.kind == CheckKind::Assumption) {
+    // AIGER's constraints always hold.
+    let honours = assumes || design.is_aiger();
+    for check in checks.iter().filter(|check| honours && check.kind == CheckKind::Assumption) {
         netlist.constrain(!check.broken);
+        netlist.checks.push(check.clone());
     }
     if asserts {
         netlist.outputs.extend(claims(design).map(|check| Pin { name: check.name.clone(), lit: check.broken }));
@@ -77,7 +86,7 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Unread>, Option<
     let has = |is_assumption: bool| kinds.clone().any(|kind| kind == is_assumption);
     // Assertions change nothing, so they are no news beside an audit, which keeps to the assumptions.
     let ignores_assertions = !assumes && (design.ignores_assertions || has(false));
-    let ignores_assumptions = !asserts && design.ignores_assumptions || !assumes && has(true);
+    let ignores_assumptions = !asserts && design.ignores_assumptions || !honours && has(true);
     let what = match (ignores_assertions, ignores_assumptions) {
         (true, true) => Some("assertions and assumptions"),
         (true, false) => Some("assertions"),
@@ -115,10 +124,13 @@ fn bundles(roles: &Roles, is_output: bool) -> Vec<Bundle<'_>> {
     });
     let mut bundles: Vec<Bundle> = per_process.chain(shared).chain(indices).collect();
     bundles.retain(|bundle| bundle.port.is_output == is_output);
-    for (port, axes) in roles.declared.iter().rev().filter(|(port, _)| port.is_output == is_output) {
-        let position = bundles.iter().position(|bundle| bundle.port.is(port)).expect("a declared port has a role");
-        bundles[..=position].rotate_right(1);
-        bundles[0].axes = axes.clone();
+    // No two ports share a pin.
+    let key = |port: &Port| port.pins.iter().min().copied();
+    let declared = roles.declared.iter().filter(|(port, _)| port.is_output == is_output).enumerate();
+    let declared: FxHashMap<_, _> = declared.map(|(position, (port, axes))| (key(port), (position, axes))).collect();
+    bundles.sort_by_cached_key(|bundle| declared.get(&key(bundle.port)).map_or(usize::MAX, |&(position, _)| position));
+    for bundle in &mut bundles[..declared.len()] {
+        bundle.axes.clone_from(declared[&key(bundle.port)].1);
     }
     bundles
 }
@@ -179,7 +191,7 @@ fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals
 /// A latch that the file does not name takes the name of an output that shows it.
 fn name_latches(netlist: &mut Netlist) {
     let shown: FxHashMap<Lit, &String> = netlist.outputs.iter().rev().map(|pin| (pin.lit, &pin.name)).collect();
-    for latch in netlist.latches.iter_mut().filter(|latch| latch.name.starts_with("latch[")) {
+    for latch in netlist.latches.iter_mut().filter(|latch| !latch.is_named) {
         if let Some(&name) = shown.get(&latch.lit) {
             latch.name = name.clone();
         }
@@ -206,16 +218,41 @@ fn kept_latches(netlist: &Netlist) -> Vec<usize> {
     kept
 }
 
+/// The gates with the unknown bits as further input signals, before the coins.
+fn with_unknowns(running: &Netlist, pins: [&[usize]; 3], kept: &[usize], mut gates: Gates) -> Gates {
+    let spellings: Vec<String> = pins[1].iter().map(|&pin| running.inputs[pin].name.clone()).collect();
+    if !spellings.is_empty() {
+        let axes = vec![Axis::Range(0, spellings.len() as i64 - 1)];
+        let families = [gates.alphabet.inputs.families(), &[Family { name: "(unknown)".to_owned(), axes, spellings }]];
+        gates.alphabet.inputs = Signals::new(gates.alphabet.sorts().clone(), families.concat());
+        gates.netlist = running.only(&pins.concat(), kept);
+    }
+    gates
+}
+
+/// The inputs that bear on where the reset ends, and the ports that play no part at all.
+fn last_facts(design: &Netlist, sampled: &[usize], ignored: &[String]) -> Vec<Fact> {
+    let pins = sampled.iter().filter(|&&pin| pin < design.port_inputs());
+    let mut seen = FxHashSet::default();
+    let names = pins.map(|&pin| vector_of(&design.inputs[pin].name)).filter(|name| seen.insert(*name));
+    let sampled: Vec<String> = names.map(str::to_owned).collect();
+    let ignored: Vec<String> = ignored.iter().filter(|name| !seen.contains(name.as_str())).cloned().collect();
+    let lists = [("read in reset", sampled), ("ignored", ignored)].into_iter().filter(|(_, names)| !names.is_empty());
+    lists.map(|(role, names)| Fact { role, ports: abridge(&names), is_inferred: false }).collect()
+}
+
 /// The gates, how they lie on the design, and warnings.
 pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates, Wired, Vec<Diagnostic>), Stop> {
     let (netlist, unread, ignored) = fit_to(&wiring.purpose, design);
-    let roles = Assigner::assign(&netlist, wiring, design.outputs.len(), limits)?;
-    let mut running = roles.running(&netlist);
+    let mut roles = Assigner::assign(&netlist, wiring, design.outputs.len(), limits)?;
+    let mut running = Netlist { faults: Vec::new(), ..roles.running(&netlist) };
     name_latches(&mut running);
     invert_low_pins(&mut running, &roles);
     let in_constraint = running.reached([running.constraint], false);
     if let Some(coin) = roles.coins.iter().map(|&pin| &running.inputs[pin]).find(|pin| in_constraint[pin.lit.gate()]) {
-        return Err(unhonoured(&format!("they read the random input `{}`", coin.name)).into());
+        let message =
+            format!("the circuit's constraints cannot be honoured: they read the random input `{}`", coin.name);
+        return Err(Diagnostic::error("E0604", message).into());
     }
     limits.check()?;
 
@@ -223,17 +260,36 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     let indices = roles.indices.iter().filter(|index| index.first == 0 && index.valid.is_some());
     let unused_zeroes: Vec<_> = indices.filter_map(|index| unused_zero(&mut running, index, limits)).collect();
     let input_bundles = bundles(&roles, false);
-    let signal_pins = input_bundles.iter().flat_map(|bundle| &bundle.port.pins);
-    let input_pins: Vec<usize> = signal_pins.chain(&roles.coins).copied().collect();
+    let signal_pins: Vec<usize> = input_bundles.iter().flat_map(|bundle| &bundle.port.pins).copied().collect();
     let (inputs, _) = signals(&mut running, &input_bundles, &sorts);
     let (outputs, output_pins) = signals(&mut running, &bundles(&roles, true), &sorts);
     running.outputs = output_pins;
     let kept = kept_latches(&running);
-    let (start, mut warnings) = reset::start(&netlist, &roles, &kept, limits)?;
+    let is_read = running.cone_of_outputs(0..running.outputs.len()).inputs;
+    let unknown_pins: Vec<usize> = (design.port_inputs()..design.inputs.len()).filter(|&pin| is_read[pin]).collect();
+
+    let resetting = Resetting::new(&netlist, &running, &kept, (wiring, &roles), limits)?;
+    let resting = resetting.resting(&roles, limits)?;
+    let (start, mut warnings) = reset::start(&netlist, &roles, &resting, &kept, limits)?;
+    let any_start = if wiring.is_for_worst_case() { resetting.any_start(&kept, limits)? } else { None };
+    if let Some(error) = first_step::refusal(&running, &kept, any_start.as_ref().unwrap_or(&start), limits)? {
+        return Err(error.into());
+    }
+    running.checks.clear();
 
     let movers = Signals::new(sorts, Vec::new());
     let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
-    let mut gates = Gates { netlist: running.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
+    let mut input_pins = [&signal_pins[..], &roles.coins].concat();
+    let at_rest = running.with_fixed(&Vec::from_iter(unknown_pins.iter().map(|&pin| (pin, false))), &[]);
+    let mut gates = Gates { netlist: at_rest.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
+    let pins = [&signal_pins[..], &unknown_pins, &roles.coins];
+    let open = with_unknowns(&running, pins, &kept, gates.clone());
+    let has_any_start = any_start.is_some();
+    if wiring.is_for_worst_case() {
+        (gates, input_pins) = (Gates { start: any_start.unwrap_or(gates.start), ..open.clone() }, pins.concat());
+    }
+    let sampled = if has_any_start { resetting.sampled() } else { Vec::new() };
+    roles.facts.extend(last_facts(design, &sampled, &roles.ignored));
     if let Purpose::Assertions = wiring.purpose {
         gates.bad = bad_steps(design);
         warnings.extend(only_about_reset(design, &roles));
@@ -247,5 +303,19 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
         warnings.push(Diagnostic::warning("W0604", message).help(help));
     }
     warnings.extend(ignored.into_iter().chain(unread.iter().map(|unread| unread.warning.clone())));
-    Ok((gates, Wired { design: design.clone(), wiring: wiring.clone(), roles, input_pins, kept, unread }, warnings))
+    let (design, wiring) = (design.clone(), wiring.clone());
+    let wired = Wired {
+        design,
+        wiring,
+        roles,
+        input_pins,
+        kept,
+        unread,
+        unknown_pins,
+        open,
+        resetting,
+        resting,
+        has_any_start,
+    };
+    Ok((gates, wired, warnings))
 }

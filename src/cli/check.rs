@@ -201,7 +201,9 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         wants_largest_group: !session.json,
     };
     question.validate()?;
-    let subject = args.model.load(session)?;
+    let mut loading = args.model.loading();
+    loading.is_family = args.for_all.is_some();
+    let subject = loading.load(&args.model.files, session)?.announced(session);
     if let Some(varying) = &args.for_all {
         let report = symmetry::answer(&subject, &question, &args.model.load.defines, varying, session)?;
         if let symmetry::Report::Refutation(refutation) = &report {

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::circuit::{CircuitArgs, account};
-use super::session::{Failure, Session};
+use super::session::{Failure, Session, Tone};
+use super::text::{counted, letter_cell, table};
+use crate::ir::Trace;
 use crate::model::Define;
 pub use crate::query::Subject;
 use crate::query::{Loading, Pair};
@@ -27,7 +29,7 @@ pub struct LoadArgs {
 
 impl LoadArgs {
     pub fn loading(&self) -> Loading {
-        Loading { defines: self.defines.clone(), circuit: self.circuit.options(), spec: None }
+        Loading { defines: self.defines.clone(), circuit: self.circuit.options(), ..Loading::default() }
     }
 }
 
@@ -39,7 +41,7 @@ pub struct ModelArgs {
     /// Put the assumptions, properties, loads and measures of this .ptx file on a circuit
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
-    /// Pair a signal of the specification with a port of another name; may be repeated
+    /// Pair a signal of the specification with a port of another name, or with its inverse: 'req=!req_n'; may be repeated
     #[arg(long = "match", value_name = "A=B", value_parser = parse_pair, requires = "spec")]
     pairs: Vec<Pair>,
     #[command(flatten)]
@@ -63,6 +65,18 @@ impl Subject {
     pub fn announced(self, session: &Session) -> Subject {
         self.circuit().inspect(|circuit| session.tell(&account(circuit)));
         self
+    }
+
+    /// The paragraph that says what a circuit's inputs did during the reset before this run, if they had a say.
+    pub fn during_reset(&self, trace: &Trace, session: &Session) -> String {
+        let cycles = self.circuit().and_then(|circuit| circuit.inputs_during_reset(trace, &session.limits).ok());
+        let mut rows = Vec::new();
+        for same in cycles.unwrap_or_default().chunk_by(|a, b| a == b) {
+            let title = if rows.is_empty() { "reset" } else { "then" };
+            let high = if same[0].is_empty() { "no input high".to_owned() } else { letter_cell(&same[0]) };
+            rows.push(vec![session.paint(Tone::Faint, title), format!("{} with", counted(same.len(), "cycle")), high]);
+        }
+        table(&rows)
     }
 
     /// A line for a shell that runs `command` on it.

@@ -196,10 +196,11 @@ fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subjec
     word.retain(|input| !alphabet.is_idle(input.mover));
     let (input, define) = (alphabet.show_word(&word), define.map(|it| format!("{}={}", it.name, it.value)));
     let arguments: Vec<&str> = define.iter().flat_map(|define| ["-D", define]).chain(["--input", &input]).collect();
-    let can_run = !word.is_empty() && !matches!(property.wording, Wording::Assertion(_));
+    let can_run = !word.is_empty() && subject.can_be_run() && !matches!(property.wording, Wording::Assertion(_));
     format!(
-        "{title}, on this run of {}:\n\n{}\n{}{}",
+        "{title}, on this run of {}:\n\n{}{}\n{}{}",
         counted(run.trace.steps.len(), "step"),
+        subject.during_reset(&run.trace, session),
         trace_table(&run.trace, session),
         explanation(&property.wording, run, session),
         if can_run { see_it_yourself(&[subject.command_line("run", &arguments)]) } else { String::new() },
@@ -230,6 +231,7 @@ fn text(report: &Report, for_all: &Option<Varying>, subject: &Subject, session: 
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut loading = args.model.loading();
     loading.circuit.wiring.purpose = Purpose::Assertions;
+    loading.is_family = args.for_all.is_some();
     let subject = loading.load(&args.model.files, session)?.announced(session);
     let reduce = match args.reduce {
         Reduce::Auto => verify::Reduce::Auto,

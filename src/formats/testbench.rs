@@ -142,7 +142,7 @@ impl<'a> Writer<'a> {
     }
 
     fn run(&mut self, run: &'a Run, number: usize) -> io::Result<()> {
-        let Stimulus { power_up, reset_inputs, reset_cycles, cycles, has_given_outputs } = &run.stimulus;
+        let Stimulus { power_up, reset, cycles, has_given_outputs } = &run.stimulus;
         writeln!(self.out, "\n  // {}", one_line(run.title))?;
         if !has_given_outputs {
             writeln!(
@@ -153,18 +153,17 @@ impl<'a> Writer<'a> {
         writeln!(self.out, "  generate if (1) begin : run{number}")?;
         self.instance()?;
         writeln!(self.out, "    initial begin")?;
-        self.drive(if *reset_cycles > 0 {
-            reset_inputs
-        } else {
-            cycles.first().map_or(reset_inputs, |it| &it.inputs)
-        })?;
+        if let Some(levels) = reset.first().or(cycles.first().map(|it| &it.inputs)) {
+            self.drive(levels)?;
+        }
         writeln!(self.out, "      #10;")?;
         for (name, bits) in power_up {
             let value = constant(bits.iter().copied().map(Some));
             writeln!(self.out, "      ptxc_dut.{} = {value}; // It may power up so.", path(name))?;
         }
-        if *reset_cycles > 0 {
-            writeln!(self.out, "      repeat ({reset_cycles}) #4 ptxc_tick; // The reset.")?;
+        for same in reset.chunk_by(|a, b| a == b) {
+            self.drive(&same[0])?;
+            writeln!(self.out, "      repeat ({}) #4 ptxc_tick; // The reset.", same.len())?;
         }
         for (position, cycle) in cycles.iter().enumerate() {
             let remark = match position {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Context, Subject};
 use crate::circuit::abridge;
+use crate::circuit::names::differ_in_level;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Renaming, Signals};
 
@@ -14,7 +15,8 @@ fn family_names(signals: &Signals) -> impl Iterator<Item = &str> {
     signals.families().iter().map(|family| &*family.name)
 }
 
-/// What the second side calls each family of the first. With `guess`, two that are alone in their shape are paired.
+/// What the second side calls each family of the first. With `guess`, two that are alone in their shape are paired,
+/// unless one is named as active low.
 fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, context: &Context) -> Vec<String> {
     let partner = |name: &str| {
         let paired = pairs.iter().flat_map(|(a, b)| [(a, b), (b, a)]);
@@ -34,7 +36,9 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, context: &Context
         let alike = |side: usize, families: &[usize]| -> Vec<usize> {
             families.iter().copied().filter(|&other| shape(side, other) == shape(0, family)).collect()
         };
-        if let ([_], [other]) = (&alike(0, &left)[..], &alike(1, &right)[..]) {
+        if let ([_], [other]) = (&alike(0, &left)[..], &alike(1, &right)[..])
+            && !differ_in_level(&partners[family], others[*other])
+        {
             let remark = format!("matching `{}` with `{}` (inferred)", partners[family], others[*other]);
             context.warn(Diagnostic::remark(remark));
             partners[family] = others[*other].to_owned();

@@ -5,13 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Context;
-use crate::circuit::Circuit;
+use crate::budget::Budget;
+use crate::circuit::{Circuit, Gates, InputConditions, Lit, Netlist, Pin, Start};
 use crate::diagnostic::Diagnostic;
 use crate::files;
-use crate::ir::{Axis, Machine, Monitored};
-use crate::limits::Failure;
+use crate::ir::{Alphabet, Axis, Machine, Monitored};
+use crate::limits::{Failure, Limit, Limits};
 use crate::lower::Specification;
-use crate::model::{self, Define, Domain, Model, Schedule};
+use crate::model::{self, Claim, Define, Domain, Expr, ExprKind, Model, Schedule, Statement};
+use crate::symbolic;
+use crate::verify::mentions;
+
+/// For turning one assumption about the inputs into gates.
+const CONDITION_WORK: u64 = 1 << 22;
 
 /// Reads a specification, and refuses a model that has behaviour of its own.
 pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model, Failure> {
@@ -19,8 +25,8 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
     let process = model.processes.first().map(|process| {
         (format!("the process `{}`", process.name), process.rules.first().map_or(model.name_span, |rule| rule.span))
     });
-    // The variables that record `past` are named after its text.
-    let variable = model.variables.iter().find(|variable| !variable.name.contains('('));
+    // The last variables record `past`, each by a statement of the epilogue.
+    let variable = model.variables[..model.variables.len() - model.epilogue.len()].first();
     let variable = variable.map(|variable| (format!("the variable `{}`", variable.name), variable.span));
     let schedule = (model.schedule != Schedule::Synchronous).then(|| ("a `schedule`".to_owned(), model.name_span));
     let sort = (model.sorts.all().len() > 1).then(|| ("a `sort`".to_owned(), model.name_span));
@@ -43,6 +49,52 @@ pub fn needs_circuit() -> Diagnostic {
         .help("write the assumptions, properties and measures in the model itself")
 }
 
+/// The gates under a specification's assumptions, unless those may raise a run-time error.
+pub fn as_gates(gates: &Gates, model: &Model, budget: &mut Budget) -> Result<Option<Gates>, Limit> {
+    match symbolic::assuming(gates, model, budget) {
+        Err(Limit::Other(_)) => Ok(None),
+        gates => gates.map(Some),
+    }
+}
+
+/// The assumptions that need no earlier step, and so can hold during the reset too.
+pub fn input_conditions(model: &Model, alphabet: &Alphabet, limits: &Limits) -> Result<InputConditions, Limit> {
+    let mut netlist = Netlist::default();
+    alphabet.inputs.all().for_each(|signal| _ = netlist.add_input(alphabet.inputs.name(signal)));
+    netlist.outputs = alphabet.outputs.all().map(|_| Pin { name: String::new(), lit: Lit::FALSE }).collect();
+    let mut gates = Gates { netlist, alphabet: alphabet.clone(), start: Start::default(), bad: Vec::new() };
+    let reads_more = |part: &ExprKind| matches!(part, ExprKind::Variable(..) | ExprKind::Output(..));
+    let mut outputs = Vec::new();
+    for assume in model.assumes.iter().filter(|&it| !mentions(model, &Claim::Always(it.clone()), reads_more)) {
+        let alone = Model { assumes: vec![assume.clone()], epilogue: Vec::new(), ..model.clone() };
+        let budget = &mut Budget::unbounded(limits);
+        if let Some(Some(added)) = budget.attempt(CONDITION_WORK, |budget| as_gates(&gates, &alone, budget))? {
+            outputs.push(Pin { name: String::new(), lit: added.constraint() });
+            gates.netlist.aig = added.netlist.aig;
+        }
+    }
+    Ok(InputConditions { aig: gates.netlist.aig, outputs })
+}
+
+/// Negates each reading of these inputs and outputs.
+fn invert(expr: &mut Expr, families: &[Vec<usize>; 2]) {
+    expr.each_child_mut(&mut |child| invert(child, families));
+    match &expr.kind {
+        ExprKind::Input(signal, _) if families[0].contains(signal) => *expr = expr.clone().negated(),
+        ExprKind::Output(signal, _) if families[1].contains(signal) => *expr = expr.clone().negated(),
+        _ => {}
+    }
+}
+
+/// The statement records a `past`.
+fn invert_recorded(statement: &mut Statement, families: &[Vec<usize>; 2]) {
+    match statement {
+        Statement::Assign { value, .. } => invert(value, families),
+        Statement::For(_, body) => body.iter_mut().for_each(|statement| invert_recorded(statement, families)),
+        _ => unreachable!("a specification's epilogue only records"),
+    }
+}
+
 struct Shared(Arc<Circuit>);
 
 impl Deref for Shared {
@@ -62,6 +114,11 @@ pub struct Specified {
 
 impl Specified {
     pub fn new(circuit: &Arc<Circuit>, mut model: Model) -> Specified {
+        // An audit's request and grant are true when active, but to the assumptions a pin is true when it is high.
+        let opposite = circuit.opposite_families();
+        let defs = model.defs.iter_mut().map(|def| &mut def.body);
+        model.assumes.iter_mut().chain(defs).for_each(|expr| invert(expr, &opposite));
+        model.epilogue.iter_mut().for_each(|statement| invert_recorded(statement, &opposite));
         // Flags can name outputs that the specification does not declare.
         let outputs = &circuit.alphabet().outputs;
         for family in &outputs.families()[model.outputs.len()..] {
@@ -72,6 +129,11 @@ impl Specified {
             };
             model.add_output(&family.name, family.axes.iter().map(domain).collect());
         }
+        Specified::fitted(circuit, model)
+    }
+
+    /// The model has the circuit's signals already.
+    pub fn fitted(circuit: &Arc<Circuit>, model: Model) -> Specified {
         let monitor = (!model.assumes.is_empty()).then(|| Specification::new(model.clone(), circuit.alphabet()));
         Specified { assuming: monitor.map(|monitor| Monitored::new(Shared(circuit.clone()), monitor)), model }
     }

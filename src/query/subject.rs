@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Context;
 use super::spec::{self, Specified};
+use super::{Context, first_step, unknowns};
 use crate::circuit::{self, Circuit, CircuitOptions};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::files;
@@ -38,6 +38,8 @@ pub struct Loading {
     pub circuit: CircuitOptions,
     /// A specification to put on a circuit.
     pub spec: Option<PathBuf>,
+    /// The question is about other sizes of a model than the one that is loaded.
+    pub is_family: bool,
 }
 
 enum Kind {
@@ -58,6 +60,22 @@ pub struct Subject {
 
 fn define_arguments(define: &Define) -> [String; 2] {
     ["-D".to_owned(), format!("{}={}", define.name, define.value)]
+}
+
+/// Refuses a file of a kind that people bring, and that would make no sense as a model.
+fn refuse_other_formats(path: &Path) -> Result<(), Diagnostic> {
+    let (kind, help) = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+        "vhd" | "vhdl" => ("VHDL", "convert it to Verilog first, as `ghdl synth --out=verilog` does"),
+        "core" => ("a FuseSoC core file", "name the Verilog files themselves, or a list of them with `-f LIST`"),
+        "yml" | "yaml" => {
+            ("YAML", "name the Verilog files, or a list with `-f LIST`; `bender script flist-plus` writes one")
+        }
+        "f" | "flist" => ("a file list", "put `-f` before it"),
+        "blif" | "btor" | "btor2" | "edif" | "il" => ("a netlist in another format", "convert it to AIGER first"),
+        _ => return Ok(()),
+    };
+    let error = Diagnostic::error("E0500", format!("{} is {kind}, by its name", path.display()));
+    Err(error.note("ptxc reads .ptx models, Verilog and AIGER").help(help))
 }
 
 impl Loading {
@@ -86,6 +104,8 @@ impl Loading {
     /// It passes over a `-D` name that this one does not declare, and over flags for another kind of file.
     fn read(&self, first: Option<&File>, more: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
         let first = first.map(|file| (file.path.as_path(), file.bytes.as_slice()));
+        let paths = || first.map(|(path, _)| path).into_iter().chain(more.iter().map(PathBuf::as_path));
+        paths().try_for_each(refuse_other_formats)?;
         if let (Some((path, bytes)), [second, ..]) = (first, more)
             && !circuit::is_verilog(path, bytes)
         {
@@ -101,8 +121,13 @@ impl Loading {
             }
             None => self.read_circuit(first, more, context)?,
         };
-        let paths = first.map(|(path, _)| path).into_iter().chain(more.iter().map(PathBuf::as_path));
-        subject.arguments.splice(..0, paths.map(|path| path.display().to_string()));
+        if let Some(model) = subject.model().filter(|_| !self.is_family) {
+            first_step::require(model, subject.circuit(), &context.limits)?;
+        }
+        if let Some(circuit) = subject.circuit().filter(|_| !self.circuit.wiring.is_for_worst_case()) {
+            unknowns::refuse_if_they_matter(circuit, subject.assumed(), &context.limits)?;
+        }
+        subject.arguments.splice(..0, paths().map(|path| path.display().to_string()));
         let declared = self.defines.iter().filter(|define| subject.constants.contains(&define.name));
         subject.arguments.extend(declared.flat_map(define_arguments));
         Ok(subject)
@@ -117,7 +142,9 @@ impl Loading {
         let model = self.spec.as_ref().map(|path| spec::read(path, &self.defines, context)).transpose()?;
         let mut options = self.circuit.clone();
         if let Some(model) = &model {
-            options.wiring.specify(Program::new(model.clone()).alphabet().clone());
+            let alphabet = Program::new(model.clone()).alphabet().clone();
+            options.wiring.input_conditions = Some(spec::input_conditions(model, &alphabet, &context.limits)?);
+            options.wiring.specify(alphabet);
         }
         let warn = |warning| context.warn(warning);
         let mut loaded = circuit::load(first, more, &self.defines, &options, &context.limits, &warn)?;
@@ -180,8 +207,22 @@ impl Subject {
     }
 
     /// An audit's subject as it is read for rates, with the same signals and latches. None if that is this one.
-    pub fn for_rates(&self, _context: &Context) -> Result<Option<Subject>, Stop> {
-        Ok(None)
+    pub fn for_rates(&self, context: &Context) -> Result<Option<Subject>, Stop> {
+        let Some(circuit) = self.circuit().filter(|circuit| circuit.has_unknown_values()) else { return Ok(None) };
+        unknowns::refuse_if_they_matter(circuit, self.assumed(), &context.limits)?;
+        let circuit = Arc::new(circuit.at_rest());
+        let specified = self.model().map(|model| Specified::fitted(&circuit, model.clone()).into());
+        let (name, arguments, constants) = (self.name.clone(), self.arguments.clone(), self.constants.clone());
+        Ok(Some(Subject { name, kind: Kind::Circuit(circuit, specified), arguments, constants, ..*self }))
+    }
+
+    /// Whether `run` has the same starts and inputs, and so can repeat a witness.
+    pub fn can_be_run(&self) -> bool {
+        !self.circuit().is_some_and(Circuit::has_unknown_values)
+    }
+
+    fn assumed(&self) -> Option<&Model> {
+        self.model().filter(|model| !model.assumes.is_empty())
     }
 
     /// A circuit keeps to the `assume`s of its specification.

@@ -1,5 +1,7 @@
 //! Safety questions about a circuit, with their monitors, as plain gates for other model checkers.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::runs::bit;
 use super::waits::hold_requests;
 use super::watched::{Added, Marking, add_specification};
@@ -43,6 +45,21 @@ fn is_above(aig: &mut Aig, number: &[Lit], bound: u64) -> Lit {
         Some(rest) if rest & 1 == 1 => aig.and(digit, so_far),
         _ => aig.or(digit, so_far),
     })
+}
+
+/// ABC refuses two things of one name. The bad steps keep theirs.
+fn make_names_unique(netlist: &mut Netlist) {
+    let pins = netlist.outputs.iter_mut().chain(&mut netlist.inputs).map(|pin| &mut pin.name);
+    let (mut taken, mut uses) = (FxHashSet::default(), FxHashMap::<String, usize>::default());
+    for name in pins.chain(netlist.latches.iter_mut().map(|latch| &mut latch.name)) {
+        let stem = name.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+        let count = uses.entry(stem.clone()).or_insert(1);
+        name.clone_from(&stem);
+        while !taken.insert(name.clone()) {
+            *count += 1;
+            *name = format!("{stem}#{count}");
+        }
+    }
 }
 
 /// A circuit under its assumptions, and the steps that it must not take.
@@ -178,6 +195,8 @@ impl Safety {
         let netlist = Netlist { outputs: self.bad, ..self.gates.netlist }.with_fixed(&[], &[]);
         let cone = netlist.cone_of_outputs(0..netlist.outputs.len());
         let kept = |is_kept: Vec<bool>| (0..is_kept.len()).filter(|&at| is_kept[at]).collect::<Vec<_>>();
-        netlist.only(&kept(cone.inputs), &kept(cone.latches))
+        let mut netlist = netlist.only(&kept(cone.inputs), &kept(cone.latches));
+        make_names_unique(&mut netlist);
+        netlist
     }
 }

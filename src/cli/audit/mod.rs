@@ -95,5 +95,5 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if let Some(file) = &args.html {
         file.write(|out| out.write_all(page::page(&wording, &subject.origin()).as_bytes()))?;
     }
-    session.present(report.status(), &report, || text::text(&wording, session))
+    session.present(report.status(), &report, || text::text(&wording, &subject, session))
 }

@@ -3,6 +3,7 @@
 use super::wording::{Wording, bound};
 use crate::audit::SetRates;
 use crate::cli::session::{Session, Tone};
+use crate::cli::subject::Subject;
 use crate::cli::text::{abridged, counted, flowed, headings, table};
 use crate::cli::trace::trace_table;
 use crate::ir::Trace;
@@ -62,19 +63,19 @@ fn turns(wording: &Wording, trace: &Trace) -> String {
     table(&[vec!["served".to_owned(), flowed(turns.collect())]])
 }
 
-fn run_text(wording: &Wording, run: &Run, session: &Session) -> String {
+fn run_text(wording: &Wording, run: &Run, subject: &Subject, session: &Session) -> String {
     let (title, steps) = (session.paint(Tone::Strong, wording.run_title(run)), run.trace.steps.len());
     let fits_table = |set: &SetRates| set.is_certain && set.ports.len() <= MOST_ASKING_IN_TABLE;
     if run.shows == Finding::Unequal && !wording.report.most_skewed.iter().all(fits_table) {
         format!("\n{title}:\n{}", turns(wording, &run.trace))
     } else if wording.report.findings.contains(&run.shows) || steps <= LONGEST_ASIDE {
-        format!("\n{title}:\n{}", trace_table(&run.trace, session))
+        format!("\n{title}:\n{}{}", subject.during_reset(&run.trace, session), trace_table(&run.trace, session))
     } else {
         format!("\n{title}: --html, --vcd and --json have this run of {}.\n", counted(steps, "step"))
     }
 }
 
-pub fn text(wording: &Wording, session: &Session) -> String {
+pub fn text(wording: &Wording, subject: &Subject, session: &Session) -> String {
     let mut text = String::new();
     for verdict in wording.verdicts() {
         text += &format!("{}: {}\n", session.paint(verdict.tone, verdict.tag), verdict.sentence);
@@ -82,6 +83,6 @@ pub fn text(wording: &Wording, session: &Session) -> String {
     text += &format!("\n{}\n", ports_table(wording, session));
     text.extend(wording.remarks().into_iter().map(|remark| remark + "\n"));
     text.extend(wording.assumptions().into_iter().map(|sentence| session.paint(Tone::Faint, sentence) + "\n"));
-    text.extend(wording.runs().into_iter().map(|run| run_text(wording, run, session)));
+    text.extend(wording.runs().into_iter().map(|run| run_text(wording, run, subject, session)));
     text
 }

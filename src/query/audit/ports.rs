@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::audit::Port;
+use crate::circuit::names::{self, Vocabulary, has_term, is_active_low};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::group::{Group, Permutation};
 use crate::ir::{Alphabet, Signals};
@@ -11,13 +12,12 @@ struct Role {
     noun: &'static str,
     direction: &'static str,
     /// A word of a signal's name that gives it this role.
-    words: &'static [&'static str],
+    words: Vocabulary,
+    example: &'static str,
 }
 
-const REQUEST: Role =
-    Role { noun: "request", direction: "input", words: &["req", "request", "requests", "valid", "tvalid"] };
-const GRANT: Role =
-    Role { noun: "grant", direction: "output", words: &["gnt", "grant", "grants", "ack", "ready", "tready"] };
+const REQUEST: Role = Role { noun: "request", direction: "input", words: names::REQUEST, example: "req" };
+const GRANT: Role = Role { noun: "grant", direction: "output", words: names::GRANT, example: "gnt" };
 
 impl Role {
     fn choose(&self, signals: &Signals, given: Option<&str>) -> Result<usize, Diagnostic> {
@@ -34,13 +34,18 @@ impl Role {
                 }
             });
         }
-        let per_process: Vec<usize> = arrays.into_iter().filter(|&it| families[it].axes[0].sort().is_some()).collect();
-        let is_named = |family: &usize| name(family).to_lowercase().split('_').any(|word| self.words.contains(&word));
-        let named: Vec<usize> = per_process.iter().copied().filter(is_named).collect();
-        match if named.is_empty() { &per_process[..] } else { &named[..] } {
+        let mut fitting: Vec<usize> = arrays.into_iter().filter(|&it| families[it].axes[0].sort().is_some()).collect();
+        for words in [self.words, names::PLAINEST] {
+            names::prefer(&mut fitting, |family| has_term(name(family), self.words) && has_term(name(family), words));
+        }
+        match &fitting[..] {
+            [only] if has_term(name(only), self.words) && is_active_low(name(only)) => {
+                Err(Diagnostic::error("E1303", format!("cannot tell whether `{}` is active when true", name(only)))
+                    .help(format!("if it is, add `--{noun} {}`; a model's {noun} must be", name(only))))
+            }
             [only] => Ok(*only),
             [] => Err(Diagnostic::error("E1303", format!("no {direction} can be the {noun} of a port"))
-                .help(format!("an arbiter has one for each process, as in `{direction} {}[proc];`", self.words[0]))),
+                .help(format!("an arbiter has one for each process, as in `{direction} {}[proc];`", self.example))),
             several => {
                 let flags: Vec<String> = several.iter().map(|family| format!("`--{noun} {}`", name(family))).collect();
                 Err(Diagnostic::error("E1303", format!("cannot tell which {direction} is the {noun}"))

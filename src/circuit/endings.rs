@@ -1,0 +1,264 @@
+//! Every state in which a reset can end, when the adversary chooses the inputs afresh in each of its cycles.
+//!
+//! The netlist has the reset held, and its outputs are the assumptions. One that nothing can meet in a cycle, such as
+//! `assume (!rst)`, is not about that cycle.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
+use super::gates::Start;
+use super::logic::{Logic, Origin, Scratch};
+use super::netlist::{Gate, Lit, Netlist};
+use super::order::sources_in_order;
+use super::ports::abridge;
+use super::reset::{LONGEST_RESET, MAX_START_STATES, too_many_starts};
+use super::ternary::{Ternary, Values};
+use crate::limits::{Limit, Limits};
+use crate::number::Rational;
+
+const MAX_NODES: usize = 1 << 21;
+
+/// The part of a netlist that bears on some latches during the reset.
+pub struct Bearing {
+    /// Those latches, and then the assumptions that share an input or a latch with them or with each other.
+    roots: Vec<Lit>,
+    assumptions: usize,
+    pub inputs: Vec<usize>,
+}
+
+impl Bearing {
+    pub fn on(netlist: &Netlist, latches: impl IntoIterator<Item = usize>) -> Bearing {
+        let mut roots: Vec<Lit> = latches.into_iter().map(|latch| netlist.latches[latch].lit).collect();
+        let assumptions = || netlist.outputs.iter().map(|pin| pin.lit).filter(|lit| !lit.is_constant());
+        let reached = netlist.reached(roots.iter().copied().chain(assumptions()), true);
+        let mut neighbours = vec![Vec::new(); reached.len()];
+        for gate in (0..reached.len()).filter(|&gate| reached[gate]) {
+            let operands = match netlist.aig.gates[gate] {
+                Gate::And(a, b) => [a, b],
+                Gate::Latch(latch) => [netlist.latches[latch].next, Lit::FALSE],
+                Gate::False | Gate::Input(_) | Gate::Forward(_) => continue,
+            };
+            for operand in operands.into_iter().filter(|operand| !operand.is_constant()) {
+                neighbours[gate].push(operand.gate());
+                neighbours[operand.gate()].push(gate);
+            }
+        }
+        let (mut is_joined, mut waiting) =
+            (vec![false; reached.len()], Vec::from_iter(roots.iter().map(|it| it.gate())));
+        while let Some(gate) = waiting.pop() {
+            is_joined[gate] = true;
+            waiting.append(&mut neighbours[gate]);
+        }
+        let latches = roots.len();
+        roots.extend(assumptions().filter(|lit| is_joined[lit.gate()]));
+        let inputs = (0..netlist.inputs.len()).filter(|&pin| is_joined[netlist.inputs[pin].lit.gate()]).collect();
+        Bearing { assumptions: roots.len() - latches, roots, inputs }
+    }
+
+    pub fn has_assumptions(&self) -> bool {
+        self.assumptions > 0
+    }
+}
+
+/// A cycle as diagrams. It serves for as long as the same latches have the same sure values.
+struct Step {
+    nexts: Vec<Bdd>,
+    assumptions: Vec<Bdd>,
+    relation: Bdd,
+}
+
+/// One way through the reset.
+pub struct Way {
+    /// The latches that bear on where it ends, as they power up.
+    pub power_up: Vec<(usize, bool)>,
+    /// For each cycle, the level of every input.
+    pub inputs: Vec<Vec<bool>>,
+}
+
+pub struct Endings<'n> {
+    netlist: &'n Netlist,
+    bdds: Bdds,
+    /// For each gate that is an input or a latch, and bears on the end. A latch's next value has the level after it.
+    levels: FxHashMap<usize, u32>,
+    /// The latches among them, from the first level on.
+    moving: Vec<usize>,
+    /// For each cycle, its states with the inputs that are allowed in them, and its step.
+    cycles: Vec<(Bdd, Rc<Step>)>,
+    states: Bdd,
+    /// The latches that end the same whatever happens.
+    sure: Vec<Ternary>,
+}
+
+impl<'n> Endings<'n> {
+    /// The reset is held until the set of states stops changing.
+    pub fn new(netlist: &'n Netlist, bearing: &Bearing, limits: &Limits) -> Result<Endings<'n>, Limit> {
+        let (mut levels, mut moving) = (FxHashMap::default(), Vec::new());
+        for (gate, level) in sources_in_order(netlist, &bearing.roots, true).into_iter().zip((0..).step_by(2)) {
+            levels.insert(gate, level);
+            if let Gate::Latch(latch) = netlist.aig.gates[gate] {
+                moving.push(latch);
+            }
+        }
+        let mut bdds = Bdds::new(BOTTOM, limits);
+        bdds.max_nodes = MAX_NODES;
+        let sure = netlist.latches.iter().map(|latch| latch.initial).collect();
+        let mut endings = Endings { netlist, bdds, levels, moving, cycles: Vec::new(), states: Bdd::TRUE, sure };
+        match endings.hold(&bearing.roots[bearing.roots.len() - bearing.assumptions..]) {
+            Err(limit) if limit == too_many_nodes() => {
+                let names = endings.names(endings.moving.iter().copied().filter(|&it| endings.sure[it].is_none()));
+                Err(Limit::Other(format!("the reset can leave too many values in {}", abridge(&names))))
+            }
+            held => held.map(|()| endings),
+        }
+    }
+
+    fn names(&self, latches: impl Iterator<Item = usize>) -> Vec<String> {
+        let mut latches: Vec<usize> = latches.collect();
+        latches.sort_unstable();
+        latches.into_iter().map(|latch| self.netlist.latches[latch].name.clone()).collect()
+    }
+
+    fn level(&self, latch: usize) -> u32 {
+        self.levels[&self.netlist.latches[latch].lit.gate()]
+    }
+
+    fn sure_values(&self) -> Vec<Ternary> {
+        self.moving.iter().map(|&latch| self.sure[latch]).collect()
+    }
+
+    fn step(&mut self, logic: &Logic) -> Result<Step, Limit> {
+        let variable = |origin: &Origin| match *origin {
+            Origin::Input(pin) => self.bdds.variable(self.levels[&self.netlist.inputs[pin].lit.gate()]),
+            Origin::Latch(latch) => {
+                let level = self.levels[&self.netlist.latches[latch].lit.gate()];
+                self.sure[latch].map_or_else(|| self.bdds.variable(level), Bdd::from)
+            }
+        };
+        let mut origins = logic.origins.iter().map(variable).collect::<Vec<_>>().into_iter();
+        let mut nexts =
+            logic.evaluate(&mut self.bdds, &mut Scratch::default(), |_| origins.next().expect("each has one"))?;
+        let (assumptions, mut relation) = (nexts.split_off(self.moving.len()), Bdd::TRUE);
+        for (&latch, &next) in self.moving.iter().zip(&nexts).rev() {
+            let after = self.bdds.variable(self.level(latch) + 1);
+            let update = self.bdds.equal(after, next)?;
+            relation = self.bdds.and(update, relation)?;
+        }
+        Ok(Step { nexts, assumptions, relation })
+    }
+
+    fn allowed(&mut self, assumptions: &[Bdd]) -> Result<Bdd, Limit> {
+        let mut allowed = self.states;
+        for &assumption in assumptions {
+            if self.bdds.and(self.states, assumption)? != Bdd::FALSE {
+                allowed = self.bdds.and(allowed, assumption)?;
+            }
+        }
+        Ok(if allowed == Bdd::FALSE { self.states } else { allowed })
+    }
+
+    fn hold(&mut self, assumptions: &[Lit]) -> Result<(), Limit> {
+        let netlist = self.netlist;
+        let nexts = self.moving.iter().map(|&latch| netlist.latches[latch].next);
+        let logic = Logic::new(netlist, &nexts.chain(assumptions.iter().copied()).collect::<Vec<_>>());
+        for &latch in self.moving.iter().rev() {
+            if let Some(initial) = self.sure[latch] {
+                let variable = self.bdds.variable(self.level(latch));
+                self.states = self.bdds.and(variable.inverted_if(!initial), self.states)?;
+            }
+        }
+        let (mut steps, free) = (FxHashMap::default(), vec![None; netlist.inputs.len()]);
+        for _ in 0..LONGEST_RESET {
+            self.bdds.limits.check()?;
+            let key = self.sure_values();
+            if !steps.contains_key(&key) {
+                steps.insert(key.clone(), Rc::new(self.step(&logic)?));
+            }
+            let step = steps[&key].clone();
+            let allowed = self.allowed(&step.assumptions)?;
+            let moves = self.bdds.and(allowed, step.relation)?;
+            let states = self.bdds.project(moves, |level| (level % 2 == 1).then(|| level - 1))?;
+            let sure = Values::new(netlist, &free, &self.sure).next_latches();
+            self.cycles.push((allowed, step));
+            let has_settled = states == self.states && sure == self.sure;
+            (self.states, self.sure) = (states, sure);
+            if has_settled {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A state has a bit for each of `latches`, which is 0 where there is none. Its probability means nothing.
+    pub fn start(&mut self, latches: &[Option<usize>]) -> Result<Start, Limit> {
+        let (mut state, mut open) = (vec![0; latches.len().div_ceil(64).max(1)], Vec::new());
+        for (place, latch) in latches.iter().enumerate().filter_map(|(place, latch)| Some((place, (*latch)?))) {
+            match self.sure[latch] {
+                Some(value) => state[place / 64] |= u64::from(value) << (place % 64),
+                None => open.push((self.level(latch), place)),
+            }
+        }
+        let wanted: FxHashSet<u32> = open.iter().map(|&(level, _)| level).collect();
+        let states = self.bdds.project(self.states, |level| wanted.contains(&level).then_some(level))?;
+        let support = self.bdds.support(states);
+        let (mut listed, unknown): (Vec<_>, Vec<_>) = open.into_iter().partition(|(level, _)| support.contains(level));
+        listed.sort_unstable();
+        let (mut found, mut waiting) = (Vec::new(), vec![(states, 0, state)]);
+        while let Some((rest, depth, state)) = waiting.pop() {
+            let Some(&(level, place)) = listed.get(depth) else {
+                found.push(state);
+                if found.len() > MAX_START_STATES {
+                    return Err(too_many_starts(&self.names(listed.iter().filter_map(|&(_, place)| latches[place]))));
+                }
+                self.bdds.limits.check()?;
+                continue;
+            };
+            let [low, high] = self.bdds.cofactors(rest, level);
+            if high != Bdd::FALSE {
+                let mut set = state.clone();
+                set[place / 64] |= 1 << (place % 64);
+                waiting.push((high, depth + 1, set));
+            }
+            waiting.extend((low != Bdd::FALSE).then_some((low, depth + 1, state)));
+        }
+        found.sort_unstable();
+        let each = Rational::new(1, found.len() as i64);
+        Ok(Start {
+            states: found.into_iter().map(|state| (state, each.clone())).collect(),
+            unknown: unknown.into_iter().map(|(_, place)| place).collect(),
+        })
+    }
+
+    /// A way that ends with these latches so, if there is one. Inputs keep their `resting` levels where they can.
+    pub fn way_to(&mut self, ending: &[(usize, bool)], resting: &[bool]) -> Result<Option<Way>, Limit> {
+        if ending.iter().any(|&(latch, value)| self.sure[latch] == Some(!value)) {
+            return Ok(None);
+        }
+        let pins = self.netlist.inputs.iter().enumerate();
+        let pins: Vec<_> =
+            pins.filter_map(|(pin, it)| Some((pin, *self.levels.get(&it.lit.gate())? as usize))).collect();
+        let mut chosen = vec![false; 2 * self.levels.len()];
+        pins.iter().for_each(|&(pin, level)| chosen[level] = resting[pin]);
+        let mut end = self.states;
+        for &(latch, value) in ending.iter().filter(|&&(latch, _)| self.sure[latch].is_none()) {
+            let variable = self.bdds.variable(self.level(latch));
+            end = self.bdds.and(end, variable.inverted_if(!value))?;
+        }
+        if !self.bdds.satisfy(end, &mut chosen) {
+            return Ok(None);
+        }
+        let mut inputs = vec![resting.to_vec(); self.cycles.len()];
+        for ((allowed, step), inputs) in self.cycles.iter().zip(&mut inputs).rev() {
+            let mut arrives = Bdd::TRUE;
+            for (&latch, &next) in self.moving.iter().zip(&step.nexts).rev() {
+                arrives = self.bdds.and(next.inverted_if(!chosen[self.level(latch) as usize]), arrives)?;
+            }
+            let moves = self.bdds.and(*allowed, arrives)?;
+            assert!(self.bdds.satisfy(moves, &mut chosen), "each state of a cycle comes from the one before");
+            pins.iter().for_each(|&(pin, level)| inputs[pin] = chosen[level]);
+        }
+        let power_up = self.moving.iter().map(|&latch| (latch, chosen[self.level(latch) as usize])).collect();
+        Ok(Some(Way { power_up, inputs }))
+    }
+}

@@ -1,0 +1,166 @@
+//! The starts that a reset can leave, and whether unknown values matter, against a search of every case.
+
+use std::collections::BTreeSet;
+
+use super::{value, wiring};
+use crate::circuit::names::prefer;
+use crate::circuit::netlist::{Check, CheckKind, Lit, Netlist, Pin};
+use crate::circuit::reset::LONGEST_RESET;
+use crate::circuit::{Circuit, Doubt};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Machine, Trace, has_bit};
+use crate::limits::{Limits, Stop};
+use crate::query::unknowns::can_change;
+use crate::testing::seeds;
+
+/// An input is a number with these bits.
+const RESET: usize = 1;
+const REQUESTS: usize = 0b110;
+const GO: usize = 1 << 3;
+const COIN: usize = 1 << 4;
+const X: usize = 1 << 5;
+const INPUTS: usize = 1 << 6;
+
+type State = Vec<bool>;
+
+/// A `plain` one tosses no coin during the reset, and its assumption reads no latch.
+fn random_design(random: &mut fastrand::Rng, is_plain: bool) -> Netlist {
+    let mut netlist = Netlist { clocks: Some(Vec::new()), ..Netlist::default() };
+    let [reset, first, second, go, coin] =
+        ["rst", "req[0]", "req[1]", "go", "dice"].map(|name| netlist.add_input(name.to_owned()));
+    let x = netlist.add_unknown("x".to_owned(), Diagnostic::remark("an x"));
+    let mut lits = vec![first, second, go];
+    for latch in 0..random.usize(1..5) {
+        lits.push(netlist.add_latch(format!("q[{latch}]"), [None, Some(false), Some(true)][random.usize(..3)]));
+    }
+    let pick = |random: &mut fastrand::Rng, lits: &[Lit]| lits[random.usize(..lits.len())].inverted_if(random.bool());
+    if random.bool() {
+        let read = [&lits[..if is_plain { 3 } else { lits.len() }], &[reset]].concat();
+        let broken = netlist.aig.and(pick(random, &read), pick(random, &read));
+        let (name, kind) = ("polite".to_owned(), CheckKind::Assumption);
+        netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place: None });
+    }
+    let guard = netlist.aig.all([0; 2].map(|_| pick(random, &lits[3..])));
+    lits.extend([netlist.aig.and(guard, x), netlist.aig.and(coin, if is_plain { !reset } else { Lit::TRUE })]);
+    for gate in 0..6 {
+        let [a, b, c] = [0; 3].map(|_| pick(random, &lits));
+        lits.push(if gate % 2 == 0 { netlist.aig.and(a, b) } else { netlist.aig.mux(a, b, c) });
+    }
+    for latch in 0..netlist.latches.len() {
+        let (running, sampled) = (pick(random, &lits), pick(random, &lits));
+        let held = [running, sampled, Lit::FALSE, Lit::TRUE][random.usize(..4)];
+        netlist.latches[latch].next = netlist.aig.mux(reset, held, running);
+    }
+    netlist.outputs = (0..2).map(|port| Pin { name: format!("gnt[{port}]"), lit: pick(random, &lits) }).collect();
+    netlist.settled().ok().unwrap()
+}
+
+fn random_arbiters(is_plain: bool) -> impl Iterator<Item = (u64, Netlist, Circuit)> {
+    seeds(300).filter_map(move |seed| {
+        let design = random_design(&mut fastrand::Rng::with_seed(seed), is_plain);
+        match Circuit::new(&design, &wiring("audit reset=rst random=dice"), &Limits::default()) {
+            Ok((circuit, _)) => Some((seed, design, circuit)),
+            Err(Stop::Error(error)) if ["E0604", "E0632"].contains(&error.code) => None,
+            Err(stop) => panic!("seed {seed}: {stop:?}"),
+        }
+    })
+}
+
+fn next(design: &Netlist, state: &State, input: usize) -> State {
+    design.latches.iter().map(|latch| value(design, latch.next, input, state)).collect()
+}
+
+fn is_allowed(design: &Netlist, state: &State, input: usize) -> bool {
+    design.checks.iter().all(|check| !value(design, check.broken, input, state))
+}
+
+fn power_ups(design: &Netlist) -> impl Iterator<Item = State> {
+    let all =
+        (0..1 << design.latches.len()).map(|bits| (0..design.latches.len()).map(|at| bits >> at & 1 == 1).collect());
+    all.filter(|state: &State| design.latches.iter().zip(state).all(|(latch, &value)| latch.initial != Some(!value)))
+}
+
+/// Pairs of states. The second gets any allowed input without the `low` bits, and the first gets what `at_rest` makes of it.
+fn after_reset(design: &Netlist, low: usize, at_rest: impl Fn(usize) -> usize) -> BTreeSet<[State; 2]> {
+    let mut pairs: BTreeSet<[State; 2]> = power_ups(design).map(|state| [state.clone(), state]).collect();
+    for _ in 0..LONGEST_RESET {
+        let inputs = || (0..INPUTS).filter(|input| input & (RESET | low) == RESET);
+        let mut moves: Vec<_> = pairs.iter().flat_map(|pair| inputs().map(move |input| (pair, input))).collect();
+        prefer(&mut moves, |(pair, input)| is_allowed(design, &pair[1], *input));
+        let step = |(pair, input): (&[State; 2], usize)| {
+            [next(design, &pair[0], at_rest(input)), next(design, &pair[1], input)]
+        };
+        let after: BTreeSet<_> = moves.into_iter().map(step).collect();
+        if std::mem::replace(&mut pairs, after) == pairs {
+            break;
+        }
+    }
+    pairs
+}
+
+fn listed_starts(circuit: &Circuit) -> Vec<Vec<u64>> {
+    let start = &circuit.gates().start;
+    let mut states: Vec<Vec<u64>> = start.states.iter().map(|(state, _)| state.clone()).collect();
+    for latch in &start.unknown {
+        states.extend(states.clone().into_iter().map(|state| vec![state[0] | 1 << latch]));
+    }
+    states
+}
+
+#[test]
+fn the_starts_are_all_that_a_reset_can_leave() {
+    let mut chosen = 0;
+    for (seed, design, circuit) in random_arbiters(false) {
+        let kept = &circuit.design().kept;
+        let ends = after_reset(&design, 0, |input| input);
+        let expected: BTreeSet<State> =
+            ends.iter().map(|[state, _]| kept.iter().map(|&at| state[at]).collect()).collect();
+        let unpacked = |state: &[u64]| (0..kept.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
+        let starts = listed_starts(&circuit);
+        assert_eq!(starts.iter().map(|state| unpacked(state)).collect::<BTreeSet<_>>(), expected, "seed {seed}");
+        chosen += usize::from(circuit.design().has_any_start);
+
+        for start in starts {
+            let trace = Trace::through(&circuit as &dyn Machine, vec![Some(start.clone().into())], Vec::new());
+            let stimulus = circuit.stimulus(&trace, &Limits::default()).unwrap();
+            let number =
+                |levels: &Vec<bool>| levels.iter().rev().fold(0, |number, &level| 2 * number + usize::from(level));
+            let end = |state| stimulus.reset.iter().fold(state, |state, levels| next(&design, &state, number(levels)));
+            let arrives = |state: State| kept.iter().map(|&at| state[at]).eq(unpacked(&start));
+            assert!(power_ups(&design).map(end).any(arrives), "seed {seed}");
+        }
+    }
+    assert!(chosen > 20, "{chosen}");
+}
+
+fn can_differ(design: &Netlist, resting_go: bool) -> bool {
+    let at_rest = |input: usize| input & !(GO | X) | if resting_go { GO } else { 0 };
+    let mut seen = after_reset(design, REQUESTS | COIN, at_rest);
+    let mut waiting = Vec::from_iter(seen.iter().cloned());
+    while let Some([first, second]) = waiting.pop() {
+        for input in (0..INPUTS).filter(|input| input & RESET == 0 && is_allowed(design, &second, *input)) {
+            let differs =
+                |pin: &Pin| value(design, pin.lit, input & !X, &first) != value(design, pin.lit, input, &second);
+            if design.outputs.iter().any(differs) {
+                return true;
+            }
+            let pair = [next(design, &first, input & !X), next(design, &second, input)];
+            waiting.extend(seen.insert(pair.clone()).then_some(pair));
+        }
+    }
+    false
+}
+
+#[test]
+fn unknown_values_are_refused_just_when_they_can_change_an_output() {
+    let (mut harmful, mut harmless) = (0, 0);
+    for (seed, design, circuit) in random_arbiters(true) {
+        let doubts = circuit.doubts();
+        let doubts: Vec<&Doubt> = doubts.iter().collect();
+        let expected = can_differ(&design, circuit.design().resting[GO.ilog2() as usize]);
+        assert_eq!(can_change(&circuit, &doubts, None, &Limits::default()).unwrap(), expected, "seed {seed}");
+        harmful += usize::from(expected);
+        harmless += usize::from(!expected && !doubts.is_empty());
+    }
+    assert!(harmful > 20 && harmless > 10, "{harmful} harmful, {harmless} harmless");
+}
