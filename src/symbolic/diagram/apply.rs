@@ -1,85 +1,73 @@
 //! The recursive operations. Each step that the memo does not answer is a unit of work.
 
-use oxidd_core::Edge as _;
-
 use super::memo::{Key, Memo};
-use super::store::{BOTTOM, Edge, Store, not};
+use super::store::{BOTTOM, Edge, NO, Store, YES, not};
 use crate::budget::Budget;
 use crate::limits::Limit;
-
-const AND: u32 = 1;
-const ITE: u32 = 2;
-const AND_EXISTS: u32 = 3;
-const SIMPLIFY: u32 = 4;
-/// Each substitution is an operation of its own, from this one on.
-pub const FIRST_SUBSTITUTION: u32 = 5;
 
 /// Steps are paid for in batches.
 const BATCH: u64 = 1 << 10;
 
-/// Why an operation ended early.
-pub enum Interrupt {
-    /// It made as many nodes as it had room for.
-    Crowded,
-    Limit(Box<Limit>),
-}
+/// An operation ended early: at its `limit` if it has one, or else for lack of room.
+pub struct Interrupt;
 
-pub type Applied<'id> = Result<Edge<'id>, Interrupt>;
+pub type Applied = Result<Edge, Interrupt>;
 
-pub struct Apply<'a, 'id> {
-    pub store: Store<'a, 'id>,
-    pub memo: &'a mut Memo<Edge<'id>>,
+pub struct Apply<'a> {
+    pub store: &'a mut Store,
+    pub memo: &'a mut Memo,
     pub budget: &'a mut Budget,
-    /// How many more nodes may be made.
+    /// How many nodes the store may come to hold.
     pub room: usize,
     pub steps: u64,
+    pub limit: Option<Limit>,
 }
 
 /// The sides of an opened edge at a level that is no lower than its own.
 #[inline]
-fn sides<'id>(edge: Edge<'id>, opened: (u32, [Edge<'id>; 2]), level: u32) -> [Edge<'id>; 2] {
+fn sides(edge: Edge, opened: (u32, [Edge; 2]), level: u32) -> [Edge; 2] {
     if opened.0 == level { opened.1 } else { [edge; 2] }
 }
 
-impl<'id> Apply<'_, 'id> {
+impl Apply<'_> {
     /// The steps that no batch has paid for.
     pub fn unpaid(&self) -> u64 {
         self.steps % BATCH
     }
 
     #[inline]
-    fn remember(&mut self, key: Key<Edge<'id>>, result: Edge<'id>) -> Applied<'id> {
+    fn remember(&mut self, key: Key, result: Edge) -> Applied {
         self.memo.insert(key, result);
         self.steps += 1;
         if self.steps.is_multiple_of(BATCH) {
-            self.budget.spend(BATCH).map_err(|limit| Interrupt::Limit(limit.into()))?;
+            self.pay()?;
         }
         Ok(result)
     }
 
+    #[cold]
+    fn pay(&mut self) -> Result<(), Interrupt> {
+        self.limit = self.budget.spend(BATCH).err();
+        if self.limit.is_some() { Err(Interrupt) } else { Ok(()) }
+    }
+
     #[inline]
-    pub fn decide(&mut self, level: u32, low: Edge<'id>, high: Edge<'id>) -> Applied<'id> {
+    pub fn decide(&mut self, level: u32, low: Edge, high: Edge) -> Applied {
         if low == high {
             return Ok(low);
         }
-        if self.room == 0 {
-            return Err(Interrupt::Crowded);
-        }
-        let (edge, made) = self.store.decide(level, low, high).ok_or(Interrupt::Crowded)?;
-        self.room -= made;
-        Ok(edge)
+        if self.store.len() >= self.room { Err(Interrupt) } else { Ok(self.store.decide(level, low, high)) }
     }
 
-    pub fn and(&mut self, f: Edge<'id>, g: Edge<'id>) -> Applied<'id> {
-        let Store { yes, no, .. } = self.store;
-        if f == no || g == no || f == not(g) {
-            return Ok(no);
-        } else if f == yes || f == g {
+    pub fn and(&mut self, f: Edge, g: Edge) -> Applied {
+        if f == NO || g == NO || f == not(g) {
+            return Ok(NO);
+        } else if f == YES || f == g {
             return Ok(g);
-        } else if g == yes {
+        } else if g == YES {
             return Ok(f);
         }
-        let key = (AND, [f.min(g), f.max(g), yes]);
+        let key = Key::ite(f.min(g), f.max(g), NO);
         if let Some(result) = self.memo.get(key) {
             return Ok(result);
         }
@@ -95,28 +83,27 @@ impl<'id> Apply<'_, 'id> {
         self.remember(key, result)
     }
 
-    fn or(&mut self, f: Edge<'id>, g: Edge<'id>) -> Applied<'id> {
+    fn or(&mut self, f: Edge, g: Edge) -> Applied {
         self.and(not(f), not(g)).map(not)
     }
 
-    pub fn ite(&mut self, test: Edge<'id>, then: Edge<'id>, otherwise: Edge<'id>) -> Applied<'id> {
-        let Store { yes, no, .. } = self.store;
-        if test.tag() {
+    pub fn ite(&mut self, test: Edge, then: Edge, otherwise: Edge) -> Applied {
+        if test.is_complement() {
             return self.ite(not(test), otherwise, then);
-        } else if test == yes || then == otherwise {
+        } else if test == YES || then == otherwise {
             return Ok(then);
-        } else if then == yes || then == test {
+        } else if then == YES || then == test {
             return self.or(test, otherwise);
-        } else if then == no || then == not(test) {
+        } else if then == NO || then == not(test) {
             return self.and(not(test), otherwise);
-        } else if otherwise == no || otherwise == test {
+        } else if otherwise == NO || otherwise == test {
             return self.and(test, then);
-        } else if otherwise == yes || otherwise == not(test) {
+        } else if otherwise == YES || otherwise == not(test) {
             return self.or(not(test), then);
-        } else if then.tag() {
+        } else if then.is_complement() {
             return self.ite(test, not(then), not(otherwise)).map(not);
         }
-        let key = (ITE, [test, then, otherwise]);
+        let key = Key::ite(test, then, otherwise);
         if let Some(result) = self.memo.get(key) {
             return Ok(result);
         }
@@ -130,16 +117,15 @@ impl<'id> Apply<'_, 'id> {
     }
 
     /// `variables` is their conjunction.
-    pub fn and_exists(&mut self, f: Edge<'id>, g: Edge<'id>, mut variables: Edge<'id>) -> Applied<'id> {
-        let Store { yes, no, .. } = self.store;
-        if f == no || g == no || f == not(g) {
-            return Ok(no);
+    pub fn and_exists(&mut self, f: Edge, g: Edge, mut variables: Edge) -> Applied {
+        if f == NO || g == NO || f == not(g) {
+            return Ok(NO);
         }
-        let g = if f == g { yes } else { g };
+        let g = if f == g { YES } else { g };
         let (f_open, g_open) = (self.store.open(f), self.store.open(g));
         let level = f_open.0.min(g_open.0);
         if level == BOTTOM {
-            return Ok(yes);
+            return Ok(YES);
         }
         let mut first = self.store.open(variables);
         while first.0 < level {
@@ -149,14 +135,14 @@ impl<'id> Apply<'_, 'id> {
         if first.0 == BOTTOM {
             return self.and(f, g);
         }
-        let key = (AND_EXISTS, [f.min(g), f.max(g), variables]);
+        let key = Key::and_exists(f.min(g), f.max(g), variables);
         if let Some(result) = self.memo.get(key) {
             return Ok(result);
         }
         let (f, g) = (sides(f, f_open, level), sides(g, g_open, level));
         let result = if first.0 == level {
             let low = self.and_exists(f[0], g[0], first.1[1])?;
-            let high = if low == yes { yes } else { self.and_exists(f[1], g[1], first.1[1])? };
+            let high = if low == YES { YES } else { self.and_exists(f[1], g[1], first.1[1])? };
             self.or(low, high)?
         } else {
             let (low, high) = (self.and_exists(f[0], g[0], variables)?, self.and_exists(f[1], g[1], variables)?);
@@ -166,17 +152,16 @@ impl<'id> Apply<'_, 'id> {
     }
 
     /// Coudert and Madre's `restrict`.
-    pub fn simplify(&mut self, f: Edge<'id>, care: Edge<'id>) -> Applied<'id> {
-        let Store { yes, no, .. } = self.store;
+    pub fn simplify(&mut self, f: Edge, care: Edge) -> Applied {
         let ((level, f_sides), care_open) = (self.store.open(f), self.store.open(care));
         if level == BOTTOM || care_open.0 == BOTTOM {
             return Ok(f);
         } else if f == care {
-            return Ok(yes);
+            return Ok(YES);
         } else if f == not(care) {
-            return Ok(no);
+            return Ok(NO);
         }
-        let key = (SIMPLIFY, [f, care, yes]);
+        let key = Key::simplify(f, care);
         if let Some(result) = self.memo.get(key) {
             return Ok(result);
         }
@@ -185,8 +170,8 @@ impl<'id> Apply<'_, 'id> {
             self.simplify(f, wider)?
         } else {
             match sides(care, care_open, level) {
-                [low, high] if low == no => self.simplify(f_sides[1], high)?,
-                [low, high] if high == no => self.simplify(f_sides[0], low)?,
+                [low, high] if low == NO => self.simplify(f_sides[1], high)?,
+                [low, high] if high == NO => self.simplify(f_sides[0], low)?,
                 [low, high] => {
                     let (low, high) = (self.simplify(f_sides[0], low)?, self.simplify(f_sides[1], high)?);
                     self.decide(level, low, high)?
@@ -196,34 +181,28 @@ impl<'id> Apply<'_, 'id> {
         self.remember(key, result)
     }
 
-    /// Replaces each variable by the function that `image` gives for it, if any.
-    pub fn substitute(
-        &mut self,
-        f: Edge<'id>,
-        operation: u32,
-        image: &impl Fn(u32) -> Option<Edge<'id>>,
-    ) -> Applied<'id> {
-        let Store { yes, no, .. } = self.store;
-        if f.tag() {
-            return self.substitute(not(f), operation, image).map(not);
-        } else if f == yes {
-            return Ok(yes);
+    /// Replaces each variable by the function that `image` gives for it, if any. Each `image` has its `number`.
+    pub fn substitute(&mut self, f: Edge, number: u32, image: &impl Fn(u32) -> Option<Edge>) -> Applied {
+        if f.is_complement() {
+            return self.substitute(not(f), number, image).map(not);
+        } else if f == YES {
+            return Ok(YES);
         }
-        let key = (operation, [f, yes, yes]);
+        let key = Key::substitute(f, number);
         if let Some(result) = self.memo.get(key) {
             return Ok(result);
         }
         let (level, [low, high]) = self.store.open(f);
         let test = match image(self.store.variable_at(level)) {
             Some(test) => test,
-            None => self.decide(level, no, yes)?,
+            None => self.decide(level, NO, YES)?,
         };
-        let result = if test == yes || test == no {
-            self.substitute(if test == yes { high } else { low }, operation, image)?
+        let result = if test == YES || test == NO {
+            self.substitute(if test == YES { high } else { low }, number, image)?
         } else {
-            let (low, high) = (self.substitute(low, operation, image)?, self.substitute(high, operation, image)?);
+            let (low, high) = (self.substitute(low, number, image)?, self.substitute(high, number, image)?);
             match self.store.open(test) {
-                (level, sides) if sides == [no, yes] && level < self.store.open(low).0.min(self.store.open(high).0) => {
+                (level, sides) if sides == [NO, YES] && level < self.store.open(low).0.min(self.store.open(high).0) => {
                     self.decide(level, low, high)?
                 }
                 _ => self.ite(test, high, low)?,

@@ -1,19 +1,18 @@
 //! Reading a diagram without making nodes.
 
 use num_bigint::BigUint;
-use oxidd_core::Edge as _;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::store::{BOTTOM, Edge, Store};
-use super::{Bdd, Diagrams, Variable};
+use super::store::{BOTTOM, Edge, NO, Store, YES};
+use super::{Bdd, Diagrams, Ledger, Variable};
 use crate::limits::Limit;
 
 /// Gives `visit` the level of each node.
-fn for_each_node<'id>(store: Store<'_, 'id>, root: Edge<'id>, mut visit: impl FnMut(u32)) {
+fn for_each_node(store: &Store, root: Edge, mut visit: impl FnMut(u32)) {
     let (mut pending, mut seen) = (vec![root], FxHashSet::default());
     while let Some(edge) = pending.pop() {
         let (level, sides) = store.open(edge);
-        if level != BOTTOM && seen.insert(edge.node_id() as u32) {
+        if level != BOTTOM && seen.insert(edge.node() as u32) {
             visit(level);
             pending.extend(sides);
         }
@@ -21,15 +20,10 @@ fn for_each_node<'id>(store: Store<'_, 'id>, root: Edge<'id>, mut visit: impl Fn
 }
 
 /// The assignments that satisfy `edge`, as a share of `all`.
-fn share<'id>(
-    store: Store<'_, 'id>,
-    edge: Edge<'id>,
-    all: &BigUint,
-    known: &mut FxHashMap<Edge<'id>, BigUint>,
-) -> BigUint {
-    if edge == store.yes {
+fn share(store: &Store, edge: Edge, all: &BigUint, known: &mut FxHashMap<Edge, BigUint>) -> BigUint {
+    if edge == YES {
         return all.clone();
-    } else if edge == store.no {
+    } else if edge == NO {
         return BigUint::ZERO;
     } else if let Some(count) = known.get(&edge) {
         return count.clone();
@@ -43,7 +37,7 @@ fn share<'id>(
 impl Diagrams {
     pub fn size(&self, f: &Bdd) -> usize {
         let mut nodes = 0;
-        self.read(|store| for_each_node(store, store.edge(&f.0), |_| nodes += 1));
+        self.read(|store| for_each_node(store, f.edge, |_| nodes += 1));
         nodes
     }
 
@@ -51,7 +45,7 @@ impl Diagrams {
     pub fn support(&self, f: &Bdd) -> Vec<Variable> {
         let mut is_read = vec![false; self.variables as usize];
         self.read(|store| {
-            for_each_node(store, store.edge(&f.0), |level| is_read[store.variable_at(level) as usize] = true);
+            for_each_node(store, f.edge, |level| is_read[store.variable_at(level) as usize] = true);
         });
         (0..self.variables).filter(|&variable| is_read[variable as usize]).collect()
     }
@@ -62,21 +56,21 @@ impl Diagrams {
         self.spend(nodes as u64)?;
         self.check_memory(nodes * (variables / 8 + 64))?;
         let all = BigUint::from(1u8) << variables;
-        Ok(self.read(|store| share(store, store.edge(&f.0), &all, &mut FxHashMap::default())))
+        Ok(self.read(|store| share(store, f.edge, &all, &mut FxHashMap::default())))
     }
 
     /// A value for every variable that satisfies `f`. Each, from the top, is false if it can be.
     pub fn pick(&self, f: &Bdd) -> Option<Vec<bool>> {
         self.read(|store| {
-            let (mut values, mut edge) = (vec![false; self.variables as usize], store.edge(&f.0));
-            while edge != store.yes && edge != store.no {
+            let (mut values, mut edge) = (vec![false; self.variables as usize], f.edge);
+            while edge != YES && edge != NO {
                 let (level, [low, high]) = store.open(edge);
                 edge = low;
-                if low == store.no {
+                if low == NO {
                     (values[store.variable_at(level) as usize], edge) = (true, high);
                 }
             }
-            (edge == store.yes).then_some(values)
+            (edge == YES).then_some(values)
         })
     }
 
@@ -84,21 +78,20 @@ impl Diagrams {
     ///
     /// Any operation may change the order, so finish a walk before making diagrams in the same [`Diagrams`].
     pub fn open(&self, f: &Bdd) -> Option<(Variable, [Bdd; 2])> {
-        self.read(|store| {
-            let (level, sides) = store.open(store.edge(&f.0));
-            (level != BOTTOM).then(|| (store.variable_at(level), sides.map(|side| Bdd(store.keep(side)))))
-        })
+        let Ledger { store, roots, .. } = &mut *self.ledger.borrow_mut();
+        let (level, sides) = store.open(f.edge);
+        (level != BOTTOM).then(|| (store.variable_at(level), sides.map(|side| roots.hold(side))))
     }
 
     /// The value of `f` when each variable has its value.
     pub fn holds(&self, f: &Bdd, values: &[bool]) -> bool {
         self.read(|store| {
-            let mut edge = store.edge(&f.0);
-            while edge != store.yes && edge != store.no {
+            let mut edge = f.edge;
+            while edge != YES && edge != NO {
                 let (level, sides) = store.open(edge);
                 edge = sides[usize::from(values[store.variable_at(level) as usize])];
             }
-            edge == store.yes
+            edge == YES
         })
     }
 }

@@ -1,68 +1,112 @@
 //! The results of recent operations. A new one replaces whichever has its slot.
 
-use oxidd_core::Edge;
+use fixedbitset::FixedBitSet;
 
-const FIRST_SLOTS: usize = 1 << 10;
+use super::store::{EDGE_BITS, Edge, YES};
 
-/// An operation's number and its operands.
-pub type Key<E> = (u32, [E; 3]);
+const FIRST_SLOTS: usize = 1 << 8;
 
-pub struct Memo<E> {
-    /// Operation 0 marks a free slot.
-    slots: Vec<(Key<E>, E)>,
-    /// Since the table last grew or was cleared.
-    insertions: usize,
-    is_clear: bool,
-    pub max_slots: usize,
-}
+const AND_EXISTS: u32 = 1 << EDGE_BITS;
+const SIMPLIFY: u32 = 2 << EDGE_BITS;
+const SUBSTITUTE: u32 = 3 << EDGE_BITS;
 
-impl<E> Default for Memo<E> {
-    fn default() -> Memo<E> {
-        Memo { slots: Vec::new(), insertions: 0, is_clear: true, max_slots: FIRST_SLOTS }
+/// Three operands, with the operation in the top bits of the first.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Key(u32, u32, u32);
+
+impl Key {
+    #[inline]
+    pub fn ite(test: Edge, then: Edge, otherwise: Edge) -> Key {
+        Key(test.0, then.0, otherwise.0)
+    }
+
+    #[inline]
+    pub fn and_exists(f: Edge, g: Edge, variables: Edge) -> Key {
+        Key(AND_EXISTS | f.0, g.0, variables.0)
+    }
+
+    #[inline]
+    pub fn simplify(f: Edge, care: Edge) -> Key {
+        Key(SIMPLIFY | f.0, care.0, 0)
+    }
+
+    #[inline]
+    pub fn substitute(f: Edge, substitution: u32) -> Key {
+        Key(SUBSTITUTE | f.0, substitution, 0)
+    }
+
+    fn edges(self) -> [Edge; 3] {
+        [Edge(self.0 % (1 << EDGE_BITS)), if self.0 >= SUBSTITUTE { YES } else { Edge(self.1) }, Edge(self.2)]
     }
 }
 
-impl<E: Edge<Tag = bool>> Memo<E> {
-    pub const SLOT_BYTES: usize = size_of::<(Key<E>, E)>();
+/// It is true, and is never asked.
+const FREE: (Key, Edge) = (Key(YES.0, YES.0, YES.0), YES);
 
-    #[inline]
-    fn slot(&self, (operation, [a, b, c]): Key<E>) -> usize {
-        let number = |edge: E| (edge.node_id() as u64) << 1 | u64::from(edge.tag());
-        let first = (number(a) << 32 | number(b)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let second = (number(c) << 32 | u64::from(operation)).wrapping_mul(0xc2b2_ae3d_27d4_eb4f);
-        let hash = (first ^ first >> 32 ^ second).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (hash >> 32) as usize & self.slots.len().wrapping_sub(1)
+pub struct Memo {
+    slots: Vec<(Key, Edge)>,
+    /// Until the table grows.
+    insertions_left: usize,
+    max_slots: usize,
+}
+
+impl Memo {
+    pub const SLOT_BYTES: usize = size_of::<(Key, Edge)>();
+
+    /// `max_slots` is a power of 2.
+    pub fn new(max_slots: usize) -> Memo {
+        Memo { slots: vec![FREE; FIRST_SLOTS.min(max_slots)], insertions_left: FIRST_SLOTS, max_slots }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.slots[..])
     }
 
     #[inline]
-    pub fn get(&self, key: Key<E>) -> Option<E> {
-        self.slots.get(self.slot(key)).filter(|slot| slot.0 == key).map(|slot| slot.1)
+    fn slot(&self, Key(a, b, c): Key) -> usize {
+        let first = (u64::from(a) << 32 | u64::from(b)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = (first ^ first >> 32 ^ u64::from(c)).wrapping_mul(0xc2b2_ae3d_27d4_eb4f);
+        (hash >> 32) as usize & (self.slots.len() - 1)
     }
 
     #[inline]
-    pub fn insert(&mut self, key: Key<E>, result: E) {
-        self.insertions += 1;
-        if self.insertions > 2 * self.slots.len() && self.slots.len() < self.max_slots {
-            self.grow(result);
-        }
+    pub fn get(&self, key: Key) -> Option<Edge> {
+        let (known, result) = self.slots[self.slot(key)];
+        (known == key).then_some(result)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: Key, result: Edge) {
         let slot = self.slot(key);
         self.slots[slot] = (key, result);
-        self.is_clear = false;
-    }
-
-    fn grow(&mut self, filler: E) {
-        let larger = vec![((0, [filler; 3]), filler); (2 * self.slots.len()).max(FIRST_SLOTS)];
-        for entry in std::mem::replace(&mut self.slots, larger).into_iter().filter(|entry| entry.0.0 != 0) {
-            let slot = self.slot(entry.0);
-            self.slots[slot] = entry;
+        self.insertions_left -= 1;
+        if self.insertions_left == 0 {
+            self.grow();
         }
-        self.insertions = 0;
     }
 
-    pub fn clear(&mut self) {
-        self.insertions = 0;
-        if !std::mem::replace(&mut self.is_clear, true) {
-            self.slots.iter_mut().for_each(|slot| slot.0.0 = 0);
+    /// An entry either stays or moves to the new half.
+    #[cold]
+    fn grow(&mut self) {
+        let old = self.slots.len();
+        self.insertions_left = 2 * old;
+        if old < self.max_slots {
+            self.slots.resize(2 * old, FREE);
+            for from in 0..old {
+                let to = self.slot(self.slots[from].0);
+                if self.slots[from] != FREE {
+                    self.slots.swap(from, to);
+                }
+            }
+        }
+    }
+
+    /// Forgets whatever mentions another node than these.
+    pub fn keep_only(&mut self, nodes: &FixedBitSet) {
+        for slot in &mut self.slots {
+            if ![slot.1].iter().chain(&slot.0.edges()).all(|edge| nodes.contains(edge.node())) {
+                *slot = FREE;
+            }
         }
     }
 }

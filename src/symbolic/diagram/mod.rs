@@ -3,6 +3,7 @@
 mod apply;
 mod inspect;
 mod memo;
+mod roots;
 mod sift;
 mod store;
 #[cfg(test)]
@@ -10,21 +11,20 @@ mod tests;
 
 use std::cell::RefCell;
 
-use oxidd_core::function::Function as _;
-use oxidd_core::{LevelView, Manager as _, ManagerRef as _};
-
-use self::apply::{Applied, Apply, FIRST_SUBSTITUTION, Interrupt};
+use self::apply::{Applied, Apply};
 use self::memo::Memo;
-use self::store::{Edge, Function, ManagerRef, Store, not};
+pub use self::roots::Bdd;
+use self::roots::Roots;
+use self::sift::Sifter;
+use self::store::{NO, Store, YES, not};
 use crate::budget::Budget;
 use crate::limits::Limit;
 
-/// Of a node, with its share of the unique table while that grows.
-const NODE_BYTES: usize = 48;
-/// The store reserves addresses for all of them at once.
-const MAX_NODES: usize = 1 << 26;
+/// Of a node, with its share of the unique tables and of the places that are kept free.
+const NODE_BYTES: usize = 24;
+const MAX_NODES: usize = 1 << 28;
 const MAX_MEMO_SLOTS: usize = 1 << 22;
-/// Garbage is left alone below this many nodes, since collecting it empties the memo.
+/// Garbage is left alone below this many nodes, since the memo may bring it back to life.
 const FIRST_COLLECTION: usize = 1 << 21;
 /// Eager sifting begins at this many live nodes.
 const FIRST_SIFTING: usize = 1 << 12;
@@ -34,56 +34,21 @@ const SIFTING_WORK_A_NODE: u64 = 512;
 /// Variables are numbered from 0, in their first order.
 pub type Variable = u32;
 
-/// A Boolean function. Equal functions of one [`Diagrams`] are equal values.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Bdd(Function);
-
-impl std::ops::Not for &Bdd {
-    type Output = Bdd;
-
-    fn not(self) -> Bdd {
-        self.0.with_manager_shared(|manager, edge| Bdd(Function::from_edge_ref(manager, edge.with_tag(!edge.tag()))))
-    }
-}
-
-impl std::ops::Not for Bdd {
-    type Output = Bdd;
-
-    fn not(self) -> Bdd {
-        !&self
-    }
-}
-
-impl Bdd {
-    fn constant(&self) -> Option<bool> {
-        self.0.with_manager_shared(|manager, edge| manager.get_node(edge).is_any_terminal().then(|| !edge.tag()))
-    }
-
-    pub fn is_false(&self) -> bool {
-        self.constant() == Some(false)
-    }
-
-    pub fn is_true(&self) -> bool {
-        self.constant() == Some(true)
-    }
-
-    pub fn inverted_if(&self, invert: bool) -> Bdd {
-        if invert { !self } else { self.clone() }
-    }
-}
-
 /// Functions to put in place of some variables, all at once.
 pub struct Substitution {
-    operation: u32,
+    number: u32,
     images: Vec<Option<Bdd>>,
 }
 
 struct Ledger {
+    store: Store,
+    memo: Memo,
+    roots: Roots,
     budget: Budget,
     work: u64,
-    /// Garbage included.
-    nodes: usize,
     collect_at: usize,
+    /// The nodes that interrupted operations have made since the last collection. They will need as many again.
+    unfinished: usize,
     /// While sifting is eager, the live nodes at which it is due.
     sift_at: Option<usize>,
     /// How many times longer it waits, after it has gained little.
@@ -92,9 +57,16 @@ struct Ledger {
     substitutions: u32,
 }
 
-/// After an operation fails for lack of work or of memory, others may still be tried.
+impl Ledger {
+    fn collect(&mut self) {
+        let live = self.store.collect(self.roots.edges());
+        self.memo.keep_only(&live);
+    }
+}
+
+/// After an operation fails for lack of work or of memory, others may still be tried. With a new budget, the same one
+/// finds in the memo what it had done. Dropping this frees every node, whichever diagrams are still held.
 pub struct Diagrams {
-    manager: ManagerRef,
     /// The first variable and the length of each run of variables that stay together.
     blocks: Vec<(Variable, u32)>,
     variables: u32,
@@ -111,26 +83,22 @@ impl Diagrams {
             variables += length;
         }
         let memory = budget.limits.max_memory;
-        let max_nodes = (memory / 2 / NODE_BYTES).min(MAX_NODES);
-        // The spare room is for sifting, and keeps OxiDD's own collector, which no count of work governs, asleep.
-        let manager = store::new_manager(max_nodes + max_nodes / 4 + (1 << 16));
-        manager.with_manager_exclusive(|manager| {
-            manager.add_vars(variables);
-            let mut memo = Store::new(manager).memo().lock().expect("no operation panics");
-            let affordable = (memory / 8 / Memo::<Edge>::SLOT_BYTES).max(1);
-            memo.max_slots = MAX_MEMO_SLOTS.min(1 << affordable.ilog2());
-        });
+        let memo_slots = MAX_MEMO_SLOTS.min(1 << (memory / 8 / Memo::SLOT_BYTES).max(1).ilog2());
+        let max_nodes = (memory.saturating_sub(memo_slots * Memo::SLOT_BYTES) / NODE_BYTES).min(MAX_NODES);
         let ledger = Ledger {
+            store: Store::new(variables),
+            memo: Memo::new(memo_slots),
+            roots: Roots::default(),
             budget,
             work: 0,
-            nodes: 0,
+            unfinished: 0,
             collect_at: FIRST_COLLECTION.min(max_nodes),
             sift_at: None,
             patience: 1,
             work_at_sifting: 0,
             substitutions: 0,
         };
-        Diagrams { manager, blocks, variables, max_nodes, ledger: RefCell::new(ledger) }
+        Diagrams { blocks, variables, max_nodes, ledger: RefCell::new(ledger) }
     }
 
     /// Gives back what is left of the old one.
@@ -166,37 +134,35 @@ impl Diagrams {
         ledger.budget.spend(work)
     }
 
-    /// For a table beside the diagrams, which take up to three quarters of the memory.
+    /// The memory that it holds now.
+    pub fn bytes(&self) -> usize {
+        let ledger = self.ledger.borrow();
+        ledger.store.bytes() + ledger.memo.bytes()
+    }
+
+    /// For a table beside the diagrams.
     pub fn check_memory(&self, bytes: usize) -> Result<(), Limit> {
-        self.ledger.borrow().budget.limits.check_memory(4 * bytes)
+        self.ledger.borrow().budget.limits.check_memory(bytes)
     }
 
     /// From the top, each variable and how many nodes it has, garbage included.
     pub fn widths(&self) -> Vec<(Variable, usize)> {
-        self.manager.with_manager_shared(|manager| {
-            (0..self.variables).map(|level| (manager.level_to_var(level), manager.level(level).len())).collect()
-        })
+        self.read(|store| (0..self.variables).map(|level| (store.variable_at(level), store.width(level))).collect())
     }
 
-    fn collect(&self, ledger: &mut Ledger) {
-        ledger.nodes = self.manager.with_manager_exclusive(|manager| {
-            manager.gc();
-            manager.num_inner_nodes()
-        });
-    }
-
+    /// Follows a collection. What it gains before a limit stops it is kept, and counts as a whole sifting.
     fn sift(&self, ledger: &mut Ledger) -> Result<(), Limit> {
-        let (before, room) = (ledger.nodes, self.max_nodes + self.max_nodes / 8);
-        let max_work = before as u64 * SIFTING_WORK_A_NODE;
-        let sifted = self
-            .manager
-            .with_manager_exclusive(|manager| sift::sift(manager, &self.blocks, max_work, room, &mut ledger.budget));
-        self.collect(ledger);
-        ledger.work += sifted?;
+        let before = ledger.store.len();
+        let references = ledger.store.count_references(ledger.roots.edges());
+        let mut sifter = Sifter::new(&mut ledger.store, references, &self.blocks, self.max_nodes, &mut ledger.budget);
+        let outcome = sifter.sift(before as u64 * SIFTING_WORK_A_NODE);
+        ledger.memo.keep_only(&sifter.references.survivors);
+        ledger.work += sifter.work;
         ledger.work_at_sifting = ledger.work;
-        ledger.sift_at = ledger.sift_at.map(|_| FIRST_SIFTING.max(2 * ledger.nodes));
-        ledger.patience = if 2 * ledger.nodes < before { 1 } else { 4 * ledger.patience.min(1 << 16) };
-        Ok(())
+        let after = ledger.store.len();
+        ledger.sift_at = ledger.sift_at.map(|_| FIRST_SIFTING.max(2 * after));
+        ledger.patience = if 2 * after < before { 1 } else { 4 * ledger.patience.min(1 << 16) };
+        outcome
     }
 
     /// For diagrams whose order is known to be bad: sifts whenever they have doubled.
@@ -207,55 +173,54 @@ impl Diagrams {
         ledger.collect_at = ledger.collect_at.min(self.max_nodes);
     }
 
-    fn run(&self, operation: impl for<'id> Fn(&mut Apply<'_, 'id>) -> Applied<'id>) -> Result<Bdd, Limit> {
+    fn run(&self, operation: impl Fn(&mut Apply) -> Applied) -> Result<Bdd, Limit> {
         Ok(self.run_within(usize::MAX, operation)?.expect("no operation makes that many nodes"))
     }
 
     /// An operation that runs out of room starts again, after a collection, with more. `None` if it would make more
     /// than `max_made` nodes.
-    fn run_within(
-        &self,
-        max_made: usize,
-        operation: impl for<'id> Fn(&mut Apply<'_, 'id>) -> Applied<'id>,
-    ) -> Result<Option<Bdd>, Limit> {
+    fn run_within(&self, max_made: usize, operation: impl Fn(&mut Apply) -> Applied) -> Result<Option<Bdd>, Limit> {
         let ledger = &mut *self.ledger.borrow_mut();
         let mut has_collected = false;
         loop {
-            let room = ledger.collect_at.saturating_sub(ledger.nodes).min(max_made);
-            let (outcome, made, steps, unpaid) = self.manager.with_manager_exclusive(|manager| {
-                let store = Store::new(manager);
-                let memo = &mut *store.memo().lock().expect("no operation panics");
-                let mut apply = Apply { store, memo, budget: &mut ledger.budget, room, steps: 0 };
-                let outcome = operation(&mut apply).map(|edge| Bdd(store.keep(edge)));
-                (outcome, room - apply.room, apply.steps, apply.unpaid())
-            });
-            ledger.nodes += made;
-            ledger.work += steps + 1;
-            match outcome {
-                Ok(result) => return ledger.budget.spend(unpaid + 1).map(|()| Some(result)),
-                Err(Interrupt::Limit(limit)) => return Err(*limit),
-                Err(Interrupt::Crowded) if made == max_made => return Ok(None),
-                Err(Interrupt::Crowded) if has_collected && ledger.collect_at == self.max_nodes => {
-                    return Err(self.full(ledger));
-                }
-                Err(Interrupt::Crowded) => {}
+            let Ledger { store, memo, budget, .. } = ledger;
+            let before = store.len();
+            let room = ledger.collect_at.min(before.saturating_add(max_made));
+            let mut apply = Apply { store, memo, budget, room, steps: 0, limit: None };
+            let outcome = operation(&mut apply);
+            ledger.work += apply.steps + 1;
+            if let Ok(edge) = outcome {
+                let unpaid = apply.unpaid() + 1;
+                return apply.budget.spend(unpaid).map(|()| Some(ledger.roots.hold(edge)));
             }
-            self.collect(ledger);
-            let cost = ledger.nodes as u64 * SIFTING_WORK_A_NODE;
-            let is_due = match ledger.sift_at {
-                Some(nodes) => ledger.nodes > nodes || has_collected,
-                None => ledger.work - ledger.work_at_sifting > cost * ledger.patience,
-            };
-            if is_due && ledger.budget.left() > cost {
-                self.sift(ledger)?;
-            }
-            // With next to no room, collections would be all that happens.
-            if ledger.nodes > self.max_nodes - self.max_nodes / 8 {
+            let made = apply.store.len() - before;
+            if let Some(limit) = apply.limit {
+                ledger.unfinished += made;
+                return Err(limit);
+            } else if made == max_made {
+                return Ok(None);
+            } else if has_collected && ledger.collect_at == self.max_nodes {
                 return Err(self.full(ledger));
             }
-            ledger.collect_at = (3 * ledger.nodes + 2 * made).max(ledger.collect_at).min(self.max_nodes);
+            self.make_room(ledger, made, has_collected)?;
             has_collected = true;
         }
+    }
+
+    /// For an operation that has run out of it after making some nodes, perhaps not for the first time.
+    fn make_room(&self, ledger: &mut Ledger, made: usize, is_again: bool) -> Result<(), Limit> {
+        ledger.collect();
+        let cost = ledger.store.len() as u64 * SIFTING_WORK_A_NODE;
+        let is_due = match ledger.sift_at {
+            Some(nodes) => ledger.store.len() > nodes || is_again,
+            None => ledger.work - ledger.work_at_sifting > cost * ledger.patience,
+        };
+        let sifted = if is_due && ledger.budget.left() > cost { self.sift(ledger) } else { Ok(()) };
+        let (live, wanted) = (ledger.store.len(), made + std::mem::take(&mut ledger.unfinished));
+        ledger.collect_at = (3 * live + 2 * wanted).max(ledger.collect_at).min(self.max_nodes);
+        sifted?;
+        // With next to no room, collections would be all that happens.
+        if live > self.max_nodes - self.max_nodes / 8 { Err(self.full(ledger)) } else { Ok(()) }
     }
 
     fn full(&self, ledger: &Ledger) -> Limit {
@@ -265,12 +230,12 @@ impl Diagrams {
         }
     }
 
-    fn read<T>(&self, reader: impl for<'id> FnOnce(Store<'_, 'id>) -> T) -> T {
-        self.manager.with_manager_exclusive(|manager| reader(Store::new(manager)))
+    fn read<T>(&self, reader: impl FnOnce(&Store) -> T) -> T {
+        reader(&self.ledger.borrow().store)
     }
 
     pub fn constant(&self, value: bool) -> Bdd {
-        self.read(|store| Bdd(store.keep(if value { store.yes } else { store.no })))
+        self.ledger.borrow_mut().roots.hold(if value { YES } else { NO })
     }
 
     pub fn variable(&self, variable: Variable) -> Result<Bdd, Limit> {
@@ -281,12 +246,11 @@ impl Diagrams {
     pub fn cube(&self, values: impl IntoIterator<Item = (Variable, bool)>) -> Result<Bdd, Limit> {
         let values: Vec<(Variable, bool)> = values.into_iter().collect();
         self.run(|apply| {
-            let Store { yes, no, .. } = apply.store;
             let mut levels: Vec<_> =
                 values.iter().map(|&(variable, value)| (apply.store.level_of_variable(variable), value)).collect();
             levels.sort_unstable();
-            levels.into_iter().rev().try_fold(yes, |below, (level, value)| {
-                if value { apply.decide(level, no, below) } else { apply.decide(level, below, no) }
+            levels.into_iter().rev().try_fold(YES, |below, (level, value)| {
+                if value { apply.decide(level, NO, below) } else { apply.decide(level, below, NO) }
             })
         })
     }
@@ -297,15 +261,15 @@ impl Diagrams {
     }
 
     pub fn and(&self, f: &Bdd, g: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| apply.and(apply.store.edge(&f.0), apply.store.edge(&g.0)))
+        self.run(|apply| apply.and(f.edge, g.edge))
     }
 
     pub fn and_not(&self, f: &Bdd, g: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| apply.and(apply.store.edge(&f.0), not(apply.store.edge(&g.0))))
+        self.run(|apply| apply.and(f.edge, not(g.edge)))
     }
 
     pub fn or(&self, f: &Bdd, g: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| apply.and(not(apply.store.edge(&f.0)), not(apply.store.edge(&g.0))).map(not))
+        self.run(|apply| apply.and(not(f.edge), not(g.edge)).map(not))
     }
 
     pub fn xor(&self, f: &Bdd, g: &Bdd) -> Result<Bdd, Limit> {
@@ -313,23 +277,17 @@ impl Diagrams {
     }
 
     pub fn ite(&self, test: &Bdd, then: &Bdd, otherwise: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| {
-            apply.ite(apply.store.edge(&test.0), apply.store.edge(&then.0), apply.store.edge(&otherwise.0))
-        })
+        self.run(|apply| apply.ite(test.edge, then.edge, otherwise.edge))
     }
 
     /// `variables` is a [`Diagrams::set`].
     pub fn and_exists(&self, f: &Bdd, g: &Bdd, variables: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| {
-            apply.and_exists(apply.store.edge(&f.0), apply.store.edge(&g.0), apply.store.edge(&variables.0))
-        })
+        self.run(|apply| apply.and_exists(f.edge, g.edge, variables.edge))
     }
 
     /// As [`Diagrams::and_exists`], but `None` if that takes more than `max_made` new nodes.
     pub fn try_and_exists(&self, f: &Bdd, g: &Bdd, variables: &Bdd, max_made: usize) -> Result<Option<Bdd>, Limit> {
-        self.run_within(max_made, |apply| {
-            apply.and_exists(apply.store.edge(&f.0), apply.store.edge(&g.0), apply.store.edge(&variables.0))
-        })
+        self.run_within(max_made, |apply| apply.and_exists(f.edge, g.edge, variables.edge))
     }
 
     pub fn exists(&self, f: &Bdd, variables: &Bdd) -> Result<Bdd, Limit> {
@@ -346,7 +304,7 @@ impl Diagrams {
 
     /// A function that is `f` wherever `care` holds, and is usually smaller.
     pub fn simplify(&self, f: &Bdd, care: &Bdd) -> Result<Bdd, Limit> {
-        self.run(|apply| apply.simplify(apply.store.edge(&f.0), apply.store.edge(&care.0)))
+        self.run(|apply| apply.simplify(f.edge, care.edge))
     }
 
     pub fn substitution(&self, pairs: impl IntoIterator<Item = (Variable, Bdd)>) -> Substitution {
@@ -354,7 +312,7 @@ impl Diagrams {
         pairs.into_iter().for_each(|(variable, image)| images[variable as usize] = Some(image));
         let mut ledger = self.ledger.borrow_mut();
         ledger.substitutions += 1;
-        Substitution { operation: FIRST_SUBSTITUTION + ledger.substitutions, images }
+        Substitution { number: ledger.substitutions, images }
     }
 
     /// The substitution of the second variable of each pair for the first.
@@ -365,9 +323,8 @@ impl Diagrams {
 
     pub fn substitute(&self, f: &Bdd, substitution: &Substitution) -> Result<Bdd, Limit> {
         self.run(|apply| {
-            let store = apply.store;
-            let image = |variable: Variable| substitution.images[variable as usize].as_ref().map(|f| store.edge(&f.0));
-            apply.substitute(store.edge(&f.0), substitution.operation, &image)
+            let image = |variable: Variable| substitution.images[variable as usize].as_ref().map(|f| f.edge);
+            apply.substitute(f.edge, substitution.number, &image)
         })
     }
 }

@@ -1,174 +1,268 @@
-//! The nodes, which OxiDD shares, counts, collects and moves between levels.
+//! The nodes: one array, and for each level a table that keeps its nodes unique.
 //!
-//! Its own operations can be neither counted nor stopped half-way, so those of `apply` are used instead.
+//! A node keeps its number and its function for as long as it lives, also when the order changes.
 
-use std::sync::Mutex;
+use fixedbitset::FixedBitSet;
+use hashbrown::HashTable;
 
-use oxidd_core::util::{DropWith, Own, Ref};
-use oxidd_core::{
-    DiagramRules, Edge as _, HasLevel, InnerNode, LevelView, Manager as _, ManagerEventSubscriber, Node, ReducedOrNew,
-};
-use oxidd_manager_index::manager::{self, InnerNodeCons, TerminalManagerCons};
-use oxidd_manager_index::node::fixed_arity::NodeWithLevelCons;
-use oxidd_manager_index::terminal_manager::StaticTerminalManagerCons;
-
-use super::memo::Memo;
+use super::Variable;
 
 /// The level of a constant, below every variable.
 pub const BOTTOM: u32 = u32::MAX;
+/// An edge fits in this many bits, which leaves the memo room for an operation.
+pub const EDGE_BITS: u32 = 30;
 
-type Nodes = NodeWithLevelCons<2>;
-/// The one terminal is true.
-type Terminals = StaticTerminalManagerCons<()>;
-type Inner<'id> = <Nodes as InnerNodeCons<bool>>::T<'id>;
-type Terminal<'id> = <Terminals as TerminalManagerCons<Nodes, bool, 1>>::T<'id>;
+/// Twice a node's number, and 1 more for its complement. It stays valid until the next collection.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Edge(pub u32);
 
-/// Its tag says whether it is complemented. It stays valid until the next collection.
-pub type Edge<'id> = manager::Edge<'id, Inner<'id>, bool>;
-pub type Manager<'id> = manager::Manager<'id, Inner<'id>, bool, Terminal<'id>, Rules, Data<'id>, 1>;
-pub type ManagerRef = manager::ManagerRef<Nodes, bool, Terminals, Rules, DataFamily, 1>;
-pub type Function = manager::Function<Nodes, bool, Terminals, Rules, DataFamily, 1>;
+pub const YES: Edge = Edge(0);
+pub const NO: Edge = Edge(1);
 
-pub fn new_manager(capacity: usize) -> ManagerRef {
-    manager::new_manager(capacity as u32, 1, 1, Data(Mutex::default()))
-}
-
-/// A node's children are its low and its high side, and the low one is never complemented.
-pub struct Rules;
-
-impl<E: oxidd_core::Edge<Tag = bool>, N: InnerNode<E>> DiagramRules<E, N, ()> for Rules {
-    type Cofactors<'a>
-        = std::array::IntoIter<Ref<'a, E>, 2>
-    where
-        N: 'a,
-        E: 'a;
-
-    fn reduce<M: oxidd_core::Manager<Edge = E, InnerNode = N>>(
-        manager: &M,
-        level: u32,
-        children: impl IntoIterator<Item = Own<E>>,
-    ) -> ReducedOrNew<E, N> {
-        let mut children = children.into_iter();
-        let (low, high) = children.next().zip(children.next()).expect("a node has two children");
-        if low == high {
-            manager.drop_edge(high);
-            return ReducedOrNew::Reduced(low);
-        }
-        let (complemented, high_tag) = (low.tag(), high.tag());
-        ReducedOrNew::New(N::new(level, [low.with_tag(false), high.with_tag(high_tag != complemented)]), complemented)
+impl Edge {
+    #[inline]
+    pub fn node(self) -> usize {
+        (self.0 >> 1) as usize
     }
 
-    fn cofactors(complemented: bool, node: &N) -> Self::Cofactors<'_> {
-        [node.child(0), node.child(1)].map(|child| child.with_tag(child.tag() != complemented)).into_iter()
+    #[inline]
+    pub fn is_complement(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    #[inline]
+    pub fn inverted_if(self, invert: bool) -> Edge {
+        Edge(self.0 ^ u32::from(invert))
     }
 }
 
-impl manager::DiagramRulesCons<Nodes, bool, Terminals, DataFamily, 1> for Rules {
-    type T<'id> = Rules;
+#[inline]
+pub fn not(edge: Edge) -> Edge {
+    edge.inverted_if(true)
 }
 
-/// What the manager holds for us.
-pub struct Data<'id>(Mutex<Memo<Edge<'id>>>);
-
-pub struct DataFamily;
-
-impl manager::ManagerDataCons<Nodes, bool, Terminals, Rules, 1> for DataFamily {
-    type T<'id> = Data<'id>;
-}
-
-impl<'id> AsRef<Mutex<Memo<Edge<'id>>>> for Data<'id> {
-    fn as_ref(&self) -> &Mutex<Memo<Edge<'id>>> {
-        &self.0
-    }
-}
-
-impl<'id> DropWith<Edge<'id>> for Data<'id> {
-    fn drop_with(self, _: impl Fn(Own<Edge<'id>>)) {}
-}
-
-impl<'id> ManagerEventSubscriber<Manager<'id>> for Data<'id> {
-    fn pre_gc(&self, _: &Manager<'id>) {
-        self.0.lock().expect("no operation panics").clear();
-    }
-}
-
-pub fn not(edge: Edge<'_>) -> Edge<'_> {
-    edge.with_tag(!edge.tag())
-}
-
-/// The nodes, for as long as nothing can collect them. Edges then need no reference counts.
 #[derive(Clone, Copy)]
-pub struct Store<'a, 'id> {
-    manager: &'a Manager<'id>,
-    pub yes: Edge<'id>,
-    pub no: Edge<'id>,
+struct Node {
+    /// In a free node, the number of the next free one, or 0.
+    level: u32,
+    /// Low and high. The low one is never a complement.
+    sides: [Edge; 2],
 }
 
-impl<'a, 'id> Store<'a, 'id> {
-    /// The manager is borrowed exclusively, which keeps its collector out.
-    pub fn new(manager: &'a mut Manager<'id>) -> Store<'a, 'id> {
-        let yes = manager.get_terminal(()).expect("the terminal is static").into_raw();
-        Store { manager, yes, no: not(yes) }
+#[inline]
+fn hash([low, high]: [Edge; 2]) -> u64 {
+    let product = (u64::from(low.0) << 32 | u64::from(high.0)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (product ^ product >> 32).wrapping_mul(0xc2b2_ae3d_27d4_eb4f).rotate_left(26)
+}
+
+fn hasher(nodes: &[Node]) -> impl Fn(&u32) -> u64 {
+    |&node| hash(nodes[node as usize].sides)
+}
+
+pub struct Store {
+    /// Node 0 is the constant.
+    nodes: Vec<Node>,
+    first_free: u32,
+    len: usize,
+    tables: Vec<HashTable<u32>>,
+    variable_at: Vec<Variable>,
+    level_of: Vec<u32>,
+}
+
+/// How often each node is referred to, so that reordering knows at once which ones it has made garbage.
+pub struct References {
+    counts: Vec<u32>,
+    /// The nodes that have lived all along.
+    pub survivors: FixedBitSet,
+}
+
+impl Store {
+    pub fn new(variables: u32) -> Store {
+        Store {
+            nodes: vec![Node { level: BOTTOM, sides: [YES; 2] }],
+            first_free: 0,
+            len: 0,
+            tables: vec![HashTable::new(); variables as usize],
+            variable_at: (0..variables).collect(),
+            level_of: (0..variables).collect(),
+        }
     }
 
-    fn borrow(&self, edge: Edge<'id>) -> Ref<'a, Edge<'id>> {
-        // SAFETY: edges come from a `Function`, from a node, or from the memo, which is cleared before any node is
-        // removed. None is removed while the store lives.
-        unsafe { Ref::from_raw(edge) }
+    /// Garbage included.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
     }
 
-    pub fn memo(&self) -> &'a Mutex<Memo<Edge<'id>>> {
-        self.manager.as_ref()
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + self.tables.iter().map(HashTable::allocation_size).sum::<usize>()
     }
 
-    pub fn edge(&self, function: &Function) -> Edge<'id> {
-        oxidd_core::function::Function::as_edge(function, self.manager).raw()
+    pub fn width(&self, level: u32) -> usize {
+        self.tables[level as usize].len()
     }
 
-    pub fn keep(&self, edge: Edge<'id>) -> Function {
-        oxidd_core::function::Function::from_edge_ref(self.manager, self.borrow(edge))
+    pub fn level_of_variable(&self, variable: Variable) -> u32 {
+        self.level_of[variable as usize]
     }
 
-    pub fn level_of_variable(&self, variable: u32) -> u32 {
-        self.manager.var_to_level(variable)
-    }
-
-    pub fn variable_at(&self, level: u32) -> u32 {
-        self.manager.level_to_var(level)
+    #[inline]
+    pub fn variable_at(&self, level: u32) -> Variable {
+        self.variable_at[level as usize]
     }
 
     /// The level of its first variable, and its low and high sides. A constant is both its sides.
     #[inline]
-    pub fn open(&self, edge: Edge<'id>) -> (u32, [Edge<'id>; 2]) {
-        match self.manager.get_node(self.borrow(edge)) {
-            Node::Inner(node) => {
-                let (low, high) = (node.child(0).raw(), node.child(1).raw());
-                (node.level(), if edge.tag() { [not(low), not(high)] } else { [low, high] })
+    pub fn open(&self, edge: Edge) -> (u32, [Edge; 2]) {
+        let Node { level, sides: [low, high] } = self.nodes[edge.node()];
+        (level, [low.inverted_if(edge.is_complement()), high.inverted_if(edge.is_complement())])
+    }
+
+    /// The function that tests a level above both sides.
+    #[inline]
+    pub fn decide(&mut self, level: u32, low: Edge, high: Edge) -> Edge {
+        if low == high {
+            return low;
+        }
+        let invert = low.is_complement();
+        let sides = [low.inverted_if(invert), high.inverted_if(invert)];
+        let known = self.tables[level as usize].find(hash(sides), |&node| self.nodes[node as usize].sides == sides);
+        let node = known.copied().unwrap_or_else(|| self.add(Node { level, sides }));
+        Edge(node << 1).inverted_if(invert)
+    }
+
+    #[inline]
+    fn add(&mut self, node: Node) -> u32 {
+        if self.first_free == 0 {
+            self.lengthen();
+        }
+        let number = self.first_free;
+        self.first_free = std::mem::replace(&mut self.nodes[number as usize], node).level;
+        self.tables[node.level as usize].insert_unique(hash(node.sides), number, hasher(&self.nodes));
+        self.len += 1;
+        number
+    }
+
+    /// By less than doubling, since memory that is only reserved counts against some limits.
+    #[cold]
+    fn lengthen(&mut self) {
+        let first = self.nodes.len() as u32;
+        let end = first + first / 4 + 64;
+        assert!(end < 1 << (EDGE_BITS - 1), "the bound on nodes is far lower");
+        self.nodes.reserve_exact((end - first) as usize);
+        self.nodes.extend((first + 1..end).chain([0]).map(|next| Node { level: next, sides: [YES; 2] }));
+        self.first_free = first;
+    }
+
+    fn release(&mut self, node: u32) {
+        self.nodes[node as usize].level = std::mem::replace(&mut self.first_free, node);
+    }
+
+    /// Frees every node that the roots do not reach, and gives the others.
+    pub fn collect(&mut self, roots: impl Iterator<Item = Edge>) -> FixedBitSet {
+        let (mut live, mut pending) = (FixedBitSet::with_capacity(self.nodes.len()), Vec::from_iter(roots));
+        live.insert(0);
+        while let Some(edge) = pending.pop() {
+            if !live.put(edge.node()) {
+                pending.extend(self.nodes[edge.node()].sides);
             }
-            Node::Terminal(_) => (BOTTOM, [edge; 2]),
+        }
+        for table in &mut self.tables {
+            // A level is likely to grow as wide again.
+            let width = table.len();
+            table.clear();
+            table.shrink_to(width, hasher(&self.nodes));
+        }
+        (self.first_free, self.len) = (0, live.count_ones(1..));
+        for number in (1..self.nodes.len() as u32).rev() {
+            if live.contains(number as usize) {
+                let Node { level, sides } = self.nodes[number as usize];
+                self.tables[level as usize].insert_unique(hash(sides), number, hasher(&self.nodes));
+            } else {
+                self.release(number);
+            }
+        }
+        live
+    }
+
+    /// The store holds no garbage.
+    pub fn count_references(&mut self, roots: impl Iterator<Item = Edge>) -> References {
+        let (mut counts, mut survivors) = (vec![0; self.nodes.len()], FixedBitSet::with_capacity(self.nodes.len()));
+        survivors.insert(0);
+        roots.for_each(|root| counts[root.node()] = 1);
+        for table in &mut self.tables {
+            table.shrink_to_fit(hasher(&self.nodes));
+            for &node in table.iter() {
+                survivors.insert(node as usize);
+                self.nodes[node as usize].sides.iter().for_each(|side| counts[side.node()] += 1);
+            }
+        }
+        References { counts, survivors }
+    }
+
+    /// As [`Store::decide`], for one more reference.
+    fn refer_to(&mut self, level: u32, low: Edge, high: Edge, counts: &mut Vec<u32>) -> Edge {
+        let (before, edge) = (self.len, self.decide(level, low, high));
+        if self.len > before {
+            counts.resize(self.nodes.len(), 0);
+            counts[low.node()] += 1;
+            counts[high.node()] += 1;
+        }
+        counts[edge.node()] += 1;
+        edge
+    }
+
+    /// Exchanges a level with the one below it, and leaves no garbage.
+    pub fn swap_levels(&mut self, upper: u32, References { counts, survivors }: &mut References) {
+        let lower = upper + 1;
+        self.tables.swap(upper as usize, lower as usize);
+        self.variable_at.swap(upper as usize, lower as usize);
+        for level in [upper, lower] {
+            self.level_of[self.variable_at[level as usize] as usize] = level;
+        }
+
+        // A node that reads the rising variable stays where it is, and will test that one. The others sink.
+        let mut staying = Vec::new();
+        self.tables[lower as usize].retain(|&mut node| {
+            let stays = self.nodes[node as usize].sides.iter().any(|side| self.nodes[side.node()].level == lower);
+            if stays {
+                staying.push(node);
+            } else {
+                self.nodes[node as usize].level = lower;
+            }
+            !stays
+        });
+        for &node in &staying {
+            let [low, high] = self.nodes[node as usize].sides.map(|side| {
+                counts[side.node()] -= 1;
+                let (level, sides) = self.open(side);
+                if level == lower { sides } else { [side; 2] }
+            });
+            self.nodes[node as usize].sides = [0, 1].map(|side| self.refer_to(lower, low[side], high[side], counts));
+        }
+
+        // The new nodes refer to all that an unused one did, so nothing further down becomes garbage.
+        let mut risen = std::mem::take(&mut self.tables[upper as usize]);
+        risen.retain(|&mut node| {
+            let is_used = counts[node as usize] > 0;
+            if is_used {
+                self.nodes[node as usize].level = upper;
+            } else {
+                self.nodes[node as usize].sides.iter().for_each(|side| counts[side.node()] -= 1);
+                survivors.grow(self.nodes.len());
+                survivors.remove(node as usize);
+                self.release(node);
+                self.len -= 1;
+            }
+            is_used
+        });
+        risen.reserve(staying.len(), hasher(&self.nodes));
+        for node in staying {
+            risen.insert_unique(hash(self.nodes[node as usize].sides), node, hasher(&self.nodes));
+        }
+        self.tables[upper as usize] = risen;
+        for table in &mut self.tables[upper as usize..=lower as usize] {
+            table.shrink_to(4 * table.len(), hasher(&self.nodes));
         }
     }
-
-    /// The edge, and how many nodes were made for it. `None` if the store is full.
-    #[inline]
-    pub fn decide(&self, level: u32, low: Edge<'id>, high: Edge<'id>) -> Option<(Edge<'id>, usize)> {
-        let children = [self.manager.clone_edge(self.borrow(low)), self.manager.clone_edge(self.borrow(high))];
-        let (owned, made) = match Rules::reduce(self.manager, level, children) {
-            ReducedOrNew::Reduced(edge) => (edge, 0),
-            ReducedOrNew::New(node, complemented) => {
-                let mut table = self.manager.level(level);
-                let before = table.len();
-                (table.get_or_insert(node).ok()?.with_tag(complemented), table.len() - before)
-            }
-        };
-        let edge = owned.raw();
-        self.manager.drop_edge(owned);
-        Some((edge, made))
-    }
-}
-
-/// Exchanges a level with the one below it.
-pub fn swap_levels(manager: &mut Manager<'_>, upper: u32) {
-    // SAFETY: this is inside `reorder`, with exclusive access.
-    manager.reorder(|manager| unsafe { oxidd_reorder::level_down(manager, upper) });
 }

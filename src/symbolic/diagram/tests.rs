@@ -3,6 +3,7 @@
 use super::{Bdd, Diagrams};
 use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
+use crate::testing::seeds;
 
 const VARIABLES: u32 = 6;
 
@@ -20,14 +21,18 @@ fn table(diagrams: &Diagrams, f: &Bdd) -> u64 {
 
 fn improve_order(diagrams: &Diagrams) -> Result<(), Limit> {
     let ledger = &mut *diagrams.ledger.borrow_mut();
-    diagrams.collect(ledger);
+    ledger.collect();
     diagrams.sift(ledger)
 }
 
 #[test]
 fn operations_agree_with_truth_tables() -> Result<(), Limit> {
+    seeds(4).try_for_each(compare_with_truth_tables)
+}
+
+fn compare_with_truth_tables(seed: u64) -> Result<(), Limit> {
     let diagrams = Diagrams::new([1, 2, 1, 2], Budget::unbounded(&Limits::default()));
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut random = fastrand::Rng::with_seed(seed);
     let mut pool = vec![(diagrams.constant(true), u64::MAX)];
     for variable in 0..VARIABLES {
         pool.push((diagrams.variable(variable)?, tabulate(|row| bit(row, variable))));
@@ -52,8 +57,11 @@ fn operations_agree_with_truth_tables() -> Result<(), Limit> {
                 (diagrams.substitute(&f, &substitution)?, tabulate(replaced))
             }
         };
-        if round % 100 == 50 {
-            improve_order(&diagrams)?;
+        if round % 50 == 25 {
+            // The numbers of freed nodes are used again, which the memo must not mistake.
+            pool.retain(|_| random.u8(..4) > 0);
+            pool.push((diagrams.variable(x)?, tabulate(|row| bit(row, x))));
+            if random.bool() { improve_order(&diagrams)? } else { diagrams.ledger.borrow_mut().collect() }
         }
         assert_eq!(table(&diagrams, &result), expected);
         assert_eq!(table(&diagrams, &diagrams.simplify(&result, &h)?) & c, expected & c);
@@ -90,5 +98,54 @@ fn work_and_memory_are_bounded() {
     assert_eq!(equality(&diagrams, 30).err(), Some(Limit::Work("the test")));
     let diagrams = Diagrams::new([60], Budget::unbounded(&Limits { max_memory: 200_000, ..Limits::default() }));
     assert_eq!(equality(&diagrams, 30).err(), Some(Limit::Memory(200_000)));
-    assert!(equality(&diagrams, 3).is_ok());
+    assert!((140_000..=200_000).contains(&diagrams.bytes()), "{}", diagrams.bytes());
+    let small = std::thread::spawn(move || equality(&diagrams, 3)).join().unwrap();
+    assert!(small.is_ok_and(|small| !small.is_false()));
+}
+
+fn give_work(diagrams: &Diagrams, work: u64) {
+    diagrams.replace_budget(Budget::new("the test", work, &Limits::default()));
+}
+
+#[test]
+fn an_operation_resumes_where_its_work_ran_out() -> Result<(), Limit> {
+    let run = |turn: u64| {
+        let diagrams = Diagrams::new([1; 28], Budget::unbounded(&Limits::default()));
+        let same = |place| Ok(!diagrams.xor(&diagrams.variable(place)?, &diagrams.variable(14 + place)?)?);
+        let half = |first: u32| {
+            (first..14).step_by(2).try_fold(diagrams.constant(true), |all, place| diagrams.and(&all, &same(place)?))
+        };
+        let (even, odd, before) = (half(0)?, half(1)?, diagrams.work());
+        for turns in 1..1000 {
+            give_work(&diagrams, turn);
+            if let Ok(equal) = diagrams.and(&even, &odd) {
+                return Ok((turns, diagrams.work() - before, diagrams.size(&equal)));
+            }
+        }
+        Err(Limit::Work("the test"))
+    };
+    let ((_, whole, size), (turns, in_turns, same_size)) = (run(u64::MAX)?, run(2000)?);
+    assert!(turns > 10 && in_turns < whole + whole / 4, "{in_turns} in {turns} turns, against {whole}");
+    assert_eq!(size, same_size);
+    Ok(())
+}
+
+#[test]
+fn sifting_that_runs_out_of_work_keeps_the_diagrams_and_the_memo() -> Result<(), Limit> {
+    for work in (0..4000).step_by(250) {
+        let diagrams = Diagrams::new([2, 1, 2, 1, 1, 2, 1, 2], Budget::unbounded(&Limits::default()));
+        let (equal, first) = (equality(&diagrams, 6)?, diagrams.variable(5)?);
+        let both = diagrams.and(&equal, &first)?;
+        diagrams.ledger.borrow_mut().collect();
+        let nodes = diagrams.read(|store| store.len());
+        give_work(&diagrams, work);
+        assert_eq!(improve_order(&diagrams), Err(Limit::Work("the test")));
+        assert!(diagrams.read(|store| store.len()) <= nodes);
+        give_work(&diagrams, 1);
+        assert!(diagrams.and(&equal, &first)? == both);
+        give_work(&diagrams, u64::MAX);
+        assert!(equality(&diagrams, 6)? == equal);
+        assert_eq!(diagrams.count(&both, 12)?, 32u8.into());
+    }
+    Ok(())
 }
