@@ -287,23 +287,32 @@ impl fmt::Debug for Rational {
     }
 }
 
-/// Reads `12`, `-0.25` or `1/3`.
+/// A few characters must not ask for a number of any length.
+const MAX_EXPONENT: u32 = 1000;
+const NO_NUMBER: &str = "expected an exact number such as 3, 0.25, 1e-9 or 1/3";
+
+fn decimal(text: &str) -> Result<BigRational, String> {
+    let (mantissa, exponent) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = format!("{whole}{fraction}");
+    let is_plain = fraction.bytes().all(|byte| byte.is_ascii_digit()) && !text.contains('_');
+    let numerator: BigInt = digits.parse().ok().filter(|_| is_plain).ok_or(NO_NUMBER)?;
+    let exponent: BigInt = exponent.parse().map_err(|_| NO_NUMBER)?;
+    let exponent = exponent.to_i32().filter(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT);
+    let exponent = exponent.ok_or(format!("the exponent must lie between -{MAX_EXPONENT} and {MAX_EXPONENT}"))?;
+    let power = |places: u32| BigInt::from(10).pow(places);
+    let [up, down] = [exponent.max(0), exponent.min(0)].map(i32::unsigned_abs);
+    Ok(BigRational::new(numerator * power(up), power(fraction.len() as u32 + down)))
+}
+
+/// Reads `12`, `-0.25`, `1e-9` or `1/3`.
 impl FromStr for Rational {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Rational, String> {
-        let decimal = |part: &str| {
-            let (whole, fraction) = part.trim().split_once('.').unwrap_or((part.trim(), ""));
-            let digits = format!("{whole}{fraction}");
-            let plain = fraction.bytes().all(|byte| byte.is_ascii_digit()) && !digits.contains('_');
-            let numerator: BigInt = digits.parse().ok().filter(|_| plain)?;
-            Some(BigRational::new(numerator, BigInt::from(10).pow(fraction.len() as u32)))
-        };
-        let value = match text.split_once('/') {
-            Some((top, bottom)) => decimal(top).zip(decimal(bottom).filter(|b| !b.is_zero())).map(|(t, b)| t / b),
-            None => decimal(text),
-        };
-        value.map(Rational::from).ok_or_else(|| "expected an exact number such as 3, 0.25 or 1/3".to_owned())
+        let Some((top, bottom)) = text.split_once('/') else { return Ok(decimal(text)?.into()) };
+        let bottom = Some(decimal(bottom)?).filter(|bottom| !bottom.is_zero()).ok_or(NO_NUMBER)?;
+        Ok((decimal(top)? / bottom).into())
     }
 }
 
@@ -338,7 +347,11 @@ mod tests {
         let read = |text: &str| text.parse::<Rational>().ok().map(|value| value.to_string());
         assert_eq!(read("-0.25").as_deref(), Some("-1/4"));
         assert_eq!(read("21/256").as_deref(), Some("21/256"));
+        assert_eq!(read("1e-9").as_deref(), Some("1/1000000000"));
+        assert_eq!(read("-2.5E+2").as_deref(), Some("-250"));
+        assert_eq!(read("1/4e1").as_deref(), Some("1/40"));
+        assert_eq!(["1e1001", "1e-99999999999999999999", "1e", "e3", "1e1.5", "1e1_0"].map(read), [const { None }; 6]);
         assert_eq!(read("12").as_deref(), Some("12"));
-        assert!(["", ".", "1/0", "1e3", "1.-2", "x"].iter().all(|text| read(text).is_none()));
+        assert!(["", ".", "1/0", "1.-2", "x"].iter().all(|text| read(text).is_none()));
     }
 }

@@ -45,6 +45,14 @@ pub struct Found {
     pub are_distinct: bool,
 }
 
+pub enum Lookup {
+    /// Valid until the next look-up.
+    Found(Found),
+    TooManyPaths,
+    /// They are not worth remembering, and the instance has not been run.
+    Skipped,
+}
+
 pub enum Reached {
     /// The cell for true comes after the one for false.
     Input {
@@ -61,6 +69,8 @@ pub struct Cache {
     /// The roots come first: one for each move, or else for each instance.
     cells: Vec<Cell>,
     pub outcomes: Outcomes,
+    /// The outcomes after these are those of the last evaluation, if no cell has them.
+    kept: usize,
     max_bits_read: u32,
 }
 
@@ -75,6 +85,7 @@ impl Cache {
         Cache {
             cells: vec![Cell::Unknown; program.instances.len().max(program.moves.len())],
             outcomes: Outcomes::new(program),
+            kept: 0,
             // No state is expanded twice, so an evaluation that reads all of one is not worth keeping.
             max_bits_read: MAX_BITS_READ.min(state_bits.saturating_sub(1)),
         }
@@ -96,22 +107,16 @@ impl Cache {
         }
     }
 
-    /// The outcomes of a moving instance, unless they are not worth remembering.
+    /// The outcomes of a moving instance.
     #[inline(always)]
-    pub fn find(
-        &mut self,
-        program: &Program,
-        frame: &mut Frame,
-        state: &[u64],
-        instance: usize,
-    ) -> Eval<Option<Found>> {
+    pub fn find(&mut self, program: &Program, frame: &mut Frame, state: &[u64], instance: usize) -> Eval<Lookup> {
         let root = if program.moves.is_empty() { instance } else { frame.mover as usize };
         let mut at = root;
         loop {
             at = match self.follow(at, state) {
                 Reached::Input { signal, when_false } => when_false + frame.read_input(signal as usize) as usize,
-                Reached::Known(found) => return Ok(Some(found)),
-                Reached::End { is_given_up } if is_given_up || self.is_full() => return Ok(None),
+                Reached::Known(found) => return Ok(Lookup::Found(found)),
+                Reached::End { is_given_up } if is_given_up || self.is_full() => return Ok(Lookup::Skipped),
                 Reached::End { .. } => return self.learn(program, frame, state, instance, root),
             };
         }
@@ -129,21 +134,30 @@ impl Cache {
         state: &[u64],
         instance: usize,
         root: usize,
-    ) -> Eval<Option<Found>> {
+    ) -> Eval<Lookup> {
         frame.start_recording();
-        let first = self.outcomes.len();
+        self.outcomes.truncate(self.kept);
         let listed = self.outcomes.list(program, frame, state, instance);
         frame.recorder.stop();
         let bits_read: u32 = frame.recorder.operands.iter().map(|&operand| bits_of(operand, program)).sum();
-        let Some(outcomes) = listed?.filter(|_| bits_read <= self.max_bits_read) else {
-            self.outcomes.truncate(first);
-            self.insert(program, frame, state, root, BITS_TO_GIVE_UP.min(self.max_bits_read), Cell::GivenUp);
-            return Ok(None);
-        };
-        let are_distinct = self.outcomes.are_distinct(outcomes.clone());
-        let known = Cell::Known { first: first as u32, count: outcomes.len() as u16, are_distinct };
-        self.insert(program, frame, state, root, bits_read, known);
-        Ok(Some(Found { outcomes, are_distinct }))
+        let found =
+            listed?.map(|outcomes| Found { are_distinct: self.outcomes.are_distinct(outcomes.clone()), outcomes });
+        match &found {
+            Some(Found { outcomes, are_distinct }) if bits_read <= self.max_bits_read => {
+                let (first, count) = (outcomes.start as u32, outcomes.len() as u16);
+                self.insert(
+                    program,
+                    frame,
+                    state,
+                    root,
+                    bits_read,
+                    Cell::Known { first, count, are_distinct: *are_distinct },
+                );
+                self.kept = outcomes.end;
+            }
+            _ => self.insert(program, frame, state, root, BITS_TO_GIVE_UP.min(self.max_bits_read), Cell::GivenUp),
+        }
+        Ok(found.map_or(Lookup::TooManyPaths, Lookup::Found))
     }
 
     /// Follows the recorded reads from the root, adding decisions as far as `max_bits` of the state, and puts `leaf`

@@ -1,6 +1,8 @@
 //! What the text alone says about an expression or a variable, for choosing shortcuts.
 
-use crate::model::{Expr, ExprKind, Fill, LocalId, Model, Schedule, Setup, Statement, VariableId};
+use rustc_hash::FxHashMap;
+
+use crate::model::{DefId, Expr, ExprKind, Fill, LocalId, Model, Schedule, Setup, Statement, VariableId};
 
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -10,23 +12,20 @@ pub struct Reads {
     pub costly: bool,
 }
 
+#[derive(Default)]
 pub struct Facts {
-    defs: Vec<Option<Reads>>,
+    defs: FxHashMap<DefId, Reads>,
 }
 
 impl Facts {
-    pub fn new(model: &Model) -> Facts {
-        Facts { defs: vec![None; model.defs.len()] }
-    }
-
     pub fn reads(&mut self, model: &Model, expr: &Expr) -> Reads {
         let mut reads = Reads::default();
         expr.walk(&mut |part| match part.kind {
             ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..) => reads.signals = true,
             ExprKind::Aggregate(..) => reads.costly = true,
             ExprKind::Call(def, _) => {
-                let inner = self.defs[def].unwrap_or_else(|| self.reads(model, &model.defs[def].body));
-                self.defs[def] = Some(inner);
+                let inner = self.defs.get(&def).copied().unwrap_or_else(|| self.reads(model, &model.defs[def].body));
+                self.defs.insert(def, inner);
                 reads = Reads { signals: reads.signals || inner.signals, costly: true };
             }
             _ => {}

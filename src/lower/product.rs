@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cache::{Cache, Found};
+use super::cache::{Cache, Found, Lookup};
 use super::frame::{Eval, Frame};
 use super::outcomes::Outcomes;
 use super::program::Program;
@@ -83,13 +83,27 @@ impl Product {
     #[inline(always)]
     pub fn begin(&mut self, program: &Program, frame: &mut Frame, state: &[u64]) -> Eval<bool> {
         let moving = program.moving(frame.mover);
-        if moving.len() == 1
-            && let Some(found) = self.cache.find(program, frame, state, moving.start)?
-        {
-            (self.remaining, self.are_distinct) = (Remaining::Cached(found.outcomes), found.are_distinct);
-            return Ok(true);
+        if moving.len() != 1 {
+            return self.list_factors(program, frame, state, moving);
         }
-        self.list_factors(program, frame, state, moving)
+        (self.remaining, self.are_distinct) = match self.cache.find(program, frame, state, moving.start)? {
+            Lookup::Found(found) => (Remaining::Cached(found.outcomes), found.are_distinct),
+            Lookup::TooManyPaths => return Ok(false),
+            Lookup::Skipped => {
+                frame.spend(1)?;
+                self.listed.truncate(0);
+                let Some(found) = self.list(program, frame, state, moving.start)? else { return Ok(false) };
+                (Remaining::Listed(found.outcomes), found.are_distinct)
+            }
+        };
+        Ok(true)
+    }
+
+    /// Runs an instance, and adds its outcomes to those listed. `None` if it has too many paths.
+    #[inline(never)]
+    fn list(&mut self, program: &Program, frame: &mut Frame, state: &[u64], instance: usize) -> Eval<Option<Found>> {
+        let listed = self.listed.list(program, frame, state, instance)?;
+        Ok(listed.map(|outcomes| Found { are_distinct: self.listed.are_distinct(outcomes.clone()), outcomes }))
     }
 
     #[inline(never)]
@@ -108,22 +122,17 @@ impl Product {
         self.combined.rows.resize(self.combined.width, 0);
         self.combined.masses.push(Rational::ONE);
         frame.spend(moving.len() as u64)?;
-        let is_alone = moving.len() == 1;
         for instance in moving {
             let first = self.listed.len();
-            let cached = if is_alone { None } else { self.cache.find(program, frame, state, instance)? };
-            let (table, Found { outcomes, are_distinct }) = match cached {
-                Some(found) => (&self.cache.outcomes, found),
-                None => {
-                    let Some(outcomes) = self.listed.list(program, frame, state, instance)? else { return Ok(false) };
-                    (&self.listed, Found { are_distinct: self.listed.are_distinct(outcomes.clone()), outcomes })
+            let (Found { outcomes, are_distinct }, table) = match self.cache.find(program, frame, state, instance)? {
+                Lookup::Found(found) => (found, &self.cache.outcomes),
+                Lookup::TooManyPaths => return Ok(false),
+                Lookup::Skipped => {
+                    let Some(found) = self.list(program, frame, state, instance)? else { return Ok(false) };
+                    (found, &self.listed)
                 }
             };
             self.are_distinct &= are_distinct;
-            if is_alone {
-                self.remaining = Remaining::Listed(outcomes);
-                return Ok(true);
-            }
             if outcomes.clone().any(|outcome| table.contradict(table.row(outcome), &self.possible)) {
                 return Ok(false);
             }

@@ -9,12 +9,12 @@ use super::solver::{Accuracy, Aim, Solver, Value};
 use super::space::Space;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::ir::{Draft, Halt, Input, Machine, Trace};
+use crate::ir::Trace;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
 use crate::number::Rational;
-use crate::quotient::{Binding, Cases, stabiliser};
+use crate::quotient::{Binding, Cases, probe_letter, stabiliser};
 
 /// An `at least` or `at most`, for one binding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,12 +82,8 @@ fn evaluate(model: &Model, number: Expr, limits: &Limits) -> Result<Rational, St
     let mut probe = model.without_behaviour();
     probe.add_score(number, true);
     let program = Program::new(probe);
-    let mut draft = Draft::new(&program, limits);
-    program.stepper().step(&[0], Some(&Input::default()), &mut draft).map_err(|halt| match halt {
-        Halt::Fault(error, _) => Stop::Error(error),
-        Halt::Limit(limit) => Stop::Limit(limit),
-    })?;
-    Ok(program.model.score.as_ref().expect("it was just added").decode(draft.branch(0).0[0] as u32))
+    let code = probe_letter(&program, limits)?[0] as u32;
+    Ok(program.model.score.as_ref().expect("it was just added").decode(code))
 }
 
 impl Task<'_> {
@@ -136,6 +132,7 @@ impl Task<'_> {
 
     /// A limit within one orbit leaves only that one undecided.
     pub fn run(&self) -> Result<Finding, Stop> {
+        self.limits.check()?;
         let (model, binders, group) = (self.measured.model, &self.measure.binders, self.group());
         let all = Cases::new(model, binders, self.limits)?;
         let sorted = all.orbits(&group, self.limits)?;

@@ -3,6 +3,8 @@
 //! Its block is cut into parts that draw independently, such as the rounds of a `for`. Each is evaluated alone, so that
 //! K coins are never multiplied out into 2^K letters.
 
+use rustc_hash::FxHashSet;
+
 use crate::budget::Budget;
 use crate::ir::{Draft, Driver, Halt, Load, Machine, Source, Stepper, Traffic, bits};
 use crate::limits::Limits;
@@ -102,6 +104,20 @@ fn select(mut parts: Vec<Block>, first: usize, selector: &Expr) -> Block {
     vec![Statement::If(is_early, select(parts, first, selector), select(later, middle, selector))]
 }
 
+fn reads_mover(model: &Model, block: &[Statement]) -> bool {
+    let (mut pending, mut called) = (Vec::new(), FxHashSet::default());
+    block.iter().for_each(|statement| statement.each_expr(&mut |expr| pending.push(expr)));
+    while let Some(expr) = pending.pop() {
+        match expr.kind {
+            ExprKind::Moves(..) => return true,
+            ExprKind::Call(def, _) if called.insert(def) => pending.push(&model.defs[def].body),
+            _ => {}
+        }
+        expr.each_child(&mut |child| pending.push(child));
+    }
+    false
+}
+
 pub struct TextLoad {
     /// It has the model's variables and then one that selects a part. Its outputs are the model's inputs.
     pub program: Program,
@@ -117,11 +133,7 @@ impl TextLoad {
         let parts = split(model, &load.body);
         let mut driver = Model { outputs: model.inputs.clone(), assumes: Vec::new(), score: None, ..model.clone() };
         driver.processes.iter_mut().for_each(|process| process.rules.clear());
-        let mut reads_mover = false;
-        let mut note = |expr: &Expr| expr.walk(&mut |part| reads_mover |= matches!(part.kind, ExprKind::Moves(..)));
-        load.body.iter().for_each(|statement| statement.each_expr(&mut note));
-        model.defs.iter().for_each(|def| note(&def.body));
-        if !reads_mover {
+        if !reads_mover(model, &load.body) {
             driver.schedule = Schedule::Synchronous;
         }
         let (count, zero) = (parts.len(), Expr::literal(Type::Number, 0, load.span));

@@ -2,8 +2,9 @@
 
 use std::str::FromStr;
 
-use super::Expr;
-use crate::diagnostic::{Diagnostic, Source, closest};
+use super::{Expr, ExprKind, Type};
+use crate::diagnostic::{Diagnostic, Source, Span, closest};
+use crate::number::Rational;
 use crate::syntax::lexer;
 
 /// Replaces the value of the constant `name`.
@@ -17,6 +18,12 @@ pub struct Define {
 impl Define {
     /// A `Bool` or a `Number`, whose span means nothing.
     pub fn evaluate(&self) -> Result<Expr, Diagnostic> {
+        // A flag may write `1e-9`, which the language does not have.
+        if let Ok(number) = self.value.parse::<Rational>()
+            && self.value.contains(['e', 'E'])
+        {
+            return Ok(Expr { kind: ExprKind::Number(number), ty: Type::Number, span: Span::default() });
+        }
         let source = Source::new("", format!("model define; processes 1; const _value = {};", self.value));
         let cause = match super::compile(&source, &[]) {
             _ if lexer::tokens(&self.value).any(|token| token.fixed() == ";") => "it is not one expression".to_owned(),

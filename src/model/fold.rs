@@ -35,7 +35,7 @@ pub fn fold(model: &mut Model) {
         folder.binders(&mut property.binders);
         property.claim.parts_mut().into_iter().for_each(|part| folder.expr(part));
     }
-    for load in &mut loads {
+    for load in loads.iter_mut() {
         load.body = folder.block(take(&mut load.body));
     }
     for measure in &mut measures {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fold::cannot_fail;
 use super::{
     Aggregate, Arithmetic, Binder, Binders, Compare, Def, DefId, Domain, Enum, Expr, ExprKind, Fill, Identity, Local,
-    LocalId, Model, NONE, Over, Statement, Type, Unary,
+    LocalId, Model, NONE, Origin, Over, Statement, Type, Unary,
 };
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -261,6 +261,7 @@ impl Recorder<'_> {
         };
         let (ty, domains) = (domain.ty(), axes.iter().map(|axis| axis.1).collect());
         let variable = self.model.add_variable(name, domains, domain, Expr::literal(ty, 0, span));
+        self.model.variables[variable].origin = Origin::Past;
         let indices: Vec<Expr> = axes.iter().map(|axis| self.model.read_local(axis.0)).collect();
         let value = convert(Unary::Attempt, operand.clone(), ty);
         let assign = Statement::Assign { span, variable, indices: indices.clone(), value };

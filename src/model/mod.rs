@@ -12,6 +12,7 @@ mod moves;
 mod rewrite;
 mod score;
 mod structure;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -21,4 +22,5 @@ pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, compile, compile_op
 pub use define::Define;
 pub use score::Score;
 pub use structure::Structure;
+pub use table::Table;
 pub use tree::*;

@@ -1,7 +1,7 @@
 //! Builds and edits expressions, for the passes that derive one model from another.
 
 use super::{
-    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Over, Schedule, Setup, Signal,
+    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Origin, Over, Schedule, Setup, Signal,
     SignalId, Type, Unary, Variable, VariableId,
 };
 use crate::diagnostic::Span;
@@ -100,6 +100,11 @@ impl Model {
         self.outputs.len() - 1
     }
 
+    /// All but the properties and the measures. Each of them works on copies of this.
+    pub fn without_questions(&self) -> Model {
+        Model { properties: Vec::new(), measures: Vec::new(), ..self.clone() }
+    }
+
     /// The constants, the inputs and the `def`s, with nothing to do.
     pub fn without_behaviour(&self) -> Model {
         let mut idle = Model { schedule: Schedule::Synchronous, ..self.clone() };
@@ -115,7 +120,7 @@ impl Model {
     /// Adds a top-level variable after all others, so that theirs stay the same bits of a state.
     pub fn add_variable(&mut self, name: String, axes: Vec<Domain>, domain: Domain, initial: Expr) -> VariableId {
         let (id, names) = (self.variables.len(), vec![None; axes.len()]);
-        self.variables.push(Variable { name, span: initial.span, owner: None, axes, domain });
+        self.variables.push(Variable { name, span: initial.span, owner: None, axes, domain, origin: Origin::Derived });
         self.setup.push(Setup::Variable(id, Fill::Each { names, value: initial }));
         id
     }

@@ -42,11 +42,11 @@ impl Structure {
         let sorts = model.sorts.clone();
         let distinctions = sorts.all().map(|sort| Distinctions { processes: sorts.size(sort), ..Default::default() });
         let mut structure = Structure { suspects: Vec::new(), distinctions: distinctions.collect(), sorts };
-        let (mut pending, mut called) = (claims.to_vec(), vec![false; model.defs.len()]);
+        let (mut pending, mut called) = (claims.to_vec(), BTreeSet::new());
         model.each_behaviour_expr(&mut |expr| pending.push(expr));
         while let Some(expr) = pending.pop() {
             if let ExprKind::Call(def, _) = expr.kind
-                && !std::mem::replace(&mut called[def], true)
+                && called.insert(def)
             {
                 pending.push(&model.defs[def].body);
             }

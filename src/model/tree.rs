@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::Table;
 use crate::diagnostic::{Source, Span};
 pub use crate::group::{PROC, SortId, Sorts};
 use crate::number::Rational;
@@ -39,8 +40,8 @@ pub struct Model {
     pub inputs: Vec<Signal>,
     pub outputs: Vec<Signal>,
     pub variables: Vec<Variable>,
-    pub locals: Vec<Local>,
-    pub defs: Vec<Def>,
+    pub locals: Table<Local>,
+    pub defs: Table<Def>,
     /// The `init`s and the initial values of all variables, in text order.
     pub setup: Vec<Setup>,
     pub assumes: Vec<Expr>,
@@ -50,7 +51,7 @@ pub struct Model {
     pub epilogue: Vec<Statement>,
     pub score: Option<super::Score>,
     pub properties: Vec<Property>,
-    pub loads: Vec<Load>,
+    pub loads: Table<Load>,
     pub measures: Vec<Measure>,
     /// The `def` that the text's `deadlocked()` calls, if it has any.
     pub deadlock: Option<DefId>,
@@ -106,6 +107,17 @@ pub struct Variable {
     pub owner: Option<ProcessId>,
     pub axes: Vec<Domain>,
     pub domain: Domain,
+    pub origin: Origin,
+}
+
+/// Why a variable exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Declared,
+    /// It records a `past`, whose text is its name.
+    Past,
+    /// A pass that derives one model from another has added it.
+    Derived,
 }
 
 /// A binder, a named axis, a parameter, an instance's own `proc`, a `let` or an `init`.
@@ -368,6 +380,12 @@ pub struct Bound {
     pub is_least: bool,
     /// A number that reads no state and no signal, but may read the measure's binders.
     pub value: Expr,
+}
+
+impl Variable {
+    pub fn is_declared(&self) -> bool {
+        self.origin == Origin::Declared
+    }
 }
 
 impl Type {

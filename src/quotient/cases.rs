@@ -57,6 +57,16 @@ pub fn stabiliser(
     group.stabiliser(&points.collect::<Vec<_>>(), limits)
 }
 
+/// The output letter, as bits, of a model with no behaviour but an epilogue that reads no input.
+pub fn probe_letter(probe: &Program, limits: &Limits) -> Result<Vec<u64>, Stop> {
+    let mut draft = Draft::new(probe, limits);
+    probe.stepper().step(&[0], Some(&Input::default()), &mut draft).map_err(|halt| match halt {
+        Halt::Fault(error, _) => Stop::Error(error),
+        Halt::Limit(limit) => Stop::Limit(limit),
+    })?;
+    Ok(draft.branch(0).0.to_vec())
+}
+
 /// A domain that holds every value of the binder at `position`.
 fn hull(model: &Model, binders: &[Binder], position: usize, limits: &Limits) -> Result<Domain, Stop> {
     let (low, high) = match &binders[position].over {
@@ -102,12 +112,7 @@ impl Cases {
         let mut probe = model.without_behaviour();
         emit_cases(&mut probe, binders, &axes, Expr::literal(Type::Bool, 1, model.name_span));
         let program = Program::new(probe);
-        let mut draft = Draft::new(&program, limits);
-        program.stepper().step(&[0], Some(&Input::default()), &mut draft).map_err(|halt| match halt {
-            Halt::Fault(error, _) => Stop::Error(error),
-            Halt::Limit(limit) => Stop::Limit(limit),
-        })?;
-        let chosen = bits(draft.branch(0).0).collect();
+        let chosen = bits(&probe_letter(&program, limits)?).collect();
         Ok(Cases { combinations: program.alphabet().outputs.clone(), axes, lows, chosen })
     }
 

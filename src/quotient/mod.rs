@@ -16,7 +16,7 @@ mod sorting;
 #[cfg(test)]
 mod tests;
 
-pub use cases::{Binding, CaseOrbits, Cases, Representative, show_binding, stabiliser};
+pub use cases::{Binding, CaseOrbits, Cases, Representative, probe_letter, show_binding, stabiliser};
 pub use cells::{Cells, Element};
 pub use lift::{Lifter, Path, State, Transition, choices, unconfirmed};
 pub use machine::Quotient;

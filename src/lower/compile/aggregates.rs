@@ -305,7 +305,7 @@ impl Compiler<'_> {
             && matches!(binders.binders[..], [Binder { over: Over::Domain(_), .. }])
             && scan.most_candidates() <= MAX_BINDER_VALUES.into()
             && !self.facts.reads(self.model, key).signals
-            && !free.iter().any(|&local| matches!(self.locals[local], Some(Storage::Shuffle { .. })));
+            && !free.iter().any(|&local| matches!(self.locals.get(&local), Some(Storage::Shuffle { .. })));
         let sorted = sortable.then_some(self.sizes.rankings);
         self.sizes.rankings += usize::from(sortable);
         let stable = free.iter().all(|&local| local == binders.binders[0].local);

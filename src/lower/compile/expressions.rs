@@ -141,7 +141,7 @@ impl Compiler<'_> {
     }
 
     fn compiled_def(&mut self, id: DefId) -> Arc<CompiledDef> {
-        if let Some(compiled) = &self.defs[id] {
+        if let Some(compiled) = self.defs.get(&id) {
             return compiled.clone();
         }
         let (model, sites_before) = (self.model, self.failure_sites);
@@ -155,7 +155,8 @@ impl Compiler<'_> {
             body = self.remember(body, keys.collect(), reads.signals);
         }
         let compiled = Arc::new(CompiledDef { parameters, body, may_fail: self.failure_sites > sites_before });
-        self.defs[id].insert(compiled).clone()
+        self.defs.insert(id, compiled.clone());
+        compiled
     }
 
     fn call(&mut self, id: DefId, arguments: &[Expr]) -> Code {

@@ -104,7 +104,7 @@ impl Compiler<'_> {
         let mut draws = false;
         expr.walk(&mut |part| {
             draws |= matches!(part.kind, ExprKind::Flip(_) | ExprKind::Draw(..))
-                || matches!(part.kind, ExprKind::Local(id, _) if matches!(self.locals[id], Some(Storage::Shuffle { .. })));
+                || matches!(part.kind, ExprKind::Local(id, _) if matches!(self.locals.get(&id), Some(Storage::Shuffle { .. })));
         });
         draws
     }

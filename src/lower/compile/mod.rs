@@ -9,6 +9,8 @@ mod statements;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 pub use self::aggregates::{MAX_BINDER_VALUES, Ranking};
 use self::expressions::CompiledDef;
 use self::places::Storage;
@@ -17,7 +19,7 @@ use super::facts::{Facts, contested_variables};
 use super::frame::Sizes;
 use super::layout::Layout;
 use crate::ir::Alphabet;
-use crate::model::Model;
+use crate::model::{DefId, LocalId, Model};
 
 pub struct Compiler<'m> {
     pub model: &'m Model,
@@ -26,12 +28,12 @@ pub struct Compiler<'m> {
     pub facts: Facts,
     pub contested: Vec<bool>,
     pub sizes: Sizes,
-    locals: Vec<Option<Storage>>,
+    locals: FxHashMap<LocalId, Storage>,
     /// Counts the compiled operations that can raise an error.
     pub failure_sites: usize,
     /// A priority order of the processes, if the model has one that depends on the state alone.
     pub read_order: Option<Arc<Ranking>>,
-    defs: Vec<Option<Arc<CompiledDef>>>,
+    defs: FxHashMap<DefId, Arc<CompiledDef>>,
 }
 
 impl<'m> Compiler<'m> {
@@ -41,13 +43,13 @@ impl<'m> Compiler<'m> {
             model,
             layout,
             alphabet,
-            facts: Facts::new(model),
+            facts: Facts::default(),
             contested: contested_variables(model),
             sizes: Sizes { slots, inputs, letter_words, ..Sizes::default() },
-            locals: vec![None; model.locals.len()],
+            locals: FxHashMap::default(),
             failure_sites: 0,
             read_order: None,
-            defs: vec![None; model.defs.len()],
+            defs: FxHashMap::default(),
         }
     }
 

@@ -106,7 +106,7 @@ impl Compiler<'_> {
     /// Gives a local one slot, for values within `bounds`.
     pub fn bind(&mut self, local: LocalId, bounds: (i64, i64)) -> usize {
         let first = self.reserve_slots(1);
-        self.locals[local] = Some(Storage::Slots { first, bounds });
+        self.locals.insert(local, Storage::Slots { first, bounds });
         first
     }
 
@@ -192,7 +192,7 @@ impl Compiler<'_> {
 
     pub fn read_local(&mut self, id: LocalId, indices: &[Expr]) -> Code {
         let local = &self.model.locals[id];
-        match self.locals[id].expect("a local is bound before it is read") {
+        match *self.locals.get(&id).expect("a local is bound before it is read") {
             Storage::Slots { first, bounds } => {
                 Code::Int(self.address(first, &local.axes, local.span, indices).read_slot(bounds))
             }

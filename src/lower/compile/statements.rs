@@ -202,7 +202,7 @@ impl Compiler<'_> {
         let elements = self.model.elements(axes);
         let Fill::Each { names, value } = fill else {
             let first = self.reserve_slots(elements);
-            self.locals[local] = Some(Storage::Shuffle { first });
+            self.locals.insert(local, Storage::Shuffle { first });
             return Box::new(move |frame| {
                 frame.slots[first..first + elements].fill(0);
                 Ok(())
@@ -212,13 +212,13 @@ impl Compiler<'_> {
         match self.code(value) {
             Code::Int(value) => {
                 let first = self.reserve_slots(elements);
-                self.locals[local] = Some(Storage::Slots { first, bounds: value.bounds() });
+                self.locals.insert(local, Storage::Slots { first, bounds: value.bounds() });
                 names.fill_slots(first, elements, value)
             }
             value => {
                 let first = self.sizes.fractions;
                 self.sizes.fractions += elements;
-                self.locals[local] = Some(Storage::Fractions { first });
+                self.locals.insert(local, Storage::Fractions { first });
                 names.fill(elements, move |frame, element| {
                     value.eval(frame).map(|value| frame.fractions[first + element] = value)
                 })

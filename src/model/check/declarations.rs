@@ -9,7 +9,7 @@ use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::constant::{Evaluator, Halt, MAX_CONSTANT_WORK};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Def, Domain, Expr, ExprKind, Fill, LocalId, Setup, Signal, Type, Variable, VariableId};
+use crate::model::{Def, Domain, Expr, ExprKind, Fill, LocalId, Origin, Setup, Signal, Type, Variable, VariableId};
 use crate::number::Rational;
 use crate::syntax;
 
@@ -135,6 +135,7 @@ impl<'a> Checker<'a> {
             owner,
             axes,
             domain,
+            origin: Origin::Declared,
         });
         Some(Meaning::Variable(self.model.variables.len() - 1))
     }

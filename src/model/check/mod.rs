@@ -27,7 +27,7 @@ use self::names::{Scope, Symbol};
 pub use self::open::{OpenModel, compile_open};
 use super::constant::constants_budget;
 use super::index::{DeclarationId, Index};
-use super::{Define, Model, Schedule, SortId};
+use super::{Define, Model, Schedule, SortId, Table};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::syntax::{self, Form, MAX_DEPTH, MAX_ERRORS};
@@ -109,6 +109,8 @@ struct Checker<'a> {
     symbols: Vec<Symbol<'a>>,
     /// Top-level names under `None`, and members under their process.
     names: FxHashMap<(Option<DeclarationId>, &'a str), DeclarationId>,
+    /// The position of each load among the loads.
+    loads: FxHashMap<&'a str, usize>,
     /// Names that text with a syntax error may have declared.
     skipped: FxHashSet<&'a str>,
     /// Whether some declaration lacks its name, which any unknown one may be.
@@ -144,14 +146,14 @@ impl<'a> Checker<'a> {
             inputs: Vec::new(),
             outputs: Vec::new(),
             variables: Vec::new(),
-            locals: Vec::new(),
-            defs: Vec::new(),
+            locals: Table::default(),
+            defs: Table::default(),
             setup: Vec::new(),
             assumes: Vec::new(),
             processes: Vec::new(),
             epilogue: Vec::new(),
             properties: Vec::new(),
-            loads: Vec::new(),
+            loads: Table::default(),
             measures: Vec::new(),
             deadlock: None,
             score: None,
@@ -165,6 +167,7 @@ impl<'a> Checker<'a> {
             index: Index::default(),
             symbols: Vec::new(),
             names: FxHashMap::default(),
+            loads: questions::load_names(file).iter().map(|name| name.text.as_str()).zip(0..).collect(),
             skipped: file.skipped_names.iter().map(|&span| source.slice(span)).collect(),
             nameless: false,
             scope: Scope::default(),

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::model::index::DeclarationId;
-use crate::model::{Aggregate, Binders, Def, DefId, Define, Domain, Expr, ExprKind, Model, Over, PROC};
+use crate::model::{Aggregate, Binders, Def, DefId, Define, Domain, Expr, ExprKind, Model, Over, PROC, Table};
 use crate::syntax::{self, DomainKind, Item, ItemKind};
 
 pub struct OpenModel {
@@ -51,7 +51,7 @@ pub(super) struct Opening {
 }
 
 impl Opening {
-    fn varies(&mut self, expr: &Expr, defs: &[Def]) -> bool {
+    fn varies(&mut self, expr: &Expr, defs: &Table<Def>) -> bool {
         while let Some(def) = defs.get(self.known_defs) {
             if self.mentions(&def.body) {
                 self.varying_defs.insert(self.known_defs);

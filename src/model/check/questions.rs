@@ -11,6 +11,11 @@ use crate::model::index::Role;
 use crate::model::{Binders, Bound, Claim, Expr, ExprKind, Load, Measure, Property, Quantity, SignalId, Type};
 use crate::syntax::{self, ItemKind, Name};
 
+pub fn load_names<'a>(file: &'a syntax::File) -> Vec<&'a Name> {
+    let name = |item: &'a syntax::Item| if let ItemKind::Load(load) = &item.kind { Some(&load.name) } else { None };
+    file.items.iter().filter_map(name).collect()
+}
+
 impl<'a> Checker<'a> {
     /// These names stand apart from all others, and clash only within their kind.
     pub(super) fn refuse_repeats<'n>(&mut self, kind: &str, names: impl Iterator<Item = (&'n str, Span)>) {
@@ -32,14 +37,9 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-        for (kind, names) in [("properties", properties), ("loads", self.load_names()), ("measures", measures)] {
+        for (kind, names) in [("properties", properties), ("loads", load_names(self.file)), ("measures", measures)] {
             self.refuse_repeats(kind, names.iter().map(|name| (name.text.as_str(), name.span)));
         }
-    }
-
-    fn load_names(&self) -> Vec<&'a Name> {
-        let name = |item: &'a syntax::Item| if let ItemKind::Load(load) = &item.kind { Some(&load.name) } else { None };
-        self.file.items.iter().filter_map(name).collect()
     }
 
     fn cases(&mut self, binders: Option<&'a syntax::Binders>) -> Option<Binders> {
@@ -130,12 +130,12 @@ impl<'a> Checker<'a> {
     }
 
     fn find_load(&mut self, name: &Name) -> Option<usize> {
-        let loads = self.load_names();
-        let found = loads.iter().position(|load| load.text == name.text);
-        if found.is_some() || self.is_excused(name) {
+        let found = self.loads.get(name.text.as_str()).copied();
+        if found.is_some() || self.is_excused(name) || self.is_swamped() {
             return found;
         }
         let error = Diagnostic::error("E0201", format!("unknown load `{}`", name.text)).at(name.span, "not declared");
+        let loads = load_names(self.file);
         self.fail(match loads.is_empty() {
             true => error.help(format!("declare it, as in `load {} drives req {{ ... }}`", name.text)),
             false => suggest(error, name, loads.iter().map(|load| load.text.as_str())),

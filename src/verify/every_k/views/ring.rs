@@ -1,7 +1,7 @@
 //! `next` and `prev` as pointers that never change, so that a view knows whether its processes are neighbours.
 
 use crate::diagnostic::Span;
-use crate::model::{Domain, Expr, ExprKind, Fill, Identity, Model, Setup, Type, Variable, VariableId};
+use crate::model::{Domain, Expr, ExprKind, Fill, Identity, Model, Origin, Setup, Type, Variable, VariableId};
 use crate::verify::every_k::problem::Problem;
 
 const NEIGHBOURS: [(Identity, &str); 2] = [(Identity::Next, "next"), (Identity::Prev, "prev")];
@@ -20,6 +20,13 @@ pub fn add_pointers(problem: &Problem, model: &mut Model) {
         let holder = model.add_local(ty, Vec::new(), span);
         let value = Expr { kind: ExprKind::Identity(function, vec![model.read_local(holder)]), ty, span };
         model.setup.push(Setup::Variable(model.variables.len(), Fill::Each { names: vec![Some(holder)], value }));
-        model.variables.push(Variable { name: name.to_owned(), span, owner: None, axes: vec![domain], domain });
+        model.variables.push(Variable {
+            name: name.to_owned(),
+            span,
+            owner: None,
+            axes: vec![domain],
+            domain,
+            origin: Origin::Derived,
+        });
     }
 }
