@@ -6,7 +6,7 @@ use super::subject::ModelArgs;
 use super::text::{counted, exact};
 use crate::diagnostic::Diagnostic;
 use crate::files;
-use crate::query::recheck::{self, Claim, Report, Verdict};
+use crate::query::recheck::{self, Claim, Confirmed, Report, Verdict};
 use crate::query::{Scope, Subject, check};
 
 /// Confirm a certificate from `check --certificate`, in exact arithmetic
@@ -24,7 +24,7 @@ pub struct Args {
     model: ModelArgs,
 }
 
-fn confirmed(report: &Report, claim: &Claim, session: &Session) -> String {
+fn confirmed(report: &Report, claim: &Claim, how: Confirmed, session: &Session) -> String {
     let (certificate, notion) = (&report.certificate, claim.notion.name());
     let mut text = format!(
         "{}: {} with {} is {}{}\nGroup: <{}> (order {}).\n",
@@ -47,10 +47,15 @@ fn confirmed(report: &Report, claim: &Claim, session: &Session) -> String {
         text += &format!("Checked: a witness of {steps} comes to {value}, and to {permuted} after {permutation}.\n");
     }
     if let Some(proof) = &certificate.proof {
-        let basis =
-            (!proof.basis.is_empty()).then(|| format!(", and a basis of {}", counted(proof.basis.len(), "vector")));
-        let states = counted(proof.states.iter().flatten().count(), "state");
-        text += &format!("Checked: a bisimulation on {states}{}.\n", basis.unwrap_or_default());
+        let (states, vectors) = match how {
+            Confirmed::AsWritten => (proof.states.iter().flatten().count(), proof.basis.len()),
+            Confirmed::Afresh { states, vectors } => {
+                text += "The proof lists its states by other variables or values than these, so it was found again.\n";
+                (states, vectors)
+            }
+        };
+        let basis = (vectors > 0).then(|| format!(", and a basis of {}", counted(vectors, "vector")));
+        text += &format!("Checked: a bisimulation on {}{}.\n", counted(states, "state"), basis.unwrap_or_default());
     }
     text
 }
@@ -78,7 +83,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let subject = args.model.loading().load(model, session)?.announced(session);
     let report = recheck::answer(&subject, &files::read_source(path)?, session)?;
     session.present(report.status(), &report, || match &report.verdict {
-        Verdict::Confirmed { claim } => confirmed(&report, claim, session),
+        Verdict::Confirmed { claim, how } => confirmed(&report, claim, *how, session),
         Verdict::Refused { reason } => refused(&report, reason, &subject, session),
     })
 }

@@ -8,8 +8,10 @@ use super::check::{self, Asked};
 use super::{Context, GroupSummary, Start, Status, Subject};
 use crate::diagnostic::Source;
 use crate::limits::Stop;
+use crate::model::Variable;
 use crate::number::Rational;
-use crate::recheck::{self, Certificate, Rejection};
+pub use crate::recheck::Confirmed;
+use crate::recheck::{self, Certificate, Names, Rejection};
 use crate::symmetry::Notion;
 
 /// All of it has been checked.
@@ -29,8 +31,14 @@ pub struct Claim {
 #[derive(Serialize)]
 #[serde(tag = "verdict", rename_all = "lowercase")]
 pub enum Verdict {
-    Confirmed { claim: Claim },
-    Refused { reason: String },
+    Confirmed {
+        claim: Claim,
+        #[serde(skip)]
+        how: Confirmed,
+    },
+    Refused {
+        reason: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -80,8 +88,11 @@ pub fn answer(subject: &Subject, certificate: &Arc<Source>, context: &Context) -
     let certificate = Certificate::read(certificate)?;
     // A small model's run-time error is reported, even if a witness does not meet it.
     subject.study(context)?;
-    let verdict = match certificate.confirm(subject.machine(), &context.limits) {
-        Ok(()) => Verdict::Confirmed { claim: claim(&certificate, subject, context)? },
+    let is_declared =
+        subject.program().is_some_and(|program| program.model.variables.iter().all(Variable::is_declared));
+    let names = if is_declared { Names::Declared } else { Names::Derived };
+    let verdict = match certificate.confirm(subject.machine(), names, &context.limits) {
+        Ok(how) => Verdict::Confirmed { claim: claim(&certificate, subject, context)?, how },
         Err(Rejection::Refused(reason)) => Verdict::Refused { reason },
         Err(Rejection::Stop(stop)) => return Err(stop),
     };

@@ -11,7 +11,7 @@ use crate::number::Rational;
 
 const FORMAT: &str = "ptxc certificate";
 /// Version 2 adds sorts and the steady start.
-const LATEST_VERSION: u64 = 2;
+pub const LATEST_VERSION: u64 = 2;
 /// In characters. Bringing a fraction to lowest terms takes quadratic time, in which no limit is looked at.
 const LONGEST_NUMBER: usize = 100_000;
 const LONGEST_OUTLINE: usize = 64;
@@ -28,7 +28,8 @@ impl TryFrom<String> for Number {
         // Whether it is well formed depends only on which runs of digits are all zeros.
         let runs = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
         let outline: String = runs.filter_map(|run| run.iter().max()).map(|&byte| char::from(byte)).collect();
-        let is_number = outline.len() <= LONGEST_OUTLINE && outline.parse::<Rational>().is_ok();
+        let is_number =
+            outline.len() <= LONGEST_OUTLINE && !outline.contains(['e', 'E']) && outline.parse::<Rational>().is_ok();
         if is_number { Ok(Number(text)) } else { Err("expected a number such as \"1/3\"") }
     }
 }

@@ -23,6 +23,10 @@ impl From<Limit> for Rejection {
 }
 
 impl Rejection {
+    pub(super) fn absent_state(position: usize) -> Rejection {
+        Rejection::Refused(format!("state {position} of the proof is repeated, or the model does not reach it"))
+    }
+
     pub(super) fn unlisted_state() -> Rejection {
         Rejection::Refused("the model reaches a state that the proof does not list".to_owned())
     }

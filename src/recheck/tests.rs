@@ -9,12 +9,29 @@ use crate::symmetry::{self, Start, Study};
 use crate::testing::oracle::{Table, all_permutations};
 use crate::testing::{compile, seeds, sound_models, sound_protocols};
 
-fn is_confirmed(certificate: &Value, program: &Program) -> bool {
+fn confirmed(certificate: &Value, program: &Program, names: Names) -> Option<Confirmed> {
     let certificate = Certificate::read(&Source::new("certificate", certificate.to_string())).unwrap();
-    match certificate.confirm(program, &Limits::default()) {
+    match certificate.confirm(program, names, &Limits::default()) {
         Err(Rejection::Stop(stop)) => panic!("{stop:?}"),
-        outcome => outcome.is_ok(),
+        outcome => outcome.ok(),
     }
+}
+
+fn is_confirmed(certificate: &Value, program: &Program) -> bool {
+    confirmed(certificate, program, Names::Declared).is_some()
+}
+
+/// The same proof, with its variables and its states from the last to the first.
+fn reversed(certificate: &Value) -> Value {
+    let mut certificate = certificate.clone();
+    let (proof, reverse) = (&mut certificate["proof"], |list: &mut Value| list.as_array_mut().unwrap().reverse());
+    reverse(&mut proof["variables"]);
+    reverse(&mut proof["states"]);
+    proof["classes"].as_array_mut().unwrap().iter_mut().for_each(reverse);
+    for state in proof["states"].as_array_mut().unwrap() {
+        *state = state.as_str().map(|values| Vec::from_iter(values.rsplit(' ')).join(" ")).into();
+    }
+    certificate
 }
 
 fn proof(program: &Program, group: &crate::group::Group, start: Start) -> Option<Value> {
@@ -50,6 +67,15 @@ fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
                 assert_eq!(certificate.is_some(), is_symmetric(table, group), "{start:?}\n{text}");
                 let Some(mut certificate) = certificate else { continue };
                 assert!(is_confirmed(&certificate, &program), "{certificate}\n{text}");
+                assert!(is_confirmed(&reversed(&certificate), &program), "{certificate}\n{text}");
+                let mut respelled = certificate.clone();
+                respelled["proof"]["variables"] = serde_json::json!(["no such name"]);
+                assert!(!is_confirmed(&respelled, &program));
+                for (start, table) in &tables {
+                    respelled["start"] = start.name().into();
+                    let afresh = confirmed(&respelled, &program, Names::Derived);
+                    assert_eq!(afresh.is_some(), is_symmetric(table, group), "{respelled}\n{text}");
+                }
                 with_basis += usize::from(certificate["proof"]["basis"] != Value::Array(Vec::new()));
                 let (other_start, other) = &tables[(position + 1) % 3];
                 certificate["start"] = other_start.name().into();

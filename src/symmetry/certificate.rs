@@ -12,6 +12,7 @@ use crate::group::{Group, PROC, Permutation};
 use crate::ir::{Alphabet, SINK};
 use crate::limits::Stop;
 use crate::number::Rational;
+use crate::recheck::LATEST_VERSION;
 
 /// What every certificate states.
 pub struct Statement<'a> {
@@ -51,7 +52,7 @@ struct Proof {
 #[derive(Serialize)]
 pub struct Certificate {
     format: &'static str,
-    version: u32,
+    version: u64,
     origin: String,
     processes: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -84,8 +85,7 @@ impl Statement<'_> {
         let sort = |sort| Sort { name: sorts.name(sort).to_owned(), size: sorts.size(sort) };
         Certificate {
             format: "ptxc certificate",
-            // The oldest version that can state the claim, so that older releases read what they can.
-            version: if sorts.has_only_processes() && self.start != "steady" { 1 } else { 2 },
+            version: LATEST_VERSION,
             origin: self.origin.clone(),
             processes: sorts.size(PROC),
             sorts: sorts.all().skip(1).map(sort).collect(),

@@ -184,3 +184,17 @@ fn a_limit_that_stops_the_certificate_is_exit_3() {
         write(&["examples/aloha.ptx", "--notion", "approx", "--epsilon", "1", "--max-states", "3", "--json"]);
     assert_eq!((run.exit, text, &run.json()["verdict"]), (3, None, &json!("symmetric")));
 }
+
+#[test]
+fn any_of_some_bisimilar_states_can_stand_for_them_in_a_start() {
+    let model = "model m; processes 2; output o[proc];
+        process p { var x: bool = flip(1/2); otherwise -> { for q in proc { emit o[q]; } } }";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("m.ptx").display().to_string();
+    std::fs::write(&path, model).unwrap();
+    let mut certificate: Value = serde_json::from_str(&write(&[&path, "--start", "uniform"]).1.unwrap()).unwrap();
+    for value in ["false", "true"] {
+        certificate["proof"] = json!({ "variables": ["p.x"], "states": [value], "classes": [[0], [0]], "basis": [] });
+        assert_eq!(recheck(&path, &certificate.to_string()).exit, 0, "{value}");
+    }
+}

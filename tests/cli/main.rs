@@ -18,6 +18,7 @@ mod lsp;
 mod manual;
 mod measure;
 mod registers;
+mod released;
 mod run;
 mod symmetry;
 mod verify;
