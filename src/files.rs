@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::{Arc, Mutex};
+
+use tempfile::NamedTempFile;
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::leftovers::Temporary;
@@ -15,7 +17,8 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 /// The real paths of the files that have been read or written.
 static USED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-fn real_path(path: &Path) -> Option<PathBuf> {
+/// Of a plain file that exists.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
     fs::canonicalize(if is_stdin(path) { Path::new("/dev/stdin") } else { path }).ok().filter(|path| path.is_file())
 }
 
@@ -57,28 +60,52 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
     Ok(decode(path, &read_bytes(path)?))
 }
 
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error("E0504", format!("cannot write {}: {error}", path.display()))
+}
+
+/// The real path of the file to replace or to make. `None` for a device or a pipe, which can only be written to.
+fn target(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Ok(metadata) => metadata.is_file().then(|| fs::canonicalize(path)).transpose(),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.to_string_lossy().ends_with(is_separator) => {
+            let path = std::path::absolute(path)?;
+            let (folder, name) = path.parent().zip(path.file_name()).ok_or(error)?;
+            Ok(Some(fs::canonicalize(folder)?.join(name)))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn draft_beside(target: &Path) -> io::Result<(NamedTempFile, Temporary)> {
+    let folder = target.parent().unwrap_or(target);
+    Temporary::make(|| tempfile::Builder::new().make_in(folder, |name| File::create_new(name)))
+}
+
+/// Tries what [`write_whole`] will need, and changes nothing. Gives the real path, unless it is a device or a pipe.
+pub fn check_writable(path: &Path) -> Result<Option<PathBuf>, Diagnostic> {
+    let try_out = |target: PathBuf| draft_beside(&target).map(|_| target);
+    target(path).and_then(|target| target.map(try_out).transpose()).map_err(|error| unwritable(path, &error))
+}
+
 /// Replaces the file only once `write` has produced all of the new one.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
     let replace = || -> io::Result<()> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            // A device or a pipe cannot be replaced, only written to.
+        let Some(target) = target(path)? else {
             let mut writer = BufWriter::new(File::create(path)?);
             return write(&mut writer).and_then(|()| writer.flush());
-        }
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(&target);
-        let (mut draft, _listed) =
-            Temporary::make(|| tempfile::Builder::new().make_in(folder, |name| File::create_new(name)))?;
+        };
+        let (mut draft, _listed) = draft_beside(&target)?;
         let mut writer = BufWriter::new(draft.as_file_mut());
         write(&mut writer)?;
         writer.into_inner()?;
-        if let Some(metadata) = existing {
+        if let Ok(metadata) = fs::metadata(&target) {
             draft.as_file().set_permissions(metadata.permissions())?;
         }
         draft.persist(&target)?;
         note_use(&target);
         Ok(())
     };
-    replace().map_err(|error| Diagnostic::error("E0504", format!("cannot write {}: {error}", path.display())))
+    replace().map_err(|error| unwritable(path, &error))
 }

@@ -12,7 +12,6 @@ use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
 use super::text::{counted, group_title, headings, table};
 use super::witness::Shown;
-use crate::diagnostic::Diagnostic;
 use crate::number::Rational;
 use crate::query::check::{self, Asked, Certification, Question, Report, Verdict};
 use crate::query::for_all::{Varying, symmetry};
@@ -156,17 +155,20 @@ struct Certified<'a> {
 }
 
 impl<'a> Certified<'a> {
-    fn write(report: &'a Report, file: &OutputFile) -> Result<Certified<'a>, Diagnostic> {
+    fn write(report: &'a Report, file: &OutputFile, session: &Session) -> Certified<'a> {
         let (certificate, certificate_reason) = match &report.certification {
-            Some(Certification::Made(certificate)) => {
-                file.write(|out| certificate.write(out))?;
-                (Some(file.0.display().to_string()), None)
-            }
+            Some(Certification::Made(certificate)) => match file.write(|out| certificate.write(out)) {
+                Ok(()) => (Some(file.0.display().to_string()), None),
+                Err(error) => {
+                    session.fail_in_part(error);
+                    (None, Some("the file cannot be written"))
+                }
+            },
             Some(Certification::Impossible(reason)) => (None, Some(*reason)),
             Some(Certification::Stopped(reason)) => (None, Some(reason.as_str())),
             None => (None, Some("there is no verdict")),
         };
-        Ok(Certified { report, certificate, certificate_reason })
+        Certified { report, certificate, certificate_reason }
     }
 
     fn text(&self, subject: &Subject) -> String {
@@ -187,7 +189,7 @@ fn present(args: &Args, report: &Report, subject: &Subject, session: &Session) -
     let Some(file) = &args.certificate else {
         return session.present(report.status(), report, || text(report, subject, session));
     };
-    let certified = Certified::write(report, file)?;
+    let certified = Certified::write(report, file, session);
     session.present(report.status(), &certified, || text(report, subject, session) + &certified.text(subject))
 }
 

@@ -1,5 +1,7 @@
 //! `ptxc measure`.
 
+use std::sync::Arc;
+
 use super::output::WitnessFiles;
 use super::question::errors_text;
 use super::session::{Outcome, Session, Tone};
@@ -8,7 +10,7 @@ use super::text::{abridged, counted, group_title, headings, table};
 use super::trace::trace_table;
 use crate::number::Rational;
 use crate::query::measure::{
-    self, Accuracy, Aim, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
+    self, Accuracy, Aim, Draft, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
 };
 
 const LISTED_INPUTS: usize = 8;
@@ -25,7 +27,8 @@ Examples:
   ptxc measure arbiter.ptx -D K=8 --measure share --exact
   ptxc measure arbiter.v --spec shares.ptx
 
-Exit status: 1 if an `at least` or `at most` fails, else 3 if anything is undecided, else 0.";
+Exit status: 2 if a measure meets an error, else 1 if an `at least` or `at most` fails, else 3 if
+anything is undecided, else 0.";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Reduce {
@@ -57,14 +60,9 @@ pub struct Args {
     model: ModelArgs,
 }
 
-fn parse_precision(text: &str) -> Result<Rational, &'static str> {
-    let (digits, places) = text.split_once(['e', 'E']).map_or((text, Some(0)), |(digits, exponent)| {
-        (digits, exponent.strip_prefix('-').and_then(|places| places.parse::<u8>().ok()))
-    });
-    let precision = places.and_then(|places| {
-        Some(&digits.parse::<Rational>().ok()? / &format!("1{}", "0".repeat(places.into())).parse::<Rational>().ok()?)
-    });
-    precision.filter(|it| !it.is_negative()).ok_or("expected a small number, such as 1/1000, 0.001 or 1e-9")
+fn parse_precision(text: &str) -> Result<Rational, String> {
+    let precision = Some(text.parse::<Rational>()?).filter(|precision| !precision.is_negative());
+    precision.ok_or("expected a small number, such as 1/1000, 0.001 or 1e-9".to_owned())
 }
 
 fn aim_name(aim: Aim) -> &'static str {
@@ -179,9 +177,15 @@ impl Printer<'_> {
 fn text(report: &Report, accuracy: &Accuracy, session: &Session) -> String {
     let printer = |measurement| Printer { measurement, rows: measurement.rows(), accuracy, session };
     let measures = report.measures.iter().map(|measurement| printer(measurement).text());
-    let (size, errors) = (counted(report.processes, "process"), errors_text(report.model_errors_excluded));
-    let load_errors = if report.load_errors_excluded { "" } else { LOAD_ERRORS };
+    // An error that was found needs no word that there may be one.
+    let has_error = !report.errors.is_empty();
+    let (size, errors) = (counted(report.processes, "process"), errors_text(report.model_errors_excluded || has_error));
+    let load_errors = if report.load_errors_excluded || has_error { "" } else { LOAD_ERRORS };
     format!("{} with {size}\n{}{errors}{load_errors}", report.model, measures.collect::<String>())
+}
+
+fn present(report: &Report, accuracy: &Accuracy, session: &Session) -> Outcome {
+    session.present(report.status(), report, || text(report, accuracy, session))
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
@@ -192,8 +196,19 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         accuracy: if is_exact { Accuracy::Exact } else { Accuracy::Within(args.precision.clone()) },
         uses_symmetry: args.reduce == Reduce::Auto,
     };
-    let report = measure::answer(&subject, &question, session)?;
+    let draft = Arc::new(Draft::default());
+    let (shared, accuracy) = (draft.clone(), question.accuracy.clone());
+    session.if_overrun(move |reason, session| {
+        let report = shared.abandon(reason)?;
+        report.errors.iter().for_each(|error| session.fail_in_part(error.clone()));
+        Some(present(&report, &accuracy, session))
+    });
+    let report = measure::answer_each(&subject, &question, session, &draft)?;
+    if !report.errors.is_empty() && report.measures.iter().all(|measurement| measurement.results.is_empty()) {
+        return Err(report.errors.into());
+    }
     let runs = report.measures.iter().filter_map(|it| Some((it.name.as_str(), &it.witness.as_ref()?.run)));
-    args.witness_files.write(&subject, &runs.collect::<Vec<_>>(), session)?;
-    session.present(report.status(), &report, || text(&report, &question.accuracy, session))
+    report.errors.iter().for_each(|error| session.fail_in_part(error.clone()));
+    let write = || args.witness_files.write(&subject, &runs.collect::<Vec<_>>(), session);
+    session.present_with_files(|| present(&report, &question.accuracy, session), write)
 }

@@ -3,19 +3,32 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fs, thread};
+
+use indicatif::HumanBytes;
+
+use crate::limits::{Limit, STACK_BYTES};
 
 /// A thread adds to the shared count in amounts of at least this, so that counting costs next to nothing.
 const BATCH_BYTES: isize = 1 << 18;
 /// About what the system's allocator adds to a block.
 const BLOCK_OVERHEAD: usize = 16;
+const RESERVE_BYTES: usize = 16 << 20;
 const PAUSE: Duration = Duration::from_millis(200);
+/// The addresses that a thread takes: its stack, and the heap that the system's allocator reserves for it.
+const THREAD_BYTES: usize = STACK_BYTES + (64 << 20);
+/// And those of the program and its libraries.
+const PROGRAM_BYTES: usize = 96 << 20;
 
 static ALLOCATED: AtomicIsize = AtomicIsize::new(0);
 static CEILING: AtomicIsize = AtomicIsize::new(isize::MAX);
 static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+static REFUSED: AtomicBool = AtomicBool::new(false);
+/// Given back once the system refuses memory, so that the result can still be printed.
+static RESERVE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 thread_local! {
     static UNCOUNTED: Cell<isize> = const { Cell::new(0) };
@@ -28,9 +41,12 @@ pub fn confine_this_thread(ceiling: usize) {
     IS_WORKER.set(true);
 }
 
-/// Whether a thread is waiting for memory, and so for the process to be ended.
-pub fn is_exhausted() -> bool {
-    EXHAUSTED.load(Relaxed)
+/// The limit at which a thread is waiting for memory, and so for the process to be ended.
+pub fn exhausted(max_memory: usize) -> Option<Limit> {
+    if !REFUSED.load(Relaxed) {
+        return EXHAUSTED.load(Relaxed).then_some(Limit::Memory(max_memory));
+    }
+    Some(Limit::Other("the system refused to give more memory".to_owned()))
 }
 
 /// An allocator cannot unwind, and a refusal aborts. So the thread waits for the watcher to end the process.
@@ -66,9 +82,18 @@ fn cost(size: usize) -> isize {
 #[inline]
 fn granted(block: *mut u8) -> *mut u8 {
     if block.is_null() {
-        wait_for_the_end(true);
+        refused();
     }
     block
+}
+
+#[cold]
+fn refused() {
+    if let Ok(mut reserve) = RESERVE.try_lock() {
+        *reserve = Vec::new();
+    }
+    REFUSED.store(true, Relaxed);
+    wait_for_the_end(true);
 }
 
 /// The allocator of the `ptxc` binary. It is no part of the library's interface.
@@ -124,7 +149,7 @@ fn room_in_control_groups(root: &Path, memberships: &str) -> Option<u64> {
 }
 
 /// Three quarters of what is free.
-pub fn default_limit() -> usize {
+fn default_limit() -> usize {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
@@ -133,9 +158,71 @@ pub fn default_limit() -> usize {
     free.map_or(usize::MAX, |free| (free / 4 * 3) as usize)
 }
 
+/// The tighter of the limits on the process's addresses, and the command that sets it.
+#[cfg(unix)]
+fn address_limit() -> Option<(usize, &'static str)> {
+    let read = |(resource, command)| {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call only fills in `limit`.
+        let is_set = unsafe { libc::getrlimit(resource, &mut limit) } == 0 && limit.rlim_cur != libc::RLIM_INFINITY;
+        Some((usize::try_from(limit.rlim_cur).ok().filter(|_| is_set)?, command))
+    };
+    [(libc::RLIMIT_AS, "ulimit -v"), (libc::RLIMIT_DATA, "ulimit -d")].into_iter().filter_map(read).min()
+}
+
+#[cfg(not(unix))]
+fn address_limit() -> Option<(usize, &'static str)> {
+    None
+}
+
+/// The threads and the memory that a command gets.
+#[derive(Debug, PartialEq)]
+pub struct Allowance {
+    /// `None` for one a core.
+    pub threads: Option<usize>,
+    pub max_memory: usize,
+    /// The limit on addresses, if that has lowered `max_memory`.
+    confined_by: Option<(usize, &'static str)>,
+}
+
+impl Allowance {
+    pub fn new(threads: Option<usize>, max_memory: Option<usize>) -> Allowance {
+        let wanted = Allowance { threads, max_memory: max_memory.unwrap_or_else(default_limit), confined_by: None };
+        let Some(limit) = address_limit() else { return wanted };
+        drop(RESERVE.lock().map(|mut reserve| reserve.try_reserve_exact(RESERVE_BYTES)));
+        wanted.within(limit, thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    /// The threads get up to a third of the addresses. A table that grows reserves up to twice what it uses.
+    fn within(self, limit @ (addresses, _): (usize, &'static str), cores: usize) -> Allowance {
+        let threads = (addresses / 3 / THREAD_BYTES).clamp(1, self.threads.unwrap_or(cores));
+        let room = (addresses.saturating_sub(threads * THREAD_BYTES + PROGRAM_BYTES) / 2).max(RESERVE_BYTES);
+        let confined_by = (room < self.max_memory).then_some(limit);
+        Allowance { threads: Some(threads), max_memory: self.max_memory.min(room), confined_by }
+    }
+
+    /// Why there is less memory than the user may expect.
+    pub fn note(&self) -> Option<String> {
+        let (addresses, command) = self.confined_by?;
+        let [addresses, room] = [addresses, self.max_memory].map(|bytes| HumanBytes(bytes as u64));
+        Some(format!("`{command}` allows {addresses} of addresses, which lowers --max-memory to {room}"))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_limit_on_addresses_lowers_the_threads_and_the_memory() {
+        let within = |threads, max_memory, addresses: usize| {
+            let allowance = Allowance { threads, max_memory, confined_by: None }.within((addresses << 20, ""), 64);
+            (allowance.threads, allowance.max_memory >> 20, allowance.note().is_some())
+        };
+        assert_eq!(within(None, usize::MAX, 1000), (Some(1), 292, true));
+        assert_eq!(within(Some(8), 100 << 20, 3000), (Some(3), 100, false));
+        assert_eq!(within(Some(2), usize::MAX, 3000), (Some(2), 1132, true));
+    }
 
     #[test]
     fn the_tightest_of_nested_control_groups_counts() {

@@ -19,6 +19,7 @@ mod registers;
 mod run;
 mod safety;
 mod session;
+mod signals;
 mod subject;
 mod text;
 mod trace;
@@ -28,7 +29,7 @@ mod witness;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::query::Status;
@@ -97,14 +98,16 @@ fn completions(shell: clap_complete::Shell, session: &Session) -> Outcome {
 
 /// The `ptxc` binary. It is no part of the library's interface.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let parse = |arguments| Ok((Cli::from_arg_matches(&arguments)?, arguments));
+    let (cli, arguments) = match Cli::command().try_get_matches().and_then(parse) {
+        Ok(parsed) => parsed,
         Err(error) => return session::refuse_usage(&error),
     };
     if let Command::Lsp { .. } = cli.command {
         return crate::lsp::serve();
     }
-    watcher::run_and_exit(&Session::new(&cli.options), cli.options.threads.unwrap_or(0).into(), |session| {
+    watcher::run_and_exit(&Session::new(&cli.options), |session| {
+        arguments.subcommand().map(|(_, arguments)| output::check_paths(arguments)).transpose()?;
         match &cli.command {
             Command::Audit(args) => audit::run(args, session),
             Command::Check(args) => check::run(args, session),

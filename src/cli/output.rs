@@ -1,7 +1,9 @@
 //! The files that a command writes beside its report.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use clap::ArgMatches;
 
 use super::session::Session;
 use crate::circuit::Circuit;
@@ -23,15 +25,45 @@ impl From<std::ffi::OsString> for OutputFile {
     }
 }
 
+fn also_used(path: &Path) -> Diagnostic {
+    Diagnostic::error("E0516", format!("{} is not written, because this command also uses it", path.display()))
+        .help("give the output a file name of its own")
+}
+
 impl OutputFile {
     /// Replaces the file only once `write` has produced all of the new one.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-        if files::is_used(&self.0) {
-            let message = format!("{} is not written, because this command also uses it", self.0.display());
-            return Err(Diagnostic::error("E0516", message).help("give the output a file name of its own"));
-        }
-        files::write_whole(&self.0, write)
+        if files::is_used(&self.0) { Err(also_used(&self.0)) } else { files::write_whole(&self.0, write) }
     }
+}
+
+/// Each value of this type among a command's arguments, with the name of its flag.
+fn values_of<T: Clone + Send + Sync + 'static>(arguments: &ArgMatches) -> impl Iterator<Item = (&str, &T)> {
+    let values = |id: &str| arguments.try_get_many(id).ok().flatten().into_iter().flatten();
+    arguments.ids().map(clap::Id::as_str).flat_map(move |id| values(id).map(move |value| (id, value)))
+}
+
+/// Refuses, before any work, every output of a command that could not be written after it.
+pub fn check_paths(arguments: &ArgMatches) -> Result<(), Diagnostic> {
+    let mut used: Vec<PathBuf> =
+        values_of::<PathBuf>(arguments).filter_map(|(_, path)| files::real_path(path)).collect();
+    for (flag, OutputFile(path)) in values_of(arguments) {
+        match flag {
+            // An export takes the place of the report.
+            "output" if files::is_stdin(path) => continue,
+            _ if files::is_stdin(path) => {
+                let message = format!("`--{flag}` cannot write to `-`: the report goes to standard output");
+                return Err(Diagnostic::error("E0504", message).help("give it the name of a file"));
+            }
+            _ => {}
+        }
+        let Some(target) = files::check_writable(path)? else { continue };
+        if used.contains(&target) {
+            return Err(also_used(path));
+        }
+        used.push(target);
+    }
+    Ok(())
 }
 
 #[derive(clap::Args)]
@@ -89,7 +121,9 @@ impl WitnessFiles {
             }
             return Ok(());
         }
-        self.vcd.iter().try_for_each(|file| file.write(|out| vcd::write_traces(out, &runs)))?;
-        self.testbench.iter().try_for_each(|file| write_testbench(file, sides, session))
+        let waveform = self.vcd.iter().map(|file| file.write(|out| vcd::write_traces(out, &runs)));
+        let bench = self.testbench.iter().map(|file| write_testbench(file, sides, session));
+        waveform.chain(bench).filter_map(Result::err).for_each(|error| session.fail_in_part(error));
+        Ok(())
     }
 }

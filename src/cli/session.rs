@@ -9,10 +9,10 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::memory;
+use super::memory::Allowance;
 use crate::diagnostic::Diagnostic;
 pub use crate::limits::Failure;
-use crate::limits::Limits;
+use crate::limits::{Limit, Limits};
 use crate::query::{Context, Status, Stopped};
 
 const QUIET_START: Duration = Duration::from_secs(1);
@@ -34,7 +34,7 @@ pub struct Options {
     timeout: Option<Duration>,
     /// How many threads to use; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
+    threads: Option<u16>,
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {
@@ -60,6 +60,7 @@ enum Exit {
 }
 
 /// What a command prints on standard output, and how it exits.
+#[derive(Clone)]
 pub struct Printout {
     exit: Exit,
     text: String,
@@ -72,10 +73,16 @@ struct Errors {
     errors: Vec<Diagnostic>,
 }
 
+/// A report with no field.
 #[derive(Serialize)]
-struct WithWarnings<'a, R> {
+struct Nothing {}
+
+#[derive(Serialize)]
+struct WithDiagnostics<'a, R> {
     #[serde(flatten)]
     report: &'a R,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    errors: &'a [Diagnostic],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [Diagnostic],
 }
@@ -116,9 +123,10 @@ pub fn refuse_usage(error: &clap::Error) -> ExitCode {
     ExitCode::from(error.exit_code() as u8)
 }
 
-/// Standard error, and the warnings that have gone to it.
+/// Standard error, and the diagnostics that have gone to it.
 #[derive(Default)]
 struct Console {
+    errors: Mutex<Vec<Diagnostic>>,
     warnings: Mutex<Vec<Diagnostic>>,
     progress_line: OnceLock<ProgressBar>,
 }
@@ -137,10 +145,15 @@ impl Console {
     }
 }
 
+/// Given why a command is being ended, what it has decided by then, if anything.
+type Salvage = Box<dyn FnOnce(&str, &Session) -> Option<Outcome> + Send>;
+
 /// The [`Context`] of a command, and its terminal.
 pub struct Session {
     context: Context,
     console: Arc<Console>,
+    salvage: Mutex<Option<Salvage>>,
+    pub allowance: Allowance,
     /// Whether JSON is printed.
     pub json: bool,
     /// Whether the report's text may hold colour.
@@ -157,7 +170,8 @@ impl Deref for Session {
 
 impl Session {
     pub fn new(options: &Options) -> Session {
-        let max_memory = options.max_memory.unwrap_or_else(memory::default_limit);
+        let allowance = Allowance::new(options.threads.map(usize::from), options.max_memory);
+        let max_memory = allowance.max_memory;
         let limits =
             Limits { max_memory, timeout: options.timeout, ..Limits::default() }.with_max_states(options.max_states);
         let console = Arc::new(Console::default());
@@ -165,6 +179,8 @@ impl Session {
         Session {
             context: Context::new(limits, move |diagnostic| listener.warn(diagnostic)),
             console,
+            salvage: Mutex::default(),
+            allowance,
             json: options.json,
             colour: !options.json && wants_colour(&io::stdout()),
         }
@@ -185,6 +201,40 @@ impl Session {
         self.console.tell(text);
     }
 
+    /// Reports an error that leaves the rest of the result true. That is still printed, and the exit status is 2.
+    pub fn fail_in_part(&self, error: Diagnostic) {
+        self.tell(&error.render(wants_colour(&io::stderr())));
+        self.console.errors.lock().expect("no holder panics").push(error);
+    }
+
+    /// Says what to print if the command has to be ended from outside, because it does not stop at a limit.
+    pub fn if_overrun(&self, salvage: impl FnOnce(&str, &Session) -> Option<Outcome> + Send + 'static) {
+        *self.salvage.lock().expect("no holder panics") = Some(Box::new(salvage));
+    }
+
+    /// Writes the files that go with a report, which is printed whatever becomes of them.
+    pub fn present_with_files(
+        &self,
+        present: impl Fn() -> Outcome,
+        write: impl FnOnce() -> Result<(), Diagnostic>,
+    ) -> Outcome {
+        let printout = present()?;
+        let kept = printout.clone();
+        self.if_overrun(move |reason, session| {
+            session.tell(&format!("not every file was written: {reason}\n"));
+            Some(Ok(kept))
+        });
+        write().unwrap_or_else(|error| self.fail_in_part(error));
+        let has_error = !self.console.errors.lock().expect("no holder panics").is_empty();
+        if has_error { present() } else { Ok(printout) }
+    }
+
+    /// The outcome of a command that is ended from outside.
+    pub fn overrun(&self, limit: Limit) -> Outcome {
+        let salvage = self.salvage.lock().expect("no holder panics").take();
+        salvage.and_then(|salvage| salvage(&self.explain(&limit), self)).unwrap_or(Err(limit.into()))
+    }
+
     /// A report in the form that was asked for.
     pub fn present(&self, status: Status, report: &impl Serialize, text: impl FnOnce() -> String) -> Outcome {
         let exit = match status {
@@ -196,11 +246,13 @@ impl Session {
     }
 
     fn printout(&self, exit: Exit, report: &impl Serialize, text: impl FnOnce() -> String) -> Printout {
+        let errors = self.console.errors.lock().expect("no holder panics").clone();
+        let exit = if errors.is_empty() { exit } else { Exit::BadInput };
         if !self.json {
             return Printout { exit, text: text() };
         }
         let warnings = self.console.warnings.lock().expect("no holder panics").clone();
-        Printout { exit, text: json_line(&WithWarnings { report, warnings: &warnings }) }
+        Printout { exit, text: json_line(&WithDiagnostics { report, errors: &errors, warnings: &warnings }) }
     }
 
     pub fn paint(&self, tone: Tone, text: impl std::fmt::Display) -> String {
@@ -222,16 +274,10 @@ impl Session {
                 self.printout(Exit::Undecided, &stopped, text)
             }
             Failure::Errors(diagnostics) => {
-                let mut errors = Vec::new();
                 for diagnostic in diagnostics {
-                    if diagnostic.is_error() {
-                        self.tell(&diagnostic.render(wants_colour(&io::stderr())));
-                        errors.push(diagnostic);
-                    } else {
-                        self.warn(diagnostic);
-                    }
+                    if diagnostic.is_error() { self.fail_in_part(diagnostic) } else { self.warn(diagnostic) }
                 }
-                self.printout(Exit::BadInput, &Errors { errors }, String::new)
+                self.printout(Exit::BadInput, &Nothing {}, String::new)
             }
         }
     }
@@ -240,6 +286,9 @@ impl Session {
     pub fn finish(&self, outcome: Outcome) -> u8 {
         self.console.progress_line.get().inspect(|line| line.finish_and_clear());
         let Printout { exit, text } = outcome.unwrap_or_else(|failure| self.report_failure(failure));
+        if let Some(note) = self.allowance.note().filter(|_| exit == Exit::Undecided) {
+            self.tell(&format!("note: {note}\n"));
+        }
         let mut stdout = io::stdout();
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

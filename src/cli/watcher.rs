@@ -1,16 +1,15 @@
 //! Runs a command on threads of its own, and ends the process if the command does not heed a limit.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::memory;
-use super::session::{Outcome, Session};
+use super::session::{Failure, Outcome, Session};
+use super::signals::Signals;
 use crate::diagnostic::Diagnostic;
 use crate::leftovers;
 use crate::limits::{Limit, STACK_BYTES};
@@ -27,66 +26,41 @@ fn resident_bytes(system: &mut System, process: u32) -> usize {
     system.process(pid).map_or(0, |process| process.memory() as usize)
 }
 
-/// Catches Ctrl-C and its like while it lives.
-#[derive(Default)]
-struct Signals {
-    caught: Arc<AtomicUsize>,
-    released: Arc<AtomicBool>,
-}
-
-impl Signals {
-    fn catch() -> Signals {
-        let signals = Signals::default();
-        for signal in [SIGINT, SIGTERM] {
-            // Where this fails, a signal ends the process as it always does.
-            let _ = signal_hook::flag::register_conditional_default(signal, signals.released.clone())
-                .and_then(|_| signal_hook::flag::register_usize(signal, signals.caught.clone(), signal as usize));
-        }
-        signals
-    }
-
-    /// Dies of a signal that has come, leaving nothing behind.
-    fn obey(&self) {
-        let signal = self.caught.load(Relaxed) as i32;
-        if signal != 0 {
-            leftovers::clean_up_and_exit(|| {
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-                128 + signal as u8
-            });
-        }
-    }
-}
-
-impl Drop for Signals {
-    fn drop(&mut self) {
-        self.released.store(true, Relaxed);
-        self.obey();
-    }
-}
-
 /// The command's outcome, or the limit that it has overrun.
-fn watch(session: &Session, receiver: &Receiver<Outcome>, signals: &Signals, most_resident: usize) -> Outcome {
+fn watch(
+    session: &Session,
+    receiver: &Receiver<Result<Outcome, Limit>>,
+    signals: &mut Signals,
+    most_resident: usize,
+) -> Result<Outcome, Limit> {
     let (limits, mut system, mut passed_at) = (&session.limits, None, None);
     loop {
-        if let Ok(outcome) = receiver.recv_timeout(WATCH_INTERVAL) {
-            return outcome;
+        let outcome = receiver.recv_timeout(WATCH_INTERVAL);
+        let is_interrupted = signals.is_interrupted();
+        match outcome {
+            // Ctrl-C also reaches Yosys, whose death is then no fault of the design.
+            Ok(Ok(Err(Failure::Errors(_)))) if is_interrupted => return Err(Limit::Cancelled),
+            Ok(outcome) => return outcome,
+            Err(_) => limits.progress.cancelled.store(is_interrupted, Relaxed),
         }
-        signals.obey();
+        if let Some(limit) = memory::exhausted(limits.max_memory) {
+            return Err(limit);
+        }
         let system = system.get_or_insert_with(System::new);
         let resident = resident_bytes(system, std::process::id());
         limits.progress.out_of_memory.store(resident > limits.max_memory, Relaxed);
-        if memory::is_exhausted() || resident > most_resident {
-            return Err(Limit::Memory(limits.max_memory).into());
+        if resident > most_resident {
+            return Err(Limit::Memory(limits.max_memory));
         }
         if leftovers::child_ids().into_iter().any(|child| resident_bytes(system, child) > most_resident) {
-            return Err(Limit::Other(format!("in Yosys, {}", Limit::Memory(limits.max_memory))).into());
+            return Err(Limit::Other(format!("in Yosys, {}", Limit::Memory(limits.max_memory))));
         }
         match limits.check() {
             Ok(()) => passed_at = None,
             Err(limit)
                 if passed_at.get_or_insert_with(Instant::now).elapsed() > GRACE + limits.started.elapsed() / 20 =>
             {
-                return Err(limit.into());
+                return Err(limit);
             }
             Err(_) => {}
         }
@@ -94,32 +68,29 @@ fn watch(session: &Session, receiver: &Receiver<Outcome>, signals: &Signals, mos
     }
 }
 
-fn finish(session: &Session, outcome: Outcome) -> ! {
-    leftovers::clean_up_and_exit(|| session.finish(outcome))
-}
-
-/// Runs `command`, prints its outcome and ends the process. `threads` is 0 for one a core.
-pub fn run_and_exit(session: &Session, threads: usize, command: impl FnOnce(&Session) -> Outcome + Send) -> ! {
+/// Runs `command`, prints its outcome and ends the process.
+pub fn run_and_exit(session: &Session, command: impl FnOnce(&Session) -> Outcome + Send) -> ! {
     let max_memory = session.limits.max_memory;
     let spare = max_memory / 4 + SPARE_BYTES;
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
+        .num_threads(session.allowance.threads.unwrap_or(0))
         .stack_size(STACK_BYTES)
         .start_handler(move |_| memory::confine_this_thread(max_memory.saturating_add(2 * spare)))
         .build();
-    let pool = pool.unwrap_or_else(|error| {
-        finish(session, Err(Diagnostic::error("E0501", format!("cannot start threads: {error}")).into()))
-    });
-    let (signals, (sender, receiver)) = (Signals::catch(), mpsc::channel());
-    let fault = || Limit::Other("the work broke off, which is a fault in ptxc; please report it".to_owned());
+    let (mut signals, (sender, receiver)) = (Signals::catch(), mpsc::channel());
+    let pool = match pool {
+        Ok(pool) => pool,
+        Err(error) => {
+            let error = Diagnostic::error("E0501", format!("cannot start threads: {error}"))
+                .note(format!("each reserves {} MiB for its stack, which `ulimit -v` must allow", STACK_BYTES >> 20));
+            signals.exit(|| session.finish(Err(error.into())))
+        }
+    };
+    let fault = |_| Limit::Other("the work broke off, which is a fault in ptxc; please report it".to_owned());
     // The process ends inside the scope, which would wait for a command that is still at work.
     pool.in_place_scope(|scope| {
-        scope.spawn(|_| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| command(session)));
-            drop(sender.send(outcome.unwrap_or_else(|_| Err(fault().into()))));
-        });
-        let outcome = watch(session, &receiver, &signals, max_memory.saturating_add(spare));
-        drop(signals);
-        finish(session, outcome)
+        scope.spawn(|_| drop(sender.send(catch_unwind(AssertUnwindSafe(|| command(session))).map_err(fault))));
+        let watched = watch(session, &receiver, &mut signals, max_memory.saturating_add(spare));
+        signals.exit(|| session.finish(watched.unwrap_or_else(|limit| session.overrun(limit))))
     })
 }

@@ -1,6 +1,7 @@
 //! By how much? The values of a model's measures, and whether they keep their bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 use serde::Serialize;
 
@@ -8,7 +9,7 @@ use super::json::as_object;
 use super::{Context, GroupSummary, Status, Subject};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Explorer, Machine, SMALL_MODEL_BRANCHES, Trace};
-use crate::limits::{Limits, Stop};
+use crate::limits::{Limit, Limits, Stop};
 pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
 use crate::measure::{Case, Finding, Measured, Orbit, Task, part_text};
 use crate::model::{Measure, Model, Quantity};
@@ -96,6 +97,8 @@ pub struct Measurement {
     /// Why something is undecided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip)]
+    is_pending: bool,
 }
 
 #[derive(Serialize)]
@@ -111,6 +114,9 @@ pub struct Report {
     #[serde(skip)]
     pub load_errors_excluded: bool,
     pub measures: Vec<Measurement>,
+    /// The run-time errors that have left some measures without a value.
+    #[serde(skip)]
+    pub errors: Vec<Diagnostic>,
 }
 
 impl Report {
@@ -207,6 +213,7 @@ impl Measurement {
             idling: Vec::new(),
             witness: None,
             reason: None,
+            is_pending: false,
         }
     }
 
@@ -267,15 +274,52 @@ fn exclude_errors(subject: &Subject, context: &Context) -> Result<bool, Stop> {
 
 /// A limit leaves a measure undecided, so the only `Stop` is an error.
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
-    let model = subject.model().ok_or_else(|| {
+    let report = answer_each(subject, question, context, &Draft::default())?;
+    report.errors.first().cloned().map_or(Ok(report), |error| Err(error.into()))
+}
+
+/// The report while it is being worked out, for someone who may not be able to wait for the rest.
+#[derive(Default)]
+pub struct Draft(Mutex<Option<Report>>);
+
+impl Draft {
+    fn edit(&self, change: impl FnOnce(&mut Report)) {
+        if let Some(report) = &mut *self.0.lock().expect("no holder panics") {
+            change(report);
+        }
+    }
+
+    /// What there is, with this reason for the measures that have had no result yet.
+    pub fn abandon(&self, reason: &str) -> Option<Report> {
+        let mut report = self.0.try_lock().ok()?.take()?;
+        let open = report.measures.iter_mut().filter(|measurement| measurement.is_pending);
+        open.for_each(|measurement| measurement.reason = Some(reason.to_owned()));
+        Some(report)
+    }
+}
+
+/// As [`answer`], but an error that one measure meets leaves only that one undecided, and goes into the report.
+pub fn answer_each(subject: &Subject, question: &Question, context: &Context, draft: &Draft) -> Result<Report, Stop> {
+    let whole = subject.model().ok_or_else(|| {
         Diagnostic::error("E1205", "a circuit has no measures of its own")
             .help("give it some with `--spec FILE.ptx`; for an arbiter's shares and waits, `ptxc audit` needs none")
     })?;
-    let measures = chosen(model, &question.measures)?;
+    let (measures, model) = (chosen(whole, &question.measures)?, &whole.without_questions());
     let (mut model_is_clean, mut clean_loads) = (exclude_errors(subject, context)?, BTreeMap::new());
     let measured = Measured { model, design: subject.circuit().map(|circuit| circuit as &dyn Machine) };
-    let (alphabet, mut report) = (subject.alphabet(), Vec::new());
-    for measure in measures {
+    let (alphabet, mut error_places) = (subject.alphabet(), BTreeSet::new());
+    let pending = |measure: &&Measure| Measurement { is_pending: true, ..Measurement::new(model, measure, alphabet) };
+    let report = Report {
+        model: subject.name.clone(),
+        processes: alphabet.processes,
+        errors_excluded: false,
+        model_errors_excluded: model_is_clean,
+        load_errors_excluded: false,
+        measures: measures.iter().map(pending).collect(),
+        errors: Vec::new(),
+    };
+    *draft.0.lock().expect("no holder panics") = Some(report);
+    for (position, measure) in measures.into_iter().enumerate() {
         let (accuracy, uses_symmetry) = (&question.accuracy, question.uses_symmetry);
         let mut measurement = Measurement::new(model, measure, alphabet);
         // One measure that visits all states under a load speaks for the others.
@@ -289,17 +333,21 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
                 model_is_clean |= sees_all && measurement.reason.is_none() && measurement.cases > 0;
             }
             Err(Stop::Limit(limit)) => measurement.reason = Some(context.explain(&limit)),
-            Err(error) => return Err(error),
+            Err(Stop::Error(error)) => {
+                measurement.reason = Some(format!("it meets the error {}: {}", error.code, error.message));
+                if error_places.insert((error.code, error.span())) {
+                    draft.edit(|report| report.errors.push(error));
+                }
+            }
         }
-        report.push(measurement);
+        draft.edit(|report| report.measures[position] = measurement);
     }
+    let report = draft.0.lock().expect("no holder panics").take().ok_or(Limit::Cancelled)?;
     let loads_are_clean = clean_loads.into_values().all(|is_clean| is_clean);
     Ok(Report {
-        model: subject.name.clone(),
-        processes: alphabet.processes,
-        errors_excluded: model_is_clean && loads_are_clean,
+        errors_excluded: model_is_clean && loads_are_clean && report.errors.is_empty(),
         model_errors_excluded: model_is_clean,
         load_errors_excluded: loads_are_clean,
-        measures: report,
+        ..report
     })
 }

@@ -133,7 +133,7 @@ fn bounds_are_as_close_as_asked_and_do_not_depend_on_threads() {
     let bounds = &report["measures"][0]["results"][0]["least"];
     let (top, bottom) = bounds["lower"].as_str().unwrap().split_once('/').expect("it is not exact");
     assert!(1.0 - top.parse::<f64>().unwrap() / bottom.parse::<f64>().unwrap() <= 1e-12 && bounds["upper"] == "1");
-    assert_eq!(measure(&text, "--precision 1e9").exit, 2);
+    assert_eq!(measure(&text, "--precision 1e-9999").exit, 2);
 }
 
 #[test]
@@ -161,4 +161,16 @@ fn a_specification_measures_a_circuit() {
     assert_eq!((run.exit, &report["measures"][0]["verdict"]), (1, &json!("holds")), "{report}");
     assert_eq!(report["measures"][0]["results"][2]["most"], exactly("1/4"));
     assert_eq!(report["measures"][1]["witness"]["extreme"], "least");
+}
+
+#[test]
+fn an_error_in_one_measure_does_not_lose_the_others() {
+    let model = "model m; processes 1; output o; process p { var x: 0..1 = 0; otherwise -> { emit o; x' = 1 - x; } }
+        measure first: average p.x; measure broken: average 1 / p.x; measure last: average o;";
+    let run = ptxc_with_input(&["measure", "-", "--json"], model);
+    let json = run.json();
+    let results = [0, 1, 2].map(|position| json["measures"][position]["results"].as_array().unwrap().len());
+    assert_eq!((run.exit, results, json["errors"].as_array().unwrap().len()), (2, [1, 0, 1], 1));
+    assert_eq!(json["errors_excluded"], false);
+    insta::assert_snapshot!(ptxc_with_input(&["measure", "-"], model).transcript());
 }

@@ -10,9 +10,11 @@ use super::safety::SafetyArgs;
 use super::session::{Outcome, Session};
 use super::subject::ModelArgs;
 use crate::circuit::Purpose;
+use crate::diagnostic::Diagnostic;
+use crate::model::Model;
 use crate::number::Rational;
 use crate::query::audit::{self, Finding, Question};
-use crate::query::{Engine, safety};
+use crate::query::{Engine, Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
@@ -66,15 +68,33 @@ impl clap::ValueEnum for Finding {
     }
 }
 
-fn parse_load(text: &str) -> Result<Rational, &'static str> {
-    let load = text.parse().ok().filter(|load| Rational::ZERO < *load && *load <= Rational::ONE);
-    load.ok_or("expected a probability above 0, such as 1/4 or 0.25")
+fn parse_load(text: &str) -> Result<Rational, String> {
+    let load = Some(text.parse()?).filter(|load| Rational::ZERO < *load && *load <= Rational::ONE);
+    load.ok_or("expected a probability above 0, such as 1/4 or 0.25".to_owned())
+}
+
+/// Of a specification, an audit takes only the signals and the assumptions.
+fn warn_of_unchecked(specification: &Model, subject: &Subject, session: &Session) {
+    let properties = specification.properties.iter().map(|property| property.span).collect();
+    let measures = specification.measures.iter().map(|measure| measure.span).collect();
+    let kinds: [(_, _, Vec<_>); 2] = [("properties", "verify", properties), ("measures", "measure", measures)];
+    for (kind, command, spans) in kinds {
+        let Some(&first) = spans.first() else { continue };
+        let label = if spans.len() > 1 { format!("this and {} more", spans.len() - 1) } else { String::new() };
+        let warning = Diagnostic::warning("W1310", format!("`audit` does not check the specification's {kind}"))
+            .at(first, label)
+            .help(format!("`{}` does", subject.command_line(command, &[])));
+        session.warn(warning.in_source(&specification.source));
+    }
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut loading = args.model.loading();
     loading.circuit.wiring.purpose = Purpose::Arbiter { request: args.request.clone(), grant: args.grant.clone() };
     let subject = loading.load(&args.model.files, session)?.announced(session);
+    if let Some(specification) = subject.model().filter(|_| loading.spec.is_some()) {
+        warn_of_unchecked(specification, &subject, session);
+    }
     let question = Question {
         request: args.request.clone(),
         grant: args.grant.clone(),
@@ -91,9 +111,10 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let report = audit::answer(&subject, &question, session)?;
     let wording = Wording::new(&report, &question, subject.circuit().is_some());
     let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
-    args.files.write(&subject, &runs, session)?;
-    if let Some(file) = &args.html {
-        file.write(|out| out.write_all(page::page(&wording, &subject.origin()).as_bytes()))?;
-    }
-    session.present(report.status(), &report, || text::text(&wording, &subject, session))
+    let present = || session.present(report.status(), &report, || text::text(&wording, &subject, session));
+    session.present_with_files(present, || {
+        args.files.write(&subject, &runs, session)?;
+        let page = || page::page(&wording, &subject.origin());
+        args.html.iter().try_for_each(|file| file.write(|out| out.write_all(page().as_bytes())))
+    })
 }
