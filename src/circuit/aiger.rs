@@ -171,7 +171,15 @@ impl<'a> Reader<'a> {
             let netlist = &mut self.netlist;
             let slot = match target.split_at_checked(1).map(|(kind, index)| (kind, index.parse::<usize>())) {
                 Some(("i", Ok(index))) => netlist.inputs.get_mut(index).map(|pin| &mut pin.name),
-                Some(("o", Ok(index))) => netlist.outputs.get_mut(index).map(|pin| &mut pin.name),
+                // ABC also counts the bad states and the constraints among the outputs.
+                Some(("o", Ok(index))) => {
+                    let bad = netlist.checks.len();
+                    match index.checked_sub(netlist.outputs.len()) {
+                        None => Some(&mut netlist.outputs[index].name),
+                        Some(index) if index < bad => Some(&mut netlist.checks[index].name),
+                        Some(index) => others[0].get_mut(index - bad),
+                    }
+                }
                 Some(("l", Ok(index))) => netlist.latches.get_mut(index).map(|latch| {
                     latch.is_named |= !name.trim().is_empty();
                     &mut latch.name
@@ -205,6 +213,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read(mut self, is_for_bad_states: bool) -> Result<Netlist, Stop> {
+        if self.bytes.starts_with(b"aig2 ") {
+            let error = malformed("it is in ABC's own compact form".to_owned());
+            return Err(error.help("write it with `write_aiger -s`, without `-c`").into());
+        }
         let header =
             self.numbers(if self.is_binary { b"aig" } else { b"aag" }, 5, "a header such as `aag 3 2 0 1 1`")?;
         let [_, inputs, latches, outputs, gates, bad, constraints, justice, fairness] = header.map(|it| it.0 as usize);
@@ -277,12 +289,9 @@ fn take_outputs_as_bad(netlist: &mut Netlist) {
             && has_term(&pin.name, GRANT)
     };
     if !netlist.outputs.iter().any(is_grant) {
-        let bad = |Pin { name, lit }| Check {
-            name,
-            kind: CheckKind::Assertion,
-            broken: lit,
-            premise: Lit::TRUE,
-            place: None,
+        let bad = |Pin { name, lit }| {
+            let place = Diagnostic::remark(format!("the file has no bad states, so its output `{name}` counts as one"));
+            Check { name, kind: CheckKind::Assertion, broken: lit, premise: Lit::TRUE, place: Some(place) }
         };
         netlist.checks = netlist.outputs.drain(..).map(bad).collect();
     }

@@ -3,22 +3,50 @@
 //! The netlist has the reset held, and its outputs are the assumptions. One that nothing can meet in a cycle, such as
 //! `assume (!rst)`, is not about that cycle.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
-use super::gates::Start;
+use super::gates::{Gates, Start};
 use super::logic::{Logic, Origin, Scratch};
-use super::netlist::{Gate, Lit, Netlist};
+use super::netlist::{Aig, Gate, Lit, Netlist};
 use super::order::sources_in_order;
 use super::ports::abridge;
-use super::reset::{LONGEST_RESET, MAX_START_STATES, too_many_starts};
+use super::reset::LONGEST_RESET;
 use super::ternary::{Ternary, Values};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 const MAX_NODES: usize = 1 << 21;
+/// More starts than this are described by a condition. Small circuits test both forms.
+const MOST_LISTED: usize = if cfg!(test) { 2 } else { 1 << 10 };
+
+/// The states of the `start` that meet the condition, if there is one.
+pub struct Starts {
+    pub start: Start,
+    /// Its latches are the bits of a state.
+    pub condition: Option<(Aig, Lit)>,
+}
+
+impl Starts {
+    /// A start that fails the condition is left without a step, so that no run begins there. That takes one more latch.
+    /// `latch_at` gives the gates' latch for a bit of the condition.
+    pub fn impose_on(self, gates: &mut Gates, latch_at: impl Fn(usize) -> usize) {
+        gates.start = self.start;
+        let Some((aig, condition)) = self.condition else { return };
+        let Netlist { aig: own, latches, .. } = &mut gates.netlist;
+        let images = own.import(&aig, |source| match source {
+            Gate::Latch(place) => latches[latch_at(place)].lit,
+            _ => unreachable!("it reads no input"),
+        });
+        let has_started = gates.add_latch("(started)".to_owned(), false);
+        gates.set_next(has_started, Lit::TRUE);
+        let is_allowed = gates.netlist.aig.or(has_started, images.of(condition));
+        gates.constrain(is_allowed);
+    }
+}
 
 /// The part of a netlist that bears on some latches during the reset.
 pub struct Bearing {
@@ -107,17 +135,13 @@ impl<'n> Endings<'n> {
         let mut endings = Endings { netlist, bdds, levels, moving, cycles: Vec::new(), states: Bdd::TRUE, sure };
         match endings.hold(&bearing.roots[bearing.roots.len() - bearing.assumptions..]) {
             Err(limit) if limit == too_many_nodes() => {
-                let names = endings.names(endings.moving.iter().copied().filter(|&it| endings.sure[it].is_none()));
+                endings.moving.sort_unstable();
+                let unsure = endings.moving.iter().filter(|&&latch| endings.sure[latch].is_none());
+                let names: Vec<String> = unsure.map(|&latch| netlist.latches[latch].name.clone()).collect();
                 Err(Limit::Other(format!("the reset can leave too many values in {}", abridge(&names))))
             }
             held => held.map(|()| endings),
         }
-    }
-
-    fn names(&self, latches: impl Iterator<Item = usize>) -> Vec<String> {
-        let mut latches: Vec<usize> = latches.collect();
-        latches.sort_unstable();
-        latches.into_iter().map(|latch| self.netlist.latches[latch].name.clone()).collect()
     }
 
     fn level(&self, latch: usize) -> u32 {
@@ -191,7 +215,7 @@ impl<'n> Endings<'n> {
     }
 
     /// A state has a bit for each of `latches`, which is 0 where there is none. Its probability means nothing.
-    pub fn start(&mut self, latches: &[Option<usize>]) -> Result<Start, Limit> {
+    pub fn starts(&mut self, latches: &[Option<usize>]) -> Result<Starts, Limit> {
         let (mut state, mut open) = (vec![0; latches.len().div_ceil(64).max(1)], Vec::new());
         for (place, latch) in latches.iter().enumerate().filter_map(|(place, latch)| Some((place, (*latch)?))) {
             match self.sure[latch] {
@@ -202,16 +226,16 @@ impl<'n> Endings<'n> {
         let wanted: FxHashSet<u32> = open.iter().map(|&(level, _)| level).collect();
         let states = self.bdds.project(self.states, |level| wanted.contains(&level).then_some(level))?;
         let support = self.bdds.support(states);
-        let (mut listed, unknown): (Vec<_>, Vec<_>) = open.into_iter().partition(|(level, _)| support.contains(level));
+        let (mut listed, mut unknown): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|(level, _)| support.contains(level));
         listed.sort_unstable();
-        let (mut found, mut waiting) = (Vec::new(), vec![(states, 0, state)]);
+        let (mut found, mut waiting) = (Vec::new(), vec![(states, 0, state.clone())]);
         while let Some((rest, depth, state)) = waiting.pop() {
             let Some(&(level, place)) = listed.get(depth) else {
                 found.push(state);
-                if found.len() > MAX_START_STATES {
-                    return Err(too_many_starts(&self.names(listed.iter().filter_map(|&(_, place)| latches[place]))));
+                if found.len() > MOST_LISTED {
+                    break;
                 }
-                self.bdds.limits.check()?;
                 continue;
             };
             let [low, high] = self.bdds.cofactors(rest, level);
@@ -222,12 +246,39 @@ impl<'n> Endings<'n> {
             }
             waiting.extend((low != Bdd::FALSE).then_some((low, depth + 1, state)));
         }
+        let mut condition = None;
+        if found.len() > MOST_LISTED {
+            let mut aig = Aig::default();
+            let bits = listed.iter().map(|&(level, place)| (level, aig.push(Gate::Latch(place)))).collect();
+            let lit = self.as_gates(states, &bits, &mut aig);
+            (found, condition) = (vec![state], Some((aig, lit)));
+            unknown.extend(listed);
+        }
         found.sort_unstable();
+        unknown.sort_unstable_by_key(|&(_, place)| place);
         let each = Rational::new(1, found.len() as i64);
-        Ok(Start {
-            states: found.into_iter().map(|state| (state, each.clone())).collect(),
-            unknown: unknown.into_iter().map(|(_, place)| place).collect(),
+        let states = found.into_iter().map(|state| (state, each.clone())).collect();
+        Ok(Starts {
+            start: Start { states, unknown: unknown.into_iter().map(|(_, place)| place).collect() },
+            condition,
         })
+    }
+
+    /// A gate for each node says that the bits lead there. Built from the leaves up, the gates would pair bits that have
+    /// nothing to do with each other, and mislead the search for an order.
+    fn as_gates(&self, f: Bdd, bits: &FxHashMap<u32, Lit>, aig: &mut Aig) -> Lit {
+        let mut waiting = BTreeMap::from([((self.bdds.level(f), f), Lit::TRUE)]);
+        while let Some(entry) = waiting.first_entry().filter(|entry| entry.key().0 != BOTTOM) {
+            let ((level, f), leads_here) = entry.remove_entry();
+            for (side, is_low) in self.bdds.cofactors(f, level).into_iter().zip([true, false]) {
+                if side != Bdd::FALSE {
+                    let leads_there = aig.and(leads_here, bits[&level].inverted_if(is_low));
+                    let so_far = waiting.entry((self.bdds.level(side), side)).or_insert(Lit::FALSE);
+                    *so_far = aig.or(*so_far, leads_there);
+                }
+            }
+        }
+        waiting[&(BOTTOM, Bdd::TRUE)]
     }
 
     /// A way that ends with these latches so, if there is one. Inputs keep their `resting` levels where they can.

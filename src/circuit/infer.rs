@@ -72,6 +72,8 @@ impl Assigner<'_> {
         match &clocks[..] {
             _ if clocks.iter().all(|clock| self.roles.clocks.contains(&clock.pins[0])) => Ok(()),
             [clock] => self.add_clock(clock, true),
+            // Its bad states mean what they do, whatever its unread inputs are called.
+            _ if self.netlist.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Ok(()),
             _ => {
                 Err(Diagnostic::error("E0631", format!("the circuit has several clocks: {}", abridge(&names(&clocks))))
                     .note("a step is one cycle of one clock")

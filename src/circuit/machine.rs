@@ -75,7 +75,7 @@ impl Circuit {
         let (gates, wired, warnings) = wire(design, wiring, limits)?;
         let circuit = Circuit {
             facts: wired.roles.facts.clone(),
-            dropped_latches: design.latches.len() - gates.netlist.latches.len(),
+            dropped_latches: design.latches.len() - wired.kept.len(),
             unread: wired.unread.iter().map(|unread| unread.warning.clone()).collect(),
             has_doubtful_input: wired.roles.has_doubtful_input,
             wired: Some(wired.into()),
@@ -137,7 +137,10 @@ impl Circuit {
     pub fn at_rest(&self) -> Circuit {
         let open = &self.design().open;
         let low: Vec<_> = self.unknown_signals().map(|signal| (signal as usize, false)).collect();
-        let gates = Gates { netlist: open.netlist.with_fixed(&low, &[]), ..open.clone() };
+        let mut gates = Gates { netlist: open.netlist.with_fixed(&low, &[]), ..open.clone() };
+        for has_started in &self.gates.netlist.latches[open.netlist.latches.len()..] {
+            gates.add_latch(has_started.name.clone(), true);
+        }
         Circuit {
             facts: self.facts.clone(),
             dropped_latches: self.dropped_latches,
@@ -211,12 +214,19 @@ impl Circuit {
         self.signals_of(process).into_iter().next().unwrap_or_default()
     }
 
+    /// How many of its latches are the design's. They come first.
+    pub fn own_latches(&self) -> usize {
+        self.wired.as_ref().map_or(self.gates.netlist.latches.len(), |wired| wired.kept.len())
+    }
+
     /// Neighbouring bits of a register are shown together, as Verilog writes them.
     pub(super) fn registers(&self, state: &[u64]) -> Vec<(String, String)> {
-        let bits = self.gates.netlist.latches.iter().map(|latch| &latch.name).enumerate().map(|(place, name)| {
-            let (stem, index) = split_index(name).map_or((&**name, None), |(stem, index)| (stem, Some(index)));
-            (name, stem, index, if state[place / 64] >> (place % 64) & 1 == 1 { '1' } else { '0' })
-        });
+        let bits = self.gates.netlist.latches[..self.own_latches()].iter().map(|latch| &latch.name).enumerate().map(
+            |(place, name)| {
+                let (stem, index) = split_index(name).map_or((&**name, None), |(stem, index)| (stem, Some(index)));
+                (name, stem, index, if state[place / 64] >> (place % 64) & 1 == 1 { '1' } else { '0' })
+            },
+        );
         let mut variables = Vec::new();
         for mut register in grouped(bits, |&(_, stem, ..)| stem) {
             register.sort_by_key(|&(_, _, index, _)| std::cmp::Reverse(index));

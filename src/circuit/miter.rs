@@ -5,12 +5,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::endings::{Bearing, Endings};
+use super::endings::{Bearing, Endings, Starts};
 use super::gates::{Gates, Start};
 use super::netlist::{Gate, Images, Lit, Netlist};
 use super::ports::{grouped, vector_of};
 use super::wire::Wired;
 use crate::diagnostic::Diagnostic;
+use crate::ir::has_bit;
 use crate::limits::{Limit, Limits};
 
 pub enum Cause {
@@ -41,7 +42,7 @@ pub struct Miter {
     pub differs: Lit,
 }
 
-/// Of the `latches`, those that differ already, and those that they or these inputs reach.
+/// The latches that differ already, and those that they or these inputs reach.
 fn tainted(netlist: &Netlist, pins: &[usize], differing: &[usize]) -> Vec<usize> {
     let mut readers = vec![Vec::new(); netlist.aig.gates.len()];
     for (position, gate) in netlist.aig.gates.iter().enumerate() {
@@ -114,7 +115,7 @@ impl Wired {
 
     /// The pairs of states that the reset can leave: the kept latches and then their differences. None if they are
     /// always alike.
-    fn start_of_pairs(&self, free: &[usize], limits: &Limits) -> Result<Option<Start>, Limit> {
+    fn start_of_pairs(&self, free: &[usize], limits: &Limits) -> Result<Option<Starts>, Limit> {
         let (netlist, bearing) = self.resetting.with_idle_processes();
         if !bearing.inputs.iter().any(|pin| free.contains(pin)) {
             return Ok(None);
@@ -134,11 +135,11 @@ impl Wired {
         let differences: Vec<_> = differences.collect();
         let wanted = self.resetting.open.iter().chain(differences.iter().flatten()).copied();
         let mut endings = Endings::new(&both, &Bearing::on(&both, wanted), limits)?;
-        let apart = endings.start(&differences)?;
+        let apart = endings.starts(&differences)?.start;
         if apart.unknown.is_empty() && apart.states.iter().all(|(state, _)| state.iter().all(|&word| word == 0)) {
             return Ok(None);
         }
-        endings.start(&own.chain(differences).collect::<Vec<_>>()).map(Some)
+        endings.starts(&own.chain(differences).collect::<Vec<_>>()).map(Some)
     }
 
     /// With only these doubts left to the adversary. None if the copies cannot differ.
@@ -151,10 +152,12 @@ impl Wired {
         let rest: Vec<_> = signals.clone().map(|(_, signal)| (signal, false)).collect();
         let free: Vec<_> = signals.filter(|(pin, _)| is_free.contains(pin)).map(|(_, signal)| signal).collect();
 
-        let bit = |state: &[u64], place: usize| state[place / 64] >> (place % 64) & 1 == 1;
+        let bit = |state: &[u64], place: usize| has_bit(state, place as u32);
         let starts_apart = |latch: &usize| {
             let is_set = |pairs: &Start| pairs.states.iter().any(|(state, _)| bit(state, count + latch));
-            pairs.as_ref().is_some_and(|pairs| pairs.unknown.contains(&(count + latch)) || is_set(pairs))
+            pairs
+                .as_ref()
+                .is_some_and(|Starts { start: pairs, .. }| pairs.unknown.contains(&(count + latch)) || is_set(pairs))
         };
         let apart: Vec<usize> = (0..count).filter(starts_apart).collect();
         let differing = if follow == Follow::ToOutputs { tainted(netlist, &free, &apart) } else { apart };
@@ -169,19 +172,21 @@ impl Wired {
         both.outputs.clone_from(&netlist.outputs);
         both.outputs.iter_mut().for_each(|pin| pin.lit = copies[0].of(pin.lit));
 
-        let mut start = self.open.start.clone();
-        if let Some(pairs) = pairs {
+        let (alphabet, start) = (self.open.alphabet.clone(), self.open.start.clone());
+        let mut gates = Gates { netlist: both, alphabet, start, bad: Vec::new() };
+        let words = gates.state_words();
+        gates.start.states.iter_mut().for_each(|(state, _)| state.resize(words, 0));
+        if let Some(mut pairs) = pairs {
             let places: Vec<usize> = (0..count).chain(differing.iter().map(|latch| count + latch)).collect();
-            let narrowed = |state: &[u64]| {
+            let latch_at = |place: usize| places.binary_search(&place).expect("what can differ has a latch");
+            for (state, _) in &mut pairs.start.states {
                 let word =
                     |places: &[usize]| places.iter().rev().fold(0, |word, &at| word << 1 | u64::from(bit(state, at)));
-                places.chunks(64).map(word).collect()
-            };
-            start.states = pairs.states.into_iter().map(|(state, mass)| (narrowed(&state), mass)).collect();
-            start.unknown = pairs.unknown.iter().filter_map(|place| places.binary_search(place).ok()).collect();
+                *state = places.chunks(64).map(word).collect();
+            }
+            pairs.start.unknown.iter_mut().for_each(|place| *place = latch_at(*place));
+            pairs.impose_on(&mut gates, latch_at);
         }
-        start.states.iter_mut().for_each(|(state, _)| state.resize(both.latches.len().div_ceil(64).max(1), 0));
-        let gates = Gates { netlist: both, alphabet: self.open.alphabet.clone(), start, bad: Vec::new() };
         Ok((differs != Lit::FALSE).then_some(Miter { gates, differs }))
     }
 }

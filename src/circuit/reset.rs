@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::bdd::{Bdd, Bdds};
 use super::gates::Start;
 use super::logic::{Logic, Origin, Scratch, pack, toss};
-use super::netlist::Netlist;
+use super::netlist::{Gate, Netlist};
+use super::order::sources_in_order;
 use super::ports::abridge;
 use super::roles::Roles;
 use crate::diagnostic::Diagnostic;
@@ -53,8 +54,9 @@ impl Reset {
         limits: &Limits,
     ) -> Result<Reset, Limit> {
         let held = netlist.with_fixed(&roles.held(), &[]);
-        let cone = held.cone(kept.iter().map(|&latch| held.latches[latch].lit));
-        let moving: Vec<usize> = (0..held.latches.len()).filter(|&latch| cone.latches[latch]).collect();
+        let roots: Vec<_> = kept.iter().map(|&latch| held.latches[latch].lit).collect();
+        let latch_at = |gate: usize| if let Gate::Latch(latch) = held.aig.gates[gate] { Some(latch) } else { None };
+        let moving: Vec<usize> = sources_in_order(&held, &roots, true).into_iter().filter_map(latch_at).collect();
         let logic = Logic::new(&held, &moving.iter().map(|&latch| held.latches[latch].next).collect::<Vec<_>>());
 
         // With the random inputs as coins, `first_signal` tells whether a value depends on the power-up.

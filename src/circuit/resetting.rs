@@ -5,8 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::endings::{Bearing, Endings, Way};
-use super::gates::Start;
+use super::endings::{Bearing, Endings, Starts, Way};
 use super::netlist::{CheckKind, Gate, Lit, Netlist, Pin};
 use super::options::Wiring;
 use super::roles::Roles;
@@ -95,11 +94,11 @@ impl Resetting {
     }
 
     /// Every state of the `kept` latches that the adversary can bring about. None if it has no say.
-    pub fn any_start(&self, kept: &[usize], limits: &Limits) -> Result<Option<Start>, Limit> {
+    pub fn any_start(&self, kept: &[usize], limits: &Limits) -> Result<Option<Starts>, Limit> {
         let Some(bearing) = self.bearing() else { return Ok(None) };
         let left_out: FxHashSet<&usize> = self.left_out().iter().collect();
         let latches: Vec<_> = kept.iter().map(|latch| (!left_out.contains(latch)).then_some(*latch)).collect();
-        Endings::new(&self.netlist, &bearing, limits)?.start(&latches).map(Some)
+        Endings::new(&self.netlist, &bearing, limits)?.starts(&latches).map(Some)
     }
 
     /// How the adversary brings about these values of the kept latches, if it has a say and can.

@@ -272,7 +272,9 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     let resting = resetting.resting(&roles, limits)?;
     let (start, mut warnings) = reset::start(&netlist, &roles, &resting, &kept, limits)?;
     let any_start = if wiring.is_for_worst_case() { resetting.any_start(&kept, limits)? } else { None };
-    if let Some(error) = first_step::refusal(&running, &kept, any_start.as_ref().unwrap_or(&start), limits)? {
+    if let Some(error) =
+        first_step::refusal(&running, &kept, any_start.as_ref().map_or(&start, |it| &it.start), limits)?
+    {
         return Err(error.into());
     }
     running.checks.clear();
@@ -286,7 +288,15 @@ pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates
     let open = with_unknowns(&running, pins, &kept, gates.clone());
     let has_any_start = any_start.is_some();
     if wiring.is_for_worst_case() {
-        (gates, input_pins) = (Gates { start: any_start.unwrap_or(gates.start), ..open.clone() }, pins.concat());
+        (gates, input_pins) = (open.clone(), pins.concat());
+    }
+    if let Some(starts) = any_start {
+        let has_condition = starts.condition.is_some();
+        starts.impose_on(&mut gates, |place| place);
+        gates.netlist = gates.netlist.with_fixed(&[], &[]);
+        if has_condition && !gates.has_first_step(limits)? {
+            return Err(first_step::no_first_step().into());
+        }
     }
     let sampled = if has_any_start { resetting.sampled() } else { Vec::new() };
     roles.facts.extend(last_facts(design, &sampled, &roles.ignored));

@@ -101,9 +101,8 @@ pub fn account(circuit: &Circuit) -> String {
     }
     let dropped = match circuit.dropped_latches {
         0 => String::new(),
-        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.gates().netlist.latches.len()),
+        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.own_latches()),
     };
-    let (processes, latches) =
-        (counted(alphabet.processes, "process"), counted(circuit.gates().netlist.latches.len(), "latch"));
+    let (processes, latches) = (counted(alphabet.processes, "process"), counted(circuit.own_latches(), "latch"));
     format!("circuit {}: {processes}, {latches}{dropped}\n{}\n", circuit.name, table(&rows))
 }

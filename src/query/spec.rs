@@ -25,8 +25,7 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
     let process = model.processes.first().map(|process| {
         (format!("the process `{}`", process.name), process.rules.first().map_or(model.name_span, |rule| rule.span))
     });
-    // The last variables record `past`, each by a statement of the epilogue.
-    let variable = model.variables[..model.variables.len() - model.epilogue.len()].first();
+    let variable = model.variables.iter().find(|variable| variable.is_declared());
     let variable = variable.map(|variable| (format!("the variable `{}`", variable.name), variable.span));
     let schedule = (model.schedule != Schedule::Synchronous).then(|| ("a `schedule`".to_owned(), model.name_span));
     let sort = (model.sorts.all().len() > 1).then(|| ("a `sort`".to_owned(), model.name_span));

@@ -21,5 +21,6 @@ mod registers;
 mod released;
 mod run;
 mod symmetry;
+mod unknowns;
 mod verify;
 mod wide;

@@ -104,15 +104,25 @@ fn listed_starts(circuit: &Circuit) -> Vec<Vec<u64>> {
     for latch in &start.unknown {
         states.extend(states.clone().into_iter().map(|state| vec![state[0] | 1 << latch]));
     }
+    // Where there are too many to list, a start that the reset cannot leave has no step.
+    let netlist = &circuit.gates().netlist;
+    let bits = |state: &[u64]| (0..netlist.latches.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
+    if netlist.latches.len() > circuit.own_latches() {
+        states.retain(|state| (0..INPUTS).any(|input| value(netlist, netlist.constraint, input, &bits(state))));
+    }
     states
 }
 
 #[test]
 fn the_starts_are_all_that_a_reset_can_leave() {
-    let mut chosen = 0;
+    let (mut chosen, mut unlisted) = (0, 0);
     for (seed, design, circuit) in random_arbiters(false) {
         let kept = &circuit.design().kept;
-        let ends = after_reset(&design, 0, |input| input);
+        let mut ends = after_reset(&design, 0, |input| input);
+        if circuit.gates().netlist.latches.len() > kept.len() {
+            ends.retain(|[state, _]| (0..INPUTS).any(|input| input & RESET == 0 && is_allowed(&design, state, input)));
+            unlisted += 1;
+        }
         let expected: BTreeSet<State> =
             ends.iter().map(|[state, _]| kept.iter().map(|&at| state[at]).collect()).collect();
         let unpacked = |state: &[u64]| (0..kept.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
@@ -130,7 +140,7 @@ fn the_starts_are_all_that_a_reset_can_leave() {
             assert!(power_ups(&design).map(end).any(arrives), "seed {seed}");
         }
     }
-    assert!(chosen > 20, "{chosen}");
+    assert!(chosen > 20 && unlisted > 0, "{chosen} chosen, {unlisted} not listed");
 }
 
 fn can_differ(design: &Netlist, resting_go: bool) -> bool {
