@@ -16,7 +16,37 @@ fn leftovers() -> MutexGuard<'static, Leftovers> {
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A child may be a script that starts the real program, so it leads a process group, and all of that is ended.
+#[cfg(unix)]
+mod group {
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command};
+
+    pub fn lead(command: &mut Command) {
+        command.process_group(0);
+        // A SIGKILL to our own group does not reach the new one.
+        #[cfg(target_os = "linux")]
+        // SAFETY: the closure makes one system call, and touches no memory.
+        unsafe {
+            command.pre_exec(|| {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+                Ok(())
+            });
+        }
+    }
+
+    /// The child must not have been waited for, or its number could be another's by now.
+    pub fn end(child: &Child) {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    }
+}
+
 fn end(mut child: process::Child) {
+    #[cfg(unix)]
+    if matches!(child.try_wait(), Ok(None)) {
+        group::end(&child);
+    }
     drop(child.kill().and_then(|()| child.wait()));
 }
 
@@ -46,6 +76,8 @@ pub struct Child(u32);
 impl Child {
     pub fn spawn(command: &mut Command) -> io::Result<Child> {
         let mut leftovers = leftovers();
+        #[cfg(unix)]
+        group::lead(command);
         let child = command.spawn()?;
         let id = child.id();
         leftovers.children.push(child);

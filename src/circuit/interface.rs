@@ -23,8 +23,14 @@ pub struct Register {
 pub struct Interface {
     /// Those that `-D` sets, each with a Verilog constant.
     pub parameters: Vec<(String, String)>,
+    /// Those that the design was read with, each as `NAME` or `NAME=TEXT`.
+    pub macros: Vec<String>,
     pub ports: Vec<Declared>,
     pub registers: Vec<Register>,
     /// The inputs whose falling edge clocks the registers.
     pub falling_clocks: Vec<usize>,
+    /// For each latch, the input that clocks it.
+    pub latch_clocks: Vec<Option<usize>>,
+    /// The inputs that clock an assertion, an assumption or a cover.
+    pub check_clocks: Vec<usize>,
 }

@@ -47,4 +47,4 @@ pub use options::{CircuitOptions, InputConditions, Purpose, VerilogOptions, Wiri
 pub use ports::abridge;
 pub use stimulus::{Cycle, Harness, Stimulus};
 pub use tossed::{Tossed, Tossing};
-pub use verilog::is_identifier;
+pub use verilog::is_plain_name;

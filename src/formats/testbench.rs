@@ -1,9 +1,10 @@
 //! Runs of a circuit as a Verilog module that drives the design and compares its outputs.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::names::one_line;
-use crate::circuit::{Cycle, Declared, Harness, Stimulus, is_identifier};
+use crate::circuit::{Cycle, Declared, Harness, Stimulus, is_plain_name};
 
 pub struct Run<'a> {
     pub title: &'a str,
@@ -21,7 +22,7 @@ pub struct Bench<'a> {
 
 fn identifier(name: &str) -> String {
     let escaped = || format!("\\{} ", name.replace(|c: char| !c.is_ascii_graphic(), "_"));
-    if is_identifier(name) { name.to_owned() } else { escaped() }
+    if is_plain_name(name) { name.to_owned() } else { escaped() }
 }
 
 /// Such as `lane[2].queue.words[0]`.
@@ -129,7 +130,7 @@ impl<'a> Writer<'a> {
         for port in self.harness.interface.ports.iter().filter(|port| port.is_output) {
             let (name, bits) = (identifier(&port.name), || port.pins.iter().map(|&pin| cycle.outputs[pin]));
             let (value, title) = (constant(bits()), string(&format!("{when}: {}", port.name)));
-            // Synthesis reads an x as 0, so an output that plays no part may well be one.
+            // An output that plays no part may well be an x.
             let differs =
                 match port.pins.iter().all(|&pin| self.harness.is_observed[pin] && cycle.outputs[pin].is_some()) {
                     _ if bits().all(|bit| bit.is_none()) => continue,
@@ -214,10 +215,11 @@ fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
 
 /// Two designs may have modules of the same name, so a macro chooses between them.
 pub fn write(out: &mut dyn Write, first: &Bench, second: Option<&Bench>) -> io::Result<()> {
-    writeln!(
-        out,
-        "// Written by ptxc. Compile it with the design's files and macros. Defining WAVES writes waves.vcd."
-    )?;
+    writeln!(out, "// Written by ptxc. Compile it with the design's files. Defining WAVES writes waves.vcd.")?;
+    let benches = [Some(first), second].into_iter().flatten();
+    for definition in BTreeSet::from_iter(benches.flat_map(|bench| &bench.harness.interface.macros)) {
+        writeln!(out, "// The design was read with the macro {}", one_line(definition))?;
+    }
     writeln!(out, "`timescale 1ns / 1ps")?;
     let Some(second) = second else { return write_module(out, first) };
     writeln!(out, "// Defining SECOND runs the second design in place of the first.\n`ifndef SECOND")?;

@@ -1,6 +1,7 @@
 //! Circuits and exports. The tests that need Yosys are ignored; `.ci/circuits` runs them with each kind of Yosys.
 
 mod assertions;
+mod constructs;
 mod projects;
 mod simulator;
 

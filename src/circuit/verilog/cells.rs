@@ -1,16 +1,20 @@
 //! Turns Yosys's cells into gates.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
+use super::assertions::Kind;
+use super::clocks::Clocked;
+use super::drivers::CONFLICT;
 use super::json::{Bit, Cell, Design, MEMORY, Module, REGISTER, Wire, digit, unreadable};
 use super::marks::{Marks, without_monitors};
 use super::monitor::MONITOR;
-use super::operators::{Operand, apply};
-use super::sources::Sources;
+use super::operators::{Operand, apply, defined};
+use super::rtlil::FROM_LITERAL;
+use super::shadows::Shadows;
+use super::sources::{Sources, Spot};
 use super::tree::Top;
+use super::unknowns::{Cause, Opening};
 use crate::circuit::interface::{Declared, Interface, Register};
 use crate::circuit::netlist::{Gate, Lit, Netlist, Pin, pin_name};
 use crate::circuit::ports::{abridge, split_numbers};
@@ -23,32 +27,42 @@ const MAX_ARITHMETIC_WIDTH: usize = 1 << 10;
 const MAX_POWER_WIDTH: usize = 64;
 const BYTES_PER_GATE: usize = 32;
 
+/// By Yosys, or in rewriting the text.
+fn is_made_up(name: &str) -> bool {
+    name.contains('$') || name.contains("ptxc_") && !name.contains(MONITOR)
+}
+
 pub struct Builder<'a> {
     pub sources: &'a Sources<'a>,
     limits: &'a Limits,
+    pub marks: &'a Marks,
+    pub shadows: Shadows,
     pub netlist: Netlist,
-    /// A net that is read before it is driven is a [`Gate::Forward`]. If nothing drives it, it stays 0.
+    /// A net that is read before its cell is made is a [`Gate::Forward`].
     nets: FxHashMap<Bit, Lit>,
+    /// The position of the cell that drives each net.
+    drivers: FxHashMap<Bit, usize>,
+    /// For each input after those of the ports.
+    pub openings: Vec<Opening<'a>>,
     /// The best name of each net: wire, its name, and the place in it.
     names: FxHashMap<Bit, (&'a Wire, &'a str, usize)>,
     initial: FxHashMap<Bit, bool>,
     /// Each register with its first latch.
     registers: Vec<(&'a Cell, usize)>,
-    /// Each clock, whether it acts when it rises, and the name of what it clocks.
-    pub clocked: Vec<(Bit, bool, String)>,
+    pub clocked: Vec<Clocked<'a>>,
     /// The latch that is true only at power-up, if the design asks.
     pub first_cycle: Option<Lit>,
     pub interface: Interface,
 }
 
 impl<'a> Builder<'a> {
-    fn new(name: &str, module: &'a Module, sources: &'a Sources, limits: &'a Limits) -> Builder<'a> {
+    fn new(name: &str, module: &'a Module, sources: &'a Sources, marks: &'a Marks, limits: &'a Limits) -> Builder<'a> {
         let (mut names, mut initial) = (FxHashMap::default(), FxHashMap::default());
         // Tools and flattening add names of their own, and temporaries are often wider than the register.
         let mut wires: Vec<_> = module.netnames.iter().collect();
         let is_whole = |wire: &Wire| wire.bits.iter().all(|bit| matches!(bit, Bit::Net(_)));
         wires.sort_by_key(|(name, wire)| {
-            (name.contains('$'), !is_whole(wire), name.matches('.').count(), wire.bits.len())
+            (is_made_up(name), !is_whole(wire), name.matches('.').count(), wire.bits.len())
         });
         for (name, wire) in wires {
             for (place, &bit) in wire.bits.iter().enumerate() {
@@ -57,8 +71,23 @@ impl<'a> Builder<'a> {
             }
         }
         let netlist = Netlist { name: name.to_owned(), ..Netlist::default() };
-        let (nets, registers, clocked, interface) = Default::default();
-        Builder { sources, limits, netlist, nets, names, initial, registers, clocked, first_cycle: None, interface }
+        let (nets, drivers, openings, registers, clocked, first_cycle, interface) = Default::default();
+        Builder {
+            sources,
+            limits,
+            marks,
+            shadows: Shadows::default(),
+            netlist,
+            nets,
+            drivers,
+            openings,
+            names,
+            initial,
+            registers,
+            clocked,
+            first_cycle,
+            interface,
+        }
     }
 
     fn name(&self, bit: Bit) -> String {
@@ -67,15 +96,43 @@ impl<'a> Builder<'a> {
             .map_or("a constant".to_owned(), |(wire, name, place)| wire.bit_name(name, *place, wire.bounds()))
     }
 
-    pub fn read(&mut self, bit: Bit) -> Lit {
-        match bit {
-            Bit::Constant(value) => (value == '1').into(),
-            net => *self.nets.entry(net).or_insert_with(|| self.netlist.aig.push(Gate::Forward(Lit::FALSE))),
-        }
+    /// Only one that the source gives it.
+    pub fn own_name(&self, net: Bit) -> Option<String> {
+        self.names.get(&net).filter(|(_, name, _)| !is_made_up(name)).map(|_| self.name(net))
     }
 
-    pub fn read_all(&mut self, bits: &[Bit]) -> Vec<Lit> {
-        bits.iter().map(|&bit| self.read(bit)).collect()
+    pub fn declaration(&self, net: Bit) -> Option<Spot> {
+        let &(wire, name, _) = self.names.get(&net)?;
+        let source = wire.attributes.get("src").and_then(|source| source.as_str()).unwrap_or_default();
+        self.sources.spot(source).or_else(|| Some(self.sources.signal(name, &self.netlist.name)?.declaration))
+    }
+
+    /// Where the text assigns its wire, if it does so once.
+    pub fn assignment(&self, net: Bit) -> Option<Spot> {
+        let writes = self.sources.signal(self.names.get(&net)?.1, &self.netlist.name)?.writes;
+        writes.first().copied().filter(|_| writes.len() == 1)
+    }
+
+    pub fn read(&mut self, bit: Bit) -> Lit {
+        let lit = match bit {
+            _ if bit.is_open() => return self.unknown(Cause::NoValue, None, None),
+            Bit::Constant(value) => return (value == '1').into(),
+            net if let Some(&known) = self.nets.get(&net) => return known,
+            net if self.drivers.contains_key(&net) => self.netlist.aig.push(Gate::Forward(Lit::FALSE)),
+            net if let Some(&value) = self.initial.get(&net) => value.into(),
+            net => self.unknown(Cause::NoValue, None, Some(net)),
+        };
+        self.nets.insert(bit, lit);
+        lit
+    }
+
+    /// An x there has the cell's place.
+    pub fn read_for(&mut self, cell: &'a Cell, bit: Bit) -> Lit {
+        if bit.is_open() { self.unknown(Cause::NoValue, Some(cell), None) } else { self.read(bit) }
+    }
+
+    pub fn read_all(&mut self, cell: &'a Cell, bits: &[Bit]) -> Vec<Lit> {
+        bits.iter().map(|&bit| self.read_for(cell, bit)).collect()
     }
 
     pub fn drive(&mut self, net: Bit, value: Lit) {
@@ -86,41 +143,48 @@ impl<'a> Builder<'a> {
     }
 
     /// What a register's bit shows when it holds `value`: controls that do not wait for the clock come first.
-    fn overridden(&mut self, cell: &Cell, place: usize, mut value: Lit) -> Lit {
-        let reset_value = digit(cell.parameters.get("ARST_VALUE"), place) == Some(true);
+    fn overridden(&mut self, cell: &'a Cell, place: usize, mut value: Lit) -> Lit {
+        let reset_value = digit(cell.parameters.get("ARST_VALUE"), place);
         let bit = |port| cell.port(port).get(place).copied().unwrap_or(Bit::Constant('0'));
         let level = |value| Bit::Constant(if value { '1' } else { '0' });
         let controls = [
             ("EN", bit("D")),
             ("ALOAD", bit("AD")),
-            ("ARST", level(reset_value)),
+            ("ARST", reset_value.map_or(Bit::Constant('x'), level)),
             ("SET", level(true)),
             ("CLR", level(false)),
         ];
         for (port, forced) in controls {
             if let Some(&control) = cell.port(port).get(place).or(cell.port(port).first()) {
-                let active = self.read(control).inverted_if(!cell.flag(&format!("{port}_POLARITY")));
-                let forced = self.read(forced);
+                let active = self.read_for(cell, control).inverted_if(!cell.flag(&format!("{port}_POLARITY")));
+                let forced = self.read_for(cell, forced);
                 value = self.netlist.aig.mux(active, forced, value);
             }
         }
         value
     }
 
+    pub fn add_latch_for(&mut self, cell: &Cell, net: Bit, initial: Option<bool>) -> Lit {
+        // Such as those of `$past`.
+        let number = self.netlist.latches.len();
+        let unnamed =
+            || self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))));
+        let name = self.own_name(net).or_else(unnamed);
+        let is_named = name.is_some();
+        let held = self.netlist.add_latch(without_monitors(&name.unwrap_or(format!("latch[{number}]"))), initial);
+        self.netlist.latches[number].is_named = is_named;
+        held
+    }
+
     fn add_register(&mut self, cell: &'a Cell) {
-        self.registers.push((cell, self.netlist.latches.len()));
+        let latches = self.netlist.latches.len()..self.netlist.latches.len() + cell.result().len();
+        self.registers.push((cell, latches.start));
         if let (Some(&clock), Some(&first)) = (cell.port("CLK").first(), cell.result().first()) {
-            self.clocked.push((clock, cell.flag("CLK_POLARITY"), self.name(first)));
+            let (is_rising, name) = (cell.flag("CLK_POLARITY"), self.name(first));
+            self.clocked.push(Clocked { clock, is_rising, name, source: cell.source(), latches });
         }
         for (place, &net) in cell.result().iter().enumerate() {
-            // Such as those of `$past`.
-            let number = self.netlist.latches.len();
-            let unnamed = || {
-                self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))))
-            };
-            let name = Some(self.name(net)).filter(|name| !name.contains('$') && self.names.contains_key(&net));
-            let name = name.or_else(unnamed).unwrap_or(format!("latch[{number}]"));
-            let held = self.netlist.add_latch(without_monitors(&name), self.initial.get(&net).copied());
+            let held = self.add_latch_for(cell, net, self.initial.get(&net).copied());
             let shown = self.overridden(cell, place, held);
             self.drive(net, shown);
         }
@@ -129,7 +193,7 @@ impl<'a> Builder<'a> {
     fn close_registers(&mut self) {
         for (cell, first) in self.registers.clone() {
             for (place, &bit) in cell.port(if cell.is_level_sensitive() { "Q" } else { "D" }).iter().enumerate() {
-                let offered = self.read(bit);
+                let offered = self.read_for(cell, bit);
                 self.netlist.latches[first + place].next = self.overridden(cell, place, offered);
             }
         }
@@ -140,7 +204,7 @@ impl<'a> Builder<'a> {
         let latches: FxHashMap<&Bit, usize> = latches.collect();
         for (name, wire) in module.netnames.iter().filter(|(_, wire)| wire.attributes.contains_key(REGISTER)) {
             let latches = wire.bits.iter().map(|bit| latches.get(bit).copied()).collect();
-            let is_own = !name.contains('$') && !name.contains(MONITOR);
+            let is_own = !is_made_up(name) && !name.contains(MONITOR);
             self.interface.registers.extend(is_own.then(|| Register { name: name.clone(), latches }));
         }
     }
@@ -156,13 +220,26 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_operator(&mut self, cell: &Cell) -> Result<(), Failure> {
-        let [a, b] = ["A", "B"].map(|port| Operand {
-            bits: self.read_all(cell.port(port)),
+    fn add_operator(&mut self, name: &str, cell: &'a Cell) -> Result<(), Failure> {
+        // A comparison with a literal x is false. With an x from elsewhere, such as an index out of range, it is open.
+        let compares = ["$eq", "$ne", "$lt", "$le", "$gt", "$ge"].contains(&&*cell.kind);
+        let is_literal = !compares || self.sources.unknown_literal(cell.source()).is_some();
+        // The x of a multiplexer that stands for a process is never selected.
+        let is_filler = |bit: Bit| bit == Bit::Constant('x') && name.contains("$procmux");
+        let [mut a, mut b] = ["A", "B"].map(|port| Operand {
+            bits: cell
+                .port(port)
+                .iter()
+                .map(|&it| if is_filler(it) { Lit::FALSE } else { self.read_for(cell, it) })
+                .collect(),
             signed: cell.flag(&format!("{port}_SIGNED")),
-            unknown: cell.port(port).iter().map(|bit| matches!(bit, Bit::Constant('x' | 'z'))).collect(),
+            unknown: cell.port(port).iter().map(|bit| is_literal && bit.is_open()).collect(),
         });
-        let selectors = self.read_all(&[cell.port("S"), cell.port("E"), cell.port("EN")].concat());
+        let mark = || self.sources.spot(cell.source()).and_then(|spot| self.marks.get(&spot));
+        if ["$eqx", "$nex"].contains(&&*cell.kind) && mark().is_some_and(|mark| mark.kind != Kind::Assumption) {
+            self.compare_shadows([&mut a, &mut b]);
+        }
+        let selectors = self.read_all(cell, &[cell.port("S"), cell.port("E"), cell.port("EN")].concat());
         let width = cell.result().len();
         let widest = width.max(a.bits.len()).max(b.bits.len());
         let most = if cell.kind == "$pow" { MAX_POWER_WIDTH } else { MAX_ARITHMETIC_WIDTH };
@@ -175,37 +252,73 @@ impl<'a> Builder<'a> {
                 self.unsupported(cell, format!("the design uses `{}`, whose behaviour is not given", cell.kind))
             );
         };
-        cell.result().iter().zip(bits).for_each(|(&net, value)| self.drive(net, value));
+        let cause = match &*cell.kind {
+            "$div" | "$mod" | "$pow" => Cause::Quotient,
+            "$shiftx" => Cause::OutOfRange,
+            // Those that `selects` writes.
+            "$add" if self.sources.unknown_literal(cell.source()).is_none() => Cause::OutOfRange,
+            _ => Cause::NoValue,
+        };
+        let defined = defined(&mut self.netlist.aig, &cell.kind, &a, &b, &selectors, width);
+        for ((&net, value), is_defined) in cell.result().iter().zip(bits).zip(defined) {
+            let value = self.unless_undefined(is_defined, value, cause, cell);
+            self.drive(net, value);
+        }
         Ok(())
     }
 
-    fn add_cell(&mut self, cell: &'a Cell) -> Result<(), Failure> {
+    pub fn first_cycle(&mut self) -> Lit {
+        *self.first_cycle.get_or_insert_with(|| {
+            let latch = self.netlist.add_latch("$initstate".to_owned(), Some(true));
+            self.netlist.latches.last_mut().expect("it was just added").next = Lit::FALSE;
+            latch
+        })
+    }
+
+    /// `spot` is that of the wire's declaration, if Yosys gives it.
+    fn conflict(&self, name: &str, spot: Option<Spot>) -> Failure {
+        let mut error = Diagnostic::error("E0611", format!("`{name}` has more than one driver"));
+        let signal = spot.and_then(|spot| self.sources.signal_at(name, spot));
+        let Some(mut signal) = signal.or_else(|| self.sources.signal(name, &self.netlist.name)) else {
+            return self.sources.mark(error, spot).into();
+        };
+        signal.writes.dedup();
+        let last = signal.writes.pop();
+        if !signal.writes.is_empty() {
+            let places: Vec<String> = signal.writes.iter().map(|&spot| self.sources.place(spot).to_string()).collect();
+            error = error.note(format!("it is also assigned at {}", abridge(&places)));
+        }
+        self.sources.mark(error, last.or(Some(signal.declaration))).into()
+    }
+
+    fn add_cell(&mut self, name: &str, cell: &'a Cell) -> Result<(), Failure> {
         match &*cell.kind {
+            _ if let Some(wire) = cell.attribute(CONFLICT) => {
+                return Err(self.conflict(wire.trim(), self.sources.spot(cell.source())));
+            }
             _ if cell.is_check() => {}
             _ if cell.is_register() => self.add_register(cell),
             MEMORY => self.add_memory(cell)?,
+            "$anyseq" | "$anyconst" => self.add_free_cell(cell, cell.attribute(FROM_LITERAL).is_some()),
             "$initstate" => {
-                let first_cycle = *self.first_cycle.get_or_insert_with(|| {
-                    let latch = self.netlist.add_latch("$initstate".to_owned(), Some(true));
-                    self.netlist.latches.last_mut().expect("it was just added").next = Lit::FALSE;
-                    latch
-                });
+                let first_cycle = self.first_cycle();
                 cell.result().iter().for_each(|&net| self.drive(net, first_cycle));
             }
-            _ => self.add_operator(cell)?,
+            _ => self.add_operator(name, cell)?,
         }
         Ok(())
     }
 
     /// Each cell comes after those that it reads, where there is such an order, so that constants fold at once.
     fn add_cells(&mut self, module: &'a Module) -> Result<(), Failure> {
-        let cells: Vec<&Cell> = module.cells.values().collect();
-        let mut drivers = FxHashMap::default();
-        for (index, net) in
-            cells.iter().enumerate().flat_map(|(index, cell)| cell.result().iter().map(move |&net| (index, net)))
-        {
-            if drivers.insert(net, index).is_some() || self.nets.contains_key(&net) || matches!(net, Bit::Constant(_)) {
-                return Err(Diagnostic::error("E0611", format!("`{}` has more than one driver", self.name(net))).into());
+        let cells: Vec<(&String, &Cell)> = module.cells.iter().collect();
+        for (index, (_, cell)) in cells.iter().enumerate() {
+            for &net in cell.result() {
+                let is_taken = self.drivers.insert(net, index).is_some() || self.nets.contains_key(&net);
+                if cell.attribute(CONFLICT).is_none() && (is_taken || matches!(net, Bit::Constant(_))) {
+                    let name = self.names.get(&net).map_or("a constant", |&(_, name, _)| name);
+                    return Err(self.conflict(name, self.declaration(net).or(self.sources.spot(cell.source()))));
+                }
             }
         }
         let mut opened = vec![false; cells.len()];
@@ -213,76 +326,33 @@ impl<'a> Builder<'a> {
         while let Some((index, is_ready)) = waiting.pop() {
             self.check_size()?;
             if is_ready {
-                self.add_cell(cells[index])?;
+                self.add_cell(cells[index].0, cells[index].1)?;
             } else if !std::mem::replace(&mut opened[index], true) {
                 waiting.push((index, true));
-                waiting.extend(cells[index].reads().filter_map(|net| Some((*drivers.get(net)?, false))));
+                waiting.extend(cells[index].1.reads().filter_map(|net| Some((*self.drivers.get(net)?, false))));
             }
         }
         self.close_registers();
         Ok(())
     }
 
-    fn find_clocks(&mut self) -> Result<Vec<usize>, Diagnostic> {
-        let mut edges = BTreeMap::new();
-        for (net, polarity, register) in std::mem::take(&mut self.clocked) {
-            let clock = self.read(net);
-            let Gate::Input(input) = self.netlist.aig.gates[clock.gate()] else {
-                return Err(Diagnostic::error(
-                    "E0612",
-                    format!("the clock of `{register}` is not an input of the circuit"),
-                )
-                .note("a step is one cycle of one clock, so gated and divided clocks have no meaning here")
-                .help("use a clock enable instead"));
-            };
-            let rising = polarity != clock.is_inverted();
-            let (edge, other) = edges.entry(input).or_insert((rising, register.clone()));
-            if *edge != rising {
-                let clock = &self.netlist.inputs[input].name;
-                return Err(Diagnostic::error("E0612", format!("the circuit uses both edges of the clock `{clock}`"))
-                    .note(format!(
-                        "`{other}` changes on one and `{register}` on the other, and a step is one whole cycle"
-                    )));
-            }
-        }
-        self.interface.falling_clocks = edges.iter().filter(|(_, edge)| !edge.0).map(|(&input, _)| input).collect();
-        Ok(edges.into_keys().collect())
-    }
-
-    fn warnings(&self, module: &Module) -> Vec<Diagnostic> {
-        let transparent = self.registers.iter().filter(|(cell, _)| cell.is_level_sensitive());
-        let mut transparent: Vec<String> =
-            transparent.flat_map(|(cell, _)| cell.result()).map(|&net| self.name(net)).collect();
-        transparent.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
-        let driven: FxHashSet<&Bit> = module.cells.values().flat_map(Cell::result).collect();
-        let is_open = |lit: &Lit| matches!(self.netlist.aig.gates[lit.gate()], Gate::Forward(_));
-        let open = self.nets.iter().filter(|(net, lit)| is_open(lit) && !driven.contains(net));
-        let mut undriven: Vec<String> =
-            open.map(|(&net, _)| self.name(net)).filter(|name| !name.contains('$')).collect();
-        undriven.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
-        let kinds = [
-            (
-                "W0611",
-                "the design has level-sensitive latches",
-                transparent,
-                "each sees one value of its inputs in a cycle",
-            ),
-            ("W0612", "nothing drives these wires", undriven, "they are taken to be 0"),
-        ];
-        let found = kinds.into_iter().filter(|(_, _, names, _)| !names.is_empty());
-        found
-            .map(|(code, what, names, note)| {
-                Diagnostic::warning(code, format!("{what}: {}", abridge(&names))).note(note)
-            })
-            .collect()
+    fn level_sensitive_latches(&self) -> Option<Diagnostic> {
+        let cells = self.registers.iter().filter(|(cell, _)| cell.is_level_sensitive());
+        let mut names: Vec<String> = cells.flat_map(|(cell, _)| cell.result()).map(|&net| self.name(net)).collect();
+        names.sort_by(|a, b| split_numbers(a).cmp(&split_numbers(b)));
+        let warning =
+            Diagnostic::warning("W0611", format!("the design has level-sensitive latches: {}", abridge(&names)));
+        (!names.is_empty()).then(|| warning.note("each sees one value of its inputs in a cycle"))
     }
 
     fn settle(&self) -> Result<Netlist, Diagnostic> {
         self.netlist.settled().map_err(|around| {
-            let nets =
-                self.nets.iter().filter(|(_, lit)| around.0.contains(&lit.gate())).map(|(&net, _)| self.name(net));
-            let through = nets.filter(|name| !name.contains('$')).min().map(|name| format!(" through `{name}`"));
-            Diagnostic::error("E0613", format!("the circuit has a combinational loop{}", through.unwrap_or_default()))
+            let around: FxHashSet<usize> = around.0.into_iter().collect();
+            let nets = self.nets.iter().filter(|(_, lit)| around.contains(&lit.gate()));
+            let named = nets.filter_map(|(&net, _)| Some((self.own_name(net)?, net))).min_by(|a, b| a.0.cmp(&b.0));
+            let through = named.as_ref().map(|(name, _)| format!(" through `{name}`")).unwrap_or_default();
+            let error = Diagnostic::error("E0613", format!("the circuit has a combinational loop{through}"));
+            self.sources.mark(error, named.and_then(|(_, net)| self.declaration(net)))
         })
     }
 }
@@ -292,16 +362,19 @@ pub fn read_cells(
     json: &[u8],
     top: &Top,
     sources: &Sources,
-    marks: Marks,
+    marks: &Marks,
     limits: &Limits,
 ) -> Result<(Netlist, Vec<Diagnostic>), Failure> {
     let unsupported = |message: String| Diagnostic::error("E0610", message);
     let (design, bounds): (Design, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
     let module =
         design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
-    let mut builder = Builder::new(&top.name, module, sources, limits);
+    let mut builder = Builder::new(&top.name, module, sources, marks, limits);
     let mut outputs = Vec::new();
-    for (name, port) in &module.ports {
+    let positions: FxHashMap<&String, usize> = top.ports.iter().zip(0..).collect();
+    let mut ports = Vec::from_iter(&module.ports);
+    ports.sort_by_key(|(name, _)| positions.get(name));
+    for (name, port) in ports {
         let port = Wire::deserialize(port).map_err(unreadable)?;
         let (left, right) = bounds.get(name).copied().unwrap_or(port.bounds());
         builder.netlist.ascending.extend((left < right).then(|| pin_name(name)));
@@ -328,10 +401,12 @@ pub fn read_cells(
         }
     }
     builder.add_cells(module)?;
-    builder.add_checks(module, &marks);
+    builder.add_checks(module);
+    builder.add_shadows();
     builder.netlist.outputs = outputs.into_iter().map(|(name, bit)| Pin { name, lit: builder.read(bit) }).collect();
     builder.netlist.clocks = Some(builder.find_clocks()?);
     builder.list_registers(module);
     builder.netlist.interface = std::mem::take(&mut builder.interface).into();
-    Ok((builder.settle()?, builder.warnings(module)))
+    let (netlist, undriven) = builder.with_named_unknowns(builder.settle()?);
+    Ok((netlist, builder.level_sensitive_latches().into_iter().chain(undriven).collect()))
 }

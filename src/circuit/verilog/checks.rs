@@ -2,9 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assertions::Kind;
 use super::cells::Builder;
+use super::clocks::Clocked;
 use super::json::{Bit, Cell, Module};
-use super::marks::{Marks, unread, without_monitors};
+use super::marks::{unread, without_monitors};
 use super::sources::Spot;
 use crate::circuit::netlist::{Check, CheckKind, Lit, pin_name};
 use crate::diagnostic::Diagnostic;
@@ -18,32 +20,34 @@ fn undelayed(module: &Module) -> FxHashMap<Bit, Bit> {
     delayed.filter_map(|net| Some((*net, **inputs.get(net)?))).collect()
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     /// Its label, or else its file and line, after the path of its instance.
-    fn check_name(&self, name: &str, spot: Option<Spot>, marks: &Marks) -> String {
+    fn check_name(&self, name: &str, spot: Option<Spot>) -> String {
         let name = without_monitors(&name.trim_start_matches("$flatten").replace('\\', ""));
         let Some((path, _)) = name.split_once('$') else { return pin_name(&name) };
-        let own =
-            spot.map(|spot| marks.labels.get(&spot).cloned().unwrap_or_else(|| self.sources.place(spot).to_string()));
+        let label = |spot| self.marks.get(&spot).and_then(|mark| mark.label.clone());
+        let own = spot.map(|spot| label(spot).unwrap_or_else(|| self.sources.place(spot).to_string()));
         pin_name(&format!("{path}{}", own.as_deref().unwrap_or("assertion")))
     }
 
-    pub fn add_checks(&mut self, module: &Module, marks: &Marks) {
+    pub fn add_checks(&mut self, module: &'a Module) {
         let mut cells: Vec<(&String, &Cell)> = module.cells.iter().filter(|(_, cell)| cell.is_check()).collect();
         cells.sort_by_cached_key(|(_, cell)| self.sources.spot(cell.source()));
         let mut reported = FxHashSet::default();
         let (undelayed, mut uses) = (undelayed(module), FxHashMap::<String, usize>::default());
         for (name, cell) in cells {
             let flavour = cell.text("FLAVOR").unwrap_or(&cell.kind[1..]);
-            let is_assumption = ["assume", "fair"].contains(&flavour);
+            let spot = self.sources.spot(cell.source());
+            let mark = spot.and_then(|spot| self.marks.get(&spot));
+            let unmarked = if ["assume", "fair"].contains(&flavour) { Kind::Assumption } else { Kind::Assertion };
+            let kind = mark.map_or(unmarked, |mark| mark.kind);
             let [holds, enabled] = ["A", "EN"].map(|port| {
                 let net = cell.port(port).first().copied().unwrap_or(Bit::Constant('1'));
-                self.read(undelayed.get(&net).copied().unwrap_or(net))
+                self.read_for(cell, undelayed.get(&net).copied().unwrap_or(net))
             });
             let broken = self.netlist.aig.and(enabled, !holds);
             let is_initial =
                 cell.flag("TRG_ENABLE") && cell.port("TRG").is_empty() || Some(enabled) == self.first_cycle;
-            let spot = self.sources.spot(cell.source());
             let cause = match flavour {
                 "live" | "fair" => Some("it is about infinite runs"),
                 _ if is_initial && !holds.is_constant() => {
@@ -51,14 +55,15 @@ impl Builder<'_> {
                 }
                 _ => None,
             };
-            let marked = spot.and_then(|spot| marks.unread.get(&spot)).cloned();
-            if let Some(unread) = marked.or(cause.map(|cause| unread(is_assumption, cause, self.sources, spot))) {
-                self.netlist.unread.extend((enabled != Lit::FALSE && reported.insert(spot)).then_some(unread));
+            if let Some(cause) = mark.and_then(|mark| mark.unread.as_deref()).or(cause) {
+                let is_due = enabled != Lit::FALSE && reported.insert(spot);
+                self.netlist.unread.extend(is_due.then(|| unread(kind, cause, self.sources, spot)));
                 continue;
             }
-            let mut name = self.check_name(name, spot, marks);
-            if let [clock] = cell.port("TRG") {
-                self.clocked.push((*clock, cell.flag("TRG_POLARITY"), name.clone()));
+            let mut name = self.check_name(name, spot);
+            if let &[clock] = cell.port("TRG") {
+                let (is_rising, source) = (cell.flag("TRG_POLARITY"), cell.source());
+                self.clocked.push(Clocked { clock, is_rising, name: name.clone(), source, latches: 0..0 });
             }
             let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
             if *count > 1 {
@@ -66,8 +71,13 @@ impl Builder<'_> {
             }
             let broken = if is_initial && enabled != Lit::FALSE { !holds } else { broken };
             let place = spot.map(|_| self.sources.mark(Diagnostic::remark(format!("this is `{name}`")), spot));
-            let kind = if is_assumption { CheckKind::Assumption } else { CheckKind::Assertion };
-            self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place });
+            let premise = if mark.is_some_and(|mark| mark.has_premise) { enabled } else { Lit::TRUE };
+            let kind = match kind {
+                Kind::Assumption => CheckKind::Assumption,
+                Kind::Cover => CheckKind::Cover,
+                Kind::Assertion | Kind::Other => CheckKind::Assertion,
+            };
+            self.netlist.checks.push(Check { name, kind, broken, premise, place });
         }
     }
 }

@@ -22,6 +22,12 @@ pub enum Bit {
     Constant(char),
 }
 
+impl Bit {
+    pub fn is_open(self) -> bool {
+        matches!(self, Bit::Constant('x' | 'z'))
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Wire {
     pub bits: Vec<Bit>,
@@ -67,7 +73,7 @@ pub fn unreadable(error: serde_json::Error) -> Diagnostic {
     Diagnostic::error("E0610", format!("cannot read what Yosys wrote: {error}"))
 }
 
-/// A bit of a constant, which Yosys writes highest bit first.
+/// A bit of a constant, which Yosys writes highest bit first. Nothing if it is neither 0 nor 1.
 pub fn digit(constant: Option<&Value>, place: usize) -> Option<bool> {
     constant?.as_str()?.bytes().nth_back(place).filter(|digit| b"01".contains(digit)).map(|digit| digit == b'1')
 }
@@ -92,9 +98,13 @@ impl Cell {
             .map_or(0, |number| (number as i32).into())
     }
 
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.get(name)?.as_str()
+    }
+
     /// Where it comes from.
     pub fn source(&self) -> &str {
-        self.attributes.get("src").and_then(Value::as_str).unwrap_or_default()
+        self.attribute("src").unwrap_or_default()
     }
 
     pub fn is_check(&self) -> bool {

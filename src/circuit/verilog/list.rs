@@ -19,6 +19,15 @@ pub struct Listed {
     depth: usize,
 }
 
+/// A test for the characters of a text in their order, which none between quotes passes.
+fn outside_quotes(test: impl Fn(char) -> bool) -> impl FnMut(char) -> bool {
+    let mut is_quoted = false;
+    move |c| {
+        is_quoted = is_quoted != (c == '"') && c != '\n';
+        !is_quoted && test(c)
+    }
+}
+
 /// The words and where they start, without comments. Quotes keep a word together.
 fn words(text: &str) -> Vec<(usize, &str)> {
     let (mut words, mut rest) = (Vec::new(), text.trim_start());
@@ -27,8 +36,7 @@ fn words(text: &str) -> Vec<(usize, &str)> {
         let (length, is_word) = match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => (rest.find(['\n', '\r']).unwrap_or(rest.len()), false),
             [b'/', b'*', ..] => (through(2, "*/"), false),
-            [b'"', ..] => (through(1, "\""), true),
-            _ => (rest.find(char::is_whitespace).unwrap_or(rest.len()), true),
+            _ => (rest.find(outside_quotes(char::is_whitespace)).unwrap_or(rest.len()), true),
         };
         words.extend(is_word.then(|| (text.len() - rest.len(), &rest[..length])));
         rest = rest[length..].trim_start();
@@ -76,27 +84,42 @@ impl Listed {
                 |word| expand(word).map_err(|name| error(format!("the environment variable `{name}` is not set")));
             let word = expand(raw)?;
             let mut value = || expand(words.next().ok_or_else(|| error(format!("`{word}` lacks its value")))?.1);
-            let plus = |option: &str| Some(word.strip_prefix(option)?.split('+').filter(|part| !part.is_empty()));
+            let plus = |option: &str| {
+                let parts = word.strip_prefix(option)?.split(outside_quotes(|c| c == '+'));
+                Some(parts.filter(|part| !part.is_empty()))
+            };
+            // Lists are shared between builds, and a simulator passes over a folder that this one lacks.
+            let folder = |name: &str| {
+                let found = Some(path(name.trim_matches('"'))).filter(|folder| folder.is_dir());
+                if found.is_none() {
+                    warn(at(Diagnostic::warning("W0615", format!("there is no folder `{name}`, so it is ignored"))));
+                }
+                found
+            };
             match &*word {
                 "-f" | "-F" | "-c" if self.lists_read > MOST_LISTS || self.depth > DEEPEST_LIST => {
                     return Err(error("the file lists name each other without end".to_owned()));
                 }
                 "-f" | "-F" | "-c" => self.read(&path(&value()?), word == "-F", warn)?,
-                "-y" => self.options.library_folders.push(path(&value()?)),
+                "-y" => self.options.library_folders.extend(folder(&value()?)),
                 "-v" | "-l" => self.options.sources.push(path(&value()?)),
-                "-I" | "-incdir" => self.options.include_folders.push(path(&value()?)),
+                "-I" | "-incdir" => self.options.include_folders.extend(folder(&value()?)),
                 "-D" | "-define" => self.options.macros.push(value()?),
                 "-s" | "-top" | "--top" | "--top-module" if self.options.tops.is_empty() => {
                     self.options.tops.push(value()?)
                 }
-                "-s" | "-top" | "--top" | "--top-module" | "-timescale" => drop(value()?),
+                "-s" | "-top" | "--top" | "--top-module" | "-timescale" | "--timescale" | "--timescale-override" => {
+                    drop(value()?)
+                }
                 "-sv" | "-sverilog" | "+v2k" => {}
-                _ if let Some(folders) = plus("+incdir+") => self.options.include_folders.extend(folders.map(path)),
+                _ if let Some(folders) = plus("+incdir+") => {
+                    self.options.include_folders.extend(folders.filter_map(folder))
+                }
                 _ if let Some(macros) = plus("+define+") => self.options.macros.extend(macros.map(str::to_owned)),
                 _ if let Some(extensions) = plus("+libext+") => {
                     drop(self.extensions.splice(..0, extensions.map(str::to_owned)))
                 }
-                _ if let Some(folder) = word.strip_prefix("-I") => self.options.include_folders.push(path(folder)),
+                _ if let Some(name) = word.strip_prefix("-I") => self.options.include_folders.extend(folder(name)),
                 _ if let Some(definition) = word.strip_prefix("-D") => self.options.macros.push(definition.to_owned()),
                 _ if word.starts_with(['-', '+']) => {
                     warn(at(Diagnostic::warning("W0615", format!("`{word}` is ignored"))))
@@ -119,7 +142,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
         write("a b.v", "");
-        write("inner.f", "\u{feff}\"a b.v\" /* c.v */\r\n+define+A+B=2 # d.v\r\n");
+        write("inner.f", "\u{feff}\"a b.v\" /* c.v */\r\n+define+A+B=\"b + c\" --timescale 1ns/1ps # d.v\r\n");
         write("outer.f", "// e.v\r-F inner.f +incdir+${CARGO_MANIFEST_DIR}/src -y . -top t");
         write("loop.f", "-f loop.f");
         let read = |list: &str| {
@@ -130,7 +153,7 @@ mod tests {
         assert_eq!(listed.files, [folder.path().join("a b.v")]);
         assert_eq!(
             (listed.options.macros.join(" "), listed.options.tops.join(" ")),
-            ("A B=2".to_owned(), "t".to_owned())
+            ("A B=\"b + c\"".to_owned(), "t".to_owned())
         );
         assert_eq!(listed.options.include_folders, [Path::new(env!("CARGO_MANIFEST_DIR")).join("src")]);
         assert!(read("loop.f").is_err_and(|error| error.message.contains("without end")));

@@ -8,13 +8,30 @@ use crate::diagnostic::Diagnostic;
 
 const MOST_ERRORS: usize = 10;
 
-/// Yosys's other warnings are about synthesis, but these can mean that it read another circuit than was meant.
-const TELLING_WARNINGS: [&str; 2] = ["is implicitly declared", "out of bounds"];
+/// Parts of the errors by which slang says that it cannot build something, and not that the design is wrong.
+const LIMITATIONS: [&str; 10] = [
+    "unsupported",
+    "not supported",
+    "unimplemented",
+    "unknown system name",
+    "Assert `",
+    "Abort in",
+    "cannot be inlined",
+    "simple if-else pattern expected",
+    "cannot be matched to any signal",
+    "failed to evaluate system function",
+];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Message {
     pub text: String,
     pub spot: Option<Spot>,
+}
+
+impl Message {
+    pub fn is_limitation(&self) -> bool {
+        LIMITATIONS.iter().any(|part| self.text.contains(part))
+    }
 }
 
 /// A module as Yosys's own reader has parsed it.
@@ -35,7 +52,7 @@ fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
 
 impl Ran {
     /// Each line `FILE:LINE: KIND message` or `KIND message`, once.
-    fn messages(&self, kinds: &[&str], sources: &Sources) -> Vec<Message> {
+    pub fn messages(&self, kinds: &[&str], sources: &Sources) -> Vec<Message> {
         let message = |line: &str| {
             let (place, text) = kinds.iter().find_map(|kind| line.split_once(kind))?;
             let is_quoted_source = place.contains(|c: char| !c.is_alphanumeric() && !"./:-_ ".contains(c));
@@ -51,12 +68,16 @@ impl Ran {
         if errors.len() > 1 {
             errors.retain(|error| !error.text.contains("see full log"));
         }
-        if errors.is_empty() {
-            let last = self.log.lines().rfind(|line| !line.trim().is_empty());
-            errors
-                .push(Message { text: last.unwrap_or("it failed and did not say why").trim().to_owned(), spot: None });
-        }
         errors
+    }
+
+    /// It failed without finding fault with the design.
+    pub fn crash(&self, sources: &Sources) -> Option<Diagnostic> {
+        (!self.status.success() && self.errors(sources).is_empty()).then(|| {
+            let error = Diagnostic::error("E0642", format!("{} broke off ({})", self.program, self.status));
+            let last = self.log.lines().rfind(|line| !line.trim().is_empty());
+            last.into_iter().fold(error, |error, last| error.note(format!("it last said: {}", last.trim())))
+        })
     }
 
     pub fn explain(&self, sources: &Sources) -> Vec<Diagnostic> {
@@ -75,15 +96,7 @@ impl Ran {
             }
             sources.mark(error, spot.or_else(|| sources.use_of(missing?)))
         };
-        self.errors(sources).into_iter().take(MOST_ERRORS).map(explain).collect()
-    }
-
-    pub fn warnings(&self, sources: &Sources) -> Vec<Diagnostic> {
-        let mut messages = self.messages(&["Warning: "], sources);
-        messages.retain(|message| TELLING_WARNINGS.iter().any(|telling| message.text.contains(telling)));
-        let warning =
-            |Message { text, spot }| sources.mark(Diagnostic::warning("W0610", format!("Yosys: {text}")), spot);
-        messages.into_iter().take(MOST_ERRORS).map(warning).collect()
+        self.errors(sources).into_iter().take(MOST_ERRORS).map(explain).chain(self.crash(sources)).collect()
     }
 
     /// The modules that slang took as tops.

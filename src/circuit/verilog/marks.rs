@@ -2,18 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
+use super::assertions::Kind;
 use super::monitor::MONITOR;
 use super::sources::{Sources, Spot};
 use crate::circuit::netlist::Unread;
 use crate::diagnostic::Diagnostic;
 
-/// What the text says of the assertions on some lines.
-#[derive(Default)]
-pub struct Marks {
-    pub labels: FxHashMap<Spot, String>,
-    /// The stand-ins, each with the warning that is due if the design has an instance of it.
-    pub unread: FxHashMap<Spot, Unread>,
+/// What the text says of the assertion on a line.
+pub struct Mark {
+    pub kind: Kind,
+    pub label: Option<String>,
+    /// Its cell is enabled only where its antecedent matches, or where it fails.
+    pub has_premise: bool,
+    /// Why its cell is only a stand-in.
+    pub unread: Option<String>,
 }
+
+pub type Marks = FxHashMap<Spot, Mark>;
 
 /// A path without what monitors have added to it.
 pub fn without_monitors(path: &str) -> String {
@@ -22,11 +27,11 @@ pub fn without_monitors(path: &str) -> String {
     steps.collect::<Vec<_>>().join(".").replace(&format!("{MONITOR}_"), "")
 }
 
-pub fn unread(is_assumption: bool, cause: &str, sources: &Sources, spot: Option<Spot>) -> Unread {
-    let warning = if is_assumption {
-        Diagnostic::warning("W0614", "this assumption could not be read, and is left out")
-    } else {
-        Diagnostic::warning("W0613", "this assertion could not be read, and is not checked")
+pub fn unread(kind: Kind, cause: &str, sources: &Sources, spot: Option<Spot>) -> Unread {
+    let warning = match kind {
+        Kind::Assumption => Diagnostic::warning("W0614", "this assumption could not be read, and is left out"),
+        Kind::Cover => Diagnostic::warning("W0613", "this cover could not be read, and is not checked"),
+        _ => Diagnostic::warning("W0613", "this assertion could not be read, and is not checked"),
     };
-    Unread { is_assumption, warning: sources.mark(warning.note(cause), spot) }
+    Unread { is_assumption: kind == Kind::Assumption, warning: sources.mark(warning.note(cause), spot) }
 }

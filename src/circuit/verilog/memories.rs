@@ -1,21 +1,24 @@
 //! Yosys's memories as latches. Yosys can map them itself, but then an address out of range wraps round.
 
 use super::cells::Builder;
+use super::clocks::Clocked;
 use super::json::{Cell, digit};
+use super::operators::{Operand, is_within};
+use super::unknowns::Cause;
 use crate::circuit::interface::Register;
 use crate::circuit::netlist::{Aig, Lit, pin_name};
 use crate::limits::Failure;
 
-/// Whether the address is this number. A negative one is in two's complement.
+/// Whether the address is this number.
 fn addresses(aig: &mut Aig, address: &[Lit], number: i64) -> Lit {
-    let fits = number < 0 || number.checked_shr(address.len() as u32).unwrap_or(0) == 0;
+    let fits = number.checked_shr(address.len() as u32).unwrap_or(0) == 0;
     let digits = address.iter().enumerate().map(|(place, digit)| digit.inverted_if(number >> place.min(63) & 1 == 0));
     aig.all(digits.chain([fits.into()]))
 }
 
-impl Builder<'_> {
-    /// A read out of range gives 0, and such a write does nothing.
-    pub fn add_memory(&mut self, cell: &Cell) -> Result<(), Failure> {
+impl<'a> Builder<'a> {
+    /// A write out of range does nothing. Such a read is unknown, and so is one of a word that nothing ever sets.
+    pub fn add_memory(&mut self, cell: &'a Cell) -> Result<(), Failure> {
         let name = pin_name(cell.text("MEMID").unwrap_or("memory"));
         let [size, width, address_width] = ["SIZE", "WIDTH", "ABITS"].map(|name| cell.number(name).max(0) as usize);
         let [reads, writes] = ["RD_PORTS", "WR_PORTS"].map(|name| cell.number(name).max(0) as usize);
@@ -27,10 +30,20 @@ impl Builder<'_> {
                 self.unsupported(cell, format!("the memory `{name}` is written without a clock, or read with one"))
             );
         }
+        let (offset, first_latch) = (cell.number("OFFSET"), self.netlist.latches.len());
+        if offset < 0 {
+            return Err(self.unsupported(cell, format!("the memory `{name}` has a negative index")));
+        }
         let [read_addresses, write_addresses, data, enables] =
-            ["RD_ADDR", "WR_ADDR", "WR_DATA", "WR_EN"].map(|port| self.read_all(cell.port(port)));
+            ["RD_ADDR", "WR_ADDR", "WR_DATA", "WR_EN"].map(|port| self.read_all(cell, cell.port(port)));
         let mut results = vec![Lit::FALSE; reads * width];
-        for (word, number) in (0..size).zip(cell.number("OFFSET")..) {
+        let mut has_value = Vec::new();
+        for port in 0..reads {
+            let bits = read_addresses[port * address_width..][..address_width].to_vec();
+            let is_in_range = is_within(&mut self.netlist.aig, &Operand { bits, ..Operand::default() }, offset, size);
+            has_value.extend(std::iter::repeat_n(is_in_range, width));
+        }
+        for (word, number) in (0..size).zip(offset..) {
             self.check_size()?;
             let mut hits = |all: &[Lit], ports: usize| -> Vec<Lit> {
                 let address = |port: usize| &all[port * address_width..][..address_width];
@@ -58,13 +71,20 @@ impl Builder<'_> {
                 for (port, &is_read) in is_read.iter().enumerate() {
                     let shown = self.netlist.aig.and(is_read, held);
                     results[port * width + bit] = self.netlist.aig.or(results[port * width + bit], shown);
+                    if writes == 0 && initial.is_none() {
+                        has_value[port * width + bit] = self.netlist.aig.and(has_value[port * width + bit], !is_read);
+                    }
                 }
             }
         }
-        for (port, &net) in cell.port("WR_CLK").iter().enumerate() {
-            self.clocked.push((net, is_set("WR_CLK_POLARITY", port), name.clone()));
+        for (port, &clock) in cell.port("WR_CLK").iter().enumerate() {
+            let (is_rising, latches) = (is_set("WR_CLK_POLARITY", port), first_latch..self.netlist.latches.len());
+            self.clocked.push(Clocked { clock, is_rising, name: name.clone(), source: cell.source(), latches });
         }
-        cell.result().iter().zip(results).for_each(|(&net, value)| self.drive(net, value));
+        for ((&net, value), has_value) in cell.result().iter().zip(results).zip(has_value) {
+            let value = self.unless_undefined(has_value, value, Cause::Unset, cell);
+            self.drive(net, value);
+        }
         Ok(())
     }
 }

@@ -1,31 +1,51 @@
 //! Verilog to a netlist, through Yosys.
 //!
-//! `list` and `project` find the files, which `preprocess` expands into `sources`. Yosys reads copies (`rewrite`) in which
-//! `assertions` have become a `monitor` each. One of its `readers` runs a `script`, and its `log` and syntax `tree` tell of
-//! modules, parameters and errors. Its `cells` become gates.
+//! `list` and `project` find the files, which `preprocess` expands into `sources`. Yosys reads copies (`rewrite`), which
+//! an `editor` has mended by their `outline`, and in which `assertions` have become a `monitor` each. One of its
+//! `readers` elaborates them, and its `log`, `warnings` and syntax `tree` tell of modules, parameters and errors. The
+//! result (`rtlil`) has its `labels`, `drivers` and `undefined` bits mended. Yosys flattens that, and its `cells` become gates.
 
 mod assertions;
 mod cases;
 mod cells;
 mod checks;
+mod classic;
+mod clocks;
+mod drivers;
+mod editor;
+mod effects;
 mod elaborate;
+mod exits;
+mod isunknown;
 mod json;
+mod keywords;
+mod labels;
 mod list;
 mod log;
 mod marks;
 mod memories;
 mod monitor;
 mod operators;
+mod outline;
 mod preprocess;
 mod project;
+mod properties;
 mod readers;
 mod rewrite;
 mod rtlil;
 mod script;
+mod selects;
+mod shadows;
+mod shared;
 mod sources;
+mod statements;
+mod timing;
 mod tokens;
 mod tree;
+mod undefined;
+mod unknowns;
+mod warnings;
 mod yosys;
 
 pub use elaborate::read_verilog;
-pub use tokens::is_identifier;
+pub use keywords::is_plain_name;

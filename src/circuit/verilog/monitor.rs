@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::assertions::Kind;
 use super::tokens::Tokens;
 
 /// What the names of a monitor's block and registers begin with.
@@ -42,6 +43,15 @@ struct Writer<'a> {
     declarations: String,
     statements: String,
     registers: usize,
+    /// It is hit where its last sequence matches, as an assertion of `not` that sequence fails.
+    is_cover: bool,
+    has_premise: bool,
+}
+
+pub struct Monitor {
+    pub text: String,
+    /// Its check is enabled only where the last antecedent matches, or where it fails.
+    pub has_premise: bool,
 }
 
 fn refusal(operator: &str) -> String {
@@ -196,13 +206,20 @@ impl Writer<'_> {
             let arrow =
                 self.tokens.find(range.clone(), |token| ["|->", "|=>"].contains(&token)).filter(|_| !is_negated);
             self.sequence(range.start + usize::from(is_negated)..arrow.unwrap_or(range.end), &mut links)?;
-            let is_later = arrow.is_some_and(|arrow| self.tokens.get(arrow) == "|=>");
-            links.extend(is_later.then(|| Link::Delay(Count::Exactly("1".to_owned()))));
-            self.chain(&links, arrow.is_none() && !is_negated)?;
-            if is_negated {
+            if is_negated && self.is_cover {
+                return Err(refusal("not"));
+            }
+            let awaits_match = is_negated || self.is_cover && arrow.is_none();
+            self.chain(&links, arrow.is_none() && !awaits_match)?;
+            if awaits_match {
                 self.statements += &format!("{MONITOR}_bad = {MONITOR}_now; ");
             }
             let Some(arrow) = arrow else { return Ok(()) };
+            self.has_premise = true;
+            self.statements += &format!("{MONITOR}_premise = {MONITOR}_now; ");
+            if self.tokens.get(arrow) == "|=>" {
+                self.chain(&[Link::Delay(Count::Exactly("1".to_owned()))], false)?;
+            }
             range.start = arrow + 1;
         }
     }
@@ -210,22 +227,32 @@ impl Writer<'_> {
 
 /// What stands for `head property (text)`, or why nothing can. `number` tells its block from the others, and its
 /// registers are called after `name`.
-pub fn monitor(text: &str, defaults: &Defaults, head: &str, name: &str, number: usize) -> Result<String, String> {
-    let (tokens, (own, declarations, statements, registers)) = (&Tokens::new(text), Default::default());
-    let mut writer = Writer { tokens, name, own, declarations, statements, registers };
+pub fn monitor(
+    text: &str,
+    defaults: &Defaults,
+    (head, kind): (&str, Kind),
+    name: &str,
+    number: usize,
+) -> Result<Monitor, String> {
+    let (tokens, (own, declarations, statements, registers, has_premise)) = (&Tokens::new(text), Default::default());
+    let is_cover = kind == Kind::Cover;
+    let mut writer = Writer { tokens, name, own, declarations, statements, registers, is_cover, has_premise };
     writer.property(tokens.all())?;
     let off = writer.own.off.as_ref().or(defaults.off.as_ref()).map_or("1'b0", String::as_str).to_owned();
     let Some(clock) = writer.own.clock.clone().or(defaults.clock.clone()) else {
         // In a procedure it has the procedure's clock, and Yosys takes one without any to hold always.
         let body = writer.head(tokens.all()).and_then(|body| writer.condition(body));
         let body = body.map_err(|_| "it has no clock of its own".to_owned())?;
-        return Ok(format!("{head} property (({off}) || ({body}));"));
+        let sign = if is_cover { "!" } else { "" };
+        return Ok(Monitor { text: format!("{head} property (({off}) || {sign}({body}));"), has_premise: false });
     };
-    let Writer { declarations, statements, .. } = writer;
-    let m = MONITOR;
-    Ok(format!(
-        "if (1) begin : {m}{number} reg {m}_now, {m}_bad, {m}_holds, {m}_off; {declarations} always @({clock}) begin \
-         {m}_off = |({off}); {m}_now = 1; {m}_bad = 0; {statements} {head} ({m}_off || !{m}_bad); end \
-         end else begin end"
-    ))
+    let Writer { declarations, statements, has_premise, .. } = writer;
+    let (m, has_premise) = (MONITOR, has_premise && kind == Kind::Assertion);
+    let enable = if has_premise { format!("if (!{m}_off && ({m}_premise || {m}_bad))") } else { String::new() };
+    let text = format!(
+        "if (1) begin : {m}{number} reg {m}_now, {m}_bad, {m}_holds, {m}_off, {m}_premise; {declarations} \
+         always @({clock}) begin {m}_off = |({off}); {m}_now = 1; {m}_bad = 0; {statements} \
+         {enable} {head} ({m}_off || !{m}_bad); end end else begin end"
+    );
+    Ok(Monitor { text, has_premise })
 }

@@ -14,7 +14,7 @@ pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and
 pub struct Operand {
     pub bits: Vec<Lit>,
     pub signed: bool,
-    /// Which bits are written as x or z. They read as 0.
+    /// Which bits are written as x or z.
     pub unknown: Vec<bool>,
 }
 
@@ -23,11 +23,11 @@ impl Operand {
         self.bits.last().copied().filter(|_| self.signed).unwrap_or(Lit::FALSE)
     }
 
-    fn is_unknown(&self, place: usize) -> bool {
+    pub fn is_unknown(&self, place: usize) -> bool {
         self.unknown.get(place).or(self.unknown.last().filter(|_| self.signed)) == Some(&true)
     }
 
-    fn resized(&self, width: usize) -> Vec<Lit> {
+    pub fn resized(&self, width: usize) -> Vec<Lit> {
         self.bits.iter().copied().chain(std::iter::repeat(self.fill())).take(width).collect()
     }
 }
@@ -76,7 +76,7 @@ fn multiply(aig: &mut Aig, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
     product
 }
 
-/// The quotient, rounded towards zero, and the remainder. Both are 0 if the divisor is.
+/// The quotient, rounded towards zero, and the remainder.
 fn divide(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> (Vec<Lit>, Vec<Lit>) {
     let dividend = negated_if(aig, a.fill(), &a.resized(width));
     let mut divisor = negated_if(aig, b.fill(), &b.resized(width));
@@ -93,12 +93,7 @@ fn divide(aig: &mut Aig, a: &Operand, b: &Operand, width: usize) -> (Vec<Lit>, V
     }
     remainder.resize(width, Lit::FALSE);
     let signs_differ = aig.xor(a.fill(), b.fill());
-    let is_defined = aig.any(b.bits.iter().copied());
-    let [quotient, remainder] = [(signs_differ, quotient), (a.fill(), remainder)].map(|(is_negative, magnitude)| {
-        let bits = negated_if(aig, is_negative, &magnitude);
-        choose(aig, is_defined, &bits, &vec![Lit::FALSE; width])
-    });
-    (quotient, remainder)
+    (negated_if(aig, signs_differ, &quotient), negated_if(aig, a.fill(), &remainder))
 }
 
 /// With a negative exponent, only the powers of 1 and -1 are not 0.
@@ -179,18 +174,42 @@ fn select_one(aig: &mut Aig, default: &[Lit], words: &[Lit], selectors: &[Lit]) 
     cases.fold(default.to_vec(), |otherwise, (word, &selector)| choose(aig, selector, word, &otherwise))
 }
 
-/// The `width` bits of a cell's port Y, given its ports A, B and S. An undefined bit is 0.
+/// For each bit of a cell's result, when it is neither x nor z, given that its operands are not.
+pub fn defined(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[Lit], width: usize) -> Vec<Lit> {
+    let whole = match kind {
+        "$neg" | "$add" | "$sub" | "$mul" | "$div" | "$mod" | "$pow"
+            if a.unknown.contains(&true) || b.unknown.contains(&true) =>
+        {
+            Lit::FALSE
+        }
+        "$tribuf" | "$_TBUF_" => selectors.first().copied().unwrap_or(Lit::FALSE),
+        "$div" | "$mod" => aig.any(b.bits.iter().copied()),
+        "$pow" => aig.any(a.bits.iter().copied().chain([!b.fill()])),
+        "$shiftx" => return (0..width).map(|place| is_within(aig, b, -(place as i64), a.bits.len())).collect(),
+        _ => Lit::TRUE,
+    };
+    vec![whole; width]
+}
+
+/// Whether the value is one of so many numbers from the first on.
+pub fn is_within(aig: &mut Aig, value: &Operand, first: i64, count: usize) -> Lit {
+    let constant = |number: i64| Operand {
+        bits: (0..64).map(|place| (number >> place & 1 == 1).into()).collect(),
+        signed: true,
+        unknown: vec![],
+    };
+    let (is_below, is_before_end) =
+        (less(aig, value, &constant(first)), less(aig, value, &constant(first + count as i64)));
+    aig.and(!is_below, is_before_end)
+}
+
+/// The `width` bits of a cell's port Y, given its ports A, B and S, where they are [`defined`].
 pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[Lit], width: usize) -> Option<Vec<Lit>> {
     let (left, right, widest) = (a.resized(width), b.resized(width), a.bits.len().max(width));
     let mut bits = match kind {
-        "$neg" | "$add" | "$sub" | "$mul" | "$div" | "$mod" | "$pow" | "$lt" | "$le" | "$gt" | "$ge"
-            if a.unknown.contains(&true) || b.unknown.contains(&true) =>
-        {
-            Vec::new()
-        }
-        "$tribuf" | "$_TBUF_" => choose(aig, *selectors.first()?, &left, &vec![Lit::FALSE; width]),
+        "$lt" | "$le" | "$gt" | "$ge" if a.unknown.contains(&true) || b.unknown.contains(&true) => Vec::new(),
         "$pow" => power(aig, a, b, widest),
-        "$pos" | "$buf" => left,
+        "$pos" | "$buf" | "$tribuf" | "$_TBUF_" => left,
         "$not" | "$_NOT_" => inverted(&left),
         "$neg" => negated_if(aig, Lit::TRUE, &left),
         "$and" | "$_AND_" => bitwise(aig, &left, &right, Aig::and),
@@ -260,8 +279,18 @@ mod tests {
             ];
             let (left, right) = (operand(a, a_width, signed), operand(b, b_width, signed));
             for (kind, result) in results {
-                let bits = apply(&mut Aig::default(), kind, &left, &right, &[], width);
-                assert_eq!(bits, Some(operand(result, width, false).bits), "{a} {kind} {b} in {width} bits");
+                let bits = apply(&mut Aig::default(), kind, &left, &right, &[], width).unwrap();
+                let is_defined = |place: usize| match kind {
+                    "$div" | "$mod" => b != 0,
+                    "$pow" => a != 0 || b >= 0,
+                    "$shiftx" => (0..a_width as i64).contains(&(b + place as i64)),
+                    _ => true,
+                };
+                let found = defined(&mut Aig::default(), kind, &left, &right, &[], width).into_iter().zip(bits);
+                let found: Vec<_> = found.map(|(is_defined, bit)| (is_defined == Lit::TRUE).then_some(bit)).collect();
+                let expected = operand(result, width, false).bits.into_iter().enumerate();
+                let expected: Vec<_> = expected.map(|(place, bit)| is_defined(place).then_some(bit)).collect();
+                assert_eq!(found, expected, "{a} {kind} {b} in {width} bits");
             }
         }
     }

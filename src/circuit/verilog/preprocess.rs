@@ -26,12 +26,20 @@ const MOST_EXPANDED_BYTES: usize = 1 << 28;
 pub struct Place {
     pub source: Arc<Source>,
     pub line: usize,
+    /// Where each line of the file begins.
+    starts: Arc<[usize]>,
 }
 
 impl Place {
+    fn first(source: &Arc<Source>) -> Place {
+        let text = &source.text;
+        let ends = text.match_indices(['\n', '\r']).map(|(end, _)| end).filter(|&end| !text[end..].starts_with("\r\n"));
+        Place { source: source.clone(), line: 1, starts: [0].into_iter().chain(ends.map(|end| end + 1)).collect() }
+    }
+
     pub fn mark(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let start: usize = self.source.text.split_inclusive('\n').take(self.line - 1).map(str::len).sum();
-        let text = self.source.text[start..].lines().next().unwrap_or_default();
+        let start = self.starts.get(self.line - 1).copied().unwrap_or(self.source.text.len());
+        let text = self.source.text[start..].split(['\n', '\r']).next().unwrap_or_default();
         let span = Span::new(start + text.len() - text.trim_start().len(), start + text.len());
         diagnostic.at(span, "").in_source(&self.source)
     }
@@ -97,6 +105,8 @@ pub struct Preprocessor<'a> {
     /// The files that `$readmemh` and `$readmemb` name.
     pub data: Vec<Arc<Source>>,
     pub hidden: Vec<Hidden>,
+    /// The macros that a condition asks for.
+    pub tested: BTreeSet<String>,
 }
 
 pub fn data_name(file: usize) -> String {
@@ -126,7 +136,7 @@ fn quoted(text: &str) -> String {
 impl<'a> Preprocessor<'a> {
     pub fn new(project: &'a Project, defined: &[&str], obeys_translate_off: bool, limits: &'a Limits) -> Self {
         let flag = |name: &&str| (name.to_string(), Macro { parameters: None, body: "1".to_owned() });
-        let (frames, conditions, data, hidden) = Default::default();
+        let (frames, conditions, data, hidden, tested) = Default::default();
         let (macros, is_translating, expanded_bytes) = (defined.iter().map(flag).collect(), true, 0);
         Preprocessor {
             project,
@@ -139,6 +149,7 @@ impl<'a> Preprocessor<'a> {
             expanded_bytes,
             data,
             hidden,
+            tested,
         }
     }
 
@@ -314,13 +325,14 @@ impl<'a> Preprocessor<'a> {
             return Err(place.error(format!("cannot find the included file `{name}`")).help(help).into());
         };
         let source = files::read_source(&path)?;
-        self.push(&source.text, Place { source: source.clone(), line: 1 }, true)
+        self.push(&source.text, Place::first(&source), true)
     }
 
     fn branch(&mut self, directive: &str) -> Result<(), Diagnostic> {
         let place = self.place();
         let name = if ["`else", "`endif"].contains(&directive) { None } else { Some(self.name_after(directive)?) };
         let holds = name.as_ref().is_none_or(|name| self.macros.contains_key(name) != (directive == "`ifndef"));
+        self.tested.extend(name.clone());
         if let Some(name) = name.filter(|_| directive != "`elsif") {
             self.conditions.push(Condition { name, place: place.clone(), is_active: false, was_taken: false });
         }
@@ -382,11 +394,14 @@ impl<'a> Preprocessor<'a> {
         Ok(String::new())
     }
 
-    /// Yosys sees no file but its copies.
+    /// Yosys sees no file but its copies. A simulator looks in the current folder.
     fn data_file(&mut self, name: &str) -> Result<String, Diagnostic> {
         let (place, name) = (self.place(), name.trim_matches('"'));
         // A file that is not there may not be needed.
-        let Some(path) = self.project.resolve(name, &place.source) else { return Ok(format!("\"{name}\"")) };
+        let here = Some(Path::new(name).to_owned()).filter(|path| path.is_file());
+        let Some(path) = here.or_else(|| self.project.resolve(name, &place.source)) else {
+            return Ok(format!("\"{name}\""));
+        };
         self.data.push(files::read_source(&path)?);
         Ok(quoted(&data_name(self.data.len() - 1)))
     }
@@ -394,7 +409,7 @@ impl<'a> Preprocessor<'a> {
     /// Its macros stay defined for the next file.
     pub fn file(&mut self, source: &Arc<Source>) -> Result<Expanded, Stop> {
         self.frames.clear();
-        self.push(&source.text, Place { source: source.clone(), line: 1 }, true)?;
+        self.push(&source.text, Place::first(source), true)?;
         self.is_translating = true;
         let (mut expanded, mut wants_data, mut has_line_ended) = (Expanded::default(), false, true);
         while let Some(piece) = self.raw() {
@@ -413,6 +428,7 @@ impl<'a> Preprocessor<'a> {
             if has_line_ended
                 || is_check(&text)
                 || is_alarm(&text)
+                || ["cover", "expect"].contains(&&*text)
                 || !expanded.places.last().is_some_and(is_same) && expanded.text.ends_with(' ')
             {
                 expanded.text += if expanded.places.is_empty() { "" } else { "\n" };

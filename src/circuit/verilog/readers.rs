@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::project::Role;
-use super::rtlil::mended;
-use super::script::{ELABORATED, Job, Reader, View, overrides};
+use super::script::{Job, Reader, View, overrides};
 use super::sources::Sources;
 use super::tokens::is_identifier;
 use super::tree::Top;
-use super::yosys::{Ran, Stage, TREE, cannot_stage};
+use super::yosys::{Ran, Stage, TREE};
 use crate::circuit::ports::abridge;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::limits::Failure;
@@ -27,25 +26,14 @@ pub struct Elaborator<'a> {
     pub stage: &'a Stage<'a>,
     pub tops: &'a [String],
     pub defines: &'a [Define],
+    pub has_memories: bool,
 }
 
 impl Elaborator<'_> {
     fn run(&self, reader: Reader, view: View, top: Option<&str>, names: &[String]) -> Result<Option<Ran>, Failure> {
         let parameters = &overrides(self.defines, names);
-        self.stage.run(&Job { reader, view, units: self.sources.units.len(), top, parameters, is_resumed: false })
-    }
-
-    /// Has Yosys do its work again if a label of a case needs mending. What it said of the text still holds.
-    fn with_mended_labels(&self, reader: Reader, view: View, ran: Ran, top: Top) -> Result<Attempt, Failure> {
-        let Some(text) = mended(&String::from_utf8_lossy(&self.stage.read(ELABORATED)?)) else {
-            return Ok(Attempt::Read(ran, top));
-        };
-        self.stage.write(ELABORATED, &text).map_err(cannot_stage)?;
-        Ok(match self.stage.run(&Job { reader, view, units: 0, top: None, parameters: &[], is_resumed: true })? {
-            None => Attempt::NotInstalled,
-            Some(resumed) if resumed.succeeded => Attempt::Read(ran, top),
-            Some(resumed) => Attempt::Failed(resumed),
-        })
+        let (units, has_memories) = (self.sources.units.len(), self.has_memories);
+        self.stage.run(&Job { reader, view, units, top, parameters, has_memories })
     }
 
     pub fn attempt(&self, reader: Reader, view: View) -> Result<Attempt, Failure> {
@@ -81,7 +69,7 @@ impl Elaborator<'_> {
     fn with_classic(&self, reader: Reader, view: View) -> Result<Attempt, Failure> {
         let modules = match self.run(reader, view, None, &[])? {
             None => return Ok(Attempt::NotInstalled),
-            Some(parsed) if !parsed.succeeded => return Ok(Attempt::Failed(parsed)),
+            Some(parsed) if !parsed.status.success() => return Ok(Attempt::Failed(parsed)),
             Some(parsed) => parsed.modules(self.sources),
         };
         let used: FxHashSet<&String> = modules.iter().flat_map(|module| &module.instantiates).collect();
@@ -106,7 +94,7 @@ impl Elaborator<'_> {
         };
         Ok(match self.run(reader, view, Some(&top.name), &top.parameters)? {
             None => Attempt::NotInstalled,
-            Some(ran) if ran.succeeded => self.with_mended_labels(reader, view, ran, top)?,
+            Some(ran) if ran.status.success() => Attempt::Read(ran, top),
             Some(ran) => Attempt::Failed(ran),
         })
     }
@@ -135,6 +123,7 @@ impl Elaborator<'_> {
             chosen = match &roots[..] {
                 [_] if self.tops.is_empty() && all.len() == 1 => Some(ran),
                 [root] if self.tops.is_empty() && is_identifier(root) => run(Some(root), &names)?,
+                _ if ran.crash(self.sources).is_some() => Some(ran),
                 _ if all.is_empty() && ran.errors(self.sources).iter().any(|error| error.spot.is_some()) => Some(ran),
                 _ => return Ok(Attempt::Refused(self.no_top(&roots))),
             };
@@ -142,7 +131,7 @@ impl Elaborator<'_> {
         loop {
             let ran = match chosen {
                 None => return Ok(Attempt::NotInstalled),
-                Some(ran) if !ran.succeeded => return Ok(Attempt::Failed(ran)),
+                Some(ran) if !ran.status.success() => return Ok(Attempt::Failed(ran)),
                 Some(ran) => ran,
             };
             let top = Top::read(&self.stage.read(TREE)?)?;

@@ -1,8 +1,21 @@
 //! The copy of a file that Yosys reads. It has the same lines, and means to Yosys what the file means to a simulator.
 
-use super::assertions::Site;
-use super::cases;
+use super::assertions::{Site, keep_action};
+use super::cases::rewrite_cases;
+use super::classic::mend_or_refuse;
+use super::drivers::FREE;
+use super::editor::{Editor, Refusal};
+use super::effects::refuse_skipped_effects;
+use super::exits::rewrite_exits;
+use super::keywords::{Language, with_names_escaped};
+use super::outline::Outline;
+use super::script::{Reader, View};
+use super::selects::guard_selects;
+use super::shared::Shared;
+use super::statements::procedures;
+use super::timing::refuse_other_timing;
 use super::tokens::{Edited, Tokens, pieces};
+use crate::limits::{Limit, Limits};
 
 /// The system tasks that only print. Yosys refuses many of their forms.
 const PRINTS: &str = "$display $displayb $displayh $write $strobe $monitor $fdisplay $fwrite $fflush $info $warning \
@@ -10,7 +23,7 @@ const PRINTS: &str = "$display $displayb $displayh $write $strobe $monitor $fdis
 /// In an `initial` block, these refuse a parameter, and Yosys rightly stops where it reaches one.
 const STOPS: &str = "$error $fatal $finish $stop";
 
-/// The system functions that not every slang has, as macros. No value is ever unknown.
+/// The system functions that not every slang has, as macros. To the design's logic, no value is ever unknown.
 const FUNCTIONS: [(&str, &str); 7] = [
     ("isunknown", "1'b0"),
     ("onehot", "$countones(e) == 1"),
@@ -26,24 +39,73 @@ pub fn prelude() -> String {
     FUNCTIONS.iter().map(|(name, meaning)| format!("`define ptxc_{name}(e) ({meaning})\n")).collect()
 }
 
+/// A simulator heeds none, and Yosys heeds many, such as `full_case` and `init`. Only those for formal tools stay.
+fn without_attributes(text: &str) -> String {
+    let tokens = &Tokens::new(text);
+    let mut edited = Edited::new(tokens);
+    for at in tokens.all().filter(|&at| tokens.get(at) == "(" && tokens.get(at + 1) == "*") {
+        if let Some(inside) = tokens.inside(at).filter(|it| it.len() > 2 && tokens.before(it.end, 1) == "*") {
+            let free = inside.clone().map(|at| tokens.get(at)).find(|name| FREE.contains(name));
+            edited.replace_all(at..inside.end + 1, free.map_or(" ".to_owned(), |name| format!("(* {name} *)")));
+        }
+    }
+    edited.finish()
+}
+
+/// The texts with all but their assertions rewritten, and what is refused in them.
+pub fn prepared<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    (reader, language, view): (Reader, Language, View),
+    limits: &Limits,
+) -> Result<(Vec<String>, Vec<Refusal>), Limit> {
+    let clean = |text| match language {
+        Language::Verilog => without_attributes(&with_names_escaped(text, view == View::Simulation)),
+        Language::SystemVerilog => without_attributes(text),
+    };
+    let (mut texts, mut refusals) = (texts.map(clean).collect::<Vec<_>>(), Vec::new());
+    let shared = {
+        let tokens: Vec<Tokens> = texts.iter().map(|text| Tokens::new(text)).collect();
+        let outlines: Vec<Outline> = tokens.iter().map(Outline::new).collect();
+        Shared::new(&tokens.iter().zip(&outlines).collect::<Vec<_>>())
+    };
+    let by_slang = reader == Reader::Slang;
+    let first = |editor: &mut Editor| {
+        refuse_other_timing(editor);
+        refuse_skipped_effects(editor);
+        rewrite_cases(editor, by_slang);
+        editor.tokens.all().for_each(|at| keep_action(editor, at));
+        if !by_slang {
+            mend_or_refuse(editor);
+        }
+    };
+    for (unit, text) in texts.iter_mut().enumerate() {
+        limits.check()?;
+        *text = Editor::edit(text, unit, &shared, &mut refusals, first);
+        if text.contains("disable") {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, rewrite_exits);
+        }
+        if !by_slang {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, guard_selects);
+        }
+    }
+    Ok((texts, refusals))
+}
+
 fn drop_reports(edited: &mut Edited) {
     let tokens = edited.tokens;
-    for (at, procedure) in cases::procedures(tokens).into_iter().enumerate() {
-        let token = tokens.get(at);
-        let is_among = |tasks: &str| tasks.split(' ').any(|task| task == token);
-        if !procedure.is_empty()
-            && token.starts_with('$')
-            && (is_among(PRINTS) || is_among(STOPS) && procedure != "initial")
-        {
-            edited.remove(at..tokens.inside(at + 1).map_or(at, |arguments| arguments.end) + 1);
+    for procedure in procedures(tokens) {
+        for at in procedure.tokens.filter(|&at| tokens.get(at).starts_with('$')) {
+            let is_among = |tasks: &str| tasks.split(' ').any(|task| task == tokens.get(at));
+            if is_among(PRINTS) || is_among(STOPS) && procedure.keyword != "initial" {
+                edited.remove(at..tokens.inside(at + 1).map_or(at, |arguments| arguments.end) + 1);
+            }
         }
     }
 }
 
+/// A prepared text with its assertions as Yosys should see them.
 pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
     let mut edited = Edited::new(tokens);
-    cases::drop_hints(&mut edited);
-    cases::keep_wildcards(&mut edited, by_slang);
     drop_reports(&mut edited);
     sites.iter().for_each(|site| site.rewrite(&mut edited, by_slang));
     let name = |piece| match FUNCTIONS.iter().find(|(name, _)| by_slang && str::strip_prefix(piece, '$') == Some(name))
@@ -51,7 +113,7 @@ pub fn staged_text(tokens: &Tokens, sites: &[Site], by_slang: bool) -> String {
         Some((name, _)) => ["`ptxc_", name],
         None => ["", piece],
     };
-    pieces(&edited.finish()).flat_map(name).collect()
+    pieces(&edited.finish()).flat_map(name).chain(["\n"]).collect()
 }
 
 #[cfg(test)]
@@ -60,7 +122,9 @@ mod tests {
     use crate::circuit::verilog::assertions::{Kind, sites};
 
     fn staged(text: &str, is_kept: bool) -> String {
-        let (tokens, wanted) = (Tokens::new(text), [Kind::Assertion, Kind::Assumption]);
+        let way = (Reader::Classic, Language::SystemVerilog, View::Simulation);
+        let (texts, _) = prepared([text].into_iter(), way, &Limits::default()).unwrap();
+        let (tokens, wanted) = (Tokens::new(&texts[0]), [Kind::Assertion, Kind::Assumption]);
         let staged = staged_text(&tokens, &sites(&tokens, if is_kept { &wanted } else { &[] }, false), false);
         assert_eq!(staged.matches('\n').count(), text.matches('\n').count() + 1);
         staged.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -68,8 +132,8 @@ mod tests {
 
     #[test]
     fn hints_go_and_names_stay() {
-        let text = "always @(*) (* full_case *) unique case (priority) 0: full_case = \"unique if\";";
-        assert_eq!(staged(text, true), "always @(*) (* no_full_case *) case (priority) 0: full_case = \"unique if\";");
+        let text = "always @(*) (* full_case *) unique case (a) 0: full_case = \"unique if\";";
+        assert_eq!(staged(text, true), "always @(*) case (a) 0: full_case = \"unique if\";");
     }
 
     #[test]
@@ -82,20 +146,25 @@ mod tests {
 
     #[test]
     fn only_an_action_that_reports_is_left_out() {
-        let text = "if (a) assert (b)\nelse $error(\"b\"); else assume (c); else assert (d) else e <= 1;";
-        assert_eq!(staged(text, true), "if (a) assert (b ); else assume (c ); else assert (d) else e <= 1;");
-        assert_eq!(staged(text, false), "if (a) cover (1'b0); else cover (1'b0); else assert (d) else e <= 1;");
+        let text = "if (a) assert (b)\nelse $error(\"b\"); else assert (d) else e <= 1;";
+        let rest = "if (d) ; else e <= 1; end";
+        assert_eq!(staged(text, true), format!("if (a) assert (b ); else begin assert (d ); {rest}"));
+        assert_eq!(staged(text, false), format!("if (a) cover (1'b0); else begin cover (1'b0); {rest}"));
     }
 
     #[test]
     fn damaged_text_never_panics() {
-        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking final always $error case casez endcase * not \n \" é p";
+        let words = "assert property ( ) [ ] @ ## |-> |=> : ; else begin end endproperty disable iff default clocking \
+            final always $error case casez endcase * not \n \" é p m m[p] = <= + , { } for reg function endfunction \
+            task endtask # enum . cover module endmodule";
         let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(3));
         for _ in 0..3000 {
             let mut noise = |most| {
                 (0..random.usize(..most)).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")
             };
             staged(&format!("{} assert property (@(c) {}); {}", noise(5), noise(6), noise(4)), true);
+            let block = format!("always @(p) begin : p {} disable p; {} end", noise(6), noise(6));
+            staged(&format!("module t; reg [0:1] m[2]; {} {block} {} endmodule", noise(4), noise(4)), true);
         }
     }
 }

@@ -1,71 +1,126 @@
-//! Mends the labels of case statements as Yosys's own reader has elaborated them.
-//!
-//! That reader leaves some wildcards of a parameter unknown, and can take a label with an x to cover the items after it.
+//! The elaborated design as Yosys writes it, in which each line is one statement.
 
-/// The attribute of a `casez` or `casex`. Its value is this name, `_`, and the digits that match anything, since newer
-/// versions of Yosys write a number for the name.
-pub const WILD: &str = "ptxc_wild";
+use super::editor::REFUSED;
 
-/// With `-` for each wildcard. Nothing if it has another unknown digit, since then it never matches.
-fn mended_label(label: &str, wild: &str) -> Option<String> {
-    let word = |word: &str| match word.split_once('\'').filter(|(width, _)| width.parse::<usize>().is_ok()) {
-        Some(_) => Some(word.replace(|digit| wild.contains(digit), "-")).filter(|word| !word.contains(['x', 'z'])),
-        None => Some(word.to_owned()),
-    };
-    Some(label.split(' ').map(word).collect::<Option<Vec<_>>>()?.join(" "))
+/// The attribute of a cell that stands for an x or a z.
+pub const FROM_LITERAL: &str = "ptxc_literal";
+
+pub struct Line<'a> {
+    pub text: &'a str,
+    /// Newer versions of Yosys write a number for most names, and the name in a comment, which is left out here.
+    pub words: Vec<&'a str>,
+    /// The last name on the line, as it is spelt.
+    pub name: &'a str,
+    /// The attributes before it, as names and values.
+    pub attributes: Vec<(&'a str, &'a str)>,
 }
 
-/// Nothing if all is well.
-pub fn mended(rtlil: &str) -> Option<String> {
-    let (mut text, mut attributes, mut has_changed) = (String::new(), String::new(), false);
-    // The wildcards of each open switch, and how many were open at the item that is being left out.
-    let (mut switches, mut next_wild, mut dropped) = (Vec::new(), "", None);
-    for line in rtlil.lines().map(str::trim) {
-        let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
-        let mut line = line.to_owned();
-        dropped.take_if(|&mut depth| depth == switches.len() && ["case", "end"].contains(&keyword));
+impl<'a> Line<'a> {
+    /// Empty past the end.
+    pub fn word(&self, at: usize) -> &'a str {
+        self.words.get(at).copied().unwrap_or_default()
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&'a str> {
+        self.attributes.iter().find(|(known, _)| known.strip_prefix('\\') == Some(name)).map(|&(_, value)| value)
+    }
+
+    /// Of a wire.
+    pub fn width(&self) -> usize {
+        let position = self.words.iter().position(|&word| word == "width");
+        position.and_then(|position| self.word(position + 1).parse().ok()).unwrap_or(1)
+    }
+
+    /// What the other lines call the wire, cell or module that this one declares.
+    pub fn declared(&self) -> &'a str {
+        self.words.last().copied().unwrap_or_default()
+    }
+
+    /// The end of the signal that begins at this word.
+    pub fn after_signal(&self, mut at: usize) -> usize {
+        let mut depth = 0usize;
+        loop {
+            depth = (depth + usize::from(self.word(at) == "{")).saturating_sub((self.word(at) == "}").into());
+            at += 1 + usize::from(self.word(at + 1).starts_with('['));
+            if depth == 0 || at >= self.words.len() {
+                return at.min(self.words.len());
+            }
+        }
+    }
+}
+
+/// The lines of each module, after those that come before the first.
+pub fn modules(rtlil: &str) -> Vec<Vec<Line<'_>>> {
+    let (mut modules, mut attributes) = (vec![Vec::new()], Vec::new());
+    for text in rtlil.lines().map(str::trim) {
+        let (keyword, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let words = match keyword {
+            "attribute" | "parameter" | "root" => vec![keyword],
+            _ => text.split(' ').filter(|word| !word.is_empty()).take_while(|&word| word != "#").collect(),
+        };
+        let mut line = Line { text, words, name: text.rsplit(' ').next().unwrap_or_default(), attributes: Vec::new() };
         match keyword {
-            "attribute" => {
-                let wild = rest.rsplit_once(WILD).and_then(|(_, value)| value.strip_prefix('_')?.split('"').next());
-                next_wild = wild.unwrap_or(next_wild);
-                attributes.extend([&line, "\n"]);
-                continue;
-            }
-            "switch" => switches.push(next_wild),
-            "end" => drop(switches.pop()),
-            "case" if dropped.is_none() && !rest.is_empty() => {
-                let wild = switches.last().copied().unwrap_or_default();
-                let labels = rest.split(" , ").filter_map(|label| mended_label(label, wild));
-                let labels = labels.collect::<Vec<_>>().join(" , ");
-                has_changed |= labels != rest;
-                dropped = labels.is_empty().then_some(switches.len());
-                line = format!("case {labels}");
-            }
-            _ => {}
+            "attribute" => attributes.extend(rest.split_once(' ')),
+            _ => line.attributes = std::mem::take(&mut attributes),
         }
-        if dropped.is_none() {
-            text.extend([&attributes, &line, "\n"]);
-        }
-        attributes.clear();
-        next_wild = "";
+        modules.extend((keyword == "module").then(Vec::new));
+        modules.last_mut().expect("there is one from the start").push(line);
     }
-    has_changed.then_some(text)
+    modules
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// The text of a module that is being rewritten, and the wires and cells that are added to it.
+#[derive(Default)]
+pub struct Rewritten {
+    pub text: String,
+    added: String,
+    wires: usize,
+}
 
-    #[test]
-    fn a_label_gets_its_wildcards_or_goes_with_its_item() {
-        let mend = |lines: &str| mended(&lines.replace(';', "\n")).map(|text| text.replace('\n', ";"));
-        let casez = r#"attribute $pub@7 "ptxc_wild_z";switch \a;"#;
-        let items = r#"case 2'x0 , { \x'z 1'z };attribute \src "";case 2'x;switch \b;case 1'1;end;case;end;"#;
-        assert_eq!(mend(&format!("{casez}{items}")), Some(format!(r"{casez}case {{ \x'z 1'- }};case;end;")));
-        assert_eq!(
-            mend(&format!(r"{casez}case;switch \b;case 1'z;end;end;")),
-            Some(format!(r"{casez}case;switch \b;end;end;"))
-        );
-        assert_eq!(mend(&format!("{casez}case 2'1- , 3;end;")), None);
+impl Rewritten {
+    pub fn push(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
     }
+
+    pub fn add_wire(&mut self, purpose: &str, width: usize) -> String {
+        self.wires += 1;
+        let name = format!("$ptxc_{purpose}${}", self.wires);
+        self.added += &format!("wire width {width} {name}\n");
+        name
+    }
+
+    /// The text of a cell that gives the signal any value.
+    pub fn free_cell(&mut self, kind: &str, attributes: &[(&str, &str)], signal: &str, width: usize) -> String {
+        self.wires += 1;
+        let attributes: String =
+            attributes.iter().map(|(name, value)| format!("attribute \\{name} {value}\n")).collect();
+        let name = format!("$ptxc_free${}${}", self.text.len(), self.wires);
+        format!("{attributes}cell {kind} {name}\nparameter \\WIDTH {width}\nconnect \\Y {signal}\nend\n")
+    }
+
+    /// A new wire, which such a cell drives.
+    pub fn add_unknown(&mut self, source: Option<&str>, width: usize) -> String {
+        let wire = self.add_wire("unknown", width);
+        let attributes: Vec<_> =
+            source.map(|source| ("src", source)).into_iter().chain([(FROM_LITERAL, "1")]).collect();
+        let cell = self.free_cell("$anyseq", &attributes, &wire, width);
+        self.added += &cell;
+        wire
+    }
+
+    /// What is added goes just after the line that opens the module.
+    pub fn finish(mut self) -> String {
+        self.text.insert_str(self.text.find('\n').map_or(0, |end| end + 1), &self.added);
+        self.text
+    }
+}
+
+/// The lowest number of a refusal that is due.
+pub fn first_refusal(rtlil: &str) -> Option<usize> {
+    let wires = rtlil.lines().map(str::trim).filter(|line| line.starts_with("wire width 2 "));
+    wires.filter_map(|line| line.rsplit_once(REFUSED)?.1.parse().ok()).min()
+}
+
+pub fn has_negative_memory(rtlil: &str) -> bool {
+    rtlil.lines().map(str::trim).any(|line| line.starts_with("memory ") && line.contains(" offset -"))
 }

@@ -8,7 +8,7 @@ use super::tokens::is_identifier;
 use crate::model::Define;
 
 pub const RESULT: &str = "design.json";
-/// The design as Yosys's own reader has elaborated it.
+/// The design as a reader has elaborated it.
 pub const ELABORATED: &str = "design.il";
 pub const PRELUDE: &str = "prelude.v";
 /// It sets the parameters: as slang's arguments, or as a module with an instance of the top.
@@ -18,9 +18,7 @@ const WRAPPER: &str = "ptxc_wrapper";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
     /// Yosys's own, which knows Verilog and a little SystemVerilog.
-    Classic {
-        system_verilog: bool,
-    },
+    Classic,
     Slang,
 }
 
@@ -47,8 +45,8 @@ pub fn constant(value: &str) -> Option<String> {
         ("false", _) => Some("0".to_owned()),
         (_, Ok(number)) => Some(match i32::try_from(number) {
             Ok(natural) if natural >= 0 => natural.to_string(),
-            Ok(small) => format!("32'sd{}", small as u32),
-            Err(_) => format!("64'sd{}", number as u64),
+            Ok(small) => format!("32'sh{small:x}"),
+            Err(_) => format!("64'sh{number:x}"),
         }),
         (text, _) if text.split_once('\'').is_some_and(is_based) || text.split_once('.').is_some_and(is_real) => {
             Some(text.to_owned())
@@ -78,8 +76,8 @@ pub struct Job<'a> {
     /// Without one, slang finds it, and the other reader only parses.
     pub top: Option<&'a str>,
     pub parameters: &'a [(String, String)],
-    /// It goes on from [`ELABORATED`], and reads no Verilog.
-    pub is_resumed: bool,
+    /// Whether slang may make memories, which take every address for a natural number.
+    pub has_memories: bool,
 }
 
 impl Job<'_> {
@@ -100,47 +98,48 @@ impl Job<'_> {
 
     fn read_with_slang(&self) -> String {
         let view = if self.view == View::WithoutChecks { "--ignore-assertions" } else { "" };
+        let memories = if self.has_memories { "" } else { "--no-implicit-memories" };
         let top = self.top.map(|top| format!("--top {top}")).unwrap_or_default();
         format!(
-            "read_slang -j 1 --dump-ast --single-unit --allow-use-before-declare --relax-enum-conversions \
-             --ignore-timing --unroll-limit 1000000 --error-limit 1000 {view} {top} -f {OVERRIDES} {PRELUDE} {}",
+            "read_slang -j 1 --dump-ast --no-proc --single-unit --allow-use-before-declare --relax-enum-conversions \
+             -Wno-index-oob -Wno-range-oob -Wno-range-width-oob --ignore-timing --unroll-limit 1000000 \
+             --error-limit 1000 {view} {memories} {top} -f {OVERRIDES} {PRELUDE} {}",
             self.inputs()
         )
     }
 
+    /// It writes [`ELABORATED`], unless it only parses.
     pub fn script(&self) -> String {
-        let read = match self.reader {
-            Reader::Slang => self.read_with_slang(),
-            Reader::Classic { .. } if self.is_resumed => format!("read_rtlil {ELABORATED}"),
-            Reader::Classic { system_verilog } => {
-                let language = if system_verilog { "-sv" } else { "" };
-                let view = if self.view == View::Simulation { "-formal" } else { "" };
-                let read = format!("read_verilog -defer -noblackbox {language} {view}");
-                let elaborate = match self.top {
-                    None => return format!("{read} -dump_ast1 -no_dump_ptr {}\n", self.inputs()),
-                    Some(top) if self.parameters.is_empty() => {
-                        format!("{read} {}\nhierarchy -check -top {top}\nrename -top {top}", self.inputs())
-                    }
-                    Some(top) => format!(
-                        "{read} {} {OVERRIDES}\nhierarchy -check -top {WRAPPER}\n\
-                         setattr -mod -set top 1 {WRAPPER}/dut %M\ndelete {WRAPPER}\nrename -top {top}",
-                        self.inputs()
-                    ),
-                };
-                format!("{elaborate}\nwrite_rtlil {ELABORATED}")
+        let view = if self.view == View::Simulation { "-formal" } else { "" };
+        let read = format!("read_verilog -defer -noblackbox -sv {view}");
+        let elaborate = match self.top {
+            _ if self.reader == Reader::Slang => self.read_with_slang(),
+            None => return format!("{read} -dump_ast1 -no_dump_ptr {}\n", self.inputs()),
+            Some(top) if self.parameters.is_empty() => {
+                format!("{read} {}\nhierarchy -check -top {top}\nrename -top {top}", self.inputs())
             }
+            Some(top) => format!(
+                "{read} {} {OVERRIDES}\nhierarchy -check -top {WRAPPER}\n\
+                 setattr -mod -set top 1 {WRAPPER}/dut %M\ndelete {WRAPPER}\nrename -top {top}",
+                self.inputs()
+            ),
         };
-        let known = [OPERATORS, REGISTERS, CHECKS, MEMORY].into_iter().flat_map(|kinds| kinds.split(' '));
-        let others: String = known.map(|kind| format!(" t:{kind} %d")).collect();
-        let unwanted = if self.view == View::WithoutChecks { "" } else { "-cover" };
-        // Optimising would take an x for whatever value suits it.
-        format!(
-            "{read}\nproc -noopt\nsetattr -set {REGISTER} 1 t:$*ff* t:$*latch* %u %co1:+[Q] w:* %i\n\
-             setattr -mod -unset keep_hierarchy\nsetattr -unset keep_hierarchy\nflatten\n\
-             chformal {unwanted} -remove\ndelete t:$print t:$scopeinfo\nopt_clean\nmemory_collect\ndffunmap\n\
-             techmap t:*{others}\nopt_clean\nwrite_json {RESULT}\n"
-        )
+        format!("{elaborate}\nwrite_rtlil {ELABORATED}\n")
     }
+}
+
+/// From [`ELABORATED`] to [`RESULT`].
+pub fn flattening(view: View) -> String {
+    let known = [OPERATORS, REGISTERS, CHECKS, MEMORY].into_iter().flat_map(|kinds| kinds.split(' '));
+    let others: String = known.map(|kind| format!(" t:{kind} %d")).collect();
+    let unwanted = if view == View::WithoutChecks { "" } else { "-cover" };
+    // Optimising would take an x for whatever value suits it.
+    format!(
+        "read_rtlil {ELABORATED}\nproc -noopt -norom\n\
+         setattr -set {REGISTER} 1 t:$*ff* t:$*latch* %u %co1:+[Q] w:* %i\nflatten\n\
+         chformal {unwanted} -remove\ndelete t:$print t:$scopeinfo\nopt_clean\nmemory_collect\ndffunmap\n\
+         techmap t:*{others}\nopt_clean\nwrite_json {RESULT}\n"
+    )
 }
 
 #[cfg(test)]
@@ -151,7 +150,7 @@ mod tests {
     fn parameter_values_are_one_word() {
         let words = ["8", "-1", "true", "4'b1010", "\"A; B\"", "p::RR", "0.5", "1; shell", "1/2", "4'b1 x", "a$b"]
             .map(|value| constant(value).unwrap_or_default());
-        let expected = ["8", "32'sd4294967295", "1", "4'b1010", r#""A\073\040B""#, "p::RR", "0.5", "", "", "", ""];
+        let expected = ["8", "32'shffffffff", "1", "4'b1010", r#""A\073\040B""#, "p::RR", "0.5", "", "", "", ""];
         assert_eq!(words, expected);
     }
 }

@@ -2,14 +2,16 @@
 //!
 //! Yosys gets copies with plain names. A [`Spot`] is a line of one, and leads back to the user's.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::outline::{Meaning, Module, Outline};
 use super::preprocess::{Expanded, Hidden, Place, Preprocessor};
 use super::project::{Project, Role, identity};
-use super::script::{Reader, View};
+use super::script::View;
 use super::tokens::{Tokens, is_identifier, pieces};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::files;
@@ -25,6 +27,16 @@ pub struct Unit {
     declared: Vec<String>,
     /// The names that could be those of modules, interfaces or packages, each with whether it is used as a package.
     used: Vec<(String, bool)>,
+    /// The lines with an x or a z in a literal, in order.
+    unknown_literals: Vec<usize>,
+}
+
+/// A wire or a variable, as the text of its module shows it.
+#[derive(Clone)]
+pub struct Signal {
+    module: String,
+    pub declaration: Spot,
+    pub writes: Vec<Spot>,
 }
 
 pub struct Sources<'a> {
@@ -33,6 +45,10 @@ pub struct Sources<'a> {
     pub units: Vec<Unit>,
     pub data: Vec<Arc<Source>>,
     pub hidden: Vec<Hidden>,
+    /// Those that are defined from outside, each as `NAME` or `NAME=TEXT`.
+    pub macros: Vec<String>,
+    /// By their names. Slang does not always say where one is declared.
+    signals: OnceCell<FxHashMap<String, Vec<Signal>>>,
 }
 
 impl Unit {
@@ -49,7 +65,9 @@ impl Unit {
                 used.push((name.to_owned(), next == "::"));
             }
         }
-        Unit { expanded, role, declared, used }
+        let literals = tokens.all().filter(|&at| tokens.unknown_digits(at).next().is_some());
+        let unknown_literals = literals.map(|at| tokens.line_of(at)).collect();
+        Unit { expanded, role, declared, used, unknown_literals }
     }
 }
 
@@ -67,10 +85,9 @@ fn in_order_of_use(mut packages: Vec<Unit>) -> Vec<Unit> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(project: &'a Project, reader: Reader, view: View, limits: &Limits) -> Result<Sources<'a>, Stop> {
-        let mut defined = vec![if view == View::Simulation { "FORMAL" } else { "SYNTHESIS" }];
-        defined.extend((reader != Reader::Slang).then_some("YOSYS"));
-        let mut preprocessor = Preprocessor::new(project, &defined, view != View::Simulation, limits);
+    pub fn new(project: &'a Project, view: View, limits: &Limits) -> Result<Sources<'a>, Stop> {
+        let defined = if view == View::Simulation { "FORMAL" } else { "SYNTHESIS" };
+        let mut preprocessor = Preprocessor::new(project, &[defined], view != View::Simulation, limits);
         let mut units = Vec::new();
         for (source, role) in &project.files {
             units.push(Unit::new(preprocessor.file(source)?, *role));
@@ -96,7 +113,9 @@ impl<'a> Sources<'a> {
         if units.is_empty() {
             return Err(Diagnostic::error("E0640", "there is no module in the Verilog").into());
         }
-        Ok(Sources { project, units, data: preprocessor.data, hidden: preprocessor.hidden })
+        let Preprocessor { data, hidden, tested, .. } = preprocessor;
+        let macros = project.options.macros.iter().cloned().chain(tested.get(defined).cloned()).collect();
+        Ok(Sources { project, units, data, hidden, macros, signals: OnceCell::new() })
     }
 
     pub fn declared(&self, role: Role) -> impl Iterator<Item = &String> {
@@ -126,11 +145,68 @@ impl<'a> Sources<'a> {
         Some((self.staged(file.trim())?, line.parse().ok().filter(|&line| line > 0)?))
     }
 
+    /// As [`Sources::spot`], but where a range begins.
+    pub fn first_spot(&self, text: &str) -> Option<Spot> {
+        self.spot(text.rsplit('|').next()?.split('-').next()?)
+    }
+
+    /// The first line of such a range that has an x or a z in a literal.
+    pub fn unknown_literal(&self, text: &str) -> Option<Spot> {
+        let ((unit, first), (_, last)) = self.first_spot(text).zip(self.spot(text))?;
+        let lines = &self.units[unit].unknown_literals;
+        lines.get(lines.partition_point(|&line| line < first)).filter(|&&line| line <= last).map(|&line| (unit, line))
+    }
+
+    fn list_signals(&self) -> FxHashMap<String, Vec<Signal>> {
+        let mut signals = FxHashMap::<String, Vec<Signal>>::default();
+        for (unit, Unit { expanded, .. }) in self.units.iter().enumerate() {
+            let tokens = Tokens::new(&expanded.text);
+            let spot = |at: usize| (unit, tokens.line_of(at));
+            for Module { name: module, declared, writes, .. } in &Outline::new(&tokens).modules {
+                for (name, declarations) in declared {
+                    let Some(first) = declarations.iter().find(|it| it.meaning == Meaning::Signal) else { continue };
+                    let mut writes: Vec<Spot> = writes.get(name).into_iter().flatten().map(|&at| spot(at)).collect();
+                    writes.sort();
+                    let signal = Signal { module: module.to_string(), declaration: spot(first.at), writes };
+                    signals.entry(name.trim_start_matches('\\').to_owned()).or_default().push(signal);
+                }
+            }
+        }
+        signals
+    }
+
+    /// Those that a path may end in.
+    fn signals(&self, path: &str) -> &[Signal] {
+        let name = path.rsplit('.').next().and_then(|name| name.split('[').next()).unwrap_or_default();
+        self.signals.get_or_init(|| self.list_signals()).get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn signal_at(&self, path: &str, declaration: Spot) -> Option<Signal> {
+        self.signals(path).iter().find(|signal| signal.declaration == declaration).cloned()
+    }
+
+    /// The one with this path from the top module. Where several modules have its name, that of its instance decides.
+    pub fn signal(&self, path: &str, top: &str) -> Option<Signal> {
+        let has_instance = |module: &str, instance: &str| {
+            self.units.iter().filter(|unit| unit.used.iter().any(|(name, _)| name == module)).any(|unit| {
+                let tokens = Tokens::new(&unit.expanded.text);
+                let after_values = |at| if tokens.get(at + 1) == "#" { tokens.after(at + 2) } else { at + 1 };
+                tokens.all().any(|at| tokens.get(at) == module && tokens.get(after_values(at)) == instance)
+            })
+        };
+        let (signals, mut steps) = (self.signals(path), path.rsplit('.').skip(1).filter_map(|it| it.split('[').next()));
+        let found = match signals {
+            [only] => Some(only),
+            _ => steps.find_map(|step| signals.iter().find(|signal| has_instance(&signal.module, step))),
+        };
+        found.or_else(|| signals.iter().find(|signal| signal.module == top)).cloned()
+    }
+
     /// With the user's files and lines in place of the copies'.
     pub fn with_own_places(&self, text: &str) -> String {
         let own = |word: &str| {
             let start = word.find("source")?;
-            let Place { source, line } = self.place(self.spot(&word[start..])?);
+            let Place { source, line, .. } = self.place(self.spot(&word[start..])?);
             let end = if word.ends_with(')') { ")" } else { "" };
             Some(format!("{}{}:{line}{end}", &word[..start], source.name))
         };

@@ -1,5 +1,6 @@
 //! Verilog as tokens. That is enough to edit a text, and to keep each line where it is.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use logos::{Lexer, Logos};
@@ -18,6 +19,7 @@ enum Piece {
     Space,
     #[regex(r#""([^"\\\n]|\\.|\\\n)*""#)]
     #[regex(r"[A-Za-z0-9_`$][A-Za-z0-9_$]*")]
+    #[regex(r"'[sS]?([bB][01xXzZ?_]+|[oO][0-7xXzZ?_]+|[hH][0-9a-fA-FxXzZ?_]+|[dD]([0-9_]+|[xXzZ?]_*))")]
     #[regex(r"\\[!-~]+")]
     #[regex(r#"\|->|\|=>|##|::|``|`"|`\\`"|\\\n"#)]
     Code,
@@ -51,11 +53,13 @@ pub struct Tokens<'a> {
     pub spans: Vec<Range<usize>>,
     /// For an opening bracket, the token that closes it.
     closers: Vec<Option<usize>>,
+    line_ends: Vec<usize>,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Tokens<'a> {
-        let (mut tokens, mut start) = (Tokens { text, spans: Vec::new(), closers: Vec::new() }, 0);
+        let line_ends = text.match_indices('\n').map(|(end, _)| end).collect();
+        let (mut tokens, mut start) = (Tokens { text, spans: Vec::new(), closers: Vec::new(), line_ends }, 0);
         for piece in pieces(text) {
             tokens.spans.extend((!is_blank(piece)).then(|| start..start + piece.len()));
             start += piece.len();
@@ -90,10 +94,32 @@ impl<'a> Tokens<'a> {
         Some(at + 1..(*self.closers.get(at)?)?)
     }
 
+    /// The token after this one, or after the partner of the bracket that opens here.
+    pub fn after(&self, at: usize) -> usize {
+        self.inside(at).map_or(at, |inside| inside.end) + 1
+    }
+
+    /// Counted from 1.
+    pub fn line_of(&self, at: usize) -> usize {
+        let start = self.spans.get(at).map_or(self.text.len(), |span| span.start);
+        self.line_ends.partition_point(|&end| end < start) + 1
+    }
+
+    /// The x, z and ? among the digits here, in lower case.
+    pub fn unknown_digits(&self, at: usize) -> impl Iterator<Item = char> {
+        let digits = match (self.before(at, 2), self.before(at, 1), self.get(at)) {
+            (.., digits) if digits.starts_with('\'') => digits,
+            (_, "'", digit) if digit.len() == 1 => digit,
+            ("'", "b" | "B" | "o" | "O" | "h" | "H", digits) => digits,
+            _ => "",
+        };
+        digits.chars().map(|digit| digit.to_ascii_lowercase()).filter(|&digit| "xz?".contains(digit))
+    }
+
     /// The first token of the range that passes the test and is in no bracket.
-    pub fn find(&self, mut range: Range<usize>, test: impl Fn(&str) -> bool) -> Option<usize> {
+    pub fn find(&self, mut range: Range<usize>, mut test: impl FnMut(&str) -> bool) -> Option<usize> {
         while range.start < range.end && !test(self.get(range.start)) {
-            range.start = self.inside(range.start).map_or(range.start, |inside| inside.end) + 1;
+            range.start = self.after(range.start);
         }
         (range.start < range.end).then_some(range.start)
     }
@@ -131,33 +157,57 @@ impl<'a> Tokens<'a> {
     }
 }
 
-/// A text with some of its tokens replaced.
+/// What becomes of a token.
+#[derive(Clone, Default)]
+struct Edit {
+    before: String,
+    word: Option<String>,
+    after: String,
+}
+
+/// A text with some of its tokens replaced. Each stays on its line.
 pub struct Edited<'a> {
     pub tokens: &'a Tokens<'a>,
-    replacements: Vec<Option<String>>,
+    edits: BTreeMap<usize, Edit>,
 }
 
 impl<'a> Edited<'a> {
     pub fn new(tokens: &'a Tokens<'a>) -> Edited<'a> {
-        Edited { tokens, replacements: vec![None; tokens.spans.len()] }
+        Edited { tokens, edits: BTreeMap::new() }
     }
 
+    /// What has been put around the token stays.
     pub fn replace(&mut self, at: usize, text: impl Into<String>) {
-        self.replacements[at] = Some(text.into());
+        self.edits.entry(at).or_default().word = Some(text.into());
+    }
+
+    /// With all that has been put around the tokens.
+    pub fn replace_all(&mut self, range: Range<usize>, text: impl Into<String>) {
+        let mut text = text.into();
+        for at in range {
+            self.edits.insert(at, Edit { word: Some(std::mem::take(&mut text)), ..Edit::default() });
+        }
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
-        self.replacements.iter_mut().skip(range.start).take(range.len()).for_each(|token| *token = Some(String::new()));
+        self.replace_all(range, "");
+    }
+
+    pub fn prepend(&mut self, at: usize, text: &str) {
+        self.edits.entry(at).or_default().before.insert_str(0, text);
+    }
+
+    pub fn append(&mut self, at: usize, text: &str) {
+        self.edits.entry(at).or_default().after += text;
     }
 
     pub fn finish(self) -> String {
         let (text, mut edited, mut copied) = (self.tokens.text, String::new(), 0);
-        for (span, new) in self.tokens.spans.iter().zip(self.replacements) {
-            if let Some(new) = new {
-                edited.extend([&text[copied..span.start], &new]);
-                copied = span.end;
-            }
+        for (&at, Edit { before, word, after }) in self.edits.range(self.tokens.all()) {
+            let span = &self.tokens.spans[at];
+            edited.extend([&text[copied..span.start], before, word.as_deref().unwrap_or(self.tokens.get(at)), after]);
+            copied = span.end;
         }
-        edited + &text[copied..] + "\n"
+        edited + &text[copied..]
     }
 }

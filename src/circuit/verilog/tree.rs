@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json::unreadable;
+use super::script::constant;
 use crate::diagnostic::Diagnostic;
 
 #[derive(Default)]
@@ -15,6 +16,10 @@ pub struct Top {
     pub name: String,
     pub parameters: Vec<String>,
     pub locals: Vec<String>,
+    /// Of the parameters that are numbers, as Verilog constants.
+    pub values: FxHashMap<String, String>,
+    /// In the order of their declaration, which slang's cells forget.
+    pub ports: Vec<String>,
     /// The left and the right bound of each port's outermost dimension.
     pub bounds: FxHashMap<String, (i64, i64)>,
     /// The ports whose outermost dimension is unpacked.
@@ -30,6 +35,7 @@ struct Symbol {
     kind: String,
     #[serde(rename = "type", alias = "target")]
     meaning: Value,
+    value: Value,
     addr: u64,
     #[serde(rename = "isLocal")]
     is_local: bool,
@@ -78,11 +84,15 @@ impl Top {
         let mut top = Top::default();
         for unit in root.members.iter().filter(|unit| unit.kind == "Instance") {
             top.name = unit.name.clone();
-            for Symbol { name, kind, meaning, is_local, .. } in &unit.body.members {
+            for Symbol { name, kind, meaning, value, is_local, .. } in &unit.body.members {
                 match &**kind {
                     "Parameter" if *is_local => top.locals.push(name.clone()),
-                    "Parameter" => top.parameters.push(name.clone()),
+                    "Parameter" => {
+                        top.parameters.push(name.clone());
+                        top.values.extend(value.as_str().and_then(constant).map(|value| (name.clone(), value)));
+                    }
                     "Port" => {
+                        top.ports.push(name.clone());
                         if let Some((bounds, is_unpacked)) = meaning.as_str().and_then(|text| outermost(text, &names)) {
                             top.bounds.insert(name.clone(), bounds);
                             top.unpacked.extend(is_unpacked.then(|| name.clone()));

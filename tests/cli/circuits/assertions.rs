@@ -147,6 +147,24 @@ fn assertions_are_read_in_every_form() {
         ("// synopsys translate_off\n always @(posedge clk) assert (q) else begin $display(1); $stop; end", 1),
         ("always @(posedge clk or posedge rst) if (rst) ; else begin assume (a == b); assert (a == b); end", 0),
         ("always @(posedge clk) if (ON) assert (0); else case (a) 1: assert (a); default: assert (!a); endcase", 0),
+        ("(* anyconst *) reg k; always @* assert (!k);", 1),
+        ("(* anyconst *) bit k; always @* assert (!k);", 1),
+        ("(* anyconst *) reg k; `CHECK(same, a |=> $stable(k))", 0),
+        ("(* anyseq *) reg k; `CHECK(same, a |=> $stable(k))", 1),
+        ("wire [1:0] k = $anyconst; `CHECK(same, a |=> $stable(k))", 0),
+        ("logic [1:0] open; `CHECK(never, open != 3)", 1),
+        ("`CHECK(known, !$isunknown({q, a}) && q !== 1'bx)", 0),
+        ("reg r; always @(posedge clk) if (b) r <= a; `CHECK(known, !$isunknown(r))", 1),
+        ("reg r; always @(posedge clk) if (b) r <= a; `CHECK(known, b |=> !$isunknown(r))", 0),
+        ("wire [1:0] v = a ? 2'b0x : 0; always @* assert (v[0] !== 1'bx);", 1),
+        ("wire [1:0] v = a ? 2'b0x : 0; always @* assert (v[1] !== 1'bx);", 0),
+        ("if (ON) begin : unused default disable iff (!a); end assert property (@(posedge clk) a);", 1),
+        ("if (!ON) begin : used default disable iff (!a); assert property (@(posedge clk) a); end", 0),
+        ("`ifndef YOSYS `CHECK(seen, b) `endif", 1),
+        ("task t(input p); if (p) $error(\"t\"); endtask always @(posedge clk) t(a && b);", 1),
+        ("task t(input p); if (p) $error(\"t\"); endtask always @(posedge clk) if (a) t(!a);", 0),
+        ("function f(input p); begin if (p) $fatal; f = p; end endfunction reg r; always @* r = f(a);", 1),
+        ("reg v = 0, r = 0; always @(posedge clk) begin r <= a; v <= 1; if (v) assert (r == $past(a)); end", 0),
         ("`CHECK(fine, 1) if (ON) begin : unused `CHECK(live, a |-> s_eventually q) end", 0),
     ] {
         let (found, transcript) = verify(more);
@@ -165,7 +183,11 @@ fn what_is_not_checked_is_said() {
         ("final begin assert (!q); end", 3, "end of a simulation"),
         ("`CHECK(strict, b) assume property (@(posedge clk) b until a);", 3, "assumption could not be read"),
         ("`ifndef SYNTHESIS class c; wrong `endif", 3, "not for synthesis"),
-        ("(* anyconst *) reg k; always @* assert (!k);", 3, "`anyconst` is not supported"),
+        ("always @(posedge clk) if ($isunknown(q)) $error;", 3, "an `if` around it asks"),
+        ("always @* assert (q !== 1'bz);", 3, "tells a z from an x"),
+        ("function f(input p); begin if (p) $error; f = p; end endfunction wire w = b ? f(!b) : 0;", 3, "under `?:`"),
+        ("cover property (@(posedge clk) a intersect b);", 3, "cover could not be read"),
+        ("reg e = 0; assert property (@(posedge clk) b) else e = 1;", 2, "does more than report"),
         ("`ifdef CHECKS `CHECK(off, 0) assert property (0); `endif", 0, "depends on `CHECKS`"),
     ] {
         let (found, transcript) = verify(&format!("`CHECK(fine, a |=> q)\n{more}"));
@@ -181,6 +203,22 @@ fn what_is_not_checked_is_said() {
     )]);
     assert!(folder.run("check top.v").stderr.contains("assumptions are ignored"));
     assert_eq!(folder.run("audit top.v --json").json()["most_at_once"], 1);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn an_action_changes_the_design() {
+    let text = "module top(input clk, a); reg e = 0; always @(posedge clk) assert (a) else e <= 1;
+        always @(posedge clk) clean: assert (!e); endmodule";
+    assert_eq!(Folder::with(&[("top.sv", text)]).run("verify top.sv --property clean").exit, 1);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn an_assertion_in_a_program_is_not_passed_over() {
+    let text = "program p(input clk, a); assert property (@(posedge clk) a); endprogram
+        module top(input clk, a); p u(clk, a); always @* assert (a || !a); endmodule";
+    assert_eq!(Folder::with(&[("top.sv", text)]).run("verify top.sv --top top").exit, 2);
 }
 
 #[test]

@@ -50,27 +50,103 @@ fn modules_and_parameters_come_from_the_elaborator() {
 
 #[test]
 #[ignore = "needs Yosys"]
-fn what_a_simulator_leaves_unknown_is_0() {
+fn data_is_read_from_the_current_folder_first() {
     let text = "`include \"width.vh\"
-        module top(input [`W:0] a, output [`W:0] quotient, word, power, output gated);
-        reg [1:0] words [0:2]; initial $readmemh(\"words.hex\", words);
-        assign quotient = a / (a - 2'd3), word = words[a], power = a ** 2; bufif1 (gated, a[0], !a[1]);
+        module top(input [`W:0] a, output [`W:0] word, power);
+        reg [1:0] words [0:3]; initial $readmemh(\"words.hex\", words);
+        assign word = words[a], power = a ** 2;
         initial $display(\"%02x %t\", 1, $time); always @* if (a == 3) $error(\"%m\");
         endmodule";
     let folder = Folder::with(&[
         ("rtl/top.v", text),
         ("width.vh", "`define W 1"),
-        ("rtl/words.hex", "1\n2\n3\n"),
+        ("rtl/words.hex", "1\n2\n3\n0\n"),
         ("a b/.keep", ""),
     ]);
-    let mut command = folder.command("run rtl/top.v --ports a,quotient,word,power --shared gated --json");
-    let run = finish(command.args(["--input", "a[0] a[1]; a[0]"]).env("TMPDIR", folder.0.path().join("a b")));
-    assert_eq!(
-        run.json()["distribution"][0]["outputs"],
-        json!([["power[0]"], ["word[1]", "power[0]", "gated"]]),
-        "{}",
-        run.stderr
-    );
+    let outputs = || {
+        let mut command = folder.command("run rtl/top.v --ports a,word,power --json --input a[0]");
+        finish(command.env("TMPDIR", folder.0.path().join("a b"))).json()["distribution"][0]["outputs"][0].clone()
+    };
+    assert_eq!(outputs(), json!(["word[1]", "power[0]"]));
+    folder.write("words.hex", "0\n1\n0\n0\n");
+    assert_eq!(outputs(), json!(["word[0]", "power[0]"]));
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn an_unknown_value_is_shown_at_its_line() {
+    for (body, remark) in [
+        ("wire [1:0] open;\nassign gnt = req & open;", "is undriven"),
+        ("reg [1:0] v; assign gnt = v; always @* if (req[0]) v = 2'bx0;\nelse v = req;", "gives an x"),
+        ("assign gnt = req[req];", "out of range"),
+        ("assign gnt = 2'd3 / req;", "divide by 0"),
+    ] {
+        let run = Folder::with(&[("top.v", &format!("module top {PORTS}\n{body}\nendmodule"))]).run("check top.v");
+        assert!(run.exit == 2 && run.stderr.contains("top.v:2") && run.stderr.contains(remark), "{}", run.transcript());
+    }
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn only_a_clock_that_matters_is_refused() {
+    let text = "module top(input clk, rst, d, input [1:0] req, output [1:0] gnt, output reg q, n);
+        reg p; always @(posedge clk) if (rst) p <= 0; else if (|gnt) p <= gnt[0];
+        assign gnt = &req ? (p ? 2 : 1) : req;
+        wire gated = clk & req[0]; always @(posedge gated) q <= d;
+        always @(negedge clk) n <= d; endmodule";
+    let folder = Folder::with(&[("top.v", text)]);
+    assert_eq!(folder.run("audit top.v").exit, 0);
+    for (port, place) in [("q", "top.v:4"), ("n", "top.v:5")] {
+        let run = folder.run(&format!("check top.v --ports req,gnt --shared d,{port}"));
+        assert!(run.exit == 2 && run.stderr.contains("E0612") && run.stderr.contains(place), "{}", run.transcript());
+    }
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_list_may_have_what_only_a_simulator_needs() {
+    let folder = Folder::with(&[
+        ("top.v", &format!("module top {PORTS} assign gnt = `NAME == \"a b\" ? req : 1; endmodule")),
+        ("all.f", "--timescale 1ns/1ps\n+incdir+gone\n+define+NAME=\"a b\"\ntop.v"),
+    ]);
+    let run = folder.run("check -f all.f");
+    assert!(run.exit == 0 && run.stderr.contains("no folder `gone`"), "{}", run.transcript());
+}
+
+/// A folder with a design, and with this script as its `yosys`.
+#[cfg(unix)]
+fn with_script(script: &str) -> Folder {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::with(&[("top.v", "module top; endmodule"), ("tmp/.keep", "")]);
+    let path = folder.write("yosys", &format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    folder
+}
+
+#[cfg(unix)]
+#[test]
+fn a_yosys_that_crashes_is_not_the_designs_fault() {
+    for (script, cause) in [("kill -s SEGV $$", "SIGSEGV"), ("exit 7", "exit status: 7")] {
+        let folder = with_script(script);
+        let run = finish(folder.command("build top.v").env("PATH", folder.0.path()));
+        assert!(run.exit == 2 && run.stderr.contains("E0642") && run.stderr.contains(cause), "{}", run.transcript());
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_timeout_ends_what_a_wrapper_has_started() {
+    let folder = with_script(": > \"$TMPDIR/own\"; /bin/sleep 600 & echo $! > \"$0.child\"; wait");
+    let (path, temporary) = (folder.0.path(), folder.0.path().join("tmp"));
+    assert_eq!(finish(folder.command("build top.v --timeout 2").env("PATH", path).env("TMPDIR", &temporary)).exit, 3);
+    let child = std::fs::read_to_string(path.join("yosys.child")).unwrap();
+    // One that has ended, and that nothing has waited for, has no command line.
+    let has_ended = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        std::fs::read(format!("/proc/{}/cmdline", child.trim())).unwrap_or_default().is_empty()
+    };
+    assert!((0..200).any(has_ended));
+    assert_eq!(temporary.read_dir().unwrap().count(), 1);
 }
 
 #[test]
@@ -106,6 +182,14 @@ fn slang_knows_arrays_enums_strings_and_packages() {
         let run = finish(folder.command("check top.sv -y lib -D").arg(define));
         assert_eq!(run.exit, exit, "{define}: {}", run.transcript());
     }
+}
+
+#[test]
+#[ignore = "needs a Yosys with read_slang"]
+fn what_slang_finds_wrong_is_not_read_in_another_way() {
+    let folder = Folder::with(&[("top.v", &format!("module top {PORTS}\nalways @* gnt = req;\nendmodule"))]);
+    let run = folder.run("check top.v");
+    assert!(run.exit == 2 && run.stderr.contains("top.v:2"), "{}", run.transcript());
 }
 
 #[cfg(unix)]

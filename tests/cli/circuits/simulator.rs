@@ -9,7 +9,7 @@ use super::Folder;
 use crate::support::ptxc;
 
 /// What the simulation of these files prints.
-fn simulate(folder: &Folder, files: &[&str], flags: &[&str]) -> String {
+pub fn simulate(folder: &Folder, files: &[&str], flags: &[&str]) -> String {
     let program = folder.write("simulation", "");
     let mut compiler = Command::new("iverilog");
     let compiled = compiler.args(["-g2012", "-o"]).arg(&program).args(flags).args(files).output().unwrap();
@@ -188,4 +188,28 @@ fn a_simulator_reproduces_every_kind_of_witness() {
     assert_eq!(replay(&equiv, &[odd], &["-DSECOND"]), "reproduced\n");
     let printed = replay(&format!("check {odd} --top plain --random dice"), &[odd], &["-DREVERSED"]);
     assert!(printed.starts_with("mismatch in run") && !printed.contains("reproduced"), "{printed}");
+}
+
+#[test]
+#[ignore = "needs Yosys and Icarus Verilog"]
+fn a_bench_escapes_keywords_and_names_its_macros() {
+    let text = "module top(input [1:0] req, output [1:0] gnt, input \\input );
+        assign gnt = req[0] && \\input ? `FIRST : req & 2'b10; endmodule";
+    let folder = Folder::with(&[]);
+    let design = folder.write("top.v", text);
+    assert_eq!(replay(&format!("audit {design} --macro FIRST=1"), &[&design], &["-DFIRST=1"]), "reproduced\n");
+    folder.run("audit top.v --macro FIRST=1 --testbench bench.v");
+    assert!(fs::read_to_string(folder.0.path().join("bench.v")).unwrap().contains("the macro FIRST=1"));
+}
+
+#[test]
+#[ignore = "needs a Yosys with read_slang, and Icarus Verilog"]
+fn a_bench_sets_an_enum_that_slang_has_read() {
+    let text = "package modes; typedef enum logic [1:0] {FAIR, FIXED} mode; endpackage
+        import modes::*;
+        module top #(parameter [1:0] MODE = FAIR) (input [1:0] req, output [1:0] gnt);
+        assign gnt = MODE == FIXED ? req & -req : req; endmodule";
+    let folder = Folder::with(&[]);
+    let design = folder.write("top.sv", text);
+    assert_eq!(replay(&format!("check {design} -D MODE=FIXED"), &[&design], &[]), "reproduced\n");
 }

@@ -1,0 +1,114 @@
+//! What one file of a design has to know of the others.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::keywords::is_name;
+use super::outline::{Declaration, Meaning, Module, Outline};
+use super::statements::Procedure;
+use super::tokens::Tokens;
+
+#[derive(Default)]
+pub struct Shared {
+    constants: FxHashSet<String>,
+    /// Each with the number of its unpacked dimensions.
+    types: FxHashMap<String, usize>,
+    /// The tasks that let time pass.
+    pub waiting: FxHashSet<String>,
+    /// The parameters and members of enums that may have an x in them.
+    unknown_constants: FxHashSet<String>,
+}
+
+impl Shared {
+    pub fn new(texts: &[(&Tokens, &Outline)]) -> Shared {
+        let mut shared = Shared::default();
+        for &(tokens, outline) in texts {
+            for declaration in &outline.outer {
+                let name = tokens.get(declaration.at).to_owned();
+                match declaration.meaning {
+                    Meaning::Constant => drop(shared.constants.insert(name)),
+                    Meaning::Type => drop(shared.types.insert(name, declaration.dimensions)),
+                    Meaning::Signal => {}
+                }
+            }
+        }
+        shared.find_unknown_constants(texts);
+        let tasks = texts.iter().flat_map(|&(tokens, outline)| outline.procedures.iter().map(move |it| (tokens, it)));
+        let mut tasks: Vec<_> = tasks.filter(|(_, procedure)| procedure.keyword == "task").collect();
+        while let Some(position) = tasks.iter().position(|(tokens, task)| shared.first_wait(tokens, task).is_some()) {
+            let (tokens, task) = tasks.swap_remove(position);
+            shared.waiting.extend(task.name(tokens).map(|at| tokens.get(at).to_owned()));
+        }
+        shared
+    }
+
+    fn find_unknown_constants(&mut self, texts: &[(&Tokens, &Outline)]) {
+        // Each name with what gives it a value. Where an instance does so by position, any parameter may get it.
+        let (mut values, mut all) = (Vec::new(), FxHashSet::default());
+        for &(tokens, outline) in texts {
+            let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
+            for &Declaration { at, .. } in inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant) {
+                let end = tokens.find(at..tokens.all().end, |token| [",", ";", ")", "}"].contains(&token));
+                values.push((Some(tokens.get(at)), tokens, at + 1..end.unwrap_or(at)));
+                all.insert(tokens.get(at).to_owned());
+            }
+            for at in tokens.all().filter(|&at| tokens.before(at, 2) != "module") {
+                let given = match tokens.get(at) {
+                    "#" if is_name(tokens.before(at, 1)) => tokens.inside(at + 1),
+                    "defparam" => tokens.find(at..tokens.all().end, |token| token == ";").map(|end| at..end),
+                    _ => None,
+                };
+                for value in given.into_iter().flat_map(|given| tokens.split(given, ",")) {
+                    values.push(((tokens.get(value.start) == ".").then(|| tokens.get(value.start + 1)), tokens, value));
+                }
+            }
+        }
+        while let Some(position) = values.iter().position(|(_, tokens, value)| self.may_have_x(tokens, value.clone())) {
+            match values.swap_remove(position).0 {
+                Some(name) => drop(self.unknown_constants.insert(name.to_owned())),
+                None => return self.unknown_constants.extend(all),
+            }
+        }
+    }
+
+    pub fn may_have_x(&self, tokens: &Tokens, mut range: Range<usize>) -> bool {
+        range.any(|at| {
+            tokens.unknown_digits(at).any(|digit| digit == 'x') || self.unknown_constants.contains(tokens.get(at))
+        })
+    }
+
+    /// Where the body first holds up the statements after it.
+    pub fn first_wait(&self, tokens: &Tokens, procedure: &Procedure) -> Option<usize> {
+        let is_combinational = procedure.events(tokens).is_some() && !procedure.is_clocked(tokens);
+        let mut body = procedure.body(tokens);
+        while let Some(at) = body.next() {
+            let is_late_write = tokens.before(at, 2) == "<" && tokens.before(at, 1) == "=";
+            let waits = match tokens.get(at) {
+                "@" | "##" | "wait" | "wait_order" | "fork" | "forever" => true,
+                "#" if ["assert", "assume", "cover"].contains(&tokens.before(at, 1)) => false,
+                "#" => !is_combinational && (!is_late_write || procedure.keyword == "initial"),
+                name => self.waiting.contains(name),
+            };
+            if waits {
+                return Some(at);
+            }
+            body.start = tokens.after(at);
+        }
+        None
+    }
+
+    pub fn is_constant(&self, module: Option<&Module>, name: &str) -> bool {
+        match module.map(|module| module.declarations(name)) {
+            None | Some([]) => self.constants.contains(name) || self.types.contains_key(name),
+            Some(declarations) => declarations.iter().all(|declaration| declaration.meaning != Meaning::Signal),
+        }
+    }
+
+    /// How many unpacked dimensions it has, if the name is that of a type.
+    pub fn type_dimensions(&self, module: Option<&Module>, name: &str) -> Option<usize> {
+        let own =
+            module.into_iter().flat_map(|module| module.declarations(name)).find(|it| it.meaning == Meaning::Type);
+        own.map(|declaration| declaration.dimensions).or(self.types.get(name).copied())
+    }
+}

@@ -1,0 +1,230 @@
+//! Refuses the procedures that a simulator runs at other times than synthesis assumes.
+//!
+//! Yosys passes over whatever waits inside a block, and takes a block without a clock to follow all that it reads.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::assertions::is_alarm;
+use super::editor::{Editor, unsupported};
+use super::outline::{Meaning, Module, declarations, mentions, reference};
+use super::statements::{Procedure, after_reference, assignment, loops, simple_statements};
+use super::tokens::Tokens;
+use crate::diagnostic::Diagnostic;
+
+/// Whether these statements do more than print.
+fn has_effect(tokens: &Tokens, body: Range<usize>) -> bool {
+    let only_prints = |first: &str| first.starts_with('$') && !is_alarm(first) && !first.starts_with("$readmem");
+    simple_statements(tokens, body).iter().any(|statement| !only_prints(tokens.get(statement.start)))
+}
+
+fn refuse_wait(editor: &mut Editor, procedure: &Procedure) {
+    let tokens = editor.tokens;
+    let Some(at) = editor.shared.first_wait(tokens, procedure) else { return };
+    let is_in_assignment = tokens.before(at, 1) == "=";
+    let matters = if procedure.is_always() { procedure.body(tokens) } else { at..procedure.tokens.end };
+    if is_in_assignment || has_effect(tokens, matters) {
+        let error = unsupported(format!("`{}` makes this block wait, which is not supported", tokens.get(at)));
+        let help = "a block may wait only at its head, as in `always @(posedge clk)`; a delay may follow `<=`";
+        editor.refuse(at, error.help(help));
+    }
+}
+
+/// What a block without a clock assigns with `=`.
+#[derive(Default)]
+struct Targets<'a> {
+    places: FxHashSet<usize>,
+    names: FxHashSet<&'a str>,
+    /// Those that it assigns as a whole.
+    whole: FxHashSet<&'a str>,
+    locals: FxHashSet<&'a str>,
+}
+
+impl<'a> Targets<'a> {
+    fn new(tokens: &Tokens<'a>, procedure: &Procedure) -> Targets<'a> {
+        let (mut targets, body) = (Targets::default(), procedure.body(tokens));
+        let counters = loops(tokens, body.clone()).into_iter().map(|(variable, _)| (variable, true));
+        let assignments = simple_statements(tokens, body).into_iter().filter_map(|it| assignment(tokens, it.start));
+        let written = assignments.flat_map(|it| it.targets.into_iter().map(move |at| (at, it.is_blocking)));
+        for (at, is_blocking) in written.chain(counters) {
+            targets.places.insert(at);
+            targets.names.extend(is_blocking.then(|| tokens.get(at)));
+            targets.whole.extend((is_blocking && after_reference(tokens, at) == at + 1).then(|| tokens.get(at)));
+        }
+        targets.locals = declarations(tokens, procedure.tokens.clone()).iter().map(|it| tokens.get(it.at)).collect();
+        targets
+    }
+}
+
+/// The checks of one module.
+struct Sensitivity<'a> {
+    editor: &'a Editor<'a>,
+    module: &'a Module<'a>,
+    /// What each function and task names, but for its own variables.
+    subroutines: FxHashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Sensitivity<'a> {
+    fn new(editor: &'a Editor<'a>, module: &'a Module<'a>) -> Sensitivity<'a> {
+        let tokens = editor.tokens;
+        let outside = |procedure: &Procedure| {
+            let (name, own) = (tokens.get(procedure.name(tokens)?), Targets::new(tokens, procedure));
+            let named = mentions(tokens, procedure.body(tokens)).into_iter().filter(|at| !own.places.contains(at));
+            let is_own = |it: &&str| own.locals.contains(it) || own.whole.contains(it);
+            Some((name, named.map(|at| tokens.get(at)).filter(|it| !is_own(it)).collect()))
+        };
+        Sensitivity { editor, module, subroutines: editor.outline.within(module).iter().filter_map(outside).collect() }
+    }
+
+    /// Only an `initial` block or its declaration gives it a value, as with a table.
+    fn is_steady(&self, name: &str) -> bool {
+        let (tokens, outline) = (self.editor.tokens, self.editor.outline);
+        let is_initial = |&at: &usize| outline.procedure(at).is_some_and(|it| it.keyword == "initial");
+        let is_loaded = |procedure: &Procedure| {
+            procedure.keyword == "initial" && procedure.tokens.clone().any(|at| tokens.get(at) == name)
+        };
+        let is_variable =
+            |first: usize| (1..12).map(|it| tokens.before(first, it)).take_while(|it| *it != ";").any(|it| it == "reg");
+        let is_preset =
+            self.module.declarations(name).iter().any(|it| tokens.get(it.at + 1) == "=" && is_variable(it.first));
+        let is_array = self.module.declarations(name).iter().any(|it| it.dimensions > 0);
+        match self.module.writes.get(name) {
+            Some(writes) => writes.iter().all(is_initial),
+            None => is_preset || is_array && outline.within(self.module).iter().any(is_loaded),
+        }
+    }
+
+    /// The signals of the module that a call reads other than through its arguments.
+    fn read_by(&self, subroutine: &'a str) -> Vec<&'a str> {
+        let (mut seen, mut waiting, mut signals) = (FxHashSet::default(), vec![subroutine], Vec::new());
+        while let Some(name) = waiting.pop() {
+            match self.subroutines.get(name) {
+                _ if !seen.insert(name) => {}
+                Some(named) => waiting.extend(named),
+                None if self.module.declares(name, Meaning::Signal) && !self.is_steady(name) => signals.push(name),
+                None => {}
+            }
+        }
+        signals
+    }
+
+    /// A call in the range that reads a signal whose change wakes nothing.
+    fn stale_call(&self, range: Range<usize>, wakes: impl Fn(&str) -> bool) -> Option<(usize, Diagnostic)> {
+        let tokens = self.editor.tokens;
+        let mut calls = mentions(tokens, range).into_iter().filter(|&at| self.subroutines.contains_key(tokens.get(at)));
+        calls.find_map(|at| {
+            let signal = self.read_by(tokens.get(at)).into_iter().find(|signal| !wakes(signal))?;
+            let message = format!("`{}` reads `{signal}`, but is not called again when that changes", tokens.get(at));
+            let error = unsupported(message).note("a simulator keeps the old result, and synthesis does not");
+            Some((at, error.help("pass it as an argument, or make the call in `always_comb`")))
+        })
+    }
+
+    fn is_listed(&self, listed: &[String], at: usize) -> bool {
+        let (tokens, read) = (self.editor.tokens, reference(self.editor.tokens, at));
+        let whole =
+            self.module.declarations(tokens.get(at)).iter().filter_map(|declaration| declaration.packed(tokens));
+        let mut whole =
+            whole.map(|range| format!("{}[{}]", tokens.get(at), range.map(|at| tokens.get(at)).collect::<String>()));
+        let covers =
+            |item: &String| read.strip_prefix(item).is_some_and(|it| it.is_empty() || it.starts_with(['[', '.']));
+        listed.iter().any(covers) || whole.any(|whole| listed.contains(&whole))
+    }
+
+    fn stale_block(&self, procedure: &Procedure) -> Option<(usize, Diagnostic)> {
+        let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
+        let (targets, mut named) = (Targets::new(tokens, procedure), FxHashSet::default());
+        let mut variables = self.editor.variables(body.clone());
+        variables.retain(|&at| !targets.locals.contains(tokens.get(at)) && tokens.get(at + 1) != "(");
+        let mut first_mentions = variables.iter().copied().filter(|&at| named.insert(tokens.get(at)));
+        // A task may set what it is given.
+        let is_argument = |at: usize| ["(", ","].contains(&tokens.before(at, 1)) && self.is_in_task_call(procedure, at);
+        let is_early = |&at: &usize| targets.whole.contains(tokens.get(at)) && !targets.places.contains(&at);
+        if let Some(at) = first_mentions.by_ref().filter(is_early).find(|&at| !is_argument(at)) {
+            let error = unsupported(format!("this block reads `{}` before it assigns it", tokens.get(at)));
+            let note = "a simulator reads the value from the block's last run, and synthesis the new one";
+            return Some((at, error.note(note).help("move the assignment up, or into a block of its own")));
+        }
+        let events = procedure.events(tokens)?;
+        if events.is_empty() {
+            return self.stale_call(body, |signal| named.contains(signal));
+        }
+        let items = tokens.split(events, ",").into_iter().flat_map(|part| tokens.split(part, "or"));
+        let listed: Vec<String> = items.map(|item| tokens.bare(item).map(|at| tokens.get(at)).collect()).collect();
+        let is_own = |name: &str| {
+            let is_here = |at: &usize| procedure.tokens.contains(at);
+            targets.whole.contains(name)
+                || targets.names.contains(name) && self.module.writes.get(name).into_iter().flatten().all(is_here)
+        };
+        let is_missing = |&at: &usize| {
+            let name = tokens.get(at);
+            !(targets.places.contains(&at) || is_own(name) || self.subroutines.contains_key(name))
+                && !(self.is_listed(&listed, at) || self.is_steady(name) || self.is_in_print(procedure, at))
+        };
+        let Some(at) = variables.into_iter().find(is_missing) else {
+            return self.stale_call(body, |signal| is_own(signal) || listed.iter().any(|item| item == signal));
+        };
+        let error = unsupported(format!("this block reads `{}`, which is not in its sensitivity list", tokens.get(at)));
+        Some((
+            at,
+            error
+                .note("a simulator keeps the old result when it changes, and synthesis does not")
+                .help("write `always @*`"),
+        ))
+    }
+
+    /// The first token of the simple statement in which this lies.
+    fn statement_head(&self, procedure: &Procedure, at: usize) -> Option<&'a str> {
+        let tokens = self.editor.tokens;
+        let statement = simple_statements(tokens, procedure.body(tokens)).into_iter().find(|it| it.contains(&at))?;
+        Some(tokens.get(statement.start))
+    }
+
+    fn is_in_print(&self, procedure: &Procedure, at: usize) -> bool {
+        self.statement_head(procedure, at).is_some_and(|head| head.starts_with('$'))
+    }
+
+    fn is_in_task_call(&self, procedure: &Procedure, at: usize) -> bool {
+        self.statement_head(procedure, at).is_some_and(|head| self.subroutines.contains_key(head))
+    }
+
+    fn stale(&self) -> Vec<(usize, Diagnostic)> {
+        let (tokens, outline) = (self.editor.tokens, self.editor.outline);
+        let blocks = outline.within(self.module).iter().filter(|it| it.is_always() && !it.is_clocked(tokens));
+        let blocks = blocks.filter(|block| has_effect(tokens, block.body(tokens)));
+        let mut found: Vec<_> = blocks.filter_map(|block| self.stale_block(block)).collect();
+        // A continuous assignment or a connection follows only the names in it. An assertion has its clock.
+        let mut start = self.module.tokens.start;
+        for at in self.module.tokens.clone().filter(|_| !self.subroutines.is_empty()) {
+            if outline.procedure(at).is_some() {
+                start = at + 1;
+            } else if tokens.get(at) == ";" {
+                let item = std::mem::replace(&mut start, at + 1)..at;
+                let has = |word: &str| item.clone().any(|at| tokens.get(at) == word);
+                let is_continuous =
+                    !["property", "sequence", "@", "|->", "|=>", "##", "final", ":"].into_iter().any(has);
+                found.extend(
+                    self.stale_call(item.clone(), has).filter(|_| is_continuous || has("assign") || has("wire")),
+                );
+            }
+        }
+        found
+    }
+}
+
+pub fn refuse_other_timing(editor: &mut Editor) {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    for procedure in outline.procedures.iter().filter(|procedure| !procedure.is_subroutine()) {
+        refuse_wait(editor, procedure);
+        // Slang warns of every list, so that one which is not seen here is refused too.
+        if let Some(events) = procedure.events(tokens).filter(|it| !it.is_empty() && !procedure.is_clocked(tokens)) {
+            editor.edited.replace_all(events, "*");
+        }
+    }
+    for module in &outline.modules {
+        for (at, error) in Sensitivity::new(editor, module).stale() {
+            editor.refuse(at, error);
+        }
+    }
+}

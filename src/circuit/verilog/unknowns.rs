@@ -1,0 +1,116 @@
+//! The bits that the design leaves open, as inputs that are the adversary's.
+
+use rustc_hash::FxHashMap;
+
+use super::cells::Builder;
+use super::json::{Bit, Cell};
+use crate::circuit::netlist::{Lit, Netlist, Unknown, pin_name};
+use crate::circuit::ports::{abridge, split_numbers};
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    /// An x or a z, or a net with no driver.
+    NoValue,
+    /// `anyseq` or `anyconst`.
+    Free,
+    OutOfRange,
+    Quotient,
+    Unset,
+}
+
+/// Why there is a pin. Most are never read, so a pin gets its name and its place only at the end.
+pub struct Opening<'a> {
+    cause: Cause,
+    /// The one that reads or makes it.
+    cell: Option<&'a Cell>,
+    net: Option<Bit>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn unknown(&mut self, cause: Cause, cell: Option<&'a Cell>, net: Option<Bit>) -> Lit {
+        self.openings.push(Opening { cause, cell, net });
+        self.netlist.add_unknown(String::new(), Diagnostic::remark(""))
+    }
+
+    /// Whether a simulator has an x or a z for this input.
+    pub fn is_undefined(&self, pin: usize) -> bool {
+        pin.checked_sub(self.netlist.port_inputs()).is_some_and(|unknown| self.openings[unknown].cause != Cause::Free)
+    }
+
+    /// `value` where it is defined, and else a new unknown bit.
+    pub fn unless_undefined(&mut self, is_defined: Lit, value: Lit, cause: Cause, cell: &'a Cell) -> Lit {
+        if is_defined == Lit::TRUE {
+            return value;
+        }
+        let unknown = self.unknown(cause, Some(cell), None);
+        self.netlist.aig.mux(is_defined, value, unknown)
+    }
+
+    /// `$anyseq`, or `$anyconst`, which keeps the value of its first cycle.
+    pub fn add_free_cell(&mut self, cell: &'a Cell, is_from_literal: bool) {
+        let cause = if is_from_literal { Cause::NoValue } else { Cause::Free };
+        for &net in cell.result() {
+            let mut value = self.unknown(cause, Some(cell), Some(net));
+            if cell.kind == "$anyconst" {
+                let (is_first, kept) = (self.first_cycle(), self.add_latch_for(cell, net, Some(false)));
+                value = self.netlist.aig.mux(is_first, value, kept);
+                self.netlist.latches.last_mut().expect("it was just added").next = value;
+            }
+            self.drive(net, value);
+        }
+    }
+
+    /// Its name, and a remark on its cause.
+    fn describe(&self, Opening { cause, cell, net }: &Opening) -> (String, Diagnostic) {
+        let name = net.and_then(|net| self.own_name(net));
+        let (source, near) = (cell.map_or("", Cell::source), net.or(cell.and_then(|it| it.result().first().copied())));
+        let spot = match (self.sources.unknown_literal(source), *cause) {
+            (Some(literal), Cause::NoValue) => Some(literal),
+            _ => self.sources.spot(source).or_else(|| self.assignment(near?)).or_else(|| self.declaration(near?)),
+        };
+        let remark = match (cause, &name) {
+            (Cause::NoValue, Some(name)) => format!("`{name}` is undriven, or is an x or a z"),
+            (Cause::NoValue, None) if self.sources.unknown_literal(source).is_none() => {
+                "this can give an x, as an index that is out of range does".to_owned()
+            }
+            (Cause::NoValue, None) => "this gives an x or a z".to_owned(),
+            (Cause::Free, _) => "this is left to the checker".to_owned(),
+            (Cause::OutOfRange, _) => "this index may be out of range".to_owned(),
+            (Cause::Quotient, _) => "this may divide by 0".to_owned(),
+            (Cause::Unset, _) => "this may read a word that is out of range, or that has no value".to_owned(),
+        };
+        let place = spot.map_or("x".to_owned(), |spot| pin_name(&format!("x@{}", self.sources.place(spot))));
+        // The latch of an `anyconst` has the plain name.
+        let suffix = if *cause == Cause::Free { "?" } else { "" };
+        (name.map_or(place, |name| name + suffix), self.sources.mark(Diagnostic::remark(remark), spot))
+    }
+
+    /// The settled netlist with only the unknown bits that something reads, and a warning about those of wires.
+    pub fn with_named_unknowns(&self, mut netlist: Netlist) -> (Netlist, Option<Diagnostic>) {
+        let ports = netlist.port_inputs();
+        let checks = netlist.checks.iter().flat_map(|check| [check.broken, check.premise]);
+        let roots = netlist.outputs.iter().map(|pin| pin.lit).chain(netlist.latches.iter().map(|latch| latch.next));
+        let reached = netlist.reached(roots.chain(checks).chain(netlist.faults.iter().map(|fault| fault.0)), false);
+        let read = (ports..netlist.inputs.len()).filter(|&pin| reached[netlist.inputs[pin].lit.gate()]);
+        let mut read: Vec<_> = read.map(|pin| (pin, self.describe(&self.openings[pin - ports]))).collect();
+        read.sort_by(|(_, a), (_, b)| split_numbers(&a.0).cmp(&split_numbers(&b.0)));
+        let pins: Vec<usize> = (0..ports).chain(read.iter().map(|(pin, _)| *pin)).collect();
+        netlist.unknowns.clear();
+        let mut kept = netlist.only(&pins, &Vec::from_iter(0..netlist.latches.len()));
+        kept.clocks = netlist.clocks;
+
+        let mut uses: FxHashMap<String, usize> = kept.inputs[..ports].iter().map(|pin| (pin.name.clone(), 1)).collect();
+        let mut wires = Vec::new();
+        for ((old, (name, place)), pin) in read.into_iter().zip(ports..) {
+            let Opening { cause, net, .. } = self.openings[old - ports];
+            wires.extend(net.and_then(|net| self.own_name(net)).filter(|_| cause == Cause::NoValue));
+            let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            kept.inputs[pin].name = if *count > 1 { format!("{name}#{count}") } else { name };
+            kept.unknowns.push(Unknown { pin, place });
+        }
+        let warning =
+            Diagnostic::warning("W0612", format!("nothing gives a value to these wires: {}", abridge(&wires)));
+        (kept, (!wires.is_empty()).then(|| warning.note("each may have any value in each cycle")))
+    }
+}

@@ -1,0 +1,67 @@
+//! Compares ptxc with Icarus Verilog on the constructs that Yosys has been seen to misread.
+
+use fastrand::Rng;
+
+use super::Folder;
+use super::simulator::simulate;
+
+const STEPS: usize = 40;
+
+/// The output in each step, as eight digits.
+fn simulated(folder: &Folder, design: &str, word: &[u8]) -> Vec<String> {
+    let step = |levels: &u8| format!("#5 {{b, a}} = {levels}; #5 $display(\"y %b\", y); clk = 1; #5 clk = 0;\n");
+    let bench = format!(
+        "module bench; reg clk = 0; reg [3:0] a; reg [2:0] b; wire [7:0] y; dut d(clk, a, b, y);
+        initial begin {} $finish; end endmodule",
+        word.iter().map(step).collect::<String>()
+    );
+    let printed = simulate(folder, &[design, &folder.write("bench.v", &bench)], &[]);
+    printed.lines().filter_map(|line| Some(line.strip_prefix("y ")?.to_owned())).collect()
+}
+
+/// A module that gives the design the same inputs. `agrees` compares the bits that the simulator knows, and `low` and
+/// `high` claim that the others are always so.
+fn checker(word: &[u8], outputs: &[String]) -> String {
+    let table = |ones: &str| -> String {
+        let digits = outputs.iter().rev().flat_map(|output| output.chars());
+        digits.map(|digit| if ones.contains(digit) { '1' } else { '0' }).collect()
+    };
+    let inputs: String = word.iter().rev().map(|levels| format!("{levels:08b}")).collect();
+    let [inputs, wanted, known] = [inputs, table("1"), table("01")].map(|it| format!("{}'b{it} >> 8 * t", 8 * STEPS));
+    format!(
+        "module top(input clk); reg [5:0] t = 0; always @(posedge clk) if (t < {STEPS}) t <= t + 1;
+        wire [7:0] i = {inputs}, wanted = {wanted}, known = {known}; wire [7:0] y; dut d(clk, i[3:0], i[6:4], y);
+        always @* if (t < {STEPS}) begin
+          agrees: assert (((y ^ wanted) & known) == 0); low: assert ((y & ~known) == 0); high: assert (&(y | known));
+        end endmodule"
+    )
+}
+
+#[test]
+#[ignore = "needs Yosys and Icarus Verilog"]
+fn each_construct_has_the_simulators_value_or_is_refused() {
+    let mut random = Rng::with_seed(1);
+    let word: Vec<u8> = (0..STEPS).map(|_| random.u8(..128)).collect();
+    for paragraph in include_str!("constructs.sv").replace('\r', "").split("\n\n").skip(1) {
+        let (heading, body) = paragraph.split_once('\n').unwrap();
+        let (due, message) = heading.trim_start_matches("// ").split_once(": ").unwrap();
+        let folder = Folder::with(&[]);
+        let text = format!("module dut(input clk, input [3:0] a, input [2:0] b, output [7:0] y);\n{body}\nendmodule\n");
+        let design = folder.write("dut.v", &text);
+        let outputs = if due == "refused" { vec!["0".repeat(8); STEPS] } else { simulated(&folder, &design, &word) };
+        assert_eq!(outputs.len(), STEPS, "{heading}");
+        folder.write("top.v", &checker(&word, &outputs));
+
+        let run = folder.run("verify dut.v top.v --json");
+        let (report, context) = (run.json(), format!("{paragraph}\n{}", run.transcript()));
+        if due == "refused" || due == "may be refused" && run.exit == 2 {
+            let error = &report["errors"][0];
+            assert!(run.exit == 2 && error["file"] == "dut.v" && error["line"].as_u64() > Some(1), "{context}");
+            assert!(due != "refused" || error["message"].as_str().unwrap().contains(message), "{context}");
+        } else {
+            let open = if outputs.concat().contains(['x', 'z']) { "fails" } else { "holds" };
+            let verdicts = [0, 1, 2].map(|property| report["properties"][property]["verdict"].as_str());
+            assert_eq!(verdicts, ["holds", open, open].map(Some), "{context}");
+        }
+    }
+}
