@@ -11,6 +11,9 @@ use crate::limits::Limits;
 /// For each state of one copy, its class if it has one.
 pub type Classes = Vec<Option<u32>>;
 
+/// A copy, and a state of it.
+type Member = (usize, StateId);
+
 pub fn graph(transducer: &Transducer) -> Digraph {
     (0..transducer.expanded()).map(|state| transducer.edges_of(state).iter().map(|edge| edge.next)).collect()
 }
@@ -26,14 +29,14 @@ struct Class {
 /// apart keeps the old one.
 pub fn coarsest(transducer: &Transducer, copies: &[Renaming], limits: &Limits) -> Checked<Vec<Classes>> {
     let count = transducer.expanded() as usize;
-    limits.check_memory(copies.len() * count * size_of::<(Option<u32>, (usize, StateId))>())?;
+    limits.check_memory(copies.len() * count * size_of::<(Option<u32>, Member)>())?;
     let (predecessors, mut steps) = (graph(transducer).reversed(count), Steps::new(transducer, limits));
     let mut class_of = vec![vec![Some(0); count]; copies.len()];
     let mut classes = vec![Class { size: copies.len() * count, ..Class::default() }];
-    let mut waiting: BTreeSet<(usize, StateId)> =
+    let mut waiting: BTreeSet<Member> =
         (0..copies.len()).flat_map(|copy| predecessors.nodes().map(move |state| (copy, state))).collect();
     while !waiting.is_empty() {
-        let mut parts: BTreeMap<(usize, Vec<Diagram>), Vec<(usize, StateId)>> = BTreeMap::new();
+        let mut parts: BTreeMap<(usize, Vec<Diagram>), Vec<Member>> = BTreeMap::new();
         for (copy, state) in std::mem::take(&mut waiting) {
             let class = class_of[copy][state as usize].unwrap_or_default() as usize;
             classes[class].size -= 1;

@@ -3,8 +3,6 @@
 //! A true signal weighs r and a false one 1 - r, so one pass over a diagram sums over all words. Two sides agree on
 //! those words exactly when their polynomials are equal, and a random point tells whether they are.
 
-#![expect(clippy::mutable_key_type, reason = "a diagram hashes as its node, whatever happens in its store")]
-
 use rustc_hash::FxHashMap;
 
 use super::unrolling::{Meaning, Unrolling};
