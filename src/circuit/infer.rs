@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::names::{self, reset_level};
 use super::netlist::Cone;
 use super::options::Purpose;
-use super::ports::{Port, abridge};
+use super::ports::Port;
 use super::processes::{goes_with, is_request};
 use super::roles::{Assigner, ask};
 use super::stuck::stuck_latches;
@@ -28,7 +28,7 @@ impl Assigner<'_> {
             let help = "add one to `--ports`, or name it with `--index` or `--shared`";
             return Err(self.ports.listed(error).help(help).into());
         }
-        self.refuse_faults()?;
+        self.check_clocks()?;
         // The bad states of an AIGER file are about every input, unless its start is left to a reset.
         let is_plain_aiger = self.netlist.is_aiger() && self.netlist.latches.iter().all(|l| l.initial.is_some());
         if self.roles.resets.is_empty() && !(checks_assertions && is_plain_aiger) {
@@ -44,42 +44,12 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    fn refuse_faults(&self) -> Result<(), Diagnostic> {
-        let tied = self.netlist.with_fixed(&self.roles.ties, &[]);
-        let observed = self.roles.observed().into_iter().map(|pin| tied.outputs[pin].lit);
-        let reached = tied.reached(observed.chain([tied.constraint]), true);
-        let mut faults = tied.faults.into_iter().filter(|(lit, _)| !lit.is_constant() && reached[lit.gate()]);
-        faults.next().map_or(Ok(()), |(_, error)| Err(error))
-    }
-
-    fn single_input(&self, pin: usize) -> Port {
+    pub fn single_input(&self, pin: usize) -> Port {
         Port { name: self.netlist.inputs[pin].name.clone(), is_output: false, pins: vec![pin], parts: Vec::new() }
     }
 
-    fn free_single_inputs(&self) -> impl Iterator<Item = &Port> {
+    pub fn free_single_inputs(&self) -> impl Iterator<Item = &Port> {
         self.ports.wires.iter().filter(|wire| !wire.is_output && wire.width() == 1 && self.is_free(wire))
-    }
-
-    /// AIGER has no clock, but tools leave it in as an input that nothing reads.
-    pub fn infer_clock(&mut self) -> Result<(), Diagnostic> {
-        let read = self.netlist.cone_of_outputs(0..self.netlist.outputs.len());
-        let is_clock = |port: &&Port| port.has_word(names::CLOCK) && !port.has_word("en enable") && !read.reads(port);
-        let clocks: Vec<Port> = match &self.netlist.clocks {
-            Some(pins) => pins.iter().map(|&pin| self.single_input(pin)).collect(),
-            None if self.roles.clocks.is_empty() => self.free_single_inputs().filter(is_clock).cloned().collect(),
-            None => Vec::new(),
-        };
-        match &clocks[..] {
-            _ if clocks.iter().all(|clock| self.roles.clocks.contains(&clock.pins[0])) => Ok(()),
-            [clock] => self.add_clock(clock, true),
-            // Its bad states mean what they do, whatever its unread inputs are called.
-            _ if self.netlist.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Ok(()),
-            _ => {
-                Err(Diagnostic::error("E0631", format!("the circuit has several clocks: {}", abridge(&names(&clocks))))
-                    .note("a step is one cycle of one clock")
-                    .help(format!("if they are the same clock, say so with `--clock {}`", names(&clocks).join(","))))
-            }
-        }
     }
 
     /// How many of the latches that matter an input sets when it is low, and when it is high, whatever the other inputs

@@ -96,16 +96,14 @@ impl Wired {
     pub fn doubts(&self) -> Vec<Doubt> {
         let coins: FxHashSet<&usize> = self.roles.coins.iter().collect();
         let sampled = self.resetting.with_idle_processes().1.inputs.into_iter().filter(|pin| !coins.contains(pin));
-        let (mut open, inputs): (FxHashSet<usize>, FxHashSet<usize>) = {
-            let (ports, unknown): (Vec<_>, Vec<_>) = sampled.partition(|&pin| pin < self.design.port_inputs());
-            (unknown.into_iter().collect(), ports.into_iter().collect())
-        };
-        open.extend(&self.unknown_pins);
+        let open: FxHashSet<usize> = sampled.chain(self.unknown_pins.iter().copied()).collect();
         let name = |pin: &usize| vector_of(&self.design.inputs[*pin].name);
-        let inputs = grouped((0..self.design.port_inputs()).filter(|pin| inputs.contains(pin)), name);
+        let inputs = grouped((0..self.design.port_inputs()).filter(|pin| open.contains(pin)), name);
         let inputs = inputs.into_iter().map(|pins| Doubt { cause: Cause::Input(name(&pins[0]).to_owned()), pins });
         let unknowns = self.design.unknowns.iter().filter(|unknown| open.contains(&unknown.pin));
-        let places = grouped(unknowns, |it| (it.place.source.as_ref().map(|source| &source.name), it.place.position()));
+        let places = grouped(unknowns, |it| {
+            (it.place.source.as_ref().map(|source| &source.name), it.place.span().map(|span| span.start))
+        });
         let places = places.into_iter().map(|bits| Doubt {
             cause: Cause::Source(bits[0].place.clone()),
             pins: bits.iter().map(|unknown| unknown.pin).collect(),

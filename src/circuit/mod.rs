@@ -1,12 +1,13 @@
 //! Synchronous circuits as machines.
 //!
 //! `aiger` or `verilog` gives a `netlist`. Its pins are grouped into `ports`, which get their `roles` from the flags, from
-//! what is asked (`purposes`), or by inference (`processes`, `infer`). `wire` keeps the `gates` that matter, with their
+//! what is asked (`purposes`), or by inference (`clocks`, `processes`, `infer`). `wire` keeps the `gates` that matter, with their
 //! start: that of inputs at rest (`reset`), or all that an adversary can bring about (`resetting`, `endings`). A `miter`
 //! asks whether the two differ. The `machine` steps (`stepper`) by evaluating the gates (`logic`) to diagrams.
 
 mod aiger;
 mod bdd;
+mod clocks;
 mod endings;
 mod first_step;
 mod gates;

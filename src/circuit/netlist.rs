@@ -291,6 +291,10 @@ impl Netlist {
         self.faults.push((lit, error));
     }
 
+    pub fn latch_at(&self, lit: Lit) -> Option<usize> {
+        if let Gate::Latch(latch) = self.aig.gates[lit.gate()] { Some(latch) } else { None }
+    }
+
     /// How many of the inputs belong to ports. The unknown bits follow them.
     pub fn port_inputs(&self) -> usize {
         self.inputs.len() - self.unknowns.len()

@@ -48,6 +48,10 @@ pub struct Roles {
     pub like_coins: Vec<String>,
     pub has_doubtful_input: bool,
     pub clocks: Vec<usize>,
+    /// Those that a flag says are one.
+    pub named_clocks: Vec<usize>,
+    /// The latches that a step does not describe, since they have another clock. None of them matters.
+    pub out_of_step: Vec<usize>,
     /// With the level that resets.
     pub resets: Vec<(usize, bool)>,
     pub ties: Vec<(usize, bool)>,
@@ -175,7 +179,7 @@ impl<'a> Assigner<'a> {
             pairs.filter(|(alias, own)| !assigner.ports.has(alias) && assigner.ports.has(own)).collect();
         assigner.read_controls()?;
         assigner.read_signals()?;
-        assigner.infer_clock()?;
+        assigner.infer_clocks()?;
         match &wiring.purpose {
             Purpose::Symmetry if assigner.roles.per_process.is_empty() => assigner.infer_processes()?,
             Purpose::Symmetry => {}
@@ -282,6 +286,7 @@ impl<'a> Assigner<'a> {
         for name in &self.wiring.clock {
             self.add_clock(&self.find_directed(name, "--clock", false)?, false)?;
         }
+        self.roles.named_clocks.clone_from(&self.roles.clocks);
         for (names, flag, active) in
             [(&self.wiring.reset, "--reset", true), (&self.wiring.reset_low, "--reset-low", false)]
         {

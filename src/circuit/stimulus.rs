@@ -76,7 +76,8 @@ impl Interface {
 
 impl Wired {
     fn after(&self, latches: Vec<Ternary>, cycles: &[Vec<bool>]) -> Vec<Ternary> {
-        cycles.iter().fold(latches, |latches, inputs| {
+        cycles.iter().fold(latches, |mut latches, inputs| {
+            self.roles.out_of_step.iter().for_each(|&latch| latches[latch] = None);
             Values::new(&self.design, &Vec::from_iter(inputs.iter().copied().map(Some)), &latches).next_latches()
         })
     }
@@ -219,6 +220,7 @@ impl Circuit {
             let levels = wired.input_pins.iter().copied().zip(self.pins_in(step, pair[0], pair[1], limits)?);
             wired.roles.released().into_iter().chain(levels).for_each(|(pin, level)| inputs[pin] = level);
             wired.roles.low_inputs.iter().for_each(|&pin| inputs[pin] ^= true);
+            wired.roles.out_of_step.iter().for_each(|&latch| latches[latch] = None);
             let values = Values::new(&wired.design, &inputs.iter().copied().map(Some).collect::<Vec<_>>(), &latches);
             let outputs = wired.design.outputs.iter().map(|pin| values.of(pin.lit)).collect();
             latches = values.next_latches();

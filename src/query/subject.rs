@@ -207,6 +207,7 @@ impl Subject {
     }
 
     /// An audit's subject as it is read for rates, with the same signals and latches. None if that is this one.
+    /// It is an error if an unknown value can change an output.
     pub fn for_rates(&self, context: &Context) -> Result<Option<Subject>, Stop> {
         let Some(circuit) = self.circuit().filter(|circuit| circuit.has_unknown_values()) else { return Ok(None) };
         unknowns::refuse_if_they_matter(circuit, self.assumed(), &context.limits)?;

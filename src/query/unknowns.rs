@@ -60,7 +60,7 @@ fn refusal(doubts: &[&Doubt]) -> Diagnostic {
         ([], _) => "the outputs depend on a value that the design leaves open".to_owned(),
         _ => format!("the outputs depend on an open value, and on `{}` during the reset", abridge(&inputs)),
     };
-    let (mut error, mut remedies) = (Diagnostic::error("E0630", message), Vec::new());
+    let (mut error, mut remedies) = (Diagnostic::error("E0633", message), Vec::new());
     if let Some(place) = places.first() {
         error = match place.span().zip(place.source.as_ref()) {
             Some((span, source)) => error.at(span, &place.message).in_source(source),

@@ -253,6 +253,47 @@ mod circuits {
     }
 
     #[test]
+    #[ignore = "needs Yosys and Icarus Verilog"]
+    fn only_the_clocks_of_what_matters_must_be_one() {
+        let design = |edge: &str, setting: &str| {
+            format!(
+                "module top(input clk, other, rst, input [1:0] req, output [1:0] gnt, output reg aside = 0);
+                  reg first; always @(posedge clk) if (rst) first <= {setting};
+                  assign gnt = &req ? 2'b01 << first : req;
+                  wire gated = clk & req[0];
+                  always @({edge}) aside <= !aside;
+                endmodule"
+            )
+        };
+        for edge in ["posedge other", "negedge other", "negedge clk", "posedge gated", "posedge req[1]"] {
+            assert_eq!(replayed(&design(edge, "0"), "audit").trim(), "reproduced", "{edge}");
+            assert_eq!(verdict(&design(edge, "aside"), "audit").0, 2, "{edge}");
+        }
+        assert_eq!(verdict(&design("posedge other", "aside"), "audit --clock clk,other").0, 1);
+        let (exit, transcript) = verdict(&design("negedge other", "aside"), "audit --clock clk,other");
+        assert!(exit == 2 && transcript.contains("both edges"), "{transcript}");
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn an_x_is_refused_for_a_share_only_where_a_run_can_reach_it() {
+        let design = |last: &str| {
+            format!(
+                "module top(input clk, rst, input [2:0] req, output reg [2:0] gnt);
+                  reg [1:0] at; always @(posedge clk) at <= rst || at == {last} ? 0 : at + 1;
+                  always @* case (at) 0: gnt = req & 1; 1: gnt = req & 2; 2: gnt = {{req[at], 2'b00}};
+                    default: gnt = 'bx;
+                  endcase
+                endmodule"
+            )
+        };
+        assert_eq!(verdict(&design("2"), "check --group Ck --start uniform").0, 0);
+        assert_eq!(verdict(&design("2"), "audit").0, 0);
+        let (exit, transcript) = verdict(&design("3"), "check");
+        assert!(exit == 2 && transcript.contains("leaves open") && transcript.contains("d.sv:"), "{transcript}");
+    }
+
+    #[test]
     #[ignore = "needs Yosys"]
     fn an_input_that_a_register_only_copies_is_no_reset() {
         let design = "module top(input clk, a);
