@@ -18,9 +18,10 @@ impl Assigner<'_> {
     pub fn infer_clocks(&mut self) -> Result<(), Diagnostic> {
         let read = self.netlist.cone_of_outputs(0..self.netlist.outputs.len());
         if let Some(pins) = &self.netlist.clocks {
-            // An input that is data too may only clock what does not matter.
+            // Beside a plain clock, an input that is data too may only clock what does not matter.
             let mut clocks: Vec<Port> = pins.iter().map(|&pin| self.single_input(pin)).collect();
-            clocks.retain(|port| self.is_free(port) && (port.has_word(names::CLOCK) || !read.reads(port)));
+            names::prefer(&mut clocks, |port| port.has_word(names::CLOCK) || !read.reads(port));
+            clocks.retain(|port| self.is_free(port));
             return clocks.iter().try_for_each(|clock| self.add_clock(clock, true));
         }
         // AIGER has no clock, but tools leave it in as an input that nothing reads.
