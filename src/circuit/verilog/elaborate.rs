@@ -17,7 +17,7 @@ use super::preprocess::Hidden;
 use super::project::Project;
 use super::readers::{Attempt, Elaborator};
 use super::rewrite::{prepared, staged_text};
-use super::rtlil::{first_refusal, has_negative_memory};
+use super::rtlil::{first_refusal, has_negative_memory, with_asynchronous_marked};
 use super::script::{ELABORATED, RESULT, Reader, View, constant, flattening, overrides, staged_name};
 use super::sources::Sources;
 use super::tokens::Tokens;
@@ -78,7 +78,7 @@ impl Loader<'_> {
     fn flatten(&self, ran: &Ran, rtlil: &str, view: View, sources: &Sources) -> Result<Vec<Diagnostic>, Failure> {
         let mut warnings = ran.warnings(sources)?;
         let mended = with_unknowns_as_cells(&with_conflicts_marked(&with_mended_labels(rtlil)));
-        self.stage.write(ELABORATED, &mended).map_err(cannot_stage)?;
+        self.stage.write(ELABORATED, &with_asynchronous_marked(&mended)).map_err(cannot_stage)?;
         let ran = self.stage.run_program(ran.program, &flattening(view))?.ok_or_else(no_yosys)?;
         if !ran.status.success() {
             return Err(ran.explain(sources).into());

@@ -41,6 +41,7 @@ mod sources;
 mod statements;
 mod timing;
 mod tokens;
+mod translator;
 mod tree;
 mod undefined;
 mod unknowns;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::monitor::Defaults;
+use super::outline::declarations;
 use super::statements::after_statement;
 use super::tokens::Tokens;
 
@@ -21,6 +22,8 @@ pub struct Scope<'a> {
     named: FxHashMap<&'a str, (Vec<Range<usize>>, Range<usize>)>,
     clocks: Scoped,
     offs: Scoped,
+    /// Where the declarations are.
+    ranges: Vec<Range<usize>>,
     /// Some name or default is declared twice, as in two generate blocks, or by another's name.
     pub is_unclear: bool,
 }
@@ -29,6 +32,7 @@ impl<'a> Scope<'a> {
     /// `block` is the innermost `begin` around it.
     pub fn declare(&mut self, tokens: &Tokens<'a>, range: Range<usize>, block: Option<usize>) {
         let (at, first) = (range.start, tokens.find(range.clone(), |token| ["(", ";"].contains(&token)));
+        self.ranges.push(range.clone());
         let inside = first.and_then(|first| tokens.inside(first));
         match (tokens.get(at), tokens.get(at + 1)) {
             ("default", kind) => {
@@ -54,6 +58,15 @@ impl<'a> Scope<'a> {
             }
             _ => {}
         }
+    }
+
+    /// The names that a generate block declares anew, and that a declaration outside it uses.
+    pub fn hidden_in(&self, tokens: &Tokens<'a>, block: usize) -> Vec<&'a str> {
+        let block = block..after_statement(tokens, block).unwrap_or(block);
+        let outside = self.ranges.iter().filter(|range| !block.contains(&range.start)).flat_map(Range::clone);
+        let used: FxHashSet<&str> = outside.map(|at| tokens.get(at)).collect();
+        let declared = declarations(tokens, block).into_iter().map(|declaration| tokens.get(declaration.at));
+        declared.filter(|name| used.contains(name)).collect()
     }
 
     /// Those that hold here.

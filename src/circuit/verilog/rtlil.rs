@@ -124,3 +124,19 @@ pub fn first_refusal(rtlil: &str) -> Option<usize> {
 pub fn has_negative_memory(rtlil: &str) -> bool {
     rtlil.lines().map(str::trim).any(|line| line.starts_with("memory ") && line.contains(" offset -"))
 }
+
+/// The attribute of a process that waits for several edges.
+pub const ASYNCHRONOUS: &str = "ptxc_asynchronous";
+
+/// Yosys searches the whole module for each process in which it looks for an asynchronous reset.
+pub fn with_asynchronous_marked(rtlil: &str) -> String {
+    let (mut lines, mut edges) = (Vec::new(), 0);
+    for line in rtlil.lines().rev() {
+        lines.extend(["\n", line]);
+        edges += usize::from(line.starts_with("sync ") && line.contains("edge "));
+        if line.starts_with("process ") && std::mem::take(&mut edges) > 1 {
+            lines.extend([" 1\n", ASYNCHRONOUS, "attribute \\"]);
+        }
+    }
+    lines.into_iter().rev().collect()
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::json::{CHECKS, MEMORY, REGISTER, REGISTERS};
 use super::operators::OPERATORS;
+use super::rtlil::ASYNCHRONOUS;
 use super::tokens::is_identifier;
 use crate::model::Define;
 
@@ -135,7 +136,8 @@ pub fn flattening(view: View) -> String {
     let unwanted = if view == View::WithoutChecks { "" } else { "-cover" };
     // Optimising would take an x for whatever value suits it.
     format!(
-        "read_rtlil {ELABORATED}\nproc -noopt -norom\n\
+        "read_rtlil {ELABORATED}\nproc_clean\nproc_rmdead\nproc_prune\nproc_init\nproc_arst a:{ASYNCHRONOUS}\n\
+         proc_mux\nproc_dlatch\nproc_dff\nproc_memwr\nproc_clean\n\
          setattr -set {REGISTER} 1 t:$*ff* t:$*latch* %u %co1:+[Q] w:* %i\nflatten\n\
          chformal {unwanted} -remove\ndelete t:$print t:$scopeinfo\nopt_clean\nmemory_collect\ndffunmap\n\
          techmap t:*{others}\nopt_clean\nwrite_json {RESULT}\n"
