@@ -8,6 +8,8 @@ use crate::files;
 
 const MOST_LISTS: usize = 1 << 12;
 const DEEPEST_LIST: usize = 32;
+/// How the simulators' options begin that set a parameter or remove a macro. To ignore one is to check another design.
+const CHANGES_TO_DESIGN: [&str; 7] = ["-G", "-P", "-pvalue+", "+parameter+", "-defparam", "-parameters", "-U"];
 
 /// The flags and the lists together.
 pub struct Listed {
@@ -121,6 +123,14 @@ impl Listed {
                 }
                 _ if let Some(name) = word.strip_prefix("-I") => self.options.include_folders.extend(folder(name)),
                 _ if let Some(definition) = word.strip_prefix("-D") => self.options.macros.push(definition.to_owned()),
+                _ if CHANGES_TO_DESIGN.iter().any(|option| word.starts_with(option))
+                    || word.starts_with("-g") && word.contains('=') =>
+                {
+                    let help = "leave it out of the list; `-D NAME=VALUE` sets a parameter of the top module";
+                    return Err(
+                        error(format!("`{word}` changes the design, and is not supported in a list")).help(help)
+                    );
+                }
                 _ if word.starts_with(['-', '+']) => {
                     warn(at(Diagnostic::warning("W0615", format!("`{word}` is ignored"))))
                 }
@@ -156,6 +166,8 @@ mod tests {
             ("A B=\"b + c\"".to_owned(), "t".to_owned())
         );
         assert_eq!(listed.options.include_folders, [Path::new(env!("CARGO_MANIFEST_DIR")).join("src")]);
+        write("sized.f", "-GN=8");
+        assert!(read("sized.f").is_err_and(|error| error.message.contains("changes the design")));
         assert!(read("loop.f").is_err_and(|error| error.message.contains("without end")));
     }
 }
