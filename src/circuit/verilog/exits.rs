@@ -34,7 +34,7 @@ fn rewrite_block(editor: &mut Editor, block: Range<usize>, exits: &[usize]) {
     let first = block.clone().find(|&at| at == exits[0] || LOOPS.contains(&tokens.get(at))).unwrap_or(block.start);
     for statement in simple_statements(tokens, block.clone()).into_iter().filter(|statement| statement.start >= first) {
         if exits.contains(&statement.start) {
-            editor.edited.replace(statement.start, &format!("{flag} ="));
+            editor.edited.replace(statement.start, format!("{flag} ="));
             editor.edited.replace(statement.start + 1, "1'b1");
         }
         if declarations(tokens, statement.clone()).is_empty() {

@@ -184,7 +184,7 @@ pub fn assignment(tokens: &Tokens, start: usize) -> Option<Assignment> {
 }
 
 /// Each `for` loop of the range, with its variable.
-pub fn loops<'a>(tokens: &Tokens<'a>, range: Range<usize>) -> Vec<(usize, Range<usize>)> {
+pub fn loops(tokens: &Tokens, range: Range<usize>) -> Vec<(usize, Range<usize>)> {
     let described = |at: usize| {
         let variable = tokens.find(tokens.inside(at + 1)?, |token| token == "=")? - 1;
         Some((variable, at..after_statement(tokens, at)?))

@@ -159,8 +159,8 @@ impl<'a> Sensitivity<'a> {
         };
         let is_missing = |&at: &usize| {
             let name = tokens.get(at);
-            !(targets.places.contains(&at) || is_own(name) || self.subroutines.contains_key(name))
-                && !(self.is_listed(&listed, at) || self.is_steady(name) || self.is_in_print(procedure, at))
+            let is_no_input = targets.places.contains(&at) || is_own(name) || self.subroutines.contains_key(name);
+            !(is_no_input || self.is_listed(&listed, at) || self.is_steady(name) || self.is_in_print(procedure, at))
         };
         let Some(at) = variables.into_iter().find(is_missing) else {
             return self.stale_call(body, |signal| is_own(signal) || listed.iter().any(|item| item == signal));
