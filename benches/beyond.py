@@ -11,7 +11,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from verify import EXAMPLES, timed
+from timing import median, program, row, table
+from verify import EXAMPLES
 
 SPIN_PROCESSES = 20
 SUM_OF_IDS = """
@@ -51,7 +52,8 @@ FOR_ALL = [
 
 def verify(ptxc: str, model: Path, arguments: list[str]) -> tuple[float, int, int]:
     """The time, the states expanded and the steps pruned, for a property that has to hold."""
-    seconds, output = timed([ptxc, "verify", str(model), *arguments, "--threads", "1", "--json"])
+    cost = median([ptxc, "verify", model, *arguments, "--threads", "1", "--json"])
+    seconds, output = cost.processor_seconds, cost.output
     result = json.loads(output)["properties"][0]
     if result["verdict"] != "holds":
         raise SystemExit(f"{model} {' '.join(arguments)}:\n{output}")
@@ -64,7 +66,8 @@ def spin() -> tuple[float, int]:
         Path(folder, "model.pml").write_text(SUM_OF_IDS.format(k=SPIN_PROCESSES), encoding="utf-8")
         for command in (["spin", "-a", "model.pml"], ["cc", "-O2", "-DSAFETY", "-o", "pan", "pan.c"]):
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        seconds, output = timed([str(Path(folder, "pan"))])
+        cost = median([Path(folder, "pan")])
+    seconds, output = cost.processor_seconds, cost.output
     states = re.search(r"(\d+) states, stored", output)
     if states is None or "errors: 0" not in output:
         raise SystemExit(f"SPIN did not verify the sum of ids:\n{output}")
@@ -72,8 +75,10 @@ def spin() -> tuple[float, int]:
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
-    lines = [f"| {' | '.join(row)} |" for row in [headings, *rows]]
-    print("\n".join([lines[0], f"|{'---|' * len(headings)}", *lines[1:]]), end="\n\n", flush=True)
+    table(*headings)
+    for cells in rows:
+        row(*cells)
+    print()
 
 
 def weak_row(ptxc: str, model: str, constants: str, published: int | None, unreduced: bool) -> list[str]:
@@ -90,7 +95,7 @@ def weak_row(ptxc: str, model: str, constants: str, published: int | None, unred
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ptxc", help="the path of a release build")
+    parser.add_argument("ptxc", type=program, help="the path of a release build")
     ptxc = parser.parse_args().ptxc
     headings = ["model", "size", "expanded", "visited", "s", "Chu and Jaffar, visited", "`none`, states", "`none`, s"]
     print_table(headings, [weak_row(ptxc, *task) for task in WEAK])

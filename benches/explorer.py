@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import herman, leader_sync
-from run import row, run_once, table
 from storm import lottery
+from timing import program, row, run_once, table
 from verify import compile_murphi
 
 THREADS = (1, 2)
@@ -77,7 +77,7 @@ class Runs:
 def time_ptxc(ptxc: str, task: Task, threads: int, runs: int) -> Runs:
     costs = [run_once([ptxc, *task.arguments.split(), "--json", "--threads", str(threads)], [0]) for _ in range(runs)]
     report = json.loads(costs[0].output)
-    return Runs([cost.seconds for cost in costs], report.get("properties", [report])[0]["states"])
+    return Runs([cost.wall_seconds for cost in costs], report.get("properties", [report])[0]["states"])
 
 
 def time_storm(model: str, runs: int) -> Runs:
@@ -93,12 +93,12 @@ def time_rumur(model: str, processes: int, threads: int, runs: int) -> Runs:
     with tempfile.TemporaryDirectory() as folder:
         verifier = compile_murphi(model, processes, threads, Path(folder))
         costs = [run_once([verifier], [0]) for _ in range(runs)]
-    return Runs([cost.seconds for cost in costs], int(re.findall(r"(\d+) states, \d+ rules", costs[0].output)[-1]))
+    return Runs([cost.wall_seconds for cost in costs], int(re.findall(r"(\d+) states, \d+ rules", costs[0].output)[-1]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ptxc", help="the path of a release build")
+    parser.add_argument("ptxc", type=program, help="the path of a release build")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     table("command", "threads", "states", "ptxc, s", "peer", "its states", "peer, s", "ratio")

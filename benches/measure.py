@@ -5,9 +5,7 @@ Usage: python3 benches/measure.py target/release/ptxc [--runs N] [WORD ...], wit
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+
+from timing import program, row, run_once, table
 
 ROOT = Path(__file__).resolve().parent.parent
 # Each tool's own precision is one in a million.
@@ -130,28 +130,17 @@ class Run:
     values: list[Fraction]
 
 
-def spawn(command: list[str]) -> tuple[str, float, float]:
-    """The last line of output, the processor time, and the peak memory."""
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as child:
-        assert child.stdout is not None
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{output}")
-    return output.splitlines()[-1], usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def run_ptxc(ptxc: str, arguments: str) -> Run:
-    output, seconds, megabytes = spawn([ptxc, "measure", *arguments.split(), "--threads", "1", "--json"])
-    measures = json.loads(output)["measures"]
+    cost = run_once([ptxc, "measure", *arguments.split(), "--threads", "1", "--json"])
+    measures = json.loads(cost.output)["measures"]
     values = [Fraction(it["results"][0][extreme]["lower"]) for it in measures for extreme in ("least", "most")]
-    return Run(seconds, megabytes, max(it["states"] for it in measures), values)
+    return Run(cost.processor_seconds, cost.megabytes, max(it["states"] for it in measures), values)
 
 
 def run_storm(peer: str) -> Run:
-    output, _, megabytes = spawn([sys.executable, __file__, "storm", peer])
-    answer = json.loads(output)
-    return Run(answer["seconds"], megabytes, answer["states"], list(map(Fraction, answer["values"])))
+    cost = run_once([sys.executable, program(__file__), "storm", peer])
+    answer = json.loads(cost.output.splitlines()[-1])
+    return Run(answer["seconds"], cost.megabytes, answer["states"], list(map(Fraction, answer["values"])))
 
 
 def median(runs: list[Run]) -> float:
@@ -172,12 +161,12 @@ def main() -> None:
     if options.ptxc == "storm":
         return ask_storm(PEERS[options.words[0]])
     headings = ["`ptxc measure`", "states", "s", "MB", "Storm's states", "s", "MB", "ratio of medians"]
-    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+    table(*headings)
     theirs: dict[str, list[Run]] = {}
     for arguments, peer in TASKS:
         if options.words and not any(word in arguments for word in options.words):
             continue
-        ours = [run_ptxc(str(Path(options.ptxc).resolve()), arguments) for _ in range(options.runs)]
+        ours = [run_ptxc(program(options.ptxc), arguments) for _ in range(options.runs)]
         compared = [""] * 4
         if peer is not None:
             runs = theirs[peer] = theirs.get(peer) or [run_storm(peer) for _ in range(options.runs)]
@@ -186,7 +175,7 @@ def main() -> None:
             if any(abs(a - b) > tolerance * b for a, b in zip(ours[0].values, expected, strict=True)):
                 sys.exit(f"{arguments}: ptxc gives {ours[0].values}, and Storm {expected}")
             compared = [*cells(runs), f"{median(runs) / median(ours):.1f}"]
-        print(f"| {' | '.join([f'`{arguments}`', *cells(ours), *compared])} |", flush=True)
+        row(f"`{arguments}`", *cells(ours), *compared)
 
 
 if __name__ == "__main__":

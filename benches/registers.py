@@ -5,13 +5,13 @@ Usage: python3 benches/registers.py target/release/ptxc
 
 import argparse
 import math
-import resource
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from timing import run_once
 
 RUNS = 3
 
@@ -92,22 +92,12 @@ FAMILIES = [
 ]
 
 
-def processor_time() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(ptxc: Path, family: Family, n: int, folder: Path) -> float:
     """The least processor time of a few runs, each of which must answer "equivalent"."""
     files = [folder / "first.xml", folder / "second.xml"]
     for file, second in zip(files, (False, True), strict=True):
         file.write_text(family.automaton(n, second), encoding="utf-8")
-    times = []
-    for _ in range(RUNS):
-        before = processor_time()
-        subprocess.run([ptxc, "equiv", "--threads", "1", *files], check=True, stdout=subprocess.DEVNULL)
-        times.append(processor_time() - before)
-    return min(times)
+    return min(run_once([ptxc.resolve(), "equiv", "--threads", "1", *files]).processor_seconds for _ in range(RUNS))
 
 
 def main() -> None:

@@ -7,20 +7,18 @@ import argparse
 import importlib.util
 import json
 import math
-import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from storm import lottery
+from timing import ROOT, Cost, row, run_once, table
 
-ROOT = Path(__file__).resolve().parent.parent
 PTXC = ROOT / "target/release/ptxc"
 AGEING = "examples/weighted_ageing.ptx"
 # A run is repeated, and the fastest kept, until the runs together have taken this long.
@@ -29,34 +27,11 @@ LEAST_REPEATS = 3
 MOST_REPEATS = 30
 
 
-@dataclass
-class Cost:
-    seconds: float
-    megabytes: float
-    output: str
-
-    def __str__(self) -> str:
-        time = f"{self.seconds:.2f} s" if self.seconds >= 0.1 else f"{self.seconds * 1000:.1f} ms"
-        return f"{time}, {self.megabytes:.0f} MB"
-
-
-def run_once(command: list[str], exits: Iterable[int]) -> Cost:
-    started = time.perf_counter()
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as child:
-        assert child.stdout is not None
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in exits:
-        sys.exit(f"{' '.join(command)} ended with {child.returncode}:\n{output}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
-
-
 def fastest(once: Callable[[], Cost]) -> Cost:
     costs = [once() for _ in range(LEAST_REPEATS)]
-    while sum(cost.seconds for cost in costs) < SECONDS_OF_REPEATS and len(costs) < MOST_REPEATS:
+    while sum(cost.wall_seconds for cost in costs) < SECONDS_OF_REPEATS and len(costs) < MOST_REPEATS:
         costs.append(once())
-    return min(costs, key=lambda cost: cost.seconds)
+    return min(costs, key=lambda cost: cost.wall_seconds)
 
 
 def ptxc(arguments: str, exits: Iterable[int] = (0,)) -> Cost:
@@ -71,19 +46,9 @@ def storm(cap: int, job: str) -> Cost | None:
             path = Path(folder, "lottery.prism")
             path.write_text(lottery(cap), encoding="utf-8")
             cost = run_once([sys.executable, "benches/storm.py", str(path), job], [0])
-        return Cost(json.loads(cost.output.splitlines()[-1])["seconds"], cost.megabytes, cost.output)
+        return replace(cost, wall_seconds=json.loads(cost.output.splitlines()[-1])["seconds"])
 
     return fastest(once) if importlib.util.find_spec("stormpy") else None
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def against_storm() -> None:
@@ -96,15 +61,15 @@ def against_storm() -> None:
         ("`check --explore`, CAP=22; Storm in doubles, with bisimulation", checked, 22, "bisimulation"),
     ]:
         theirs = storm(cap, job)
-        row(work, ours, theirs or "not installed", f"{theirs.seconds / ours.seconds:.1f}" if theirs else "")
+        row(work, ours, theirs or "not installed", f"{theirs.wall_seconds / ours.wall_seconds:.1f}" if theirs else "")
     row("`check --explore`, CAP=49", ptxc(f"check {AGEING} -D CAP=49 --explore"), "", "")
-    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+    time, memory = large.wall_seconds / small.wall_seconds, large.megabytes / small.megabytes
     print(f"\nFrom CAP=22 to 49, `build` takes {time:.1f} times the time and {memory:.1f} times the memory.")
 
 
 def quick_answers() -> None:
     table("command", "time", "in runs of `ptxc --version`")
-    unit = ptxc("--version").seconds
+    unit = ptxc("--version").wall_seconds
     for arguments, status in [
         ("check examples/aloha.ptx -D K=1000", 0),
         ("check examples/lru.ptx -D K=100", 0),
@@ -112,7 +77,7 @@ def quick_answers() -> None:
         ("check examples/lru.ptx -D K=20 -D RANDOM_START=false", 1),
         ("check examples/round_robin.ptx -D K=256", 1),
     ]:
-        seconds = ptxc(arguments, [status]).seconds
+        seconds = ptxc(arguments, [status]).wall_seconds
         row(f"`{arguments}`", f"{seconds * 1000:.1f} ms", f"{seconds / unit:.0f}")
 
 
@@ -121,7 +86,7 @@ def many_processes() -> None:
     table("command", *(f"K={size}" for size in sizes), "exponent, K=64 to 256")
     for model in ("round_robin", "rotating"):
         for command in (f"check examples/{model}.ptx --group Ck --explore", f"group examples/{model}.ptx"):
-            times = [ptxc(f"{command} -D K={size}").seconds for size in sizes]
+            times = [ptxc(f"{command} -D K={size}").wall_seconds for size in sizes]
             fit = statistics.linear_regression([math.log(k) for k in sizes[2:]], [math.log(t) for t in times[2:]])
             row(f"`{command}`", *(f"{seconds * 1000:.1f} ms" for seconds in times), f"{fit.slope:.1f}")
 
@@ -183,7 +148,7 @@ def random_automata() -> None:
                     flags = ["--notion", "qualitative", "--timeout", "10", "--json"]
                     costs.append(run_once([str(PTXC), "check", file.name, *flags], [0, 1, 3]))
             verdicts = [json.loads(cost.output)["verdict"] for cost in costs]
-            times = [cost.seconds * 1000 for cost in costs]
+            times = [cost.wall_seconds * 1000 for cost in costs]
             row(
                 f"density {density}, against {rival}",
                 f"{verdicts.count('symmetric')} of {automata}",

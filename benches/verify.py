@@ -7,15 +7,14 @@ import argparse
 import json
 import platform
 import re
-import resource
 import shutil
-import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-RUNS = 3
+from timing import median, program, row, table
+
 BENCHES = Path(__file__).resolve().parent
 EXAMPLES = BENCHES.parent / "examples"
 
@@ -45,19 +44,6 @@ TASKS = [
 ]
 
 
-def timed(command: list[str]) -> tuple[float, str]:
-    """The median processor time, user and system, and the standard output."""
-    times = []
-    for _ in range(RUNS):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        if done.returncode not in (0, 1):
-            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return statistics.median(times), done.stdout
-
-
 def compile_murphi(model: str, processes: int, threads: int, folder: Path) -> str:
     """The path of Rumur's verifier for a model in `models`."""
     murphi, source, verifier = (str(folder / name) for name in ("model.m", "verifier.c", "verifier"))
@@ -73,17 +59,18 @@ def compile_murphi(model: str, processes: int, threads: int, folder: Path) -> st
 def rumur(task: Task) -> tuple[float, int]:
     """The time of the compiled verifier alone, and its number of states."""
     with tempfile.TemporaryDirectory() as folder:
-        seconds, output = timed([compile_murphi(task.model, task.processes, 1, Path(folder))])
+        cost = median([compile_murphi(task.model, task.processes, 1, Path(folder))], (0, 1))
+    seconds, output = cost.processor_seconds, cost.output
     states = re.search(r"(\d+) states, \d+ rules fired", output)
     if states is None or "No error found" not in output:
         raise SystemExit(f"Rumur did not verify {task.model}:\n{output}")
     return seconds, int(states[1])
 
 
-def row(ptxc: str, task: Task) -> list[str]:
+def cells_of(ptxc: str, task: Task) -> list[str]:
     arguments = ["-D", f"K={task.processes}", "--property", task.claim, "--reduce", task.reduce]
-    seconds, output = timed([ptxc, "verify", f"{EXAMPLES / task.model}.ptx", *arguments, "--threads", "1", "--json"])
-    result = json.loads(output)["properties"][0]
+    cost = median([ptxc, "verify", f"{EXAMPLES / task.model}.ptx", *arguments, "--threads", "1", "--json"], (0, 1))
+    seconds, result = cost.processor_seconds, json.loads(cost.output)["properties"][0]
     cells = [f"`{task.model}`", str(task.processes), f"`{task.claim}`", task.reduce, result["verdict"]]
     cells += [f"{result['states']:,}", f"{seconds:.3f}"]
     if not task.has_rival or shutil.which("rumur") is None:
@@ -94,14 +81,14 @@ def row(ptxc: str, task: Task) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ptxc", help="the path of a release build")
+    parser.add_argument("ptxc", type=program, help="the path of a release build")
     parser.add_argument("models", nargs="*", metavar="MODEL", help="only the tasks on these models")
     arguments = parser.parse_args()
     headings = ["model", "K", "property", "`--reduce`", "verdict", "states", "s", "Rumur's states", "Rumur, s", "ratio"]
-    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+    table(*headings)
     for task in TASKS:
         if not arguments.models or task.model in arguments.models:
-            print(f"| {' | '.join(row(arguments.ptxc, task))} |", flush=True)
+            row(*cells_of(arguments.ptxc, task))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,65 @@
 //! A bound on work, so that where a method gives up never depends on the clock.
 
-use crate::limits::{Limit, Limits};
+use std::fmt;
+use std::sync::Mutex;
+
+use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
 /// The user's limits are looked at whenever this many bits of what is left have run through.
 const CHECK_BITS: u32 = 12;
+
+/// How an engine's turn at a question ends, unless an error or a limit ends it.
+pub enum Attempt<T> {
+    Done(T),
+    /// It goes on from here in its next turn.
+    OutOfWork,
+    /// The question is not for this engine, for a reason that can follow "undecided: ".
+    NotApplicable(&'static str),
+}
+
+/// Waits for a computation's next turn, and gives its work. There may be none.
+type NextTurn = Box<dyn FnMut() -> Option<u64> + Send>;
+
+/// Holds up all budgets of one computation whenever they have spent a turn's work together.
+pub struct Pacer(Mutex<(u64, NextTurn)>);
+
+impl Pacer {
+    pub fn new(first_turn: u64, next_turn: impl FnMut() -> Option<u64> + Send + 'static) -> Pacer {
+        Pacer(Mutex::new((first_turn, Box::new(next_turn))))
+    }
+
+    #[cold]
+    fn pass(&self, work: u64) -> Result<(), Limit> {
+        let (left, next_turn) = &mut *self.0.lock().expect("no holder panics");
+        while *left < work {
+            *left = left.saturating_add(next_turn().ok_or(Limit::Cancelled)?);
+        }
+        *left -= work;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Pacer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Pacer")
+    }
+}
 
 /// A unit of work is some tens of nanoseconds: a table look-up, or an operation on short numbers.
 #[derive(Clone)]
 pub struct Budget {
     pub limits: Limits,
     left: u64,
+    /// What was spent beyond the bound.
+    overrun: u64,
     task: &'static str,
 }
 
 impl Budget {
     /// Running out is [`Limit::Work`] with the `task`, a noun phrase such as "the search for a group".
     pub fn new(task: &'static str, work: u64, limits: &Limits) -> Budget {
-        Budget { limits: limits.clone(), left: work, task }
+        Budget { limits: limits.clone(), left: work, overrun: 0, task }
     }
 
     /// Only the user's limits can end this one.
@@ -27,6 +69,69 @@ impl Budget {
 
     pub fn left(&self) -> u64 {
         self.left
+    }
+
+    pub fn overrun(&self) -> u64 {
+        self.overrun
+    }
+
+    pub fn is_unbounded(&self) -> bool {
+        self.left > u64::MAX / 2
+    }
+
+    /// Whether a task that stopped at this limit can go on in a later turn. Memory may be short only because others
+    /// hold it, and a turn has no bound only if there are no others.
+    pub fn only_pauses(&self, limit: &Limit) -> bool {
+        match limit.cause() {
+            Limit::Work(_) => self.left == 0,
+            Limit::Memory(_) => !self.is_unbounded(),
+            _ => false,
+        }
+    }
+
+    /// Uses the budget as one turn of a task that keeps its progress.
+    pub fn turn<T>(&mut self, task: impl FnOnce(&mut Budget) -> Result<T, Stop>) -> Result<Attempt<T>, Stop> {
+        match task(self) {
+            Err(Stop::Limit(Limit::Work(_))) if self.left == 0 => Ok(Attempt::OutOfWork),
+            result => result.map(Attempt::Done),
+        }
+    }
+
+    /// Fails, and spends nothing, unless this much is left.
+    pub fn require(&self, work: u64) -> Result<(), Limit> {
+        if work > self.left && !self.is_unbounded() { Err(Limit::Work(self.task)) } else { Ok(()) }
+    }
+
+    /// Lets a task also use what was `saved` in earlier turns. If it [requires](Budget::require) more, all is saved.
+    pub fn with_savings<T>(
+        &mut self,
+        saved: &mut u64,
+        task: impl FnOnce(&mut Budget) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let (turn, name) = (self.left, self.task);
+        self.left = turn.saturating_add(*saved);
+        let result = task(self);
+        let unused = self.left;
+        let is_short = matches!(result, Err(Stop::Limit(Limit::Work(short))) if short == name);
+        self.left = if is_short { 0 } else { unused.min(turn) };
+        *saved = unused - self.left;
+        result
+    }
+
+    /// Lets a task run over by up to this much, which counts as [`Budget::overrun`].
+    pub fn with_overdraft<T>(&mut self, overdraft: u64, task: impl FnOnce(&mut Budget) -> T) -> T {
+        let lent = overdraft.min(u64::MAX - self.left);
+        self.left += lent;
+        let result = task(self);
+        self.overrun += lent.saturating_sub(self.left);
+        self.left = self.left.saturating_sub(lent);
+        result
+    }
+
+    /// Pays for work that is done, and whose result is kept even if it took too much.
+    pub fn charge(&mut self, work: u64) {
+        self.overrun += work.saturating_sub(self.left);
+        self.left = self.left.saturating_sub(work);
     }
 
     /// Gives a task at most `work` of what is left. It has no result if only that share runs out.
@@ -55,6 +160,9 @@ impl Budget {
         } else if before >> CHECK_BITS == self.left >> CHECK_BITS {
             Ok(())
         } else {
+            if let Some(pacer) = &self.limits.pacer {
+                pacer.pass(((before >> CHECK_BITS) - (self.left >> CHECK_BITS)) << CHECK_BITS)?;
+            }
             self.limits.check()
         }
     }

@@ -180,6 +180,14 @@ impl Diagnostic {
         self
     }
 
+    /// Marks the places that another marks, if there is one.
+    pub fn placed_as(mut self, other: Option<&Diagnostic>) -> Diagnostic {
+        if let Some(other) = other {
+            (self.0.source, self.0.labels) = (other.source.clone(), other.labels.clone());
+        }
+        self
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

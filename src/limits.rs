@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use crate::budget::Pacer;
 use crate::diagnostic::{Diagnostic, counted};
 
 /// The stack of every thread that reads or evaluates a model: room for the deepest nesting that is accepted.
@@ -31,6 +32,24 @@ pub enum Limit {
     Work(&'static str),
     /// A bound of the method itself, as a clause that can follow "undecided: ".
     Other(String),
+    /// With what follows it in the message, such as how far the work got.
+    Explained(Box<Limit>, String),
+}
+
+impl Limit {
+    pub fn explained(self, rest: String) -> Limit {
+        Limit::Explained(self.into(), rest)
+    }
+
+    /// Without its explanations.
+    pub fn cause(&self) -> &Limit {
+        if let Limit::Explained(limit, _) = self { limit.cause() } else { self }
+    }
+
+    /// Whether the user set it, or can lift it with a flag.
+    pub fn is_users(&self) -> bool {
+        matches!(self.cause(), Limit::States(_) | Limit::Memory(_) | Limit::Time(_) | Limit::Cancelled)
+    }
 }
 
 impl From<Diagnostic> for Stop {
@@ -95,6 +114,7 @@ impl fmt::Display for Limit {
             Limit::Branches => write!(formatter, "there are too many branches"),
             Limit::Work(task) => write!(formatter, "{task} takes too much work"),
             Limit::Other(reason) => write!(formatter, "{reason}"),
+            Limit::Explained(limit, rest) => write!(formatter, "{limit}{rest}"),
         }
     }
 }
@@ -131,6 +151,7 @@ pub struct Limits {
     pub timeout: Option<Duration>,
     pub started: Instant,
     pub progress: Arc<Progress>,
+    pub pacer: Option<Arc<Pacer>>,
 }
 
 impl Default for Limits {
@@ -141,6 +162,7 @@ impl Default for Limits {
             timeout: None,
             started: Instant::now(),
             progress: Arc::default(),
+            pacer: None,
         }
     }
 }
@@ -149,6 +171,11 @@ impl Limits {
     /// State numbers are 32 bits wide, so a limit can only be lowered.
     pub fn with_max_states(self, max_states: Option<usize>) -> Limits {
         Limits { max_states: max_states.unwrap_or(usize::MAX).min(self.max_states), ..self }
+    }
+
+    /// A replay costs far less than the search did, and what was decided before a limit was reached still needs one.
+    pub fn for_replay(&self) -> Limits {
+        Limits { max_memory: self.max_memory, ..Limits::default() }
     }
 
     /// Every loop that can run long calls this about once a millisecond. It costs some 30 ns.
@@ -174,6 +201,11 @@ impl Limits {
     /// Like [`Limits::check`], for a table that holds, or is about to hold, this many bytes.
     pub fn check_memory(&self, bytes: usize) -> Result<(), Limit> {
         if bytes > self.max_memory { Err(Limit::Memory(self.max_memory)) } else { self.check() }
+    }
+
+    /// Memory has been freed, though the watcher has not seen that yet.
+    pub fn note_freed_memory(&self) {
+        self.progress.out_of_memory.store(false, Relaxed);
     }
 
     pub fn forget_steps(&self) {

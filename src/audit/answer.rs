@@ -1,18 +1,10 @@
-//! What an engine finds out about waiting, whichever engine it is.
-//!
-//! A port is served in a step with its request and its grant, and waits in a step with the request alone. A port that
-//! waited asks again in the next step. A step that breaks an assumption is no step.
+//! What is found out about waiting, whichever engine finds it.
 
+use super::{Arbiter, Found, Question};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Input, Letter};
+use crate::ir::Path;
 use crate::limits::{Limit, Stop};
-
-/// An input signal and an output signal of the machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Port {
-    pub request: u32,
-    pub grant: u32,
-}
+use crate::marked::Bound;
 
 /// A part of the answer, or why there is none.
 pub type Part<T> = Result<T, Limit>;
@@ -26,40 +18,13 @@ pub fn part<T>(result: Result<T, Stop>) -> Result<Part<T>, Diagnostic> {
     }
 }
 
-/// The greatest value of a count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Bound {
-    Finite(u64),
-    Unbounded,
-}
-
-/// What chance decided in a run: the packed state that it starts in, and the outputs and next state of each step.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Outcomes {
-    pub start: Box<[u64]>,
-    pub steps: Vec<(Letter, Box<[u64]>)>,
-}
-
-/// A run from reset.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Run {
-    pub inputs: Vec<Input>,
-    /// The steps from this one on repeat for ever: the last step leads to the state before this one, and the ports
-    /// that wait in the last step ask in this one.
-    pub loop_start: Option<usize>,
-    /// Needed only where the machine has several starts, or makes random choices.
-    pub outcomes: Option<Outcomes>,
-    /// The search for a shortest way from reset was given up.
-    pub may_detour: bool,
-}
-
 /// A value, with a run that shows it.
 ///
-/// An engine may leave a run out if an earlier port has the same value and a run.
+/// An engine may leave a run out if another port has the same value and a run.
 #[derive(Clone, Debug)]
 pub struct Shown<T> {
     pub value: T,
-    pub run: Option<Run>,
+    pub run: Option<Path>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,44 +50,44 @@ pub struct Waits {
     pub most_at_once: Part<Shown<usize>>,
 }
 
-impl PortWaits {
-    pub fn undecided(limit: &Limit) -> PortWaits {
-        PortWaits {
-            wait: Err(limit.clone()),
-            overtakes: Err(limit.clone()),
-            starves: Err(limit.clone()),
-            stuck: Err(limit.clone()),
-        }
+impl<T> Shown<T> {
+    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Shown<U> {
+        Shown { value: convert(self.value), run: self.run }
+    }
+}
+
+impl Found {
+    pub fn count(self) -> Shown<Bound> {
+        if let Found::Count(count) = self { count } else { unreachable!("the question is about a count") }
+    }
+
+    pub fn truth(self) -> Shown<bool> {
+        if let Found::Truth(truth) = self { truth } else { unreachable!("the question is not about a count") }
     }
 }
 
 impl Waits {
-    pub fn undecided(ports: usize, limit: &Limit) -> Waits {
-        Waits { ports: vec![PortWaits::undecided(limit); ports], most_at_once: Err(limit.clone()) }
-    }
-
-    /// Why the first undecided part is so.
-    pub fn first_limit(&self) -> Option<&Limit> {
-        let of_ports = self.ports.iter().flat_map(|PortWaits { wait, overtakes, starves, stuck }| {
-            [wait.as_ref().err(), overtakes.as_ref().err(), starves.as_ref().err(), stuck.as_ref().err()]
-        });
-        of_ports.flatten().chain(self.most_at_once.as_ref().err()).next()
-    }
-
-    /// Takes from another engine's answer the parts that are undecided here.
-    pub fn fill(&mut self, other: Waits) {
-        /// A bound on the effort says less than any other reason.
-        fn fill<T>(part: &mut Part<T>, other: Part<T>) {
-            if matches!(part, Err(Limit::Branches | Limit::Work(_))) || part.is_err() && other.is_ok() {
-                *part = other;
+    /// From the answers to [`Question::all`].
+    pub fn new(arbiter: &Arbiter, answers: &[(Question, Part<Found>)]) -> Waits {
+        let found = |question| answers.iter().find(|(asked, _)| *asked == question).expect("it was asked").1.clone();
+        let of_port = |(port, first): (usize, usize)| {
+            // A run is about the port for which it was found.
+            let own = |found| match found {
+                Found::Count(count) if port != first => Found::Count(Shown { run: None, ..count }),
+                Found::Truth(truth) if port != first => Found::Truth(Shown { run: None, ..truth }),
+                own => own,
+            };
+            PortWaits {
+                wait: found(Question::Wait(first)).map(own).map(Found::count),
+                overtakes: found(Question::Overtakes(first)).map(own).map(Found::count),
+                starves: found(Question::Starves(first)).map(own).map(Found::truth),
+                stuck: found(Question::Stuck(first)).map(own).map(Found::truth),
             }
+        };
+        let ports = |most| if let Bound::Finite(most) = most { most as usize } else { arbiter.ports.len() };
+        Waits {
+            ports: arbiter.representatives().into_iter().enumerate().map(of_port).collect(),
+            most_at_once: found(Question::MostAtOnce).map(|found| found.count().map(ports)),
         }
-        for (port, other) in self.ports.iter_mut().zip(other.ports) {
-            fill(&mut port.wait, other.wait);
-            fill(&mut port.overtakes, other.overtakes);
-            fill(&mut port.starves, other.starves);
-            fill(&mut port.stuck, other.stuck);
-        }
-        fill(&mut self.most_at_once, other.most_at_once);
     }
 }

@@ -1,7 +1,7 @@
 //! An explored machine with no inputs left, as a Markov chain whose output letters are counted.
 
 use crate::budget::Budget;
-use crate::ir::{Explorer, Machine, SINK, StateId, Transducer};
+use crate::ir::{Explored, Explorer, Machine, SINK, StateId, Transducer};
 use crate::limits::{Limit, Limits, Stop};
 use crate::measure::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};
 use crate::number::Rational;
@@ -11,10 +11,43 @@ pub struct Chain {
     mdp: Mdp,
 }
 
+/// The work on a chain, from turn to turn.
+#[derive(Default)]
+pub struct Building {
+    explored: Option<Explored>,
+    chain: Option<Chain>,
+}
+
+impl Building {
+    /// None if a run can get to where every input breaks an assumption. The machine is the same in every call.
+    pub fn finish(
+        &mut self,
+        machine: &dyn Machine,
+        max_branches: usize,
+        budget: &mut Budget,
+    ) -> Result<Option<&Chain>, Stop> {
+        if self.chain.is_none() {
+            let (mut explorer, mut result) = (Explorer::resume(machine, self.explored.take(), &budget.limits), Ok(()));
+            while result.is_ok() && !explorer.is_complete() {
+                result = explorer.deepen(max_branches, budget);
+            }
+            if let Err(stop) = result {
+                self.explored = Some(explorer.explored);
+                return Err(stop);
+            }
+            self.chain = Chain::new(explorer.explored.transducer, &budget.limits)?;
+        }
+        Ok(self.chain.as_ref())
+    }
+
+    pub fn bytes(&self) -> usize {
+        let chain = self.chain.as_ref().map_or(0, |chain| 3 * chain.graph.bytes());
+        chain + self.explored.as_ref().map_or(0, |explored| explored.transducer.bytes())
+    }
+}
+
 impl Chain {
-    /// None if a run can break an assumption.
-    pub fn new(machine: &dyn Machine, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
-        let graph = Explorer::build_within(machine, max_branches, limits)?;
+    fn new(graph: Transducer, limits: &Limits) -> Result<Option<Chain>, Limit> {
         let mut builder = MdpBuilder::default();
         for state in 0..graph.expanded() {
             limits.check()?;

@@ -1,14 +1,16 @@
-//! What share each port gets while a fixed set of them asks in every step, and every other input is a fair coin.
+//! What share each port gets while a fixed set of them asks in every step. The other inputs are uniform among those
+//! that the assumptions allow.
+
+use std::collections::VecDeque;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::chain::Chain;
-use super::{Arbiter, Outcomes, Part, Run, part};
+use super::Arbiter;
+use super::chain::Building;
 use crate::budget::Budget;
-use crate::circuit::{Tossed, Tossing};
-use crate::diagnostic::Diagnostic;
-use crate::ir::{Coins, Dice, Input, Loaded, Runner, bits};
+use crate::circuit::{Lit, Tossed, Tossing};
+use crate::ir::{Coins, Loaded, Machine, bits};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
@@ -17,47 +19,13 @@ pub const MOST_PORTS_FOR_ALL_SETS: usize = 8;
 /// The chains of the sets share so many branches, but each may have at least the second number.
 const BRANCHES_OF_ALL: usize = 1 << 24;
 const BRANCHES_OF_ONE: usize = 1 << 19;
-/// For solving one chain.
-const MAX_WORK: u64 = 1 << 28;
+/// Solving a chain cannot be resumed. It gets each of these in turn, once that much has been saved up for it.
+const SOLVING_WORK: [u64; 4] = [1 << 16, 1 << 20, 1 << 24, 1 << 28];
+/// What it takes to prepare a set's machine, for each unit of one step.
+const SETTING_UP: u64 = 2;
 const BYTES_OF_A_SET: usize = 80;
 /// Sets are solved this many at a time, so that a limit ends the work at the same set on any number of threads.
 const BATCH: usize = 16;
-/// A sample has the first number of steps. A set's only run is cut off after the second if it has not come round.
-const SAMPLE_STEPS: usize = 16;
-const MOST_STEPS: usize = 1 << 12;
-const SAMPLES: u64 = 16;
-
-/// An arbiter, and one choice of its requests.
-struct Asked<'a> {
-    arbiter: &'a Arbiter<'a>,
-    set: &'a [usize],
-    /// For each input, its level if it is a request.
-    levels: Vec<Option<bool>>,
-}
-
-impl<'a> Asked<'a> {
-    fn new(arbiter: &'a Arbiter<'a>, set: &'a [usize]) -> Asked<'a> {
-        let levels = arbiter.port_of_input().into_iter().map(|port| port.map(|port| set.binary_search(&port).is_ok()));
-        Asked { arbiter, set, levels: levels.collect() }
-    }
-
-    fn input(&self, mut free: impl FnMut() -> bool) -> Input {
-        let high = (0..).zip(&self.levels).filter(|(_, level)| level.unwrap_or_else(&mut free));
-        Input { mover: 0, signals: high.map(|(signal, _)| signal).collect() }
-    }
-
-    fn chain(&self, tossing: &Tossing, max_branches: usize, limits: &Limits) -> Result<Option<Chain>, Stop> {
-        if let Some(circuit) = self.arbiter.circuit {
-            let grants: Vec<u32> = self.set.iter().map(|&port| self.arbiter.ports[port].grant).collect();
-            return Chain::new(&Tossed::new(circuit, &self.levels, &grants, tossing), max_branches, limits);
-        }
-        let chance = |_: &[u64], signal: u32| match self.levels[signal as usize] {
-            Some(level) => Some(Rational::from(i64::from(level))),
-            None => Some(Rational::new(1, 2)),
-        };
-        Chain::new(&Loaded::new(self.arbiter.machine, &Coins(chance)), max_branches, limits)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetRates {
@@ -70,25 +38,6 @@ pub struct SetRates {
 }
 
 impl SetRates {
-    /// None if the set would break an assumption.
-    pub(super) fn new(
-        arbiter: &Arbiter,
-        set: &[usize],
-        tossing: &Tossing,
-        max_branches: usize,
-        limits: &Limits,
-    ) -> Result<Option<SetRates>, Stop> {
-        let Some(chain) = Asked::new(arbiter, set).chain(tossing, max_branches, limits)? else { return Ok(None) };
-        let mut rates = vec![Rational::ZERO; set.len()];
-        for (letter, frequency) in chain.frequencies(&mut Budget::new("the exact solution", MAX_WORK, limits))? {
-            for grant in bits(letter) {
-                let member = set.iter().position(|&port| arbiter.ports[port].grant == grant);
-                member.into_iter().for_each(|member| rates[member] += &frequency);
-            }
-        }
-        Ok(Some(SetRates { ports: set.to_vec(), rates, is_certain: chain.has_one_run() }))
-    }
-
     pub fn total(&self) -> Rational {
         self.rates.iter().sum()
     }
@@ -109,45 +58,68 @@ impl SetRates {
         let ([(_, most), (_, least)], total) = (self.extremes(), self.total());
         if total.is_zero() { total } else { &(most - least) / &total }
     }
+}
 
-    /// The set's only run, or else a sample, if possible one in which the favoured port does get more.
-    pub fn run(&self, arbiter: &Arbiter, limits: &Limits) -> Result<Run, Stop> {
-        let grants = |run: &Run, port: usize| {
-            let steps = run.outcomes.iter().flat_map(|outcomes| &outcomes.steps);
-            steps.filter(|(outputs, _)| outputs.contains(&arbiter.ports[port].grant)).count()
-        };
-        let [(favoured, _), (slighted, _)] = self.extremes();
-        let mut run = self.sample(arbiter, 0, limits)?;
-        for seed in 1..SAMPLES {
-            if self.is_certain || grants(&run, favoured) > grants(&run, slighted) {
-                break;
-            }
-            run = self.sample(arbiter, seed, limits)?;
-        }
-        Ok(run)
+/// The work on the first set of an orbit.
+pub(super) struct SetSearch {
+    ports: Vec<usize>,
+    /// How many sets the orbit has.
+    count: usize,
+    building: Building,
+    failed_solutions: usize,
+    saved: u64,
+}
+
+impl SetSearch {
+    pub(super) fn new(ports: Vec<usize>, count: usize) -> SetSearch {
+        SetSearch { ports, count, building: Building::default(), failed_solutions: 0, saved: 0 }
     }
 
-    fn sample(&self, arbiter: &Arbiter, seed: u64, limits: &Limits) -> Result<Run, Stop> {
-        let (asked, mut coins) = (Asked::new(arbiter, &self.ports), Dice::new(2 * seed));
-        let mut runner = Runner::sampling(arbiter.machine, limits, Dice::new(2 * seed + 1));
-        let start: Box<[u64]> = match arbiter.circuit {
-            Some(circuit) => circuit.gates().start.states[0].0.clone().into(),
-            None => runner.start()?.into_keys().flatten().next().expect("a machine starts somewhere"),
-        };
-        let most_steps = if self.is_certain { MOST_STEPS } else { SAMPLE_STEPS };
-        let (mut inputs, mut steps, mut first_seen) = (Vec::new(), Vec::new(), FxHashMap::default());
-        let mut state = start.clone();
-        let loop_start = loop {
-            match first_seen.insert(state.clone(), inputs.len()) {
-                Some(first) if self.is_certain => break Some(first),
-                _ if inputs.len() == most_steps => break None,
-                _ => inputs.push(asked.input(|| !self.is_certain && coins.below(2) == 1)),
-            }
-            let (outputs, next, _) = runner.step(&Some(state), &inputs)?.swap_remove(0);
-            state = next.expect("the set breaks no assumption");
-            steps.push((outputs, state.clone()));
-        };
-        Ok(Run { inputs, loop_start, outcomes: Some(Outcomes { start, steps }), may_detour: false })
+    fn forget(&mut self) {
+        self.building = Building::default();
+    }
+
+    /// None if the assumptions rule the set out.
+    pub(super) fn solve(
+        &mut self,
+        arbiter: &Arbiter,
+        tossing: &Tossing,
+        max_branches: usize,
+        budget: &mut Budget,
+    ) -> Result<Option<SetRates>, Stop> {
+        let (set, levels) = (&self.ports, arbiter.levels(&self.ports));
+        let watched: Vec<u32> = set.iter().flat_map(|&port| arbiter.ports[port].outputs()).collect();
+        let tossed = arbiter.circuit.map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
+        let coins = Coins(|_: &[u64], signal: u32| {
+            Some(levels[signal as usize].map_or(Rational::new(1, 2), |level| i64::from(level).into()))
+        });
+        let loaded = Loaded::within_assumptions(arbiter.machine, &coins);
+        let machine = tossed.as_ref().map_or(&loaded as &dyn Machine, |tossed| tossed);
+        let result = budget.with_savings(&mut self.saved, |budget| {
+            let Some(chain) = self.building.finish(machine, max_branches, budget)? else { return Ok(None) };
+            let frequencies = loop {
+                let tries = if budget.is_unbounded() { SOLVING_WORK.len() - 1 } else { self.failed_solutions };
+                budget.require(SOLVING_WORK[tries])?;
+                let mut share = Budget::new("the exact solution", SOLVING_WORK[tries], &budget.limits);
+                let solved = chain.frequencies(&mut share);
+                budget.charge(SOLVING_WORK[tries] - share.left());
+                match solved {
+                    Err(Limit::Work(_)) if tries + 1 < SOLVING_WORK.len() => self.failed_solutions += 1,
+                    Err(limit @ Limit::Work(_)) => return Err(Limit::Other(limit.to_string()).into()),
+                    solved => break solved?,
+                }
+            };
+            let rate = |&port: &usize| {
+                frequencies.iter().filter(|(letter, _)| arbiter.ports[port].is_granted(letter)).map(|it| &it.1).sum()
+            };
+            Ok(Some(SetRates {
+                ports: set.clone(),
+                rates: set.iter().map(rate).collect(),
+                is_certain: chain.has_one_run(),
+            }))
+        });
+        budget.charge(SETTING_UP * machine.step_cost().state);
+        result
     }
 }
 
@@ -164,11 +136,11 @@ pub(super) fn sets(ports: usize) -> Vec<Vec<usize>> {
     sets
 }
 
-/// The first set of each orbit, and how many the orbit has.
-fn orbits(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Vec<usize>, usize)>, Limit> {
+/// The first set of each orbit, the full set aside.
+fn orbits(arbiter: &Arbiter, limits: &Limits) -> Result<VecDeque<SetSearch>, Limit> {
     limits.check_memory(arbiter.ports.len().pow(2).saturating_mul(BYTES_OF_A_SET))?;
-    let (mut seen, mut orbits) = (FxHashSet::default(), Vec::new());
-    for first in sets(arbiter.ports.len()) {
+    let (mut seen, mut orbits) = (FxHashSet::default(), VecDeque::new());
+    for first in sets(arbiter.ports.len()).into_iter().filter(|set| set.len() < arbiter.ports.len()) {
         let (before, mut pending) = (seen.len(), vec![first.clone()]);
         while let Some(set) = pending.pop() {
             limits.check()?;
@@ -180,73 +152,149 @@ fn orbits(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Vec<usize>, usize)>
                 }
             }
         }
-        orbits.extend((seen.len() > before).then(|| (first, seen.len() - before)));
+        orbits.extend((seen.len() > before).then(|| SetSearch::new(first, seen.len() - before)));
     }
     Ok(orbits)
 }
 
+/// The two parts of the question.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sets {
+    Full,
+    Smaller,
+}
+
+#[derive(Default)]
 pub struct Rates {
-    /// Each port's rate when all ask, or none if that would break an assumption.
-    pub saturated: Part<Option<Vec<Rational>>>,
+    /// Each port's rate when all ask, unless the assumptions rule that out or it was not solved.
+    pub saturated: Option<Vec<Rational>>,
     /// The first set with the greatest skew, among those that were solved.
     pub most_skewed: Option<SetRates>,
     pub solved: usize,
-    /// How many sets would break an assumption, and the first of them.
+    /// How many sets the assumptions rule out, and the first of them.
     pub left_out: usize,
     pub first_left_out: Option<Vec<usize>>,
-    /// Why some sets were not solved.
-    pub unsolved: Option<Limit>,
 }
 
 impl Rates {
-    pub fn new(arbiter: &Arbiter, tossing: &Tossing, limits: &Limits) -> Result<Rates, Diagnostic> {
-        let mut rates = Rates {
-            saturated: Ok(None),
-            most_skewed: None,
-            solved: 0,
-            left_out: 0,
-            first_left_out: None,
-            unsolved: None,
+    fn record(&mut self, search: &SetSearch, solved: Option<SetRates>, is_full: bool) {
+        let place = |set: &[usize]| (set.len(), set.to_vec());
+        let Some(solved) = solved else {
+            self.left_out += search.count;
+            self.first_left_out =
+                self.first_left_out.take().into_iter().chain([search.ports.clone()]).min_by_key(|it| place(it));
+            return;
         };
-        let orbits = match orbits(arbiter, limits) {
-            Ok(orbits) => orbits,
-            Err(limit) => return Ok(Rates { saturated: Err(limit.clone()), unsolved: Some(limit), ..rates }),
-        };
-        let max_branches = BRANCHES_OF_ONE.max(BRANCHES_OF_ALL / orbits.len());
-        for of_one_size in orbits.chunk_by(|a, b| a.0.len() == b.0.len()) {
-            // Sets of one size cost about the same, so the first goes alone, and after a failure no more are tried.
-            let (first, rest) = of_one_size.split_at(1);
-            for batch in [first].into_iter().chain(rest.chunks(BATCH)) {
-                let solve = |(set, _): &(Vec<usize>, usize)| SetRates::new(arbiter, set, tossing, max_branches, limits);
-                let results: Vec<_> = batch.par_iter().map(solve).collect();
-                let has_failed = results.iter().any(Result::is_err);
-                for ((set, count), result) in batch.iter().zip(results) {
-                    rates.record(set, *count, part(result)?, set.len() == arbiter.ports.len());
-                }
-                if has_failed {
-                    break;
-                }
-            }
+        self.solved += search.count;
+        if is_full {
+            self.saturated = Some(solved.rates.clone());
         }
-        Ok(rates)
+        let both = self.most_skewed.take().into_iter().chain([solved]);
+        self.most_skewed = both.max_by_key(|set| (set.skew(), std::cmp::Reverse(place(&set.ports))));
+    }
+}
+
+/// Solves set after set, and goes on after a limit.
+pub struct RatesSearch<'a> {
+    arbiter: &'a Arbiter<'a>,
+    pub rates: Rates,
+    tossing: Tossing,
+    /// Finds an order for a circuit's coins. It is used once, if the circuit's own proves too costly.
+    better_order: Option<&'a (dyn Fn() -> Vec<Lit> + Sync)>,
+    /// For the full set and for the smaller ones.
+    open: [Option<VecDeque<SetSearch>>; 2],
+    max_branches: usize,
+    /// The size of the last set that was solved.
+    last_size: usize,
+    /// Why some smaller sets were not solved.
+    unsolved: Option<Limit>,
+}
+
+impl<'a> RatesSearch<'a> {
+    pub fn new(arbiter: &'a Arbiter<'a>, better_order: &'a (dyn Fn() -> Vec<Lit> + Sync)) -> RatesSearch<'a> {
+        let full = SetSearch::new((0..arbiter.ports.len()).collect(), 1);
+        RatesSearch {
+            arbiter,
+            rates: Rates::default(),
+            tossing: Tossing::default(),
+            better_order: Some(better_order),
+            open: [Some([full].into()), None],
+            max_branches: 0,
+            last_size: 0,
+            unsolved: None,
+        }
     }
 
-    fn record(&mut self, set: &[usize], count: usize, result: Part<Option<SetRates>>, is_full: bool) {
-        if is_full {
-            self.saturated = result.clone().map(|solved| solved.map(|solved| solved.rates));
+    /// Fails with a limit for good if some set has no answer.
+    pub fn advance(&mut self, sets: Sets, budget: &mut Budget) -> Result<(), Stop> {
+        if self.open[Sets::Smaller as usize].is_none() {
+            let orbits = self.open[Sets::Smaller as usize].insert(orbits(self.arbiter, &budget.limits)?);
+            self.max_branches = BRANCHES_OF_ONE.max(BRANCHES_OF_ALL / (orbits.len() + 1));
         }
-        match result {
-            Ok(Some(solved)) => {
-                self.solved += count;
-                if self.most_skewed.as_ref().is_none_or(|so_far| solved.skew() > so_far.skew()) {
-                    self.most_skewed = Some(solved);
+        let mut open = self.open[sets as usize].take().expect("it has been filled");
+        let result = self.solve_all(&mut open, sets, budget);
+        self.open[sets as usize] = Some(open);
+        result?;
+        self.unsolved.clone().filter(|_| sets == Sets::Smaller).map_or(Ok(()), |limit| Err(limit.into()))
+    }
+
+    fn solve_all(&mut self, open: &mut VecDeque<SetSearch>, sets: Sets, budget: &mut Budget) -> Result<(), Stop> {
+        while let Some(size) = open.front().map(|first| first.ports.len()) {
+            budget.require(1)?;
+            // Sets of one size cost about the same, so the first goes alone, and after a failure no more are tried.
+            let alike = open.iter().take(if size == self.last_size { BATCH } else { 1 });
+            let batch: Vec<SetSearch> = open.drain(..alike.take_while(|it| it.ports.len() == size).count()).collect();
+            let share = if budget.is_unbounded() { u64::MAX } else { budget.left().div_ceil(batch.len() as u64) };
+            let solve = |mut search: SetSearch| {
+                let mut own = Budget::new("the search for shares", share, &budget.limits);
+                let result = search.solve(self.arbiter, &self.tossing, self.max_branches, &mut own);
+                (search, result, own)
+            };
+            let results: Vec<_> = batch.into_par_iter().map(solve).collect();
+            let (mut unfinished, mut is_reordered, mut pause, mut failure) = (Vec::new(), false, None, None);
+            for (search, result, own) in results {
+                budget.charge((share - own.left()).saturating_add(own.overrun()));
+                match super::part(result)? {
+                    Ok(solved) => {
+                        self.rates.record(&search, solved, sets == Sets::Full);
+                        self.last_size = if sets == Sets::Full { self.last_size } else { size };
+                    }
+                    Err(limit) if own.only_pauses(&limit) => {
+                        pause = pause.or(Some(limit).filter(|limit| !matches!(limit, Limit::Work(_))));
+                        unfinished.push(search);
+                    }
+                    Err(limit) if Tossing::is_cause_of(&limit) && self.better_order.is_some() => {
+                        is_reordered = true;
+                        unfinished.push(search);
+                    }
+                    Err(limit) => failure = failure.or(Some(limit)),
                 }
             }
-            Ok(None) => {
-                self.left_out += count;
-                self.first_left_out.get_or_insert_with(|| set.to_vec());
+            unfinished.into_iter().rev().for_each(|search| open.push_front(search));
+            if let Some(order) = self.better_order.take_if(|_| is_reordered) {
+                // States store coins by the order of tossing, so no chain can be kept.
+                self.tossing = Tossing::beginning_with(order());
+                open.iter_mut().chain(self.open.iter_mut().flatten().flatten()).for_each(SetSearch::forget);
             }
-            Err(limit) => self.unsolved = self.unsolved.take().or(Some(limit)),
+            match (failure, pause) {
+                (Some(limit), _) if sets == Sets::Full => return Err(limit.into()),
+                (Some(limit), _) => {
+                    open.retain(|search| search.ports.len() != size);
+                    self.unsolved.get_or_insert(limit);
+                }
+                (None, Some(limit)) => return Err(limit.into()),
+                (None, None) => {}
+            }
         }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.open.iter().flatten().flat_map(|open| open.iter().take(BATCH)).map(|search| search.building.bytes()).sum()
+    }
+
+    /// The sets in hand will begin again.
+    pub fn forget(&mut self) {
+        self.open.iter_mut().flatten().flatten().for_each(SetSearch::forget);
     }
 }

@@ -1,8 +1,10 @@
 //! Runs an engine's witness on the machine itself, and checks that it shows what it is said to.
 
-use super::{Arbiter, Bound, Run};
-use crate::ir::{Runner, Trace, TraceStep};
+use super::port::Service;
+use super::{Arbiter, Port};
+use crate::ir::{Path, Runner, Trace, TraceStep};
 use crate::limits::{Limits, Stop};
+use crate::marked::Bound;
 
 /// What a run is said to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,16 +19,12 @@ pub enum Claim {
 }
 
 impl Arbiter<'_> {
-    pub fn asks(&self, step: &TraceStep, port: usize) -> bool {
-        step.input.signals.contains(&self.ports[port].request)
+    fn is_served(&self, step: &TraceStep, port: usize) -> bool {
+        self.ports[port].service(step) == Service::Served
     }
 
-    pub fn is_served(&self, step: &TraceStep, port: usize) -> bool {
-        self.asks(step, port) && step.outputs.as_ref().is_some_and(|letter| letter.contains(&self.ports[port].grant))
-    }
-
-    pub fn waits(&self, step: &TraceStep, port: usize) -> bool {
-        self.asks(step, port) && !self.is_served(step, port)
+    fn waits(&self, step: &TraceStep, port: usize) -> bool {
+        self.ports[port].service(step) == Service::Waits
     }
 
     fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
@@ -49,7 +47,9 @@ impl Arbiter<'_> {
 
     fn holds_requests(&self, trace: &Trace) -> bool {
         let following = trace.steps.iter().skip(1).chain(trace.repeats_from.and_then(|first| trace.steps.get(first)));
-        let holds = |(step, next)| (0..self.ports.len()).all(|port| !self.waits(step, port) || self.asks(next, port));
+        let gives_up =
+            |port: &Port, step, next| port.service(step) == Service::Waits && port.service(next) == Service::Idle;
+        let holds = |(step, next)| !self.ports.iter().any(|port| gives_up(port, step, next));
         trace.steps.iter().zip(following).all(holds)
     }
 
@@ -96,21 +96,11 @@ fn tighten(trace: &mut Trace) {
     }
 }
 
-pub fn replay(arbiter: &Arbiter, run: &Run, claim: Claim, limits: &Limits) -> Result<Trace, Stop> {
-    let machine = arbiter.machine;
-    let mut trace = match &run.outcomes {
-        Some(outcomes) if !arbiter.can_start_in(&outcomes.start, limits)? => return Err(Trace::refusal().into()),
-        Some(outcomes) => {
-            let moves = run.inputs.iter().zip(&outcomes.steps);
-            let moves = moves.map(|(input, (outputs, next))| (input.clone(), outputs.clone(), next.clone()));
-            Trace::replay(machine, outcomes.start.clone(), moves, limits)?
-        }
-        None => {
-            let starts = Runner::new(machine, limits).start()?.into_keys();
-            Trace::search(machine, starts, &run.inputs, limits, |_, (), _| Some(()))?.ok_or_else(Trace::refusal)?
-        }
-    };
-    trace.repeats_from = run.loop_start;
+pub fn replay(arbiter: &Arbiter, run: &Path, claim: Claim, limits: &Limits) -> Result<Trace, Stop> {
+    if !arbiter.can_start_in(&run.start, limits)? {
+        return Err(Trace::refusal().into());
+    }
+    let mut trace = Trace::replay(arbiter.machine, run, limits)?;
     tighten(&mut trace);
     if is_whole(&trace) && arbiter.holds_requests(&trace) && arbiter.shows(&trace, claim) {
         Ok(trace)

@@ -1,12 +1,12 @@
 //! Finds the inputs that make a wait endless, by tying them and asking again.
 
-use super::{Arbiter, Bound, Run, Shown, Tie, Waits};
+use super::{Arbiter, Tie};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Input;
+use crate::ir::{Input, Path};
 
 const MOST_TIES: usize = 3;
-/// Each attempt repeats the whole search for waits.
-const MOST_ATTEMPTS: usize = 12;
+/// Each trial repeats the search for waits.
+const MOST_TRIALS: usize = 13;
 /// Of the inputs that are not requests, only so many are tried.
 const MOST_INPUTS: usize = 24;
 
@@ -16,13 +16,19 @@ pub struct Stall {
     pub longest_wait: u64,
 }
 
-/// What the search for waits comes to.
-#[derive(Default)]
-pub struct Attempt {
-    /// If every wait is known to have a bound, and some port can be served.
-    longest_wait: Option<u64>,
-    /// If some wait is endless, the ties that its loop keeps to. They cannot end it.
-    useless: Option<Vec<Tie>>,
+/// What some ties come to.
+pub enum Trial {
+    /// They keep the assumptions, leave every port able to be served, and bound every wait.
+    Bounds(u64),
+    /// The inputs of a loop in which a port waits for ever.
+    Endless(Vec<Input>),
+    Useless,
+}
+
+impl Trial {
+    pub fn endless(run: &Path) -> Trial {
+        Trial::Endless(run.word().split_off(run.repeats_from.unwrap_or(0)))
+    }
 }
 
 /// The narrowest inputs first, since a handshake is one bit wide.
@@ -33,47 +39,29 @@ fn possible_ties(arbiter: &Arbiter) -> Vec<Tie> {
     inputs.into_iter().take(MOST_INPUTS).flat_map(both).collect()
 }
 
-impl Attempt {
-    pub fn new(arbiter: &Arbiter, waits: &Waits) -> Attempt {
-        let longest_wait = waits.ports.iter().try_fold(0, |longest, port| match port.wait {
-            Ok(Shown { value: Bound::Finite(steps), .. }) => Some(steps.max(longest)),
-            Ok(Shown { value: Bound::Unbounded, .. }) | Err(_) => None,
-        });
-        let known = waits.ports.iter().filter_map(|port| port.wait.as_ref().ok());
-        let endless = known.filter(|wait| wait.value == Bound::Unbounded).find_map(|wait| wait.run.as_ref());
-        let keeps_to = |run: &Run, tie: &Tie| {
-            let is_level =
-                |input: &Input| arbiter.input_signals(&tie.name).all(|it| input.signals.contains(&it) == tie.level);
-            run.inputs[run.loop_start.unwrap_or(0)..].iter().all(is_level)
-        };
-        Attempt {
-            longest_wait: longest_wait.filter(|_| waits.most_at_once.as_ref().is_ok_and(|most| most.value > 0)),
-            useless: endless.map(|run| possible_ties(arbiter).into_iter().filter(|tie| keeps_to(run, tie)).collect()),
-        }
-    }
-}
-
 /// Tries the fewest ties first, and only sets of them that break every endless wait met so far.
 pub fn find(
     arbiter: &Arbiter,
-    waits: &Waits,
-    mut attempt: impl FnMut(&[Tie]) -> Result<Attempt, Diagnostic>,
+    mut trial: impl FnMut(&[Tie]) -> Result<Trial, Diagnostic>,
 ) -> Result<Option<Stall>, Diagnostic> {
-    let Some(useless) = Attempt::new(arbiter, waits).useless else { return Ok(None) };
-    let (possible, mut loops, mut attempts) = (possible_ties(arbiter), vec![useless], 0);
+    let (possible, mut loops, mut trials) = (possible_ties(arbiter), Vec::<Vec<Tie>>::new(), 0);
     // Each set of ties, with those that may still be added to it.
     let mut sets: Vec<(Vec<Tie>, &[Tie])> = vec![(Vec::new(), &possible)];
     for _ in 0..MOST_TIES {
         for (smaller, more) in std::mem::take(&mut sets) {
             for (position, tie) in more.iter().enumerate() {
                 let ties = [&smaller[..], std::slice::from_ref(tie)].concat();
-                if attempts < MOST_ATTEMPTS && loops.iter().all(|kept| ties.iter().any(|tie| !kept.contains(tie))) {
-                    attempts += 1;
-                    let found = attempt(&ties)?;
-                    if let Some(longest_wait) = found.longest_wait {
-                        return Ok(Some(Stall { ties, longest_wait }));
+                if trials < MOST_TRIALS && loops.iter().all(|kept| ties.iter().any(|tie| !kept.contains(tie))) {
+                    trials += 1;
+                    match trial(&ties)? {
+                        Trial::Bounds(longest_wait) => return Ok(Some(Stall { ties, longest_wait })),
+                        Trial::Endless(inputs) => {
+                            let is_kept = |tie: &&Tie| ties.contains(tie) || arbiter.keeps_to(&inputs, tie);
+                            loops.push(possible.iter().filter(is_kept).cloned().collect());
+                        }
+                        // What is wrong with these is wrong with more.
+                        Trial::Useless => continue,
                     }
-                    loops.extend(found.useless.map(|kept| [kept, ties.clone()].concat()));
                 }
                 // The two levels of an input stand side by side.
                 sets.push((ties, &more[(position | 1) + 1..]));

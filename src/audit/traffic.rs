@@ -2,18 +2,20 @@
 
 use serde::Serialize;
 
-use super::Arbiter;
-use super::chain::Chain;
-use super::holding::{Holding, Signals};
+use super::chain::{Building, Chain};
+use super::{Arbiter, Held};
 use crate::budget::Budget;
-use crate::ir::{Coins, Loaded, Monitored};
+use crate::ir::{Coins, Loaded};
 use crate::limits::{Limit, Limits, Stop};
+use crate::marked::{Mark, Marked};
 use crate::measure::{Accuracy, Bounds, Value};
 use crate::number::Rational;
 
 /// One exact solution serves all ports. It is tried on a small chain, for about a tenth of a second.
 const EXACT_BRANCHES: usize = 1 << 13;
 const EXACT_WORK: u64 = 1 << 22;
+/// Finding bounds cannot be resumed. It begins once this much has been saved for each branch and each port.
+const SOLVING_WORK: u64 = 16;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PortTraffic {
@@ -35,29 +37,73 @@ impl PortTraffic {
     }
 }
 
-/// A port that did not wait asks with probability `load`, which is positive, and every other input is a fair coin.
-/// Bounds differ by at most `precision` times the value.
-pub fn traffic(
-    arbiter: &Arbiter,
+/// A port that did not wait asks with probability `load`, which is positive. The other inputs are uniform among those
+/// that the assumptions then allow.
+pub struct Traffic<'a> {
+    held: Held<'a>,
+    load: Rational,
+    /// Bounds differ by at most this times the value.
+    precision: Rational,
+    max_branches: usize,
+    building: Building,
+    saved: u64,
+}
+
+impl<'a> Traffic<'a> {
+    pub fn new(arbiter: &'a Arbiter<'a>, load: Rational, precision: Rational, max_branches: usize) -> Traffic<'a> {
+        Traffic {
+            held: Held::new(arbiter, &[]),
+            load,
+            precision,
+            max_branches,
+            building: Building::default(),
+            saved: 0,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.building.bytes()
+    }
+
+    pub fn forget(&mut self) {
+        self.building = Building::default();
+    }
+
+    /// After a limit it can be asked again.
+    pub fn solve(&mut self, budget: &mut Budget) -> Result<Vec<PortTraffic>, Stop> {
+        let (held, arbiter) = (&self.held, self.held.arbiter);
+        // The first step alone has a branch for each set of requests.
+        if !self.load.is_one() && arbiter.ports.len() > self.max_branches.ilog2() as usize {
+            return Err(Limit::Branches.into());
+        }
+        let (port_of, half) = (arbiter.port_of_input(), Rational::new(1, 2));
+        let others = Coins(|_: &[u64], signal: u32| port_of[signal as usize].is_none().then(|| half.clone()));
+        let all = Coins(|state: &[u64], signal: u32| match port_of[signal as usize] {
+            Some(port) if held.has_waited(state, port) => Some(Rational::ONE),
+            Some(_) => Some(self.load.clone()),
+            None => Some(half.clone()),
+        });
+        // Drawing the others for each set of requests apart costs more, and only an assumption can tell.
+        let allowed = Loaded::within_assumptions(held.machine(), &others);
+        let machine = Loaded::new(if arbiter.has_assumptions { &allowed } else { held.machine() }, &all);
+        budget.with_savings(&mut self.saved, |budget| {
+            let chain = self.building.finish(&machine, self.max_branches, budget)?;
+            let chain = chain.ok_or_else(|| Limit::Other("random traffic would break an assumption".to_owned()))?;
+            let work = SOLVING_WORK * (chain.branch_count() * arbiter.ports.len()) as u64;
+            budget.require(work)?;
+            budget.charge(work);
+            Ok(solve(held, chain, &self.load, &self.precision, &budget.limits)?)
+        })
+    }
+}
+
+fn solve(
+    held: &Held,
+    chain: &Chain,
     load: &Rational,
     precision: &Rational,
-    max_branches: usize,
     limits: &Limits,
-) -> Result<Vec<PortTraffic>, Stop> {
-    // The first step alone has a branch for each set of requests.
-    if !load.is_one() && arbiter.ports.len() > max_branches.ilog2() as usize {
-        return Err(Limit::Branches.into());
-    }
-    let signals = Signals::new(arbiter);
-    let held = Monitored::new(arbiter.machine, Holding { signals: &signals, focus: None, tied: &[] });
-    let chance = |state: &[u64], signal: u32| match signals.port_of(signal) {
-        Some(port) if signals.has_waited(state, port) => Some(Rational::ONE),
-        Some(_) => Some(load.clone()),
-        None => Some(Rational::new(1, 2)),
-    };
-    let chain = Chain::new(&Loaded::new(&held, &Coins(chance)), max_branches, limits)?;
-    let chain = chain.ok_or_else(|| Limit::Other("random traffic would break an assumption".to_owned()))?;
-
+) -> Result<Vec<PortTraffic>, Limit> {
     let exact = match chain.branch_count() {
         ..=EXACT_BRANCHES => Budget::unbounded(limits).attempt(EXACT_WORK, |budget| chain.frequencies(budget))?,
         _ => None,
@@ -65,21 +111,21 @@ pub fn traffic(
     // The errors of a quotient add up.
     let share = precision / &Rational::from(4);
     let accuracy = Accuracy::Within(share.clone());
-    let fraction = |counts: &dyn Fn(&[u64]) -> bool| match &exact {
-        Some(letters) => Ok(Bounds::exact(letters.iter().filter(|(letter, _)| counts(letter)).map(|(_, it)| it).sum())),
-        None => chain.bounds(counts, &accuracy, limits),
+    let fraction = |mark: Mark| match &exact {
+        Some(letters) => Ok(Bounds::exact(letters.iter().filter(|it| mark.is_in(it.0)).map(|(_, it)| it).sum())),
+        None => chain.bounds(|letter| mark.is_in(letter), &accuracy, limits),
     };
     let mut ports: Vec<PortTraffic> = Vec::new();
-    for (port, first) in arbiter.representatives().into_iter().enumerate() {
+    for (port, first) in held.arbiter.representatives().into_iter().enumerate() {
         ports.push(match ports.get(first) {
             Some(like) => like.clone(),
             None => {
-                let waiting = fraction(&|letter| signals.waits(letter, port))?;
+                let waiting = fraction(held.waits(port))?;
                 // In the long run a port is served as often as it makes a new request.
                 let served = |waiting: &Rational| load * &(&Rational::ONE - waiting);
                 let mut served = Bounds { lower: served(&waiting.upper), upper: served(&waiting.lower) };
                 if !served.is_within(&share) {
-                    served = fraction(&|letter| signals.is_served(letter, port))?;
+                    served = fraction(held.served(port))?;
                 }
                 PortTraffic::new([served, waiting], precision)
             }

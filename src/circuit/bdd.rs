@@ -2,12 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ir::Draft;
 use crate::limits::{Limit, Limits};
 
 /// The cache starts small, since many steppers take only a few steps, and doubles as it is used.
 const LEAST_CACHE_ENTRIES: usize = 1 << 8;
 const CACHE_ENTRIES: usize = 1 << 16;
 const MISSES_BETWEEN_CHECKS: usize = 1 << 13;
+/// The work of an operation that is not in the cache.
+const MISS_WORK: u64 = 3;
 const MAX_NODES: usize = 1 << 29;
 /// The second operand of a cached restriction, which no diagram can be.
 const RESTRICTION: u32 = 1 << 31;
@@ -68,6 +71,9 @@ pub struct Bdds {
     unique: FxHashMap<(u32, [Bdd; 2]), Bdd>,
     cache: Vec<(Bdd, u32, Bdd)>,
     misses: usize,
+    /// The misses that a draft has paid for, and the most that it can.
+    paid_misses: usize,
+    max_misses: usize,
     pub max_nodes: usize,
     pub limits: Limits,
 }
@@ -78,11 +84,37 @@ impl Bdds {
             Node { level: BOTTOM, first_signal: BOTTOM, children: [Bdd::FALSE; 2], forcing: [[Signals::MAX, 0]; 2] };
         let cache = vec![Default::default(); LEAST_CACHE_ENTRIES];
         let (nodes, unique) = (vec![constant], FxHashMap::default());
-        Bdds { coins, nodes, unique, cache, misses: 0, max_nodes: MAX_NODES, limits: limits.clone() }
+        Bdds {
+            coins,
+            nodes,
+            unique,
+            cache,
+            misses: 0,
+            paid_misses: 0,
+            max_misses: usize::MAX,
+            max_nodes: MAX_NODES,
+            limits: limits.clone(),
+        }
     }
 
     pub fn node_count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Whether what they have cached would change the effort that the draft counts.
+    pub fn are_stale_for(&self, draft: &Draft) -> bool {
+        draft.max_effort != u64::MAX && draft.effort == 0 && self.misses > 0
+    }
+
+    /// From now on they stop with [`Limit::Branches`] soon after the draft's effort is used up.
+    pub fn work_for(&mut self, draft: &Draft) {
+        let affordable = draft.max_effort.saturating_sub(draft.effort) / MISS_WORK;
+        self.max_misses = self.misses.saturating_add(affordable.try_into().unwrap_or(usize::MAX));
+    }
+
+    pub fn charge(&mut self, draft: &mut Draft) {
+        let misses = self.misses - std::mem::replace(&mut self.paid_misses, self.misses);
+        draft.effort += if draft.max_effort == u64::MAX { 0 } else { misses as u64 * MISS_WORK };
     }
 
     fn node(&self, f: Bdd) -> &Node {
@@ -157,6 +189,8 @@ impl Bdds {
             self.limits.check_memory(self.nodes.len() * (size_of::<Node>() + 24))?;
             if self.nodes.len() > self.max_nodes {
                 return Err(too_many_nodes());
+            } else if self.misses > self.max_misses {
+                return Err(Limit::Branches);
             }
         }
         let result = work(self)?;

@@ -38,7 +38,7 @@ mod verilog;
 mod wire;
 
 pub use first_step::no_first_step;
-pub use gates::{Gates, Start};
+pub use gates::{Bad, Gates, Start};
 pub use interface::Declared;
 pub use load::{is_circuit, is_verilog, load};
 pub use machine::Circuit;

@@ -7,7 +7,7 @@ use super::gates::Gates;
 use super::logic::{Origin, Scratch, pack, toss};
 use super::machine::{Circuit, Feed};
 use super::reset::{MAX_START_STATES, too_many_starts};
-use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StepCost, Stepper};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -86,6 +86,7 @@ impl<'c> CircuitStepper<'c> {
         if before / BYTES_BETWEEN_CHECKS != self.held_bytes / BYTES_BETWEEN_CHECKS {
             draft.limits.check_memory(self.held_bytes)?;
         }
+        draft.spend(1)?;
         let graph = match self.next_signal(&functions) {
             None => self.leaf(&functions, draft)?,
             Some(signal) => {
@@ -139,27 +140,34 @@ impl Stepper for CircuitStepper<'_> {
     }
 
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
-        if self.bdds.node_count() > KEPT_NODES + self.variables.len() {
+        if self.bdds.node_count() > KEPT_NODES + self.variables.len() || self.bdds.are_stale_for(draft) {
             *self = CircuitStepper::new(self.circuit);
         }
         if !std::sync::Arc::ptr_eq(&self.bdds.limits.progress, &draft.limits.progress) {
             self.bdds.limits = draft.limits.clone();
         }
         draft.limits.check()?;
+        self.bdds.work_for(draft);
         let circuit = self.circuit;
         let value = |origin| match origin {
             Origin::Latch(place) => Bdd::from(state[place / 64] >> (place % 64) & 1 == 1),
             Origin::Input(pin) => match (circuit.feeds[pin], input, &mut draft.dice) {
                 (Feed::Signal { signal, .. }, Some(input), _) => input.signals.binary_search(&signal).is_ok().into(),
+                (Feed::Signal { signal, level }, ..) => match draft.given.binary_search_by_key(&signal, |it| it.0) {
+                    Ok(given) => draft.given[given].1.into(),
+                    Err(_) => self.variables[level as usize],
+                },
                 (Feed::Coin { .. }, _, Some(dice)) => (dice.below(2) == 1).into(),
-                (Feed::Signal { level, .. } | Feed::Coin { level }, ..) => self.variables[level as usize],
+                (Feed::Coin { level }, ..) => self.variables[level as usize],
                 (Feed::Unread, ..) => unreachable!("every input in the cone has a role"),
             },
         };
-        let functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
+        let functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value);
         self.graphs.clear();
         self.held_bytes = 0;
-        let root = self.graph(functions, draft)?;
+        let root = functions.and_then(|functions| self.graph(functions, draft));
+        self.bdds.charge(draft);
+        let root = root?;
         if input.is_none() {
             draft.add_root(root);
         }
@@ -178,6 +186,15 @@ impl Machine for Circuit {
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
         Box::new(CircuitStepper::new(self))
+    }
+
+    /// Every gate is evaluated once, and each path cuts down a diagram for each output and each latch.
+    fn step_cost(&self) -> StepCost {
+        let netlist = &self.gates().netlist;
+        StepCost {
+            state: 16 + netlist.aig.gates.len() as u64,
+            path: 4 + (netlist.outputs.len() + netlist.latches.len()) as u64 / 2,
+        }
     }
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {

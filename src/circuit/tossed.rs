@@ -4,12 +4,13 @@
 //! inputs cost one state and not 2^K. Given all that has happened, the open latches are independent fair coins.
 
 use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
-use super::logic::{Origin, Scratch, pack, toss_by};
+use super::logic::{Origin, Scratch, pack, toss, toss_by};
 use super::machine::{Circuit, Feed};
 use super::netlist::{Gate, Lit};
 use super::stepper::KEPT_NODES;
-use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Stepper, has_bit};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, StepCost, Stepper, as_bits, has_bit};
 use crate::limits::{Limit, Limits};
+use crate::number::Rational;
 
 /// One step may take this many nodes in the circuit's own order, and then so many in an order that was sought.
 const FEW_NODES: usize = 1 << 19;
@@ -58,13 +59,15 @@ impl Tossing {
     }
 }
 
-/// It reads no input. A state is the latches, with the open ones 0, and then which are open. A step that could break a
-/// constraint surely does.
+/// It reads no input. A state is the latches, with the open ones 0, and then which are open. The inputs are uniform among
+/// those that the constraint allows, and if it allows none, the step enters the sink.
 pub struct Tossed<'c> {
     circuit: &'c Circuit,
     levels: &'c [Option<bool>],
     /// For each output and then each latch, whether it can matter. The others stay 0.
     matters: Vec<bool>,
+    /// The latches that the constraint reads. They are never open, since it may allow more inputs for one value.
+    constraining: Vec<usize>,
     tossing: &'c Tossing,
 }
 
@@ -87,7 +90,9 @@ impl<'c> Tossed<'c> {
         let mut matters = vec![false; netlist.outputs.len()];
         watched.iter().for_each(|&signal| matters[signal as usize] = true);
         matters.extend(netlist.latches.iter().map(|latch| reached[latch.lit.gate()]));
-        Tossed { circuit, levels, matters, tossing }
+        let is_read = netlist.reached_until([netlist.constraint], false, |gate| fixed[gate].is_some());
+        let constraining = (0..netlist.latches.len()).filter(|&at| is_read[netlist.latches[at].lit.gate()]).collect();
+        Tossed { circuit, levels, matters, constraining, tossing }
     }
 }
 
@@ -102,6 +107,10 @@ impl Machine for Tossed<'_> {
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
         Box::new(TossedStepper::new(self))
+    }
+
+    fn step_cost(&self) -> StepCost {
+        self.circuit.step_cost()
     }
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
@@ -149,22 +158,31 @@ impl Stepper for TossedStepper<'_> {
     fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
         let circuit = self.tossed.circuit;
         let (start, letter) = (&circuit.gates().start, vec![0; circuit.alphabet().letter_words()]);
-        let mut open = vec![0; circuit.state_words()];
-        start.unknown.iter().for_each(|&place| open[place / 64] |= 1 << (place % 64));
+        let (tossed, stored): (Vec<usize>, Vec<usize>) =
+            start.unknown.iter().partition(|place| self.tossed.constraining.contains(place));
+        let open = as_bits(&stored.iter().map(|&place| place as u32).collect::<Vec<_>>(), circuit.state_words());
+        let values = 1i64.checked_shl(tossed.len() as u32).filter(|&values| values > 0).ok_or(Limit::Branches)?;
         for (state, probability) in &start.states {
-            draft.add_branch(&letter, &[&state[..], &open].concat(), probability.clone())?;
+            for value in 0..values {
+                let mut state = [&state[..], &open].concat();
+                tossed
+                    .iter()
+                    .zip(0..)
+                    .for_each(|(place, digit)| state[place / 64] |= (value as u64 >> digit & 1) << (place % 64));
+                draft.add_branch(&letter, &state, probability * &Rational::new(1, values))?;
+            }
         }
         draft.end_leaf();
         Ok(())
     }
 
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
-        if self.bdds.node_count() > KEPT_NODES + self.variables.len() {
+        if self.bdds.node_count() > KEPT_NODES + self.variables.len() || self.bdds.are_stale_for(draft) {
             *self = TossedStepper::new(self.tossed);
         }
         self.bdds.limits.clone_from(&draft.limits);
         draft.limits.check()?;
-        let Tossed { circuit, levels, matters, tossing } = self.tossed;
+        let Tossed { circuit, levels, matters, constraining, tossing } = self.tossed;
         let room = tossing.max_nodes.min(draft.limits.max_memory / BYTES_FOR_A_NODE);
         self.bdds.max_nodes = self.bdds.node_count() + room;
         let (latches, open) = state.split_at(circuit.state_words());
@@ -179,20 +197,34 @@ impl Stepper for TossedStepper<'_> {
                 Feed::Unread => unreachable!("every input in the cone has a role"),
             },
         };
-        let mut functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value)?;
-        if functions.remove(0) == Bdd::TRUE {
-            functions.iter_mut().zip(matters).filter(|root| !root.1).for_each(|(f, _)| *f = Bdd::FALSE);
-            let (outputs, bdds) = (circuit.alphabet().outputs.len(), &self.bdds);
-            let (mut letter, mut next) = (vec![0; circuit.alphabet().letter_words()], vec![0; state.len()]);
-            let first = |functions: &[Bdd]| first_needed(bdds, &functions[..outputs], &functions[outputs..]);
-            toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {
-                let is_open: Vec<Bdd> = values[outputs..].iter().map(|f| (!f.is_constant()).into()).collect();
-                pack(&values[..outputs], &mut letter);
-                pack(&values[outputs..], &mut next[..latches.len()]);
-                pack(&is_open, &mut next[latches.len()..]);
-                draft.add_branch(&letter, &next, probability)
-            })?;
-        }
+        self.bdds.work_for(draft);
+        let functions = circuit.logic.evaluate(&mut self.bdds, &mut self.scratch, value);
+        self.bdds.charge(draft);
+        let mut functions = functions?;
+        let (outputs, bdds) = (circuit.alphabet().outputs.len(), &self.bdds);
+        let mut allowed = Rational::ZERO;
+        toss(bdds, &functions[..1], usize::MAX, |value, probability| {
+            allowed = if value[0] == Bdd::TRUE { probability } else { allowed.clone() };
+            Ok(())
+        })?;
+        functions[1..].iter_mut().zip(matters).filter(|root| !root.1).for_each(|(f, _)| *f = Bdd::FALSE);
+        let (mut letter, mut next) = (vec![0; circuit.alphabet().letter_words()], vec![0; state.len()]);
+        let first = |functions: &[Bdd]| {
+            let (shown, stored) = functions.split_at(1 + outputs);
+            let needed = constraining.iter().map(|&place| bdds.level(stored[place]));
+            if shown[0] == Bdd::FALSE { BOTTOM } else { needed.fold(first_needed(bdds, shown, stored), u32::min) }
+        };
+        toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {
+            let (shown, stored) = values.split_at(1 + outputs);
+            if shown[0] == Bdd::FALSE {
+                return draft.spend(1);
+            }
+            let is_open: Vec<Bdd> = stored.iter().map(|f| (!f.is_constant()).into()).collect();
+            pack(&shown[1..], &mut letter);
+            pack(stored, &mut next[..latches.len()]);
+            pack(&is_open, &mut next[latches.len()..]);
+            draft.add_branch(&letter, &next, if allowed.is_one() { probability } else { &probability / &allowed })
+        })?;
         let leaf = draft.end_leaf();
         if input.is_none() {
             draft.add_root(leaf);

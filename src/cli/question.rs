@@ -7,6 +7,13 @@ use crate::query::{Engine, Evidence, Scope, Start, Subject};
 use crate::symmetry::{Method, Notion};
 
 #[derive(clap::Args)]
+pub struct EngineArgs {
+    /// How a circuit's states are searched; it changes no answer
+    #[arg(long, default_value = "auto")]
+    pub engine: Engine,
+}
+
+#[derive(clap::Args)]
 pub struct ScopeArgs {
     /// Ask only about input words of up to D steps
     #[arg(long, value_name = "D", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
@@ -17,14 +24,13 @@ pub struct ScopeArgs {
     /// Take no proof from a model's text or a circuit's netlist: search its states
     #[arg(long)]
     explore: bool,
-    /// How a circuit's states are searched; verdicts do not depend on it
-    #[arg(long, default_value = "auto")]
-    engine: Engine,
+    #[command(flatten)]
+    search: EngineArgs,
 }
 
 impl ScopeArgs {
     pub fn scope(&self) -> Scope {
-        Scope { depth: self.depth, start: self.start, explore: self.explore, engine: self.engine }
+        Scope { depth: self.depth, start: self.start, explore: self.explore, engine: self.search.engine }
     }
 }
 

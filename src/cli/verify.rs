@@ -3,16 +3,18 @@
 use indicatif::HumanCount;
 
 use super::output::WitnessFiles;
+use super::question::EngineArgs;
 use super::safety::SafetyArgs;
 use super::session::{Outcome, Session, Tone};
 use super::subject::{ModelArgs, see_it_yourself};
 use super::text::{abridged, approximate, counted, group_title, headings, list_cell, table};
 use super::trace::trace_table;
 use crate::circuit::Purpose;
+use crate::marked::Strategy;
 use crate::query::for_all::Varying;
 use crate::query::verify::{self, Failure, PropertyReport, Question, Report, Wording};
-use crate::query::{Engine, Status, Subject, safety};
-use crate::verify::{Run, Trap};
+use crate::query::{Status, Subject, safety};
+use crate::verify::Run;
 
 const MOST_TRAP_STATES: usize = 16;
 const MOST_TARGETS: usize = 8;
@@ -53,9 +55,8 @@ pub struct Args {
     /// Check for every value 1, 2, 3, ... of this constant, or from a least one on: 'K>=3'
     #[arg(long, value_name = "K")]
     for_all: Option<Varying>,
-    /// How a circuit's states are searched; verdicts do not depend on it
-    #[arg(long, default_value = "auto")]
-    engine: Engine,
+    #[command(flatten)]
+    search: EngineArgs,
     #[command(flatten)]
     files: WitnessFiles,
     #[command(flatten)]
@@ -104,11 +105,11 @@ fn row(property: &PropertyReport, session: &Session) -> Vec<String> {
 }
 
 /// The run has ended in a deadlock.
-fn only_idles(run: &Run, trap: &Trap) -> bool {
+fn only_idles(run: &Run, trap: &Strategy) -> bool {
     trap.states.iter().flat_map(|state| &state.inputs).all(|(input, _)| run.trace.alphabet.is_idle(input.mover))
 }
 
-fn trap_table(run: &Run, trap: &Trap, session: &Session) -> String {
+fn trap_table(run: &Run, trap: &Strategy, session: &Session) -> String {
     let (trace, mut above) = (&run.trace, &trap.states[0].values);
     let chosen = if trace.alphabet.choice.is_some() { "move" } else { "input" };
     let mut rows = vec![headings(&["state", "change from the row above", chosen, "leads to"], session)];
@@ -142,7 +143,7 @@ fn trap_table(run: &Run, trap: &Trap, session: &Session) -> String {
 fn explanation(wording: &Wording, run: &Run, session: &Session) -> String {
     let (last, since, alphabet) = (run.trace.steps.len(), run.premise_step.unwrap_or(0) + 1, &run.trace.alphabet);
     match wording {
-        Wording::Assertion(place) => {
+        Wording::Assertion(place) | Wording::Cover(place) => {
             let place = place.iter().map(|place| format!("\n{}\n", place.render(session.colour).trim_end()));
             format!("The assertion is false in step {last}.\n{}", place.collect::<String>())
         }
@@ -189,6 +190,11 @@ fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subjec
     let run = match (&failure.witness, &property.wording) {
         (Some(run), _) => run,
         (None, Wording::Reachable(goal)) => return format!("{title}: no reachable step has `{goal}`.\n"),
+        (None, Wording::Cover(place)) => {
+            let place: String =
+                place.iter().map(|place| format!("\n{}\n", place.render(session.colour).trim_end())).collect();
+            return format!("{title}: no run hits this cover.\n{place}");
+        }
         (None, _) => return format!("{title}.\n"),
     };
     // An idle step has no move to name, and only more such steps can follow it.
@@ -240,7 +246,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         Reduce::Weak => verify::Reduce::Weak,
     };
     let (properties, for_all) = (args.property.clone(), args.for_all.clone());
-    let question = Question { properties, reduce, engine: args.engine, for_all, defines: loading.defines };
+    let question = Question { properties, reduce, engine: args.search.engine, for_all, defines: loading.defines };
     if args.safety.is_asked_for() {
         return args.safety.write(&safety::of_properties(&subject, &question, session)?, session);
     }

@@ -57,6 +57,10 @@ pub struct Draft {
     pub max_work: usize,
     /// Counts paths and like effort. Clearing the draft does not reset it.
     pub work: usize,
+    /// The same for a circuit's own diagrams, in the units of a [`Budget`](crate::budget::Budget). With a bound, a
+    /// stepper that is given none so far must forget what it has cached, so that the count is the same on any thread.
+    pub effort: u64,
+    pub max_effort: u64,
     letter_words: usize,
     key_words: usize,
     /// For each branch, its letter and then its next state.
@@ -91,6 +95,8 @@ impl Draft {
             max_branches: usize::MAX,
             max_work: usize::MAX,
             work: 0,
+            effort: 0,
+            max_effort: u64::MAX,
             letter_words,
             key_words: letter_words + machine.state_words(),
             keys: Vec::new(),

@@ -99,6 +99,12 @@ impl EndComponents {
         }
     }
 
+    /// Splits the components as if no run took these actions for ever. A basin may still pass through them.
+    pub fn avoid(&mut self, actions: impl IntoIterator<Item = u32>, limits: &Limits) -> Result<(), Limit> {
+        actions.into_iter().for_each(|action| self.live.remove(action as usize));
+        self.decompose(limits)
+    }
+
     /// The end component that a state lies in. Its number is below the number of states.
     pub fn of(&self, state: StateId) -> Option<u32> {
         self.staying_actions(state).next().map(|_| self.component[state as usize])

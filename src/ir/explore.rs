@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::rows::push_words;
 use super::transducer::Shapes;
 use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer, has_bit};
+use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
@@ -23,12 +24,23 @@ const BATCH_EDGES: usize = 1 << 17;
 const CHUNKS_IN_BATCH: usize = 32;
 /// Below this many expected edges, waking another thread costs more than it saves.
 const PARALLEL_EDGES: usize = 1 << 9;
+const EFFORT_A_BRANCH: u64 = 256;
 const UNKNOWN: u32 = Rows::ABSENT;
 
-/// The most work, in paths of a step, that a search for at most this many branches may do: 300 for each, up to about
-/// a second's worth, and then four.
-fn work_for(branches: usize) -> usize {
-    branches.saturating_mul(300).min(branches.saturating_mul(4).max(3_000_000))
+/// How large a step, or a search, may be.
+#[derive(Clone, Copy)]
+struct Allowance {
+    branches: usize,
+    paths: usize,
+    effort: u64,
+}
+
+impl Allowance {
+    /// With 300 paths for each branch, up to about a second's worth, and then four.
+    fn of(branches: usize) -> Allowance {
+        let paths = branches.saturating_mul(300).min(branches.saturating_mul(4).max(3_000_000));
+        Allowance { branches, paths, effort: (branches as u64).saturating_mul(EFFORT_A_BRANCH) }
+    }
 }
 
 struct Worker<'m> {
@@ -50,6 +62,7 @@ struct Chunk {
     /// Why the state after the last of `steps` has none.
     halt: Option<Halt>,
     work: usize,
+    effort: u64,
 }
 
 impl Chunk {
@@ -108,7 +121,7 @@ impl Worker<'_> {
             }
         }
         chunk.look_up_states(&known.states);
-        Chunk { work: self.draft.work, ..chunk }
+        Chunk { work: self.draft.work, effort: self.draft.effort, ..chunk }
     }
 
     #[inline(never)]
@@ -131,27 +144,63 @@ impl Worker<'_> {
     }
 }
 
+/// What an explorer has found. It can be put aside between turns, since it does not borrow the machine.
+pub struct Explored {
+    pub transducer: Transducer,
+    /// The states first reached after `d` steps end at `layer_ends[d]`. Empty until the start is known.
+    layer_ends: Vec<StateId>,
+    /// Of the steps that were listed, and of those that were begun.
+    paths: usize,
+    effort: u64,
+    /// What a step gets that was too large for the last turn.
+    work_to_retry: u64,
+}
+
+impl Explored {
+    pub fn is_complete(&self) -> bool {
+        !self.layer_ends.is_empty() && self.transducer.expanded() as usize == self.transducer.states.len()
+    }
+
+    /// Every word of up to this many steps can be run on the transducer as it stands.
+    pub fn depth(&self) -> usize {
+        if self.is_complete() { usize::MAX } else { self.layer_ends.len().saturating_sub(1) }
+    }
+
+    /// The fewest steps from the start to a state.
+    pub fn distance(&self, state: StateId) -> usize {
+        self.layer_ends.partition_point(|&end| end <= state)
+    }
+}
+
 /// Holds a transducer that grows on demand. After a limit it can be asked again.
 pub struct Explorer<'m> {
     pub machine: &'m dyn Machine,
     pub limits: Limits,
     /// A step with one of these outputs ends the run: it leads to the sink, and what would follow is not explored.
     pub final_outputs: Vec<u32>,
-    transducer: Transducer,
-    /// The states first reached after `d` steps end at `layer_ends[d]`. Empty until the start is known.
-    layer_ends: Vec<StateId>,
+    pub explored: Explored,
     idle_workers: Mutex<Vec<Worker<'m>>>,
 }
 
 impl<'m> Explorer<'m> {
     pub fn new(machine: &'m dyn Machine, limits: &Limits) -> Explorer<'m> {
-        let transducer = Transducer::new(machine.alphabet().clone(), machine.state_words());
+        Explorer::resume(machine, None, limits)
+    }
+
+    /// Goes on from what was explored of the same machine, if anything.
+    pub fn resume(machine: &'m dyn Machine, explored: Option<Explored>, limits: &Limits) -> Explorer<'m> {
+        let explored = explored.unwrap_or_else(|| Explored {
+            transducer: Transducer::new(machine.alphabet().clone(), machine.state_words()),
+            layer_ends: Vec::new(),
+            paths: 0,
+            effort: 0,
+            work_to_retry: 0,
+        });
         Explorer {
             machine,
             limits: limits.clone(),
             final_outputs: Vec::new(),
-            transducer,
-            layer_ends: Vec::new(),
+            explored,
             idle_workers: Mutex::default(),
         }
     }
@@ -165,20 +214,19 @@ impl<'m> Explorer<'m> {
     pub fn build_within(machine: &dyn Machine, branches: usize, limits: &Limits) -> Result<Transducer, Stop> {
         let mut explorer = Explorer::new(machine, limits);
         explorer.grow(usize::MAX, branches)?;
-        Ok(explorer.transducer)
+        Ok(explorer.explored.transducer)
     }
 
     pub fn transducer(&self) -> &Transducer {
-        &self.transducer
+        &self.explored.transducer
     }
 
     pub fn is_complete(&self) -> bool {
-        !self.layer_ends.is_empty() && self.transducer.expanded() as usize == self.transducer.states.len()
+        self.explored.is_complete()
     }
 
-    /// Every word of up to this many steps can be run on the transducer as it stands.
     pub fn depth(&self) -> usize {
-        if self.is_complete() { usize::MAX } else { self.layer_ends.len().saturating_sub(1) }
+        self.explored.depth()
     }
 
     /// Grows the transducer until [`Explorer::depth`] is at least `steps`.
@@ -206,10 +254,10 @@ impl<'m> Explorer<'m> {
     /// Replaces the initial distribution of a complete transducer.
     pub fn restart(&mut self, start: Vec<(StateId, Rational)>) {
         assert!(self.is_complete(), "the layers would no longer be true");
-        self.transducer.start = start;
+        self.explored.transducer.start = start;
     }
 
-    fn with_worker<T>(&self, max_branches: usize, work: impl FnOnce(&mut Worker<'m>) -> T) -> T {
+    fn with_worker<T>(&self, allowance: Allowance, work: impl FnOnce(&mut Worker<'m>) -> T) -> T {
         let idle = || self.idle_workers.lock().expect("no holder panics");
         let spare = idle().pop();
         let mut worker = spare.unwrap_or_else(|| Worker {
@@ -218,19 +266,22 @@ impl<'m> Explorer<'m> {
             leaf_ends: Vec::new(),
         });
         (worker.draft.max_branches, worker.draft.max_work, worker.draft.work) =
-            (max_branches, work_for(max_branches), 0);
+            (allowance.branches, allowance.paths, 0);
+        (worker.draft.max_effort, worker.draft.effort) = (allowance.effort, 0);
         let result = work(&mut worker);
         idle().push(worker);
         result
     }
 
-    fn find_start(&mut self, max_branches: usize) -> Result<(), Stop> {
+    fn find_start(&mut self, allowance: Allowance) -> Result<(), Stop> {
         let mut draft = Draft::new(self.machine, &self.limits);
-        (draft.max_branches, draft.max_work) = (max_branches.min(self.limits.max_states), work_for(max_branches));
-        match self.with_worker(max_branches, |worker| worker.stepper.start(&mut draft)) {
+        (draft.max_branches, draft.max_work) = (allowance.branches.min(self.limits.max_states), allowance.paths);
+        let started = self.with_worker(allowance, |worker| worker.stepper.start(&mut draft));
+        self.explored.paths += draft.work;
+        match started {
             Err(Halt::Fault(error, _)) => return Err(error.note("this happens before the first step").into()),
             Err(Halt::Limit(Limit::Branches))
-                if max_branches > self.limits.max_states && draft.work <= draft.max_work =>
+                if allowance.branches > self.limits.max_states && draft.work <= draft.max_work =>
             {
                 return Err(Limit::States(self.limits.max_states).into());
             }
@@ -238,53 +289,104 @@ impl<'m> Explorer<'m> {
             Ok(()) => {}
         }
         for (_, state, probability) in (0..draft.branch_count()).map(|branch| draft.branch(branch)) {
-            let state = self.transducer.states.intern(state);
-            self.transducer.start.push((state, probability.clone()));
+            let state = self.explored.transducer.states.intern(state);
+            self.explored.transducer.start.push((state, probability.clone()));
         }
-        self.layer_ends.push(self.transducer.states.len() as StateId);
+        self.explored.layer_ends.push(self.explored.transducer.states.len() as StateId);
+        Ok(())
+    }
+
+    /// Finds the start, or else expands some more states of the last layer.
+    fn advance(&mut self, allowance: Allowance) -> Result<(), Stop> {
+        let Some(&layer_end) = self.explored.layer_ends.last() else { return self.find_start(allowance) };
+        self.limits.check_states(self.explored.transducer.state_count())?;
+        self.limits.check_memory(self.explored.transducer.bytes())?;
+        if self.explored.transducer.branch_count().max(self.explored.transducer.state_count()) > allowance.branches {
+            return Err(Limit::Branches.into());
+        }
+        for (states, chunk) in self.expand_batch(layer_end, allowance) {
+            self.explored.paths += chunk.work;
+            self.explored.effort += chunk.effort;
+            self.merge(chunk)?;
+            if self.explored.transducer.expanded() != states.end {
+                break;
+            }
+        }
+        if self.explored.transducer.expanded() == layer_end {
+            self.explored.layer_ends.push(self.explored.transducer.states.len() as StateId);
+        }
         Ok(())
     }
 
     fn grow(&mut self, steps: usize, max_branches: usize) -> Result<(), Stop> {
-        if self.layer_ends.is_empty() {
-            self.find_start(max_branches)?;
+        let allowance = Allowance::of(max_branches);
+        if self.explored.layer_ends.is_empty() {
+            self.advance(allowance)?;
         }
-        let mut work = 0;
+        let (paths, effort) = (self.explored.paths, self.explored.effort);
         while self.depth() < steps {
-            self.limits.check_states(self.transducer.state_count())?;
-            self.limits.check_memory(self.transducer.bytes())?;
-            if self.transducer.branch_count().max(self.transducer.state_count()) > max_branches
-                || work > work_for(max_branches)
-            {
+            if self.explored.paths - paths > allowance.paths || self.explored.effort - effort > allowance.effort {
                 return Err(Limit::Branches.into());
             }
-            let layer_end = self.layer_ends[self.layer_ends.len() - 1];
-            for (states, chunk) in self.expand_batch(layer_end, max_branches) {
-                work += chunk.work;
-                self.merge(chunk)?;
-                if self.transducer.expanded() != states.end {
-                    break;
-                }
+            self.advance(allowance)?;
+        }
+        Ok(())
+    }
+
+    /// What the steps so far have cost.
+    pub fn work(&self) -> u64 {
+        let cost = self.machine.step_cost();
+        let paths = self.explored.paths.max(self.explored.transducer.branch_count());
+        cost.state * u64::from(self.explored.transducer.expanded() - 1)
+            + cost.path * paths as u64
+            + self.explored.effort
+    }
+
+    /// Explores one more step, or stops with [`Limit::Branches`] beyond so many in all.
+    ///
+    /// It [requires](Budget::require) the work for the whole layer before it begins. So an explorer that has no hope
+    /// of keeping up with another engine takes next to none of the time.
+    pub fn deepen(&mut self, max_branches: usize, budget: &mut Budget) -> Result<(), Stop> {
+        let (depth, most) = (self.depth(), Allowance { effort: u64::MAX, ..Allowance::of(max_branches) });
+        while self.depth() == depth && !self.is_complete() {
+            let (work, Explored { paths, effort, work_to_retry, .. }) = (self.work(), &self.explored);
+            let (before, expanded) = ((*paths, *effort), self.transducer().expanded());
+            let due = self.explored.layer_ends.last().map_or(0, |end| u64::from(end - expanded));
+            budget.require((due * (work / u64::from(expanded))).max(*work_to_retry).max(1))?;
+            if *paths > most.paths {
+                return Err(Limit::Branches.into());
             }
-            if self.transducer.expanded() == layer_end {
-                self.layer_ends.push(self.transducer.states.len() as StateId);
+            let left = budget.left();
+            let affordable = usize::try_from(left / self.machine.step_cost().path).unwrap_or(usize::MAX);
+            let turn = Allowance { paths: affordable.min(most.paths), effort: left, ..most };
+            let result = self.advance(if budget.is_unbounded() { most } else { turn });
+            budget.charge(self.work() - work);
+            let is_short = self.explored.effort - before.1 > left
+                || affordable < most.paths && self.explored.paths - before.0 > affordable;
+            match result {
+                Err(Stop::Limit(Limit::Branches)) if is_short => {
+                    (self.explored.paths, self.explored.effort) = before;
+                    self.explored.work_to_retry = left.saturating_mul(4);
+                }
+                Err(stop) => return Err(stop),
+                Ok(()) => self.explored.work_to_retry = 0,
             }
         }
         Ok(())
     }
 
-    fn expand_batch(&self, layer_end: StateId, max_branches: usize) -> Vec<(Range<StateId>, Chunk)> {
-        let known = &self.transducer;
+    fn expand_batch(&self, layer_end: StateId, allowance: Allowance) -> Vec<(Range<StateId>, Chunk)> {
+        let known = &self.explored.transducer;
         let first = known.expanded();
         let edges_per_state = known.edges.len().div_ceil(first as usize);
         // Until some states are done there is no telling how large a step is.
-        let wanted = (BATCH_EDGES.min(max_branches) / edges_per_state).min(first as usize * 4).max(2);
+        let wanted = (BATCH_EDGES.min(allowance.branches) / edges_per_state).min(first as usize * 4).max(2);
         let count = wanted.min((layer_end - first) as usize);
         let parallel = count * edges_per_state >= PARALLEL_EDGES;
         let size = if parallel { count.div_ceil(CHUNKS_IN_BATCH) } else { count };
         let expand = |index: usize| {
             let states = first + (index * size) as StateId..first + count.min((index + 1) * size) as StateId;
-            (states.clone(), self.with_worker(max_branches, |worker| worker.expand(known, states)))
+            (states.clone(), self.with_worker(allowance, |worker| worker.expand(known, states)))
         };
         if parallel {
             (0..count.div_ceil(size)).into_par_iter().with_max_len(1).map(expand).collect()
@@ -294,7 +396,7 @@ impl<'m> Explorer<'m> {
     }
 
     fn merge(&mut self, mut chunk: Chunk) -> Result<(), Stop> {
-        let known = &mut self.transducer;
+        let known = &mut self.explored.transducer;
         let mut new_states = chunk.new_states.chunks_exact(known.states.width());
         let mut new_labels = chunk.new_letters.chunks_exact(known.letters.width()).zip(&chunk.new_probabilities);
         for edge in &mut chunk.edges {
@@ -317,24 +419,33 @@ impl<'m> Explorer<'m> {
         match chunk.halt {
             None => Ok(()),
             Some(Halt::Limit(limit)) => Err(limit.into()),
-            Some(Halt::Fault(error, input)) => Err(self.locate(error, self.transducer.expanded(), input).into()),
+            Some(Halt::Fault(error, input)) => {
+                Err(self.locate(error, self.explored.transducer.expanded(), input).into())
+            }
         }
     }
 
     fn locate(&self, error: Diagnostic, state: StateId, last: Input) -> Diagnostic {
         let mut word: Vec<Input> = self.path_to(state).into_iter().map(|(_, input, _)| input).collect();
         word.push(last);
-        super::replay::place_fault(error, self.machine, self.transducer.states.get(state), &word, "a shortest input")
+        super::replay::place_fault(
+            error,
+            self.machine,
+            self.explored.transducer.states.get(state),
+            &word,
+            "a shortest input",
+        )
     }
 
     /// A shortest run from the start to `target`: each state on the way, its input, and the edge taken.
     pub fn path_to(&self, mut target: StateId) -> Vec<(StateId, Input, Edge)> {
-        let layer = self.layer_ends.partition_point(|&end| end <= target);
+        let layer = self.explored.distance(target);
         let mut path = Vec::new();
         for before in (0..layer).rev() {
-            let states = before.checked_sub(1).map_or(SINK + 1, |d| self.layer_ends[d])..self.layer_ends[before];
+            let states = before.checked_sub(1).map_or(SINK + 1, |d| self.explored.layer_ends[d])
+                ..self.explored.layer_ends[before];
             let leads = |state| {
-                let step = self.transducer.step(state);
+                let step = self.explored.transducer.step(state);
                 let edge = step.edges.iter().position(|edge| edge.next == target)?;
                 Some((
                     state,

@@ -22,6 +22,14 @@ impl From<Limit> for Halt {
 /// Writes the image of a packed state into the second argument.
 pub type StateRenamer<'a> = Box<dyn Fn(&[u64], &mut [u64]) + Sync + 'a>;
 
+/// About how much [work](crate::budget::Budget) it takes to list a state's step.
+#[derive(Clone, Copy)]
+pub struct StepCost {
+    pub state: u64,
+    /// For each path through its inputs and draws.
+    pub path: u64,
+}
+
 /// A transducer given by its rules. Its states are rows of machine words.
 pub trait Machine: Sync {
     fn alphabet(&self) -> &Alphabet;
@@ -34,6 +42,10 @@ pub trait Machine: Sync {
 
     /// Each variable's name and value.
     fn describe(&self, state: &[u64]) -> Vec<(String, String)>;
+
+    fn step_cost(&self) -> StepCost {
+        StepCost { state: 8 + 2 * self.alphabet().mover_count() as u64, path: 2 }
+    }
 
     /// A guess at how the permutation acts on states. It is checked, never trusted.
     fn state_renamer(&self, _permutation: &Permutation) -> Option<StateRenamer<'_>> {

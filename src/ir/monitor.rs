@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Alphabet, Draft, Family, Halt, Input, Machine, Ref, Signals, Stepper, bits};
+use super::{Alphabet, Draft, Family, Halt, Input, Machine, Ref, Signals, StepCost, Stepper, bits};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits};
 
@@ -113,6 +113,11 @@ impl<O: Monitor> Machine for Monitored<'_, O> {
         };
         let watched = Draft::new(&**self.machine, &Limits::default());
         Box::new(MonitoredStepper { stepper: self.machine.stepper(), watched, product })
+    }
+
+    fn step_cost(&self) -> StepCost {
+        let StepCost { state, path } = self.machine.step_cost();
+        StepCost { state, path: path + 2 }
     }
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
@@ -274,6 +279,7 @@ impl Draft {
             self.limits = outer.limits.clone();
         }
         (self.max_branches, self.max_work, self.work) = (outer.max_branches, outer.max_work, outer.work);
+        (self.max_effort, self.effort) = (outer.max_effort, outer.effort);
         self.given.clone_from(&outer.given);
         if outer.dice.is_some() {
             self.dice = outer.dice.take();
@@ -282,7 +288,7 @@ impl Draft {
         if self.dice.is_some() {
             outer.dice = self.dice.take();
         }
-        outer.work = self.work;
+        (outer.work, outer.effort) = (self.work, self.effort);
         result
     }
 }

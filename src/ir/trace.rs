@@ -5,7 +5,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashSet;
 use serde::{Serialize, Serializer};
 
-use super::{Alphabet, Input, Letter, Machine, Place, Runner};
+use super::{Alphabet, Input, Letter, Machine, Path, Place, Runner, Transition};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
@@ -127,25 +127,19 @@ impl Trace {
         Ok(Some(Trace::through(machine, run.into_iter().map(|reached| reached.place).collect(), steps)))
     }
 
-    /// Confirms that the machine can go from `start` through each step's input, outputs and next state. The caller
-    /// answers for `start`, since there can be too many initial states to list.
-    pub fn replay(
-        machine: &dyn Machine,
-        start: Box<[u64]>,
-        moves: impl IntoIterator<Item = (Input, Letter, Box<[u64]>)>,
-        limits: &Limits,
-    ) -> Result<Trace, Stop> {
-        let mut runner = Runner::new(machine, limits);
-        let (mut places, mut word, mut steps) = (vec![Some(start)], Vec::new(), Vec::new());
-        for (input, outputs, next) in moves {
-            word.push(input.clone());
-            let (branches, next) = (runner.step(&places[steps.len()], &word)?, Some(next));
-            let taken = branches.into_iter().find(|(letter, place, _)| *letter == outputs && *place == next);
+    /// Confirms that the machine can take each step of the path. The caller answers for its start, since there can be
+    /// too many initial states to list.
+    pub fn replay(machine: &dyn Machine, path: &Path, limits: &Limits) -> Result<Trace, Stop> {
+        let (mut runner, word) = (Runner::new(machine, limits), path.word());
+        let (mut places, mut steps) = (vec![Some(path.start.clone())], Vec::new());
+        for Transition { input, letter, next } in path.steps.iter().cloned() {
+            let (branches, next) = (runner.step(&places[steps.len()], &word[..=steps.len()])?, Some(next));
+            let taken = branches.into_iter().find(|branch| branch.0 == letter && branch.1 == next);
             let probability = Some(taken.ok_or_else(Trace::refusal)?.2);
-            steps.push(TraceStep { input, outputs: Some(outputs), probability, ..TraceStep::default() });
+            steps.push(TraceStep { input, outputs: Some(letter), probability, ..TraceStep::default() });
             places.push(next);
         }
-        Ok(Trace::through(machine, places, steps))
+        Ok(Trace { repeats_from: path.repeats_from, ..Trace::through(machine, places, steps) })
     }
 
     /// A wrong run is a fault of the search that found it, and must not become a verdict.

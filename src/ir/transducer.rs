@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::rows::{hash_words, same_words};
 use super::{Alphabet, Input, Rows, bits};
@@ -116,6 +116,27 @@ impl<'a> Step<'a> {
         }
         signals.sort_unstable();
         Input { mover: mover as u32, signals }
+    }
+
+    /// Each leaf that the first mover can reach with these values of some signals, and an input for it.
+    pub fn inputs_given(&self, given: &[(u32, bool)]) -> Vec<(usize, Input)> {
+        let high: Vec<u32> = given.iter().filter(|(_, value)| *value).map(|&(signal, _)| signal).collect();
+        let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![(self.roots[0], high)]);
+        while let Some((at, mut signals)) = pending.pop() {
+            if !seen.insert(at) {
+                continue;
+            } else if at.is_leaf() {
+                signals.sort_unstable();
+                found.push((at.index(), Input { mover: 0, signals }));
+                continue;
+            }
+            let node = self.nodes[at.index()];
+            match given.iter().find(|(signal, _)| *signal == node.signal) {
+                Some(&(_, value)) => pending.push((if value { node.high } else { node.low }, signals)),
+                None => pending.extend([(node.high, [&signals[..], &[node.signal]].concat()), (node.low, signals)]),
+            }
+        }
+        found
     }
 
     fn shape_hash(&self) -> u64 {

@@ -10,11 +10,12 @@ use super::decisions::Decisions;
 use super::observer::{Ending, part_text};
 use super::solver::{Accuracy, Aim, FOLLOWED_STEPS, Policy, Solver, Value};
 use super::space::Space;
+use crate::ir::Transition;
 use crate::ir::{Trace, as_bits, bits};
 use crate::limits::Stop;
 use crate::model::Quantity;
 use crate::number::Rational;
-use crate::quotient::{Lifter, Path, Transition, unconfirmed};
+use crate::quotient::{Lifter, unconfirmed};
 
 /// A way of doing nothing that is enough for a value of 0, or an infinite one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -175,21 +176,19 @@ impl Adversary<'_, '_> {
         let wants_goal = if is_chance { aim == Aim::Most } else { aim == Aim::Least };
         let way =
             wants_goal.then(|| self.way_to_goal(&policy)).flatten().map_or_else(|| self.likely_way(&policy), Ok)?;
-        let (mut path, mut repeats_from): (Path, _) = (lifter.lift(way[0] + 1, &[])?, None);
+        let mut path = lifter.lift(way[0] + 1, &[])?;
         for (step, pair) in way.windows(2).enumerate() {
             path.steps.push(self.lift_step(&mut lifter, path.end(), policy.choice(step, pair[0]), pair[1])?);
             let is_stationary = !matches!(self.quantity, Quantity::Chance { within: Some(_), .. });
             if is_stationary && !self.decisions.is_ending(pair[1]) {
-                repeats_from = (0..=step).find(|&earlier| path.state(earlier) == path.end());
+                path.repeats_from = (0..=step).find(|&earlier| path.state(earlier) == path.end());
             }
-            if repeats_from.is_some() {
+            if path.repeats_from.is_some() {
                 break;
             }
         }
         self.space.complete(&mut path)?;
-        let moves = path.steps.into_iter().map(|step| (step.input, step.letter, step.next));
-        let mut trace =
-            Trace { repeats_from, ..Trace::replay(self.space.machine, path.start, moves, self.space.limits())? };
+        let mut trace = Trace::replay(self.space.machine, &path, self.space.limits())?;
         trace.quantity = (!is_chance).then_some("total");
         let mut total = Rational::ZERO;
         for step in &mut trace.steps {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::adversary::{Adversary, Idling};
 use super::decisions::Decisions;
-use super::observer::{Measured, Observer};
+use super::observer::Observer;
 use super::solver::{Accuracy, Aim, Solver, Value};
 use super::space::Space;
 use crate::diagnostic::Diagnostic;
@@ -12,6 +12,7 @@ use crate::group::Group;
 use crate::ir::Trace;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
+use crate::marked::System;
 use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
 use crate::number::Rational;
 use crate::quotient::{Binding, Cases, probe_letter, stabiliser};
@@ -67,7 +68,7 @@ pub struct Finding {
 }
 
 pub struct Task<'t> {
-    pub measured: Measured<'t>,
+    pub measured: System<'t>,
     pub measure: &'t Measure,
     pub accuracy: &'t Accuracy,
     pub uses_symmetry: bool,
@@ -155,8 +156,7 @@ impl Task<'_> {
                 Err(Stop::Limit(limit)) => orbit.limit = Some(limit),
                 other => other?,
             }
-            // The memory is free again, though the watcher has not seen that yet.
-            self.limits.progress.out_of_memory.store(false, Relaxed);
+            self.limits.note_freed_memory();
             orbits.push(orbit);
         }
         let errors_excluded = !may_fail || is_scanned || !ends && orbits.iter().any(|orbit| orbit.is_explored);

@@ -15,5 +15,5 @@ mod tests;
 
 pub use adversary::Idling;
 pub use case::{Case, Demand, Finding, Orbit, Task};
-pub use observer::{Measured, part_text};
+pub use observer::part_text;
 pub use solver::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};

@@ -3,18 +3,11 @@
 use super::load::TextLoad;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::ir::{Loaded, Machine, Monitored, has_bit};
-use crate::lower::{Program, Specification};
+use crate::ir::{Loaded, Machine, has_bit};
+use crate::marked::{Observed, System};
 use crate::model::{Expr, ExprKind, Fill, Load, Model, Quantity, Score, Statement, Type, history};
 use crate::number::Rational;
 use crate::quotient::Quotient;
-
-/// What is measured: a model, or a design of which the model is a specification.
-#[derive(Clone, Copy)]
-pub struct Measured<'m> {
-    pub model: &'m Model,
-    pub design: Option<&'m dyn Machine>,
-}
 
 /// How a step ends the measurement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,11 +20,6 @@ pub enum Ending {
 enum Amount {
     Constant(Rational),
     Scored(Score),
-}
-
-enum Observed<'m> {
-    Model(Box<Program>),
-    Design(Box<Monitored<'m, Specification>>),
 }
 
 pub struct Observer<'m> {
@@ -85,7 +73,7 @@ fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
 impl<'m> Observer<'m> {
     /// The quantity reads no binder.
     pub fn new(
-        measured: Measured<'m>,
+        measured: System<'m>,
         load: Option<&Load>,
         mut quantity: Option<Quantity>,
     ) -> Result<Observer<'m>, Diagnostic> {
@@ -97,15 +85,11 @@ impl<'m> Observer<'m> {
         for part in quantity.iter_mut().flat_map(Quantity::parts_mut) {
             history::record(&mut model, std::slice::from_mut(part))?;
         }
-        let load = load.map(|load| TextLoad::new(&model, &load, measured.design.map_or(0, Machine::state_words)));
+        let load =
+            load.map(|load| TextLoad::new(&model, &load, measured.design.map_or(0, |design| design.state_words())));
         let amount = observe(&mut model, quantity);
         let marks = 2 + model.score.as_ref().map_or(0, |_| Score::BITS);
-        let observed = match measured.design {
-            None => Observed::Model(Program::new(model).into()),
-            Some(design) => {
-                Observed::Design(Monitored::new(design, Specification::new(model, design.alphabet())).into())
-            }
-        };
+        let observed = Observed::new(measured, model);
         let mut observer = Observer { observed, load, marks: Marks { first: 0, amount } };
         observer.marks.first = observer.machine().alphabet().outputs.len() as u32 - marks;
         Ok(observer)
@@ -113,10 +97,7 @@ impl<'m> Observer<'m> {
 
     /// With all its inputs free.
     pub fn machine(&self) -> &dyn Machine {
-        match &self.observed {
-            Observed::Model(program) => &**program,
-            Observed::Design(monitored) => &**monitored,
-        }
+        self.observed.machine()
     }
 
     pub fn load_may_fail(&self) -> bool {
@@ -129,11 +110,7 @@ impl<'m> Observer<'m> {
 
     /// Of this machine or its loaded form. A design has only the trivial group.
     pub fn quotient<'q>(&self, machine: &'q dyn Machine, group: &Group) -> Quotient<'q> {
-        let marks = self.marks.first..machine.alphabet().outputs.len() as u32;
-        match &self.observed {
-            Observed::Model(program) => Quotient::of_program(machine, program, group, marks),
-            Observed::Design(_) => Quotient::trivial(machine, marks),
-        }
+        self.observed.quotient(machine, group, self.marks.first..machine.alphabet().outputs.len() as u32)
     }
 }
 

@@ -4,11 +4,13 @@ use super::decisions::dead_end;
 use super::observer::{Marks, Observer};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{
-    Draft, Explorer, Halt, Input, Loaded, Machine, SMALL_MODEL_BRANCHES, StateId, Transducer, as_bits, place_fault,
+    Draft, Explorer, Halt, Input, Loaded, Machine, Path, SMALL_MODEL_BRANCHES, StateId, Transducer, as_bits,
+    place_fault,
 };
 use crate::limits::{Limits, Stop};
+use crate::listing;
 use crate::model::{Measure, Model};
-use crate::quotient::{Lifter, Path, Quotient, unconfirmed};
+use crate::quotient::{Lifter, Quotient, unconfirmed};
 
 pub struct Space<'s> {
     pub model: &'s Model,
@@ -17,8 +19,7 @@ pub struct Space<'s> {
     pub machine: &'s dyn Machine,
     pub marks: &'s Marks,
     loaded: Option<&'s Loaded<'s>>,
-    quotient: &'s Quotient<'s>,
-    explorer: Explorer<'s>,
+    listed: listing::Space<'s>,
 }
 
 impl<'s> Space<'s> {
@@ -32,30 +33,31 @@ impl<'s> Space<'s> {
     ) -> Space<'s> {
         let mut explorer = Explorer::new(quotient.machine(), limits);
         explorer.final_outputs = vec![observer.marks.first, observer.marks.first + 1];
-        Space { model, measure, machine: observer.machine(), marks: &observer.marks, loaded, quotient, explorer }
+        let listed = listing::Space { quotient, explorer };
+        Space { model, measure, machine: observer.machine(), marks: &observer.marks, loaded, listed }
     }
 
     pub fn graph(&self) -> &Transducer {
-        self.explorer.transducer()
+        self.listed.graph()
     }
 
     pub fn limits(&self) -> &Limits {
-        &self.explorer.limits
+        self.listed.limits()
     }
 
     pub fn lifter(&self) -> Lifter<'_> {
-        Lifter::new(self.quotient, self.graph(), self.limits())
+        self.listed.lifter()
     }
 
     /// Finds all that a run can meet in this many steps, up to the step that ends the measurement.
     pub fn explore(&mut self, steps: usize) -> Result<(), Stop> {
-        let explored = self.explorer.explore_to(steps);
+        let explored = self.listed.explorer.explore_to(steps);
         self.raise_errors(explored)
     }
 
     /// Looks for run-time errors in as much as counts as a small model, and says whether that was all.
     pub fn scan(&mut self) -> Result<bool, Stop> {
-        let explored = self.explorer.finish_if_small(SMALL_MODEL_BRANCHES);
+        let explored = self.listed.explorer.finish_if_small(SMALL_MODEL_BRANCHES);
         self.raise_errors(explored)
     }
 
@@ -83,12 +85,12 @@ impl<'s> Space<'s> {
     }
 
     fn path_to(&self, orbit: StateId) -> Result<Path, Stop> {
-        let mut path = self.lifter().path_to(&self.explorer, orbit)?;
+        let mut path = self.listed.path_to(orbit)?;
         self.complete(&mut path).map(|()| path)
     }
 
     fn placed(&self, error: Diagnostic, path: &Path, last: Input) -> Diagnostic {
-        let word: Vec<Input> = path.steps.iter().map(|step| step.input.clone()).chain([last]).collect();
+        let word = [path.word(), vec![last]].concat();
         let under = self.measure.load.map(|load| format!(" under the load `{}`", self.model.loads[load].name));
         place_fault(error, self.machine, path.end(), &word, "a shortest input").note(format!(
             "while measuring `{}`{}",
@@ -99,7 +101,7 @@ impl<'s> Space<'s> {
 
     /// The run-time error at which exploring stopped.
     fn fault(&self) -> Result<Diagnostic, Stop> {
-        let (path, real) = (self.path_to(self.graph().expanded())?, self.quotient.real);
+        let (path, real) = (self.path_to(self.graph().expanded())?, self.listed.quotient.real);
         match real.stepper().step(path.end(), None, &mut Draft::new(real, self.limits())) {
             Err(Halt::Fault(error, last)) => Ok(self.placed(error, &path, last)),
             Err(Halt::Limit(limit)) => Err(limit.into()),

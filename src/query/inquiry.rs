@@ -1,22 +1,25 @@
-//! Orders the engines that answer a question about behaviour.
+//! Runs the portfolio on a question about behaviour.
 
 use std::borrow::Cow;
-use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
-use super::{Context, Engine, Scope, Start, Subject};
-use crate::budget::Budget;
+use super::paced::{Computation, Paced};
+use super::portfolio::{self, Contestant};
+use super::{Context, Engine, Scope, Start, Subject, spec};
+use crate::budget::{Attempt, Budget};
 use crate::circuit::Gates;
 use crate::group::{Group, Permutation};
-use crate::ir::Renaming;
+use crate::ir::{Explorer, Renaming};
 use crate::limits::{Limit, Limits, Stop};
 use crate::symbolic::{self, symmetry::Design};
 use crate::symmetry::{Answer, Notion, Proof, Run, Seed, Study};
 
-/// The branches that a circuit's list of states may have, and then the work that diagrams get. The list is kept from
-/// turn to turn.
-const TURNS: [(usize, u64); 4] = [(1 << 14, 1 << 27), (1 << 19, 1 << 29), (1 << 22, 1 << 31), (1 << 25, u64::MAX)];
-/// The list must leave room for the diagrams.
-const BYTES_A_BRANCH: usize = 256;
+/// A list may have so many branches in its first turn, and so many times more in each later one. The list is kept, but
+/// the comparison on it begins again.
+const FIRST_BRANCHES: usize = 1 << 14;
+const GROWTH: usize = 4;
+/// For diagrams that look for a shorter witness than the list could rule out.
+const SHORTENING_WORK: u64 = 1 << 27;
 
 /// A subject under examination.
 pub struct Inquiry<'s> {
@@ -27,59 +30,99 @@ pub struct Inquiry<'s> {
     has_start: bool,
 }
 
-/// `explicit` is given the most branches, and fails with [`Limit::Branches`] beyond. `symbolic` may pass.
-fn in_turns<T>(
-    engine: Engine,
-    limits: &Limits,
-    mut explicit: impl FnMut(usize) -> Result<T, Stop>,
-    symbolic: impl Fn(Budget) -> Result<Option<T>, Stop>,
-) -> Result<T, Stop> {
-    let turns: &[(usize, u64)] = match engine {
-        Engine::Explicit => &[],
-        Engine::Symbolic => &[(0, u64::MAX)],
-        Engine::Auto => &TURNS,
-    };
-    for &(branches, work) in turns {
-        match (branches > 0).then(|| explicit(branches.min(limits.max_memory / BYTES_A_BRANCH))) {
-            None | Some(Err(Stop::Limit(Limit::Branches))) => {}
-            Some(answer) => return answer,
-        }
-        let answer = symbolic(Budget::new("the symbolic search", work, limits));
-        // The diagrams are gone, though the watcher has not seen that yet.
-        limits.progress.out_of_memory.store(false, Relaxed);
-        match answer {
-            Ok(Some(answer)) => return Ok(answer),
-            Ok(None) => break,
-            Err(Stop::Limit(Limit::Work(_))) => {}
-            // This limit says which registers are the cost, so it is the one to report.
-            Err(Stop::Limit(limit)) if engine == Engine::Auto && limits.check().is_ok() => {
-                return explicit(usize::MAX)
-                    .map_err(|stop| if let Stop::Limit(_) = stop { limit.into() } else { stop });
-            }
-            Err(stop) => return Err(stop),
+/// What a question about lists gives, and how much they have cost so far.
+type Listed<T> = (Result<T, Stop>, Effort);
+
+#[derive(Default)]
+struct Effort {
+    work: u64,
+    branches: usize,
+    bytes: usize,
+}
+
+impl Effort {
+    fn of(explorers: &[&Explorer]) -> Effort {
+        Effort {
+            work: explorers.iter().map(|explorer| explorer.work()).sum(),
+            branches: explorers.iter().map(|explorer| explorer.transducer().branch_count()).max().unwrap_or(0),
+            bytes: explorers.iter().map(|explorer| explorer.transducer().bytes()).sum(),
         }
     }
-    explicit(usize::MAX)
+}
+
+/// Lists ever more branches, each time once it has saved the work for them.
+struct Lister<F> {
+    /// It is given the most branches, and fails with [`Limit::Branches`] beyond.
+    ask: F,
+    branches: usize,
+    effort: Effort,
+    /// What the next turn is expected to cost, and what has been saved for it.
+    due: u64,
+    saved: u64,
+}
+
+impl<T, F: FnMut(usize) -> Listed<T> + Send> Contestant<T> for Lister<F> {
+    fn attempt(&mut self, _: usize, budget: &mut Budget) -> Result<Attempt<T>, Stop> {
+        budget.turn(|budget| {
+            budget.with_savings(&mut self.saved, |budget| {
+                loop {
+                    budget.require(self.due)?;
+                    let (result, effort) = (self.ask)(if budget.is_unbounded() { usize::MAX } else { self.branches });
+                    let used = effort.work.saturating_sub(self.effort.work);
+                    self.effort = effort;
+                    match result {
+                        Err(Stop::Limit(Limit::Branches)) if !budget.is_unbounded() => {
+                            budget.charge(used.max(self.due))
+                        }
+                        result => return result,
+                    }
+                    let listed = self.effort.branches.max(self.branches) as u64;
+                    self.branches = self.branches.saturating_mul(GROWTH);
+                    self.due = self.effort.work.div_ceil(listed).max(1).saturating_mul(self.branches as u64);
+                }
+            })
+        })
+    }
+
+    fn bytes(&self) -> usize {
+        self.effort.bytes
+    }
+
+    /// The lists belong to the inquiry, which goes on to use them. So they stop growing, but stay.
+    fn forget(&mut self) {}
+}
+
+fn contest<T: Send + 'static>(
+    (engine, limits): (Engine, &Limits),
+    explicit: impl FnMut(usize) -> Listed<T> + Send,
+    symbolic: &Computation<T>,
+) -> Result<T, Stop> {
+    let mut lister = Lister { ask: explicit, branches: FIRST_BRANCHES, effort: Effort::default(), due: 0, saved: 0 };
+    thread::scope(|scope| {
+        let mut paced = Paced::new(scope, symbolic);
+        let all = [(Engine::Explicit, &mut lister as &mut dyn Contestant<T>), (Engine::Symbolic, &mut paced)];
+        let chosen = all.into_iter().filter(|&(name, _)| engine.allows(name)).map(|(_, contestant)| contestant);
+        Ok(portfolio::run(1, chosen.collect(), u64::MAX, limits)?.remove(0).map_err(|unanswered| unanswered.limit)?)
+    })
 }
 
 /// A circuit's gates with the assumptions of its specification, unless those may raise a run-time error.
 fn gates<'s>(subject: &'s Subject, budget: &mut Budget) -> Result<Option<Cow<'s, Gates>>, Limit> {
     let Some(circuit) = subject.circuit() else { return Ok(None) };
-    let Some(model) = subject.model().filter(|model| !model.assumes.is_empty()) else {
-        return Ok(Some(Cow::Borrowed(circuit.gates())));
-    };
-    match symbolic::assuming(circuit.gates(), model, budget) {
-        Err(Limit::Other(_)) => Ok(None),
-        gates => Ok(Some(Cow::Owned(gates?))),
+    match subject.model().filter(|model| !model.assumes.is_empty()) {
+        Some(model) => Ok(spec::as_gates(circuit.gates(), model, budget)?.map(Cow::Owned)),
+        None => Ok(Some(Cow::Borrowed(circuit.gates()))),
     }
 }
 
 fn on_diagrams<T>(
     subject: &Subject,
     mut budget: Budget,
-    ask: impl FnOnce(Design, Budget) -> Result<Option<T>, Stop>,
-) -> Result<Option<T>, Stop> {
-    let Some(gates) = gates(subject, &mut budget)? else { return Ok(None) };
+    ask: impl FnOnce(Design, Budget) -> Result<Attempt<T>, Stop>,
+) -> Result<Attempt<T>, Stop> {
+    let Some(gates) = gates(subject, &mut budget)? else {
+        return Ok(Attempt::NotApplicable("decision diagrams cannot take assumptions that may raise a run-time error"));
+    };
     ask(Design { gates: &gates, machine: subject.machine() }, budget)
 }
 
@@ -126,18 +169,21 @@ impl<'s> Inquiry<'s> {
     pub fn check(&mut self, permutations: &[Permutation], notion: Notion) -> Result<Answer, Stop> {
         let (subject, question, (engine, limits)) =
             (self.subject, self.question(notion, self.study.seed), self.engine_and_limits());
-        let explicit = |branches| {
-            let depth = self.scope.depth;
-            let mut answer = self.listed(branches)?.check(permutations, notion, depth)?;
+        let check = |this: &mut Inquiry, branches| {
+            let depth = this.scope.depth;
+            let mut answer = this.listed(branches)?.check(permutations, notion, depth)?;
             if let Answer::Different(witness) = &mut answer {
-                self.complete(&mut witness.left)?;
-                self.complete(&mut witness.right)?;
+                this.complete(&mut witness.left)?;
+                this.complete(&mut witness.right)?;
             }
             Ok(answer)
         };
-        let ask = |design: Design, budget| symbolic::symmetry::check(design, permutations, question, budget);
+        let explicit = |branches| (check(self, branches), Effort::of(&[&self.study.explorer]));
+        let ask = |design: Design, budget| {
+            symbolic::symmetry::check(design, permutations, question, budget).map(Attempt::Done)
+        };
         let symbolic = |budget| on_diagrams(subject, budget, ask);
-        Ok(shortened(in_turns(engine, &limits, explicit, symbolic)?, engine, &limits, symbolic))
+        Ok(shortened(contest((engine, &limits), explicit, &symbolic)?, engine, &limits, &symbolic))
     }
 
     pub fn compare(&mut self, other: &mut Inquiry<'s>, matching: &Renaming, notion: Notion) -> Result<Answer, Stop> {
@@ -145,47 +191,49 @@ impl<'s> Inquiry<'s> {
             ([self.subject, other.subject], self.question(notion, self.study.seed.with(other.study.seed)));
         let (engine, limits) =
             if subjects[0].circuit().is_some() { other.engine_and_limits() } else { self.engine_and_limits() };
-        let explicit = |branches| {
-            let depth = self.scope.depth;
+        let compare = |this: &mut Inquiry<'s>, other: &mut Inquiry<'s>, branches| {
+            let depth = this.scope.depth;
             let mut answer =
-                self.listed(branches)?.compare(other.listed(branches)?, matching.clone(), notion, depth)?;
+                this.listed(branches)?.compare(other.listed(branches)?, matching.clone(), notion, depth)?;
             if let Answer::Different(witness) = &mut answer {
-                self.complete(&mut witness.left)?;
+                this.complete(&mut witness.left)?;
                 other.complete(&mut witness.right)?;
             }
             Ok(answer)
         };
+        let explicit =
+            |branches| (compare(self, other, branches), Effort::of(&[&self.study.explorer, &other.study.explorer]));
         let symbolic = |budget| {
             on_diagrams(subjects[0], budget, |left, budget| {
                 on_diagrams(subjects[1], budget, |right, budget| {
-                    symbolic::symmetry::compare([left, right], matching, question, budget)
+                    symbolic::symmetry::compare([left, right], matching, question, budget).map(Attempt::Done)
                 })
             })
         };
-        Ok(shortened(in_turns(engine, &limits, explicit, symbolic)?, engine, &limits, symbolic))
+        Ok(shortened(contest((engine, &limits), explicit, &symbolic)?, engine, &limits, &symbolic))
     }
 
     pub fn largest_group(&mut self, notion: Notion) -> Result<(Group, Proof), Stop> {
         let (subject, question, (engine, limits)) =
             (self.subject, self.question(notion, self.study.seed), self.engine_and_limits());
         let depth = self.scope.depth;
-        let ask = |design: Design, budget| symbolic::symmetry::largest_group(design, question, budget);
-        let explicit = |branches| self.listed(branches)?.largest_group(notion, depth);
-        in_turns(engine, &limits, explicit, |budget| on_diagrams(subject, budget, ask))
+        let ask =
+            |design: Design, budget| symbolic::symmetry::largest_group(design, question, budget).map(Attempt::Done);
+        let explicit = |branches| {
+            let found = self.listed(branches).and_then(|study| study.largest_group(notion, depth));
+            (found, Effort::of(&[&self.study.explorer]))
+        };
+        contest((engine, &limits), explicit, &|budget| on_diagrams(subject, budget, ask))
     }
 }
 
 /// Where the steps are too wide to rule out a shorter witness by listing them, diagrams get one turn at it.
-fn shortened(
-    answer: Answer,
-    engine: Engine,
-    limits: &Limits,
-    symbolic: impl Fn(Budget) -> Result<Option<Answer>, Stop>,
-) -> Answer {
+fn shortened(answer: Answer, engine: Engine, limits: &Limits, symbolic: &Computation<Answer>) -> Answer {
     let is_open = matches!(&answer, Answer::Different(witness) if !witness.is_shortest);
-    match (is_open && engine == Engine::Auto).then(|| symbolic(Budget::new("the symbolic search", TURNS[0].1, limits)))
+    match (is_open && engine == Engine::Auto)
+        .then(|| symbolic(Budget::new("the symbolic search", SHORTENING_WORK, limits)))
     {
-        Some(Ok(Some(shortest @ Answer::Different(_)))) => shortest,
+        Some(Ok(Attempt::Done(shortest @ Answer::Different(_)))) => shortest,
         _ => answer,
     }
 }

@@ -8,10 +8,11 @@ use serde::Serialize;
 use super::json::as_object;
 use super::{Context, GroupSummary, Status, Subject};
 use crate::diagnostic::{Diagnostic, closest};
-use crate::ir::{Alphabet, Explorer, Machine, SMALL_MODEL_BRANCHES, Trace};
+use crate::ir::{Alphabet, Explorer, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limit, Limits, Stop};
+use crate::marked::System;
 pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
-use crate::measure::{Case, Finding, Measured, Orbit, Task, part_text};
+use crate::measure::{Case, Finding, Orbit, Task, part_text};
 use crate::model::{Measure, Model, Quantity};
 use crate::quotient::show_binding;
 
@@ -306,7 +307,7 @@ pub fn answer_each(subject: &Subject, question: &Question, context: &Context, dr
     })?;
     let (measures, model) = (chosen(whole, &question.measures)?, &whole.without_questions());
     let (mut model_is_clean, mut clean_loads) = (exclude_errors(subject, context)?, BTreeMap::new());
-    let measured = Measured { model, design: subject.circuit().map(|circuit| circuit as &dyn Machine) };
+    let measured = System { model, design: subject.circuit() };
     let (alphabet, mut error_places) = (subject.alphabet(), BTreeSet::new());
     let pending = |measure: &&Measure| Measurement { is_pending: true, ..Measurement::new(model, measure, alphabet) };
     let report = Report {

@@ -5,9 +5,9 @@ use crate::budget::Budget;
 use crate::circuit::{Circuit, Netlist};
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
+use crate::marked::System;
 use crate::model::Model;
 use crate::symbolic::Safety;
-use crate::verify::System;
 
 fn circuit(subject: &Subject) -> Result<&Circuit, Diagnostic> {
     subject.circuit().ok_or_else(|| {

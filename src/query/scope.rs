@@ -2,24 +2,11 @@
 
 use serde::Serialize;
 
-use super::{Context, Subject};
+use super::{Context, Engine, Subject};
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
 pub use crate::symmetry::Start;
 use crate::symmetry::Study;
-
-/// How a circuit's states are searched. It changes no verdict and no value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// Whichever needs less work.
-    #[default]
-    Auto,
-    /// One state at a time.
-    Explicit,
-    /// Sets of states, as decision diagrams.
-    Symbolic,
-}
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Scope {

@@ -12,8 +12,8 @@ use crate::files;
 use crate::ir::{Alphabet, Axis, Machine, Monitored};
 use crate::limits::{Failure, Limit, Limits};
 use crate::lower::Specification;
+use crate::marked;
 use crate::model::{self, Claim, Define, Domain, Expr, ExprKind, Model, Schedule, Statement};
-use crate::symbolic;
 use crate::verify::mentions;
 
 /// For turning one assumption about the inputs into gates.
@@ -50,7 +50,7 @@ pub fn needs_circuit() -> Diagnostic {
 
 /// The gates under a specification's assumptions, unless those may raise a run-time error.
 pub fn as_gates(gates: &Gates, model: &Model, budget: &mut Budget) -> Result<Option<Gates>, Limit> {
-    match symbolic::assuming(gates, model, budget) {
+    match marked::assuming(gates, model, budget) {
         Err(Limit::Other(_)) => Ok(None),
         gates => gates.map(Some),
     }

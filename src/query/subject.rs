@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::spec::{self, Specified};
 use super::{Context, first_step, unknowns};
-use crate::circuit::{self, Circuit, CircuitOptions};
+use crate::circuit::{self, Circuit, CircuitOptions, Wiring};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::files;
 use crate::group::Group;
@@ -211,10 +211,7 @@ impl Subject {
     pub fn for_rates(&self, context: &Context) -> Result<Option<Subject>, Stop> {
         let Some(circuit) = self.circuit().filter(|circuit| circuit.has_unknown_values()) else { return Ok(None) };
         unknowns::refuse_if_they_matter(circuit, self.assumed(), &context.limits)?;
-        let circuit = Arc::new(circuit.at_rest());
-        let specified = self.model().map(|model| Specified::fitted(&circuit, model.clone()).into());
-        let (name, arguments, constants) = (self.name.clone(), self.arguments.clone(), self.constants.clone());
-        Ok(Some(Subject { name, kind: Kind::Circuit(circuit, specified), arguments, constants, ..*self }))
+        Ok(Some(self.with_circuit(circuit.at_rest())))
     }
 
     /// Whether `run` has the same starts and inputs, and so can repeat a witness.
@@ -222,7 +219,24 @@ impl Subject {
         !self.circuit().is_some_and(Circuit::has_unknown_values)
     }
 
-    fn assumed(&self) -> Option<&Model> {
+    /// A circuit's subject, read with other flags. Signals and latches may get other numbers.
+    pub(super) fn rewired(&self, change: impl FnOnce(&mut Wiring), context: &Context) -> Result<Subject, Stop> {
+        let circuit = self.circuit().expect("only a circuit has flags").rewired(change, &context.limits)?;
+        let rewired = self.with_circuit(circuit);
+        rewired.assumed().map_or(Ok(()), |model| first_step::require(model, rewired.circuit(), &context.limits))?;
+        Ok(rewired)
+    }
+
+    /// The circuit has the signals that the specification declares.
+    fn with_circuit(&self, circuit: Circuit) -> Subject {
+        let circuit = Arc::new(circuit);
+        let specified = self.model().map(|model| Specified::fitted(&circuit, model.clone()).into());
+        let (name, arguments, constants) = (self.name.clone(), self.arguments.clone(), self.constants.clone());
+        Subject { name, kind: Kind::Circuit(circuit, specified), arguments, constants, ..*self }
+    }
+
+    /// Its model, if that has assumptions.
+    pub(super) fn assumed(&self) -> Option<&Model> {
         self.model().filter(|model| !model.assumes.is_empty())
     }
 

@@ -1,23 +1,23 @@
 //! Shares, measures and symmetry take a circuit's unknown values to be at rest. This shows that no other choice can
 //! change an output, or says what to mend.
 
-use super::search::Engines;
-use super::{Engine, spec};
+use super::spec;
+use super::verify::{Question, check_all};
 use crate::budget::Budget;
-use crate::circuit::{Cause, Circuit, Doubt, Follow, Miter, abridge};
+use crate::circuit::{Bad, Cause, Circuit, Doubt, Follow, Miter, abridge};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Family;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::Model;
-use crate::verify::{self, Verdict};
+use crate::verify::{Claimed, Verdict};
 
 /// Each takes a search of its own.
 const MOST_TRIED_ALONE: usize = 16;
 
 /// Whether the circuit can emit this output.
 fn can_emit(circuit: &Circuit, signal: u32, limits: &Limits) -> Result<bool, Stop> {
-    let engines = Engines::new(circuit.gates(), Engine::Auto, limits);
-    match engines.check(&|engine, limits| verify::check_assertion(engine, circuit, signal, limits))?.verdict {
+    let assertion = Bad { name: String::new(), signal, is_cover: false, premise: None, place: None };
+    match check_all(&[Claimed::Assertion(circuit, &assertion)], &Question::default(), limits)?.remove(0).verdict {
         Verdict::Holds => Ok(false),
         Verdict::Fails(_) => Ok(true),
         Verdict::Undecided(limit) => Err(limit.into()),

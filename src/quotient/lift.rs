@@ -3,35 +3,10 @@
 use super::canonical::Canoniser;
 use super::machine::Quotient;
 use crate::ir::{
-    Draft, Edge, Explorer, Halt, Input, Letter, Runner, StateId, Step, Stepper, Trace, Transducer, bits, place_fault,
+    Draft, Edge, Explorer, Halt, Input, Path, Runner, State, StateId, Step, Stepper, Trace, Transducer, Transition,
+    bits, place_fault,
 };
 use crate::limits::{Limit, Limits, Stop};
-
-pub type State = Box<[u64]>;
-
-#[derive(Clone)]
-pub struct Transition {
-    pub input: Input,
-    pub letter: Letter,
-    pub next: State,
-}
-
-/// What a search claims to be a run of the real machine.
-pub struct Path {
-    pub start: State,
-    pub steps: Vec<Transition>,
-}
-
-impl Path {
-    /// The state after this many steps.
-    pub fn state(&self, steps: usize) -> &State {
-        steps.checked_sub(1).map_or(&self.start, |last| &self.steps[last].next)
-    }
-
-    pub fn end(&self) -> &State {
-        self.state(self.steps.len())
-    }
-}
 
 /// A wrong counterexample is a fault of the search, and must not become a verdict.
 pub fn unconfirmed() -> Stop {
@@ -145,15 +120,17 @@ impl<'q> Lifter<'q> {
         Err(unconfirmed())
     }
 
-    /// A real path through the same orbits as these edges, with the same kept outputs.
+    /// Adds a real step into the same orbit as this edge, with the same kept outputs.
+    pub fn follow(&mut self, path: &mut Path, edge: Edge) -> Result<(), Stop> {
+        let (wanted, kept) = (self.graph.letters.get(self.graph.label(edge).letter), &self.quotient.kept);
+        let agrees = |letter: &[u64]| (0..kept.len()).all(|word| (letter[word] ^ wanted[word]) & kept[word] == 0);
+        self.extend(path, |letter, orbit| orbit == edge.next && agrees(letter))
+    }
+
+    /// A real path that follows these edges.
     pub fn lift(&mut self, start: StateId, edges: &[Edge]) -> Result<Path, Stop> {
-        let (graph, kept) = (self.graph, &self.quotient.kept);
-        let mut path = Path { start: self.start_in(start)?, steps: Vec::new() };
-        for &edge in edges {
-            let wanted = graph.letters.get(graph.label(edge).letter);
-            let agrees = |letter: &[u64]| (0..kept.len()).all(|word| (letter[word] ^ wanted[word]) & kept[word] == 0);
-            self.extend(&mut path, |letter, orbit| orbit == edge.next && agrees(letter))?;
-        }
+        let mut path = Path::at(self.start_in(start)?);
+        edges.iter().try_for_each(|&edge| self.follow(&mut path, edge))?;
         Ok(path)
     }
 
@@ -171,7 +148,7 @@ impl<'q> Lifter<'q> {
             Err(Halt::Limit(limit)) => return Err(limit.into()),
             Ok(()) => return Ok(()),
         };
-        let word: Vec<Input> = path.steps.iter().map(|step| step.input.clone()).chain([last]).collect();
+        let word = [path.word(), vec![last]].concat();
         Err(place_fault(error, self.quotient.real, path.end(), &word, "a shortest input").into())
     }
 }

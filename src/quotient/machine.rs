@@ -9,7 +9,7 @@ use super::canonical::{Canoniser, Orbits};
 use super::cells::{Cells, Element};
 use super::sorted_start::sorted_start;
 use crate::group::Group;
-use crate::ir::{Alphabet, Axis, Choice, Draft, Family, Halt, Input, Machine, Move, Ref, Signals, Stepper};
+use crate::ir::{Alphabet, Axis, Choice, Draft, Family, Halt, Input, Machine, Move, Ref, Signals, StepCost, Stepper};
 use crate::limits::{Limit, Limits};
 use crate::lower::Program;
 use crate::number::Rational;
@@ -122,6 +122,10 @@ impl Machine for Quotient<'_> {
         };
         let real = Draft::new(self.real, &Limits::default());
         Box::new(QuotientStepper { quotient: self, stepper: self.real.stepper(), real, copier, twins: Vec::new() })
+    }
+
+    fn step_cost(&self) -> StepCost {
+        self.real.step_cost()
     }
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {

@@ -18,5 +18,5 @@ mod tests;
 
 pub use cases::{Binding, CaseOrbits, Cases, Representative, probe_letter, show_binding, stabiliser};
 pub use cells::{Cells, Element};
-pub use lift::{Lifter, Path, State, Transition, choices, unconfirmed};
+pub use lift::{Lifter, choices, unconfirmed};
 pub use machine::Quotient;

@@ -32,7 +32,7 @@ impl System {
     pub fn explain_at(&self, limit: Limit, reach: &str) -> Limit {
         match limit {
             Limit::Work(_) | Limit::Cancelled => limit,
-            _ => self.explain(Limit::Other(format!("{limit}; {reach}"))),
+            _ => self.explain(limit.explained(format!("; {reach}"))),
         }
     }
 
@@ -74,8 +74,8 @@ impl System {
             |name: &str| !self.essential.iter().any(|&input| stem(&self.netlist.inputs[input].name) == name);
         let tie = costs.iter().find(|((is_input, name), _)| *is_input && is_optional(name));
         let tie = tie.map_or(String::new(), |((_, name), _)| format!("`--tie {name}=VALUE`, or "));
-        Limit::Other(format!(
-            "{limit}. Most of the cost is in {}: try {tie}a smaller instance with `-D`",
+        limit.explained(format!(
+            ". Most of the cost is in {}: try {tie}a smaller instance with `-D`",
             described.collect::<Vec<_>>().join(", ")
         ))
     }

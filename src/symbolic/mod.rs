@@ -1,30 +1,32 @@
-//! Circuits with too many states to list, on binary decision diagrams.
+//! The engine that searches sets of states, as binary decision diagrams.
 //!
-//! A `system` is a circuit's step as `diagram`s, in an `order` found from its gates, the best of some `candidates`. Its `relation`s give images, on
-//! which `search`, `reachable` and `cycles` find states and paths. `waits` answers an audit, and `claims` checks a circuit that is
-//! `watched` by a specification. Paths leave as `runs`, to be replayed on the circuit, and at a limit `cost` names
-//! what was too large. `safety` states the same questions for other model checkers.
+//! A `system` is the gates' step as `diagram`s, in an `order` that `trials` pick among some `candidates`. Its `relation`s
+//! give images, on which `search` finds paths. A `space` is a system with its `reachable` states, on which the
+//! `searches` of a marked system look for `waits`, `traps` and `stuck` states. The `engine` shares out spaces. Paths leave as `runs`, and
+//! at a limit `cost` names what was too large.
 
 mod candidates;
-mod claims;
 mod clusters;
 mod cost;
-mod cycles;
 mod diagram;
+mod engine;
 mod order;
 mod reachable;
 mod relation;
 mod runs;
 mod safety;
 mod search;
+mod searches;
+mod space;
+mod stuck;
 pub mod symmetry;
 mod system;
 #[cfg(test)]
 mod tests;
+mod traps;
+mod trials;
 mod waits;
-mod watched;
 
-pub use claims::Checker;
+pub use engine::Symbolic;
 pub use safety::Safety;
-pub use waits::{audit, bounds_of_waits, order_of_sources};
-pub use watched::assuming;
+pub use trials::order_of_sources;

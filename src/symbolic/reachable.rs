@@ -1,4 +1,4 @@
-//! All reachable states, and a way from the start to any of them.
+//! The reachable states, and a way from the start to any of them. Every search here can go on after a limit.
 //!
 //! Counters make the states within some distance of the start a far larger diagram than all states are, since the
 //! distance ties them together. A search that takes one kind of step for as long as it can avoids that (Ravi and
@@ -18,81 +18,143 @@ const DEEP: usize = 12;
 const BREADTH_FIRST_WORK: u64 = 1 << 21;
 /// After that, the search for a shortest path gets this much.
 const SHORTEST_PATH_WORK: u64 = 1 << 23;
+/// A search from the goal backwards may take this much, and half as much as the search from the start has.
+const BACKWARD_WORK: u64 = 1 << 16;
 
 pub struct Reachable {
-    pub all: Bdd,
     /// By their distance from the start.
     near: Rings,
-    /// If those are not all: each ring is one step from earlier ones.
+    work: u64,
+    /// Once hints have taken over: each ring is one step from earlier ones.
     guided: Option<Rings>,
+    hints: Vec<Relation>,
+    pub is_complete: bool,
     pub(super) seeks_shortest: Cell<bool>,
 }
 
-fn guided_search(system: &System, steps: &Relation, hints: &[Bdd]) -> Result<Rings, Limit> {
-    let hints: Vec<Relation> = hints.iter().map(|hint| system.relation(hint)).collect::<Result<_, Limit>>()?;
-    let mut rings = Rings::new(system.start.clone());
-    loop {
-        let before = rings.rings.len();
-        for hint in &hints {
-            if rings.add(system, &system.image(hint, &rings.all)?)? {
-                while rings.advance(system, hint)? {}
-            }
-        }
-        if rings.rings.len() == before && !rings.add(system, &system.image(steps, &rings.all)?)? {
-            return Ok(rings);
-        }
+/// The states that lead to a goal, as far as they have been followed.
+pub struct Backward {
+    rings: Rings,
+    credit: u64,
+    /// What the next step needs at least.
+    needed: u64,
+}
+
+impl Backward {
+    pub fn new(goal: Bdd) -> Backward {
+        Backward { rings: Rings::new(goal), credit: BACKWARD_WORK, needed: 1 }
+    }
+
+    pub fn goal(&self) -> &Bdd {
+        &self.rings.rings[0]
     }
 }
 
 impl Reachable {
-    /// Only the states that a short search finds, and whether those are all.
-    pub fn nearest(system: &System, steps: &Relation) -> Result<(Reachable, bool), Limit> {
-        let (diagrams, mut near) = (&system.diagrams, Rings::new(system.start.clone()));
-        let search = diagrams.attempt(SHORT_SEARCH_WORK.min(diagrams.budget().left() / 4), || {
-            while near.rings.len() <= DEEP {
-                if !near.advance(system, steps)? {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        });
-        let is_complete = search.map_err(|limit| system.explain_at(limit, &near.progress(false)))? == Some(true);
-        Ok((Reachable { all: near.all.clone(), near, guided: None, seeks_shortest: true.into() }, is_complete))
+    pub fn new(system: &System) -> Reachable {
+        let (near, seeks_shortest) = (Rings::new(system.start.clone()), true.into());
+        Reachable { near, work: 0, guided: None, hints: Vec::new(), is_complete: false, seeks_shortest }
     }
 
-    /// `steps` are all that are allowed, and each hint is a guard.
-    pub fn new(system: &System, steps: &Relation, hints: &[Bdd]) -> Result<Reachable, Limit> {
-        Reachable::turning_to_hints(system, steps, hints, |depth, work| depth > DEEP && work > BREADTH_FIRST_WORK)
+    /// Those that have been found.
+    pub fn states(&self) -> &Bdd {
+        &self.guided.as_ref().filter(|_| self.is_complete).unwrap_or(&self.near).all
     }
 
-    /// `is_time` is told the depth and the work of the breadth-first search.
-    pub(super) fn turning_to_hints(
-        system: &System,
-        steps: &Relation,
-        hints: &[Bdd],
-        is_time: impl Fn(usize, u64) -> bool,
-    ) -> Result<Reachable, Limit> {
-        let (mut near, mut guided, start) = (Rings::new(system.start.clone()), None, system.diagrams.work());
-        let stopped = |limit, near: &Rings| system.explain_at(limit, &near.progress(false));
-        while guided.is_none() && near.advance(system, steps).map_err(|limit| stopped(limit, &near))? {
-            if is_time(near.rings.len(), system.diagrams.work() - start) {
-                guided = Some(guided_search(system, steps, hints).map_err(|limit| stopped(limit, &near))?);
+    /// The steps of every run up to this length are known.
+    pub fn depth(&self) -> usize {
+        self.near.rings.len() - 1
+    }
+
+    pub fn progress(&self) -> String {
+        self.near.progress(self.is_complete)
+    }
+
+    /// Goes one step further, and says how much work that was. `steps` are all that are allowed, here and below.
+    pub(super) fn advance(&mut self, system: &System, steps: &Relation) -> Result<u64, Limit> {
+        let before = system.diagrams.work();
+        let has_grown = self.near.advance(system, steps);
+        let work = system.diagrams.work() - before;
+        self.work += work;
+        self.is_complete = !has_grown?;
+        Ok(work)
+    }
+
+    /// Finds the states that a short search does.
+    pub fn find_nearest(&mut self, system: &System, steps: &Relation) -> Result<(), Limit> {
+        while !self.is_complete && self.depth() < DEEP && self.work < SHORT_SEARCH_WORK {
+            if system.diagrams.attempt(SHORT_SEARCH_WORK - self.work, || self.advance(system, steps))?.is_none() {
+                break;
             }
         }
-        Ok(Reachable { all: guided.as_ref().unwrap_or(&near).all.clone(), near, guided, seeks_shortest: true.into() })
+        Ok(())
     }
 
-    /// How far the [`Reachable::nearest`] states go.
-    pub fn progress(&self) -> String {
-        self.near.progress(false)
+    /// Each hint is a guard.
+    pub fn find_all(&mut self, system: &System, steps: &Relation, hints: &[Bdd]) -> Result<(), Limit> {
+        while !self.is_complete {
+            if hints.is_empty() || self.depth() < DEEP || self.work <= BREADTH_FIRST_WORK {
+                self.advance(system, steps)?;
+            } else {
+                self.follow_hints(system, steps, hints)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn follow_hints(&mut self, system: &System, steps: &Relation, hints: &[Bdd]) -> Result<(), Limit> {
+        for hint in &hints[self.hints.len()..] {
+            self.hints.push(system.relation(hint)?);
+        }
+        let rings = self.guided.get_or_insert_with(|| Rings::new(system.start.clone()));
+        while !self.is_complete {
+            let before = rings.rings.len();
+            for hint in &self.hints {
+                if rings.add(system, &system.image(hint, &rings.all)?)? {
+                    while rings.advance(system, hint)? {}
+                }
+            }
+            self.is_complete = rings.rings.len() == before && !rings.add(system, &system.image(steps, &rings.all)?)?;
+        }
+        Ok(())
+    }
+
+    /// Searches until one of the goal's states is found, or none can be.
+    ///
+    /// It also goes backwards, which proves an invariant that is nearly inductive without the reachable states.
+    pub fn finds(&mut self, system: &System, steps: &Relation, back: &mut Backward) -> Result<bool, Limit> {
+        let diagrams = &system.diagrams;
+        while !diagrams.intersects(self.states(), back.goal())? {
+            if self.is_complete {
+                return Ok(false);
+            }
+            while back.credit >= back.needed && !diagrams.intersects(back.rings.last(), self.states())? {
+                let (rings, before) = (&mut back.rings, diagrams.work());
+                match diagrams.attempt(back.credit, || rings.add(system, &system.preimage(steps, rings.last())?))? {
+                    Some(false) if !diagrams.intersects(&rings.all, self.states())? => return Ok(false),
+                    Some(false) => back.needed = u64::MAX,
+                    Some(true) => {}
+                    None => back.needed = 2 * back.credit,
+                }
+                back.credit = back.credit.saturating_sub(diagrams.work() - before);
+            }
+            back.credit += self.advance(system, steps)? / 2;
+        }
+        Ok(true)
+    }
+
+    /// The fewest steps to one of these states, if any is reachable. Beyond the first hint it is only a lower bound.
+    pub fn distance(&self, system: &System, states: &Bdd) -> Result<Option<usize>, Limit> {
+        let far = system.diagrams.intersects(self.states(), states)?.then_some(self.near.rings.len());
+        Ok(self.near.nearest(system, states)?.or(far))
     }
 
     /// Searches backwards until it meets the states whose distance is known.
     fn shortest_path(&self, system: &System, steps: &Relation, goal: &Bdd) -> Result<Path, Limit> {
         let (diagrams, any) = (&system.diagrams, system.diagrams.constant(true));
-        let mut back = Rings::new(diagrams.and(goal, &self.all)?);
+        let mut back = Rings::new(diagrams.and(goal, self.states())?);
         while !diagrams.intersects(back.last(), &self.near.all)? {
-            let sources = diagrams.and(&system.preimage(steps, back.frontier(system))?, &self.all)?;
+            let sources = diagrams.and(&system.preimage(steps, back.frontier(system))?, self.states())?;
             back.add(system, &sources)?.then_some(()).ok_or_else(lost)?;
         }
         let mut path = system.path_to(&self.near, &any, back.last())?.ok_or_else(lost)?;
@@ -106,7 +168,9 @@ impl Reachable {
     /// that takes too much work. Then the path says so.
     pub fn path_to(&self, system: &System, steps: &Relation, goal: &Bdd) -> Result<Path, Limit> {
         let (diagrams, any) = (&system.diagrams, system.diagrams.constant(true));
-        let Some(guided) = &self.guided else { return self.shortest_path(system, steps, goal) };
+        let Some(guided) = self.guided.as_ref().filter(|_| self.is_complete) else {
+            return self.shortest_path(system, steps, goal);
+        };
         if self.seeks_shortest.get() || diagrams.intersects(goal, &self.near.all)? {
             match diagrams.attempt(SHORTEST_PATH_WORK, || self.shortest_path(system, steps, goal))? {
                 Some(path) => return Ok(path),

@@ -2,11 +2,9 @@
 
 use super::search::{Path, lost};
 use super::system::System;
-use crate::audit::{Outcomes, Run};
 use crate::circuit::{Gate, Gates, Lit};
-use crate::ir::Input;
+use crate::ir::{self, Input, Transition};
 use crate::limits::Limit;
-use crate::quotient::{self, Transition};
 
 pub fn bit(state: &[u64], latch: usize) -> bool {
     state[latch / 64] >> (latch % 64) & 1 == 1
@@ -50,9 +48,9 @@ impl System {
     }
 
     /// A path from the start, with the values of the latches outside the cone.
-    pub fn whole_path(&self, gates: &Gates, path: &Path) -> Result<quotient::Path, Limit> {
+    pub fn whole_path(&self, gates: &Gates, path: &Path) -> Result<ir::Path, Limit> {
         let start = self.whole_start(gates, &path.states[0]).ok_or_else(lost)?;
-        let mut whole = quotient::Path { start, steps: Vec::new() };
+        let mut whole = ir::Path { may_detour: path.may_detour, ..ir::Path::at(start) };
         for values in &path.inputs {
             self.add_step(gates, &mut whole, values)?;
         }
@@ -60,23 +58,11 @@ impl System {
     }
 
     /// There is a value for each input and each coin.
-    pub fn add_step(&self, gates: &Gates, whole: &mut quotient::Path, values: &[bool]) -> Result<(), Limit> {
+    pub fn add_step(&self, gates: &Gates, whole: &mut ir::Path, values: &[bool]) -> Result<(), Limit> {
         self.diagrams.spend(gates.netlist.aig.gates.len() as u64 / 8)?;
         self.diagrams.check_memory(whole.steps.len() * (values.len() + gates.netlist.latches.len() + 256))?;
         let (letter, next) = step(gates, whole.end(), values);
         whole.steps.push(Transition { input: input(gates, values), letter, next });
         Ok(())
-    }
-
-    /// For a path from the start. The system is that of these gates, or of these with more latches and outputs.
-    pub fn run(&self, gates: &Gates, path: &Path, loop_start: Option<usize>) -> Result<Run, Limit> {
-        let inputs = path.inputs.iter().map(|values| input(gates, values)).collect();
-        let run = Run { inputs, loop_start, outcomes: None, may_detour: path.may_detour };
-        if gates.coins().is_empty() && gates.start.unknown.is_empty() && gates.start.states.len() == 1 {
-            return Ok(run);
-        }
-        let quotient::Path { start, steps } = self.whole_path(gates, path)?;
-        let steps = steps.into_iter().map(|step| (step.letter, step.next)).collect();
-        Ok(Run { outcomes: Some(Outcomes { start, steps }), ..run })
     }
 }

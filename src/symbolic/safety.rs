@@ -3,16 +3,15 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::runs::bit;
-use super::waits::hold_requests;
-use super::watched::{Added, Marking, add_specification};
-use crate::audit::Port;
+use crate::audit::{Port, hold_requests};
 use crate::budget::Budget;
 use crate::circuit::{Aig, Gate, Gates, Lit, Netlist, Pin};
 use crate::limits::{Limit, Stop};
 use crate::lower::Specification;
+use crate::marked::{Added, System, add_specification};
 use crate::model::{Claim, ExprKind, Model, Property};
 use crate::quotient::Cases;
-use crate::verify::{Objective, Observer, System, mentions};
+use crate::verify::{Objective, Observer, mentions};
 
 /// With its entry in the table of gates, and its copy.
 const BYTES_A_GATE: usize = 96;
@@ -95,19 +94,17 @@ impl Safety {
 
     /// A bad step for each port and each bound. With no bound, the one in which two ports are served.
     pub fn add_audit(&mut self, ports: &[Port], max_wait: Option<u64>, max_overtakes: Option<u64>) {
-        hold_requests(&mut self.gates, ports);
-        let pins: Vec<_> = ports.iter().map(|it| (self.gates.input(it.request), self.gates.output(it.grant))).collect();
-        let aig = &mut self.gates.netlist.aig;
-        let served: Vec<Lit> = pins.iter().map(|&(request, grant)| aig.and(request, grant)).collect();
+        let services = hold_requests(&mut self.gates, ports);
+        let (aig, served) = (&mut self.gates.netlist.aig, Vec::from_iter(services.iter().map(|[served, _]| *served)));
         let served = count(aig, &served);
         if max_wait.or(max_overtakes).is_none() {
             self.bad.push(Pin { name: "multiple".to_owned(), lit: is_above(aig, &served, 1) });
         }
         for (finding, amount, bound) in [("wait", &[Lit::TRUE][..], max_wait), ("overtakes", &served, max_overtakes)] {
             let Some(bound) = bound else { continue };
-            for (port, &(request, grant)) in ports.iter().zip(&pins) {
-                let name = format!("{finding}({})", self.gates.alphabet.inputs.name(port.request));
-                let lit = self.exceeds(&name, amount, bound, |aig, _| aig.and(request, !grant));
+            for (port, &[_, waits]) in ports.iter().zip(&services) {
+                let name = format!("{finding}({})", port.names(&self.gates.alphabet)[0]);
+                let lit = self.exceeds(&name, amount, bound, |_, _| waits);
                 self.bad.push(Pin { name, lit });
             }
         }
@@ -145,8 +142,11 @@ impl Safety {
 
     /// A run-time error breaks it too.
     fn broken(&mut self, name: &str, case: &Observer, budget: &mut Budget) -> Result<Lit, Limit> {
-        let Marking { premise, goal, decisive, error } =
-            Marking::add(&mut self.gates, case, self.assumed.as_ref(), budget)?;
+        let (outputs, error) = case.observed.add_to(&mut self.gates, self.assumed.as_ref(), budget)?;
+        let [premise, goal, decisive] = [case.premise, case.goal, case.decisive].map(|mark| {
+            let lit = mark.output().map_or(Lit::TRUE, |output| outputs[output as usize]);
+            lit.inverted_if(mark.is_negated())
+        });
         let broken = match case.objective {
             Objective::Never => decisive,
             Objective::Within(bound) => self.exceeds(name, &[Lit::TRUE], bound, |aig, has_begun| {

@@ -2,20 +2,11 @@
 
 use std::cell::Cell;
 
-use super::candidates::candidates;
 use super::clusters::{CLUSTER_NODES, cluster};
 use super::diagram::{Bdd, Diagrams, Substitution, Variable};
-use super::order::Cone;
 use crate::budget::Budget;
 use crate::circuit::{Gate, Gates, Lit, Netlist, Start};
 use crate::limits::Limit;
-
-/// The first attempt at an order may take this much work for each gate, and each later round six times as much.
-const TRIAL_WORK_A_GATE: u64 = 512;
-const MIN_TRIAL_WORK: u64 = 1 << 18;
-const TRIAL_ROUNDS: u32 = 3;
-/// An order is taken without trying others if the step has at most this many nodes for each variable.
-const GOOD_NODES_A_VARIABLE: usize = 64;
 
 /// What a variable stands for, with its number among the netlist's inputs or latches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,47 +44,7 @@ pub struct System {
 }
 
 impl System {
-    /// Every gate must come after those that it reads. Several orders are tried, unless the first is plainly good.
-    pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<System, Limit> {
-        let roots = [roots, &[gates.constraint()]].concat();
-        let cone = Cone::new(&gates.netlist, &roots);
-        let orders = candidates(gates, &cone, &mut budget)?;
-        let mut allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
-        for _ in 0..TRIAL_ROUNDS {
-            let mut best: Option<(usize, System)> = None;
-            for order in &orders {
-                let trial = Budget::new("the search for an order", allowance.min(budget.left()), &budget.limits);
-                let mut system = System::unencoded(gates, order, trial)?;
-                let encoded = system.encode(&gates.start);
-                budget.spend(system.diagrams.work())?;
-                match encoded {
-                    Ok(()) => {}
-                    Err(Limit::Work(_) | Limit::Memory(_)) => continue,
-                    Err(limit) => return Err(system.explain(limit)),
-                }
-                let size = system.updates.iter().map(|part| system.diagrams.size(part)).sum();
-                allowance = allowance.min(2 * system.diagrams.work());
-                if best.as_ref().is_none_or(|(least, _)| size < *least) {
-                    best = Some((size, system));
-                }
-                if size <= GOOD_NODES_A_VARIABLE * order.len() {
-                    break;
-                }
-            }
-            if let Some((_, system)) = best {
-                system.diagrams.replace_budget(budget);
-                return Ok(system);
-            }
-            allowance *= 6;
-        }
-        let mut system = System::unencoded(gates, &orders[0], budget)?;
-        system.diagrams.sifting_eagerly(true);
-        system.encode(&gates.start).map_err(|limit| system.explain(limit))?;
-        system.diagrams.sifting_eagerly(false);
-        Ok(system)
-    }
-
-    fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<System, Limit> {
+    pub(super) fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<System, Limit> {
         let netlist = gates.netlist.clone();
         let (mut roles, mut blocks, mut variable_of_gate) =
             (Vec::new(), Vec::new(), vec![None; netlist.aig.gates.len()]);
@@ -131,7 +82,7 @@ impl System {
         })
     }
 
-    fn encode(&mut self, start: &Start) -> Result<(), Limit> {
+    pub(super) fn encode(&mut self, start: &Start) -> Result<(), Limit> {
         let diagrams = &self.diagrams;
         let latches: Vec<(usize, Variable)> = self.latches().collect();
         let nexts = latches.iter().map(|&(latch, _)| self.netlist.latches[latch].next);
@@ -155,25 +106,6 @@ impl System {
         Ok(())
     }
 
-    /// Takes gates that differ only by further functions of the cone, such as these roots. False if they differ more.
-    pub fn adopt(&mut self, gates: &Gates, roots: &[Lit]) -> bool {
-        let (old, new) = (&self.netlist, &gates.netlist);
-        let step = |netlist: &Netlist| -> Vec<Lit> {
-            let latches = netlist.latches.iter().flat_map(|latch| [latch.lit, latch.next]);
-            latches.chain(netlist.inputs.iter().map(|pin| pin.lit)).chain([netlist.constraint]).collect()
-        };
-        let last = step(old).iter().map(|lit| lit.gate()).max().unwrap_or(0);
-        let reached = new.reached(roots.iter().copied(), true);
-        let mut sources = new.inputs.iter().map(|pin| pin.lit).chain(new.latches.iter().map(|latch| latch.lit));
-        let fits = step(old) == step(new)
-            && old.aig.gates.get(..=last) == new.aig.gates.get(..=last)
-            && sources.all(|lit| !reached[lit.gate()] || self.variable(lit).is_some());
-        if fits {
-            self.netlist = new.clone();
-        }
-        fits
-    }
-
     /// What each variable stands for.
     pub fn roles(&self) -> &[Role] {
         &self.roles
@@ -194,9 +126,14 @@ impl System {
 
     /// The steps in which each literal is true. They must read nothing outside the cone.
     pub fn functions(&self, lits: &[Lit]) -> Result<Vec<Bdd>, Limit> {
-        let (diagrams, gates) = (&self.diagrams, &self.netlist.aig.gates);
+        self.functions_in(&self.netlist, lits)
+    }
+
+    /// As [`System::functions`], of a netlist that has the same inputs and latches.
+    pub fn functions_in(&self, netlist: &Netlist, lits: &[Lit]) -> Result<Vec<Bdd>, Limit> {
+        let (diagrams, gates) = (&self.diagrams, &netlist.aig.gates);
         diagrams.spend(gates.len() as u64 / 8)?;
-        let needed = self.netlist.reached(lits.iter().copied(), false);
+        let needed = netlist.reached(lits.iter().copied(), false);
         let needed = || (0..gates.len()).filter(|&gate| needed[gate]);
         // A gate's diagram is dropped after its last use.
         let mut uses = vec![0u32; gates.len()];

@@ -1,20 +1,24 @@
 //! The symbolic engine against the explicit one, on seeded random circuits.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::reachable::Reachable;
-use super::{Checker, Safety, assuming, audit};
-use crate::audit::{Arbiter, Bound, Claim, Part, Port, Shown, Waits, explicit, replay};
+use super::{Safety, Symbolic};
+use crate::audit::tests::{of_circuit, waits};
+use crate::audit::{Arbiter, Claim, Part, Shown, Waits, replay};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Gates, Lit, Netlist, Pin, Start};
-use crate::ir::{Family, Machine, Monitored, Signals};
+use crate::circuit::{Bad, Circuit, Gates, Lit, Netlist, Pin, Start};
+use crate::ir::{Family, Machine, Monitored, Path, Signals, Trace};
 use crate::limits::{Limit, Limits};
+use crate::listing::Listing;
 use crate::lower::{Program, Specification};
+use crate::marked::{Bound, Duty, Engine, Fairness, Mark, Reached, ShowTrap, ShowWait, System, Target, Wait, assuming};
 use crate::model::Model;
 use crate::number::Rational;
+use crate::testing::searches::{Outputs, Steps, engines, finish};
 use crate::testing::{compile, seeds};
-use crate::verify::{self, Finding, Observer, Reduction, System, Verdict};
+use crate::verify::{Check, Claimed, Finding, Reduction, Verdict};
 
 const PORTS: u32 = 3;
 
@@ -85,10 +89,6 @@ fn circuit(model: &Model, random: &mut fastrand::Rng) -> Circuit {
     Circuit::from_gates(Gates { netlist, alphabet, start: Start { states, unknown }, bad: Vec::new() })
 }
 
-fn ports() -> Vec<Port> {
-    (0..PORTS).map(|port| Port { request: port, grant: port }).collect()
-}
-
 fn unbounded() -> Budget {
     Budget::unbounded(&Limits::default())
 }
@@ -103,7 +103,7 @@ fn values(waits: &Waits) -> (Vec<(Bound, Bound, bool, bool)>, usize) {
     (ports.collect(), value(&waits.most_at_once))
 }
 
-fn run<T>(part: &Part<Shown<T>>) -> Option<&crate::audit::Run> {
+fn run<T>(part: &Part<Shown<T>>) -> Option<&Path> {
     part.as_ref().ok()?.run.as_ref()
 }
 
@@ -115,10 +115,9 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
         let model = specification(random);
         let circuit = circuit(&model, random);
         let machine = Monitored::new(&circuit as &dyn Machine, Specification::new(model.clone(), circuit.alphabet()));
-        let arbiter = Arbiter { machine: &machine, circuit: None, ports: ports(), symmetries: Vec::new() };
-        let expected = explicit::waits(&arbiter, &[], usize::MAX, &limits).unwrap();
-        let gates = assuming(circuit.gates(), &model, &mut unbounded())?;
-        let found = audit(&gates, &arbiter.ports, unbounded());
+        let assuming = Circuit::from_gates(assuming(circuit.gates(), &model, &mut unbounded())?);
+        let arbiter = Arbiter { machine: &machine, ..of_circuit(&assuming) };
+        let (expected, found) = (waits(&arbiter, &Listing, false), waits(&arbiter, &Symbolic::default(), true));
         assert_eq!(values(&found), values(&expected), "seed {seed}");
 
         let mut runs =
@@ -128,7 +127,7 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
                 (Claim::Wait(port, value(&found.wait)), run(&found.wait), run(&expected.wait)),
                 (Claim::Overtakes(port, value(&found.overtakes)), run(&found.overtakes), None),
                 (Claim::Overtakes(port, Bound::Unbounded), run(&found.starves), None),
-                (Claim::Stuck(port), run(&found.stuck), None),
+                (Claim::Stuck(port), run(&found.stuck), run(&expected.stuck)),
             ]);
             let is_finite = |part| value(part) < Bound::Unbounded;
             seen.insert((
@@ -141,8 +140,10 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
         for (claim, found, expected) in runs {
             let Some(found) = found else { continue };
             assert!(replay(&arbiter, found, claim, &limits).is_ok(), "seed {seed}: {claim:?}");
-            if let Some(expected) = expected.filter(|run| run.loop_start.is_none()) {
-                assert!(found.inputs.len() <= expected.inputs.len(), "seed {seed}: {claim:?}");
+            if let Some(expected) = expected.filter(|run| run.repeats_from.is_none()) {
+                let (steps, expected_steps) = (found.steps.len(), expected.steps.len());
+                let may_differ = expected.may_detour || !matches!(claim, Claim::Stuck(_) | Claim::AtOnce(_));
+                assert!(steps == expected_steps || steps < expected_steps && may_differ, "seed {seed}: {claim:?}");
             }
         }
     }
@@ -158,26 +159,83 @@ fn audits_agree_with_the_explicit_engine() -> Result<(), Limit> {
     Ok(())
 }
 
+/// The steps of the wait with which a run ends.
+fn last_wait(run: &Path, wait: Wait) -> &[crate::ir::Transition] {
+    let lasting = run.steps.iter().rposition(|step| !wait.lasts.is_among(&step.letter)).map_or(0, |before| before + 1);
+    let first = (lasting..run.steps.len()).find(|&step| wait.premise.is_among(&run.steps[step].letter));
+    &run.steps[first.unwrap_or(run.steps.len())..]
+}
+
+/// The letters of a loop that lies within a wait.
+fn loop_of(run: &Path, wait: Wait) -> Vec<&[u32]> {
+    let first = run.repeats_from.expect("it has a loop");
+    assert!(run.state(first) == run.end() && last_wait(run, wait).len() >= run.steps.len() - first);
+    run.steps[first..].iter().map(|step| &step.letter[..]).collect()
+}
+
 #[test]
-fn what_is_decided_before_a_limit_is_right() {
-    fn agrees<T: Copy + PartialEq>(part: &Part<Shown<T>>, whole: &Part<Shown<T>>) -> bool {
-        part.as_ref().map_or(true, |shown| shown.value == value(whole))
-    }
-    let mut partly_decided = 0;
-    for seed in seeds(12) {
+fn every_engine_follows_the_definitions_of_the_searches() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(60) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let circuit = circuit(&specification(random), random);
-        let whole = audit(circuit.gates(), &ports(), unbounded());
-        for work in (0..8).map(|doublings| 500 << doublings) {
-            let found = audit(circuit.gates(), &ports(), Budget::new("the test", work, &Limits::default()));
-            for (found, whole) in found.ports.iter().zip(&whole.ports) {
-                assert!(agrees(&found.wait, &whole.wait) && agrees(&found.overtakes, &whole.overtakes), "seed {seed}");
-                assert!(agrees(&found.starves, &whole.starves) && agrees(&found.stuck, &whole.stuck), "seed {seed}");
+        let (table, engines) = (Steps::of(&circuit), engines());
+        let mut searchers = engines.each_ref().map(|engine| engine.open(Arc::new(Outputs(&circuit))).unwrap());
+        let replayed =
+            |run: Option<Path>| run.inspect(|run| drop(Trace::replay(&circuit, run, &Limits::default()).unwrap()));
+        for in_turns in [true, false, false, true] {
+            let mut mark = || match (random.u8(..8), random.u32(..PORTS)) {
+                (0, _) => Mark::Always,
+                (..4, port) => Mark::With(port),
+                (_, port) => Mark::Without(port),
+            };
+            let (wait, marks) = (Wait { premise: mark(), lasts: mark() }, [mark(), mark()]);
+            let duties = [(); 2].map(|()| Duty { when: mark(), then: vec![mark()] })[..random.usize(1..=2)].to_vec();
+            let (weight, fairness) = (&marks[..random.usize(1..=2)], Fairness { duties, ..Fairness::default() });
+            let weigh = |letter: &[u32]| weight.iter().filter(|mark| mark.is_among(letter)).count() as u64;
+            let (longest, has_trap) = (table.longest_wait(wait, weight), table.has_fair_trap(wait, &fairness.duties));
+            let is_stuck = table.can_be_stuck(marks[0], marks[1]);
+            seen.insert((longest == Bound::Unbounded, has_trap, table.has_fair_trap(wait, &[]), is_stuck));
+            let mut lengths = BTreeSet::new();
+            for searcher in &mut searchers {
+                macro_rules! search {
+                    ($method:ident($($argument:expr),*)) => {
+                        finish(in_turns, |budget| budget.turn(|budget| searcher.$method($($argument,)* budget)))
+                    };
+                }
+                let both = Target { marks: &marks, at_least: 2, run_shorter_than: Some(usize::MAX) };
+                let reaching = if let Reached::Yes(run) = search!(reach(&both)) { replayed(run) } else { None };
+                assert_eq!(reaching.is_some(), table.can_reach(&marks, 2), "seed {seed}");
+
+                let found = search!(longest_wait(wait, weight, ShowWait::Longest { unless: &[] }));
+                assert_eq!(found.bound, Some(longest), "seed {seed}");
+                match (longest, replayed(found.run)) {
+                    (Bound::Finite(most), run) => {
+                        let steps = run.iter().flat_map(|run| last_wait(run, wait));
+                        assert_eq!(steps.map(|step| weigh(&step.letter)).sum::<u64>(), most, "seed {seed}");
+                    }
+                    (Bound::Unbounded, run) => {
+                        assert!(loop_of(&run.unwrap(), wait).into_iter().any(|it| weigh(it) > 0))
+                    }
+                }
+
+                let trapped = search!(fair_trap(wait, &fairness, ShowTrap::Loop));
+                assert_eq!(trapped.is_some(), has_trap, "seed {seed}");
+                assert_eq!(search!(fair_trap(wait, &fairness, ShowTrap::Nothing)).is_some(), has_trap, "seed {seed}");
+                if let Some(run) = replayed(trapped.and_then(|trapped| trapped.run)) {
+                    let has = |mark: Mark| loop_of(&run, wait).into_iter().any(|letter| mark.is_among(letter));
+                    assert!(fairness.duties.iter().all(|duty| !has(duty.when) || has(duty.then[0])), "seed {seed}");
+                }
+
+                let stuck = replayed(search!(stuck(marks[0], marks[1])));
+                assert_eq!(stuck.is_some(), is_stuck, "seed {seed}");
+                lengths.insert([reaching, stuck].map(|run| run.map(|run| run.steps.len())));
             }
-            partly_decided += usize::from(found.ports[0].wait.is_ok() && found.first_limit().is_some());
+            assert_eq!(lengths.len(), 1, "seed {seed}");
         }
     }
-    assert!(partly_decided > 0);
+    // Among them, a trap that the duties rule out.
+    assert!(seen.len() >= 8 && seen.iter().any(|&(_, is_fair, has_trap, _)| has_trap && !is_fair), "{seen:?}");
 }
 
 #[test]
@@ -192,8 +250,10 @@ fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
         let (diagrams, asks) = (&system.diagrams, system.function(gates.input(0))?);
         let steps = system.relation(&diagrams.constant(true))?;
         let plain = system.reach(&steps)?;
-        let guided = Reachable::turning_to_hints(&system, &steps, &[!&asks, asks], |_, _| true)?;
-        assert!(guided.all == plain.all, "seed {seed}");
+        let mut guided = Reachable::new(&system);
+        guided.advance(&system, &steps)?;
+        guided.follow_hints(&system, &steps, &[!&asks, asks])?;
+        assert!(*guided.states() == plain.all, "seed {seed}");
         for seeks_shortest in [true, false] {
             guided.seeks_shortest.set(seeks_shortest);
             for (distance, ring) in plain.rings.iter().enumerate() {
@@ -218,24 +278,27 @@ fn outcome(finding: &Finding) -> Result<(), Option<usize>> {
         Verdict::Fails(it) => {
             Err(it.run.as_ref().filter(|run| run.trace.repeats_from.is_none()).map(|run| run.trace.steps.len()))
         }
+        Verdict::Undecided(_) if finding.vacuity.is_some() => Err(Some(0)),
         Verdict::Undecided(limit) => panic!("{limit}"),
     }
 }
 
+fn check(claimed: Claimed, engine: &dyn Engine, in_turns: bool) -> Finding {
+    let mut check = Check::new(claimed);
+    finish(in_turns, |budget| check.advance(engine, budget))
+}
+
 #[test]
 fn claims_agree_with_the_explicit_engine() {
-    let (limits, mut seen) = (Limits::default(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
     for seed in seeds(40) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let model = specification(random);
         let circuit = circuit(&model, random);
-        let (system, checker) =
-            (System { model: &model, design: Some(&circuit) }, RefCell::new(Checker::new(circuit.gates())));
-        let symbolic = |observer: &Observer, _| checker.borrow_mut().examine(observer, &mut unbounded());
+        let (system, symbolic) = (System { model: &model, design: Some(&circuit) }, Symbolic::default());
         for property in &model.properties {
-            let [found, expected] = [Some(&symbolic as verify::Engine), None].map(|engine| {
-                verify::check_property_by(engine, system, property, Reduction::Symmetry, &limits).unwrap()
-            });
+            let claimed = Claimed::Property(system, property, Reduction::Symmetry);
+            let (found, expected) = (check(claimed, &symbolic, seed % 2 == 0), check(claimed, &Listing, seed % 2 == 1));
             let summary = |finding: &Finding| (outcome(finding), finding.least_bound, finding.warnings.len());
             assert_eq!(summary(&found), summary(&expected), "seed {seed}: {}", property.name);
             seen.insert((property.name.clone(), outcome(&found).is_ok()));
@@ -260,26 +323,28 @@ fn distances(questions: Netlist, like: &Circuit) -> Vec<Option<usize>> {
     assert_eq!(questions.constraint, Lit::TRUE);
     let start = Start { states: vec![(state, Rational::ONE)], unknown: Vec::new() };
     let circuit = Circuit::from_gates(Gates { netlist: questions, alphabet, start, bad: Vec::new() });
-    let checker = RefCell::new(Checker::new(circuit.gates()));
-    let symbolic = |observer: &Observer, _| checker.borrow_mut().examine(observer, &mut unbounded());
-    let check = |bad| verify::check_assertion(Some(&symbolic), &circuit, bad, &Limits::default()).unwrap();
+    let symbolic = Symbolic::default();
+    let check = |signal| {
+        let bad = Bad { name: String::new(), signal, is_cover: false, premise: None, place: None };
+        check(Claimed::Assertion(&circuit, &bad), &symbolic, false)
+    };
     circuit.alphabet().outputs.all().map(|bad| outcome(&check(bad)).err().flatten()).collect()
 }
 
 #[test]
 fn exported_questions_have_the_same_answers() -> Result<(), Limit> {
-    let limits = Limits::default();
     for seed in seeds(30) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let model = specification(random);
         let circuit = circuit(&model, random);
         let new_safety = || Safety::new(circuit.gates(), Some(&model), &mut unbounded());
 
-        let (waits, most_at_once) =
-            values(&audit(&assuming(circuit.gates(), &model, &mut unbounded())?, &ports(), unbounded()));
+        let assuming = Circuit::from_gates(assuming(circuit.gates(), &model, &mut unbounded())?);
+        let arbiter = of_circuit(&assuming);
+        let (waits, most_at_once) = values(&waits(&arbiter, &Symbolic::default(), false));
         let is_broken = |max_wait, max_overtakes| {
             let mut safety = new_safety()?;
-            safety.add_audit(&ports(), max_wait, max_overtakes);
+            safety.add_audit(&arbiter.ports, max_wait, max_overtakes);
             Ok::<Vec<bool>, Limit>(distances(safety.finish(), &circuit).iter().map(Option::is_some).collect())
         };
         let (wait, overtakes) = (random.u64(..4), random.u64(..4));
@@ -296,7 +361,7 @@ fn exported_questions_have_the_same_answers() -> Result<(), Limit> {
             model.properties.iter().filter(|it| ["exclusive", "asked", "soon", "first"].contains(&&*it.name))
         {
             safety.add_property(system, property, &mut unbounded()).unwrap();
-            let finding = verify::check_property_by(None, system, property, Reduction::None, &limits).unwrap();
+            let finding = check(Claimed::Property(system, property, Reduction::None), &Listing, false);
             expected.push(outcome(&finding).err().flatten());
         }
         assert_eq!(distances(safety.finish(), &circuit), expected, "seed {seed}");

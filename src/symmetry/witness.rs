@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Difference, Notion, Observation};
-use crate::ir::{Explorer, Input, Letter, Renaming, Runner, Spread, Trace};
+use crate::ir::{Explorer, Input, Letter, Path, Renaming, Runner, Spread, Trace, Transition};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 
@@ -124,10 +124,12 @@ impl Run {
         let first = run.state(0).and_then(|state| transducer.states.find(&state.packed)).ok_or_else(Trace::refusal)?;
         let way = side.path_to(first);
         let reset = packed(way.first().map_or(first, |&(state, ..)| state));
-        let moves = way.into_iter().map(|(_, input, edge)| {
-            (input, transducer.signals(transducer.label(edge).letter).collect(), packed(edge.next))
+        let steps = way.into_iter().map(|(_, input, edge)| Transition {
+            input,
+            letter: transducer.signals(transducer.label(edge).letter).collect(),
+            next: packed(edge.next),
         });
-        let way = Trace::replay(side.machine, reset, moves, &side.limits)?.steps;
+        let way = Trace::replay(side.machine, &Path { steps: steps.collect(), ..Path::at(reset) }, &side.limits)?.steps;
         Ok(Trace { prefix: way.len(), steps: [way, run.steps].concat(), ..run })
     }
 

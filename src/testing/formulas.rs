@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use crate::model::Schedule;
-use crate::model::{Domain, Model, NONE, Signal, SortId};
+use crate::model::{Domain, ExprKind, Fill, Model, NONE, Schedule, Setup, Signal, SortId};
 use crate::testing::oracle::Input;
 
 /// `i` and `j` are the property's binders, and `q` is a quantifier's.
@@ -99,11 +98,28 @@ impl Author<'_> {
             let array = [Array::Output, Array::Input, Array::Mover, Array::Variable, Array::Variable]
                 [self.rng.usize(..if self.reads_variables { 5 } else { 3 })];
             let Some((id, axes)) = self.rng.choice(axes(self.model, array).into_iter().enumerate()) else { continue };
-            if !matches!(array, Array::Variable) || !self.model.variables[id].name.starts_with("past") {
+            if !matches!(array, Array::Variable) || self.model.variables[id].is_declared() {
                 let indices = axes.into_iter().map(|axis| self.term(axis)).collect();
                 return Formula::Is(array, id, indices, self.term(value_domain(self.model, array, id)));
             }
         }
+    }
+
+    /// That a variable which starts with a constant still has it.
+    pub fn true_at_first(&mut self) -> Option<Formula> {
+        let constants = self.model.setup.iter().filter_map(|setup| {
+            let Setup::Variable(id, Fill::Each { value, .. }) = setup else { return None };
+            let value = match &value.kind {
+                ExprKind::Bool(value) => i64::from(*value),
+                ExprKind::Number(value) => value.to_i64()?,
+                ExprKind::Value(value) => *value,
+                _ => return None,
+            };
+            (self.reads_variables && self.model.variables[*id].is_declared()).then_some((*id, value))
+        });
+        let (id, value) = self.rng.choice(constants.collect::<Vec<_>>())?;
+        let indices = self.model.variables[id].axes.iter().map(|&axis| self.term(axis)).collect();
+        Some(Formula::Is(Array::Variable, id, indices, Term::Fixed(value)))
     }
 
     pub fn formula(&mut self, depth: usize) -> Formula {

@@ -8,6 +8,7 @@ mod generate;
 pub mod oracle;
 mod phrases;
 pub mod protocols;
+pub mod searches;
 
 pub use self::generate::{random_model, random_protocol};
 use crate::diagnostic::Source;

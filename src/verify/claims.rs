@@ -1,6 +1,6 @@
 //! Turns a claim into an epilogue of the model, which emits the claim's marks in each step.
 
-use super::marks::{Marks, Objective};
+use super::observer::Objective;
 use super::reading::walk_with_defs;
 use crate::diagnostic::Diagnostic;
 use crate::model::{
@@ -51,54 +51,66 @@ pub fn for_some(binders: &Binders, condition: Expr) -> Expr {
     )
 }
 
-/// A model whose last outputs are the marks.
-pub struct Marked {
+/// The marks of a claim, as an [`Observer`](super::Observer) has them.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Premise,
+    Goal,
+    Decisive,
+}
+
+impl Role {
+    pub const ALL: [Role; 3] = [Role::Premise, Role::Goal, Role::Decisive];
+}
+
+/// A model whose last outputs are a claim's marks, one for each role.
+pub struct Marking {
     pub model: Model,
     first_mark: usize,
 }
 
-impl Marked {
+impl Marking {
     /// With no mark emitted yet.
-    pub fn new(model: &Model) -> Marked {
+    pub fn new(model: &Model) -> Marking {
         let (mut model, first_mark) = (model.clone(), model.outputs.len());
         model.add_idle_move();
-        for name in Marks::NAMES {
+        for name in ["(premise)", "(goal)", "(decisive)"] {
             model.add_output(name, Vec::new());
         }
-        Marked { model, first_mark }
+        Marking { model, first_mark }
     }
 
     /// For one binding of the binders.
-    pub fn by_case(model: &Model, claim: &Claim, binders: &Binders, binding: &[i64]) -> Result<Marked, Diagnostic> {
+    pub fn of_case(model: &Model, claim: &Claim, binders: &Binders, binding: &[i64]) -> Result<Marking, Diagnostic> {
         let values: Vec<_> = binders.binders.iter().map(|binder| binder.local).zip(binding.iter().copied()).collect();
         let mut parts: Vec<Expr> = claim_parts(claim).into_iter().cloned().collect();
         parts.iter_mut().for_each(|part| part.substitute(&values));
-        let mut marked = Marked::new(model);
-        history::record(&mut marked.model, &mut parts)?;
+        let mut marking = Marking::new(model);
+        history::record(&mut marking.model, &mut parts)?;
         let mut parts = parts.into_iter();
         let mut next = || parts.next().expect("the claim has this part");
         match claim {
-            Claim::Always(_) => marked.always(next()),
-            Claim::Reachable(_) => marked.mark_if(Marks::DECISIVE, next()),
-            Claim::Leadsto { .. } => [Marks::PREMISE, Marks::GOAL].into_iter().for_each(|m| marked.mark_if(m, next())),
+            Claim::Always(_) => marking.always(next()),
+            Claim::Reachable(_) => marking.mark_if(Role::Decisive, next()),
+            Claim::Leadsto { .. } => [Role::Premise, Role::Goal].into_iter().for_each(|m| marking.mark_if(m, next())),
             Claim::Before { .. } => {
-                let parts = [(); 3].map(|()| marked.evaluate(next()));
-                marked.before(parts);
+                let parts = [(); 3].map(|()| marking.evaluate(next()));
+                marking.before(parts);
             }
         }
-        Ok(marked)
+        Ok(marking)
     }
 
-    pub fn mark_if(&mut self, mark: Marks, condition: Expr) {
-        let emit = Statement::Emit { signal: self.first_mark + mark.position(), indices: Vec::new() };
+    pub fn mark_if(&mut self, role: Role, condition: Expr) {
+        let emit = Statement::Emit { signal: self.first_mark + role as usize, indices: Vec::new() };
         self.model.epilogue.push(Statement::If(condition, vec![emit], Vec::new()));
     }
 
-    /// As [`Marked::mark_if`], for each binding.
-    pub fn mark_if_any(&mut self, mark: Marks, binders: &Binders, condition: Expr) {
-        self.mark_if(mark, condition);
-        let marking = Vec::from_iter(self.model.epilogue.pop());
-        self.model.epilogue.push(Statement::For(binders.clone(), marking));
+    /// As [`Marking::mark_if`], for each binding.
+    pub fn mark_if_any(&mut self, role: Role, binders: &Binders, condition: Expr) {
+        self.mark_if(role, condition);
+        let body = Vec::from_iter(self.model.epilogue.pop());
+        self.model.epilogue.push(Statement::For(binders.clone(), body));
     }
 
     /// Evaluates a condition once in every step, and returns an expression for the result.
@@ -112,12 +124,12 @@ impl Marked {
         let broken = match invariant.kind {
             ExprKind::Logic(Logic::Implies, premise, conclusion) => {
                 let premise = self.evaluate(*premise);
-                self.mark_if(Marks::PREMISE, premise.clone());
+                self.mark_if(Role::Premise, premise.clone());
                 premise.joined(Logic::And, conclusion.negated())
             }
             _ => invariant.negated(),
         };
-        self.mark_if(Marks::DECISIVE, broken);
+        self.mark_if(Role::Decisive, broken);
     }
 
     fn before(&mut self, [premise, goal, rival]: [Expr; 3]) {
@@ -130,9 +142,9 @@ impl Marked {
         );
         let waited = Expr::condition(ExprKind::Variable(variable, Vec::new()), span);
         let waits = waited.joined(Logic::Or, premise.clone()).joined(Logic::And, goal.clone().negated());
-        self.mark_if(Marks::GOAL, goal);
-        self.mark_if(Marks::PREMISE, premise);
-        self.mark_if(Marks::DECISIVE, waits.clone().joined(Logic::And, rival));
+        self.mark_if(Role::Goal, goal);
+        self.mark_if(Role::Premise, premise);
+        self.mark_if(Role::Decisive, waits.clone().joined(Logic::And, rival));
         self.model.epilogue.push(Statement::Assign { span, variable, indices: Vec::new(), value: waits });
     }
 }

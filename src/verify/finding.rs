@@ -1,11 +1,10 @@
 //! What checking one property gives, by any method.
 
-use super::deadline::LeastBound;
-use super::trap::Trap;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
 use crate::ir::Trace;
 use crate::limits::Limit;
+use crate::marked::{Bound, Strategy};
 use crate::symmetry::Doubt;
 
 #[derive(Clone, Debug)]
@@ -13,6 +12,24 @@ pub enum Verdict {
     Holds,
     Fails(Box<Counterexample>),
     Undecided(Limit),
+}
+
+/// Why a `leadsto` that no run refutes is undecided all the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vacuity {
+    /// Every fair run breaks an assumption, with probability 1.
+    EveryRunEnds,
+    /// A wait ends only because some instance has to move, and every move of it breaks an assumption.
+    MoveBreaksAssumption,
+}
+
+impl Vacuity {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Vacuity::EveryRunEnds => "every run ends by breaking an assumption, so none can wait for ever",
+            Vacuity::MoveBreaksAssumption => "a wait ends only because an instance has to move and breaks an `assume`",
+        }
+    }
 }
 
 /// It needs no model to be shown, so it may be for another number of processes than the text's.
@@ -31,7 +48,7 @@ pub struct Run {
     /// The step, from 0, whose premise is still unanswered at the end.
     pub premise_step: Option<usize>,
     /// For `leadsto` with no bound.
-    pub trap: Option<Trap>,
+    pub trap: Option<Strategy>,
     /// The trace and then a way round the trap, for a waveform or a testbench, which cannot show a trap.
     pub prolonged: Option<Trace>,
 }
@@ -48,7 +65,7 @@ pub struct Finding {
     pub states: u64,
     /// Under weak symmetry, the steps whose successor was not expanded.
     pub pruned: Option<u64>,
-    pub least_bound: Option<LeastBound>,
+    pub least_bound: Option<Bound>,
     /// The group whose orbits the cases, or the states, were taken from, and the chance that it is too large.
     pub group: Option<Group>,
     pub doubt: Doubt,
@@ -56,6 +73,8 @@ pub struct Finding {
     pub saw_every_step: bool,
     /// Under `schedule any`, the fewest steps to a deadlock that was met.
     pub steps_to_deadlock: Option<usize>,
+    /// Why it is undecided, if no limit is to blame.
+    pub vacuity: Option<Vacuity>,
     /// Further lines for the reader.
     pub notes: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -76,6 +95,7 @@ impl Finding {
             doubt: Doubt::default(),
             saw_every_step: false,
             steps_to_deadlock: None,
+            vacuity: None,
             notes: Vec::new(),
             warnings: Vec::new(),
         }

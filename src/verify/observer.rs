@@ -1,102 +1,71 @@
-//! A machine whose last outputs are a claim's marks.
-//!
-//! A claim is a monitor of the machine. On a model it is compiled into the program, where it can read the variables.
+//! One case of a claim, as a marked system.
 
-use super::claims::{Marked, for_some, objective, premise};
-use super::marks::{Marks, Objective};
+use super::claims::{Marking, Role, for_some, objective, premise};
+use crate::budget::Budget;
+use crate::circuit::{Bad, Circuit};
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::ir::{Family, Machine, Monitor, Monitored, Pause, Seen, Watcher};
-use crate::lower::{Program, Specification};
-use crate::model::{Claim, Expr, Model, Property, Type};
+use crate::ir::Machine;
+use crate::limits::Limit;
+use crate::marked::{Mark, Marked, MarkedGates, Observed, System, Wait};
+use crate::model::{Claim, Expr, Property};
 use crate::quotient::Quotient;
 
-/// What properties are about: a model, or a design under a model that is its specification.
-#[derive(Clone, Copy)]
-pub struct System<'s> {
-    pub model: &'s Model,
-    pub design: Option<&'s dyn Machine>,
-}
-
-impl<'s> From<&'s Model> for System<'s> {
-    fn from(model: &'s Model) -> System<'s> {
-        System { model, design: None }
-    }
-}
-
-pub enum Observed<'s> {
-    Model(Box<Program>),
-    Design(Box<Monitored<'s, Specification>>),
-    Assertion(Box<Monitored<'s, Assertion>>),
-}
-
-impl<'s> Observed<'s> {
-    /// The model is derived from the system's.
-    pub fn new(system: System<'s>, model: Model) -> Observed<'s> {
-        match system.design {
-            None => Observed::Model(Program::new(model).into()),
-            Some(design) => {
-                Observed::Design(Monitored::new(design, Specification::new(model, design.alphabet())).into())
-            }
-        }
-    }
-
-    pub fn machine(&self) -> &dyn Machine {
-        match self {
-            Observed::Model(program) => &**program,
-            Observed::Design(monitored) => &**monitored,
-            Observed::Assertion(monitored) => &**monitored,
-        }
-    }
-}
-
-/// Marks each step as a premise, and as decisive if it has this output.
-#[derive(Clone, Copy)]
-pub struct Assertion(pub u32);
-
-impl Monitor for Assertion {
-    fn signals(&self) -> Vec<Family> {
-        Marks::families()
-    }
-
-    fn reads(&self, _: u32) -> bool {
-        false
-    }
-
-    fn memory_words(&self) -> usize {
-        0
-    }
-
-    fn watcher(&self) -> Box<dyn Watcher + '_> {
-        Box::new(*self)
-    }
-
-    fn describe(&self, _: &[u64]) -> Vec<(String, String)> {
-        Vec::new()
-    }
-}
-
-impl Watcher for Assertion {
-    fn step(&mut self, _: &[u64], seen: &Seen, _: &mut [u64], letter: &mut [u64]) -> Result<(), Pause> {
-        letter[0] = u64::from(seen.output(self.0)) << Marks::DECISIVE.position() | 1 << Marks::PREMISE.position();
-        Ok(())
-    }
+/// What is asked of the marks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objective {
+    /// No step is decisive.
+    Never,
+    /// Some step is.
+    Sometimes,
+    /// The goal surely comes within this many steps of each premise.
+    Within(u64),
+    /// It comes with probability 1, on every fair schedule.
+    Eventually,
 }
 
 pub struct Observer<'s> {
     pub observed: Observed<'s>,
     pub objective: Objective,
-    /// How many of the last variables are the claim's own, which a run does not show.
+    /// P of `P leadsto Q`, or of `always P => Q`.
+    pub premise: Mark,
+    /// Q of `P leadsto Q`.
+    pub goal: Mark,
+    /// The step settles the claim: it refutes `always` or `before`, or it proves `reachable`.
+    pub decisive: Mark,
+    /// It permutes a model's states and keeps the marks.
+    pub group: Group,
+    /// How many of the last outputs and variables are the claim's own, which a run does not show.
+    pub(super) hidden_outputs: usize,
     pub(super) hidden_variables: usize,
     /// Whether a counterexample is about a premise in an earlier step.
     pub(super) waits: bool,
 }
 
 impl<'s> Observer<'s> {
-    fn of_marked(system: System<'s>, marked: Marked, objective: Objective, waits: bool) -> Observer<'s> {
-        let added = &marked.model.variables[system.model.variables.len()..];
-        let hidden_variables = added.iter().map(|variable| marked.model.elements(&variable.axes)).sum();
-        Observer { observed: Observed::new(system, marked.model), objective, hidden_variables, waits }
+    fn of_observed(observed: Observed<'s>, objective: Objective) -> Observer<'s> {
+        Observer {
+            group: Group::trivial(observed.machine().alphabet().sorts().points()),
+            observed,
+            objective,
+            premise: Mark::Always,
+            goal: Mark::Never,
+            decisive: Mark::Never,
+            hidden_outputs: 0,
+            hidden_variables: 0,
+            waits: false,
+        }
+    }
+
+    fn of_marking(system: System<'s>, marking: Marking, claim: &Claim) -> Observer<'s> {
+        let added = &marking.model.variables[system.model.variables.len()..];
+        let hidden_variables = added.iter().map(|variable| marking.model.elements(&variable.axes)).sum();
+        let observer = Observer::of_observed(Observed::new(system, marking.model), objective(claim));
+        let first = observer.machine().alphabet().outputs.len() - Role::ALL.len();
+        let [has_premise, goal, decisive] = Role::ALL.map(|role| Mark::With((first + role as usize) as u32));
+        let premise = premise(claim).map_or(Mark::Always, |_| has_premise);
+        let waits = !matches!(claim, Claim::Always(_));
+        Observer { premise, goal, decisive, hidden_outputs: Role::ALL.len(), hidden_variables, waits, ..observer }
     }
 
     /// Of one case.
@@ -106,72 +75,74 @@ impl<'s> Observer<'s> {
         binding: &[i64],
     ) -> Result<Observer<'s>, Diagnostic> {
         let (system, claim) = (system.into(), &property.claim);
-        let marked = Marked::by_case(system.model, claim, &property.binders, binding)?;
-        Ok(Observer::of_marked(system, marked, objective(claim), !matches!(claim, Claim::Always(_))))
+        Ok(Observer::of_marking(system, Marking::of_case(system.model, claim, &property.binders, binding)?, claim))
     }
 
     /// Of all cases of an invariant that has no `past`.
     pub fn of_all_cases(system: System<'s>, property: &Property, invariant: &Expr) -> Observer<'s> {
-        let mut marked = Marked::new(system.model);
-        let premise = premise(&property.claim).map(|premise| (Marks::PREMISE, premise.clone()));
-        for (mark, condition) in premise.into_iter().chain([(Marks::DECISIVE, invariant.clone().negated())]) {
+        let mut marking = Marking::new(system.model);
+        let premise = premise(&property.claim).map(|premise| (Role::Premise, premise.clone()));
+        for (role, condition) in premise.into_iter().chain([(Role::Decisive, invariant.clone().negated())]) {
             // A program evaluates an aggregate once for each state. As gates, a loop is far smaller than a count.
             match system.design {
-                None => marked.mark_if(mark, for_some(&property.binders, condition)),
-                Some(_) => marked.mark_if_any(mark, &property.binders, condition),
+                None => marking.mark_if(role, for_some(&property.binders, condition)),
+                Some(_) => marking.mark_if_any(role, &property.binders, condition),
             }
         }
-        Observer::of_marked(system, marked, Objective::Never, false)
+        Observer::of_marking(system, marking, &property.claim)
     }
 
-    /// Of `true leadsto false`, which holds exactly when every run enters the sink.
-    pub fn of_survival(system: System<'s>) -> Observer<'s> {
-        let mut marked = Marked::new(system.model);
-        marked.mark_if(Marks::PREMISE, Expr::literal(Type::Bool, 1, system.model.name_span));
-        Observer::of_marked(system, marked, Objective::Eventually, true)
+    /// Of one of a design's own assertions or covers.
+    pub fn of_assertion(design: &'s Circuit, assertion: &Bad) -> Observer<'s> {
+        let objective = if assertion.is_cover { Objective::Sometimes } else { Objective::Never };
+        Observer {
+            premise: assertion.premise.map_or(Mark::Always, Mark::With),
+            decisive: Mark::With(assertion.signal),
+            ..Observer::of_observed(Observed::Design(design), objective)
+        }
     }
 
-    /// That the design never emits this output.
-    pub fn of_assertion(design: &'s dyn Machine, signal: u32) -> Observer<'s> {
-        let observed = Observed::Assertion(Monitored::new(design, Assertion(signal)).into());
-        Observer { observed, objective: Objective::Never, hidden_variables: 0, waits: false }
+    /// Of `true leadsto false`, which fails exactly when some fair run can keep to the assumptions for ever.
+    pub fn of_survival(observed: Observed<'s>) -> Observer<'s> {
+        Observer::of_observed(observed, Objective::Eventually)
     }
 
-    /// As [`Observer::of_survival`], for a design with no specification.
-    pub fn of_design_survival(design: &'s dyn Machine) -> Observer<'s> {
-        Observer { objective: Objective::Eventually, ..Observer::of_assertion(design, 0) }
+    pub fn under(self, group: Group) -> Observer<'s> {
+        Observer { group, ..self }
     }
 
-    pub fn machine(&self) -> &dyn Machine {
+    /// For the goal, from a premise on.
+    pub fn wait(&self) -> Wait {
+        Wait { premise: self.premise, lasts: !self.goal }
+    }
+}
+
+impl<'s> Marked<'s> for Observer<'s> {
+    fn machine(&self) -> &dyn Machine {
         self.observed.machine()
     }
 
-    pub fn first_mark(&self) -> u32 {
-        (self.machine().alphabet().outputs.len() - Marks::NAMES.len()) as u32
+    fn marks(&self) -> Vec<u32> {
+        [self.premise, self.goal, self.decisive].into_iter().filter_map(Mark::output).collect()
     }
 
-    pub fn marks_among(&self, signals: impl IntoIterator<Item = u32>) -> Marks {
-        Marks::among(signals, self.first_mark())
+    fn may_fail(&self) -> bool {
+        self.observed.may_fail()
     }
 
-    pub fn may_fail(&self) -> bool {
-        match &self.observed {
-            Observed::Model(program) => program.may_fail,
-            Observed::Design(monitored) => monitored.monitor.program.may_fail,
-            Observed::Assertion(_) => false,
-        }
-    }
-
-    /// The group must permute a model's states and keep the marks. A design's states are never renamed.
-    pub fn quotient(&self, group: &Group) -> Quotient<'_> {
-        let marks = self.first_mark()..self.machine().alphabet().outputs.len() as u32;
-        let quotient = match &self.observed {
-            Observed::Model(program) => Quotient::of_program(&**program, program, group, marks),
-            Observed::Design(_) | Observed::Assertion(_) => Quotient::trivial(self.machine(), marks),
-        };
+    fn quotient(&self, _: Option<usize>) -> Quotient<'_> {
+        let quotient = self.observed.quotient(self.machine(), &self.group, self.marks());
         match self.objective {
             Objective::Never | Objective::Sometimes | Objective::Within(_) => quotient.merging_choices(),
             Objective::Eventually => quotient,
         }
+    }
+
+    fn has_gates(&self) -> bool {
+        self.observed.design().is_some()
+    }
+
+    fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'s>, Limit> {
+        self.observed.gates(budget)
     }
 }

@@ -1,20 +1,17 @@
-//! Checks a property: one case of each orbit, each on its own quotient, or all cases of an invariant on one.
+//! Which cases of a property are examined: one of each orbit, each on its own quotient, or all of an invariant on one.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::claims::{claim_parts, for_some, mentions, objective, premise};
+use super::case::{Answer, Case, Examined};
+use super::claims::{claim_parts, for_some, mentions, premise};
 use super::finding::Finding;
 use super::hidden_symmetry;
-use super::marks::Objective;
-use super::observer::{Observed, Observer, System};
-use super::search::{Answer, Examined, examine};
-use super::space::Space;
+use super::observer::Observer;
 use super::tally::Tally;
 use crate::group::Group;
-use crate::ir::{Draft, Halt, Machine, Runner, bits};
+use crate::ir::{Draft, Halt, Path, Rows, Runner, SINK, bits};
 use crate::limits::{Limits, Stop};
-use crate::model::{Claim, Expr, ExprKind, Model, Property, Structure};
-use crate::quotient::{CaseOrbits, Cases, Path, Representative, show_binding, stabiliser, unconfirmed};
+use crate::marked::{Observed, System};
+use crate::model::{Claim, Expr, ExprKind, Property, Structure};
+use crate::quotient::{CaseOrbits, Cases, Representative, stabiliser, unconfirmed};
 
 /// More cases than this take longer to evaluate in every state than one search for them all can save.
 const MOST_CASES_TOGETHER: u64 = 1 << 12;
@@ -29,7 +26,7 @@ pub enum Reduction {
 
 impl Reduction {
     /// The permutations of states that the text of the model and of these claims allows. A design has no such text.
-    pub(super) fn group(self, system: System, claims: &[&Expr]) -> Group {
+    pub fn group(self, system: System, claims: &[&Expr]) -> Group {
         match (self, system.design) {
             (Reduction::Symmetry, None) => Structure::with_claims(system.model, claims).group(),
             _ => Group::trivial(system.model.sorts.points()),
@@ -37,26 +34,18 @@ impl Reduction {
     }
 }
 
-/// A search that does not list states. It gets the length that a counterexample has to beat.
-pub type Engine<'e> = &'e dyn Fn(&Observer, usize) -> Result<Examined, Stop>;
-
-/// Lists the states of the observer, one for each orbit of the group.
-pub fn list_states(observer: &Observer, group: &Group, shorter_than: usize, limits: &Limits) -> Result<Examined, Stop> {
-    let quotient = observer.quotient(group);
-    let examined = examine(&mut Space::new(&quotient, limits), observer.objective, observer.may_fail(), shorter_than);
-    // The memory is free again, though the watcher has not seen that yet.
-    limits.progress.out_of_memory.store(false, Relaxed);
-    examined
-}
-
-struct Checker<'c> {
-    system: System<'c>,
-    property: &'c Property,
-    engine: Option<Engine<'c>>,
+pub struct Plan<'s> {
+    system: System<'s>,
+    property: &'s Property,
     cases: Cases,
     /// What the text of the model and the claim allows.
     group: Group,
-    limits: &'c Limits,
+    orbits: CaseOrbits,
+    /// The invariant, if one search checks all its cases. Fixing no case, that search keeps the whole group.
+    joint: Option<&'s Expr>,
+    /// How many of the representatives have been examined.
+    done: usize,
+    seeks_symmetry: bool,
 }
 
 fn use_group(finding: &mut Finding, group: &Group) {
@@ -65,93 +54,102 @@ fn use_group(finding: &mut Finding, group: &Group) {
     }
 }
 
-impl Checker<'_> {
-    /// Gives the number of branches that it took.
-    fn check_case(&self, case: &Representative, tally: &mut Tally) -> Result<usize, Stop> {
-        let Checker { system, property, limits, .. } = *self;
+impl<'s> Plan<'s> {
+    /// `lists_inputs` is as for an [`Engine`](crate::marked::Engine).
+    pub fn new(
+        system: System<'s>,
+        property: &'s Property,
+        reduction: Reduction,
+        lists_inputs: bool,
+        tally: &mut Tally,
+        limits: &Limits,
+    ) -> Result<Plan<'s>, Stop> {
         limits.check()?;
-        let observer = Observer::new(system, property, &case.binding)?;
-        let examined = match self.engine {
-            Some(engine) => engine(&observer, tally.shortest())?,
+        let (model, claim) = (system.model, &property.claim);
+        let (cases, group) =
+            (Cases::new(model, &property.binders, limits)?, reduction.group(system, &claim_parts(claim)));
+        tally.finding.cases = cases.count();
+        use_group(&mut tally.finding, &group);
+        let is_joint = |invariant: &&Expr| {
+            let inputs = model.inputs.iter().map(|input| model.elements(&input.axes)).sum::<usize>();
+            let reads_few_inputs =
+                inputs <= MOST_INPUTS_TOGETHER || !mentions(model, claim, |it| matches!(it, ExprKind::Input(..)));
+            let with_binders = || reduction.group(system, &[&for_some(&property.binders, (*invariant).clone())]);
+            reduction == Reduction::Symmetry
+                && cases.count() > 1
+                && (!lists_inputs || cases.count() <= MOST_CASES_TOGETHER && reads_few_inputs)
+                && !mentions(model, claim, |it| matches!(it, ExprKind::Past(_)))
+                && with_binders().order() == group.order()
+        };
+        let joint = if let Claim::Always(invariant) = claim { Some(invariant).filter(is_joint) } else { None };
+        let seeks_symmetry = reduction == Reduction::Symmetry && system.design.is_none();
+        Ok(Plan {
+            system,
+            property,
+            orbits: cases.orbits(&group, limits)?,
+            cases,
+            group,
+            joint,
+            done: 0,
+            seeks_symmetry,
+        })
+    }
+
+    /// The first that has not been recorded.
+    pub fn next_case(&self, tally: &Tally, limits: &Limits) -> Result<Option<Observer<'s>>, Stop> {
+        let Plan { system, property, .. } = *self;
+        let Some(case) = self.orbits.representatives.get(self.done).filter(|_| !tally.has_failed_without_run()) else {
+            return Ok(None);
+        };
+        limits.check()?;
+        Ok(Some(match self.joint {
+            Some(invariant) => Observer::of_all_cases(system, property, invariant).under(self.group.clone()),
             None => {
                 let fixing = stabiliser(system.model, &property.binders, &case.binding, &self.group, limits)?;
-                list_states(&observer, &fixing, tally.shortest(), limits)?
+                Observer::new(system, property, &case.binding)?.under(fixing)
             }
-        };
-        let branches = examined.branches;
-        tally.add(case, examined, &observer, limits).map(|()| branches)
+        }))
     }
 
-    /// Fewer than `count` representatives, under a larger group than the text's, if that is worth `branches`.
-    fn fewer_cases(
-        &self,
-        count: usize,
-        branches: usize,
-        finding: &mut Finding,
-    ) -> Result<Option<Vec<Representative>>, Stop> {
-        let Checker { system: System { model, .. }, property, limits, .. } = *self;
-        let allowed = hidden_symmetry::claim_group(model, property);
-        if self.cases.orbits(&allowed, limits)?.representatives.len() == count {
-            return Ok(None);
+    pub fn record(&mut self, case: &Case, examined: Examined, tally: &mut Tally, limits: &Limits) -> Result<(), Stop> {
+        if let Some(invariant) = self.joint {
+            self.record_all(invariant, case, examined, tally, limits)?;
+            self.done = self.orbits.representatives.len();
+            return Ok(());
         }
-        let Some(found) = hidden_symmetry::find(model, property, [&self.group, &allowed], branches, limits)? else {
-            return Ok(None);
-        };
-        let fewer = Some(self.cases.orbits(&found.group, limits)?.representatives).filter(|fewer| fewer.len() < count);
-        if fewer.is_some() {
-            use_group(finding, &found.group);
-            finding.doubt = found.doubt;
-            finding.notes.push(format!("the text hides this symmetry; {} shows it", found.evidence));
-        }
-        Ok(fewer)
-    }
-
-    fn check_each_case(
-        &self,
-        mut chosen: Vec<Representative>,
-        seeks_symmetry: bool,
-        tally: &mut Tally,
-    ) -> Result<(), Stop> {
+        let (others, branches) = (self.orbits.representatives.len() - 1, examined.coverage.branches);
+        tally.add(&self.orbits.representatives[self.done], examined, &case.observer, limits)?;
+        self.done += 1;
         // The first case comes first under any group. It shows what the others would cost.
-        let branches = self.check_case(&chosen[0], tally)?.saturating_mul(chosen.len() - 1);
-        if seeks_symmetry && chosen.len() > 1 {
-            match self.fewer_cases(chosen.len(), branches, &mut tally.finding) {
-                Ok(Some(fewer)) => {
-                    tally.recount_idle(&fewer[0]);
-                    chosen = fewer;
-                }
-                Ok(None) | Err(Stop::Limit(_)) => {}
+        if self.seeks_symmetry && self.done == 1 && others > 0 {
+            match self.seek_symmetry(branches.saturating_mul(others), tally, limits) {
+                Ok(()) | Err(Stop::Limit(_)) => {}
                 Err(error) => return Err(error),
             }
-        }
-        for case in &chosen[1..] {
-            if matches!(tally.failure, Some((_, None))) {
-                break;
-            }
-            self.check_case(case, tally)?;
         }
         Ok(())
     }
 
-    /// The invariant, if one search can check all its cases. Fixing no case, that search keeps the whole group.
-    fn joint_invariant(&self, reduction: Reduction) -> Option<&Expr> {
-        let (model, claim) = (self.system.model, &self.property.claim);
-        let Claim::Always(invariant) = claim else { return None };
-        let inputs = model.inputs.iter().map(|input| model.elements(&input.axes)).sum::<usize>();
-        let is_cheap = self.engine.is_some()
-            || self.cases.count() <= MOST_CASES_TOGETHER
-                && (inputs <= MOST_INPUTS_TOGETHER || !mentions(model, claim, |it| matches!(it, ExprKind::Input(..))));
-        let with_binders = reduction.group(self.system, &[&for_some(&self.property.binders, invariant.clone())]);
-        let suits = reduction == Reduction::Symmetry
-            && self.cases.count() > 1
-            && is_cheap
-            && !mentions(model, claim, |it| matches!(it, ExprKind::Past(_)))
-            && with_binders.order() == self.group.order();
-        suits.then_some(invariant)
+    /// Takes fewer representatives, under a larger group than the text's, if that is worth `branches`.
+    fn seek_symmetry(&mut self, branches: usize, tally: &mut Tally, limits: &Limits) -> Result<(), Stop> {
+        let (model, property, count) = (self.system.model, self.property, self.orbits.representatives.len());
+        let allowed = hidden_symmetry::claim_group(model, property);
+        if self.cases.orbits(&allowed, limits)?.representatives.len() < count
+            && let Some(found) = hidden_symmetry::find(model, property, [&self.group, &allowed], branches, limits)?
+            && let fewer = self.cases.orbits(&found.group, limits)?
+            && fewer.representatives.len() < count
+        {
+            use_group(&mut tally.finding, &found.group);
+            tally.finding.doubt = found.doubt;
+            tally.finding.notes.push(format!("the text hides this symmetry; {} shows it", found.evidence));
+            tally.recount_idle(&fewer.representatives[0]);
+            self.orbits = fewer;
+        }
+        Ok(())
     }
 
     /// The system, with a last output that says for which cases the condition holds.
-    fn telling_cases(&self, condition: Expr) -> Observed<'_> {
+    fn telling_cases(&self, condition: Expr) -> Observed<'s> {
         let mut model = self.system.model.clone();
         model.add_idle_move();
         self.cases.emit_where(&mut model, &self.property.binders, condition);
@@ -159,32 +157,32 @@ impl Checker<'_> {
     }
 
     /// The first case that the last step of the path breaks.
-    fn broken_case(&self, invariant: &Expr, path: &Path) -> Result<usize, Stop> {
+    fn broken_case(&self, invariant: &Expr, path: &Path, limits: &Limits) -> Result<usize, Stop> {
         let (observed, last) = (self.telling_cases(invariant.clone().negated()), &path.steps[path.steps.len() - 1]);
         let (outputs, before) = (&observed.machine().alphabet().outputs, path.state(path.steps.len() - 1).clone());
         let own = outputs.first(outputs.families().len() - 1) as u32;
         let own_part = |letter: &[u32]| letter[..letter.partition_point(|&signal| signal < own)].to_vec();
         let branches =
-            Runner::new(observed.machine(), self.limits).step(&Some(before), std::slice::from_ref(&last.input))?;
+            Runner::new(observed.machine(), limits).step(&Some(before), std::slice::from_ref(&last.input))?;
         let taken = branches.into_iter().find(|(letter, ..)| own_part(letter) == own_part(&last.letter));
         taken.and_then(|(letter, ..)| self.cases.emitted(outputs, letter.into_iter()).next()).ok_or_else(unconfirmed)
     }
 
-    /// For each orbit of cases, whether no step in the space has its premise.
-    fn idle_orbits(&self, premise: &Expr, orbits: &CaseOrbits, space: &Space) -> Result<Vec<bool>, Stop> {
+    /// For each orbit of cases, whether no step from these states has its premise.
+    fn idle_orbits(&self, premise: &Expr, states: &Rows, limits: &Limits) -> Result<Vec<bool>, Stop> {
         let observed = self.telling_cases(premise.clone());
-        let (machine, mut is_idle) = (observed.machine(), vec![true; orbits.representatives.len()]);
-        let (mut stepper, mut draft) = (machine.stepper(), Draft::new(machine, self.limits));
-        for state in space.expanded() {
+        let (machine, mut is_idle) = (observed.machine(), vec![true; self.orbits.representatives.len()]);
+        let (mut stepper, mut draft) = (machine.stepper(), Draft::new(machine, limits));
+        for state in SINK + 1..states.len() as u32 {
             draft.clear();
-            stepper.step(space.graph().states.get(state), None, &mut draft).map_err(|halt| match halt {
+            stepper.step(states.get(state), None, &mut draft).map_err(|halt| match halt {
                 Halt::Fault(error, _) => Stop::Error(error),
                 Halt::Limit(limit) => Stop::Limit(limit),
             })?;
             let signals = (0..draft.branch_count()).flat_map(|branch| bits(draft.branch(branch).0));
-            self.cases
-                .emitted(&machine.alphabet().outputs, signals)
-                .for_each(|case| is_idle[orbits.of_case[case] as usize] = false);
+            for case in self.cases.emitted(&machine.alphabet().outputs, signals) {
+                is_idle[self.orbits.of_case[case] as usize] = false;
+            }
             if !is_idle.contains(&true) {
                 break;
             }
@@ -192,95 +190,27 @@ impl Checker<'_> {
         Ok(is_idle)
     }
 
-    fn check_together(&self, invariant: &Expr, orbits: &CaseOrbits, tally: &mut Tally) -> Result<(), Stop> {
-        let observer = Observer::of_all_cases(self.system, self.property, invariant);
-        let quotient = observer.quotient(&self.group);
-        let mut space = Space::new(&quotient, self.limits);
-        let examined = match self.engine {
-            Some(engine) => engine(&observer, usize::MAX)?,
-            None => examine(&mut space, observer.objective, observer.may_fail(), usize::MAX)?,
-        };
-        self.limits.progress.out_of_memory.store(false, Relaxed);
-        let mut case = 0;
-        match (&examined.answer, premise(&self.property.claim)) {
-            (Answer::Fails(Some(path), _), _) => case = self.broken_case(invariant, path)?,
-            (Answer::Holds, Some(premise)) if examined.premise_seen && space.is_complete() => {
-                let orbits = orbits.representatives.iter().zip(self.idle_orbits(premise, orbits, &space)?);
+    fn record_all(
+        &self,
+        invariant: &Expr,
+        joint: &Case,
+        examined: Examined,
+        tally: &mut Tally,
+        limits: &Limits,
+    ) -> Result<(), Stop> {
+        let mut broken = 0;
+        match (&examined.answer, premise(&self.property.claim), joint.searcher.listed_states()) {
+            (Answer::Fails(Some(path), _), ..) => broken = self.broken_case(invariant, path, &limits.for_replay())?,
+            (Answer::Holds, Some(premise), Some(states)) if examined.premise_seen => {
+                let orbits = self.orbits.representatives.iter().zip(self.idle_orbits(premise, states, limits)?);
                 orbits.filter(|orbit| orbit.1).for_each(|(case, _)| tally.add_idle(case));
             }
             _ => {}
         }
-        let all = Representative { binding: self.cases.binding(case), cases: self.cases.count() };
+        let all = Representative { binding: self.cases.binding(broken), cases: self.cases.count() };
         // The run is replayed on the one case that it is said to break.
-        tally.add(&all, examined, &Observer::new(self.system, self.property, &all.binding)?, self.limits)?;
-        tally.finding.cases_checked = orbits.representatives.len() as u64;
+        tally.add(&all, examined, &Observer::new(self.system, self.property, &all.binding)?, limits)?;
+        tally.finding.cases_checked = self.orbits.representatives.len() as u64;
         Ok(())
     }
-
-    fn check(&self, reduction: Reduction, tally: &mut Tally) -> Result<(), Stop> {
-        tally.finding.cases = self.cases.count();
-        use_group(&mut tally.finding, &self.group);
-        let orbits = self.cases.orbits(&self.group, self.limits)?;
-        match self.joint_invariant(reduction) {
-            Some(invariant) => self.check_together(invariant, &orbits, tally),
-            None if orbits.representatives.is_empty() => Ok(()),
-            None => {
-                let seeks_symmetry = reduction == Reduction::Symmetry && self.system.design.is_none();
-                self.check_each_case(orbits.representatives, seeks_symmetry, tally)
-            }
-        }
-    }
-}
-
-/// A limit gives an undecided finding, so the only `Stop` is an error. With no engine, states are listed.
-pub fn check_property_by(
-    engine: Option<Engine>,
-    system: System,
-    property: &Property,
-    reduction: Reduction,
-    limits: &Limits,
-) -> Result<Finding, Stop> {
-    let (model, mut tally) = (system.model, Tally::new(objective(&property.claim)));
-    let mut check = || {
-        limits.check()?;
-        let cases = Cases::new(model, &property.binders, limits)?;
-        let group = reduction.group(system, &claim_parts(&property.claim));
-        Checker { system, property, engine, cases, group, limits }.check(reduction, &mut tally)
-    };
-    match check() {
-        Err(Stop::Limit(limit)) => tally.give_up(limit),
-        other => other?,
-    }
-    tally.warn_of_emptiness(model, property);
-    Ok(tally.conclude(model.process_count, |binding| show_binding(model, &property.binders, binding)))
-}
-
-pub fn check_property(
-    model: &Model,
-    property: &Property,
-    reduction: Reduction,
-    limits: &Limits,
-) -> Result<Finding, Stop> {
-    check_property_by(None, model.into(), property, reduction, limits)
-}
-
-/// That a design never emits this output.
-pub fn check_assertion(
-    engine: Option<Engine>,
-    design: &dyn Machine,
-    signal: u32,
-    limits: &Limits,
-) -> Result<Finding, Stop> {
-    let (observer, alphabet) = (Observer::of_assertion(design, signal), design.alphabet());
-    let examined = match engine {
-        Some(engine) => engine(&observer, usize::MAX),
-        None => list_states(&observer, &Group::trivial(alphabet.sorts().points()), usize::MAX, limits),
-    };
-    let (mut tally, only) = (Tally::new(Objective::Never), Representative { binding: Vec::new(), cases: 1 });
-    tally.finding.cases = 1;
-    match examined.and_then(|examined| tally.add(&only, examined, &observer, limits)) {
-        Err(Stop::Limit(limit)) => tally.give_up(limit),
-        other => other?,
-    }
-    Ok(tally.conclude(alphabet.processes, |_| Vec::new()))
 }

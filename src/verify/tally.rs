@@ -1,47 +1,52 @@
 //! What the searches for the cases of one property add up to.
 
+use super::case::{Answer, Examined};
 use super::claims::premise;
-use super::deadline::LeastBound;
-use super::finding::{Counterexample, Finding, Run, Verdict};
-use super::marks::Objective;
-use super::observer::Observer;
-use super::search::{Answer, Examined};
-use crate::diagnostic::Diagnostic;
+use super::finding::{Counterexample, Finding, Run, Vacuity, Verdict};
+use super::observer::{Objective, Observer};
+use crate::circuit::Bad;
+use crate::diagnostic::{Diagnostic, counted};
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::{Model, Property};
+use crate::marked::Bound;
+use crate::model::{Claim, Model, Property};
 use crate::quotient::{Binding, Representative, show_binding};
 
 pub struct Tally {
-    objective: Objective,
     pub finding: Finding,
-    pub failure: Option<(Binding, Option<Run>)>,
+    failure: Option<(Binding, Option<Run>)>,
     limit: Option<Limit>,
     /// No counterexample that was missed has this many steps or fewer.
     sure_to: usize,
-    /// `None` once the bound of some case is unknown.
-    bound: Option<LeastBound>,
     /// The first case whose premise is never true, and how many there are.
     idle: Option<(Binding, u64)>,
-    is_forced_to_sink: bool,
 }
 
-/// The bound of two cases together. That one has none is enough.
-fn greater_bound(a: Option<LeastBound>, b: Option<LeastBound>) -> Option<LeastBound> {
-    if a.max(b) == Some(LeastBound::Unbounded) { a.max(b) } else { a.zip(b).map(|(a, b)| a.max(b)) }
+/// The bound of two cases together, or `None` if that of one is unknown. That one has none is enough.
+fn greater_bound(a: Option<Bound>, b: Option<Bound>) -> Option<Bound> {
+    if a.max(b) == Some(Bound::Unbounded) { a.max(b) } else { a.zip(b).map(|(a, b)| a.max(b)) }
+}
+
+fn says_nothing(name: &str) -> Diagnostic {
+    Diagnostic::warning("W1001", format!("`{name}` says nothing: its premise is never true"))
+}
+
+impl Default for Tally {
+    fn default() -> Tally {
+        let nothing = Finding::new(Verdict::Holds, "exploration");
+        let finding = Finding { cases: 0, cases_checked: 0, least_bound: Some(Bound::Finite(0)), ..nothing };
+        Tally { finding, failure: None, limit: None, sure_to: usize::MAX, idle: None }
+    }
 }
 
 impl Tally {
-    pub fn new(objective: Objective) -> Tally {
-        Tally {
-            objective,
-            finding: Finding { cases: 0, cases_checked: 0, ..Finding::new(Verdict::Holds, "exploration") },
-            failure: None,
-            limit: None,
-            sure_to: usize::MAX,
-            bound: Some(LeastBound::Steps(0)),
-            idle: None,
-            is_forced_to_sink: false,
-        }
+    /// No other case can improve on that.
+    pub fn has_failed_without_run(&self) -> bool {
+        matches!(self.failure, Some((_, None)))
+    }
+
+    /// What keeps the cases so far from a verdict.
+    pub fn open_limit(&self) -> Option<&Limit> {
+        self.limit.as_ref().filter(|_| self.failure.is_none())
     }
 
     /// The length of the shortest counterexample so far.
@@ -66,28 +71,31 @@ impl Tally {
         observer: &Observer,
         limits: &Limits,
     ) -> Result<(), Stop> {
-        let finding = &mut self.finding;
+        let (finding, coverage) = (&mut self.finding, examined.coverage);
         finding.cases_checked += 1;
-        finding.states += examined.states as u64;
-        finding.saw_every_step |= examined.is_complete;
-        finding.steps_to_deadlock = finding.steps_to_deadlock.or(examined.steps_to_deadlock);
-        self.bound = greater_bound(self.bound, examined.least_bound);
-        self.is_forced_to_sink |= examined.is_forced_to_sink;
-        let is_wait = matches!(self.objective, Objective::Within(_) | Objective::Eventually);
+        match coverage.method {
+            Some(method) => (finding.method, finding.states) = (method.to_owned(), coverage.states),
+            None => finding.states += coverage.states,
+        }
+        finding.saw_every_step |= coverage.is_complete;
+        finding.steps_to_deadlock = finding.steps_to_deadlock.or(coverage.steps_to_deadlock);
+        finding.least_bound = greater_bound(finding.least_bound, examined.least_bound);
+        let is_wait = matches!(observer.objective, Objective::Within(_) | Objective::Eventually);
         match examined.answer {
             Answer::Holds if !examined.premise_seen => self.add_idle(case),
             Answer::Holds | Answer::NoShorter => {}
-            Answer::Fails(path, trap) => {
-                if is_wait && !examined.is_complete {
-                    self.sure_to = self.sure_to.min(if trap.is_some() { 0 } else { examined.depth });
+            Answer::Vacuous(vacuity) => finding.vacuity = finding.vacuity.or(Some(vacuity)),
+            Answer::Fails(path, strategy) => {
+                if is_wait && !coverage.is_complete {
+                    self.sure_to = self.sure_to.min(if strategy.is_some() { 0 } else { coverage.depth });
                 }
                 if self.failure.is_none() || path.as_ref().is_some_and(|path| path.steps.len() < self.shortest()) {
-                    let run = path.map(|path| observer.confirm(&path, trap, limits)).transpose()?;
+                    let run = path.map(|path| observer.confirm(path, strategy, &limits.for_replay())).transpose()?;
                     self.failure = Some((case.binding.clone(), run));
                 }
             }
             Answer::Undecided(limit) => {
-                self.sure_to = self.sure_to.min(if is_wait { 0 } else { examined.depth });
+                self.sure_to = self.sure_to.min(if is_wait { 0 } else { coverage.depth });
                 self.limit.get_or_insert(limit);
             }
         }
@@ -96,22 +104,42 @@ impl Tally {
 
     /// For the cases that are never looked at.
     pub fn give_up(&mut self, limit: Limit) {
-        (self.sure_to, self.bound) = (0, greater_bound(self.bound, None));
+        (self.sure_to, self.finding.least_bound) = (0, greater_bound(self.finding.least_bound, None));
         self.limit.get_or_insert(limit);
     }
 
+    /// Says how far an invariant that is left open was followed.
+    fn note_depth(&mut self, outcome: &str) {
+        if self.open_limit().is_some() && (1..usize::MAX).contains(&self.sure_to) {
+            self.finding.notes.push(format!("no run of up to {} {outcome}", counted(self.sure_to, "step")));
+        }
+    }
+
+    pub fn remark_on_assertion(&mut self, assertion: &Bad) {
+        self.finding.least_bound = None;
+        self.note_depth(if assertion.is_cover { "gets there" } else { "breaks it" });
+        if self.idle.is_some() {
+            self.finding.warnings.push(says_nothing(&assertion.name).placed_as(assertion.place.as_ref()));
+        }
+    }
+
     /// Points out a success that says less than it seems to.
-    pub fn warn_of_emptiness(&mut self, model: &Model, property: &Property) {
+    pub fn remark_on_property(&mut self, model: &Model, property: &Property) {
+        if !matches!(property.claim, Claim::Leadsto { within: Some(_), .. }) {
+            self.finding.least_bound = None;
+        }
+        if !matches!(property.claim, Claim::Reachable(_)) {
+            self.note_depth("breaks it");
+        }
         let (name, all, mut warnings) = (&property.name, self.finding.cases, Vec::new());
         match (premise(&property.claim), &self.idle) {
             _ if all == 0 && self.limit.is_none() => warnings.push(
                 Diagnostic::warning("W1002", format!("`{name}` says nothing: it has no case"))
                     .at(property.span, "no binding meets its `for`"),
             ),
-            (Some(premise), Some((_, cases))) if *cases == all => warnings.push(
-                Diagnostic::warning("W1001", format!("`{name}` says nothing: its premise is never true"))
-                    .at(premise.span, "no reachable step has this"),
-            ),
+            (Some(premise), Some((_, cases))) if *cases == all => {
+                warnings.push(says_nothing(name).at(premise.span, "no reachable step has this"));
+            }
             (Some(_), Some((binding, cases))) => {
                 let shown = show_binding(model, &property.binders, binding).into_iter();
                 let example = shown.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
@@ -119,8 +147,8 @@ impl Tally {
             }
             _ => {}
         }
-        if self.is_forced_to_sink && self.failure.is_none() && self.limit.is_none() {
-            let warning = Diagnostic::warning("W1005", format!("`{name}` holds only because an `assume` has to break"))
+        if self.finding.vacuity == Some(Vacuity::MoveBreaksAssumption) && self.failure.is_none() {
+            let warning = Diagnostic::warning("W1005", format!("only a broken `assume` ends a wait of `{name}`"))
                 .at(property.span, "this wait can last for ever while some instance is kept from moving")
                 .note("every instance must move again and again, and a run that breaks an `assume` counts as a success")
                 .help("to let only enabled rules fire, write `schedule any;` in place of the `assume`");
@@ -133,8 +161,9 @@ impl Tally {
         if self.shortest() != usize::MAX && self.shortest() - 1 > self.sure_to {
             self.finding.notes.push("not every state was explored, so a shorter run may exist".to_owned());
         }
-        self.finding.least_bound = self.bound.filter(|_| matches!(self.objective, Objective::Within(_)));
-        self.finding.verdict = match (self.failure, self.limit) {
+        self.finding.vacuity = self.finding.vacuity.filter(|_| self.failure.is_none());
+        let vacuous = self.finding.vacuity.map(|vacuity| Limit::Other(vacuity.reason().to_owned()));
+        self.finding.verdict = match (self.failure, self.limit.or(vacuous)) {
             (Some((binding, run)), _) => {
                 Verdict::Fails(Counterexample { processes, binding: show(&binding), run }.into())
             }

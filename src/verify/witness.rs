@@ -1,57 +1,78 @@
 //! Counterexamples as real runs. None is shown until it has been replayed, with no reduction, one step at a time.
 
 use super::finding::{Counterexample, Run};
-use super::marks::{Marks, Objective};
-use super::observer::{Observed, Observer};
-use super::trap::Trap;
-use crate::ir::{Input, RuleTaken, Runner, Signals, Trace};
+use super::observer::{Objective, Observer};
+use crate::ir::{Input, Path, RuleTaken, Runner, Signals, Trace, TraceStep, Transition};
 use crate::limits::{Limits, Stop};
+use crate::marked::{Mark, Marked, Observed, Strategy};
 use crate::model::{Model, Property};
-use crate::quotient::{Path, State, Transition, show_binding, unconfirmed};
+use crate::quotient::{show_binding, unconfirmed};
+
+fn has(step: &TraceStep, mark: Mark) -> bool {
+    step.outputs.as_ref().is_some_and(|letter| mark.is_among(letter))
+}
 
 impl Observer<'_> {
-    /// Replays a path whose start the evaluator has produced, and checks that it ends as a counterexample must.
-    pub fn confirm(&self, path: &Path, trap: Option<Trap>, limits: &Limits) -> Result<Run, Stop> {
+    /// Replays a path whose start the evaluator has produced, and checks that it ends as a counterexample must. The
+    /// path may have the marks of another observer with the same states, such as that of all cases together.
+    pub fn confirm(&self, mut path: Path, trap: Option<Strategy>, limits: &Limits) -> Result<Run, Stop> {
+        let mut runner = Runner::new(self.machine(), limits);
+        for Transition { input, letter, next } in std::mem::take(&mut path.steps) {
+            let is_alike = |other: &[u32]| self.shown_outputs(other) == self.shown_outputs(&letter);
+            self.extend(&mut runner, &mut path, input, |outputs, state| is_alike(outputs) && *state == *next)?;
+        }
+        let trace = Trace::replay(self.machine(), &path, limits)?;
         let prolonged = trap.as_ref().map(|trap| self.prolong(path, trap, limits)).transpose()?;
-        Ok(Run { prolonged, ..self.explain(self.trace(&path.start, &path.steps, limits)?, trap)? })
+        Ok(Run { prolonged, ..self.explain(trace, trap)? })
     }
 
-    fn trace(&self, start: &State, steps: &[Transition], limits: &Limits) -> Result<Trace, Stop> {
-        let steps = steps.iter().map(|step| (step.input.clone(), step.letter.clone(), step.next.clone()));
-        Trace::replay(self.machine(), start.clone(), steps, limits)
+    /// A letter without the claim's marks.
+    fn shown_outputs<'l>(&self, letter: &'l [u32]) -> &'l [u32] {
+        let shown = self.machine().alphabet().outputs.len() - self.hidden_outputs;
+        &letter[..letter.partition_point(|&signal| (signal as usize) < shown)]
+    }
+
+    /// Adds the first branch on this input whose outputs and next state pass the test.
+    fn extend(
+        &self,
+        runner: &mut Runner,
+        path: &mut Path,
+        input: Input,
+        test: impl Fn(&[u32], &[u64]) -> bool,
+    ) -> Result<(), Stop> {
+        let branches = runner.step(&Some(path.end().clone()), std::slice::from_ref(&input))?;
+        let mut branches = branches.into_iter().filter_map(|(letter, next, _)| Some((letter, next?)));
+        let (letter, next) = branches.find(|(letter, next)| test(letter, next)).ok_or_else(unconfirmed)?;
+        path.steps.push(Transition { input, letter, next });
+        Ok(())
     }
 
     /// The path, and a tour of the trap in which it ends.
-    fn prolong(&self, path: &Path, trap: &Trap, limits: &Limits) -> Result<Trace, Stop> {
-        let ((tour, loop_start), mut steps) = (trap.tour(), path.steps.clone());
-        let (mut runner, mut state) = (Runner::new(self.machine(), limits), path.end());
+    fn prolong(&self, mut path: Path, trap: &Strategy, limits: &Limits) -> Result<Trace, Stop> {
+        let ((tour, loop_start), mut runner) = (trap.tour(), Runner::new(self.machine(), limits));
+        path.repeats_from = loop_start.map(|before| path.steps.len() + before);
         for (input, next) in tour {
-            let branches = runner.step(&Some(state.clone()), std::slice::from_ref(input))?;
-            let taken = branches.into_iter().find(|branch| branch.1.as_ref() == Some(next)).ok_or_else(unconfirmed)?;
-            steps.push(Transition { input: input.clone(), letter: taken.0, next: next.clone() });
-            state = next;
+            self.extend(&mut runner, &mut path, input.clone(), |_, state| *state == **next)?;
         }
-        let mut trace = self.trace(&path.start, &steps, limits)?;
-        trace.repeats_from = loop_start.map(|before| path.steps.len() + before);
+        let mut trace = Trace::replay(self.machine(), &path, limits)?;
         self.hide_claim(&mut trace);
         Ok(trace)
     }
 
     /// For a run of the observer.
-    fn explain(&self, mut trace: Trace, mut trap: Option<Trap>) -> Result<Run, Stop> {
-        let marks: Vec<Marks> =
-            trace.steps.iter().map(|step| self.marks_among(step.outputs.iter().flatten().copied())).collect();
-        let after_goal = marks.iter().rposition(|marks| marks.has(Marks::GOAL)).map_or(0, |goal| goal + 1);
-        let premise_step = (after_goal..marks.len()).find(|&step| self.waits && marks[step].has(Marks::PREMISE));
+    fn explain(&self, mut trace: Trace, mut trap: Option<Strategy>) -> Result<Run, Stop> {
+        let steps = trace.steps.len();
+        let after_goal = trace.steps.iter().rposition(|step| has(step, self.goal)).map_or(0, |goal| goal + 1);
+        let premise_step = (after_goal..steps).find(|&step| self.waits && has(&trace.steps[step], self.premise));
         let refutes = match (self.objective, premise_step) {
-            (Objective::Within(bound), Some(since)) if (marks.len() - since) as u64 <= bound => {
+            (Objective::Within(bound), Some(since)) if (steps - since) as u64 <= bound => {
                 let packed = |steps| trace.state(steps).map(|state| &state.packed);
-                trace.repeats_from = (since..marks.len()).find(|&step| packed(step) == packed(marks.len()));
+                trace.repeats_from = (since..steps).find(|&step| packed(step) == packed(steps));
                 trace.repeats_from.is_some()
             }
             (Objective::Within(_), since) => since.is_some(),
             (Objective::Eventually, since) => since.is_some() && trap.is_some(),
-            (Objective::Never | Objective::Sometimes, _) => marks.last().is_some_and(|last| last.has(Marks::DECISIVE)),
+            (Objective::Never | Objective::Sometimes, _) => trace.steps.last().is_some_and(|it| has(it, self.decisive)),
         };
         if !refutes {
             return Err(unconfirmed());
@@ -79,11 +100,11 @@ impl Observer<'_> {
     /// Takes out the marks, and the variables that only the claim has.
     fn hide_claim(&self, trace: &mut Trace) {
         let (variables, outputs) = (trace.variables.len() - self.hidden_variables, &trace.alphabet.outputs);
-        let families = &outputs.families()[..outputs.families().len() - Marks::NAMES.len()];
+        let families = &outputs.families()[..outputs.families().len() - self.hidden_outputs];
         trace.alphabet.outputs = Signals::new(outputs.sorts().clone(), families.to_vec());
         trace.variables.truncate(variables);
         for step in &mut trace.steps {
-            step.outputs.iter_mut().for_each(|letter| letter.retain(|&signal| signal < self.first_mark()));
+            step.outputs.iter_mut().for_each(|letter| letter.truncate(self.shown_outputs(letter).len()));
         }
         let states = trace.steps.iter_mut().map(|step| &mut step.state).chain([&mut trace.end]);
         states.flatten().for_each(|state| state.values.truncate(variables));
@@ -100,7 +121,7 @@ pub fn replay(
     limits: &Limits,
 ) -> Result<Option<Counterexample>, Stop> {
     let observer = Observer::new(model, property, binding)?;
-    let is_decisive = |letter: &[u32]| observer.marks_among(letter.iter().copied()).has(Marks::DECISIVE);
+    let is_decisive = |letter: &[u32]| observer.decisive.is_among(letter);
     let mut runner = Runner::new(observer.machine(), limits);
     let starts = runner.start()?;
     let mut spread = starts.clone();

@@ -83,13 +83,21 @@ fn what_is_decided_is_printed_although_a_part_is_not() {
 fn a_set_that_would_break_an_assumption_is_left_out() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("apart.ptx");
-    for assumption in ["!req[proc(1)]", "!req[proc(1)] && (past(req[proc(2)]) || !req[proc(3)])"] {
+    let cases = [
+        ("!req[proc(1)]", 0, "Shares leave out 3 sets"),
+        (
+            "!req[proc(1)] && (past(req[proc(2)]) || !req[proc(3)])",
+            3,
+            "undecided: `skew`, since the assumptions let no set",
+        ),
+    ];
+    for (assumption, exit, sentence) in cases {
         let spec = format!("model apart; processes 3; input req[proc]; output gnt[proc]; assume {assumption};");
         fs::write(&path, spec).unwrap();
         for engine in ["explicit", "symbolic"] {
             let run = ptxc_with_input(&["audit", "-", "--spec", path.to_str().unwrap(), "--engine", engine], WRAP);
-            assert!(run.stdout.contains("break an assumption"), "{}", run.transcript());
-            assert!(run.stdout.contains("\n  0     0  ") && run.exit == 0, "{}", run.transcript());
+            assert!(run.stdout.contains(sentence), "{}", run.transcript());
+            assert!(run.stdout.contains("\n  0     0  ") && run.exit == exit, "{}", run.transcript());
         }
     }
 }

@@ -22,5 +22,6 @@ mod released;
 mod run;
 mod symmetry;
 mod unknowns;
+mod vacuity;
 mod verify;
 mod wide;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use num_traits::ToPrimitive;
 
-use crate::audit::Bound;
+use crate::marked::Bound;
 use crate::testing::oracle::Table;
 
 const SINK: usize = 0;
@@ -153,18 +153,26 @@ impl Game {
     }
 
     /// Each port's long-run fractions of served and of waiting steps, if a port that did not wait asks with its
-    /// chance. None if an assumption can be broken.
+    /// chance. The other inputs are uniform among those allowed. None if the assumptions then allow none.
     pub fn averages(&self, chances: &[f64]) -> Option<Vec<[f64; 2]>> {
         let count = self.states.len();
         let weighed = |state: usize| {
-            let weight = |action: &Action| {
+            let weight = |action: &Action| -> f64 {
                 let idle = (0..self.ports).filter(|port| self.states[state].1 >> port & 1 == 0);
                 idle.map(|port| if action.inputs >> port & 1 == 1 { chances[port] } else { 1.0 - chances[port] })
                     .product()
             };
-            let weights: Vec<f64> = self.actions[state].iter().map(weight).collect();
-            let total: f64 = weights.iter().sum();
-            self.actions[state].iter().zip(weights).map(move |(action, weight)| (action, weight / total))
+            // Requests that the assumptions rule out keep their weight.
+            let is_rival = |action: &Action, other: &Action| {
+                (action.inputs ^ other.inputs) % (1 << self.ports) == 0 && !other.branches.is_empty()
+            };
+            let share =
+                move |action: &Action| match self.actions[state].iter().filter(|it| is_rival(action, it)).count() {
+                    0 => 1.0,
+                    allowed => f64::from(u8::from(!action.branches.is_empty())) / allowed as f64,
+                };
+            let weights: Vec<f64> = self.actions[state].iter().map(|action| weight(action) * share(action)).collect();
+            self.actions[state].iter().zip(weights)
         };
         // Staying put half of the time keeps the averages, and makes the powers converge.
         let mut matrix = vec![vec![0.0; count]; count];

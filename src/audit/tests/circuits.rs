@@ -41,8 +41,9 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
         1 | 2 => grants[1] = aig.and(grants[1], pick(rng)),
         _ => {}
     }
-    if rng.u8(..8) == 0 {
-        let allowed = aig.any([!requests[0], !requests[ports - 1], flags.first().map_or(go, |&flag| flag)]);
+    if rng.u8(..4) == 0 {
+        let flag = flags.first().map_or(go, |&flag| flag);
+        let allowed = aig.any([!requests[0], !requests[ports - 1], flag, if rng.bool() { go } else { Lit::FALSE }]);
         netlist.constrain(allowed);
     }
     netlist.latches.iter_mut().zip(nexts).for_each(|(latch, next)| latch.next = next);

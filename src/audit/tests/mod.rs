@@ -4,20 +4,25 @@ mod brute_force;
 mod circuits;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use num_traits::ToPrimitive;
 
 use self::brute_force::Game;
-use super::rates::sets;
-use super::{Arbiter, Bound, Claim, Port, Rates, Run, SetRates, Tie, explicit, replay, stall, traffic};
-use crate::circuit::Tossing;
-use crate::ir::{Input, Machine};
+use super::rates::{SetSearch, sets};
+use super::{Arbiter, Auditor, Claim, Held, Port, Question, RatesSearch, SetRates, Sets, Traffic, Waits, replay};
+use crate::budget::Budget;
+use crate::circuit::{Circuit, Lit, Tossing};
+use crate::ir::{Input, Machine, Path, Runner, Transition};
 use crate::limits::Limits;
+use crate::listing::Listing;
 use crate::lower::Program;
+use crate::marked::{Bound, Engine};
 use crate::model::Structure;
 use crate::number::Rational;
 use crate::testing::oracle::Table;
+use crate::testing::searches::{engines, finish};
 use crate::testing::{compile, seeded, seeds};
 
 const SIGNALS: &str = "input req[proc];\ninput go;\noutput gnt[proc];\n";
@@ -65,21 +70,37 @@ fn random_arbiter(rng: &mut Rng) -> String {
         text += &format!("  when {guard} -> {{ {body} }}\n");
     }
     text += &format!("  otherwise -> {{ {} }}\n}}\n", effect(rng, "turn"));
-    let assumptions = ["assume go || !forall(p in proc: req[p]);\n", "assume !forall(p in proc: req[p]);\n"];
+    let assumptions = [
+        "assume go || !forall(p in proc: req[p]);\n",
+        "assume !forall(p in proc: req[p]);\n",
+        "assume !(go && arbiter.busy);\n",
+    ];
     text + assumptions.get(rng.usize(..12)).unwrap_or(&"")
 }
 
-fn ports(machine: &dyn Machine) -> Vec<Port> {
-    (0..machine.alphabet().processes as u32).map(|port| Port { request: port, grant: port }).collect()
+fn of_machine<'m>(machine: &'m dyn Machine, has_assumptions: bool) -> Arbiter<'m> {
+    let ports = (0..machine.alphabet().processes as u32).map(|port| Port::new(port, port)).collect();
+    Arbiter { machine, circuit: None, has_assumptions, unknowns: 0..0, ports, symmetries: Vec::new() }
 }
 
 fn arbiter(program: &Program) -> Arbiter<'_> {
-    Arbiter {
-        machine: program,
-        circuit: None,
-        ports: ports(program),
-        symmetries: Structure::of(&program.model).group().generators().to_vec(),
-    }
+    let symmetries = Structure::of(&program.model).group().generators().to_vec();
+    Arbiter { symmetries, ..of_machine(program, !program.model.assumes.is_empty()) }
+}
+
+pub fn of_circuit(circuit: &Circuit) -> Arbiter<'_> {
+    Arbiter { circuit: Some(circuit), ..of_machine(circuit, circuit.gates().constraint() != Lit::TRUE) }
+}
+
+pub fn waits(arbiter: &Arbiter, engine: &dyn Engine, in_turns: bool) -> Waits {
+    let mut auditor = Auditor::new(Arc::new(Held::new(arbiter, &[])), engine).unwrap();
+    let answer = |question| (question, Ok(finish(in_turns, |budget| budget.turn(|it| auditor.answer(question, it)))));
+    Waits::new(arbiter, &Question::all(arbiter).into_iter().map(answer).collect::<Vec<_>>())
+}
+
+fn set_rates(arbiter: &Arbiter, set: &[usize], tossing: &Tossing, max_branches: usize) -> Option<SetRates> {
+    let mut search = SetSearch::new(set.to_vec(), 1);
+    finish(true, |budget| budget.turn(|budget| search.solve(arbiter, tossing, max_branches, budget)))
 }
 
 fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) {
@@ -90,9 +111,7 @@ fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) 
     }
     for seed in seeds(count) {
         let circuit = circuits::random_circuit(seed);
-        let arbiter =
-            Arbiter { machine: &circuit, circuit: Some(&circuit), ports: ports(&circuit), symmetries: vec![] };
-        test(&arbiter, &circuits::game(&circuit), &format!("the circuit of seed {seed}"));
+        test(&of_circuit(&circuit), &circuits::game(&circuit), &format!("the circuit of seed {seed}"));
     }
 }
 
@@ -104,30 +123,27 @@ fn is_near(exact: &Rational, rounded: f64) -> bool {
 fn waits_follow_the_definitions() {
     let (limits, mut kinds) = (Limits::default(), BTreeSet::new());
     for_random_arbiters(150, |arbiter, game, text| {
-        let waits = explicit::waits(arbiter, &[], usize::MAX, &limits).unwrap();
-        let confirm = |run: Option<Run>, claim| {
-            run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
-        };
-        for (port, found) in waits.ports.into_iter().enumerate() {
-            let (wait, overtakes) = (found.wait.unwrap(), found.overtakes.unwrap());
-            let (starves, stuck) = (found.starves.unwrap(), found.stuck.unwrap());
-            let expected = (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
-            assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
-            kinds.insert([
-                arbiter.circuit.is_some(),
-                wait.value == Bound::Unbounded,
-                overtakes.value == Bound::Unbounded,
-                starves.value,
-                stuck.value,
-            ]);
-            confirm(wait.run, Claim::Wait(port, wait.value));
-            confirm(overtakes.run, Claim::Overtakes(port, overtakes.value));
-            confirm(starves.run, Claim::Overtakes(port, Bound::Unbounded));
-            confirm(stuck.run, Claim::Stuck(port));
+        for (engine, in_turns) in engines().iter().take(1 + arbiter.circuit.iter().count()).zip([true, false]) {
+            let waits = waits(arbiter, &**engine, in_turns);
+            let confirm = |run: Option<Path>, claim| {
+                run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
+            };
+            for (port, found) in waits.ports.into_iter().enumerate() {
+                let (wait, overtakes) = (found.wait.unwrap(), found.overtakes.unwrap());
+                let (starves, stuck) = (found.starves.unwrap(), found.stuck.unwrap());
+                let expected = (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
+                assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
+                let is_endless = [wait.value, overtakes.value].map(|count| count == Bound::Unbounded);
+                kinds.insert((arbiter.circuit.is_some(), is_endless, starves.value, stuck.value));
+                confirm(wait.run, Claim::Wait(port, wait.value));
+                confirm(overtakes.run, Claim::Overtakes(port, overtakes.value));
+                confirm(starves.run, Claim::Overtakes(port, Bound::Unbounded));
+                confirm(stuck.run, Claim::Stuck(port));
+            }
+            let most = waits.most_at_once.unwrap();
+            assert_eq!(most.value, game.most_at_once(), "{text}");
+            confirm(most.run, Claim::AtOnce(most.value));
         }
-        let most = waits.most_at_once.unwrap();
-        assert_eq!(most.value, game.most_at_once(), "{text}");
-        confirm(most.run, Claim::AtOnce(most.value));
     });
     assert!(kinds.len() >= 12, "the arbiters are too much alike: {kinds:?}");
 }
@@ -144,7 +160,7 @@ fn rates_follow_the_definitions() {
         let tossing = Tossing::beginning_with(sources.rev().collect());
         for set in sets(arbiter.ports.len()) {
             let chances: Vec<f64> = (0..arbiter.ports.len()).map(|port| u8::from(set.contains(&port)).into()).collect();
-            match (SetRates::new(arbiter, &set, &tossing, usize::MAX, &limits).unwrap(), game.averages(&chances)) {
+            match (set_rates(arbiter, &set, &tossing, usize::MAX), game.averages(&chances)) {
                 (Some(found), Some(expected)) => {
                     assert!(set.iter().zip(&found.rates).all(|(&port, it)| is_near(it, expected[port][0])), "{text}");
                     replay(arbiter, &found.run(arbiter, &limits).unwrap(), Claim::Example, &limits).unwrap();
@@ -154,7 +170,11 @@ fn rates_follow_the_definitions() {
                 (found, expected) => panic!("{found:?} against {expected:?}\n{text}"),
             }
         }
-        let by_orbits = Rates::new(arbiter, &Tossing::default(), &limits).unwrap();
+        let mut search = RatesSearch::new(arbiter, &Vec::new);
+        for sets in [Sets::Full, Sets::Smaller] {
+            finish(true, |budget| budget.turn(|budget| search.advance(sets, budget)));
+        }
+        let by_orbits = search.rates;
         assert_eq!((by_orbits.solved, by_orbits.left_out), (skews.len(), left_out), "{text}");
         assert_eq!(by_orbits.most_skewed.map(|set| set.skew()), skews.into_iter().max(), "{text}");
     });
@@ -163,7 +183,8 @@ fn rates_follow_the_definitions() {
 #[test]
 fn traffic_follows_the_definitions() {
     for_random_arbiters(20, |arbiter, game, text| {
-        let found = traffic(arbiter, &Rational::new(1, 4), &Rational::new(1, 1 << 30), usize::MAX, &Limits::default());
+        let mut traffic = Traffic::new(arbiter, Rational::new(1, 4), Rational::new(1, 1 << 30), usize::MAX);
+        let found = traffic.solve(&mut Budget::unbounded(&Limits::default()));
         let expected = game.averages(&vec![0.25; arbiter.ports.len()]);
         assert_eq!(found.is_ok(), expected.is_some(), "{text}");
         for (found, [served, waiting]) in found.into_iter().flatten().zip(expected.into_iter().flatten()) {
@@ -190,23 +211,13 @@ fn rotating(ports: usize, guard: &str) -> Program {
 #[test]
 fn requests_that_change_nothing_cost_nothing() {
     let program = rotating(14, "go");
-    let waits = explicit::waits(&arbiter(&program), &[], 50_000, &Limits::default()).unwrap();
-    for port in waits.ports {
-        assert_eq!((port.overtakes.unwrap().value, port.stuck.unwrap().value), (Bound::Finite(13), false));
-    }
-}
-
-#[test]
-fn the_input_that_stalls_is_found_with_its_level() {
-    for (guard, level) in [("go", true), ("!go", false)] {
-        let program = rotating(3, guard);
-        let arbiter = arbiter(&program);
-        let waits = |ties: &[Tie]| explicit::waits(&arbiter, ties, usize::MAX, &Limits::default());
-        let found =
-            stall::find(&arbiter, &waits(&[]).unwrap(), |ties| Ok(stall::Attempt::new(&arbiter, &waits(ties)?)))
-                .unwrap()
-                .unwrap();
-        assert_eq!((found.ties, found.longest_wait), (vec![Tie { name: "go".to_owned(), level }], 2));
+    let arbiter = arbiter(&program);
+    let mut auditor = Auditor::new(Arc::new(Held::new(&arbiter, &[])), &Listing).unwrap();
+    let mut budget = Budget::unbounded(&Limits::default().with_max_states(Some(1000)));
+    for port in 0..14 {
+        let mut answer = |question| auditor.answer(question, &mut budget).unwrap();
+        assert_eq!(answer(Question::Overtakes(port)).count().value, Bound::Finite(13));
+        assert!(!answer(Question::Stuck(port)).truth().value);
     }
 }
 
@@ -214,8 +225,15 @@ fn the_input_that_stalls_is_found_with_its_level() {
 fn a_run_that_does_not_show_its_claim_is_refused() {
     let program = rotating(2, "go");
     let replays = |word: &[&[u32]], loop_start, claim| {
-        let inputs = word.iter().map(|signals| Input { mover: 0, signals: signals.to_vec() }).collect();
-        replay(&arbiter(&program), &Run { inputs, loop_start, ..Run::default() }, claim, &Limits::default()).is_ok()
+        let mut runner = Runner::new(&program, &Limits::default());
+        let start = runner.start().unwrap().into_keys().flatten().next().unwrap();
+        let mut path = Path { repeats_from: loop_start, ..Path::at(start) };
+        for input in word.iter().map(|signals| Input { mover: 0, signals: signals.to_vec() }) {
+            let (letter, next, _) =
+                runner.step(&Some(path.end().clone()), std::slice::from_ref(&input)).unwrap().remove(0);
+            path.steps.push(Transition { input, letter, next: next.unwrap() });
+        }
+        replay(&arbiter(&program), &path, claim, &Limits::default()).is_ok()
     };
     assert!(replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(1))));
     assert!(!replays(&[&[0, 1, 2]], None, Claim::Wait(1, Bound::Finite(2))));
@@ -228,9 +246,9 @@ fn a_run_that_does_not_show_its_claim_is_refused() {
 #[test]
 fn inputs_that_are_only_stored_cost_no_states() {
     let circuit = circuits::storing(40);
-    let arbiter = Arbiter { machine: &circuit, circuit: Some(&circuit), ports: ports(&circuit), symmetries: vec![] };
+    let arbiter = of_circuit(&circuit);
     let all: Vec<usize> = (0..40).collect();
-    let found = SetRates::new(&arbiter, &all, &Tossing::default(), 200, &Limits::default()).unwrap().unwrap();
+    let found = set_rates(&arbiter, &all, &Tossing::default(), 200).unwrap();
     assert_eq!(found.rates, vec![Rational::new(1, 80); 40]);
     replay(&arbiter, &found.run(&arbiter, &Limits::default()).unwrap(), Claim::Example, &Limits::default()).unwrap();
 }

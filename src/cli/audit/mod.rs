@@ -6,6 +6,7 @@ mod wording;
 
 use self::wording::Wording;
 use super::output::{OutputFile, WitnessFiles};
+use super::question::EngineArgs;
 use super::safety::SafetyArgs;
 use super::session::{Outcome, Session};
 use super::subject::ModelArgs;
@@ -14,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::Model;
 use crate::number::Rational;
 use crate::query::audit::{self, Finding, Question};
-use crate::query::{Engine, Subject, safety};
+use crate::query::{Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
@@ -47,9 +48,8 @@ pub struct Args {
     /// Write the report as one web page, with bars and waveforms
     #[arg(long, value_name = "FILE")]
     html: Option<OutputFile>,
-    /// How a circuit's states are searched; it changes no answer
-    #[arg(long, default_value = "auto")]
-    engine: Engine,
+    #[command(flatten)]
+    search: EngineArgs,
     #[command(flatten)]
     files: WitnessFiles,
     #[command(flatten)]
@@ -102,7 +102,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         allow: args.allow.clone(),
         max_wait: args.max_wait,
         max_overtakes: args.max_overtakes,
-        engine: args.engine,
+        engine: args.search.engine,
         curve: args.html.is_some(),
     };
     if args.safety.is_asked_for() {

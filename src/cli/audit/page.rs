@@ -3,11 +3,11 @@
 use num_traits::ToPrimitive;
 
 use super::wording::{Wording, bound};
-use crate::audit::Bound;
 use crate::cli::session::Tone;
 use crate::cli::text::{approximate, counted};
 use crate::formats::html::{self, Cell, Lane, Series, Shade, bar, escape, line_chart, prose, waveform};
 use crate::ir::Trace;
+use crate::marked::Bound;
 use crate::measure::Bounds;
 use crate::number::Rational;
 use crate::query::audit::{PortReport, Run};

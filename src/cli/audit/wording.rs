@@ -1,8 +1,9 @@
 //! The sentences of an audit, which its text and its page share.
 
-use crate::audit::{Bound, MOST_PORTS_FOR_ALL_SETS, SetRates};
+use crate::audit::{MOST_PORTS_FOR_ALL_SETS, SetRates};
 use crate::cli::session::Tone;
 use crate::cli::text::{abridged, approximate, counted, group_order, group_title};
+use crate::marked::Bound;
 use crate::number::Rational;
 use crate::query::audit::{Finding, PortReport, Question, Report, Run, Stall, TiedInput};
 use crate::query::{GroupSummary, Status};
@@ -282,15 +283,12 @@ impl<'a> Wording<'a> {
                 self.ports_where(is_unlucky)
             )
         });
-        let left_out = report.left_out.iter().map(|left_out| {
+        let left_out = report.left_out.iter().filter(|_| report.sets_solved > 0).map(|left_out| {
             let (sets, first) =
                 (counted(left_out.sets, "set"), abridged(left_out.first.clone(), MOST_LISTED).join(" "));
-            match report.sets_solved {
-                0 => "No shares were compared: each set of ports that keep asking can break an assumption.".to_owned(),
-                _ => format!("Shares leave out {sets} of ports that can break an assumption, such as `{first}`."),
-            }
+            format!("Shares leave out {sets} of ports that the assumptions do not let keep asking, such as `{first}`.")
         });
-        let costly = (self.is_circuit && report.skew.is_none() && !report.free_inputs.is_empty()).then(|| {
+        let costly = (self.is_circuit && report.shares_cost_too_much && !report.free_inputs.is_empty()).then(|| {
             format!("Shares cost less if inputs that are constant in use have a `--tie`: {}.", self.free_inputs())
         });
         // What a design does once it has locked up says nothing of it.
@@ -308,7 +306,7 @@ impl<'a> Wording<'a> {
         )];
         if !report.free_inputs.is_empty() {
             let names = self.free_inputs();
-            sentences.push(format!("Other inputs ({names}) do their worst for waits, and are fair coins for shares."));
+            sentences.push(format!("Other inputs ({names}) do their worst for waits, and are random for shares."));
         }
         if report.has_assumptions {
             sentences.push("Only runs that keep to every `assume` count.".to_owned());

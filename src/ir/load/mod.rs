@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use self::traffic::signals_of;
 pub use self::traffic::{Source, Traffic};
-use self::weigh::{Frontier, Weigher, import};
-use super::{Alphabet, Draft, Halt, Input, Machine, Ref, Stepper};
+use self::weigh::{AtSink, Frontier, Weigher, import};
+use super::{Alphabet, Draft, Halt, Input, Machine, Ref, StepCost, Stepper};
 use crate::budget::Budget;
 use crate::limits::Limits;
 use crate::number::Rational;
@@ -61,11 +61,17 @@ impl<F: Fn(&[u64], u32) -> Option<Rational> + Sync> Driver for &Coins<F> {
 pub struct Loaded<'m> {
     machine: &'m dyn Machine,
     load: &'m dyn Load,
+    at_sink: AtSink,
 }
 
 impl<'m> Loaded<'m> {
     pub fn new(machine: &'m dyn Machine, load: &'m dyn Load) -> Loaded<'m> {
-        Loaded { machine, load }
+        Loaded { machine, load, at_sink: AtSink::Forbid }
+    }
+
+    /// The load draws only among the letters that the assumptions allow. A choice enters the sink if there are none.
+    pub fn within_assumptions(machine: &'m dyn Machine, load: &'m dyn Load) -> Loaded<'m> {
+        Loaded { machine, load, at_sink: AtSink::Redraw }
     }
 
     /// Adds to the free inputs a letter of the load with which the step can have this output and next state.
@@ -107,6 +113,11 @@ impl Machine for Loaded<'_> {
         Box::new(LoadedStepper::new(self, &Limits::default()))
     }
 
+    fn step_cost(&self) -> StepCost {
+        let StepCost { state, path } = self.machine.step_cost();
+        StepCost { state: state + 16 + self.alphabet().inputs.len() as u64, path: path + 8 }
+    }
+
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
         self.machine.describe(state)
     }
@@ -136,6 +147,7 @@ enum Permission {
 struct LoadedStepper<'m> {
     inputs: usize,
     movers: u32,
+    at_sink: AtSink,
     stepper: Box<dyn Stepper + 'm>,
     driver: Box<dyn Driver + 'm>,
     /// The machine's own step, and whether that is the graph of the current state, for all movers.
@@ -152,6 +164,7 @@ impl<'m> LoadedStepper<'m> {
         LoadedStepper {
             inputs: loaded.alphabet().inputs.len(),
             movers: loaded.alphabet().mover_count() as u32,
+            at_sink: loaded.at_sink,
             stepper: loaded.machine.stepper(),
             driver: loaded.load.driver(),
             own: Draft::new(loaded, limits),
@@ -226,7 +239,11 @@ impl<'m> LoadedStepper<'m> {
         let mut frontier = Frontier::new();
         self.graphs.clear();
         self.gather(state, mover, &traffic, &Rational::ONE, &mut frontier)?;
-        Ok(Weigher::new(&self.graphs, &mut traffic, &mut self.budget)?.weigh(frontier, &Vec::new(), draft)?)
+        Ok(Weigher::new(&self.graphs, &mut traffic, self.at_sink, &mut self.budget)?.weigh(
+            frontier,
+            &Vec::new(),
+            draft,
+        )?)
     }
 
     /// Adds the machine's graph to those to be weighed, or one for each letter of a joint that is better listed.
@@ -286,6 +303,7 @@ impl<'m> LoadedStepper<'m> {
             limits.clone_from(&draft.limits);
         }
         (self.own.max_work, self.own.work, self.is_current) = (draft.max_work, draft.work, false);
+        (self.own.max_effort, self.own.effort) = (draft.max_effort, draft.effort);
     }
 }
 
@@ -306,6 +324,7 @@ impl Stepper for LoadedStepper<'_> {
                 }
             }
         }
+        draft.effort = self.own.effort;
         Ok(draft.spend(self.own.work - work_before)?)
     }
 }

@@ -17,7 +17,17 @@ type Known = Vec<(u32, bool)>;
 /// The probability of being at each place of the graphs, apart by what has been seen of joints that are still to be read.
 pub type Frontier = BTreeMap<(Ref, Known), Rational>;
 
+/// What becomes of a draw that breaks an assumption.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AtSink {
+    /// The adversary may not make the choice that allows it.
+    Forbid,
+    /// It is drawn again.
+    Redraw,
+}
+
 pub struct Weigher<'a> {
+    at_sink: AtSink,
     graphs: &'a Draft,
     traffic: &'a mut Traffic,
     /// For each node, the inputs that are read there or below. Empty if all inputs are coins or fixed.
@@ -27,7 +37,12 @@ pub struct Weigher<'a> {
 }
 
 impl<'a> Weigher<'a> {
-    pub fn new(graphs: &'a Draft, traffic: &'a mut Traffic, budget: &'a mut Budget) -> Result<Weigher<'a>, Limit> {
+    pub fn new(
+        graphs: &'a Draft,
+        traffic: &'a mut Traffic,
+        at_sink: AtSink,
+        budget: &'a mut Budget,
+    ) -> Result<Weigher<'a>, Limit> {
         let mut supports: Vec<FixedBitSet> = Vec::new();
         let is_plain = |node: &Node| !matches!(traffic.sources[node.signal as usize], Source::Free | Source::Joint(_));
         if !graphs.nodes.iter().all(is_plain) {
@@ -41,7 +56,7 @@ impl<'a> Weigher<'a> {
                 supports.push(support);
             }
         }
-        Ok(Weigher { graphs, traffic, supports, done: FxHashMap::default(), budget })
+        Ok(Weigher { at_sink, graphs, traffic, supports, done: FxHashMap::default(), budget })
     }
 
     /// Forgets the joints of which nothing below is read, so that equal places merge.
@@ -52,7 +67,7 @@ impl<'a> Weigher<'a> {
         known
     }
 
-    /// Moves all mass down to leaves, and to nodes that read a free input. `None` if some of it enters the sink.
+    /// Moves all mass down to leaves, and to nodes that read a free input. `None` if the sink rules the choice out.
     fn advance(&mut self, mut moving: Frontier) -> Result<Option<Frontier>, Limit> {
         let mut resting = moving.split_off(&(Ref::leaf(0), Known::new()));
         // Parents come after their children, so each node has all its mass when its turn comes.
@@ -84,7 +99,10 @@ impl<'a> Weigher<'a> {
             }
         }
         let is_sink = |at: Ref| at.is_leaf() && self.graphs.leaf(at.index()).is_empty();
-        Ok(Some(resting).filter(|resting| !resting.keys().any(|(at, _)| is_sink(*at))))
+        let places = resting.len();
+        resting.retain(|(at, _), _| !is_sink(*at));
+        Ok(Some(resting)
+            .filter(|rest| if self.at_sink == AtSink::Forbid { rest.len() == places } else { !rest.is_empty() }))
     }
 
     /// `chosen` are the free inputs that have been split on so far.
@@ -92,7 +110,9 @@ impl<'a> Weigher<'a> {
         let Some(frontier) = self.advance(frontier)? else { return Ok(draft.end_leaf()) };
         let blocked = || frontier.keys().map(|place| place.0).filter(|at| !at.is_leaf());
         let Some(highest) = blocked().next_back() else {
+            let allowed = (self.at_sink == AtSink::Redraw).then(|| frontier.values().sum::<Rational>());
             for ((leaf, _), mass) in &frontier {
+                let mass = &allowed.as_ref().map_or_else(|| mass.clone(), |allowed| mass / allowed);
                 for (letter, next, probability) in self.graphs.leaf(leaf.index()).map(|at| self.graphs.branch(at)) {
                     let probability = mass * probability;
                     self.budget.spend_on(&probability)?;

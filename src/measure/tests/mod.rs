@@ -9,7 +9,7 @@ use fastrand::Rng;
 
 use self::brute_force::Case;
 use self::questions::Question;
-use super::{Accuracy, Measured, Task, Value};
+use super::{Accuracy, Task, Value};
 use crate::diagnostic::Source;
 use crate::ir::Trace;
 use crate::limits::{Limits, Stop};
@@ -41,7 +41,7 @@ fn compare(model: &Model, table: &Table, question: &Question) -> Vec<String> {
         binding: [0, 1].map(|at| binding.get(at).copied().unwrap_or(0)),
     };
     let Some(first) = case(&[]).product() else { return Vec::new() };
-    let (measured, limits) = (Measured { model, design: None }, &Limits::default());
+    let (measured, limits) = (model.into(), &Limits::default());
     let findings = [false, true].map(|uses_symmetry| {
         Task { measured, measure: &model.measures[0], accuracy: &Accuracy::Exact, uses_symmetry, limits }.run()
     });

@@ -1,24 +1,25 @@
 //! Who starves, how long does each port wait, and what share does it get?
 
-mod engines;
+mod advice;
+mod contest;
 mod ports;
 mod report;
 mod runs;
 
 use rayon::prelude::*;
 
-use self::engines::Engines;
+use self::contest::Results;
 pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
-use super::{Context, Engine, GroupSummary, Subject};
-use crate::audit::{self, Arbiter, Bound, Part, PortTraffic, Shown, part};
+use super::{Context, Engine, GroupSummary, Subject, spec, vacuity};
+use crate::audit::{self, Arbiter, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Lit};
+use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::{Model, Structure};
+use crate::marked::Bound;
+use crate::model::Structure;
 use crate::number::Rational;
-use crate::symbolic;
 use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
@@ -61,13 +62,29 @@ pub(super) fn arbiter<'s>(
     };
     let group = subject.program().map(|program| Structure::of(&program.model).group());
     let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
-    Ok(Arbiter { machine: subject.machine(), circuit, ports, symmetries })
+    let has_assumptions = vacuity::has_assumptions(subject);
+    let unknowns = subject.circuit().map(Circuit::unknown_signals).unwrap_or_default();
+    Ok(Arbiter { machine: subject.machine(), circuit, has_assumptions, unknowns, ports, symmetries })
 }
 
-/// The circuit with a specification's assumptions among its gates, if they are easy to turn into gates.
-fn assuming(circuit: &Circuit, model: &Model, limits: &Limits) -> Option<Circuit> {
-    let budget = &mut Budget::new("the assumptions", ASSUMPTIONS_WORK, limits);
-    symbolic::assuming(circuit.gates(), model, budget).ok().map(Circuit::from_gates)
+/// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.
+struct Gated<'s> {
+    subject: &'s Subject,
+    assuming: Option<Circuit>,
+}
+
+impl<'s> Gated<'s> {
+    fn new(subject: &'s Subject, limits: &Limits) -> Gated<'s> {
+        let budget = &mut Budget::new("the assumptions", ASSUMPTIONS_WORK, limits);
+        let both = subject.circuit().zip(subject.assumed());
+        let gates = both.and_then(|(circuit, model)| spec::as_gates(circuit.gates(), model, budget).ok()?);
+        Gated { subject, assuming: gates.map(Circuit::from_gates) }
+    }
+
+    fn arbiter(&self, question: &Question) -> Result<Arbiter<'_>, Diagnostic> {
+        let circuit = if self.subject.assumed().is_some() { self.assuming.as_ref() } else { self.subject.circuit() };
+        arbiter(self.subject, circuit, question)
+    }
 }
 
 /// The parts that have no answer, each once.
@@ -97,7 +114,8 @@ impl Gaps {
 fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTraffic>)>, Diagnostic> {
     let point = |&hundredths: &i64| {
         let load = Rational::new(hundredths, 100);
-        let traffic = part(audit::traffic(arbiter, &load, &Rational::new(1, 1000), CURVE_BRANCHES, limits))?;
+        let mut traffic = Traffic::new(arbiter, load.clone(), Rational::new(1, 1000), CURVE_BRANCHES);
+        let traffic = part(traffic.solve(&mut Budget::unbounded(limits)))?;
         Ok(traffic.ok().map(|traffic| (load, traffic)))
     };
     let Some(first) = point(&CURVE_LOADS[0])? else { return Ok(Vec::new()) };
@@ -134,45 +152,93 @@ impl Question {
     }
 }
 
+/// Leaves undecided each finding that rests on runs, which an assumption that was not read may rule out.
+fn withdraw_findings(waits: &mut Waits, question: &Question, doubt: &Limit) {
+    fn withdraw<T>(part: &mut Part<Shown<T>>, is_doubtful: impl Fn(&T) -> bool, doubt: &Limit) {
+        if part.as_ref().is_ok_and(|shown| is_doubtful(&shown.value)) {
+            *part = Err(doubt.clone());
+        }
+    }
+    let passes = |most: Option<u64>| move |&count: &Bound| count > Bound::Finite(most.unwrap_or(u64::MAX));
+    for port in &mut waits.ports {
+        // It may also take away the inputs that end a long wait.
+        let is_bounded = port.wait.as_ref().is_ok_and(|wait| wait.value != Bound::Unbounded);
+        withdraw(&mut port.stuck, |&is_stuck| is_stuck || !is_bounded, doubt);
+        withdraw(&mut port.starves, |&starves| starves, doubt);
+        withdraw(&mut port.wait, passes(question.max_wait), doubt);
+        withdraw(&mut port.overtakes, passes(question.max_overtakes), doubt);
+    }
+    withdraw(&mut waits.most_at_once, |&most| most > 1, doubt);
+}
+
+/// Why the shares that were found say nothing, if so.
+fn doubt_of_shares(subject: &Subject, arbiter: &Arbiter, rates: &Rates) -> Option<Limit> {
+    let is_skewed = rates.most_skewed.as_ref().is_some_and(|set| !set.skew().is_zero());
+    let outcome = match is_skewed {
+        _ if rates.solved == 0 && rates.left_out > 0 => {
+            return Some(Limit::Other("the assumptions let no set of ports keep asking".to_owned()));
+        }
+        true => "some shares differ",
+        false if arbiter.free_inputs().is_empty() => return None,
+        false => "shares are taken with the other inputs at random",
+    };
+    vacuity::doubt_of_runs(subject, outcome)
+}
+
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
     let (limits, alphabet) = (&context.limits, subject.alphabet());
-    let assumed = subject.circuit().and(subject.model()).filter(|model| !model.assumes.is_empty());
-    let assuming = subject.circuit().zip(assumed).and_then(|(circuit, model)| assuming(circuit, model, limits));
-    let arbiter = arbiter(subject, if assumed.is_some() { assuming.as_ref() } else { subject.circuit() }, question)?;
-    let mut study = subject.study(context)?;
-    let engines = Engines { arbiter: &arbiter, circuit: subject.circuit(), assumed, choice: question.engine, limits };
-    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
+    let gated = Gated::new(subject, limits);
+    let arbiter = gated.arbiter(question)?;
+    // Waits take every value that is unknown, and shares need them at rest. If that is not known to be the same, only
+    // the shares are undecided.
+    let (at_rest, doubt_of_rest) = match part(subject.for_rates(context))? {
+        Ok(at_rest) => (at_rest, None),
+        Err(limit) => (None, Some(limit)),
+    };
+    let rated = at_rest.as_ref().unwrap_or(subject);
+    let gated_at_rest = at_rest.as_ref().map(|at_rest| Gated::new(at_rest, limits));
+    let drawn = gated_at_rest.as_ref().unwrap_or(&gated).arbiter(question)?;
+    let mut study = rated.study(context)?;
 
-    let (rates, mut waits) = engines.rates_and_waits()?;
-    replayer.confirm_waits(&mut waits)?;
-    let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero());
-    let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(set))?;
     let precision = Rational::new(1, 1_000_000);
-    let traffic =
-        question.load.as_ref().map(|load| audit::traffic(&arbiter, load, &precision, TRAFFIC_BRANCHES, limits));
-    let traffic = traffic.map(part).transpose()?;
+    let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision, TRAFFIC_BRANCHES));
+    let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
+    let Results { mut waits, rates, sets: [full_set, smaller_sets], traffic } =
+        contest::audit(&arbiter, shares, question.engine, limits)?;
+    let traffic = traffic.or(question.load.as_ref().and(doubt_of_rest.clone()).map(Err));
+    let doubt = vacuity::doubt_of_runs(subject, "a run shows a finding");
+    doubt.inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
+    let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates);
+    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
+    replayer.confirm_waits(&mut waits)?;
+    let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero() && doubt_of_shares.is_none());
+    let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(&drawn, set))?;
     // What follows explains the answers and changes none.
-    let stall = audit::stall::find(&arbiter, &waits, engines.attempts())?;
-    let curve = if question.curve { curve(&arbiter, limits)? } else { Vec::new() };
+    let is_endless = |port: &audit::PortWaits| port.wait.as_ref().is_ok_and(|wait| wait.value == Bound::Unbounded);
+    let stall = waits.ports.iter().any(is_endless).then(|| advice::ties(subject, &arbiter, question, context));
+    let stall = stall.transpose()?.flatten();
+    let curve = if question.curve && doubt_of_rest.is_none() { curve(&drawn, limits)? } else { Vec::new() };
 
-    let request = |port: usize| alphabet.inputs.name(arbiter.ports[port].request);
+    let request = |port: usize| arbiter.ports[port].names(alphabet)[0].clone();
     let requests = |ports: &[usize]| ports.iter().map(|&port| request(port)).collect::<Vec<_>>();
     let port_report = |(port, waits): (usize, audit::PortWaits)| PortReport {
         request: request(port),
-        grant: alphabet.outputs.name(arbiter.ports[port].grant),
+        grant: arbiter.ports[port].names(alphabet)[1].clone(),
         signals: arbiter.ports[port],
         wait: gaps.value("wait", waits.wait),
         overtakes: gaps.value("overtakes", waits.overtakes),
         starves: gaps.value("starves", waits.starves),
         stuck: gaps.value("stuck", waits.stuck),
-        saturated: rates.saturated.iter().flatten().next().map(|rates| rates[port].clone()),
+        saturated: rates.saturated.as_ref().map(|rates| rates[port].clone()),
         traffic: traffic.iter().flatten().next().map(|traffic| traffic[port].clone()),
     };
     let ports = waits.ports.into_iter().enumerate().map(port_report).collect();
     gaps.0.sort_by_key(|gap| ["wait", "overtakes", "starves", "stuck"].iter().position(|&part| part == gap.part));
     let most_at_once = gaps.value("most_at_once", waits.most_at_once);
-    gaps.decided("saturated", rates.saturated);
-    let skew_is_known = gaps.decided("skew", rates.unsolved.map_or(skew_run, Err)).is_some();
+    gaps.decided("saturated", full_set.clone());
+    let shares_cost_too_much = smaller_sets.is_err() || full_set.is_err();
+    let compared = smaller_sets.and(full_set).and(doubt_of_shares.map_or(skew_run, Err));
+    let skew_is_known = gaps.decided("skew", compared).is_some();
     for part in ["throughput", "mean_wait"] {
         gaps.decided(part, traffic.clone().transpose());
     }
@@ -195,14 +261,16 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         load: question.load.clone(),
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
-        group: part(steady_group(subject, &mut study))?.unwrap_or_default(),
+        group: doubt_of_rest
+            .map_or_else(|| part(steady_group(rated, &mut study)), |limit| Ok(Err(limit)))?
+            .unwrap_or_default(),
         errors_excluded: study.errors_excluded(),
         runs: replayer.runs,
         most_skewed: skewed.cloned(),
         sets_solved: rates.solved,
+        shares_cost_too_much,
         free_inputs: arbiter.free_inputs(),
-        has_assumptions: subject.model().is_some_and(|model| !model.assumes.is_empty())
-            || subject.circuit().is_some_and(|circuit| circuit.gates().constraint() != Lit::TRUE),
+        has_assumptions: arbiter.has_assumptions,
         curve,
     };
     report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();

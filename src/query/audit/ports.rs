@@ -73,19 +73,19 @@ pub fn declared(alphabet: &Alphabet, request: Option<&str>, grant: Option<&str>)
         return Err(Diagnostic::error("E1304", message).help("name two that match with `--request` and `--grant`"));
     }
     let pairs = signals_of(&alphabet.inputs, request).zip(signals_of(&alphabet.outputs, grant));
-    Ok(pairs.map(|(request, grant)| Port { request, grant }).collect())
+    Ok(pairs.map(|(request, grant)| Port::new(request, grant)).collect())
 }
 
 /// Of a circuit that was read as an arbiter.
 pub fn wired(alphabet: &Alphabet) -> Vec<Port> {
-    (0..alphabet.processes as u32).map(|port| Port { request: port, grant: port }).collect()
+    (0..alphabet.processes as u32).map(|port| Port::new(port, port)).collect()
 }
 
 /// How a group's generators move the ports, whose requests are consecutive and have the same index as their grants.
 pub fn symmetries(alphabet: &Alphabet, ports: &[Port], group: &Group) -> Vec<Permutation> {
     let on_ports = |generator| {
         let images = alphabet.renaming(generator).inputs;
-        Permutation::from_images(ports.iter().map(|port| images[port.request as usize] - ports[0].request).collect())
+        Permutation::from_images(ports.iter().map(|port| images[port.input() as usize] - ports[0].input()).collect())
     };
     group.generators().iter().map(on_ports).collect()
 }

@@ -2,8 +2,9 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::audit::{Bound, Port, PortTraffic, SetRates};
+use crate::audit::{Port, PortTraffic, SetRates};
 use crate::ir::{Trace, TraceStep};
+use crate::marked::Bound;
 use crate::number::Rational;
 use crate::query::{GroupSummary, Status};
 
@@ -75,8 +76,7 @@ pub struct PortReport {
 impl PortReport {
     /// Whether it asks in a step of a run, and whether it has the grant.
     pub(crate) fn levels(&self, step: &TraceStep) -> (bool, bool) {
-        let is_granted = step.outputs.iter().any(|letter| letter.contains(&self.signals.grant));
-        (step.input.signals.contains(&self.signals.request), is_granted)
+        self.signals.levels(step)
     }
 }
 
@@ -156,6 +156,8 @@ pub struct Report {
     pub most_skewed: Option<SetRates>,
     #[serde(skip)]
     pub sets_solved: usize,
+    #[serde(skip)]
+    pub shares_cost_too_much: bool,
     #[serde(skip)]
     pub free_inputs: Vec<String>,
     #[serde(skip)]

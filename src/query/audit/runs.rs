@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::report::{Finding, Run};
-use crate::audit::{self, Arbiter, Bound, Claim, Part, PortWaits, SetRates, Shown, Waits, part};
+use crate::audit::{self, Arbiter, Claim, Part, PortWaits, SetRates, Shown, Waits, part};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Trace;
+use crate::ir::{Path, Trace};
 use crate::limits::Limits;
+use crate::marked::Bound;
 
 pub struct Replayer<'a> {
     arbiter: &'a Arbiter<'a>,
@@ -15,26 +16,26 @@ pub struct Replayer<'a> {
 }
 
 impl<'a> Replayer<'a> {
-    /// A replay costs far less than the search did, and what was decided before a limit was reached still needs one.
     pub fn new(arbiter: &'a Arbiter<'a>, limits: &Limits) -> Replayer<'a> {
-        Replayer { arbiter, limits: Limits { max_memory: limits.max_memory, ..Limits::default() }, runs: Vec::new() }
+        Replayer { arbiter, limits: limits.for_replay(), runs: Vec::new() }
     }
 
     fn add(
         &mut self,
+        arbiter: &Arbiter,
         shows: Finding,
         port: Option<usize>,
-        run: Option<&audit::Run>,
+        run: Option<&Path>,
         claim: Claim,
     ) -> Result<Part<()>, Diagnostic> {
         let Some(run) = run else { return Ok(Err(Trace::refusal())) };
-        Ok(part(audit::replay(self.arbiter, run, claim, &self.limits))?.map(|mut trace| {
+        Ok(part(audit::replay(arbiter, run, claim, &self.limits))?.map(|mut trace| {
             if let Some(port) = port.filter(|_| claim != Claim::Example) {
-                let first = self.arbiter.start_of_last_wait(&trace, port);
-                let request = trace.alphabet.inputs.name(self.arbiter.ports[port].request);
+                let first = arbiter.start_of_last_wait(&trace, port);
+                let [request, _] = arbiter.ports[port].names(&trace.alphabet);
                 trace.steps[first].note = Some(format!("{request} waits from here on"));
                 if let Claim::Wait(_, Bound::Finite(_)) = claim {
-                    trace = audit::until_served(self.arbiter, &trace, port, &self.limits).unwrap_or(trace);
+                    trace = audit::until_served(arbiter, &trace, port, &self.limits).unwrap_or(trace);
                 }
             }
             self.runs.push(Run { shows, port, shortest: run.may_detour.then_some(false), trace });
@@ -60,7 +61,7 @@ impl<'a> Replayer<'a> {
         }
         for (value, (port, run)) in first_with.into_iter().rev() {
             let Some(claim) = claim(port, value) else { continue };
-            if let Err(limit) = self.add(shows, Some(port), run.as_ref(), claim)? {
+            if let Err(limit) = self.add(self.arbiter, shows, Some(port), run.as_ref(), claim)? {
                 let alike = ports.iter_mut().map(field).filter(|it| it.as_ref().is_ok_and(|it| it.value == value));
                 alike.for_each(|part| *part = Err(limit.clone()));
             }
@@ -79,17 +80,18 @@ impl<'a> Replayer<'a> {
         let overtakes = |port, times| (times > Bound::Finite(0)).then_some(Claim::Overtakes(port, times));
         self.confirm_field(Finding::Overtakes, ports, |port| &mut port.overtakes, overtakes)?;
         if let Ok(Shown { value: most @ 2.., run }) = &waits.most_at_once
-            && let Err(limit) = self.add(Finding::Multiple, None, run.as_ref(), Claim::AtOnce(*most))?
+            && let Err(limit) = self.add(self.arbiter, Finding::Multiple, None, run.as_ref(), Claim::AtOnce(*most))?
         {
             waits.most_at_once = Err(limit);
         }
         Ok(())
     }
 
-    pub fn confirm_skew(&mut self, set: &SetRates) -> Result<Part<()>, Diagnostic> {
+    /// `drawn` is the arbiter whose rates they are.
+    pub fn confirm_skew(&mut self, drawn: &Arbiter, set: &SetRates) -> Result<Part<()>, Diagnostic> {
         let [_, (slighted, _)] = set.extremes();
-        match part(set.run(self.arbiter, &self.limits))? {
-            Ok(run) => self.add(Finding::Unequal, Some(slighted), Some(&run), Claim::Example),
+        match part(set.run(drawn, &self.limits))? {
+            Ok(run) => self.add(drawn, Finding::Unequal, Some(slighted), Some(&run), Claim::Example),
             Err(limit) => Ok(Err(limit)),
         }
     }

@@ -31,11 +31,9 @@ impl Attempt {
     pub fn cause(&self) -> Cause {
         match &self.obstacle {
             Obstacle::Unsupported(..) => Cause::NotCovered,
-            Obstacle::Limit(Limit::Work(_) | Limit::Branches | Limit::Other(_)) => Cause::TooMuchWork,
+            Obstacle::Limit(limit) if limit.is_users() => Cause::UsersLimit,
+            Obstacle::Limit(_) => Cause::TooMuchWork,
             Obstacle::Run { .. } | Obstacle::Cycle => Cause::TooCoarse,
-            Obstacle::Limit(Limit::States(_) | Limit::Memory(_) | Limit::Time(_) | Limit::Cancelled) => {
-                Cause::UsersLimit
-            }
             Obstacle::SelfCheck(..) => Cause::FaultInPtxc,
         }
     }

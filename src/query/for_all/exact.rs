@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{Binders, Claim, Expr, ExprKind, Model, Property, Structure, Type};
+use crate::query::first_step;
 use crate::quotient::Cases;
 use crate::verify::every_k::{Family, Obstacle, checked_values, sampling};
 use crate::verify::{self, Finding, Reduction, Verdict};
@@ -48,6 +49,7 @@ impl Exact<'_> {
     fn search(&self, model: &Model, effort: &mut Effort) -> Result<Finding, Stop> {
         let too_large = Limit::Work("the exact check");
         let property = &model.properties[self.property];
+        first_step::require(model, None, self.limits)?;
         let state_work = sampling::work_per_state(model, effort.work / STATES_AT_LEAST, self.limits)?;
         let state_work = state_work.ok_or(too_large.clone())?;
         let affordable = effort.work / state_work / self.searches(model, property)?.max(1);
@@ -61,6 +63,7 @@ impl Exact<'_> {
         }
         effort.work = effort.work.saturating_sub(finding.states.saturating_mul(state_work));
         match finding.verdict {
+            Verdict::Undecided(_) if finding.vacuity.is_some() => Ok(finding),
             Verdict::Undecided(Limit::States(states)) if states < self.limits.max_states => Err(too_large.into()),
             Verdict::Undecided(limit) => Err(limit.into()),
             Verdict::Holds | Verdict::Fails(_) => Ok(finding),
@@ -77,7 +80,7 @@ impl Exact<'_> {
         }
     }
 
-    /// That it holds or fails for this value. The work is taken from the `effort`.
+    /// That it holds, fails or is vacuous for this value. The work is taken from the `effort`.
     pub fn check(&self, value: i64, effort: &mut Effort) -> Result<Finding, Stop> {
         self.search(&self.family.model(value)?, effort).map_err(|stop| self.at_value(value, stop))
     }
@@ -97,6 +100,10 @@ impl Exact<'_> {
     pub fn confirm(&self, claimed: Range<i64>) -> Result<(), Obstacle> {
         let mut effort = FOR_CONFIRMING;
         for value in checked_values(claimed).filter(|&value| self.family.model(value).is_ok()) {
+            let model = self.family.model(value).expect("it has compiled");
+            if let Err(Stop::Error(_)) = first_step::require(&model, None, self.limits) {
+                return Err(Obstacle::Unsupported(model.assumes[0].span, "assumptions that rule out some values"));
+            }
             let failure = match self.check(value, &mut effort) {
                 Ok(finding) => Ok(Some(finding).filter(|finding| matches!(finding.verdict, Verdict::Fails(_)))),
                 Err(Stop::Limit(_)) => self.sample(value),

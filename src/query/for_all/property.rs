@@ -7,8 +7,8 @@ use super::attempt::{Attempt, Cause, Method, most_telling};
 use super::exact::{Effort, Exact};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::model::{self, Define};
-use crate::verify::every_k::{Family, Obstacle, Problem, Proof, counting, views};
+use crate::model::{self, Claim, Define};
+use crate::verify::every_k::{Family, Obstacle, Problem, Proof, assumptions, counting, views};
 use crate::verify::{Finding, Reduction, Verdict};
 
 /// Values up to this one are checked exactly before any abstraction, as far as each is small.
@@ -46,6 +46,7 @@ pub struct Values {
 /// How a row of exact checks ends.
 enum Searched {
     AllHold,
+    /// Or it is vacuous for that value.
     Fails(Box<Finding>),
     Stopped(Limit),
 }
@@ -162,6 +163,19 @@ impl<'a> Check<'a> {
         Finding { verdict: Verdict::Undecided(reason), notes: notes.collect(), ..self.total.clone() }
     }
 
+    /// Why a proof for the values that were not checked exactly may be about no run at all.
+    fn doubt_of_assumptions(&self) -> Result<Option<Limit>, Diagnostic> {
+        let (family, open) = (self.exact.family, self.exact.family.open()?);
+        let (doubtful, what) = match open.model.properties[self.exact.property].claim {
+            Claim::Leadsto { within: None, .. } => (assumptions::may_end_runs(&open), "lets runs go on for ever"),
+            _ => (assumptions::may_rule_out_values(&open), "allows a first step"),
+        };
+        let reason = |span| {
+            format!("it is not shown that the `assume` ({}) {what} for every {}", family.quote(span), family.constant)
+        };
+        Ok(doubtful.map(|span| Limit::Other(reason(span))))
+    }
+
     /// Closes the gap between the exact checks and the proof.
     fn conclude(&mut self, proof: Proof) -> Result<Finding, Diagnostic> {
         let name = &self.exact.family.constant;
@@ -172,6 +186,9 @@ impl<'a> Check<'a> {
                 let note = format!("it holds for {name} >= {}, by {}", proof.from, proof.description);
                 return Ok(self.undecided(limit, vec![note]));
             }
+        }
+        if let Some(doubt) = self.doubt_of_assumptions()? {
+            return Ok(self.undecided(doubt, vec![format!("no run refutes it for {name} >= {}", self.next)]));
         }
         let how = if self.has_skipped_values { "exactly, or by counter abstraction" } else { "exactly" };
         let mut notes = Vec::from_iter(self.values_so_far().map(|values| format!("{values} {how}")));
@@ -240,6 +257,9 @@ pub fn check_property(
 ) -> Result<(Finding, Values), Diagnostic> {
     let mut check = Check::new(Exact { family, property, reduction, limits });
     let mut finding = check.run()?;
+    if finding.vacuity.is_some() {
+        finding.notes.push(format!("that is so for {} = {}", family.constant, check.next));
+    }
     if family.first > 1 && !family.is_bounded_by_user {
         finding.notes.push(format!("the model does not compile for {} < {}", family.constant, family.first));
     }

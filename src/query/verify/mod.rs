@@ -1,21 +1,22 @@
 //! Do a model's properties hold? For a circuit: those of its specification, or else its own assertions.
 
+mod checks;
 mod report;
+mod weak;
 
+pub(super) use self::checks::check_all;
 pub use self::report::{Failure, PropertyReport, Report, Wording};
 use super::for_all::{self, Family, Varying};
-use super::search::Engines;
-use super::{Context, Engine, Status, Subject, weak};
-use crate::circuit::{Circuit, Lit};
+use super::{Context, Engine, Status, Subject, vacuity};
+use crate::circuit::{Bad, Circuit};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::limits::{Limit, Stop};
-use crate::model::{Claim, Define, ExprKind, Model, Property};
-use crate::verify::{self, Finding, Reduction, System, Verdict};
+use crate::marked::System;
+use crate::model::{Claim, Define, ExprKind};
+use crate::verify::{self, Claimed, Finding, Reduction, Verdict};
 
-/// Whether the `assume`s can be met for ever is looked into for this many branches. A model gets more: so many for
-/// each state that a property took.
-const BRANCHES_FOR_SINK: usize = 100_000;
-const BRANCHES_OF_STATE: usize = 64;
+/// Whether the assumptions can be met for ever is looked into for this much work for each state that a property took.
+const SURVIVAL_WORK_A_STATE: u64 = 256;
 
 /// How to save work. No verdict depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,34 +58,17 @@ impl Question {
             |&at: &usize| self.properties.is_empty() || self.properties.iter().any(|name| name == names[at]);
         Ok((0..names.len()).filter(is_wanted).collect())
     }
-
-    fn check(
-        &self,
-        engines: Option<&Engines>,
-        system: System,
-        property: &Property,
-        context: &Context,
-    ) -> Result<Finding, Stop> {
-        match (engines, self.reduce) {
-            (Some(engines), _) => engines
-                .check(&|engine, limits| verify::check_property_by(engine, system, property, self.reduction(), limits)),
-            (None, Reduce::Auto) => weak::check_if_it_helps(system.model, property, &context.limits),
-            (None, Reduce::Weak) => weak::check(system.model, property, &context.limits),
-            (None, _) => verify::check_property_by(None, system, property, self.reduction(), &context.limits),
-        }
-    }
 }
 
 /// A verdict that rests on one run is open if the run may break an assumption that was not read.
-fn heed_unread(circuit: &Circuit, is_reachability: bool, mut finding: Finding) -> Finding {
+fn heed_unread(subject: &Subject, is_reachability: bool, mut finding: Finding) -> Finding {
     let outcome = match finding.verdict {
         Verdict::Holds if is_reachability => "a run gets there",
         Verdict::Fails(_) if !is_reachability => "a run breaks it",
         Verdict::Holds | Verdict::Fails(_) | Verdict::Undecided(_) => return finding,
     };
-    if circuit.unread.iter().any(|unread| unread.code == "W0614") {
-        let reason = format!("{outcome}, but an assumption could not be read, and may rule that run out");
-        (finding.verdict, finding.least_bound) = (Verdict::Undecided(Limit::Other(reason)), None);
+    if let Some(doubt) = vacuity::doubt_of_runs(subject, outcome) {
+        (finding.verdict, finding.least_bound) = (Verdict::Undecided(doubt), None);
     }
     finding
 }
@@ -97,24 +81,27 @@ fn of_unread(unread: &Diagnostic) -> PropertyReport {
     PropertyReport::new(&name, Wording::Assertion(None), finding)
 }
 
-fn of_assertions(circuit: &Circuit, question: &Question, context: &Context) -> Result<Vec<PropertyReport>, Stop> {
+fn of_assertions(
+    subject: &Subject,
+    circuit: &Circuit,
+    question: &Question,
+    context: &Context,
+) -> Result<Vec<PropertyReport>, Stop> {
     let assertions = &circuit.gates().bad;
     if assertions.is_empty() && circuit.unread.is_empty() {
         let error = Diagnostic::error("E1004", format!("`{}` has no assertion to verify", circuit.name));
         return Err(error.help("`--spec FILE.ptx` gives a circuit properties; `ptxc audit` needs none").into());
     }
-    let (engines, mut reports) = (Engines::new(circuit.gates(), question.engine, &context.limits), Vec::new());
-    for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
-        let bad = &assertions[position];
-        let finding = engines.check(&|engine, limits| verify::check_assertion(engine, circuit, bad.signal, limits))?;
-        let wording = Wording::Assertion(bad.place.clone());
-        reports.push(PropertyReport::new(&bad.name, wording, heed_unread(circuit, false, finding)));
+    let chosen = question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
+    let claims: Vec<_> = chosen.iter().map(|&position| Claimed::Assertion(circuit, &assertions[position])).collect();
+    let mut reports = Vec::new();
+    for (position, finding) in chosen.into_iter().zip(check_all(&claims, question, &context.limits)?) {
+        let Bad { name, is_cover, place, .. } = &assertions[position];
+        finding.warnings.iter().for_each(|warning| context.warn(warning.clone()));
+        let wording = if *is_cover { Wording::Cover(place.clone()) } else { Wording::Assertion(place.clone()) };
+        reports.push(PropertyReport::new(name, wording, heed_unread(subject, *is_cover, finding)));
     }
-    if reports.iter().any(|report| report.status == Status::Holds) && circuit.gates().constraint() != Lit::TRUE {
-        let warning = engines
-            .for_a_warning(|engine| verify::design_sink_warning(engine, circuit, BRANCHES_FOR_SINK, &context.limits))?;
-        warning.into_iter().for_each(|warning| context.warn(warning));
-    }
+    warn_if_every_run_ends(subject, question, &reports, context)?;
     reports.extend(circuit.unread.iter().filter(|_| question.properties.is_empty()).map(of_unread));
     Ok(reports)
 }
@@ -133,31 +120,23 @@ fn scan_for_errors(subject: &Subject, context: &Context) -> Result<bool, Stop> {
     }
 }
 
-fn warn_of_empty_success(
-    engines: Option<&Engines>,
-    system: System,
+/// A claim that holds then says less than it seems to.
+fn warn_if_every_run_ends(
+    subject: &Subject,
     question: &Question,
-    report: &Report,
+    reports: &[PropertyReport],
     context: &Context,
 ) -> Result<(), Stop> {
-    if report.properties.is_empty() {
-        let warning = Diagnostic::warning("W1004", "there is nothing to verify")
-            .at(system.model.name_span, "this model has no property")
-            .help("add one, such as `property served for i in proc: req[i] leadsto grant[i];`");
-        context.warn(warning.in_source(&system.model.source));
+    let is_success = |it: &&PropertyReport| {
+        it.status == Status::Holds && !matches!(it.wording, Wording::Reachable(_) | Wording::Cover(_))
+    };
+    // The states that diagrams count say nothing of their work.
+    let states = reports.iter().filter(is_success).map(|it| subject.program().map_or(0, |_| it.states)).max();
+    let (how, mut ends) = ((question.engine, question.reduction()), reports.iter().any(|it| it.every_run_ends));
+    if let Some(states) = states.filter(|_| !ends && question.for_all.is_none()) {
+        ends = vacuity::every_run_ends(subject, how, states.saturating_mul(SURVIVAL_WORK_A_STATE), context)?;
     }
-    let successes = report
-        .properties
-        .iter()
-        .filter(|it| it.status == Status::Holds && !matches!(it.wording, Wording::Reachable(_)));
-    if let Some(states) = successes.map(|property| if system.design.is_some() { 0 } else { property.states }).max() {
-        let branches = (states as usize * BRANCHES_OF_STATE).max(BRANCHES_FOR_SINK);
-        let look = |engine: Option<verify::Engine>| {
-            verify::sink_warning(engine, system, question.reduction(), branches, &context.limits)
-        };
-        let warning = engines.map_or_else(|| look(None), |engines| engines.for_a_warning(look))?;
-        warning.into_iter().for_each(|warning| context.warn(warning));
-    }
+    ends.then(|| vacuity::warning(subject)).into_iter().for_each(|warning| context.warn(warning));
     Ok(())
 }
 
@@ -176,29 +155,34 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     }
     let Some(whole) = subject.model() else {
         let circuit = design.expect("it is no model");
-        return Ok(Report { properties: of_assertions(circuit, question, context)?, ..report });
+        return Ok(Report { properties: of_assertions(subject, circuit, question, context)?, ..report });
     };
     let chosen = question.chosen(&whole.name, &whole.properties.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
     let family = question.for_all.as_ref().map(|varying| Family::new(whole, &question.defines, varying)).transpose()?;
     // What holds for this one value says nothing of the others.
     report.errors_excluded = family.is_none() && scan_for_errors(subject, context)?;
     // Each search copies the model, and has no use for these.
-    let model = Model { properties: Vec::new(), measures: Vec::new(), ..whole.clone() };
-    let system = System { model: &model, design: design.map(|circuit| circuit as _) };
-    let engines = design.map(|circuit| Engines::new(circuit.gates(), question.engine, &context.limits));
-    for position in chosen {
-        let property = &whole.properties[position];
-        let (mut finding, values) = match &family {
-            None => (question.check(engines.as_ref(), system, property, context)?, None),
-            Some(family) => {
-                let (finding, values) =
-                    for_all::check_property(family, position, question.reduction(), &context.limits)?;
-                (finding, Some(values))
-            }
-        };
-        if let Some(circuit) = design {
-            finding = heed_unread(circuit, matches!(property.claim, Claim::Reachable(_)), finding);
+    let model = whole.without_questions();
+    let findings: Vec<_> = match &family {
+        None => {
+            let system = System { model: &model, design };
+            let claim =
+                |&position: &usize| Claimed::Property(system, &whole.properties[position], question.reduction());
+            let findings = check_all(&chosen.iter().map(claim).collect::<Vec<_>>(), question, &context.limits)?;
+            findings.into_iter().map(|finding| (finding, None)).collect()
         }
+        Some(family) => {
+            let check =
+                |&position: &usize| for_all::check_property(family, position, question.reduction(), &context.limits);
+            chosen
+                .iter()
+                .map(|position| check(position).map(|(it, values)| (it, Some(values))))
+                .collect::<Result<_, _>>()?
+        }
+    };
+    for (position, (finding, values)) in chosen.into_iter().zip(findings) {
+        let property = &whole.properties[position];
+        let finding = heed_unread(subject, matches!(property.claim, Claim::Reachable(_)), finding);
         finding.warnings.iter().for_each(|warning| context.warn(warning.clone()));
         report.errors_excluded |= finding.saw_every_step;
         report.steps_to_deadlock = report.steps_to_deadlock.or(finding.steps_to_deadlock);
@@ -208,6 +192,12 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     if whole.properties.iter().any(|property| verify::mentions(whole, &property.claim, is_deadlock)) {
         report.steps_to_deadlock = None;
     }
-    warn_of_empty_success(engines.as_ref(), system, question, &report, context)?;
+    if report.properties.is_empty() {
+        let warning = Diagnostic::warning("W1004", "there is nothing to verify")
+            .at(model.name_span, "this model has no property")
+            .help("add one, such as `property served for i in proc: req[i] leadsto grant[i];`");
+        context.warn(warning.in_source(&model.source));
+    }
+    warn_if_every_run_ends(subject, question, &report.properties, context)?;
     Ok(report)
 }

@@ -4,12 +4,13 @@ use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Trace, Valuation};
+use crate::marked::Bound;
 use crate::model::{Binder, Claim, Expr, Model, PROC, Property, Type};
 use crate::number::Rational;
 use crate::query::for_all::Values;
 use crate::query::json::as_object;
 use crate::query::{GroupSummary, Status};
-use crate::verify::{Finding, LeastBound, Run, Verdict};
+use crate::verify::{Finding, Run, Vacuity, Verdict};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -40,6 +41,7 @@ pub enum Wording {
     },
     /// With a remark that shows it in the source.
     Assertion(Option<Diagnostic>),
+    Cover(Option<Diagnostic>),
 }
 
 #[derive(Serialize)]
@@ -51,6 +53,8 @@ pub struct PropertyReport {
     pub has_cases: bool,
     #[serde(skip)]
     pub status: Status,
+    #[serde(skip)]
+    pub(super) every_run_ends: bool,
     pub verdict: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -174,6 +178,7 @@ impl PropertyReport {
             wording,
             has_cases: false,
             status,
+            every_run_ends: finding.vacuity == Some(Vacuity::EveryRunEnds),
             verdict,
             cases: Some(finding.cases).filter(|&cases| cases > 0 || reason.is_none()),
             reason,
@@ -185,8 +190,8 @@ impl PropertyReport {
             error_bound: if failure.is_some() { Rational::ZERO } else { finding.doubt.bound() },
             notes: finding.notes,
             least_bound: finding.least_bound.map(|bound| match bound {
-                LeastBound::Steps(steps) => Some(steps),
-                LeastBound::Unbounded => None,
+                Bound::Finite(steps) => Some(steps),
+                Bound::Unbounded => None,
             }),
             pruned: finding.pruned,
             values: None,

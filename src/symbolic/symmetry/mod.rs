@@ -77,7 +77,11 @@ impl Difference {
 /// A difference goes with the position of its renaming.
 type Outcome = Answer<(usize, Difference)>;
 
-/// One question about one circuit or two. Its methods pass with [`Limit::Branches`].
+fn cannot_tell() -> Limit {
+    Limit::Other("decision diagrams find neither a bisimulation nor a short witness".to_owned())
+}
+
+/// One question about one circuit or two.
 struct Comparison<'a> {
     designs: Vec<Design<'a>>,
     question: Question,
@@ -133,7 +137,7 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// Passes if it takes more than `work`. Those for all shorter words have been asked for.
+    /// Gives up if it takes more than `work`. Those for all shorter words have been asked for.
     fn polynomial(&self, side: usize, steps: usize, work: u64) -> Result<Rc<Polynomial>, Limit> {
         let (behaviour, start) = (self.behaviour(side)?, self.start(side)?);
         let polynomials = &mut *behaviour.polynomials.borrow_mut();
@@ -144,7 +148,7 @@ impl<'a> Comparison<'a> {
                 *budget = unrolling.diagrams.budget();
                 polynomial
             });
-            polynomials.push(made?.ok_or(Limit::Branches)?.into());
+            polynomials.push(made?.ok_or_else(cannot_tell)?.into());
         }
         Ok(polynomials[steps - 1].clone())
     }
@@ -231,7 +235,7 @@ impl<'a> Comparison<'a> {
             }
             self.budget.borrow().limits.covered_steps(steps);
         }
-        if self.question.depth > LONGEST_UNROLLING { Err(Limit::Branches) } else { Ok(Answer::Alike(proof)) }
+        if self.question.depth > LONGEST_UNROLLING { Err(cannot_tell()) } else { Ok(Answer::Alike(proof)) }
     }
 
     /// What the notion tells apart in the runs on a word. `outputs` is such an output word, if one is known.
@@ -359,32 +363,18 @@ impl Property for Symmetries<'_> {
     }
 }
 
-fn unless_passed<T>(result: Result<T, Stop>) -> Result<Option<T>, Stop> {
-    if let Err(Stop::Limit(Limit::Branches)) = result { Ok(None) } else { result.map(Some) }
-}
-
-/// Is it symmetric under each of the permutations? `None`, here and below, if these methods cannot tell.
-pub fn check(
-    design: Design,
-    permutations: &[Permutation],
-    question: Question,
-    budget: Budget,
-) -> Result<Option<Answer>, Stop> {
+/// Is it symmetric under each of the permutations?
+pub fn check(design: Design, permutations: &[Permutation], question: Question, budget: Budget) -> Result<Answer, Stop> {
     let comparison = Comparison::new(&[design], question, budget);
-    unless_passed(comparison.answer(&comparison.renamings(permutations)))
+    comparison.answer(&comparison.renamings(permutations))
 }
 
 /// Does the first behave as the second does on the signals that `matching` gives?
-pub fn compare(
-    designs: [Design; 2],
-    matching: &Renaming,
-    question: Question,
-    budget: Budget,
-) -> Result<Option<Answer>, Stop> {
-    unless_passed(Comparison::new(&designs, question, budget).answer(std::slice::from_ref(matching)))
+pub fn compare(designs: [Design; 2], matching: &Renaming, question: Question, budget: Budget) -> Result<Answer, Stop> {
+    Comparison::new(&designs, question, budget).answer(std::slice::from_ref(matching))
 }
 
-pub fn largest_group(design: Design, question: Question, budget: Budget) -> Result<Option<(Group, Proof)>, Stop> {
+pub fn largest_group(design: Design, question: Question, budget: Budget) -> Result<(Group, Proof), Stop> {
     let (sorts, limits) = (design.gates.alphabet.sorts(), budget.limits.clone());
     let (comparison, everything) =
         (Comparison::new(&[design], question, budget), sorts.each_under(Group::symmetric, &limits)?);
@@ -396,11 +386,10 @@ pub fn largest_group(design: Design, question: Question, budget: Budget) -> Resu
     }
     let proof = Proof::certain(if known.generators().is_empty() { Method::Trivial } else { Method::Netlist });
     if known.order() == everything.order() {
-        return Ok(Some((everything, proof)));
+        return Ok((everything, proof));
     }
     let mut symmetries = Symmetries { point: comparison.point(1), comparison, known, proof, steps: 1 };
-    let found = unless_passed(Group::search(sorts, &mut symmetries, &limits));
+    let found = Group::search(sorts, &mut symmetries, &limits);
     limits.forget_steps();
-    let Some(found) = found? else { return Ok(None) };
-    Ok(Some((found.with_usual_generators(&Group::trivial(sorts.points()), &limits)?, symmetries.proof)))
+    Ok((found?.with_usual_generators(&Group::trivial(sorts.points()), &limits)?, symmetries.proof))
 }

@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 
 use crate::budget::Budget;
 use crate::circuit::{Gates, Lit};
-use crate::ir::{Input, Machine, Trace};
+use crate::ir::{self, Input, Machine, Trace, Transition};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 use crate::symbolic::diagram::Bdd;
@@ -159,8 +159,8 @@ impl<'a> Side<'a> {
         let packed = |state: &[u64]| -> Box<[u64]> {
             state.iter().copied().chain(std::iter::repeat(0)).take(machine.state_words()).collect()
         };
-        let moves = path.steps.iter().map(|step| (step.input.clone(), step.letter.clone(), packed(&step.next)));
-        let run = Trace::replay(machine, packed(&path.start), moves, &limits)?;
+        let steps = path.steps.iter().map(|step| Transition { next: packed(&step.next), ..step.clone() }).collect();
+        let run = Trace::replay(machine, &ir::Path { steps, ..ir::Path::at(packed(&path.start)) }, &limits)?;
         let sinking =
             Trace::search(machine, [Some(packed(path.end()))], &word[taken.len()..], &limits, |_, (), _| Some(()))?;
         let sinking = sinking.ok_or_else(Trace::refusal)?;

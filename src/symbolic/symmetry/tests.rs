@@ -140,6 +140,12 @@ fn assert_varied(outcomes: &BTreeSet<Result<Method, usize>>, proofs: &[Method]) 
     assert!(wanted.all(|outcome| outcomes.contains(&outcome)), "{outcomes:?}");
 }
 
+/// `None` if diagrams cannot tell.
+fn told<T>(result: Result<T, crate::limits::Stop>) -> Option<T> {
+    let is_open = matches!(&result, Err(crate::limits::Stop::Limit(limit)) if *limit.cause() == super::cannot_tell());
+    (!is_open).then(|| result.unwrap())
+}
+
 #[test]
 fn check_agrees_with_the_explicit_engine() {
     let (mut outcomes, mut passed) = (BTreeSet::new(), 0);
@@ -148,7 +154,7 @@ fn check_agrees_with_the_explicit_engine() {
         let (group, mut study) =
             ([Group::cyclic, Group::symmetric][seed as usize % 2](3), study(&circuit, question.start));
         let expected = study.check(group.generators(), question.notion, depth(question)).unwrap();
-        match check(design(&circuit), group.generators(), question, unbounded()).unwrap() {
+        match told(check(design(&circuit), group.generators(), question, unbounded())) {
             Some(answer) => drop(outcomes.insert(outcome(answer, &expected, [&study; 2], seed))),
             None => passed += 1,
         }
@@ -165,7 +171,7 @@ fn equiv_agrees_with_the_explicit_engine() {
         let matching = circuits[0].alphabet().renaming(&Permutation::transposition(2, 0, seed as usize % 2));
         let [mut left, mut right] = circuits.each_ref().map(|circuit| study(circuit, question.start));
         let expected = left.compare(&mut right, matching.clone(), question.notion, depth(question)).unwrap();
-        let answer = compare(circuits.each_ref().map(design), &matching, question, unbounded()).unwrap();
+        let answer = told(compare(circuits.each_ref().map(design), &matching, question, unbounded()));
         outcomes.extend(answer.map(|answer| outcome(answer, &expected, [&left, &right], seed)));
     }
     assert_varied(&outcomes, &[Method::Diagrams]);
@@ -176,7 +182,7 @@ fn the_largest_group_is_the_explicit_engines() {
     let mut orders = BTreeSet::new();
     for seed in seeds(30) {
         let (circuit, question) = (ring(4, seed, seed % 3 == 0), question(seed));
-        let Some((found, _)) = largest_group(design(&circuit), question, unbounded()).unwrap() else { continue };
+        let Some((found, _)) = told(largest_group(design(&circuit), question, unbounded())) else { continue };
         let (expected, _) = study(&circuit, question.start).largest_group(question.notion, depth(question)).unwrap();
         assert_eq!(BTreeSet::from_iter(found.elements()), BTreeSet::from_iter(expected.elements()), "seed {seed}");
         orders.insert(found.order());
@@ -191,7 +197,7 @@ fn a_matrix_arbiter_is_proved_from_its_netlist_except_from_reset() {
         let question = Question { notion: Notion::Exact, depth: usize::MAX, start, seed: Seed::default(), may_use_netlist: true };
         let renaming = circuit.alphabet().renaming(&group.generators()[1]);
         let is_proved = super::latches::prove(circuit.gates(), &renaming, start, &mut unbounded()).unwrap();
-        is_proved && matches!(check(design(&circuit), group.generators(), question, unbounded()), Ok(Some(Answer::Alike(proof))) if proof.method == Method::Netlist)
+        is_proved && matches!(check(design(&circuit), group.generators(), question, unbounded()), Ok(Answer::Alike(proof)) if proof.method == Method::Netlist)
     });
     assert_eq!(outcomes, [false, true, true]);
 }

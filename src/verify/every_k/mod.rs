@@ -3,6 +3,7 @@
 //! A property of a [`Family`] becomes a [`Problem`], which [`views`] and [`counting`] try to prove. Each proof passes
 //! a check against real steps before it is returned.
 
+pub mod assumptions;
 pub mod counting;
 mod family;
 mod problem;

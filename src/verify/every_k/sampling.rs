@@ -1,11 +1,12 @@
 //! Random runs, for sizes whose steps are too many to list.
 
 use crate::ir::{Dice, Draft, Halt, Input, Letter, Machine, Runner};
+use crate::ir::{Path, Transition};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
+use crate::marked::Marked;
 use crate::model::{Claim, Model, Property};
-use crate::quotient::{Cases, Path, Transition, show_binding};
-use crate::verify::marks::Marks;
+use crate::quotient::{Cases, show_binding};
 use crate::verify::observer::Observer;
 use crate::verify::{Counterexample, Finding, Verdict};
 
@@ -32,7 +33,7 @@ pub fn random_run(
     let size = alphabet.processes as u64 + 1;
     let odds = [size, size / 2, 1, 0][seed as usize % 4];
     let start = runner.start()?.into_keys().flatten().next().expect("no run starts in the sink");
-    let (mut run, mut word, mut refused) = (Path { start, steps: Vec::new() }, Vec::new(), 0);
+    let (mut run, mut word, mut refused) = (Path::at(start), Vec::new(), 0);
     while run.steps.len() < length && refused < TRIES_PER_MOVER * alphabet.mover_count() {
         let mover = dice.below(alphabet.mover_count() as u64) as u32;
         let input = Input { mover, signals: alphabet.inputs.all().filter(|_| dice.below(size) < odds).collect() };
@@ -97,16 +98,17 @@ pub fn refute(model: &Model, property: &Property, limits: &Limits) -> Result<Opt
         let step_work = model.variables.iter().map(|it| model.elements(&it.axes)).sum::<usize>() + model.process_count;
         let length = (STEPS_PER_PROCESS * (model.process_count + 1)).min(work / step_work);
         work -= length * step_work;
-        let is_decisive = |letter: &Letter| observer.marks_among(letter.iter().copied()).has(Marks::DECISIVE);
+        let is_decisive = |letter: &Letter| observer.decisive.is_among(letter);
         let path = random_run(observer.machine(), seed, length, limits, &is_decisive)?;
         if !path.steps.last().is_some_and(|step| is_decisive(&step.letter)) {
             continue;
         }
+        let steps = path.steps.len();
         let (run, binding) =
-            (observer.confirm(&path, None, limits)?, show_binding(model, &property.binders, &case.binding));
+            (observer.confirm(path, None, limits)?, show_binding(model, &property.binders, &case.binding));
         let counterexample = Counterexample { processes: model.process_count, binding, run: Some(run) };
         let mut finding = Finding::new(Verdict::Fails(counterexample.into()), "sampling");
-        (finding.cases, finding.states) = (cases.count(), path.steps.len() as u64);
+        (finding.cases, finding.states) = (cases.count(), steps as u64);
         finding.notes.push("the run was found by sampling, so a shorter one may exist".to_owned());
         return Ok(Some(finding));
     }

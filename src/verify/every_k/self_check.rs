@@ -2,9 +2,9 @@
 
 use super::problem::Obstacle;
 use super::sampling::random_run;
+use crate::ir::Path;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
-use crate::quotient::Path;
 
 /// How far above the first value that the abstraction claims the values to check lie.
 const OFFSETS: [i64; 4] = [0, 1, 2, 5];

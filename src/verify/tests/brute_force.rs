@@ -94,6 +94,7 @@ impl Case<'_> {
 /// A mover, with the truths and the next node of each branch.
 type Action = (u32, Vec<([bool; 3], usize)>);
 
+#[derive(Clone)]
 pub struct Product {
     starts: usize,
     actions: Vec<BTreeSet<Action>>,
@@ -200,6 +201,21 @@ impl Product {
             waiting = waiting.into_iter().flat_map(missing).map(|to| to.1).collect();
         }
         Some(seen.len())
+    }
+
+    /// Whether Q can be kept away from a premise if some movers, which no state on the way lets move, need not.
+    pub fn waits_on_blocked_movers(&self) -> bool {
+        let duties = Vec::from_iter(&self.duties);
+        (1..1 << duties.len()).any(|blocked: u32| {
+            let (blocked, owed): (Vec<_>, Vec<_>) = duties.iter().zip(0..).partition(|(_, at)| blocked >> at & 1 == 1);
+            let mut rest = Product { duties: owed.iter().map(|it| (*it.0).clone()).collect(), ..self.clone() };
+            let unblocks = |action: &Action| blocked.iter().any(|(duty, _)| duty.0.contains(&action.0));
+            rest.actions.iter_mut().filter(|actions| actions.iter().any(unblocks)).for_each(BTreeSet::clear);
+            let trap = if owed.is_empty() { BTreeSet::new() } else { rest.hopeless() };
+            let waits = |age, [p, q, _]: [bool; 3]| usize::from(!q && (p || age > 0));
+            self.shortest(|age, truths, next| Some(waits(age, truths)).filter(|&it| it == 0 || !trap.contains(&next)))
+                .is_some()
+        })
     }
 
     pub fn always_sinks(mut self) -> bool {

@@ -1,17 +1,24 @@
 mod brute_force;
 mod random;
 
-use super::{Finding, LeastBound, Reduction, Run, Verdict, check_property, sink_warning};
+use super::{Case, Finding, Observer, Reduction, Run, Vacuity, Verdict, check_property};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{Limit, Limits, Stop};
+use crate::limits::{Limit, Limits};
+use crate::listing::Listing;
+use crate::marked::{Bound, Observed};
+use crate::model::Model;
+use crate::testing::searches::finish;
 use crate::testing::{compile, formulas, protocols};
 
 fn check_under(text: &str, reduction: Reduction, limits: &Limits) -> Result<Finding, Diagnostic> {
     let model = compile(&format!("model m; {text}"));
-    check_property(&model, &model.properties[0], reduction, limits).map_err(|stop| match stop {
-        Stop::Error(error) => error,
-        Stop::Limit(limit) => panic!("{limit}"),
-    })
+    check_property(&model, &model.properties[0], reduction, limits)
+}
+
+fn every_run_ends(model: &Model) -> bool {
+    let observer = Observer::of_survival(Observed::new(model.into(), model.clone()));
+    let mut case = Case::open(observer.under(Reduction::Symmetry.group(model.into(), &[])), &Listing).unwrap();
+    !finish(true, |budget| budget.turn(|budget| case.can_survive(budget)))
 }
 
 fn check(text: &str) -> Finding {
@@ -150,10 +157,7 @@ fn empty_successes_are_pointed_out() {
     let idle = check(&format!("{OWNED} property p for i in proc: grant[i] && !req[i] leadsto false;"));
     assert_eq!(idle.warnings[0].code, "W1001");
     assert!(check(&format!("{OWNED} property p for i in proc: always grant[i] => req[i];")).warnings.is_empty());
-    let sinks = |text: &str| {
-        let model = compile(&format!("model m; processes 2; var ok: bool = true; {text}"));
-        sink_warning(None, (&model).into(), Reduction::Symmetry, 1000, &Limits::default()).unwrap().is_some()
-    };
+    let sinks = |text: &str| every_run_ends(&compile(&format!("model m; processes 2; var ok: bool = true; {text}")));
     assert!(sinks("assume ok; process a { otherwise -> { ok' = flip(0.99); } }"));
     assert!(!sinks("input go; assume ok; process a { when go -> { ok' = false; } }"));
     assert!(sinks("schedule interleaved; assume ok; process a { otherwise -> { ok' = false; } } process b {}"));
@@ -162,7 +166,7 @@ fn empty_successes_are_pointed_out() {
 #[test]
 fn a_huge_bound_is_refuted_by_a_loop() {
     let finding = check(&format!("{OWNED} property p for i in proc: req[i] leadsto grant[i] within 1000000000000;"));
-    assert_eq!(finding.least_bound, Some(LeastBound::Unbounded));
+    assert_eq!(finding.least_bound, Some(Bound::Unbounded));
     let run = run(finding);
     assert_eq!((run.trace.steps.len(), run.trace.repeats_from), (2, Some(1)));
 }
@@ -238,7 +242,7 @@ fn only_enabled_moves_are_owed() {
 }
 
 #[test]
-fn a_wait_that_only_a_broken_assumption_ends_is_pointed_out() {
+fn a_wait_that_only_a_broken_assumption_ends_is_undecided() {
     let warnings = |leaves: &str| {
         let finding = check(&format!(
             "processes 2; schedule interleaved; input leave; def free = forall(p in proc: n[p].pc != 2);
@@ -246,7 +250,7 @@ fn a_wait_that_only_a_broken_assumption_ends_is_pointed_out() {
              process n[i] {{ var pc: 0..2 = 0; when pc < 2 -> {{ pc' = pc + 1; }} when {leaves} -> {{ pc' = 0; }} }}
              property p: exists(p in proc: n[p].pc == 1) leadsto free;"
         ));
-        assert!(matches!(finding.verdict, Verdict::Holds));
+        assert_eq!(matches!(finding.verdict, Verdict::Holds), finding.warnings.is_empty());
         finding.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>()
     };
     assert_eq!(warnings("leave"), ["W1005"]);
@@ -268,4 +272,23 @@ fn a_randomised_step_leaves_its_doubt() {
 fn cases_that_are_too_many_to_count_are_not_called_one() {
     let finding = check("processes 1; property p for a in 0..99999, b in 0..99999: always a + b >= 0;");
     assert!(matches!(finding.verdict, Verdict::Undecided(_)) && finding.cases == 0 && finding.warnings.is_empty());
+}
+
+#[test]
+fn a_leadsto_is_undecided_if_no_run_lasts() {
+    let check = |claim: &str| check(&format!("processes 1; input a; assume !past(true); property p: {claim};"));
+    let endless = check("a leadsto false");
+    assert!(matches!(endless.verdict, Verdict::Undecided(_)) && endless.vacuity == Some(Vacuity::EveryRunEnds));
+    assert!(matches!(check("a leadsto false within 0").verdict, Verdict::Fails(_)));
+}
+
+#[test]
+fn an_invariant_fails_for_one_case_after_the_premise_of_another() {
+    let finding = check(
+        "processes 2; output grant[proc];
+         process a { var turn: proc = uniform(p in proc); var late: bool = false;
+           otherwise -> { emit grant[turn]; turn' = next(turn); late' = true; } }
+         property early for i in proc: always grant[i] => !a.late;",
+    );
+    assert_eq!(run(finding).trace.steps.len(), 2);
 }

@@ -7,11 +7,13 @@ use fastrand::Rng;
 use super::brute_force::{Case, Kind, Node, Product};
 use super::formulas::{Author, Formula, Memory};
 use super::protocols::{random_choice, random_protocol};
-use crate::limits::Limits;
-use crate::model::{Model, PROC};
+use crate::listing::Listing;
+use crate::marked::{Bound, Strategy};
+use crate::model::{Model, PROC, Schedule};
 use crate::testing::oracle::{Input, Table};
+use crate::testing::searches::finish;
 use crate::testing::{compile, random_model, seeds};
-use crate::verify::{LeastBound, Reduction, Run, Trap, Verdict, check_property, sink_warning};
+use crate::verify::{Check, Claimed, Reduction, Run, Vacuity, Verdict};
 
 fn state_number(case: &Case, values: &[String]) -> usize {
     let model = case.model;
@@ -25,7 +27,7 @@ fn letter(input: &crate::ir::Input) -> Input {
 }
 
 /// Follows the trap's inputs from where the run ends. From every node so reached, every duty can still be met.
-fn check_trap(case: &Case, end: Node, trap: &Trap) {
+fn check_trap(case: &Case, end: Node, trap: &Strategy) {
     assert!(trap.is_whole);
     let numbers: Vec<usize> = trap.states.iter().map(|state| state_number(case, &state.values)).collect();
     let mut edges: BTreeMap<(usize, Node), Vec<(usize, Node)>> = BTreeMap::new();
@@ -83,6 +85,9 @@ fn check_run(case: &Case, kind: Kind, run: &Run) {
     run.trap.iter().for_each(|trap| check_trap(case, node.clone(), trap));
 }
 
+/// Another case's premise can then come before the failure.
+const LATE_IMPLICATION: &str = "an implication with several cases fails after its first step";
+
 struct Question {
     kind: Kind,
     formulas: [Formula; 3],
@@ -91,8 +96,9 @@ struct Question {
 }
 
 fn random_question(rng: &mut Rng, model: &Model) -> Question {
-    let kind = [Kind::Always, Kind::Reachable, Kind::Before, Kind::Within(rng.usize(..4))].get(rng.usize(..7)).copied();
-    let (kind, processes, form) = (kind.unwrap_or(Kind::Leadsto), model.process_count as i64, rng.usize(..7));
+    let kinds = [Kind::Always, Kind::Always, Kind::Reachable, Kind::Before, Kind::Within(rng.usize(..4))];
+    let kind = kinds.get(rng.usize(..8)).copied().unwrap_or(Kind::Leadsto);
+    let (processes, form) = (model.process_count as i64, rng.usize(..7));
     let pairs = (0..processes).flat_map(|i| (0..processes).map(move |j| [i, j]));
     let last = model.sorts.all().last().unwrap();
     let sorts = [PROC, if form == 4 { last } else { PROC }, rng.usize(model.sorts.all())];
@@ -107,7 +113,14 @@ fn random_question(rng: &mut Rng, model: &Model) -> Question {
     };
     let (reads_variables, tells_apart) = (rng.usize(..3) > 0, rng.usize(..5) == 0);
     let mut author = Author { rng, model, names, sorts, reads_variables, tells_apart, pasts: 0 };
-    let formulas = [2, 1, 1].map(|depth| author.formula(depth));
+    let mut formulas = [2, 1, 1].map(|depth| author.formula(depth));
+    // Only an invariant whose outermost operator is `=>` has a premise. The cases of one that fails in its first step
+    // all look alike, so most of these cannot.
+    if kind == Kind::Always && author.rng.usize(..3) > 0 {
+        let conclusion = if author.rng.usize(..3) > 0 { author.true_at_first() } else { None };
+        formulas[0] =
+            Formula::Implies(author.formula(0).into(), conclusion.unwrap_or_else(|| author.formula(1)).into());
+    }
     let [p, q, r] = formulas.each_ref().map(|formula| formula.text(model));
     let claim = match kind {
         Kind::Always => format!("always {p}"),
@@ -125,18 +138,32 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
     let case = |binding| Case { model: &model, table, formulas: &question.formulas, binding };
     let products: Vec<Product> = question.bindings.iter().map(|&binding| Product::new(&case(binding))).collect();
     let shortest = products.iter().filter_map(|product| product.refutation(kind)).min();
-    let bound =
-        |product: &Product| product.least_bound().map_or(LeastBound::Unbounded, |n| LeastBound::Steps(n as u64));
-    let bound =
-        matches!(kind, Kind::Within(_)).then(|| products.iter().map(bound).fold(LeastBound::Steps(0), Ord::max));
+    let bound = |product: &Product| product.least_bound().map_or(Bound::Unbounded, |n| Bound::Finite(n as u64));
+    let bound = matches!(kind, Kind::Within(_)).then(|| products.iter().map(bound).fold(Bound::Finite(0), Ord::max));
+    let always_sinks =
+        !model.assumes.is_empty() && products.first().is_some_and(|product| product.clone().always_sinks());
+    let vacuity = match kind {
+        Kind::Leadsto if always_sinks => Some(Vacuity::EveryRunEnds),
+        Kind::Leadsto
+            if model.schedule == Schedule::Interleaved && products.iter().any(Product::waits_on_blocked_movers) =>
+        {
+            Some(Vacuity::MoveBreaksAssumption)
+        }
+        _ => None,
+    };
     let (mut lengths, mut features) = (Vec::new(), Vec::new());
     for reduction in [Reduction::None, Reduction::Symmetry] {
-        let finding = check_property(&model, &model.properties[0], reduction, &Limits::default()).unwrap();
+        let mut check = Check::new(Claimed::Property((&model).into(), &model.properties[0], reduction));
+        let finding = finish(reduction == Reduction::Symmetry, |budget| check.advance(&Listing, budget));
         assert_eq!((finding.cases, finding.least_bound), (products.len() as u64, bound));
         features.extend(finding.notes.iter().filter(|note| note.contains("hides")).cloned());
         lengths.push(match finding.verdict {
-            Verdict::Undecided(limit) => panic!("{limit}"),
-            Verdict::Holds => None,
+            Verdict::Undecided(_) | Verdict::Holds => {
+                assert_eq!(finding.vacuity, vacuity);
+                assert_eq!(matches!(finding.verdict, Verdict::Holds), vacuity.is_none());
+                features.extend(vacuity.map(|vacuity| format!("{vacuity:?}")));
+                None
+            }
             Verdict::Fails(counterexample) => {
                 let value =
                     |binder| counterexample.binding.get(binder).map_or(1, |b: &(_, String)| b.1.parse().unwrap());
@@ -144,14 +171,21 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
                 let position = question.bindings.iter().position(|&known| known == binding).unwrap();
                 assert!(products[position].refutation(kind).is_some());
                 counterexample.run.iter().for_each(|run| check_run(&case(binding), kind, run));
+                let is_late = counterexample.run.as_ref().is_some_and(|run| run.trace.steps.len() > 1);
+                if kind == Kind::Always
+                    && is_late
+                    && products.len() > 1
+                    && matches!(question.formulas[0], Formula::Implies(..))
+                {
+                    features.push(LATE_IMPLICATION.to_owned());
+                }
                 Some(counterexample.run.map_or(0, |run| run.trace.steps.len()))
             }
         });
     }
     assert_eq!(lengths, [shortest; 2]);
-    if let Some(product) = products.into_iter().next().filter(|_| !model.assumes.is_empty()) {
-        let warning = sink_warning(None, (&model).into(), Reduction::Symmetry, usize::MAX, &Limits::default()).unwrap();
-        assert_eq!(warning.is_some(), product.always_sinks());
+    if !model.assumes.is_empty() && !products.is_empty() {
+        assert_eq!(super::every_run_ends(&model), always_sinks);
     }
     let name = format!("{kind:?}").replace(|c: char| !c.is_alphabetic(), "");
     features.push(format!("{name} {}", if shortest.is_some() { "fails" } else { "holds" }));
@@ -183,7 +217,7 @@ fn claims_about_random_models_agree_with_brute_force() {
 #[test]
 fn claims_about_random_protocols_agree_with_brute_force() {
     let features = compare_on(30, random_protocol);
-    assert!(features.len() >= 11, "{features:?}");
+    assert!(features.len() >= 12 && features.contains(LATE_IMPLICATION), "{features:?}");
 }
 
 #[test]

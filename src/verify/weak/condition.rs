@@ -1,6 +1,6 @@
 //! Why a state is safe: a conjunction of atoms over its data cells and the ids.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -105,9 +105,9 @@ pub fn precondition(atom: &Atom, updates: &Updates, found: &mut Vec<Atom>) -> Re
 #[derive(Default)]
 pub struct Condition {
     /// In the order of their arrival. One that a later one implies is taken out.
-    atoms: Vec<Option<Rc<Atom>>>,
+    atoms: Vec<Option<Arc<Atom>>>,
     /// Every atom that is there or is implied by one that is.
-    known: FxHashSet<Rc<Atom>>,
+    known: FxHashSet<Arc<Atom>>,
     /// The positions of the inequalities that are compared with one another: all but the orders of two ids.
     compared: Vec<usize>,
     /// It is met by its own state alone.
@@ -121,7 +121,7 @@ impl Condition {
     }
 
     pub fn since(&self, age: usize) -> impl DoubleEndedIterator<Item = &Atom> {
-        self.atoms[age..].iter().flatten().map(Rc::as_ref)
+        self.atoms[age..].iter().flatten().map(Arc::as_ref)
     }
 
     pub fn make_exact(&mut self) {
@@ -137,7 +137,7 @@ impl Condition {
         if let Atom::AtLeastZero(sum) = &atom
             && !is_difference_of_ids(sum)
         {
-            let at = |atoms: &[Option<Rc<Atom>>], position: usize| atoms[position].clone().expect("it is still there");
+            let at = |atoms: &[Option<Arc<Atom>>], position: usize| atoms[position].clone().expect("it is still there");
             if self.compared.iter().any(|&position| vocabulary.dominates(sum, at(&self.atoms, position).sum())) {
                 return false;
             }
@@ -145,7 +145,7 @@ impl Condition {
                 .retain(|&position| self.atoms[position].take_if(|old| vocabulary.dominates(old.sum(), sum)).is_none());
             self.compared.push(self.atoms.len());
         }
-        let atom = Rc::new(atom);
+        let atom = Arc::new(atom);
         self.known.insert(atom.clone());
         self.atoms.push(Some(atom));
         let processes = vocabulary.tables.colours.len();

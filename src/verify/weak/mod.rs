@@ -23,7 +23,7 @@ use super::finding::{Finding, Verdict};
 use super::reading::walk_with_defs;
 use super::witness::replay;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Machine, Runner};
+use crate::ir::Runner;
 use crate::limits::{Limits, Stop};
 use crate::lower::Program;
 use crate::model::{Aggregate, Binders, Claim, Expr, ExprKind, Identity, Model, Property, Schedule, SortId, history};
@@ -89,11 +89,6 @@ impl<'a> Problem<'a> {
             unreachable!("it was built above")
         };
         Ok(Problem { model, property, sort, program: Program::new(recording), binders, invariant: *invariant })
-    }
-
-    /// How many steps a state has, inputs and draws aside.
-    pub fn movers(&self) -> usize {
-        self.program.alphabet().mover_count()
     }
 
     /// More than `max_starts` ways to start are too many branches.

@@ -17,11 +17,11 @@ use super::slots::slots;
 use super::step::{Mover, movers};
 use super::terms::{Atom, Symbol, Tables};
 use crate::budget::Budget;
+use crate::ir::State;
 use crate::ir::{Input, Machine, Rows};
 use crate::limits::{Limit, Limits};
 use crate::lower::Program;
 use crate::model::{Binders, Expr, ExprKind, SortId};
-use crate::quotient::State;
 use crate::verify::reading::Reading;
 
 /// How many of the latest nodes with the same control a step is tried against.
@@ -79,7 +79,7 @@ pub struct Search<'a> {
     movers: Vec<Mover>,
     claim: (&'a Binders, &'a Expr),
     claim_reads_signals: bool,
-    is_risky: Box<dyn Fn(&Expr) -> bool + 'a>,
+    is_risky: Box<dyn Fn(&Expr) -> bool + Send + 'a>,
     vocabulary: Vocabulary,
     states: Rows,
     nodes: Vec<Node>,

@@ -1,6 +1,6 @@
 //! Numbers as functions of the data cells and the ids, and the atoms that conditions are made of.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -138,14 +138,14 @@ impl Atom {
 }
 
 struct Table {
-    values: Rc<[i64]>,
+    values: Arc<[i64]>,
     bounds: (i64, i64),
 }
 
 /// Functions of one id, each as its value for every process.
 pub struct Tables {
     tables: Vec<Table>,
-    index: FxHashMap<Rc<[i64]>, TableId>,
+    index: FxHashMap<Arc<[i64]>, TableId>,
     /// Processes of one colour agree on every test of one id that has been met.
     pub colours: Vec<u32>,
     pub colour_count: usize,
@@ -159,7 +159,7 @@ impl Tables {
         tables
     }
 
-    pub fn intern(&mut self, values: Rc<[i64]>) -> TableId {
+    pub fn intern(&mut self, values: Arc<[i64]>) -> TableId {
         *self.index.entry(values.clone()).or_insert_with(|| {
             let bounds = values.iter().fold((i64::MAX, i64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
             self.tables.push(Table { values, bounds });

@@ -10,10 +10,10 @@ use super::region::Bounds;
 use super::value::{Value, Who};
 use super::world::{Interrupt, Opaque, World};
 use crate::budget::Budget;
+use crate::ir::Path;
 use crate::limits::{Limit, Limits};
 use crate::lower::Program;
 use crate::model::{NONE, Type};
-use crate::quotient::Path;
 
 /// For evaluating the steps of one run anew. Once it is spent, only their states are looked for.
 const STEP_WORK: u64 = 1_000_000;

@@ -20,11 +20,11 @@ use self::room::Room;
 use super::problem::{Goal, Obstacle, Problem, Proof, integer};
 use super::self_check::self_check;
 use crate::budget::Budget;
+use crate::ir::Path;
 use crate::ir::{Draft, Halt, Machine};
 use crate::limits::Limits;
 use crate::lower::Program;
 use crate::model::{Arithmetic, Binders, Expr, ExprKind, Model, Schedule};
-use crate::quotient::Path;
 
 /// The most processes of an instance that is stepped, and of one that is started or checked against the views.
 const MAX_INSTANCE: u64 = 7;

@@ -1,11 +1,10 @@
-//! A circuit and what watches it, as one set of gates.
+//! A circuit and its specification, as one set of gates.
 
 use crate::budget::Budget;
 use crate::circuit::{Gates, Lit};
 use crate::limits::Limit;
 use crate::lower::{Condition, Decisions, Read, Specification};
 use crate::model::Model;
-use crate::verify::{Marks, Observed, Observer};
 
 /// A specification that has been added to a circuit's gates.
 pub struct Added {
@@ -47,6 +46,13 @@ impl Builder<'_> {
     }
 }
 
+/// Adds latches that stay false, since the memory of a [`Monitored`](crate::ir::Monitored) machine begins a new word.
+pub fn fill_last_word(gates: &mut Gates) {
+    while gates.netlist.latches.len() < 64 * gates.state_words() {
+        gates.add_latch(String::new(), false);
+    }
+}
+
 /// Adds a specification, whose assumptions become constraints.
 ///
 /// If it extends one that was `added` before, the two share that one's latches. Otherwise states are packed as those
@@ -58,8 +64,8 @@ pub fn add_specification(
     budget: &mut Budget,
 ) -> Result<Added, Limit> {
     let decisions = Decisions::new(specification, gates.alphabet.outputs.len(), budget)?;
-    while added.is_none() && gates.netlist.latches.len() < 64 * gates.state_words() {
-        gates.add_latch(String::new(), false);
+    if added.is_none() {
+        fill_last_word(gates);
     }
     let shared = |bit: usize| *added?.memory.get(bit)?;
     let mut memory = Vec::new();
@@ -94,48 +100,5 @@ pub fn assuming(circuit: &Gates, model: &Model, budget: &mut Budget) -> Result<G
     match add_specification(&mut gates, &Specification::new(model.clone(), &circuit.alphabet), None, budget)?.error {
         Lit::FALSE => Ok(gates),
         _ => Err(Limit::Other("an assumption may raise a run-time error".to_owned())),
-    }
-}
-
-/// What one case of a claim says of a step.
-#[derive(Clone, Copy)]
-pub struct Marking {
-    pub premise: Lit,
-    pub goal: Lit,
-    pub decisive: Lit,
-    /// The specification raises a run-time error.
-    pub error: Lit,
-}
-
-impl Marking {
-    /// Adds an observer of the circuit to its gates. `added` is as for [`add_specification`].
-    pub fn add(
-        gates: &mut Gates,
-        observer: &Observer,
-        added: Option<&Added>,
-        budget: &mut Budget,
-    ) -> Result<Marking, Limit> {
-        match &observer.observed {
-            Observed::Design(design) => {
-                let Added { emitted, error, .. } = add_specification(gates, &design.monitor, added, budget)?;
-                let [premise, goal, decisive] = emitted[..] else { unreachable!("a claim has three marks") };
-                Ok(Marking { premise, goal, decisive, error })
-            }
-            Observed::Assertion(design) => {
-                let (premise, goal, error) = (Lit::TRUE, Lit::FALSE, Lit::FALSE);
-                Ok(Marking { premise, goal, decisive: gates.output(design.monitor.0), error })
-            }
-            Observed::Model(_) => unreachable!("a model has no gates"),
-        }
-    }
-
-    /// The gates with the same states and signals as the observer's machine, and their marks.
-    pub fn of(circuit: &Gates, observer: &Observer, budget: &mut Budget) -> Result<(Gates, Marking), Limit> {
-        let mut gates = circuit.clone();
-        let marking = Marking::add(&mut gates, observer, None, budget)?;
-        for (family, mark) in Marks::families().into_iter().zip([marking.premise, marking.goal, marking.decisive]) {
-            gates.add_output(family, [mark]);
-        }
-        Ok((gates, marking))
     }
 }

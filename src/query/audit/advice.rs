@@ -1,0 +1,91 @@
+//! Tries ties before they are suggested. Whatever engine the user has chosen, the advice is the same.
+
+use rustc_hash::FxHashMap;
+
+use super::{Gated, contest};
+use crate::audit::stall::{self, Stall, Trial};
+use crate::audit::{Arbiter, Found, Held, Part, Question, Shown, Tie};
+use crate::diagnostic::Diagnostic;
+use crate::ir::Input;
+use crate::limits::Limits;
+use crate::marked::Bound;
+use crate::query::{Context, Subject};
+
+/// Advice only explains the answers, so each trial gets a fraction of a second, and those that fail some seconds in all.
+const TRIAL_WORK: u64 = 1 << 26;
+const MOST_UNFINISHED_TRIALS: usize = 2;
+
+/// `None` if it takes too much work.
+fn judge(arbiter: &Arbiter, ties: &[Tie], limits: &Limits) -> Result<Option<Trial>, Diagnostic> {
+    let ask = |questions: &[Question]| -> Result<Option<Vec<Found>>, Diagnostic> {
+        let answers = contest::ask(Held::new(arbiter, ties), questions, TRIAL_WORK, limits)?;
+        Ok(answers.into_iter().collect::<Part<_>>().ok())
+    };
+    let endless = |waits: &[Shown<Bound>]| {
+        waits
+            .iter()
+            .filter(|wait| wait.value == Bound::Unbounded)
+            .find_map(|wait| wait.run.as_ref())
+            .map(Trial::endless)
+    };
+    // Most ties end no wait, and one port is enough to see that.
+    let last = arbiter.ports.len() - 1;
+    let Some(mut first) = ask(&[Question::Wait(last)])? else { return Ok(None) };
+    if let Some(trial) = endless(&[first.remove(0).count()]) {
+        return Ok(Some(trial));
+    }
+    let questions = (0..=last).map(Question::Wait).chain((0..=last).map(Question::CanBeServed));
+    let Some(mut waits) = ask(&questions.chain([Question::HasDeadEnd]).collect::<Vec<_>>())? else { return Ok(None) };
+    let mut truths: Vec<bool> = waits.drain(last + 1..).map(|found| found.truth().value).collect();
+    let (has_dead_end, waits): (_, Vec<_>) =
+        (truths.pop() == Some(true), waits.into_iter().map(Found::count).collect());
+    Ok(Some(match (endless(&waits), waits.iter().map(|wait| wait.value).max()) {
+        _ if has_dead_end || truths.contains(&false) => Trial::Useless,
+        (Some(trial), _) => trial,
+        // Where no port ever waits, the tie has switched the arbiter off.
+        (None, Some(Bound::Finite(longest))) if longest > 0 || last == 0 => Trial::Bounds(longest),
+        (None, _) => Trial::Useless,
+    }))
+}
+
+/// A circuit is read again as `--tie` would have it, since a tie also holds during the reset.
+fn judge_circuit(
+    subject: &Subject,
+    ties: &[Tie],
+    question: &super::Question,
+    context: &Context,
+) -> Result<Option<Trial>, Diagnostic> {
+    let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
+    let Ok(tied) = subject.rewired(|wiring| wiring.tie.extend(flags), context) else { return Ok(Some(Trial::Useless)) };
+    let gated = Gated::new(&tied, &context.limits);
+    let arbiter = gated.arbiter(question)?;
+    let mut trial = judge(&arbiter, &[], &context.limits)?;
+    if let Some(Trial::Endless(inputs)) = &mut trial {
+        // Its signals have other numbers.
+        let (own, all) = (&tied.alphabet().inputs, &subject.alphabet().inputs);
+        let numbers: FxHashMap<String, u32> = all.all().map(|signal| (all.name(signal), signal)).collect();
+        for Input { signals, .. } in inputs {
+            *signals = signals.iter().filter_map(|&signal| numbers.get(&own.name(signal)).copied()).collect();
+        }
+    }
+    Ok(trial)
+}
+
+/// Ties that end every endless wait.
+pub fn ties(
+    subject: &Subject,
+    arbiter: &Arbiter,
+    question: &super::Question,
+    context: &Context,
+) -> Result<Option<Stall>, Diagnostic> {
+    let mut unfinished = 0;
+    stall::find(arbiter, |ties| {
+        let trial = match subject.circuit() {
+            _ if unfinished >= MOST_UNFINISHED_TRIALS || context.limits.check().is_err() => None,
+            None => judge(arbiter, ties, &context.limits)?,
+            Some(_) => judge_circuit(subject, ties, question, context)?,
+        };
+        unfinished += usize::from(trial.is_none());
+        Ok(trial.unwrap_or(Trial::Useless))
+    })
+}

@@ -1,0 +1,210 @@
+//! The parts of an audit, and who contests them.
+
+use std::sync::Arc;
+
+use crate::audit::{
+    Arbiter, Auditor, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Traffic, Waits, hold_requests,
+};
+use crate::budget::{Attempt, Budget};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, Stop};
+use crate::query::Engine;
+use crate::query::engines::Started;
+use crate::query::portfolio::{self, Contestant};
+use crate::symbolic;
+
+/// For the search for an order in which to toss a circuit's coins.
+const ORDER_WORK: u64 = 1 << 26;
+const ANOTHERS: &str = "no method could take it";
+
+#[derive(Clone, Copy)]
+enum Asked {
+    Waiting(Question),
+    Rates(Sets),
+    Traffic,
+}
+
+enum Answer {
+    Found(Found),
+    /// They are gathered in their search.
+    Rates,
+    Traffic(Vec<PortTraffic>),
+}
+
+/// One engine's answers about waiting.
+struct Waiting<'q, 'a> {
+    asked: &'q [Asked],
+    held: Arc<Held<'a>>,
+    started: Started,
+    auditor: Option<Auditor<'a>>,
+    /// For each port, how many of its questions are open.
+    open: Vec<usize>,
+    /// A limit that one port has met would take as long to meet for the next.
+    failures: Vec<(Question, Limit)>,
+}
+
+impl<'q, 'a> Waiting<'q, 'a> {
+    fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine) -> Vec<Waiting<'q, 'a>> {
+        let (mut open, has_gates) = (vec![0; held.arbiter.ports.len()], held.arbiter.circuit.is_some());
+        for asked in asked {
+            if let Asked::Waiting(question) = asked {
+                open[question.port()] += 1;
+            }
+        }
+        let held = Arc::new(held);
+        let enter = |started| Waiting {
+            asked,
+            held: held.clone(),
+            started,
+            auditor: None,
+            open: open.clone(),
+            failures: Vec::new(),
+        };
+        choice.start(has_gates).into_iter().map(enter).collect()
+    }
+}
+
+impl Contestant<Answer> for Waiting<'_, '_> {
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
+        let Asked::Waiting(question) = self.asked[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
+        let is_alike = |other: &Question| std::mem::discriminant(other) == std::mem::discriminant(&question);
+        if let Some((_, limit)) = self.failures.iter().find(|(failed, _)| is_alike(failed)) {
+            return Err(limit.clone().into());
+        }
+        let auditor = match &mut self.auditor {
+            Some(auditor) => auditor,
+            None => match Auditor::new(self.held.clone(), &*self.started.engine) {
+                Ok(auditor) => self.auditor.insert(auditor),
+                Err(reason) => return Ok(Attempt::NotApplicable(reason)),
+            },
+        };
+        let attempt = budget.turn(|budget| auditor.answer(question, budget).map(Answer::Found));
+        if let Err(Stop::Limit(limit)) = &attempt
+            && !budget.only_pauses(limit)
+        {
+            // Without the states, no other question has an answer either.
+            let is_shared = question == Question::MostAtOnce && matches!(limit.cause(), Limit::Memory(_));
+            let others = [Question::Wait, Question::Overtakes, Question::Starves, Question::Stuck].map(|kind| kind(0));
+            let failed = others.into_iter().filter(|_| is_shared).chain([question]);
+            self.failures.extend(failed.map(|question| (question, limit.clone())));
+        }
+        attempt
+    }
+
+    fn close(&mut self, part: usize) {
+        if let Asked::Waiting(question) = self.asked[part] {
+            let port = question.port();
+            self.open[port] -= 1;
+            self.auditor.iter_mut().filter(|_| self.open[port] == 0).for_each(|auditor| auditor.release(port));
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.auditor.as_ref().map_or(0, |auditor| auditor.searcher.bytes())
+    }
+
+    fn forget(&mut self) {
+        self.auditor = None;
+        self.started.engine.forget();
+    }
+
+    fn handicap(&self) -> u64 {
+        self.started.handicap
+    }
+}
+
+impl Contestant<Answer> for (&[Asked], RatesSearch<'_>) {
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
+        let Asked::Rates(sets) = self.0[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
+        budget.turn(|budget| self.1.advance(sets, budget).map(|()| Answer::Rates))
+    }
+
+    fn bytes(&self) -> usize {
+        self.1.bytes()
+    }
+
+    fn forget(&mut self) {
+        self.1.forget();
+    }
+}
+
+impl Contestant<Answer> for (&[Asked], Traffic<'_>) {
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
+        let Asked::Traffic = self.0[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
+        budget.turn(|budget| self.1.solve(budget).map(Answer::Traffic))
+    }
+
+    fn bytes(&self) -> usize {
+        self.1.bytes()
+    }
+
+    fn forget(&mut self) {
+        self.1.forget();
+    }
+}
+
+/// The answers to some questions about waiting, each engine within about this much work.
+pub fn ask(held: Held, questions: &[Question], work: u64, limits: &Limits) -> Result<Vec<Part<Found>>, Diagnostic> {
+    let asked: Vec<Asked> = questions.iter().copied().map(Asked::Waiting).collect();
+    let mut engines = Waiting::all(held, &asked, Engine::Auto);
+    let outcomes = portfolio::run(asked.len(), engines.iter_mut().map(|it| it as _).collect(), work, limits)?;
+    let found = |outcome: Result<Answer, portfolio::Unanswered>| match outcome {
+        Ok(Answer::Found(found)) => Ok(found),
+        Ok(Answer::Rates | Answer::Traffic(_)) => unreachable!("they were not asked for"),
+        Err(unanswered) => Err(unanswered.limit),
+    };
+    Ok(outcomes.into_iter().map(found).collect())
+}
+
+pub struct Results {
+    pub waits: Waits,
+    pub rates: Rates,
+    /// Whether the full set, and the smaller ones, have all been solved.
+    pub sets: [Part<()>; 2],
+    pub traffic: Option<Part<Vec<PortTraffic>>>,
+}
+
+/// `shares` has the same arbiter with the start that chance has, and its traffic if that is asked for.
+pub fn audit<'a>(
+    arbiter: &'a Arbiter<'a>,
+    shares: Part<(&'a Arbiter<'a>, Option<Traffic<'a>>)>,
+    choice: Engine,
+    limits: &Limits,
+) -> Result<Results, Diagnostic> {
+    let mut asked: Vec<Asked> = Question::all(arbiter).into_iter().map(Asked::Waiting).collect();
+    let mut sets = [(); 2].map(|()| shares.as_ref().map(drop).map_err(Limit::clone));
+    asked.extend(shares.iter().flat_map(|_| [Asked::Rates(Sets::Full), Asked::Rates(Sets::Smaller)]));
+    let (drawn, traffic) = shares.unwrap_or((arbiter, None));
+    asked.extend(traffic.as_ref().map(|_| Asked::Traffic));
+    // A circuit's own order has word after word, which costs 2^W where two words are compared.
+    let better_order = || {
+        let Some(circuit) = drawn.circuit else { return Vec::new() };
+        let (mut held, own) = (circuit.gates().clone(), circuit.gates().netlist.aig.gates.len());
+        let waits: Vec<_> = hold_requests(&mut held, &drawn.ports).into_iter().map(|[_, waits]| waits).collect();
+        let waited: Vec<_> =
+            held.netlist.latches.iter().filter(|it| waits.contains(&it.next)).map(|it| it.lit).collect();
+        let budget = Budget::new("the search for an order", ORDER_WORK, limits);
+        let order = symbolic::order_of_sources(&held, &waited, budget).unwrap_or_default();
+        order.into_iter().filter(|source| source.gate() < own).collect()
+    };
+    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, choice);
+    let mut rates = (&asked[..], RatesSearch::new(drawn, &better_order));
+    let mut traffic = traffic.map(|traffic| (&asked[..], traffic));
+    let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
+    contestants.push(&mut rates);
+    contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));
+    let outcomes = portfolio::run(asked.len(), contestants, u64::MAX, limits)?;
+
+    let (mut found, mut traffic) = (Vec::new(), None);
+    for (&asked, outcome) in asked.iter().zip(outcomes) {
+        match (asked, outcome.map_err(|unanswered| unanswered.limit)) {
+            (Asked::Waiting(question), Ok(Answer::Found(answer))) => found.push((question, Ok(answer))),
+            (Asked::Waiting(question), Err(limit)) => found.push((question, Err(limit))),
+            (Asked::Rates(which), outcome) => sets[which as usize] = outcome.map(drop),
+            (Asked::Traffic, Ok(Answer::Traffic(ports))) => traffic = Some(Ok(ports)),
+            (Asked::Traffic, Err(limit)) => traffic = Some(Err(limit)),
+            (Asked::Waiting(_) | Asked::Traffic, Ok(_)) => unreachable!("each answers its own parts"),
+        }
+    }
+    Ok(Results { waits: Waits::new(arbiter, &found), rates: rates.1.rates, sets, traffic })
+}

@@ -1,0 +1,50 @@
+//! The engines that search marked systems. A new one is its own files, and a row here.
+
+use super::portfolio::FIRST_TURN;
+use crate::listing::Listing;
+use crate::marked;
+use crate::symbolic::Symbolic;
+
+/// How a circuit's states are searched. It changes no verdict and no value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Whichever needs less work.
+    #[default]
+    Auto,
+    /// One state at a time.
+    Explicit,
+    /// Sets of states, as decision diagrams.
+    Symbolic,
+}
+
+struct Row {
+    name: Engine,
+    needs_gates: bool,
+    /// The work that the others get first.
+    handicap: u64,
+    start: fn() -> Box<dyn marked::Engine>,
+}
+
+const ROWS: [Row; 2] = [
+    Row { name: Engine::Explicit, needs_gates: false, handicap: 0, start: || Box::new(Listing) },
+    Row { name: Engine::Symbolic, needs_gates: true, handicap: FIRST_TURN, start: || Box::new(Symbolic::default()) },
+];
+
+/// An engine that is at work on one design.
+pub struct Started {
+    pub engine: Box<dyn marked::Engine>,
+    pub handicap: u64,
+}
+
+impl Engine {
+    pub(crate) fn allows(self, engine: Engine) -> bool {
+        self == Engine::Auto || self == engine
+    }
+
+    /// The choice is about gates. What has none is searched by whatever can take it.
+    pub(crate) fn start(self, has_gates: bool) -> Vec<Started> {
+        let rows = ROWS.iter().filter(|row| if has_gates { self.allows(row.name) } else { !row.needs_gates });
+        rows.map(|row| Started { engine: (row.start)(), handicap: row.handicap }).collect()
+    }
+}

@@ -1,0 +1,268 @@
+//! Gives several methods, and the parts of a question, turns of growing work.
+//!
+//! All contestants get the same work in all, so an answer costs a small multiple of what the best one needs. Each goes
+//! round its open parts, so a hard part never holds up an easy one. The contestants of a round run side by side, and
+//! their answers are taken in order when it ends: the result depends on counted work alone.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+
+use crate::budget::{Attempt, Budget};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Limits, Stop};
+
+/// The first turn at a part: some milliseconds. Each later one is half as long as all before it.
+pub const FIRST_TURN: u64 = 1 << 18;
+/// What a turn costs beside the work that it counts.
+const TURN_WORK: u64 = 1 << 8;
+
+/// One way to answer some parts of a question.
+pub trait Contestant<Answer>: Send {
+    /// Goes on with a part from where it stopped. After a limit, other than on memory, it is not asked that part again.
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop>;
+
+    /// It will not be asked this part again.
+    fn close(&mut self, _part: usize) {}
+
+    /// The memory that it keeps between turns.
+    fn bytes(&self) -> usize;
+
+    /// Frees that memory.
+    fn forget(&mut self);
+
+    /// The work that the others get before its first turn.
+    fn handicap(&self) -> u64 {
+        0
+    }
+}
+
+/// Why a part has no answer.
+#[derive(Clone)]
+pub struct Unanswered {
+    /// The position of the one whose reason tells most.
+    pub contestant: usize,
+    pub limit: Limit,
+    /// False if none could take it.
+    was_tried: bool,
+}
+
+impl Unanswered {
+    fn telling(&self) -> impl Ord + use<> {
+        (self.was_tried, self.limit.is_users(), matches!(self.limit, Limit::Explained(..)))
+    }
+}
+
+struct Entry<'c, Answer> {
+    position: usize,
+    contestant: &'c mut dyn Contestant<Answer>,
+    /// Each open part, with the work that it has had.
+    open: VecDeque<(usize, u64)>,
+    work: u64,
+    /// Of this round.
+    outcomes: Vec<(usize, Result<Answer, Unanswered>)>,
+    lacks_memory: bool,
+}
+
+impl<Answer> Entry<'_, Answer> {
+    /// One turn at its next part. A lack of memory is final only if it `is_alone`.
+    fn take_turn(&mut self, work: u64, is_alone: bool, limits: &Limits) -> Result<(), Diagnostic> {
+        let Some((part, had)) = self.open.pop_front() else { return Ok(()) };
+        let mut budget = Budget::new("the search", work, limits);
+        let attempt = self.contestant.attempt(part, &mut budget);
+        let used = (work - budget.left()).saturating_add(budget.overrun());
+        self.work = self.work.saturating_add(used).saturating_add(TURN_WORK);
+        let unanswered = |limit, was_tried| Err(Unanswered { contestant: self.position, limit, was_tried });
+        let outcome = match attempt {
+            Ok(Attempt::Done(answer)) => Ok(answer),
+            Ok(Attempt::NotApplicable(reason)) => unanswered(Limit::Other(reason.to_owned()), false),
+            Ok(Attempt::OutOfWork) => {
+                self.open.push_back((part, had.saturating_add(work)));
+                return Ok(());
+            }
+            Err(Stop::Limit(limit)) if matches!(limit.cause(), Limit::Memory(_)) && !is_alone => {
+                self.open.push_front((part, had));
+                self.lacks_memory = true;
+                return Ok(());
+            }
+            Err(Stop::Limit(limit)) => unanswered(limit, true),
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        self.contestant.close(part);
+        if outcome.as_ref().is_err_and(|it| matches!(it.limit.cause(), Limit::Memory(_))) {
+            self.contestant.forget();
+            limits.note_freed_memory();
+        }
+        self.outcomes.push((part, outcome));
+        Ok(())
+    }
+
+    fn catch_up(&mut self, horizon: u64, limits: &Limits) -> Result<(), Diagnostic> {
+        while let Some(&(_, had)) = self.open.front().filter(|_| self.work < horizon && !self.lacks_memory) {
+            self.take_turn(FIRST_TURN.max(had / 2), false, limits)?;
+        }
+        Ok(())
+    }
+}
+
+struct Portfolio<'c, Answer> {
+    running: Vec<Entry<'c, Answer>>,
+    /// Those that have had to give up their memory. In the end each has it alone, for one part at a time.
+    set_aside: Vec<Entry<'c, Answer>>,
+    outcomes: Vec<Option<Result<Answer, Unanswered>>>,
+}
+
+impl<Answer> Portfolio<'_, Answer> {
+    fn collect_outcomes(&mut self) {
+        let (outcomes, mut has_answers) = (&mut self.outcomes, false);
+        for (part, new) in self.running.iter_mut().flat_map(|entry| entry.outcomes.drain(..)) {
+            has_answers |= new.is_ok();
+            match (&outcomes[part], &new) {
+                (Some(Ok(_)), _) => {}
+                (Some(Err(old)), Err(new)) if old.telling() >= new.telling() => {}
+                _ => outcomes[part] = Some(new),
+            }
+        }
+        for Entry { contestant, open, .. } in self.running.iter_mut().chain(&mut self.set_aside).filter(|_| has_answers)
+        {
+            open.retain(|&(part, _)| {
+                let is_answered = matches!(outcomes[part], Some(Ok(_)));
+                is_answered.then(|| contestant.close(part)).is_none()
+            });
+        }
+        self.running.retain_mut(|entry| entry.open.is_empty().then(|| entry.contestant.forget()).is_none());
+    }
+
+    /// Whoever met the limit, the one that holds most gives way.
+    fn reclaim_memory(&mut self, limits: &Limits) {
+        if self.running.iter().any(|entry| entry.lacks_memory) {
+            self.running.iter_mut().for_each(|entry| entry.lacks_memory = false);
+            let largest = (0..self.running.len()).max_by_key(|&at| self.running[at].contestant.bytes());
+            let entry = self.running.remove(largest.expect("one lacks memory"));
+            entry.contestant.forget();
+            self.set_aside.push(entry);
+            limits.note_freed_memory();
+        }
+    }
+}
+
+/// The answer to each part. Each contestant gets about `most_work` at most.
+pub fn run<Answer: Send>(
+    parts: usize,
+    contestants: Vec<&mut dyn Contestant<Answer>>,
+    most_work: u64,
+    limits: &Limits,
+) -> Result<Vec<Result<Answer, Unanswered>>, Diagnostic> {
+    let running = contestants.into_iter().enumerate().map(|(position, contestant)| Entry {
+        position,
+        open: (0..parts).map(|part| (part, 0)).collect(),
+        work: contestant.handicap(),
+        contestant,
+        outcomes: Vec::new(),
+        lacks_memory: false,
+    });
+    let outcomes = (0..parts).map(|_| None).collect();
+    let mut portfolio = Portfolio { running: running.collect(), set_aside: Vec::new(), outcomes };
+    let mut goes_one_by_one = false;
+    loop {
+        let least = portfolio.running.iter().map(|entry| entry.work).min().filter(|&least| least < most_work);
+        match (&mut portfolio.running[..], least) {
+            ([only], Some(work)) if goes_one_by_one || only.open.len() == 1 && portfolio.set_aside.is_empty() => {
+                only.take_turn(if most_work == u64::MAX { most_work } else { most_work - work }, true, limits)?;
+            }
+            (entries, Some(work)) => {
+                let horizon = work.saturating_add(FIRST_TURN.max(work / 4)).min(most_work);
+                let turns: Vec<_> = entries.par_iter_mut().map(|entry| entry.catch_up(horizon, limits)).collect();
+                turns.into_iter().collect::<Result<(), _>>()?;
+            }
+            (_, None) => {
+                portfolio.running.drain(..).for_each(|entry| entry.contestant.forget());
+                let Some(entry) = portfolio.set_aside.pop() else { break };
+                (portfolio.running, goes_one_by_one) = (vec![entry], true);
+            }
+        }
+        portfolio.collect_outcomes();
+        portfolio.reclaim_memory(limits);
+    }
+    let out_of_work = Unanswered { contestant: 0, limit: Limit::Work("the search"), was_tried: true };
+    Ok(portfolio.outcomes.into_iter().map(|outcome| outcome.unwrap_or_else(|| Err(out_of_work.clone()))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Needs so much work for each part, holds a byte for each unit, and meets the limit on memory beyond `room`.
+    struct Plodder {
+        needs: Vec<Option<u64>>,
+        done: Vec<u64>,
+        total: u64,
+        room: u64,
+    }
+
+    impl Plodder {
+        fn new(needs: &[Option<u64>], room: u64) -> Plodder {
+            Plodder { needs: needs.to_vec(), done: vec![0; needs.len()], total: 0, room }
+        }
+    }
+
+    impl Contestant<u64> for Plodder {
+        fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<u64>, Stop> {
+            let Some(needs) = self.needs[part] else { return Ok(Attempt::NotApplicable("it cannot")) };
+            let work = budget.left().min(needs - self.done[part]).min(self.room + 1 - self.bytes() as u64);
+            budget.charge(work);
+            (self.done[part], self.total) = (self.done[part] + work, self.total + work);
+            match self.done[part] == needs {
+                _ if self.bytes() as u64 > self.room => Err(Limit::Memory(0).into()),
+                true => Ok(Attempt::Done(needs)),
+                false => Ok(Attempt::OutOfWork),
+            }
+        }
+
+        fn close(&mut self, part: usize) {
+            self.done[part] = 0;
+        }
+
+        fn bytes(&self) -> usize {
+            self.done.iter().sum::<u64>() as usize
+        }
+
+        fn forget(&mut self) {
+            self.done.fill(0);
+        }
+    }
+
+    const ROOMY: u64 = 1 << 60;
+
+    fn answers(plodders: &mut [Plodder], most_work: u64) -> Vec<Result<u64, Limit>> {
+        let (parts, contestants) = (plodders[0].needs.len(), plodders.iter_mut().map(|it| it as _).collect());
+        let outcomes = run(parts, contestants, most_work, &Limits::default()).unwrap();
+        outcomes.into_iter().map(|outcome| outcome.map_err(|unanswered| unanswered.limit)).collect()
+    }
+
+    #[test]
+    fn a_loser_gets_less_than_twice_the_work_of_the_winner() {
+        for needs in (0..40).map(|step| (3 + step * step) * FIRST_TURN) {
+            let mut plodders = [Plodder::new(&[Some(1 << 50)], ROOMY), Plodder::new(&[Some(needs)], ROOMY)];
+            assert_eq!(answers(&mut plodders, u64::MAX), [Ok(needs)]);
+            assert!(plodders[0].total < 2 * needs, "{needs}");
+        }
+    }
+
+    #[test]
+    fn hard_parts_do_not_hold_up_an_easy_one() {
+        let needs = [vec![Some(1 << 50); 50], vec![Some(FIRST_TURN), None]].concat();
+        let answers = answers(&mut [Plodder::new(&needs, ROOMY)], 60 * FIRST_TURN);
+        assert_eq!(
+            answers[49..],
+            [Err(Limit::Work("the search")), Ok(FIRST_TURN), Err(Limit::Other("it cannot".into()))]
+        );
+    }
+
+    #[test]
+    fn parts_that_fit_only_one_at_a_time_are_all_answered() {
+        let (fits, too_large) = (9 * FIRST_TURN, 11 * FIRST_TURN);
+        let mut plodders = [Plodder::new(&[Some(fits), Some(too_large), Some(fits)], 10 * FIRST_TURN)];
+        assert_eq!(answers(&mut plodders, u64::MAX), [Ok(fits), Err(Limit::Memory(0)), Ok(fits)]);
+    }
+}

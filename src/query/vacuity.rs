@@ -1,0 +1,98 @@
+//! What keeps an answer from resting on assumptions that no run meets, or that were not read.
+
+use super::engines::Started;
+use super::portfolio::{self, Contestant};
+use super::{Context, Engine, Subject};
+use crate::budget::{Attempt, Budget};
+use crate::circuit::Lit;
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limit, Stop};
+use crate::marked::{Observed, System};
+use crate::model::Schedule;
+use crate::verify::{Case, Observer, Reduction};
+
+/// Whether the assumptions can be met for ever is looked into for this long, where only a warning depends on it.
+const SURVIVAL_WORK: u64 = 1 << 23;
+
+/// From a model, a specification or the design.
+pub fn has_assumptions(subject: &Subject) -> bool {
+    subject.model().is_some_and(|model| !model.assumes.is_empty())
+        || subject.circuit().is_some_and(|circuit| circuit.gates().constraint() != Lit::TRUE)
+}
+
+/// Why an answer that rests on one run is open, if the run may break an assumption that was not read.
+pub fn doubt_of_runs(subject: &Subject, outcome: &str) -> Option<Limit> {
+    let reason = || format!("{outcome}, but an assumption could not be read, and may rule that out");
+    subject.circuit().is_some_and(|circuit| circuit.has_unread_assumption()).then(|| Limit::Other(reason()))
+}
+
+/// One engine's search for a fair run that keeps to the assumptions for ever.
+struct Survival<'s> {
+    started: Started,
+    observer: &'s (dyn Fn() -> Observer<'s> + Sync),
+    case: Option<Case<'s>>,
+}
+
+impl Contestant<bool> for Survival<'_> {
+    fn attempt(&mut self, _: usize, budget: &mut Budget) -> Result<Attempt<bool>, Stop> {
+        let case = match &mut self.case {
+            Some(case) => case,
+            None => match Case::open((self.observer)(), &*self.started.engine) {
+                Ok(case) => self.case.insert(case),
+                Err(reason) => return Ok(Attempt::NotApplicable(reason)),
+            },
+        };
+        budget.turn(|budget| case.can_survive(budget))
+    }
+
+    fn bytes(&self) -> usize {
+        self.case.as_ref().map_or(0, |case| case.searcher.bytes())
+    }
+
+    fn forget(&mut self) {
+        self.case = None;
+    }
+
+    fn handicap(&self) -> u64 {
+        self.started.handicap
+    }
+}
+
+/// Whether a search of about this much more work shows that every fair run breaks an assumption, with probability 1.
+pub fn every_run_ends(
+    subject: &Subject,
+    (engine, reduction): (Engine, Reduction),
+    work: u64,
+    context: &Context,
+) -> Result<bool, Diagnostic> {
+    if !has_assumptions(subject) {
+        return Ok(false);
+    }
+    let observer = || match (subject.model(), subject.circuit()) {
+        (Some(model), design) => {
+            let system = System { model, design };
+            Observer::of_survival(Observed::new(system, model.without_questions())).under(reduction.group(system, &[]))
+        }
+        (None, design) => Observer::of_survival(Observed::Design(design.expect("it is no model"))),
+    };
+    let engines = engine.start(subject.circuit().is_some()).into_iter();
+    let mut searches: Vec<_> = engines.map(|started| Survival { started, observer: &observer, case: None }).collect();
+    let contestants = searches.iter_mut().map(|search| search as _).collect();
+    let outcome = portfolio::run(1, contestants, SURVIVAL_WORK.saturating_add(work), &context.limits)?.remove(0);
+    Ok(matches!(outcome, Ok(false)))
+}
+
+/// For a subject of which every fair run breaks an assumption.
+pub fn warning(subject: &Subject) -> Diagnostic {
+    let Some(model) = subject.model().filter(|model| !model.assumes.is_empty()) else {
+        return Diagnostic::warning("W1003", "every run ends by breaking an assumption of the design")
+            .note("claims are checked only up to there; a tied input or a released reset can be the cause");
+    };
+    let runs = match model.schedule {
+        Schedule::Synchronous => "every run",
+        Schedule::Interleaved | Schedule::Any => "every run in which all instances keep moving",
+    };
+    let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`"))
+        .note("properties are checked only up to there, so a `leadsto` without a bound is undecided");
+    model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_source(&model.source)
+}

@@ -1,0 +1,83 @@
+//! Runs the portfolio on some claims, each of which is a part.
+
+use std::sync::OnceLock;
+
+use super::weak::{self, Weak};
+use super::{Question, Reduce};
+use crate::budget::{Attempt, Budget};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{Limits, Stop};
+use crate::marked::System;
+use crate::query::engines::Started;
+use crate::query::portfolio::{self, Contestant};
+use crate::verify::{Check, Claimed, Finding};
+
+/// One engine's checks.
+struct Verifier<'s> {
+    started: Started,
+    checks: Vec<Check<'s>>,
+}
+
+impl Contestant<Finding> for Verifier<'_> {
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Finding>, Stop> {
+        self.checks[part].advance(&*self.started.engine, budget)
+    }
+
+    fn close(&mut self, part: usize) {
+        self.checks[part].forget();
+    }
+
+    fn bytes(&self) -> usize {
+        self.checks.iter().map(Check::bytes).sum()
+    }
+
+    fn forget(&mut self) {
+        self.checks.iter_mut().for_each(Check::forget);
+        self.started.engine.forget();
+    }
+
+    fn handicap(&self) -> u64 {
+        self.started.handicap
+    }
+}
+
+/// A finding for each claim. They are all about the same model or design.
+pub fn check_all(claims: &[Claimed], question: &Question, limits: &Limits) -> Result<Vec<Finding>, Diagnostic> {
+    let (mut model, mut properties) = (None, Vec::new());
+    for claimed in claims {
+        if let Claimed::Property(System { model: own, design: None }, property, _) = *claimed {
+            model = Some(own);
+            properties.push(property);
+        }
+    }
+    let patience = match question.reduce {
+        Reduce::Auto => Some(weak::TRIAL),
+        Reduce::Weak => Some(weak::ASKED_FOR),
+        Reduce::None | Reduce::Symmetry => None,
+    };
+    let problems: Vec<_> = properties.iter().map(|_| OnceLock::new()).collect();
+    let mut weak =
+        model.zip(patience).map(|(model, patience)| Weak::new(model, &properties, &problems, patience, limits));
+    let favours_weak = weak.is_some() && question.reduce == Reduce::Weak;
+    let verifier = |mut started: Started| {
+        started.handicap += if favours_weak { weak::HEAD_START } else { 0 };
+        Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
+    };
+    let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none()).into_iter().map(verifier).collect();
+    let contestants = verifiers.iter_mut().map(|verifier| verifier as &mut dyn Contestant<Finding>);
+    let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _)).collect();
+    let outcomes = portfolio::run(claims.len(), contestants, u64::MAX, limits)?;
+    let finding = |(part, outcome): (usize, Result<Finding, portfolio::Unanswered>)| {
+        let mut finding = outcome.unwrap_or_else(|unanswered| {
+            let verifier = unanswered.contestant.min(verifiers.len() - 1);
+            verifiers[verifier].checks[part].finding(Some(unanswered.limit))
+        });
+        let reason = weak
+            .as_ref()
+            .filter(|_| favours_weak && finding.pruned.is_none())
+            .map(|weak| weak.reason_for_giving_way(part));
+        finding.notes.extend(reason.map(str::to_owned));
+        finding
+    };
+    Ok(outcomes.into_iter().enumerate().map(finding).collect())
+}

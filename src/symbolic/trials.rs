@@ -1,0 +1,109 @@
+//! Encodes a step in several orders, each with a bound on work, and keeps the smallest.
+
+use super::candidates::candidates;
+use super::order::Cone;
+use super::system::{Role, System};
+use crate::budget::Budget;
+use crate::circuit::{Gates, Lit};
+use crate::limits::Limit;
+
+/// The first attempt at an order may take this much work for each gate, and each later round six times as much.
+const TRIAL_WORK_A_GATE: u64 = 512;
+const MIN_TRIAL_WORK: u64 = 1 << 18;
+const TRIAL_ROUNDS: usize = 3;
+/// An order is taken without trying others if the step has at most this many nodes for each variable.
+const GOOD_NODES_A_VARIABLE: usize = 64;
+
+/// After a limit it can be run again, and goes on with the next order.
+pub struct Trials {
+    orders: Vec<Vec<usize>>,
+    tried: usize,
+    allowance: u64,
+    best: Option<(usize, System)>,
+    /// If no order will do, the first, which is sifted as the diagrams grow.
+    sifted: Option<System>,
+}
+
+impl Trials {
+    /// For the part of the gates that can affect the roots or the constraint. Every gate must come after those that it
+    /// reads.
+    pub fn new(gates: &Gates, roots: &[Lit], budget: &mut Budget) -> Result<Trials, Limit> {
+        let roots = [roots, &[gates.constraint()]].concat();
+        let cone = Cone::new(&gates.netlist, &roots);
+        let allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
+        Ok(Trials { orders: candidates(gates, &cone, budget)?, tried: 0, allowance, best: None, sifted: None })
+    }
+
+    /// Says whether the order is plainly good.
+    fn try_next(&mut self, gates: &Gates, budget: &mut Budget) -> Result<bool, Limit> {
+        budget.require(1)?;
+        let order = &self.orders[self.tried % self.orders.len()];
+        let mut system =
+            System::unencoded(gates, order, Budget::new("the search for an order", self.allowance, &budget.limits))?;
+        let encoded = system.encode(&gates.start);
+        budget.charge(system.diagrams.work());
+        match encoded {
+            Ok(()) => {}
+            Err(Limit::Work(_) | Limit::Memory(_)) => return Ok(false),
+            Err(limit) => return Err(system.explain(limit)),
+        }
+        let size = system.updates.iter().map(|part| system.diagrams.size(part)).sum();
+        self.allowance = self.allowance.min(2 * system.diagrams.work());
+        if self.best.as_ref().is_none_or(|(least, _)| size < *least) {
+            self.best = Some((size, system));
+        }
+        Ok(size <= GOOD_NODES_A_VARIABLE * order.len())
+    }
+
+    /// The gates are those that it was made for. The system has a copy of the budget.
+    pub fn run(&mut self, gates: &Gates, budget: &mut Budget) -> Result<System, Limit> {
+        while self.tried < TRIAL_ROUNDS * self.orders.len() {
+            let is_good = self.try_next(gates, budget)?;
+            self.tried += 1;
+            let ends_round = self.tried.is_multiple_of(self.orders.len());
+            if let Some((_, system)) = self.best.take_if(|_| is_good || ends_round) {
+                system.diagrams.replace_budget(budget.clone());
+                return Ok(system);
+            }
+            self.allowance *= if ends_round { 6 } else { 1 };
+        }
+        let mut system = match self.sifted.take() {
+            Some(system) => system,
+            None => {
+                let system = System::unencoded(gates, &self.orders[0], budget.clone())?;
+                system.diagrams.sifting_eagerly(true);
+                system
+            }
+        };
+        system.diagrams.replace_budget(budget.clone());
+        let encoded = system.encode(&gates.start);
+        *budget = system.diagrams.budget();
+        if let Err(limit) = encoded {
+            return Err(self.sifted.insert(system).explain(limit));
+        }
+        system.diagrams.sifting_eagerly(false);
+        Ok(system)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.best.iter().map(|(_, system)| system).chain(&self.sifted).map(|system| system.diagrams.bytes()).sum()
+    }
+}
+
+impl System {
+    /// In one go.
+    pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<System, Limit> {
+        Trials::new(gates, roots, &mut budget)?.run(gates, &mut budget)
+    }
+}
+
+/// The inputs and the latches that affect the roots, in an order that keeps the diagrams of one step small.
+pub fn order_of_sources(gates: &Gates, roots: &[Lit], budget: Budget) -> Result<Vec<Lit>, Limit> {
+    let system = System::new(gates, roots, budget)?;
+    let source = |(variable, _)| match system.roles()[variable as usize] {
+        Role::Input(pin) | Role::Coin(pin) => Some(gates.netlist.inputs[pin].lit),
+        Role::State(latch) => Some(gates.netlist.latches[latch].lit),
+        Role::Next(_) => None,
+    };
+    Ok(system.diagrams.widths().into_iter().filter_map(source).collect())
+}
