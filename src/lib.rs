@@ -52,6 +52,7 @@ mod cli;
 mod diagnostic;
 mod files;
 mod formats;
+mod gates;
 mod group;
 mod ir;
 mod laws;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Port;
-use crate::circuit::Circuit;
+use crate::gates::Circuit;
 use crate::group::{self, Permutation};
 use crate::ir::{Input, Machine};
 

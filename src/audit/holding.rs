@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use super::port::Service;
 use super::{Arbiter, Port, Tie};
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::ir::{Axis, Family, Machine, Monitor, Monitored, Path, Pause, Seen, State, Watcher, bits};
 use crate::limits::Limit;
 use crate::marked::{HeldInput, Mark, Marked, MarkedGates, fill_last_word};
@@ -24,7 +24,7 @@ fn set(words: &mut [u64], bit: usize) {
 /// [`Port::gates`].
 pub fn hold_requests(gates: &mut Gates, ports: &[Port]) -> Vec<[Lit; 2]> {
     let hold = |(number, port): (usize, &Port)| {
-        let (waited, [served, waits]) = (gates.add_latch(format!("(waiting)[{number}]"), false), port.gates(gates));
+        let (waited, [served, waits]) = (gates.add_hidden_latch(format!("(waiting)[{number}]")), port.gates(gates));
         let gives_up = gates.netlist.aig.and(waited, !gates.input(port.input()));
         gates.set_next(waited, waits);
         gates.constrain(!gives_up);

@@ -2,7 +2,7 @@
 //!
 //! A port is served in a step with its request and its grant, and waits in a step with the request alone.
 
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::ir::{Alphabet, Pause, Seen, TraceStep, has_bit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

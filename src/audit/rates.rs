@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Arbiter;
 use super::chain::Building;
 use crate::budget::Budget;
-use crate::circuit::{Lit, Tossed, Tossing};
+use crate::gates::{Lit, Tossed, Tossing};
 use crate::ir::{Coins, Loaded, Machine, bits};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;

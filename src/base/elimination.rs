@@ -56,15 +56,15 @@ pub type Sparse<F> = Vec<(u32, <F as Field>::Element)>;
 
 /// A subspace, as rows in echelon form.
 #[derive(Clone, Default)]
-pub struct Span<F: Field> {
+pub struct Subspace<F: Field> {
     field: F,
     /// By their first column, whose entry is 1.
     rows: BTreeMap<u32, Sparse<F>>,
 }
 
-impl<F: Field> Span<F> {
-    pub fn new(field: F) -> Span<F> {
-        Span { field, rows: BTreeMap::new() }
+impl<F: Field> Subspace<F> {
+    pub fn new(field: F) -> Subspace<F> {
+        Subspace { field, rows: BTreeMap::new() }
     }
 
     pub fn rank(&self) -> usize {

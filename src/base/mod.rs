@@ -6,6 +6,6 @@ mod linear;
 mod simplex;
 
 pub use diagram::{BOTTOM, Diagram, Diagrams, Level};
-pub use elimination::{Field, Rationals, Span};
+pub use elimination::{Field, Rationals, Subspace};
 pub use linear::{Linear, Symbol};
 pub use simplex::Polyhedron;

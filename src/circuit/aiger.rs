@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::design::{Design, Unread};
 use super::names::{DIRECTION, GRANT, has_term, is_among, words};
-use super::netlist::{Check, CheckKind, Gate, Lit, Netlist, Pin, Unread, pin_name};
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::gates::names::pin_name;
+use crate::gates::{Check, CheckKind, Gate, Lit, Naming, Netlist, Pin};
 use crate::limits::{Limits, Stop};
 
 /// A binary file does not list its inputs, so its length sets no bound on them.
@@ -181,7 +183,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 Some(("l", Ok(index))) => netlist.latches.get_mut(index).map(|latch| {
-                    latch.is_named |= !name.trim().is_empty();
+                    if !name.trim().is_empty() {
+                        latch.naming = Naming::Source;
+                    }
                     &mut latch.name
                 }),
                 Some(("b", Ok(index))) => netlist.checks.get_mut(index).map(|check| &mut check.name),
@@ -212,7 +216,7 @@ impl<'a> Reader<'a> {
             .into())
     }
 
-    fn read(mut self, is_for_bad_states: bool) -> Result<Netlist, Stop> {
+    fn read(mut self, is_for_bad_states: bool) -> Result<Design, Stop> {
         if self.bytes.starts_with(b"aig2 ") {
             let error = malformed("it is in ABC's own compact form".to_owned());
             return Err(error.help("write it with `write_aiger -s`, without `-c`").into());
@@ -270,15 +274,16 @@ impl<'a> Reader<'a> {
             self.netlist.checks.push(Check { name, kind, broken, premise: Lit::TRUE, place });
             self.netlist.constrain(!broken);
         }
-        self.netlist.unread.extend(others[1].iter().map(|name| {
+        let unread = others[1].iter().map(|name| {
             let warning = Diagnostic::warning("W0613", format!("the justice property `{name}` is not checked"));
             Unread { is_assumption: false, warning: warning.note("only bad states are") }
-        }));
+        });
         refuse_twins(&self.netlist)?;
-        self.netlist.settled().map_err(|around| {
+        let netlist = self.netlist.settled().map_err(|around| {
             let Code(code, span) = gates[&around.0[0]];
             self.blame(malformed(format!("the gate {code} depends on itself")), span)
-        })
+        })?;
+        Ok(Design { unread: unread.collect(), ..netlist.into() })
     }
 }
 
@@ -308,7 +313,7 @@ fn refuse_twins(netlist: &Netlist) -> Result<(), Diagnostic> {
 }
 
 /// Fairness constraints have no bearing on bad states, and are an error for any other question.
-pub fn read_aiger(file: &str, bytes: &[u8], is_for_bad_states: bool, limits: &Limits) -> Result<Netlist, Stop> {
+pub fn read_aiger(file: &str, bytes: &[u8], is_for_bad_states: bool, limits: &Limits) -> Result<Design, Stop> {
     let is_binary = without_verdict(bytes).starts_with(b"aig");
     let text = || encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
     let source: Arc<Source> = Source::new(file, if is_binary { String::new() } else { text() });

@@ -2,9 +2,10 @@
 
 use super::names;
 use super::options::Purpose;
-use super::ports::{Port, abridge};
+use super::ports::Port;
 use super::roles::Assigner;
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::abridge;
 
 fn several_clocks(clocks: &[Port]) -> Diagnostic {
     let names: Vec<String> = clocks.iter().map(|clock| clock.name.clone()).collect();
@@ -17,7 +18,7 @@ impl Assigner<'_> {
     /// Before the ports get their roles, so that no clock is taken for one.
     pub fn infer_clocks(&mut self) -> Result<(), Diagnostic> {
         let read = self.netlist.cone_of_outputs(0..self.netlist.outputs.len());
-        if let Some(pins) = &self.netlist.clocks {
+        if let Some(pins) = &self.interface.clocks {
             // Beside a plain clock, an input that is data too may only clock what does not matter.
             let mut clocks: Vec<Port> = pins.iter().map(|&pin| self.single_input(pin)).collect();
             names::prefer(&mut clocks, |port| port.has_word(names::CLOCK) || !read.reads(port));
@@ -38,7 +39,7 @@ impl Assigner<'_> {
 
     /// Once the outputs that matter are known. All that they read must step on one edge of one clock.
     pub fn check_clocks(&mut self) -> Result<(), Diagnostic> {
-        let (tied, interface) = (self.netlist.with_fixed(&self.roles.ties, &[]), &self.netlist.interface);
+        let (tied, interface) = (self.netlist.with_fixed(&self.roles.ties, &[]), self.interface);
         let observed = self.roles.observed().into_iter().map(|pin| tied.outputs[pin].lit);
         let reached = tied.reached(observed.chain([tied.constraint]), true);
         if let Some((_, error)) = tied.faults.iter().find(|(lit, _)| !lit.is_constant() && reached[lit.gate()]) {
@@ -70,7 +71,7 @@ impl Assigner<'_> {
         let elsewhere = |latch: &usize| interface.latch_clocks[*latch].is_some_and(|pin| !pins.contains(&pin));
         let elsewhere = (0..interface.latch_clocks.len())
             .filter(elsewhere)
-            .filter(|_| self.netlist.clocks.iter().flatten().count() > 1);
+            .filter(|_| self.interface.clocks.iter().flatten().count() > 1);
         self.roles.out_of_step = faulty.chain(elsewhere).collect();
         Ok(())
     }

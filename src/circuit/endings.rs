@@ -8,14 +8,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
-use super::gates::{Gates, Start};
-use super::logic::{Logic, Origin, Scratch};
-use super::netlist::{Aig, Gate, Lit, Netlist};
-use super::order::sources_in_order;
-use super::ports::abridge;
 use super::reset::LONGEST_RESET;
 use super::ternary::{Ternary, Values};
+use crate::gates::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
+use crate::gates::logic::{Logic, Origin, Scratch};
+use crate::gates::names::abridge;
+use crate::gates::order::sources_in_order;
+use crate::gates::{Aig, Gate, Gates, Lit, Netlist, Start};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -41,7 +40,7 @@ impl Starts {
             Gate::Latch(place) => latches[latch_at(place)].lit,
             _ => unreachable!("it reads no input"),
         });
-        let has_started = gates.add_latch("(started)".to_owned(), false);
+        let has_started = gates.add_hidden_latch("(started)".to_owned());
         gates.set_next(has_started, Lit::TRUE);
         let is_allowed = gates.netlist.aig.or(has_started, images.of(condition));
         gates.constrain(is_allowed);

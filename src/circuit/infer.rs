@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::names::{self, reset_level};
-use super::netlist::Cone;
 use super::options::Purpose;
 use super::ports::Port;
 use super::processes::{goes_with, is_request};
 use super::roles::{Assigner, ask};
 use super::stuck::stuck_latches;
 use crate::diagnostic::Diagnostic;
+use crate::gates::Cone;
 use crate::limits::Stop;
 
 /// Trying whether an input acts as a reset takes a pass over the whole circuit.
@@ -30,7 +30,7 @@ impl Assigner<'_> {
         }
         self.check_clocks()?;
         // The bad states of an AIGER file are about every input, unless its start is left to a reset.
-        let is_plain_aiger = self.netlist.is_aiger() && self.netlist.latches.iter().all(|l| l.initial.is_some());
+        let is_plain_aiger = self.interface.is_aiger() && self.netlist.latches.iter().all(|l| l.initial.is_some());
         if self.roles.resets.is_empty() && !(checks_assertions && is_plain_aiger) {
             self.infer_reset()?;
         }
@@ -84,7 +84,7 @@ impl Assigner<'_> {
         let suspects: Vec<String> = match named[..] {
             [(port, active)] => return self.add_reset(port, active, true),
             // In AIGER a latch with no initial value may start as anything, and nothing says that it is ever reset.
-            [] if self.netlist.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Vec::new(),
+            [] if self.interface.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Vec::new(),
             [] if unset == 0 => Vec::new(),
             [] => inputs
                 .iter()

@@ -1,5 +1,7 @@
 //! The top module as its source declares it, which a simulator needs to know.
 
+use rustc_hash::FxHashSet;
+
 #[derive(Clone)]
 pub struct Declared {
     pub name: String,
@@ -27,6 +29,10 @@ pub struct Interface {
     pub macros: Vec<String>,
     pub ports: Vec<Declared>,
     pub registers: Vec<Register>,
+    /// The vectors declared as `[0:n]`, whose pins are listed from the lowest bit of a number, at index n.
+    pub ascending: FxHashSet<String>,
+    /// The inputs that clock a register, if the source says which they are.
+    pub clocks: Option<Vec<usize>>,
     /// The inputs whose falling edge clocks the registers.
     pub falling_clocks: Vec<usize>,
     /// For each latch, the input that clocks it.

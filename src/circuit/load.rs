@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::aiger::{is_aiger, read_aiger};
-use super::machine::Circuit;
 use super::options::{CircuitOptions, Purpose};
 use super::verilog::read_verilog;
+use super::wired::Wired;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::limits::{Failure, Limits};
 use crate::model::Define;
 
 pub struct Loaded {
-    pub circuit: Circuit,
+    pub wired: Wired,
     /// The names that `-D` can set.
     pub parameters: Vec<String>,
     /// The flags that load it again, but for `-D`.
@@ -45,19 +45,19 @@ pub fn load(
     warn: &dyn Fn(Diagnostic),
 ) -> Result<Loaded, Failure> {
     let aiger = first.filter(|(path, bytes)| !is_verilog(path, bytes));
-    let (netlist, parameters, mut arguments) = if let Some((path, bytes)) = aiger {
+    let (design, parameters, mut arguments) = if let Some((path, bytes)) = aiger {
         let is_for_bad_states = matches!(options.wiring.purpose, Purpose::Assertions);
         (read_aiger(&files::display_name(path), bytes, is_for_bad_states, limits)?, Vec::new(), Vec::new())
     } else {
         let first = first.map(|(path, bytes)| Ok(files::decode(path, bytes)));
         let own = first.into_iter().chain(more.iter().map(|path| files::read_source(path)));
-        let design = read_verilog(own.collect::<Result<_, _>>()?, defines, options, limits, warn)?;
+        let read = read_verilog(own.collect::<Result<_, _>>()?, defines, options, limits, warn)?;
         let mut verilog = options.verilog.clone();
-        verilog.tops.retain(|top| *top == design.netlist.name);
-        (design.netlist, design.parameters, verilog.arguments())
+        verilog.tops.retain(|top| *top == read.design.name);
+        (read.design, read.parameters, verilog.arguments())
     };
-    let (circuit, warnings) = Circuit::new(&netlist, &options.wiring, limits)?;
+    let (wired, warnings) = Wired::new(&design, &options.wiring, limits)?;
     warnings.into_iter().for_each(warn);
-    arguments.extend(options.wiring.arguments(circuit.wired.as_ref().map_or(&[], |wired| &wired.roles.renamed)));
-    Ok(Loaded { circuit, parameters, arguments, is_verilog: aiger.is_none() })
+    arguments.extend(options.wiring.arguments(&wired.roles.renamed));
+    Ok(Loaded { wired, parameters, arguments, is_verilog: aiger.is_none() })
 }

@@ -6,11 +6,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::endings::{Bearing, Endings, Starts};
-use super::gates::{Gates, Start};
-use super::netlist::{Gate, Images, Lit, Netlist};
-use super::ports::{grouped, vector_of};
-use super::wire::Wired;
+use super::wired::Wired;
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::{grouped, vector_of};
+use crate::gates::{Gate, Gates, Images, Lit, Netlist, Start};
 use crate::ir::has_bit;
 use crate::limits::{Limit, Limits};
 
@@ -93,6 +92,7 @@ fn doubled(netlist: &Netlist, rest: &[(usize, bool)], free: &[usize], differing:
 }
 
 impl Wired {
+    /// The unknown values that have a path to an output, if the processes are idle during the reset.
     pub fn doubts(&self) -> Vec<Doubt> {
         let coins: FxHashSet<&usize> = self.roles.coins.iter().collect();
         let sampled = self.resetting.with_idle_processes().1.inputs.into_iter().filter(|pin| !coins.contains(pin));
@@ -101,9 +101,7 @@ impl Wired {
         let inputs = grouped((0..self.design.port_inputs()).filter(|pin| open.contains(pin)), name);
         let inputs = inputs.into_iter().map(|pins| Doubt { cause: Cause::Input(name(&pins[0]).to_owned()), pins });
         let unknowns = self.design.unknowns.iter().filter(|unknown| open.contains(&unknown.pin));
-        let places = grouped(unknowns, |it| {
-            (it.place.source.as_ref().map(|source| &source.name), it.place.span().map(|span| span.start))
-        });
+        let places = grouped(unknowns, |it| (it.place.file(), it.place.span().map(|span| span.start)));
         let places = places.into_iter().map(|bits| Doubt {
             cause: Cause::Source(bits[0].place.clone()),
             pins: bits.iter().map(|unknown| unknown.pin).collect(),

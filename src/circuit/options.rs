@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::netlist::{Aig, Pin};
 use crate::diagnostic::Diagnostic;
+use crate::gates::{Aig, Pin};
 use crate::ir::Alphabet;
 
 /// What stands between the names in a flag's value.

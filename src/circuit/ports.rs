@@ -2,12 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interface::Interface;
 use super::names::{self, Vocabulary, has_term, is_among, words};
-use super::netlist::{Cone, Netlist, Pin};
 use crate::diagnostic::{Diagnostic, closest};
+use crate::gates::names::{abridge, grouped, vector_of};
+use crate::gates::{Cone, Netlist, Pin};
 use crate::limits::{Limit, Limits};
-
-const MOST_LISTED: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Port {
@@ -45,9 +45,9 @@ impl Port {
     }
 
     /// The pins as the digits of a number, lowest first.
-    pub fn digits(&self, netlist: &Netlist) -> Vec<usize> {
+    pub fn digits(&self, interface: &Interface) -> Vec<usize> {
         let mut digits = self.pins.clone();
-        if netlist.ascending.contains(&self.name) {
+        if interface.ascending.contains(&self.name) {
             digits.sort_unstable();
         }
         digits
@@ -78,32 +78,6 @@ impl Cone {
     }
 }
 
-/// A list for a message, with the bits of one vector counted instead of listed.
-pub fn abridge(names: &[String]) -> String {
-    let runs = names.chunk_by(|a, b| a.ends_with(']') && vector_of(a) == vector_of(b));
-    let mut items: Vec<String> = runs
-        .map(|run| if let [first, _, _, .., last] = run { format!("{first} to {last}") } else { run.join(", ") })
-        .collect();
-    if items.len() > MOST_LISTED {
-        let more = items.split_off(MOST_LISTED).len();
-        items.push(format!("and {more} more"));
-    }
-    items.join(", ")
-}
-
-/// `a` for `a[1][0]`.
-pub fn vector_of(mut name: &str) -> &str {
-    while let Some((stem, _)) = split_index(name) {
-        name = stem;
-    }
-    name
-}
-
-pub fn split_index(name: &str) -> Option<(&str, i64)> {
-    let (stem, index) = name.strip_suffix(']')?.rsplit_once('[')?;
-    Some((stem, index.parse().ok()?))
-}
-
 /// The text between the numbers of a name, and the numbers.
 pub fn split_numbers(name: &str) -> (Vec<&str>, Vec<i64>) {
     let (mut texts, mut numbers, mut rest) = (Vec::new(), Vec::new(), name);
@@ -122,17 +96,6 @@ pub fn split_numbers(name: &str) -> (Vec<&str>, Vec<i64>) {
 fn tidy(name: &str) -> String {
     let name = name.replace("[]", "").replace("__", "_").trim_matches(['_', '.']).to_owned();
     if name.is_empty() { "port".to_owned() } else { name }
-}
-
-/// The items with equal keys, in the order in which the keys first occur.
-pub fn grouped<T, K: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), FxHashMap::default());
-    for item in items {
-        let position = *positions.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(position + 1), Vec::new);
-        groups[position].push(item);
-    }
-    groups
 }
 
 /// Puts pins whose names differ only in numbers in order. Several numbers that vary make parts.

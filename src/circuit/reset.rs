@@ -2,19 +2,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bdd::{Bdd, Bdds};
-use super::gates::Start;
-use super::logic::{Logic, Origin, Scratch, pack, toss};
-use super::netlist::{Gate, Netlist};
-use super::order::sources_in_order;
-use super::ports::abridge;
 use super::roles::Roles;
 use crate::diagnostic::Diagnostic;
+use crate::gates::bdd::{Bdd, Bdds};
+use crate::gates::logic::{Logic, Origin, Scratch, pack, toss};
+use crate::gates::names::abridge;
+use crate::gates::order::sources_in_order;
+use crate::gates::{Gate, MAX_START_STATES, Netlist, Start, too_many_starts};
 use crate::limits::{Limit, Limits, Stop};
 
 /// The reset is held until the latches stop changing, or for this many cycles.
 pub const LONGEST_RESET: usize = 64;
-pub const MAX_START_STATES: usize = 1 << 20;
 
 /// The positions of the functions that are one variable, which no other reads.
 fn lone_coins(bdds: &Bdds, functions: &[Bdd]) -> Vec<usize> {
@@ -101,7 +99,7 @@ pub fn start(
     limits: &Limits,
 ) -> Result<(Start, Vec<Diagnostic>), Stop> {
     let Reset { bdds, values, restless, .. } = Reset::hold(netlist, roles, resting, kept, limits)?;
-    let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != super::bdd::BOTTOM;
+    let is_unknown = |latch: usize| bdds.first_signal(values[latch]) != crate::gates::bdd::BOTTOM;
     let names = |pick: &dyn Fn(usize) -> bool| -> Vec<String> {
         kept.iter().filter(|&&latch| pick(latch)).map(|&latch| netlist.latches[latch].name.clone()).collect()
     };
@@ -120,11 +118,6 @@ pub fn start(
         Err(limit) => Err(limit.into()),
         Ok(()) => Ok((start, warnings(&unknown, &restless, !roles.resets.is_empty()))),
     }
-}
-
-pub fn too_many_starts(unknown: &[String]) -> Limit {
-    let cause = if unknown.is_empty() { String::new() } else { format!(", as nothing sets {}", abridge(unknown)) };
-    Limit::Other(format!("the circuit can start in more than {MAX_START_STATES} states{cause}"))
 }
 
 fn warnings(unknown: &[String], restless: &[String], has_reset: bool) -> Vec<Diagnostic> {

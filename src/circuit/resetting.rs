@@ -6,10 +6,10 @@
 use rustc_hash::FxHashSet;
 
 use super::endings::{Bearing, Endings, Starts, Way};
-use super::netlist::{CheckKind, Gate, Lit, Netlist, Pin};
 use super::options::Wiring;
 use super::roles::Roles;
 use super::ternary::{Ternary, after_reset};
+use crate::gates::{CheckKind, Gate, Lit, Netlist, Pin};
 use crate::limits::{Limit, Limits};
 
 /// So many latches that nothing reads before they are overwritten are listed with the others. If there are more, they

@@ -3,17 +3,21 @@
 use num_bigint::BigUint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interface::Interface;
 use super::names::words;
-use super::netlist::{Cone, Netlist};
 use super::options::{Purpose, Wiring};
-use super::ports::{Port, Ports, grouped, split_numbers, without_numbers};
+use super::ports::{Port, Ports, split_numbers, without_numbers};
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::grouped;
+use crate::gates::{Cone, Netlist};
 use crate::ir::Axis;
 use crate::limits::{Limits, Stop};
 
 /// An output that holds a process's number.
 pub struct Index {
     pub port: Port,
+    /// Its pins, lowest digit first.
+    pub digits: Vec<usize>,
     pub valid: Option<Port>,
     /// The number of the first process.
     pub first: usize,
@@ -101,6 +105,7 @@ impl Roles {
 
 pub struct Assigner<'a> {
     pub netlist: &'a Netlist,
+    pub interface: &'a Interface,
     pub ports: Ports<'a>,
     pub wiring: &'a Wiring,
     pub limits: &'a Limits,
@@ -170,9 +175,15 @@ fn join_single_bits(ports: Vec<Port>) -> Result<Vec<Port>, Diagnostic> {
 
 impl<'a> Assigner<'a> {
     /// Any outputs after the first `outputs` are assertions.
-    pub fn assign(netlist: &'a Netlist, wiring: &'a Wiring, outputs: usize, limits: &'a Limits) -> Result<Roles, Stop> {
+    pub fn assign(
+        netlist: &'a Netlist,
+        interface: &'a Interface,
+        wiring: &'a Wiring,
+        outputs: usize,
+        limits: &'a Limits,
+    ) -> Result<Roles, Stop> {
         let (ports, roles, claims) = (Ports::new(netlist, outputs, limits)?, Roles::default(), FxHashMap::default());
-        let mut assigner = Assigner { netlist, ports, wiring, limits, roles, claims };
+        let mut assigner = Assigner { netlist, interface, ports, wiring, limits, roles, claims };
         let plain = |name: &String| name.trim_start_matches('!').to_owned();
         let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(plain(a), plain(b)), (plain(b), plain(a))]);
         assigner.roles.renamed =
@@ -307,12 +318,12 @@ impl<'a> Assigner<'a> {
                 })?;
             self.roles
                 .ties
-                .extend(port.digits(self.netlist).into_iter().zip(0..).map(|(pin, place)| (pin, value.bit(place))));
+                .extend(port.digits(self.interface).into_iter().zip(0..).map(|(pin, place)| (pin, value.bit(place))));
             self.claim(&port, "tied", format!("{} = {value}", port.name), false)?;
         }
         for name in &self.wiring.random {
             let port = self.find_directed(name, "--random", false)?;
-            self.roles.coins.extend(port.digits(self.netlist).into_iter().rev());
+            self.roles.coins.extend(port.digits(self.interface).into_iter().rev());
             self.claim(&port, "random", port.name.clone(), false)?;
         }
         Ok(())
@@ -331,7 +342,12 @@ impl<'a> Assigner<'a> {
             let valid = valid.map(|valid| self.find_directed(valid, "--index", true)).transpose()?;
             let shown = valid.iter().fold(port.name.clone(), |name, valid| format!("{name} when {}", valid.name));
             self.claim(&port, "index", shown, false)?;
-            self.roles.indices.push(Index { port, valid, first: self.wiring.index_from });
+            self.roles.indices.push(Index {
+                digits: port.digits(self.interface),
+                port,
+                valid,
+                first: self.wiring.index_from,
+            });
         }
         self.wiring.shared.iter().try_for_each(|name| self.add_shared(self.find(name, "--shared")?, false))
     }

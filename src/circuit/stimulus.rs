@@ -1,15 +1,15 @@
 //! A run of a circuit as the levels of its design's pins, from power-up: what a simulator needs to repeat it.
 
-use super::bdd::{Bdd, Bdds};
+use super::design::Design;
 use super::endings::Way;
 use super::interface::{Declared, Interface, Register};
-use super::logic::{Origin, Scratch};
-use super::machine::{Circuit, Feed};
-use super::netlist::{Latch, Netlist};
-use super::ports::{grouped, split_index};
 use super::reset::{LONGEST_RESET, Reset};
 use super::ternary::{Ternary, Values};
-use super::wire::Wired;
+use super::wired::Wired;
+use crate::gates::bdd::{Bdd, Bdds};
+use crate::gates::logic::{Origin, Scratch};
+use crate::gates::names::{grouped, split_index};
+use crate::gates::{Feed, Latch, Naming};
 use crate::ir::{Input, Letter, Machine, Runner, Trace, TraceStep};
 use crate::limits::{Limit, Limits, Stop};
 
@@ -54,9 +54,9 @@ fn solve(bdds: &mut Bdds, wanted: impl Iterator<Item = (Bdd, bool)>, levels: usi
 
 impl Interface {
     /// An AIGER file has only the names of its bits to go by.
-    fn of(design: &Netlist) -> Interface {
-        if !design.is_aiger() {
-            return (*design.interface).clone();
+    fn of(design: &Design) -> Interface {
+        if !design.interface.is_aiger() {
+            return design.interface.clone();
         }
         let mut interface = Interface::default();
         for is_output in [false, true] {
@@ -67,7 +67,7 @@ impl Interface {
                 interface.ports.push(Declared { name: split(&pins[0]).0.to_owned(), is_output, pins, elements: None });
             }
         }
-        let named = design.latches.iter().enumerate().filter(|(_, latch)| latch.is_named);
+        let named = design.latches.iter().enumerate().filter(|(_, latch)| latch.naming == Naming::Source);
         let register =
             |(index, latch): (usize, &Latch)| Register { name: latch.name.clone(), latches: vec![Some(index)] };
         Interface { registers: named.map(register).collect(), ..interface }
@@ -127,11 +127,9 @@ impl Wired {
         let latches = self.after(latches, &way.inputs);
         Ok((Stimulus { power_up, reset: way.inputs, cycles: Vec::new(), has_given_outputs: true }, latches))
     }
-}
 
-impl Circuit {
     pub fn harness(&self) -> Harness {
-        let Wired { design, roles, .. } = self.design();
+        let Wired { design, roles, .. } = self;
         let mut is_observed = vec![false; design.outputs.len()];
         // An index means nothing while it is not valid.
         let is_index = |pin: &usize| roles.indices.iter().any(|it| it.valid.is_some() && it.port.pins.contains(pin));
@@ -151,16 +149,16 @@ impl Circuit {
             return Ok((trace.clone(), true));
         }
         let own = |letter: &Letter, count: usize| letter.iter().copied().filter(|&it| (it as usize) < count).collect();
-        let (inputs, outputs) = (self.alphabet().inputs.len(), self.alphabet().outputs.len());
+        let (inputs, outputs) = (self.circuit.alphabet().inputs.len(), self.circuit.alphabet().outputs.len());
         let input = |step: &TraceStep| Input { mover: 0, signals: own(&step.input.signals, inputs) };
         let word: Vec<Input> = trace.steps.iter().map(input).collect();
-        let starts: Vec<_> = Runner::new(self, limits).start()?.into_keys().collect();
+        let starts: Vec<_> = Runner::new(&*self.circuit, limits).start()?.into_keys().collect();
         for matched in [trace.steps.len(), trace.prefix, 0] {
             let watch = |step: usize, _: &(), found: &Letter| {
                 let given = trace.steps[step].outputs.as_ref().filter(|_| step < matched);
                 given.is_none_or(|given| own(given, outputs) == *found).then_some(())
             };
-            if let Some(run) = Trace::search(self, starts.iter().cloned(), &word, limits, watch)? {
+            if let Some(run) = Trace::search(&*self.circuit, starts.iter().cloned(), &word, limits, watch)? {
                 return Ok((run, matched == trace.steps.len()));
             }
         }
@@ -169,60 +167,59 @@ impl Circuit {
 
     /// The input signals, and then coins with which the step has its outputs and leads to `next`.
     fn pins_in(&self, step: &TraceStep, state: &[u64], next: &[u64], limits: &Limits) -> Result<Vec<bool>, Limit> {
-        let mut bdds = Bdds::new(self.coins, limits);
-        let coins: Vec<Bdd> = (0..self.coins).map(|level| bdds.variable(level)).collect();
+        let mut bdds = Bdds::new(self.circuit.coins, limits);
+        let coins: Vec<Bdd> = (0..self.circuit.coins).map(|level| bdds.variable(level)).collect();
         let is_high = |signal: usize| step.input.signals.binary_search(&(signal as u32)).is_ok();
         let origin = |origin| match origin {
             Origin::Latch(place) => bit(state, place).into(),
-            Origin::Input(pin) if let Feed::Coin { level } = self.feeds[pin] => coins[level as usize],
+            Origin::Input(pin) if let Feed::Coin { level } = self.circuit.feeds[pin] => coins[level as usize],
             Origin::Input(pin) => is_high(pin).into(),
         };
-        let functions = self.logic.evaluate(&mut bdds, &mut Scratch::default(), origin)?;
-        let (outputs, latches) = functions[1..].split_at(self.alphabet().outputs.len());
+        let functions = self.circuit.logic.evaluate(&mut bdds, &mut Scratch::default(), origin)?;
+        let (outputs, latches) = functions[1..].split_at(self.circuit.alphabet().outputs.len());
         let emitted =
             step.outputs.iter().flat_map(|letter| outputs.iter().zip(0..).map(|(&f, at)| (f, letter.contains(&at))));
         let moved = latches.iter().enumerate().map(|(place, &f)| (f, bit(next, place)));
         let tossed = solve(&mut bdds, emitted.chain(moved), coins.len())?;
         let level = |(pin, feed): (usize, &Feed)| match *feed {
             Feed::Coin { level } => tossed[level as usize],
-            Feed::Signal { .. } | Feed::Unread => pin < self.alphabet().inputs.len() && is_high(pin),
+            Feed::Signal { .. } | Feed::Unread => pin < self.circuit.alphabet().inputs.len() && is_high(pin),
         };
-        Ok(self.feeds.iter().enumerate().map(level).collect())
+        Ok(self.circuit.feeds.iter().enumerate().map(level).collect())
     }
 
     /// For each cycle of a reset that leads to the trace's start, the free inputs that are high. It is empty if no input
     /// has a say.
     pub fn inputs_during_reset(&self, trace: &Trace, limits: &Limits) -> Result<Vec<Vec<String>>, Limit> {
-        let wired = self.design();
-        let sampled = if wired.has_any_start { wired.resetting.sampled() } else { Vec::new() };
+        let sampled = if self.has_any_start { self.resetting.sampled() } else { Vec::new() };
         let Some(start) = trace.state(0).filter(|_| !sampled.is_empty()) else { return Ok(Vec::new()) };
         let high = |levels: &Vec<bool>| {
-            sampled.iter().filter(|&&pin| levels[pin]).map(|&pin| wired.design.inputs[pin].name.clone()).collect()
+            sampled.iter().filter(|&&pin| levels[pin]).map(|&pin| self.design.inputs[pin].name.clone()).collect()
         };
-        Ok(wired.way_to(&start.packed, limits)?.inputs.iter().map(high).collect())
+        Ok(self.way_to(&start.packed, limits)?.inputs.iter().map(high).collect())
     }
 
     /// The trace begins at reset, and its signals and latches begin with this circuit's. It ends at a broken constraint.
     pub fn stimulus(&self, trace: &Trace, limits: &Limits) -> Result<Stimulus, Stop> {
-        let (wired, (run, has_given_outputs)) = (self.design(), self.with_states(trace, limits)?);
+        let (run, has_given_outputs) = self.with_states(trace, limits)?;
         let states: Vec<&[u64]> = (0..=run.steps.len()).map_while(|step| Some(&*run.state(step)?.packed)).collect();
         let first = states.first().ok_or_else(Trace::refusal)?;
-        let (mut stimulus, mut latches) = wired.reach(first, &Interface::of(&wired.design), limits)?;
-        let mut left_out = wired.resetting.left_out();
+        let (mut stimulus, mut latches) = self.reach(first, &Interface::of(&self.design), limits)?;
+        let mut left_out = self.resetting.left_out();
         for (step, pair) in run.steps.iter().zip(states.windows(2)) {
             limits.check()?;
             let left_out = std::mem::take(&mut left_out);
-            let mut kept = wired.kept.iter().enumerate();
+            let mut kept = self.kept.iter().enumerate();
             if kept.any(|(place, latch)| latches[*latch] == Some(!bit(pair[0], place)) && !left_out.contains(latch)) {
                 return Err(Trace::refusal().into());
             }
-            let mut inputs = vec![false; wired.design.inputs.len()];
-            let levels = wired.input_pins.iter().copied().zip(self.pins_in(step, pair[0], pair[1], limits)?);
-            wired.roles.released().into_iter().chain(levels).for_each(|(pin, level)| inputs[pin] = level);
-            wired.roles.low_inputs.iter().for_each(|&pin| inputs[pin] ^= true);
-            wired.roles.out_of_step.iter().for_each(|&latch| latches[latch] = None);
-            let values = Values::new(&wired.design, &inputs.iter().copied().map(Some).collect::<Vec<_>>(), &latches);
-            let outputs = wired.design.outputs.iter().map(|pin| values.of(pin.lit)).collect();
+            let mut inputs = vec![false; self.design.inputs.len()];
+            let levels = self.input_pins.iter().copied().zip(self.pins_in(step, pair[0], pair[1], limits)?);
+            self.roles.released().into_iter().chain(levels).for_each(|(pin, level)| inputs[pin] = level);
+            self.roles.low_inputs.iter().for_each(|&pin| inputs[pin] ^= true);
+            self.roles.out_of_step.iter().for_each(|&latch| latches[latch] = None);
+            let values = Values::new(&self.design, &inputs.iter().copied().map(Some).collect::<Vec<_>>(), &latches);
+            let outputs = self.design.outputs.iter().map(|pin| values.of(pin.lit)).collect();
             latches = values.next_latches();
             stimulus.cycles.push(Cycle { inputs, outputs });
         }

@@ -1,8 +1,8 @@
 //! Latches that never change after reset, such as a register for a tied setting. What they cut off need not be kept.
 
-use super::netlist::Netlist;
 use super::roles::Roles;
 use super::ternary::{Ternary, after_reset, next_latches};
+use crate::gates::Netlist;
 use crate::limits::{Limit, Limits};
 
 /// The search gives up, and finds no latch, if changes are still spreading after this many cycles.

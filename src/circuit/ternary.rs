@@ -1,8 +1,8 @@
 //! Cycles of a netlist, with some values unknown.
 
-use super::netlist::{Gate, Lit, Netlist};
 use super::reset::LONGEST_RESET;
 use super::roles::Roles;
+use crate::gates::{Gate, Lit, Netlist};
 use crate::limits::{Limit, Limits};
 
 /// `None` is either value.

@@ -2,15 +2,21 @@ mod unknowns;
 
 use std::collections::BTreeMap;
 
-use super::netlist::{Gate, Lit, Netlist, Pin};
-use super::{Circuit, Purpose, Wiring};
+use super::Wired;
+use super::design::Design;
+use super::{Purpose, Wiring};
 use crate::diagnostic::Diagnostic;
 use crate::formats::guards::guards;
+use crate::gates::{Circuit, Gate, Lit, Netlist, Pin};
 use crate::ir::{Draft, Explorer, Input, Letter, Machine, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
 
-fn read_aiger(file: &str, bytes: &[u8]) -> Result<Netlist, Diagnostic> {
+pub fn circuit(netlist: &Netlist, wiring: &Wiring) -> Circuit {
+    (*Wired::new(&netlist.clone().into(), wiring, &Limits::default()).unwrap().0.circuit).clone()
+}
+
+fn read_aiger(file: &str, bytes: &[u8]) -> Result<Design, Diagnostic> {
     super::aiger::read_aiger(file, bytes, false, &Limits::default()).map_err(|stop| match stop {
         Stop::Error(error) => error,
         Stop::Limit(limit) => panic!("{limit}"),
@@ -108,7 +114,7 @@ fn input(letter: usize) -> Input {
 fn random_circuits() -> impl Iterator<Item = (Netlist, Circuit, Transducer)> {
     (0..80).map(|seed| {
         let (netlist, limits) = (random_netlist(&mut fastrand::Rng::with_seed(seed)), Limits::default());
-        let circuit = Circuit::new(&netlist, &wiring("ports=req,gnt shared=go random=dice"), &limits).unwrap().0;
+        let circuit = circuit(&netlist, &wiring("ports=req,gnt shared=go random=dice"));
         let transducer = Explorer::build(&circuit, &limits).unwrap();
         (netlist, circuit, transducer)
     })
@@ -171,7 +177,7 @@ fn round_robin(ports: usize) -> Netlist {
 
 #[test]
 fn a_wide_round_robin_reads_its_requests_in_a_chain() {
-    let circuit = Circuit::new(&round_robin(66), &Wiring::default(), &Limits::default()).unwrap().0;
+    let circuit = circuit(&round_robin(66), &Wiring::default());
     let transducer = Explorer::build(&circuit, &Limits::default()).unwrap();
     assert_eq!(transducer.state_count(), 66);
     assert!((1..=66).all(|state| transducer.step(state).nodes.len() == 66));
@@ -205,13 +211,13 @@ fn shell(ports: &str) -> Netlist {
 }
 
 fn report(netlist: &Netlist, flags: &str) -> String {
-    match Circuit::new(netlist, &wiring(flags), &Limits::default()) {
+    match Wired::new(&netlist.clone().into(), &wiring(flags), &Limits::default()) {
         Err(Stop::Error(error)) => error.render(false),
         Err(Stop::Limit(limit)) => limit.to_string(),
-        Ok((circuit, warnings)) => {
+        Ok((wired, warnings)) => {
             let facts: Vec<String> =
-                circuit.facts.iter().map(|fact| format!("{}: {}", fact.role, fact.ports)).collect();
-            let sides = [&circuit.alphabet().inputs, &circuit.alphabet().outputs];
+                wired.facts().iter().map(|fact| format!("{}: {}", fact.role, fact.ports)).collect();
+            let sides = [&wired.circuit.alphabet().inputs, &wired.circuit.alphabet().outputs];
             let of_second =
                 sides.iter().flat_map(|side| side.all().filter(|&s| side.processes_of(s) == [1]).map(|s| side.name(s)));
             let warnings: String = warnings.iter().map(|warning| warning.render(false)).collect();
@@ -280,8 +286,8 @@ fn ports_get_their_roles() {
 
 fn start_of(aiger: &str, flags: &str) -> (Vec<String>, Vec<String>) {
     let netlist = read_aiger("test.aag", aiger.as_bytes()).unwrap();
-    let (circuit, warnings) = Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap();
-    let mut draft = Draft::new(&circuit, &Limits::default());
+    let (Wired { circuit, .. }, warnings) = Wired::new(&netlist.into(), &wiring(flags), &Limits::default()).unwrap();
+    let mut draft = Draft::new(&*circuit, &Limits::default());
     circuit.stepper().start(&mut draft).unwrap();
     let start = draft.leaf(0).map(|branch| draft.branch(branch));
     let start = start.map(|(_, state, chance)| format!("{chance} {}", circuit.describe(state)[0].1));
@@ -310,7 +316,7 @@ fn what_a_constant_latch_cuts_off_is_dropped() {
     (netlist.latches[0].next, netlist.latches[1].next) = (setting, extra);
     netlist.outputs.push(Pin { name: "gnt".to_owned(), lit: netlist.aig.mux(mode, delayed, request) });
     let kept = |flags| {
-        let circuit = Circuit::new(&netlist, &wiring(flags), &Limits::default()).unwrap().0;
+        let circuit = circuit(&netlist, &wiring(flags));
         circuit.gates().netlist.latches.iter().map(|latch| latch.name.clone()).collect::<Vec<_>>()
     };
     assert!(kept("ports=req,gnt tie=setting=0").is_empty());

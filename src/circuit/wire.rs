@@ -2,43 +2,26 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bdd::{Bdd, Bdds};
-use super::gates::{Bad, Gates};
-use super::logic::{Logic, Scratch};
-use super::netlist::{Check, CheckKind, Lit, Netlist, Pin, Unread};
+use super::design::{Design, Unread};
 use super::options::{Purpose, Wiring};
-use super::ports::{Port, abridge, split_numbers, vector_of};
+use super::ports::{Port, split_numbers};
 use super::resetting::Resetting;
 use super::roles::{Assigner, Fact, Index, Roles};
+use super::wired::Wired;
 use super::{first_step, reset};
 use crate::diagnostic::Diagnostic;
+use crate::gates::bdd::{Bdd, Bdds};
+use crate::gates::logic::{Logic, Scratch};
+use crate::gates::names::{abridge, vector_of};
+use crate::gates::{Bad, Check, CheckKind, Circuit, Gates, Lit, Naming, Netlist, Pin};
 use crate::group::{PROC, Sorts};
 use crate::ir::{Alphabet, Axis, Family, Signals};
 use crate::limits::{Limits, Stop};
 
+/// Of the inputs and coins that are read, and of the latches that are kept. Diagrams recurse this deep.
+const MAX_WIDTH: usize = 1 << 16;
 /// A hint about an index is not worth a diagram over more inputs and latches.
 const MOST_INDEX_SOURCES: usize = 18;
-
-/// How a circuit's signals lie on its design.
-pub struct Wired {
-    pub design: Netlist,
-    pub wiring: Wiring,
-    pub roles: Roles,
-    /// The design's input for each of the circuit's.
-    pub input_pins: Vec<usize>,
-    /// The design's latch for each of the circuit's.
-    pub kept: Vec<usize>,
-    pub unread: Vec<Unread>,
-    /// The design's unknown bits that can reach a named output.
-    pub unknown_pins: Vec<usize>,
-    /// The gates with those as their last input signals, and the start that inputs at rest give.
-    pub open: Gates,
-    pub resetting: Resetting,
-    /// The level of each of the design's inputs in such a reset.
-    pub resting: Vec<bool>,
-    /// The circuit's start is not that one, but all that the adversary can bring about.
-    pub has_any_start: bool,
-}
 
 /// The assertions and the covers.
 fn claims(design: &Netlist) -> impl Iterator<Item = &Check> {
@@ -60,8 +43,8 @@ fn bad_steps(design: &Netlist) -> Vec<Bad> {
 
 /// The design with its assumptions in the constraint and its assertions as the last outputs, where the purpose has a
 /// use for them. Also what it needs and lacks, and a warning about what it has no use for.
-fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
-    let mut netlist = design.clone();
+fn fit_to(purpose: &Purpose, design: &Design) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
+    let mut netlist = design.netlist.clone();
     let checks = std::mem::take(&mut netlist.checks);
     let (assumes, asserts) = match purpose {
         Purpose::Assertions => (true, true),
@@ -70,7 +53,7 @@ fn fit_to(purpose: &Purpose, design: &Netlist) -> (Netlist, Vec<Unread>, Option<
     };
     let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
     // AIGER's constraints always hold.
-    let honours = assumes || design.is_aiger();
+    let honours = assumes || design.interface.is_aiger();
     for check in checks.iter().filter(|check| honours && check.kind == CheckKind::Assumption) {
         netlist.constrain(!check.broken);
         netlist.checks.push(check.clone());
@@ -138,7 +121,7 @@ fn bundles(roles: &Roles, is_output: bool) -> Vec<Bundle<'_>> {
 /// A pin for each process that the index can name.
 fn decode(netlist: &mut Netlist, index: &Index, processes: usize) -> Vec<Pin> {
     let lits = |pins: &[usize]| pins.iter().map(|&pin| netlist.outputs[pin].lit).collect::<Vec<_>>();
-    let (digits, valid) = (lits(&index.port.digits(netlist)), index.valid.as_ref().map(|valid| lits(&valid.pins)));
+    let (digits, valid) = (lits(&index.digits), index.valid.as_ref().map(|valid| lits(&valid.pins)));
     let aig = &mut netlist.aig;
     let valid = valid.map_or(Lit::TRUE, |bits| aig.any(bits));
     let pin = |number: usize| {
@@ -191,7 +174,7 @@ fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals
 /// A latch that the file does not name takes the name of an output that shows it.
 fn name_latches(netlist: &mut Netlist) {
     let shown: FxHashMap<Lit, &String> = netlist.outputs.iter().rev().map(|pin| (pin.lit, &pin.name)).collect();
-    for latch in netlist.latches.iter_mut().filter(|latch| !latch.is_named) {
+    for latch in netlist.latches.iter_mut().filter(|latch| latch.naming == Naming::MadeUp) {
         if let Some(&name) = shown.get(&latch.lit) {
             latch.name = name.clone();
         }
@@ -241,91 +224,103 @@ fn last_facts(design: &Netlist, sampled: &[usize], ignored: &[String]) -> Vec<Fa
     lists.map(|(role, names)| Fact { role, ports: abridge(&names), is_inferred: false }).collect()
 }
 
-/// The gates, how they lie on the design, and warnings.
-pub fn wire(design: &Netlist, wiring: &Wiring, limits: &Limits) -> Result<(Gates, Wired, Vec<Diagnostic>), Stop> {
-    let (netlist, unread, ignored) = fit_to(&wiring.purpose, design);
-    let mut roles = Assigner::assign(&netlist, wiring, design.outputs.len(), limits)?;
-    let mut running = Netlist { faults: Vec::new(), ..roles.running(&netlist) };
-    name_latches(&mut running);
-    invert_low_pins(&mut running, &roles);
-    let in_constraint = running.reached([running.constraint], false);
-    if let Some(coin) = roles.coins.iter().map(|&pin| &running.inputs[pin]).find(|pin| in_constraint[pin.lit.gate()]) {
-        let message =
-            format!("the circuit's constraints cannot be honoured: they read the random input `{}`", coin.name);
-        return Err(Diagnostic::error("E0604", message).into());
-    }
-    limits.check()?;
-
-    let sorts = wiring.declared.as_ref().map_or(roles.processes.into(), |declared| declared.sorts().clone());
-    let indices = roles.indices.iter().filter(|index| index.first == 0 && index.valid.is_some());
-    let unused_zeroes: Vec<_> = indices.filter_map(|index| unused_zero(&mut running, index, limits)).collect();
-    let input_bundles = bundles(&roles, false);
-    let signal_pins: Vec<usize> = input_bundles.iter().flat_map(|bundle| &bundle.port.pins).copied().collect();
-    let (inputs, _) = signals(&mut running, &input_bundles, &sorts);
-    let (outputs, output_pins) = signals(&mut running, &bundles(&roles, true), &sorts);
-    running.outputs = output_pins;
-    let kept = kept_latches(&running);
-    let is_read = running.cone_of_outputs(0..running.outputs.len()).inputs;
-    let unknown_pins: Vec<usize> = (design.port_inputs()..design.inputs.len()).filter(|&pin| is_read[pin]).collect();
-
-    let resetting = Resetting::new(&netlist, &running, &kept, (wiring, &roles), limits)?;
-    let resting = resetting.resting(&roles, limits)?;
-    let (start, mut warnings) = reset::start(&netlist, &roles, &resting, &kept, limits)?;
-    let any_start = if wiring.is_for_worst_case() { resetting.any_start(&kept, limits)? } else { None };
-    if let Some(error) =
-        first_step::refusal(&running, &kept, any_start.as_ref().map_or(&start, |it| &it.start), limits)?
-    {
-        return Err(error.into());
-    }
-    running.checks.clear();
-
-    let movers = Signals::new(sorts, Vec::new());
-    let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
-    let mut input_pins = [&signal_pins[..], &roles.coins].concat();
-    let at_rest = running.with_fixed(&Vec::from_iter(unknown_pins.iter().map(|&pin| (pin, false))), &[]);
-    let mut gates = Gates { netlist: at_rest.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
-    let pins = [&signal_pins[..], &unknown_pins, &roles.coins];
-    let open = with_unknowns(&running, pins, &kept, gates.clone());
-    let has_any_start = any_start.is_some();
-    if wiring.is_for_worst_case() {
-        (gates, input_pins) = (open.clone(), pins.concat());
-    }
-    if let Some(starts) = any_start {
-        let has_condition = starts.condition.is_some();
-        starts.impose_on(&mut gates, |place| place);
-        gates.netlist = gates.netlist.with_fixed(&[], &[]);
-        if has_condition && !gates.has_first_step(limits)? {
-            return Err(first_step::no_first_step().into());
+impl Wired {
+    /// With warnings about it.
+    pub fn new(design: &Design, wiring: &Wiring, limits: &Limits) -> Result<(Wired, Vec<Diagnostic>), Stop> {
+        let (netlist, unread, ignored) = fit_to(&wiring.purpose, design);
+        let mut roles = Assigner::assign(&netlist, &design.interface, wiring, design.outputs.len(), limits)?;
+        let mut running = Netlist { faults: Vec::new(), ..roles.running(&netlist) };
+        name_latches(&mut running);
+        invert_low_pins(&mut running, &roles);
+        let in_constraint = running.reached([running.constraint], false);
+        if let Some(coin) =
+            roles.coins.iter().map(|&pin| &running.inputs[pin]).find(|pin| in_constraint[pin.lit.gate()])
+        {
+            let message =
+                format!("the circuit's constraints cannot be honoured: they read the random input `{}`", coin.name);
+            return Err(Diagnostic::error("E0604", message).into());
         }
+        limits.check()?;
+
+        let sorts = wiring.declared.as_ref().map_or(roles.processes.into(), |declared| declared.sorts().clone());
+        let indices = roles.indices.iter().filter(|index| index.first == 0 && index.valid.is_some());
+        let unused_zeroes: Vec<_> = indices.filter_map(|index| unused_zero(&mut running, index, limits)).collect();
+        let input_bundles = bundles(&roles, false);
+        let signal_pins: Vec<usize> = input_bundles.iter().flat_map(|bundle| &bundle.port.pins).copied().collect();
+        let (inputs, _) = signals(&mut running, &input_bundles, &sorts);
+        let (outputs, output_pins) = signals(&mut running, &bundles(&roles, true), &sorts);
+        running.outputs = output_pins;
+        let kept = kept_latches(&running);
+        let is_read = running.cone_of_outputs(0..running.outputs.len()).inputs;
+        let unknown_pins: Vec<usize> =
+            (design.port_inputs()..design.inputs.len()).filter(|&pin| is_read[pin]).collect();
+
+        let resetting = Resetting::new(&netlist, &running, &kept, (wiring, &roles), limits)?;
+        let resting = resetting.resting(&roles, limits)?;
+        let (start, mut warnings) = reset::start(&netlist, &roles, &resting, &kept, limits)?;
+        let any_start = if wiring.is_for_worst_case() { resetting.any_start(&kept, limits)? } else { None };
+        if let Some(error) =
+            first_step::refusal(&running, &kept, any_start.as_ref().map_or(&start, |it| &it.start), limits)?
+        {
+            return Err(error.into());
+        }
+        running.checks.clear();
+
+        let movers = Signals::new(sorts, Vec::new());
+        let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
+        let mut input_pins = [&signal_pins[..], &roles.coins].concat();
+        let at_rest = running.with_fixed(&Vec::from_iter(unknown_pins.iter().map(|&pin| (pin, false))), &[]);
+        let mut gates = Gates { netlist: at_rest.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
+        let pins = [&signal_pins[..], &unknown_pins, &roles.coins];
+        let open = with_unknowns(&running, pins, &kept, gates.clone());
+        let has_any_start = any_start.is_some();
+        if wiring.is_for_worst_case() {
+            (gates, input_pins) = (open.clone(), pins.concat());
+        }
+        if let Some(starts) = any_start {
+            let has_condition = starts.condition.is_some();
+            starts.impose_on(&mut gates, |place| place);
+            gates.netlist = gates.netlist.with_fixed(&[], &[]);
+            if has_condition && !gates.has_first_step(limits)? {
+                return Err(first_step::no_first_step().into());
+            }
+        }
+        let sampled = if has_any_start { resetting.sampled() } else { Vec::new() };
+        roles.facts.extend(last_facts(design, &sampled, &roles.ignored));
+        if let Purpose::Assertions = wiring.purpose {
+            gates.bad = bad_steps(design);
+            warnings.extend(only_about_reset(design, &roles));
+        } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
+            warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
+        }
+        warnings.extend(unused_zeroes);
+        if !roles.like_coins.is_empty() {
+            let message =
+                format!("these inputs are free, so the worst case chooses them: {}", abridge(&roles.like_coins));
+            let help = format!("if they are random, say `--random {}`", roles.like_coins.join(","));
+            warnings.push(Diagnostic::warning("W0604", message).help(help));
+        }
+        warnings.extend(ignored.into_iter().chain(unread.iter().map(|unread| unread.warning.clone())));
+        let circuit = Circuit::from_gates(gates).showing(kept.len());
+        if circuit.logic.origins.len() > MAX_WIDTH {
+            let message = format!("the named outputs depend on more than {MAX_WIDTH} inputs and latches");
+            return Err(Diagnostic::error("E0603", message).into());
+        }
+        let (design, wiring) = (design.clone(), wiring.clone());
+        let wired = Wired {
+            circuit: circuit.into(),
+            design,
+            wiring,
+            roles,
+            input_pins,
+            kept,
+            unread,
+            unknown_pins,
+            open,
+            resetting,
+            resting,
+            has_any_start,
+        };
+        Ok((wired, warnings))
     }
-    let sampled = if has_any_start { resetting.sampled() } else { Vec::new() };
-    roles.facts.extend(last_facts(design, &sampled, &roles.ignored));
-    if let Purpose::Assertions = wiring.purpose {
-        gates.bad = bad_steps(design);
-        warnings.extend(only_about_reset(design, &roles));
-    } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
-        warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
-    }
-    warnings.extend(unused_zeroes);
-    if !roles.like_coins.is_empty() {
-        let message = format!("these inputs are free, so the worst case chooses them: {}", abridge(&roles.like_coins));
-        let help = format!("if they are random, say `--random {}`", roles.like_coins.join(","));
-        warnings.push(Diagnostic::warning("W0604", message).help(help));
-    }
-    warnings.extend(ignored.into_iter().chain(unread.iter().map(|unread| unread.warning.clone())));
-    let (design, wiring) = (design.clone(), wiring.clone());
-    let wired = Wired {
-        design,
-        wiring,
-        roles,
-        input_pins,
-        kept,
-        unread,
-        unknown_pins,
-        open,
-        resetting,
-        resting,
-        has_any_start,
-    };
-    Ok((gates, wired, warnings))
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::text::{counted, table};
-use crate::circuit::{Circuit, CircuitOptions, VerilogOptions, Wiring};
-use crate::ir::Machine;
+use crate::circuit::{CircuitOptions, VerilogOptions, Wiring};
+use crate::query::{Reading, Subject};
 
 /// With more processes than this, only the first two and the last are spelt out.
 const MOST_NUMBERED: usize = 4;
@@ -86,23 +86,23 @@ impl CircuitArgs {
 }
 
 /// How the circuit was read.
-pub fn account(circuit: &Circuit) -> String {
-    let alphabet = circuit.alphabet();
+pub fn account(subject: &Subject, reading: &Reading) -> String {
+    let alphabet = subject.alphabet();
     let inferred = |is_inferred| if is_inferred { " (inferred)" } else { "" };
-    let mut rows: Vec<Vec<String>> = circuit
+    let mut rows: Vec<Vec<String>> = reading
         .facts
         .iter()
         .map(|fact| vec![fact.role.to_owned(), format!("{}{}", fact.ports, inferred(fact.is_inferred))])
         .collect();
     for process in (0..alphabet.processes).filter(|_| alphabet.has_process_signal()) {
         if alphabet.processes <= MOST_NUMBERED || process < 2 || process + 1 == alphabet.processes {
-            rows.push(vec![format!("process {}", process + 1), circuit.signals_of(process).join(", ")]);
+            rows.push(vec![format!("process {}", process + 1), subject.own_names(process).join(", ")]);
         }
     }
-    let dropped = match circuit.dropped_latches {
+    let dropped = match reading.dropped_latches {
         0 => String::new(),
-        dropped => format!(" (of {}; the rest do not matter)", dropped + circuit.own_latches()),
+        dropped => format!(" (of {}; the rest do not matter)", dropped + reading.latches),
     };
-    let (processes, latches) = (counted(alphabet.processes, "process"), counted(circuit.own_latches(), "latch"));
-    format!("circuit {}: {processes}, {latches}{dropped}\n{}\n", circuit.name, table(&rows))
+    let (processes, latches) = (counted(alphabet.processes, "process"), counted(reading.latches, "latch"));
+    format!("circuit {}: {processes}, {latches}{dropped}\n{}\n", subject.name, table(&rows))
 }

@@ -10,7 +10,7 @@ use crate::diagnostic::Source;
 use crate::files;
 use crate::laws::{self, Coverage};
 use crate::number::Rational;
-use crate::query::law::{self, Counterexample, Verdict};
+use crate::query::law::{self, Verdict, Witness};
 
 const EXAMPLES: &str = "\
 Terms are names, 0, 1, a + b (choice), a;b (sequence), a* (repetition) and parentheses.
@@ -66,7 +66,7 @@ fn undecided(reason: &str, searched: &[Coverage], has_hypotheses: bool, session:
     format!("{}: {reason}\n\n{}\n{advice}\n", session.paint(Tone::Unsure, "undecided"), table(&rows))
 }
 
-fn refuted(witness: &Counterexample, has_hypotheses: bool, session: &Session) -> String {
+fn refuted(witness: &Witness, has_hypotheses: bool, session: &Session) -> String {
     let names = witness.programs.iter().map(|(name, _)| name.as_str());
     let mut rows = vec![headings(&["from"].into_iter().chain(names).collect::<Vec<_>>(), session)];
     rows.extend((0..witness.states).map(|start| {
@@ -105,7 +105,7 @@ fn describe_choices(choices: &[laws::Outcome]) -> String {
     choices.iter().map(describe_outcome).reduce(|all, next| format!("{all} or {next}")).unwrap_or("blocked".to_owned())
 }
 
-fn describe_bound(Counterexample { scores, value, bound, .. }: &Counterexample) -> String {
+fn describe_bound(Witness { scores, value, bound, .. }: &Witness) -> String {
     if nonzero(scores).all(|(_, score)| score.is_one()) {
         let goal = nonzero(scores).map(|(state, _)| format!("s{state}")).collect::<Vec<_>>().join(" or ");
         let chance = format!("it ends in {goal} with probability at most {bound}, not {value}");

@@ -10,7 +10,7 @@ use super::text::{abridged, counted, group_title, headings, table};
 use super::trace::trace_table;
 use crate::number::Rational;
 use crate::query::measure::{
-    self, Accuracy, Aim, Draft, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
+    self, Accuracy, Aim, Idling, Interim, Measurement, Question, Report, Row, Value, Witness, binding_text,
 };
 
 const LISTED_INPUTS: usize = 8;
@@ -196,14 +196,14 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         accuracy: if is_exact { Accuracy::Exact } else { Accuracy::Within(args.precision.clone()) },
         uses_symmetry: args.reduce == Reduce::Auto,
     };
-    let draft = Arc::new(Draft::default());
-    let (shared, accuracy) = (draft.clone(), question.accuracy.clone());
+    let interim = Arc::new(Interim::default());
+    let (shared, accuracy) = (interim.clone(), question.accuracy.clone());
     session.if_overrun(move |reason, session| {
         let report = shared.abandon(reason)?;
         report.errors.iter().for_each(|error| session.fail_in_part(error.clone()));
         Some(present(&report, &accuracy, session))
     });
-    let report = measure::answer_each(&subject, &question, session, &draft)?;
+    let report = measure::answer_each(&subject, &question, session, &interim)?;
     if !report.errors.is_empty() && report.measures.iter().all(|measurement| measurement.results.is_empty()) {
         return Err(report.errors.into());
     }

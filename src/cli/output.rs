@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use clap::ArgMatches;
 
 use super::session::Session;
-use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::formats::testbench::{self, Bench, Run};
@@ -76,17 +75,21 @@ pub struct WitnessFiles {
     testbench: Option<OutputFile>,
 }
 
-fn bench<'a>(circuit: &Circuit, runs: &[(&'a str, &Trace)], session: &Session) -> Result<Bench<'a>, Stop> {
-    let run = |&(title, trace): &(&'a str, &Trace)| {
-        let stimulus = circuit.stimulus(trace, &session.limits)?;
-        Ok(Run { title, stimulus, prefix: trace.prefix, repeats_from: trace.repeats_from })
+fn bench<'a>(&(subject, runs): &Side<'a>, session: &Session) -> Result<Option<Bench<'a>>, Stop> {
+    let traces: Vec<&Trace> = runs.iter().map(|&(_, trace)| trace).collect();
+    let run = |(&(title, trace), stimulus): (&(&'a str, &Trace), _)| Run {
+        title,
+        stimulus,
+        prefix: trace.prefix,
+        repeats_from: trace.repeats_from,
     };
-    Ok(Bench { harness: circuit.harness(), runs: runs.iter().map(run).collect::<Result<_, Stop>>()? })
+    let stimuli = subject.stimuli(&traces, &session.limits)?;
+    Ok(stimuli.map(|(harness, stimuli)| Bench { harness, runs: runs.iter().zip(stimuli).map(run).collect() }))
 }
 
 /// The verdict stands, whatever keeps the file from being made.
 fn write_testbench(file: &OutputFile, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
-    let benches = sides.iter().filter_map(|(subject, runs)| Some(bench(subject.circuit()?, runs, session)));
+    let benches = sides.iter().filter_map(|side| bench(side, session).transpose());
     match benches.collect::<Result<Vec<_>, _>>() {
         Ok(benches) => file.write(|out| testbench::write(out, &benches[0], benches.get(1))),
         Err(Stop::Error(error)) => Err(error),
@@ -110,7 +113,7 @@ impl WitnessFiles {
     }
 
     pub fn write_sides(&self, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
-        if self.testbench.is_some() && sides.iter().all(|(subject, _)| subject.circuit().is_none()) {
+        if self.testbench.is_some() && sides.iter().all(|(subject, _)| !subject.has_pins()) {
             let error = Diagnostic::error("E0644", "`--testbench` applies only to a circuit");
             return Err(error.help("`--vcd` writes a model's witness as a waveform"));
         }

@@ -115,17 +115,19 @@ pub fn proof_text(evidence: &Evidence) -> String {
 
 /// Why `--start steady` may find more symmetry in a circuit.
 pub fn start_up_text(subject: &Subject, start: Start) -> Option<&'static str> {
-    subject.circuit().and(match start {
-        Start::Initial => Some("Most circuits favour a port just after reset."),
-        Start::Uniform => Some("A uniform start counts the states of a start-up phase too."),
-        Start::Steady => None,
-    })
+    match start {
+        Start::Initial if subject.starts_from_reset() => Some("Most circuits favour a port just after reset."),
+        Start::Uniform if subject.starts_from_reset() => {
+            Some("A uniform start counts the states of a start-up phase too.")
+        }
+        _ => None,
+    }
 }
 
 /// For a circuit that has been found symmetric.
 pub fn fairness_text(subject: &Subject) -> String {
     let caution = "Symmetric does not mean fair: ports that ask together can still starve, or get unequal shares.";
-    let command = subject.circuit().map(|_| subject.command_line("audit", &[]));
+    let command = subject.has_pins().then(|| subject.command_line("audit", &[]));
     command.map(|command| format!("\n{caution} To ask that:\n  {command}\n")).unwrap_or_default()
 }
 

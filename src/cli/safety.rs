@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::output::OutputFile;
 use super::session::{Outcome, Session};
 use super::text::counted;
-use crate::circuit::Netlist;
 use crate::files;
 use crate::formats::aiger;
+use crate::gates::Netlist;
 use crate::query::Status;
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -32,15 +32,15 @@ fn die_of(signal: i32) -> u8 {
 }
 
 #[derive(Default)]
-pub struct Signals {
+pub struct Interrupts {
     caught: Arc<AtomicUsize>,
     released: Arc<AtomicBool>,
     is_interrupted: bool,
 }
 
-impl Signals {
-    pub fn catch() -> Signals {
-        let signals = Signals::default();
+impl Interrupts {
+    pub fn catch() -> Interrupts {
+        let signals = Interrupts::default();
         for signal in endings().into_iter().chain([SIGINT]) {
             // Where this fails, a signal ends the process as it always does.
             let _ = signal_hook::flag::register_conditional_default(signal, signals.released.clone())

@@ -63,13 +63,18 @@ impl ModelArgs {
 impl Subject {
     /// Says on standard error how a circuit was read.
     pub fn announced(self, session: &Session) -> Subject {
-        self.circuit().inspect(|circuit| session.tell(&account(circuit)));
+        self.reading().inspect(|reading| session.tell(&account(&self, reading)));
         self
+    }
+
+    /// What follows a process's number, if it has a name of its own.
+    pub fn aside_for(&self, process: usize) -> String {
+        self.own_names(process).first().map(|name| format!(" ({name})")).unwrap_or_default()
     }
 
     /// The paragraph that says what a circuit's inputs did during the reset before this run, if they had a say.
     pub fn during_reset(&self, trace: &Trace, session: &Session) -> String {
-        let cycles = self.circuit().and_then(|circuit| circuit.inputs_during_reset(trace, &session.limits).ok());
+        let cycles = self.inputs_during_reset(trace, &session.limits);
         let mut rows = Vec::new();
         for same in cycles.unwrap_or_default().chunk_by(|a, b| a == b) {
             let title = if rows.is_empty() { "reset" } else { "then" };

@@ -12,7 +12,7 @@ use super::trace::trace_table;
 use crate::circuit::Purpose;
 use crate::marked::Strategy;
 use crate::query::for_all::Varying;
-use crate::query::verify::{self, Failure, PropertyReport, Question, Report, Wording};
+use crate::query::verify::{self, FailedCase, PropertyReport, Question, Report, Wording};
 use crate::query::{Status, Subject, safety};
 use crate::verify::Run;
 
@@ -177,11 +177,11 @@ fn explanation(wording: &Wording, run: &Run, session: &Session) -> String {
     }
 }
 
-fn counterexample(property: &PropertyReport, failure: &Failure, subject: &Subject, session: &Session) -> String {
+fn counterexample(property: &PropertyReport, failure: &FailedCase, subject: &Subject, session: &Session) -> String {
     let define = property.values.as_ref().and_then(|values| values.define.as_ref());
     let size = define.map_or_else(String::new, |it| format!(" with {} = {}", it.name, it.value));
     let shown = |((name, value), process): (&(String, String), &Option<usize>)| {
-        let own = subject.circuit().zip(*process).map(|(circuit, it)| format!(" ({})", circuit.process_name(it)));
+        let own = process.map(|process| subject.aside_for(process));
         format!("{name} = {value}{}", own.unwrap_or_default())
     };
     let binding: Vec<String> = failure.binding.iter().zip(&failure.processes).map(shown).collect();

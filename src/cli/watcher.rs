@@ -9,7 +9,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::memory;
 use super::session::{Failure, Outcome, Session};
-use super::signals::Signals;
+use super::signals::Interrupts;
 use crate::diagnostic::Diagnostic;
 use crate::leftovers;
 use crate::limits::{Limit, STACK_BYTES};
@@ -30,7 +30,7 @@ fn resident_bytes(system: &mut System, process: u32) -> usize {
 fn watch(
     session: &Session,
     receiver: &Receiver<Result<Outcome, Limit>>,
-    signals: &mut Signals,
+    signals: &mut Interrupts,
     most_resident: usize,
 ) -> Result<Outcome, Limit> {
     let (limits, mut system, mut passed_at) = (&session.limits, None, None);
@@ -77,7 +77,7 @@ pub fn run_and_exit(session: &Session, command: impl FnOnce(&Session) -> Outcome
         .stack_size(STACK_BYTES)
         .start_handler(move |_| memory::confine_this_thread(max_memory.saturating_add(2 * spare)))
         .build();
-    let (mut signals, (sender, receiver)) = (Signals::catch(), mpsc::channel());
+    let (mut signals, (sender, receiver)) = (Interrupts::catch(), mpsc::channel());
     let pool = match pool {
         Ok(pool) => pool,
         Err(error) => {

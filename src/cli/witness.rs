@@ -46,8 +46,7 @@ fn short_permutation(permutation: &Permutation, sorts: &Sorts) -> String {
 
 /// A process's number from 1, and beside it what a circuit calls it.
 fn process_title(subject: &Subject, process: usize) -> String {
-    let own = subject.circuit().map(|circuit| format!(" ({})", circuit.process_name(process)));
-    format!("{}{}", process + 1, own.unwrap_or_default())
+    format!("{}{}", process + 1, subject.aside_for(process))
 }
 
 impl Shown<'_> {
@@ -120,7 +119,7 @@ impl Shown<'_> {
             remark =
                 remark.note(format!("or from {} like these", counted(suspects.len() - MOST_SUSPECTS, "more call")));
         }
-        format!("\n{}\n", remark.in_source(&program.model.source).render(self.session.colour).trim_end())
+        format!("\n{}\n", remark.in_sources(&program.model.sources).render(self.session.colour).trim_end())
     }
 
     fn commands(&self) -> String {

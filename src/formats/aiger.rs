@@ -6,7 +6,7 @@ use flussab::DeferredWriter;
 use flussab_aiger::aig::{OrderedAig, OrderedAndGate, OrderedLatch, Symbol, SymbolTarget};
 use flussab_aiger::{ascii, binary};
 
-use crate::circuit::{Gate, Lit, Netlist};
+use crate::gates::{Gate, Lit, Netlist};
 
 /// A settled netlist numbers its gates as AIGER does: the inputs, the latches, and each other after those that it reads.
 fn ordered(netlist: &Netlist) -> OrderedAig<usize> {

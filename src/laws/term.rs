@@ -94,7 +94,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Law, Diagnostic> {
         return Err(Diagnostic::error("E0802", message).at(span, "the first one too many").in_source(source));
     }
     let end = tokens.last().map_or(0, |(_, span)| span.end);
-    tokens.push((Token::End, Span { start: end, end }));
+    tokens.push((Token::End, Span { file: 0, start: end, end }));
     let mut parser = Parser { source, tokens, position: 0, law: Law::default() };
     parser.law().map_err(|error| error.in_source(source))?;
     parser.law.warnings.extend(parser.run_together_name().map(|warning| warning.in_source(source)));

@@ -10,14 +10,12 @@ use super::draws::Draws;
 use super::layout::{Field, Layout};
 use super::recorder::{Operand, Recorder};
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::ir::Input;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::Model;
 use crate::number::Rational;
 
-/// The code of conflicting assignments, whose message names both instances.
-pub const CONFLICT: &str = "E0410";
 pub const NOBODY: u32 = u32::MAX;
 const UNKNOWN: u8 = 2;
 
@@ -240,7 +238,8 @@ impl Frame {
         let write = |instance, value| format!("{} writes {} here", instances.name(instance), model.show(ty, value));
         let (first_span, first_instance) = self.writers[slot];
         let message = format!("`{}` is given two different values in one step", layout.name(model, slot));
-        let error = Diagnostic::error(CONFLICT, message)
+        let error = Diagnostic::error("E0410", message)
+            .about(Topic::Conflict)
             .at(span, write(self.instance, value))
             .also(first_span, write(first_instance, layout.fields[slot].get(&self.next)))
             .note("all assignments of a step take effect together, so a later one does not override an earlier one")

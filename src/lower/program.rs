@@ -127,7 +127,7 @@ impl Program {
             Schedule::Synchronous | Schedule::Interleaved => "in no reachable step is this the first guard that holds",
         };
         let warnings = rules.filter(|(_, fired)| !fired.load(Relaxed)).map(|(rule, _)| {
-            Diagnostic::warning("W0401", "this rule never fires").at(rule.span, label).in_source(&self.model.source)
+            Diagnostic::warning("W0401", "this rule never fires").at(rule.span, label).in_sources(&self.model.sources)
         });
         warnings.collect()
     }

@@ -6,7 +6,7 @@ use gen_lsp_types::{self as lsp, Location, TextEdit, Uri};
 
 use super::positions::Lines;
 use super::{automaton, labels};
-use crate::diagnostic::{Diagnostic, Severity, Source, Span};
+use crate::diagnostic::{Diagnostic, Severity, Source, Span, Topic};
 use crate::model::Analysis;
 use crate::model::index::DeclarationId;
 use crate::syntax;
@@ -94,7 +94,7 @@ impl Document {
             code_description: None,
             source: Some("ptxc".to_owned()),
             message: lsp::Message::String(lines.collect::<Vec<_>>().join("\n")),
-            tags: (diagnostic.code == "W0201").then(|| vec![lsp::DiagnosticTag::Unnecessary]),
+            tags: diagnostic.is_about(Topic::Unused).then(|| vec![lsp::DiagnosticTag::Unnecessary]),
             related_information: Some(related.collect::<Vec<_>>()).filter(|related| !related.is_empty()),
             data: None,
         }

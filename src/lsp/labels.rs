@@ -47,7 +47,8 @@ pub fn analyse(source: &Arc<Source>) -> Analysis {
 
 /// The text from the name up to `end` is its detail.
 fn declare(index: &mut Index, source: &Source, name: &Name, role: Role, end: u32) -> DeclarationId {
-    let rest = source.slice(Span { start: name.span.end, end: end.max(name.span.end) }).trim_end_matches(';');
+    let rest =
+        source.slice(Span { start: name.span.end, end: end.max(name.span.end), ..name.span }).trim_end_matches(';');
     let words = if rest.len() <= LONGEST_DETAIL { rest.split_whitespace().collect() } else { vec!["..."] };
     let detail = format!("{}{}", if rest.starts_with(['(', ':']) { "" } else { " " }, words.join(" "));
     let (name, span) = (name.text.clone(), name.span);

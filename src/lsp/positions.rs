@@ -8,20 +8,16 @@ use crate::diagnostic::{Source, Span};
 
 pub struct Lines {
     source: Arc<Source>,
-    starts: Vec<usize>,
 }
 
 impl Lines {
-    /// A line ends with `\n`, `\r\n` or `\r`.
     pub fn new(source: &Arc<Source>) -> Lines {
-        let text = &source.text;
-        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|&at| !text[at..].starts_with("\r\n"));
-        Lines { source: source.clone(), starts: [0].into_iter().chain(ends.map(|at| at + 1)).collect() }
+        Lines { source: source.clone() }
     }
 
     pub fn position(&self, offset: u32) -> Position {
-        let line = self.starts.partition_point(|&start| start <= offset as usize) - 1;
-        let character = self.source.text[self.starts[line]..offset as usize].encode_utf16().count();
+        let line = self.source.line_of(offset as usize);
+        let character = self.source.text[self.source.line(line).start..offset as usize].encode_utf16().count();
         Position { line: line as u32, character: character as u32 }
     }
 
@@ -32,7 +28,7 @@ impl Lines {
     /// A position past the end of its line, or of the text, means that end.
     pub fn offset(&self, position: Position) -> u32 {
         let text = &self.source.text;
-        let start = self.starts.get(position.line as usize).copied().unwrap_or(text.len());
+        let start = self.source.line(position.line as usize).start;
         let mut units = 0;
         let reached = text[start..].find(|character: char| {
             units += character.len_utf16();

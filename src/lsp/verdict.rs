@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use num_bigint::BigUint;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::group::{Group, Sorts};
 use crate::limits::{Limits, Progress, Stop};
 use crate::model::Model;
@@ -33,8 +33,9 @@ pub fn judge(model: &Model, header: Span, progress: Arc<Progress>, publish: &dyn
     let mut add = |more: Vec<Diagnostic>| {
         let known = findings.len();
         // Nobody has asked about symmetry, so a model need not have signals that show it.
-        for finding in
-            more.into_iter().chain(warnings.try_iter().filter(|warning: &Diagnostic| warning.code != "W0501"))
+        for finding in more
+            .into_iter()
+            .chain(warnings.try_iter().filter(|warning: &Diagnostic| !warning.is_about(Topic::Unobservable)))
         {
             if !findings.contains(&finding) {
                 findings.push(finding);

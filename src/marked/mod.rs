@@ -22,7 +22,7 @@ pub use specification::{Added, add_specification, assuming, fill_last_word};
 pub use strategy::{Strategy, StrategyState};
 
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::ir::Machine;
 use crate::limits::Limit;
 use crate::quotient::Quotient;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Added, MarkedGates, add_specification};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Gates, Lit};
+use crate::gates::{Circuit, Gates, Lit};
 use crate::group::Group;
 use crate::ir::{Machine, Monitor, Monitored};
 use crate::limits::Limit;

@@ -1,7 +1,7 @@
 //! A circuit and its specification, as one set of gates.
 
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::limits::Limit;
 use crate::lower::{Condition, Decisions, Read, Specification};
 use crate::model::Model;

@@ -37,7 +37,7 @@ pub struct Marks {
 
 /// An expression of a measure as it was written, on one line.
 pub fn part_text(model: &Model, part: &Expr) -> String {
-    model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ")
+    model.sources.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Adds the outputs for a quantity, whose expressions read no binder and no `past`.

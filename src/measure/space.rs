@@ -120,6 +120,6 @@ impl<'s> Space<'s> {
                 .at(self.measure.span, "this needs runs that go on for ever")
                 .help("weaken the assumptions, so that they allow some input in every state"),
         };
-        Ok(self.placed(error.in_source(&self.model.source), &self.path_to(orbit)?, Input::default()))
+        Ok(self.placed(error.in_sources(&self.model.sources), &self.path_to(orbit)?, Input::default()))
     }
 }

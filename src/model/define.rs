@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{Expr, ExprKind, Type};
-use crate::diagnostic::{Diagnostic, Source, Span, closest};
+use crate::diagnostic::{Diagnostic, Source, Span, Topic, closest};
 use crate::number::Rational;
 use crate::syntax::lexer;
 
@@ -28,7 +28,7 @@ impl Define {
         let cause = match super::compile(&source, &[]) {
             _ if lexer::tokens(&self.value).any(|token| token.fixed() == ";") => "it is not one expression".to_owned(),
             Ok((mut model, _)) => return Ok(model.constants.swap_remove(0).value),
-            Err(errors) if errors[0].code.starts_with("E010") => "it is not a number, `true` or `false`".to_owned(),
+            Err(errors) if errors[0].is_about(Topic::Syntax) => "it is not a number, `true` or `false`".to_owned(),
             Err(errors) => errors[0].message.clone(),
         };
         Err(Diagnostic::error("E0320", format!("the value in `-D {}=...` is not valid: {cause}", self.name))

@@ -41,7 +41,7 @@ fn with_recorder(model: &mut Model, rewrite: impl FnOnce(&mut Recorder)) -> Resu
     let mut recorder =
         Recorder { model, domains, rewritten, looks_back, copies, recorded: 0, variables: 0, error: None };
     rewrite(&mut recorder);
-    recorder.error.map_or(Ok(()), |error| Err(error.in_source(&model.source)))
+    recorder.error.map_or(Ok(()), |error| Err(error.in_sources(&model.sources)))
 }
 
 struct Recorder<'m> {
@@ -252,7 +252,7 @@ impl Recorder<'_> {
                 .at(span, "this keeps one value for each choice of the names that it reads")
                 .note(format!("the limit is {MAX_RECORDED} values in all, in {MAX_VARIABLES} arrays")));
         }
-        let name = self.model.source.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let name = self.model.sources.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
         // E is evaluated whether or not the next step asks for it, so an error in it must wait until one does.
         let domain = if cannot_fail(operand) { Domain::Bool } else { self.outcome_domain() };
         let convert = |operator, value: Expr, ty| match domain {

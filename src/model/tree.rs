@@ -4,10 +4,9 @@
 //! leading `proc` parameter. Nothing recurses, so every local has one id in the whole model.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use super::Table;
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::{Sources, Span};
 pub use crate::group::{PROC, SortId, Sorts};
 use crate::number::Rational;
 pub use crate::syntax::Schedule;
@@ -27,7 +26,7 @@ pub const NONE: i64 = -1;
 
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub source: Arc<Source>,
+    pub sources: Sources,
     pub name: String,
     pub name_span: Span,
     /// K, the size of the sort `proc`.

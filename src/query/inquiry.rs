@@ -1,17 +1,15 @@
 //! Runs the portfolio on a question about behaviour.
 
-use std::borrow::Cow;
 use std::thread;
 
 use super::paced::{Computation, Paced};
 use super::portfolio::{self, Contestant};
-use super::{Context, Engine, Scope, Start, Subject, spec};
+use super::{Context, Engine, Scope, Start, Subject};
 use crate::budget::{Attempt, Budget};
-use crate::circuit::Gates;
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Renaming};
 use crate::limits::{Limit, Limits, Stop};
-use crate::symbolic::{self, symmetry::Design};
+use crate::symbolic::{self, symmetry::Compared};
 use crate::symmetry::{Answer, Notion, Proof, Run, Seed, Study};
 
 /// A list may have so many branches in its first turn, and so many times more in each later one. The list is kept, but
@@ -106,30 +104,21 @@ fn contest<T: Send + 'static>(
     })
 }
 
-/// A circuit's gates with the assumptions of its specification, unless those may raise a run-time error.
-fn gates<'s>(subject: &'s Subject, budget: &mut Budget) -> Result<Option<Cow<'s, Gates>>, Limit> {
-    let Some(circuit) = subject.circuit() else { return Ok(None) };
-    match subject.model().filter(|model| !model.assumes.is_empty()) {
-        Some(model) => Ok(spec::as_gates(circuit.gates(), model, budget)?.map(Cow::Owned)),
-        None => Ok(Some(Cow::Borrowed(circuit.gates()))),
-    }
-}
-
 fn on_diagrams<T>(
     subject: &Subject,
     mut budget: Budget,
-    ask: impl FnOnce(Design, Budget) -> Result<Attempt<T>, Stop>,
+    ask: impl FnOnce(Compared, Budget) -> Result<Attempt<T>, Stop>,
 ) -> Result<Attempt<T>, Stop> {
-    let Some(gates) = gates(subject, &mut budget)? else {
+    let Some(gates) = subject.gates_with_assumptions(&mut budget)? else {
         return Ok(Attempt::NotApplicable("decision diagrams cannot take assumptions that may raise a run-time error"));
     };
-    ask(Design { gates: &gates, machine: subject.machine() }, budget)
+    ask(Compared { gates: &gates, machine: subject.machine() }, budget)
 }
 
 impl<'s> Inquiry<'s> {
     pub fn new(subject: &'s Subject, scope: Scope, context: &Context) -> Result<Inquiry<'s>, Stop> {
         let study = Scope { start: Start::Initial, ..scope }.study(subject, context)?;
-        let engine = if subject.circuit().is_some() { scope.engine } else { Engine::Explicit };
+        let engine = if subject.gates().is_some() { scope.engine } else { Engine::Explicit };
         Ok(Inquiry { subject, scope: Scope { engine, ..scope }, study, has_start: false })
     }
 
@@ -145,7 +134,7 @@ impl<'s> Inquiry<'s> {
 
     /// A circuit's run comes with its way from reset.
     pub fn complete(&self, run: &mut Run) -> Result<(), Stop> {
-        if self.subject.circuit().is_some() {
+        if self.subject.starts_from_reset() {
             run.from_reset = Some(run.example(&self.study.explorer)?);
         }
         Ok(())
@@ -179,7 +168,7 @@ impl<'s> Inquiry<'s> {
             Ok(answer)
         };
         let explicit = |branches| (check(self, branches), Effort::of(&[&self.study.explorer]));
-        let ask = |design: Design, budget| {
+        let ask = |design: Compared, budget| {
             symbolic::symmetry::check(design, permutations, question, budget).map(Attempt::Done)
         };
         let symbolic = |budget| on_diagrams(subject, budget, ask);
@@ -190,7 +179,7 @@ impl<'s> Inquiry<'s> {
         let (subjects, question) =
             ([self.subject, other.subject], self.question(notion, self.study.seed.with(other.study.seed)));
         let (engine, limits) =
-            if subjects[0].circuit().is_some() { other.engine_and_limits() } else { self.engine_and_limits() };
+            if subjects[0].gates().is_some() { other.engine_and_limits() } else { self.engine_and_limits() };
         let compare = |this: &mut Inquiry<'s>, other: &mut Inquiry<'s>, branches| {
             let depth = this.scope.depth;
             let mut answer =
@@ -218,7 +207,7 @@ impl<'s> Inquiry<'s> {
             (self.subject, self.question(notion, self.study.seed), self.engine_and_limits());
         let depth = self.scope.depth;
         let ask =
-            |design: Design, budget| symbolic::symmetry::largest_group(design, question, budget).map(Attempt::Done);
+            |design: Compared, budget| symbolic::symmetry::largest_group(design, question, budget).map(Attempt::Done);
         let explicit = |branches| {
             let found = self.listed(branches).and_then(|study| study.largest_group(notion, depth));
             (found, Effort::of(&[&self.study.explorer]))

@@ -13,7 +13,7 @@ use crate::number::Rational;
 
 /// As [`laws::Witness`], in the law's own words.
 #[derive(Serialize)]
-pub struct Counterexample {
+pub struct Witness {
     pub states: usize,
     /// For each name and each state, the outcomes that the scheduler chooses from.
     #[serde(serialize_with = "as_object")]
@@ -31,7 +31,7 @@ pub struct Counterexample {
 #[serde(tag = "verdict", rename_all = "lowercase")]
 pub enum Verdict {
     Holds { method: &'static str },
-    Fails { witness: Box<Counterexample> },
+    Fails { witness: Box<Witness> },
     Undecided { reason: String, searched: Vec<Coverage> },
 }
 
@@ -62,8 +62,7 @@ pub fn answer(source: &Arc<Source>, max_states: Option<usize>, context: &Context
             let [allowed_by, refused_by] = [broken.lower, broken.upper]
                 .map(|side| source.slice(side.span).split_whitespace().collect::<Vec<_>>().join(" "));
             let (states, programs) = (outcome.len(), law.names.iter().cloned().zip(programs).collect());
-            let witness =
-                Counterexample { states, programs, start, allowed_by, refused_by, outcome, scores, value, bound };
+            let witness = Witness { states, programs, start, allowed_by, refused_by, outcome, scores, value, bound };
             Verdict::Fails { witness: witness.into() }
         }
         laws::Verdict::Undecided(searched) => {

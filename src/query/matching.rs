@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{Context, Subject};
-use crate::circuit::abridge;
 use crate::circuit::names::differ_in_level;
 use crate::diagnostic::{Diagnostic, closest};
+use crate::gates::names::abridge;
 use crate::ir::{Alphabet, Renaming, Signals};
 
 /// A name on one side, and its name on the other.
@@ -82,7 +82,7 @@ fn refuse_unknown_names(alphabets: [&Alphabet; 2], pairs: &[Pair]) -> Result<(),
 pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context) -> Result<Renaming, Diagnostic> {
     let alphabets = subjects.map(Subject::alphabet);
     refuse_unknown_names(alphabets, pairs)?;
-    let has_circuit = subjects.iter().any(|subject| subject.circuit().is_some());
+    let has_pins = subjects.iter().any(|subject| subject.has_pins());
     let has_moves = alphabets.iter().any(|alphabet| alphabet.choice.is_some());
     let kinds = [
         ("inputs", alphabets.map(|alphabet| &alphabet.inputs)),
@@ -91,8 +91,8 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context)
     ];
     let mut notes = Vec::new();
     let [inputs, outputs, movers] = kinds.map(|(kind, sides)| {
-        let names = [partners(sides, pairs, has_circuit, context), family_names(sides[1]).map(str::to_owned).collect()];
-        let keys = [0, 1].map(|side| keys(sides[side], &names[side], has_circuit));
+        let names = [partners(sides, pairs, has_pins, context), family_names(sides[1]).map(str::to_owned).collect()];
+        let keys = [0, 1].map(|side| keys(sides[side], &names[side], has_pins));
         let found = [positions(&keys[0], &keys[1]), positions(&keys[1], &keys[0])];
         for side in [0, 1] {
             let unmatched: Vec<u32> =
@@ -116,7 +116,7 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context)
         _ if alphabets[0].choice.is_some() != alphabets[1].choice.is_some() => {
             "only one has `schedule any`, under which the moves are the inputs".to_owned()
         }
-        _ if has_circuit => {
+        _ if has_pins => {
             "`--match grant=gnt` pairs two names; `--ports`, `--shared` and `--tie` choose a circuit's signals"
                 .to_owned()
         }

@@ -10,7 +10,6 @@ use super::{Context, GroupSummary, Status, Subject};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Explorer, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limit, Limits, Stop};
-use crate::marked::System;
 pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
 use crate::measure::{Case, Finding, Orbit, Task, part_text};
 use crate::model::{Measure, Model, Quantity};
@@ -257,7 +256,7 @@ impl Measurement {
         }
         if self.results.is_empty() {
             let warning = Diagnostic::warning("W1201", format!("`{}` says nothing: it has no case", measure.name));
-            context.warn(warning.at(measure.span, "no binding meets its `for`").in_source(&model.source));
+            context.warn(warning.at(measure.span, "no binding meets its `for`").in_sources(&model.sources));
         }
     }
 }
@@ -275,15 +274,15 @@ fn exclude_errors(subject: &Subject, context: &Context) -> Result<bool, Stop> {
 
 /// A limit leaves a measure undecided, so the only `Stop` is an error.
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
-    let report = answer_each(subject, question, context, &Draft::default())?;
+    let report = answer_each(subject, question, context, &Interim::default())?;
     report.errors.first().cloned().map_or(Ok(report), |error| Err(error.into()))
 }
 
 /// The report while it is being worked out, for someone who may not be able to wait for the rest.
 #[derive(Default)]
-pub struct Draft(Mutex<Option<Report>>);
+pub struct Interim(Mutex<Option<Report>>);
 
-impl Draft {
+impl Interim {
     fn edit(&self, change: impl FnOnce(&mut Report)) {
         if let Some(report) = &mut *self.0.lock().expect("no holder panics") {
             change(report);
@@ -300,14 +299,19 @@ impl Draft {
 }
 
 /// As [`answer`], but an error that one measure meets leaves only that one undecided, and goes into the report.
-pub fn answer_each(subject: &Subject, question: &Question, context: &Context, draft: &Draft) -> Result<Report, Stop> {
+pub fn answer_each(
+    subject: &Subject,
+    question: &Question,
+    context: &Context,
+    interim: &Interim,
+) -> Result<Report, Stop> {
     let whole = subject.model().ok_or_else(|| {
         Diagnostic::error("E1205", "a circuit has no measures of its own")
             .help("give it some with `--spec FILE.ptx`; for an arbiter's shares and waits, `ptxc audit` needs none")
     })?;
     let (measures, model) = (chosen(whole, &question.measures)?, &whole.without_questions());
     let (mut model_is_clean, mut clean_loads) = (exclude_errors(subject, context)?, BTreeMap::new());
-    let measured = System { model, design: subject.circuit() };
+    let measured = subject.system(model);
     let (alphabet, mut error_places) = (subject.alphabet(), BTreeSet::new());
     let pending = |measure: &&Measure| Measurement { is_pending: true, ..Measurement::new(model, measure, alphabet) };
     let report = Report {
@@ -319,7 +323,7 @@ pub fn answer_each(subject: &Subject, question: &Question, context: &Context, dr
         measures: measures.iter().map(pending).collect(),
         errors: Vec::new(),
     };
-    *draft.0.lock().expect("no holder panics") = Some(report);
+    *interim.0.lock().expect("no holder panics") = Some(report);
     for (position, measure) in measures.into_iter().enumerate() {
         let (accuracy, uses_symmetry) = (&question.accuracy, question.uses_symmetry);
         let mut measurement = Measurement::new(model, measure, alphabet);
@@ -337,13 +341,13 @@ pub fn answer_each(subject: &Subject, question: &Question, context: &Context, dr
             Err(Stop::Error(error)) => {
                 measurement.reason = Some(format!("it meets the error {}: {}", error.code, error.message));
                 if error_places.insert((error.code, error.span())) {
-                    draft.edit(|report| report.errors.push(error));
+                    interim.edit(|report| report.errors.push(error));
                 }
             }
         }
-        draft.edit(|report| report.measures[position] = measurement);
+        interim.edit(|report| report.measures[position] = measurement);
     }
-    let report = draft.0.lock().expect("no holder panics").take().ok_or(Limit::Cancelled)?;
+    let report = interim.0.lock().expect("no holder panics").take().ok_or(Limit::Cancelled)?;
     let loads_are_clean = clean_loads.into_values().all(|is_clean| is_clean);
     Ok(Report {
         errors_excluded: model_is_clean && loads_are_clean && report.errors.is_empty(),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Context, Engine, Subject};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Topic};
 use crate::limits::Stop;
 pub use crate::symmetry::Start;
 use crate::symmetry::Study;
@@ -37,8 +37,9 @@ pub fn warn_if_unobservable(subject: &Subject, context: &Context) {
     if let Some(program) = subject.program().filter(|_| alphabet.processes > 1 && !alphabet.has_process_signal()) {
         let warning =
             Diagnostic::warning("W0501", "no signal has a `proc` axis, so an observer cannot see who is served")
+                .about(Topic::Unobservable)
                 .at(program.model.name_span, "a verdict on its symmetry says little")
                 .help("give each process a signal of its own, as in `output grant[proc];`");
-        context.warn(warning.in_source(&program.model.source));
+        context.warn(warning.in_sources(&program.model.sources));
     }
 }

@@ -4,26 +4,18 @@ use super::engines::Started;
 use super::portfolio::{self, Contestant};
 use super::{Context, Engine, Subject};
 use crate::budget::{Attempt, Budget};
-use crate::circuit::Lit;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Stop};
-use crate::marked::{Observed, System};
 use crate::model::Schedule;
 use crate::verify::{Case, Observer, Reduction};
 
 /// Whether the assumptions can be met for ever is looked into for this long, where only a warning depends on it.
 const SURVIVAL_WORK: u64 = 1 << 23;
 
-/// From a model, a specification or the design.
-pub fn has_assumptions(subject: &Subject) -> bool {
-    subject.model().is_some_and(|model| !model.assumes.is_empty())
-        || subject.circuit().is_some_and(|circuit| circuit.gates().constraint() != Lit::TRUE)
-}
-
 /// Why an answer that rests on one run is open, if the run may break an assumption that was not read.
 pub fn doubt_of_runs(subject: &Subject, outcome: &str) -> Option<Limit> {
     let reason = || format!("{outcome}, but an assumption could not be read, and may rule that out");
-    subject.circuit().is_some_and(|circuit| circuit.has_unread_assumption()).then(|| Limit::Other(reason()))
+    subject.unread().iter().any(|unread| unread.is_assumption).then(|| Limit::Other(reason()))
 }
 
 /// One engine's search for a fair run that keeps to the assumptions for ever.
@@ -65,17 +57,14 @@ pub fn every_run_ends(
     work: u64,
     context: &Context,
 ) -> Result<bool, Diagnostic> {
-    if !has_assumptions(subject) {
+    if !subject.has_assumptions() {
         return Ok(false);
     }
-    let observer = || match (subject.model(), subject.circuit()) {
-        (Some(model), design) => {
-            let system = System { model, design };
-            Observer::of_survival(Observed::new(system, model.without_questions())).under(reduction.group(system, &[]))
-        }
-        (None, design) => Observer::of_survival(Observed::Design(design.expect("it is no model"))),
+    let observer = || {
+        let group = subject.model().map(|model| reduction.group(subject.system(model), &[]));
+        group.into_iter().fold(Observer::of_survival(subject.observed()), Observer::under)
     };
-    let engines = engine.start(subject.circuit().is_some()).into_iter();
+    let engines = engine.start(subject.gates().is_some()).into_iter();
     let mut searches: Vec<_> = engines.map(|started| Survival { started, observer: &observer, case: None }).collect();
     let contestants = searches.iter_mut().map(|search| search as _).collect();
     let outcome = portfolio::run(1, contestants, SURVIVAL_WORK.saturating_add(work), &context.limits)?.remove(0);
@@ -94,5 +83,5 @@ pub fn warning(subject: &Subject) -> Diagnostic {
     };
     let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`"))
         .note("properties are checked only up to there, so a `leadsto` without a bound is undecided");
-    model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_source(&model.source)
+    model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_sources(&model.sources)
 }

@@ -9,9 +9,9 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::automaton::{Automaton, Mode, Transition};
+use super::generators::GeneratingSystem;
 use super::partial::Partial;
 use super::run::{Datum, Move, Witness};
-use super::system::System;
 use crate::group::Permutation;
 use crate::limits::{Limit, Limits};
 
@@ -52,7 +52,7 @@ struct Search<'a> {
     automata: [&'a Automaton; 2],
     /// For each side's tags, the other side's number for them.
     translation: [Vec<Option<usize>>; 2],
-    system: System,
+    system: GeneratingSystem,
     nodes: FxHashMap<(usize, usize, History), usize>,
     /// For each tuple that was kept, the tuple and the move that led to it.
     trail: Vec<Option<(usize, Move)>>,

@@ -4,9 +4,9 @@ mod automaton;
 mod bisimulation;
 mod build;
 mod form;
+mod generators;
 mod partial;
 mod run;
-mod system;
 #[cfg(test)]
 mod tests;
 pub mod xml;

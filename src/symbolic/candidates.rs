@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::order::{Anchor, Cone};
 use crate::budget::Budget;
-use crate::circuit::{Gate, Gates, Lit};
+use crate::gates::{Gate, Gates, Lit, Naming};
 use crate::ir::Signals;
 use crate::limits::Limit;
 
@@ -90,11 +90,11 @@ fn interleaving_words(order: &[usize], bits: &[Bit], ports: usize) -> Vec<Vec<us
 }
 
 /// Units that all read all ports, as in a crossbar, each need their latches together, below the inputs. Latches come in
-/// the order of their names, and so of their instances. A monitor's, whose names are in brackets, stay with the inputs.
+/// the order of their names, and so of their instances. Hidden ones stay with the inputs.
 fn by_instance(order: &[usize], gates: &Gates) -> Vec<usize> {
     let mut order = order.to_vec();
     order.sort_by_key(|&gate| match gates.netlist.aig.gates[gate] {
-        Gate::Latch(latch) if !gates.netlist.latches[latch].name.starts_with('(') => Some(latch),
+        Gate::Latch(latch) if gates.netlist.latches[latch].naming != Naming::Hidden => Some(latch),
         _ => None,
     });
     order

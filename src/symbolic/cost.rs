@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::system::{Role, System};
+use super::encoding::{Encoding, Role};
+use crate::gates::Naming;
 use crate::limits::Limit;
 
 /// So many are named.
@@ -27,8 +28,8 @@ fn sixteenths_of_log(width: usize) -> u32 {
     16 * width.ilog2() + ((16 * width) >> width.ilog2()) as u32 - 16
 }
 
-impl System {
-    /// As [`System::explain`], with a clause that says how far the work got.
+impl Encoding {
+    /// As [`Encoding::explain`], with a clause that says how far the work got.
     pub fn explain_at(&self, limit: Limit, reach: &str) -> Limit {
         match limit {
             Limit::Work(_) | Limit::Cancelled => limit,
@@ -53,12 +54,15 @@ impl System {
             };
             widest = widest.max(sixteenths_of_log(width));
             let below = widths.get(position + 1).map_or(0, |&(_, width)| sixteenths_of_log(width));
+            if matches!(self.roles[variable as usize], Role::State(it) if self.netlist.latches[it].naming == Naming::Hidden)
+            {
+                continue;
+            }
             let cost = costs.entry(key).or_default();
             cost.bits += 1;
             cost.doublings += below.saturating_sub(widest);
         }
-        let mut costs: Vec<_> =
-            costs.into_iter().filter(|((_, name), cost)| cost.doublings > 0 && !name.starts_with('(')).collect();
+        let mut costs: Vec<_> = costs.into_iter().filter(|(_, cost)| cost.doublings > 0).collect();
         costs.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.doublings));
         let most = costs.first().map_or(0, |(_, cost)| cost.doublings);
         costs.retain(|(_, cost)| 4 * cost.doublings >= most);

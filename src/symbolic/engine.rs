@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
+use super::encoding::Encoding;
 use super::searches::Searches;
 use super::space::{SEARCH_OVERDRAFT, Space, WHOLE_OVERDRAFT};
-use super::system::System;
 use super::trials::Trials;
 use crate::budget::Budget;
-use crate::circuit::{Gate, Gates, Lit, Netlist};
+use crate::gates::{Gate, Gates, Lit, Netlist};
 use crate::ir::Path;
 use crate::limits::{Limit, Stop};
 use crate::marked::{
@@ -35,7 +35,7 @@ impl Shape {
 
 enum Stage {
     Ordering(Trials),
-    Encoded(System),
+    Encoded(Encoding),
     Ready(Space),
 }
 
@@ -63,13 +63,13 @@ impl Shared {
                 Some(Stage::Ordering(trials)) => {
                     Stage::Encoded(budget.with_overdraft(SEARCH_OVERDRAFT, |budget| trials.run(gates, budget))?)
                 }
-                Some(Stage::Encoded(system)) => {
-                    system.diagrams.replace_budget(budget.clone());
-                    let steps = system.overdrawing(WHOLE_OVERDRAFT, || system.relation_in_parts());
-                    *budget = system.diagrams.budget();
-                    let steps = steps.map_err(|limit| system.explain(limit))?;
-                    let Some(Stage::Encoded(system)) = self.stage.take() else { unreachable!("it was just matched") };
-                    Stage::Ready(Space::new(system, steps))
+                Some(Stage::Encoded(encoding)) => {
+                    encoding.diagrams.replace_budget(budget.clone());
+                    let steps = encoding.overdrawing(WHOLE_OVERDRAFT, || encoding.relation_in_parts());
+                    *budget = encoding.diagrams.budget();
+                    let steps = steps.map_err(|limit| encoding.explain(limit))?;
+                    let Some(Stage::Encoded(encoding)) = self.stage.take() else { unreachable!("it was just matched") };
+                    Stage::Ready(Space::new(encoding, steps))
                 }
                 Some(Stage::Ready(_)) => break,
             });
@@ -174,7 +174,7 @@ impl SetSearcher<'_> {
         let (searches, handle) = self.attached.get_or_insert_with(suiting);
         let mut shared = locked(handle);
         let result = shared.space(&marked.gates, roots, budget).map_err(Stop::from).and_then(|space| {
-            space.system.diagrams.replace_budget(budget.clone());
+            space.encoding.diagrams.replace_budget(budget.clone());
             let run = || {
                 let searches = match searches {
                     Some(searches) => searches,
@@ -184,9 +184,9 @@ impl SetSearcher<'_> {
                 search(searches, space, &marked.gates)
             };
             let result = run();
-            *budget = space.system.diagrams.budget();
+            *budget = space.encoding.diagrams.budget();
             result.map_err(|stop| match stop {
-                Stop::Limit(limit) => space.system.explain_at(limit, &space.reached.progress()).into(),
+                Stop::Limit(limit) => space.encoding.explain_at(limit, &space.reached.progress()).into(),
                 error => error,
             })
         });
@@ -251,7 +251,7 @@ impl Searcher for SetSearcher<'_> {
             is_complete,
             states: if is_complete { space.count_states() } else { 0 },
             depth: space.reached.depth(),
-            has_sink: !space.system.allowed.is_true(),
+            has_sink: !space.encoding.allowed.is_true(),
             ..Coverage::default()
         };
         self.space(of_space).unwrap_or(Coverage { method, ..Coverage::default() })
@@ -265,7 +265,7 @@ impl Searcher for SetSearcher<'_> {
         self.attached.as_ref().map_or(0, |(_, shared)| match &locked(shared).stage {
             None => 0,
             Some(Stage::Ordering(trials)) => trials.bytes(),
-            Some(Stage::Encoded(system) | Stage::Ready(Space { system, .. })) => system.diagrams.bytes(),
+            Some(Stage::Encoded(encoding) | Stage::Ready(Space { encoding, .. })) => encoding.diagrams.bytes(),
         })
     }
 }

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::budget::Budget;
-use crate::circuit::{Gate, Lit, Netlist};
+use crate::gates::{Gate, Lit, Netlist};
 use crate::limits::Limit;
 
 /// What has no place after this many rounds counts as shared.
@@ -18,21 +18,21 @@ pub type Anchor = (Lit, u32);
 
 /// The first and the last of some ports.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Span(u32, u32);
+struct Extent(u32, u32);
 
-impl Span {
-    const ALL: Span = Span(0, u32::MAX - 1);
+impl Extent {
+    const ALL: Extent = Extent(0, u32::MAX - 1);
 
     fn width(self) -> u32 {
         self.1 - self.0 + 1
     }
 
-    fn join(self, other: Span) -> Span {
-        Span(self.0.min(other.0), self.1.max(other.1))
+    fn join(self, other: Extent) -> Extent {
+        Extent(self.0.min(other.0), self.1.max(other.1))
     }
 }
 
-fn join(a: Option<Span>, b: Option<Span>) -> Option<Span> {
+fn join(a: Option<Extent>, b: Option<Extent>) -> Option<Extent> {
     a.zip(b).map(|(a, b)| a.join(b)).or(a).or(b)
 }
 
@@ -40,11 +40,11 @@ fn join(a: Option<Span>, b: Option<Span>) -> Option<Span> {
 #[derive(Clone, Copy)]
 struct Meeting {
     width: u32,
-    span: Span,
+    span: Extent,
 }
 
 impl Meeting {
-    fn with(span: Span) -> Meeting {
+    fn with(span: Extent) -> Meeting {
         Meeting { width: span.width(), span }
     }
 
@@ -94,7 +94,12 @@ impl<'a> Cone<'a> {
     }
 
     /// For each gate, the ports that it reads through what has its place, unless it is itself a port's.
-    fn spans(&self, anchored: &[Option<Span>], places: &[Option<Meeting>], is_broadcast: &[bool]) -> Vec<Option<Span>> {
+    fn spans(
+        &self,
+        anchored: &[Option<Extent>],
+        places: &[Option<Meeting>],
+        is_broadcast: &[bool],
+    ) -> Vec<Option<Extent>> {
         let mut spans = vec![None; places.len()];
         for &gate in &self.gates {
             spans[gate] = match self.gate(gate) {
@@ -108,7 +113,7 @@ impl<'a> Cone<'a> {
 
     /// Marks the gates that sum up many ports and go back out to each, such as "someone asks". What they are combined
     /// with still belongs to its own port. False if there are no new ones.
-    fn find_broadcasts(&self, spans: &[Option<Span>], is_broadcast: &mut [bool]) -> bool {
+    fn find_broadcasts(&self, spans: &[Option<Extent>], is_broadcast: &mut [bool]) -> bool {
         let mut meetings = vec![None; spans.len()];
         for &gate in &self.gates {
             let Gate::And(a, b) = self.gate(gate) else { continue };
@@ -122,7 +127,7 @@ impl<'a> Cone<'a> {
         self.gates.iter().filter(goes_out).map(|&gate| is_broadcast[gate] = true).count() > 0
     }
 
-    fn meetings(&self, anchored: &[Option<Span>], spans: &[Option<Span>]) -> Vec<Option<Meeting>> {
+    fn meetings(&self, anchored: &[Option<Extent>], spans: &[Option<Extent>]) -> Vec<Option<Meeting>> {
         let mut meetings = vec![None; spans.len()];
         for gate in self.sources() {
             if let Gate::Latch(latch) = self.gate(gate) {
@@ -144,10 +149,10 @@ impl<'a> Cone<'a> {
     }
 
     /// The ports that each source belongs to or governs. The closest meetings are settled first, and lead to more.
-    fn places(&self, anchors: &[Anchor], budget: &mut Budget) -> Result<Vec<Span>, Limit> {
+    fn places(&self, anchors: &[Anchor], budget: &mut Budget) -> Result<Vec<Extent>, Limit> {
         let mut anchored = vec![None; self.netlist.aig.gates.len()];
         for &(lit, port) in anchors {
-            anchored[lit.gate()] = join(anchored[lit.gate()], Some(Span(port, port)));
+            anchored[lit.gate()] = join(anchored[lit.gate()], Some(Extent(port, port)));
         }
         let mut places: Vec<_> = anchored.iter().map(|span| span.map(|span| Meeting { width: 1, span })).collect();
         let mut is_broadcast = vec![false; places.len()];
@@ -168,7 +173,7 @@ impl<'a> Cone<'a> {
                 places[gate] = Some(meeting);
             }
         }
-        let shared = anchors.iter().map(|&(_, port)| Span(port, port)).reduce(Span::join).unwrap_or(Span::ALL);
+        let shared = anchors.iter().map(|&(_, port)| Extent(port, port)).reduce(Extent::join).unwrap_or(Extent::ALL);
         Ok(places.into_iter().map(|place| place.map_or(shared, |place| place.span)).collect())
     }
 
@@ -178,7 +183,7 @@ impl<'a> Cone<'a> {
         let places = self.places(anchors, budget)?;
         let (mut is_seen, mut after) = (vec![false; places.len()], vec![None; places.len()]);
         // For each place, its first source and the one met last.
-        let mut lists: FxHashMap<Span, (usize, usize)> = FxHashMap::default();
+        let mut lists: FxHashMap<Extent, (usize, usize)> = FxHashMap::default();
         let mut starts: std::collections::VecDeque<usize> = self.roots.iter().map(|root| root.gate()).collect();
         while let Some(start) = starts.pop_front() {
             let mut pending = vec![start];
@@ -200,7 +205,7 @@ impl<'a> Cone<'a> {
                 }
             }
         }
-        let mut lists: Vec<(Span, usize)> = lists.into_iter().map(|(span, (first, _))| (span, first)).collect();
+        let mut lists: Vec<(Extent, usize)> = lists.into_iter().map(|(span, (first, _))| (span, first)).collect();
         lists.sort_by_key(|&(span, _)| (span.0, std::cmp::Reverse(span.1)));
         Ok(lists.into_iter().flat_map(|(_, first)| std::iter::successors(Some(first), |&gate| after[gate])).collect())
     }

@@ -2,7 +2,7 @@
 
 use super::clusters::{CLUSTER_NODES, cluster, readers};
 use super::diagram::{Bdd, Variable};
-use super::system::{Role, System};
+use super::encoding::{Encoding, Role};
 use crate::limits::Limit;
 
 /// A single diagram may be far larger than a cluster, since the images of like sets under it share most of their work.
@@ -22,7 +22,7 @@ fn is_latch(role: Role) -> bool {
     matches!(role, Role::State(_) | Role::Next(_))
 }
 
-impl System {
+impl Encoding {
     /// The allowed steps in which `guard` holds. It reads the state, the inputs and the coins.
     pub fn relation(&self, guard: &Bdd) -> Result<Relation, Limit> {
         self.relation_keeping(guard, is_latch, self.may_join_all.get())
@@ -34,7 +34,7 @@ impl System {
         self.relation_keeping(&self.diagrams.constant(true), is_latch, false)
     }
 
-    /// As [`System::relation`], but a preimage is the steps themselves: it reads the inputs and the coins too.
+    /// As [`Encoding::relation`], but a preimage is the steps themselves: it reads the inputs and the coins too.
     pub fn relation_with_inputs(&self, guard: &Bdd) -> Result<Relation, Limit> {
         self.relation_keeping(guard, |_| true, false)
     }

@@ -1,8 +1,8 @@
 //! A path through sets of states, as a run of the circuit that others can replay.
 
+use super::encoding::Encoding;
 use super::search::{Path, lost};
-use super::system::System;
-use crate::circuit::{Gate, Gates, Lit};
+use crate::gates::{Gate, Gates, Lit};
 use crate::ir::{self, Input, Transition};
 use crate::limits::Limit;
 
@@ -35,7 +35,7 @@ fn step(gates: &Gates, state: &[u64], inputs: &[bool]) -> (Vec<u32>, Box<[u64]>)
     (gates.alphabet.outputs.all().filter(|&signal| read(&values, gates.output(signal))).collect(), next.into())
 }
 
-impl System {
+impl Encoding {
     /// A start of the circuit that agrees with a state on the latches of the cone.
     fn whole_start(&self, gates: &Gates, state: &[bool]) -> Option<Box<[u64]>> {
         let mut starts = gates.start.states.iter().map(|(start, _)| {

@@ -1,8 +1,8 @@
 //! Breadth-first search on sets of states, and shortest paths through them.
 
 use super::diagram::Bdd;
+use super::encoding::{Encoding, Role};
 use super::relation::Relation;
-use super::system::{Role, System};
 use crate::diagnostic::counted;
 use crate::limits::Limit;
 
@@ -29,26 +29,26 @@ impl Rings {
     }
 
     /// The last ring, or all of them if that is the smaller diagram. A step from either finds the same new states.
-    pub fn frontier(&self, system: &System) -> &Bdd {
-        let size = system.diagrams.size(self.last());
-        if size > SMALL_RING && system.diagrams.size(&self.all) < size { &self.all } else { self.last() }
+    pub fn frontier(&self, encoding: &Encoding) -> &Bdd {
+        let size = encoding.diagrams.size(self.last());
+        if size > SMALL_RING && encoding.diagrams.size(&self.all) < size { &self.all } else { self.last() }
     }
 
     /// Adds those of the states that are new as a ring. False if there are none.
-    pub fn add(&mut self, system: &System, states: &Bdd) -> Result<bool, Limit> {
-        let new = system.diagrams.and_not(states, &self.all)?;
+    pub fn add(&mut self, encoding: &Encoding, states: &Bdd) -> Result<bool, Limit> {
+        let new = encoding.diagrams.and_not(states, &self.all)?;
         if new.is_false() {
             return Ok(false);
         }
-        system.diagrams.check_memory(self.rings.len() * 2 * size_of::<Bdd>())?;
-        self.all = system.diagrams.or(&self.all, &new)?;
+        encoding.diagrams.check_memory(self.rings.len() * 2 * size_of::<Bdd>())?;
+        self.all = encoding.diagrams.or(&self.all, &new)?;
         self.rings.push(new);
         Ok(true)
     }
 
     /// Goes one step further. False if that finds nothing new.
-    pub fn advance(&mut self, system: &System, relation: &Relation) -> Result<bool, Limit> {
-        self.add(system, &system.image(relation, self.frontier(system))?)
+    pub fn advance(&mut self, encoding: &Encoding, relation: &Relation) -> Result<bool, Limit> {
+        self.add(encoding, &encoding.image(relation, self.frontier(encoding))?)
     }
 
     /// How far a search from the start has got.
@@ -58,10 +58,10 @@ impl Rings {
     }
 
     /// The first ring that has one of these states.
-    pub fn nearest(&self, system: &System, states: &Bdd) -> Result<Option<usize>, Limit> {
-        if system.diagrams.intersects(&self.all, states)? {
+    pub fn nearest(&self, encoding: &Encoding, states: &Bdd) -> Result<Option<usize>, Limit> {
+        if encoding.diagrams.intersects(&self.all, states)? {
             for (distance, ring) in self.rings.iter().enumerate() {
-                if system.diagrams.intersects(ring, states)? {
+                if encoding.diagrams.intersects(ring, states)? {
                     return Ok(Some(distance));
                 }
             }
@@ -99,7 +99,7 @@ impl Path {
     }
 }
 
-impl System {
+impl Encoding {
     /// All that the relation can reach from the start. A limit says how far the search got.
     pub fn reach(&self, relation: &Relation) -> Result<Rings, Limit> {
         let mut rings = Rings::new(self.start.clone());

@@ -9,7 +9,7 @@ use super::search::{self, Rings, lost};
 use super::space::{SEARCH_OVERDRAFT, Space, Steps, WHOLE_OVERDRAFT};
 use super::traps::{Pruning, Trap};
 use super::waits::{Levels, Waiting, Weights};
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::ir::{Machine, Path, Runner};
 use crate::limits::{Limit, Stop};
 use crate::marked::{
@@ -40,13 +40,13 @@ pub struct Searches {
 
 impl Searches {
     pub fn new(system: &dyn Marked, marked: &MarkedGates, space: &Space) -> Result<Searches, Limit> {
-        let (gates, marks, diagrams) = (&marked.gates, system.marks(), &space.system.diagrams);
+        let (gates, marks, diagrams) = (&marked.gates, system.marks(), &space.encoding.diagrams);
         let lits: Vec<Lit> = marks.iter().map(|&output| gates.output(output)).chain([marked.error]).collect();
         let recording: FxHashMap<Lit, _> =
-            space.system.latches().map(|(latch, variable)| (gates.netlist.latches[latch].next, variable)).collect();
-        let held = || system.held_inputs().iter().filter_map(|held| space.system.variable(gates.input(held.input)));
-        space.system.overdrawing(WHOLE_OVERDRAFT, || {
-            let mut functions = space.system.functions_in(&gates.netlist, &lits)?;
+            space.encoding.latches().map(|(latch, variable)| (gates.netlist.latches[latch].next, variable)).collect();
+        let held = || system.held_inputs().iter().filter_map(|held| space.encoding.variable(gates.input(held.input)));
+        space.encoding.overdrawing(WHOLE_OVERDRAFT, || {
+            let mut functions = space.encoding.functions_in(&gates.netlist, &lits)?;
             let (error, mut outputs) = (functions.pop().expect("it is last"), FxHashMap::default());
             for ((output, lit), steps) in marks.into_iter().zip(&lits).zip(functions) {
                 outputs.insert(output, (steps, recording.get(lit).map(|&it| diagrams.variable(it)).transpose()?));
@@ -99,32 +99,32 @@ impl Searches {
     fn weights(&mut self, space: &mut Space, marks: &[Mark]) -> Result<Weights, Limit> {
         space.find_all_states(&self.hints)?;
         if !self.weights.contains_key(marks) {
-            let (system, guards) = (&space.system, Vec::from_iter(marks.iter().map(|&mark| self.guard(mark))));
+            let (encoding, guards) = (&space.encoding, Vec::from_iter(marks.iter().map(|&mark| self.guard(mark))));
             let count =
-                || Weights::new(space, &guards, &system.diagrams.and(space.states(), &system.allowed)?, u64::MAX);
-            self.weights.insert(marks.to_vec(), system.overdrawing(WHOLE_OVERDRAFT, count)?);
+                || Weights::new(space, &guards, &encoding.diagrams.and(space.states(), &encoding.allowed)?, u64::MAX);
+            self.weights.insert(marks.to_vec(), encoding.overdrawing(WHOLE_OVERDRAFT, count)?);
         }
         Ok(self.weights[marks].clone())
     }
 
     /// The states from which a run can take one of these steps, if it can get to any.
     fn sources(&mut self, space: &mut Space, last: &Bdd) -> Result<Option<Bdd>, Limit> {
-        let Space { system, steps, reached, .. } = space;
-        system.overdrawing(SEARCH_OVERDRAFT, || {
+        let Space { encoding, steps, reached, .. } = space;
+        encoding.overdrawing(SEARCH_OVERDRAFT, || {
             let known = self.backward.iter().position(|(steps, _)| steps == last).unwrap_or(self.backward.len());
             if known == self.backward.len() {
-                self.backward.push((last.clone(), Backward::new(system.enabling(last)?)));
+                self.backward.push((last.clone(), Backward::new(encoding.enabling(last)?)));
             }
             let back = &mut self.backward[known].1;
-            Ok(reached.finds(system, steps, back)?.then(|| back.goal().clone()))
+            Ok(reached.finds(encoding, steps, back)?.then(|| back.goal().clone()))
         })
     }
 
     fn run_through(space: &Space, gates: &Gates, sources: &Bdd, last: &Bdd) -> Result<Path, Limit> {
-        space.system.overdrawing(WHOLE_OVERDRAFT, || {
+        space.encoding.overdrawing(WHOLE_OVERDRAFT, || {
             let mut path = space.path_to(sources)?;
-            space.system.extend(&mut path, last, &space.any)?.then_some(()).ok_or_else(lost)?;
-            space.system.whole_path(gates, &path)
+            space.encoding.extend(&mut path, last, &space.any)?.then_some(()).ok_or_else(lost)?;
+            space.encoding.whole_path(gates, &path)
         })
     }
 
@@ -135,7 +135,7 @@ impl Searches {
             && let Some(sources) = self.sources(space, &error)?
         {
             let (path, limits) =
-                (Searches::run_through(space, gates, &sources, &error)?, space.system.diagrams.budget().limits);
+                (Searches::run_through(space, gates, &sources, &error)?, space.encoding.diagrams.budget().limits);
             Runner::new(machine, &limits).step(&Some(path.state(path.steps.len() - 1).clone()), &path.word())?;
             return Err(lost().into());
         }
@@ -159,7 +159,7 @@ impl Searches {
     fn standing_trap(&mut self, space: &mut Space, wait: Wait, weight: &[Mark]) -> Result<Option<Trap>, Limit> {
         let Waiting { lasts, premise: None } = self.waiting(wait) else { return Ok(None) };
         space.find_nearest_states()?;
-        let weighs = space.system.overdrawing(WHOLE_OVERDRAFT, || self.at_least(space, weight, 1))?;
+        let weighs = space.encoding.overdrawing(WHOLE_OVERDRAFT, || self.at_least(space, weight, 1))?;
         let mut states = space.standing(&lasts, &weighs)?;
         if states.is_false() && !space.reached.is_complete {
             space.find_all_states(&self.hints)?;
@@ -194,9 +194,9 @@ impl Searches {
         trap: &Trap,
         within: &Bdd,
     ) -> Result<Option<Path>, Limit> {
-        space.system.overdrawing(WHOLE_OVERDRAFT, || {
+        space.encoding.overdrawing(WHOLE_OVERDRAFT, || {
             let Some((path, first)) = space.looping(waiting, trap, within)? else { return Ok(None) };
-            Ok(Some(Path { repeats_from: Some(first), ..space.system.whole_path(gates, &path)? }))
+            Ok(Some(Path { repeats_from: Some(first), ..space.encoding.whole_path(gates, &path)? }))
         })
     }
 
@@ -242,7 +242,7 @@ impl Searches {
         // A wait that a duty of every run gives a weight must have no bound. With no coin and no other duty, that is all.
         let always = duties.iter().find(|duty| duty.when == Mark::Always);
         let weight = always.map_or(EACH_STEP, |duty| &duty.then);
-        let is_enough = !is_whole && space.system.coins.is_true() && duties.len() == always.iter().count();
+        let is_enough = !is_whole && space.encoding.coins.is_true() && duties.len() == always.iter().count();
         if is_enough && let Some(trap) = self.standing_trap(space, wait, weight)? {
             return Ok(Some((trap, space.states().clone())));
         }
@@ -258,12 +258,12 @@ impl Searches {
             // A strategy begins where the trap is sure to be reached, which may be before the latch is set.
             let (states, banned) = match is_whole {
                 true => (within.clone(), !self.guard(wait.lasts)),
-                false => (space.system.diagrams.and(&within, &lasts.into)?, !lasts.guard),
+                false => (space.encoding.diagrams.and(&within, &lasts.into)?, !lasts.guard),
             };
             self.prunings.insert(key.clone(), Pruning { states, banned, duties });
         }
         let pruning = self.prunings.get_mut(&key).expect("it was just made");
-        Ok(Some((space.system.overdrawing(WHOLE_OVERDRAFT, || pruning.finish(space))?, within)))
+        Ok(Some((space.encoding.overdrawing(WHOLE_OVERDRAFT, || pruning.finish(space))?, within)))
     }
 
     pub fn fair_trap(
@@ -275,8 +275,8 @@ impl Searches {
         show: ShowTrap,
     ) -> Result<Option<Trapped>, Stop> {
         let Some((trap, within)) = self.trap(space, wait, duties, show == ShowTrap::Strategy)? else { return Ok(None) };
-        let (system, waiting) = (&space.system, self.waiting(wait));
-        let approach = || system.overdrawing(WHOLE_OVERDRAFT, || space.approach(&waiting, &trap.states, &within));
+        let (encoding, waiting) = (&space.encoding, self.waiting(wait));
+        let approach = || encoding.overdrawing(WHOLE_OVERDRAFT, || space.approach(&waiting, &trap.states, &within));
         Ok(match show {
             _ if trap.states.is_false() => None,
             ShowTrap::Nothing => (waiting.premise.is_none() || approach()?.is_some()).then(Trapped::default),
@@ -288,10 +288,10 @@ impl Searches {
                 let Some(path) = approach()? else { return Ok(None) };
                 let choose = |state: &[u64]| {
                     let state: Vec<bool> = (0..gates.netlist.latches.len()).map(|at| bit(state, at)).collect();
-                    Ok(input(gates, &system.pick_inputs(&state, &trap.guard)?.ok_or_else(lost)?))
+                    Ok(input(gates, &encoding.pick_inputs(&state, &trap.guard)?.ok_or_else(lost)?))
                 };
-                system.overdrawing(WHOLE_OVERDRAFT, || {
-                    let (run, limits) = (system.whole_path(gates, &path)?, system.diagrams.budget().limits);
+                encoding.overdrawing(WHOLE_OVERDRAFT, || {
+                    let (run, limits) = (encoding.whole_path(gates, &path)?, encoding.diagrams.budget().limits);
                     let strategy = Strategy::following(run.end(), machine, wait.lasts, choose, &limits)?;
                     Ok::<_, Stop>(Some(Trapped { run: Some(run), strategy: Some(strategy) }))
                 })?
@@ -318,12 +318,12 @@ impl Searches {
         if goal == !after && self.can_end(space, after)? {
             return Ok(None);
         }
-        let (system, diagrams, states) = (&space.system, &space.system.diagrams, space.states());
+        let (encoding, diagrams, states) = (&space.encoding, &space.encoding.diagrams, space.states());
         // Such a wait ends exactly when its latch is cleared.
         let waiting = self.recorded(after).filter(|_| goal == !after);
         let within = diagrams.and(states, waiting.as_ref().unwrap_or(&self.any))?;
         if !self.leading.contains_key(&[after, goal]) {
-            let first = waiting.map_or_else(|| system.enabling(&self.guard(goal)), |waiting| Ok(!waiting))?;
+            let first = waiting.map_or_else(|| encoding.enabling(&self.guard(goal)), |waiting| Ok(!waiting))?;
             self.leading.insert([after, goal], Rings::new(diagrams.and(states, &first)?));
         }
         let steps = self.steps(after);
@@ -331,8 +331,9 @@ impl Searches {
         if space.before(&steps, &self.any, &cut_off)?.is_false() {
             return Ok(None);
         }
-        system
-            .overdrawing(WHOLE_OVERDRAFT, || system.whole_path(gates, &space.path_through(&steps, &cut_off)?).map(Some))
+        encoding.overdrawing(WHOLE_OVERDRAFT, || {
+            encoding.whole_path(gates, &space.path_through(&steps, &cut_off)?).map(Some)
+        })
     }
 
     pub fn release(&mut self, mark: Mark) {
@@ -350,17 +351,17 @@ fn gathering(
     weight: u64,
     may_stop_at_loop: bool,
 ) -> Result<Path, Limit> {
-    let (system, mut so_far, mut seen) = (&space.system, None::<Path>, FxHashSet::default());
+    let (encoding, mut so_far, mut seen) = (&space.encoding, None::<Path>, FxHashSet::default());
     let mut follow = |path: &search::Path| {
         let whole = match &mut so_far {
             Some(whole) => whole,
-            None => so_far.insert(system.whole_path(gates, path)?),
+            None => so_far.insert(encoding.whole_path(gates, path)?),
         };
-        path.inputs[whole.steps.len()..].iter().try_for_each(|values| system.add_step(gates, whole, values))?;
+        path.inputs[whole.steps.len()..].iter().try_for_each(|values| encoding.add_step(gates, whole, values))?;
         Ok(!seen.insert(whole.end().clone()))
     };
-    system.overdrawing(WHOLE_OVERDRAFT, || {
-        system.whole_path(
+    encoding.overdrawing(WHOLE_OVERDRAFT, || {
+        encoding.whole_path(
             gates,
             &levels.run(space, weight, |path| if may_stop_at_loop { follow(path) } else { Ok(false) })?,
         )

@@ -5,10 +5,10 @@ use std::cell::{Cell, OnceCell, RefCell};
 use num_traits::ToPrimitive;
 
 use super::diagram::Bdd;
+use super::encoding::Encoding;
 use super::reachable::Reachable;
 use super::relation::Relation;
 use super::search::{Path, lost};
-use super::system::System;
 use crate::budget::Budget;
 use crate::limits::Limit;
 
@@ -29,7 +29,7 @@ pub struct Steps {
 }
 
 pub struct Space {
-    pub system: System,
+    pub encoding: Encoding,
     pub any: Bdd,
     /// All allowed steps, or all those from reachable states.
     pub steps: Relation,
@@ -44,7 +44,7 @@ pub struct Space {
     counted: Option<(Bdd, u64)>,
 }
 
-impl System {
+impl Encoding {
     /// Lets a task run over the turn.
     pub fn overdrawing<T>(&self, overdraft: u64, task: impl FnOnce() -> T) -> T {
         let (diagrams, mut budget) = (&self.diagrams, self.diagrams.budget());
@@ -61,11 +61,11 @@ impl System {
 
 impl Space {
     /// `steps` are all that are allowed.
-    pub fn new(system: System, steps: Relation) -> Space {
+    pub fn new(encoding: Encoding, steps: Relation) -> Space {
         Space {
-            any: system.diagrams.constant(true),
-            reached: Reachable::new(&system),
-            system,
+            any: encoding.diagrams.constant(true),
+            reached: Reachable::new(&encoding),
+            encoding,
             steps,
             is_narrowed: false,
             relations: RefCell::default(),
@@ -82,26 +82,27 @@ impl Space {
 
     /// Of those found so far, up to the largest number that fits.
     pub fn count_states(&mut self) -> u64 {
-        let (diagrams, states) = (&self.system.diagrams, self.reached.states());
+        let (diagrams, states) = (&self.encoding.diagrams, self.reached.states());
         if self.counted.as_ref().is_none_or(|(counted, _)| counted != states) {
             diagrams.replace_budget(Budget::unbounded(&diagrams.budget().limits));
-            let count = diagrams.count(states, self.system.latches().count());
+            let count = diagrams.count(states, self.encoding.latches().count());
             self.counted = count.ok().map(|count| (states.clone(), count.to_u64().unwrap_or(u64::MAX)));
         }
         self.counted.as_ref().map_or(0, |&(_, count)| count)
     }
 
     pub fn find_nearest_states(&mut self) -> Result<(), Limit> {
-        let Space { system, steps, reached, .. } = self;
-        system.overdrawing(SEARCH_OVERDRAFT, || reached.find_nearest(system, steps))
+        let Space { encoding, steps, reached, .. } = self;
+        encoding.overdrawing(SEARCH_OVERDRAFT, || reached.find_nearest(encoding, steps))
     }
 
     /// Each hint is a guard.
     pub fn find_all_states(&mut self, hints: &[Bdd]) -> Result<(), Limit> {
-        let Space { system, steps, reached, is_narrowed, .. } = self;
-        system.overdrawing(SEARCH_OVERDRAFT, || reached.find_all(system, steps, hints))?;
+        let Space { encoding, steps, reached, is_narrowed, .. } = self;
+        encoding.overdrawing(SEARCH_OVERDRAFT, || reached.find_all(encoding, steps, hints))?;
         if !*is_narrowed {
-            *steps = system.overdrawing(WHOLE_OVERDRAFT, || system.relation_from(steps.clone(), reached.states()))?;
+            *steps =
+                encoding.overdrawing(WHOLE_OVERDRAFT, || encoding.relation_from(steps.clone(), reached.states()))?;
             *is_narrowed = true;
         }
         Ok(())
@@ -114,9 +115,9 @@ impl Space {
         } else if let Some((_, known)) = self.relations.borrow().iter().find(|(known, _)| known == guard) {
             return Ok(known.clone());
         }
-        let system = &self.system;
-        let make = || system.relation(&system.diagrams.and(guard, self.states())?);
-        let relation = system.overdrawing(WHOLE_OVERDRAFT, make)?;
+        let encoding = &self.encoding;
+        let make = || encoding.relation(&encoding.diagrams.and(guard, self.states())?);
+        let relation = encoding.overdrawing(WHOLE_OVERDRAFT, make)?;
         self.relations.borrow_mut().push((guard.clone(), relation.clone()));
         Ok(relation)
     }
@@ -128,18 +129,18 @@ impl Space {
 
     /// The reachable states from which one of the steps that satisfy `guard` leads to one of these.
     pub fn before(&self, steps: &Steps, guard: &Bdd, states: &Bdd) -> Result<Bdd, Limit> {
-        let diagrams = &self.system.diagrams;
+        let diagrams = &self.encoding.diagrams;
         let (guard, states) = (diagrams.and(&steps.guard, guard)?, diagrams.and(states, &steps.into)?);
         if guard.is_false() || states.is_false() {
             return Ok(!&self.any);
         }
-        diagrams.and(&self.system.preimage(&self.relation(&guard)?, &states)?, self.states())
+        diagrams.and(&self.encoding.preimage(&self.relation(&guard)?, &states)?, self.states())
     }
 
     /// Adds to a path one of the steps that satisfy `guard` and lead to one of these states. False if there is none.
     pub fn try_extend(&self, path: &mut Path, steps: &Steps, guard: &Bdd, to: &Bdd) -> Result<bool, Limit> {
-        let diagrams = &self.system.diagrams;
-        self.system.extend(path, &diagrams.and(&steps.guard, guard)?, &diagrams.and(to, &steps.into)?)
+        let diagrams = &self.encoding.diagrams;
+        self.encoding.extend(path, &diagrams.and(&steps.guard, guard)?, &diagrams.and(to, &steps.into)?)
     }
 
     /// As [`Space::try_extend`], where there must be one.
@@ -149,7 +150,7 @@ impl Space {
 
     /// From the start to one of these states, some of which have been found.
     pub fn path_to(&self, goal: &Bdd) -> Result<Path, Limit> {
-        self.reached.path_to(&self.system, &self.steps, goal)
+        self.reached.path_to(&self.encoding, &self.steps, goal)
     }
 
     /// From the start, with one of the steps last, which leads to one of these states.
@@ -161,17 +162,17 @@ impl Space {
     /// Some of the states found so far in which one of the steps can satisfy `guard` and be repeated for ever. Most
     /// endless waits can be like that.
     pub fn standing(&self, steps: &Steps, guard: &Bdd) -> Result<Bdd, Limit> {
-        let (system, diagrams, states) = (&self.system, &self.system.diagrams, self.states());
+        let (encoding, diagrams, states) = (&self.encoding, &self.encoding.diagrams, self.states());
         let mut known = self.standstills.borrow_mut();
         let standstills = match known.take().filter(|(sought_among, _)| sought_among == states) {
             Some((_, standstills)) => standstills,
             None => {
-                let seek = || diagrams.attempt(SHORTCUT_WORK, || system.standstills(states));
-                system.overdrawing(WHOLE_OVERDRAFT, seek)?.unwrap_or(!&self.any)
+                let seek = || diagrams.attempt(SHORTCUT_WORK, || encoding.standstills(states));
+                encoding.overdrawing(WHOLE_OVERDRAFT, seek)?.unwrap_or(!&self.any)
             }
         };
         let (_, standstills) = known.insert((states.clone(), standstills));
         let guard = diagrams.and(&steps.guard, guard)?;
-        diagrams.and(&diagrams.and_exists(standstills, &guard, &system.inputs_and_coins)?, &steps.into)
+        diagrams.and(&diagrams.and_exists(standstills, &guard, &encoding.inputs_and_coins)?, &steps.into)
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::Symbolic;
 use super::reachable::Reachable;
-use super::{Safety, Symbolic};
 use crate::audit::tests::{of_circuit, waits};
 use crate::audit::{Arbiter, Claim, Part, Shown, Waits, replay};
 use crate::budget::Budget;
-use crate::circuit::{Bad, Circuit, Gates, Lit, Netlist, Pin, Start};
+use crate::gates::{Bad, Circuit, Gates, Lit, Netlist, Pin, Start};
 use crate::ir::{Family, Machine, Monitored, Path, Signals, Trace};
 use crate::limits::{Limit, Limits};
 use crate::listing::Listing;
@@ -16,6 +16,7 @@ use crate::lower::{Program, Specification};
 use crate::marked::{Bound, Duty, Engine, Fairness, Mark, Reached, ShowTrap, ShowWait, System, Target, Wait, assuming};
 use crate::model::Model;
 use crate::number::Rational;
+use crate::query::safety::monitors::Safety;
 use crate::testing::searches::{Outputs, Steps, engines, finish};
 use crate::testing::{compile, seeds};
 use crate::verify::{Check, Claimed, Finding, Reduction, Verdict};
@@ -246,7 +247,7 @@ fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
         let circuit = circuit(&specification(random), random);
         let gates = circuit.gates();
         let latches: Vec<Lit> = gates.netlist.latches.iter().map(|latch| latch.lit).collect();
-        let system = super::system::System::new(gates, &[&latches[..], &[gates.input(0)]].concat(), unbounded())?;
+        let system = super::encoding::Encoding::new(gates, &[&latches[..], &[gates.input(0)]].concat(), unbounded())?;
         let (diagrams, asks) = (&system.diagrams, system.function(gates.input(0))?);
         let steps = system.relation(&diagrams.constant(true))?;
         let plain = system.reach(&steps)?;

@@ -1,10 +1,10 @@
 //! Where a run can stay for ever, and a run that does.
 
 use super::diagram::Bdd;
+use super::encoding::Encoding;
 use super::relation::Relation;
 use super::search::{Path, Rings, lost};
 use super::space::{Space, Steps};
-use super::system::System;
 use super::waits::Waiting;
 use crate::limits::Limit;
 
@@ -30,23 +30,23 @@ pub struct Pruning {
 impl Pruning {
     /// A step that owes what can no longer be paid is banned. That may put more out of reach, and so on.
     pub fn finish(&mut self, space: &Space) -> Result<Trap, Limit> {
-        let (system, diagrams) = (&space.system, &space.system.diagrams);
+        let (encoding, diagrams) = (&space.encoding, &space.encoding.diagrams);
         let steps = match space.steps_with_inputs.get() {
             Some(steps) => steps,
             None => {
-                let steps = system.relation_with_inputs(&space.any)?;
+                let steps = encoding.relation_with_inputs(&space.any)?;
                 space.steps_with_inputs.get_or_init(|| steps)
             }
         };
         loop {
-            let may_leave = diagrams.or(&system.preimage(steps, &!&self.states)?, &self.banned)?;
-            let guard = diagrams.and_not(&self.states, &diagrams.exists(&may_leave, &system.coins)?)?;
-            let (mut kept, mut banned) = (system.enabling(&guard)?, self.banned.clone());
+            let may_leave = diagrams.or(&encoding.preimage(steps, &!&self.states)?, &self.banned)?;
+            let guard = diagrams.and_not(&self.states, &diagrams.exists(&may_leave, &encoding.coins)?)?;
+            let (mut kept, mut banned) = (encoding.enabling(&guard)?, self.banned.clone());
             if kept == self.states {
-                let relation = system.relation(&guard)?;
+                let relation = encoding.relation(&guard)?;
                 for [when, then] in &self.duties {
-                    let paying = system.enabling(&diagrams.and(&guard, then)?)?;
-                    let can_pay = system.explore_back(&paying, &relation, &self.states)?.all;
+                    let paying = encoding.enabling(&diagrams.and(&guard, then)?)?;
+                    let can_pay = encoding.explore_back(&paying, &relation, &self.states)?.all;
                     if when.is_true() {
                         kept = diagrams.and(&kept, &can_pay)?;
                     } else {
@@ -63,7 +63,7 @@ impl Pruning {
     }
 }
 
-impl System {
+impl Encoding {
     /// Searches a trap from the end of a path, up to the nearest of the `goal` states, and says whether there is one.
     fn look_ahead(&self, path: &Path, trap: &Trap, goal: &Bdd) -> Result<(Rings, bool), Limit> {
         let (diagrams, mut rings) = (&self.diagrams, Rings::new(self.only(path.end())?));
@@ -115,16 +115,18 @@ impl System {
 impl Space {
     /// A shortest path on which a wait is under way in one of these states, if there is one. It stays `within` those.
     pub fn approach(&self, waiting: &Waiting, goal: &Bdd, within: &Bdd) -> Result<Option<Path>, Limit> {
-        let (system, diagrams, lasts) = (&self.system, &self.system.diagrams, &waiting.lasts);
+        let (encoding, diagrams, lasts) = (&self.encoding, &self.encoding.diagrams, &waiting.lasts);
         let guard = diagrams.and(waiting.premise.as_ref().unwrap_or(&self.any), &lasts.guard)?;
         let (begins, mut rings) = (Steps { guard, into: lasts.into.clone() }, Rings::new(goal.clone()));
         let mut shortest = None;
         while shortest.is_none_or(|(steps, _)| rings.rings.len() <= steps) {
             let after = rings.rings.len() - 1;
-            if let Some(before) = self.reached.distance(system, &self.before(&begins, &self.any, rings.last())?)? {
+            if let Some(before) = self.reached.distance(encoding, &self.before(&begins, &self.any, rings.last())?)? {
                 shortest = shortest.into_iter().chain([(before + after, after)]).min();
             }
-            if !rings.add(system, &diagrams.and(&self.before(lasts, &self.any, rings.frontier(system))?, within)?)? {
+            if !rings
+                .add(encoding, &diagrams.and(&self.before(lasts, &self.any, rings.frontier(encoding))?, within)?)?
+            {
                 break;
             }
         }
@@ -144,7 +146,7 @@ impl Space {
             Some(_) => self.approach(waiting, &trap.states, within)?,
         };
         let Some(mut path) = stem else { return Ok(None) };
-        let first = self.system.close_loop(&mut path, trap)?;
+        let first = self.encoding.close_loop(&mut path, trap)?;
         Ok(Some((path, first)))
     }
 }

@@ -1,10 +1,10 @@
 //! Encodes a step in several orders, each with a bound on work, and keeps the smallest.
 
 use super::candidates::candidates;
+use super::encoding::{Encoding, Role};
 use super::order::Cone;
-use super::system::{Role, System};
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::limits::Limit;
 
 /// The first attempt at an order may take this much work for each gate, and each later round six times as much.
@@ -19,9 +19,9 @@ pub struct Trials {
     orders: Vec<Vec<usize>>,
     tried: usize,
     allowance: u64,
-    best: Option<(usize, System)>,
+    best: Option<(usize, Encoding)>,
     /// If no order will do, the first, which is sifted as the diagrams grow.
-    sifted: Option<System>,
+    sifted: Option<Encoding>,
 }
 
 impl Trials {
@@ -38,72 +38,77 @@ impl Trials {
     fn try_next(&mut self, gates: &Gates, budget: &mut Budget) -> Result<bool, Limit> {
         budget.require(1)?;
         let order = &self.orders[self.tried % self.orders.len()];
-        let mut system =
-            System::unencoded(gates, order, Budget::new("the search for an order", self.allowance, &budget.limits))?;
-        let encoded = system.encode(&gates.start);
-        budget.charge(system.diagrams.work());
+        let mut encoding =
+            Encoding::unencoded(gates, order, Budget::new("the search for an order", self.allowance, &budget.limits))?;
+        let encoded = encoding.encode(&gates.start);
+        budget.charge(encoding.diagrams.work());
         match encoded {
             Ok(()) => {}
             Err(Limit::Work(_) | Limit::Memory(_)) => return Ok(false),
-            Err(limit) => return Err(system.explain(limit)),
+            Err(limit) => return Err(encoding.explain(limit)),
         }
-        let size = system.updates.iter().map(|part| system.diagrams.size(part)).sum();
-        self.allowance = self.allowance.min(2 * system.diagrams.work());
+        let size = encoding.updates.iter().map(|part| encoding.diagrams.size(part)).sum();
+        self.allowance = self.allowance.min(2 * encoding.diagrams.work());
         if self.best.as_ref().is_none_or(|(least, _)| size < *least) {
-            self.best = Some((size, system));
+            self.best = Some((size, encoding));
         }
         Ok(size <= GOOD_NODES_A_VARIABLE * order.len())
     }
 
     /// The gates are those that it was made for. The system has a copy of the budget.
-    pub fn run(&mut self, gates: &Gates, budget: &mut Budget) -> Result<System, Limit> {
+    pub fn run(&mut self, gates: &Gates, budget: &mut Budget) -> Result<Encoding, Limit> {
         while self.tried < TRIAL_ROUNDS * self.orders.len() {
             let is_good = self.try_next(gates, budget)?;
             self.tried += 1;
             let ends_round = self.tried.is_multiple_of(self.orders.len());
-            if let Some((_, system)) = self.best.take_if(|_| is_good || ends_round) {
-                system.diagrams.replace_budget(budget.clone());
-                return Ok(system);
+            if let Some((_, encoding)) = self.best.take_if(|_| is_good || ends_round) {
+                encoding.diagrams.replace_budget(budget.clone());
+                return Ok(encoding);
             }
             self.allowance *= if ends_round { 6 } else { 1 };
         }
-        let mut system = match self.sifted.take() {
-            Some(system) => system,
+        let mut encoding = match self.sifted.take() {
+            Some(encoding) => encoding,
             None => {
-                let system = System::unencoded(gates, &self.orders[0], budget.clone())?;
-                system.diagrams.sifting_eagerly(true);
-                system
+                let encoding = Encoding::unencoded(gates, &self.orders[0], budget.clone())?;
+                encoding.diagrams.sifting_eagerly(true);
+                encoding
             }
         };
-        system.diagrams.replace_budget(budget.clone());
-        let encoded = system.encode(&gates.start);
-        *budget = system.diagrams.budget();
+        encoding.diagrams.replace_budget(budget.clone());
+        let encoded = encoding.encode(&gates.start);
+        *budget = encoding.diagrams.budget();
         if let Err(limit) = encoded {
-            return Err(self.sifted.insert(system).explain(limit));
+            return Err(self.sifted.insert(encoding).explain(limit));
         }
-        system.diagrams.sifting_eagerly(false);
-        Ok(system)
+        encoding.diagrams.sifting_eagerly(false);
+        Ok(encoding)
     }
 
     pub fn bytes(&self) -> usize {
-        self.best.iter().map(|(_, system)| system).chain(&self.sifted).map(|system| system.diagrams.bytes()).sum()
+        self.best
+            .iter()
+            .map(|(_, encoding)| encoding)
+            .chain(&self.sifted)
+            .map(|encoding| encoding.diagrams.bytes())
+            .sum()
     }
 }
 
-impl System {
+impl Encoding {
     /// In one go.
-    pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<System, Limit> {
+    pub fn new(gates: &Gates, roots: &[Lit], mut budget: Budget) -> Result<Encoding, Limit> {
         Trials::new(gates, roots, &mut budget)?.run(gates, &mut budget)
     }
 }
 
 /// The inputs and the latches that affect the roots, in an order that keeps the diagrams of one step small.
 pub fn order_of_sources(gates: &Gates, roots: &[Lit], budget: Budget) -> Result<Vec<Lit>, Limit> {
-    let system = System::new(gates, roots, budget)?;
-    let source = |(variable, _)| match system.roles()[variable as usize] {
+    let encoding = Encoding::new(gates, roots, budget)?;
+    let source = |(variable, _)| match encoding.roles()[variable as usize] {
         Role::Input(pin) | Role::Coin(pin) => Some(gates.netlist.inputs[pin].lit),
         Role::State(latch) => Some(gates.netlist.latches[latch].lit),
         Role::Next(_) => None,
     };
-    Ok(system.diagrams.widths().into_iter().filter_map(source).collect())
+    Ok(encoding.diagrams.widths().into_iter().filter_map(source).collect())
 }

@@ -23,7 +23,7 @@ pub struct Weights(pub Vec<Bdd>);
 impl Weights {
     /// Of steps that have these marks, among the `possible` ones.
     pub fn new(space: &Space, marks: &[Bdd], possible: &Bdd, enough: u64) -> Result<Weights, Limit> {
-        let (diagrams, mut at_least) = (&space.system.diagrams, vec![space.any.clone()]);
+        let (diagrams, mut at_least) = (&space.encoding.diagrams, vec![space.any.clone()]);
         // For each mark, the steps that have enough of the marks before it for the last entry of `at_least`.
         let mut before = vec![space.any.clone(); marks.len()];
         while at_least.len() as u64 <= enough {
@@ -79,26 +79,26 @@ impl Levels {
     }
 
     fn add_level(&mut self, space: &Space) -> Result<(), Limit> {
-        let (system, lasts) = (&space.system, &self.waiting.lasts);
+        let (encoding, lasts) = (&space.encoding, &self.waiting.lasts);
         let level = match &mut self.growing {
             Some(level) => level,
             None => {
                 let mut first = !&space.any;
                 for (guard, rest) in self.weights.0[1..].iter().zip(self.levels.iter().rev()) {
-                    first = system.diagrams.or(&first, &space.before(lasts, guard, &rest.all)?)?;
+                    first = encoding.diagrams.or(&first, &space.before(lasts, guard, &rest.all)?)?;
                 }
                 self.growing.insert(Rings::new(first))
             }
         };
         let idle = !self.weights.positive();
-        while !idle.is_false() && level.add(system, &space.before(lasts, &idle, level.frontier(system))?)? {}
+        while !idle.is_false() && level.add(encoding, &space.before(lasts, &idle, level.frontier(encoding))?)? {}
         self.levels.extend(self.growing.take());
         Ok(())
     }
 
     /// The bound, if the levels so far show it.
     fn settled(&self, space: &Space) -> Result<Option<Bound>, Limit> {
-        let (diagrams, last, most) = (&space.system.diagrams, self.levels.len() - 1, self.weights.most());
+        let (diagrams, last, most) = (&space.encoding.diagrams, self.levels.len() - 1, self.weights.most());
         let mut reaches = Vec::new();
         for (begun, rest) in self.begun.iter().zip(self.levels.iter().rev()) {
             reaches.push(diagrams.intersects(begun, &rest.all)?);
@@ -115,11 +115,11 @@ impl Levels {
     }
 
     pub fn longest(&mut self, space: &Space) -> Result<Bound, Limit> {
-        let (system, diagrams, lasts) = (&space.system, &space.system.diagrams, &self.waiting.lasts);
+        let (encoding, diagrams, lasts) = (&space.encoding, &space.encoding.diagrams, &self.waiting.lasts);
         if let Some(premise) = &self.waiting.premise {
             for weighs in &self.weights.0[self.begun.len()..] {
                 let relation = space.relation(&diagrams.and(&diagrams.and(premise, weighs)?, &lasts.guard)?)?;
-                self.begun.push(diagrams.and(&system.image(&relation, space.states())?, &lasts.into)?);
+                self.begun.push(diagrams.and(&encoding.image(&relation, space.states())?, &lasts.into)?);
             }
         }
         loop {
@@ -136,7 +136,7 @@ impl Levels {
     /// Adds the heaviest step that satisfies `guard` and leaves the rest of `due` in reach, and gives that rest.
     fn gather(&self, space: &Space, path: &mut Path, guard: &Bdd, due: u64) -> Result<u64, Limit> {
         for (weight, weighs) in self.weights.0.iter().enumerate().rev() {
-            let (guard, rest) = (space.system.diagrams.and(guard, weighs)?, due.saturating_sub(weight as u64));
+            let (guard, rest) = (space.encoding.diagrams.and(guard, weighs)?, due.saturating_sub(weight as u64));
             if space.try_extend(path, &self.waiting.lasts, &guard, &self.level(rest).all)? {
                 return Ok(rest);
             }
@@ -151,7 +151,7 @@ impl Levels {
         mut due: u64,
         mut is_over: impl FnMut(&Path) -> Result<bool, Limit>,
     ) -> Result<Path, Limit> {
-        let (system, diagrams, lasts) = (&space.system, &space.system.diagrams, &self.waiting.lasts);
+        let (encoding, diagrams, lasts) = (&space.encoding, &space.encoding.diagrams, &self.waiting.lasts);
         let mut path = match &self.waiting.premise {
             None => space.path_to(&self.level(due).all)?,
             Some(premise) => {
@@ -168,7 +168,7 @@ impl Levels {
         let positive = self.weights.positive();
         while due > 0 && !is_over(&path)? {
             let rings = &self.level(due).rings;
-            let idle_steps = rings.iter().position(|ring| system.contains(ring, path.end())).ok_or_else(lost)?;
+            let idle_steps = rings.iter().position(|ring| encoding.contains(ring, path.end())).ok_or_else(lost)?;
             for ring in rings[..idle_steps].iter().rev() {
                 space.extend(&mut path, lasts, &!&positive, ring)?;
             }
@@ -180,7 +180,7 @@ impl Levels {
     /// Where a wait with no bound can stay, if chance is on its side.
     pub fn endless_trap(&self, space: &Space) -> Result<Trap, Limit> {
         let lasts = &self.waiting.lasts;
-        let states = space.system.diagrams.and(self.endless_states(), &lasts.into)?;
+        let states = space.encoding.diagrams.and(self.endless_states(), &lasts.into)?;
         let (guard, relation) = (lasts.guard.clone(), space.relation(&lasts.guard)?);
         Ok(Trap { states, guard, relation, recurring: vec![self.weights.positive()] })
     }

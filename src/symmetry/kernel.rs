@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::field::{Field, Residue, Seed};
 use super::weights::{Letters, Matrix, Vector, Weights, total};
 use super::{Notion, Sides};
-use crate::base::Span;
+use crate::base::Subspace;
 use crate::budget::Budget;
 use crate::ir::{Alphabet, Renaming, Transducer};
 use crate::limits::{Limit, Limits};
@@ -145,14 +145,14 @@ impl Walk {
     ) -> Result<Option<usize>, Limit> {
         let dimension = sides.left.states.len() + sides.right.states.len();
         let last = depth.min(dimension);
-        let mut spans = vec![Some(Span::new(random_steps.field)); sides.renamings.len()];
+        let mut spans = vec![Some(Subspace::new(random_steps.field)); sides.renamings.len()];
         let budget = &mut Budget::unbounded(limits);
         while self.steps < last {
             if let Some(renaming) = self.step(sides, random_steps, limits)? {
                 return Ok(Some(renaming));
             }
             let rest_of_walk = (self.work() / self.steps + 1).saturating_mul(last - self.steps);
-            let rank = spans.iter().flatten().map(Span::rank).max().unwrap_or(0);
+            let rank = spans.iter().flatten().map(Subspace::rank).max().unwrap_or(0);
             let affordable = rank * dimension * spans.len() * size_of::<(u32, Residue)>()
                 < MAX_ELIMINATION_BYTES.min(limits.max_memory / 4);
             if rank * rank * dimension < rest_of_walk && affordable {

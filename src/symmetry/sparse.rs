@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Sides;
 use super::field::{Field, Residue};
 use super::kernel::Lane;
-use crate::base::Span;
+use crate::base::Subspace;
 use crate::budget::Budget;
 use crate::ir::{Letter, Ref, Renaming, Step, Transducer};
 use crate::limits::{Limit, Limits};
@@ -45,7 +45,7 @@ struct Closure<'a> {
     field: Field,
     sides: [Side<'a>; 2],
     decided: Vec<Option<bool>>,
-    span: Span<Field>,
+    span: Subspace<Field>,
     /// Independent vectors whose successors are still to be added.
     waiting: VecDeque<Signed>,
     budget: Budget,
@@ -130,7 +130,7 @@ pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &Limit
         field,
         sides: [prepare(0, sides.left, left)?, prepare(1, sides.right, right)?],
         decided: vec![None; sides.left.alphabet.inputs.len()],
-        span: Span::new(field),
+        span: Subspace::new(field),
         waiting: VecDeque::new(),
         budget: Budget::new("the closure", (LEAST_WORK + walk / WALK_SHARE) as u64, limits),
     };

@@ -44,7 +44,7 @@ impl<'m> Study<'m> {
     pub fn of_model(program: &'m Program, limits: &Limits) -> Result<Study<'m>, Stop> {
         let model = &program.model;
         let constants = model.constants.iter().map(|constant| format!("{:?}", constant.value.kind));
-        let seed = constants.fold(Seed::default().with(&model.source.text), Seed::with);
+        let seed = constants.fold(Seed::default().with(&model.sources.first().text), Seed::with);
         let known = Structure::of(model).group();
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
         // The scan has a bound of its own, and `--max-states` must not hide an error from it.

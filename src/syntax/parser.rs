@@ -7,7 +7,7 @@ use super::grammar::ItemsParser;
 use super::lexer::{self, Kind, Token};
 use super::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
 use super::{File, Form, ItemKind, MAX_DEPTH, MAX_ERRORS, MAX_SOURCE_BYTES, MAX_WORD_BYTES, foreign};
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source, Span, Topic};
 
 /// How many tokens error recovery may parse again before it gives up.
 const RECOVERY_WORK: usize = 2_000_000;
@@ -19,12 +19,18 @@ pub fn is_automaton(text: &str) -> bool {
 
 /// Always gives a tree, which holds what could be read. The caller names the source in the errors.
 pub fn parse(source: &Source) -> (File, Vec<Diagnostic>) {
+    let (file, errors) = read(source);
+    (file, errors.into_iter().map(|error| error.about(Topic::Syntax)).collect())
+}
+
+fn read(source: &Source) -> (File, Vec<Diagnostic>) {
     let text = source.text.as_str();
     let form = if is_automaton(text) { Form::Automaton } else { Form::Model };
     if let Some(refusal) = foreign::recognise(text).or_else(|| too_long(text)) {
         return (File { form, abandoned: true, ..File::default() }, vec![refusal]);
     }
-    let (comments, tokens): (Vec<_>, Vec<_>) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
+    let tokens = lexer::tokens(text).map(|token| Token { span: source.span(token.span.range()), ..token });
+    let (comments, tokens): (Vec<_>, Vec<_>) = tokens.partition(|token| token.kind == Kind::Comment);
     let file = File { form, comments: comments.iter().map(|comment| comment.span).collect(), ..File::default() };
     if let Some(refusal) = past_a_limit(&tokens) {
         return (File { abandoned: true, ..file }, vec![refusal]);

@@ -117,7 +117,17 @@ impl Parser<'_> {
     fn replacement(&self, edit: &Edit) -> Vec<Token> {
         let end = edit.range.start.checked_sub(1).map_or(0, |before| self.tokens[before].span.end);
         let old = self.tokens[edit.range.clone()].iter().map(|token| token.span).reduce(Span::to);
-        edit.with.iter().map(|&kind| Token { kind, span: old.unwrap_or(Span { start: end, end }) }).collect()
+        edit.with
+            .iter()
+            .map(|&kind| Token {
+                kind,
+                span: old.unwrap_or(Span {
+                    file: self.tokens.first().map_or(0, |token| token.span.file),
+                    start: end,
+                    end,
+                }),
+            })
+            .collect()
     }
 
     /// How many tokens after the edit parse, up to the horizon; `None` if the edit itself does not.

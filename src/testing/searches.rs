@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::budget::{Attempt, Budget};
-use crate::circuit::{Circuit, Lit};
+use crate::gates::{Circuit, Lit};
 use crate::ir::{Input, Letter, Machine, Runner, State, bits};
 use crate::limits::{Limit, Limits, Stop};
 use crate::listing::Listing;

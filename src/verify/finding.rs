@@ -10,7 +10,7 @@ use crate::symmetry::Doubt;
 #[derive(Clone, Debug)]
 pub enum Verdict {
     Holds,
-    Fails(Box<Counterexample>),
+    Fails(Box<Witness>),
     Undecided(Limit),
 }
 
@@ -34,7 +34,7 @@ impl Vacuity {
 
 /// It needs no model to be shown, so it may be for another number of processes than the text's.
 #[derive(Clone, Debug)]
-pub struct Counterexample {
+pub struct Witness {
     pub processes: usize,
     /// Each binder's name and value.
     pub binding: Vec<(String, String)>,

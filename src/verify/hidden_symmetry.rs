@@ -119,7 +119,7 @@ fn search(
     limits: &Limits,
 ) -> Result<Option<Found>, Stop> {
     let limits = Limits { max_states: limits.max_states.min(budget), ..limits.clone() };
-    let seed = Seed::default().with(&program.model.source.text);
+    let seed = Seed::default().with(&program.model.sources.first().text);
     let mut study = Study::of_machine(program, seed, &limits);
     if !study.explorer.finish_if_small(budget)? {
         return Ok(None);

@@ -23,6 +23,6 @@ mod witness;
 pub use case::Case;
 pub use check::{Check, Claimed, check_property};
 pub use claims::{claim_parts, mentions};
-pub use finding::{Counterexample, Finding, Run, Vacuity, Verdict};
+pub use finding::{Finding, Run, Vacuity, Verdict, Witness};
 pub use observer::{Objective, Observer};
 pub use property::Reduction;

@@ -2,8 +2,8 @@
 
 use super::claims::{Marking, Role, for_some, objective, premise};
 use crate::budget::Budget;
-use crate::circuit::{Bad, Circuit};
 use crate::diagnostic::Diagnostic;
+use crate::gates::{Bad, Circuit};
 use crate::group::Group;
 use crate::ir::Machine;
 use crate::limits::Limit;

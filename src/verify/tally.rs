@@ -2,10 +2,10 @@
 
 use super::case::{Answer, Examined};
 use super::claims::premise;
-use super::finding::{Counterexample, Finding, Run, Vacuity, Verdict};
+use super::finding::{Finding, Run, Vacuity, Verdict, Witness};
 use super::observer::{Objective, Observer};
-use crate::circuit::Bad;
 use crate::diagnostic::{Diagnostic, counted};
+use crate::gates::Bad;
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Bound;
 use crate::model::{Claim, Model, Property};
@@ -119,7 +119,7 @@ impl Tally {
         self.finding.least_bound = None;
         self.note_depth(if assertion.is_cover { "gets there" } else { "breaks it" });
         if self.idle.is_some() {
-            self.finding.warnings.push(says_nothing(&assertion.name).placed_as(assertion.place.as_ref()));
+            self.finding.warnings.push(says_nothing(&assertion.name).placed_as(assertion.place.as_ref(), ""));
         }
     }
 
@@ -154,7 +154,7 @@ impl Tally {
                 .help("to let only enabled rules fire, write `schedule any;` in place of the `assume`");
             warnings.push(model.assumes.iter().fold(warning, |warning, assume| warning.also(assume.span, "")));
         }
-        self.finding.warnings.extend(warnings.into_iter().map(|warning| warning.in_source(&model.source)));
+        self.finding.warnings.extend(warnings.into_iter().map(|warning| warning.in_sources(&model.sources)));
     }
 
     pub fn conclude(mut self, processes: usize, show: impl Fn(&[i64]) -> Vec<(String, String)>) -> Finding {
@@ -164,9 +164,7 @@ impl Tally {
         self.finding.vacuity = self.finding.vacuity.filter(|_| self.failure.is_none());
         let vacuous = self.finding.vacuity.map(|vacuity| Limit::Other(vacuity.reason().to_owned()));
         self.finding.verdict = match (self.failure, self.limit.or(vacuous)) {
-            (Some((binding, run)), _) => {
-                Verdict::Fails(Counterexample { processes, binding: show(&binding), run }.into())
-            }
+            (Some((binding, run)), _) => Verdict::Fails(Witness { processes, binding: show(&binding), run }.into()),
             (None, Some(limit)) => Verdict::Undecided(limit),
             (None, None) => Verdict::Holds,
         };

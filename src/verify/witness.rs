@@ -1,6 +1,6 @@
 //! Counterexamples as real runs. None is shown until it has been replayed, with no reduction, one step at a time.
 
-use super::finding::{Counterexample, Run};
+use super::finding::{Run, Witness};
 use super::observer::{Objective, Observer};
 use crate::ir::{Input, Path, RuleTaken, Runner, Signals, Trace, TraceStep, Transition};
 use crate::limits::{Limits, Stop};
@@ -80,7 +80,7 @@ impl Observer<'_> {
         if let Observed::Model(program) = &self.observed {
             for step in &mut trace.steps {
                 let rules = step.state.iter().flat_map(|state| program.rules_taken(&state.packed, &step.input));
-                let line = |rule| program.model.source.position(rule).0;
+                let line = |rule| program.model.sources.of(rule).position(rule).0;
                 step.rules = rules.map(|(instance, rule)| RuleTaken { instance, line: line(rule) }).collect();
             }
         }
@@ -119,7 +119,7 @@ pub fn replay(
     binding: &[i64],
     word: &[Input],
     limits: &Limits,
-) -> Result<Option<Counterexample>, Stop> {
+) -> Result<Option<Witness>, Stop> {
     let observer = Observer::new(model, property, binding)?;
     let is_decisive = |letter: &[u32]| observer.decisive.is_among(letter);
     let mut runner = Runner::new(observer.machine(), limits);
@@ -132,7 +132,7 @@ pub fn replay(
             let trace = Trace::search(observer.machine(), starts.into_keys(), &word[..length], limits, ends_so)?;
             let run = observer.explain(trace.ok_or_else(unconfirmed)?, None)?;
             let binding = show_binding(model, &property.binders, binding);
-            return Ok(Some(Counterexample { processes: model.process_count, binding, run: Some(run) }));
+            return Ok(Some(Witness { processes: model.process_count, binding, run: Some(run) }));
         }
         spread = after.into_values().flatten().collect();
         limits.check_states(spread.len())?;

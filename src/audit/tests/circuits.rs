@@ -4,8 +4,8 @@ use fastrand::Rng;
 use num_traits::ToPrimitive;
 
 use super::brute_force::{Game, Outcome};
-use crate::circuit::{Circuit, Gate, Lit, Netlist, Pin, Purpose, Wiring};
-use crate::limits::Limits;
+use crate::circuit::{Purpose, Wiring};
+use crate::gates::{Circuit, Gate, Lit, Netlist, Pin};
 
 fn random_netlist(rng: &mut Rng) -> Netlist {
     let (mut netlist, ports) = (Netlist::default(), rng.usize(2..=3));
@@ -54,7 +54,7 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
 fn wired(netlist: &Netlist, random: &[&str]) -> Circuit {
     let purpose = Purpose::Arbiter { request: Some("req".to_owned()), grant: Some("gnt".to_owned()) };
     let wiring = Wiring { purpose, random: random.iter().map(ToString::to_string).collect(), ..Wiring::default() };
-    Circuit::new(netlist, &wiring, &Limits::default()).unwrap().0
+    crate::circuit::tests::circuit(netlist, &wiring)
 }
 
 pub fn random_circuit(seed: u64) -> Circuit {

@@ -13,7 +13,7 @@ use self::brute_force::Game;
 use super::rates::{SetSearch, sets};
 use super::{Arbiter, Auditor, Claim, Held, Port, Question, RatesSearch, SetRates, Sets, Traffic, Waits, replay};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Lit, Tossing};
+use crate::gates::{Circuit, Lit, Tossing};
 use crate::ir::{Input, Machine, Path, Runner, Transition};
 use crate::limits::Limits;
 use crate::listing::Listing;

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{value, wiring};
+use crate::circuit::design::Design;
+use crate::circuit::interface::Interface;
 use crate::circuit::names::prefer;
-use crate::circuit::netlist::{Check, CheckKind, Lit, Netlist, Pin};
 use crate::circuit::reset::LONGEST_RESET;
-use crate::circuit::{Circuit, Doubt};
+use crate::circuit::{Doubt, Wired};
 use crate::diagnostic::Diagnostic;
+use crate::gates::{Check, CheckKind, Circuit, Lit, Netlist, Pin};
 use crate::ir::{Machine, Trace, has_bit};
 use crate::limits::{Limits, Stop};
 use crate::query::unknowns::can_change;
@@ -25,7 +27,7 @@ type State = Vec<bool>;
 
 /// A `plain` one tosses no coin during the reset, and its assumption reads no latch.
 fn random_design(random: &mut fastrand::Rng, is_plain: bool) -> Netlist {
-    let mut netlist = Netlist { clocks: Some(Vec::new()), ..Netlist::default() };
+    let mut netlist = Netlist::default();
     let [reset, first, second, go, coin] =
         ["rst", "req[0]", "req[1]", "go", "dice"].map(|name| netlist.add_input(name.to_owned()));
     let x = netlist.add_unknown("x".to_owned(), Diagnostic::remark("an x"));
@@ -55,11 +57,16 @@ fn random_design(random: &mut fastrand::Rng, is_plain: bool) -> Netlist {
     netlist.settled().ok().unwrap()
 }
 
-fn random_arbiters(is_plain: bool) -> impl Iterator<Item = (u64, Netlist, Circuit)> {
+fn random_arbiters(is_plain: bool) -> impl Iterator<Item = (u64, Netlist, Wired)> {
     seeds(300).filter_map(move |seed| {
         let design = random_design(&mut fastrand::Rng::with_seed(seed), is_plain);
-        match Circuit::new(&design, &wiring("audit reset=rst random=dice"), &Limits::default()) {
-            Ok((circuit, _)) => Some((seed, design, circuit)),
+        let interface = Interface { clocks: Some(Vec::new()), ..Interface::default() };
+        match Wired::new(
+            &Design { interface, ..design.clone().into() },
+            &wiring("audit reset=rst random=dice"),
+            &Limits::default(),
+        ) {
+            Ok((wired, _)) => Some((seed, design, wired)),
             Err(Stop::Error(error)) if ["E0604", "E0632"].contains(&error.code) => None,
             Err(stop) => panic!("seed {seed}: {stop:?}"),
         }
@@ -107,7 +114,7 @@ fn listed_starts(circuit: &Circuit) -> Vec<Vec<u64>> {
     // Where there are too many to list, a start that the reset cannot leave has no step.
     let netlist = &circuit.gates().netlist;
     let bits = |state: &[u64]| (0..netlist.latches.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
-    if netlist.latches.len() > circuit.own_latches() {
+    if netlist.latches.len() > circuit.own_latches {
         states.retain(|state| (0..INPUTS).any(|input| value(netlist, netlist.constraint, input, &bits(state))));
     }
     states
@@ -116,8 +123,8 @@ fn listed_starts(circuit: &Circuit) -> Vec<Vec<u64>> {
 #[test]
 fn the_starts_are_all_that_a_reset_can_leave() {
     let (mut chosen, mut unlisted) = (0, 0);
-    for (seed, design, circuit) in random_arbiters(false) {
-        let kept = &circuit.design().kept;
+    for (seed, design, wired) in random_arbiters(false) {
+        let (kept, circuit) = (&wired.kept, &*wired.circuit);
         let mut ends = after_reset(&design, 0, |input| input);
         if circuit.gates().netlist.latches.len() > kept.len() {
             ends.retain(|[state, _]| (0..INPUTS).any(|input| input & RESET == 0 && is_allowed(&design, state, input)));
@@ -126,13 +133,13 @@ fn the_starts_are_all_that_a_reset_can_leave() {
         let expected: BTreeSet<State> =
             ends.iter().map(|[state, _]| kept.iter().map(|&at| state[at]).collect()).collect();
         let unpacked = |state: &[u64]| (0..kept.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
-        let starts = listed_starts(&circuit);
+        let starts = listed_starts(circuit);
         assert_eq!(starts.iter().map(|state| unpacked(state)).collect::<BTreeSet<_>>(), expected, "seed {seed}");
-        chosen += usize::from(circuit.design().has_any_start);
+        chosen += usize::from(wired.has_any_start);
 
         for start in starts {
-            let trace = Trace::through(&circuit as &dyn Machine, vec![Some(start.clone().into())], Vec::new());
-            let stimulus = circuit.stimulus(&trace, &Limits::default()).unwrap();
+            let trace = Trace::through(circuit as &dyn Machine, vec![Some(start.clone().into())], Vec::new());
+            let stimulus = wired.stimulus(&trace, &Limits::default()).unwrap();
             let number =
                 |levels: &Vec<bool>| levels.iter().rev().fold(0, |number, &level| 2 * number + usize::from(level));
             let end = |state| stimulus.reset.iter().fold(state, |state, levels| next(&design, &state, number(levels)));
@@ -164,11 +171,11 @@ fn can_differ(design: &Netlist, resting_go: bool) -> bool {
 #[test]
 fn unknown_values_are_refused_just_when_they_can_change_an_output() {
     let (mut harmful, mut harmless) = (0, 0);
-    for (seed, design, circuit) in random_arbiters(true) {
-        let doubts = circuit.doubts();
+    for (seed, design, wired) in random_arbiters(true) {
+        let doubts = wired.doubts();
         let doubts: Vec<&Doubt> = doubts.iter().collect();
-        let expected = can_differ(&design, circuit.design().resting[GO.ilog2() as usize]);
-        assert_eq!(can_change(&circuit, &doubts, None, &Limits::default()).unwrap(), expected, "seed {seed}");
+        let expected = can_differ(&design, wired.resting[GO.ilog2() as usize]);
+        assert_eq!(can_change(&wired, &doubts, None, &Limits::default()).unwrap(), expected, "seed {seed}");
         harmful += usize::from(expected);
         harmless += usize::from(!expected && !doubts.is_empty());
     }

@@ -6,19 +6,21 @@ use serde::Deserialize;
 use super::assertions::Kind;
 use super::clocks::Clocked;
 use super::drivers::CONFLICT;
-use super::json::{Bit, Cell, Design, MEMORY, Module, REGISTER, Wire, digit, unreadable};
+use super::json::{Bit, Cell, Dump, MEMORY, Module, REGISTER, Wire, digit, unreadable};
 use super::marks::{Marks, without_monitors};
 use super::monitor::MONITOR;
 use super::operators::{Operand, apply, defined};
 use super::rtlil::FROM_LITERAL;
 use super::shadows::Shadows;
-use super::sources::{Sources, Spot};
+use super::sources::{Spot, Units};
 use super::tree::Top;
 use super::unknowns::{Cause, Opening};
+use crate::circuit::design::{Design, Unread};
 use crate::circuit::interface::{Declared, Interface, Register};
-use crate::circuit::netlist::{Gate, Lit, Netlist, Pin, pin_name};
-use crate::circuit::ports::{abridge, split_numbers};
+use crate::circuit::ports::split_numbers;
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::{abridge, pin_name};
+use crate::gates::{Gate, Lit, Naming, Netlist, Pin};
 use crate::limits::{Failure, Limit, Limits};
 
 const MAX_GATES: usize = 1 << 27;
@@ -33,7 +35,7 @@ fn is_made_up(name: &str) -> bool {
 }
 
 pub struct Builder<'a> {
-    pub sources: &'a Sources<'a>,
+    pub sources: &'a Units<'a>,
     limits: &'a Limits,
     pub marks: &'a Marks,
     pub shadows: Shadows,
@@ -53,10 +55,11 @@ pub struct Builder<'a> {
     /// The latch that is true only at power-up, if the design asks.
     pub first_cycle: Option<Lit>,
     pub interface: Interface,
+    pub unread: Vec<Unread>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(name: &str, module: &'a Module, sources: &'a Sources, marks: &'a Marks, limits: &'a Limits) -> Builder<'a> {
+    fn new(name: &str, module: &'a Module, sources: &'a Units, marks: &'a Marks, limits: &'a Limits) -> Builder<'a> {
         let (mut names, mut initial) = (FxHashMap::default(), FxHashMap::default());
         // Tools and flattening add names of their own, and temporaries are often wider than the register.
         let mut wires: Vec<_> = module.netnames.iter().collect();
@@ -77,6 +80,7 @@ impl<'a> Builder<'a> {
             limits,
             marks,
             shadows: Shadows::default(),
+            unread: Vec::new(),
             netlist,
             nets,
             drivers,
@@ -170,9 +174,9 @@ impl<'a> Builder<'a> {
         let unnamed =
             || self.sources.spot(cell.source()).map(|spot| pin_name(&format!("{}#{number}", self.sources.place(spot))));
         let name = self.own_name(net).or_else(unnamed);
-        let is_named = name.is_some();
+        let naming = if name.is_some() { Naming::Source } else { Naming::MadeUp };
         let held = self.netlist.add_latch(without_monitors(&name.unwrap_or(format!("latch[{number}]"))), initial);
-        self.netlist.latches[number].is_named = is_named;
+        self.netlist.latches[number].naming = naming;
         held
     }
 
@@ -361,12 +365,12 @@ impl<'a> Builder<'a> {
 pub fn read_cells(
     json: &[u8],
     top: &Top,
-    sources: &Sources,
+    sources: &Units,
     marks: &Marks,
     limits: &Limits,
-) -> Result<(Netlist, Vec<Diagnostic>), Failure> {
+) -> Result<(Design, Vec<Diagnostic>), Failure> {
     let unsupported = |message: String| Diagnostic::error("E0610", message);
-    let (design, bounds): (Design, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
+    let (design, bounds): (Dump, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
     let module =
         design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
     let mut builder = Builder::new(&top.name, module, sources, marks, limits);
@@ -377,7 +381,7 @@ pub fn read_cells(
     for (name, port) in ports {
         let port = Wire::deserialize(port).map_err(unreadable)?;
         let (left, right) = bounds.get(name).copied().unwrap_or(port.bounds());
-        builder.netlist.ascending.extend((left < right).then(|| pin_name(name)));
+        builder.interface.ascending.extend((left < right).then(|| pin_name(name)));
         let first = if port.direction == "output" { outputs.len() } else { builder.netlist.inputs.len() };
         builder.interface.ports.push(Declared {
             name: name.clone(),
@@ -404,9 +408,9 @@ pub fn read_cells(
     builder.add_checks(module);
     builder.add_shadows();
     builder.netlist.outputs = outputs.into_iter().map(|(name, bit)| Pin { name, lit: builder.read(bit) }).collect();
-    builder.netlist.clocks = Some(builder.find_clocks()?);
+    builder.interface.clocks = Some(builder.find_clocks()?);
     builder.list_registers(module);
-    builder.netlist.interface = std::mem::take(&mut builder.interface).into();
     let (netlist, undriven) = builder.with_named_unknowns(builder.settle()?);
-    Ok((netlist, builder.level_sensitive_latches().into_iter().chain(undriven).collect()))
+    let warnings = builder.level_sensitive_latches().into_iter().chain(undriven).collect();
+    Ok((Design { interface: builder.interface, unread: builder.unread, ..netlist.into() }, warnings))
 }

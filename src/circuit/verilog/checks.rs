@@ -8,8 +8,9 @@ use super::clocks::Clocked;
 use super::json::{Bit, Cell, Module};
 use super::marks::{unread, without_monitors};
 use super::sources::Spot;
-use crate::circuit::netlist::{Check, CheckKind, Lit, pin_name};
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::pin_name;
+use crate::gates::{Check, CheckKind, Lit};
 
 /// Older versions of Yosys put registers before a clocked check, which would make it a cycle late. This gives the
 /// input of each such register.
@@ -57,7 +58,7 @@ impl<'a> Builder<'a> {
             };
             if let Some(cause) = mark.and_then(|mark| mark.unread.as_deref()).or(cause) {
                 let is_due = enabled != Lit::FALSE && reported.insert(spot);
-                self.netlist.unread.extend(is_due.then(|| unread(kind, cause, self.sources, spot)));
+                self.unread.extend(is_due.then(|| unread(kind, cause, self.sources, spot)));
                 continue;
             }
             let mut name = self.check_name(name, spot);

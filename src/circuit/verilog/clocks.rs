@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::cells::Builder;
 use super::json::Bit;
-use crate::circuit::netlist::Gate;
 use crate::diagnostic::Diagnostic;
+use crate::gates::Gate;
 
 /// A register, a memory or an assertion.
 pub struct Clocked<'a> {

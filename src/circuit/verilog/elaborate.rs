@@ -15,16 +15,17 @@ use super::log::Message;
 use super::marks::{Mark, Marks, unread};
 use super::preprocess::Hidden;
 use super::project::Project;
-use super::readers::{Attempt, Elaborator};
+use super::readers::{Elaborator, Reply};
 use super::rewrite::{prepared, staged_text};
 use super::rtlil::{first_refusal, has_negative_memory, with_asynchronous_marked};
 use super::script::{ELABORATED, RESULT, Reader, View, constant, flattening, overrides, staged_name};
-use super::sources::Sources;
+use super::sources::Units;
 use super::tokens::Tokens;
 use super::tree::Top;
 use super::undefined::with_unknowns_as_cells;
 use super::yosys::{Ran, Stage, cannot_stage};
-use crate::circuit::netlist::{Netlist, Unread};
+use crate::circuit::Unread;
+use crate::circuit::design::Design;
 use crate::circuit::options::{CircuitOptions, Purpose};
 use crate::diagnostic::{Diagnostic, Source, counted};
 use crate::limits::{Failure, Limits};
@@ -33,8 +34,8 @@ use crate::model::Define;
 /// The words by which a value of fewer than 32 bits gets a sign.
 const SIGNS: [&str; 4] = ["signed", "$signed", "byte", "shortint"];
 
-pub struct Design {
-    pub netlist: Netlist,
+pub struct Elaborated {
+    pub design: Design,
     /// The names that `-D` can set.
     pub parameters: Vec<String>,
     warnings: Vec<Diagnostic>,
@@ -46,7 +47,7 @@ pub struct Design {
 
 /// What came of one reader.
 enum Outcome {
-    Read(Box<Design>),
+    Read(Box<Elaborated>),
     /// It finds the design wrong.
     Refused(Vec<Diagnostic>),
     /// It cannot build something that another may.
@@ -75,7 +76,7 @@ fn switched_off(hidden: &[Hidden]) -> Option<Diagnostic> {
 
 impl Loader<'_> {
     /// Has Yosys flatten what it has elaborated. This gives its warnings.
-    fn flatten(&self, ran: &Ran, rtlil: &str, view: View, sources: &Sources) -> Result<Vec<Diagnostic>, Failure> {
+    fn flatten(&self, ran: &Ran, rtlil: &str, view: View, sources: &Units) -> Result<Vec<Diagnostic>, Failure> {
         let mut warnings = ran.warnings(sources)?;
         let mended = with_unknowns_as_cells(&with_conflicts_marked(&with_mended_labels(rtlil)));
         self.stage.write(ELABORATED, &with_asynchronous_marked(&mended)).map_err(cannot_stage)?;
@@ -87,7 +88,7 @@ impl Loader<'_> {
         Ok(warnings)
     }
 
-    fn design(&self, top: Top, sources: &Sources, sites: &[Vec<Site>]) -> Result<Design, Failure> {
+    fn design(&self, top: Top, sources: &Units, sites: &[Vec<Site>]) -> Result<Elaborated, Failure> {
         let is_bad = |define: &&Define| top.parameters.contains(&define.name) && constant(&define.value).is_none();
         if let Some(Define { name, value }) = self.defines.iter().find(is_bad) {
             let help =
@@ -106,7 +107,7 @@ impl Loader<'_> {
                 Reading::Dropped(None) => ignored.push(kind),
             }
         }
-        let (mut netlist, mut warnings) = read_cells(&self.stage.read(RESULT)?, &top, sources, &marks, self.limits)?;
+        let (mut design, mut warnings) = read_cells(&self.stage.read(RESULT)?, &top, sources, &marks, self.limits)?;
         if self.wanted.contains(&Kind::Assertion) {
             warnings.extend(switched_off(&sources.hidden));
         } else {
@@ -114,24 +115,24 @@ impl Loader<'_> {
                 sources.hidden.iter().map(|it| if it.is_assumption { Kind::Assumption } else { Kind::Assertion }),
             );
         }
-        netlist.unread.extend(missed);
-        netlist.ignores_assertions = ignored.contains(&Kind::Assertion);
-        netlist.ignores_assumptions = ignored.contains(&Kind::Assumption);
+        design.unread.extend(missed);
+        design.ignores_assertions = ignored.contains(&Kind::Assertion);
+        design.ignores_assumptions = ignored.contains(&Kind::Assumption);
         // A testbench is outside the scope in which a member of an enum has its name.
         let plain = |(name, value): (String, String)| {
             let is_name = value.starts_with(|first: char| first.is_alphabetic() || first == '_');
             let number = top.values.get(&name).filter(|_| is_name).cloned();
             (name, number.unwrap_or(value))
         };
-        let interface = Arc::make_mut(&mut netlist.interface);
+        let interface = &mut design.interface;
         interface.parameters = overrides(self.defines, &top.parameters).into_iter().map(plain).collect();
         interface.macros = sources.macros.clone();
         let (parameters, is_guessed) = (top.parameters, top.may_hide_arrays);
-        Ok(Design { netlist, parameters, warnings, is_guessed, has_given_way: false })
+        Ok(Elaborated { design, parameters, warnings, is_guessed, has_given_way: false })
     }
 
     /// Each assertion that the reader finds an error in gives way, until it finds none there.
-    fn attempt(&self, sources: &Sources, way: (Reader, Language, View)) -> Result<Outcome, Failure> {
+    fn attempt(&self, sources: &Units, way: (Reader, Language, View)) -> Result<Outcome, Failure> {
         let (reader, _, view) = way;
         let by_slang = reader == Reader::Slang;
         let (texts, refusals) = prepared(sources.units.iter().map(|unit| &*unit.expanded.text), way, self.limits)?;
@@ -152,7 +153,7 @@ impl Loader<'_> {
                 self.stage.write(&staged_name(unit), &staged_text(tokens, sites, by_slang)).map_err(cannot_stage)?;
             }
             let ran = match elaborator.attempt(reader, view)? {
-                Attempt::Read(ran, top) => {
+                Reply::Read(ran, top) => {
                     let rtlil = String::from_utf8_lossy(&self.stage.read(ELABORATED)?).into_owned();
                     let certain = refusals.iter().find(|refusal| refusal.is_certain);
                     if let Some(Refusal { error, spot, .. }) =
@@ -164,13 +165,13 @@ impl Loader<'_> {
                         continue;
                     }
                     let warnings = self.flatten(&ran, &rtlil, view, sources)?;
-                    let mut design = Design { has_given_way, ..self.design(top, sources, &sites)? };
+                    let mut design = Elaborated { has_given_way, ..self.design(top, sources, &sites)? };
                     design.warnings.splice(..0, warnings);
                     return Ok(Outcome::Read(design.into()));
                 }
-                Attempt::Refused(error) => return Ok(Outcome::Refused(vec![error])),
-                Attempt::NotInstalled => return Ok(Outcome::NotInstalled),
-                Attempt::Failed(ran) => ran,
+                Reply::Refused(error) => return Ok(Outcome::Refused(vec![error])),
+                Reply::NotInstalled => return Ok(Outcome::NotInstalled),
+                Reply::Failed(ran) => ran,
             };
             let (errors, mut has_changed) = (ran.errors(sources), false);
             let by_spot: FxHashMap<_, _> = errors.iter().rev().filter_map(|it| Some((it.spot?, it))).collect();
@@ -192,12 +193,7 @@ impl Loader<'_> {
     }
 
     /// Files called .v hold SystemVerilog too, and old ones use its keywords as names.
-    fn in_either_language(
-        &self,
-        sources: &Sources,
-        reader: Reader,
-        view: View,
-    ) -> Result<(Outcome, Language), Failure> {
+    fn in_either_language(&self, sources: &Units, reader: Reader, view: View) -> Result<(Outcome, Language), Failure> {
         let first = self.attempt(sources, (reader, Language::SystemVerilog, view))?;
         if matches!(first, Outcome::Refused(_)) && !self.project.is_system_verilog() {
             let second = self.attempt(sources, (reader, Language::Verilog, view))?;
@@ -208,7 +204,7 @@ impl Loader<'_> {
         Ok((first, Language::SystemVerilog))
     }
 
-    fn without_slang(&self, sources: &Sources, view: View) -> Result<Design, Failure> {
+    fn without_slang(&self, sources: &Units, view: View) -> Result<Elaborated, Failure> {
         match self.in_either_language(sources, Reader::Classic, view)?.0 {
             Outcome::Read(design) => Ok(*design),
             Outcome::Refused(mut errors) | Outcome::Unable(mut errors) => {
@@ -224,8 +220,8 @@ impl Loader<'_> {
     }
 
     /// Slang is the more accurate reader. The other gets a turn only for what slang cannot build.
-    fn elaborate(&self, view: View) -> Result<Design, Failure> {
-        let sources = &Sources::new(self.project, view, self.limits)?;
+    fn elaborate(&self, view: View) -> Result<Elaborated, Failure> {
+        let sources = &Units::new(self.project, view, self.limits)?;
         self.stage.write_data(&sources.data).map_err(cannot_stage)?;
         let (outcome, language) = self.in_either_language(sources, Reader::Slang, view)?;
         let second_opinion = || match self.attempt(sources, (Reader::Classic, language, view)) {
@@ -235,7 +231,7 @@ impl Loader<'_> {
         };
         match outcome {
             Outcome::Read(design) if design.has_given_way => {
-                let reads_more = |other: &Design| other.netlist.unread.len() < design.netlist.unread.len();
+                let reads_more = |other: &Elaborated| other.design.unread.len() < design.design.unread.len();
                 Ok(second_opinion()?.filter(reads_more).unwrap_or(*design))
             }
             Outcome::Read(design) => Ok(*design),
@@ -246,7 +242,7 @@ impl Loader<'_> {
     }
 
     /// Reads as much as the question has a use for and Yosys understands.
-    fn read(&self) -> Result<Design, Failure> {
+    fn read(&self) -> Result<Elaborated, Failure> {
         if !self.wanted.contains(&Kind::Assertion) {
             return self.elaborate(View::Synthesis);
         }
@@ -255,7 +251,7 @@ impl Loader<'_> {
             read => return read,
         };
         let mut design = self.elaborate(View::Synthesis)?;
-        design.netlist.unread.extend(obstacle.first().map(lost_part));
+        design.design.unread.extend(obstacle.first().map(lost_part));
         Ok(design)
     }
 }
@@ -264,10 +260,7 @@ impl Loader<'_> {
 fn lost_part(error: &Diagnostic) -> Unread {
     let message =
         "code that is not for synthesis could not be read, so any assertions and assumptions in it are left out";
-    let mut warning = Diagnostic::warning("W0614", message).note(&error.message);
-    if let Some((span, source)) = error.span().zip(error.source.as_ref()) {
-        warning = warning.at(span, "").in_source(source);
-    }
+    let warning = Diagnostic::warning("W0614", message).note(&error.message).placed_as(Some(error), "");
     Unread { is_assumption: true, warning }
 }
 
@@ -283,7 +276,7 @@ pub fn read_verilog(
     options: &CircuitOptions,
     limits: &Limits,
     warn: &dyn Fn(Diagnostic),
-) -> Result<Design, Failure> {
+) -> Result<Elaborated, Failure> {
     let project = &Project::new(own, Listed::new(&options.verilog, warn)?, limits)?;
     let wanted: &[Kind] = match options.wiring.purpose {
         Purpose::Assertions => &[Kind::Assumption, Kind::Assertion, Kind::Cover],

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::circuit::netlist::pin_name;
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::pin_name;
 
 /// The cells that hold state.
 pub const REGISTERS: &str = "$dff $adff $aldff $dffsr $dlatch $adlatch $dlatchsr $sr $ff";
@@ -146,6 +146,6 @@ pub struct Module {
 }
 
 #[derive(Deserialize)]
-pub struct Design {
+pub struct Dump {
     pub modules: BTreeMap<String, Module>,
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::sources::{Sources, Spot};
+use super::sources::{Spot, Units};
 use super::yosys::Ran;
 use crate::diagnostic::Diagnostic;
 
@@ -52,7 +52,7 @@ fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
 
 impl Ran {
     /// Each line `FILE:LINE: KIND message` or `KIND message`, once.
-    pub fn messages(&self, kinds: &[&str], sources: &Sources) -> Vec<Message> {
+    pub fn messages(&self, kinds: &[&str], sources: &Units) -> Vec<Message> {
         let message = |line: &str| {
             let (place, text) = kinds.iter().find_map(|kind| line.split_once(kind))?;
             let is_quoted_source = place.contains(|c: char| !c.is_alphanumeric() && !"./:-_ ".contains(c));
@@ -63,7 +63,7 @@ impl Ran {
         self.log.lines().filter_map(message).filter(|message| seen.insert(message.clone())).collect()
     }
 
-    pub fn errors(&self, sources: &Sources) -> Vec<Message> {
+    pub fn errors(&self, sources: &Units) -> Vec<Message> {
         let mut errors = self.messages(&["ERROR: ", "error: "], sources);
         if errors.len() > 1 {
             errors.retain(|error| !error.text.contains("see full log"));
@@ -72,7 +72,7 @@ impl Ran {
     }
 
     /// It failed without finding fault with the design.
-    pub fn crash(&self, sources: &Sources) -> Option<Diagnostic> {
+    pub fn crash(&self, sources: &Units) -> Option<Diagnostic> {
         (!self.status.success() && self.errors(sources).is_empty()).then(|| {
             let error = Diagnostic::error("E0642", format!("{} broke off ({})", self.program, self.status));
             let last = self.log.lines().rfind(|line| !line.trim().is_empty());
@@ -80,7 +80,7 @@ impl Ran {
         })
     }
 
-    pub fn explain(&self, sources: &Sources) -> Vec<Diagnostic> {
+    pub fn explain(&self, sources: &Units) -> Vec<Diagnostic> {
         let explain = |Message { text, spot }: Message| {
             let mut error = Diagnostic::error("E0643", format!("{}: {text}", self.program));
             let forms = [("unknown module '", "'"), ("package '", "'"), ("Module `", "' referenced")];
@@ -110,7 +110,7 @@ impl Ran {
     }
 
     /// From the syntax tree that Yosys's own reader prints, a node to a line and indented by its depth.
-    pub fn modules(&self, sources: &Sources) -> Vec<Module> {
+    pub fn modules(&self, sources: &Units) -> Vec<Module> {
         let lines = self.log.lines().filter(|line| line.trim_start().starts_with("AST_"));
         let nodes: Vec<(usize, &str)> =
             lines.map(|line| (line.len() - line.trim_start().len(), line.trim_start())).collect();

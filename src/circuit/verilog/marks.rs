@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::assertions::Kind;
 use super::monitor::MONITOR;
-use super::sources::{Sources, Spot};
-use crate::circuit::netlist::Unread;
+use super::sources::{Spot, Units};
+use crate::circuit::Unread;
 use crate::diagnostic::Diagnostic;
 
 /// What the text says of the assertion on a line.
@@ -27,7 +27,7 @@ pub fn without_monitors(path: &str) -> String {
     steps.collect::<Vec<_>>().join(".").replace(&format!("{MONITOR}_"), "")
 }
 
-pub fn unread(kind: Kind, cause: &str, sources: &Sources, spot: Option<Spot>) -> Unread {
+pub fn unread(kind: Kind, cause: &str, sources: &Units, spot: Option<Spot>) -> Unread {
     let warning = match kind {
         Kind::Assumption => Diagnostic::warning("W0614", "this assumption could not be read, and is left out"),
         Kind::Cover => Diagnostic::warning("W0613", "this cover could not be read, and is not checked"),

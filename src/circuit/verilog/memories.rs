@@ -6,7 +6,8 @@ use super::json::{Cell, digit};
 use super::operators::{Operand, is_within};
 use super::unknowns::Cause;
 use crate::circuit::interface::Register;
-use crate::circuit::netlist::{Aig, Lit, pin_name};
+use crate::gates::names::pin_name;
+use crate::gates::{Aig, Lit};
 use crate::limits::Failure;
 
 /// Whether the address is this number.

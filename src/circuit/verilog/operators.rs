@@ -3,7 +3,7 @@
 //! Yosys can do this itself, but it folds no constants on the way: one `% N` on an `integer` becomes a full divider,
 //! and a 32-port arbiter takes it minutes and gigabytes. Bits are listed lowest first.
 
-use crate::circuit::netlist::{Aig, Lit};
+use crate::gates::{Aig, Lit};
 
 /// The cells that [`apply`] knows. Yosys breaks all others down into these.
 pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and $reduce_or $reduce_bool $reduce_xor \

@@ -26,19 +26,15 @@ const MOST_EXPANDED_BYTES: usize = 1 << 28;
 pub struct Place {
     pub source: Arc<Source>,
     pub line: usize,
-    /// Where each line of the file begins.
-    starts: Arc<[usize]>,
 }
 
 impl Place {
     fn first(source: &Arc<Source>) -> Place {
-        let text = &source.text;
-        let ends = text.match_indices(['\n', '\r']).map(|(end, _)| end).filter(|&end| !text[end..].starts_with("\r\n"));
-        Place { source: source.clone(), line: 1, starts: [0].into_iter().chain(ends.map(|end| end + 1)).collect() }
+        Place { source: source.clone(), line: 1 }
     }
 
     pub fn mark(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let start = self.starts.get(self.line - 1).copied().unwrap_or(self.source.text.len());
+        let start = self.source.line(self.line - 1).start;
         let text = self.source.text[start..].split(['\n', '\r']).next().unwrap_or_default();
         let span = Span::new(start + text.len() - text.trim_start().len(), start + text.len());
         diagnostic.at(span, "").in_source(&self.source)

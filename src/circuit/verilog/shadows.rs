@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::cells::Builder;
 use super::operators::Operand;
-use crate::circuit::netlist::{Gate, Lit};
+use crate::gates::{Gate, Lit};
 
 #[derive(Default)]
 pub struct Shadows {

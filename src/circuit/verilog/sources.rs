@@ -39,7 +39,7 @@ pub struct Signal {
     pub writes: Vec<Spot>,
 }
 
-pub struct Sources<'a> {
+pub struct Units<'a> {
     pub project: &'a Project,
     /// In the order in which Yosys reads them.
     pub units: Vec<Unit>,
@@ -84,8 +84,8 @@ fn in_order_of_use(mut packages: Vec<Unit>) -> Vec<Unit> {
     ordered
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(project: &'a Project, view: View, limits: &Limits) -> Result<Sources<'a>, Stop> {
+impl<'a> Units<'a> {
+    pub fn new(project: &'a Project, view: View, limits: &Limits) -> Result<Units<'a>, Stop> {
         let defined = if view == View::Simulation { "FORMAL" } else { "SYNTHESIS" };
         let mut preprocessor = Preprocessor::new(project, &[defined], view != View::Simulation, limits);
         let mut units = Vec::new();
@@ -115,7 +115,7 @@ impl<'a> Sources<'a> {
         }
         let Preprocessor { data, hidden, tested, .. } = preprocessor;
         let macros = project.options.macros.iter().cloned().chain(tested.get(defined).cloned()).collect();
-        Ok(Sources { project, units, data, hidden, macros, signals: OnceCell::new() })
+        Ok(Units { project, units, data, hidden, macros, signals: OnceCell::new() })
     }
 
     pub fn declared(&self, role: Role) -> impl Iterator<Item = &String> {
@@ -145,7 +145,7 @@ impl<'a> Sources<'a> {
         Some((self.staged(file.trim())?, line.parse().ok().filter(|&line| line > 0)?))
     }
 
-    /// As [`Sources::spot`], but where a range begins.
+    /// As [`Units::spot`], but where a range begins.
     pub fn first_spot(&self, text: &str) -> Option<Spot> {
         self.spot(text.rsplit('|').next()?.split('-').next()?)
     }

@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::cells::Builder;
 use super::json::{Bit, Cell};
-use crate::circuit::netlist::{Lit, Netlist, Unknown, pin_name};
-use crate::circuit::ports::{abridge, split_numbers};
+use crate::circuit::ports::split_numbers;
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::{abridge, pin_name};
+use crate::gates::{Lit, Netlist, Unknown};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -98,7 +99,6 @@ impl<'a> Builder<'a> {
         let pins: Vec<usize> = (0..ports).chain(read.iter().map(|(pin, _)| *pin)).collect();
         netlist.unknowns.clear();
         let mut kept = netlist.only(&pins, &Vec::from_iter(0..netlist.latches.len()));
-        kept.clocks = netlist.clocks;
 
         let mut uses: FxHashMap<String, usize> = kept.inputs[..ports].iter().map(|pin| (pin.name.clone(), 1)).collect();
         let mut wires = Vec::new();

@@ -1,7 +1,7 @@
 //! The warnings of Yosys. Any that is not known to be harmless may mean that it read another circuit than was written.
 
 use super::log::Message;
-use super::sources::Sources;
+use super::sources::Units;
 use super::statements::{enclosing, procedures};
 use super::tokens::{Tokens, is_identifier};
 use super::yosys::Ran;
@@ -78,7 +78,7 @@ fn is_implicit_net(text: &str, unit: &str) -> bool {
 
 impl Ran {
     /// The warnings that a user should see, or else the errors that the others amount to.
-    pub fn warnings(&self, sources: &Sources) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    pub fn warnings(&self, sources: &Units) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
         let (mut shown, mut errors) = (Vec::new(), Vec::new());
         let warnings = self.messages(&["Warning: ", "warning: "], sources).into_iter();
         for Message { text, spot } in warnings.filter(|message| !is_harmless(&message.text)).take(1 << 10) {

@@ -84,7 +84,7 @@ fn warn_of_unchecked(specification: &Model, subject: &Subject, session: &Session
         let warning = Diagnostic::warning("W1310", format!("`audit` does not check the specification's {kind}"))
             .at(first, label)
             .help(format!("`{}` does", subject.command_line(command, &[])));
-        session.warn(warning.in_source(&specification.source));
+        session.warn(warning.in_sources(&specification.sources));
     }
 }
 
@@ -109,7 +109,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         return args.safety.write(&safety::of_audit(&subject, &question, session)?, session);
     }
     let report = audit::answer(&subject, &question, session)?;
-    let wording = Wording::new(&report, &question, subject.circuit().is_some());
+    let wording = Wording::new(&report, &question, subject.has_pins());
     let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
     let present = || session.present(report.status(), &report, || text::text(&wording, &subject, session));
     session.present_with_files(present, || {

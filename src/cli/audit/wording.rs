@@ -22,7 +22,7 @@ pub struct Verdict {
 pub struct Wording<'a> {
     pub report: &'a Report,
     question: &'a Question,
-    is_circuit: bool,
+    has_pins: bool,
     /// Each port's index as the design writes it, or else the name of its request.
     labels: Vec<String>,
 }
@@ -61,12 +61,12 @@ pub fn bound(count: Option<Bound>) -> String {
 }
 
 impl<'a> Wording<'a> {
-    pub fn new(report: &'a Report, question: &'a Question, is_circuit: bool) -> Wording<'a> {
+    pub fn new(report: &'a Report, question: &'a Question, has_pins: bool) -> Wording<'a> {
         let stem = report.ports.first().and_then(|port| split_index(&port.request)).map(|(stem, _)| stem);
         let index = |port: &PortReport| Some(split_index(&port.request).filter(|it| Some(it.0) == stem)?.1.to_owned());
         let indices: Option<Vec<String>> = report.ports.iter().map(index).collect();
         let labels = indices.unwrap_or_else(|| report.ports.iter().map(|port| port.request.clone()).collect());
-        Wording { report, question, is_circuit, labels }
+        Wording { report, question, has_pins, labels }
     }
 
     /// Each port's label, with three or more in a row as a range.
@@ -238,7 +238,7 @@ impl<'a> Wording<'a> {
             (true, _) => format!("--tie \"{}='1\"", tie.input),
         };
         let level = |tie: &TiedInput| format!("`{}` always {}", tie.input, if tie.level { "high" } else { "low" });
-        let remedy = match self.is_circuit {
+        let remedy = match self.has_pins {
             true => format!("`{}`", stall.ties.iter().map(flag).collect::<Vec<_>>().join(" ")),
             false => listed(stall.ties.iter().map(level).collect()),
         };
@@ -288,7 +288,7 @@ impl<'a> Wording<'a> {
                 (counted(left_out.sets, "set"), abridged(left_out.first.clone(), MOST_LISTED).join(" "));
             format!("Shares leave out {sets} of ports that the assumptions do not let keep asking, such as `{first}`.")
         });
-        let costly = (self.is_circuit && report.shares_cost_too_much && !report.free_inputs.is_empty()).then(|| {
+        let costly = (self.has_pins && report.shares_cost_too_much && !report.free_inputs.is_empty()).then(|| {
             format!("Shares cost less if inputs that are constant in use have a `--tie`: {}.", self.free_inputs())
         });
         // What a design does once it has locked up says nothing of it.

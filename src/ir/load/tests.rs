@@ -81,7 +81,7 @@ fn compare(program: &Program, load: &Table) {
             let (label, next) = (graph.label(edge), (edge.next != 0).then(|| graph.states.get(edge.next).into()));
             ((graph.signals(label.letter).collect(), next), label.probability.clone())
         });
-        assert_eq!(found.collect::<BTreeMap<_, _>>(), expected, "{}", program.model.source.text);
+        assert_eq!(found.collect::<BTreeMap<_, _>>(), expected, "{}", program.model.sources.first().text);
         if let Some(&edge) = edges.last().filter(|edge| edge.next != 0) {
             let outcome = (graph.letters.get(graph.label(edge).letter), graph.states.get(edge.next));
             let whole = loaded.complete(graph.states.get(state), &input, outcome, &limits).unwrap();

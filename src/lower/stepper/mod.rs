@@ -6,12 +6,12 @@ mod leaf;
 
 use self::diagrams::FEW_PATHS;
 use super::facts::least_initial_states;
-use super::frame::{CONFLICT, Frame, NOBODY, Trap};
+use super::frame::{Frame, NOBODY, Trap};
 use super::movers::{Instance, instances};
 use super::product::Product;
 use super::program::Program;
 use crate::budget::Budget;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Topic};
 use crate::group::Permutation;
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StateRenamer, Stepper};
 use crate::limits::{Limit, Stop};
@@ -130,9 +130,11 @@ impl<'p> ModelStepper<'p> {
     /// Adds the file, and which of several instances ran into the error.
     fn placed(&self, error: Diagnostic) -> Diagnostic {
         let (model, instance) = (&self.program.model, self.frame.instance);
-        let error = error.in_source(&model.source);
+        let error = error.in_sources(&model.sources);
         match self.program.instances.get(instance as usize) {
-            Some(&Instance { process, .. }) if model.processes[process].own.is_some() && error.code != CONFLICT => {
+            Some(&Instance { process, .. })
+                if model.processes[process].own.is_some() && !error.is_about(Topic::Conflict) =>
+            {
                 error.note(format!("in the rule that {} takes", instances(model).name(instance)))
             }
             _ => error,

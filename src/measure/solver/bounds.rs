@@ -4,11 +4,11 @@
 //! Floating point finds such vectors by solving with slightly higher and lower rewards; integers then check them.
 
 use super::aim::Aim;
+use super::equations::{Equations, Known};
 use super::guess::Guesser;
 use super::krylov::NEGLIGIBLE;
 use super::mdp::{BRANCHES_IN_UNIT, Mdp, reward};
 use super::rounded::{Rounded, Rounding};
-use super::system::{Known, System};
 use super::value::Bounds;
 use crate::budget::Budget;
 use crate::limits::Limit;
@@ -47,7 +47,7 @@ impl Mdp {
     }
 }
 
-impl System<'_> {
+impl Equations<'_> {
     /// Bounds on the value from the start, if the guesses are confirmed. Each step moves them apart by the share
     /// `margin`, and a gain by the share `precision`.
     pub fn bounds(&mut self, margin: f64, precision: f64, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {

@@ -4,16 +4,16 @@ use num_bigint::BigInt;
 use num_traits::{One, Zero};
 use rustc_hash::FxHashMap;
 
+use super::equations::{Equations, Known};
 use super::graph::Backward;
-use super::lifting::{Equations, Fractions, fraction, words};
+use super::lifting::{Fractions, LinearSystem, fraction, words};
 use super::mdp::{Mdp, reward};
 use super::scaled::{Scaled, improve};
-use super::system::{Known, System};
 use crate::budget::Budget;
 use crate::limits::Limit;
 use crate::number::Rational;
 
-impl System<'_> {
+impl Equations<'_> {
     /// The value from the start, which is finite. It leaves an optimal policy.
     pub fn exact(&mut self, budget: &mut Budget) -> Result<Rational, Limit> {
         budget.spend(self.open_branches())?;
@@ -100,7 +100,7 @@ impl System<'_> {
             let taken = || policy[..outside as usize].iter().map(|&choice| &choices[choice as usize]);
             let matrix = taken().zip(0..).map(|(choice, state)| choice.row(state, None)).collect();
             let right: Vec<BigInt> = taken().map(|choice| choice.constant.clone()).collect();
-            let solution = Equations::new(matrix, budget)?.solve(&right, budget)?;
+            let solution = LinearSystem::new(matrix, budget)?.solve(&right, budget)?;
             if improve(&block, &choices, &solution, self.aim, &mut policy, budget)?.is_empty() {
                 break solution;
             }
@@ -197,7 +197,7 @@ fn visits<'a>(
         scales.push(scale);
     }
     let right = Fractions::of(states.iter().map(|&state| start(state)), budget)?;
-    let solution = Equations::new(matrix, budget)?.solve(&right.numerators, budget)?;
+    let solution = LinearSystem::new(matrix, budget)?.solve(&right.numerators, budget)?;
     let numerators = solution.numerators.iter().zip(scales).map(|(unknown, scale)| unknown * scale).collect();
     Ok(Fractions { numerators, denominator: solution.denominator * right.denominator })
 }

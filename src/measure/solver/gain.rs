@@ -8,7 +8,7 @@ use num_bigint::BigInt;
 use super::aim::Aim;
 use super::graph::Backward;
 use super::guess::{FIRST_SWEEPS, MOST_POLICIES, PolicySolver};
-use super::lifting::{Equations, Fractions, fraction};
+use super::lifting::{Fractions, LinearSystem, fraction};
 use super::mdp::{BRANCHES_IN_UNIT, Mdp, reward};
 use super::rounded::{Rounded, Rounding};
 use super::scaled::{Scaled, improve};
@@ -128,7 +128,7 @@ impl Gain {
             let home = self.single_class(&switched, budget)?[0];
             let taken = || self.policy.iter().map(|&choice| &choices[choice as usize]);
             let matrix = taken().zip(0..).map(|(choice, state)| choice.row(state, Some(home))).collect();
-            let equations = Equations::new(matrix, budget)?;
+            let equations = LinearSystem::new(matrix, budget)?;
             let earned = equations.solve(&taken().map(|choice| choice.constant.clone()).collect::<Vec<_>>(), budget)?;
             let time = equations.solve(&taken().map(|choice| choice.scale.clone()).collect::<Vec<_>>(), budget)?;
             let (trip_earned, trip_time) = (&earned.numerators[home as usize], &time.numerators[home as usize]);

@@ -11,7 +11,7 @@ pub const NEGLIGIBLE: f64 = 1e-280;
 /// A pass ends once the residual has shrunk by this factor. The next starts from the true residual.
 const SHRINKAGE: f64 = 1e-9;
 
-/// Equations with 1 on the diagonal: each unknown is its constant plus a weighted sum of the others.
+/// LinearSystem with 1 on the diagonal: each unknown is its constant plus a weighted sum of the others.
 pub struct Sweeper {
     diagonal: Vec<f64>,
     ends: Vec<usize>,

@@ -108,15 +108,15 @@ struct Row {
     long: Vec<(u32, BigInt)>,
 }
 
-pub struct Equations {
+pub struct LinearSystem {
     rows: Vec<Row>,
     prime: WordPrime,
     factors: Lu<WordPrime>,
 }
 
-impl Equations {
+impl LinearSystem {
     /// The matrix is square and not singular. A row may name a column more than once.
-    pub fn new(mut matrix: Vec<Vec<(u32, BigInt)>>, budget: &mut Budget) -> Result<Equations, Limit> {
+    pub fn new(mut matrix: Vec<Vec<(u32, BigInt)>>, budget: &mut Budget) -> Result<LinearSystem, Limit> {
         for row in &mut matrix {
             row.sort_by_key(|entry| entry.0);
             row.dedup_by(|later, kept| {
@@ -136,7 +136,7 @@ impl Equations {
                     long.shrink_to_fit();
                     Row { short, long }
                 };
-                return Ok(Equations { rows: matrix.into_iter().map(split).collect(), prime, factors });
+                return Ok(LinearSystem { rows: matrix.into_iter().map(split).collect(), prime, factors });
             }
         }
         Err(Limit::Other("the equations are not solvable modulo any prime that was tried".into()))
@@ -234,7 +234,7 @@ mod tests {
     #[test]
     fn a_determinant_that_the_first_prime_divides_is_no_obstacle() {
         let (prime, budget) = ((1u64 << PRIME_BITS) - 1, &mut Budget::unbounded(&Limits::default()));
-        let equations = Equations::new(vec![vec![(0, prime.into())]], budget).unwrap();
+        let equations = LinearSystem::new(vec![vec![(0, prime.into())]], budget).unwrap();
         let solution = equations.solve(&[BigInt::from(-3)], budget).unwrap();
         assert_eq!(solution.get(0, budget).unwrap(), Rational::new(-3, prime as i64));
     }

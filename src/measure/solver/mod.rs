@@ -6,6 +6,7 @@ mod aim;
 mod bounds;
 mod deadline;
 mod eliminate;
+mod equations;
 mod exact;
 mod gain;
 mod graph;
@@ -15,7 +16,6 @@ mod lifting;
 mod mdp;
 mod rounded;
 mod scaled;
-mod system;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -23,10 +23,10 @@ mod value;
 pub use self::aim::Aim;
 pub use self::deadline::FOLLOWED_STEPS;
 use self::deadline::{Deadline, Policies};
+use self::equations::Equations;
 pub use self::exact::shares;
 pub use self::mdp::{Mdp, MdpBuilder};
 use self::rounded::{Rounded, Rounding};
-use self::system::System;
 pub use self::value::{Bounds, Value};
 use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
@@ -80,7 +80,7 @@ impl Default for Accuracy {
 enum Method<'m> {
     /// The value is the system's plus `offset`, which was taken from the rewards so that none is negative.
     Fixpoint {
-        system: Box<System<'m>>,
+        equations: Box<Equations<'m>>,
         offset: Rational,
         /// Narrows the margins, once bounds have come out too far apart.
         caution: f64,
@@ -98,17 +98,17 @@ pub struct Solver<'m> {
 
 impl<'m> Solver<'m> {
     pub fn new(mdp: &'m Mdp, objective: Objective<'m>, aim: Aim, limits: &Limits) -> Result<Solver<'m>, Limit> {
-        let fixpoint = |system, offset| Method::Fixpoint { system: Box::new(system), offset, caution: 1.0 };
+        let fixpoint = |equations, offset| Method::Fixpoint { equations: Box::new(equations), offset, caution: 1.0 };
         let method = match objective {
-            Objective::Chance { goal } => fixpoint(System::chance(mdp, goal, aim, limits)?, Rational::ZERO),
+            Objective::Chance { goal } => fixpoint(Equations::chance(mdp, goal, aim, limits)?, Rational::ZERO),
             Objective::ChanceWithin { goal, steps } => Method::Induction(Deadline { mdp, goal, steps, aim }),
             Objective::Total { rewards, goal } => {
-                fixpoint(System::total(mdp, rewards, goal, aim, limits)?, Rational::ZERO)
+                fixpoint(Equations::total(mdp, rewards, goal, aim, limits)?, Rational::ZERO)
             }
             Objective::Average(rewards) => {
                 let offset = rewards.iter().min().filter(|least| least.is_negative()).cloned().unwrap_or_default();
                 let raised: Vec<Rational> = rewards.iter().map(|reward| reward - &offset).collect();
-                fixpoint(System::average(mdp, &raised, aim, limits)?, offset)
+                fixpoint(Equations::average(mdp, &raised, aim, limits)?, offset)
             }
         };
         Ok(Solver { mdp, method, is_chance: matches!(objective, Objective::Chance { .. }), limits: limits.clone() })
@@ -124,7 +124,7 @@ impl<'m> Solver<'m> {
     }
 
     fn value_with(&mut self, accuracy: &Accuracy, cheap_work: u64) -> Result<Value, Limit> {
-        if matches!(&self.method, Method::Fixpoint { system, .. } if system.is_infinite()) {
+        if matches!(&self.method, Method::Fixpoint { equations, .. } if equations.is_infinite()) {
             return Ok(Value::Infinite);
         }
         let budget = &mut Budget::unbounded(&self.limits);
@@ -158,7 +158,7 @@ impl<'m> Solver<'m> {
 
     fn exact(&mut self, budget: &mut Budget) -> Result<Rational, Limit> {
         match &mut self.method {
-            Method::Fixpoint { system, offset, .. } => Ok(&system.exact(budget)? + offset),
+            Method::Fixpoint { equations, offset, .. } => Ok(&equations.exact(budget)? + offset),
             Method::Induction(deadline) => deadline.exact(budget),
         }
     }
@@ -166,11 +166,11 @@ impl<'m> Solver<'m> {
     /// `None` if rounding errors are too large for this precision.
     fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
         match &mut self.method {
-            Method::Fixpoint { system, offset, caution } => {
+            Method::Fixpoint { equations, offset, caution } => {
                 let share = Rounded::of(precision, Rounding::Down).to_f64();
                 for _ in 0..2 {
                     let margin = (share * *caution * MARGIN_OF_PRECISION).max(LEAST_MARGIN);
-                    let found = system.bounds(margin, (share * *caution / 64.0).max(LEAST_MARGIN), budget)?;
+                    let found = equations.bounds(margin, (share * *caution / 64.0).max(LEAST_MARGIN), budget)?;
                     let Some(Bounds { lower, upper }) = found else { break };
                     let upper = if self.is_chance { upper.min(Rational::ONE) } else { &upper + offset };
                     let found = Bounds { lower: &lower + offset, upper };
@@ -203,7 +203,7 @@ impl<'m> Solver<'m> {
     pub fn policy(&self) -> Result<Policy, Limit> {
         let mut by_step = Policies::new();
         match &self.method {
-            Method::Fixpoint { system, .. } => by_step.push_back(system.original_policy()),
+            Method::Fixpoint { equations, .. } => by_step.push_back(equations.original_policy()),
             Method::Induction(deadline) => {
                 let near = Deadline { steps: deadline.steps.min(FAR_DEADLINE), ..*deadline };
                 near.bounds(|_| false, Some(&mut by_step), &mut Budget::unbounded(&self.limits))?;

@@ -29,7 +29,7 @@ use super::constant::constants_budget;
 use super::index::{DeclarationId, Index};
 use super::{Define, Model, Schedule, SortId, Table};
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source, Sources, Span};
 use crate::syntax::{self, Form, MAX_DEPTH, MAX_ERRORS};
 
 /// The largest K, and the largest size of any other sort.
@@ -135,7 +135,7 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn new(source: &'a Arc<Source>, file: &'a syntax::File, defines: &'a [Define], errors: Vec<Diagnostic>) -> Self {
         let model = Model {
-            source: source.clone(),
+            sources: Sources(vec![source.clone()]),
             name: file.name().map_or(String::new(), |name| name.text.clone()),
             name_span: file.name().map_or(Span::default(), |name| name.span),
             process_count: 0,

@@ -2,7 +2,7 @@
 
 use super::items::brief;
 use super::{Checker, MAX_PROCESSES};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::model::{PROC, Schedule, SortId};
 use crate::syntax::{self, ItemKind};
 
@@ -25,7 +25,7 @@ impl<'a> Checker<'a> {
         }
         match count {
             Some((_, count)) => self.model.process_count = self.size_sort(PROC, count).unwrap_or(0),
-            None if self.errors.iter().any(|error| error.code.starts_with("E01")) => {}
+            None if self.errors.iter().any(|error| error.is_about(Topic::Syntax)) => {}
             None => {
                 let header = self.file.items.first().map_or(Span::default(), |header| header.span);
                 let error = Diagnostic::error("E0206", "the model does not say how many processes there are")

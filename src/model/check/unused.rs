@@ -1,7 +1,7 @@
 //! Warnings about names that nothing uses, and rules that nothing reaches.
 
 use super::Checker;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Topic};
 use crate::model::index::{DeclarationId, Role};
 use crate::syntax::{Item, ItemKind, MAX_ERRORS, Schedule};
 
@@ -57,6 +57,7 @@ impl Checker<'_> {
         };
         let noun = role.noun().split_once(' ').map_or("", |(_, noun)| noun);
         let warning = Diagnostic::warning("W0201", format!("the {noun} `{name}` is never {never}"))
+            .about(Topic::Unused)
             .at(declaration.span, "")
             .help(format!("remove it, or call it `_{name}` if it is meant to stay"));
         Some(if used[id] { warning } else { warning.fix(declaration.span, format!("_{name}")) })

@@ -48,15 +48,20 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], limits: &Limits) -> Result<Option<Tria
     }))
 }
 
-/// A circuit is read again as `--tie` would have it, since a tie also holds during the reset.
-fn judge_circuit(
+/// What has pins is read again as `--tie` would have it, since a tie also holds during the reset.
+fn judge_as_flags(
     subject: &Subject,
+    arbiter: &Arbiter,
     ties: &[Tie],
     question: &super::Question,
     context: &Context,
 ) -> Result<Option<Trial>, Diagnostic> {
     let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
-    let Ok(tied) = subject.rewired(|wiring| wiring.tie.extend(flags), context) else { return Ok(Some(Trial::Useless)) };
+    let tied = match subject.with_ties(flags, &context.limits) {
+        Ok(Some(tied)) => tied,
+        Ok(None) => return judge(arbiter, ties, &context.limits),
+        Err(_) => return Ok(Some(Trial::Useless)),
+    };
     let gated = Gated::new(&tied, &context.limits);
     let arbiter = gated.arbiter(question)?;
     let mut trial = judge(&arbiter, &[], &context.limits)?;
@@ -80,11 +85,8 @@ pub fn ties(
 ) -> Result<Option<Stall>, Diagnostic> {
     let mut unfinished = 0;
     stall::find(arbiter, |ties| {
-        let trial = match subject.circuit() {
-            _ if unfinished >= MOST_UNFINISHED_TRIALS || context.limits.check().is_err() => None,
-            None => judge(arbiter, ties, &context.limits)?,
-            Some(_) => judge_circuit(subject, ties, question, context)?,
-        };
+        let is_affordable = unfinished < MOST_UNFINISHED_TRIALS && context.limits.check().is_ok();
+        let trial = if is_affordable { judge_as_flags(subject, arbiter, ties, question, context)? } else { None };
         unfinished += usize::from(trial.is_none());
         Ok(trial.unwrap_or(Trial::Useless))
     })

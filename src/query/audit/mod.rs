@@ -6,16 +6,18 @@ mod ports;
 mod report;
 mod runs;
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use self::contest::Results;
 pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
-use super::{Context, Engine, GroupSummary, Subject, spec, vacuity};
+use super::{Context, Engine, GroupSummary, Subject, vacuity};
 use crate::audit::{self, Arbiter, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
 use crate::budget::Budget;
-use crate::circuit::Circuit;
 use crate::diagnostic::Diagnostic;
+use crate::gates::Circuit;
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Bound;
 use crate::model::Structure;
@@ -55,35 +57,36 @@ pub(super) fn arbiter<'s>(
     question: &Question,
 ) -> Result<Arbiter<'s>, Diagnostic> {
     let alphabet = subject.alphabet();
-    let ports = match (subject.model(), subject.circuit().and_then(Circuit::handshake)) {
+    let ports = match (subject.model(), subject.handshake()) {
         (None, _) => ports::wired(alphabet),
         (Some(_), Some([request, grant])) => ports::declared(alphabet, Some(request), Some(grant))?,
         (Some(_), None) => ports::declared(alphabet, question.request.as_deref(), question.grant.as_deref())?,
     };
     let group = subject.program().map(|program| Structure::of(&program.model).group());
     let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
-    let has_assumptions = vacuity::has_assumptions(subject);
-    let unknowns = subject.circuit().map(Circuit::unknown_signals).unwrap_or_default();
+    let (has_assumptions, unknowns) = (subject.has_assumptions(), subject.unknown_signals());
     Ok(Arbiter { machine: subject.machine(), circuit, has_assumptions, unknowns, ports, symmetries })
 }
 
 /// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.
 struct Gated<'s> {
     subject: &'s Subject,
-    assuming: Option<Circuit>,
+    circuit: Option<Cow<'s, Circuit>>,
 }
 
 impl<'s> Gated<'s> {
     fn new(subject: &'s Subject, limits: &Limits) -> Gated<'s> {
         let budget = &mut Budget::new("the assumptions", ASSUMPTIONS_WORK, limits);
-        let both = subject.circuit().zip(subject.assumed());
-        let gates = both.and_then(|(circuit, model)| spec::as_gates(circuit.gates(), model, budget).ok()?);
-        Gated { subject, assuming: gates.map(Circuit::from_gates) }
+        let gates = subject.gates_with_assumptions(budget).ok().flatten();
+        let circuit = gates.and_then(|gates| match gates {
+            Cow::Borrowed(_) => subject.gates().map(Cow::Borrowed),
+            Cow::Owned(gates) => Some(Cow::Owned(Circuit::from_gates(gates))),
+        });
+        Gated { subject, circuit }
     }
 
     fn arbiter(&self, question: &Question) -> Result<Arbiter<'_>, Diagnostic> {
-        let circuit = if self.subject.assumed().is_some() { self.assuming.as_ref() } else { self.subject.circuit() };
-        arbiter(self.subject, circuit, question)
+        arbiter(self.subject, self.circuit.as_deref(), question)
     }
 }
 
@@ -125,9 +128,8 @@ fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTr
 
 /// The largest group from a steady start, if it is cheap to find.
 fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSummary>, Stop> {
-    let is_unfit =
-        |circuit: &Circuit| circuit.has_doubtful_input || circuit.gates().netlist.inputs.len() > GROUP_INPUTS;
-    if subject.circuit().is_some_and(is_unfit)
+    if subject.has_doubtful_input()
+        || subject.gates().is_some_and(|circuit| circuit.gates().netlist.inputs.len() > GROUP_INPUTS)
         || !(2..=GROUP_PROCESSES).contains(&subject.alphabet().processes)
         || !study.explorer.finish_if_small(GROUP_BRANCHES)?
     {
@@ -191,7 +193,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let arbiter = gated.arbiter(question)?;
     // Waits take every value that is unknown, and shares need them at rest. If that is not known to be the same, only
     // the shares are undecided.
-    let (at_rest, doubt_of_rest) = match part(subject.for_rates(context))? {
+    let (at_rest, doubt_of_rest) = match part(subject.for_rates(limits))? {
         Ok(at_rest) => (at_rest, None),
         Err(limit) => (None, Some(limit)),
     };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{Binders, Claim, Expr, ExprKind, Model, Property, Structure, Type};
-use crate::query::first_step;
+use crate::query::subject::first_step;
 use crate::quotient::Cases;
 use crate::verify::every_k::{Family, Obstacle, checked_values, sampling};
 use crate::verify::{self, Finding, Reduction, Verdict};

@@ -1,8 +1,8 @@
 //! Questions about every value of a constant.
 
-mod attempt;
 mod exact;
 mod property;
+mod setback;
 pub mod symmetry;
 #[cfg(test)]
 mod tests;

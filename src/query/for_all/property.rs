@@ -3,8 +3,8 @@
 
 use serde::Serialize;
 
-use super::attempt::{Attempt, Cause, Method, most_telling};
 use super::exact::{Effort, Exact};
+use super::setback::{Cause, Method, Setback, most_telling};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{self, Claim, Define};
@@ -61,7 +61,7 @@ struct Check<'a> {
     total: Finding,
     /// The size of the next views that are worth trying.
     view_size: Option<usize>,
-    attempts: Vec<Attempt>,
+    attempts: Vec<Setback>,
     abstract_run: Vec<String>,
 }
 
@@ -99,7 +99,7 @@ impl<'a> Check<'a> {
     /// The proof, if there is one and real runs confirm it.
     fn accept(&mut self, method: Method, result: Result<Proof, Obstacle>) -> Option<Proof> {
         let confirmed = result.and_then(|proof| self.exact.confirm(proof.from..i64::MAX).map(|()| proof));
-        confirmed.map_err(|obstacle| self.attempts.push(Attempt { method, obstacle })).ok()
+        confirmed.map_err(|obstacle| self.attempts.push(Setback { method, obstacle })).ok()
     }
 
     /// After a proof that failed its check, nothing more is believed.
@@ -228,7 +228,7 @@ impl<'a> Check<'a> {
     /// The values from the first that has not been checked exactly.
     fn decide_the_rest(&mut self, problem: Result<Problem, Obstacle>) -> Result<Finding, Diagnostic> {
         let exact_below = self.next;
-        let problem = problem.map_err(|obstacle| self.attempts.push(Attempt { method: Method::Any, obstacle })).ok();
+        let problem = problem.map_err(|obstacle| self.attempts.push(Setback { method: Method::Any, obstacle })).ok();
         if let Some(proof) = problem.as_ref().and_then(|problem| self.try_abstractions(problem)) {
             return self.conclude(proof);
         }

@@ -5,13 +5,12 @@ mod report;
 mod weak;
 
 pub(super) use self::checks::check_all;
-pub use self::report::{Failure, PropertyReport, Report, Wording};
+pub use self::report::{FailedCase, PropertyReport, Report, Wording};
 use super::for_all::{self, Family, Varying};
 use super::{Context, Engine, Status, Subject, vacuity};
-use crate::circuit::{Bad, Circuit};
 use crate::diagnostic::{Diagnostic, closest};
+use crate::gates::{Bad, Circuit};
 use crate::limits::{Limit, Stop};
-use crate::marked::System;
 use crate::model::{Claim, Define, ExprKind};
 use crate::verify::{self, Claimed, Finding, Reduction, Verdict};
 
@@ -74,8 +73,8 @@ fn heed_unread(subject: &Subject, is_reachability: bool, mut finding: Finding) -
 }
 
 fn of_unread(unread: &Diagnostic) -> PropertyReport {
-    let place = unread.source.as_ref().zip(unread.position());
-    let name = place.map_or("(not read)".to_owned(), |(source, (line, _))| format!("{}:{line}", source.name));
+    let place = unread.place().map(|(source, span)| format!("{}:{}", source.name, source.position(span).0));
+    let name = place.unwrap_or("(not read)".to_owned());
     let reason = [&unread.message].into_iter().chain(unread.notes.first()).cloned().collect::<Vec<_>>().join(": ");
     let finding = Finding { cases_checked: 0, ..Finding::new(Verdict::Undecided(Limit::Other(reason)), "none") };
     PropertyReport::new(&name, Wording::Assertion(None), finding)
@@ -88,11 +87,11 @@ fn of_assertions(
     context: &Context,
 ) -> Result<Vec<PropertyReport>, Stop> {
     let assertions = &circuit.gates().bad;
-    if assertions.is_empty() && circuit.unread.is_empty() {
-        let error = Diagnostic::error("E1004", format!("`{}` has no assertion to verify", circuit.name));
+    if assertions.is_empty() && subject.unread().is_empty() {
+        let error = Diagnostic::error("E1004", format!("`{}` has no assertion to verify", subject.name));
         return Err(error.help("`--spec FILE.ptx` gives a circuit properties; `ptxc audit` needs none").into());
     }
-    let chosen = question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
+    let chosen = question.chosen(&subject.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
     let claims: Vec<_> = chosen.iter().map(|&position| Claimed::Assertion(circuit, &assertions[position])).collect();
     let mut reports = Vec::new();
     for (position, finding) in chosen.into_iter().zip(check_all(&claims, question, &context.limits)?) {
@@ -102,7 +101,7 @@ fn of_assertions(
         reports.push(PropertyReport::new(name, wording, heed_unread(subject, *is_cover, finding)));
     }
     warn_if_every_run_ends(subject, question, &reports, context)?;
-    reports.extend(circuit.unread.iter().filter(|_| question.properties.is_empty()).map(of_unread));
+    reports.extend(subject.unread().iter().filter(|_| question.properties.is_empty()).map(|it| of_unread(&it.warning)));
     Ok(reports)
 }
 
@@ -149,12 +148,11 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         steps_to_deadlock: None,
         properties: Vec::new(),
     };
-    let design = subject.circuit();
-    if question.for_all.is_some() && design.is_some() {
+    if question.for_all.is_some() && subject.program().is_none() {
         return Err(Diagnostic::error("E0507", "`--for-all` reads a .ptx model, not a circuit").into());
     }
     let Some(whole) = subject.model() else {
-        let circuit = design.expect("it is no model");
+        let circuit = subject.gates().expect("what has no text has gates");
         return Ok(Report { properties: of_assertions(subject, circuit, question, context)?, ..report });
     };
     let chosen = question.chosen(&whole.name, &whole.properties.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
@@ -165,7 +163,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let model = whole.without_questions();
     let findings: Vec<_> = match &family {
         None => {
-            let system = System { model: &model, design };
+            let system = subject.system(&model);
             let claim =
                 |&position: &usize| Claimed::Property(system, &whole.properties[position], question.reduction());
             let findings = check_all(&chosen.iter().map(claim).collect::<Vec<_>>(), question, &context.limits)?;
@@ -196,7 +194,7 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         let warning = Diagnostic::warning("W1004", "there is nothing to verify")
             .at(model.name_span, "this model has no property")
             .help("add one, such as `property served for i in proc: req[i] leadsto grant[i];`");
-        context.warn(warning.in_source(&model.source));
+        context.warn(warning.in_sources(&model.sources));
     }
     warn_if_every_run_ends(subject, question, &report.properties, context)?;
     Ok(report)

@@ -74,11 +74,11 @@ pub struct PropertyReport {
     #[serde(flatten)]
     pub values: Option<Values>,
     #[serde(flatten)]
-    pub failure: Option<Failure>,
+    pub failure: Option<FailedCase>,
 }
 
 #[derive(Serialize)]
-pub struct Failure {
+pub struct FailedCase {
     #[serde(serialize_with = "as_object")]
     pub binding: Vec<(String, String)>,
     /// For each binder, the process from 0 that it stands for, if any.
@@ -133,7 +133,7 @@ impl Report {
 
 impl Wording {
     fn of(model: &Model, claim: &Claim) -> Wording {
-        let quote = |part: &Expr| model.source.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let quote = |part: &Expr| model.sources.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ");
         match claim {
             Claim::Always(invariant) => Wording::Always(quote(invariant)),
             Claim::Reachable(goal) => Wording::Reachable(quote(goal)),
@@ -169,7 +169,7 @@ impl PropertyReport {
             Verdict::Holds => (Status::Holds, "holds", None, None),
             Verdict::Undecided(limit) => (Status::Undecided, "undecided", Some(limit.to_string()), None),
             Verdict::Fails(it) => {
-                let failure = Failure { binding: it.binding, processes: Vec::new(), witness: it.run };
+                let failure = FailedCase { binding: it.binding, processes: Vec::new(), witness: it.run };
                 (Status::Fails, "fails", None, Some(failure))
             }
         };

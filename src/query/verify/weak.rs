@@ -38,7 +38,7 @@ pub type Problems<'a> = [OnceLock<Result<Problem<'a>, Diagnostic>>];
 
 #[derive(Default)]
 struct Progress<'a> {
-    attempt: Option<weak::Attempt<'a>>,
+    attempt: Option<weak::Prover<'a>>,
     work: u64,
     reason: Option<&'static str>,
 }

@@ -4,7 +4,7 @@ use indicatif::HumanCount;
 
 use super::program::{Aggregate, Binder, Binders, Term, TermKind};
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::limits::Limits;
 use crate::model::Arithmetic;
 use crate::model::arithmetic::ArithmeticError;
@@ -12,10 +12,10 @@ use crate::number::Rational;
 
 /// A step is about one operation, or one round of a loop.
 const MAX_STEPS: u64 = 50_000_000;
-pub const TOO_LARGE: &str = "E0709";
 
 pub fn too_large(what: &str, limit: u64, span: Span) -> Diagnostic {
-    Diagnostic::error(TOO_LARGE, format!("the automaton is too large: it needs more than {} {what}", HumanCount(limit)))
+    Diagnostic::error("E0709", format!("the automaton is too large: it needs more than {} {what}", HumanCount(limit)))
+        .about(Topic::TooLarge)
         .at(span, "the limit is passed here")
         .help("try smaller constants")
 }
@@ -133,7 +133,7 @@ impl<'a> Evaluator<'a> {
             if !is_settled {
                 match this.passes(binders).and_then(|passes| Ok(passes && this.holds(body)? == decisive)) {
                     Ok(settles) => is_settled = settles,
-                    Err(error) if error.code == TOO_LARGE => return Err(error),
+                    Err(error) if error.is_about(Topic::TooLarge) => return Err(error),
                     Err(error) => fault = fault.take().or(Some(error)),
                 }
             }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::evaluate::{Evaluator, TOO_LARGE, too_large};
+use super::evaluate::{Evaluator, too_large};
 use super::program::{Family, Program, StateTerm, Statement, Term, TransitionTerm, Type};
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::registers::automaton::{Register, Transition};
 use crate::registers::build::{Builder, Places, not_a_register};
 
@@ -79,7 +79,9 @@ impl<'a> Expander<'a, '_> {
     fn block(&mut self, evaluator: &mut Evaluator<'a>, statements: &'a [Statement]) -> Result<(), Diagnostic> {
         for statement in statements {
             match self.statement(evaluator, statement) {
-                Err(error) if error.code != TOO_LARGE && evaluator.locals.is_empty() => self.builder.report(error),
+                Err(error) if !error.is_about(Topic::TooLarge) && evaluator.locals.is_empty() => {
+                    self.builder.report(error)
+                }
                 outcome => outcome?,
             }
         }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::{Evaluator, truth};
 use super::program::{Binders, Family, Program, StateTerm, Statement, Term, TransitionTerm, Type};
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::diagnostic::{Diagnostic, Span, Topic, closest};
 use crate::model::{Define, ExprKind};
 use crate::number::Rational;
 use crate::registers::Mode;
@@ -105,7 +105,8 @@ impl<'a> Resolver<'a> {
         let unused: Vec<_> = constants.iter().filter(|name| !self.constants.contains_key(name.text.as_str())).collect();
         for name in unused {
             self.constant(name);
-            let warning = Diagnostic::warning("W0201", format!("the constant `{}` has no effect", name.text));
+            let warning = Diagnostic::warning("W0201", format!("the constant `{}` has no effect", name.text))
+                .about(Topic::Unused);
             self.builder.report(warning.at(name.span, "no state or transition depends on it"));
         }
     }

@@ -4,7 +4,7 @@ use num_bigint::BigUint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::store::{BOTTOM, Edge, NO, Store, YES};
-use super::{Bdd, Diagrams, Ledger, Variable};
+use super::{Bdd, Diagrams, Tables, Variable};
 use crate::limits::Limit;
 
 /// Gives `visit` the level of each node.
@@ -78,7 +78,7 @@ impl Diagrams {
     ///
     /// Any operation may change the order, so finish a walk before making diagrams in the same [`Diagrams`].
     pub fn open(&self, f: &Bdd) -> Option<(Variable, [Bdd; 2])> {
-        let Ledger { store, roots, .. } = &mut *self.ledger.borrow_mut();
+        let Tables { store, roots, .. } = &mut *self.tables.borrow_mut();
         let (level, sides) = store.open(f.edge);
         (level != BOTTOM).then(|| (store.variable_at(level), sides.map(|side| roots.hold(side))))
     }

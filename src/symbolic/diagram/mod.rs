@@ -40,7 +40,7 @@ pub struct Substitution {
     images: Vec<Option<Bdd>>,
 }
 
-struct Ledger {
+struct Tables {
     store: Store,
     memo: Memo,
     roots: Roots,
@@ -57,7 +57,7 @@ struct Ledger {
     substitutions: u32,
 }
 
-impl Ledger {
+impl Tables {
     fn collect(&mut self) {
         let live = self.store.collect(self.roots.edges());
         self.memo.keep_only(&live);
@@ -71,7 +71,7 @@ pub struct Diagrams {
     blocks: Vec<(Variable, u32)>,
     variables: u32,
     max_nodes: usize,
-    ledger: RefCell<Ledger>,
+    tables: RefCell<Tables>,
 }
 
 impl Diagrams {
@@ -85,7 +85,7 @@ impl Diagrams {
         let memory = budget.limits.max_memory;
         let memo_slots = MAX_MEMO_SLOTS.min(1 << (memory / 8 / Memo::SLOT_BYTES).max(1).ilog2());
         let max_nodes = (memory.saturating_sub(memo_slots * Memo::SLOT_BYTES) / NODE_BYTES).min(MAX_NODES);
-        let ledger = Ledger {
+        let tables = Tables {
             store: Store::new(variables),
             memo: Memo::new(memo_slots),
             roots: Roots::default(),
@@ -98,16 +98,16 @@ impl Diagrams {
             work_at_sifting: 0,
             substitutions: 0,
         };
-        Diagrams { blocks, variables, max_nodes, ledger: RefCell::new(ledger) }
+        Diagrams { blocks, variables, max_nodes, tables: RefCell::new(tables) }
     }
 
     /// Gives back what is left of the old one.
     pub fn replace_budget(&self, budget: Budget) -> Budget {
-        std::mem::replace(&mut self.ledger.borrow_mut().budget, budget)
+        std::mem::replace(&mut self.tables.borrow_mut().budget, budget)
     }
 
     pub fn budget(&self) -> Budget {
-        self.ledger.borrow().budget.clone()
+        self.tables.borrow().budget.clone()
     }
 
     /// `None` if the task takes more than this much work, or more memory than there is.
@@ -125,24 +125,24 @@ impl Diagrams {
 
     /// All that was done so far.
     pub fn work(&self) -> u64 {
-        self.ledger.borrow().work
+        self.tables.borrow().work
     }
 
     pub fn spend(&self, work: u64) -> Result<(), Limit> {
-        let mut ledger = self.ledger.borrow_mut();
-        ledger.work += work;
-        ledger.budget.spend(work)
+        let mut tables = self.tables.borrow_mut();
+        tables.work += work;
+        tables.budget.spend(work)
     }
 
     /// The memory that it holds now.
     pub fn bytes(&self) -> usize {
-        let ledger = self.ledger.borrow();
-        ledger.store.bytes() + ledger.memo.bytes()
+        let tables = self.tables.borrow();
+        tables.store.bytes() + tables.memo.bytes()
     }
 
     /// For a table beside the diagrams.
     pub fn check_memory(&self, bytes: usize) -> Result<(), Limit> {
-        self.ledger.borrow().budget.limits.check_memory(bytes)
+        self.tables.borrow().budget.limits.check_memory(bytes)
     }
 
     /// From the top, each variable and how many nodes it has, garbage included.
@@ -151,26 +151,26 @@ impl Diagrams {
     }
 
     /// Follows a collection. What it gains before a limit stops it is kept, and counts as a whole sifting.
-    fn sift(&self, ledger: &mut Ledger) -> Result<(), Limit> {
-        let before = ledger.store.len();
-        let references = ledger.store.count_references(ledger.roots.edges());
-        let mut sifter = Sifter::new(&mut ledger.store, references, &self.blocks, self.max_nodes, &mut ledger.budget);
+    fn sift(&self, tables: &mut Tables) -> Result<(), Limit> {
+        let before = tables.store.len();
+        let references = tables.store.count_references(tables.roots.edges());
+        let mut sifter = Sifter::new(&mut tables.store, references, &self.blocks, self.max_nodes, &mut tables.budget);
         let outcome = sifter.sift(before as u64 * SIFTING_WORK_A_NODE);
-        ledger.memo.keep_only(&sifter.references.survivors);
-        ledger.work += sifter.work;
-        ledger.work_at_sifting = ledger.work;
-        let after = ledger.store.len();
-        ledger.sift_at = ledger.sift_at.map(|_| FIRST_SIFTING.max(2 * after));
-        ledger.patience = if 2 * after < before { 1 } else { 4 * ledger.patience.min(1 << 16) };
+        tables.memo.keep_only(&sifter.references.survivors);
+        tables.work += sifter.work;
+        tables.work_at_sifting = tables.work;
+        let after = tables.store.len();
+        tables.sift_at = tables.sift_at.map(|_| FIRST_SIFTING.max(2 * after));
+        tables.patience = if 2 * after < before { 1 } else { 4 * tables.patience.min(1 << 16) };
         outcome
     }
 
     /// For diagrams whose order is known to be bad: sifts whenever they have doubled.
     pub fn sifting_eagerly(&self, is_eager: bool) {
-        let ledger = &mut *self.ledger.borrow_mut();
-        (ledger.sift_at, ledger.patience) = (is_eager.then_some(FIRST_SIFTING), 1);
-        ledger.collect_at = if is_eager { FIRST_SIFTING } else { FIRST_COLLECTION.max(ledger.collect_at) };
-        ledger.collect_at = ledger.collect_at.min(self.max_nodes);
+        let tables = &mut *self.tables.borrow_mut();
+        (tables.sift_at, tables.patience) = (is_eager.then_some(FIRST_SIFTING), 1);
+        tables.collect_at = if is_eager { FIRST_SIFTING } else { FIRST_COLLECTION.max(tables.collect_at) };
+        tables.collect_at = tables.collect_at.min(self.max_nodes);
     }
 
     fn run(&self, operation: impl Fn(&mut Apply) -> Applied) -> Result<Bdd, Limit> {
@@ -180,62 +180,62 @@ impl Diagrams {
     /// An operation that runs out of room starts again, after a collection, with more. `None` if it would make more
     /// than `max_made` nodes.
     fn run_within(&self, max_made: usize, operation: impl Fn(&mut Apply) -> Applied) -> Result<Option<Bdd>, Limit> {
-        let ledger = &mut *self.ledger.borrow_mut();
+        let tables = &mut *self.tables.borrow_mut();
         let mut has_collected = false;
         loop {
-            let Ledger { store, memo, budget, .. } = ledger;
+            let Tables { store, memo, budget, .. } = tables;
             let before = store.len();
-            let room = ledger.collect_at.min(before.saturating_add(max_made));
+            let room = tables.collect_at.min(before.saturating_add(max_made));
             let mut apply = Apply { store, memo, budget, room, steps: 0, limit: None };
             let outcome = operation(&mut apply);
-            ledger.work += apply.steps + 1;
+            tables.work += apply.steps + 1;
             if let Ok(edge) = outcome {
                 let unpaid = apply.unpaid() + 1;
-                return apply.budget.spend(unpaid).map(|()| Some(ledger.roots.hold(edge)));
+                return apply.budget.spend(unpaid).map(|()| Some(tables.roots.hold(edge)));
             }
             let made = apply.store.len() - before;
             if let Some(limit) = apply.limit {
-                ledger.unfinished += made;
+                tables.unfinished += made;
                 return Err(limit);
             } else if made == max_made {
                 return Ok(None);
-            } else if has_collected && ledger.collect_at == self.max_nodes {
-                return Err(self.full(ledger));
+            } else if has_collected && tables.collect_at == self.max_nodes {
+                return Err(self.full(tables));
             }
-            self.make_room(ledger, made, has_collected)?;
+            self.make_room(tables, made, has_collected)?;
             has_collected = true;
         }
     }
 
     /// For an operation that has run out of it after making some nodes, perhaps not for the first time.
-    fn make_room(&self, ledger: &mut Ledger, made: usize, is_again: bool) -> Result<(), Limit> {
-        ledger.collect();
-        let cost = ledger.store.len() as u64 * SIFTING_WORK_A_NODE;
-        let is_due = match ledger.sift_at {
-            Some(nodes) => ledger.store.len() > nodes || is_again,
-            None => ledger.work - ledger.work_at_sifting > cost * ledger.patience,
+    fn make_room(&self, tables: &mut Tables, made: usize, is_again: bool) -> Result<(), Limit> {
+        tables.collect();
+        let cost = tables.store.len() as u64 * SIFTING_WORK_A_NODE;
+        let is_due = match tables.sift_at {
+            Some(nodes) => tables.store.len() > nodes || is_again,
+            None => tables.work - tables.work_at_sifting > cost * tables.patience,
         };
-        let sifted = if is_due && ledger.budget.left() > cost { self.sift(ledger) } else { Ok(()) };
-        let (live, wanted) = (ledger.store.len(), made + std::mem::take(&mut ledger.unfinished));
-        ledger.collect_at = (3 * live + 2 * wanted).max(ledger.collect_at).min(self.max_nodes);
+        let sifted = if is_due && tables.budget.left() > cost { self.sift(tables) } else { Ok(()) };
+        let (live, wanted) = (tables.store.len(), made + std::mem::take(&mut tables.unfinished));
+        tables.collect_at = (3 * live + 2 * wanted).max(tables.collect_at).min(self.max_nodes);
         sifted?;
         // With next to no room, collections would be all that happens.
-        if live > self.max_nodes - self.max_nodes / 8 { Err(self.full(ledger)) } else { Ok(()) }
+        if live > self.max_nodes - self.max_nodes / 8 { Err(self.full(tables)) } else { Ok(()) }
     }
 
-    fn full(&self, ledger: &Ledger) -> Limit {
+    fn full(&self, tables: &Tables) -> Limit {
         match self.max_nodes {
             MAX_NODES => Limit::Other(format!("the decision diagrams need more than {MAX_NODES} nodes")),
-            _ => Limit::Memory(ledger.budget.limits.max_memory),
+            _ => Limit::Memory(tables.budget.limits.max_memory),
         }
     }
 
     fn read<T>(&self, reader: impl FnOnce(&Store) -> T) -> T {
-        reader(&self.ledger.borrow().store)
+        reader(&self.tables.borrow().store)
     }
 
     pub fn constant(&self, value: bool) -> Bdd {
-        self.ledger.borrow_mut().roots.hold(if value { YES } else { NO })
+        self.tables.borrow_mut().roots.hold(if value { YES } else { NO })
     }
 
     pub fn variable(&self, variable: Variable) -> Result<Bdd, Limit> {
@@ -310,9 +310,9 @@ impl Diagrams {
     pub fn substitution(&self, pairs: impl IntoIterator<Item = (Variable, Bdd)>) -> Substitution {
         let mut images = vec![None; self.variables as usize];
         pairs.into_iter().for_each(|(variable, image)| images[variable as usize] = Some(image));
-        let mut ledger = self.ledger.borrow_mut();
-        ledger.substitutions += 1;
-        Substitution { number: ledger.substitutions, images }
+        let mut tables = self.tables.borrow_mut();
+        tables.substitutions += 1;
+        Substitution { number: tables.substitutions, images }
     }
 
     /// The substitution of the second variable of each pair for the first.

@@ -20,9 +20,9 @@ fn table(diagrams: &Diagrams, f: &Bdd) -> u64 {
 }
 
 fn improve_order(diagrams: &Diagrams) -> Result<(), Limit> {
-    let ledger = &mut *diagrams.ledger.borrow_mut();
-    ledger.collect();
-    diagrams.sift(ledger)
+    let tables = &mut *diagrams.tables.borrow_mut();
+    tables.collect();
+    diagrams.sift(tables)
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn compare_with_truth_tables(seed: u64) -> Result<(), Limit> {
             // The numbers of freed nodes are used again, which the memo must not mistake.
             pool.retain(|_| random.u8(..4) > 0);
             pool.push((diagrams.variable(x)?, tabulate(|row| bit(row, x))));
-            if random.bool() { improve_order(&diagrams)? } else { diagrams.ledger.borrow_mut().collect() }
+            if random.bool() { improve_order(&diagrams)? } else { diagrams.tables.borrow_mut().collect() }
         }
         assert_eq!(table(&diagrams, &result), expected);
         assert_eq!(table(&diagrams, &diagrams.simplify(&result, &h)?) & c, expected & c);
@@ -136,7 +136,7 @@ fn sifting_that_runs_out_of_work_keeps_the_diagrams_and_the_memo() -> Result<(),
         let diagrams = Diagrams::new([2, 1, 2, 1, 1, 2, 1, 2], Budget::unbounded(&Limits::default()));
         let (equal, first) = (equality(&diagrams, 6)?, diagrams.variable(5)?);
         let both = diagrams.and(&equal, &first)?;
-        diagrams.ledger.borrow_mut().collect();
+        diagrams.tables.borrow_mut().collect();
         let nodes = diagrams.read(|store| store.len());
         give_work(&diagrams, work);
         assert_eq!(improve_order(&diagrams), Err(Limit::Work("the test")));

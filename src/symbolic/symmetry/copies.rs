@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::circuit::{Aig, Gate, Gates, Lit};
+use crate::gates::{Aig, Gate, Gates, Lit};
 use crate::limits::Limit;
 use crate::symbolic::diagram::{Bdd, Diagrams, Variable};
 

@@ -8,13 +8,13 @@ use rustc_hash::FxHashSet;
 
 use super::copies::{copy_step, evaluate, moved};
 use crate::budget::Budget;
-use crate::circuit::{Aig, Gate, Gates, Lit};
+use crate::gates::{Aig, Gate, Gates, Lit};
 use crate::ir::{Dice, Renaming};
 use crate::limits::Limit;
 use crate::symbolic::diagram::Bdd;
+use crate::symbolic::encoding::Encoding;
 use crate::symbolic::runs::bit;
 use crate::symbolic::search::State;
-use crate::symbolic::system::System;
 use crate::symmetry::Start;
 
 /// Ports ask alone for this many steps each, so that the circuit forgets its reset. Then this many are compared.
@@ -111,9 +111,9 @@ fn in_cone(values: &[Lit], cone: &[bool]) -> Vec<Lit> {
 
 /// Whether the literals are false in every step.
 fn are_false(gates: &Gates, lits: &[Lit], budget: &mut Budget) -> Result<bool, Limit> {
-    let system = System::new(gates, lits, budget.clone())?;
-    let functions = system.functions(lits);
-    *budget = system.diagrams.budget();
+    let encoding = Encoding::new(gates, lits, budget.clone())?;
+    let functions = encoding.functions(lits);
+    *budget = encoding.diagrams.budget();
     Ok(functions?.iter().all(Bdd::is_false))
 }
 
@@ -175,23 +175,23 @@ fn finds_way(gates: &Gates, [from, to]: [&State; 2], cone: &[bool], budget: &mut
         copies.push([in_cone(&step.next, cone), vec![step.allowed]].concat());
         roots.extend(&copies[port]);
     }
-    let system = System::new(&still, &roots, budget.clone())?;
-    let (diagrams, mut steps) = (&system.diagrams, Vec::new());
+    let encoding = Encoding::new(&still, &roots, budget.clone())?;
+    let (diagrams, mut steps) = (&encoding.diagrams, Vec::new());
     for copy in copies {
-        let mut nexts = system.functions(&copy)?;
+        let mut nexts = encoding.functions(&copy)?;
         let allowed = nexts.pop().expect("the constraint is last");
-        let variables = latches.iter().map(|&latch| system.variable(latch).expect("it is a root"));
+        let variables = latches.iter().map(|&latch| encoding.variable(latch).expect("it is a root"));
         steps.push((allowed, diagrams.substitution(variables.zip(nexts))));
     }
 
-    let (mut sets, mut seen, mut is_found) = (vec![system.only(to)?], FxHashSet::default(), false);
+    let (mut sets, mut seen, mut is_found) = (vec![encoding.only(to)?], FxHashSet::default(), false);
     let mut largest = BinaryHeap::from([(Default::default(), 0)]);
     for _ in 0..SETS_A_PORT * steps.len() {
         let Some((_, position)) = largest.pop().filter(|_| !is_found) else { break };
         for (allowed, step) in &steps {
             let leading = diagrams.substitute(&sets[position], step)?;
-            let before = diagrams.and_exists(&leading, allowed, &system.inputs_and_coins)?;
-            is_found |= system.contains(&before, from);
+            let before = diagrams.and_exists(&leading, allowed, &encoding.inputs_and_coins)?;
+            is_found |= encoding.contains(&before, from);
             if seen.insert(before.clone()) {
                 largest.push((diagrams.count(&before, latches.len())?, sets.len()));
                 sets.push(before);

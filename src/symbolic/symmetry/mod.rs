@@ -21,7 +21,7 @@ use rustc_hash::FxBuildHasher;
 
 use self::pair::Pair;
 use self::polynomial::{Point, Polynomial};
-pub use self::side::Design;
+pub use self::side::Compared;
 use self::side::{Distribution, Side, cached};
 use self::unrolling::{Inputs, Unrolling};
 use crate::budget::Budget;
@@ -83,7 +83,7 @@ fn cannot_tell() -> Limit {
 
 /// One question about one circuit or two.
 struct Comparison<'a> {
-    designs: Vec<Design<'a>>,
+    designs: Vec<Compared<'a>>,
     question: Question,
     field: Field,
     behaviours: Vec<OnceCell<Behaviour<'a>>>,
@@ -92,7 +92,7 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(designs: &[Design<'a>], question: Question, budget: Budget) -> Comparison<'a> {
+    fn new(designs: &[Compared<'a>], question: Question, budget: Budget) -> Comparison<'a> {
         budget.limits.forget_steps();
         let (field, behaviours) = (Field::random(question.seed), designs.iter().map(|_| OnceCell::new()).collect());
         Comparison { designs: designs.to_vec(), question, field, behaviours, budget: budget.into() }
@@ -122,8 +122,8 @@ impl<'a> Comparison<'a> {
     ) -> Result<T, Limit> {
         let pair = Pair::new(sides, renaming, self.budget())?;
         let answer =
-            ask(&pair).map_err(|limit| if let Limit::Other(_) = limit { limit } else { pair.system.explain(limit) });
-        self.budget.replace(pair.system.diagrams.budget());
+            ask(&pair).map_err(|limit| if let Limit::Other(_) = limit { limit } else { pair.encoding.explain(limit) });
+        self.budget.replace(pair.encoding.diagrams.budget());
         answer
     }
 
@@ -364,17 +364,27 @@ impl Property for Symmetries<'_> {
 }
 
 /// Is it symmetric under each of the permutations?
-pub fn check(design: Design, permutations: &[Permutation], question: Question, budget: Budget) -> Result<Answer, Stop> {
+pub fn check(
+    design: Compared,
+    permutations: &[Permutation],
+    question: Question,
+    budget: Budget,
+) -> Result<Answer, Stop> {
     let comparison = Comparison::new(&[design], question, budget);
     comparison.answer(&comparison.renamings(permutations))
 }
 
 /// Does the first behave as the second does on the signals that `matching` gives?
-pub fn compare(designs: [Design; 2], matching: &Renaming, question: Question, budget: Budget) -> Result<Answer, Stop> {
+pub fn compare(
+    designs: [Compared; 2],
+    matching: &Renaming,
+    question: Question,
+    budget: Budget,
+) -> Result<Answer, Stop> {
     Comparison::new(&designs, question, budget).answer(std::slice::from_ref(matching))
 }
 
-pub fn largest_group(design: Design, question: Question, budget: Budget) -> Result<(Group, Proof), Stop> {
+pub fn largest_group(design: Compared, question: Question, budget: Budget) -> Result<(Group, Proof), Stop> {
     let (sorts, limits) = (design.gates.alphabet.sorts(), budget.limits.clone());
     let (comparison, everything) =
         (Comparison::new(&[design], question, budget), sorts.each_under(Group::symmetric, &limits)?);

@@ -6,20 +6,20 @@ use num_integer::Integer;
 use super::copies::{Transfer, copy_step, moved};
 use super::side::{Distribution, Side};
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit, Netlist, Pin};
+use crate::gates::{Gates, Lit, Netlist, Pin};
 use crate::ir::{Input, Renaming};
 use crate::limits::Limit;
 use crate::number::Rational;
 use crate::symbolic::diagram::{Bdd, Diagrams, Variable};
+use crate::symbolic::encoding::Encoding;
 use crate::symbolic::runs::input;
 use crate::symbolic::search::{Rings, lost};
-use crate::symbolic::system::System;
 use crate::symmetry::Start;
 
 pub struct Pair<'s> {
     sides: [&'s Side<'s>; 2],
     gates: Gates,
-    pub system: System,
+    pub encoding: Encoding,
     /// For each side, each variable of its state in its own system and here.
     latches: [Vec<(Variable, Variable)>; 2],
     /// Each side tosses its own.
@@ -114,26 +114,26 @@ impl<'s> Pair<'s> {
             gates.add_output(family.clone(), own.iter().copied());
         }
         let in_use = |side: usize| {
-            sides[side].system.latches().map(|(latch, own)| (own, states[side][latch])).collect::<Vec<_>>()
+            sides[side].encoding.latches().map(|(latch, own)| (own, states[side][latch])).collect::<Vec<_>>()
         };
         let roots: Vec<Lit> =
             [differing].into_iter().chain([0, 1].into_iter().flat_map(in_use).map(|(_, lit)| lit)).collect();
-        let system = System::new(&gates, &roots, budget)?;
-        let here = |(own, lit)| (own, system.variable(lit).expect("it is a root"));
+        let encoding = Encoding::new(&gates, &roots, budget)?;
+        let here = |(own, lit)| (own, encoding.variable(lit).expect("it is a root"));
         Ok(Pair {
             sides,
             latches: [0, 1].map(|side| in_use(side).into_iter().map(here).collect()),
-            coins: coins.map(|lits| lits.into_iter().filter_map(|lit| system.variable(lit)).collect()),
-            differing: system.function(differing)?,
+            coins: coins.map(|lits| lits.into_iter().filter_map(|lit| encoding.variable(lit)).collect()),
+            differing: encoding.function(differing)?,
             gates,
-            system,
+            encoding,
         })
     }
 
     /// A set of one side's states.
     fn import(&self, side: usize, states: &Bdd) -> Result<Bdd, Limit> {
         let pairs = self.latches[side].iter().copied();
-        Transfer::renaming(&self.sides[side].system.diagrams, &self.system.diagrams, pairs)?.of(states)
+        Transfer::renaming(&self.sides[side].encoding.diagrams, &self.encoding.diagrams, pairs)?.of(states)
     }
 
     fn variables(&self, side: usize) -> Vec<Variable> {
@@ -144,9 +144,9 @@ impl<'s> Pair<'s> {
 
     /// For deterministic sides: a shortest word of at most `depth` steps on which their outputs differ.
     pub fn shortest_difference(&self, depth: usize) -> Result<Option<Vec<Input>>, Limit> {
-        let (system, diagrams) = (&self.system, &self.system.diagrams);
-        let [left, right] = [0, 1].map(|side| self.import(side, &self.sides[side].system.start));
-        let (mut rings, parting) = (Rings::new(diagrams.and(&left?, &right?)?), system.enabling(&self.differing)?);
+        let (encoding, diagrams) = (&self.encoding, &self.encoding.diagrams);
+        let [left, right] = [0, 1].map(|side| self.import(side, &self.sides[side].encoding.start));
+        let (mut rings, parting) = (Rings::new(diagrams.and(&left?, &right?)?), encoding.enabling(&self.differing)?);
         let mut relation = None;
         while !diagrams.intersects(rings.last(), &parting)? {
             if rings.rings.len() == depth {
@@ -154,38 +154,38 @@ impl<'s> Pair<'s> {
             }
             let relation = match &relation {
                 Some(relation) => relation,
-                None => relation.insert(system.relation(&diagrams.constant(true))?),
+                None => relation.insert(encoding.relation(&diagrams.constant(true))?),
             };
-            if !rings.advance(system, relation).map_err(|limit| system.explain_at(limit, &rings.progress(false)))? {
+            if !rings.advance(encoding, relation).map_err(|limit| encoding.explain_at(limit, &rings.progress(false)))? {
                 return Ok(None);
             }
         }
-        let path = system.path_ending_in(&rings, &self.differing)?.ok_or_else(lost)?;
+        let path = encoding.path_ending_in(&rings, &self.differing)?.ok_or_else(lost)?;
         Ok(Some(path.inputs.iter().map(|values| input(&self.gates, values)).collect()))
     }
 
     /// The pairs of bisimilar states. `None` as soon as some pairs that include them are not `enough`.
     fn bisimilar(&self, enough: impl Fn(&Bdd) -> Result<bool, Limit>) -> Result<Option<Bdd>, Limit> {
-        let (system, diagrams) = (&self.system, &self.system.diagrams);
+        let (encoding, diagrams) = (&self.encoding, &self.encoding.diagrams);
         let [left, right] = [0, 1].map(|side| self.import(side, &self.sides[side].visited()?));
         let (visited, anything) = (diagrams.and(&left?, &right?)?, diagrams.constant(true));
-        if !system.coins.is_true() {
-            let (steps, mut alike) = (system.relation_with_inputs(&anything)?, visited);
+        if !encoding.coins.is_true() {
+            let (steps, mut alike) = (encoding.relation_with_inputs(&anything)?, visited);
             while enough(&alike)? {
                 let matched =
-                    diagrams.and_not(&diagrams.and(&system.preimage(&steps, &alike)?, &alike)?, &self.differing)?;
+                    diagrams.and_not(&diagrams.and(&encoding.preimage(&steps, &alike)?, &alike)?, &self.differing)?;
                 let tosses = [0, 1].map(|side| Weighted {
                     weight: number_where(diagrams, &anything, &(BigUint::from(1u8) << self.coins[1 - side].len())),
                     variables: &self.coins[side],
                 });
-                let kept = diagrams.forall(&agree(diagrams, &matched, tosses)?, &system.inputs_and_coins)?;
+                let kept = diagrams.forall(&agree(diagrams, &matched, tosses)?, &encoding.inputs_and_coins)?;
                 if std::mem::replace(&mut alike, kept) == alike {
                     return Ok(Some(alike));
                 }
             }
             return Ok(None);
         }
-        let mut parted = diagrams.and_exists(&visited, &self.differing, &system.inputs_and_coins)?;
+        let mut parted = diagrams.and_exists(&visited, &self.differing, &encoding.inputs_and_coins)?;
         let (mut alike, mut relation) = (diagrams.and_not(&visited, &parted)?, None);
         while enough(&alike)? {
             if parted.is_false() {
@@ -194,9 +194,9 @@ impl<'s> Pair<'s> {
             let relation = match &relation {
                 Some(relation) => relation,
                 // Without the guard, a preimage is mostly about states that are never reached.
-                None => relation.insert(system.relation(&alike)?),
+                None => relation.insert(encoding.relation(&alike)?),
             };
-            parted = diagrams.and(&system.preimage(relation, &parted)?, &alike)?;
+            parted = diagrams.and(&encoding.preimage(relation, &parted)?, &alike)?;
             alike = diagrams.and_not(&alike, &parted)?;
         }
         Ok(None)
@@ -204,7 +204,7 @@ impl<'s> Pair<'s> {
 
     /// Whether both sides start in each class of bisimilar states with the same probability.
     pub fn starts_alike(&self) -> Result<bool, Limit> {
-        let (diagrams, variables) = (&self.system.diagrams, [self.variables(0), self.variables(1)]);
+        let (diagrams, variables) = (&self.encoding.diagrams, [self.variables(0), self.variables(1)]);
         if self.sides[0].start != Start::Initial {
             // Every class counts once, so it is enough that both sides have the same classes.
             let counted = [self.import(0, self.sides[0].counted()?)?, self.import(1, self.sides[1].counted()?)?];
@@ -238,7 +238,7 @@ impl<'s> Pair<'s> {
 
     /// For a side beside itself: the least of its counted states in each class, all with the same probability.
     pub fn uniform_distribution(&self) -> Result<Distribution, Limit> {
-        let (diagrams, side) = (&self.system.diagrams, self.sides[0]);
+        let (diagrams, side) = (&self.encoding.diagrams, self.sides[0]);
         let alike = self.bisimilar(|_| Ok(true))?.ok_or_else(lost)?;
         let mut twins: Vec<_> =
             self.latches[0].iter().zip(&self.latches[1]).map(|(left, right)| (left.1, right.1)).collect();
@@ -253,6 +253,6 @@ impl<'s> Pair<'s> {
             tied = diagrams.and_not(&tied, &diagrams.xor(&diagrams.variable(left)?, &diagrams.variable(right)?)?)?;
         }
         let back = self.latches[0].iter().map(|&(own, here)| (here, own));
-        Ok(vec![(Transfer::renaming(diagrams, &side.system.diagrams, back)?.of(&least)?, Rational::ONE)])
+        Ok(vec![(Transfer::renaming(diagrams, &side.encoding.diagrams, back)?.of(&least)?, Rational::ONE)])
     }
 }

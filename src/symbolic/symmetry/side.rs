@@ -5,20 +5,20 @@ use std::cell::OnceCell;
 use num_bigint::BigUint;
 
 use crate::budget::Budget;
-use crate::circuit::{Gates, Lit};
+use crate::gates::{Gates, Lit};
 use crate::ir::{self, Input, Machine, Trace, Transition};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 use crate::symbolic::diagram::Bdd;
+use crate::symbolic::encoding::Encoding;
 use crate::symbolic::relation::Relation;
 use crate::symbolic::runs::bit;
 use crate::symbolic::search::{Path, Rings, State, lost};
-use crate::symbolic::system::System;
 use crate::symmetry::Start;
 
 /// A circuit as gates, and the machine with the same states on which its runs are replayed.
 #[derive(Clone, Copy)]
-pub struct Design<'a> {
+pub struct Compared<'a> {
     pub gates: &'a Gates,
     pub machine: &'a dyn Machine,
 }
@@ -27,12 +27,12 @@ pub struct Design<'a> {
 pub type Distribution = Vec<(Bdd, Rational)>;
 
 pub struct Side<'a> {
-    pub design: Design<'a>,
+    pub design: Compared<'a>,
     pub start: Start,
     /// With no constraint: the sink is a state like any other, the one in which `sunk` is true.
     pub gates: Gates,
     pub sunk: Lit,
-    pub system: System,
+    pub encoding: Encoding,
     relation: OnceCell<Relation>,
     reached: OnceCell<Rings>,
     counted: OnceCell<Bdd>,
@@ -63,12 +63,12 @@ fn with_sink_as_state(gates: &Gates) -> (Gates, Lit) {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(design: Design<'a>, start: Start, budget: Budget) -> Result<Side<'a>, Limit> {
+    pub fn new(design: Compared<'a>, start: Start, budget: Budget) -> Result<Side<'a>, Limit> {
         let (gates, sunk) = with_sink_as_state(design.gates);
         let roots: Vec<Lit> = gates.netlist.outputs.iter().map(|pin| pin.lit).chain([sunk]).collect();
-        let system = System::new(&gates, &roots, budget)?;
+        let encoding = Encoding::new(&gates, &roots, budget)?;
         let (relation, reached, counted) = Default::default();
-        Ok(Side { design, start, gates, sunk, system, relation, reached, counted })
+        Ok(Side { design, start, gates, sunk, encoding, relation, reached, counted })
     }
 
     /// Whether an input word has only one run.
@@ -77,43 +77,43 @@ impl<'a> Side<'a> {
         self.start == Start::Initial
             && start.states.len() == 1
             && start.unknown.is_empty()
-            && self.system.coins.is_true()
+            && self.encoding.coins.is_true()
     }
 
     fn relation(&self) -> Result<&Relation, Limit> {
-        cached(&self.relation, || self.system.relation(&self.system.diagrams.constant(true)))
+        cached(&self.relation, || self.encoding.relation(&self.encoding.diagrams.constant(true)))
     }
 
     fn reached(&self) -> Result<&Rings, Limit> {
-        cached(&self.reached, || self.system.reach(self.relation()?))
+        cached(&self.reached, || self.encoding.reach(self.relation()?))
     }
 
     /// The states that a uniform or a steady start is among; otherwise all that are reached. The sink is not one.
     pub fn counted(&self) -> Result<&Bdd, Limit> {
         cached(&self.counted, || {
-            let states = self.system.diagrams.and_not(&self.reached()?.all, &self.system.function(self.sunk)?)?;
+            let states = self.encoding.diagrams.and_not(&self.reached()?.all, &self.encoding.function(self.sunk)?)?;
             if self.start == Start::Steady { self.steady(states) } else { Ok(states) }
         })
     }
 
     /// The states that a run can be in.
     pub fn visited(&self) -> Result<Bdd, Limit> {
-        let sink = self.system.diagrams.and(&self.reached()?.all, &self.system.function(self.sunk)?)?;
-        self.system.diagrams.or(self.counted()?, &sink)
+        let sink = self.encoding.diagrams.and(&self.reached()?.all, &self.encoding.function(self.sunk)?)?;
+        self.encoding.diagrams.or(self.counted()?, &sink)
     }
 
     pub fn state_count(&self) -> Result<BigUint, Limit> {
-        self.system.diagrams.count(&self.reached()?.all, self.system.latches().count())
+        self.encoding.diagrams.count(&self.reached()?.all, self.encoding.latches().count())
     }
 
     /// The bottom components. All that reach a state are removed with it, so the rest stay closed under steps.
     fn steady(&self, mut rest: Bdd) -> Result<Bdd, Limit> {
-        let (system, diagrams, relation) = (&self.system, &self.system.diagrams, self.relation()?);
+        let (encoding, diagrams, relation) = (&self.encoding, &self.encoding.diagrams, self.relation()?);
         let (mut steady, mut below) = (diagrams.constant(false), diagrams.and(self.reached()?.last(), &rest)?);
-        while let Some(state) = system.pick_state(&below).or_else(|| system.pick_state(&rest)) {
-            let mut later = Rings::new(system.only(&state)?);
-            let earlier = system.explore_back(&later.all, relation, &rest)?.all;
-            while later.add(system, &diagrams.and(&system.image(relation, later.last())?, &rest)?)? {}
+        while let Some(state) = encoding.pick_state(&below).or_else(|| encoding.pick_state(&rest)) {
+            let mut later = Rings::new(encoding.only(&state)?);
+            let earlier = encoding.explore_back(&later.all, relation, &rest)?.all;
+            while later.add(encoding, &diagrams.and(&encoding.image(relation, later.last())?, &rest)?)? {}
             rest = diagrams.and_not(&rest, &earlier)?;
             below = diagrams.and(&later.all, &rest)?;
             if below.is_false() {
@@ -130,9 +130,9 @@ impl<'a> Side<'a> {
         let start = &self.gates.start;
         let mut masses: Distribution = Vec::new();
         for (state, mass) in &start.states {
-            self.system.diagrams.spend(masses.len() as u64)?;
-            let known = self.system.latches().filter(|(latch, _)| !start.unknown.contains(latch));
-            let states = self.system.diagrams.cube(known.map(|(latch, variable)| (variable, bit(state, latch))))?;
+            self.encoding.diagrams.spend(masses.len() as u64)?;
+            let known = self.encoding.latches().filter(|(latch, _)| !start.unknown.contains(latch));
+            let states = self.encoding.diagrams.cube(known.map(|(latch, variable)| (variable, bit(state, latch))))?;
             // Two may differ only in latches that reach no output.
             match masses.iter_mut().find(|(other, _)| *other == states) {
                 Some((_, sum)) => *sum += mass,
@@ -145,17 +145,17 @@ impl<'a> Side<'a> {
     /// Replays a run on the machine, after a shortest way from reset to its first state. `taken` has the inputs and
     /// the coins of the steps before any that enters the sink.
     pub fn replay(&self, first: State, taken: &[Vec<bool>], word: &[Input]) -> Result<Trace, Stop> {
-        let (system, Design { gates, machine }) = (&self.system, self.design);
+        let (encoding, Compared { gates, machine }) = (&self.encoding, self.design);
         let mut path = match self.start {
             Start::Initial => Path::at(first),
             Start::Uniform | Start::Steady => {
-                let anything = system.diagrams.constant(true);
-                system.path_to(self.reached()?, &anything, &system.only(&first)?)?.ok_or_else(lost)?
+                let anything = encoding.diagrams.constant(true);
+                encoding.path_to(self.reached()?, &anything, &encoding.only(&first)?)?.ok_or_else(lost)?
             }
         };
         let prefix = path.inputs.len();
         path.inputs.extend_from_slice(taken);
-        let (path, limits) = (system.whole_path(gates, &path)?, system.diagrams.budget().limits);
+        let (path, limits) = (encoding.whole_path(gates, &path)?, encoding.diagrams.budget().limits);
         let packed = |state: &[u64]| -> Box<[u64]> {
             state.iter().copied().chain(std::iter::repeat(0)).take(machine.state_words()).collect()
         };

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Design, Question, check, compare, largest_group};
+use super::{Compared, Question, check, compare, largest_group};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Gates, Lit, Netlist, Pin};
+use crate::gates::{Circuit, Gates, Lit, Netlist, Pin};
 use crate::group::{Group, Permutation};
 use crate::ir::{Alphabet, Machine};
 use crate::limits::Limits;
@@ -54,7 +54,7 @@ fn ring(ports: usize, seed: u64, is_damaged: bool) -> Circuit {
         _ => (vec![0], Vec::new()),
     };
     let states = states.iter().map(|&state| (vec![state], Rational::new(1, states.len() as i64))).collect();
-    Circuit::from_gates(Gates { netlist, alphabet, start: crate::circuit::Start { states, unknown }, bad: Vec::new() })
+    Circuit::from_gates(Gates { netlist, alphabet, start: crate::gates::Start { states, unknown }, bad: Vec::new() })
 }
 
 /// It grants the requester that was served longest ago, and keeps one latch for each pair of ports.
@@ -78,12 +78,12 @@ fn matrix(ports: usize) -> Circuit {
         latch.next = netlist.aig.or(kept, netlist.outputs[i].lit);
     }
     let start =
-        crate::circuit::Start { states: vec![(vec![0; pairs.len().div_ceil(64)], Rational::ONE)], unknown: Vec::new() };
+        crate::gates::Start { states: vec![(vec![0; pairs.len().div_ceil(64)], Rational::ONE)], unknown: Vec::new() };
     Circuit::from_gates(Gates { netlist, alphabet, start, bad: Vec::new() })
 }
 
-fn design(circuit: &Circuit) -> Design<'_> {
-    Design { gates: circuit.gates(), machine: circuit }
+fn design(circuit: &Circuit) -> Compared<'_> {
+    Compared { gates: circuit.gates(), machine: circuit }
 }
 
 fn study(circuit: &Circuit, start: Start) -> Study<'_> {

@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 use super::copies::Transfer;
 use super::side::{Distribution, Side};
 use crate::budget::Budget;
-use crate::circuit::Lit;
+use crate::gates::Lit;
 use crate::ir::{Input, Letter};
 use crate::limits::{Limit, Stop};
 use crate::number::Rational;
 use crate::symbolic::diagram::{Bdd, Diagrams, Variable};
+use crate::symbolic::encoding::Role;
 use crate::symbolic::search::lost;
-use crate::symbolic::system::Role;
 use crate::symmetry::{Observation, Run, Witness};
 
 /// What a variable stands for. Steps count from 0.
@@ -53,8 +53,8 @@ pub struct Unrolling<'s> {
 /// The side's own order, with the copies of a variable together. An output follows the inputs of its port, or else all
 /// that it reads.
 fn layout(side: &Side, outputs: &[Bdd], inputs: Inputs) -> Vec<Meaning> {
-    let (system, alphabet) = (&side.system, &side.gates.alphabet);
-    let order: Vec<Variable> = system.diagrams.widths().into_iter().map(|(variable, _)| variable).collect();
+    let (encoding, alphabet) = (&side.encoding, &side.gates.alphabet);
+    let order: Vec<Variable> = encoding.diagrams.widths().into_iter().map(|(variable, _)| variable).collect();
     let (steps, free_steps) = match inputs {
         Inputs::Free(steps) => (steps, steps),
         Inputs::Word(word) => (word.len(), 0),
@@ -62,7 +62,7 @@ fn layout(side: &Side, outputs: &[Bdd], inputs: Inputs) -> Vec<Meaning> {
     let (mut placed, mut levels, mut ports) = (Vec::new(), vec![0; order.len()], FxHashMap::default());
     for (level, &variable) in order.iter().enumerate() {
         levels[variable as usize] = level;
-        match system.roles()[variable as usize] {
+        match encoding.roles()[variable as usize] {
             Role::State(latch) => placed.push((level, Meaning::Latch(latch))),
             Role::Next(_) => {}
             Role::Coin(pin) => placed.extend((0..steps).map(|step| (level, Meaning::Coin { step, pin }))),
@@ -74,7 +74,7 @@ fn layout(side: &Side, outputs: &[Bdd], inputs: Inputs) -> Vec<Meaning> {
     }
     for (signal, function) in outputs.iter().enumerate().filter(|_| free_steps > 0) {
         let of_port = alphabet.outputs.processes_of(signal as u32).first().and_then(|port| ports.get(port).copied());
-        let last_read = || system.diagrams.support(function).into_iter().map(|read| levels[read as usize]).max();
+        let last_read = || encoding.diagrams.support(function).into_iter().map(|read| levels[read as usize]).max();
         let level = of_port.or_else(last_read).unwrap_or(0);
         placed.extend((0..steps).map(|step| (level, Meaning::Output { step, signal })));
     }
@@ -89,20 +89,20 @@ impl<'s> Unrolling<'s> {
         inputs: Inputs,
         budget: Budget,
     ) -> Result<Unrolling<'s>, Limit> {
-        let (system, netlist) = (&side.system, &side.gates.netlist);
-        let outputs = system.functions(&Vec::from_iter(netlist.outputs.iter().map(|pin| pin.lit)))?;
+        let (encoding, netlist) = (&side.encoding, &side.gates.netlist);
+        let outputs = encoding.functions(&Vec::from_iter(netlist.outputs.iter().map(|pin| pin.lit)))?;
         let nexts =
-            system.functions(&Vec::from_iter(system.latches().map(|(latch, _)| netlist.latches[latch].next)))?;
+            encoding.functions(&Vec::from_iter(encoding.latches().map(|(latch, _)| netlist.latches[latch].next)))?;
         let sinks = netlist.latches.last().filter(|_| side.sunk != Lit::FALSE).map_or(Lit::FALSE, |latch| latch.next);
-        let (sinks, meanings) = (system.function(sinks)?, layout(side, &outputs, inputs));
+        let (sinks, meanings) = (encoding.function(sinks)?, layout(side, &outputs, inputs));
         let diagrams = Diagrams::new(vec![1; meanings.len()], budget);
         let numbers: FxHashMap<Meaning, Variable> = meanings.iter().copied().zip(0..).collect();
         let variable = |meaning: Meaning| diagrams.variable(numbers[&meaning]);
 
-        let firsts = || system.latches().map(|(latch, own)| (own, numbers[&Meaning::Latch(latch)]));
+        let firsts = || encoding.latches().map(|(latch, own)| (own, numbers[&Meaning::Latch(latch)]));
         let (mut starts, mut runs) = (Vec::new(), diagrams.constant(false));
         for (states, mass) in start {
-            let states = Transfer::renaming(&system.diagrams, &diagrams, firsts())?.of(states)?;
+            let states = Transfer::renaming(&encoding.diagrams, &diagrams, firsts())?.of(states)?;
             runs = diagrams.or(&runs, &states)?;
             starts.push((mass / &share(&diagrams, &states, meanings.len())?, states));
         }
@@ -118,7 +118,7 @@ impl<'s> Unrolling<'s> {
         let (mut emitted, mut sunk) = (Vec::new(), Vec::new());
         for step in 0..steps {
             let mut images = std::mem::take(&mut state);
-            for (&role, own) in system.roles().iter().zip(0..) {
+            for (&role, own) in encoding.roles().iter().zip(0..) {
                 images.push((
                     own,
                     match (role, inputs) {
@@ -131,11 +131,11 @@ impl<'s> Unrolling<'s> {
                     },
                 ));
             }
-            let mut transfer = Transfer::new(&system.diagrams, &diagrams, images);
+            let mut transfer = Transfer::new(&encoding.diagrams, &diagrams, images);
             let mut now = |function: &Bdd| diagrams.simplify(&transfer.of(function)?, &runs);
             emitted.push(outputs.iter().map(&mut now).collect::<Result<_, _>>()?);
             sunk.push(now(&sinks)?);
-            for ((_, own), next) in system.latches().zip(&nexts).filter(|_| step + 1 < steps) {
+            for ((_, own), next) in encoding.latches().zip(&nexts).filter(|_| step + 1 < steps) {
                 state.push((own, now(next)?));
             }
         }

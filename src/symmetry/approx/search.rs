@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::base::{Rationals, Span};
+use crate::base::{Rationals, Subspace};
 use crate::budget::Budget;
 use crate::ir::Letter;
 use crate::limits::{Limit, Limits};
@@ -103,7 +103,7 @@ pub struct Search<'a> {
     seen: FxHashSet<Vector>,
     rivals: FxHashMap<Signs, Vec<(usize, Rc<Weighed>)>>,
     /// Vectors that no word gives a total other than 0.
-    null_space: Span<Rationals>,
+    null_space: Subspace<Rationals>,
     /// The most that anything left aside can reach, and the last reason for leaving it.
     abandoned: Option<(Rational, Limit)>,
     budget: Budget,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Automaton, Guard, Vertex};
-use crate::base::{BOTTOM, Field, Rationals, Span};
+use crate::base::{BOTTOM, Field, Rationals, Subspace};
 use crate::budget::Budget;
 use crate::limits::Limit;
 use crate::number::Rational;
@@ -79,7 +79,7 @@ impl Automaton {
     /// A basis of the least space that holds `starts` and is closed under every letter, provided that all of it
     /// has total 0: then no word tells the sides apart (Tzeng).
     pub fn balanced_space(&self, starts: Vec<Vector>, budget: &mut Budget) -> Result<Option<Vec<Vector>>, Limit> {
-        let (mut span, mut waiting) = (Span::new(Rationals), std::collections::VecDeque::from(starts));
+        let (mut span, mut waiting) = (Subspace::new(Rationals), std::collections::VecDeque::from(starts));
         while let Some(vector) = waiting.pop_front() {
             budget.limits.check()?;
             if !total(&vector).is_zero() {

@@ -32,9 +32,9 @@ fn inverse(value: u128) -> u128 {
 
 /// Rows in echelon form, by their first key. Its entry is 1, and is left out.
 #[derive(Default)]
-struct Span(BTreeMap<Key, BTreeMap<Key, u128>>);
+struct Subspace(BTreeMap<Key, BTreeMap<Key, u128>>);
 
-impl Span {
+impl Subspace {
     /// Whether the vector was outside.
     fn add(&mut self, vector: &Vector) -> bool {
         let residue = |value: &BigInt| (value % PRIME).to_u128().unwrap();
@@ -138,7 +138,7 @@ impl Comparison<'_> {
     /// other searches end by themselves.
     pub fn shortest_witness(&self, notion: Notion, max_steps: usize) -> Option<usize> {
         let (mut layer, letters) = (vec![self.start()], self.left.letters());
-        let (mut span, mut seen) = (Span::default(), BTreeSet::new());
+        let (mut span, mut seen) = (Subspace::default(), BTreeSet::new());
         for steps in 1..=max_steps {
             let mut next = Vec::new();
             for (vector, input) in layer.iter().flat_map(|vector| letters.iter().map(move |input| (vector, input))) {

@@ -68,7 +68,7 @@ impl Family {
                 None => format!("write `const {constant} = 3;` and `processes {constant};`"),
             }));
         }
-        let (source, is_bounded_by_user) = (model.source.clone(), varying.least.is_some());
+        let (source, is_bounded_by_user) = (model.sources.first().clone(), varying.least.is_some());
         let mut family = Family { source, defines: defines.to_vec(), constant, first: 1, is_bounded_by_user };
         let compiles = || (1..=LATEST_START).find(|&value| family.model(value).is_ok());
         family.first = varying.least.map(i64::from).or_else(compiles).unwrap_or(1);

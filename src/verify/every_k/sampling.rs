@@ -8,7 +8,7 @@ use crate::marked::Marked;
 use crate::model::{Claim, Model, Property};
 use crate::quotient::{Cases, show_binding};
 use crate::verify::observer::Observer;
-use crate::verify::{Counterexample, Finding, Verdict};
+use crate::verify::{Finding, Verdict, Witness};
 
 const RUNS: u64 = 64;
 /// The steps of a run, for each process.
@@ -106,7 +106,7 @@ pub fn refute(model: &Model, property: &Property, limits: &Limits) -> Result<Opt
         let steps = path.steps.len();
         let (run, binding) =
             (observer.confirm(path, None, limits)?, show_binding(model, &property.binders, &case.binding));
-        let counterexample = Counterexample { processes: model.process_count, binding, run: Some(run) };
+        let counterexample = Witness { processes: model.process_count, binding, run: Some(run) };
         let mut finding = Finding::new(Verdict::Fails(counterexample.into()), "sampling");
         (finding.cases, finding.states) = (cases.count(), steps as u64);
         finding.notes.push("the run was found by sampling, so a shorter one may exist".to_owned());

@@ -22,14 +22,14 @@ pub enum Value {
 
 /// The inputs and draws of one path through a step. Counting it up goes through all paths.
 #[derive(Default)]
-pub struct Path {
+pub struct Choices {
     /// Each choice made, and how many there were.
     choices: Vec<(usize, usize)>,
     position: usize,
     pub inputs: Vec<(u32, bool)>,
 }
 
-impl Path {
+impl Choices {
     pub fn choose(&mut self, count: usize) -> usize {
         if self.position == self.choices.len() {
             self.choices.push((0, count));
@@ -55,7 +55,7 @@ pub struct Evaluator<'a> {
     /// Whether evaluating an expression can be an error, or a draw.
     pub is_risky: &'a dyn Fn(&Expr) -> bool,
     pub numbers: Calculator<'a>,
-    pub path: Path,
+    pub path: Choices,
     pub locals: Vec<Value>,
     pub arrays: FxHashMap<LocalId, Vec<Value>>,
     /// The moving process, and its instance.

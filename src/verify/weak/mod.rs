@@ -46,7 +46,7 @@ pub struct Problem<'a> {
 }
 
 /// A search that can be given more work.
-pub struct Attempt<'a> {
+pub struct Prover<'a> {
     problem: &'a Problem<'a>,
     search: Search<'a>,
     limits: &'a Limits,
@@ -92,11 +92,11 @@ impl<'a> Problem<'a> {
     }
 
     /// More than `max_starts` ways to start are too many branches.
-    pub fn attempt(&'a self, max_starts: usize, limits: &'a Limits) -> Result<Attempt<'a>, Stop> {
+    pub fn attempt(&'a self, max_starts: usize, limits: &'a Limits) -> Result<Prover<'a>, Stop> {
         let starts = Runner::new(&self.program, limits).with_max_branches(max_starts).start()?;
         let claim = (&self.binders, &self.invariant);
         let search = Search::new(&self.program, self.sort, claim, starts.into_keys().flatten().collect(), limits);
-        Ok(Attempt { problem: self, search, limits })
+        Ok(Prover { problem: self, search, limits })
     }
 
     fn warn_of_idle_premise(&self, limits: &Limits) -> Option<Diagnostic> {
@@ -107,12 +107,12 @@ impl<'a> Problem<'a> {
         matches!(outcome, Outcome::Safe).then(|| {
             Diagnostic::warning("W1001", format!("`{}` says nothing: its premise is never true", self.property.name))
                 .at(premise.span, "no reachable step has this")
-                .in_source(&self.model.source)
+                .in_sources(&self.model.sources)
         })
     }
 }
 
-impl Attempt<'_> {
+impl Prover<'_> {
     /// Whether the search so far has been no smaller than a plain one.
     pub fn prunes_little(&self) -> bool {
         self.search.prunes_little()

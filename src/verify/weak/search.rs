@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::condition::{Condition, Updates, Vocabulary, precondition};
-use super::evaluate::{self, Evaluator, Path, Value};
+use super::evaluate::{self, Choices, Evaluator, Value};
 use super::matching::Profile;
 use super::numbers::{Calculator, Fault};
 use super::slots::slots;
@@ -311,7 +311,7 @@ impl<'a> Search<'a> {
             budget: &mut self.budget,
             is_risky: &self.is_risky,
             numbers: Calculator { vocabulary: &mut self.vocabulary, state: values, atoms: Vec::new() },
-            path: Path::default(),
+            path: Choices::default(),
             locals: vec![Value::Code(0); model.locals.len()],
             arrays: FxHashMap::default(),
             mover: (0, 0),

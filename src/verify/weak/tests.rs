@@ -22,7 +22,7 @@ fn weakly(model: &Model, property: &Property) -> Result<Option<Finding>, Stop> {
 /// Compares the verdicts with unreduced ones, and returns how many steps were pruned in the proofs. `None` if the
 /// model is too large.
 fn compare(model: &Model) -> Option<u64> {
-    let (text, size, mut pruned) = (&model.source.text, model.process_count, 0);
+    let (text, size, mut pruned) = (&model.sources.first().text, model.process_count, 0);
     for property in &model.properties {
         let exact =
             check_property(model, property, Reduction::None, &Limits { max_states: 2000 >> size, ..Limits::default() });

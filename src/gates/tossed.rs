@@ -5,9 +5,8 @@
 
 use super::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
 use super::logic::{Origin, Scratch, pack, toss, toss_by};
-use super::machine::{Circuit, Feed};
-use super::netlist::{Gate, Lit};
 use super::stepper::KEPT_NODES;
+use super::{Circuit, Feed, Gate, Lit};
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, StepCost, Stepper, as_bits, has_bit};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;

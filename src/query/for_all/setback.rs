@@ -12,7 +12,7 @@ pub enum Method {
     Counting,
 }
 
-pub struct Attempt {
+pub struct Setback {
     pub method: Method,
     pub obstacle: Obstacle,
 }
@@ -27,7 +27,7 @@ pub enum Cause {
     FaultInPtxc,
 }
 
-impl Attempt {
+impl Setback {
     pub fn cause(&self) -> Cause {
         match &self.obstacle {
             Obstacle::Unsupported(..) => Cause::NotCovered,
@@ -68,8 +68,8 @@ impl Attempt {
 
 /// The attempt that tells most, and the last one of the other method. Between equals, a run of views reads better
 /// than one of counts; and counts cover more constructs, so what they do not is the real obstacle.
-pub fn most_telling(attempts: &[Attempt]) -> Option<(&Attempt, Option<&Attempt>)> {
-    let is_preferred = |attempt: &Attempt| attempt.is_by_views() == (attempt.cause() != Cause::NotCovered);
+pub fn most_telling(attempts: &[Setback]) -> Option<(&Setback, Option<&Setback>)> {
+    let is_preferred = |attempt: &Setback| attempt.is_by_views() == (attempt.cause() != Cause::NotCovered);
     let chief = attempts.iter().max_by_key(|attempt| (attempt.cause(), is_preferred(attempt)))?;
     Some((chief, attempts.iter().rfind(|attempt| attempt.is_by_views() != chief.is_by_views())))
 }

@@ -1,69 +1,15 @@
 //! One type for every error and warning. It renders as text through codespan, or as JSON.
 
-use std::ops::{Deref, Range};
+mod render;
+mod source;
+
+use std::ops::Deref;
 use std::sync::Arc;
 
-use codespan_reporting::diagnostic as codespan;
-use codespan_reporting::files::SimpleFile;
-use codespan_reporting::term::termcolor::{Buffer, BufferWriter, ColorChoice};
-use codespan_reporting::term::{self, Config};
 use indicatif::HumanCount;
 use serde::{Serialize, Serializer};
 
-/// A line longer than this is not quoted: it would fill the screen.
-const LONGEST_QUOTED_LINE: usize = 400;
-
-/// A range of bytes in a [`Source`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    pub fn new(start: usize, end: usize) -> Span {
-        Span { start: start as u32, end: end as u32 }
-    }
-
-    /// The smallest span that covers both.
-    pub fn to(self, other: Span) -> Span {
-        Span { start: self.start.min(other.start), end: self.end.max(other.end) }
-    }
-
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
-/// A named text that spans point into.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-}
-
-impl Source {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source { name: name.into(), text: text.into() })
-    }
-
-    pub fn slice(&self, span: Span) -> &str {
-        &self.text[span.range()]
-    }
-
-    /// The line and the column, in characters, at which `span` starts. Both count from 1.
-    pub fn position(&self, span: Span) -> (usize, usize) {
-        let before = &self.text[..span.start as usize];
-        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
-    }
-
-    fn is_quotable(&self, span: Span) -> bool {
-        let start = self.text[..span.start as usize].rfind('\n').map_or(0, |newline| newline + 1);
-        let end = self.text[span.end as usize..].find('\n').map_or(self.text.len(), |n| n + span.end as usize);
-        self.text[start..end].lines().all(|line| line.len() <= LONGEST_QUOTED_LINE)
-    }
-}
+pub use self::source::{Source, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -72,9 +18,26 @@ pub enum Severity {
     Note,
 }
 
+/// What code needs to know about a diagnostic. Its code is for people, and for scripts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// The text does not parse.
+    Syntax,
+    /// A declaration has no use.
+    Unused,
+    /// No signal shows who is served.
+    Unobservable,
+    /// Two writes disagree, and it names both writers.
+    Conflict,
+    /// The input as a whole passes a limit.
+    TooLarge,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
     pub span: Span,
+    /// The span's, once it has been named.
+    pub source: Option<Arc<Source>>,
     pub message: String,
     pub primary: bool,
 }
@@ -91,7 +54,9 @@ pub struct Details {
     pub severity: Severity,
     pub code: &'static str,
     pub message: String,
-    pub source: Option<Arc<Source>>,
+    pub topic: Option<Topic>,
+    /// What it is about, if it marks no place.
+    source: Option<Arc<Source>>,
     pub labels: Vec<Label>,
     pub notes: Vec<String>,
     pub help: Option<String>,
@@ -119,6 +84,7 @@ impl Diagnostic {
             severity,
             code,
             message,
+            topic: None,
             source: None,
             labels,
             notes,
@@ -143,13 +109,13 @@ impl Diagnostic {
 
     /// Marks the place of the fault.
     pub fn at(mut self, span: Span, message: impl Into<String>) -> Diagnostic {
-        self.0.labels.push(Label { span, message: message.into(), primary: true });
+        self.0.labels.push(Label { span, source: None, message: message.into(), primary: true });
         self
     }
 
     /// Marks a place that helps to explain it.
     pub fn also(mut self, span: Span, message: impl Into<String>) -> Diagnostic {
-        self.0.labels.push(Label { span, message: message.into(), primary: false });
+        self.0.labels.push(Label { span, source: None, message: message.into(), primary: false });
         self
     }
 
@@ -174,18 +140,43 @@ impl Diagnostic {
         self
     }
 
-    /// Names the text that the spans point into, unless one is named already.
+    pub fn about(mut self, topic: Topic) -> Diagnostic {
+        self.0.topic = Some(topic);
+        self
+    }
+
+    /// Names the text of the spans that have its number and no text yet.
     pub fn in_source(mut self, source: &Arc<Source>) -> Diagnostic {
+        for label in self.0.labels.iter_mut().filter(|label| label.span.file == source.file) {
+            label.source.get_or_insert_with(|| source.clone());
+        }
         self.0.source.get_or_insert_with(|| source.clone());
         self
     }
 
-    /// Marks the places that another marks, if there is one.
-    pub fn placed_as(mut self, other: Option<&Diagnostic>) -> Diagnostic {
-        if let Some(other) = other {
-            (self.0.source, self.0.labels) = (other.source.clone(), other.labels.clone());
+    pub fn in_sources(self, sources: &Sources) -> Diagnostic {
+        sources.0.iter().fold(self, Diagnostic::in_source)
+    }
+
+    /// Marks the place of another's fault, if there is one, with this label.
+    pub fn placed_as(self, other: Option<&Diagnostic>, label: &str) -> Diagnostic {
+        match other.and_then(Diagnostic::place) {
+            Some((source, span)) => self.at(span, label).in_source(source),
+            None => self,
         }
-        self
+    }
+
+    /// Takes a remark as the label of its place, or else as a note.
+    pub fn explained_by(self, remark: &Diagnostic) -> Diagnostic {
+        if remark.place().is_some() {
+            self.placed_as(Some(remark), &remark.message)
+        } else {
+            self.note(&remark.message)
+        }
+    }
+
+    pub fn is_about(&self, topic: Topic) -> bool {
+        self.topic == Some(topic)
     }
 
     pub fn is_error(&self) -> bool {
@@ -197,40 +188,20 @@ impl Diagnostic {
         self.labels.iter().find(|label| label.primary).map(|label| label.span)
     }
 
-    /// The line and column of the fault, counted from 1.
-    pub fn position(&self) -> Option<(usize, usize)> {
-        Some(self.source.as_ref()?.position(self.span()?))
+    /// As [`Diagnostic::span`], with its text.
+    pub fn place(&self) -> Option<(&Arc<Source>, Span)> {
+        let label = self.labels.iter().find(|label| label.primary)?;
+        Some((label.source.as_ref()?, label.span))
     }
 
-    pub fn render(&self, colour: bool) -> String {
-        let (name, text) = self.source.as_ref().map_or(("", ""), |source| (&source.name, &source.text));
-        let quotable = self.source.as_ref().is_some_and(|s| self.labels.iter().all(|l| s.is_quotable(l.span)));
-        let mut report = match self.severity {
-            Severity::Error => codespan::Diagnostic::error().with_code(self.code),
-            Severity::Warning => codespan::Diagnostic::warning().with_code(self.code),
-            Severity::Note => codespan::Diagnostic::note(),
-        }
-        .with_message(&self.message);
-        for label in &self.labels {
-            if quotable {
-                let style = if label.primary { codespan::LabelStyle::Primary } else { codespan::LabelStyle::Secondary };
-                report.labels.push(codespan::Label::new(style, (), label.span.range()).with_message(&label.message));
-            } else if let Some(source) = &self.source {
-                let (line, column) = source.position(label.span);
-                report.notes.push(format!("{name}:{line}:{column}: {}", label.message));
-            }
-        }
-        if self.labels.is_empty() && !name.is_empty() {
-            report.notes.push(format!("in {name}"));
-        }
-        report.notes.extend(self.notes.iter().cloned());
-        report.notes.extend(self.help.iter().map(|help| format!("help: {help}")));
+    /// The name of the text that has the fault.
+    pub fn file(&self) -> Option<&str> {
+        self.place().map(|(source, _)| source).or(self.source.as_ref()).map(|source| &*source.name)
+    }
 
-        let mut buffer =
-            if colour { BufferWriter::stderr(ColorChoice::AlwaysAnsi).buffer() } else { Buffer::no_color() };
-        term::emit_to_write_style(&mut buffer, &Config::default(), &SimpleFile::new(name, text), &report)
-            .expect("spans lie inside their source");
-        String::from_utf8_lossy(buffer.as_slice()).into_owned()
+    /// The line and column of the fault, counted from 1.
+    pub fn position(&self) -> Option<(usize, usize)> {
+        self.place().map(|(source, span)| source.position(span))
     }
 }
 
@@ -248,8 +219,8 @@ struct Fields<'a> {
 
 impl Serialize for Diagnostic {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Details { code, message, source, notes, help, inputs, .. } = &**self;
-        let (file, (line, column)) = (source.as_ref().map(|source| &*source.name), self.position().unzip());
+        let Details { code, message, notes, help, inputs, .. } = &**self;
+        let (file, (line, column)) = (self.file(), self.position().unzip());
         Fields { code, message, file, line, column, notes, help, inputs }.serialize(serializer)
     }
 }

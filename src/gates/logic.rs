@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::bdd::{BOTTOM, Bdd, Bdds};
-use super::netlist::{Gate, Lit, Netlist};
+use super::{Gate, Lit, Netlist};
 use crate::limits::Limit;
 use crate::number::Rational;
 
@@ -17,6 +17,7 @@ pub enum Origin {
 }
 
 /// The values are false, the origins and then the gates.
+#[derive(Clone)]
 pub struct Logic {
     pub origins: Vec<Origin>,
     gates: Vec<[Tap; 2]>,

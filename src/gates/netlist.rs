@@ -1,145 +1,7 @@
 //! A synchronous circuit as an and-inverter graph with named pins.
 
-use std::sync::Arc;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::interface::Interface;
+use super::aig::{Aig, Gate, Lit};
 use crate::diagnostic::Diagnostic;
-
-/// Twice a gate's number, plus 1 if it is inverted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Lit(u32);
-
-impl Lit {
-    pub const FALSE: Lit = Lit(0);
-    pub const TRUE: Lit = Lit(1);
-
-    pub fn gate(self) -> usize {
-        (self.0 >> 1) as usize
-    }
-
-    pub fn is_inverted(self) -> bool {
-        self.0 & 1 == 1
-    }
-
-    pub fn inverted_if(self, invert: bool) -> Lit {
-        Lit(self.0 ^ u32::from(invert))
-    }
-
-    pub fn is_constant(self) -> bool {
-        self.gate() == 0
-    }
-}
-
-/// A condition that asks nothing.
-impl Default for Lit {
-    fn default() -> Lit {
-        Lit::TRUE
-    }
-}
-
-impl From<bool> for Lit {
-    fn from(value: bool) -> Lit {
-        Lit(value.into())
-    }
-}
-
-impl std::ops::Not for Lit {
-    type Output = Lit;
-
-    fn not(self) -> Lit {
-        self.inverted_if(true)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gate {
-    False,
-    Input(usize),
-    Latch(usize),
-    And(Lit, Lit),
-    /// Stands for a gate that was used before it was made. [`Netlist::settled`] removes these.
-    Forward(Lit),
-}
-
-#[derive(Clone, Debug)]
-pub struct Aig {
-    pub gates: Vec<Gate>,
-    ands: FxHashMap<(Lit, Lit), Lit>,
-}
-
-impl Default for Aig {
-    fn default() -> Aig {
-        Aig { gates: vec![Gate::False], ands: FxHashMap::default() }
-    }
-}
-
-impl Aig {
-    pub fn push(&mut self, gate: Gate) -> Lit {
-        self.gates.push(gate);
-        Lit(2 * (self.gates.len() as u32 - 1))
-    }
-
-    pub fn and(&mut self, a: Lit, b: Lit) -> Lit {
-        match (a.min(b), a.max(b)) {
-            (Lit::FALSE, _) => Lit::FALSE,
-            (a, b) if a == Lit::TRUE || a == b => b,
-            (a, b) if a == !b => Lit::FALSE,
-            (a, b) => self.ands.get(&(a, b)).copied().unwrap_or_else(|| {
-                let gate = self.push(Gate::And(a, b));
-                self.ands.insert((a, b), gate);
-                gate
-            }),
-        }
-    }
-
-    pub fn or(&mut self, a: Lit, b: Lit) -> Lit {
-        !self.and(!a, !b)
-    }
-
-    pub fn xor(&mut self, a: Lit, b: Lit) -> Lit {
-        self.mux(a.min(b), !a.max(b), a.max(b))
-    }
-
-    pub fn mux(&mut self, select: Lit, high: Lit, low: Lit) -> Lit {
-        if high == low {
-            return high;
-        }
-        let (high, low) = (self.and(select, high), self.and(!select, low));
-        self.or(high, low)
-    }
-
-    pub fn all(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
-        lits.into_iter().fold(Lit::TRUE, |all, lit| self.and(all, lit))
-    }
-
-    pub fn any(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
-        !self.all(lits.into_iter().map(|lit| !lit))
-    }
-
-    /// Copies the gates of a settled graph, with `source` in place of each of its inputs and latches.
-    pub fn import(&mut self, other: &Aig, source: impl Fn(Gate) -> Lit) -> Images {
-        let mut images = Images(Vec::with_capacity(other.gates.len()));
-        for &gate in &other.gates {
-            images.0.push(match gate {
-                Gate::Input(_) | Gate::Latch(_) => source(gate),
-                Gate::And(a, b) => self.and(images.of(a), images.of(b)),
-                Gate::False | Gate::Forward(_) => Lit::FALSE,
-            });
-        }
-        images
-    }
-}
-
-/// What each gate of an imported graph has become.
-pub struct Images(Vec<Lit>);
-
-impl Images {
-    pub fn of(&self, lit: Lit) -> Lit {
-        self.0[lit.gate()].inverted_if(lit.is_inverted())
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Pin {
@@ -147,11 +9,20 @@ pub struct Pin {
     pub lit: Lit,
 }
 
+/// Where a latch's name comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    Source,
+    /// The source has the latch, but no name for it.
+    MadeUp,
+    /// A question has added the latch, and users know nothing of it.
+    Hidden,
+}
+
 #[derive(Clone, Debug)]
 pub struct Latch {
     pub name: String,
-    /// The name is the source's, and not one that its reader made up.
-    pub is_named: bool,
+    pub naming: Naming,
     pub lit: Lit,
     pub next: Lit,
     pub initial: Option<bool>,
@@ -177,13 +48,6 @@ pub struct Check {
     pub place: Option<Diagnostic>,
 }
 
-/// One that could not be turned into gates.
-#[derive(Clone, Debug)]
-pub struct Unread {
-    pub is_assumption: bool,
-    pub warning: Diagnostic,
-}
-
 /// An input pin that is no port. It stands for a bit that the source leaves open, such as an `x`.
 #[derive(Clone, Debug)]
 pub struct Unknown {
@@ -202,20 +66,10 @@ pub struct Netlist {
     /// A step in which this is false leads to the sink.
     pub constraint: Lit,
     pub checks: Vec<Check>,
-    pub unread: Vec<Unread>,
     /// Their pins are those of the design as it was read, and come after those of its ports.
     pub unknowns: Vec<Unknown>,
     /// What a step cannot represent, such as a register with a gated clock. Each is an error if its literal matters.
     pub faults: Vec<(Lit, Diagnostic)>,
-    /// The source has some that the reader left out, since the question has no use for them.
-    pub ignores_assertions: bool,
-    pub ignores_assumptions: bool,
-    /// Its numbers are those of the design as it was read.
-    pub interface: Arc<Interface>,
-    /// The inputs that clock a register, if the source says which they are.
-    pub clocks: Option<Vec<usize>>,
-    /// The vectors declared as `[0:n]`, whose pins are listed from the lowest bit of a number, at index n.
-    pub ascending: FxHashSet<String>,
 }
 
 /// The [`Gate::Forward`]s on a combinational loop.
@@ -300,15 +154,10 @@ impl Netlist {
         self.inputs.len() - self.unknowns.len()
     }
 
-    /// Only Verilog says what clocks its registers.
-    pub fn is_aiger(&self) -> bool {
-        self.clocks.is_none()
-    }
-
     /// The new latch keeps its value until its `next` is set.
     pub fn add_latch(&mut self, name: String, initial: Option<bool>) -> Lit {
         let lit = self.aig.push(Gate::Latch(self.latches.len()));
-        self.latches.push(Latch { name, is_named: true, lit, next: lit, initial });
+        self.latches.push(Latch { name, naming: Naming::Source, lit, next: lit, initial });
         lit
     }
 
@@ -316,7 +165,7 @@ impl Netlist {
     pub fn add_unnamed_latch(&mut self, initial: Option<bool>) -> Lit {
         let place = self.latches.len();
         let lit = self.add_latch(format!("latch[{place}]"), initial);
-        self.latches[place].is_named = false;
+        self.latches[place].naming = Naming::MadeUp;
         lit
     }
 
@@ -347,7 +196,7 @@ impl Netlist {
         let inputs = inputs.iter().map(|&input| self.inputs[input].clone()).collect();
         let latches = latches.iter().map(|&latch| self.latches[latch].clone()).collect();
         let rebuilt = self.rebuilt(inputs, latches, []).unwrap_or_else(|_| unreachable!("the circuit has no loop"));
-        Netlist { clocks: None, unknowns: Vec::new(), ..rebuilt }
+        Netlist { unknowns: Vec::new(), ..rebuilt }
     }
 
     fn rebuilt(
@@ -385,14 +234,8 @@ impl Netlist {
             latches,
             constraint,
             checks,
-            unread: self.unread.clone(),
             unknowns: self.unknowns.clone(),
             faults,
-            ignores_assertions: self.ignores_assertions,
-            ignores_assumptions: self.ignores_assumptions,
-            interface: self.interface.clone(),
-            clocks: self.clocks.clone(),
-            ascending: self.ascending.clone(),
         })
     }
 
@@ -437,9 +280,4 @@ impl Netlist {
     pub fn pins(&self, outputs: bool) -> &[Pin] {
         if outputs { &self.outputs } else { &self.inputs }
     }
-}
-
-/// A name that can stand in an input word and on one line.
-pub fn pin_name(raw: &str) -> String {
-    raw.trim().trim_start_matches('\\').replace(|c: char| c.is_whitespace() || c.is_control() || ";,".contains(c), "_")
 }

@@ -4,16 +4,17 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Context;
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Gates, InputConditions, Lit, Netlist, Pin, Start};
-use crate::diagnostic::Diagnostic;
+use crate::circuit::{InputConditions, Wired};
+use crate::diagnostic::{Diagnostic, Topic};
 use crate::files;
+use crate::gates::{Circuit, Gates, Lit, Netlist, Pin, Start};
 use crate::ir::{Alphabet, Axis, Machine, Monitored};
 use crate::limits::{Failure, Limit, Limits};
 use crate::lower::Specification;
 use crate::marked;
 use crate::model::{self, Claim, Define, Domain, Expr, ExprKind, Model, Schedule, Statement};
+use crate::query::Context;
 use crate::verify::mentions;
 
 /// For turning one assumption about the inputs into gates.
@@ -36,10 +37,10 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
                 .at(span, "")
                 .help("keep to signals, `def`, `assume`, properties, loads and measures; `past(E)` remembers a step")
                 .note("`ptxc equiv` compares a circuit with a whole model");
-        return Err(error.in_source(&model.source).into());
+        return Err(error.in_sources(&model.sources).into());
     }
     // It declares ports, and need neither read nor emit them.
-    warnings.into_iter().filter(|warning| warning.code != "W0201").for_each(|warning| context.warn(warning));
+    warnings.into_iter().filter(|warning| !warning.is_about(Topic::Unused)).for_each(|warning| context.warn(warning));
     Ok(model)
 }
 
@@ -112,9 +113,9 @@ pub struct Specified {
 }
 
 impl Specified {
-    pub fn new(circuit: &Arc<Circuit>, mut model: Model) -> Specified {
+    pub fn new(design: &Wired, mut model: Model) -> Specified {
         // An audit's request and grant are true when active, but to the assumptions a pin is true when it is high.
-        let opposite = circuit.opposite_families();
+        let (circuit, opposite) = (&design.circuit, design.opposite_families());
         let defs = model.defs.iter_mut().map(|def| &mut def.body);
         model.assumes.iter_mut().chain(defs).for_each(|expr| invert(expr, &opposite));
         model.epilogue.iter_mut().for_each(|statement| invert_recorded(statement, &opposite));

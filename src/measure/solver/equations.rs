@@ -21,7 +21,7 @@ pub enum Known {
     Zero,
     One,
     Infinite,
-    /// The long-run average of this one of [`System::gains`].
+    /// The long-run average of this one of [`Equations::gains`].
     Gain(u32),
 }
 
@@ -33,7 +33,7 @@ struct Collapse {
 }
 
 /// An open state's value is the best, over its choices, of the reward and the expected value of the next state.
-pub struct System<'m> {
+pub struct Equations<'m> {
     original: &'m Mdp,
     collapse: Option<Collapse>,
     pub mdp: Cow<'m, Mdp>,
@@ -60,9 +60,9 @@ impl Aim {
     }
 }
 
-impl<'m> System<'m> {
-    fn new(mdp: &'m Mdp, rewards: &'m [Rational], aim: Aim) -> System<'m> {
-        System {
+impl<'m> Equations<'m> {
+    fn new(mdp: &'m Mdp, rewards: &'m [Rational], aim: Aim) -> Equations<'m> {
+        Equations {
             original: mdp,
             collapse: None,
             mdp: Cow::Borrowed(mdp),
@@ -78,23 +78,23 @@ impl<'m> System<'m> {
         }
     }
 
-    pub fn chance(mdp: &'m Mdp, goal: u32, aim: Aim, limits: &Limits) -> Result<System<'m>, Limit> {
+    pub fn chance(mdp: &'m Mdp, goal: u32, aim: Aim, limits: &Limits) -> Result<Equations<'m>, Limit> {
         let aim = if mdp.is_chain() { Aim::Least } else { aim };
-        System::qualitative_chance(mdp, goal, aim, limits)?.ordered(limits)
+        Equations::qualitative_chance(mdp, goal, aim, limits)?.ordered(limits)
     }
 
-    fn qualitative_chance(mdp: &'m Mdp, goal: u32, aim: Aim, limits: &Limits) -> Result<System<'m>, Limit> {
-        let mut system = System::new(mdp, &[], aim);
+    fn qualitative_chance(mdp: &'m Mdp, goal: u32, aim: Aim, limits: &Limits) -> Result<Equations<'m>, Limit> {
+        let mut equations = Equations::new(mdp, &[], aim);
         if aim == Aim::Most {
-            system.collapse(mdp.end_components(|_| true, limits)?, |_| true, |_| None);
+            equations.collapse(mdp.end_components(|_| true, limits)?, |_| true, |_| None);
         }
-        let backward = Backward::new(&system.mdp);
+        let backward = Backward::new(&equations.mdp);
         let possible = backward.attract(&mdp.set_of([goal]), aim.gaining());
         limits.check()?;
         let can_fail = backward.attract(&possible.outside(), aim.opposite().gaining());
-        system.settle(&possible.outside(), Known::Zero, &possible);
-        system.settle(&can_fail.outside(), Known::One, &can_fail);
-        Ok(system)
+        equations.settle(&possible.outside(), Known::Zero, &possible);
+        equations.settle(&can_fail.outside(), Known::One, &can_fail);
+        Ok(equations)
     }
 
     pub fn total(
@@ -103,55 +103,59 @@ impl<'m> System<'m> {
         goal: u32,
         aim: Aim,
         limits: &Limits,
-    ) -> Result<System<'m>, Limit> {
-        let mut system = System::new(mdp, rewards, if mdp.is_chain() { Aim::Most } else { aim });
-        let backward = if system.aim == Aim::Most {
+    ) -> Result<Equations<'m>, Limit> {
+        let mut equations = Equations::new(mdp, rewards, if mdp.is_chain() { Aim::Most } else { aim });
+        let backward = if equations.aim == Aim::Most {
             let backward = Backward::new(mdp);
             let forced = backward.attract(&mdp.set_of([goal]), Policies::Every);
             let can_miss = backward.attract(&forced.outside(), Policies::Some);
-            system.settle(&forced.outside(), Known::Infinite, &forced);
-            system.settle(&can_miss.inside, Known::Infinite, &can_miss);
+            equations.settle(&forced.outside(), Known::Infinite, &forced);
+            equations.settle(&can_miss.inside, Known::Infinite, &can_miss);
             backward
         } else {
-            let reach = System::qualitative_chance(mdp, goal, Aim::Most, limits)?;
+            let reach = Equations::qualitative_chance(mdp, goal, Aim::Most, limits)?;
             let is_sure = |state: u32| reach.known[reach.representative(state) as usize] == Known::One;
             let is_safe = |choice| mdp.targets(choice).iter().all(|&target| is_sure(target));
             let free = mdp.end_components(|choice| reward(rewards, choice).is_zero() && is_safe(choice), limits)?;
-            system.collapse(free, is_safe, |_| None);
-            mdp.states().filter(|&state| !is_sure(state)).for_each(|s| system.known[s as usize] = Known::Infinite);
-            Backward::new(&system.mdp)
+            equations.collapse(free, is_safe, |_| None);
+            mdp.states().filter(|&state| !is_sure(state)).for_each(|s| equations.known[s as usize] = Known::Infinite);
+            Backward::new(&equations.mdp)
         };
         limits.check()?;
-        let earns = |choice| !reward(&system.rewards, choice).is_zero();
-        let earning = backward.attract_to_choices(earns, system.aim.gaining());
-        system.settle(&earning.outside(), Known::Zero, &earning);
-        system.ordered(limits)
+        let earns = |choice| !reward(&equations.rewards, choice).is_zero();
+        let earning = backward.attract_to_choices(earns, equations.aim.gaining());
+        equations.settle(&earning.outside(), Known::Zero, &earning);
+        equations.ordered(limits)
     }
 
     /// A run ends up in an end component, and stays for its gain. Every state has a choice.
-    pub fn average(mdp: &'m Mdp, rewards: &[Rational], aim: Aim, limits: &Limits) -> Result<System<'m>, Limit> {
-        let (mut system, ends) = (System::new(mdp, &[], aim), mdp.end_components(|_| true, limits)?);
+    pub fn average(mdp: &'m Mdp, rewards: &[Rational], aim: Aim, limits: &Limits) -> Result<Equations<'m>, Limit> {
+        let (mut equations, ends) = (Equations::new(mdp, &[], aim), mdp.end_components(|_| true, limits)?);
         let (mut position, mut homes) = (vec![0; mdp.state_count()], Vec::new());
         for state in mdp.states() {
             if let Some(states) = ends.of(state).map(|end| ends.states(end)).filter(|states| states[0] == state) {
                 limits.check()?;
                 states.iter().zip(0..).for_each(|(&member, at)| position[member as usize] = at);
-                system.gains.push(Gain::new(mdp, rewards, &ends, states, &position, aim, limits)?);
+                equations.gains.push(Gain::new(mdp, rewards, &ends, states, &position, aim, limits)?);
                 homes.push(state);
             }
         }
         let first_gain = mdp.states().end;
-        system.collapse(ends, |_| true, |state| homes.binary_search(&state).ok().map(|gain| first_gain + gain as u32));
-        if system.gains.len() == 1 {
-            system.known.fill(Known::Gain(0));
-            return system.ordered(limits);
+        equations.collapse(
+            ends,
+            |_| true,
+            |state| homes.binary_search(&state).ok().map(|gain| first_gain + gain as u32),
+        );
+        if equations.gains.len() == 1 {
+            equations.known.fill(Known::Gain(0));
+            return equations.ordered(limits);
         }
-        system.known[first_gain as usize..].iter_mut().zip(0..).for_each(|(known, gain)| *known = Known::Gain(gain));
-        let positive = system.gains.iter().zip(first_gain..).filter(|(gain, _)| !gain.is_zero());
-        let seeds = system.mdp.set_of(positive.map(|(_, state)| state));
-        let earning = Backward::new(&system.mdp).attract(&seeds, aim.gaining());
-        system.settle(&earning.outside(), Known::Zero, &earning);
-        system.ordered(limits)
+        equations.known[first_gain as usize..].iter_mut().zip(0..).for_each(|(known, gain)| *known = Known::Gain(gain));
+        let positive = equations.gains.iter().zip(first_gain..).filter(|(gain, _)| !gain.is_zero());
+        let seeds = equations.mdp.set_of(positive.map(|(_, state)| state));
+        let earning = Backward::new(&equations.mdp).attract(&seeds, aim.gaining());
+        equations.settle(&earning.outside(), Known::Zero, &earning);
+        equations.ordered(limits)
     }
 
     fn settle(&mut self, states: &FixedBitSet, value: Known, by: &Attractor) {
@@ -210,7 +214,7 @@ impl<'m> System<'m> {
         self.mdp.start.iter().any(|(state, _)| self.known[*state as usize] == Known::Infinite)
     }
 
-    fn ordered(mut self, limits: &Limits) -> Result<System<'m>, Limit> {
+    fn ordered(mut self, limits: &Limits) -> Result<Equations<'m>, Limit> {
         // Only what the start can reach through open states needs a value.
         let mut waiting: Vec<u32> = self.mdp.start.iter().map(|start| start.0).collect();
         let mut reached = self.mdp.set_of(waiting.iter().copied());
@@ -251,7 +255,7 @@ impl<'m> System<'m> {
         (block, policy)
     }
 
-    /// Takes over a policy on a [`System::block`].
+    /// Takes over a policy on a [`Equations::block`].
     pub fn adopt(&mut self, component: u32, block: &Mdp, policy: &[u32]) {
         for (&state, local) in self.components.successors(component).iter().zip(0..) {
             let offset = policy[local as usize] - block.choices(local).start;

@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::runs::bit;
 use crate::audit::{Port, hold_requests};
 use crate::budget::Budget;
-use crate::circuit::{Aig, Gate, Gates, Lit, Netlist, Pin};
+use crate::gates::{Aig, Gate, Gates, Lit, Netlist, Pin};
+use crate::ir::has_bit;
 use crate::limits::{Limit, Stop};
 use crate::lower::Specification;
 use crate::marked::{Added, System, add_specification};
@@ -162,11 +162,12 @@ impl Safety {
     /// Gives each latch its initial value, or has further inputs choose the first step's among the circuit's starts.
     fn settle_start(&mut self) {
         let Gates { netlist, start, .. } = &mut self.gates;
-        let mut values: Vec<Lit> = (0..netlist.latches.len()).map(|at| bit(&start.states[0].0, at).into()).collect();
+        let mut values: Vec<Lit> =
+            (0..netlist.latches.len()).map(|at| has_bit(&start.states[0].0, at as u32).into()).collect();
         for (number, (state, _)) in start.states.iter().enumerate().skip(1) {
             let is_chosen = netlist.add_input(format!("start({number})"));
             for (latch, value) in values.iter_mut().enumerate() {
-                *value = netlist.aig.mux(is_chosen, bit(state, latch).into(), *value);
+                *value = netlist.aig.mux(is_chosen, has_bit(state, latch as u32).into(), *value);
             }
         }
         for &latch in &start.unknown {

@@ -2,13 +2,15 @@
 //! change an output, or says what to mend.
 
 use super::spec;
-use super::verify::{Question, check_all};
 use crate::budget::Budget;
-use crate::circuit::{Bad, Cause, Circuit, Doubt, Follow, Miter, abridge};
+use crate::circuit::{Cause, Doubt, Follow, Miter, Wired};
 use crate::diagnostic::Diagnostic;
+use crate::gates::names::abridge;
+use crate::gates::{Bad, Circuit};
 use crate::ir::Family;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::Model;
+use crate::query::verify::{Question, check_all};
 use crate::verify::{Claimed, Verdict};
 
 /// Each takes a search of its own.
@@ -26,13 +28,13 @@ fn can_emit(circuit: &Circuit, signal: u32, limits: &Limits) -> Result<bool, Sto
 
 /// Whether the doubts can change an output on a run that keeps to the specification's assumptions.
 pub(crate) fn can_change(
-    circuit: &Circuit,
+    design: &Wired,
     doubts: &[&Doubt],
     assumed: Option<&Model>,
     limits: &Limits,
 ) -> Result<bool, Stop> {
     for follow in [Follow::ToLatches, Follow::ToOutputs] {
-        let Some(Miter { mut gates, differs }) = circuit.miter(doubts, follow, limits)? else { return Ok(false) };
+        let Some(Miter { mut gates, differs }) = design.miter(doubts, follow, limits)? else { return Ok(false) };
         if let Some(model) = assumed {
             gates = spec::as_gates(&gates, model, &mut Budget::unbounded(limits))?.unwrap_or(gates);
         }
@@ -62,10 +64,7 @@ fn refusal(doubts: &[&Doubt]) -> Diagnostic {
     };
     let (mut error, mut remedies) = (Diagnostic::error("E0633", message), Vec::new());
     if let Some(place) = places.first() {
-        error = match place.span().zip(place.source.as_ref()) {
-            Some((span, source)) => error.at(span, &place.message).in_source(source),
-            None => error.note(&place.message),
-        };
+        error = error.explained_by(place);
         remedies.push("give it a value in the source, or rule out the inputs that lead there".to_owned());
     }
     if !inputs.is_empty() {
@@ -77,10 +76,10 @@ fn refusal(doubts: &[&Doubt]) -> Diagnostic {
         .help(remedies.join("; "))
 }
 
-pub fn refuse_if_they_matter(circuit: &Circuit, assumed: Option<&Model>, limits: &Limits) -> Result<(), Stop> {
-    let doubts = circuit.doubts();
+pub fn refuse_if_they_matter(design: &Wired, assumed: Option<&Model>, limits: &Limits) -> Result<(), Stop> {
+    let doubts = design.doubts();
     let doubts: Vec<&Doubt> = doubts.iter().collect();
-    let matter = |doubts: &[&Doubt]| can_change(circuit, doubts, assumed, limits);
+    let matter = |doubts: &[&Doubt]| can_change(design, doubts, assumed, limits);
     match (!doubts.is_empty()).then(|| matter(&doubts)) {
         None | Some(Ok(false)) => return Ok(()),
         Some(Ok(true)) => {}

@@ -1,16 +1,17 @@
 //! The safety questions of `verify` and `audit`, as gates for another model checker.
 
+pub mod monitors;
+
+use self::monitors::Safety;
 use super::{Context, Subject, audit, verify};
 use crate::budget::Budget;
-use crate::circuit::{Circuit, Netlist};
 use crate::diagnostic::Diagnostic;
+use crate::gates::{Circuit, Netlist};
 use crate::limits::Stop;
-use crate::marked::System;
 use crate::model::Model;
-use crate::symbolic::Safety;
 
 fn circuit(subject: &Subject) -> Result<&Circuit, Diagnostic> {
-    subject.circuit().ok_or_else(|| {
+    subject.gates().ok_or_else(|| {
         Diagnostic::error("E1701", "`--emit aiger` takes a circuit, and this is a .ptx model")
             .help("`ptxc build --emit prism` exports a model")
     })
@@ -27,22 +28,22 @@ pub fn of_properties(subject: &Subject, question: &verify::Question, context: &C
         {
             let property = &whole.properties[position];
             if Safety::can_state(&property.claim) {
-                safety.add_property(System { model: &model, design: Some(circuit) }, property, budget)?;
+                safety.add_property(subject.system(&model), property, budget)?;
             } else {
                 let warning =
                     Diagnostic::warning("W1701", format!("`{}` is left out of the AIGER file", property.name));
-                context.warn(warning.at(property.span, "no finite run can break this").in_source(&whole.source));
+                context.warn(warning.at(property.span, "no finite run can break this").in_sources(&whole.sources));
             }
         }
     } else {
         let assertions: Vec<_> = circuit.gates().bad.iter().filter(|bad| !bad.is_cover).collect();
-        for position in question.chosen(&circuit.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
+        for position in question.chosen(&subject.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
             safety.add_assertion(&assertions[position].name, assertions[position].signal);
         }
     }
     let questions = safety.finish();
     if questions.outputs.is_empty() {
-        let error = Diagnostic::error("E1702", format!("`{}` has no safety question to write", circuit.name));
+        let error = Diagnostic::error("E1702", format!("`{}` has no safety question to write", subject.name));
         return Err(error.note("those are assertions, and properties with `always`, `within` or `before`").into());
     }
     Ok(questions)

@@ -1,6 +1,6 @@
 //! An order of inputs and latches for the diagrams that loading a circuit takes.
 
-use super::netlist::{Gate, Lit, Netlist};
+use super::{Gate, Lit, Netlist};
 
 /// A latch finds its input through at most so many other latches.
 const LONGEST_PIPELINE: usize = 8;

@@ -22,13 +22,13 @@ struct Class {
 }
 
 #[derive(Default)]
-pub struct System {
+pub struct GeneratingSystem {
     nodes: Vec<Node>,
     /// A class that has been merged into another leaves a gap.
     classes: Vec<Option<Class>>,
 }
 
-impl System {
+impl GeneratingSystem {
     /// Adds a node whose `slots` are followed by `spares` more, which are interchangeable.
     pub fn add_node(&mut self, slots: usize, spares: usize) -> usize {
         let (node, size) = (self.nodes.len(), slots + spares);
@@ -137,7 +137,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..80 {
             let sizes = [(); 3].map(|()| random.usize(2..=3) + usize::from(random.u8(..8) == 0));
-            let (mut system, mut closure) = (System::default(), FxHashSet::default());
+            let (mut system, mut closure) = (GeneratingSystem::default(), FxHashSet::default());
             for size in sizes {
                 let node = system.add_node(size, 0);
                 close(&mut closure, (node, Partial::from_fn(size, size, Some), node));

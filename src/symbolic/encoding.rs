@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::clusters::{CLUSTER_NODES, cluster};
 use super::diagram::{Bdd, Diagrams, Substitution, Variable};
 use crate::budget::Budget;
-use crate::circuit::{Gate, Gates, Lit, Netlist, Start};
+use crate::gates::{Gate, Gates, Lit, Netlist, Start};
 use crate::limits::Limit;
 
 /// What a variable stands for, with its number among the netlist's inputs or latches.
@@ -21,7 +21,7 @@ pub enum Role {
 /// The part of a circuit that can affect some literals or its constraint.
 ///
 /// A set of states reads only the variables of the state. A guard, or set of steps, also reads inputs and coins.
-pub struct System {
+pub struct Encoding {
     pub diagrams: Diagrams,
     pub start: Bdd,
     /// The steps that meet the constraint. No others are taken.
@@ -43,8 +43,8 @@ pub struct System {
     variable_of_gate: Vec<Option<Variable>>,
 }
 
-impl System {
-    pub(super) fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<System, Limit> {
+impl Encoding {
+    pub(super) fn unencoded(gates: &Gates, order: &[usize], budget: Budget) -> Result<Encoding, Limit> {
         let netlist = gates.netlist.clone();
         let (mut roles, mut blocks, mut variable_of_gate) =
             (Vec::new(), Vec::new(), vec![None; netlist.aig.gates.len()]);
@@ -65,7 +65,7 @@ impl System {
         let states = with_role(|role| matches!(role, Role::State(_)));
         let inputs = &gates.alphabet.inputs;
         let essential = inputs.all().filter(|&signal| !inputs.processes_of(signal).is_empty()).map(|s| s as usize);
-        Ok(System {
+        Ok(Encoding {
             start: diagrams.constant(false),
             allowed: diagrams.constant(false),
             coins: diagrams.set(with_role(|role| matches!(role, Role::Coin(_))))?,
@@ -129,7 +129,7 @@ impl System {
         self.functions_in(&self.netlist, lits)
     }
 
-    /// As [`System::functions`], of a netlist that has the same inputs and latches.
+    /// As [`Encoding::functions`], of a netlist that has the same inputs and latches.
     pub fn functions_in(&self, netlist: &Netlist, lits: &[Lit]) -> Result<Vec<Bdd>, Limit> {
         let (diagrams, gates) = (&self.diagrams, &netlist.aig.gates);
         diagrams.spend(gates.len() as u64 / 8)?;

@@ -19,7 +19,7 @@ const RESTRICTION: u32 = 1 << 31;
 pub const BOTTOM: u32 = u32::MAX;
 
 /// A set of the first 128 variables that are not coins.
-pub type Signals = u128;
+pub type SignalSet = u128;
 
 /// Twice a node's number, plus 1 for its complement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,7 +61,7 @@ struct Node {
     /// Low, which is never complemented, and high.
     children: [Bdd; 2],
     /// `forcing[value][result]`: the signals that make it `result` as soon as one of them is `value`.
-    forcing: [[Signals; 2]; 2],
+    forcing: [[SignalSet; 2]; 2],
 }
 
 /// The first `coins` levels are coins, and the rest are signals.
@@ -81,7 +81,7 @@ pub struct Bdds {
 impl Bdds {
     pub fn new(coins: u32, limits: &Limits) -> Bdds {
         let constant =
-            Node { level: BOTTOM, first_signal: BOTTOM, children: [Bdd::FALSE; 2], forcing: [[Signals::MAX, 0]; 2] };
+            Node { level: BOTTOM, first_signal: BOTTOM, children: [Bdd::FALSE; 2], forcing: [[SignalSet::MAX, 0]; 2] };
         let cache = vec![Default::default(); LEAST_CACHE_ENTRIES];
         let (nodes, unique) = (vec![constant], FxHashMap::default());
         Bdds {
@@ -130,12 +130,12 @@ impl Bdds {
     }
 
     /// The signals that make `f` constant by being false, and those that do by being true.
-    pub fn settling(&self, f: Bdd) -> [Signals; 2] {
+    pub fn settling(&self, f: Bdd) -> [SignalSet; 2] {
         self.node(f).forcing.map(|[to_false, to_true]| to_false | to_true)
     }
 
-    fn signal(&self, level: u32) -> Signals {
-        level.checked_sub(self.coins).and_then(|signal| Signals::checked_shl(1, signal)).unwrap_or(0)
+    fn signal(&self, level: u32) -> SignalSet {
+        level.checked_sub(self.coins).and_then(|signal| SignalSet::checked_shl(1, signal)).unwrap_or(0)
     }
 
     pub fn variable(&mut self, level: u32) -> Bdd {

@@ -1,6 +1,26 @@
-//! A circuit's step as gates, for engines that read them and for those who add to them.
+//! A step as gates, which a front end makes and engines read or add to. Nothing here knows of a source language.
+//!
+//! [`Gates`] are a `netlist` of an `aig`, with signals and a start. A [`Circuit`] runs them as a machine: its `stepper`
+//! evaluates their `logic` to small diagrams (`bdd`). `tossed` runs them as a Markov chain.
 
-use super::netlist::{Gate, Lit, Netlist, Pin};
+mod aig;
+pub mod bdd;
+mod circuit;
+mod first_step;
+pub mod logic;
+pub mod names;
+mod netlist;
+pub mod order;
+mod stepper;
+mod tossed;
+
+pub use aig::{Aig, Gate, Images, Lit};
+pub use circuit::{Circuit, Feed};
+pub use first_step::can_meet;
+pub use netlist::{Check, CheckKind, Cone, Latch, Naming, Netlist, Pin, Unknown};
+pub use stepper::{MAX_START_STATES, too_many_starts};
+pub use tossed::{Tossed, Tossing};
+
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Alphabet, Family, Signals};
 use crate::number::Rational;
@@ -30,7 +50,7 @@ pub struct Bad {
 /// The reset is released and the ties are in place.
 ///
 /// The netlist's inputs are the input signals and then the coins, its outputs are the output signals, and its latches
-/// are the bits of a state. In a [`Circuit`](super::Circuit), every gate comes after those that it reads.
+/// are the bits of a state. In a [`Circuit`], every gate comes after those that it reads.
 #[derive(Clone)]
 pub struct Gates {
     pub netlist: Netlist,
@@ -74,6 +94,13 @@ impl Gates {
             state[place / 64] |= u64::from(initial) << (place % 64);
         }
         self.netlist.add_latch(name, Some(initial))
+    }
+
+    /// As [`Gates::add_latch`], for one that no message should name.
+    pub fn add_hidden_latch(&mut self, name: String) -> Lit {
+        let (place, lit) = (self.netlist.latches.len(), self.add_latch(name, false));
+        self.netlist.latches[place].naming = Naming::Hidden;
+        lit
     }
 
     pub fn set_next(&mut self, latch: Lit, next: Lit) {

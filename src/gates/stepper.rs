@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bdd::{BOTTOM, Bdd, Bdds, Signals};
-use super::gates::Gates;
+use super::bdd::{BOTTOM, Bdd, Bdds, SignalSet};
 use super::logic::{Origin, Scratch, pack, toss};
-use super::machine::{Circuit, Feed};
-use super::reset::{MAX_START_STATES, too_many_starts};
+use super::names::abridge;
+use super::{Circuit, Feed, Gates};
 use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StepCost, Stepper};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
@@ -14,6 +13,12 @@ use crate::number::Rational;
 /// Diagrams are kept from state to state, where most of them recur, until there are this many nodes.
 pub const KEPT_NODES: usize = 1 << 18;
 const BYTES_BETWEEN_CHECKS: usize = 1 << 16;
+pub const MAX_START_STATES: usize = 1 << 20;
+
+pub fn too_many_starts(unknown: &[String]) -> Limit {
+    let cause = if unknown.is_empty() { String::new() } else { format!(", as nothing sets {}", abridge(unknown)) };
+    Limit::Other(format!("the circuit can start in more than {MAX_START_STATES} states{cause}"))
+}
 
 pub struct CircuitStepper<'c> {
     circuit: &'c Circuit,
@@ -53,11 +58,11 @@ impl<'c> CircuitStepper<'c> {
         let open = || functions.iter().filter(|f| !f.is_constant());
         let first = open().map(|&f| self.bdds.first_signal(f)).min().filter(|&level| level != BOTTOM)?;
         let settling = || open().map(|&f| self.bdds.settling(f));
-        let [low, high] = settling().fold([Signals::MAX; 2], |all, one| [all[0] & one[0], all[1] & one[1]]);
+        let [low, high] = settling().fold([SignalSet::MAX; 2], |all, one| [all[0] & one[0], all[1] & one[1]]);
         if low | high != 0 {
             return Some((low | high).trailing_zeros());
         }
-        let mut counts = [[0; 2]; Signals::BITS as usize];
+        let mut counts = [[0; 2]; SignalSet::BITS as usize];
         for (value, mut signals) in settling().flat_map(|sets| sets.into_iter().enumerate()) {
             while signals != 0 {
                 counts[signals.trailing_zeros() as usize][value] += 1;
@@ -65,7 +70,7 @@ impl<'c> CircuitStepper<'c> {
             }
         }
         let most =
-            counts.iter().zip(0..Signals::BITS).rev().map(|(&[low, high], signal)| (usize::max(low, high), signal));
+            counts.iter().zip(0..SignalSet::BITS).rev().map(|(&[low, high], signal)| (usize::max(low, high), signal));
         let (settled, signal) = most.max_by_key(|&(settled, _)| settled)?;
         Some(if 2 * settled > open().count() { signal } else { first - self.circuit.coins })
     }

@@ -2,7 +2,8 @@
 
 use super::spec;
 use crate::budget::Budget;
-use crate::circuit::{Circuit, no_first_step};
+use crate::circuit::no_first_step;
+use crate::gates::Circuit;
 use crate::ir::{Dice, Draft, Halt, Input, Machine, Monitored, Runner};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::{Program, Specification};
@@ -104,5 +105,5 @@ pub fn require(model: &Model, circuit: Option<&Circuit>, limits: &Limits) -> Res
     if !model.epilogue.is_empty() {
         error = error.note("in the first step, every `past(E)` is false");
     }
-    Err(error.in_source(&model.source).into())
+    Err(error.in_sources(&model.sources).into())
 }
