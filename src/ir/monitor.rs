@@ -45,6 +45,8 @@ pub struct Seen<'a> {
     /// The whole input, if only one is asked about.
     pub whole: Option<&'a Input>,
     pub limits: &'a Limits,
+    /// The most paths that a watcher may go through for one answer. Beyond, it stops with [`Limit::Branches`].
+    pub max_work: usize,
     decided: &'a [Option<bool>],
     outputs: &'a [u64],
 }
@@ -162,7 +164,8 @@ impl Product<'_> {
             let (letter, state) = self.branches[start..].split_at_mut(self.letter_words);
             letter[..outputs.len()].copy_from_slice(outputs);
             state[..self.first_word].copy_from_slice(next);
-            let seen = Seen { whole: source.whole, limits: &source.draft.limits, decided: &self.decided, outputs };
+            let Draft { limits, max_work, .. } = source.draft;
+            let seen = Seen { whole: source.whole, limits, max_work: *max_work, decided: &self.decided, outputs };
             self.added.fill(0);
             self.watcher.step(source.memory, &seen, &mut state[self.first_word..], &mut self.added)?;
             for signal in bits(&self.added).map(|own| own as usize + self.first_signal) {
@@ -184,6 +187,10 @@ impl Product<'_> {
             }
             Err(Pause::Reject) => Ok(to.end_leaf()),
             Err(Pause::Ask(signal)) => self.split(signal, to, |this, _, to| this.leaf(source, leaf, to)),
+            Err(Pause::Limit(Limit::Branches)) => {
+                to.work = to.work.max(to.max_work.saturating_add(1));
+                Err(Limit::Branches.into())
+            }
             Err(Pause::Limit(limit)) => Err(limit.into()),
             Err(Pause::Fault(error)) => {
                 let signals = (0..self.decided.len() as u32).filter(|&it| self.decided[it as usize] == Some(true));

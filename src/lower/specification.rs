@@ -7,7 +7,7 @@ use super::layout::Layout;
 use crate::ir::{
     Alphabet, Draft, Family, Halt, Input, Machine, Monitor, Node, Pause, Ref, Seen, Stepper, Watcher, bits,
 };
-use crate::limits::Limits;
+use crate::limits::{Limit, Limits};
 use crate::model::{Binders, Branch, Domain, Expr, ExprKind, Model, Process, Rule, Statement, Type};
 
 /// A watcher forgets its decision graphs once they have this many nodes and leaves.
@@ -96,6 +96,8 @@ struct Graph {
     root: Ref,
     nodes: Vec<Node>,
     leaves: Vec<Outcome>,
+    /// What it took, so that a step meets the same limits whether or not it is remembered.
+    work: usize,
 }
 
 struct SpecificationWatcher<'s> {
@@ -109,9 +111,9 @@ struct SpecificationWatcher<'s> {
 }
 
 impl SpecificationWatcher<'_> {
-    fn evaluate(&mut self, input: Option<&Input>, limits: &Limits) -> Result<(), Halt> {
+    fn evaluate(&mut self, input: Option<&Input>, seen: &Seen) -> Result<(), Halt> {
         self.draft.clear();
-        self.draft.limits = limits.clone();
+        (self.draft.limits, self.draft.max_work, self.draft.work) = (seen.limits.clone(), seen.max_work, 0);
         self.stepper.step(&self.state, input, &mut self.draft)
     }
 
@@ -123,12 +125,13 @@ impl SpecificationWatcher<'_> {
         Some((bits(letter).filter_map(|signal| signal.checked_sub(*outputs as u32)).collect(), next))
     }
 
-    fn remember_graph(&mut self, limits: &Limits) -> Result<(), Pause> {
-        let graph = match self.evaluate(None, limits) {
+    fn remember_graph(&mut self, seen: &Seen) -> Result<(), Pause> {
+        let graph = match self.evaluate(None, seen) {
             Ok(()) => Some(Graph {
                 root: self.draft.roots[0],
                 nodes: self.draft.nodes.clone(),
                 leaves: (0..self.draft.leaf_count()).map(|leaf| self.outcome(leaf)).collect(),
+                work: self.draft.work,
             }),
             Err(Halt::Fault(..)) => None,
             Err(Halt::Limit(limit)) => return Err(Pause::Limit(limit)),
@@ -146,7 +149,7 @@ impl SpecificationWatcher<'_> {
         for signal in self.specification.program.alphabet().inputs.all() {
             input.signals.extend(seen.input(signal)?.then_some(signal));
         }
-        match self.evaluate(Some(&input), seen.limits) {
+        match self.evaluate(Some(&input), seen) {
             Ok(()) => Ok(self.outcome(0)),
             Err(Halt::Fault(error, _)) => Err(Pause::Fault(error)),
             Err(Halt::Limit(limit)) => Err(Pause::Limit(limit)),
@@ -170,11 +173,14 @@ impl Watcher for SpecificationWatcher<'_> {
             field.set(&mut self.state, seen.output(signal).into());
         }
         if seen.whole.is_none() && !self.graphs.contains_key(&self.state) {
-            self.remember_graph(seen.limits)?;
+            self.remember_graph(seen)?;
         }
         let Some(Some(graph)) = self.graphs.get(&self.state) else {
             return write(&self.on_whole_input(seen)?, next, letter);
         };
+        if graph.work > seen.max_work && seen.whole.is_none() {
+            return Err(Pause::Limit(Limit::Branches));
+        }
         let mut at = graph.root;
         while !at.is_leaf() {
             let node = graph.nodes[at.index()];
