@@ -1,8 +1,5 @@
 //! A bound on work, so that where a method gives up never depends on the clock.
 
-use std::fmt;
-use std::sync::Mutex;
-
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
@@ -16,34 +13,6 @@ pub enum Attempt<T> {
     OutOfWork,
     /// The question is not for this engine, for a reason that can follow "undecided: ".
     NotApplicable(&'static str),
-}
-
-/// Waits for a computation's next turn, and gives its work. There may be none.
-type NextTurn = Box<dyn FnMut() -> Option<u64> + Send>;
-
-/// Holds up all budgets of one computation whenever they have spent a turn's work together.
-pub struct Pacer(Mutex<(u64, NextTurn)>);
-
-impl Pacer {
-    pub fn new(first_turn: u64, next_turn: impl FnMut() -> Option<u64> + Send + 'static) -> Pacer {
-        Pacer(Mutex::new((first_turn, Box::new(next_turn))))
-    }
-
-    #[cold]
-    fn pass(&self, work: u64) -> Result<(), Limit> {
-        let (left, next_turn) = &mut *self.0.lock().expect("no holder panics");
-        while *left < work {
-            *left = left.saturating_add(next_turn().ok_or(Limit::Cancelled)?);
-        }
-        *left -= work;
-        Ok(())
-    }
-}
-
-impl fmt::Debug for Pacer {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("Pacer")
-    }
 }
 
 /// A unit of work is some tens of nanoseconds: a table look-up, or an operation on short numbers.

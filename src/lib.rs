@@ -49,6 +49,7 @@ mod base;
 mod budget;
 mod circuit;
 mod cli;
+mod define;
 mod diagnostic;
 mod files;
 mod formats;

@@ -1,11 +1,10 @@
 //! What a computation may spend, and why one stopped early.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::budget::Pacer;
 use crate::diagnostic::{Diagnostic, counted};
 
 /// The stack of every thread that reads or evaluates a model: room for the deepest nesting that is accepted.
@@ -26,7 +25,7 @@ pub enum Limit {
     Memory(usize),
     Time(Duration),
     Cancelled,
-    /// A search that was only meant to look at a few branches met more.
+    /// A list of states or paths has outgrown the size that its caller allowed.
     Branches,
     /// A [`Budget`](crate::budget::Budget) for this task has run out.
     Work(&'static str),
@@ -141,6 +140,34 @@ impl Progress {
         let rounds = Some(self.rounds.load(Relaxed)).filter(|&rounds| rounds > 0);
         let rounds = rounds.map(|rounds| format!("{} of solving", counted(rounds, "round")));
         [states, steps, rounds].into_iter().flatten().reduce(|first, more| format!("{first}, {more}"))
+    }
+}
+
+/// Waits for a computation's next turn, and gives its work. There may be none.
+type NextTurn = Box<dyn FnMut() -> Option<u64> + Send>;
+
+/// Holds up all budgets of one computation whenever they have spent a turn's work together.
+pub struct Pacer(Mutex<(u64, NextTurn)>);
+
+impl Pacer {
+    pub fn new(first_turn: u64, next_turn: impl FnMut() -> Option<u64> + Send + 'static) -> Pacer {
+        Pacer(Mutex::new((first_turn, Box::new(next_turn))))
+    }
+
+    #[cold]
+    pub fn pass(&self, work: u64) -> Result<(), Limit> {
+        let (left, next_turn) = &mut *self.0.lock().expect("no holder panics");
+        while *left < work {
+            *left = left.saturating_add(next_turn().ok_or(Limit::Cancelled)?);
+        }
+        *left -= work;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Pacer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Pacer")
     }
 }
 

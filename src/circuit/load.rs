@@ -6,10 +6,10 @@ use super::aiger::{is_aiger, read_aiger};
 use super::options::{CircuitOptions, Purpose};
 use super::verilog::read_verilog;
 use super::wired::Wired;
+use crate::define::Define;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::limits::{Failure, Limits};
-use crate::model::Define;
 
 pub struct Loaded {
     pub wired: Wired,

@@ -1,19 +1,10 @@
-//! `-D NAME=VALUE`.
-
-use std::str::FromStr;
+//! The value that `-D` gives a constant.
 
 use super::{Expr, ExprKind, Type};
+use crate::define::Define;
 use crate::diagnostic::{Diagnostic, Source, Span, Topic, closest};
 use crate::number::Rational;
 use crate::syntax::lexer;
-
-/// Replaces the value of the constant `name`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Define {
-    pub name: String,
-    /// A constant expression that uses no names of the model.
-    pub value: String,
-}
 
 impl Define {
     /// A `Bool` or a `Number`, whose span means nothing.
@@ -34,22 +25,7 @@ impl Define {
         Err(Diagnostic::error("E0320", format!("the value in `-D {}=...` is not valid: {cause}", self.name))
             .help("write an exact number such as 3, 0.25 or 1/3, or `true` or `false`"))
     }
-}
 
-impl FromStr for Define {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Define, String> {
-        match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
-            Some((name, value)) if !name.is_empty() && !value.is_empty() => {
-                Ok(Define { name: name.to_owned(), value: value.to_owned() })
-            }
-            _ => Err("expected NAME=VALUE, such as K=4 or P=1/3".to_owned()),
-        }
-    }
-}
-
-impl Define {
     /// The error for a name that is none of the `declared` constants.
     pub fn undeclared(&self, declared: &[&str]) -> Diagnostic {
         let error = Diagnostic::error("E0505", format!("`-D {}`: there is no constant of that name", self.name));

@@ -18,8 +18,8 @@ mod tests;
 mod tree;
 mod visit;
 
+pub use crate::define::Define;
 pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, compile, compile_open};
-pub use define::Define;
 pub use score::Score;
 pub use structure::Structure;
 pub use table::Table;

@@ -4,8 +4,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
 use super::portfolio::{Contestant, FIRST_TURN};
-use crate::budget::{Attempt, Budget, Pacer};
-use crate::limits::{Limit, Limits, STACK_BYTES, Stop};
+use crate::budget::{Attempt, Budget};
+use crate::limits::{Limit, Limits, Pacer, STACK_BYTES, Stop};
 
 pub type Computation<'e, T> = dyn Fn(Budget) -> Result<Attempt<T>, Stop> + Sync + 'e;
 

@@ -20,6 +20,7 @@ mod measure;
 mod registers;
 mod released;
 mod run;
+mod structure;
 mod symmetry;
 mod unknowns;
 mod vacuity;

@@ -27,9 +27,9 @@ use super::yosys::{Ran, Stage, cannot_stage};
 use crate::circuit::Unread;
 use crate::circuit::design::Design;
 use crate::circuit::options::{CircuitOptions, Purpose};
+use crate::define::Define;
 use crate::diagnostic::{Diagnostic, Source, counted};
 use crate::limits::{Failure, Limits};
-use crate::model::Define;
 
 /// The words by which a value of fewer than 32 bits gets a sign.
 const SIGNS: [&str; 4] = ["signed", "$signed", "byte", "shortint"];

@@ -8,10 +8,10 @@ use super::sources::Units;
 use super::tokens::is_identifier;
 use super::tree::Top;
 use super::yosys::{Ran, Stage, TREE};
+use crate::define::Define;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::gates::names::abridge;
 use crate::limits::Failure;
-use crate::model::Define;
 
 /// What came of one reader.
 pub enum Reply {

@@ -6,7 +6,7 @@ use super::json::{CHECKS, MEMORY, REGISTER, REGISTERS};
 use super::operators::OPERATORS;
 use super::rtlil::ASYNCHRONOUS;
 use super::tokens::is_identifier;
-use crate::model::Define;
+use crate::define::Define;
 
 pub const RESULT: &str = "design.json";
 /// The design as a reader has elaborated it.
