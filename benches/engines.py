@@ -17,7 +17,7 @@ UNDECIDED = 3
 EXAMPLES, WIDE, DESIGNS = "examples/verilog", "tests/circuits/wide", "benches/designs"
 TASKS = [
     *(f"audit {EXAMPLES}/{name}.v" for name in ("masked", "rotating_pointer", "shared_bus", "wrapping_pointer")),
-    f"audit {EXAMPLES}/lottery.v --random dice",
+    f"audit {EXAMPLES}/lottery.v --random noise --index winner:valid",
     *(f"audit {EXAMPLES}/round_robin.v -D N={ports}" for ports in (4, 16, 64)),
     *(f"audit {EXAMPLES}/matrix.sv -D N={ports}" for ports in (4, 6, 7)),
     f"verify {EXAMPLES}/round_robin.v --spec {EXAMPLES}/served.ptx",

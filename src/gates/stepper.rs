@@ -12,6 +12,8 @@ use crate::number::Rational;
 
 /// Diagrams are kept from state to state, where most of them recur, until there are this many nodes.
 pub const KEPT_NODES: usize = 1 << 18;
+/// So many are evaluated in a unit of work.
+const GATES_A_UNIT: u64 = 8;
 const BYTES_BETWEEN_CHECKS: usize = 1 << 16;
 pub const MAX_START_STATES: usize = 1 << 20;
 
@@ -197,7 +199,7 @@ impl Machine for Circuit {
     fn step_cost(&self) -> StepCost {
         let netlist = &self.gates().netlist;
         StepCost {
-            state: 16 + netlist.aig.gates.len() as u64,
+            state: 16 + netlist.aig.gates.len() as u64 / GATES_A_UNIT,
             path: 4 + (netlist.outputs.len() + netlist.latches.len()) as u64 / 2,
         }
     }

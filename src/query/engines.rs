@@ -1,6 +1,6 @@
 //! The engines that search marked systems. A new one is its own files, and a row here.
 
-use super::portfolio::FIRST_TURN;
+use super::portfolio::Terms;
 use crate::listing::Listing;
 use crate::marked;
 use crate::symbolic::Symbolic;
@@ -18,23 +18,25 @@ pub enum Engine {
     Symbolic,
 }
 
+/// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
+const DIAGRAMS: Terms = Terms { handicap: 1 << 20, price: 5 };
+
 struct Row {
     name: Engine,
     needs_gates: bool,
-    /// The work that the others get first.
-    handicap: u64,
+    terms: Terms,
     start: fn() -> Box<dyn marked::Engine>,
 }
 
 const ROWS: [Row; 2] = [
-    Row { name: Engine::Explicit, needs_gates: false, handicap: 0, start: || Box::new(Listing) },
-    Row { name: Engine::Symbolic, needs_gates: true, handicap: FIRST_TURN, start: || Box::new(Symbolic::default()) },
+    Row { name: Engine::Explicit, needs_gates: false, terms: Terms::EVEN, start: || Box::new(Listing) },
+    Row { name: Engine::Symbolic, needs_gates: true, terms: DIAGRAMS, start: || Box::new(Symbolic::default()) },
 ];
 
 /// An engine that is at work on one design.
 pub struct Started {
     pub engine: Box<dyn marked::Engine>,
-    pub handicap: u64,
+    pub terms: Terms,
 }
 
 impl Engine {
@@ -45,6 +47,6 @@ impl Engine {
     /// The choice is about gates. What has none is searched by whatever can take it.
     pub(crate) fn start(self, has_gates: bool) -> Vec<Started> {
         let rows = ROWS.iter().filter(|row| if has_gates { self.allows(row.name) } else { !row.needs_gates });
-        rows.map(|row| Started { engine: (row.start)(), handicap: row.handicap }).collect()
+        rows.map(|row| Started { engine: (row.start)(), terms: row.terms }).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
-use super::portfolio::{Contestant, FIRST_TURN};
+use super::portfolio::{Contestant, FIRST_TURN, Terms};
 use crate::budget::{Attempt, Budget};
 use crate::limits::{Limit, Limits, Pacer, STACK_BYTES, Stop};
 
@@ -72,7 +72,7 @@ impl<T: Send + 'static> Contestant<T> for Paced<'_, '_, T> {
         self.running = None;
     }
 
-    fn handicap(&self) -> u64 {
-        FIRST_TURN
+    fn terms(&self) -> Terms {
+        Terms { handicap: FIRST_TURN, ..Terms::EVEN }
     }
 }

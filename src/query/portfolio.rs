@@ -31,10 +31,22 @@ pub trait Contestant<Answer>: Send {
     /// Frees that memory.
     fn forget(&mut self);
 
-    /// The work that the others get before its first turn.
-    fn handicap(&self) -> u64 {
-        0
+    fn terms(&self) -> Terms {
+        Terms::EVEN
     }
+}
+
+/// How a contestant's work compares with that of the others.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    /// The work that they get before its first turn.
+    pub handicap: u64,
+    /// A unit of its work takes about as long as this many of theirs.
+    pub price: u64,
+}
+
+impl Terms {
+    pub const EVEN: Terms = Terms { handicap: 0, price: 1 };
 }
 
 /// Why a part has no answer.
@@ -68,9 +80,10 @@ impl<Answer> Entry<'_, Answer> {
     /// One turn at its next part. A lack of memory is final only if it `is_alone`.
     fn take_turn(&mut self, work: u64, is_alone: bool, limits: &Limits) -> Result<(), Diagnostic> {
         let Some((part, had)) = self.open.pop_front() else { return Ok(()) };
-        let mut budget = Budget::new("the search", work, limits);
+        let price = if work == u64::MAX { 1 } else { self.contestant.terms().price };
+        let mut budget = Budget::new("the search", work.div_ceil(price), limits);
         let attempt = self.contestant.attempt(part, &mut budget);
-        let used = (work - budget.left()).saturating_add(budget.overrun());
+        let used = (work.div_ceil(price) - budget.left()).saturating_add(budget.overrun()).saturating_mul(price);
         self.work = self.work.saturating_add(used).saturating_add(TURN_WORK);
         let unanswered = |limit, was_tried| Err(Unanswered { contestant: self.position, limit, was_tried });
         let outcome = match attempt {
@@ -156,7 +169,7 @@ pub fn run<Answer: Send>(
     let running = contestants.into_iter().enumerate().map(|(position, contestant)| Entry {
         position,
         open: (0..parts).map(|part| (part, 0)).collect(),
-        work: contestant.handicap(),
+        work: contestant.terms().handicap,
         contestant,
         outcomes: Vec::new(),
         lacks_memory: false,

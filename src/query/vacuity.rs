@@ -1,7 +1,7 @@
 //! What keeps an answer from resting on assumptions that no run meets, or that were not read.
 
 use super::engines::Started;
-use super::portfolio::{self, Contestant};
+use super::portfolio::{self, Contestant, Terms};
 use super::{Context, Engine, Subject};
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
@@ -45,8 +45,8 @@ impl Contestant<bool> for Survival<'_> {
         self.case = None;
     }
 
-    fn handicap(&self) -> u64 {
-        self.started.handicap
+    fn terms(&self) -> Terms {
+        self.started.terms
     }
 }
 

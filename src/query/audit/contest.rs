@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::query::Engine;
 use crate::query::engines::Started;
-use crate::query::portfolio::{self, Contestant};
+use crate::query::portfolio::{self, Contestant, Terms};
 use crate::symbolic;
 
 /// For the search for an order in which to toss a circuit's coins.
@@ -108,8 +108,8 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         self.started.engine.forget();
     }
 
-    fn handicap(&self) -> u64 {
-        self.started.handicap
+    fn terms(&self) -> Terms {
+        self.started.terms
     }
 }
 

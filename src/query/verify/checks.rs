@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{Limits, Stop};
 use crate::marked::System;
 use crate::query::engines::Started;
-use crate::query::portfolio::{self, Contestant};
+use crate::query::portfolio::{self, Contestant, Terms};
 use crate::verify::{Check, Claimed, Finding};
 
 /// One engine's checks.
@@ -36,8 +36,8 @@ impl Contestant<Finding> for Verifier<'_> {
         self.started.engine.forget();
     }
 
-    fn handicap(&self) -> u64 {
-        self.started.handicap
+    fn terms(&self) -> Terms {
+        self.started.terms
     }
 }
 
@@ -60,7 +60,7 @@ pub fn check_all(claims: &[Claimed], question: &Question, limits: &Limits) -> Re
         model.zip(patience).map(|(model, patience)| Weak::new(model, &properties, &problems, patience, limits));
     let favours_weak = weak.is_some() && question.reduce == Reduce::Weak;
     let verifier = |mut started: Started| {
-        started.handicap += if favours_weak { weak::HEAD_START } else { 0 };
+        started.terms.handicap += if favours_weak { weak::HEAD_START } else { 0 };
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
     let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none()).into_iter().map(verifier).collect();

@@ -6,7 +6,7 @@ use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::model::{Model, Property};
-use crate::query::portfolio::Contestant;
+use crate::query::portfolio::{Contestant, Terms};
 use crate::verify::weak::{self, Answer, Problem, sort_to_rename};
 use crate::verify::{Finding, Reduction, Verdict, check_property};
 
@@ -143,7 +143,7 @@ impl Contestant<Finding> for Weak<'_, '_> {
         self.progress.iter_mut().for_each(|progress| (progress.attempt, progress.work) = (None, 0));
     }
 
-    fn handicap(&self) -> u64 {
-        self.patience.most_work.map_or(0, |_| HEAD_START)
+    fn terms(&self) -> Terms {
+        Terms { handicap: self.patience.most_work.map_or(0, |_| HEAD_START), ..Terms::EVEN }
     }
 }
