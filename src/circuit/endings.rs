@@ -1,4 +1,5 @@
-//! Every state in which a reset can end, when the adversary chooses the inputs afresh in each of its cycles.
+//! Every state in which a reset can end, when the adversary chooses the inputs afresh in each of its cycles, and
+//! its length too if the latches do not settle.
 //!
 //! The netlist has the reset held, and its outputs are the assumptions. One that nothing can meet in a cycle, such as
 //! `assume (!rst)`, is not about that cycle.
@@ -8,8 +9,8 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reset::LONGEST_RESET;
-use super::ternary::{Ternary, Values};
+use super::reset::SETTLING_CYCLES;
+use super::ternary::{Ternary, Values, lasting};
 use crate::gates::bdd::{BOTTOM, Bdd, Bdds, too_many_nodes};
 use crate::gates::logic::{Logic, Origin, Scratch};
 use crate::gates::names::abridge;
@@ -19,6 +20,8 @@ use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 const MAX_NODES: usize = 1 << 21;
+/// A reset that still leads to new states after so many cycles is not followed further.
+const MOST_CYCLES: usize = 1 << 17;
 /// More starts than this are described by a condition. Small circuits test both forms.
 const MOST_LISTED: usize = if cfg!(test) { 2 } else { 1 << 10 };
 
@@ -113,13 +116,15 @@ pub struct Endings<'n> {
     moving: Vec<usize>,
     /// For each cycle, its states with the inputs that are allowed in them, and its step.
     cycles: Vec<(Bdd, Rc<Step>)>,
+    /// Where the reset can end: in the last cycle, and in those just before it.
+    ends: Vec<Bdd>,
+    /// All of those.
     states: Bdd,
     /// The latches that end the same whatever happens.
     sure: Vec<Ternary>,
 }
 
 impl<'n> Endings<'n> {
-    /// The reset is held until the set of states stops changing.
     pub fn new(netlist: &'n Netlist, bearing: &Bearing, limits: &Limits) -> Result<Endings<'n>, Limit> {
         let (mut levels, mut moving) = (FxHashMap::default(), Vec::new());
         for (gate, level) in sources_in_order(netlist, &bearing.roots, true).into_iter().zip((0..).step_by(2)) {
@@ -131,13 +136,15 @@ impl<'n> Endings<'n> {
         let mut bdds = Bdds::new(BOTTOM, limits);
         bdds.max_nodes = MAX_NODES;
         let sure = netlist.latches.iter().map(|latch| latch.initial).collect();
-        let mut endings = Endings { netlist, bdds, levels, moving, cycles: Vec::new(), states: Bdd::TRUE, sure };
+        let mut endings =
+            Endings { netlist, bdds, levels, moving, cycles: Vec::new(), ends: Vec::new(), states: Bdd::TRUE, sure };
         match endings.hold(&bearing.roots[bearing.roots.len() - bearing.assumptions..]) {
             Err(limit) if limit == too_many_nodes() => {
                 endings.moving.sort_unstable();
                 let unsure = endings.moving.iter().filter(|&&latch| endings.sure[latch].is_none());
                 let names: Vec<String> = unsure.map(|&latch| netlist.latches[latch].name.clone()).collect();
-                Err(Limit::Other(format!("the reset can leave too many values in {}", abridge(&names))))
+                let remedy = if endings.ends.is_empty() { "" } else { ", which it does not stop; reset them" };
+                Err(Limit::Other(format!("the reset can leave too many values in {}{remedy}", abridge(&names))))
             }
             held => held.map(|()| endings),
         }
@@ -181,6 +188,16 @@ impl<'n> Endings<'n> {
         Ok(if allowed == Bdd::FALSE { self.states } else { allowed })
     }
 
+    fn advance(&mut self, step: Rc<Step>) -> Result<(), Limit> {
+        self.bdds.limits.check()?;
+        let allowed = self.allowed(&step.assumptions)?;
+        let moves = self.bdds.and(allowed, step.relation)?;
+        self.states = self.bdds.project(moves, |level| (level % 2 == 1).then(|| level - 1))?;
+        self.cycles.push((allowed, step));
+        Ok(())
+    }
+
+    /// Until the set of states stops changing, or else until no longer reset ends in a new one.
     fn hold(&mut self, assumptions: &[Lit]) -> Result<(), Limit> {
         let netlist = self.netlist;
         let nexts = self.moving.iter().map(|&latch| netlist.latches[latch].next);
@@ -192,25 +209,30 @@ impl<'n> Endings<'n> {
             }
         }
         let (mut steps, free) = (FxHashMap::default(), vec![None; netlist.inputs.len()]);
-        for _ in 0..LONGEST_RESET {
-            self.bdds.limits.check()?;
-            let key = self.sure_values();
+        for _ in 0..SETTLING_CYCLES {
+            let (key, states) = (self.sure_values(), self.states);
             if !steps.contains_key(&key) {
                 steps.insert(key.clone(), Rc::new(self.step(&logic)?));
             }
-            let step = steps[&key].clone();
-            let allowed = self.allowed(&step.assumptions)?;
-            let moves = self.bdds.and(allowed, step.relation)?;
-            let states = self.bdds.project(moves, |level| (level % 2 == 1).then(|| level - 1))?;
+            self.advance(steps[&key].clone())?;
             let sure = Values::new(netlist, &free, &self.sure).next_latches();
-            self.cycles.push((allowed, step));
-            let has_settled = states == self.states && sure == self.sure;
-            (self.states, self.sure) = (states, sure);
-            if has_settled {
-                break;
+            if std::mem::replace(&mut self.sure, sure) == self.sure && states == self.states {
+                self.ends.push(states);
+                return Ok(());
             }
         }
-        Ok(())
+        self.sure = lasting(netlist, &[], self.sure.clone(), &self.bdds.limits)?;
+        let (step, mut all) = (Rc::new(self.step(&logic)?), Bdd::FALSE);
+        while self.cycles.len() < MOST_CYCLES {
+            self.ends.push(self.states);
+            let more = self.bdds.or(all, self.states)?;
+            if std::mem::replace(&mut all, more) == more {
+                self.states = all;
+                return Ok(());
+            }
+            self.advance(step.clone())?;
+        }
+        Err(too_many_nodes())
     }
 
     /// A state has a bit for each of `latches`, which is 0 where there is none. Its probability means nothing.
@@ -290,16 +312,24 @@ impl<'n> Endings<'n> {
             pins.filter_map(|(pin, it)| Some((pin, *self.levels.get(&it.lit.gate())? as usize))).collect();
         let mut chosen = vec![false; 2 * self.levels.len()];
         pins.iter().for_each(|&(pin, level)| chosen[level] = resting[pin]);
-        let mut end = self.states;
-        for &(latch, value) in ending.iter().filter(|&&(latch, _)| self.sure[latch].is_none()) {
+        let mut open = Vec::from_iter(ending.iter().filter(|&&(latch, _)| self.sure[latch].is_none()));
+        open.sort_unstable_by_key(|&&(latch, _)| self.level(latch));
+        let mut wanted = Bdd::TRUE;
+        for &(latch, value) in open.into_iter().rev() {
             let variable = self.bdds.variable(self.level(latch));
-            end = self.bdds.and(end, variable.inverted_if(!value))?;
+            wanted = self.bdds.and(wanted, variable.inverted_if(!value))?;
         }
-        if !self.bdds.satisfy(end, &mut chosen) {
-            return Ok(None);
+        let mut length = None;
+        for (&end, cycles) in self.ends.iter().zip(self.cycles.len() + 1 - self.ends.len()..) {
+            let end = self.bdds.and(end, wanted)?;
+            if end != Bdd::FALSE && self.bdds.satisfy(end, &mut chosen) {
+                length = Some(cycles);
+                break;
+            }
         }
-        let mut inputs = vec![resting.to_vec(); self.cycles.len()];
-        for ((allowed, step), inputs) in self.cycles.iter().zip(&mut inputs).rev() {
+        let Some(length) = length else { return Ok(None) };
+        let mut inputs = vec![resting.to_vec(); length];
+        for ((allowed, step), inputs) in self.cycles[..length].iter().zip(&mut inputs).rev() {
             let mut arrives = Bdd::TRUE;
             for (&latch, &next) in self.moving.iter().zip(&step.nexts).rev() {
                 arrives = self.bdds.and(next.inverted_if(!chosen[self.level(latch) as usize]), arrives)?;

@@ -42,7 +42,7 @@ pub struct Miter {
 }
 
 /// The latches that differ already, and those that they or these inputs reach.
-fn tainted(netlist: &Netlist, pins: &[usize], differing: &[usize]) -> Vec<usize> {
+pub(super) fn tainted(netlist: &Netlist, pins: &[usize], differing: &[usize]) -> Vec<usize> {
     let mut readers = vec![Vec::new(); netlist.aig.gates.len()];
     for (position, gate) in netlist.aig.gates.iter().enumerate() {
         match *gate {
@@ -107,6 +107,11 @@ impl Wired {
             pins: bits.iter().map(|unknown| unknown.pin).collect(),
         });
         inputs.chain(places).collect()
+    }
+
+    /// The latches that matter and keep changing during the reset, so that its length decides where they start.
+    pub fn restless(&self) -> Vec<String> {
+        self.resetting.restless.iter().map(|&latch| self.design.latches[latch].name.clone()).collect()
     }
 
     /// The pairs of states that the reset can leave: the kept latches and then their differences. None if they are

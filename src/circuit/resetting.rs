@@ -23,6 +23,8 @@ pub struct Resetting {
     pub open: Vec<usize>,
     /// Those that it does not read.
     pub unread: Vec<usize>,
+    /// The open ones that depend on how long it is, even with the inputs at rest.
+    pub restless: Vec<usize>,
     has_reset: bool,
     /// The per-process inputs, each with the level at which it does not ask.
     pub idle: Vec<(usize, bool)>,
@@ -73,7 +75,7 @@ impl Resetting {
         let read = first.reached(first.outputs.iter().map(|pin| pin.lit).chain(nexts).chain([first.constraint]), false);
         let unsure = kept.iter().filter(|&&latch| sure[latch].is_none());
         let (open, unread) = unsure.partition(|&&latch| read[first.latches[latch].lit.gate()]);
-        Ok(Resetting { netlist, open, unread, has_reset, idle })
+        Ok(Resetting { netlist, open, unread, restless: Vec::new(), has_reset, idle })
     }
 
     /// The latches that the adversary's starts leave at 0, though the reset need not.
@@ -85,7 +87,8 @@ impl Resetting {
     fn bearing(&self) -> Option<Bearing> {
         let listed = self.unread.iter().filter(|_| self.left_out().is_empty());
         let bearing = Bearing::on(&self.netlist, self.open.iter().chain(listed).copied());
-        (self.has_reset && (!bearing.inputs.is_empty() || bearing.has_assumptions())).then_some(bearing)
+        let has_say = !bearing.inputs.is_empty() || bearing.has_assumptions() || !self.restless.is_empty();
+        (self.has_reset && has_say).then_some(bearing)
     }
 
     /// The inputs that can decide where the reset ends.

@@ -3,7 +3,7 @@
 use super::design::Design;
 use super::endings::Way;
 use super::interface::{Declared, Interface, Register};
-use super::reset::{LONGEST_RESET, Reset};
+use super::reset::{Reset, SETTLING_CYCLES};
 use super::ternary::{Ternary, Values};
 use super::wired::Wired;
 use crate::gates::bdd::{Bdd, Bdds};
@@ -84,20 +84,25 @@ impl Wired {
 
     /// With the inputs at rest, for as long as the design's latches keep changing.
     fn way_at_rest(&self, ending: &[(usize, bool)], limits: &Limits) -> Result<Way, Limit> {
-        let coins = &self.roles.coins;
         let mut reset = Reset::hold(&self.design, &self.roles, &self.resting, &self.kept, limits)?;
         let wanted = ending.iter().map(|&(latch, value)| (reset.values[latch], value));
-        let chosen = solve(&mut reset.bdds, wanted, coins.len() + reset.moving.len())?;
-        let mut inputs = [self.resting.clone()];
-        coins.iter().zip(&chosen).for_each(|(&pin, &level)| inputs[0][pin] = level);
+        let chosen = solve(&mut reset.bdds, wanted, reset.first_latch + reset.moving.len())?;
+        let power_up = reset.moving.into_iter().zip(chosen[reset.first_latch..].iter().copied()).collect();
+        if !reset.coins.is_empty() {
+            let mut inputs = vec![self.resting.clone(); reset.cycles];
+            for (levels, tossed) in inputs.iter_mut().zip(chosen.chunks(reset.coins.len())) {
+                reset.coins.iter().zip(tossed).for_each(|(&pin, &level)| levels[pin] = level);
+            }
+            return Ok(Way { power_up, inputs });
+        }
+        let inputs = [self.resting.clone()];
         let mut latches: Vec<Ternary> = self.design.latches.iter().map(|latch| latch.initial).collect();
-        let most = if self.roles.resets.is_empty() { 0 } else { LONGEST_RESET };
+        let most = if self.roles.resets.is_empty() { 0 } else { SETTLING_CYCLES };
         let is_settled = |&cycle: &usize| {
             let next = self.after(latches.clone(), &inputs);
             std::mem::replace(&mut latches, next) == latches && cycle >= reset.cycles
         };
         let cycles = (1..=most).find(is_settled).unwrap_or(most);
-        let power_up = reset.moving.into_iter().zip(chosen[coins.len()..].iter().copied()).collect();
         Ok(Way { power_up, inputs: vec![inputs[0].clone(); cycles] })
     }
 
@@ -188,11 +193,12 @@ impl Wired {
         Ok(self.circuit.feeds.iter().enumerate().map(level).collect())
     }
 
-    /// For each cycle of a reset that leads to the trace's start, the free inputs that are high. It is empty if no input
-    /// has a say.
+    /// For each cycle of a reset that leads to the trace's start, the free inputs that are high. It is empty if neither
+    /// an input nor its length has a say.
     pub fn inputs_during_reset(&self, trace: &Trace, limits: &Limits) -> Result<Vec<Vec<String>>, Limit> {
         let sampled = if self.has_any_start { self.resetting.sampled() } else { Vec::new() };
-        let Some(start) = trace.state(0).filter(|_| !sampled.is_empty()) else { return Ok(Vec::new()) };
+        let has_say = !sampled.is_empty() || self.has_any_start && !self.resetting.restless.is_empty();
+        let Some(start) = trace.state(0).filter(|_| has_say) else { return Ok(Vec::new()) };
         let high = |levels: &Vec<bool>| {
             sampled.iter().filter(|&&pin| levels[pin]).map(|&pin| self.design.inputs[pin].name.clone()).collect()
         };

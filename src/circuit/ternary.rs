@@ -1,6 +1,6 @@
 //! Cycles of a netlist, with some values unknown.
 
-use super::reset::LONGEST_RESET;
+use super::reset::SETTLING_CYCLES;
 use super::roles::Roles;
 use crate::gates::{Gate, Lit, Netlist};
 use crate::limits::{Limit, Limits};
@@ -47,15 +47,35 @@ pub fn next_latches(netlist: &Netlist, fixed: &[(usize, bool)], latches: &[Terna
     Values::new(netlist, &inputs, latches).next_latches()
 }
 
-/// The latches that the reset sets, whatever the power-up and the free inputs are.
+/// The values that the latches have now, and keep in every later cycle.
+pub fn lasting(
+    netlist: &Netlist,
+    fixed: &[(usize, bool)],
+    mut latches: Vec<Ternary>,
+    limits: &Limits,
+) -> Result<Vec<Ternary>, Limit> {
+    loop {
+        limits.check()?;
+        let next = next_latches(netlist, fixed, &latches);
+        let steady = latches.iter().zip(next).map(|(&now, next)| now.filter(|_| now == next)).collect();
+        if std::mem::replace(&mut latches, steady) == latches {
+            return Ok(latches);
+        }
+    }
+}
+
+/// The latches that the reset sets, whatever the power-up and the free inputs are, and however long it goes on.
 pub fn after_reset(netlist: &Netlist, roles: &Roles, limits: &Limits) -> Result<Vec<Ternary>, Limit> {
     let mut latches: Vec<Ternary> = netlist.latches.iter().map(|latch| latch.initial).collect();
-    for _ in 0..if roles.resets.is_empty() { 0 } else { LONGEST_RESET } {
+    if roles.resets.is_empty() {
+        return Ok(latches);
+    }
+    for _ in 0..SETTLING_CYCLES {
         limits.check()?;
         let next = next_latches(netlist, &roles.held(), &latches);
         if std::mem::replace(&mut latches, next) == latches {
-            break;
+            return Ok(latches);
         }
     }
-    Ok(latches)
+    lasting(netlist, &roles.held(), latches, limits)
 }

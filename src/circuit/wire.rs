@@ -3,12 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::design::{Design, Unread};
+use super::first_step;
 use super::options::{Purpose, Wiring};
 use super::ports::{Port, split_numbers};
+use super::reset::Reset;
 use super::resetting::Resetting;
 use super::roles::{Assigner, Fact, Index, Roles};
 use super::wired::Wired;
-use super::{first_step, reset};
 use crate::diagnostic::Diagnostic;
 use crate::gates::bdd::{Bdd, Bdds};
 use crate::gates::logic::{Logic, Scratch};
@@ -41,45 +42,33 @@ fn bad_steps(design: &Netlist) -> Vec<Bad> {
     claims(design).zip(0..).map(bad).collect()
 }
 
-/// The design with its assumptions in the constraint and its assertions as the last outputs, where the purpose has a
-/// use for them. Also what it needs and lacks, and a warning about what it has no use for.
+/// The design with its assumptions in the constraint, and its assertions as the last outputs if the purpose is to check
+/// them. Also what it needs and lacks, and a warning about what it has no use for.
 fn fit_to(purpose: &Purpose, design: &Design) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
     let mut netlist = design.netlist.clone();
-    let checks = std::mem::take(&mut netlist.checks);
-    let (assumes, asserts) = match purpose {
-        Purpose::Assertions => (true, true),
-        Purpose::Arbiter { .. } => (true, false),
-        Purpose::Symmetry | Purpose::Specification => (false, false),
-    };
-    let is_used = |is_assumption: bool| if is_assumption { assumes } else { asserts };
-    // AIGER's constraints always hold.
-    let honours = assumes || design.interface.is_aiger();
-    for check in checks.iter().filter(|check| honours && check.kind == CheckKind::Assumption) {
-        netlist.constrain(!check.broken);
-        netlist.checks.push(check.clone());
-    }
+    let asserts = matches!(purpose, Purpose::Assertions);
+    netlist.checks.retain(|check| check.kind == CheckKind::Assumption);
+    netlist.checks.clone().iter().for_each(|check| netlist.constrain(!check.broken));
     if asserts {
         netlist.outputs.extend(claims(design).map(|check| Pin { name: check.name.clone(), lit: check.broken }));
         let implications = claims(design).filter(|check| check.premise != Lit::TRUE);
         netlist.outputs.extend(implications.map(|it| Pin { name: format!("premise({})", it.name), lit: it.premise }));
     }
-    let unread = design.unread.iter().filter(|unread| is_used(unread.is_assumption));
-    let kinds = checks.iter().filter(|check| check.kind != CheckKind::Cover);
-    let kinds = kinds.map(|it| it.kind == CheckKind::Assumption).chain(design.unread.iter().map(|u| u.is_assumption));
-    let has = |is_assumption: bool| kinds.clone().any(|kind| kind == is_assumption);
-    // Assertions change nothing, so they are no news beside an audit, which keeps to the assumptions.
-    let ignores_assertions = !assumes && (design.ignores_assertions || has(false));
-    let ignores_assumptions = !asserts && design.ignores_assumptions || !honours && has(true);
-    let what = match (ignores_assertions, ignores_assumptions) {
-        (true, true) => Some("assertions and assumptions"),
+    let unread = design.unread.iter().filter(|unread| asserts || unread.is_assumption);
+    let has_assertions = design.ignores_assertions
+        || design.checks.iter().any(|check| check.kind == CheckKind::Assertion)
+        || design.unread.iter().any(|unread| !unread.is_assumption);
+    // Assertions change nothing, so they are no news beside an audit.
+    let ignores_assertions = has_assertions && matches!(purpose, Purpose::Symmetry | Purpose::Specification);
+    let what = match (ignores_assertions, !asserts && design.ignores_assumptions) {
+        (true, true) => Some("assertions, and assumptions that are not for synthesis,"),
         (true, false) => Some("assertions"),
-        (false, true) if assumes => Some("assumptions that are not for synthesis"),
-        (false, true) => Some("assumptions"),
+        (false, true) => Some("assumptions that are not for synthesis"),
         (false, false) => None,
     };
     let warning = what.map(|what| {
         Diagnostic::warning("W0605", format!("the design's own {what} are ignored here"))
-            .help("`ptxc verify` without `--spec` checks its assertions under its assumptions")
+            .help("`ptxc verify` without `--spec` reads them all")
     });
     (netlist, unread.cloned().collect(), warning)
 }
@@ -145,15 +134,18 @@ fn unused_zero(netlist: &mut Netlist, index: &Index, limits: &Limits) -> Option<
     })
 }
 
-/// An assertion that the release of the reset makes true holds for no better reason.
-fn only_about_reset(design: &Netlist, roles: &Roles) -> Option<Diagnostic> {
-    let [before, after] = [&roles.ties, &roles.released()].map(|fixed| design.with_fixed(fixed, &[]).checks);
-    let is_idle = |(before, after): &(Check, Check)| {
-        after.kind == CheckKind::Assertion && after.broken == Lit::FALSE && before.broken != Lit::FALSE
+/// The claims that only a cycle of the reset could break or hit, by their signals. No run has such a cycle.
+fn only_about_reset(design: &Netlist, roles: &Roles) -> Vec<(u32, Unread)> {
+    let [held, released] = [roles.held(), roles.released()].map(|fixed| design.with_fixed(&fixed, &[]));
+    let pairs = claims(&held).zip(claims(&released)).zip(0..);
+    let idle = pairs.filter(|((held, released), _)| released.broken == Lit::FALSE && held.broken != Lit::FALSE);
+    let unread = |check: &Check| {
+        let warning = Diagnostic::warning("W0607", format!("`{}` is not checked", check.name))
+            .note("it applies only during the reset, and runs begin when that is released")
+            .placed_as(check.place.as_ref(), "");
+        Unread { is_assumption: false, warning }
     };
-    let names: Vec<String> = before.into_iter().zip(after).filter(is_idle).map(|(check, _)| check.name).collect();
-    let message = format!("these assertions can fail only during the reset: {}", abridge(&names));
-    (!names.is_empty()).then(|| Diagnostic::warning("W0607", message).note("runs begin when it is released"))
+    idle.map(|((check, _), signal)| (signal, unread(check))).collect()
 }
 
 /// The signals of one direction, and their pins.
@@ -227,7 +219,7 @@ fn last_facts(design: &Netlist, sampled: &[usize], ignored: &[String]) -> Vec<Fa
 impl Wired {
     /// With warnings about it.
     pub fn new(design: &Design, wiring: &Wiring, limits: &Limits) -> Result<(Wired, Vec<Diagnostic>), Stop> {
-        let (netlist, unread, ignored) = fit_to(&wiring.purpose, design);
+        let (netlist, mut unread, ignored) = fit_to(&wiring.purpose, design);
         let mut roles = Assigner::assign(&netlist, &design.interface, wiring, design.outputs.len(), limits)?;
         let mut running = Netlist { faults: Vec::new(), ..roles.running(&netlist) };
         name_latches(&mut running);
@@ -255,10 +247,19 @@ impl Wired {
         let unknown_pins: Vec<usize> =
             (design.port_inputs()..design.inputs.len()).filter(|&pin| is_read[pin]).collect();
 
-        let resetting = Resetting::new(&netlist, &running, &kept, (wiring, &roles), limits)?;
+        let mut resetting = Resetting::new(&netlist, &running, &kept, (wiring, &roles), limits)?;
         let resting = resetting.resting(&roles, limits)?;
-        let (start, mut warnings) = reset::start(&netlist, &roles, &resting, &kept, limits)?;
-        let any_start = if wiring.is_for_worst_case() { resetting.any_start(&kept, limits)? } else { None };
+        let reset = Reset::hold(&netlist, &roles, &resting, &kept, limits)?;
+        resetting.restless = reset.restless(&resetting.netlist, &resetting.open)?;
+        let (start, left_unknown) = reset.start(&netlist, &kept)?;
+        let mut warnings = Vec::from_iter(left_unknown);
+        let any_start = match wiring.is_for_worst_case().then(|| resetting.any_start(&kept, limits)).transpose() {
+            Err(limit) if matches!(wiring.purpose, Purpose::Assertions) => {
+                let rest = design.without_checks_on(&resetting.restless, &limit, limits)?;
+                return Wired::new(&rest.ok_or(limit)?, wiring, limits);
+            }
+            starts => starts?.flatten(),
+        };
         if let Some(error) =
             first_step::refusal(&running, &kept, any_start.as_ref().map_or(&start, |it| &it.start), limits)?
         {
@@ -289,7 +290,9 @@ impl Wired {
         roles.facts.extend(last_facts(design, &sampled, &roles.ignored));
         if let Purpose::Assertions = wiring.purpose {
             gates.bad = bad_steps(design);
-            warnings.extend(only_about_reset(design, &roles));
+            let (signals, idle): (Vec<u32>, Vec<Unread>) = only_about_reset(design, &roles).into_iter().unzip();
+            gates.bad.retain(|bad| signals.binary_search(&bad.signal).is_err());
+            unread.extend(idle);
         } else if running.outputs.iter().all(|pin| pin.lit.is_constant()) {
             warnings.push(Diagnostic::warning("W0603", "the named outputs never change, so a verdict says little"));
         }

@@ -26,6 +26,13 @@ fn resident_bytes(system: &mut System, process: u32) -> usize {
     system.process(pid).map_or(0, |process| process.memory() as usize)
 }
 
+/// With its descendants, where Linux lists them: a child may be a script that starts the real program.
+fn family_bytes(system: &mut System, process: u32) -> usize {
+    let children = std::fs::read_to_string(format!("/proc/{process}/task/{process}/children")).unwrap_or_default();
+    let children = children.split_whitespace().filter_map(|child| child.parse().ok());
+    resident_bytes(system, process) + children.map(|child| family_bytes(system, child)).sum::<usize>()
+}
+
 /// The command's outcome, or the limit that it has overrun.
 fn watch(
     session: &Session,
@@ -52,7 +59,7 @@ fn watch(
         if resident > most_resident {
             return Err(Limit::Memory(limits.max_memory));
         }
-        if leftovers::child_ids().into_iter().any(|child| resident_bytes(system, child) > most_resident) {
+        if leftovers::child_ids().into_iter().any(|child| family_bytes(system, child) > most_resident) {
             return Err(Limit::Other(format!("in Yosys, {}", Limit::Memory(limits.max_memory))));
         }
         match limits.check() {

@@ -211,7 +211,7 @@ impl Bdds {
         }
     }
 
-    fn or(&mut self, f: Bdd, g: Bdd) -> Result<Bdd, Limit> {
+    pub fn or(&mut self, f: Bdd, g: Bdd) -> Result<Bdd, Limit> {
         Ok(self.and(f.inverted_if(true), g.inverted_if(true))?.inverted_if(true))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::Serialize;
 
 use super::json::as_object;
-use super::{Context, GroupSummary, Status, Subject};
+use super::{Context, GroupSummary, Status, Subject, vacuity};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Explorer, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limit, Limits, Stop};
@@ -330,7 +330,8 @@ pub fn answer_each(
         // One measure that visits all states under a load speaks for the others.
         let load_is_clean =
             clean_loads.entry(measure.load).or_insert(measure.load.is_none() && model.assumes.is_empty());
-        match (Task { measured, measure, accuracy, uses_symmetry, limits: &context.limits }).run() {
+        let task = Task { measured, measure, accuracy, uses_symmetry, limits: &context.limits };
+        match vacuity::trust_runs(subject, "each run counts towards it").and_then(|()| task.run()) {
             Ok(finding) => {
                 *load_is_clean |= finding.errors_excluded;
                 measurement.record(model, measure, finding, context);

@@ -18,6 +18,11 @@ pub fn doubt_of_runs(subject: &Subject, outcome: &str) -> Option<Limit> {
     subject.unread().iter().any(|unread| unread.is_assumption).then(|| Limit::Other(reason()))
 }
 
+/// Leaves the question undecided if there is such a doubt.
+pub fn trust_runs(subject: &Subject, outcome: &str) -> Result<(), Stop> {
+    doubt_of_runs(subject, outcome).map_or(Ok(()), |doubt| Err(doubt.into()))
+}
+
 /// One engine's search for a fair run that keeps to the assumptions for ever.
 struct Survival<'s> {
     started: Started,

@@ -35,14 +35,16 @@ fn the_memory_limit_holds_for_yosys_too() {
 
     let folder = tempfile::tempdir().unwrap();
     let (yosys, design) = (folder.path().join("yosys"), folder.path().join("m.v"));
-    // In place of Yosys: `tail` keeps all of an endless line.
-    fs::write(&yosys, "#!/bin/sh\nulimit -v 2000000\nexec tail /dev/zero\n").unwrap();
-    fs::set_permissions(&yosys, fs::Permissions::from_mode(0o755)).unwrap();
     fs::write(&design, "module m(input a, output b); assign b = a; endmodule").unwrap();
     let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
-    let output = command().arg("build").arg(design).args(["--max-memory", "60M"]).env("PATH", path).output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(text.starts_with("undecided: in Yosys, the memory limit of 60.00 MiB"), "{output:?}");
+    // In place of Yosys: `tail` keeps all of an endless line.
+    for start in ["exec tail /dev/zero", "tail /dev/zero; exit 1"] {
+        fs::write(&yosys, format!("#!/bin/sh\nulimit -v 2000000\n{start}\n")).unwrap();
+        fs::set_permissions(&yosys, fs::Permissions::from_mode(0o755)).unwrap();
+        let output = command().arg("build").arg(&design).args(["--max-memory", "60M"]).env("PATH", &path).output();
+        let text = String::from_utf8_lossy(&output.as_ref().unwrap().stdout);
+        assert!(text.starts_with("undecided: in Yosys, the memory limit of 60.00 MiB"), "{start}: {output:?}");
+    }
 }
 
 #[test]

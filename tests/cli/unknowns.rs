@@ -50,6 +50,34 @@ fn a_strap_is_the_adversarys_for_a_claim_and_must_be_tied_for_a_share() {
 }
 
 #[test]
+fn a_latch_that_runs_during_the_reset_starts_wherever_some_length_leaves_it() {
+    // `turn` toggles in every cycle. With an initial value, it is 0 after each even number of them.
+    let toggle = |initial: &str| {
+        format!(
+            "aag 6 3 1 2 2\n2\n4\n6\n8 9 {initial}\n10\n12\n10 4 9\n12 6 8\n\
+            i0 rst\ni1 req[0]\ni2 req[1]\nl0 turn\no0 gnt[0]\no1 gnt[1]\n"
+        )
+    };
+    let first = specification("input req[proc];", "property p: always !past(true) => !gnt[proc(2)];");
+    let folder = Folder::with(&[("a.aag", &toggle("0")), ("coin.aag", &toggle("8")), ("s.ptx", &first)]);
+    expect(&folder, "verify a.aag --reset rst --spec s.ptx", 1, "65 cycles");
+    expect(&folder, "verify a.aag --spec s.ptx", 0, "holds");
+    for command in ["check", "audit", "run --input req[0]"] {
+        expect(&folder, &format!("{command} a.aag --reset rst"), 2, "does not stop turn");
+    }
+    expect(&folder, "check coin.aag --reset rst", 0, "symmetric");
+}
+
+#[test]
+fn a_random_input_is_tossed_afresh_in_each_cycle_of_the_reset() {
+    let design = "aag 4 2 2 2 0\n2\n4\n6 4\n8 6\n6\n8\ni0 rst\ni1 dice\no0 gnt[0]\no1 gnt[1]\n";
+    let run =
+        Folder::with(&[("a.aag", design)]).run("run a.aag --reset rst --random dice --ports gnt --input ; --json");
+    let chances = run.json()["distribution"].as_array().unwrap().iter().map(|it| it["probability"].clone()).collect();
+    assert_eq!(Value::Array(chances), json!(vec!["1/8"; 8]), "{}", run.transcript());
+}
+
+#[test]
 fn a_specification_reads_a_pin_at_its_own_level_under_every_command() {
     let folder = Folder::with(&[
         ("a.aag", LOW),
@@ -194,6 +222,61 @@ mod circuits {
     }
 
     #[test]
+    #[ignore = "needs Yosys and Icarus Verilog"]
+    fn a_testbench_holds_the_reset_for_as_long_as_its_run_needs() {
+        let design = |width: usize, count: &str, claim: &str| {
+            format!(
+                "module top(input clk, rst, go, output reg [{width}:1] seed = 0, output reg first);
+                  always @(posedge clk) begin first <= rst; if ({count}) seed <= seed + 1; end
+                `ifdef FORMAL
+                  always @(posedge clk) if (!rst && first) assert ({claim});
+                `endif
+                endmodule"
+            )
+        };
+        for count in ["1", "rst", "rst && go"] {
+            assert_eq!(replayed(&design(8, count, "seed != 200"), "verify").trim(), "reproduced", "{count}");
+            assert_eq!(verdict(&design(8, count, "!seed[8]"), "verify").0, 1, "{count}");
+        }
+        assert_eq!(verdict(&design(8, "seed < 100", "seed <= 100"), "verify").0, 0);
+        let wide = design(32, "1", "!seed[32]").replace("`endif", "always @* assert (go || !first);\n`endif");
+        let (exit, transcript) = verdict(&wide, "verify");
+        assert!(exit == 1 && transcript.contains("undecided") && transcript.contains("values in seed"), "{transcript}");
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn every_command_keeps_to_the_designs_assumptions_or_says_that_it_cannot() {
+        let design = |assumption: &str| {
+            format!(
+                "module top(input clk, input [1:0] req, output [1:0] gnt); assign gnt = req & -req;\n{assumption}\nendmodule"
+            )
+        };
+        let claims = "property both: reachable forall(p in proc: req[p]);
+            property served for i in proc: always req[i] => gnt[i];
+            measure lost: average req[proc(2)] && !gnt[proc(2)] at most 0;";
+        let assumptions =
+            ["", "always @* assume (req != 3);", "assume property (@(posedge clk) s_eventually !req[0]);"];
+        for (line, exits) in [
+            ("verify --spec s.ptx --property both", [0, 1, 3]),
+            ("verify --spec s.ptx --property served", [1, 0, 3]),
+            ("measure --spec s.ptx", [1, 0, 3]),
+            ("check", [1, 0, 3]),
+            ("gap", [0, 0, 3]),
+            ("group", [0, 0, 3]),
+            ("equiv e.sv", [1, 0, 3]),
+        ] {
+            let exit = |assumption: &str| {
+                let (own, spec) = (design(assumption), specification("input req[proc];", claims));
+                let other = own.replace("req & -req", "req");
+                Folder::with(&[("d.sv", &own), ("e.sv", &other), ("s.ptx", &spec)]).run(&format!("{line} d.sv")).exit
+            };
+            assert_eq!(assumptions.map(exit), exits, "{line}");
+            assert_eq!(exit("always @* assume (req[0] && req == 2);"), 2, "{line}");
+        }
+    }
+
+    #[test]
     #[ignore = "needs Yosys"]
     fn the_reset_keeps_to_the_assumptions_that_are_then_in_force() {
         let design = |assumption: &str| {
@@ -261,7 +344,7 @@ mod circuits {
                   reg first; always @(posedge clk) if (rst) first <= {setting};
                   assign gnt = &req ? 2'b01 << first : req;
                   wire gated = clk & req[0];
-                  always @({edge}) aside <= !aside;
+                  always @({edge}) aside <= !aside && !rst;
                 endmodule"
             )
         };

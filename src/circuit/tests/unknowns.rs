@@ -6,7 +6,7 @@ use super::{value, wiring};
 use crate::circuit::design::Design;
 use crate::circuit::interface::Interface;
 use crate::circuit::names::prefer;
-use crate::circuit::reset::LONGEST_RESET;
+use crate::circuit::reset::SETTLING_CYCLES;
 use crate::circuit::{Doubt, Wired};
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Check, CheckKind, Circuit, Lit, Netlist, Pin};
@@ -90,7 +90,14 @@ fn power_ups(design: &Netlist) -> impl Iterator<Item = State> {
 /// Pairs of states. The second gets any allowed input without the `low` bits, and the first gets what `at_rest` makes of it.
 fn after_reset(design: &Netlist, low: usize, at_rest: impl Fn(usize) -> usize) -> BTreeSet<[State; 2]> {
     let mut pairs: BTreeSet<[State; 2]> = power_ups(design).map(|state| [state.clone(), state]).collect();
-    for _ in 0..LONGEST_RESET {
+    let mut ends = BTreeSet::new();
+    for cycle in 0.. {
+        if cycle >= SETTLING_CYCLES {
+            if pairs.is_subset(&ends) {
+                return ends;
+            }
+            ends.extend(pairs.iter().cloned());
+        }
         let inputs = || (0..INPUTS).filter(|input| input & (RESET | low) == RESET);
         let mut moves: Vec<_> = pairs.iter().flat_map(|pair| inputs().map(move |input| (pair, input))).collect();
         prefer(&mut moves, |(pair, input)| is_allowed(design, &pair[1], *input));

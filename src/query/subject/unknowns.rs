@@ -15,6 +15,7 @@ use crate::verify::{Claimed, Verdict};
 
 /// Each takes a search of its own.
 const MOST_TRIED_ALONE: usize = 16;
+const ONE_BEHAVIOUR: &str = "shares, measures and symmetry need one behaviour; `ptxc verify` takes every value";
 
 /// Whether the circuit can emit this output.
 fn can_emit(circuit: &Circuit, signal: u32, limits: &Limits) -> Result<bool, Stop> {
@@ -71,12 +72,15 @@ fn refusal(doubts: &[&Doubt]) -> Diagnostic {
         let ties: Vec<String> = inputs.iter().map(|name| format!("{name}=VALUE")).collect();
         remedies.push(format!("fix the input with `--tie {}`, or reset the register that samples it", ties.join(",")));
     }
-    error
-        .note("shares, measures and symmetry need one behaviour; `ptxc verify` takes every value")
-        .help(remedies.join("; "))
+    error.note(ONE_BEHAVIOUR).help(remedies.join("; "))
 }
 
 pub fn refuse_if_they_matter(design: &Wired, assumed: Option<&Model>, limits: &Limits) -> Result<(), Stop> {
+    let restless = design.restless();
+    if !restless.is_empty() {
+        let message = format!("the reset does not stop {}, so the start depends on its length", abridge(&restless));
+        return Err(Diagnostic::error("E0633", message).note(ONE_BEHAVIOUR).help("reset these latches").into());
+    }
     let doubts = design.doubts();
     let doubts: Vec<&Doubt> = doubts.iter().collect();
     let matter = |doubts: &[&Doubt]| can_change(design, doubts, assumed, limits);

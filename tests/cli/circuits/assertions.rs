@@ -192,6 +192,8 @@ fn what_is_not_checked_is_said() {
             3,
             "declares `b`",
         ),
+        ("always @* if (rst) assert (b);", 3, "only during the reset"),
+        ("always @* cover (rst && b);", 3, "only during the reset"),
         ("always @* assert (q !== 1'bz);", 3, "tells a z from an x"),
         ("function f(input p); begin if (p) $error; f = p; end endfunction wire w = b ? f(!b) : 0;", 3, "under `?:`"),
         ("cover property (@(posedge clk) a intersect b);", 3, "cover could not be read"),
@@ -204,12 +206,10 @@ fn what_is_not_checked_is_said() {
             "{more}: {transcript}"
         );
     }
-    assert!(verify("always @* if (rst) assert (b);").1.contains("only during the reset"));
     let folder = Folder::with(&[(
         "top.v",
         "module top(input [1:0] req, output [1:0] gnt); assign gnt = req; always @* assume (req != 3); endmodule",
     )]);
-    assert!(folder.run("check top.v").stderr.contains("assumptions are ignored"));
     assert_eq!(folder.run("audit top.v --json").json()["most_at_once"], 1);
 }
 
