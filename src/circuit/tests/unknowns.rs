@@ -178,7 +178,8 @@ fn can_differ(design: &Netlist, resting_go: bool) -> bool {
 #[test]
 fn unknown_values_are_refused_just_when_they_can_change_an_output() {
     let (mut harmful, mut harmless) = (0, 0);
-    for (seed, design, wired) in random_arbiters(true) {
+    // A start that depends on the reset's length is refused before this is asked.
+    for (seed, design, wired) in random_arbiters(true).filter(|(.., wired)| wired.restless().is_empty()) {
         let doubts = wired.doubts();
         let doubts: Vec<&Doubt> = doubts.iter().collect();
         let expected = can_differ(&design, wired.resting[GO.ilog2() as usize]);
