@@ -137,11 +137,14 @@ fn the_starts_are_all_that_a_reset_can_leave() {
             ends.retain(|[state, _]| (0..INPUTS).any(|input| input & RESET == 0 && is_allowed(&design, state, input)));
             unlisted += 1;
         }
-        let expected: BTreeSet<State> =
-            ends.iter().map(|[state, _]| kept.iter().map(|&at| state[at]).collect()).collect();
+        let expected: Vec<State> = ends.iter().map(|[state, _]| kept.iter().map(|&at| state[at]).collect()).collect();
         let unpacked = |state: &[u64]| (0..kept.len() as u32).map(|place| has_bit(state, place)).collect::<State>();
         let starts = listed_starts(circuit);
-        assert_eq!(starts.iter().map(|state| unpacked(state)).collect::<BTreeSet<_>>(), expected, "seed {seed}");
+        // The reset's length is not varied for the sake of a latch that is overwritten before it is read.
+        let counts = |latch: &usize| wired.has_any_start || !wired.resetting.unread.contains(latch);
+        let counted = |state: State| Vec::from_iter(state.into_iter().zip(kept).map(|(bit, at)| bit && counts(at)));
+        let found: BTreeSet<State> = starts.iter().map(|state| counted(unpacked(state))).collect();
+        assert_eq!(found, expected.into_iter().map(counted).collect(), "seed {seed}");
         chosen += usize::from(wired.has_any_start);
 
         for start in starts {
