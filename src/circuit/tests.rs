@@ -286,7 +286,7 @@ fn ports_get_their_roles() {
 
 fn start_of(aiger: &str, flags: &str) -> (Vec<String>, Vec<String>) {
     let netlist = read_aiger("test.aag", aiger.as_bytes()).unwrap();
-    let (Wired { circuit, .. }, warnings) = Wired::new(&netlist.into(), &wiring(flags), &Limits::default()).unwrap();
+    let (Wired { circuit, .. }, warnings) = Wired::new(&netlist, &wiring(flags), &Limits::default()).unwrap();
     let mut draft = Draft::new(&*circuit, &Limits::default());
     circuit.stepper().start(&mut draft).unwrap();
     let start = draft.leaf(0).map(|branch| draft.branch(branch));
