@@ -164,7 +164,7 @@ pub enum Sets {
     Smaller,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rates {
     /// Each port's rate when all ask, unless the assumptions rule that out or it was not solved.
     pub saturated: Option<Vec<Rational>>,
@@ -206,8 +206,8 @@ pub struct RatesSearch<'a> {
     max_branches: usize,
     /// The size of the last set that was solved.
     last_size: usize,
-    /// Why some smaller sets were not solved.
-    unsolved: Option<Limit>,
+    /// For each of the two, why some set was not solved.
+    unsolved: [Option<Limit>; 2],
 }
 
 impl<'a> RatesSearch<'a> {
@@ -221,7 +221,7 @@ impl<'a> RatesSearch<'a> {
             open: [Some([full].into()), None],
             max_branches: 0,
             last_size: 0,
-            unsolved: None,
+            unsolved: [None, None],
         }
     }
 
@@ -235,7 +235,7 @@ impl<'a> RatesSearch<'a> {
         let result = self.solve_all(&mut open, sets, budget);
         self.open[sets as usize] = Some(open);
         result?;
-        self.unsolved.clone().filter(|_| sets == Sets::Smaller).map_or(Ok(()), |limit| Err(limit.into()))
+        self.unsolved[sets as usize].clone().map_or(Ok(()), |limit| Err(limit.into()))
     }
 
     fn solve_all(&mut self, open: &mut VecDeque<SetSearch>, sets: Sets, budget: &mut Budget) -> Result<(), Stop> {
@@ -277,10 +277,9 @@ impl<'a> RatesSearch<'a> {
                 open.iter_mut().chain(self.open.iter_mut().flatten().flatten()).for_each(SetSearch::forget);
             }
             match (failure, pause) {
-                (Some(limit), _) if sets == Sets::Full => return Err(limit.into()),
                 (Some(limit), _) => {
                     open.retain(|search| search.ports.len() != size);
-                    self.unsolved.get_or_insert(limit);
+                    self.unsolved[sets as usize].get_or_insert(limit);
                 }
                 (None, Some(limit)) => return Err(limit.into()),
                 (None, None) => {}

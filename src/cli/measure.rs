@@ -9,8 +9,9 @@ use super::subject::ModelArgs;
 use super::text::{abridged, counted, group_title, headings, table};
 use super::trace::trace_table;
 use crate::number::Rational;
+use crate::query::Interim;
 use crate::query::measure::{
-    self, Accuracy, Aim, Idling, Interim, Measurement, Question, Report, Row, Value, Witness, binding_text,
+    self, Accuracy, Aim, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
 };
 
 const LISTED_INPUTS: usize = 8;
@@ -199,7 +200,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let interim = Arc::new(Interim::default());
     let (shared, accuracy) = (interim.clone(), question.accuracy.clone());
     session.if_overrun(move |reason, session| {
-        let report = shared.abandon(reason)?;
+        let report = measure::abandon(&shared, reason)?;
         report.errors.iter().for_each(|error| session.fail_in_part(error.clone()));
         Some(present(&report, &accuracy, session))
     });

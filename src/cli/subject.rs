@@ -74,7 +74,7 @@ impl Subject {
 
     /// The paragraph that says what a circuit's inputs did during the reset before this run, if they had a say.
     pub fn during_reset(&self, trace: &Trace, session: &Session) -> String {
-        let cycles = self.inputs_during_reset(trace, &session.limits);
+        let cycles = self.inputs_during_reset(trace, &session.limits.for_replay());
         let mut rows = Vec::new();
         for same in cycles.unwrap_or_default().chunk_by(|a, b| a == b) {
             let title = if rows.is_empty() { "reset" } else { "then" };

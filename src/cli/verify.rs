@@ -1,5 +1,7 @@
 //! `ptxc verify`.
 
+use std::sync::Arc;
+
 use indicatif::HumanCount;
 
 use super::output::WitnessFiles;
@@ -13,7 +15,7 @@ use crate::circuit::Purpose;
 use crate::marked::Strategy;
 use crate::query::for_all::Varying;
 use crate::query::verify::{self, FailedCase, PropertyReport, Question, Report, Wording};
-use crate::query::{Status, Subject, safety};
+use crate::query::{Interim, Status, Subject, safety};
 use crate::verify::Run;
 
 const MOST_TRAP_STATES: usize = 16;
@@ -250,7 +252,13 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if args.safety.is_asked_for() {
         return args.safety.write(&safety::of_properties(&subject, &question, session)?, session);
     }
-    let report = verify::answer(&subject, &question, session)?;
-    args.files.write(&subject, &report.traces(), session)?;
-    session.present(report.status(), &report, || text(&report, &args.for_all, &subject, session))
+    let (subject, interim) = (Arc::new(subject), Arc::new(Interim::default()));
+    let (shown, shared, for_all) = (subject.clone(), interim.clone(), args.for_all.clone());
+    session.if_overrun(move |reason, session| {
+        let report = verify::abandon(&shared, reason)?;
+        Some(session.present(report.status(), &report, || text(&report, &for_all, &shown, session)))
+    });
+    let report = verify::answer_keeping(&subject, &question, session, &interim)?;
+    let present = || session.present(report.status(), &report, || text(&report, &args.for_all, &subject, session));
+    session.present_with_files(present, || args.files.write(&subject, &report.traces(), session))
 }

@@ -9,6 +9,9 @@ use super::{Alphabet, Input, Letter, Machine, Path, Place, Runner, Transition};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
+/// What a variable's value takes as text.
+const VALUE_BYTES: usize = 56;
+
 #[derive(Clone, Debug, Default)]
 pub struct TraceState {
     pub packed: Box<[u64]>,
@@ -130,6 +133,8 @@ impl Trace {
     /// Confirms that the machine can take each step of the path. The caller answers for its start, since there can be
     /// too many initial states to list.
     pub fn replay(machine: &dyn Machine, path: &Path, limits: &Limits) -> Result<Trace, Stop> {
+        let step_bytes = size_of::<TraceStep>() + VALUE_BYTES * machine.describe(&path.start).len();
+        limits.check_memory(path.steps.len().saturating_mul(step_bytes))?;
         let (mut runner, word) = (Runner::new(machine, limits), path.word());
         let (mut places, mut steps) = (vec![Some(path.start.clone())], Vec::new());
         for Transition { input, letter, next } in path.steps.iter().cloned() {

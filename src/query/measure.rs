@@ -1,12 +1,11 @@
 //! By how much? The values of a model's measures, and whether they keep their bounds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
 use serde::Serialize;
 
 use super::json::as_object;
-use super::{Context, GroupSummary, Status, Subject, vacuity};
+use super::{Context, GroupSummary, Interim, Status, Subject, vacuity};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::ir::{Alphabet, Explorer, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limit, Limits, Stop};
@@ -278,24 +277,12 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     report.errors.first().cloned().map_or(Ok(report), |error| Err(error.into()))
 }
 
-/// The report while it is being worked out, for someone who may not be able to wait for the rest.
-#[derive(Default)]
-pub struct Interim(Mutex<Option<Report>>);
-
-impl Interim {
-    fn edit(&self, change: impl FnOnce(&mut Report)) {
-        if let Some(report) = &mut *self.0.lock().expect("no holder panics") {
-            change(report);
-        }
-    }
-
-    /// What there is, with this reason for the measures that have had no result yet.
-    pub fn abandon(&self, reason: &str) -> Option<Report> {
-        let mut report = self.0.try_lock().ok()?.take()?;
-        let open = report.measures.iter_mut().filter(|measurement| measurement.is_pending);
-        open.for_each(|measurement| measurement.reason = Some(reason.to_owned()));
-        Some(report)
-    }
+/// What there is, with this reason for the measures that have had no result yet.
+pub fn abandon(interim: &Interim<Report>, reason: &str) -> Option<Report> {
+    let mut report = interim.take()?;
+    let open = report.measures.iter_mut().filter(|measurement| measurement.is_pending);
+    open.for_each(|measurement| measurement.reason = Some(reason.to_owned()));
+    Some(report)
 }
 
 /// As [`answer`], but an error that one measure meets leaves only that one undecided, and goes into the report.
@@ -303,7 +290,7 @@ pub fn answer_each(
     subject: &Subject,
     question: &Question,
     context: &Context,
-    interim: &Interim,
+    interim: &Interim<Report>,
 ) -> Result<Report, Stop> {
     let whole = subject.model().ok_or_else(|| {
         Diagnostic::error("E1205", "a circuit has no measures of its own")
@@ -323,7 +310,7 @@ pub fn answer_each(
         measures: measures.iter().map(pending).collect(),
         errors: Vec::new(),
     };
-    *interim.0.lock().expect("no holder panics") = Some(report);
+    interim.begin(report);
     for (position, measure) in measures.into_iter().enumerate() {
         let (accuracy, uses_symmetry) = (&question.accuracy, question.uses_symmetry);
         let mut measurement = Measurement::new(model, measure, alphabet);
@@ -348,7 +335,7 @@ pub fn answer_each(
         }
         interim.edit(|report| report.measures[position] = measurement);
     }
-    let report = interim.0.lock().expect("no holder panics").take().ok_or(Limit::Cancelled)?;
+    let report = interim.take().ok_or(Limit::Cancelled)?;
     let loads_are_clean = clean_loads.into_values().all(|is_clean| is_clean);
     Ok(Report {
         errors_excluded: model_is_clean && loads_are_clean && report.errors.is_empty(),

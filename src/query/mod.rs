@@ -13,6 +13,7 @@ pub mod for_all;
 pub mod gap;
 pub mod group;
 mod inquiry;
+mod interim;
 pub mod json;
 pub mod law;
 mod matching;
@@ -33,6 +34,7 @@ mod witness;
 pub use context::{Context, Stopped};
 pub use engines::Engine;
 pub use evidence::Evidence;
+pub use interim::Interim;
 pub use matching::Pair;
 pub use scope::{Scope, Start};
 #[cfg(test)]

@@ -111,6 +111,25 @@ fn a_full_disk_does_not_lose_the_report() {
 }
 
 #[test]
+fn a_run_that_does_not_fit_in_memory_does_not_lose_the_report() {
+    // The states are small, but a run spells out a thousand variables in each of its steps.
+    let model = "model m; const N = 1; processes 2; input req[proc]; output gnt[proc];
+        process p { var x: 0..N - 1 = 0; var spare[1..1000]: bool = false;
+          otherwise -> { emit gnt[proc(1)]; if x == 0 { emit gnt[proc(2)]; } x' = (x + 1) % N; } }
+        property late: always p.x < N - 1; property easy: reachable gnt[proc(1)];";
+    let report =
+        |question, size| ptxc_with_input(&[question, "-", "-D", size, "--max-memory", "100M", "--json"], model).json();
+    let properties = &report("verify", "N=5000")["properties"];
+    assert_eq!([&properties[0]["verdict"], &properties[1]["verdict"]], ["undecided", "holds"]);
+    // One run of the smaller size fits, but not all together, so the audit is ended from outside.
+    for size in ["N=5000", "N=1700"] {
+        let json = report("audit", size);
+        assert_eq!((&json["ports"][0]["wait"], &json["most_at_once"]), (&0.into(), &2.into()), "{json}");
+        assert!(json["undecided"][0]["reason"].as_str().unwrap().contains("100.00 MiB"), "{json}");
+    }
+}
+
+#[test]
 fn a_flag_takes_a_number_with_an_exponent() {
     let calls = [
         ["audit", "examples/polling.ptx", "--load", "{}"].as_slice(),

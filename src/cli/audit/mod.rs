@@ -4,6 +4,8 @@ mod page;
 mod text;
 mod wording;
 
+use std::sync::Arc;
+
 use self::wording::Wording;
 use super::output::{OutputFile, WitnessFiles};
 use super::question::EngineArgs;
@@ -15,7 +17,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::Model;
 use crate::number::Rational;
 use crate::query::audit::{self, Finding, Question};
-use crate::query::{Subject, safety};
+use crate::query::{Interim, Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
@@ -108,7 +110,15 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if args.safety.is_asked_for() {
         return args.safety.write(&safety::of_audit(&subject, &question, session)?, session);
     }
-    let report = audit::answer(&subject, &question, session)?;
+    let (subject, interim) = (Arc::new(subject), Arc::new(Interim::default()));
+    let kept = (subject.clone(), question.clone(), interim.clone());
+    session.if_overrun(move |reason, session| {
+        let (subject, question, interim) = kept;
+        let report = audit::abandon(&subject, &question, &interim, reason, session)?;
+        let wording = Wording::new(&report, &question, subject.has_pins());
+        Some(session.present(report.status(), &report, || text::text(&wording, &subject, session)))
+    });
+    let report = audit::answer_keeping(&subject, &question, session, &interim)?;
     let wording = Wording::new(&report, &question, subject.has_pins());
     let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
     let present = || session.present(report.status(), &report, || text::text(&wording, &subject, session));

@@ -8,9 +8,10 @@ use crate::audit::{
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
-use crate::query::Engine;
 use crate::query::engines::Started;
+use crate::query::interim::Overheard;
 use crate::query::portfolio::{self, Contestant, Terms};
+use crate::query::{Engine, Interim};
 use crate::symbolic;
 
 /// For the search for an order in which to toss a circuit's coins.
@@ -24,6 +25,7 @@ enum Asked {
     Traffic,
 }
 
+#[derive(Clone)]
 enum Answer {
     Found(Found),
     /// They are gathered in their search.
@@ -113,10 +115,13 @@ impl Contestant<Answer> for Waiting<'_, '_> {
     }
 }
 
-impl Contestant<Answer> for (&[Asked], RatesSearch<'_>) {
+impl Contestant<Answer> for (&[Asked], RatesSearch<'_>, &Interim<Gathered>) {
     fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
         let Asked::Rates(sets) = self.0[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
-        budget.turn(|budget| self.1.advance(sets, budget).map(|()| Answer::Rates))
+        let attempt = budget.turn(|budget| self.1.advance(sets, budget).map(|()| Answer::Rates));
+        let rates = self.1.rates.clone();
+        self.2.edit(|gathered| gathered.rates = rates);
+        attempt
     }
 
     fn bytes(&self) -> usize {
@@ -164,18 +169,62 @@ pub struct Results {
     pub traffic: Option<Part<Vec<PortTraffic>>>,
 }
 
-/// `shares` has the same arbiter with the start that chance has, and its traffic if that is asked for.
+/// The answers so far.
+pub struct Gathered {
+    asked: Vec<Asked>,
+    answers: Vec<Option<Answer>>,
+    rates: Rates,
+    /// Why no shares were asked for, if so.
+    shares: Part<()>,
+}
+
+impl Gathered {
+    /// If the work has to end at this limit.
+    pub fn results(self, arbiter: &Arbiter, limit: &Limit) -> Results {
+        let answers = self.answers.into_iter().map(|answer| answer.ok_or_else(|| limit.clone()));
+        Results::new(arbiter, self.asked.into_iter().zip(answers), self.rates, self.shares)
+    }
+}
+
+impl Results {
+    fn new(
+        arbiter: &Arbiter,
+        answers: impl Iterator<Item = (Asked, Part<Answer>)>,
+        rates: Rates,
+        shares: Part<()>,
+    ) -> Results {
+        let (mut found, mut sets, mut traffic) = (Vec::new(), [shares.clone(), shares], None);
+        for answer in answers {
+            match answer {
+                (Asked::Waiting(question), Ok(Answer::Found(answer))) => found.push((question, Ok(answer))),
+                (Asked::Waiting(question), Err(limit)) => found.push((question, Err(limit))),
+                (Asked::Rates(which), outcome) => sets[which as usize] = outcome.map(drop),
+                (Asked::Traffic, Ok(Answer::Traffic(ports))) => traffic = Some(Ok(ports)),
+                (Asked::Traffic, Err(limit)) => traffic = Some(Err(limit)),
+                (Asked::Waiting(_) | Asked::Traffic, Ok(_)) => unreachable!("each answers its own parts"),
+            }
+        }
+        Results { waits: Waits::new(arbiter, &found), rates, sets, traffic }
+    }
+}
+
+/// The same arbiter with the start that chance has, and its traffic if that is asked for.
+pub type Shares<'a> = Part<(&'a Arbiter<'a>, Option<Traffic<'a>>)>;
+
 pub fn audit<'a>(
     arbiter: &'a Arbiter<'a>,
-    shares: Part<(&'a Arbiter<'a>, Option<Traffic<'a>>)>,
+    shares: Shares<'a>,
     choice: Engine,
+    interim: &Interim<Gathered>,
     limits: &Limits,
 ) -> Result<Results, Diagnostic> {
     let mut asked: Vec<Asked> = Question::all(arbiter).into_iter().map(Asked::Waiting).collect();
-    let mut sets = [(); 2].map(|()| shares.as_ref().map(drop).map_err(Limit::clone));
+    let has_shares = shares.as_ref().map(drop).map_err(Limit::clone);
     asked.extend(shares.iter().flat_map(|_| [Asked::Rates(Sets::Full), Asked::Rates(Sets::Smaller)]));
     let (drawn, traffic) = shares.unwrap_or((arbiter, None));
     asked.extend(traffic.as_ref().map(|_| Asked::Traffic));
+    let answers = vec![None; asked.len()];
+    interim.begin(Gathered { asked: asked.clone(), answers, rates: Rates::default(), shares: has_shares.clone() });
     // A circuit's own order has word after word, which costs 2^W where two words are compared.
     let better_order = || {
         let Some(circuit) = drawn.circuit else { return Vec::new() };
@@ -188,23 +237,19 @@ pub fn audit<'a>(
         order.into_iter().filter(|source| source.gate() < own).collect()
     };
     let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, choice);
-    let mut rates = (&asked[..], RatesSearch::new(drawn, &better_order));
+    let mut rates = (&asked[..], RatesSearch::new(drawn, &better_order), interim);
     let mut traffic = traffic.map(|traffic| (&asked[..], traffic));
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
     contestants.push(&mut rates);
     contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));
-    let outcomes = portfolio::run(asked.len(), contestants, u64::MAX, limits)?;
-
-    let (mut found, mut traffic) = (Vec::new(), None);
-    for (&asked, outcome) in asked.iter().zip(outcomes) {
-        match (asked, outcome.map_err(|unanswered| unanswered.limit)) {
-            (Asked::Waiting(question), Ok(Answer::Found(answer))) => found.push((question, Ok(answer))),
-            (Asked::Waiting(question), Err(limit)) => found.push((question, Err(limit))),
-            (Asked::Rates(which), outcome) => sets[which as usize] = outcome.map(drop),
-            (Asked::Traffic, Ok(Answer::Traffic(ports))) => traffic = Some(Ok(ports)),
-            (Asked::Traffic, Err(limit)) => traffic = Some(Err(limit)),
-            (Asked::Waiting(_) | Asked::Traffic, Ok(_)) => unreachable!("each answers its own parts"),
-        }
-    }
-    Ok(Results { waits: Waits::new(arbiter, &found), rates: rates.1.rates, sets, traffic })
+    // An engine leaves out a run that it has given before, so the first answer stays.
+    let listener = |part: usize, answer: &Answer| {
+        let answer = answer.clone();
+        interim.edit(|gathered| gathered.answers[part] = gathered.answers[part].take().or(Some(answer)));
+    };
+    let mut overheard: Vec<_> =
+        contestants.into_iter().map(|contestant| Overheard { contestant, listener: &listener }).collect();
+    let outcomes = portfolio::run(asked.len(), overheard.iter_mut().map(|it| it as _).collect(), u64::MAX, limits)?;
+    let answers = outcomes.into_iter().map(|outcome| outcome.map_err(|unanswered| unanswered.limit));
+    Ok(Results::new(arbiter, asked.iter().copied().zip(answers), rates.1.rates, has_shares))
 }

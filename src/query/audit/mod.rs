@@ -7,13 +7,15 @@ mod report;
 mod runs;
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
+pub use self::contest::Gathered;
 use self::contest::Results;
 pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
-use super::{Context, Engine, GroupSummary, Subject, vacuity};
+use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
 use crate::audit::{self, Arbiter, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
@@ -35,6 +37,9 @@ const CURVE_LOADS: [i64; 10] = [5, 10, 15, 20, 30, 40, 50, 65, 80, 95];
 const GROUP_BRANCHES: usize = 1 << 13;
 const GROUP_PROCESSES: usize = 16;
 const GROUP_INPUTS: usize = 24;
+/// An audit that is ended from outside replays its runs within this time, and this share of the memory.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+const LAST_MEMORY_DIVISOR: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Question {
@@ -187,7 +192,46 @@ fn doubt_of_shares(subject: &Subject, arbiter: &Arbiter, rates: &Rates) -> Optio
     vacuity::doubt_of_runs(subject, outcome)
 }
 
+/// Where the answers come from.
+enum Source<'i> {
+    /// It keeps them here as they come.
+    Search(&'i Interim<Gathered>),
+    /// A search that was ended at this limit. Nothing is left for explaining them.
+    Abandoned(Gathered, Limit),
+}
+
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
+    answer_keeping(subject, question, context, &Interim::default())
+}
+
+/// As [`answer`]. The `interim` has each part as soon as it is found.
+pub fn answer_keeping(
+    subject: &Subject,
+    question: &Question,
+    context: &Context,
+    interim: &Interim<Gathered>,
+) -> Result<Report, Stop> {
+    report(subject, question, Source::Search(interim), context)
+}
+
+/// What there is, with this reason for the parts that have no answer yet, or no run that is quick to replay.
+pub fn abandon(
+    subject: &Subject,
+    question: &Question,
+    interim: &Interim<Gathered>,
+    reason: &str,
+    context: &Context,
+) -> Option<Report> {
+    let source = Source::Abandoned(interim.take()?, Limit::Other(reason.to_owned()));
+    let context = context.with_limits(Limits { timeout: Some(LAST_WORDS), ..context.limits.for_replay() });
+    let mut report = report(subject, question, source, &context).ok()?;
+    let own = [Limit::Time(LAST_WORDS), Limit::Memory(context.limits.max_memory / LAST_MEMORY_DIVISOR)];
+    let is_own = |gap: &&mut Undecided| own.iter().any(|limit| gap.reason == limit.to_string());
+    report.undecided.iter_mut().filter(is_own).for_each(|gap| gap.reason = reason.to_owned());
+    Some(report)
+}
+
+fn report(subject: &Subject, question: &Question, source: Source, context: &Context) -> Result<Report, Stop> {
     let (limits, alphabet) = (&context.limits, subject.alphabet());
     let gated = Gated::new(subject, limits);
     let arbiter = gated.arbiter(question)?;
@@ -200,26 +244,37 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
     let rated = at_rest.as_ref().unwrap_or(subject);
     let gated_at_rest = at_rest.as_ref().map(|at_rest| Gated::new(at_rest, limits));
     let drawn = gated_at_rest.as_ref().unwrap_or(&gated).arbiter(question)?;
-    let mut study = rated.study(context)?;
+    let explains = matches!(source, Source::Search(_));
+    let mut study = explains.then(|| rated.study(context)).transpose()?;
 
     let precision = Rational::new(1, 1_000_000);
     let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision, TRAFFIC_BRANCHES));
     let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
-    let Results { mut waits, rates, sets: [full_set, smaller_sets], traffic } =
-        contest::audit(&arbiter, shares, question.engine, limits)?;
+    let (Results { mut waits, rates, sets: [full_set, smaller_sets], traffic }, for_replay) = match source {
+        Source::Search(interim) => {
+            (contest::audit(&arbiter, shares, question.engine, interim, limits)?, limits.for_replay())
+        }
+        Source::Abandoned(gathered, limit) => {
+            let max_memory = limits.max_memory / LAST_MEMORY_DIVISOR;
+            (gathered.results(&arbiter, &limit), Limits { max_memory, ..limits.clone() })
+        }
+    };
     let traffic = traffic.or(question.load.as_ref().and(doubt_of_rest.clone()).map(Err));
     let doubt = vacuity::doubt_of_runs(subject, "a run shows a finding");
     doubt.inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
     let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates);
-    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, limits));
+    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, for_replay));
     replayer.confirm_waits(&mut waits)?;
     let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero() && doubt_of_shares.is_none());
     let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(&drawn, set))?;
     // What follows explains the answers and changes none.
     let is_endless = |port: &audit::PortWaits| port.wait.as_ref().is_ok_and(|wait| wait.value == Bound::Unbounded);
-    let stall = waits.ports.iter().any(is_endless).then(|| advice::ties(subject, &arbiter, question, context));
+    let stall =
+        (explains && waits.ports.iter().any(is_endless)).then(|| advice::ties(subject, &arbiter, question, context));
     let stall = stall.transpose()?.flatten();
-    let curve = if question.curve && doubt_of_rest.is_none() { curve(&drawn, limits)? } else { Vec::new() };
+    let explains_shares = explains && doubt_of_rest.is_none();
+    let curve = if question.curve && explains_shares { curve(&drawn, limits)? } else { Vec::new() };
+    let group = study.as_mut().filter(|_| explains_shares).map(|study| part(steady_group(rated, study))).transpose()?;
 
     let request = |port: usize| arbiter.ports[port].names(alphabet)[0].clone();
     let requests = |ports: &[usize]| ports.iter().map(|&port| request(port)).collect::<Vec<_>>();
@@ -263,10 +318,8 @@ pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Resu
         load: question.load.clone(),
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
-        group: doubt_of_rest
-            .map_or_else(|| part(steady_group(rated, &mut study)), |limit| Ok(Err(limit)))?
-            .unwrap_or_default(),
-        errors_excluded: study.errors_excluded(),
+        group: group.and_then(Result::ok).flatten(),
+        errors_excluded: study.as_ref().map_or(!subject.observed().may_fail(), Study::errors_excluded),
         runs: replayer.runs,
         most_skewed: skewed.cloned(),
         sets_solved: rates.solved,

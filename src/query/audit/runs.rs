@@ -16,8 +16,8 @@ pub struct Replayer<'a> {
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(arbiter: &'a Arbiter<'a>, limits: &Limits) -> Replayer<'a> {
-        Replayer { arbiter, limits: limits.for_replay(), runs: Vec::new() }
+    pub fn new(arbiter: &'a Arbiter<'a>, limits: Limits) -> Replayer<'a> {
+        Replayer { arbiter, limits, runs: Vec::new() }
     }
 
     fn add(

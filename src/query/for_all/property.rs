@@ -25,7 +25,7 @@ const SMALLEST_VIEW: usize = 2;
 const LARGEST_VIEW: usize = 3;
 
 /// What is known of the values of the constant, beside the verdict.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Values {
     /// The least that was asked about.
     pub from: i64,

@@ -9,6 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{Limits, Stop};
 use crate::marked::System;
 use crate::query::engines::Started;
+use crate::query::interim::Overheard;
 use crate::query::portfolio::{self, Contestant, Terms};
 use crate::verify::{Check, Claimed, Finding};
 
@@ -43,6 +44,16 @@ impl Contestant<Finding> for Verifier<'_> {
 
 /// A finding for each claim. They are all about the same model or design.
 pub fn check_all(claims: &[Claimed], question: &Question, limits: &Limits) -> Result<Vec<Finding>, Diagnostic> {
+    check_telling(claims, question, &|_, _| (), limits)
+}
+
+/// As [`check_all`]. The listener gets each finding, with its position, as soon as some engine has it.
+pub fn check_telling(
+    claims: &[Claimed],
+    question: &Question,
+    listener: &(dyn Fn(usize, &Finding) + Sync),
+    limits: &Limits,
+) -> Result<Vec<Finding>, Diagnostic> {
     let (mut model, mut properties) = (None, Vec::new());
     for claimed in claims {
         if let Claimed::Property(System { model: own, design: None }, property, _) = *claimed {
@@ -65,8 +76,9 @@ pub fn check_all(claims: &[Claimed], question: &Question, limits: &Limits) -> Re
     };
     let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none()).into_iter().map(verifier).collect();
     let contestants = verifiers.iter_mut().map(|verifier| verifier as &mut dyn Contestant<Finding>);
-    let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _)).collect();
-    let outcomes = portfolio::run(claims.len(), contestants, u64::MAX, limits)?;
+    let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _));
+    let mut overheard: Vec<_> = contestants.map(|contestant| Overheard { contestant, listener }).collect();
+    let outcomes = portfolio::run(claims.len(), overheard.iter_mut().map(|it| it as _).collect(), u64::MAX, limits)?;
     let finding = |(part, outcome): (usize, Result<Finding, portfolio::Unanswered>)| {
         let mut finding = outcome.unwrap_or_else(|unanswered| {
             let verifier = unanswered.contestant.min(verifiers.len() - 1);
