@@ -53,9 +53,29 @@ fn a_claim_for_every_value_needs_assumptions_that_every_value_can_meet() {
     assert_eq!([exit("!go", invariant, "K"), exit("!go", progress, "K")], [0, 0]);
     assert_eq!(exit("K <= 2", invariant, "K>=3"), 2);
     assert_eq!(exit("K <= 100", invariant, "K"), 3);
+    // A count can say the same without the constant. It is harmless if an idle process adds nothing to it.
+    assert_eq!(exit("count(p in proc: n[p].s == 0) <= 100", invariant, "K"), 3);
+    assert_eq!(exit("sum(p in proc: 1 - n[p].s) <= 100", invariant, "K"), 3);
+    assert_eq!(exit("count(p in proc: !moves(n[p])) <= 100", invariant, "K"), 3);
+    assert_eq!(exit("count(p in proc: n[p].s == 1) <= 100", invariant, "K"), 0);
+    assert_eq!(exit("count(p in proc: moves(n[p]) && go) == 1", invariant, "K"), 0);
     // Every run ends, from the first value on or only from a large one.
     assert_eq!(exit("exists(p in proc: n[p].s == 0)", progress, "K"), 3);
     assert_eq!(exit("count(p in proc: n[p].s == 1) < 50", progress, "K"), 3);
+}
+
+#[test]
+fn an_invariant_for_every_value_says_if_every_run_ends() {
+    let warns = |assumption: &str| {
+        let model = format!(
+            "model m; const K = 2; processes K; input go; assume {assumption};
+             process n[i] {{ var s: 0..1 = 0; otherwise -> {{ s' = 1; }} }}
+             property p: always forall(p in proc: n[p].s <= 1);"
+        );
+        let run = on_model("verify - --for-all K", &model);
+        (run.exit, run.stderr.contains("W1003"))
+    };
+    assert_eq!([warns("!go && forall(p in proc: n[p].s == 0)"), warns("!go")], [(0, true), (0, false)]);
 }
 
 const PRIORITY: &str = "model m; processes 2; input req[proc], ready; output gnt[proc]; var last: proc = proc(1);
