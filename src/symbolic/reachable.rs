@@ -77,6 +77,8 @@ impl Reachable {
         let work = encoding.diagrams.work() - before;
         self.work += work;
         self.is_complete = !has_grown?;
+        // What hints have found so far is only a part.
+        self.guided.take_if(|_| self.is_complete);
         Ok(work)
     }
 

@@ -1,35 +1,35 @@
 //! What an expression reads, through the `def`s that it calls.
 
-use rustc_hash::FxHashSet;
+use std::cell::RefCell;
 
-use crate::model::{Expr, ExprKind, Model};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{DefId, Expr, ExprKind, Model};
 
 /// Finds the parts that pass a test.
-pub struct Reading<F> {
+pub struct Reading<'m, F> {
+    model: &'m Model,
     test: F,
-    /// Whether each `def` has such a part.
-    defs: Vec<bool>,
+    /// Whether each `def` that has been called has such a part.
+    defs: RefCell<FxHashMap<DefId, bool>>,
 }
 
-impl<F: Fn(&Expr) -> bool> Reading<F> {
-    pub fn new(model: &Model, test: F) -> Reading<F> {
-        let mut reading = Reading { test, defs: vec![false; model.defs.len()] };
-        // A def comes after those that it calls, but for the copies that recording `past` makes.
-        let mut has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            for (id, def) in model.defs.iter().enumerate() {
-                if !reading.defs[id] && reading.within(&def.body) {
-                    (reading.defs[id], has_grown) = (true, true);
-                }
-            }
-        }
-        reading
+impl<'m, F: Fn(&Expr) -> bool> Reading<'m, F> {
+    pub fn new(model: &'m Model, test: F) -> Reading<'m, F> {
+        Reading { model, test, defs: RefCell::default() }
+    }
+
+    fn within_def(&self, def: DefId) -> bool {
+        let known = self.defs.borrow().get(&def).copied();
+        let found = known.unwrap_or_else(|| self.within(&self.model.defs[def].body));
+        self.defs.borrow_mut().insert(def, found);
+        found
     }
 
     pub fn within(&self, expr: &Expr) -> bool {
         let mut found = false;
         expr.walk(&mut |part| {
-            found = found || (self.test)(part) || matches!(part.kind, ExprKind::Call(def, _) if self.defs[def]);
+            found = found || (self.test)(part) || matches!(part.kind, ExprKind::Call(def, _) if self.within_def(def));
         });
         found
     }
