@@ -34,9 +34,9 @@ impl Shape {
 }
 
 enum Stage {
-    Ordering(Trials),
-    Encoded(Encoding),
-    Ready(Space),
+    Ordering(Box<Trials>),
+    Encoded(Box<Encoding>),
+    Ready(Box<Space>),
 }
 
 /// A space, or the work towards one.
@@ -59,9 +59,11 @@ impl Shared {
     fn space(&mut self, gates: &Gates, roots: &[Lit], budget: &mut Budget) -> Result<&mut Space, Limit> {
         loop {
             self.stage = Some(match &mut self.stage {
-                None => Stage::Ordering(budget.with_overdraft(WHOLE_OVERDRAFT, |it| Trials::new(gates, roots, it))?),
+                None => {
+                    Stage::Ordering(budget.with_overdraft(WHOLE_OVERDRAFT, |it| Trials::new(gates, roots, it))?.into())
+                }
                 Some(Stage::Ordering(trials)) => {
-                    Stage::Encoded(budget.with_overdraft(SEARCH_OVERDRAFT, |budget| trials.run(gates, budget))?)
+                    Stage::Encoded(budget.with_overdraft(SEARCH_OVERDRAFT, |budget| trials.run(gates, budget))?.into())
                 }
                 Some(Stage::Encoded(encoding)) => {
                     encoding.diagrams.replace_budget(budget.clone());
@@ -69,7 +71,7 @@ impl Shared {
                     *budget = encoding.diagrams.budget();
                     let steps = steps.map_err(|limit| encoding.explain(limit))?;
                     let Some(Stage::Encoded(encoding)) = self.stage.take() else { unreachable!("it was just matched") };
-                    Stage::Ready(Space::new(encoding, steps))
+                    Stage::Ready(Space::new(*encoding, steps).into())
                 }
                 Some(Stage::Ready(_)) => break,
             });
@@ -265,7 +267,8 @@ impl Searcher for SetSearcher<'_> {
         self.attached.as_ref().map_or(0, |(_, shared)| match &locked(shared).stage {
             None => 0,
             Some(Stage::Ordering(trials)) => trials.bytes(),
-            Some(Stage::Encoded(encoding) | Stage::Ready(Space { encoding, .. })) => encoding.diagrams.bytes(),
+            Some(Stage::Encoded(encoding)) => encoding.diagrams.bytes(),
+            Some(Stage::Ready(space)) => space.encoding.diagrams.bytes(),
         })
     }
 }

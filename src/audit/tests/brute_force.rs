@@ -164,7 +164,7 @@ impl Game {
             };
             // Requests that the assumptions rule out keep their weight.
             let is_rival = |action: &Action, other: &Action| {
-                (action.inputs ^ other.inputs) % (1 << self.ports) == 0 && !other.branches.is_empty()
+                (action.inputs ^ other.inputs).is_multiple_of(1 << self.ports) && !other.branches.is_empty()
             };
             let share =
                 move |action: &Action| match self.actions[state].iter().filter(|it| is_rival(action, it)).count() {

@@ -36,7 +36,7 @@ fn deep_models(depth: usize) -> Vec<String> {
 fn the_deepest_nesting_compiles_and_formats() {
     with_stack(|| {
         for items in deep_models(MAX_DEPTH - 5) {
-            assert!(syntax::format(&model_of(&items).sources.first()).is_ok());
+            assert!(syntax::format(model_of(&items).sources.first()).is_ok());
         }
     });
 }

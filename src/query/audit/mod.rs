@@ -197,7 +197,7 @@ enum Source<'i> {
     /// It keeps them here as they come.
     Search(&'i Interim<Gathered>),
     /// A search that was ended at this limit. Nothing is left for explaining them.
-    Abandoned(Gathered, Limit),
+    Abandoned(Box<Gathered>, Limit),
 }
 
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
@@ -222,7 +222,7 @@ pub fn abandon(
     reason: &str,
     context: &Context,
 ) -> Option<Report> {
-    let source = Source::Abandoned(interim.take()?, Limit::Other(reason.to_owned()));
+    let source = Source::Abandoned(interim.take()?.into(), Limit::Other(reason.to_owned()));
     let context = context.with_limits(Limits { timeout: Some(LAST_WORDS), ..context.limits.for_replay() });
     let mut report = report(subject, question, source, &context).ok()?;
     let own = [Limit::Time(LAST_WORDS), Limit::Memory(context.limits.max_memory / LAST_MEMORY_DIVISOR)];
