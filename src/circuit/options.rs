@@ -51,6 +51,8 @@ pub struct Wiring {
     pub input_conditions: Option<InputConditions>,
     /// The specification's properties are asked about.
     pub is_for_properties: bool,
+    /// Runs need not keep to the design's own assumptions.
+    pub ignores_assumptions: bool,
 }
 
 /// A specification's assumptions that read only the inputs of one step, as gates on its input signals.

@@ -44,10 +44,10 @@ fn bad_steps(design: &Netlist) -> Vec<Bad> {
 
 /// The design with its assumptions in the constraint, and its assertions as the last outputs if the purpose is to check
 /// them. Also what it needs and lacks, and a warning about what it has no use for.
-fn fit_to(purpose: &Purpose, design: &Design) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
-    let mut netlist = design.netlist.clone();
+fn fit_to(wiring: &Wiring, design: &Design) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
+    let (mut netlist, purpose) = (design.netlist.clone(), &wiring.purpose);
     let asserts = matches!(purpose, Purpose::Assertions);
-    netlist.checks.retain(|check| check.kind == CheckKind::Assumption);
+    netlist.checks.retain(|check| check.kind == CheckKind::Assumption && !wiring.ignores_assumptions);
     netlist.checks.clone().iter().for_each(|check| netlist.constrain(!check.broken));
     if asserts {
         netlist.outputs.extend(claims(design).map(|check| Pin { name: check.name.clone(), lit: check.broken }));
@@ -219,7 +219,7 @@ fn last_facts(design: &Netlist, sampled: &[usize], ignored: &[String]) -> Vec<Fa
 impl Wired {
     /// With warnings about it.
     pub fn new(design: &Design, wiring: &Wiring, limits: &Limits) -> Result<(Wired, Vec<Diagnostic>), Stop> {
-        let (netlist, mut unread, ignored) = fit_to(&wiring.purpose, design);
+        let (netlist, mut unread, ignored) = fit_to(wiring, design);
         let mut roles = Assigner::assign(&netlist, &design.interface, wiring, design.outputs.len(), limits)?;
         let mut running = Netlist { faults: Vec::new(), ..roles.running(&netlist) };
         name_latches(&mut running);

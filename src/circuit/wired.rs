@@ -7,7 +7,7 @@ use super::design::{Design, Unread};
 use super::options::Wiring;
 use super::resetting::Resetting;
 use super::roles::{Fact, Roles};
-use crate::gates::{Circuit, Gates};
+use crate::gates::{CheckKind, Circuit, Gates};
 use crate::ir::Machine;
 use crate::limits::{Limits, Stop};
 
@@ -82,6 +82,11 @@ impl Wired {
                 families.filter(|(_, (it, (port, _)))| wiring.is_inverse(&it.name) != low.contains(&port.pins[0]));
             opposite.map(|(position, _)| position).collect()
         })
+    }
+
+    /// Whether it is Verilog with an `assume`. AIGER's constraints are part of the design.
+    pub fn has_own_assumptions(&self) -> bool {
+        !self.design.interface.is_aiger() && self.design.checks.iter().any(|check| check.kind == CheckKind::Assumption)
     }
 
     /// The names of the request and the grant, if it was read as an arbiter.

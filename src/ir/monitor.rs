@@ -15,6 +15,11 @@ pub trait Monitor: Sync {
     /// Whether it ever asks for this input.
     fn reads(&self, input: u32) -> bool;
 
+    /// What it adds to [`StepCost::path`].
+    fn path_cost(&self) -> u64 {
+        2
+    }
+
     /// Its memory starts as this many words of zeroes.
     fn memory_words(&self) -> usize;
 
@@ -119,7 +124,7 @@ impl<O: Monitor> Machine for Monitored<'_, O> {
 
     fn step_cost(&self) -> StepCost {
         let StepCost { state, path } = self.machine.step_cost();
-        StepCost { state, path: path + 2 }
+        StepCost { state, path: path + self.monitor.path_cost() }
     }
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {

@@ -68,6 +68,11 @@ impl Monitor for Specification {
         (input as usize) < self.program.alphabet().inputs.len()
     }
 
+    /// Its conditions usually go over all processes a few times.
+    fn path_cost(&self) -> u64 {
+        2 + (self.program.alphabet().inputs.len() + self.outputs) as u64
+    }
+
     fn memory_words(&self) -> usize {
         self.memory.words
     }

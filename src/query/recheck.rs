@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::check::{self, Asked};
 use super::{Context, GroupSummary, Start, Status, Subject};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Diagnostic, Source};
 use crate::limits::Stop;
 use crate::model::Variable;
 use crate::number::Rational;
@@ -86,6 +86,15 @@ fn claim(certificate: &Certificate, subject: &Subject, context: &Context) -> Res
 
 pub fn answer(subject: &Subject, certificate: &Arc<Source>, context: &Context) -> Result<Report, Stop> {
     let certificate = Certificate::read(certificate)?;
+    let unassuming = certificate.ignores_assumptions().then(|| subject.without_own_assumptions(&context.limits));
+    let unassuming = unassuming.transpose()?.flatten();
+    if unassuming.is_some() {
+        let message = "the design's own assumptions are ignored here, as they were when this certificate was written";
+        context.warn(
+            Diagnostic::warning("W0605", message).help("`ptxc check --certificate` writes one that keeps to them"),
+        );
+    }
+    let subject = unassuming.as_ref().unwrap_or(subject);
     // A small model's run-time error is reported, even if a witness does not meet it.
     subject.study(context)?;
     let is_declared =

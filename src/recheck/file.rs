@@ -10,8 +10,8 @@ use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
 const FORMAT: &str = "ptxc certificate";
-/// Version 2 adds sorts and the steady start.
-pub const LATEST_VERSION: u64 = 2;
+/// Version 2 adds sorts and the steady start, and version 3 a Verilog design's own assumptions.
+pub const LATEST_VERSION: u64 = 3;
 /// In characters. Bringing a fraction to lowest terms takes quadratic time, in which no limit is looked at.
 const LONGEST_NUMBER: usize = 100_000;
 const LONGEST_OUTLINE: usize = 64;
@@ -149,8 +149,7 @@ struct Heading {
 pub struct Certificate {
     #[serde(rename = "format")]
     _format: String,
-    #[serde(rename = "version")]
-    _version: u64,
+    version: u64,
     pub origin: String,
     pub processes: usize,
     #[serde(default)]
@@ -165,6 +164,11 @@ pub struct Certificate {
 }
 
 impl Certificate {
+    /// Whether its claim is about all inputs of a Verilog design, whatever that assumes.
+    pub fn ignores_assumptions(&self) -> bool {
+        self.version < 3
+    }
+
     pub fn read(source: &Arc<Source>) -> Result<Certificate, Diagnostic> {
         let foreign = |why: String| {
             Diagnostic::error("E0901", format!("{} is damaged, or is not a certificate: {why}", source.name))

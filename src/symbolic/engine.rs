@@ -15,6 +15,9 @@ use crate::marked::{
     Trapped, Wait,
 };
 
+/// Gates and candidate orders are made in one piece, or not at all.
+const SETUP_OVERDRAFT: u64 = 1 << 24;
+
 /// What makes the same states and steps of two sets of gates.
 #[derive(PartialEq)]
 struct Shape {
@@ -60,7 +63,7 @@ impl Shared {
         loop {
             self.stage = Some(match &mut self.stage {
                 None => {
-                    Stage::Ordering(budget.with_overdraft(WHOLE_OVERDRAFT, |it| Trials::new(gates, roots, it))?.into())
+                    Stage::Ordering(budget.with_overdraft(SETUP_OVERDRAFT, |it| Trials::new(gates, roots, it))?.into())
                 }
                 Some(Stage::Ordering(trials)) => {
                     Stage::Encoded(budget.with_overdraft(SEARCH_OVERDRAFT, |budget| trials.run(gates, budget))?.into())
@@ -138,7 +141,7 @@ struct Encoded<'s> {
 
 impl<'s> Encoded<'s> {
     fn new(system: &dyn Marked<'s>, budget: &mut Budget) -> Result<Encoded<'s>, Limit> {
-        let marked = budget.with_overdraft(WHOLE_OVERDRAFT, |budget| system.gates(budget))?;
+        let marked = budget.with_overdraft(SETUP_OVERDRAFT, |budget| system.gates(budget))?;
         let netlist = &marked.gates.netlist;
         let changing = netlist.latches.iter().filter(|latch| system.shows_loops() && latch.next != latch.lit);
         let marks = system.marks().into_iter().map(|output| marked.gates.output(output));

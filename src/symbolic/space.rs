@@ -16,9 +16,9 @@ use crate::limits::Limit;
 pub const SHORTCUT_WORK: u64 = 1 << 22;
 /// The search for the states may run over a turn by this much, or by a quarter of all work so far. It serves every
 /// part of a question, and in slices as small as theirs it would begin the same image again and again.
-pub const SEARCH_OVERDRAFT: u64 = 1 << 20;
-/// The same, for what cannot be done in pieces and has bounds of its own: relations, shortcuts and runs.
-pub const WHOLE_OVERDRAFT: u64 = 1 << 24;
+pub const SEARCH_OVERDRAFT: u64 = 1 << 19;
+/// The same, for relations, shortcuts and runs, which begin again with only the memo to help.
+pub const WHOLE_OVERDRAFT: u64 = 1 << 21;
 
 /// Steps with a mark.
 #[derive(Clone, PartialEq)]

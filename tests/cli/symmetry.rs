@@ -65,22 +65,22 @@ fn the_largest_group_need_not_be_a_product() {
 }
 
 #[test]
-fn sorts_and_steady_starts_have_certificates_of_version_2() {
+fn sorts_and_steady_starts_have_certificates() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("certificate.json");
     let circuit = registers(2, false);
     let cases = [
-        ("--group (1,2,3)Out(1,2,3)", DIAGONAL, 2, "symmetric"),
-        ("--group Sk", DIAGONAL, 2, "asymmetric"),
-        ("--start steady", &circuit, 2, "symmetric"),
-        ("--start uniform", &circuit, 1, "asymmetric"),
-        ("--group Sk", LOCK, 1, "symmetric"),
+        ("--group (1,2,3)Out(1,2,3)", DIAGONAL, "symmetric"),
+        ("--group Sk", DIAGONAL, "asymmetric"),
+        ("--start steady", &circuit, "symmetric"),
+        ("--start uniform", &circuit, "asymmetric"),
+        ("--group Sk", LOCK, "symmetric"),
     ];
-    for (question, model, version, verdict) in cases {
+    for (question, model, verdict) in cases {
         run(&format!("check - {question} --certificate {}", path.display()), model);
         let certificate: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         let rechecked = answer(&format!("recheck - {}", path.display()), model);
-        assert_eq!((&certificate["version"], &rechecked["claim"]["verdict"]), (&json!(version), &json!(verdict)));
+        assert_eq!((&certificate["version"], &rechecked["claim"]["verdict"]), (&json!(3), &json!(verdict)));
     }
 }
 

@@ -101,6 +101,14 @@ impl Subject {
         Ok(Some(tied))
     }
 
+    /// As it is read on all inputs, if its source has assumptions.
+    pub fn without_own_assumptions(&self, limits: &Limits) -> Result<Option<Subject>, Stop> {
+        let Some(design) = self.design().filter(|design| design.has_own_assumptions()) else { return Ok(None) };
+        let design = design.rewired(|wiring| wiring.ignores_assumptions = true, limits)?;
+        unknowns::refuse_if_they_matter(&design, self.assumed(), limits)?;
+        Ok(Some(self.with_circuit(design.circuit.clone(), design.into())))
+    }
+
     /// The circuit has the signals that the specification declares.
     fn with_circuit(&self, circuit: Arc<Circuit>, design: Arc<Wired>) -> Subject {
         let specified = self.model().map(|model| Specified::fitted(&circuit, model.clone()).into());
