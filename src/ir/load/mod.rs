@@ -315,16 +315,22 @@ impl Stepper for LoadedStepper<'_> {
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {
         self.begin(draft);
         let (traffic, work_before) = (self.traffic(input, draft), draft.work);
-        match input {
-            Some(input) => _ = self.graph(state, input.mover, &traffic, draft)?,
-            None => {
-                for mover in 0..self.movers {
-                    let root = self.graph(state, mover, &traffic, draft)?;
-                    draft.add_root(root);
+        let mut add_steps = || -> Result<(), Halt> {
+            match input {
+                Some(input) => _ = self.graph(state, input.mover, &traffic, draft)?,
+                None => {
+                    for mover in 0..self.movers {
+                        let root = self.graph(state, mover, &traffic, draft)?;
+                        draft.add_root(root);
+                    }
                 }
             }
-        }
+            Ok(())
+        };
+        let stepped = add_steps();
+        // Also after a limit, since the work tells a turn that has run out from a step that is too large.
         draft.effort = self.own.effort;
-        Ok(draft.spend(self.own.work - work_before)?)
+        let paid = draft.spend(self.own.work - work_before);
+        stepped.and(paid.map_err(Halt::from))
     }
 }
