@@ -200,7 +200,7 @@ impl Machine for Circuit {
         let netlist = &self.gates().netlist;
         StepCost {
             state: 16 + netlist.aig.gates.len() as u64 / GATES_A_UNIT,
-            path: 4 + (netlist.outputs.len() + netlist.latches.len()) as u64 / 2,
+            path: 4 + (netlist.outputs.len() + netlist.latches.len()) as u64 / 4,
         }
     }
 

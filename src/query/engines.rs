@@ -19,7 +19,7 @@ pub enum Engine {
 }
 
 /// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
-const DIAGRAMS: Terms = Terms { handicap: 1 << 20, price: 5 };
+const DIAGRAMS: Terms = Terms { handicap: 1 << 20, price: 7 };
 
 struct Row {
     name: Engine,

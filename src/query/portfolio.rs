@@ -14,6 +14,8 @@ use crate::limits::{Limit, Limits, Stop};
 
 /// The first turn at a part: some milliseconds. Each later one is half as long as all before it.
 pub const FIRST_TURN: u64 = 1 << 18;
+/// Work that has led to an answer is divided by this.
+const FRUITFUL_DISCOUNT: u64 = 3;
 /// What a turn costs beside the work that it counts.
 const TURN_WORK: u64 = 1 << 8;
 
@@ -65,11 +67,18 @@ impl Unanswered {
     }
 }
 
+#[derive(Clone, Copy)]
+struct OpenPart {
+    part: usize,
+    /// The work of its turns so far, and what was really spent in them.
+    had: u64,
+    spent: u64,
+}
+
 struct Entry<'c, Answer> {
     position: usize,
     contestant: &'c mut dyn Contestant<Answer>,
-    /// Each open part, with the work that it has had.
-    open: VecDeque<(usize, u64)>,
+    open: VecDeque<OpenPart>,
     work: u64,
     /// Of this round.
     outcomes: Vec<(usize, Result<Answer, Unanswered>)>,
@@ -79,22 +88,27 @@ struct Entry<'c, Answer> {
 impl<Answer> Entry<'_, Answer> {
     /// One turn at its next part. A lack of memory is final only if it `is_alone`.
     fn take_turn(&mut self, work: u64, is_alone: bool, limits: &Limits) -> Result<(), Diagnostic> {
-        let Some((part, had)) = self.open.pop_front() else { return Ok(()) };
+        let Some(OpenPart { part, had, spent }) = self.open.pop_front() else { return Ok(()) };
         let price = if work == u64::MAX { 1 } else { self.contestant.terms().price };
         let mut budget = Budget::new("the search", work.div_ceil(price), limits);
         let attempt = self.contestant.attempt(part, &mut budget);
         let used = (work.div_ceil(price) - budget.left()).saturating_add(budget.overrun()).saturating_mul(price);
         self.work = self.work.saturating_add(used).saturating_add(TURN_WORK);
+        let spent = spent.saturating_add(used);
         let unanswered = |limit, was_tried| Err(Unanswered { contestant: self.position, limit, was_tried });
         let outcome = match attempt {
-            Ok(Attempt::Done(answer)) => Ok(answer),
+            Ok(Attempt::Done(answer)) => {
+                // Whoever has answered one part is likely to answer the next, so that work counts for less.
+                self.work = self.work.saturating_sub(spent - spent / FRUITFUL_DISCOUNT);
+                Ok(answer)
+            }
             Ok(Attempt::NotApplicable(reason)) => unanswered(Limit::Other(reason.to_owned()), false),
             Ok(Attempt::OutOfWork) => {
-                self.open.push_back((part, had.saturating_add(work)));
+                self.open.push_back(OpenPart { part, had: had.saturating_add(work), spent });
                 return Ok(());
             }
             Err(Stop::Limit(limit)) if matches!(limit.cause(), Limit::Memory(_)) && !is_alone => {
-                self.open.push_front((part, had));
+                self.open.push_front(OpenPart { part, had, spent });
                 self.lacks_memory = true;
                 return Ok(());
             }
@@ -111,7 +125,8 @@ impl<Answer> Entry<'_, Answer> {
     }
 
     fn catch_up(&mut self, horizon: u64, limits: &Limits) -> Result<(), Diagnostic> {
-        while let Some(&(_, had)) = self.open.front().filter(|_| self.work < horizon && !self.lacks_memory) {
+        while let Some(&OpenPart { had, .. }) = self.open.front().filter(|_| self.work < horizon && !self.lacks_memory)
+        {
             self.take_turn(FIRST_TURN.max(had / 2), false, limits)?;
         }
         Ok(())
@@ -138,7 +153,7 @@ impl<Answer> Portfolio<'_, Answer> {
         }
         for Entry { contestant, open, .. } in self.running.iter_mut().chain(&mut self.set_aside).filter(|_| has_answers)
         {
-            open.retain(|&(part, _)| {
+            open.retain(|&OpenPart { part, .. }| {
                 let is_answered = matches!(outcomes[part], Some(Ok(_)));
                 is_answered.then(|| contestant.close(part)).is_none()
             });
@@ -168,7 +183,7 @@ pub fn run<Answer: Send>(
 ) -> Result<Vec<Result<Answer, Unanswered>>, Diagnostic> {
     let running = contestants.into_iter().enumerate().map(|(position, contestant)| Entry {
         position,
-        open: (0..parts).map(|part| (part, 0)).collect(),
+        open: (0..parts).map(|part| OpenPart { part, had: 0, spent: 0 }).collect(),
         work: contestant.terms().handicap,
         contestant,
         outcomes: Vec::new(),
@@ -260,6 +275,13 @@ mod tests {
             assert_eq!(answers(&mut plodders, u64::MAX), [Ok(needs)]);
             assert!(plodders[0].total < 2 * needs, "{needs}");
         }
+    }
+
+    #[test]
+    fn whoever_keeps_answering_gets_most_of_the_work() {
+        let mut plodders = [Plodder::new(&[Some(1 << 50); 200], ROOMY), Plodder::new(&[Some(FIRST_TURN); 200], ROOMY)];
+        assert!(answers(&mut plodders, u64::MAX).iter().all(Result::is_ok));
+        assert!(2 * plodders[0].total < plodders[1].total);
     }
 
     #[test]

@@ -51,14 +51,15 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
     netlist.settled().ok().unwrap()
 }
 
-fn wired(netlist: &Netlist, random: &[&str]) -> Circuit {
+fn wired(netlist: &Netlist, wiring: Wiring) -> Circuit {
     let purpose = Purpose::Arbiter { request: Some("req".to_owned()), grant: Some("gnt".to_owned()) };
-    let wiring = Wiring { purpose, random: random.iter().map(ToString::to_string).collect(), ..Wiring::default() };
-    crate::circuit::tests::circuit(netlist, &wiring)
+    crate::circuit::tests::circuit(netlist, &Wiring { purpose, ..wiring })
 }
 
 pub fn random_circuit(seed: u64) -> Circuit {
-    wired(&random_netlist(&mut Rng::with_seed(seed)), &["dice"])
+    // Without its flag, `go` is now and then taken for a reset.
+    let wiring = Wiring { random: vec!["dice".to_owned()], shared: vec!["go".to_owned()], ..Wiring::default() };
+    wired(&random_netlist(&mut Rng::with_seed(seed)), wiring)
 }
 
 /// A token goes round, and its port is granted if its input `go` was high one step before.
@@ -74,7 +75,7 @@ pub fn storing(ports: usize) -> Circuit {
         let lit = netlist.aig.all([request, tokens[port], stored]);
         netlist.outputs.push(Pin { name: format!("gnt[{port}]"), lit });
     }
-    wired(&netlist.settled().ok().unwrap(), &[])
+    wired(&netlist.settled().ok().unwrap(), Wiring::default())
 }
 
 /// Inputs and latches are bits of a number.

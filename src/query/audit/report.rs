@@ -117,7 +117,7 @@ pub struct Run {
     /// The position in `ports` of the port that suffers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<usize>,
-    /// False if the search for a shortest way from reset was given up.
+    /// False if a shorter run may show the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortest: Option<bool>,
     #[serde(flatten)]

@@ -38,7 +38,10 @@ impl<'a> Replayer<'a> {
                     trace = audit::until_served(arbiter, &trace, port, &self.limits).unwrap_or(trace);
                 }
             }
-            self.runs.push(Run { shows, port, shortest: run.may_detour.then_some(false), trace });
+            // Each engine closes a loop in its own way.
+            let may_be_shorter =
+                run.may_detour || claim != Claim::Example && run.repeats_from.is_some() && run.steps.len() > 1;
+            self.runs.push(Run { shows, port, shortest: may_be_shorter.then_some(false), trace });
         }))
     }
 
