@@ -127,6 +127,8 @@ impl Author<'_> {
         let inside = self.writer.scope.split_off(outside);
         self.writer.scope.retain(|name| !name.pattern.starts_with("init"));
 
+        // A draw that the initial values have not used may stand nowhere else.
+        self.writer.draws = 0;
         let (inputs, outputs) = (self.inputs(), self.outputs());
         let declare =
             |word, names: &[Name]| names.iter().map(|n| format!("{word} {};", n.declared())).collect::<Vec<_>>();

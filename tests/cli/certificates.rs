@@ -148,7 +148,7 @@ fn a_damaged_file_is_an_error() {
         String::new(),
         text[..text.len() / 2].to_owned(),
         "[".repeat(200_000),
-        text.replace("\"version\": 1", "\"version\": 3"),
+        text.replace("\"version\": 1", "\"version\": 4"),
         text.replace("\"1/3\"", "\"1/0\""),
         text.replace("(1 2)", "(1 1)"),
         text.replace("\"start\"", "\"depth\""),

@@ -336,7 +336,8 @@ impl<'a> Wording<'a> {
                 format!("How {ports} is overtaken {}", finite(port.overtakes).map_or("without bound".to_owned(), times))
             }
         };
-        if run.shortest == Some(false) { title + " (there may be a shorter run)" } else { title }
+        let may_detour = run.shortest == Some(false) && run.trace.repeats_from.is_none();
+        if may_detour { title + " (a shorter way from reset is not ruled out)" } else { title }
     }
 
     /// The run of each finding, and of the worst wait unless a finding shows a worse one. None comes twice.
