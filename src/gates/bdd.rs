@@ -10,7 +10,7 @@ const LEAST_CACHE_ENTRIES: usize = 1 << 8;
 const CACHE_ENTRIES: usize = 1 << 16;
 const MISSES_BETWEEN_CHECKS: usize = 1 << 13;
 /// The work of an operation that is not in the cache.
-const MISS_WORK: u64 = 3;
+const MISS_WORK: u64 = 8;
 const MAX_NODES: usize = 1 << 29;
 /// The second operand of a cached restriction, which no diagram can be.
 const RESTRICTION: u32 = 1 << 31;

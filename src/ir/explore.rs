@@ -24,7 +24,7 @@ const BATCH_EDGES: usize = 1 << 17;
 const CHUNKS_IN_BATCH: usize = 32;
 /// Below this many expected edges, waking another thread costs more than it saves.
 const PARALLEL_EDGES: usize = 1 << 9;
-const EFFORT_A_BRANCH: u64 = 256;
+const EFFORT_A_BRANCH: u64 = 680;
 const UNKNOWN: u32 = Rows::ABSENT;
 
 /// How large a step, or a search, may be.

@@ -1,6 +1,6 @@
 //! The engines that search marked systems. A new one is its own files, and a row here.
 
-use super::portfolio::Terms;
+use super::portfolio::{FIRST_TURN, Terms};
 use crate::listing::Listing;
 use crate::marked;
 use crate::symbolic::Symbolic;
@@ -19,7 +19,7 @@ pub enum Engine {
 }
 
 /// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
-const DIAGRAMS: Terms = Terms { handicap: 1 << 20, price: 7 };
+const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 7 };
 
 struct Row {
     name: Engine,

@@ -15,7 +15,7 @@ use crate::limits::{Limit, Limits, Stop};
 /// The first turn at a part: some milliseconds. Each later one is half as long as all before it.
 pub const FIRST_TURN: u64 = 1 << 18;
 /// Work that has led to an answer is divided by this.
-const FRUITFUL_DISCOUNT: u64 = 3;
+const FRUITFUL_DISCOUNT: u64 = 4;
 /// What a turn costs beside the work that it counts.
 const TURN_WORK: u64 = 1 << 8;
 
