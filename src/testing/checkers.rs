@@ -11,9 +11,14 @@ use crate::limits::Limits;
 use crate::lower::Program;
 use crate::symmetry::{Answer, Method, Notion, Start, Study, Witness};
 
-/// The oracle looks this far. Only counts make it slow.
-fn horizon(notion: Notion) -> usize {
-    if notion == Notion::Parikh { 3 } else { 8 }
+/// The oracle looks this far. Only counts make it slow: it lists each way to add up so many output letters.
+fn horizon(notion: Notion, table: &Table) -> usize {
+    let letters = || table.steps.iter().flat_map(|step| step.values().flatten()).map(|((letter, _), _)| letter);
+    match notion {
+        Notion::Parikh if BTreeSet::from_iter(letters()).len() > 32 => 2,
+        Notion::Parikh => 3,
+        Notion::Exact | Notion::Expected | Notion::Qualitative => 8,
+    }
 }
 
 /// A study that has explored nothing yet, if `explore` is set, so that the search on the fly is tried too.
@@ -49,7 +54,8 @@ fn assert_answer(
     };
     let within_depth = |steps: &usize| depth.is_none_or(|depth| *steps <= depth);
     assert!(found.err().iter().all(within_depth), "{context}");
-    assert_eq!(found.err().filter(|&steps| steps <= horizon(notion)), expected.filter(within_depth), "{context}");
+    let horizon = comparisons.first().map_or(0, |comparison| horizon(notion, comparison.left));
+    assert_eq!(found.err().filter(|&steps| steps <= horizon), expected.filter(within_depth), "{context}");
     found
 }
 
@@ -59,7 +65,7 @@ fn assert_checks(text: &str, table: &Table, start: Start, outcomes: &mut BTreeSe
     let group = program.model.sorts.each_under(family, &Limits::default()).unwrap();
     let comparisons: Vec<_> = group.generators().iter().map(|generator| table.under(generator.images())).collect();
     for notion in Notion::ALL {
-        let expected = comparisons.iter().filter_map(|c| c.shortest_witness(notion, horizon(notion))).min();
+        let expected = comparisons.iter().filter_map(|c| c.shortest_witness(notion, horizon(notion, table))).min();
         for (explore, depth) in [(false, None), (true, None), (true, Some(1)), (false, Some(2))] {
             let mut study = study(&program, explore);
             study.start(start).unwrap();
@@ -133,7 +139,7 @@ fn equiv_agrees_with_the_oracle() {
             let [mut first, mut second] = programs.each_ref().map(|program| study(program, true));
             let matching = first.explorer.machine.alphabet().identity();
             let answer = first.compare(&mut second, matching, notion, None).unwrap();
-            let expected = comparison[0].shortest_witness(notion, horizon(notion));
+            let expected = comparison[0].shortest_witness(notion, horizon(notion, &left));
             outcomes.insert(assert_answer(
                 answer,
                 &comparison,
