@@ -126,14 +126,25 @@ pub struct Progress {
     pub steps: AtomicUsize,
     /// The rounds that a solver has made over these states.
     pub rounds: AtomicUsize,
+    /// Of a sweep. Its points run side by side, so the other counts are of no one question.
+    pub points: AtomicUsize,
+    pub points_done: AtomicUsize,
     /// Set by the watcher, which alone can ask the system how much memory is in use.
     pub out_of_memory: AtomicBool,
     pub cancelled: AtomicBool,
 }
 
 impl Progress {
+    pub fn share_of_points(&self) -> Option<String> {
+        let (done, all) = (self.points_done.load(Relaxed), self.points.load(Relaxed));
+        (all > 0).then(|| format!("{done} of {} done", counted(all, "point")))
+    }
+
     /// How far the work has got.
     pub fn reach(&self) -> Option<String> {
+        if self.points.load(Relaxed) > 0 {
+            return None;
+        }
         let (states, steps) = (self.states.load(Relaxed), self.steps.load(Relaxed));
         let states = (states > 0).then(|| format!("{} found", counted(states, "state")));
         let steps = (steps > 0).then(|| format!("no difference within {}", counted(steps, "step")));

@@ -10,6 +10,7 @@ use super::question::{
 };
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
+use super::sweep::{self, PlotArgs, SweepArgs};
 use super::text::{counted, group_title, headings, table};
 use super::witness::Shown;
 use crate::number::Rational;
@@ -51,22 +52,43 @@ pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
     /// Write a proof or a witness that `ptxc recheck` can confirm; implies --explore
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "sweep")]
     certificate: Option<OutputFile>,
     /// Ask for every value 1, 2, 3, ... of this constant, or from a least one on: 'K>=3'
-    #[arg(long, value_name = "K", conflicts_with_all = ["certificate", "explore"])]
+    #[arg(long, value_name = "K", conflicts_with_all = ["certificate", "explore", "sweep"])]
     for_all: Option<Varying>,
+    #[command(flatten)]
+    sweep: SweepArgs,
+    #[command(flatten)]
+    plot: PlotArgs,
     #[command(flatten)]
     witness_files: WitnessFiles,
     #[command(flatten)]
     model: ModelArgs,
 }
 
-pub fn painted(verdict: Verdict, session: &Session) -> String {
+fn wording(verdict: Verdict) -> (Tone, &'static str) {
     match verdict {
-        Verdict::Symmetric => session.paint(Tone::Good, "symmetric"),
-        Verdict::Asymmetric => session.paint(Tone::Bad, "asymmetric"),
-        Verdict::Undecided => session.paint(Tone::Unsure, "undecided"),
+        Verdict::Symmetric => (Tone::Good, "symmetric"),
+        Verdict::Asymmetric => (Tone::Bad, "asymmetric"),
+        Verdict::Undecided => (Tone::Unsure, "undecided"),
+    }
+}
+
+pub fn painted(verdict: Verdict, session: &Session) -> String {
+    let (tone, word) = wording(verdict);
+    session.paint(tone, word)
+}
+
+fn sweep_row(report: Report) -> sweep::Row {
+    let each = report.results.iter().map(|it| format!("{} {}", it.notion.name(), wording(it.verdict).1));
+    let verdict = each.reduce(|all, one| format!("{all}, {one}")).unwrap_or(wording(report.verdict).1.to_owned());
+    let (figures, reason) = (report.gap.iter().map(|gap| gap.figure()).collect(), report.evidence.reason.clone());
+    sweep::Row {
+        figures,
+        reason,
+        may_hide_errors: !report.errors_excluded,
+        ..sweep::Row::new(&report, report.status(), &verdict)
     }
 }
 
@@ -200,10 +222,15 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         epsilon: args.epsilon.clone(),
         scope: args.scope.scope(),
         wants_certificate: args.certificate.is_some(),
-        wants_largest_group: !session.json,
+        wants_largest_group: !session.json && !args.sweep.is_asked_for(),
     };
     question.validate()?;
     let mut loading = args.model.loading();
+    if args.sweep.is_asked_for() {
+        return args.sweep.run((&loading, &args.model), args.plot.html.as_ref(), session, |subject, context| {
+            check::answer(subject, &question, context).map(sweep_row)
+        });
+    }
     loading.is_family = args.for_all.is_some();
     let subject = loading.load(&args.model.files, session)?.announced(session);
     if let Some(varying) = &args.for_all {

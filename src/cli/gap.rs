@@ -4,8 +4,10 @@ use super::output::WitnessFiles;
 use super::question::{ScopeArgs, errors_text, proof_text, scope_text, size_text};
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
+use super::sweep::{self, Figure, PlotArgs, SweepArgs};
 use super::text::{approximate, exact, group_title};
 use super::witness::Shown;
+use crate::measure::{self, Value};
 use crate::number::Rational;
 use crate::query::Subject;
 use crate::query::gap::{self, Bounds, Report};
@@ -31,6 +33,10 @@ pub struct Args {
     group: String,
     #[command(flatten)]
     scope: ScopeArgs,
+    #[command(flatten)]
+    sweep: SweepArgs,
+    #[command(flatten)]
+    plot: PlotArgs,
     #[command(flatten)]
     witness_files: WitnessFiles,
     #[command(flatten)]
@@ -66,7 +72,30 @@ fn text(report: &Report, subject: &Subject, session: &Session) -> String {
     )
 }
 
+impl Bounds {
+    pub fn figure(&self) -> Figure {
+        Figure::new(
+            "gap",
+            Some(Value::Finite(measure::Bounds { lower: self.lower.clone(), upper: self.upper.clone() })),
+        )
+    }
+}
+
+fn sweep_row(report: Report) -> sweep::Row {
+    let reason = report.evidence.reason.clone();
+    let row = sweep::Row::new(&report, report.status(), if reason.is_some() { "only bounds" } else { "" });
+    sweep::Row { figures: vec![report.gap.figure()], reason, may_hide_errors: !report.errors_excluded, ..row }
+}
+
 pub fn run(args: &Args, session: &Session) -> Outcome {
+    if args.sweep.is_asked_for() {
+        return args.sweep.run(
+            (&args.model.loading(), &args.model),
+            args.plot.html.as_ref(),
+            session,
+            |subject, context| gap::answer(subject, &args.group, args.scope.scope(), context).map(sweep_row),
+        );
+    }
     let subject = args.model.load(session)?;
     let report = gap::answer(&subject, &args.group, args.scope.scope(), session)?;
     args.witness_files.write_witness(&[&subject], &report.evidence.witness, session)?;

@@ -6,13 +6,14 @@ use super::output::WitnessFiles;
 use super::question::errors_text;
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
+use super::sweep::{self, Figure, PlotArgs, SweepArgs};
 use super::text::{abridged, counted, group_title, headings, table};
 use super::trace::trace_table;
 use crate::number::Rational;
-use crate::query::Interim;
 use crate::query::measure::{
     self, Accuracy, Aim, Idling, Measurement, Question, Report, Row, Value, Witness, binding_text,
 };
+use crate::query::{Interim, Status};
 
 const LISTED_INPUTS: usize = 8;
 
@@ -26,6 +27,7 @@ Whatever no load drives is chosen by an adversary, so a measure has a least and 
 Examples:
   ptxc measure arbiter.ptx
   ptxc measure arbiter.ptx -D K=8 --measure share --exact
+  ptxc measure arbiter.ptx --sweep P=0.1..0.9:0.1 --html sweep.html
   ptxc measure arbiter.v --spec shares.ptx
 
 Exit status: 2 if a measure meets an error, else 1 if an `at least` or `at most` fails, else 3 if
@@ -55,6 +57,10 @@ pub struct Args {
     /// How to save work; values do not depend on it
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Reduce::Auto)]
     reduce: Reduce,
+    #[command(flatten)]
+    sweep: SweepArgs,
+    #[command(flatten)]
+    plot: PlotArgs,
     #[command(flatten)]
     witness_files: WitnessFiles,
     #[command(flatten)]
@@ -189,14 +195,54 @@ fn present(report: &Report, accuracy: &Accuracy, session: &Session) -> Outcome {
     session.present(report.status(), report, || text(report, accuracy, session))
 }
 
+fn sweep_row(report: Report) -> sweep::Row {
+    let mut figures = Vec::new();
+    for measurement in &report.measures {
+        let (rows, name) = (measurement.rows(), &measurement.name);
+        for Row { bindings, outcome } in &rows {
+            let (least, most) = (("least", &outcome.least), ("most", &outcome.most));
+            for (aim, value) in if outcome.has_range() { vec![least, most] } else { vec![("", least.1)] } {
+                let parts = [if rows.len() > 1 { bindings } else { "" }, aim];
+                let case = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ");
+                figures.push(Figure { case, ..Figure::new(name, value.clone()) });
+            }
+        }
+    }
+    let failing = report.measures.iter().filter(|it| it.status() == Status::Fails).map(|it| it.name.as_str());
+    let verdict = match report.status() {
+        _ if !report.errors.is_empty() => "error".to_owned(),
+        Status::Fails => format!("fails: {}", Vec::from_iter(failing).join(", ")),
+        Status::Undecided => "undecided".to_owned(),
+        Status::Holds if report.measures.iter().any(|it| it.verdict.is_some()) => "holds".to_owned(),
+        Status::Holds => String::new(),
+    };
+    let may_hide_errors = !report.model_errors_excluded && report.errors.is_empty();
+    let reason = report.measures.iter().find_map(|it| it.reason.clone());
+    sweep::Row {
+        figures,
+        reason,
+        may_hide_errors,
+        errors: report.errors.clone(),
+        ..sweep::Row::new(&report, report.status(), &verdict)
+    }
+}
+
 pub fn run(args: &Args, session: &Session) -> Outcome {
-    let subject = args.model.load(session)?;
     let is_exact = args.exact || args.precision.is_zero();
     let question = Question {
         measures: args.measure.clone(),
         accuracy: if is_exact { Accuracy::Exact } else { Accuracy::Within(args.precision.clone()) },
         uses_symmetry: args.reduce == Reduce::Auto,
     };
+    if args.sweep.is_asked_for() {
+        return args.sweep.run(
+            (&args.model.loading(), &args.model),
+            args.plot.html.as_ref(),
+            session,
+            |subject, context| measure::answer_each(subject, &question, context, &Interim::default()).map(sweep_row),
+        );
+    }
+    let subject = args.model.load(session)?;
     let interim = Arc::new(Interim::default());
     let (shared, accuracy) = (interim.clone(), question.accuracy.clone());
     session.if_overrun(move |reason, session| {

@@ -21,6 +21,7 @@ mod safety;
 mod session;
 mod signals;
 mod subject;
+mod sweep;
 mod text;
 mod trace;
 mod verify;

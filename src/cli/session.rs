@@ -105,6 +105,17 @@ pub enum Tone {
     Faint,
 }
 
+impl Tone {
+    /// For a verdict on a web page.
+    pub fn class(self) -> &'static str {
+        match self {
+            Tone::Good => "good",
+            Tone::Bad => "bad",
+            Tone::Unsure | Tone::Strong | Tone::Faint => "unsure",
+        }
+    }
+}
+
 fn wants_colour(stream: &impl IsTerminal) -> bool {
     let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     stream.is_terminal() && !set("NO_COLOR") && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -190,7 +201,8 @@ impl Session {
         let elapsed = self.limits.started.elapsed();
         if elapsed > QUIET_START {
             let line = self.console.progress_line.get_or_init(ProgressBar::new_spinner);
-            let reach = self.limits.progress.reach().unwrap_or("working".to_owned());
+            let reach =
+                self.limits.progress.reach().or(self.limits.progress.share_of_points()).unwrap_or("working".to_owned());
             line.set_message(format!("{} s, {reach}", elapsed.as_secs()));
             line.tick();
         }

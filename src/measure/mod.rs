@@ -16,4 +16,4 @@ mod tests;
 pub use adversary::Idling;
 pub use case::{Case, Demand, Finding, Orbit, Task};
 pub use observer::part_text;
-pub use solver::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};
+pub use solver::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, decimal, shares};

@@ -27,6 +27,7 @@ pub mod safety;
 mod scope;
 mod subject;
 mod summary;
+pub mod sweep;
 mod vacuity;
 pub mod verify;
 mod witness;

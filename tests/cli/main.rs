@@ -21,6 +21,7 @@ mod registers;
 mod released;
 mod run;
 mod structure;
+mod sweep;
 mod symmetry;
 mod unknowns;
 mod vacuity;

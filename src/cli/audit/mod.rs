@@ -1,6 +1,7 @@
 //! `ptxc audit`.
 
 mod page;
+mod sweep;
 mod text;
 mod wording;
 
@@ -12,12 +13,12 @@ use super::question::EngineArgs;
 use super::safety::SafetyArgs;
 use super::session::{Outcome, Session};
 use super::subject::ModelArgs;
+use super::sweep::SweepArgs;
 use crate::circuit::Purpose;
 use crate::diagnostic::Diagnostic;
-use crate::model::Model;
 use crate::number::Rational;
 use crate::query::audit::{self, Finding, Question};
-use crate::query::{Interim, Subject, safety};
+use crate::query::{Context, Interim, Loading, Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
@@ -28,6 +29,7 @@ Examples:
   ptxc audit arbiter.v
   ptxc audit arbiter.v -D N=8 --max-wait 7 --html audit.html
   ptxc audit weighted.v --allow unequal --load 1/4")]
+#[command(mut_arg("emit", |emit| emit.conflicts_with("sweep")))]
 pub struct Args {
     /// The input with each port's request [default: inferred]
     #[arg(long, value_name = "P")]
@@ -47,9 +49,11 @@ pub struct Args {
     /// Findings that do not make the exit status 1
     #[arg(long, value_name = "FINDINGS", value_delimiter = ',')]
     allow: Vec<Finding>,
-    /// Write the report as one web page, with bars and waveforms
+    /// Write the report as one web page, with bars and waveforms, or plot a sweep
     #[arg(long, value_name = "FILE")]
     html: Option<OutputFile>,
+    #[command(flatten)]
+    sweep: SweepArgs,
     #[command(flatten)]
     search: EngineArgs,
     #[command(flatten)]
@@ -76,7 +80,8 @@ fn parse_load(text: &str) -> Result<Rational, String> {
 }
 
 /// Of a specification, an audit takes only the signals and the assumptions.
-fn warn_of_unchecked(specification: &Model, subject: &Subject, session: &Session) {
+fn warn_of_unchecked(subject: &Subject, loading: &Loading, context: &Context) {
+    let Some(specification) = subject.model().filter(|_| loading.spec.is_some()) else { return };
     let properties = specification.properties.iter().map(|property| property.span).collect();
     let measures = specification.measures.iter().map(|measure| measure.span).collect();
     let kinds: [(_, _, Vec<_>); 2] = [("properties", "verify", properties), ("measures", "measure", measures)];
@@ -86,17 +91,13 @@ fn warn_of_unchecked(specification: &Model, subject: &Subject, session: &Session
         let warning = Diagnostic::warning("W1310", format!("`audit` does not check the specification's {kind}"))
             .at(first, label)
             .help(format!("`{}` does", subject.command_line(command, &[])));
-        session.warn(warning.in_sources(&specification.sources));
+        context.warn(warning.in_sources(&specification.sources));
     }
 }
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut loading = args.model.loading();
     loading.circuit.wiring.purpose = Purpose::Arbiter { request: args.request.clone(), grant: args.grant.clone() };
-    let subject = loading.load(&args.model.files, session)?.announced(session);
-    if let Some(specification) = subject.model().filter(|_| loading.spec.is_some()) {
-        warn_of_unchecked(specification, &subject, session);
-    }
     let question = Question {
         request: args.request.clone(),
         grant: args.grant.clone(),
@@ -107,6 +108,15 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         engine: args.search.engine,
         curve: args.html.is_some(),
     };
+    if args.sweep.is_asked_for() {
+        let question = Question { curve: false, ..question };
+        return args.sweep.run((&loading, &args.model), args.html.as_ref(), session, |subject, context| {
+            warn_of_unchecked(subject, &loading, context);
+            audit::answer(subject, &question, context).map(sweep::row)
+        });
+    }
+    let subject = loading.load(&args.model.files, session)?.announced(session);
+    warn_of_unchecked(&subject, &loading, session);
     if args.safety.is_asked_for() {
         return args.safety.write(&safety::of_audit(&subject, &question, session)?, session);
     }

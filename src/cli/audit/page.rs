@@ -1,11 +1,10 @@
 //! An audit as a web page.
 
-use num_traits::ToPrimitive;
-
 use super::wording::{Wording, bound};
-use crate::cli::session::Tone;
 use crate::cli::text::{approximate, counted};
-use crate::formats::html::{self, Cell, Lane, Series, Shade, bar, escape, line_chart, prose, waveform};
+use crate::formats::html::{
+    self, Cell, Lane, Series, Shade, aside, bar, escape, float, line_chart, prose, section, waveform,
+};
 use crate::ir::Trace;
 use crate::marked::Bound;
 use crate::measure::Bounds;
@@ -20,26 +19,10 @@ const MOST_PORTS_IN_FULL: usize = 8;
 const MOST_OTHER_LANES: usize = 12;
 const LONGEST_FRACTION: usize = 7;
 
-fn float(value: &Rational) -> f64 {
-    value.to_big().to_f64().unwrap_or_default()
-}
-
-fn section(title: &str, body: &str) -> String {
-    format!("<section>\n<h2>{}</h2>\n{body}</section>\n", escape(title))
-}
-
-fn aside(sentence: &str) -> String {
-    format!("<p class=\"aside\">{}</p>\n", prose(sentence))
-}
-
 fn summary(wording: &Wording) -> String {
     let mut body = String::new();
     for verdict in wording.verdicts() {
-        let class = match verdict.tone {
-            Tone::Good => "good",
-            Tone::Bad => "bad",
-            Tone::Unsure | Tone::Strong | Tone::Faint => "unsure",
-        };
+        let class = verdict.tone.class();
         body += &format!("<p><span class=\"tag {class}\">{}</span> {}</p>\n", verdict.tag, prose(&verdict.sentence));
     }
     body.extend(wording.remarks().iter().map(|remark| aside(remark)));
@@ -104,7 +87,7 @@ fn curve(wording: &Wording) -> String {
     let points = |port: usize| {
         let finite = curve.iter().filter_map(|(load, ports)| Some((load, ports[port].mean_wait.finite()?)));
         // Curves that look the same are drawn once.
-        finite.map(|(load, wait)| (float(load), (float(&wait.upper) * 100.0).round() / 100.0)).collect::<Vec<_>>()
+        finite.map(|(load, wait)| (float(load), [(float(&wait.upper) * 100.0).round() / 100.0; 2])).collect::<Vec<_>>()
     };
     let classes = wording.alike(points);
     if classes.iter().all(|(_, points)| points.is_empty()) {

@@ -8,6 +8,7 @@ const LEFT: f64 = 52.0;
 const RIGHT: f64 = 16.0;
 const TOP: f64 = 26.0;
 const BOTTOM: f64 = 42.0;
+const MOST_TICKS: u32 = 7;
 /// The style sheet has this many colours for curves.
 const COLOURS: usize = 8;
 
@@ -20,47 +21,78 @@ pub fn bar(class: &str, share: Option<f64>, label: &str) -> String {
 
 pub struct Series {
     pub name: String,
-    /// The first coordinate lies between 0 and 1, and the second is not negative.
-    pub points: Vec<(f64, f64)>,
+    /// From left to right: a place, and the bounds on the value there.
+    pub points: Vec<(f64, [f64; 2])>,
 }
 
-/// 1, 2 or 5 times a power of ten, of which at most five cover `greatest`.
-fn tick_distance(greatest: f64) -> f64 {
-    let power = 10f64.powf((greatest / 5.0).log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|it| it * power).find(|tick| 5.0 * tick >= greatest).unwrap_or(10.0 * power)
+/// Whole ticks that cover some values.
+struct Scale {
+    /// 1, 2 or 5 times a power of ten.
+    tick: f64,
+    first: f64,
+    last: f64,
 }
 
+impl Scale {
+    fn covering(values: impl Iterator<Item = f64> + Clone) -> Scale {
+        let (least, greatest) = (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        let width = Some(greatest - least).filter(|width| width.is_normal()).unwrap_or(1.0);
+        let power = 10f64.powf((width / 5.0).log10().floor());
+        let tick =
+            [1.0, 2.0, 5.0].map(|it| it * power).into_iter().find(|tick| 5.0 * tick >= width).unwrap_or(10.0 * power);
+        let first = (least / tick).floor();
+        Scale { tick, first, last: (greatest / tick).ceil().max(first + 1.0) }
+    }
+
+    /// From 0 at the first tick to 1 at the last.
+    fn share(&self, value: f64) -> f64 {
+        (value / self.tick - self.first) / (self.last - self.first)
+    }
+
+    fn label(&self, value: f64, more_digits: usize) -> String {
+        format!("{:.*}", (-self.tick.log10().floor()).max(0.0) as usize + more_digits, value + 0.0)
+    }
+
+    fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
+        let steps = (0..=MOST_TICKS).map(|step| self.first + f64::from(step)).take_while(|&step| step <= self.last);
+        steps.map(|step| (step * self.tick, self.label(step * self.tick, 0)))
+    }
+}
+
+/// Where the bounds differ, a band lies between them. Some series has a point.
 pub fn line_chart(series: &[Series], x_title: &str, y_title: &str) -> String {
-    let greatest = series.iter().flat_map(|series| &series.points).map(|point| point.1).fold(0.1, f64::max);
-    let tick = tick_distance(greatest);
-    let ticks = (greatest / tick).ceil();
-    let x = |value: f64| LEFT + value * (WIDTH - LEFT - RIGHT);
-    let y = |value: f64| HEIGHT - BOTTOM - value / (ticks * tick) * (HEIGHT - TOP - BOTTOM);
+    let points = series.iter().flat_map(|series| &series.points);
+    let across = Scale::covering(points.clone().map(|point| point.0));
+    let up = Scale::covering(points.flat_map(|point| point.1).chain([0.0]));
+    let x = |value: f64| LEFT + across.share(value) * (WIDTH - LEFT - RIGHT);
+    let y = |value: f64| HEIGHT - BOTTOM - up.share(value) * (HEIGHT - TOP - BOTTOM);
     let (x_title, y_title) = (escape(x_title), escape(y_title));
-    let mut svg =
-        format!("<svg class=\"chart\" viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"{y_title}\">\n");
-    let decimals = (-tick.log10().floor()).max(0.0) as usize;
-    for value in (0..=ticks as u32).map(|step| f64::from(step) * tick) {
-        svg += &format!("<path class=\"grid\" d=\"M{LEFT} {:.1}H{}\"/>", y(value), x(1.0));
-        svg += &format!(
-            "<text class=\"end\" x=\"{}\" y=\"{:.1}\">{value:.decimals$}</text>\n",
-            LEFT - 8.0,
-            y(value) + 4.0
-        );
+    let mut svg = format!(
+        "<svg class=\"chart\" viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"{y_title} against {x_title}\">\n"
+    );
+    for (value, label) in up.ticks() {
+        svg += &format!("<path class=\"grid\" d=\"M{LEFT} {:.1}H{}\"/>", y(value), WIDTH - RIGHT);
+        svg += &format!("<text class=\"end\" x=\"{}\" y=\"{:.1}\">{label}</text>\n", LEFT - 8.0, y(value) + 4.0);
     }
-    for value in (0..=5).map(|fifth| f64::from(fifth) / 5.0) {
-        svg += &format!("<text class=\"middle\" x=\"{:.1}\" y=\"{}\">{value:.1}</text>\n", x(value), y(0.0) + 18.0);
+    for (value, label) in across.ticks() {
+        svg +=
+            &format!("<text class=\"middle\" x=\"{:.1}\" y=\"{}\">{label}</text>\n", x(value), HEIGHT - BOTTOM + 18.0);
     }
-    svg += &format!("<text class=\"middle\" x=\"{}\" y=\"{}\">{x_title}</text>\n", x(0.5), HEIGHT - 4.0);
+    let middle = (LEFT + WIDTH - RIGHT) / 2.0;
+    svg += &format!("<text class=\"middle\" x=\"{middle}\" y=\"{}\">{x_title}</text>\n", HEIGHT - 4.0);
     svg += &format!("<text x=\"0\" y=\"12\">{y_title}</text>\n");
     let mut legend = String::new();
     for (position, Series { name, points }) in series.iter().enumerate() {
         let (colour, name) = (position % COLOURS, escape(name));
-        let corners: Vec<String> = points.iter().map(|point| format!("{:.1},{:.1}", x(point.0), y(point.1))).collect();
-        svg += &format!("<g class=\"colour{colour}\"><polyline points=\"{}\"/>", corners.join(" "));
-        for &(across, up) in points {
-            let hint = format!("<title>{name}: {up:.2} at {across:.2}</title>");
-            svg += &format!("<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3\">{hint}</circle>", x(across), y(up));
+        let edge = |end: usize| points.iter().map(move |point| format!("{:.1},{:.1} ", x(point.0), y(point.1[end])));
+        let (lower, upper) = (edge(0).collect::<String>(), edge(1).collect::<String>());
+        svg += &format!("<g class=\"colour{colour}\"><polyline points=\"{lower}\"/>");
+        if lower != upper {
+            svg += &format!("<polygon points=\"{lower}{}\"/>", edge(1).rev().collect::<String>());
+        }
+        for &(place, [value, _]) in points {
+            let hint = format!("<title>{name}: {} at {}</title>", up.label(value, 2), across.label(place, 1));
+            svg += &format!("<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3\">{hint}</circle>", x(place), y(value));
         }
         svg += "</g>\n";
         legend += &format!("<span><i class=\"colour{colour}\"></i>{name}</span>");

@@ -3,6 +3,9 @@
 mod chart;
 mod waveform;
 
+use num_traits::ToPrimitive;
+
+use crate::number::Rational;
 pub use chart::{Series, bar, line_chart};
 pub use waveform::{Cell, Lane, Shade, waveform};
 
@@ -18,6 +21,19 @@ pub fn prose(text: &str) -> String {
         _ => format!("<code>{}</code>", escape(piece)),
     };
     text.split('`').enumerate().map(piece).collect()
+}
+
+/// For placing a number.
+pub fn float(value: &Rational) -> f64 {
+    value.to_big().to_f64().unwrap_or_default()
+}
+
+pub fn section(title: &str, body: &str) -> String {
+    format!("<section>\n<h2>{}</h2>\n{body}</section>\n", escape(title))
+}
+
+pub fn aside(sentence: &str) -> String {
+    format!("<p class=\"aside\">{}</p>\n", prose(sentence))
 }
 
 pub fn page(title: &str, body: &str) -> String {

@@ -27,7 +27,7 @@ use self::equations::Equations;
 pub use self::exact::shares;
 pub use self::mdp::{Mdp, MdpBuilder};
 use self::rounded::{Rounded, Rounding};
-pub use self::value::{Bounds, Value};
+pub use self::value::{Bounds, Value, decimal};
 use crate::budget::Budget;
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;

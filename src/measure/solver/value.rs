@@ -42,7 +42,7 @@ fn magnitude(value: &BigRational) -> i64 {
 }
 
 /// The nearest number of so many significant digits, with an exponent if it is very large or small.
-fn decimal(value: &Rational, digits: i64) -> String {
+pub fn decimal(value: &Rational, digits: i64) -> String {
     if value.is_zero() {
         return "0".to_owned();
     }

@@ -62,13 +62,16 @@ impl Loading {
     /// One model, one AIGER file, or any number of Verilog files.
     pub fn load(&self, paths: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
         let first = paths.first().map(|path| File::read(path)).transpose()?;
-        let subject = self.read(first.as_ref(), paths.get(1..).unwrap_or_default(), context)?;
-        self.refuse_unused(&[&subject])?;
-        Ok(subject)
+        self.load_files(first.as_ref(), paths.get(1..).unwrap_or_default(), context)
     }
 
     pub fn load_file(&self, file: &File, context: &Context) -> Result<Subject, Failure> {
-        let subject = self.read(Some(file), &[], context)?;
+        self.load_files(Some(file), &[], context)
+    }
+
+    /// As [`Loading::load`], with the first file read already.
+    pub fn load_files(&self, first: Option<&File>, more: &[PathBuf], context: &Context) -> Result<Subject, Failure> {
+        let subject = self.read(first, more, context)?;
         self.refuse_unused(&[&subject])?;
         Ok(subject)
     }

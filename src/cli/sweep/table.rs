@@ -1,0 +1,204 @@
+//! The table of a sweep: a row for each point, and a column for each figure that some point has.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::cli::session::{Session, Tone};
+use crate::cli::text::{counted, table};
+use crate::define::Define;
+use crate::diagnostic::Diagnostic;
+use crate::gates::names::grouped;
+use crate::measure::{Bounds, Value, decimal};
+use crate::number::Rational;
+use crate::query::Status;
+
+const SHOWN_DIGITS: i64 = 6;
+const CSV_DIGITS: i64 = 12;
+/// A longer fraction is shown as a decimal.
+const LONGEST_FRACTION: usize = 7;
+
+pub struct Figure {
+    pub quantity: String,
+    /// What tells it from the other figures of that quantity, if there are any.
+    pub case: String,
+    /// None if it is undecided.
+    pub value: Option<Value>,
+}
+
+impl Figure {
+    pub fn new(quantity: &str, value: Option<Value>) -> Figure {
+        Figure { quantity: quantity.to_owned(), case: String::new(), value }
+    }
+}
+
+/// What a report comes to.
+pub struct Row {
+    pub report: serde_json::Value,
+    pub status: Status,
+    /// Empty if there is nothing to judge.
+    pub verdict: String,
+    pub figures: Vec<Figure>,
+    /// Why something is undecided.
+    pub reason: Option<String>,
+    pub errors: Vec<Diagnostic>,
+    /// Its answer did not take every state, so a run-time error may have gone unseen.
+    pub may_hide_errors: bool,
+}
+
+impl Row {
+    pub fn new(report: &impl Serialize, status: Status, verdict: &str) -> Row {
+        let report = serde_json::to_value(report).expect("a report has only text as keys");
+        Row {
+            report,
+            status,
+            verdict: verdict.to_owned(),
+            figures: Vec::new(),
+            reason: None,
+            errors: Vec::new(),
+            may_hide_errors: false,
+        }
+    }
+
+    pub fn tone(&self) -> Tone {
+        match self.status {
+            Status::Holds => Tone::Good,
+            Status::Undecided if self.errors.is_empty() => Tone::Unsure,
+            Status::Fails | Status::Undecided => Tone::Bad,
+        }
+    }
+}
+
+pub struct Point {
+    pub values: Vec<Define>,
+    pub row: Row,
+}
+
+/// A fraction as a decimal, if a short one is the same number.
+fn plain(value: &str) -> String {
+    let short = |number: Rational| Some(decimal(&number, SHOWN_DIGITS)).filter(|text| text.parse() == Ok(number));
+    value.parse().ok().and_then(short).unwrap_or(value.to_owned())
+}
+
+pub fn title(values: &[Define]) -> String {
+    Vec::from_iter(values.iter().map(|define| format!("{} = {}", define.name, plain(&define.value)))).join(", ")
+}
+
+impl Point {
+    pub fn title(&self) -> String {
+        title(&self.values)
+    }
+
+    pub fn figure(&self, column: &Column) -> Option<&Figure> {
+        self.row.figures.iter().find(|figure| (&figure.quantity, &figure.case) == (&column.quantity, &column.case))
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Column {
+    pub quantity: String,
+    pub case: String,
+}
+
+impl Column {
+    fn heading(&self) -> String {
+        if self.case.is_empty() { self.quantity.clone() } else { format!("{} ({})", self.quantity, self.case) }
+    }
+}
+
+fn number(bounds: &Bounds) -> String {
+    let [lower, upper] = [&bounds.lower, &bounds.upper].map(|end| decimal(end, SHOWN_DIGITS));
+    match bounds.as_exact().map(Rational::to_string) {
+        Some(fraction) if fraction.len() <= LONGEST_FRACTION => fraction,
+        Some(_) => format!("≈ {lower}"),
+        None if bounds.is_within(&Rational::new(1, 1000)) => bounds.to_string(),
+        None => format!("≈ {lower} to {upper}"),
+    }
+}
+
+/// A spreadsheet would run a cell that begins like a formula.
+fn inert(text: String) -> String {
+    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+    if is_formula { format!("'{text}") } else { text }
+}
+
+pub struct Table {
+    /// At least one.
+    pub points: Vec<Point>,
+    pub columns: Vec<Column>,
+    pub has_verdicts: bool,
+}
+
+impl Table {
+    pub fn new(points: Vec<Point>) -> Table {
+        let (figures, mut seen) = (points.iter().flat_map(|point| &point.row.figures), BTreeSet::new());
+        let columns = figures.map(|figure| Column { quantity: figure.quantity.clone(), case: figure.case.clone() });
+        let mut columns: Vec<Column> = columns.filter(|column| seen.insert(column.clone())).collect();
+        let order = columns.clone();
+        columns.sort_by_cached_key(|column| order.iter().position(|first| first.quantity == column.quantity));
+        Table { has_verdicts: points.iter().any(|point| !point.row.verdict.is_empty()), columns, points }
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        self.points[0].values.iter().map(|define| define.name.clone())
+    }
+
+    /// The verdict comes last.
+    pub fn headings(&self) -> Vec<String> {
+        let figures = self.columns.iter().map(Column::heading);
+        self.names().chain(figures).chain(self.has_verdicts.then(|| "verdict".to_owned())).collect()
+    }
+
+    /// All but the verdict.
+    pub fn cells(&self, point: &Point) -> Vec<String> {
+        let cell = |column| match point.figure(column).map(|figure| &figure.value) {
+            None => "-".to_owned(),
+            Some(None) => "?".to_owned(),
+            Some(Some(Value::Infinite)) => "infinite".to_owned(),
+            Some(Some(Value::Finite(bounds))) => number(bounds),
+        };
+        point.values.iter().map(|define| plain(&define.value)).chain(self.columns.iter().map(cell)).collect()
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let some = |points: &[&Point]| match points {
+            [only] => only.title(),
+            _ => format!("{} and {}", points[0].title(), counted(points.len() - 1, "later point")),
+        };
+        let undecided = grouped(&self.points, |point| point.row.reason.clone()).into_iter();
+        let undecided = undecided.filter_map(move |alike| {
+            Some(format!("Undecided with {}: {}.", some(&alike), alike[0].row.reason.as_ref()?))
+        });
+        let unseen = Vec::from_iter(self.points.iter().filter(|point| point.row.may_hide_errors));
+        undecided
+            .chain((!unseen.is_empty()).then(|| format!("With {}, run-time errors are not excluded.", some(&unseen))))
+    }
+
+    pub fn text(&self, session: &Session) -> String {
+        let mut rows = vec![self.headings().into_iter().map(|heading| session.paint(Tone::Faint, heading)).collect()];
+        for point in &self.points {
+            rows.push([self.cells(point), vec![session.paint(point.row.tone(), &point.row.verdict)]].concat());
+        }
+        table(&rows) + &self.remarks().map(|remark| format!("\n{remark}\n")).collect::<String>()
+    }
+
+    /// A figure has a column for each of its bounds.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut writer = csv::Writer::from_writer(out);
+        let ends = self.columns.iter().flat_map(|it| ["lower", "upper"].map(|end| format!("{} {end}", it.heading())));
+        writer.write_record(self.names().chain(ends).chain(["verdict".to_owned()]).map(inert))?;
+        for point in &self.points {
+            let value =
+                |define: &Define| define.value.parse().map_or(define.value.clone(), |it| decimal(&it, CSV_DIGITS));
+            let ends = |column| match point.figure(column).and_then(|figure| figure.value.as_ref()) {
+                None => Default::default(),
+                Some(Value::Infinite) => ["inf", "inf"].map(str::to_owned),
+                Some(Value::Finite(bounds)) => [&bounds.lower, &bounds.upper].map(|end| decimal(end, CSV_DIGITS)),
+            };
+            let cells = point.values.iter().map(value).chain(self.columns.iter().flat_map(ends));
+            writer.write_record(cells.chain([point.row.verdict.clone()]).map(inert))?;
+        }
+        writer.flush()
+    }
+}
