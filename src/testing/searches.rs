@@ -67,7 +67,7 @@ type Action = Vec<(Letter, usize)>;
 /// For each reachable state, the branches of each input that breaks no assumption.
 pub struct Steps(Vec<Vec<Action>>);
 
-fn fixpoint<T: PartialEq>(mut value: T, improve: impl Fn(&T) -> T) -> T {
+pub fn fixpoint<T: PartialEq>(mut value: T, improve: impl Fn(&T) -> T) -> T {
     loop {
         let next = improve(&value);
         if next == value {

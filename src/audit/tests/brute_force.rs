@@ -6,6 +6,7 @@ use num_traits::ToPrimitive;
 
 use crate::marked::Bound;
 use crate::testing::oracle::Table;
+use crate::testing::searches::fixpoint;
 
 const SINK: usize = 0;
 
@@ -41,16 +42,6 @@ pub struct Game {
 
 fn mask(signals: &[u32]) -> u32 {
     signals.iter().map(|signal| 1 << signal).sum()
-}
-
-fn fixpoint<T: PartialEq>(mut value: T, improve: impl Fn(&T) -> T) -> T {
-    loop {
-        let next = improve(&value);
-        if next == value {
-            return value;
-        }
-        value = next;
-    }
 }
 
 impl Game {
