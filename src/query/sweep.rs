@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::{Context, File, Loading, Subject};
 use crate::define::Define;
 use crate::diagnostic::Diagnostic;
+use crate::files;
 use crate::limits::{Failure, Stop};
 use crate::number::Rational;
 
@@ -25,12 +26,18 @@ pub struct Sweep {
 /// `from..to`, or `from..to:step`. It includes `to` if a step lands there.
 fn range(from: &str, rest: &str) -> Result<Vec<String>, String> {
     let (to, step) = rest.split_once(':').unwrap_or((rest, "1"));
+    // Verilog divides 1.0 and 1 differently, so a range of reals stays one.
+    let is_real = [from, step].iter().any(|text| text.contains(['.', 'e', 'E']));
+    let written = |value: Rational| match value.to_string() {
+        text if is_real && !text.contains('/') => text + ".0",
+        text => text,
+    };
     let (from, to, step): (Rational, Rational, Rational) = (from.parse()?, to.parse()?, step.parse()?);
     if step <= Rational::ZERO || to < from {
         return Err("a range goes up, by a step above 0, as in 0.1..0.9:0.1".to_owned());
     }
     let values = std::iter::successors(Some(from), |value| Some(value + &step)).take_while(|value| *value <= to);
-    Ok(values.take(MAX_POINTS + 1).map(|value| value.to_string()).collect())
+    Ok(values.take(MAX_POINTS + 1).map(written).collect())
 }
 
 impl FromStr for Sweep {
@@ -44,7 +51,7 @@ impl FromStr for Sweep {
             match item.split_once("..") {
                 _ if item.is_empty() => return Err(FORM.to_owned()),
                 Some((from, rest)) => values.extend(range(from, rest)?),
-                None => values.push(item.parse::<Rational>().map_or(item.to_owned(), |number| number.to_string())),
+                None => values.push(item.to_owned()),
             }
             if values.len() > MAX_POINTS {
                 return Err(format!("it has more than {MAX_POINTS} values"));
@@ -70,6 +77,17 @@ pub fn points(sweeps: &[Sweep], fixed: &[Define]) -> Result<Vec<Vec<Define>>, Di
     Ok(points)
 }
 
+/// Each point reads these files anew, and would find a stream empty.
+fn refuse_streams(loading: &Loading, more: &[PathBuf]) -> Result<(), Diagnostic> {
+    let verilog = &loading.circuit.verilog;
+    let mut paths = more.iter().chain(&loading.spec).chain(&verilog.sources).chain(&verilog.file_lists);
+    paths.find(|path| files::is_stream(path)).map_or(Ok(()), |path| {
+        let message =
+            format!("a sweep reads {} at each point, but it can be read only once", files::display_name(path));
+        Err(Diagnostic::error("E0530", message).help("save it in a file"))
+    })
+}
+
 pub struct Answered<T> {
     pub answer: Result<T, Failure>,
     pub warnings: Vec<Diagnostic>,
@@ -83,6 +101,8 @@ pub fn run<T>(
     ask: impl Fn(&Subject, &Context) -> Result<T, Stop> + Sync,
     listener: impl Fn(usize, Answered<T>) + Sync,
 ) -> Result<(), Diagnostic> {
+    let more = paths.get(1..).unwrap_or_default();
+    refuse_streams(loading, more)?;
     let (first, progress) = (paths.first().map(|path| File::read(path)).transpose()?, &context.limits.progress);
     progress.points.store(points.len(), Relaxed);
     // Small values usually come first and cost least, so the points begin in their order.
@@ -92,7 +112,7 @@ pub fn run<T>(
         let loading = Loading { defines: [&loading.defines[..], point].concat(), ..loading.clone() };
         let answer = || -> Result<T, Failure> {
             context.limits.check()?;
-            let subject = loading.load_files(first.as_ref(), paths.get(1..).unwrap_or_default(), &context)?;
+            let subject = loading.load_files(first.as_ref(), more, &context)?;
             Ok(ask(&subject, &context)?)
         };
         listener(position, Answered { answer: answer(), warnings: warnings.try_iter().collect() });

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::circuits::Folder;
 use crate::support::{Run, ptxc, ptxc_with_input};
 
 const COIN: &str = "model coin; const P = 0.5; const N = 1; processes 1; output head;
@@ -68,6 +69,7 @@ fn mistakes_in_a_sweep_are_refused() {
         ("--sweep P=1..200 --sweep N=1..200", "more than 10000 points"),
         ("--sweep P=0,1 -D P=1", "given a value twice"),
         ("--sweep Q=0,1", "no constant of that name"),
+        ("--sweep P=0,1 --spec -", "can be read only once"),
         ("--csv table.csv", "--sweep"),
     ] {
         let run = coin(flags);
@@ -89,4 +91,25 @@ fn values_stay_text_in_the_files() {
     );
     assert!(html.contains("=&lt;b&gt;&quot;x") && !html.contains("<b>"));
     assert_eq!(html.matches("<circle").count(), 2);
+}
+
+#[test]
+fn a_range_of_decimals_may_give_a_whole_number() {
+    let report = coin("--sweep N=1.0..2 --sweep P=0.50 --json").json();
+    assert_eq!(report["sweep"][1]["values"], json!({"N": "2", "P": "1/2"}));
+    assert_eq!(report["sweep"][1]["measures"][0]["results"][0]["least"]["lower"], "1/2");
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_real_parameter_is_not_swept_as_an_integer() {
+    let design = "module top #(parameter P = 1.0)(input clk, input [1:0] req, output [1:0] gnt);
+        assign gnt = P / 2 > 0.1 ? req : req & 2'b01; endmodule";
+    let folder = Folder::with(&[("d.v", design)]);
+    let exit = |flag: &str| folder.run(&format!("check d.v {flag}")).exit;
+    assert_eq!([exit("-D P=1"), exit("--sweep P=1")], [1, 1]);
+    // Not every Yosys takes a real.
+    let real = exit("-D P=1.0");
+    assert_ne!(real, 1);
+    assert_eq!([exit("--sweep P=1.0"), exit("--sweep P=1.0..2.0")], [real; 2]);
 }

@@ -17,6 +17,7 @@ use super::subject::ModelArgs;
 use crate::define::Define;
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
+use crate::number::Rational;
 use crate::query::json::as_object;
 use crate::query::sweep::{self, Answered, Sweep};
 use crate::query::{Context, Loading, Status, Stopped, Subject};
@@ -93,8 +94,9 @@ fn collect(points: &[Vec<Define>], answers: Vec<Option<Kept>>, reason: &str, ses
 }
 
 fn present(table: &Table, session: &Session) -> Outcome {
+    let exact = |value: &str| value.parse::<Rational>().map_or(value.to_owned(), |number| number.to_string());
     let sweep = table.points.iter().map(|Point { values, row }| Entry {
-        values: values.iter().map(|define| (define.name.clone(), define.value.clone())).collect(),
+        values: values.iter().map(|define| (define.name.clone(), exact(&define.value))).collect(),
         report: &row.report,
         errors: &row.errors,
     });

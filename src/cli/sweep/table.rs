@@ -77,8 +77,9 @@ pub struct Point {
 
 /// A fraction as a decimal, if a short one is the same number.
 fn plain(value: &str) -> String {
-    let short = |number: Rational| Some(decimal(&number, SHOWN_DIGITS)).filter(|text| text.parse() == Ok(number));
-    value.parse().ok().and_then(short).unwrap_or(value.to_owned())
+    let Ok(number) = value.parse::<Rational>() else { return value.to_owned() };
+    let short = decimal(&number, SHOWN_DIGITS);
+    if short.parse().as_ref() == Ok(&number) { short } else { number.to_string() }
 }
 
 pub fn title(values: &[Define]) -> String {
