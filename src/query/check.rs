@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use super::gap::{self, Bounds};
 use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
-use super::{Context, Engine, Evidence, GroupSummary, Scope, Status, Subject, Witness, vacuity};
+use super::{Context, Engine, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
 use crate::limits::Stop;
@@ -153,7 +153,6 @@ impl Check<'_> {
         Ok(match self.inquiry.check(self.group.generators(), notion)? {
             Answer::Alike(proof) => Evidence::proved(proof, self.inquiry.study.explorer.transducer().state_count()),
             Answer::Different(runs) => {
-                vacuity::trust_runs(self.subject, "a run shows an asymmetry")?;
                 Evidence::refuted(Witness::renamed(self.subject, &self.group.generators()[runs.renaming], *runs))
             }
         })

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::inquiry::Inquiry;
 use super::matching::match_signals;
-use super::{Context, Evidence, Pair, Scope, Subject, Witness, vacuity};
+use super::{Context, Evidence, Pair, Scope, Subject, Witness};
 use crate::limits::Stop;
 use crate::symmetry::{Answer, Notion};
 
@@ -45,10 +45,7 @@ pub fn answer(
     let states = left.explorer.transducer().state_count() + right.explorer.transducer().state_count();
     let (verdict, evidence) = match answer {
         Answer::Alike(proof) => (Verdict::Equivalent, Evidence::proved(proof, states)),
-        Answer::Different(runs) => {
-            subjects.iter().try_for_each(|subject| vacuity::trust_runs(subject, "a run shows a difference"))?;
-            (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs)))
-        }
+        Answer::Different(runs) => (Verdict::Different, Evidence::refuted(Witness::between(subjects, *runs))),
     };
     let errors_excluded = left.errors_excluded() && right.errors_excluded();
     Ok(Report {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
-use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness, vacuity};
+use super::{Context, Evidence, GroupSummary, Scope, Status, Subject, Witness};
 use crate::group::Group;
 use crate::limits::Stop;
 use crate::number::Rational;
@@ -63,9 +63,6 @@ pub(super) fn bound(
     let study = inquiry.listed(usize::MAX)?;
     let effort = if study.explorer.limits.timeout.is_some() { Effort::TIMED } else { Effort::DEFAULT };
     let mut found = Measure { group, depth: scope.depth, epsilon, effort }.bounds(study)?;
-    if !found.lower.is_zero() {
-        vacuity::trust_runs(subject, "a run shows an asymmetry")?;
-    }
     let states = study.explorer.transducer().state_count();
     if let Some((_, runs)) = &mut found.witness {
         // The search may have ended on a limit, which must not cost it its witness.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::inquiry::Inquiry;
 use super::scope::warn_if_unobservable;
-use super::{Context, Evidence, GroupSummary, Scope, Subject, vacuity};
+use super::{Context, Evidence, GroupSummary, Scope, Subject};
 use crate::group::Group;
 use crate::limits::Stop;
 use crate::symmetry::Notion;
@@ -28,11 +28,6 @@ pub fn answer(subject: &Subject, notion: Notion, scope: Scope, context: &Context
     warn_if_unobservable(subject, context);
     let mut inquiry = Inquiry::new(subject, scope, context)?;
     let (largest, proof) = inquiry.largest_group(notion)?;
-    if let Some(doubt) = vacuity::doubt_of_runs(subject, "a run shows an asymmetry")
-        && largest.order() != subject.group("Sk", context)?.order()
-    {
-        return Err(doubt.into());
-    }
     let study = inquiry.study;
     subject.warn_if_explored(&study, context);
     Ok(Report {

@@ -4,7 +4,7 @@ use std::thread;
 
 use super::paced::{Computation, Paced};
 use super::portfolio::{self, Contestant};
-use super::{Context, Engine, Scope, Start, Subject};
+use super::{Context, Engine, Scope, Start, Subject, vacuity};
 use crate::budget::{Attempt, Budget};
 use crate::group::{Group, Permutation};
 use crate::ir::{Explorer, Renaming};
@@ -117,6 +117,7 @@ fn on_diagrams<T>(
 
 impl<'s> Inquiry<'s> {
     pub fn new(subject: &'s Subject, scope: Scope, context: &Context) -> Result<Inquiry<'s>, Stop> {
+        vacuity::doubt_of_likeness(subject).map_or(Ok(()), Err)?;
         let study = Scope { start: Start::Initial, ..scope }.study(subject, context)?;
         let engine = if subject.gates().is_some() { scope.engine } else { Engine::Explicit };
         Ok(Inquiry { subject, scope: Scope { engine, ..scope }, study, has_start: false })

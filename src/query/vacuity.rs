@@ -12,13 +12,23 @@ use crate::verify::{Case, Observer, Reduction};
 /// Whether the assumptions can be met for ever is looked into for this long, where only a warning depends on it.
 const SURVIVAL_WORK: u64 = 1 << 23;
 
+fn lacks_assumption(subject: &Subject) -> bool {
+    subject.unread().iter().any(|unread| unread.is_assumption)
+}
+
 /// Why an answer that rests on one run is open, if the run may break an assumption that was not read.
 pub fn doubt_of_runs(subject: &Subject, outcome: &str) -> Option<Limit> {
     let reason = || format!("{outcome}, but an assumption could not be read, and may rule that out");
-    subject.unread().iter().any(|unread| unread.is_assumption).then(|| Limit::Other(reason()))
+    lacks_assumption(subject).then(|| Limit::Other(reason()))
 }
 
-/// Leaves the question undecided if there is such a doubt.
+/// Why it is open whether two behaviours are alike. An assumption may hide a difference, or hold on one side only.
+pub fn doubt_of_likeness(subject: &Subject) -> Option<Limit> {
+    let reason = "an assumption could not be read, and it may make or hide a difference";
+    lacks_assumption(subject).then(|| Limit::Other(reason.to_owned()))
+}
+
+/// Leaves the question undecided if there is a [`doubt_of_runs`].
 pub fn trust_runs(subject: &Subject, outcome: &str) -> Result<(), Stop> {
     doubt_of_runs(subject, outcome).map_or(Ok(()), |doubt| Err(doubt.into()))
 }

@@ -246,6 +246,24 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn an_assumption_that_is_not_read_may_be_all_that_tells_the_ports_apart() {
+        let design = |assumption: &str| {
+            format!(
+                "module top(input clk, input [1:0] req, output [1:0] gnt); assign gnt = req;\n{assumption}\nendmodule"
+            )
+        };
+        let assumptions = ["", "always @* assume (!req[0]);", "assume property (@(posedge clk) s_eventually !req[0]);"];
+        let folders = assumptions.map(|it| Folder::with(&[("d.sv", &design(it)), ("e.sv", &design(""))]));
+        for (line, exits) in [("check", [0, 1, 3]), ("equiv e.sv", [0, 1, 3]), ("gap", [0, 0, 3]), ("group", [0, 0, 3])]
+        {
+            assert_eq!(folders.each_ref().map(|folder| folder.run(&format!("{line} d.sv")).exit), exits, "{line}");
+        }
+        let is_called_symmetric = |folder: &Folder| folder.run("audit d.sv").stdout.contains("symmetric under S2");
+        assert_eq!(folders.each_ref().map(is_called_symmetric), [true, false, false]);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn every_command_keeps_to_the_designs_assumptions_or_says_that_it_cannot() {
         let design = |assumption: &str| {
             format!(

@@ -134,6 +134,7 @@ fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTr
 /// The largest group from a steady start, if it is cheap to find.
 fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSummary>, Stop> {
     if subject.has_doubtful_input()
+        || vacuity::doubt_of_likeness(subject).is_some()
         || subject.gates().is_some_and(|circuit| circuit.gates().netlist.inputs.len() > GROUP_INPUTS)
         || !(2..=GROUP_PROCESSES).contains(&subject.alphabet().processes)
         || !study.explorer.finish_if_small(GROUP_BRANCHES)?
