@@ -94,8 +94,7 @@ pub fn mentions(tokens: &Tokens, range: Range<usize>) -> Vec<usize> {
     while at < range.end {
         let is_other = match (tokens.before(at, 2), tokens.before(at, 1), tokens.get(at + 1)) {
             (_, "." | "'" | "::" | "disable", _) | (_, _, "::" | "'") | ("begin" | "end", ":", _) => true,
-            // The digits of `8'h ff`, and the label of an assertion.
-            ("'", base, _) if base.len() <= 2 && is_name(base) => true,
+            // The label of an assertion.
             (.., ":") => ["assert", "assume", "cover"].contains(&tokens.get(at + 2)) && tokens.before(at, 1) != ",",
             _ => false,
         };

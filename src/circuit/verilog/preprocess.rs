@@ -113,6 +113,10 @@ fn is_check(piece: &str) -> bool {
     ["assert", "assume", "restrict"].contains(&piece)
 }
 
+fn is_base(piece: &str) -> bool {
+    ["b", "o", "d", "h"].iter().any(|base| piece.trim_start_matches(['s', 'S']).eq_ignore_ascii_case(base))
+}
+
 /// What `// synopsys translate_off` and its like switch to.
 fn translation(comment: &str) -> Option<bool> {
     match comment.trim_matches(['/', '*']).split_whitespace().collect::<Vec<_>>()[..] {
@@ -408,14 +412,18 @@ impl<'a> Preprocessor<'a> {
         self.push(&source.text, Place::first(source), true)?;
         self.is_translating = true;
         let (mut expanded, mut wants_data, mut has_line_ended) = (Expanded::default(), false, true);
+        // The gap in `8'h ff` goes, so that the digits are never taken for a name.
+        let (mut follows_tick, mut wants_digits) = (false, false);
         while let Some(piece) = self.raw() {
             self.limits.check_memory(expanded.text.len() + size_of_val(&expanded.places[..]))?;
             let (place, mut text) = (self.place(), self.obey(piece)?);
             if text.trim().is_empty() {
-                has_line_ended |= text == "\n";
-                expanded.text += if has_line_ended { "" } else { &text };
+                has_line_ended |= text == "\n" && !wants_digits;
+                expanded.text += if has_line_ended || wants_digits { "" } else { &text };
                 continue;
             }
+            wants_digits = follows_tick && is_base(&text);
+            follows_tick = text == "'";
             if wants_data && text.starts_with('"') {
                 text = self.data_file(&text)?;
             }
@@ -457,6 +465,7 @@ mod tests {
             ("`ifndef ON `ifdef ON a `else b `endif `elsif ON c `elsif ON d `else e `endif", "c"),
             ("`ifdef OFF\n`define E `endif\n`NONE `endif a/**/b `undef ON `ifdef ON c `endif", "a b"),
             ("`define F(x) [x]\n`define G `F\n`define CALL(m) `m(2)\n`G(1) `CALL(F) `__LINE__", "[1] [2] 4"),
+            ("`define H(v) 8'h v\n`H(ff) 4'sb\n 1?0 'x y", "8'hff 4'sb1?0 'x y"),
             ("`timescale 1 ns / 10ps a\n// synopsys translate_off\nb\n/* synopsys translate_on */ c", "a c"),
         ] {
             let found = expanded(text).unwrap().text;

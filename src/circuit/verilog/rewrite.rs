@@ -23,6 +23,15 @@ const PRINTS: &str = "$display $displayb $displayh $write $strobe $monitor $fdis
 /// In an `initial` block, these refuse a parameter, and Yosys rightly stops where it reaches one.
 const STOPS: &str = "$error $fatal $finish $stop";
 
+fn is_among(tasks: &str, token: &str) -> bool {
+    token.starts_with('$') && tasks.split(' ').any(|task| task == token)
+}
+
+/// Whether Yosys may never see a call of this.
+pub fn is_report(token: &str) -> bool {
+    is_among(PRINTS, token) || is_among(STOPS, token)
+}
+
 /// The system functions that not every slang has, as macros. To the design's logic, no value is ever unknown.
 const FUNCTIONS: [(&str, &str); 7] = [
     ("isunknown", "1'b0"),
@@ -94,9 +103,8 @@ pub fn prepared<'a>(
 fn drop_reports(edited: &mut Edited) {
     let tokens = edited.tokens;
     for procedure in procedures(tokens) {
-        for at in procedure.tokens.filter(|&at| tokens.get(at).starts_with('$')) {
-            let is_among = |tasks: &str| tasks.split(' ').any(|task| task == tokens.get(at));
-            if is_among(PRINTS) || is_among(STOPS) && procedure.keyword != "initial" {
+        for at in procedure.tokens {
+            if is_among(PRINTS, tokens.get(at)) || is_among(STOPS, tokens.get(at)) && procedure.keyword != "initial" {
                 edited.remove(at..tokens.inside(at + 1).map_or(at, |arguments| arguments.end) + 1);
             }
         }

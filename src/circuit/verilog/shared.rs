@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::effects::{Effects, add_effects};
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning, Module, Outline};
 use super::statements::Procedure;
@@ -16,6 +17,8 @@ pub struct Shared {
     types: FxHashMap<String, usize>,
     /// The tasks that let time pass.
     pub waiting: FxHashSet<String>,
+    /// Of the functions outside modules.
+    pub effects: Effects,
     /// The parameters and members of enums that may have an x in them.
     unknown_constants: FxHashSet<String>,
 }
@@ -24,6 +27,8 @@ impl Shared {
     pub fn new(texts: &[(&Tokens, &Outline)]) -> Shared {
         let mut shared = Shared::default();
         for &(tokens, outline) in texts {
+            let outer = outline.procedures.iter().filter(|it| outline.module(it.tokens.start).is_none());
+            add_effects(tokens, outer, &mut shared.effects);
             for declaration in &outline.outer {
                 let name = tokens.get(declaration.at).to_owned();
                 match declaration.meaning {

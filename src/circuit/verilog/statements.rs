@@ -54,6 +54,11 @@ impl Procedure<'_> {
         ["function", "task"].contains(&self.keyword)
     }
 
+    /// Whether a call of it may set an argument.
+    pub fn has_outputs(&self, tokens: &Tokens) -> bool {
+        self.tokens.clone().any(|at| ["output", "inout", "ref"].contains(&tokens.get(at)))
+    }
+
     /// Where a subroutine has its name.
     pub fn name(&self, tokens: &Tokens) -> Option<usize> {
         let end = tokens.find(self.tokens.clone(), |token| ["(", ";"].contains(&token));

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assertions::is_alarm;
 use super::editor::{Editor, unsupported};
 use super::outline::{Meaning, Module, declarations, mentions, reference};
-use super::statements::{Procedure, after_reference, assignment, loops, simple_statements};
+use super::statements::{Procedure, after_reference, after_statement, assignment, loops, simple_statements};
 use super::tokens::Tokens;
 use crate::diagnostic::Diagnostic;
 
@@ -57,12 +57,58 @@ impl<'a> Targets<'a> {
     }
 }
 
+/// Where a block without a clock gives a variable, or a part of it, a value at once.
+struct Write {
+    at: usize,
+    reference: String,
+    /// Where the value has arrived, as far as the `if`s around it show.
+    reach: Range<usize>,
+    /// An argument of a task may only be read.
+    is_certain: bool,
+}
+
+/// Whether one of two references is a part of the other.
+fn covers(whole: &str, part: &str) -> bool {
+    part.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+}
+
+/// As with `t[0]` and `t[1]`.
+fn are_apart(a: &str, b: &str) -> bool {
+    let index = |it: &str| it.split_once('[')?.1.split(']').next()?.parse::<u64>().ok();
+    index(a).zip(index(b)).is_some_and(|(a, b)| a != b)
+}
+
+/// Shortens the reach of each write that only one branch of an `if` has, unless the elaborator picks the branch.
+fn confine(editor: &Editor, body: Range<usize>, writes: &mut [Write]) {
+    let tokens = editor.tokens;
+    let counters: FxHashSet<&str> = loops(tokens, body.clone()).into_iter().map(|(it, _)| tokens.get(it)).collect();
+    for condition in body.filter(|&at| tokens.get(at) == "if").filter_map(|at| tokens.inside(at + 1)) {
+        let varies = editor.variables(condition.clone()).into_iter().any(|at| !counters.contains(tokens.get(at)));
+        let Some(middle) = after_statement(tokens, condition.end + 1).filter(|_| varies) else { continue };
+        let end = if tokens.get(middle) == "else" { after_statement(tokens, middle + 1) } else { None };
+        let (then, otherwise) = (condition.end + 1..middle, middle..end.unwrap_or(middle));
+        for (branch, other) in [(&then, &otherwise), (&otherwise, &then)] {
+            let [own, others] = [branch, other].map(|range| {
+                let [start, end] = [range.start, range.end].map(|at| writes.partition_point(|write| write.at < at));
+                start..end
+            });
+            let others: FxHashSet<&str> = writes[others].iter().map(|write| tokens.get(write.at)).collect();
+            if !other.clone().any(|at| ["disable", "break", "continue"].contains(&tokens.get(at))) {
+                let alone = writes[own].iter_mut().filter(|write| !others.contains(tokens.get(write.at)));
+                alone.for_each(|write| write.reach.end = branch.end);
+            }
+        }
+    }
+}
+
 /// The checks of one module.
 struct Sensitivity<'a> {
     editor: &'a Editor<'a>,
     module: &'a Module<'a>,
     /// What each function and task names, but for its own variables.
     subroutines: FxHashMap<&'a str, Vec<&'a str>>,
+    /// What a call outside an `initial` block may set.
+    passed: FxHashSet<&'a str>,
 }
 
 impl<'a> Sensitivity<'a> {
@@ -74,7 +120,13 @@ impl<'a> Sensitivity<'a> {
             let is_own = |it: &&str| own.locals.contains(it) || own.whole.contains(it);
             Some((name, named.map(|at| tokens.get(at)).filter(|it| !is_own(it)).collect()))
         };
-        Sensitivity { editor, module, subroutines: editor.outline.within(module).iter().filter_map(outside).collect() }
+        let procedures = editor.outline.within(module);
+        let setters = procedures.iter().filter(|it| it.has_outputs(tokens)).filter_map(|it| it.name(tokens));
+        let setters: FxHashSet<&str> = setters.map(|at| tokens.get(at)).collect();
+        let bodies = procedures.iter().filter(|it| it.keyword != "initial").flat_map(|it| it.body(tokens));
+        let arguments = bodies.filter(|&at| setters.contains(tokens.get(at))).filter_map(|at| tokens.inside(at + 1));
+        let passed = arguments.flatten().map(|at| tokens.get(at)).collect();
+        Sensitivity { editor, module, subroutines: procedures.iter().filter_map(outside).collect(), passed }
     }
 
     /// Only an `initial` block or its declaration gives it a value, as with a table.
@@ -90,6 +142,7 @@ impl<'a> Sensitivity<'a> {
             self.module.declarations(name).iter().any(|it| tokens.get(it.at + 1) == "=" && is_variable(it.first));
         let is_array = self.module.declarations(name).iter().any(|it| it.dimensions > 0);
         match self.module.writes.get(name) {
+            _ if self.passed.contains(name) => false,
             Some(writes) => writes.iter().all(is_initial),
             None => is_preset || is_array && outline.within(self.module).iter().any(is_loaded),
         }
@@ -127,21 +180,66 @@ impl<'a> Sensitivity<'a> {
             self.module.declarations(tokens.get(at)).iter().filter_map(|declaration| declaration.packed(tokens));
         let mut whole =
             whole.map(|range| format!("{}[{}]", tokens.get(at), range.map(|at| tokens.get(at)).collect::<String>()));
-        let covers =
-            |item: &String| read.strip_prefix(item).is_some_and(|it| it.is_empty() || it.starts_with(['[', '.']));
-        listed.iter().any(covers) || whole.any(|whole| listed.contains(&whole))
+        listed.iter().any(|item| covers(item, &read)) || whole.any(|whole| listed.contains(&whole))
+    }
+
+    /// A read of what the block has not yet assigned, but will.
+    fn early_read(&self, procedure: &Procedure) -> Option<usize> {
+        let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
+        // Each target with the end of its assignment, and the names whose value is not used.
+        let mut set: Vec<(usize, usize)> =
+            loops(tokens, body.clone()).into_iter().map(|(at, _)| (at, at + 1)).collect();
+        let mut unread: FxHashSet<usize> = set.iter().map(|&(at, _)| at).collect();
+        for declaration in declarations(tokens, body.clone()) {
+            let at = declaration.at;
+            set.extend((tokens.get(after_reference(tokens, at)) == "=").then_some((at, at + 1)));
+            unread.insert(at);
+        }
+        for statement in simple_statements(tokens, body.clone()) {
+            let head = tokens.get(statement.start);
+            if let Some(it) = assignment(tokens, statement.start) {
+                set.extend(it.targets.iter().filter(|_| it.is_blocking).map(|&at| (at, statement.end)));
+                unread.extend(it.targets.iter().filter(|_| it.operator.len() == 1 || !it.is_blocking));
+                // `q = q` is how some write a latch.
+                let value = it.operator.end;
+                let keeps = after_reference(tokens, value) + 1 == statement.end
+                    && reference(tokens, value) == reference(tokens, statement.start);
+                unread.extend(keeps.then_some(value));
+            } else if self.subroutines.contains_key(head) {
+                // A task may set what it is given.
+                let arguments = statement.filter(|&at| ["(", ","].contains(&tokens.before(at, 1)));
+                for at in arguments {
+                    set.push((at, at));
+                    unread.insert(at);
+                }
+            } else if head.starts_with('$') {
+                unread.extend(statement);
+            }
+        }
+        set.sort();
+        let write =
+            |(at, end)| Write { at, reference: reference(tokens, at), reach: end..body.end, is_certain: end > at };
+        let mut writes: Vec<Write> = set.into_iter().map(write).collect();
+        confine(self.editor, body.clone(), &mut writes);
+        let mut by_name = FxHashMap::<&str, Vec<&Write>>::default();
+        writes.iter().for_each(|write| by_name.entry(tokens.get(write.at)).or_default().push(write));
+        mentions(tokens, body.clone()).into_iter().filter(|at| !unread.contains(at)).find(|&at| {
+            let Some(writes) = by_name.get(tokens.get(at)) else { return false };
+            let (read, (before, after)) =
+                (reference(tokens, at), writes.split_at(writes.partition_point(|it| it.at <= at)));
+            let is_assigned =
+                |it: &&Write| it.is_certain && (covers(&it.reference, &read) || covers(&read, &it.reference));
+            !before.iter().any(|it| it.reach.contains(&at) && !are_apart(&it.reference, &read))
+                && after.iter().any(is_assigned)
+        })
     }
 
     fn stale_block(&self, procedure: &Procedure) -> Option<(usize, Diagnostic)> {
         let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
-        let (targets, mut named) = (Targets::new(tokens, procedure), FxHashSet::default());
-        let mut variables = self.editor.variables(body.clone());
+        let (targets, mut variables) = (Targets::new(tokens, procedure), self.editor.variables(body.clone()));
         variables.retain(|&at| !targets.locals.contains(tokens.get(at)) && tokens.get(at + 1) != "(");
-        let mut first_mentions = variables.iter().copied().filter(|&at| named.insert(tokens.get(at)));
-        // A task may set what it is given.
-        let is_argument = |at: usize| ["(", ","].contains(&tokens.before(at, 1)) && self.is_in_task_call(procedure, at);
-        let is_early = |&at: &usize| targets.whole.contains(tokens.get(at)) && !targets.places.contains(&at);
-        if let Some(at) = first_mentions.by_ref().filter(is_early).find(|&at| !is_argument(at)) {
+        let named: FxHashSet<&str> = variables.iter().map(|&at| tokens.get(at)).collect();
+        if let Some(at) = self.early_read(procedure) {
             let error = unsupported(format!("this block reads `{}` before it assigns it", tokens.get(at)));
             let note = "a simulator reads the value from the block's last run, and synthesis the new one";
             return Some((at, error.note(note).help("move the assignment up, or into a block of its own")));
@@ -157,10 +255,13 @@ impl<'a> Sensitivity<'a> {
             targets.whole.contains(name)
                 || targets.names.contains(name) && self.module.writes.get(name).into_iter().flatten().all(is_here)
         };
+        let statements = simple_statements(tokens, body.clone()).into_iter();
+        let printed: FxHashSet<usize> =
+            statements.filter(|it| tokens.get(it.start).starts_with('$')).flatten().collect();
         let is_missing = |&at: &usize| {
             let name = tokens.get(at);
             let is_no_input = targets.places.contains(&at) || is_own(name) || self.subroutines.contains_key(name);
-            !(is_no_input || self.is_listed(&listed, at) || self.is_steady(name) || self.is_in_print(procedure, at))
+            !(is_no_input || self.is_listed(&listed, at) || self.is_steady(name) || printed.contains(&at))
         };
         let Some(at) = variables.into_iter().find(is_missing) else {
             return self.stale_call(body, |signal| is_own(signal) || listed.iter().any(|item| item == signal));
@@ -174,19 +275,19 @@ impl<'a> Sensitivity<'a> {
         ))
     }
 
-    /// The first token of the simple statement in which this lies.
-    fn statement_head(&self, procedure: &Procedure, at: usize) -> Option<&'a str> {
+    /// The expressions of an item that a simulator evaluates each on its own: the assignments of a list, or connections.
+    fn continuous_parts(&self, item: Range<usize>) -> Vec<Range<usize>> {
         let tokens = self.editor.tokens;
-        let statement = simple_statements(tokens, procedure.body(tokens)).into_iter().find(|it| it.contains(&at))?;
-        Some(tokens.get(statement.start))
-    }
-
-    fn is_in_print(&self, procedure: &Procedure, at: usize) -> bool {
-        self.statement_head(procedure, at).is_some_and(|head| head.starts_with('$'))
-    }
-
-    fn is_in_task_call(&self, procedure: &Procedure, at: usize) -> bool {
-        self.statement_head(procedure, at).is_some_and(|head| self.subroutines.contains_key(head))
+        let parts = |part: Range<usize>| {
+            if tokens.find(part.clone(), |token| token == "=").is_some() {
+                return vec![part];
+            }
+            let outer =
+                std::iter::successors(Some(part.start), |&at| Some(tokens.after(at))).take_while(|&at| at < part.end);
+            let lists = outer.filter_map(|at| tokens.inside(at)).filter(|list| list.end < part.end);
+            lists.flat_map(|list| tokens.split(list, ",")).collect()
+        };
+        tokens.split(item, ",").into_iter().flat_map(parts).collect()
     }
 
     fn stale(&self) -> Vec<(usize, Diagnostic)> {
@@ -202,11 +303,18 @@ impl<'a> Sensitivity<'a> {
             } else if tokens.get(at) == ";" {
                 let item = std::mem::replace(&mut start, at + 1)..at;
                 let has = |word: &str| item.clone().any(|at| tokens.get(at) == word);
-                let is_continuous =
-                    !["property", "sequence", "@", "|->", "|=>", "##", "final", ":"].into_iter().any(has);
-                found.extend(
-                    self.stale_call(item.clone(), has).filter(|_| is_continuous || has("assign") || has("wire")),
-                );
+                let is_other =
+                    ["property", "sequence", "@", "|->", "|=>", "##", "final", "modport"].into_iter().any(has);
+                let parts = if !is_other || has("assign") || has("wire") {
+                    self.continuous_parts(item.clone())
+                } else {
+                    Vec::new()
+                };
+                for part in parts {
+                    let named: FxHashSet<&str> =
+                        mentions(tokens, part.clone()).into_iter().map(|at| tokens.get(at)).collect();
+                    found.extend(self.stale_call(part, |signal| named.contains(signal)));
+                }
             }
         }
         found

@@ -107,10 +107,9 @@ impl<'a> Tokens<'a> {
 
     /// The x, z and ? among the digits here, in lower case.
     pub fn unknown_digits(&self, at: usize) -> impl Iterator<Item = char> {
-        let digits = match (self.before(at, 2), self.before(at, 1), self.get(at)) {
-            (.., digits) if digits.starts_with('\'') => digits,
-            (_, "'", digit) if digit.len() == 1 => digit,
-            ("'", "b" | "B" | "o" | "O" | "h" | "H", digits) => digits,
+        let digits = match (self.before(at, 1), self.get(at)) {
+            (_, digits) if digits.starts_with('\'') => digits,
+            ("'", digit) if digit.len() == 1 => digit,
             _ => "",
         };
         digits.chars().map(|digit| digit.to_ascii_lowercase()).filter(|&digit| "xz?".contains(digit))

@@ -211,6 +211,69 @@ function f(input p); f = p & b[0]; endfunction reg v; always @* v = f(a[0]); ass
 // refused: reads `t` before it assigns it
 reg t, v; always @* begin v = t; t = a[0]; end assign y = v;
 
+// refused: reads `t` before it assigns it
+reg [1:0] t; reg v; always @* begin t[1] = a[1]; v = t[0]; t[0] = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg v; always @* begin : named reg t; v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin t = t ^ a[1]; v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin if (a[1]) t = 0; v = t; t = a[0]; end assign y = v;
+
+// agrees: reads of what every branch, or an earlier turn, has assigned
+reg [1:0] t; reg [3:0] c, g; reg any; integer k; genvar n;
+always @* begin
+  if (b[0]) t = 1; else t = a; if (b[1]) t = t + 1; t = ~t;
+  for (k = 0; k < 4; k = k + 1) begin if (k == 0) any = a[0]; else any = any | a[k]; c[k] = any; any = any ^ b[2]; end
+end
+for (n = 0; n < 4; n = n + 1) begin : chain always @(a or g) if (n == 0) g[n] = a[0]; else g[n] = g[n ? n - 1 : 0] ^ a[n]; end
+assign y = {g[3:2], t, c};
+
+// refused: `f` reads `b`
+function f(input [1:0] p); f = p[0] ^ b[0]; endfunction buf u(y[0], f(a[3:2])); assign y[7:1] = 0;
+
+// refused: `f` reads `b`
+function f(input p); f = p ^ b[0]; endfunction assign y[0] = f(a[0]), y[7:1] = b;
+
+// refused: `r`, which is not in its sensitivity list
+reg r = 0, v; task copy(output o, input i); o = i; endtask always @* copy(r, a[0]); always @(b) v = r ^ b[0]; assign y = v;
+
+// agrees: a gap before the digits of a number
+reg [3:0] v, u;
+always @* begin : named v = a; u = 0; if (b[0]) disable named; v = 4'h f; casez (a) 4'b 1???: u = 1; default: u = 2; endcase end
+assign y = {u, v};
+
+// agrees: disable leaves the nearest block of its name
+reg [3:0] v; always @* begin : same v = 0; begin : same if (a[0]) disable same; v = 1; end v = v + 2; end assign y = v;
+
+// refused: is used outside the block
+inner u(a, y);
+endmodule
+module inner(input [3:0] a, output reg [7:0] k); always @* begin : search for (k = 0; k < 4; k = k + 1) if (a[k]) disable search; end
+
+// refused: is used outside the block
+reg [3:0] v; integer k;
+always @* begin v = 0; begin : search for (k = 0; k < 4; k = k + 1) if (a[k]) disable search; end for (k = k; k < 4; k = k + 1) v = v + 1; end
+assign y = v;
+
+// refused: where a `disable` may skip it
+reg [3:0] u; function f(input p); begin u = 7; f = p; end endfunction
+always @* begin : named u = 0; if (a[0]) disable named; if (f(a[1])) u = 1; end assign y = u;
+
+// refused: in an operand of `?:`
+reg [3:0] v, u; function g(input p); g = f(p); endfunction function f(input p); begin u = 7; f = p; end endfunction
+always @* begin u = 0; v = a[0] ? 0 : g(a[1]); end assign y = {u, v};
+
+// refused: in the argument of a message
+reg [3:0] u; function f(input p); begin u = 7; f = p; end endfunction
+always @* begin u = 0; if (a[0]) $display(f(a[1])); end assign y = u;
+
+// refused: in an operand of `?:`
+reg [3:0] v, u; always @* begin u = 0; v = a[0] ? (u = 3) : 0; end assign y = {u, v};
+
 // agrees: sensitivity lists that are whole
 localparam ONE = 1; reg [3:0] rom [0:1]; reg [3:0] t, v, u; integer k; initial begin rom[0] = 5; rom[1] = 4'h a; end
 function [3:0] f(input [3:0] p); reg [3:0] t; begin t = p + ONE; f = t ^ b; end endfunction
