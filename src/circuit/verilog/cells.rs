@@ -1,5 +1,8 @@
 //! Turns Yosys's cells into gates.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
@@ -50,12 +53,14 @@ pub struct Builder<'a> {
     names: FxHashMap<Bit, (&'a Wire, &'a str, usize)>,
     initial: FxHashMap<Bit, bool>,
     /// Each register with its first latch.
-    registers: Vec<(&'a Cell, usize)>,
+    pub registers: Vec<(&'a Cell, usize)>,
     pub clocked: Vec<Clocked<'a>>,
     /// The latch that is true only at power-up, if the design asks.
     pub first_cycle: Option<Lit>,
     pub interface: Interface,
     pub unread: Vec<Unread>,
+    /// For each unit, the lines that compare something with a literal x or z.
+    pub compared_literals: OnceCell<Vec<BTreeSet<usize>>>,
 }
 
 impl<'a> Builder<'a> {
@@ -81,6 +86,7 @@ impl<'a> Builder<'a> {
             marks,
             shadows: Shadows::default(),
             unread: Vec::new(),
+            compared_literals: OnceCell::new(),
             netlist,
             nets,
             drivers,
@@ -227,7 +233,7 @@ impl<'a> Builder<'a> {
     fn add_operator(&mut self, name: &str, cell: &'a Cell) -> Result<(), Failure> {
         // A comparison with a literal x is false. With an x from elsewhere, such as an index out of range, it is open.
         let compares = ["$eq", "$ne", "$lt", "$le", "$gt", "$ge"].contains(&&*cell.kind);
-        let is_literal = !compares || self.sources.unknown_literal(cell.source()).is_some();
+        let is_literal = !compares || self.compares_with_literal(cell);
         // The x of a multiplexer that stands for a process is never selected.
         let is_filler = |bit: Bit| bit == Bit::Constant('x') && name.contains("$procmux");
         let [mut a, mut b] = ["A", "B"].map(|port| Operand {

@@ -82,6 +82,18 @@ fn marked_module(lines: &[Line], outputs: &FxHashSet<(&str, &str)>) -> String {
     for (&name, wire) in wires.iter().filter(|(_, wire)| freedom(wire).is_some() && !wire.words.contains(&"input")) {
         taken.insert(name, vec![true; wire.width()]);
     }
+    // Slang gives a constant to a variable that nothing assigns.
+    let is_constant = |driver: &Driver| {
+        let (line, before) = (&lines[driver.line], &lines[driver.line - 1]);
+        let value = match line.words[driver.words.end..] {
+            [] if before.word(1) == "\\A" => &before.words[2..],
+            [] => return false,
+            _ => &line.words[driver.words.end..],
+        };
+        !value.iter().any(|word| wires.contains_key(word))
+    };
+    let assigned = drivers.iter().filter(|driver| !taken.is_empty() && !is_constant(driver));
+    let assigned: FxHashSet<&str> = assigned.flat_map(driven).map(|(name, _)| name).collect();
     for driver in &drivers {
         for (name, place) in driven(driver) {
             let Some(wire) = wires.get(name).filter(|wire| place < wire.width()) else { continue };
@@ -109,7 +121,8 @@ fn marked_module(lines: &[Line], outputs: &FxHashSet<(&str, &str)>) -> String {
             let places: Vec<usize> = (0..places.len()).rev().filter(|&place| places[place]).collect();
             let signal = concatenation(places.iter().map(|place| format!("{} [{place}]", line.declared())));
             let name = format!("\"{}\"", line.name.trim_start_matches('\\').replace(['\\', '"'], "_"));
-            let conflict = freedom(line).is_none().then_some((CONFLICT, &*name));
+            let is_free = freedom(line).is_some() && !assigned.contains(line.declared());
+            let conflict = (!is_free).then_some((CONFLICT, &*name));
             let attributes: Vec<_> =
                 line.attribute("src").map(|source| ("src", source)).into_iter().chain(conflict).collect();
             let cell = module.free_cell(
@@ -129,6 +142,17 @@ pub fn with_conflicts_marked(rtlil: &str) -> String {
     for lines in &modules[1..] {
         let ports = lines.iter().filter(|line| line.word(0) == "wire" && line.words.contains(&"output"));
         outputs.extend(ports.map(|port| (lines[0].declared(), port.declared())));
+    }
+    // An `inout` is an output of a module that drives it, which may be through an `inout` of another.
+    let is_inout = |line: &&Line| line.word(0) == "wire" && line.words.contains(&"inout");
+    let mut known = None;
+    while known.replace(outputs.len()) != Some(outputs.len()) {
+        for lines in modules[1..].iter().filter(|lines| lines.iter().any(|line| is_inout(&line))) {
+            let drivers = drivers(lines, &outputs).into_iter();
+            let driven: FxHashSet<&&str> = drivers.flat_map(|it| &lines[it.line].words[it.words]).collect();
+            let ports = lines.iter().filter(is_inout).map(Line::declared).filter(|port| driven.contains(port));
+            outputs.extend(ports.map(|port| (lines[0].declared(), port)));
+        }
     }
     modules.iter().map(|lines| marked_module(lines, &outputs)).collect()
 }

@@ -18,7 +18,7 @@ use super::project::Project;
 use super::readers::{Elaborator, Reply};
 use super::rewrite::{prepared, staged_text};
 use super::rtlil::{first_refusal, has_negative_memory, with_asynchronous_marked};
-use super::script::{ELABORATED, RESULT, Reader, View, constant, flattening, overrides, staged_name};
+use super::script::{ELABORATED, RESULT, Reader, View, can_be_set, constant, flattening, overrides, staged_name};
 use super::sources::Units;
 use super::tokens::Tokens;
 use super::tree::Top;
@@ -33,6 +33,30 @@ use crate::limits::{Failure, Limits};
 
 /// The words by which a value of fewer than 32 bits gets a sign.
 const SIGNS: [&str; 4] = ["signed", "$signed", "byte", "shortint"];
+
+fn is_signed_literal(text: &str) -> bool {
+    text.contains("'s") || text.contains("'S")
+}
+
+/// Whether an index may be narrow and negative. Slang's memories would take it for a natural number.
+fn may_have_signed_index(tokens: &Tokens) -> bool {
+    // A cast keeps the sign of an `int`. It loses it in a variable, but a parameter takes the type of its value.
+    let mut end = 0;
+    tokens.all().any(|at| {
+        let token = tokens.get(at);
+        if at >= end {
+            end = match token {
+                "[" => tokens.after(at),
+                "#" if tokens.get(at + 1) == "(" => tokens.after(at + 1),
+                "parameter" | "localparam" | "defparam" | "let" => {
+                    tokens.find(at..tokens.all().end, |token| token == ";").unwrap_or(tokens.all().end)
+                }
+                _ => end,
+            };
+        }
+        SIGNS.contains(&token) || is_signed_literal(token) || at < end && (token, tokens.get(at + 1)) == ("'", "(")
+    })
+}
 
 pub struct Elaborated {
     pub design: Design,
@@ -96,6 +120,13 @@ impl Loader<'_> {
             let error = Diagnostic::error("E0644", format!("`-D {name}={value}`: this is not a Verilog constant"));
             return Err(error.help(help).into());
         }
+        let is_lost = |it: &&Define| top.parameters.contains(&it.name) && !can_be_set(&it.name);
+        if let Some(Define { name, .. }) = self.defines.iter().find(is_lost) {
+            let error = Diagnostic::error("E0644", format!("`-D {name}`: a parameter of such a name cannot be set"));
+            return Err(error
+                .help("set it in a module around the top, or name it with letters, digits and `_`")
+                .into());
+        }
         let (mut marks, mut missed, mut ignored) = (Marks::default(), Vec::new(), Vec::new());
         for (unit, site) in sites.iter().enumerate().flat_map(|(unit, sites)| sites.iter().map(move |it| (unit, it))) {
             let (spot, kind) = ((unit, site.line), site.kind);
@@ -144,7 +175,8 @@ impl Loader<'_> {
         } else {
             view
         };
-        let has_memories = !texts.iter().any(|tokens| tokens.all().any(|at| SIGNS.contains(&tokens.get(at))));
+        let has_memories =
+            !texts.iter().any(may_have_signed_index) && !self.defines.iter().any(|it| is_signed_literal(&it.value));
         let (tops, mut has_given_way) = (&self.project.options.tops, false);
         let mut elaborator = Elaborator { sources, stage: &self.stage, tops, defines: self.defines, has_memories };
         loop {

@@ -61,9 +61,13 @@ pub fn constant(value: &str) -> Option<String> {
     }
 }
 
+pub fn can_be_set(parameter: &str) -> bool {
+    is_identifier(parameter) && !parameter.contains('$')
+}
+
 /// The last value that is given for each of these names.
 pub fn overrides(defines: &[Define], names: &[String]) -> Vec<(String, String)> {
-    let plain = names.iter().filter(|name| is_identifier(name) && !name.contains('$'));
+    let plain = names.iter().filter(|name| can_be_set(name));
     let value = |name: &String| constant(&defines.iter().rfind(|define| define.name == *name)?.value);
     let values: BTreeMap<String, String> = plain.filter_map(|name| Some((name.clone(), value(name)?))).collect();
     values.into_iter().collect()

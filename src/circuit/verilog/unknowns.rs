@@ -1,9 +1,12 @@
 //! The bits that the design leaves open, as inputs that are the adversary's.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::cells::Builder;
 use super::json::{Bit, Cell};
+use super::tokens::Tokens;
 use crate::circuit::ports::split_numbers;
 use crate::diagnostic::Diagnostic;
 use crate::gates::names::{abridge, pin_name};
@@ -28,7 +31,43 @@ pub struct Opening<'a> {
     net: Option<Bit>,
 }
 
+/// The lines on which an operand of a comparison is a literal with an x or a z, or brackets around one.
+fn compared_literals(tokens: &Tokens) -> BTreeSet<usize> {
+    let is_compared = |&at: &usize| {
+        let is_sized = tokens.before(at, 1).starts_with(|first: char| first.is_ascii_digit());
+        let start = at - usize::from(is_sized || tokens.before(at, 1) == "'");
+        let end = tokens.inside(at).map_or(at, |inside| inside.end) + 1;
+        let follows = match (tokens.before(start, 2), tokens.before(start, 1)) {
+            ("=" | "!" | ">", "=") => true,
+            // At the end of a statement it is more likely an assignment.
+            ("<", "=") => tokens.get(end) != ";",
+            (other, sign) => ["<", ">"].contains(&sign) && other != sign,
+        };
+        follows
+            || match (tokens.get(end), tokens.get(end + 1)) {
+                ("=" | "!", "=") => true,
+                (sign, other) => ["<", ">"].contains(&sign) && other != sign,
+            }
+    };
+    let is_unknown = |&at: &usize| tokens.unknown_digits(at).next().is_some();
+    let operands = tokens.all().filter(|at| ["(", "{"].contains(&tokens.get(*at)) || is_unknown(at));
+    let inside = operands.filter(is_compared).flat_map(|at| tokens.inside(at).unwrap_or(at..at + 1));
+    inside.filter(is_unknown).map(|at| tokens.line_of(at)).collect()
+}
+
 impl<'a> Builder<'a> {
+    /// Whether the x in an operand of this comparison is written there. Yosys writes one for a constant index that is
+    /// out of range, too.
+    pub fn compares_with_literal(&self, cell: &Cell) -> bool {
+        let source = cell.source();
+        let lines = self.sources.unknown_literal(source).and(self.sources.spot(source));
+        lines.is_some_and(|(unit, last)| {
+            let of_units = || self.sources.units.iter().map(|it| compared_literals(&Tokens::new(&it.expanded.text)));
+            let first = self.sources.first_spot(source).map_or(last, |(_, line)| line.min(last));
+            self.compared_literals.get_or_init(|| of_units().collect())[unit].range(first..=last).next().is_some()
+        })
+    }
+
     pub fn unknown(&mut self, cause: Cause, cell: Option<&'a Cell>, net: Option<Bit>) -> Lit {
         self.openings.push(Opening { cause, cell, net });
         self.netlist.add_unknown(String::new(), Diagnostic::remark(""))

@@ -65,3 +65,43 @@ fn each_construct_has_the_simulators_value_or_is_refused() {
         }
     }
 }
+
+/// The exit status of `verify` on a register `q` that follows `a`, a register `half` that toggles, and these lines.
+fn status(lines: &str, flags: &str) -> i32 {
+    let text = format!(
+        "module top #(parameter A$B = 0) (input clk, other, rst, a, output reg q);
+        reg half; always @(posedge clk) begin half <= !rst && !half; q <= !rst && a; end
+        {lines}
+        endmodule"
+    );
+    Folder::with(&[("top.sv", &text)]).run(&format!("verify top.sv{flags}")).exit
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn an_assumption_keeps_its_own_clock() {
+    for (event, exit) in [("posedge clk", 0), ("negedge clk", 2), ("posedge other", 2), ("posedge half", 2)] {
+        let lines = format!("always @({event}) assume (!a);\nalways @(posedge clk) if (!rst) assert (!q);");
+        assert_eq!(status(&lines, ""), exit, "{event}");
+    }
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_check_beside_an_asynchronous_reset_is_not_a_cycle_late() {
+    let block = "reg r; always @(posedge clk or posedge rst) if (rst) r <= 0; else begin r <= 1;";
+    assert_eq!(status(&format!("{block} assume (!a); end\nalways @* if (!rst) assert (!a);"), ""), 0);
+    assert_eq!(status(&format!("{block} assert (r); end"), ""), 1);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_conditional_assertion_about_the_power_up_is_undecided() {
+    assert_eq!(status("initial if (a) assert (0);", ""), 3);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_parameter_that_cannot_be_set_is_an_error() {
+    assert_eq!(status("always @* assert (A$B == 0);", " -D A$B=1"), 2);
+}

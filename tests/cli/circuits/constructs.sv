@@ -23,6 +23,36 @@ reg [1:0] m [0:7]; integer k; initial for (k = 0; k < 8; k = k + 1) m[k] = 0;
 always @(posedge clk) m[$signed(b)] <= a;
 assign y = {m[7], m[5], m[1], m[$signed(a[2:0])]};
 
+// agrees: a literal with a sign is a negative index
+reg [1:0] m [0:7]; integer k; initial for (k = 0; k < 8; k = k + 1) m[k] = 0;
+always @(posedge clk) m[b[0] ? 3'sd1 : -3'sd1] <= a;
+assign y = {m[7], m[1], m[b]};
+
+// agrees: a cast keeps the sign of an index
+reg [1:0] m [0:7]; integer j, k; initial for (k = 0; k < 8; k = k + 1) m[k] = 0;
+always @* j = b;
+always @(posedge clk) m[3'(j)] <= a;
+assign y = {m[7], m[1], m[b]};
+
+// agrees: an x elsewhere on the line does not decide a comparison with a bit out of range
+assign y = b[0] ? {a[5], a[0]} == b[2:1] : 8'b0; wire unused = 1'bx;
+
+// refused: more than one driver
+wire w; part u(w); assign w = 1'b1; assign y = w;
+endmodule
+module part(inout w); inner u(w); endmodule
+module inner(inout w); assign w = 1'b0;
+
+// agrees: an inout may be driven from either side
+wire v, w; part u(v, w); assign v = a[0]; assign y = w;
+endmodule
+module part(inout v, inout w); assign w = !v;
+
+// refused: more than one driver
+(* anyconst *) reg k;
+always @(posedge clk) k <= a[0];
+assign y = k;
+
 // agrees: a memory that does not begin at 0
 reg [1:0] m [2:4]; initial begin m[2] = 0; m[3] = 0; m[4] = 0; end
 always @(posedge clk) m[b] <= a;
