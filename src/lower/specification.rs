@@ -12,6 +12,8 @@ use crate::model::{Binders, Branch, Domain, Expr, ExprKind, Model, Process, Rule
 
 /// A watcher forgets its decision graphs once they have this many nodes and leaves.
 const MAX_REMEMBERED: usize = 1 << 19;
+/// For each unit of work. Most conditions are decided early.
+const OPERATIONS_A_UNIT: u64 = 8;
 
 /// The design's outputs are handed to the program as variables, which a process of its own emits again.
 pub struct Specification {
@@ -20,6 +22,7 @@ pub struct Specification {
     outputs: usize,
     /// The variables that it remembers. Those for the outputs follow.
     memory: Layout,
+    path_cost: u64,
 }
 
 /// Adds a variable for an output, and gives the statement that emits the output where the variable is true.
@@ -53,7 +56,9 @@ impl Specification {
             branches: vec![Branch { probability: Expr::literal(Type::Number, 1, span), body }],
         };
         model.processes.push(Process { name: "design".to_owned(), own: None, rules: vec![rule] });
-        Specification { program: Program::new(model), outputs, memory }
+        let operations = model.size_of_watching().min(u32::MAX.into());
+        let path_cost = 2 + (design.inputs.len() + outputs) as u64 + operations / OPERATIONS_A_UNIT;
+        Specification { program: Program::new(model), outputs, memory, path_cost }
     }
 }
 
@@ -68,9 +73,8 @@ impl Monitor for Specification {
         (input as usize) < self.program.alphabet().inputs.len()
     }
 
-    /// Its conditions usually go over all processes a few times.
     fn path_cost(&self) -> u64 {
-        2 + (self.program.alphabet().inputs.len() + self.outputs) as u64
+        self.path_cost
     }
 
     fn memory_words(&self) -> usize {

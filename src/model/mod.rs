@@ -11,6 +11,7 @@ pub mod index;
 mod moves;
 mod rewrite;
 mod score;
+mod size;
 mod structure;
 mod table;
 #[cfg(test)]

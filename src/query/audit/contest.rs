@@ -16,6 +16,8 @@ use crate::symbolic;
 
 /// For the search for an order in which to toss a circuit's coins.
 const ORDER_WORK: u64 = 1 << 26;
+/// A bound on a port's wait shows that it neither starves nor is stuck. Those questions use one turn in so many until then.
+const TURNS_FOR_ONE: u64 = 4;
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -41,6 +43,10 @@ struct Waiting<'q, 'a> {
     auditor: Option<Auditor<'a>>,
     /// For each port, how many of its questions are open.
     open: Vec<usize>,
+    /// For each port, whether its longest wait is among them.
+    is_wait_open: Vec<bool>,
+    /// For each part.
+    turns: Vec<u64>,
     /// A limit that one port has met would take as long to meet for the next.
     failures: Vec<(Question, Limit)>,
 }
@@ -48,9 +54,11 @@ struct Waiting<'q, 'a> {
 impl<'q, 'a> Waiting<'q, 'a> {
     fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine) -> Vec<Waiting<'q, 'a>> {
         let (mut open, has_gates) = (vec![0; held.arbiter.ports.len()], held.arbiter.circuit.is_some());
+        let mut is_wait_open = vec![false; open.len()];
         for asked in asked {
             if let Asked::Waiting(question) = asked {
                 open[question.port()] += 1;
+                is_wait_open[question.port()] |= matches!(question, Question::Wait(_));
             }
         }
         let held = Arc::new(held);
@@ -60,6 +68,8 @@ impl<'q, 'a> Waiting<'q, 'a> {
             started,
             auditor: None,
             open: open.clone(),
+            is_wait_open: is_wait_open.clone(),
+            turns: vec![0; asked.len()],
             failures: Vec::new(),
         };
         choice.start(has_gates).into_iter().map(enter).collect()
@@ -72,6 +82,12 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         let is_alike = |other: &Question| std::mem::discriminant(other) == std::mem::discriminant(&question);
         if let Some((_, limit)) = self.failures.iter().find(|(failed, _)| is_alike(failed)) {
             return Err(limit.clone().into());
+        }
+        if matches!(question, Question::Starves(port) | Question::Stuck(port) if self.is_wait_open[port]) {
+            self.turns[part] += 1;
+            if !self.turns[part].is_multiple_of(TURNS_FOR_ONE) {
+                return Ok(Attempt::OutOfWork);
+            }
         }
         let auditor = match &mut self.auditor {
             Some(auditor) => auditor,
@@ -97,6 +113,7 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         if let Asked::Waiting(question) = self.asked[part] {
             let port = question.port();
             self.open[port] -= 1;
+            self.is_wait_open[port] &= question != Question::Wait(port);
             self.auditor.iter_mut().filter(|_| self.open[port] == 0).for_each(|auditor| auditor.release(port));
         }
     }

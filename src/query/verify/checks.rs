@@ -71,7 +71,7 @@ pub fn check_telling(
         model.zip(patience).map(|(model, patience)| Weak::new(model, &properties, &problems, patience, limits));
     let favours_weak = weak.is_some() && question.reduce == Reduce::Weak;
     let verifier = |mut started: Started| {
-        started.terms.handicap += if favours_weak { weak::HEAD_START } else { 0 };
+        started.terms.handicap += if favours_weak { weak::FAVOUR } else { 0 };
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
     let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none()).into_iter().map(verifier).collect();

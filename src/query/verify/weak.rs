@@ -28,8 +28,10 @@ pub struct Patience {
 /// Under `--reduce auto`: a second or two.
 pub const TRIAL: Patience = Patience { most_work: Some(20_000_000), max_starts: 1 << 16, nearby_states: 1_000_000 };
 pub const ASKED_FOR: Patience = Patience { most_work: None, max_starts: 1 << 22, nearby_states: 20_000 };
-/// The favoured one of the two gets this much first. A small plain search has shortest counterexamples.
-pub const HEAD_START: u64 = 1 << 22;
+/// Under `--reduce auto` the plain search gets this much first: a small one has shortest counterexamples.
+const HEAD_START: u64 = 1 << 22;
+/// Where weak symmetry is asked for, it gets this much first: some tenths of a second.
+pub const FAVOUR: u64 = 1 << 25;
 
 const PRUNED_LITTLE: &str = "weak symmetry pruned next to nothing, and gave way";
 const PLAIN_WAS_FASTER: &str = "weak symmetry gave way to the plain search, which was faster";

@@ -50,13 +50,33 @@ struct Node {
 }
 
 #[inline]
-fn hash([low, high]: [Edge; 2]) -> u64 {
+fn hash([low, high]: [Edge; 2]) -> u32 {
     let product = (u64::from(low.0) << 32 | u64::from(high.0)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (product ^ product >> 32).wrapping_mul(0xc2b2_ae3d_27d4_eb4f).rotate_left(26)
+    ((product ^ product >> 32).wrapping_mul(0xc2b2_ae3d_27d4_eb4f) >> 32) as u32
 }
 
-fn hasher(nodes: &[Node]) -> impl Fn(&u32) -> u64 {
-    |&node| hash(nodes[node as usize].sides)
+/// A node in the table of its level. With its hash at hand, a table grows without reading the nodes.
+#[derive(Clone, Copy)]
+struct Listed {
+    node: u32,
+    hash: u32,
+}
+
+/// A table reads both the lowest and the highest bits.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline]
+fn hasher(listed: &Listed) -> u64 {
+    spread(listed.hash)
+}
+
+#[inline]
+fn list(table: &mut HashTable<Listed>, node: u32, sides: [Edge; 2]) {
+    let listed = Listed { node, hash: hash(sides) };
+    table.insert_unique(hasher(&listed), listed, hasher);
 }
 
 pub struct Store {
@@ -64,7 +84,7 @@ pub struct Store {
     nodes: Vec<Node>,
     first_free: u32,
     len: usize,
-    tables: Vec<HashTable<u32>>,
+    tables: Vec<HashTable<Listed>>,
     variable_at: Vec<Variable>,
     level_of: Vec<u32>,
 }
@@ -126,8 +146,9 @@ impl Store {
         }
         let invert = low.is_complement();
         let sides = [low.inverted_if(invert), high.inverted_if(invert)];
-        let known = self.tables[level as usize].find(hash(sides), |&node| self.nodes[node as usize].sides == sides);
-        let node = known.copied().unwrap_or_else(|| self.add(Node { level, sides }));
+        let is_same = |listed: &Listed| self.nodes[listed.node as usize].sides == sides;
+        let known = self.tables[level as usize].find(spread(hash(sides)), is_same).map(|listed| listed.node);
+        let node = known.unwrap_or_else(|| self.add(Node { level, sides }));
         Edge(node << 1).inverted_if(invert)
     }
 
@@ -138,7 +159,7 @@ impl Store {
         }
         let number = self.first_free;
         self.first_free = std::mem::replace(&mut self.nodes[number as usize], node).level;
-        self.tables[node.level as usize].insert_unique(hash(node.sides), number, hasher(&self.nodes));
+        list(&mut self.tables[node.level as usize], number, node.sides);
         self.len += 1;
         number
     }
@@ -171,13 +192,13 @@ impl Store {
             // A level is likely to grow as wide again.
             let width = table.len();
             table.clear();
-            table.shrink_to(width, hasher(&self.nodes));
+            table.shrink_to(width, hasher);
         }
         (self.first_free, self.len) = (0, live.count_ones(1..));
         for number in (1..self.nodes.len() as u32).rev() {
             if live.contains(number as usize) {
                 let Node { level, sides } = self.nodes[number as usize];
-                self.tables[level as usize].insert_unique(hash(sides), number, hasher(&self.nodes));
+                list(&mut self.tables[level as usize], number, sides);
             } else {
                 self.release(number);
             }
@@ -191,8 +212,8 @@ impl Store {
         survivors.insert(0);
         roots.for_each(|root| counts[root.node()] = 1);
         for table in &mut self.tables {
-            table.shrink_to_fit(hasher(&self.nodes));
-            for &node in table.iter() {
+            table.shrink_to_fit(hasher);
+            for &Listed { node, .. } in table.iter() {
                 survivors.insert(node as usize);
                 self.nodes[node as usize].sides.iter().for_each(|side| counts[side.node()] += 1);
             }
@@ -223,7 +244,7 @@ impl Store {
 
         // A node that reads the rising variable stays where it is, and will test that one. The others sink.
         let mut staying = Vec::new();
-        self.tables[lower as usize].retain(|&mut node| {
+        self.tables[lower as usize].retain(|&mut Listed { node, .. }| {
             let stays = self.nodes[node as usize].sides.iter().any(|side| self.nodes[side.node()].level == lower);
             if stays {
                 staying.push(node);
@@ -243,7 +264,7 @@ impl Store {
 
         // The new nodes refer to all that an unused one did, so nothing further down becomes garbage.
         let mut risen = std::mem::take(&mut self.tables[upper as usize]);
-        risen.retain(|&mut node| {
+        risen.retain(|&mut Listed { node, .. }| {
             let is_used = counts[node as usize] > 0;
             if is_used {
                 self.nodes[node as usize].level = upper;
@@ -256,13 +277,13 @@ impl Store {
             }
             is_used
         });
-        risen.reserve(staying.len(), hasher(&self.nodes));
+        risen.reserve(staying.len(), hasher);
         for node in staying {
-            risen.insert_unique(hash(self.nodes[node as usize].sides), node, hasher(&self.nodes));
+            list(&mut risen, node, self.nodes[node as usize].sides);
         }
         self.tables[upper as usize] = risen;
         for table in &mut self.tables[upper as usize..=lower as usize] {
-            table.shrink_to(4 * table.len(), hasher(&self.nodes));
+            table.shrink_to(4 * table.len(), hasher);
         }
     }
 }
