@@ -21,6 +21,10 @@ pub enum Engine {
 /// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
 const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 7 };
 
+/// Held requests give so many ports thousands of states, so whatever needs no gates lets the others go first.
+const MANY_PORTS: usize = 12;
+const YIELDED_WORK: u64 = 8 * FIRST_TURN;
+
 struct Row {
     name: Engine,
     needs_gates: bool,
@@ -44,9 +48,13 @@ impl Engine {
         self == Engine::Auto || self == engine
     }
 
-    /// The choice is about gates. What has none is searched by whatever can take it.
-    pub(crate) fn start(self, has_gates: bool) -> Vec<Started> {
+    /// The choice is about gates. What has none is searched by whatever can take it. `ports` hold their requests.
+    pub(crate) fn start(self, has_gates: bool, ports: usize) -> Vec<Started> {
         let rows = ROWS.iter().filter(|row| if has_gates { self.allows(row.name) } else { !row.needs_gates });
-        rows.map(|row| Started { engine: (row.start)(), terms: row.terms }).collect()
+        let start = |row: &Row| {
+            let yielded = if has_gates && !row.needs_gates && ports >= MANY_PORTS { YIELDED_WORK } else { 0 };
+            Started { engine: (row.start)(), terms: Terms { handicap: row.terms.handicap + yielded, ..row.terms } }
+        };
+        rows.map(start).collect()
     }
 }

@@ -161,6 +161,16 @@ impl<Answer> Portfolio<'_, Answer> {
         self.running.retain_mut(|entry| entry.open.is_empty().then(|| entry.contestant.forget()).is_none());
     }
 
+    /// Those that are running have had all their work.
+    fn give_up(&mut self) {
+        for entry in &mut self.running {
+            let out_of_work =
+                Unanswered { contestant: entry.position, limit: Limit::Work("the search"), was_tried: true };
+            entry.outcomes.extend(entry.open.drain(..).map(|open| (open.part, Err(out_of_work.clone()))));
+        }
+        self.collect_outcomes();
+    }
+
     /// Whoever met the limit, the one that holds most gives way.
     fn reclaim_memory(&mut self, limits: &Limits) {
         if self.running.iter().any(|entry| entry.lacks_memory) {
@@ -204,7 +214,7 @@ pub fn run<Answer: Send>(
                 turns.into_iter().collect::<Result<(), _>>()?;
             }
             (_, None) => {
-                portfolio.running.drain(..).for_each(|entry| entry.contestant.forget());
+                portfolio.give_up();
                 let Some(entry) = portfolio.set_aside.pop() else { break };
                 (portfolio.running, goes_one_by_one) = (vec![entry], true);
             }

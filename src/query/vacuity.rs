@@ -79,7 +79,7 @@ pub fn every_run_ends(
         let group = subject.model().map(|model| reduction.group(subject.system(model), &[]));
         group.into_iter().fold(Observer::of_survival(subject.observed()), Observer::under)
     };
-    let engines = engine.start(subject.gates().is_some()).into_iter();
+    let engines = engine.start(subject.gates().is_some(), 0).into_iter();
     let mut searches: Vec<_> = engines.map(|started| Survival { started, observer: &observer, case: None }).collect();
     let contestants = searches.iter_mut().map(|search| search as _).collect();
     let outcome = portfolio::run(1, contestants, SURVIVAL_WORK.saturating_add(work), &context.limits)?.remove(0);

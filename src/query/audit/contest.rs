@@ -72,7 +72,7 @@ impl<'q, 'a> Waiting<'q, 'a> {
             turns: vec![0; asked.len()],
             failures: Vec::new(),
         };
-        choice.start(has_gates).into_iter().map(enter).collect()
+        choice.start(has_gates, open.len()).into_iter().map(enter).collect()
     }
 }
 

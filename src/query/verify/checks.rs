@@ -74,7 +74,7 @@ pub fn check_telling(
         started.terms.handicap += if favours_weak { weak::FAVOUR } else { 0 };
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
-    let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none()).into_iter().map(verifier).collect();
+    let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none(), 0).into_iter().map(verifier).collect();
     let contestants = verifiers.iter_mut().map(|verifier| verifier as &mut dyn Contestant<Finding>);
     let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _));
     let mut overheard: Vec<_> = contestants.map(|contestant| Overheard { contestant, listener }).collect();
