@@ -21,7 +21,7 @@ use crate::budget::Budget;
 use crate::limits::Limit;
 
 /// Of a node, with its share of the unique tables and of the places that are kept free.
-const NODE_BYTES: usize = 24;
+const NODE_BYTES: usize = 32;
 const MAX_NODES: usize = 1 << 28;
 const MAX_MEMO_SLOTS: usize = 1 << 22;
 /// Garbage is left alone below this many nodes, since the memo may bring it back to life.
