@@ -7,22 +7,24 @@ use super::labels::WILD;
 use super::statements::after_statement;
 use super::tokens::Tokens;
 
-/// The labels of the case whose keyword is here, if its items can be told apart.
-fn labels(tokens: &Tokens, at: usize) -> Option<Vec<Range<usize>>> {
-    let (mut labels, mut start) = (Vec::new(), tokens.inside(at + 1)?.end + 1);
+/// The labels and the statement of each item of the case whose keyword is here, if they can be told apart.
+pub fn items(tokens: &Tokens, at: usize) -> Option<Vec<(Range<usize>, Range<usize>)>> {
+    let (mut items, mut start) = (Vec::new(), tokens.inside(at + 1)?.end + 1);
     while tokens.get(start) != "endcase" {
         let last = tokens.find(start..tokens.all().end, |token| [":", "default", ";"].contains(&token))?;
-        labels.extend(tokens.split(start..last, ","));
-        start = after_statement(tokens, last + 1)?;
+        let end = after_statement(tokens, last + 1)?;
+        items.push((start..last, last + 1..end));
+        start = end;
     }
-    Some(labels)
+    Some(items)
 }
 
 /// Slang turns a z into an x in a label that depends on a variable, such as that of a loop. So both must match anything
 /// there, which is right only if no label has an x of its own.
 fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
     let tokens = editor.tokens;
-    let labels = labels(tokens, at).unwrap_or_default();
+    let labels: Vec<_> =
+        items(tokens, at).into_iter().flatten().flat_map(|(labels, _)| tokens.split(labels, ",")).collect();
     if labels.iter().all(|label| editor.variables(label.clone()).is_empty()) {
         return;
     }

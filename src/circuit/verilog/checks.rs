@@ -81,7 +81,8 @@ impl<'a> Builder<'a> {
             }
             let mut name = self.check_name(name, spot);
             let (timed, port) = delays.get(&nets[1]).map_or((cell, "TRG"), |&(register, _)| (register, "CLK"));
-            if let &[clock] = timed.port(port) {
+            // Of several edges, `order_edges` has put the clock first.
+            if let &[clock, ..] = timed.port(port) {
                 let (is_rising, source) = (timed.flag(&format!("{port}_POLARITY")), cell.source());
                 self.clocked.push(Clocked { clock, is_rising, name: name.clone(), source, latches: 0..0 });
             }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::edges::order_edges;
 use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
 use super::outline::Module;
@@ -84,11 +85,14 @@ pub fn mend_or_refuse(editor: &mut Editor) {
             (_, "(") if subroutines.contains(token) || before == "::" => {
                 values_end = values_end.max(tokens.after(at + 1))
             }
+            // It takes any base with the bits of 2 for 2, before it extends the sign. A first power extends it.
+            ("*", "*") if before.parse::<u32>().is_err() => editor.edited.append(at + 1, " 1 **"),
             ("defparam", _) => values_end = opener(";"),
             ("struct" | "union", _) => members_end = members_end.max(tokens.after(opener("{"))),
             _ => {}
         }
     }
     outline.procedures.iter().for_each(|procedure| refuse_misread_assignments(editor, procedure));
+    outline.procedures.iter().for_each(|procedure| order_edges(editor, procedure));
     outline.modules.iter().for_each(|module| start_two_state_registers_at_zero(editor, module));
 }

@@ -16,10 +16,13 @@ use super::marks::{Mark, Marks, unread};
 use super::preprocess::Hidden;
 use super::project::Project;
 use super::readers::{Elaborator, Reply};
-use super::rewrite::{prepared, staged_text};
+use super::rewrite::{Prepared, prepared, staged_text};
 use super::rtlil::{first_refusal, has_negative_memory, with_asynchronous_marked};
-use super::script::{ELABORATED, RESULT, Reader, View, can_be_set, constant, flattening, overrides, staged_name};
-use super::sources::Units;
+use super::script::{
+    ELABORATED, MOST_OPEN_TURNS, MOST_TURNS, RESULT, Reader, View, can_be_set, constant, flattening, overrides,
+    staged_name,
+};
+use super::sources::{Spot, Units};
 use super::tokens::Tokens;
 use super::tree::Top;
 use super::undefined::with_unknowns_as_cells;
@@ -166,7 +169,8 @@ impl Loader<'_> {
     fn attempt(&self, sources: &Units, way: (Reader, Language, View)) -> Result<Outcome, Failure> {
         let (reader, _, view) = way;
         let by_slang = reader == Reader::Slang;
-        let (texts, refusals) = prepared(sources.units.iter().map(|unit| &*unit.expanded.text), way, self.limits)?;
+        let Prepared { texts, refusals, open_loops } =
+            prepared(sources.units.iter().map(|unit| &*unit.expanded.text), way, self.limits)?;
         let texts: Vec<Tokens> = texts.iter().map(|text| Tokens::new(text)).collect();
         let mut sites: Vec<Vec<Site>> = texts.iter().map(|tokens| sites(tokens, self.wanted, by_slang)).collect();
         let has_wanted = sites.iter().flatten().any(|site| site.reading != Reading::Dropped(None));
@@ -178,7 +182,9 @@ impl Loader<'_> {
         let has_memories =
             !texts.iter().any(may_have_signed_index) && !self.defines.iter().any(|it| is_signed_literal(&it.value));
         let (tops, mut has_given_way) = (&self.project.options.tops, false);
-        let mut elaborator = Elaborator { sources, stage: &self.stage, tops, defines: self.defines, has_memories };
+        let most_turns = if open_loops.iter().all(Vec::is_empty) { MOST_TURNS } else { MOST_OPEN_TURNS };
+        let mut elaborator =
+            Elaborator { sources, stage: &self.stage, tops, defines: self.defines, has_memories, most_turns };
         loop {
             for (unit, (tokens, sites)) in texts.iter().zip(&sites).enumerate() {
                 self.limits.check()?;
@@ -206,6 +212,14 @@ impl Loader<'_> {
                 Reply::Failed(ran) => ran,
             };
             let (errors, mut has_changed) = (ran.errors(sources), false);
+            let long_loops = errors.iter().filter(|it| it.text.starts_with("unroll limit")).filter_map(|it| it.spot);
+            let is_open = |&(unit, line): &Spot| open_loops[unit].iter().any(|lines| lines.contains(&line));
+            if let Some(spot) = long_loops.clone().find(is_open) {
+                return Err(sources.mark(endless_loop(), Some(spot)).into());
+            }
+            if long_loops.count() > 0 && std::mem::replace(&mut elaborator.most_turns, MOST_TURNS) < MOST_TURNS {
+                continue;
+            }
             let by_spot: FxHashMap<_, _> = errors.iter().rev().filter_map(|it| Some((it.spot?, it))).collect();
             for (unit, site) in
                 sites.iter_mut().enumerate().flat_map(|(unit, all)| all.iter_mut().map(move |it| (unit, it)))
@@ -294,6 +308,12 @@ fn lost_part(error: &Diagnostic) -> Unread {
         "code that is not for synthesis could not be read, so any assertions and assumptions in it are left out";
     let warning = Diagnostic::warning("W0614", message).note(&error.message).placed_as(Some(error), "");
     Unread { is_assumption: true, warning }
+}
+
+fn endless_loop() -> Diagnostic {
+    Diagnostic::error("E0610", format!("this loop is not known to end within {MOST_OPEN_TURNS} turns"))
+        .note("a loop is unrolled, so its number of turns cannot depend on a signal")
+        .help("count to a constant in the head of a `for`, and skip turns with `if` or `break`")
 }
 
 fn no_yosys() -> Diagnostic {

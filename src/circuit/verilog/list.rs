@@ -9,7 +9,8 @@ use crate::files;
 const MOST_LISTS: usize = 1 << 12;
 const DEEPEST_LIST: usize = 32;
 /// How the simulators' options begin that set a parameter or remove a macro. To ignore one is to check another design.
-const CHANGES_TO_DESIGN: [&str; 7] = ["-G", "-P", "-pvalue+", "+parameter+", "-defparam", "-parameters", "-U"];
+const CHANGES_TO_DESIGN: [&str; 9] =
+    ["-G", "-P", "-pvalue+", "+parameter+", "-defparam", "-parameters", "-U", "--define", "--undefine"];
 
 /// The flags and the lists together.
 pub struct Listed {
@@ -65,6 +66,11 @@ impl Listed {
         let extensions = vec![".v".to_owned(), ".sv".to_owned()];
         let mut listed = Listed { options: options.clone(), files: Vec::new(), extensions, lists_read: 0, depth: 0 };
         options.file_lists.iter().try_for_each(|list| listed.read(list, false, warn))?;
+        // The command line has the last word.
+        let name = |definition: &str| definition.split('=').next().map(str::to_owned);
+        let mut macros = listed.options.macros.split_off(options.macros.len());
+        macros.retain(|listed| options.macros.iter().all(|given| name(given) != name(listed)));
+        listed.options.macros.extend(macros);
         Ok(listed)
     }
 
@@ -106,7 +112,7 @@ impl Listed {
                 "-y" => self.options.library_folders.extend(folder(&value()?)),
                 "-v" | "-l" => self.options.sources.push(path(&value()?)),
                 "-I" | "-incdir" => self.options.include_folders.extend(folder(&value()?)),
-                "-D" | "-define" => self.options.macros.push(value()?),
+                "-D" | "-define" | "--define" | "--define-macro" => self.options.macros.push(value()?),
                 "-s" | "-top" | "--top" | "--top-module" if self.options.tops.is_empty() => {
                     self.options.tops.push(value()?)
                 }
@@ -123,6 +129,9 @@ impl Listed {
                 }
                 _ if let Some(name) = word.strip_prefix("-I") => self.options.include_folders.extend(folder(name)),
                 _ if let Some(definition) = word.strip_prefix("-D") => self.options.macros.push(definition.to_owned()),
+                _ if let Some(("--define" | "--define-macro", definition)) = word.split_once('=') => {
+                    self.options.macros.push(definition.to_owned())
+                }
                 _ if CHANGES_TO_DESIGN.iter().any(|option| word.starts_with(option))
                     || word.starts_with("-g") && word.contains('=') =>
                 {
@@ -166,6 +175,10 @@ mod tests {
             ("A B=\"b + c\"".to_owned(), "t".to_owned())
         );
         assert_eq!(listed.options.include_folders, [Path::new(env!("CARGO_MANIFEST_DIR")).join("src")]);
+        write("long.f", "--define A=1 --define=B --define-macro C=3 +define+D=4");
+        let file_lists = vec![folder.path().join("long.f")];
+        let options = VerilogOptions { file_lists, macros: vec!["D=5".to_owned()], ..VerilogOptions::default() };
+        assert_eq!(Listed::new(&options, &drop).unwrap().options.macros, ["D=5", "A=1", "B", "C=3"]);
         write("sized.f", "-GN=8");
         assert!(read("sized.f").is_err_and(|error| error.message.contains("changes the design")));
         assert!(read("loop.f").is_err_and(|error| error.message.contains("without end")));

@@ -190,6 +190,9 @@ impl Writer<'_> {
                 _ => return Ok(range),
             };
             let inside = self.tokens.inside(open).ok_or_else(|| refusal(self.tokens.get(range.start)))?;
+            if self.tokens.find(inside.clone(), |token| ["or", ","].contains(&token)).is_some() {
+                return Err("it waits for more than one edge".to_owned());
+            }
             let text = self.tokens.line(inside.clone());
             if slot.replace(text.clone()).is_some_and(|other| other != text) {
                 return Err("it has two clocks, or two `disable iff`".to_owned());

@@ -27,13 +27,14 @@ pub struct Elaborator<'a> {
     pub tops: &'a [String],
     pub defines: &'a [Define],
     pub has_memories: bool,
+    pub most_turns: usize,
 }
 
 impl Elaborator<'_> {
     fn run(&self, reader: Reader, view: View, top: Option<&str>, names: &[String]) -> Result<Option<Ran>, Failure> {
         let parameters = &overrides(self.defines, names);
         let (units, has_memories) = (self.sources.units.len(), self.has_memories);
-        self.stage.run(&Job { reader, view, units, top, parameters, has_memories })
+        self.stage.run(&Job { reader, view, units, top, parameters, has_memories, most_turns: self.most_turns })
     }
 
     pub fn attempt(&self, reader: Reader, view: View) -> Result<Reply, Failure> {

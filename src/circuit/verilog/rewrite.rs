@@ -1,5 +1,7 @@
 //! The copy of a file that Yosys reads. It has the same lines, and means to Yosys what the file means to a simulator.
 
+use std::ops::RangeInclusive;
+
 use super::assertions::{Site, keep_action};
 use super::cases::rewrite_cases;
 use super::classic::mend_or_refuse;
@@ -9,12 +11,14 @@ use super::effects::refuse_skipped_effects;
 use super::exits::rewrite_exits;
 use super::keywords::{Language, with_names_escaped};
 use super::outline::Outline;
+use super::power_up::guard_power_up;
 use super::script::{Reader, View};
 use super::selects::guard_selects;
 use super::shared::Shared;
 use super::statements::procedures;
 use super::timing::refuse_other_timing;
 use super::tokens::{Edited, Tokens, pieces};
+use super::turns::open_loops;
 use crate::limits::{Limit, Limits};
 
 /// The system tasks that only print. Yosys refuses many of their forms.
@@ -61,12 +65,19 @@ fn without_attributes(text: &str) -> String {
     edited.finish()
 }
 
-/// The texts with all but their assertions rewritten, and what is refused in them.
+pub struct Prepared {
+    /// With all but their assertions rewritten.
+    pub texts: Vec<String>,
+    pub refusals: Vec<Refusal>,
+    /// For each text, the lines of its [`open_loops`].
+    pub open_loops: Vec<Vec<RangeInclusive<usize>>>,
+}
+
 pub fn prepared<'a>(
     texts: impl Iterator<Item = &'a str>,
     (reader, language, view): (Reader, Language, View),
     limits: &Limits,
-) -> Result<(Vec<String>, Vec<Refusal>), Limit> {
+) -> Result<Prepared, Limit> {
     let clean = |text| match language {
         Language::Verilog => without_attributes(&with_names_escaped(text, view == View::Simulation)),
         Language::SystemVerilog => without_attributes(text),
@@ -78,7 +89,9 @@ pub fn prepared<'a>(
         Shared::new(&tokens.iter().zip(&outlines).collect::<Vec<_>>())
     };
     let by_slang = reader == Reader::Slang;
-    let first = |editor: &mut Editor| {
+    let mut open = Vec::new();
+    let mut first = |editor: &mut Editor| {
+        open.push(open_loops(editor));
         refuse_other_timing(editor);
         refuse_skipped_effects(editor);
         rewrite_cases(editor, by_slang);
@@ -89,7 +102,10 @@ pub fn prepared<'a>(
     };
     for (unit, text) in texts.iter_mut().enumerate() {
         limits.check()?;
-        *text = Editor::edit(text, unit, &shared, &mut refusals, first);
+        *text = Editor::edit(text, unit, &shared, &mut refusals, &mut first);
+        if by_slang && text.contains("initial") {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
+        }
         if text.contains("disable") {
             *text = Editor::edit(text, unit, &shared, &mut refusals, rewrite_exits);
         }
@@ -97,7 +113,7 @@ pub fn prepared<'a>(
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_selects);
         }
     }
-    Ok((texts, refusals))
+    Ok(Prepared { texts, refusals, open_loops: open })
 }
 
 fn drop_reports(edited: &mut Edited) {
@@ -131,7 +147,7 @@ mod tests {
 
     fn staged(text: &str, is_kept: bool) -> String {
         let way = (Reader::Classic, Language::SystemVerilog, View::Simulation);
-        let (texts, _) = prepared([text].into_iter(), way, &Limits::default()).unwrap();
+        let Prepared { texts, .. } = prepared([text].into_iter(), way, &Limits::default()).unwrap();
         let (tokens, wanted) = (Tokens::new(&texts[0]), [Kind::Assertion, Kind::Assumption]);
         let staged = staged_text(&tokens, &sites(&tokens, if is_kept { &wanted } else { &[] }, false), false);
         assert_eq!(staged.matches('\n').count(), text.matches('\n').count() + 1);

@@ -14,6 +14,9 @@ pub const ELABORATED: &str = "design.il";
 pub const PRELUDE: &str = "prelude.v";
 /// It sets the parameters: as slang's arguments, or as a module with an instance of the top.
 pub const OVERRIDES: &str = "overrides";
+pub const MOST_TURNS: usize = 1_000_000;
+/// Of a loop whose end may depend on a signal, since slang never finds such an end.
+pub const MOST_OPEN_TURNS: usize = 5_000;
 const WRAPPER: &str = "ptxc_wrapper";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +86,8 @@ pub struct Job<'a> {
     pub parameters: &'a [(String, String)],
     /// Whether slang may make memories, which take every address for a natural number.
     pub has_memories: bool,
+    /// How far slang unrolls a loop, with those inside it.
+    pub most_turns: usize,
 }
 
 impl Job<'_> {
@@ -107,8 +112,9 @@ impl Job<'_> {
         let top = self.top.map(|top| format!("--top {top}")).unwrap_or_default();
         format!(
             "read_slang -j 1 --dump-ast --no-proc --single-unit --allow-use-before-declare --relax-enum-conversions \
-             -Wno-index-oob -Wno-range-oob -Wno-range-width-oob --ignore-timing --unroll-limit 1000000 \
+             -Wno-index-oob -Wno-range-oob -Wno-range-width-oob --ignore-timing --unroll-limit {} \
              --error-limit 1000 {view} {memories} {top} -f {OVERRIDES} {PRELUDE} {}",
+            self.most_turns,
             self.inputs()
         )
     }

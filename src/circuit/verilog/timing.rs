@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assertions::is_alarm;
 use super::editor::{Editor, unsupported};
 use super::outline::{Meaning, Module, declarations, mentions, reference};
-use super::statements::{Procedure, after_reference, after_statement, assignment, loops, simple_statements};
+use super::reads::{covers, early_read};
+use super::statements::{Procedure, after_reference, assignment, loops, simple_statements};
 use super::tokens::Tokens;
 use crate::diagnostic::Diagnostic;
 
@@ -54,50 +55,6 @@ impl<'a> Targets<'a> {
         }
         targets.locals = declarations(tokens, procedure.tokens.clone()).iter().map(|it| tokens.get(it.at)).collect();
         targets
-    }
-}
-
-/// Where a block without a clock gives a variable, or a part of it, a value at once.
-struct Write {
-    at: usize,
-    reference: String,
-    /// Where the value has arrived, as far as the `if`s around it show.
-    reach: Range<usize>,
-    /// An argument of a task may only be read.
-    is_certain: bool,
-}
-
-/// Whether one of two references is a part of the other.
-fn covers(whole: &str, part: &str) -> bool {
-    part.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
-}
-
-/// As with `t[0]` and `t[1]`.
-fn are_apart(a: &str, b: &str) -> bool {
-    let index = |it: &str| it.split_once('[')?.1.split(']').next()?.parse::<u64>().ok();
-    index(a).zip(index(b)).is_some_and(|(a, b)| a != b)
-}
-
-/// Shortens the reach of each write that only one branch of an `if` has, unless the elaborator picks the branch.
-fn confine(editor: &Editor, body: Range<usize>, writes: &mut [Write]) {
-    let tokens = editor.tokens;
-    let counters: FxHashSet<&str> = loops(tokens, body.clone()).into_iter().map(|(it, _)| tokens.get(it)).collect();
-    for condition in body.filter(|&at| tokens.get(at) == "if").filter_map(|at| tokens.inside(at + 1)) {
-        let varies = editor.variables(condition.clone()).into_iter().any(|at| !counters.contains(tokens.get(at)));
-        let Some(middle) = after_statement(tokens, condition.end + 1).filter(|_| varies) else { continue };
-        let end = if tokens.get(middle) == "else" { after_statement(tokens, middle + 1) } else { None };
-        let (then, otherwise) = (condition.end + 1..middle, middle..end.unwrap_or(middle));
-        for (branch, other) in [(&then, &otherwise), (&otherwise, &then)] {
-            let [own, others] = [branch, other].map(|range| {
-                let [start, end] = [range.start, range.end].map(|at| writes.partition_point(|write| write.at < at));
-                start..end
-            });
-            let others: FxHashSet<&str> = writes[others].iter().map(|write| tokens.get(write.at)).collect();
-            if !other.clone().any(|at| ["disable", "break", "continue"].contains(&tokens.get(at))) {
-                let alone = writes[own].iter_mut().filter(|write| !others.contains(tokens.get(write.at)));
-                alone.for_each(|write| write.reach.end = branch.end);
-            }
-        }
     }
 }
 
@@ -183,63 +140,12 @@ impl<'a> Sensitivity<'a> {
         listed.iter().any(|item| covers(item, &read)) || whole.any(|whole| listed.contains(&whole))
     }
 
-    /// A read of what the block has not yet assigned, but will.
-    fn early_read(&self, procedure: &Procedure) -> Option<usize> {
-        let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
-        // Each target with the end of its assignment, and the names whose value is not used.
-        let mut set: Vec<(usize, usize)> =
-            loops(tokens, body.clone()).into_iter().map(|(at, _)| (at, at + 1)).collect();
-        let mut unread: FxHashSet<usize> = set.iter().map(|&(at, _)| at).collect();
-        for declaration in declarations(tokens, body.clone()) {
-            let at = declaration.at;
-            set.extend((tokens.get(after_reference(tokens, at)) == "=").then_some((at, at + 1)));
-            unread.insert(at);
-        }
-        for statement in simple_statements(tokens, body.clone()) {
-            let head = tokens.get(statement.start);
-            if let Some(it) = assignment(tokens, statement.start) {
-                set.extend(it.targets.iter().filter(|_| it.is_blocking).map(|&at| (at, statement.end)));
-                unread.extend(it.targets.iter().filter(|_| it.operator.len() == 1 || !it.is_blocking));
-                // `q = q` is how some write a latch.
-                let value = it.operator.end;
-                let keeps = after_reference(tokens, value) + 1 == statement.end
-                    && reference(tokens, value) == reference(tokens, statement.start);
-                unread.extend(keeps.then_some(value));
-            } else if self.subroutines.contains_key(head) {
-                // A task may set what it is given.
-                let arguments = statement.filter(|&at| ["(", ","].contains(&tokens.before(at, 1)));
-                for at in arguments {
-                    set.push((at, at));
-                    unread.insert(at);
-                }
-            } else if head.starts_with('$') {
-                unread.extend(statement);
-            }
-        }
-        set.sort();
-        let write =
-            |(at, end)| Write { at, reference: reference(tokens, at), reach: end..body.end, is_certain: end > at };
-        let mut writes: Vec<Write> = set.into_iter().map(write).collect();
-        confine(self.editor, body.clone(), &mut writes);
-        let mut by_name = FxHashMap::<&str, Vec<&Write>>::default();
-        writes.iter().for_each(|write| by_name.entry(tokens.get(write.at)).or_default().push(write));
-        mentions(tokens, body.clone()).into_iter().filter(|at| !unread.contains(at)).find(|&at| {
-            let Some(writes) = by_name.get(tokens.get(at)) else { return false };
-            let (read, (before, after)) =
-                (reference(tokens, at), writes.split_at(writes.partition_point(|it| it.at <= at)));
-            let is_assigned =
-                |it: &&Write| it.is_certain && (covers(&it.reference, &read) || covers(&read, &it.reference));
-            !before.iter().any(|it| it.reach.contains(&at) && !are_apart(&it.reference, &read))
-                && after.iter().any(is_assigned)
-        })
-    }
-
     fn stale_block(&self, procedure: &Procedure) -> Option<(usize, Diagnostic)> {
         let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
         let (targets, mut variables) = (Targets::new(tokens, procedure), self.editor.variables(body.clone()));
         variables.retain(|&at| !targets.locals.contains(tokens.get(at)) && tokens.get(at + 1) != "(");
         let named: FxHashSet<&str> = variables.iter().map(|&at| tokens.get(at)).collect();
-        if let Some(at) = self.early_read(procedure) {
+        if let Some(at) = early_read(self.editor, body.clone(), |name| self.subroutines.contains_key(name)) {
             let error = unsupported(format!("this block reads `{}` before it assigns it", tokens.get(at)));
             let note = "a simulator reads the value from the block's last run, and synthesis the new one";
             return Some((at, error.note(note).help("move the assignment up, or into a block of its own")));

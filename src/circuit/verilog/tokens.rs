@@ -150,6 +150,11 @@ impl<'a> Tokens<'a> {
         if self.spans.get(at).is_some_and(touches) { "" } else { " " }
     }
 
+    /// The text of these tokens, without spaces.
+    pub fn joined(&self, range: Range<usize>) -> String {
+        range.map(|at| self.get(at)).collect()
+    }
+
     /// The text of these tokens, on one line.
     pub fn line(&self, range: Range<usize>) -> String {
         range.flat_map(|at| [self.gap(at), self.get(at)]).chain([" "]).collect()

@@ -97,7 +97,29 @@ fn a_check_beside_an_asynchronous_reset_is_not_a_cycle_late() {
 #[test]
 #[ignore = "needs Yosys"]
 fn a_conditional_assertion_about_the_power_up_is_undecided() {
-    assert_eq!(status("initial if (a) assert (0);", ""), 3);
+    for choice in ["if (a)", "if (q)", "if (!q)"] {
+        assert_eq!(status(&format!("initial {choice} assert (0);"), ""), 3, "{choice}");
+    }
+    assert_eq!(status("initial case (q) 0: assert (0); endcase", ""), 3);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_check_among_several_edges_keeps_its_clock() {
+    let claim = "always @(posedge clk) if (!rst) assert (!q);";
+    for (events, exit) in [("rst or posedge clk", 0), ("rst or posedge other", 2), ("clk or posedge other", 2)] {
+        let lines = format!("always @(posedge {events}) if (rst) ; else assume (!a);\n{claim}");
+        assert_eq!(status(&lines, ""), exit, "{events}");
+    }
+    assert_eq!(status("assert property (@(posedge clk or posedge other) a || !a);", ""), 3);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_long_loop_is_read_beside_one_that_may_not_end() {
+    let function = "function integer log(input integer n); for (log = 0; n > 1; log = log + 1) n = n / 2; endfunction";
+    let long = "localparam L = log(8); integer i, n; initial for (i = 0; i < 5100; i = i + 1) n = i;";
+    assert_eq!(status(&format!("{function}\n{long}\nalways @* assert (L == 3);"), ""), 0);
 }
 
 #[test]

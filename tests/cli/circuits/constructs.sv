@@ -262,6 +262,52 @@ end
 for (n = 0; n < 4; n = n + 1) begin : chain always @(a or g) if (n == 0) g[n] = a[0]; else g[n] = g[n ? n - 1 : 0] ^ a[n]; end
 assign y = {g[3:2], t, c};
 
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin case (b) 0: t = 0; 1: t = 1; endcase v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin v = 0; case (b) 0: t = 0; default: begin v = t; t = 1; end endcase t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin if (b[0]) t = 0; else if (b[1]) t = 1; v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg s, t, v; always @* begin s = b[0]; if (s) t = 0; s = b[1]; if (!s) t = 1; v = t; t = a[0]; end assign y = v;
+
+// refused: reads `c` before it assigns it
+reg [4:0] c; integer i; always @* begin c[4] = 0; for (i = 0; i < 4; i = i + 1) c[i] = c[i + 1] | a[i]; end assign y = c;
+
+// refused: reads `c` before it assigns it
+reg [4:0] c; integer i; always @* begin for (i = 0; i < 4; i = i + 1) c[i + 1] = c[i] | a[i]; c[0] = b[0]; end assign y = c;
+
+// agrees: chains that run the way of their loops
+localparam N = 4; reg [N:0] c, d; reg [7:0] e; integer i;
+always @* begin
+  c[0] = 0; for (i = 0; i < N; i = i + 1) c[i + 1] = c[i] | a[i];
+  d[N] = 0; for (i = N - 1; i >= 0; i = i - 1) d[i] = d[i + 1] ^ a[i];
+  e = {a, b}; for (i = 0; i < 7; i = i + 1) e[i] = e[i + 1];
+end
+assign y = {c[4:1], d[3:0]} ^ e;
+
+// agrees: branches that together assign a variable
+reg [1:0] t, u, w, x; reg [7:0] v;
+always @* begin
+  v = 0; if (b[0]) t = a; if (!b[0]) t = 1; v[1:0] = t; t = 0;
+  case (b[1:0]) 0, 1: u = a; 2: u = 1; 3: u = 2; endcase v[3:2] = u; u = 0;
+  case (b) 0: w = 1; default w = a; endcase v[5:4] = w; w = 0;
+  if (b[2]) x = a; if (b[2]) v[7:6] = x; x = 0;
+end
+assign y = v;
+
+// agrees: a negative base with the bits of 2
+localparam signed [1:0] P = -2; wire [3:0] u = 2'sb10 ** b, v = P ** a[1:0]; assign y = {u, v};
+
+// may be refused: an edge that leads to the ordinary branch
+reg [3:0] q = 0; wire r = b[0]; always @(posedge clk or negedge r) if (r) q <= 0; else q <= a; assign y = q;
+
+// may be refused: a loop whose body steps its variable for some inputs
+reg [7:0] v; integer i; always @* begin v = 0; for (i = 0; i < 4; i = i + 1) begin v = v + 1; if (a[i]) i = i + 1; end end assign y = v;
+
 // refused: `f` reads `b`
 function f(input [1:0] p); f = p[0] ^ b[0]; endfunction buf u(y[0], f(a[3:2])); assign y[7:1] = 0;
 
