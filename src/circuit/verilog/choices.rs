@@ -39,6 +39,25 @@ pub fn polarity(tokens: &Tokens, condition: Range<usize>) -> (Range<usize>, bool
     }
 }
 
+/// The text that a condition shares with its opposite, and which of the two it is.
+fn test(editor: &Editor, condition: Range<usize>) -> (String, bool) {
+    let tokens = editor.tokens;
+    let (tested, is_negated) = polarity(tokens, condition.clone());
+    let (whole, text) = (tokens.joined(condition), tokens.joined(tested.clone()));
+    // Of several bits, `~s` and `s != 1` are not `!s`.
+    let declared = editor.outline.module(tested.start).map_or(&[][..], |module| module.declarations(&text));
+    let is_wide = text.contains(':') || declared.iter().any(|it| it.packed(tokens).is_some());
+    if is_wide && whole.replacen(&text, "", 1).replace("1'", "").contains(['~', '1']) {
+        return (whole, false);
+    }
+    let is_one_comparison = text.matches(['<', '>', '=', '!', '&', '|', '^', '?']).count() == 2;
+    let opposites = [("!=", "=="), ("<=", ">"), (">=", "<")];
+    match opposites.into_iter().find(|(sign, _)| is_one_comparison && text.contains(sign)) {
+        Some((sign, opposite)) => (text.replace(sign, opposite), !is_negated),
+        None => (text, is_negated),
+    }
+}
+
 /// The `then` and the `else` of the `if` with this condition.
 pub fn branches(tokens: &Tokens, condition: &Range<usize>) -> Option<[Range<usize>; 2]> {
     let middle = after_statement(tokens, condition.end + 1)?;
@@ -47,7 +66,7 @@ pub fn branches(tokens: &Tokens, condition: &Range<usize>) -> Option<[Range<usiz
 }
 
 /// That of a variable or a part of one, if numbers give it.
-fn width(editor: &Editor, selector: Range<usize>) -> Option<u32> {
+pub fn width(editor: &Editor, selector: Range<usize>) -> Option<u32> {
     let (tokens, at) = (editor.tokens, selector.start);
     let span = |range| {
         let text = tokens.joined(range);
@@ -89,9 +108,9 @@ pub fn choices(editor: &Editor, body: Range<usize>) -> Vec<Choice> {
             ("begin", _) => blocks.push(at),
             ("end", _) => drop(blocks.pop()),
             ("if", Some(head)) if varies(head.clone()) => {
-                let (tested, is_negated) = polarity(tokens, head.clone());
+                let (tested, is_negated) = test(editor, head.clone());
                 let block = blocks.last().filter(|_| ![")", "else", ":", "default"].contains(&tokens.before(at, 1)));
-                let test = block.map(|&block| ((block, tokens.joined(tested)), is_negated));
+                let test = block.map(|&block| ((block, tested), is_negated));
                 found.extend(branches(tokens, &head).map(|it| Choice { head, branches: it.into(), test }));
             }
             (keyword, Some(head)) if CASES.contains(&keyword) => {

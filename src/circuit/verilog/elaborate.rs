@@ -313,7 +313,7 @@ fn lost_part(error: &Diagnostic) -> Unread {
 fn endless_loop() -> Diagnostic {
     Diagnostic::error("E0610", format!("this loop is not known to end within {MOST_OPEN_TURNS} turns"))
         .note("a loop is unrolled, so its number of turns cannot depend on a signal")
-        .help("count to a constant in the head of a `for`, and skip turns with `if` or `break`")
+        .help("let an `integer` count to a constant in the head of a `for`, and skip turns with `if` or `break`")
 }
 
 fn no_yosys() -> Diagnostic {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
+use super::choices::width;
 use super::editor::Editor;
+use super::script::MOST_OPEN_TURNS;
 use super::statements::{after_statement, assignment, loops, simple_statements};
 use super::tokens::Tokens;
 
@@ -125,17 +127,21 @@ pub fn open_loops(editor: &Editor) -> Vec<RangeInclusive<usize>> {
     for procedure in editor.outline.procedures.iter().filter(|it| it.keyword != "initial") {
         let counted = loops(tokens, procedure.tokens.clone());
         let is_counter = |at: usize| counted.iter().any(|(it, _)| tokens.get(*it) == tokens.get(at));
-        let is_stepped = |start: usize| {
+        let is_irregular = |start: usize| {
             counted.iter().filter(|(_, range)| range.start == start).any(|(variable, range)| {
                 let statements = simple_statements(tokens, range.clone()).into_iter();
                 let mut targets = statements.filter_map(|it| assignment(tokens, it.start)).flat_map(|it| it.targets);
-                targets.any(|at| tokens.get(at) == tokens.get(*variable))
+                // A narrow counter may wrap around before its bound.
+                width(editor, *variable..variable + 1).is_some_and(|width| width <= MOST_OPEN_TURNS.ilog2())
+                    || targets.any(|at| tokens.get(at) == tokens.get(*variable))
             })
         };
         for at in procedure.tokens.clone() {
             let is_open = match (tokens.get(at), tokens.inside(at + 1)) {
                 ("while" | "do", _) => true,
-                ("for" | "repeat", Some(head)) => !editor.variables(head).into_iter().all(is_counter) || is_stepped(at),
+                ("for" | "repeat", Some(head)) => {
+                    !editor.variables(head).into_iter().all(is_counter) || is_irregular(at)
+                }
                 _ => false,
             };
             let end = is_open.then(|| after_statement(tokens, at)).flatten();

@@ -116,6 +116,14 @@ fn a_check_among_several_edges_keeps_its_clock() {
 
 #[test]
 #[ignore = "needs Yosys"]
+fn a_counter_that_wraps_around_is_not_followed_for_ever() {
+    let block = "reg [1:0] i; reg v; always @* begin v = 0; for (i = 0; i < 4; i = i + 1) v = v | a; end";
+    // Yosys's own reader counts in more bits.
+    assert!([0, 2].contains(&status(&format!("{block}\nalways @* assert (v == a);"), "")));
+}
+
+#[test]
+#[ignore = "needs Yosys"]
 fn a_long_loop_is_read_beside_one_that_may_not_end() {
     let function = "function integer log(input integer n); for (log = 0; n > 1; log = log + 1) n = n / 2; endfunction";
     let long = "localparam L = log(8); integer i, n; initial for (i = 0; i < 5100; i = i + 1) n = i;";

@@ -299,6 +299,14 @@ always @* begin
 end
 assign y = v;
 
+// agrees: opposite comparisons that together assign a variable
+reg [3:0] t, u; reg [7:0] v;
+always @* begin if (a > 3) t = b; if (a <= 3) t = 2; if (a != b) u = a; if (a == b) u = 1; v = {t, u}; t = 0; u = 0; end
+assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin if (b == 1) t = 0; if (b == 0) t = 1; v = t; t = a[0]; end assign y = v;
+
 // agrees: a negative base with the bits of 2
 localparam signed [1:0] P = -2; wire [3:0] u = 2'sb10 ** b, v = P ** a[1:0]; assign y = {u, v};
 
