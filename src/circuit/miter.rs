@@ -174,7 +174,7 @@ impl Wired {
         both.outputs.iter_mut().for_each(|pin| pin.lit = copies[0].of(pin.lit));
 
         let (alphabet, start) = (self.open.alphabet.clone(), self.open.start.clone());
-        let mut gates = Gates { netlist: both, alphabet, start, bad: Vec::new() };
+        let mut gates = Gates { netlist: both, alphabet, start, bad: Vec::new(), chance: Vec::new() };
         let words = gates.state_words();
         gates.start.states.iter_mut().for_each(|(state, _)| state.resize(words, 0));
         if let Some(mut pairs) = pairs {

@@ -271,7 +271,8 @@ impl Wired {
         let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
         let mut input_pins = [&signal_pins[..], &roles.coins].concat();
         let at_rest = running.with_fixed(&Vec::from_iter(unknown_pins.iter().map(|&pin| (pin, false))), &[]);
-        let mut gates = Gates { netlist: at_rest.only(&input_pins, &kept), alphabet, start, bad: Vec::new() };
+        let mut gates =
+            Gates { netlist: at_rest.only(&input_pins, &kept), alphabet, start, bad: Vec::new(), chance: Vec::new() };
         let pins = [&signal_pins[..], &unknown_pins, &roles.coins];
         let open = with_unknowns(&running, pins, &kept, gates.clone());
         let has_any_start = any_start.is_some();

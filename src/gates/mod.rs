@@ -57,6 +57,9 @@ pub struct Gates {
     pub alphabet: Alphabet,
     pub start: Start,
     pub bad: Vec<Bad>,
+    /// The input signals that chance sets and the adversary does not, in increasing order. Coins are always chance's.
+    /// Chance goes second, and each of its values that the constraint then allows has positive probability.
+    pub chance: Vec<u32>,
 }
 
 impl Gates {
@@ -71,6 +74,11 @@ impl Gates {
     /// Inputs that are tossed anew in every step.
     pub fn coins(&self) -> &[Pin] {
         &self.netlist.inputs[self.alphabet.inputs.len()..]
+    }
+
+    /// Whether chance sets the netlist's input with this number.
+    pub fn is_chance(&self, input: usize) -> bool {
+        input >= self.alphabet.inputs.len() || self.chance.binary_search(&(input as u32)).is_ok()
     }
 
     /// A step in which this is false leads to the sink. It reads no coin.

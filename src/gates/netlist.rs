@@ -65,6 +65,9 @@ pub struct Netlist {
     pub latches: Vec<Latch>,
     /// A step in which this is false leads to the sink.
     pub constraint: Lit,
+    /// A run begins only in those starting states in which some values of the coins make this true. They are not the
+    /// coins of the first step. Only a model's gates have such a condition.
+    pub start_condition: Lit,
     pub checks: Vec<Check>,
     /// Their pins are those of the design as it was read, and come after those of its ports.
     pub unknowns: Vec<Unknown>,
@@ -226,6 +229,7 @@ impl Netlist {
         for lit in outputs.iter_mut().map(|pin| &mut pin.lit).chain(nexts).chain(conditions) {
             *lit = copier.copy(*lit)?;
         }
+        let start_condition = copier.copy(self.start_condition)?;
         Ok(Netlist {
             name: self.name.clone(),
             aig: copier.to,
@@ -233,6 +237,7 @@ impl Netlist {
             outputs,
             latches,
             constraint,
+            start_condition,
             checks,
             unknowns: self.unknowns.clone(),
             faults,

@@ -12,6 +12,7 @@ use crate::limits::Limit;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Input(usize),
+    /// An input that chance sets.
     Coin(usize),
     State(usize),
     /// The latch after the step.
@@ -51,7 +52,7 @@ impl Encoding {
         for &gate in order {
             let first = roles.len() as Variable;
             match netlist.aig.gates[gate] {
-                Gate::Input(input) if input < gates.alphabet.inputs.len() => roles.push(Role::Input(input)),
+                Gate::Input(input) if !gates.is_chance(input) => roles.push(Role::Input(input)),
                 Gate::Input(coin) => roles.push(Role::Coin(coin)),
                 Gate::Latch(latch) => roles.extend([Role::State(latch), Role::Next(latch)]),
                 Gate::False | Gate::And(..) | Gate::Forward(_) => unreachable!("an order has only inputs and latches"),
@@ -102,6 +103,8 @@ impl Encoding {
             let bits = known.map(|&(latch, variable)| (variable, state[latch / 64] >> (latch % 64) & 1 == 1));
             starts = diagrams.or(&starts, &diagrams.cube(bits)?)?;
         }
+        let condition = self.function(self.netlist.start_condition)?;
+        let starts = diagrams.and_exists(&starts, &condition, &self.inputs_and_coins)?;
         (self.start, self.allowed, self.updates) = (starts, allowed, updates);
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::searches::Searches;
 use super::space::{SEARCH_OVERDRAFT, Space, WHOLE_OVERDRAFT};
 use super::trials::Trials;
 use crate::budget::Budget;
-use crate::gates::{Gate, Gates, Lit, Netlist};
+use crate::gates::{Gate, Gates, Lit};
 use crate::ir::Path;
 use crate::limits::{Limit, Stop};
 use crate::marked::{
@@ -21,18 +21,20 @@ const SETUP_OVERDRAFT: u64 = 1 << 24;
 /// What makes the same states and steps of two sets of gates.
 #[derive(PartialEq)]
 struct Shape {
-    /// Each latch and its next value, the inputs, and the constraint.
+    /// Each latch and its next value, the inputs, the constraint and the condition of a start.
     lits: Vec<Lit>,
     gates: Vec<Gate>,
+    chance: Vec<u32>,
 }
 
 impl Shape {
-    fn of(netlist: &Netlist) -> Shape {
+    fn of(gates: &Gates) -> Shape {
+        let netlist = &gates.netlist;
         let latches = netlist.latches.iter().flat_map(|latch| [latch.lit, latch.next]);
-        let lits: Vec<Lit> =
-            latches.chain(netlist.inputs.iter().map(|pin| pin.lit)).chain([netlist.constraint]).collect();
+        let conditions = [netlist.constraint, netlist.start_condition];
+        let lits: Vec<Lit> = latches.chain(netlist.inputs.iter().map(|pin| pin.lit)).chain(conditions).collect();
         let last = lits.iter().map(|lit| lit.gate()).max().unwrap_or(0);
-        Shape { lits, gates: netlist.aig.gates[..=last].to_vec() }
+        Shape { lits, gates: netlist.aig.gates[..=last].to_vec(), chance: gates.chance.clone() }
     }
 }
 
@@ -146,7 +148,7 @@ impl<'s> Encoded<'s> {
         let changing = netlist.latches.iter().filter(|latch| system.shows_loops() && latch.next != latch.lit);
         let marks = system.marks().into_iter().map(|output| marked.gates.output(output));
         let roots: Vec<Lit> = marks.chain(changing.map(|latch| latch.lit)).chain([marked.error]).collect();
-        let reached = netlist.reached(roots.iter().copied().chain([netlist.constraint]), true);
+        let reached = netlist.reached(roots.iter().copied().chain([netlist.constraint, netlist.start_condition]), true);
         let is_source =
             |&gate: &usize| reached[gate] && matches!(netlist.aig.gates[gate], Gate::Input(_) | Gate::Latch(_));
         let cone = (0..reached.len()).filter(is_source).collect();
@@ -175,7 +177,7 @@ impl SetSearcher<'_> {
             None => self.gates.insert(Encoded::new(&*self.system, budget)?),
         };
         self.attached.take_if(|(_, shared)| Some(locked(shared)).is_some_and(|it| it.has_stalled && it.cone != *cone));
-        let suiting = || (None, locked(&self.pool).suiting(Shape::of(&marked.gates.netlist), cone));
+        let suiting = || (None, locked(&self.pool).suiting(Shape::of(&marked.gates), cone));
         let (searches, handle) = self.attached.get_or_insert_with(suiting);
         let mut shared = locked(handle);
         let result = shared.space(&marked.gates, roots, budget).map_err(Stop::from).and_then(|space| {

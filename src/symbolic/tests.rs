@@ -87,7 +87,13 @@ fn circuit(model: &Model, random: &mut fastrand::Rng) -> Circuit {
     let unknown = Vec::from_iter((random.u8(..4) == 0).then_some(latches.len() - 1));
     let firsts: BTreeSet<u64> = (0..random.usize(1..3)).map(|_| random.u64(..1 << (latches.len() - 1))).collect();
     let states = firsts.iter().map(|&state| (vec![state], Rational::new(1, firsts.len() as i64))).collect();
-    Circuit::from_gates(Gates { netlist, alphabet, start: Start { states, unknown }, bad: Vec::new() })
+    Circuit::from_gates(Gates {
+        netlist,
+        alphabet,
+        start: Start { states, unknown },
+        bad: Vec::new(),
+        chance: Vec::new(),
+    })
 }
 
 fn unbounded() -> Budget {
@@ -323,7 +329,8 @@ fn distances(questions: Netlist, like: &Circuit) -> Vec<Option<usize>> {
     }
     assert_eq!(questions.constraint, Lit::TRUE);
     let start = Start { states: vec![(state, Rational::ONE)], unknown: Vec::new() };
-    let circuit = Circuit::from_gates(Gates { netlist: questions, alphabet, start, bad: Vec::new() });
+    let circuit =
+        Circuit::from_gates(Gates { netlist: questions, alphabet, start, bad: Vec::new(), chance: Vec::new() });
     let symbolic = Symbolic::default();
     let check = |signal| {
         let bad = Bad { name: String::new(), signal, is_cover: false, premise: None, place: None };

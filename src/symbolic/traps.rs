@@ -40,7 +40,8 @@ impl Pruning {
         };
         loop {
             let may_leave = diagrams.or(&encoding.preimage(steps, &!&self.states)?, &self.banned)?;
-            let guard = diagrams.and_not(&self.states, &diagrams.exists(&may_leave, &encoding.coins)?)?;
+            let may_leave = diagrams.and_exists(&may_leave, &encoding.allowed, &encoding.coins)?;
+            let guard = diagrams.and_not(&self.states, &may_leave)?;
             let (mut kept, mut banned) = (encoding.enabling(&guard)?, self.banned.clone());
             if kept == self.states {
                 let relation = encoding.relation(&guard)?;

@@ -28,7 +28,7 @@ impl Trials {
     /// For the part of the gates that can affect the roots or the constraint. Every gate must come after those that it
     /// reads.
     pub fn new(gates: &Gates, roots: &[Lit], budget: &mut Budget) -> Result<Trials, Limit> {
-        let roots = [roots, &[gates.constraint()]].concat();
+        let roots = [roots, &[gates.constraint(), gates.netlist.start_condition]].concat();
         let cone = Cone::new(&gates.netlist, &roots);
         let allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
         Ok(Trials { orders: candidates(gates, &cone, budget)?, tried: 0, allowance, best: None, sifted: None })

@@ -62,7 +62,8 @@ pub fn input_conditions(model: &Model, alphabet: &Alphabet, limits: &Limits) -> 
     let mut netlist = Netlist::default();
     alphabet.inputs.all().for_each(|signal| _ = netlist.add_input(alphabet.inputs.name(signal)));
     netlist.outputs = alphabet.outputs.all().map(|_| Pin { name: String::new(), lit: Lit::FALSE }).collect();
-    let mut gates = Gates { netlist, alphabet: alphabet.clone(), start: Start::default(), bad: Vec::new() };
+    let mut gates =
+        Gates { netlist, alphabet: alphabet.clone(), start: Start::default(), bad: Vec::new(), chance: Vec::new() };
     let reads_more = |part: &ExprKind| matches!(part, ExprKind::Variable(..) | ExprKind::Output(..));
     let mut outputs = Vec::new();
     for assume in model.assumes.iter().filter(|&it| !mentions(model, &Claim::Always(it.clone()), reads_more)) {

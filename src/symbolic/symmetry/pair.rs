@@ -108,7 +108,13 @@ impl<'s> Pair<'s> {
 
         // Both sides' outputs are named, since they tell the order which port a gate belongs to.
         netlist.outputs = left.outputs.iter().map(|&lit| Pin { name: String::new(), lit }).collect();
-        let mut gates = Gates { netlist, alphabet: alphabet.clone(), start: Default::default(), bad: Vec::new() };
+        let mut gates = Gates {
+            netlist,
+            alphabet: alphabet.clone(),
+            start: Default::default(),
+            bad: Vec::new(),
+            chance: Vec::new(),
+        };
         for (position, family) in alphabet.outputs.families().iter().enumerate() {
             let own = &answers[alphabet.outputs.first(position)..alphabet.outputs.first(position + 1)];
             gates.add_output(family.clone(), own.iter().copied());

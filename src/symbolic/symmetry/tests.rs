@@ -54,7 +54,13 @@ fn ring(ports: usize, seed: u64, is_damaged: bool) -> Circuit {
         _ => (vec![0], Vec::new()),
     };
     let states = states.iter().map(|&state| (vec![state], Rational::new(1, states.len() as i64))).collect();
-    Circuit::from_gates(Gates { netlist, alphabet, start: crate::gates::Start { states, unknown }, bad: Vec::new() })
+    Circuit::from_gates(Gates {
+        netlist,
+        alphabet,
+        start: crate::gates::Start { states, unknown },
+        bad: Vec::new(),
+        chance: Vec::new(),
+    })
 }
 
 /// It grants the requester that was served longest ago, and keeps one latch for each pair of ports.
@@ -79,7 +85,7 @@ fn matrix(ports: usize) -> Circuit {
     }
     let start =
         crate::gates::Start { states: vec![(vec![0; pairs.len().div_ceil(64)], Rational::ONE)], unknown: Vec::new() };
-    Circuit::from_gates(Gates { netlist, alphabet, start, bad: Vec::new() })
+    Circuit::from_gates(Gates { netlist, alphabet, start, bad: Vec::new(), chance: Vec::new() })
 }
 
 fn design(circuit: &Circuit) -> Compared<'_> {
