@@ -52,7 +52,8 @@ export default grammar({
         seq($._expression, "leadsto", $._expression, optional(seq(choice("within", "before"), $._expression))),
       ),
 
-    load: ($) => seq("load", name($), "drives", list(field("input", $.identifier)), $.block),
+    load: ($) => seq("load", name($), "drives", list(field("input", $.identifier)), alias($.load_block, $.block)),
+    load_block: ($) => seq("{", repeat($.var), repeat($._statement), "}"),
     measure: ($) =>
       seq(
         seq("measure", name($), optional(seq("for", $.binders)), optional(seq("under", field("load", $.identifier)))),
@@ -62,7 +63,8 @@ export default grammar({
       choice(
         seq("chance", $._expression, optional(seq(choice("within", "before"), $._expression))),
         seq("total", $._expression, "until", $._expression),
-        seq("average", $._expression),
+        seq("average", $._expression, optional(seq("per", $._expression))),
+        seq(optional(seq("quantile", $._expression, "of")), "delay", $._expression, "until", $._expression),
       ),
     bound: ($) => seq("at", choice("least", "most"), $._expression),
 
@@ -80,7 +82,8 @@ export default grammar({
         choice($.block, seq($.branch, repeat(seq("|", $.branch)))),
       ),
     branch: ($) => seq(field("probability", $._expression), ":", $.block),
-    block: ($) => seq("{", repeat(choice($.assignment, $.emit, $.let, $.if, $.for)), "}"),
+    block: ($) => seq("{", repeat($._statement), "}"),
+    _statement: ($) => choice($.assignment, $.emit, $.let, $.if, $.for),
     assignment: ($) => seq($.reference, "'", "=", $._expression, ";"),
     emit: ($) => seq("emit", $.reference, ";"),
     let: ($) => seq("let", $.declarator, "=", $._expression, ";"),

@@ -130,7 +130,7 @@ impl<'a> Indexer<'a> {
                 transition.tag.indices.iter().chain([&transition.register]).for_each(|expr| self.expr(expr));
                 [&transition.from, &transition.to].into_iter().for_each(|state| self.indexed(state));
             }
-            StatementKind::Assign(..) | StatementKind::Emit(_) | StatementKind::Let(..) => {}
+            StatementKind::Assign(..) | StatementKind::Emit(_) | StatementKind::Let(..) | StatementKind::Var(_) => {}
         }
     }
 

@@ -81,7 +81,7 @@ impl Adversary<'_, '_> {
     }
 
     fn last_step(&self) -> usize {
-        let within = if let Quantity::Chance { within, .. } = self.quantity { *within } else { None };
+        let within = self.quantity.deadline();
         within.map_or(FOLLOWED_STEPS, |last| last.min(FOLLOWED_STEPS as u64 - 1) as usize + 1)
     }
 
@@ -164,7 +164,7 @@ impl Adversary<'_, '_> {
             (Quantity::ChanceBefore { rival, .. }, Ending::Rival) => rival,
             (Quantity::Chance { goal, .. } | Quantity::ChanceBefore { goal, .. }, _) => goal,
             (Quantity::Total { until, .. }, _) => until,
-            (Quantity::Average(_), _) => unreachable!("an average has no ending"),
+            _ => unreachable!("the long run has no ending"),
         };
         format!("`{}` holds", part_text(self.space.model, part))
     }

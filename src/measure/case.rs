@@ -13,7 +13,7 @@ use crate::ir::Trace;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::marked::System;
-use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure};
+use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure, check_deadline};
 use crate::number::Rational;
 use crate::quotient::{Binding, Cases, probe_letter, stabiliser};
 
@@ -134,6 +134,11 @@ impl Task<'_> {
     /// A limit within one orbit leaves only that one undecided.
     pub fn run(&self) -> Result<Finding, Stop> {
         self.limits.check()?;
+        let remembers = self.measure.load.is_some_and(|load| !self.measured.model.loads[load].variables.is_empty());
+        if remembers || matches!(self.measure.quantity, Quantity::Ratio { .. } | Quantity::Delay { .. }) {
+            let error = Diagnostic::error("E1206", "this kind of measure cannot be solved");
+            return Err(error.at(self.measure.span, "").in_sources(&self.measured.model.sources).into());
+        }
         let (model, binders, group) = (self.measured.model, &self.measure.binders, self.group());
         let all = Cases::new(model, binders, self.limits)?;
         let sorted = all.orbits(&group, self.limits)?;
@@ -175,19 +180,19 @@ impl Task<'_> {
         let fixing = stabiliser(self.measured.model, &self.measure.binders, &orbit.binding, group, self.limits)?;
         let mut quantity = self.measure.quantity.clone();
         quantity.parts_mut().into_iter().for_each(|part| part.substitute(&self.values_of(&orbit.binding)));
-        let steps = match quantity {
-            Quantity::Chance { within: Some(last), .. } => {
-                usize::try_from(last).map_or(usize::MAX, |it| it.saturating_add(1))
-            }
-            _ => usize::MAX,
-        };
-        self.in_space(Some(quantity), &fixing, |space| {
+        if let Quantity::Chance { within: Some(steps), .. } = &mut quantity {
+            let value = evaluate(self.measured.model, steps.clone(), self.limits)?;
+            check_deadline(&value, steps.span).map_err(|error| error.in_sources(&self.measured.model.sources))?;
+            steps.kind = ExprKind::Number(value);
+        }
+        let steps = quantity.deadline().and_then(|last| usize::try_from(last + 1).ok()).unwrap_or(usize::MAX);
+        self.in_space(Some(quantity.clone()), &fixing, |space| {
             let explored = space.explore(steps);
             orbit.states = space.graph().state_count();
             explored?;
             orbit.is_explored = true;
-            let decisions = Decisions::new(space.graph(), space.marks, &self.measure.quantity, self.limits)?;
-            let adversary = Adversary { space, decisions: &decisions, quantity: &self.measure.quantity };
+            let decisions = Decisions::new(space.graph(), space.marks, &quantity, self.limits)?;
+            let adversary = Adversary { space, decisions: &decisions, quantity: &quantity };
             self.solve(&adversary, orbit, demands, is_explained)
         })
     }

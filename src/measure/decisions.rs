@@ -89,12 +89,12 @@ impl Decisions {
     pub fn objective(&self, quantity: &Quantity) -> Objective<'_> {
         let (goal, rewards) = (self.goal, &self.rewards[..]);
         match quantity {
-            Quantity::Chance { within: Some(last), .. } => {
-                Objective::ChanceWithin { goal, steps: last.saturating_add(1) }
+            Quantity::Chance { within: Some(_), .. } => {
+                Objective::ChanceWithin { goal, steps: quantity.deadline().map_or(0, |last| last + 1) }
             }
             Quantity::Chance { within: None, .. } | Quantity::ChanceBefore { .. } => Objective::Chance { goal },
             Quantity::Total { .. } => Objective::Total { rewards, goal },
-            Quantity::Average(_) => Objective::Average(rewards),
+            Quantity::Average(_) | Quantity::Ratio { .. } | Quantity::Delay { .. } => Objective::Average(rewards),
         }
     }
 

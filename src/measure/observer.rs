@@ -46,7 +46,7 @@ fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
     let emit = |signal| vec![Statement::Emit { signal, indices: Vec::new() }];
     let mark = |condition, signal, otherwise| Statement::If(condition, emit(signal), otherwise);
     match quantity {
-        None => {}
+        None | Some(Quantity::Ratio { .. } | Quantity::Delay { .. }) => {}
         Some(Quantity::Chance { goal, .. }) => model.epilogue.push(mark(goal, goal_mark, Vec::new())),
         Some(Quantity::ChanceBefore { goal, rival }) => {
             model.epilogue.push(mark(goal, goal_mark, vec![mark(rival, rival_mark, Vec::new())]));

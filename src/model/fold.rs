@@ -36,6 +36,7 @@ pub fn fold(model: &mut Model) {
         property.claim.parts_mut().into_iter().for_each(|part| folder.expr(part));
     }
     for load in loads.iter_mut() {
+        load.variables.iter_mut().for_each(|variable| folder.fill(&mut variable.initial));
         load.body = folder.block(take(&mut load.body));
     }
     for measure in &mut measures {

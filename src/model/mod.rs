@@ -9,6 +9,7 @@ mod fold;
 pub mod history;
 pub mod index;
 mod moves;
+mod quantities;
 mod rewrite;
 mod score;
 mod size;
@@ -21,6 +22,7 @@ mod visit;
 
 pub use crate::define::Define;
 pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, compile, compile_open};
+pub use quantities::{check_deadline, check_quantile};
 pub use score::Score;
 pub use structure::Structure;
 pub use table::Table;

@@ -349,8 +349,18 @@ pub struct Load {
     pub span: Span,
     /// Inputs. Outside `past`, the body reads none of them.
     pub drives: Vec<SignalId>,
-    /// It assigns nothing, and the signal of each [`Statement::Emit`] is an input that it drives.
+    /// They are not among the model's until [`Model::adopt`] makes them so.
+    pub variables: Vec<LoadVariable>,
+    /// It assigns only its own variables, and the signal of each [`Statement::Emit`] is an input that it drives.
     pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoadVariable {
+    /// What stands for it within its load, where no variable of the model has this id.
+    pub id: VariableId,
+    pub variable: Variable,
+    pub initial: Fill,
 }
 
 #[derive(Clone, Debug)]
@@ -364,13 +374,15 @@ pub struct Measure {
     pub bounds: Vec<Bound>,
 }
 
-/// Each amount is a number: a Boolean has been made 0 or 1.
+/// Each amount is a number: a Boolean has been made 0 or 1. `within` and `quantile` are like a [`Bound`]'s value.
 #[derive(Clone, Debug)]
 pub enum Quantity {
-    Chance { goal: Expr, within: Option<u64> },
+    Chance { goal: Expr, within: Option<Expr> },
     ChanceBefore { goal: Expr, rival: Expr },
     Total { amount: Expr, until: Expr },
     Average(Expr),
+    Ratio { amount: Expr, per: Expr },
+    Delay { quantile: Option<Expr>, from: Expr, until: Expr },
 }
 
 /// `at least` or `at most`.

@@ -66,7 +66,10 @@ impl Quantity {
     /// Its expressions, in text order.
     pub fn parts(&self) -> Vec<&Expr> {
         match self {
-            Quantity::Chance { goal: only, .. } | Quantity::Average(only) => vec![only],
+            Quantity::Chance { goal, within } => [goal].into_iter().chain(within).collect(),
+            Quantity::Average(only) => vec![only],
+            Quantity::Ratio { amount, per } => vec![amount, per],
+            Quantity::Delay { quantile, from, until } => quantile.iter().chain([from, until]).collect(),
             Quantity::ChanceBefore { goal, rival } => vec![goal, rival],
             Quantity::Total { amount, until } => vec![amount, until],
         }
@@ -74,7 +77,10 @@ impl Quantity {
 
     pub fn parts_mut(&mut self) -> Vec<&mut Expr> {
         match self {
-            Quantity::Chance { goal: only, .. } | Quantity::Average(only) => vec![only],
+            Quantity::Chance { goal, within } => [goal].into_iter().chain(within).collect(),
+            Quantity::Average(only) => vec![only],
+            Quantity::Ratio { amount, per } => vec![amount, per],
+            Quantity::Delay { quantile, from, until } => quantile.iter_mut().chain([from, until]).collect(),
             Quantity::ChanceBefore { goal, rival } => vec![goal, rival],
             Quantity::Total { amount, until } => vec![amount, until],
         }

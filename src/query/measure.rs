@@ -11,7 +11,7 @@ use crate::ir::{Alphabet, Explorer, SMALL_MODEL_BRANCHES, Trace};
 use crate::limits::{Limit, Limits, Stop};
 pub use crate::measure::{Accuracy, Aim, Demand, Idling, Value};
 use crate::measure::{Case, Finding, Orbit, Task, part_text};
-use crate::model::{Measure, Model, Quantity};
+use crate::model::{ExprKind, Measure, Model, Quantity};
 use crate::quotient::show_binding;
 
 /// More bindings than this are abridged in a row.
@@ -144,10 +144,18 @@ fn quantity_text(model: &Model, quantity: &Quantity) -> String {
     let text = |part| part_text(model, part);
     match quantity {
         Quantity::Chance { goal, within: None } => format!("chance {}", text(goal)),
-        Quantity::Chance { goal, within: Some(last) } => format!("chance {} within {last}", text(goal)),
+        Quantity::Chance { goal, within: Some(last) } => match &last.kind {
+            ExprKind::Number(last) => format!("chance {} within {last}", text(goal)),
+            _ => format!("chance {} within {}", text(goal), text(last)),
+        },
         Quantity::ChanceBefore { goal, rival } => format!("chance {} before {}", text(goal), text(rival)),
         Quantity::Total { amount, until } => format!("total {} until {}", text(amount), text(until)),
         Quantity::Average(amount) => format!("average {}", text(amount)),
+        Quantity::Ratio { amount, per } => format!("average {} per {}", text(amount), text(per)),
+        Quantity::Delay { quantile, from, until } => {
+            let quantile = quantile.as_ref().map(|fraction| format!("quantile {} of ", text(fraction)));
+            format!("{}delay {} until {}", quantile.unwrap_or_default(), text(from), text(until))
+        }
     }
 }
 

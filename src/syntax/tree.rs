@@ -129,6 +129,8 @@ pub enum Quantity {
     ChanceBefore { goal: Expr, rival: Expr },
     Total { amount: Expr, until: Expr },
     Average(Expr),
+    Ratio { amount: Expr, per: Expr },
+    Delay { quantile: Option<Expr>, from: Expr, until: Expr },
 }
 
 /// `at least` or `at most`.
@@ -227,6 +229,8 @@ pub enum StatementKind {
     /// The `if` and each `else if`, then the `else`.
     If(Vec<(Expr, Block)>, Option<Block>),
     For(Binders, Block),
+    /// Only in the outermost block of a load.
+    Var(Box<(Array, Domain, Expr)>),
     /// Only in an automaton, which has no `Assign`, `Emit` or `Let`.
     On(Box<Transition>),
 }

@@ -17,9 +17,9 @@ syntax match ptxcBuiltIn "\v<%(abs|argmax|argmin|count|deadlocked|dist|exists|fl
 syntax match ptxcBuiltIn "\v<%(next|past|pow|prev|shuffle|sum|uniform|weighted)\ze\s*\("
 
 " These words are names too. They are keywords where an operand follows, which cannot follow a name.
-let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|under|until|when|where|within)>|!\=)@!%(\k|[(!])'
+let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|of|per|under|until|when|where|within)>|!\=)@!%(\k|[(!])'
 execute 'syntax match ptxcDeclaration "\v<%(automaton|fair|load|measure|on|rule|sort|start|state)' . s:operand . '"'
-execute 'syntax match ptxcKeyword "\v<%(at|average|before|chance|drives|fresh|holds|least|most|new|read|total|under|until)' . s:operand . '"'
+execute 'syntax match ptxcKeyword "\v<%(at|average|before|chance|delay|drives|fresh|holds|least|most|new|of|per|quantile|read|total|under|until)' . s:operand . '"'
 
 syntax keyword ptxcTodo contained TODO FIXME
 syntax match ptxcComment "//.*" contains=ptxcTodo,@Spell

@@ -121,7 +121,12 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn variable(&mut self, id: DeclarationId, array: &'a syntax::Array, domain: &'a syntax::Domain) -> Option<Meaning> {
+    pub(super) fn variable(
+        &mut self,
+        id: DeclarationId,
+        array: &'a syntax::Array,
+        domain: &'a syntax::Domain,
+    ) -> Option<Meaning> {
         self.bind_own();
         let (axes, domain) = (self.axes(array), self.domain(domain));
         let (mut axes, domain) = (axes?, domain?);

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::items::brief;
 use self::names::{Scope, Symbol};
 pub use self::open::{OpenModel, compile_open};
 use super::constant::constants_budget;

@@ -127,14 +127,20 @@ impl<'a> Checker<'a> {
 
     /// Declares a local until the end of the enclosing [`Checker::scoped`]. Without a type it silences its uses.
     pub(super) fn bind(&mut self, name: &'a Name, role: Role, shape: Option<(Type, Vec<Domain>)>) -> Option<LocalId> {
-        self.refuse_clash(name);
-        let id = self.add_symbol(name, role, Span { end: self.scope.end, ..name.span }, State::Failed);
-        let hidden = self.scope.locals.insert(&name.text, id);
-        self.scope.order.push((&name.text, hidden));
+        let id = self.declare_in_scope(name, role);
         let (ty, axes) = shape?;
         let local = self.add_local(id, ty, axes);
         self.symbols[id].state = State::Known(Meaning::Local(local));
         Some(local)
+    }
+
+    /// The name has no meaning yet.
+    pub(super) fn declare_in_scope(&mut self, name: &'a Name, role: Role) -> DeclarationId {
+        self.refuse_clash(name);
+        let id = self.add_symbol(name, role, Span { end: self.scope.end, ..name.span }, State::Failed);
+        let hidden = self.scope.locals.insert(&name.text, id);
+        self.scope.order.push((&name.text, hidden));
+        id
     }
 
     pub(super) fn add_local(&mut self, id: DeclarationId, ty: Type, axes: Vec<Domain>) -> LocalId {

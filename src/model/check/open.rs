@@ -91,10 +91,9 @@ impl Opening {
                     self.formulas.remove(&steps.span);
                     continue;
                 }
-                ItemKind::Measure(measure) => {
-                    if let syntax::Quantity::Chance { within: Some(steps), .. } = &measure.quantity {
-                        self.formulas.remove(&steps.span);
-                    }
+                // Only measures see what a load declares.
+                ItemKind::Load(_) => {
+                    self.formulas.retain(|span, _| !(item.span.start..item.span.end).contains(&span.start));
                     continue;
                 }
                 _ => continue,

@@ -6,7 +6,7 @@ use crate::model::LocalId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Place {
-    /// A constant, a bound in a type or an axis, or the number after `within`.
+    /// A constant, a bound in a type or an axis, or the number after a claim's `within`.
     #[default]
     Constant,
     /// The initial value of the variable or `init` whose name starts at this offset.
@@ -21,8 +21,8 @@ pub enum Place {
     Load,
     /// The binders of a property or a measure.
     Binding,
-    /// What follows `at least` or `at most`.
-    Bound,
+    /// A number of a measure that may read its binders, with what to call it.
+    Bound(&'static str),
     /// The argument of `past`.
     Past,
 }
@@ -79,7 +79,7 @@ impl Place {
             Place::Claim => "a claim",
             Place::Load => "a load",
             Place::Binding => "a property's `for`",
-            Place::Bound => "a measure's bound",
+            Place::Bound(noun) => noun,
             Place::Past => "`past`",
         }
     }
@@ -104,7 +104,9 @@ impl Place {
             }
             (Place::Initial(_), Access::Variable(_) | Access::Init(_)) => return None,
             (Place::Constant, _) => "it is computed before the model runs; a `def` can name a value that changes",
-            (Place::Bound, _) => "it is one number for the whole run; it may read constants and the measure's binders",
+            (Place::Bound(_), _) => {
+                "it is one number for the whole run; it may read constants and the measure's binders"
+            }
             (Place::Binding, _) => "move the condition into the claim, as in `always condition => ...`",
             (_, Access::Init(_)) => "only initial values and later `init`s read one; keep its value in a `var`",
             (Place::Initial(_), _) => "it is computed before the first step",

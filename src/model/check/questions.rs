@@ -2,14 +2,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::items::brief;
-use super::names::{Meaning, suggest};
+use super::names::{Meaning, State, suggest};
 use super::places::Place;
-use super::{Checker, MAX_BOUND, all};
+use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::Role;
-use crate::model::{Binders, Bound, Claim, Expr, ExprKind, Load, Measure, Property, Quantity, SignalId, Type};
-use crate::syntax::{self, ItemKind, Name};
+use crate::model::{
+    Binders, Bound, Claim, Expr, ExprKind, Load, LoadVariable, Measure, Property, Quantity, SignalId, Type,
+    check_deadline, check_quantile, history,
+};
+use crate::number::Rational;
+use crate::syntax::{self, ItemKind, Name, StatementKind};
 
 pub fn load_names<'a>(file: &'a syntax::File) -> Vec<&'a Name> {
     let name = |item: &'a syntax::Item| if let ItemKind::Load(load) = &item.kind { Some(&load.name) } else { None };
@@ -67,13 +70,27 @@ impl<'a> Checker<'a> {
     fn deadline(&mut self, steps: Option<&'a syntax::Expr>) -> Option<Option<u64>> {
         let Some(steps) = steps else { return Some(None) };
         let value = self.constant_number(steps)?;
-        match value.to_i64() {
-            Some(steps @ 0..=MAX_BOUND) => Some(Some(steps as u64)),
-            _ => {
-                let error = Diagnostic::error("E0312", format!("the number of steps is {}", brief(&value)));
-                self.fail(error.at(steps.span, "it must be an integer from 0 to 2^60"))
+        check_deadline(&value, steps.span).map_or_else(|error| self.fail(error), |steps| Some(Some(steps)))
+    }
+
+    /// A number that may read the measure's binders. If it does, it is checked for each binding.
+    fn parameter<T>(
+        &mut self,
+        written: Option<&'a syntax::Expr>,
+        noun: &'static str,
+        check: fn(&Rational, Span) -> Result<T, Diagnostic>,
+    ) -> Option<Option<Expr>> {
+        let Some(written) = written else { return Some(None) };
+        let mut number = self.in_place(Place::Bound(noun), |checker| checker.expect(written, Type::Number))?;
+        if history::outer_locals(&number).is_empty() {
+            number.kind = self.evaluate(&number)?;
+            if let ExprKind::Number(value) = &number.kind
+                && let Err(error) = check(value, written.span)
+            {
+                return self.fail(error);
             }
         }
+        Some(Some(number))
     }
 
     pub(super) fn property(
@@ -104,7 +121,8 @@ impl<'a> Checker<'a> {
         let load = measure.load.as_ref().map_or(Some(None), |load| self.find_load(load).map(Some));
         let quantity = self.quantity(&measure.quantity);
         let bounds = all(measure.bounds.iter().map(|bound| {
-            let value = self.in_place(Place::Bound, |checker| checker.expect(&bound.value, Type::Number))?;
+            let place = Place::Bound("a measure's bound");
+            let value = self.in_place(place, |checker| checker.expect(&bound.value, Type::Number))?;
             Some(Bound { is_least: bound.is_least, value })
         }));
         let Name { text, span } = measure.name.clone();
@@ -114,7 +132,8 @@ impl<'a> Checker<'a> {
     fn quantity(&mut self, quantity: &'a syntax::Quantity) -> Option<Quantity> {
         Some(match quantity {
             syntax::Quantity::Chance { goal, within } => {
-                let (goal, within) = (self.condition(goal), self.deadline(within.as_ref()));
+                let goal = self.condition(goal);
+                let within = self.parameter(within.as_ref(), "the number after `within`", check_deadline);
                 Quantity::Chance { goal: goal?, within: within? }
             }
             syntax::Quantity::ChanceBefore { goal, rival } => {
@@ -126,6 +145,15 @@ impl<'a> Checker<'a> {
                 Quantity::Total { amount: amount?, until: until? }
             }
             syntax::Quantity::Average(amount) => Quantity::Average(self.amount(amount)?),
+            syntax::Quantity::Ratio { amount, per } => {
+                let [amount, per] = [amount, per].map(|part| self.amount(part));
+                Quantity::Ratio { amount: amount?, per: per? }
+            }
+            syntax::Quantity::Delay { quantile, from, until } => {
+                let quantile = self.parameter(quantile.as_ref(), "the number after `quantile`", check_quantile);
+                let [from, until] = [from, until].map(|part| self.condition(part));
+                Quantity::Delay { quantile: quantile?, from: from?, until: until? }
+            }
         })
     }
 
@@ -147,10 +175,47 @@ impl<'a> Checker<'a> {
         drives.sort_unstable();
         drives.dedup();
         self.scope.load = Some((load, drives.clone()));
-        let body = self.in_place(Place::Load, |checker| checker.block(&load.body, 1));
+        // The model's own variables are all known by now, so the load's come last, and leave the table again.
+        let first = self.model.variables.len();
+        let block = &load.body;
+        let parts =
+            self.nested(1, block.span, |checker| checker.scoped(block.span, |checker| checker.load_block(block)));
+        self.model.variables.truncate(first);
         self.scope.load = None;
-        let checked = Load { name: load.name.text.clone(), span: load.name.span, drives, body: body? };
+        let (variables, body) = parts?;
+        let checked = Load { name: load.name.text.clone(), span: load.name.span, drives, variables, body };
         self.refuse_own_inputs(&checked).map(|()| checked)
+    }
+
+    fn load_block(&mut self, block: &'a syntax::Block) -> Option<(Vec<LoadVariable>, Vec<crate::model::Statement>)> {
+        let declared = block.statements.iter().map_while(|statement| match &statement.kind {
+            StatementKind::Var(variable) => Some(self.load_variable(variable)),
+            _ => None,
+        });
+        let variables: Vec<_> = declared.collect();
+        let rest = block.statements[variables.len()..].iter();
+        let body = self.in_place(Place::Load, |checker| all(rest.map(|statement| checker.statement(statement))));
+        all(variables).zip(body)
+    }
+
+    fn load_variable(&mut self, written: &'a (syntax::Array, syntax::Domain, syntax::Expr)) -> Option<LoadVariable> {
+        let (array, domain, value) = written;
+        let declaration = self.declare_in_scope(&array.name, Role::Variable);
+        let meaning = self.in_place(Place::Constant, |checker| checker.variable(declaration, array, domain))?;
+        let Meaning::Variable(id) = meaning else { return None };
+        self.symbols[declaration].state = State::Known(meaning);
+        let initial = self.initial_value(id, array, value)?;
+        Some(LoadVariable { id, variable: self.model.variables[id].clone(), initial })
+    }
+
+    /// Whether this is in a load, and the name is not one that the load declares.
+    pub(super) fn is_foreign_to_load(&self, name: &Name) -> bool {
+        let Some((load, _)) = &self.scope.load else { return false };
+        let declares = |statement: &syntax::Statement| match &statement.kind {
+            StatementKind::Var(variable) => variable.0.name.text == name.text,
+            _ => false,
+        };
+        !load.body.statements.iter().any(declares) && !self.skipped.contains(name.text.as_str())
     }
 
     fn driven_input(&mut self, name: &Name) -> Option<SignalId> {

@@ -16,12 +16,17 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn statement(&mut self, statement: &'a syntax::Statement) -> Option<Statement> {
+    pub(super) fn statement(&mut self, statement: &'a syntax::Statement) -> Option<Statement> {
         let span = statement.span;
         match &statement.kind {
-            StatementKind::Assign(..) if self.scope.load.is_some() => {
-                let error = Diagnostic::error("E0205", "a load cannot assign a variable").at(span, "not allowed here");
-                self.fail(error.help("a load only emits inputs; `past(...)` remembers the last step"))
+            StatementKind::Assign(target, _) if self.is_foreign_to_load(&target.name) => {
+                let error = Diagnostic::error("E0205", "a load assigns only its own variables");
+                self.fail(error.at(span, "not allowed here").help("declare one with `var`, at the start of its block"))
+            }
+            StatementKind::Var(variable) => {
+                self.declare_in_scope(&variable.0.name, Role::Variable);
+                let error = Diagnostic::error("E0205", "a load's variables come before its statements");
+                self.fail(error.at(span, "this comes too late").help("move it to the start of the block"))
             }
             StatementKind::Emit(target) if self.scope.load.is_some() => {
                 let Some((id, signal)) = self.emitted_by_load(&target.name) else {

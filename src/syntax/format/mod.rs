@@ -11,7 +11,8 @@ use std::sync::Arc;
 use self::layout::Piece;
 use self::writer::{CONTINUATION, INDENT, Writer};
 use super::{
-    Block, Claim, Expr, Item, ItemKind, Measure, Own, Quantity, Rule, Statement, StatementKind, Transition, parse,
+    Array, Block, Claim, Domain, Expr, Item, ItemKind, Measure, Own, Quantity, Rule, Statement, StatementKind,
+    Transition, parse,
 };
 use crate::diagnostic::{Diagnostic, Source};
 
@@ -33,13 +34,13 @@ pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
     Ok(if crlf { formatted.replace('\n', "\r\n") } else { formatted })
 }
 
-/// Takes the block's statements from `room`, and says whether they fit. A `let` or a transition never does.
+/// Takes the block's statements from `room`, and says whether they fit. A declaration or a transition never does.
 fn is_short(block: &Block, room: &mut usize) -> bool {
     block.statements.iter().all(|statement| {
         room.checked_sub(1).inspect(|&rest| *room = rest).is_some()
             && match &statement.kind {
                 StatementKind::Assign(..) | StatementKind::Emit(_) => true,
-                StatementKind::Let(..) | StatementKind::On(_) => false,
+                StatementKind::Let(..) | StatementKind::Var(_) | StatementKind::On(_) => false,
                 StatementKind::For(_, body) => is_short(body, room),
                 StatementKind::If(arms, otherwise) => {
                     arms.iter().map(|(_, block)| block).chain(otherwise).all(|block| is_short(block, room))
@@ -90,12 +91,7 @@ impl Writer<'_> {
                 self.token();
                 self.value(value);
             }
-            ItemKind::Var(array, domain, value) => {
-                self.array(array);
-                self.keyword();
-                self.domain(domain);
-                self.value(value);
-            }
+            ItemKind::Var(array, domain, value) => self.variable(array, domain, value),
             ItemKind::Init(array, value) => {
                 self.array(array);
                 self.value(value);
@@ -150,6 +146,13 @@ impl Writer<'_> {
         self.expr(value);
     }
 
+    fn variable(&mut self, array: &Array, domain: &Domain, value: &Expr) {
+        self.array(array);
+        self.keyword();
+        self.domain(domain);
+        self.value(value);
+    }
+
     fn process(&mut self, own: Option<&Own>, body: &[Item]) {
         self.token();
         if let Some(own) = own {
@@ -191,8 +194,15 @@ impl Writer<'_> {
             Quantity::ChanceBefore { goal, rival } => (goal, Some(rival)),
             Quantity::Total { amount, until } => (amount, Some(until)),
             Quantity::Average(amount) => (amount, None),
+            Quantity::Ratio { amount, per } => (amount, Some(per)),
+            Quantity::Delay { from, until, .. } => (from, Some(until)),
         };
         self.after_colon(|writer| {
+            if let Quantity::Delay { quantile: Some(quantile), .. } = &measure.quantity {
+                writer.keyword();
+                writer.expr(quantile);
+                writer.infix();
+            }
             writer.keyword();
             writer.clauses(first, [second, None]);
             for bound in &measure.bounds {
@@ -306,6 +316,10 @@ impl Writer<'_> {
                 self.keyword();
                 self.array(array);
                 self.value(value);
+            }
+            StatementKind::Var(variable) => {
+                self.keyword();
+                self.variable(&variable.0, &variable.1, &variable.2);
             }
             StatementKind::On(transition) => self.transition(transition),
         }

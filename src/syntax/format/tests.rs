@@ -50,6 +50,8 @@ process port[o in Out]{init order=shuffle(Out);
   rule rest otherwise->{}}
 load light drives req,stall{for p in proc{if flip(1/4){emit req[p];}}}
 measure share for i in proc under light:average req[i]at least 1/5 at most 1;
+load bursty drives stall{var on:bool=false;if flip(1/9){on'=!on;}}
+measure tail:quantile 0.99 of delay stall until per;measure ratio:average of per delay at most 1;
 measure soon:chance held!=none within 3;measure first:chance held==Out(1)before held==Out(2);
 measure a_name_long_enough_to_break_the_line for i in proc, o in Out under light: total count(p in proc: req[p]) until held == o at most 20;";
 

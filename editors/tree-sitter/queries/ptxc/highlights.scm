@@ -36,7 +36,7 @@
   "always" "any" "assume" "at" "automaton" "average" "before" "chance" "const" "def" "drives" "else" "emit" "enum"
   "fair" "for" "fresh" "holds" "if" "in" "init" "input" "interleaved" "leadsto" "least" "let" "load" "measure" "model"
   "most" "new" "on" "otherwise" "output" "process" "processes" "property" "reachable" "read" "rule" "schedule" "sort"
-  "start" "state" "synchronous" "total" "under" "until" "var" "when" "where" "within"
+  "delay" "of" "per" "quantile" "start" "state" "synchronous" "total" "under" "until" "var" "when" "where" "within"
 ] @keyword
 
 ["->" "=>" "||" "&&" "==" "!=" "<" "<=" ">" ">=" "+" "-" "*" "/" "%" "!" "=" "'" "|" ".." "?"] @operator
