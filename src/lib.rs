@@ -73,6 +73,7 @@ mod registers;
 mod symbolic;
 mod symmetry;
 mod syntax;
+mod synthesis;
 #[cfg(test)]
 mod testing;
 mod verify;

@@ -6,11 +6,14 @@ use super::Port;
 use crate::gates::Circuit;
 use crate::group::{self, Permutation};
 use crate::ir::{Input, Machine};
+use crate::lower::Program;
 
 pub struct Arbiter<'m> {
     pub machine: &'m dyn Machine,
     /// The same states and steps as gates, assumptions included. Its starts may be too many for a machine to list.
     pub circuit: Option<&'m Circuit>,
+    /// The machine, if it is a model.
+    pub program: Option<&'m Program>,
     /// Whether some input may break an assumption.
     pub has_assumptions: bool,
     /// The input signals that stand for a design's `x`s. They are no ports of it.

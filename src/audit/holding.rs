@@ -175,11 +175,11 @@ impl<'m> Marked<'m> for Held<'m> {
     }
 
     fn has_gates(&self) -> bool {
-        self.arbiter.circuit.is_some()
+        self.arbiter.has_gates()
     }
 
-    fn gates(&self, _: &mut Budget) -> Result<MarkedGates<'m>, Limit> {
-        let mut gates = self.arbiter.circuit.expect("it has gates").gates().clone();
+    fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'m>, Limit> {
+        let (mut gates, error) = self.arbiter.gates(budget)?;
         fill_last_word(&mut gates);
         let services = hold_requests(&mut gates, &self.arbiter.ports);
         for (kind, family) in self.whole.monitor.signals().into_iter().enumerate() {
@@ -188,7 +188,7 @@ impl<'m> Marked<'m> for Held<'m> {
         for &(signal, level) in self.whole.monitor.tied.iter() {
             gates.constrain(gates.input(signal).inverted_if(!level));
         }
-        Ok(MarkedGates { gates: Cow::Owned(gates), error: Lit::FALSE })
+        Ok(MarkedGates { gates: Cow::Owned(gates), error })
     }
 
     fn held_inputs(&self) -> &[HeldInput] {

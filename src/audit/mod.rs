@@ -7,6 +7,7 @@
 mod answer;
 mod arbiter;
 mod chain;
+mod gated;
 mod holding;
 mod port;
 mod questions;

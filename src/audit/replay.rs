@@ -29,7 +29,7 @@ impl Arbiter<'_> {
 
     fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
         let Some(start) = self.circuit.map(|circuit| &circuit.gates().start) else {
-            return Ok(Runner::new(self.machine, limits).start()?.contains_key(&Some(state.into())));
+            return self.machine_can_start_in(state, limits);
         };
         let mut known = state.to_vec();
         start.unknown.iter().for_each(|&latch| known[latch / 64] &= !(1 << (latch % 64)));

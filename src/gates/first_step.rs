@@ -8,6 +8,7 @@ use super::order::sources_in_order;
 use super::{Gates, Lit, Netlist, Start};
 use crate::ir::has_bit;
 use crate::limits::{Limit, Limits};
+use crate::number::Rational;
 
 /// Whether some input makes the condition true in some start. A start has a bit for each of the `kept` latches.
 pub fn can_meet(
@@ -46,6 +47,14 @@ pub fn can_meet(
 }
 
 impl Gates {
+    pub fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Limit> {
+        let (mut known, all) = (state.to_vec(), Vec::from_iter(0..self.netlist.latches.len()));
+        self.start.unknown.iter().for_each(|&latch| known[latch / 64] &= !(1 << (latch % 64)));
+        let only = Start { states: vec![(state.to_vec(), Rational::ONE)], unknown: Vec::new() };
+        Ok(self.start.states.iter().any(|(latches, _)| *latches == known)
+            && can_meet(&self.netlist, self.netlist.start_condition, &all, &only, limits)?)
+    }
+
     pub fn has_first_step(&self, limits: &Limits) -> Result<bool, Limit> {
         let all: Vec<usize> = (0..self.netlist.latches.len()).collect();
         can_meet(&self.netlist, self.constraint(), &all, &self.start, limits)

@@ -19,10 +19,10 @@ pub struct Program {
     pub may_fail: bool,
     pub(super) alphabet: Alphabet,
     sizes: Sizes,
-    pub(super) instances: Vec<Instance>,
+    pub instances: Vec<Instance>,
     /// Under `schedule any`, one for each mover.
-    pub(super) moves: Vec<BoundRule>,
-    pub(super) contested: Vec<bool>,
+    pub moves: Vec<BoundRule>,
+    pub contested: Vec<bool>,
     /// Makes every step take the diagrams, to compare them with the paths.
     #[cfg(test)]
     pub(super) diagrams_first: bool,

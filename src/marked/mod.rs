@@ -2,10 +2,11 @@
 //!
 //! A command turns its question into [`Mark`]s, which are conditions on one step. An [`Engine`] searches the
 //! [`Marked`] system, and knows nothing of the command. A model's marks are compiled into an `observer`, and a
-//! `specification` becomes gates beside a circuit's.
+//! `specification` becomes gates beside a circuit's. To an engine that reads gates, a `scheduled` model is synchronous.
 
 mod mark;
 mod observer;
+mod scheduled;
 mod search;
 mod specification;
 mod strategy;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use mark::{Bound, Mark, Wait, count};
 pub use observer::{Observed, System};
+pub use scheduled::open;
 pub use search::{
     Coverage, Duty, Fairness, LONGEST_UNROLLED, Longest, Reached, Searcher, ShowTrap, ShowWait, Target, Trapped,
 };

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::scheduled::with_schedule;
 use super::{Added, MarkedGates, add_specification};
 use crate::budget::Budget;
 use crate::gates::{Circuit, Gates, Lit};
@@ -11,6 +12,7 @@ use crate::limits::Limit;
 use crate::lower::{Program, Specification};
 use crate::model::Model;
 use crate::quotient::Quotient;
+use crate::synthesis::{Coins, synthesize};
 
 /// What claims and measures are about: a model, or a design of which the model is a specification.
 #[derive(Clone, Copy)]
@@ -71,13 +73,6 @@ impl<'s> Observed<'s> {
         }
     }
 
-    pub fn design(&self) -> Option<&'s Circuit> {
-        match *self {
-            Observed::Model(_) => None,
-            Observed::Specified(design, _) | Observed::Design(design) => Some(design),
-        }
-    }
-
     /// Adds the specification, if any, to the design's gates, and gives the literals of all outputs and of a run-time
     /// error. `added` is as for [`add_specification`].
     pub fn add_to(
@@ -92,9 +87,13 @@ impl<'s> Observed<'s> {
         Ok(([own, emitted].concat(), error))
     }
 
-    /// Only of a design.
     pub fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'s>, Limit> {
-        let design = self.design().expect("a model has no gates").gates();
+        let design = match self {
+            Observed::Model(program) => {
+                return Ok(with_schedule(program.alphabet(), synthesize(program, Coins::Support, budget)?));
+            }
+            Observed::Specified(design, _) | Observed::Design(design) => design.gates(),
+        };
         let Observed::Specified(_, monitored) = self else {
             return Ok(MarkedGates { gates: Cow::Borrowed(design), error: Lit::FALSE });
         };

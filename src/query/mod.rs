@@ -18,6 +18,7 @@ pub mod json;
 pub mod law;
 mod matching;
 pub mod measure;
+mod model_engines;
 mod paced;
 mod portfolio;
 pub mod recheck;

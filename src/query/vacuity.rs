@@ -6,6 +6,7 @@ use super::{Context, Engine, Subject};
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Stop};
+use crate::lower::Program;
 use crate::model::Schedule;
 use crate::verify::{Case, Observer, Reduction};
 
@@ -79,7 +80,8 @@ pub fn every_run_ends(
         let group = subject.model().map(|model| reduction.group(subject.system(model), &[]));
         group.into_iter().fold(Observer::of_survival(subject.observed()), Observer::under)
     };
-    let engines = engine.start(subject.gates().is_some(), 0).into_iter();
+    let on_model = |program: &Program| engine.start_on_model(&program.model, &context.limits);
+    let engines = subject.program().map_or_else(|| engine.start(true, 0), on_model).into_iter();
     let mut searches: Vec<_> = engines.map(|started| Survival { started, observer: &observer, case: None }).collect();
     let contestants = searches.iter_mut().map(|search| search as _).collect();
     let outcome = portfolio::run(1, contestants, SURVIVAL_WORK.saturating_add(work), &context.limits)?.remove(0);

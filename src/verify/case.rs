@@ -45,7 +45,7 @@ impl<'s> Case<'s> {
     /// Fails with the reason why the engine cannot take it.
     pub fn open(observer: Observer<'s>, engine: &dyn Engine) -> Result<Case<'s>, &'static str> {
         let observer = Arc::new(observer);
-        Ok(Case { searcher: engine.open(observer.clone())?, observer, least_bound: None, holds: false })
+        Ok(Case { searcher: crate::marked::open(engine, observer.clone())?, observer, least_bound: None, holds: false })
     }
 
     fn reach(&mut self, mark: Mark, run_shorter_than: Option<usize>, budget: &mut Budget) -> Result<Reached, Stop> {

@@ -139,10 +139,15 @@ impl<'s> Marked<'s> for Observer<'s> {
     }
 
     fn has_gates(&self) -> bool {
-        self.observed.design().is_some()
+        true
     }
 
     fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'s>, Limit> {
         self.observed.gates(budget)
+    }
+
+    /// A fair schedule is shown by a loop.
+    fn shows_loops(&self) -> bool {
+        self.objective == Objective::Eventually && !self.machine().alphabet().movers.is_empty()
     }
 }

@@ -86,7 +86,8 @@ impl Tally {
             Answer::Holds | Answer::NoShorter => {}
             Answer::Vacuous(vacuity) => finding.vacuity = finding.vacuity.or(Some(vacuity)),
             Answer::Fails(path, strategy) => {
-                if is_wait && !coverage.is_complete {
+                let may_detour = strategy.is_some() && path.as_ref().is_some_and(|path| path.may_detour);
+                if is_wait && !coverage.is_complete || may_detour {
                     self.sure_to = self.sure_to.min(if strategy.is_some() { 0 } else { coverage.depth });
                 }
                 if self.failure.is_none() || path.as_ref().is_some_and(|path| path.steps.len() < self.shortest()) {

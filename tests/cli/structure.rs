@@ -8,30 +8,31 @@ use std::path::{Path, PathBuf};
 const FOUNDATIONS: [&str; 8] = ["number", "diagnostic", "define", "leftovers", "files", "limits", "budget", "base"];
 
 /// Each module, with what else it may import. That always stands above it.
-const LAYERS: [(&str, &str); 22] = [
+const LAYERS: [(&str, &str); 23] = [
     ("group", ""),
     ("ir", "group"),
     ("gates", "group ir"),
     ("syntax", ""),
     ("model", "group syntax"),
     ("lower", "group ir gates model"),
+    ("synthesis", "ir gates model lower"),
     ("circuit", "group ir gates"),
     ("recheck", "group ir"),
     ("registers", "group syntax model"),
     ("laws", ""),
-    ("symmetry", "group ir model lower recheck"),
+    ("symmetry", "group ir model lower synthesis recheck"),
     ("quotient", "group ir model lower"),
-    ("marked", "group ir gates model lower quotient"),
+    ("marked", "group ir gates model lower synthesis quotient"),
     ("listing", "group ir quotient marked"),
     ("symbolic", "group ir gates symmetry marked"),
     ("measure", "group ir model lower quotient marked listing"),
-    ("audit", "group ir gates quotient marked measure"),
+    ("audit", "group ir gates lower synthesis quotient marked measure"),
     ("verify", "group ir gates model lower symmetry quotient marked listing"),
     ("formats", "ir gates circuit"),
     (
         "query",
-        "group ir gates syntax model lower circuit recheck registers laws symmetry quotient marked listing symbolic \
-         audit measure verify",
+        "group ir gates syntax model lower synthesis circuit recheck registers laws symmetry quotient marked listing \
+         symbolic audit measure verify",
     ),
     ("lsp", "group syntax model registers symmetry query"),
     ("api", "ir model circuit symmetry measure query"),

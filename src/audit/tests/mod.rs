@@ -80,12 +80,12 @@ fn random_arbiter(rng: &mut Rng) -> String {
 
 fn of_machine<'m>(machine: &'m dyn Machine, has_assumptions: bool) -> Arbiter<'m> {
     let ports = (0..machine.alphabet().processes as u32).map(|port| Port::new(port, port)).collect();
-    Arbiter { machine, circuit: None, has_assumptions, unknowns: 0..0, ports, symmetries: Vec::new() }
+    Arbiter { machine, circuit: None, program: None, has_assumptions, unknowns: 0..0, ports, symmetries: Vec::new() }
 }
 
 fn arbiter(program: &Program) -> Arbiter<'_> {
     let symmetries = Structure::of(&program.model).group().generators().to_vec();
-    Arbiter { symmetries, ..of_machine(program, !program.model.assumes.is_empty()) }
+    Arbiter { symmetries, program: Some(program), ..of_machine(program, !program.model.assumes.is_empty()) }
 }
 
 pub fn of_circuit(circuit: &Circuit) -> Arbiter<'_> {

@@ -52,7 +52,7 @@ struct Waiting<'q, 'a> {
 }
 
 impl<'q, 'a> Waiting<'q, 'a> {
-    fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine) -> Vec<Waiting<'q, 'a>> {
+    fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine, limits: &Limits) -> Vec<Waiting<'q, 'a>> {
         let (mut open, has_gates) = (vec![0; held.arbiter.ports.len()], held.arbiter.circuit.is_some());
         let mut is_wait_open = vec![false; open.len()];
         for asked in asked {
@@ -72,7 +72,8 @@ impl<'q, 'a> Waiting<'q, 'a> {
             turns: vec![0; asked.len()],
             failures: Vec::new(),
         };
-        choice.start(has_gates, open.len()).into_iter().map(enter).collect()
+        let on_model = held.arbiter.program.map(|program| choice.start_on_model(&program.model, limits));
+        on_model.unwrap_or_else(|| choice.start(has_gates, open.len())).into_iter().map(enter).collect()
     }
 }
 
@@ -168,7 +169,7 @@ impl Contestant<Answer> for (&[Asked], Traffic<'_>) {
 /// The answers to some questions about waiting, each engine within about this much work.
 pub fn ask(held: Held, questions: &[Question], work: u64, limits: &Limits) -> Result<Vec<Part<Found>>, Diagnostic> {
     let asked: Vec<Asked> = questions.iter().copied().map(Asked::Waiting).collect();
-    let mut engines = Waiting::all(held, &asked, Engine::Auto);
+    let mut engines = Waiting::all(held, &asked, Engine::Auto, limits);
     let outcomes = portfolio::run(asked.len(), engines.iter_mut().map(|it| it as _).collect(), work, limits)?;
     let found = |outcome: Result<Answer, portfolio::Unanswered>| match outcome {
         Ok(Answer::Found(found)) => Ok(found),
@@ -253,7 +254,7 @@ pub fn audit<'a>(
         let order = symbolic::order_of_sources(&held, &waited, budget).unwrap_or_default();
         order.into_iter().filter(|source| source.gate() < own).collect()
     };
-    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, choice);
+    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, choice, limits);
     let mut rates = (&asked[..], RatesSearch::new(drawn, &better_order), interim);
     let mut traffic = traffic.map(|traffic| (&asked[..], traffic));
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();

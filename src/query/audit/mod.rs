@@ -70,7 +70,15 @@ pub(super) fn arbiter<'s>(
     let group = subject.program().map(|program| Structure::of(&program.model).group());
     let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
     let (has_assumptions, unknowns) = (subject.has_assumptions(), subject.unknown_signals());
-    Ok(Arbiter { machine: subject.machine(), circuit, has_assumptions, unknowns, ports, symmetries })
+    Ok(Arbiter {
+        machine: subject.machine(),
+        circuit,
+        program: subject.program(),
+        has_assumptions,
+        unknowns,
+        ports,
+        symmetries,
+    })
 }
 
 /// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.

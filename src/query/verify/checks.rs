@@ -62,7 +62,7 @@ pub fn check_telling(
         }
     }
     let patience = match question.reduce {
-        Reduce::Auto => Some(weak::TRIAL),
+        Reduce::Auto => Some(weak::TRIAL).filter(|_| question.engine.allows(crate::query::Engine::Explicit)),
         Reduce::Weak => Some(weak::ASKED_FOR),
         Reduce::None | Reduce::Symmetry => None,
     };
@@ -74,7 +74,8 @@ pub fn check_telling(
         started.terms.handicap += if favours_weak { weak::FAVOUR } else { 0 };
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
-    let mut verifiers: Vec<Verifier> = question.engine.start(model.is_none(), 0).into_iter().map(verifier).collect();
+    let engines = model.map_or_else(|| question.engine.start(true, 0), |it| question.engine.start_on_model(it, limits));
+    let mut verifiers: Vec<Verifier> = engines.into_iter().map(verifier).collect();
     let contestants = verifiers.iter_mut().map(|verifier| verifier as &mut dyn Contestant<Finding>);
     let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _));
     let mut overheard: Vec<_> = contestants.map(|contestant| Overheard { contestant, listener }).collect();

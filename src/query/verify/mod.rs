@@ -17,6 +17,7 @@ use crate::verify::{self, Claimed, Finding, Reduction, Verdict};
 
 /// Whether the assumptions can be met for ever is looked into for this much work for each state that a property took.
 const SURVIVAL_WORK_A_STATE: u64 = 256;
+const MOST_LISTED_STATES: u64 = 1 << 22;
 /// Under `--for-all`, it is looked into for so many values.
 const SURVIVAL_VALUES: i64 = 4;
 
@@ -189,7 +190,8 @@ fn warn_if_every_run_ends(
         return Ok(());
     }
     // The states that diagrams count say nothing of their work.
-    let states = reports.iter().filter(is_success).map(|it| subject.program().map_or(0, |_| it.states)).max();
+    let listed = |it: &PropertyReport| subject.program().map_or(0, |_| it.states.min(MOST_LISTED_STATES));
+    let states = reports.iter().filter(is_success).map(listed).max();
     let Some(states) = states.filter(|_| subject.has_assumptions()) else { return Ok(()) };
     let how = (question.engine, question.reduction());
     let Some(family) = family else {

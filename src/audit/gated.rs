@@ -1,0 +1,38 @@
+//! An arbiter's gates: a circuit's own, or those from a model's text.
+
+use super::Arbiter;
+use crate::budget::Budget;
+use crate::gates::{Gates, Lit};
+use crate::ir::Runner;
+use crate::limits::{Limit, Limits, Stop};
+use crate::synthesis::{Coins, synthesize};
+
+/// With more starts than this, a model's gates say whether a state is one.
+const MOST_LISTED_STARTS: usize = 1 << 14;
+
+impl Arbiter<'_> {
+    pub fn has_gates(&self) -> bool {
+        self.circuit.is_some() || self.program.is_some()
+    }
+
+    /// Only if it has them. They know which steps are possible, and come with those that raise a run-time error.
+    pub fn gates(&self, budget: &mut Budget) -> Result<(Gates, Lit), Limit> {
+        match self.program {
+            Some(program) => synthesize(program, Coins::Support, budget).map(|made| (made.gates, made.error)),
+            None => Ok((self.circuit.expect("it has gates").gates().clone(), Lit::FALSE)),
+        }
+    }
+
+    /// Of one that is no circuit.
+    pub(super) fn machine_can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
+        let is_listed = |mut runner: Runner| Ok(runner.start()?.contains_key(&Some(state.into())));
+        match is_listed(Runner::new(self.machine, limits).with_max_branches(MOST_LISTED_STARTS)) {
+            Err(Stop::Limit(Limit::Branches)) => {}
+            listed => return listed,
+        }
+        match self.program.map(|_| self.gates(&mut Budget::unbounded(limits))) {
+            Some(Ok((gates, _))) => Ok(gates.can_start_in(state, limits)?),
+            Some(Err(_)) | None => is_listed(Runner::new(self.machine, limits)),
+        }
+    }
+}
