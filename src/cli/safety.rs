@@ -17,7 +17,7 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct SafetyArgs {
-    /// Write a circuit's safety questions, with their monitors, for another model checker
+    /// Write the safety questions, with their monitors, for another model checker
     #[arg(long, value_name = "FORMAT")]
     emit: Option<Format>,
     /// Write them to this file, not to standard output; in binary unless it ends in .aag

@@ -60,6 +60,11 @@ pub(super) fn bound(
     scope: &Scope,
     epsilon: Option<&Rational>,
 ) -> Result<(Bounds, Evidence), Stop> {
+    if let Some(runs) = epsilon.map(|epsilon| inquiry.early_gap(group.generators(), epsilon)).transpose()?.flatten() {
+        let (lower, shortest) = ((runs.left.value() - runs.right.value()).abs(), Some(runs.is_shortest));
+        let witness = Witness::renamed(subject, &group.generators()[runs.renaming], runs);
+        return Ok((Bounds { lower, upper: Rational::ONE }, Evidence::refuted(Witness { shortest, ..witness })));
+    }
     let study = inquiry.listed(usize::MAX)?;
     let effort = if study.explorer.limits.timeout.is_some() { Effort::TIMED } else { Effort::DEFAULT };
     let mut found = Measure { group, depth: scope.depth, epsilon, effort }.bounds(study)?;

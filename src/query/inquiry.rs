@@ -1,16 +1,21 @@
 //! Runs the portfolio on a question about behaviour.
 
+use std::borrow::Cow;
 use std::thread;
 
+use super::model_engines::{behind_listing, is_wide};
+use super::model_inquiry::{ask_early, coins, first_work, has_many_starts, own_run, sound_gates};
 use super::paced::{Computation, Paced};
-use super::portfolio::{self, Contestant};
+use super::portfolio::{self, Contestant, FIRST_TURN, Terms};
 use super::{Context, Engine, Scope, Start, Subject, vacuity};
 use crate::budget::{Attempt, Budget};
 use crate::group::{Group, Permutation};
-use crate::ir::{Explorer, Renaming};
+use crate::ir::{Explorer, Machine, Renaming};
 use crate::limits::{Limit, Limits, Stop};
+use crate::lower::Program;
+use crate::number::Rational;
 use crate::symbolic::{self, symmetry::Compared};
-use crate::symmetry::{Answer, Notion, Proof, Run, Seed, Study};
+use crate::symmetry::{Answer, Method, Notion, Proof, Run, Seed, Study, Witness, early};
 
 /// A list may have so many branches in its first turn, and so many times more in each later one. The list is kept, but
 /// the comparison on it begins again.
@@ -18,6 +23,18 @@ const FIRST_BRANCHES: usize = 1 << 14;
 const GROWTH: usize = 4;
 /// For diagrams that look for a shorter witness than the list could rule out.
 const SHORTENING_WORK: u64 = 1 << 27;
+/// On a model, that is left to a list of so many branches, and then to this much work.
+const SHORTENING_BRANCHES: usize = 1 << 21;
+const SHORTENING_WORK_ON_MODELS: u64 = 1 << 22;
+/// The branches in the first turn of a model's list, if it has many inputs and if it has few.
+const FIRST_BRANCHES_ON_WIDE: usize = 1 << 18;
+const FIRST_BRANCHES_ON_NARROW: usize = 1 << 22;
+const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 1 };
+const DIAGRAMS_ON_MODELS: Terms = Terms { price: 7, ..DIAGRAMS };
+/// The early search has had a turn before the others, and seldom finds more.
+const EARLY: Terms = Terms { handicap: 16 * FIRST_TURN, price: 16 };
+/// The search for a group has to refute several renamings.
+const WITNESSES_FOR_A_GROUP: u64 = 8;
 
 /// A subject under examination.
 pub struct Inquiry<'s> {
@@ -90,37 +107,144 @@ impl<T, F: FnMut(usize) -> Listed<T> + Send> Contestant<T> for Lister<F> {
     fn forget(&mut self) {}
 }
 
-fn contest<T: Send + 'static>(
-    (engine, limits): (Engine, &Limits),
-    explicit: impl FnMut(usize) -> Listed<T> + Send,
-    symbolic: &Computation<T>,
-) -> Result<T, Stop> {
-    let mut lister = Lister { ask: explicit, branches: FIRST_BRANCHES, effort: Effort::default(), due: 0, saved: 0 };
-    thread::scope(|scope| {
-        let mut paced = Paced::new(scope, symbolic);
-        let all = [(Engine::Explicit, &mut lister as &mut dyn Contestant<T>), (Engine::Symbolic, &mut paced)];
-        let chosen = all.into_iter().filter(|&(name, _)| engine.allows(name)).map(|(_, contestant)| contestant);
-        Ok(portfolio::run(1, chosen.collect(), u64::MAX, limits)?.remove(0).map_err(|unanswered| unanswered.limit)?)
-    })
+/// Who takes part in a question, and on what terms.
+struct Rules<'s> {
+    engine: Engine,
+    limits: Limits,
+    first_branches: usize,
+    diagrams: Terms,
+    has_model: bool,
+    has_many_starts: bool,
+    /// For the early search: the sides, if they are models that are not known to be small. Its first turn is this long.
+    programs: Vec<&'s Program>,
+    early_work: u64,
 }
+
+impl<'s> Rules<'s> {
+    fn of(sides: &[&Inquiry<'s>]) -> Rules<'s> {
+        let (Scope { mut engine, start, .. }, limits) = (sides[0].scope, sides[0].study.explorer.limits.clone());
+        let mut programs: Vec<&Program> = sides.iter().filter_map(|side| side.subject.program()).collect();
+        let (has_model, are_models) = (!programs.is_empty(), programs.len() == sides.len());
+        let is_small = sides.iter().all(|side| side.study.explorer.is_complete());
+        if has_model {
+            engine = if is_small && engine == Engine::Auto { Engine::Explicit } else { engine.on_a_model(&limits) };
+        }
+        programs.retain(|_| are_models && !is_small);
+        let has_many_starts = programs.iter().any(|program| has_many_starts(program, &limits));
+        let (first_branches, diagrams) = match programs.first().filter(|_| !has_many_starts) {
+            Some(Program { model, .. }) => (
+                if is_wide(model) { FIRST_BRANCHES_ON_WIDE } else { FIRST_BRANCHES_ON_NARROW },
+                behind_listing(model, DIAGRAMS_ON_MODELS),
+            ),
+            None => (FIRST_BRANCHES, DIAGRAMS),
+        };
+        programs.retain(|_| start == Start::Initial);
+        let early_work = programs.first().map_or(0, |program| first_work(program, has_many_starts));
+        Rules { engine, limits, first_branches, diagrams, has_model, has_many_starts, programs, early_work }
+    }
+
+    fn first_early_turn<T>(&self, early: &Computation<T>) -> Result<Option<T>, Stop> {
+        let budget = Budget::new("the early search", self.early_work, &self.limits);
+        let attempt = (!self.programs.is_empty()).then(|| early(budget)).transpose()?;
+        Ok(if let Some(Attempt::Done(answer)) = attempt { Some(answer) } else { None })
+    }
+
+    fn contest<T: Send + 'static>(
+        &self,
+        explicit: impl FnMut(usize) -> Listed<T> + Send,
+        symbolic: &Computation<T>,
+        early: &Computation<T>,
+    ) -> Result<T, Stop> {
+        if let Some(answer) = self.first_early_turn(early)? {
+            return Ok(answer);
+        }
+        let (engine, limits, branches) = (self.engine, &self.limits, self.first_branches);
+        let mut lister = Lister { ask: explicit, branches, effort: Effort::default(), due: 0, saved: 0 };
+        thread::scope(|scope| {
+            let mut paced = Paced::new(scope, symbolic, self.diagrams);
+            let mut early = Paced::new(scope, early, if self.has_many_starts { Terms::EVEN } else { EARLY });
+            let all = [(Engine::Explicit, &mut lister as &mut dyn Contestant<T>), (Engine::Symbolic, &mut paced)];
+            let chosen = all.into_iter().filter(|&(name, _)| engine.allows(name)).map(|(_, contestant)| contestant);
+            let goes_on = engine == Engine::Auto && !self.programs.is_empty();
+            let chosen = chosen.chain(goes_on.then_some(&mut early as _)).collect();
+            Ok(portfolio::run(1, chosen, u64::MAX, limits)?.remove(0).map_err(|unanswered| unanswered.limit)?)
+        })
+    }
+
+    /// Where the steps are too wide to rule out a shorter witness at once, the engines get one turn at it. They are
+    /// given the most steps, and the list also the most branches.
+    fn shortened(
+        &self,
+        answer: Answer,
+        explicit: impl FnOnce(usize, usize) -> Result<Answer, Stop>,
+        symbolic: impl FnOnce(usize, Budget) -> Result<Attempt<Answer>, Stop>,
+    ) -> Result<Answer, Stop> {
+        let witness = match answer {
+            Answer::Different(witness) if !witness.is_shortest => witness,
+            settled => return Ok(settled),
+        };
+        let (depth, lists) = (witness.steps() - 1, self.engine.allows(Engine::Explicit) && !self.has_many_starts);
+        let listed = match (lists && !self.programs.is_empty()).then(|| explicit(depth, SHORTENING_BRANCHES)) {
+            Some(Err(Stop::Limit(_))) | None => None,
+            listed => listed.transpose()?,
+        };
+        let work = if self.has_model { SHORTENING_WORK_ON_MODELS } else { SHORTENING_WORK };
+        let on_diagrams = || match symbolic(depth, Budget::new("the symbolic search", work, &self.limits)) {
+            Ok(Attempt::Done(answer)) => Some(answer),
+            _ => None,
+        };
+        Ok(match listed.or_else(|| self.engine.allows(Engine::Symbolic).then(on_diagrams)?) {
+            Some(Answer::Alike(_)) => Answer::Different(Witness { is_shortest: true, ..*witness }.into()),
+            shorter => shorter.unwrap_or(Answer::Different(witness)),
+        })
+    }
+}
+
+type OnDiagrams<T> = Result<Attempt<T>, Stop>;
 
 fn on_diagrams<T>(
     subject: &Subject,
+    question: symbolic::symmetry::Question,
     mut budget: Budget,
-    ask: impl FnOnce(Compared, Budget) -> Result<Attempt<T>, Stop>,
-) -> Result<Attempt<T>, Stop> {
-    let Some(gates) = subject.gates_with_assumptions(&mut budget)? else {
+    ask: impl FnOnce(Compared, Budget) -> OnDiagrams<T>,
+) -> OnDiagrams<T> {
+    let gates = match subject.program() {
+        Some(program) if !program.alphabet().movers.is_empty() => {
+            return Ok(Attempt::NotApplicable("decision diagrams compare only synchronous models"));
+        }
+        Some(program) => {
+            Some(Cow::Owned(sound_gates(subject, program, coins(question.notion, question.start), &mut budget)?))
+        }
+        None => subject.gates_with_assumptions(&mut budget)?,
+    };
+    let Some(gates) = gates else {
         return Ok(Attempt::NotApplicable("decision diagrams cannot take assumptions that may raise a run-time error"));
     };
     ask(Compared { gates: &gates, machine: subject.machine() }, budget)
+}
+
+/// What diagrams have found, as the subjects have it.
+fn as_theirs(
+    subjects: [&Subject; 2],
+    question: symbolic::symmetry::Question,
+    mut answer: Answer,
+    mut budget: Budget,
+) -> OnDiagrams<Answer> {
+    if let Answer::Different(witness) = &mut answer {
+        for (subject, run) in subjects.into_iter().zip([&mut witness.left, &mut witness.right]) {
+            let coins = coins(question.notion, question.start);
+            subject.program().map_or(Ok(()), |program| own_run(program, run, coins, &mut budget))?;
+        }
+        **witness = witness.clone().confirmed(question.notion, None)?;
+    }
+    Ok(Attempt::Done(answer))
 }
 
 impl<'s> Inquiry<'s> {
     pub fn new(subject: &'s Subject, scope: Scope, context: &Context) -> Result<Inquiry<'s>, Stop> {
         vacuity::doubt_of_likeness(subject).map_or(Ok(()), Err)?;
         let study = Scope { start: Start::Initial, ..scope }.study(subject, context)?;
-        let engine = if subject.gates().is_some() { scope.engine } else { Engine::Explicit };
-        Ok(Inquiry { subject, scope: Scope { engine, ..scope }, study, has_start: false })
+        Ok(Inquiry { subject, scope, study, has_start: false })
     }
 
     /// The explicit engine, for a question that may explore this many branches.
@@ -152,15 +276,26 @@ impl<'s> Inquiry<'s> {
         }
     }
 
-    fn engine_and_limits(&self) -> (Engine, Limits) {
-        (self.scope.engine, self.study.explorer.limits.clone())
+    fn early_question(&self, notion: Notion) -> early::Question {
+        early::Question { notion, depth: self.scope.depth.unwrap_or(usize::MAX), margin: Rational::ZERO }
     }
 
-    pub fn check(&mut self, permutations: &[Permutation], notion: Notion) -> Result<Answer, Stop> {
-        let (subject, question, (engine, limits)) =
-            (self.subject, self.question(notion, self.study.seed), self.engine_and_limits());
-        let check = |this: &mut Inquiry, branches| {
-            let depth = this.scope.depth;
+    /// Diagrams rule out run-time errors before they prove anything.
+    fn note_proof(&mut self, proof: Proof) {
+        if matches!(proof.method, Method::Netlist | Method::Diagrams) {
+            self.study.exclude_errors();
+        }
+    }
+
+    pub fn check(&mut self, all: &[Permutation], notion: Notion) -> Result<Answer, Stop> {
+        let (subject, depth) = (self.subject, self.scope.depth);
+        let open: Vec<usize> = (0..all.len()).filter(|&at| !self.study.known.contains(&all[at])).collect();
+        if open.is_empty() && subject.program().is_some() {
+            return self.listed(usize::MAX)?.check(all, notion, depth);
+        }
+        let permutations = &Vec::from_iter(open.iter().map(|&at| all[at].clone()));
+        let (rules, question) = (Rules::of(&[self]), self.question(notion, self.study.seed));
+        let check = |this: &mut Inquiry, depth, branches| {
             let mut answer = this.listed(branches)?.check(permutations, notion, depth)?;
             if let Answer::Different(witness) = &mut answer {
                 this.complete(&mut witness.left)?;
@@ -168,21 +303,48 @@ impl<'s> Inquiry<'s> {
             }
             Ok(answer)
         };
-        let explicit = |branches| (check(self, branches), Effort::of(&[&self.study.explorer]));
-        let ask = |design: Compared, budget| {
-            symbolic::symmetry::check(design, permutations, question, budget).map(Attempt::Done)
+        let symbolic = |depth, budget| {
+            on_diagrams(subject, question, budget, |design, budget| {
+                let question = symbolic::symmetry::Question { depth, ..question };
+                let answer = symbolic::symmetry::check(design, permutations, question, budget.clone())?;
+                as_theirs([subject; 2], question, answer, budget)
+            })
         };
-        let symbolic = |budget| on_diagrams(subject, budget, ask);
-        Ok(shortened(contest((engine, &limits), explicit, &symbolic)?, engine, &limits, &symbolic))
+        let asked = self.early_question(notion);
+        let early = |budget| {
+            ask_early(&rules.programs, &asked, budget, |early, budget| {
+                Ok(early.refute(permutations, budget)?.map(different))
+            })
+        };
+        let explicit = |branches| (check(self, depth, branches), Effort::of(&[&self.study.explorer]));
+        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early)?;
+        let mut answer = rules.shortened(answer, |depth, branches| check(self, Some(depth), branches), symbolic)?;
+        match &mut answer {
+            Answer::Alike(proof) => self.note_proof(*proof),
+            Answer::Different(witness) => witness.renaming = open[witness.renaming],
+        }
+        Ok(answer)
+    }
+
+    /// Two runs whose probabilities are further apart than `margin`, if the model is too wide to begin by listing it, and
+    /// the early search finds them.
+    pub fn early_gap(&mut self, permutations: &[Permutation], margin: &Rational) -> Result<Option<Witness>, Stop> {
+        let rules = Rules::of(&[self]);
+        let is_worth = rules.has_many_starts || rules.programs.iter().any(|program| is_wide(&program.model));
+        if !is_worth || permutations.iter().all(|it| self.study.known.contains(it)) {
+            return Ok(None);
+        }
+        let asked = early::Question { margin: margin.clone(), ..self.early_question(Notion::Exact) };
+        rules.first_early_turn(&|budget| {
+            ask_early(&rules.programs, &asked, budget, |it, budget| it.refute(permutations, budget))
+        })
     }
 
     pub fn compare(&mut self, other: &mut Inquiry<'s>, matching: &Renaming, notion: Notion) -> Result<Answer, Stop> {
         let (subjects, question) =
             ([self.subject, other.subject], self.question(notion, self.study.seed.with(other.study.seed)));
-        let (engine, limits) =
-            if subjects[0].gates().is_some() { other.engine_and_limits() } else { self.engine_and_limits() };
-        let compare = |this: &mut Inquiry<'s>, other: &mut Inquiry<'s>, branches| {
-            let depth = this.scope.depth;
+        let (rules, depth, asked) = (Rules::of(&[self, other]), self.scope.depth, self.early_question(notion));
+        let compare = |this: &mut Inquiry<'s>, other: &mut Inquiry<'s>, depth, branches| {
             let mut answer =
                 this.listed(branches)?.compare(other.listed(branches)?, matching.clone(), notion, depth)?;
             if let Answer::Different(witness) = &mut answer {
@@ -191,39 +353,51 @@ impl<'s> Inquiry<'s> {
             }
             Ok(answer)
         };
-        let explicit =
-            |branches| (compare(self, other, branches), Effort::of(&[&self.study.explorer, &other.study.explorer]));
-        let symbolic = |budget| {
-            on_diagrams(subjects[0], budget, |left, budget| {
-                on_diagrams(subjects[1], budget, |right, budget| {
-                    symbolic::symmetry::compare([left, right], matching, question, budget).map(Attempt::Done)
+        let symbolic = |depth, budget| {
+            on_diagrams(subjects[0], question, budget, |left, budget| {
+                on_diagrams(subjects[1], question, budget, |right, budget| {
+                    let question = symbolic::symmetry::Question { depth, ..question };
+                    let answer = symbolic::symmetry::compare([left, right], matching, question, budget.clone())?;
+                    as_theirs(subjects, question, answer, budget)
                 })
             })
         };
-        Ok(shortened(contest((engine, &limits), explicit, &symbolic)?, engine, &limits, &symbolic))
+        let early = |budget| {
+            ask_early(&rules.programs, &asked, budget, |it, budget| Ok(it.tell_apart(matching, budget)?.map(different)))
+        };
+        let explicit = |branches| {
+            (compare(self, other, depth, branches), Effort::of(&[&self.study.explorer, &other.study.explorer]))
+        };
+        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early)?;
+        if let Answer::Alike(proof) = answer {
+            [&mut *self, other].into_iter().for_each(|side| side.note_proof(proof));
+        }
+        rules.shortened(answer, |depth, branches| compare(self, other, Some(depth), branches), symbolic)
     }
 
     pub fn largest_group(&mut self, notion: Notion) -> Result<(Group, Proof), Stop> {
-        let (subject, question, (engine, limits)) =
-            (self.subject, self.question(notion, self.study.seed), self.engine_and_limits());
-        let depth = self.scope.depth;
+        let (subject, question, depth) = (self.subject, self.question(notion, self.study.seed), self.scope.depth);
+        let everything = subject.alphabet().sorts().each_under(Group::symmetric, &self.study.explorer.limits)?;
+        if subject.program().is_some() && everything.generators().iter().all(|it| self.study.known.contains(it)) {
+            return self.listed(usize::MAX)?.largest_group(notion, depth);
+        }
+        let (mut rules, known, asked) = (Rules::of(&[self]), self.study.known.clone(), self.early_question(notion));
+        rules.early_work *= WITNESSES_FOR_A_GROUP;
         let ask =
             |design: Compared, budget| symbolic::symmetry::largest_group(design, question, budget).map(Attempt::Done);
+        let early = |budget| {
+            ask_early(&rules.programs, &asked, budget, |it, budget| early::largest_group(it, &known, budget).map(Some))
+        };
         let explicit = |branches| {
             let found = self.listed(branches).and_then(|study| study.largest_group(notion, depth));
             (found, Effort::of(&[&self.study.explorer]))
         };
-        contest((engine, &limits), explicit, &|budget| on_diagrams(subject, budget, ask))
+        let (group, proof) = rules.contest(explicit, &|budget| on_diagrams(subject, question, budget, ask), &early)?;
+        self.note_proof(proof);
+        Ok((group, proof))
     }
 }
 
-/// Where the steps are too wide to rule out a shorter witness by listing them, diagrams get one turn at it.
-fn shortened(answer: Answer, engine: Engine, limits: &Limits, symbolic: &Computation<Answer>) -> Answer {
-    let is_open = matches!(&answer, Answer::Different(witness) if !witness.is_shortest);
-    match (is_open && engine == Engine::Auto)
-        .then(|| symbolic(Budget::new("the symbolic search", SHORTENING_WORK, limits)))
-    {
-        Some(Ok(Attempt::Done(shortest @ Answer::Different(_)))) => shortest,
-        _ => answer,
-    }
+fn different(witness: Witness) -> Answer {
+    Answer::Different(witness.into())
 }

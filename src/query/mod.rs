@@ -19,6 +19,7 @@ pub mod law;
 mod matching;
 pub mod measure;
 mod model_engines;
+mod model_inquiry;
 mod paced;
 mod portfolio;
 pub mod recheck;

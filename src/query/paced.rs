@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
-use super::portfolio::{Contestant, FIRST_TURN, Terms};
+use super::portfolio::{Contestant, Terms};
 use crate::budget::{Attempt, Budget};
 use crate::limits::{Limit, Limits, Pacer, STACK_BYTES, Stop};
 
@@ -19,12 +19,13 @@ struct Running<T> {
 pub struct Paced<'s, 'e, T> {
     scope: &'s Scope<'s, 'e>,
     computation: &'s Computation<'e, T>,
+    terms: Terms,
     running: Option<Running<T>>,
 }
 
 impl<'s, 'e, T: Send + 'static> Paced<'s, 'e, T> {
-    pub fn new(scope: &'s Scope<'s, 'e>, computation: &'s Computation<'e, T>) -> Paced<'s, 'e, T> {
-        Paced { scope, computation, running: None }
+    pub fn new(scope: &'s Scope<'s, 'e>, computation: &'s Computation<'e, T>, terms: Terms) -> Paced<'s, 'e, T> {
+        Paced { scope, computation, terms, running: None }
     }
 
     fn start(&self, budget: &Budget) -> Result<Running<T>, Limit> {
@@ -73,6 +74,6 @@ impl<T: Send + 'static> Contestant<T> for Paced<'_, '_, T> {
     }
 
     fn terms(&self) -> Terms {
-        Terms { handicap: FIRST_TURN, ..Terms::EVEN }
+        self.terms
     }
 }

@@ -5,6 +5,7 @@ mod automaton;
 mod bisimulation;
 pub mod certificate;
 mod decide;
+pub mod early;
 mod extract;
 mod field;
 mod kernel;

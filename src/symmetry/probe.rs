@@ -30,6 +30,30 @@ fn words(alphabet: &Alphabet, length: usize) -> impl Iterator<Item = Vec<Input>>
     })
 }
 
+/// What a notion sees of output words with these probabilities.
+pub fn seen_by(
+    notion: Notion,
+    runs: impl IntoIterator<Item = (Vec<Letter>, Rational)>,
+) -> BTreeMap<Observation, Rational> {
+    let mut seen: BTreeMap<Observation, Rational> = BTreeMap::new();
+    for (outputs, mass) in runs {
+        let signals = outputs.concat().into_iter();
+        match notion {
+            Notion::Exact => *seen.entry(Observation::Outputs(outputs)).or_default() += &mass,
+            Notion::Qualitative => drop(seen.insert(Observation::Outputs(outputs), Rational::ONE)),
+            Notion::Expected => {
+                signals.for_each(|signal| *seen.entry(Observation::Signal(signal)).or_default() += &mass)
+            }
+            Notion::Parikh => {
+                let mut counts = BTreeMap::new();
+                signals.for_each(|signal| *counts.entry(signal).or_default() += 1);
+                *seen.entry(Observation::Counts(counts)).or_default() += &mass;
+            }
+        }
+    }
+    seen
+}
+
 struct Side<'m> {
     runner: Runner<'m>,
     start: Spread,
@@ -76,23 +100,7 @@ impl<'m> Side<'m> {
             }
             other => other?,
         };
-        let mut seen: BTreeMap<Observation, Rational> = BTreeMap::new();
-        for (outputs, mass) in runs {
-            let signals = outputs.concat().into_iter();
-            match notion {
-                Notion::Exact => *seen.entry(Observation::Outputs(outputs)).or_default() += &mass,
-                Notion::Qualitative => drop(seen.insert(Observation::Outputs(outputs), Rational::ONE)),
-                Notion::Expected => {
-                    signals.for_each(|signal| *seen.entry(Observation::Signal(signal)).or_default() += &mass)
-                }
-                Notion::Parikh => {
-                    let mut counts = BTreeMap::new();
-                    signals.for_each(|signal| *counts.entry(signal).or_default() += 1);
-                    *seen.entry(Observation::Counts(counts)).or_default() += &mass;
-                }
-            }
-        }
-        Ok(Some(seen))
+        Ok(Some(seen_by(notion, runs)))
     }
 }
 

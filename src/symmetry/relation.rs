@@ -27,12 +27,29 @@ fn renamed(alphabet: &Alphabet, word: &Word, permutation: &Permutation) -> Word 
 }
 
 /// Sends the first points of each sort to those of the `cast`, and the rest to the others in order.
-fn casting(cast: &[usize], sorts: &Sorts) -> Permutation {
+pub fn casting(cast: &[usize], sorts: &Sorts) -> Permutation {
     let images = sorts.all().map(|sort| sorts.range(sort)).flat_map(|points| {
         let others = points.clone().filter(|point| !cast.contains(point));
         cast.iter().copied().filter(move |point| points.contains(point)).chain(others)
     });
     Permutation::from_images(images.map(|point| point as u32).collect())
+}
+
+/// The points that something is about. It treats the others of each sort alike: it `is_kept` by their swaps.
+pub fn cast_of(sorts: &Sorts, is_kept: impl Fn(&Permutation) -> bool, limits: &Limits) -> Result<Vec<usize>, Limit> {
+    let mut cast = Vec::new();
+    for sort in sorts.all() {
+        let mut classes: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for point in sorts.range(sort) {
+            limits.check()?;
+            let swap = |other: usize| Permutation::transposition(sorts.points(), other, point);
+            let alike = classes.keys().copied().find(|&other| is_kept(&swap(other)));
+            classes.entry(alike.unwrap_or(point)).or_default().push(point);
+        }
+        let crowd = classes.values().max_by_key(|class| class.len()).expect("a sort has an element");
+        cast.extend(sorts.range(sort).filter(|point| crowd.binary_search(point).is_err()));
+    }
+    Ok(cast)
 }
 
 fn is_possible(transducer: &Transducer, word: &Word) -> bool {
@@ -75,18 +92,8 @@ impl Relation {
     }
 
     fn new(alphabet: &Alphabet, word: Word, limits: &Limits) -> Result<Relation, Limit> {
-        let (sorts, mut cast) = (alphabet.sorts(), Vec::new());
-        for sort in sorts.all() {
-            let mut classes: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-            for point in sorts.range(sort) {
-                limits.check()?;
-                let swap = |other: usize| Permutation::transposition(sorts.points(), other, point);
-                let alike = classes.keys().copied().find(|&other| renamed(alphabet, &word, &swap(other)) == word);
-                classes.entry(alike.unwrap_or(point)).or_default().push(point);
-            }
-            let crowd = classes.values().max_by_key(|class| class.len()).expect("a sort has an element");
-            cast.extend(sorts.range(sort).filter(|point| crowd.binary_search(point).is_err()));
-        }
+        let sorts = alphabet.sorts();
+        let cast = cast_of(sorts, |swap| renamed(alphabet, &word, swap) == word, limits)?;
         let roles = cast.iter().map(|&point| sorts.sort_of(point)).collect();
         Ok(Relation { word: renamed(alphabet, &word, &casting(&cast, sorts).inverse()), roles })
     }

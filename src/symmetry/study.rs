@@ -98,6 +98,11 @@ impl<'m> Study<'m> {
         !self.may_fail || self.explorer.is_complete()
     }
 
+    /// Another method has seen every step.
+    pub fn exclude_errors(&mut self) {
+        self.may_fail = false;
+    }
+
     fn question(&self, notion: Notion, depth: Option<usize>) -> Question {
         // What an earlier question covered says nothing about this one.
         self.explorer.limits.forget_steps();

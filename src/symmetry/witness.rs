@@ -75,9 +75,17 @@ type Owed = BTreeMap<u32, usize>;
 
 impl Run {
     pub fn replay(side: &Explorer, inputs: Vec<Input>, observation: Observation) -> Result<Run, Stop> {
-        let mut runner = Runner::new(side.machine, &side.limits);
+        Run::replay_from(Runner::new(side.machine, &side.limits), side.transducer().start_spread(), inputs, observation)
+    }
+
+    pub fn replay_from(
+        mut runner: Runner,
+        start: Spread,
+        inputs: Vec<Input>,
+        observation: Observation,
+    ) -> Result<Run, Stop> {
         let owed = if let Observation::Counts(counts) = &observation { counts.clone() } else { Owed::new() };
-        let mut spreads: BTreeMap<Owed, Spread> = BTreeMap::from([(owed, side.transducer().start_spread())]);
+        let mut spreads: BTreeMap<Owed, Spread> = BTreeMap::from([(owed, start)]);
         let (mut values, mut breaks_assume, mut expected) = (Vec::new(), None, Rational::ZERO);
         for step in 0..inputs.len() {
             for (owed, spread) in std::mem::take(&mut spreads) {

@@ -96,7 +96,7 @@ impl<'p> Builder<'p> {
     }
 
     pub fn fail(&mut self, when: Lit) {
-        if when != Lit::FALSE && self.program.may_fail {
+        if when != Lit::FALSE {
             self.errors.push(when);
         }
     }
@@ -114,6 +114,11 @@ impl<'p> Builder<'p> {
             errors = vec![self.aig().any(errors)];
         }
         errors.into_iter().for_each(|error| self.fail(error));
+    }
+
+    /// The evaluator's bounds may rule out errors that the gates do not plainly.
+    pub fn take_errors(&mut self) -> Vec<Lit> {
+        Some(std::mem::take(&mut self.errors)).filter(|_| self.program.may_fail).unwrap_or_default()
     }
 
     /// Whether one of the errors from the `first` on happens.

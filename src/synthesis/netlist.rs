@@ -143,7 +143,9 @@ impl Builder<'_> {
         if self.coins == Some(Coins::Fair) && self.netlist.inputs.len() > sources {
             return Err(not_by_fair_coins());
         }
-        if !self.errors.is_empty() && Runs::new(self.program, &mut self.budget)?.start_may_fail(&mut self.budget)? {
+        if !self.take_errors().is_empty()
+            && Runs::new(self.program, &mut self.budget)?.start_may_fail(&mut self.budget)?
+        {
             return Err(no_gates("an initial value raises a run-time error"));
         }
         let (mut known, mut unknown) = (vec![0; self.program.layout.words], Vec::new());

@@ -23,6 +23,8 @@ struct Unrolled {
     /// The signals that it may emit.
     emitted: Vec<(u32, Lit)>,
     errors: Vec<Lit>,
+    /// It does not end in the sink.
+    goes_on: Lit,
 }
 
 pub struct Runs<'p> {
@@ -41,7 +43,7 @@ impl<'p> Runs<'p> {
         let mut builder = Builder::new(program, None, budget.clone());
         let result = builder.set_up(|_, _, _| Ok(false));
         budget.clone_from(&builder.budget);
-        let (start_errors, start_draws) = (std::mem::take(&mut builder.errors), builder.draws.len());
+        let (start_errors, start_draws) = (builder.take_errors(), builder.draws.len());
         result.map(|()| Runs { builder, start_errors, start_draws, steps: vec![], word: vec![], is_alive: Lit::TRUE })
     }
 
@@ -96,7 +98,12 @@ impl<'p> Runs<'p> {
             builder.state[slot] = builder.mux(is_assigned, value, before.0[slot].clone())?;
         }
         let emitted = (0..).zip(step.emitted).map(|(signal, lit)| (signal, builder.and(lit, self.is_alive)));
-        Ok(Unrolled { emitted: emitted.filter(|&(_, lit)| lit != Lit::FALSE).collect(), before, errors })
+        Ok(Unrolled {
+            emitted: emitted.filter(|&(_, lit)| lit != Lit::FALSE).collect(),
+            before,
+            errors,
+            goes_on: self.is_alive,
+        })
     }
 
     fn odds(&self, roots: &[Lit]) -> Odds<'_> {
@@ -177,6 +184,27 @@ impl<'p> Runs<'p> {
         let mut words = OutputWords::new();
         self.each_output(budget, |word, _, mass| *words.entry(word).or_default() += mass)?;
         Ok(words)
+    }
+
+    /// The first step, from 1, that can end in the sink. If `outputs` are given, the steps before it have to emit those.
+    pub fn first_sinking(&self, outputs: Option<&[Letter]>, budget: &mut Budget) -> Result<Option<usize>, Limit> {
+        let mut wanted: Vec<Lit> = Vec::new();
+        for (position, step) in self.steps.iter().enumerate() {
+            let mut can_sink = false;
+            if step.goes_on != Lit::TRUE {
+                self.odds(&[&wanted[..], &[!step.goes_on]].concat()).each(budget, &mut |values, _, _| {
+                    can_sink = !values.contains(&false);
+                    !can_sink
+                })?;
+            }
+            if can_sink {
+                return Ok(Some(position + 1));
+            } else if let Some(letter) = outputs.map(|word| &word[position]) {
+                wanted.extend(step.emitted.iter().map(|&(signal, lit)| lit.inverted_if(!letter.contains(&signal))));
+                wanted.push(letter.iter().all(|signal| step.emitted.iter().any(|it| it.0 == *signal)).into());
+            }
+        }
+        Ok(None)
     }
 
     /// Some of the model's starts that give the same outputs on this word as all of them do: one for each way to make the

@@ -200,7 +200,7 @@ impl<'p> Builder<'p> {
             enabled,
             assigned: (0..self.state.len()).map(|slot| self.assigned(slot)).collect::<Made<_>>()?,
             emitted: std::mem::take(&mut self.emitted),
-            errors: std::mem::take(&mut self.errors),
+            errors: self.take_errors(),
         })
     }
 }

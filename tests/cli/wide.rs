@@ -59,9 +59,8 @@ fn an_exported_bound_holds_exactly_from_the_least_on() {
 }
 
 #[test]
-fn only_safety_questions_about_circuits_are_exported() {
+fn only_safety_questions_are_exported() {
     let run = command("verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx --emit aiger --json");
     assert_eq!(run.json()["bad"], json!(["exclusive", "prompt"]));
     assert!(run.stderr.contains("W1701"), "{}", run.stderr);
-    assert_eq!(command("verify examples/ageing.ptx --emit aiger --json").json()["errors"][0]["code"], "E1701");
 }

@@ -123,7 +123,7 @@ fn is_near(exact: &Rational, rounded: f64) -> bool {
 fn waits_follow_the_definitions() {
     let (limits, mut kinds) = (Limits::default(), BTreeSet::new());
     for_random_arbiters(150, |arbiter, game, text| {
-        for (engine, in_turns) in engines().iter().take(1 + arbiter.circuit.iter().count()).zip([true, false]) {
+        for (engine, in_turns) in engines().iter().zip([true, false]) {
             let waits = waits(arbiter, &**engine, in_turns);
             let confirm = |run: Option<Path>, claim| {
                 run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));

@@ -1,26 +1,27 @@
 //! The safety questions of `verify` and `audit`, as gates for another model checker.
 
 pub mod monitors;
+mod text;
 
 use self::monitors::Safety;
 use super::{Context, Subject, audit, verify};
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
-use crate::gates::{Circuit, Netlist};
-use crate::limits::Stop;
+use crate::gates::Netlist;
+use crate::limits::{Limit, Stop};
 use crate::model::Model;
 
-fn circuit(subject: &Subject) -> Result<&Circuit, Diagnostic> {
-    subject.gates().ok_or_else(|| {
-        Diagnostic::error("E1701", "`--emit aiger` takes a circuit, and this is a .ptx model")
-            .help("`ptxc build --emit prism` exports a model")
-    })
+fn safety(subject: &Subject, budget: &mut Budget) -> Result<Safety, Limit> {
+    match subject.program() {
+        Some(program) => Safety::of_model(&program.model, budget),
+        None => Safety::new(subject.gates().expect("it is a circuit").gates(), subject.model(), budget),
+    }
 }
 
 /// A bad step for each assertion, or for each property of the specification that a finite run can break.
 pub fn of_properties(subject: &Subject, question: &verify::Question, context: &Context) -> Result<Netlist, Stop> {
-    let (circuit, budget) = (circuit(subject)?, &mut Budget::unbounded(&context.limits));
-    let mut safety = Safety::new(circuit.gates(), subject.model(), budget)?;
+    let budget = &mut Budget::unbounded(&context.limits);
+    let mut safety = safety(subject, budget)?;
     if let Some(whole) = subject.model() {
         let model = Model { properties: Vec::new(), measures: Vec::new(), ..whole.clone() };
         for position in
@@ -36,6 +37,7 @@ pub fn of_properties(subject: &Subject, question: &verify::Question, context: &C
             }
         }
     } else {
+        let circuit = subject.gates().expect("what has no text has gates");
         let assertions: Vec<_> = circuit.gates().bad.iter().filter(|bad| !bad.is_cover).collect();
         for position in question.chosen(&subject.name, &assertions.iter().map(|it| &*it.name).collect::<Vec<_>>())? {
             safety.add_assertion(&assertions[position].name, assertions[position].signal);
@@ -51,7 +53,7 @@ pub fn of_properties(subject: &Subject, question: &verify::Question, context: &C
 
 /// A bad step for each port and each of the question's bounds, or else the one in which two ports are served.
 pub fn of_audit(subject: &Subject, question: &audit::Question, context: &Context) -> Result<Netlist, Stop> {
-    let mut safety = Safety::new(circuit(subject)?.gates(), subject.model(), &mut Budget::unbounded(&context.limits))?;
+    let mut safety = safety(subject, &mut Budget::unbounded(&context.limits))?;
     safety.add_audit(&audit::arbiter(subject, None, question)?.ports, question.max_wait, question.max_overtakes);
     Ok(safety.finish())
 }

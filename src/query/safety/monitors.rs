@@ -2,13 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::text::OwnGates;
 use crate::audit::{Port, hold_requests};
 use crate::budget::Budget;
 use crate::gates::{Aig, Gate, Gates, Lit, Netlist, Pin};
 use crate::ir::has_bit;
 use crate::limits::{Limit, Stop};
-use crate::lower::Specification;
-use crate::marked::{Added, System, add_specification};
+use crate::lower::{Program, Specification};
+use crate::marked::{Added, Observed, System, add_specification};
 use crate::model::{Claim, ExprKind, Model, Property};
 use crate::quotient::Cases;
 use crate::verify::{Objective, Observer, mentions};
@@ -65,6 +66,7 @@ fn make_names_unique(netlist: &mut Netlist) {
 pub struct Safety {
     gates: Gates,
     assumed: Option<Added>,
+    own: Option<OwnGates>,
     bad: Vec<Pin>,
 }
 
@@ -73,7 +75,14 @@ impl Safety {
         let mut gates = circuit.clone();
         let assumed = assumed.map(|model| Specification::new(model.clone(), &circuit.alphabet));
         let assumed = assumed.map(|it| add_specification(&mut gates, &it, None, budget)).transpose()?;
-        Ok(Safety { gates, assumed, bad: Vec::new() })
+        Ok(Safety { gates, assumed, own: None, bad: Vec::new() })
+    }
+
+    pub fn of_model(model: &Model, budget: &mut Budget) -> Result<Safety, Limit> {
+        let mut model = model.without_questions();
+        model.add_idle_move();
+        let (gates, own) = OwnGates::new(&Program::new(model), budget)?;
+        Ok(Safety { gates, assumed: None, own: Some(own), bad: Vec::new() })
     }
 
     /// Adds up an amount over steps in a row in which `lasts` holds, and says when the total passes the bound.
@@ -142,7 +151,10 @@ impl Safety {
 
     /// A run-time error breaks it too.
     fn broken(&mut self, name: &str, case: &Observer, budget: &mut Budget) -> Result<Lit, Limit> {
-        let (outputs, error) = case.observed.add_to(&mut self.gates, self.assumed.as_ref(), budget)?;
+        let (outputs, error) = match (&case.observed, &self.own) {
+            (Observed::Model(program), Some(own)) => own.add(&mut self.gates, program, budget)?,
+            (observed, _) => observed.add_to(&mut self.gates, self.assumed.as_ref(), budget)?,
+        };
         let [premise, goal, decisive] = [case.premise, case.goal, case.decisive].map(|mark| {
             let lit = mark.output().map_or(Lit::TRUE, |output| outputs[output as usize]);
             lit.inverted_if(mark.is_negated())
@@ -187,6 +199,8 @@ impl Safety {
 
     /// Its outputs are the bad steps. It has no constraint and no unknown latch, which not every checker honours.
     pub fn finish(mut self) -> Netlist {
+        let error = self.own.as_ref().map_or(Lit::FALSE, |own| own.error);
+        self.bad.iter_mut().for_each(|bad| bad.lit = self.gates.netlist.aig.or(bad.lit, error));
         let was_broken = self.gates.add_latch("(assumption_broken)".to_owned(), false);
         let netlist = &mut self.gates.netlist;
         let is_allowed = netlist.aig.and(std::mem::take(&mut netlist.constraint), !was_broken);

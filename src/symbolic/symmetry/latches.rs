@@ -218,6 +218,9 @@ fn keeps_initial_distribution(gates: &Gates, map: &LatchMap) -> bool {
 
 /// `true` proves `exact` symmetry under the renaming. `false` says nothing.
 pub fn prove(gates: &Gates, renaming: &Renaming, start: Start, budget: &mut Budget) -> Result<bool, Limit> {
+    if gates.netlist.start_condition != Lit::TRUE {
+        return Ok(false);
+    }
     let cone = gates.netlist.cone_of_outputs(0..gates.netlist.outputs.len()).latches;
     let Some(map) = guess(gates, renaming, &cone, budget)? else { return Ok(false) };
     if keeps_initial_distribution(gates, &map) {

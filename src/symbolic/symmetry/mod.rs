@@ -120,7 +120,8 @@ impl<'a> Comparison<'a> {
         renaming: &Renaming,
         ask: impl FnOnce(&Pair) -> Result<T, Limit>,
     ) -> Result<T, Limit> {
-        let pair = Pair::new(sides, renaming, self.budget())?;
+        let mut pair = Pair::new(sides, renaming, self.budget())?;
+        pair.is_qualitative = (self.question.notion, self.question.start) == (Notion::Qualitative, Start::Initial);
         let answer =
             ask(&pair).map_err(|limit| if let Limit::Other(_) = limit { limit } else { pair.encoding.explain(limit) });
         self.budget.replace(pair.encoding.diagrams.budget());

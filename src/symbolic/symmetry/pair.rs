@@ -26,6 +26,8 @@ pub struct Pair<'s> {
     coins: [Vec<Variable>; 2],
     /// The steps in which the outputs differ.
     differing: Bdd,
+    /// Whether it matters only which classes of states are possible, and not how likely they are.
+    pub is_qualitative: bool,
 }
 
 /// A natural number that depends on variables, as its bits from the lowest.
@@ -87,6 +89,18 @@ fn agree(diagrams: &Diagrams, alike: &Bdd, [left, right]: [Weighted; 2]) -> Resu
     Ok(!fails)
 }
 
+/// As [`agree`], where both have the same classes. `alike` relates only values that have weight.
+fn have_same_classes(diagrams: &Diagrams, alike: &Bdd, sides: [Weighted; 2]) -> Result<Bdd, Limit> {
+    let [left, right] = sides.each_ref().map(|side| diagrams.set(side.variables.iter().copied()));
+    let (variables, mut fails) = ([left?, right?], diagrams.constant(false));
+    for (side, Weighted { weight, .. }) in sides.iter().enumerate() {
+        let occurs = weight.iter().try_fold(diagrams.constant(false), |any, bit| diagrams.or(&any, bit))?;
+        let is_alone = !diagrams.exists(alike, &variables[1 - side])?;
+        fails = diagrams.or(&fails, &diagrams.and_exists(&occurs, &is_alone, &variables[side])?)?;
+    }
+    Ok(!fails)
+}
+
 impl<'s> Pair<'s> {
     /// The renaming leads from the signals of the left side to those of the right one.
     pub fn new(sides: [&'s Side<'s>; 2], renaming: &Renaming, budget: Budget) -> Result<Pair<'s>, Limit> {
@@ -131,9 +145,14 @@ impl<'s> Pair<'s> {
             latches: [0, 1].map(|side| in_use(side).into_iter().map(here).collect()),
             coins: coins.map(|lits| lits.into_iter().filter_map(|lit| encoding.variable(lit)).collect()),
             differing: encoding.function(differing)?,
+            is_qualitative: false,
             gates,
             encoding,
         })
+    }
+
+    fn agree(&self, alike: &Bdd, sides: [Weighted; 2]) -> Result<Bdd, Limit> {
+        (if self.is_qualitative { have_same_classes } else { agree })(&self.encoding.diagrams, alike, sides)
     }
 
     /// A set of one side's states.
@@ -184,7 +203,7 @@ impl<'s> Pair<'s> {
                     weight: number_where(diagrams, &anything, &(BigUint::from(1u8) << self.coins[1 - side].len())),
                     variables: &self.coins[side],
                 });
-                let kept = diagrams.forall(&agree(diagrams, &matched, tosses)?, &encoding.inputs_and_coins)?;
+                let kept = diagrams.forall(&self.agree(&matched, tosses)?, &encoding.inputs_and_coins)?;
                 if std::mem::replace(&mut alike, kept) == alike {
                     return Ok(Some(alike));
                 }
@@ -239,7 +258,7 @@ impl<'s> Pair<'s> {
         let starts = diagrams.and(&starts[0], &starts[1])?;
         let Some(alike) = self.bisimilar(|alike| diagrams.intersects(alike, &starts))? else { return Ok(false) };
         let sides = [0, 1].map(|side| Weighted { weight: weights[side].clone(), variables: &variables[side] });
-        Ok(agree(diagrams, &diagrams.and(&alike, &starts)?, sides)?.is_true())
+        Ok(self.agree(&diagrams.and(&alike, &starts)?, sides)?.is_true())
     }
 
     /// For a side beside itself: the least of its counted states in each class, all with the same probability.

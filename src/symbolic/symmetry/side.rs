@@ -128,6 +128,10 @@ impl<'a> Side<'a> {
     /// The circuit's own, when its reset is released.
     pub fn initial_distribution(&self) -> Result<Distribution, Limit> {
         let start = &self.gates.start;
+        if self.gates.netlist.start_condition != Lit::TRUE {
+            // It is a model, all of whose starts are as likely wherever that matters.
+            return Ok(vec![(self.encoding.start.clone(), Rational::ONE)]);
+        }
         let mut masses: Distribution = Vec::new();
         for (state, mass) in &start.states {
             self.encoding.diagrams.spend(masses.len() as u64)?;

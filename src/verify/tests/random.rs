@@ -8,8 +8,9 @@ use super::brute_force::{Case, Kind, Node, Product};
 use super::formulas::{Author, Formula, Memory};
 use super::protocols::{random_choice, random_protocol};
 use crate::listing::Listing;
-use crate::marked::{Bound, Strategy};
+use crate::marked::{Bound, Engine, Strategy};
 use crate::model::{Model, PROC, Schedule};
+use crate::symbolic::Symbolic;
 use crate::testing::oracle::{Input, Table};
 use crate::testing::searches::finish;
 use crate::testing::{compile, random_model, seeds};
@@ -28,7 +29,6 @@ fn letter(input: &crate::ir::Input) -> Input {
 
 /// Follows the trap's inputs from where the run ends. From every node so reached, every duty can still be met.
 fn check_trap(case: &Case, end: Node, trap: &Strategy) {
-    assert!(trap.is_whole);
     let numbers: Vec<usize> = trap.states.iter().map(|state| state_number(case, &state.values)).collect();
     let mut edges: BTreeMap<(usize, Node), Vec<(usize, Node)>> = BTreeMap::new();
     let mut waiting = vec![(0, end)];
@@ -82,7 +82,7 @@ fn check_run(case: &Case, kind: Kind, run: &Run) {
     }
     assert_eq!(run.premise_step, (kind != Kind::Always).then(|| run.trace.steps.len() - waited));
     assert_eq!(run.trap.is_some(), kind == Kind::Leadsto);
-    run.trap.iter().for_each(|trap| check_trap(case, node.clone(), trap));
+    run.trap.iter().filter(|trap| trap.is_whole).for_each(|trap| check_trap(case, node.clone(), trap));
 }
 
 /// Another case's premise can then come before the failure.
@@ -152,15 +152,25 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
         _ => None,
     };
     let (mut lengths, mut features) = (Vec::new(), Vec::new());
-    for reduction in [Reduction::None, Reduction::Symmetry] {
+    let diagrams = Symbolic::default();
+    let ways: [(&dyn Engine, _); 3] =
+        [(&Listing, Reduction::None), (&Listing, Reduction::Symmetry), (&diagrams, Reduction::Symmetry)];
+    for (engine, reduction) in ways {
+        // Gates show a fair schedule by a loop, and cannot tell whom an `assume` blocks.
+        let is_scheduled = !engine.lists_inputs() && kind == Kind::Leadsto && model.schedule != Schedule::Synchronous;
+        if is_scheduled && !model.assumes.is_empty() {
+            lengths.push(shortest);
+            continue;
+        }
         let mut check = Check::new(Claimed::Property((&model).into(), &model.properties[0], reduction));
-        let finding = finish(reduction == Reduction::Symmetry, |budget| check.advance(&Listing, budget));
+        let finding = finish(reduction == Reduction::Symmetry, |budget| check.advance(engine, budget));
         assert_eq!((finding.cases, finding.least_bound), (products.len() as u64, bound));
         features.extend(finding.notes.iter().filter(|note| note.contains("hides")).cloned());
         lengths.push(match finding.verdict {
             Verdict::Undecided(_) | Verdict::Holds => {
                 assert_eq!(finding.vacuity, vacuity);
                 assert_eq!(matches!(finding.verdict, Verdict::Holds), vacuity.is_none());
+                assert_eq!(shortest, None);
                 features.extend(vacuity.map(|vacuity| format!("{vacuity:?}")));
                 None
             }
@@ -179,11 +189,13 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
                 {
                     features.push(LATE_IMPLICATION.to_owned());
                 }
-                Some(counterexample.run.map_or(0, |run| run.trace.steps.len()))
+                let is_whole = |run: &Run| run.trap.as_ref().is_none_or(|trap| trap.is_whole);
+                assert!(is_scheduled || counterexample.run.iter().all(is_whole));
+                if is_scheduled { shortest } else { Some(counterexample.run.map_or(0, |run| run.trace.steps.len())) }
             }
         });
     }
-    assert_eq!(lengths, [shortest; 2]);
+    assert_eq!(lengths, [shortest; 3]);
     if !model.assumes.is_empty() && !products.is_empty() {
         assert_eq!(super::every_run_ends(&model), always_sinks);
     }

@@ -1,0 +1,74 @@
+//! What a question about behaviour has on a model beside its list of states: the early search, and its gates.
+
+use super::Subject;
+use crate::budget::{Attempt, Budget};
+use crate::gates::{Gates, Lit};
+use crate::ir::Machine;
+use crate::limits::{Limit, Limits, Stop};
+use crate::lower::Program;
+use crate::marked::{Engine, Mark, Target};
+use crate::symbolic::Symbolic;
+use crate::symmetry::early::{self, Early};
+use crate::symmetry::{Notion, Run, Start};
+use crate::synthesis::{Coins, Runs, synthesize};
+use crate::verify::Observer;
+
+/// With more starts than this, listing has little hope.
+const MANY_STARTS: usize = 1 << 18;
+const COUNTING_WORK: u64 = 1 << 24;
+/// What the early search gets before anything is listed: on any model, for each input of a wide one, and with many starts.
+const FIRST_WORK: u64 = 1 << 18;
+const FIRST_WORK_AN_INPUT: u64 = 1 << 15;
+const FIRST_WORK_ON_MANY_STARTS: u64 = 1 << 24;
+
+pub fn has_many_starts(program: &Program, limits: &Limits) -> bool {
+    let runs = Runs::new(program, &mut Budget::new("the start", COUNTING_WORK, limits));
+    runs.is_ok_and(|runs| runs.start_count() > MANY_STARTS)
+}
+
+pub fn first_work(program: &Program, has_many_starts: bool) -> u64 {
+    let inputs = if super::model_engines::is_wide(&program.model) { program.alphabet().inputs.len() as u64 } else { 0 };
+    FIRST_WORK + FIRST_WORK_AN_INPUT * inputs + if has_many_starts { FIRST_WORK_ON_MANY_STARTS } else { 0 }
+}
+
+/// It gives way to the other methods, unless it has an answer or one of the user's limits has ended it.
+pub fn ask_early<T>(
+    programs: &[&Program],
+    question: &early::Question,
+    mut budget: Budget,
+    ask: impl FnOnce(&mut Early, &mut Budget) -> Result<Option<T>, Stop>,
+) -> Result<Attempt<T>, Stop> {
+    let early = Early::new(programs, question.clone(), &mut budget).map_err(Stop::from);
+    match early.and_then(|mut early| ask(&mut early, &mut budget)) {
+        Ok(Some(answer)) => Ok(Attempt::Done(answer)),
+        Ok(None) | Err(Stop::Limit(Limit::Work(_) | Limit::Other(_) | Limit::Memory(_))) => {
+            Ok(Attempt::NotApplicable("no short word tells the sides apart"))
+        }
+        Err(stop) => Err(stop),
+    }
+}
+
+/// Which of a model's gates will do for a question.
+pub fn coins(notion: Notion, start: Start) -> Coins {
+    if (notion, start) == (Notion::Qualitative, Start::Initial) { Coins::Support } else { Coins::Fair }
+}
+
+/// Of a synchronous model. It fails with a run-time error if any run has one, since the gates then mean nothing.
+pub fn sound_gates(subject: &Subject, program: &Program, coins: Coins, budget: &mut Budget) -> Result<Gates, Stop> {
+    let synthesized = synthesize(program, coins, budget)?;
+    if synthesized.error != Lit::FALSE {
+        let system = std::sync::Arc::new(Observer::of_survival(subject.observed()));
+        let mut searcher = Symbolic::default().open(system).map_err(|reason| Limit::Other(reason.to_owned()))?;
+        searcher.reach(&Target { marks: &[Mark::Never], at_least: 1, run_shorter_than: None }, budget)?;
+    }
+    Ok(synthesized.gates)
+}
+
+/// A run that diagrams have found, as a model's: with no reset, and with the probabilities that its coins leave out.
+pub fn own_run(program: &Program, run: &mut Run, coins: Coins, budget: &mut Budget) -> Result<(), Stop> {
+    run.from_reset = None;
+    if coins == Coins::Support {
+        *run = early::replay(program, run.inputs.clone(), run.observation.clone(), budget)?;
+    }
+    Ok(())
+}
