@@ -1,6 +1,6 @@
 //! What a source language provides in order to be explored, run and checked.
 
-use super::{Alphabet, Draft, Input};
+use super::{Alphabet, Draft, Input, Load};
 use crate::diagnostic::Diagnostic;
 use crate::group::Permutation;
 use crate::limits::Limit;
@@ -45,6 +45,12 @@ pub trait Machine: Sync {
 
     fn step_cost(&self) -> StepCost {
         StepCost { state: 8 + 2 * self.alphabet().mover_count() as u64, path: 2 }
+    }
+
+    /// The machine and the load, if this is the one with some inputs drawn by the other, and nothing more. A choice
+    /// that could enter the sink then surely does.
+    fn under_load(&self) -> Option<(&dyn Machine, &dyn Load)> {
+        None
     }
 
     /// A guess at how the permutation acts on states. It is checked, never trusted.

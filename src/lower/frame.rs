@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::draws::Draws;
 use super::layout::{Field, Layout};
 use super::recorder::{Operand, Recorder};
+use super::stages::Undrawn;
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span, Topic};
 use crate::ir::Input;
@@ -54,6 +55,7 @@ pub struct Frame {
     /// The inputs that this path has decided, in order.
     pub input_trail: Vec<u32>,
     pub draws: Draws,
+    pub undrawn: Undrawn,
     pub recorder: Recorder,
     /// An empty list with room, so that a draw allocates nothing.
     pub spare_options: Vec<(i64, Rational)>,
@@ -88,6 +90,7 @@ impl Frame {
             inputs: vec![UNKNOWN; sizes.inputs],
             input_trail: Vec::new(),
             draws: Draws::default(),
+            undrawn: Undrawn::default(),
             recorder: Recorder::new(layout.fields.len(), sizes.inputs),
             spare_options: Vec::new(),
             mover: 0,

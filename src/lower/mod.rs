@@ -13,6 +13,7 @@ mod product;
 mod program;
 mod recorder;
 mod specification;
+mod stages;
 mod stepper;
 #[cfg(test)]
 mod tests;
@@ -21,4 +22,5 @@ mod wide;
 pub use layout::Field;
 pub use program::Program;
 pub use specification::Specification;
+pub use stages::{Factor, Ran, Row, Sequence, StageRunner, Stages};
 pub use wide::{Condition, Decisions, Read};

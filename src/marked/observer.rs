@@ -62,7 +62,7 @@ impl<'s> Observed<'s> {
     /// Of its machine, or of one with the same states and signals. The group must permute a model's states and fix the
     /// `kept` outputs. A design's states are never renamed.
     pub fn quotient<'q>(
-        &self,
+        &'q self,
         machine: &'q dyn Machine,
         group: &Group,
         kept: impl IntoIterator<Item = u32>,

@@ -109,7 +109,7 @@ impl<'m> Observer<'m> {
     }
 
     /// Of this machine or its loaded form. A design has only the trivial group.
-    pub fn quotient<'q>(&self, machine: &'q dyn Machine, group: &Group) -> Quotient<'q> {
+    pub fn quotient<'q>(&'q self, machine: &'q dyn Machine, group: &Group) -> Quotient<'q> {
         self.observed.quotient(machine, group, self.marks.first..machine.alphabet().outputs.len() as u32)
     }
 }

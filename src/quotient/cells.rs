@@ -32,6 +32,11 @@ impl Element {
         Element { origin: number as isize - added, axes }
     }
 
+    /// Of arrays that are numbered from `first` on.
+    pub fn shifted(self, first: usize) -> Element {
+        Element { origin: self.origin + first as isize, ..self }
+    }
+
     /// The number of its image.
     #[inline]
     pub fn under(&self, rename: impl Fn(u32) -> u32) -> usize {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::canonical::{Canoniser, Orbits};
 use super::cells::{Cells, Element};
+use super::merging::Merging;
 use super::sorted_start::sorted_start;
 use crate::group::Group;
 use crate::ir::{Alphabet, Axis, Choice, Draft, Family, Halt, Input, Machine, Move, Ref, Signals, StepCost, Stepper};
@@ -21,6 +22,7 @@ pub struct Quotient<'m> {
     pub(super) kept: Vec<u64>,
     /// The same states with fewer starts.
     sorted: Option<Program>,
+    merging: Option<Merging<'m>>,
     movers: Vec<Element>,
     /// For each point, the movers that have it on an axis.
     movers_at: Vec<Vec<usize>>,
@@ -38,18 +40,19 @@ impl<'m> Quotient<'m> {
         for (mover, element) in movers.iter().enumerate() {
             element.axes.iter().for_each(|&(_, point)| movers_at[point as usize].push(mover));
         }
-        Quotient { real, orbits, kept: mask, sorted: None, movers, movers_at, merged: None }
+        Quotient { real, orbits, kept: mask, sorted: None, merging: None, movers, movers_at, merged: None }
     }
 
     /// For a machine that has the states and the start of `program`. It never lists the K! outcomes of a `shuffle()`.
     pub fn of_program(
         real: &'m dyn Machine,
-        program: &Program,
+        program: &'m Program,
         group: &Group,
         kept: impl IntoIterator<Item = u32>,
     ) -> Quotient<'m> {
         let sorted = sorted_start(&program.model, group).map(Program::new);
-        Quotient { sorted, ..Quotient::new(real, Orbits::new(Cells::of(program), group), kept) }
+        let quotient = Quotient::new(real, Orbits::new(Cells::of(program), group), kept);
+        Quotient { sorted, merging: Merging::new(real, program, group, &quotient.kept), ..quotient }
     }
 
     /// With no symmetry.
@@ -86,6 +89,20 @@ impl<'m> Quotient<'m> {
     /// What to explore. With nothing to leave out it is the real machine, with all its outputs.
     pub fn machine(&self) -> &dyn Machine {
         if self.is_real() { self.real } else { self }
+    }
+
+    /// The step from a state, or else the start, before its states are made canonical.
+    #[inline]
+    fn fill(
+        &self,
+        state: Option<&[u64]>,
+        draft: &mut Draft,
+        mut list: impl FnMut(&mut Draft) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        match &self.merging {
+            Some(merging) => merging.fill(state, draft, list),
+            None => list(draft),
+        }
     }
 
     /// For each mover, itself or an earlier one that reaches the same orbits, since swapping two twins gives that one.
@@ -190,7 +207,7 @@ impl Stepper for QuotientStepper<'_> {
         self.real.on_behalf_of(draft, |real| {
             // The limit on states is for orbits, of which there may be far fewer.
             real.max_branches = usize::MAX;
-            self.quotient.starter().stepper().start(real)
+            self.quotient.fill(None, real, |real| self.quotient.starter().stepper().start(real))
         })?;
         Ok(self.copier.leaf(&self.real, 0, &[], draft).map(drop)?)
     }
@@ -236,7 +253,8 @@ impl QuotientStepper<'_> {
             self.copier.canoniser.find_twins(state, &mut self.twins);
             self.quotient.find_repeats(&self.twins, &mut self.real.repeats);
         }
-        self.real.on_behalf_of(draft, |real| self.stepper.step(state, None, real))
+        let list = |real: &mut Draft| self.stepper.step(state, None, real);
+        self.real.on_behalf_of(draft, |real| self.quotient.fill(Some(state), real, list))
     }
 
     /// All branches of the real step if it is idle as asked, else none: where the idle move is enabled, no other is.

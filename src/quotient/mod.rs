@@ -2,7 +2,7 @@
 //!
 //! `cells` says how a renaming acts on a state, and `canonical` picks the representative: by `sorting` where that is
 //! enough, else by `refine`, after trying what is `listed`. `machine` is the quotient, and `lift` turns its paths back
-//! into real ones.
+//! into real ones. `merging` works out steps that have too many outcomes to list.
 
 mod canonical;
 mod cases;
@@ -10,6 +10,7 @@ mod cells;
 mod lift;
 mod listed;
 mod machine;
+mod merging;
 mod refine;
 mod sorted_start;
 mod sorting;

@@ -113,6 +113,10 @@ impl Machine for Loaded<'_> {
         Box::new(LoadedStepper::new(self, &Limits::default()))
     }
 
+    fn under_load(&self) -> Option<(&dyn Machine, &dyn Load)> {
+        (self.at_sink == AtSink::Forbid).then_some((self.machine, self.load))
+    }
+
     fn step_cost(&self) -> StepCost {
         let StepCost { state, path } = self.machine.step_cost();
         StepCost { state: state + 16 + self.alphabet().inputs.len() as u64, path: path + 8 }

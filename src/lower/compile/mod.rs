@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::aggregates::{MAX_BINDER_VALUES, Ranking};
 use self::expressions::CompiledDef;
+pub use self::places::Expected;
 use self::places::Storage;
 pub use self::statements::{Action, CompiledProcess};
 use super::facts::{Facts, contested_variables};
@@ -33,6 +34,8 @@ pub struct Compiler<'m> {
     pub failure_sites: usize,
     /// A priority order of the processes, if the model has one that depends on the state alone.
     pub read_order: Option<Arc<Ranking>>,
+    /// If set, the inputs lie in slots from here on, and may be drawn when they are read.
+    pub first_input_slot: Option<usize>,
     defs: FxHashMap<DefId, Arc<CompiledDef>>,
 }
 
@@ -49,6 +52,7 @@ impl<'m> Compiler<'m> {
             locals: FxHashMap::default(),
             failure_sites: 0,
             read_order: None,
+            first_input_slot: None,
             defs: FxHashMap::default(),
         }
     }

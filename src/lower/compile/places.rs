@@ -12,9 +12,21 @@ use crate::number::Rational;
 /// Where a local's first element lies.
 #[derive(Clone, Copy)]
 pub enum Storage {
-    Slots { first: usize, bounds: (i64, i64) },
-    Shuffle { first: usize },
-    Fractions { first: usize },
+    Slots {
+        first: usize,
+        bounds: (i64, i64),
+    },
+    /// Slots that may be drawn when they are read.
+    Undrawn {
+        first: usize,
+        bounds: (i64, i64),
+    },
+    Shuffle {
+        first: usize,
+    },
+    Fractions {
+        first: usize,
+    },
 }
 
 /// What a value is for, to say so when it does not fit.
@@ -100,6 +112,11 @@ impl Address {
         };
         Int { op, low, high }
     }
+
+    fn read_undrawn(self, bounds: (i64, i64)) -> Int {
+        let slot = self.into_int();
+        Int::new(bounds, move |frame| slot.eval(frame).and_then(|slot| frame.read_undrawn(slot as usize)))
+    }
 }
 
 impl Compiler<'_> {
@@ -107,6 +124,13 @@ impl Compiler<'_> {
     pub fn bind(&mut self, local: LocalId, bounds: (i64, i64)) -> usize {
         let first = self.reserve_slots(1);
         self.locals.insert(local, Storage::Slots { first, bounds });
+        first
+    }
+
+    /// Gives a local a slot for each element, which may be drawn when it is read.
+    pub fn bind_undrawn(&mut self, local: LocalId, bounds: (i64, i64)) -> usize {
+        let first = self.reserve_slots(self.model.elements(&self.model.locals[local].axes));
+        self.locals.insert(local, Storage::Undrawn { first, bounds });
         first
     }
 
@@ -182,6 +206,9 @@ impl Compiler<'_> {
         let signal = &self.model.inputs[id];
         let Address { offset, value } =
             self.address(self.alphabet.inputs.first(id), &signal.axes, signal.span, indices);
+        if let Some(first) = self.first_input_slot {
+            return Address { offset: offset + first as i64, value }.read_undrawn((0, 1));
+        }
         match value.op {
             Op::Slot(index) => Int { op: Op::Input { offset, index }, low: 0, high: 1 },
             _ => Int::new((0, 1), move |frame| {
@@ -195,6 +222,9 @@ impl Compiler<'_> {
         match *self.locals.get(&id).expect("a local is bound before it is read") {
             Storage::Slots { first, bounds } => {
                 Code::Int(self.address(first, &local.axes, local.span, indices).read_slot(bounds))
+            }
+            Storage::Undrawn { first, bounds } => {
+                Code::Int(self.address(first, &local.axes, local.span, indices).read_undrawn(bounds))
             }
             Storage::Fractions { first } => {
                 let address = self.address(first, &local.axes, local.span, indices).into_int();

@@ -1,0 +1,90 @@
+//! The inputs of a step. Those of a load are open factors. The adversary's are decided one at a time, and two ways of
+//! deciding the first ones share the rest of their graph if a renaming that leaves the others alone maps one onto the
+//! other.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::draws::{Merger, Refusal};
+use super::tidy::Blocks;
+use crate::budget::Budget;
+use crate::ir::{Draft, Halt, Machine, Ref, Source, Traffic};
+use crate::lower::{Factor, Row};
+use crate::number::Rational;
+
+impl Merger<'_> {
+    /// The load's factors, and the inputs that it leaves free.
+    fn traffic(&self, state: &[u64], draft: &Draft) -> Result<(Vec<Factor>, Vec<u32>), Refusal> {
+        let inputs = &self.merging.program.alphabet().inputs;
+        let mut traffic = Traffic { sources: vec![Source::Free; inputs.len()], ..Traffic::default() };
+        if let Some(load) = self.merging.load {
+            match load.driver().drive(state, 0, &mut traffic, &mut Budget::unbounded(&draft.limits)) {
+                Ok(None) => {}
+                Ok(Some(_)) | Err(Halt::Fault(..)) => return Err(Refusal::Unfit),
+                Err(Halt::Limit(limit)) => return Err(limit.into()),
+            }
+        }
+        let row = |letter: &[u32]| -> Row { letter.iter().map(|&it| (self.plan.stages.input_cell(it), 1)).collect() };
+        let (mut parts, mut free) = (Vec::new(), Vec::new());
+        for (signal, source) in (0..).zip(&traffic.sources) {
+            match source {
+                Source::Free => free.push(signal),
+                Source::Fixed(false) | Source::Joint(_) => {}
+                Source::Fixed(true) => parts.push(vec![(row(&[signal]), Rational::ONE)]),
+                Source::Coin(chance) => {
+                    parts.push(vec![(Row::new(), &Rational::ONE - chance), (row(&[signal]), chance.clone())]);
+                }
+            }
+        }
+        for joint in traffic.joints.iter().filter(|joint| !joint.is_empty()) {
+            parts.push(joint.iter().map(|(letter, chance)| (row(letter), chance.clone())).collect());
+        }
+        Ok((parts.into_iter().map(|part| Factor::new(part, Factor::LOAD)).collect(), free))
+    }
+
+    pub fn step(&mut self, state: &[u64], draft: &mut Draft) -> Result<(), Refusal> {
+        let (stages, inputs) = (&self.plan.stages, &self.merging.program.alphabet().inputs);
+        let (load, mut free) = self.traffic(state, draft)?;
+        let load: Vec<Arc<Factor>> = load.into_iter().map(Arc::new).collect();
+        free.retain(|&signal| stages.is_live(self.sequence, 0, stages.input_cell(signal)));
+        free.sort_by_cached_key(|&signal| inputs.processes_of(signal));
+        let letters = 1usize.checked_shl(free.len() as u32).unwrap_or(usize::MAX);
+        self.expect_paths(letters);
+        // For each point, how many inputs are decided once none is left that has it on an axis.
+        let mut settled = vec![0; self.merging.blocks.first.len()];
+        for (decided, &signal) in (1..).zip(&free) {
+            inputs.processes_of(signal).into_iter().for_each(|point| settled[point] = decided);
+        }
+
+        // The rows keep their real names, which the load's factors have too.
+        let (mut rows, mut levels) = (vec![stages.row_of(state)], Vec::new());
+        for (decided, &signal) in (1..).zip(&free) {
+            let mut leaders = FxHashMap::default();
+            let first = (0..).zip(&self.merging.blocks.first).map(|(point, &block)| {
+                if settled[point as usize] <= decided { *leaders.entry(block).or_insert(point) } else { point }
+            });
+            let (blocks, mut numbers) = (Blocks::new(first.collect()), FxHashMap::<Row, usize>::default());
+            let (mut next_rows, mut children) = (Vec::new(), Vec::new());
+            for (row, value) in rows.iter().flat_map(|row| [(row, 0), (row, 1)]) {
+                let mut next = Row::new();
+                stages.apply(row, &[(stages.input_cell(signal), value)], &mut next);
+                let mut key = next.clone();
+                self.tidy(&blocks, &mut key, numbers.len())?;
+                children.push(*numbers.entry(key).or_insert_with(|| {
+                    next_rows.push(next);
+                    next_rows.len() - 1
+                }));
+            }
+            levels.push(children);
+            rows = next_rows;
+        }
+        let leaves = rows.into_iter().map(|row| self.leaf(row, load.clone(), letters, draft));
+        let mut below: Vec<Ref> = leaves.collect::<Result<_, _>>()?;
+        for (&signal, children) in free.iter().zip(levels).rev() {
+            below = children.chunks(2).map(|pair| draft.node(signal, below[pair[0]], below[pair[1]])).collect();
+        }
+        draft.add_root(below[0]);
+        Ok(())
+    }
+}
