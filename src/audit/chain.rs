@@ -1,14 +1,20 @@
 //! An explored machine with no inputs left, as a Markov chain whose output letters are counted.
 
+use super::lumping::lumped;
 use crate::budget::Budget;
 use crate::ir::{Explored, Explorer, Machine, SINK, StateId, Transducer};
 use crate::limits::{Limit, Limits, Stop};
 use crate::measure::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};
 use crate::number::Rational;
 
+/// About what lumping takes for each branch.
+const LUMPING_WORK: u64 = 16;
+
+/// Only its letters mean anything: a state may stand for several of the machine's.
 pub struct Chain {
     graph: Transducer,
     mdp: Mdp,
+    has_one_run: bool,
 }
 
 /// The work on a chain, from turn to turn.
@@ -35,6 +41,7 @@ impl Building {
                 self.explored = Some(explorer.explored);
                 return Err(stop);
             }
+            budget.charge(LUMPING_WORK * explorer.transducer().branch_count() as u64);
             self.chain = Chain::new(explorer.explored.transducer, &budget.limits)?;
         }
         Ok(self.chain.as_ref())
@@ -47,20 +54,27 @@ impl Building {
 }
 
 impl Chain {
-    fn new(graph: Transducer, limits: &Limits) -> Result<Option<Chain>, Limit> {
+    fn new(graph: Transducer, limits: &Limits) -> Result<Option<Chain>, Stop> {
+        if (SINK + 1..graph.expanded()).any(|state| graph.edges_of(state).iter().any(|edge| edge.next == SINK)) {
+            return Ok(None);
+        }
+        let has_one_run = graph.start.len() == 1 && graph.branch_count() == graph.state_count();
+        // A single run needs no equations.
+        let graph = if has_one_run { graph } else { lumped(&graph, limits)?.unwrap_or(graph) };
+        Ok(Some(Chain::unlumped(graph, has_one_run, limits)?))
+    }
+
+    fn unlumped(graph: Transducer, has_one_run: bool, limits: &Limits) -> Result<Chain, Limit> {
         let mut builder = MdpBuilder::default();
         for state in 0..graph.expanded() {
             limits.check()?;
             for &edge in graph.edges_of(state) {
-                if edge.next == SINK && state != SINK {
-                    return Ok(None);
-                }
                 builder.branch(edge.next, &graph.label(edge).probability);
             }
             builder.end_choice();
             builder.end_state();
         }
-        Ok(Some(Chain { mdp: builder.finish(graph.start.clone()), graph }))
+        Ok(Chain { mdp: builder.finish(graph.start.clone()), graph, has_one_run })
     }
 
     pub fn branch_count(&self) -> usize {
@@ -68,7 +82,7 @@ impl Chain {
     }
 
     pub fn has_one_run(&self) -> bool {
-        self.graph.start.len() == 1 && self.graph.branch_count() == self.graph.state_count()
+        self.has_one_run
     }
 
     /// Each output letter, with the expected long-run fraction of the steps that emit it.
@@ -99,5 +113,47 @@ impl Chain {
             Value::Finite(bounds) => Ok(bounds),
             Value::Infinite => unreachable!("an average of probabilities is at most 1"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::testing::{explore, seeded};
+
+    /// Two pointers into a ring, and a mode. What it does depends on their difference, or in some also on one of them.
+    fn ring(rng: &mut fastrand::Rng) -> String {
+        let size = rng.usize(9..13);
+        let mut test = || match rng.usize(..8) {
+            0 => format!("a == {}", rng.usize(..size)),
+            1 => "mode".to_owned(),
+            _ => format!("(a - b) % {size} < {}", rng.usize(1..size)),
+        };
+        let [first, second, third, fourth] = [(); 4].map(|()| test());
+        format!(
+            "model m; processes 1; output x, y; var mode: bool = flip(1/3);
+             var a: 0..{size} = uniform(n in 0..1); var b: 0..{size} = 0;
+             process p {{ otherwise -> {{
+               if flip(if {first} {{ 1/2 }} else {{ 1/3 }}) {{ a' = (a + 1) % {size}; if {second} {{ emit x; }} }}
+               if flip(1/2) {{ b' = (b + 1) % {size}; if {third} && {fourth} {{ emit y; }} }} }} }}"
+        )
+    }
+
+    #[test]
+    fn lumping_keeps_the_frequency_of_each_letter() {
+        let (limits, mut smaller) = (Limits::default(), 0);
+        for text in seeded(12, ring) {
+            let plain = Chain::unlumped(explore(&text), false, &limits).unwrap();
+            let lumped = Chain::new(explore(&text), &limits).unwrap().unwrap();
+            let [expected, found] = [&plain, &lumped].map(|chain| {
+                let frequencies = chain.frequencies(&mut Budget::unbounded(&limits)).unwrap();
+                BTreeMap::from_iter(frequencies.into_iter().filter(|(_, frequency)| !frequency.is_zero()))
+            });
+            assert_eq!(found, expected, "{text}");
+            smaller += usize::from(4 * lumped.branch_count() < plain.branch_count());
+        }
+        assert!(smaller > 3, "{smaller}");
     }
 }

@@ -9,6 +9,7 @@ mod arbiter;
 mod chain;
 mod gated;
 mod holding;
+mod lumping;
 mod port;
 mod questions;
 mod rates;

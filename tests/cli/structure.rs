@@ -26,7 +26,7 @@ const LAYERS: [(&str, &str); 23] = [
     ("listing", "group ir quotient marked"),
     ("symbolic", "group ir gates symmetry marked"),
     ("measure", "group ir model lower quotient marked listing"),
-    ("audit", "group ir gates lower synthesis quotient marked measure"),
+    ("audit", "group ir gates lower synthesis symmetry quotient marked measure"),
     ("verify", "group ir gates model lower symmetry quotient marked listing"),
     ("formats", "ir gates circuit"),
     (
