@@ -1,12 +1,17 @@
 //! Steps through real states beside the quotient, to undo its renamings.
 
+use std::collections::BTreeSet;
+
 use super::canonical::Canoniser;
 use super::machine::Quotient;
 use crate::ir::{
-    Draft, Edge, Explorer, Halt, Input, Path, Runner, State, StateId, Step, Stepper, Trace, Transducer, Transition,
-    bits, place_fault,
+    Draft, Edge, Explorer, Halt, Input, Path, State, StateId, Step, Stepper, Trace, Transducer, Transition, bits,
+    place_fault,
 };
 use crate::limits::{Limit, Limits, Stop};
+
+/// A step or a start that the quotient may have merged is listed only within this much work.
+const MERGED_STEP_WORK: usize = 1 << 23;
 
 /// A wrong counterexample is a fault of the search, and must not become a verdict.
 pub fn unconfirmed() -> Stop {
@@ -47,12 +52,15 @@ impl<'q> Lifter<'q> {
     /// The graph is what has been explored of the quotient.
     pub fn new(quotient: &'q Quotient<'q>, graph: &'q Transducer, limits: &Limits) -> Lifter<'q> {
         let (real, canoniser) = (quotient.real, Canoniser::new(&quotient.orbits, quotient.real.state_words()));
-        Lifter { quotient, graph, stepper: real.stepper(), draft: Draft::new(real, limits), canoniser }
+        let mut draft = Draft::new(real, limits);
+        draft.max_work = if quotient.may_merge() { MERGED_STEP_WORK } else { usize::MAX };
+        Lifter { quotient, graph, stepper: real.stepper(), draft, canoniser }
     }
 
     fn evaluate(&mut self, state: &[u64]) -> Result<(), Halt> {
         self.draft.limits.check()?;
         self.draft.clear();
+        self.draft.work = 0;
         self.stepper.step(state, None, &mut self.draft)
     }
 
@@ -112,7 +120,14 @@ impl<'q> Lifter<'q> {
     }
 
     fn start_in(&mut self, orbit: StateId) -> Result<State, Stop> {
-        for start in Runner::new(self.quotient.starter(), &self.draft.limits).start()?.into_keys().flatten() {
+        self.draft.clear();
+        self.draft.work = 0;
+        self.quotient.starter().stepper().start(&mut self.draft).map_err(|halt| match halt {
+            Halt::Limit(limit) => limit.into(),
+            Halt::Fault(..) => unconfirmed(),
+        })?;
+        let starts: BTreeSet<State> = (0..self.draft.branch_count()).map(|branch| self.next(branch)).collect();
+        for start in starts {
             if self.locate(&start)?.0 == Some(orbit) {
                 return Ok(start);
             }

@@ -81,6 +81,11 @@ impl<'m> Quotient<'m> {
         self.orbits.is_trivial() && self.merged.is_none()
     }
 
+    /// Whether it may have steps that are too large to list.
+    pub(super) fn may_merge(&self) -> bool {
+        self.merging.is_some()
+    }
+
     /// Its starts are real ones, and include one from each orbit.
     pub(super) fn starter(&self) -> &dyn Machine {
         self.sorted.as_ref().map_or(self.real, |sorted| sorted)

@@ -12,17 +12,14 @@ use rustc_hash::FxHashMap;
 
 use super::likeness::Likeness;
 use super::tidy::{Blocks, Tidier};
-use super::{Merging, Plan};
+use super::{Merging, Plan, Turn};
 use crate::ir::{Draft, Machine, Ref};
 use crate::limits::{Limit, Limits};
 use crate::lower::{Factor, Ran, Row, Sequence, StageRunner};
 use crate::number::Rational;
 
-/// For each branch that listing may find in a turn: how many rows may stand side by side, and the least and the most
-/// work that merging gets. In between, it gets half of what listing is thought to take.
-const ROWS: usize = 4;
-const LEAST_WORK: usize = 16;
-const MOST_WORK: usize = 1 << 13;
+/// Rows have merged enough if each stands for this many.
+const OUTCOMES_A_ROW: usize = 8;
 /// Tidying a row takes as long as a path does for each so many cells and points.
 const ENTRIES_A_PATH: usize = 8;
 const WORK_BETWEEN_CHECKS: usize = 1 << 12;
@@ -72,7 +69,7 @@ pub struct Merger<'m> {
     runner: StageRunner<'m>,
     tidier: Tidier,
     limits: Limits,
-    turn: usize,
+    turn: Turn,
     /// In the units of a draft. The turn may take so much, and the draft can afford so much.
     pub work: usize,
     max_work: usize,
@@ -82,7 +79,7 @@ pub struct Merger<'m> {
 }
 
 impl<'m> Merger<'m> {
-    pub fn new(merging: &'m Merging, plan: &'m Plan, sequence: &'m Sequence, turn: usize, draft: &Draft) -> Merger<'m> {
+    pub fn new(merging: &'m Merging, plan: &'m Plan, sequence: &'m Sequence, turn: Turn, draft: &Draft) -> Merger<'m> {
         Merger {
             merging,
             plan,
@@ -92,7 +89,7 @@ impl<'m> Merger<'m> {
             limits: draft.limits.clone(),
             turn,
             work: 0,
-            max_work: turn.saturating_mul(LEAST_WORK),
+            max_work: turn.work[0],
             affordable: draft.max_work.saturating_sub(draft.work),
             results: FxHashMap::default(),
             may_sink: false,
@@ -100,7 +97,7 @@ impl<'m> Merger<'m> {
     }
 
     pub fn expect_paths(&mut self, paths: usize) {
-        self.max_work = self.max_work.max((paths / 2).min(self.turn.saturating_mul(MOST_WORK)));
+        self.max_work = self.max_work.max((paths / 2).min(self.turn.work[1]));
     }
 
     fn spend(&mut self, work: usize) -> Result<(), Refusal> {
@@ -114,9 +111,9 @@ impl<'m> Merger<'m> {
         Ok(())
     }
 
-    /// `beside` is how many rows have been found with it.
-    pub fn tidy(&mut self, blocks: &Blocks, row: &mut Row, beside: usize) -> Result<(), Refusal> {
-        if beside > self.turn.saturating_mul(ROWS) {
+    /// `beside` is how many rows have been found with it, for so many `outcomes`.
+    pub fn tidy(&mut self, blocks: &Blocks, row: &mut Row, beside: usize, outcomes: usize) -> Result<(), Refusal> {
+        if beside > (outcomes / OUTCOMES_A_ROW).clamp(self.turn.rows[0], self.turn.rows[1]) {
             return Err(Refusal::TooCostly);
         }
         if beside % WORK_BETWEEN_CHECKS == WORK_BETWEEN_CHECKS - 1 {
@@ -186,7 +183,7 @@ impl<'m> Merger<'m> {
             if !open.is_empty() {
                 return self.draw(stage, row, open, |_| true, share);
             }
-            self.tidy(&self.merging.blocks, &mut row, self.results.len())?;
+            self.tidy(&self.merging.blocks, &mut row, self.results.len(), usize::MAX)?;
             *self.results.entry(row).or_default() += &share.mass;
             return Ok(());
         };
@@ -196,7 +193,7 @@ impl<'m> Merger<'m> {
         if let Some((cells, count)) = &own.shuffle {
             return self.shuffle(stage, row, open, (cells.clone(), *count), share);
         }
-        let ran = self.runner.run((sequence, stage), &row, &open, self.turn.saturating_mul(LEAST_WORK));
+        let ran = self.runner.run((sequence, stage), &row, &open, self.turn.rows[1]);
         self.spend(self.runner.paths + (row.len() + open.len()) / ENTRIES_A_PATH)?;
         match ran {
             Ok(Ran::Factors(factors, may_sink)) => {
@@ -228,12 +225,12 @@ impl<'m> Merger<'m> {
         &mut self,
         (row, outcome): (&Row, &[(u32, i64)]),
         weight: BigInt,
-        blocks: &Blocks,
+        (blocks, outcomes): (&Blocks, usize),
         merged: &mut FxHashMap<Row, BigInt>,
     ) -> Result<(), Refusal> {
         let mut next = Row::with_capacity(row.len() + outcome.len());
         self.plan.stages.apply(row, outcome, &mut next);
-        self.tidy(blocks, &mut next, merged.len())?;
+        self.tidy(blocks, &mut next, merged.len(), outcomes)?;
         *merged.entry(next).or_default() += weight;
         Ok(())
     }
@@ -257,10 +254,11 @@ impl<'m> Merger<'m> {
             let (blocks, mut merged) = (self.blocks(&mut likeness, position + 1)?, FxHashMap::default());
             let masses: Vec<BigRational> = factor.outcomes.iter().map(|outcome| outcome.1.to_big()).collect();
             let total = masses.iter().fold(BigInt::one(), |total, mass| total.lcm(mass.denom()));
+            let outcomes = combinations(&drawn[..=position]);
             for ((outcome, _), mass) in factor.outcomes.iter().zip(masses) {
                 let weight = mass.numer() * (&total / mass.denom());
                 for (row, so_far) in &frontier.rows {
-                    self.add((row, outcome), so_far * &weight, &blocks, &mut merged)?;
+                    self.add((row, outcome), so_far * &weight, (&blocks, outcomes), &mut merged)?;
                 }
             }
             frontier = Frontier { rows: merged.into_iter().collect(), total: frontier.total * total };
@@ -286,9 +284,10 @@ impl<'m> Merger<'m> {
         self.expect_paths(paths);
         let all = open.iter().map(|factor| &**factor).collect();
         let blocks = self.blocks(&mut Likeness::new(&self.plan.cells, self.merging.blocks.first.len(), all), 0)?;
-        let mut frontier = Frontier::at(row);
+        let (mut frontier, mut outcomes) = (Frontier::at(row), 1usize);
         for number in (0..cells.len()).map(|given| given % count + 1) {
             let mut merged = FxHashMap::default();
+            outcomes = outcomes.saturating_mul(count + 1 - number);
             for (row, weight) in &frontier.rows {
                 let lines = cells.clone().step_by(count).map(|first| {
                     let line = first..first + count as u32;
@@ -296,7 +295,7 @@ impl<'m> Merger<'m> {
                 });
                 let free = lines.into_iter().find(|free| free.len() == count + 1 - number);
                 for cell in free.expect("one line has been given just the lower numbers") {
-                    self.add((row, &[(cell, number as i64)]), weight.clone(), &blocks, &mut merged)?;
+                    self.add((row, &[(cell, number as i64)]), weight.clone(), (&blocks, outcomes), &mut merged)?;
                 }
             }
             frontier = Frontier { rows: merged.into_iter().collect(), total: frontier.total * (count + 1 - number) };

@@ -49,7 +49,7 @@ impl Merger<'_> {
         let load: Vec<Arc<Factor>> = load.into_iter().map(Arc::new).collect();
         free.retain(|&signal| stages.is_live(self.sequence, 0, stages.input_cell(signal)));
         free.sort_by_cached_key(|&signal| inputs.processes_of(signal));
-        let letters = 1usize.checked_shl(free.len() as u32).unwrap_or(usize::MAX);
+        let letters = 2usize.saturating_pow(free.len() as u32);
         self.expect_paths(letters);
         // For each point, how many inputs are decided once none is left that has it on an axis.
         let mut settled = vec![0; self.merging.blocks.first.len()];
@@ -70,7 +70,7 @@ impl Merger<'_> {
                 let mut next = Row::new();
                 stages.apply(row, &[(stages.input_cell(signal), value)], &mut next);
                 let mut key = next.clone();
-                self.tidy(&blocks, &mut key, numbers.len())?;
+                self.tidy(&blocks, &mut key, numbers.len(), 2usize.saturating_pow(decided))?;
                 children.push(*numbers.entry(key).or_insert_with(|| {
                     next_rows.push(next);
                     next_rows.len() - 1

@@ -22,14 +22,40 @@ use crate::ir::{Draft, Halt, Load, Machine};
 use crate::limits::Limit;
 use crate::lower::{Program, Stages};
 
-/// Listing and merging take turns, each this many times as long as the one before.
-const GROWTH: usize = 4;
-/// In its first turn, listing may find this many branches.
-const FIRST_BRANCHES: usize = 1 << 10;
-/// It gets this much work for each, which lets its decision diagrams have their first try.
-const WORK_PER_BRANCH: usize = 64;
 /// A model with more variables and signals than this is only listed.
 const MAX_CELLS: usize = 1 << 17;
+
+/// What listing, and then merging, may take.
+#[derive(Clone, Copy)]
+struct Turn {
+    branches: usize,
+    listing_work: usize,
+    /// The least and the most rows that may stand side by side. In between, enough of them must have merged.
+    rows: [usize; 2],
+    /// The least and the most work for merging. In between, it gets half of what listing is thought to take.
+    work: [usize; 2],
+}
+
+impl Turn {
+    const FIRST: Turn =
+        Turn { branches: 1 << 10, listing_work: 1 << 11, rows: [1 << 7, 1 << 12], work: [1 << 12, 1 << 20] };
+    /// Here the listing's decision diagrams have a full try.
+    const SECOND: Turn =
+        Turn { branches: 1 << 12, listing_work: 1 << 16, rows: [1 << 12, 1 << 16], work: [1 << 14, 1 << 23] };
+
+    fn all() -> impl Iterator<Item = Turn> {
+        let more = |amount: usize| amount.saturating_mul(4);
+        let next = move |&Turn { branches, listing_work, rows, work }: &Turn| {
+            Some(Turn {
+                branches: more(branches),
+                listing_work: more(listing_work),
+                rows: rows.map(more),
+                work: work.map(more),
+            })
+        };
+        [Turn::FIRST].into_iter().chain(std::iter::successors(Some(Turn::SECOND), next))
+    }
+}
 
 struct Plan {
     stages: Stages,
@@ -77,10 +103,9 @@ impl<'m> Merging<'m> {
         if !is_whole || state.is_some() && !self.program.alphabet().movers.is_empty() {
             return list(draft);
         }
-        let mut turn = FIRST_BRANCHES;
-        loop {
-            let work = draft.work.saturating_add(turn.saturating_mul(WORK_PER_BRANCH));
-            (draft.max_branches, draft.max_work) = (turn.min(max_branches), work.min(max_work));
+        for turn in Turn::all() {
+            let work = draft.work.saturating_add(turn.listing_work);
+            (draft.max_branches, draft.max_work) = (turn.branches.min(max_branches), work.min(max_work));
             let listed = list(draft);
             (draft.max_branches, draft.max_work) = (max_branches, max_work);
             if !matches!(listed, Err(Halt::Limit(Limit::Branches))) || draft.work > max_work {
@@ -90,18 +115,16 @@ impl<'m> Merging<'m> {
             match self.merge(state, turn, draft) {
                 Ok(()) => return Ok(()),
                 Err(Refusal::Limit(limit)) => return Err(limit.into()),
-                Err(Refusal::TooCostly) if turn < max_branches => turn = turn.saturating_mul(GROWTH),
-                Err(Refusal::TooCostly | Refusal::Unfit) => {
-                    draft.clear();
-                    return list(draft);
-                }
+                Err(Refusal::TooCostly) if turn.branches < max_branches => draft.clear(),
+                Err(Refusal::TooCostly | Refusal::Unfit) => break,
             }
-            draft.clear();
         }
+        draft.clear();
+        list(draft)
     }
 
     #[cold]
-    fn merge(&self, state: Option<&[u64]>, turn: usize, draft: &mut Draft) -> Result<(), Refusal> {
+    fn merge(&self, state: Option<&[u64]>, turn: Turn, draft: &mut Draft) -> Result<(), Refusal> {
         let plan = self.plan.get_or_init(|| {
             let stages = Stages::new(self.program, &self.kept);
             Plan { cells: RowCells::new(&stages, &self.program.model.sorts), stages }

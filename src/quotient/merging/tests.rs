@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{Merging, Refusal};
+use super::{Merging, Refusal, Turn};
 use crate::budget::Budget;
 use crate::ir::{Draft, Driver, Explorer, Halt, Load, Loaded, Machine, Source, Traffic, as_bits};
 use crate::limits::Limits;
@@ -22,9 +22,9 @@ const STARTS: [&str; 7] = [
      var peer[p in proc]: proc? = if x[p] { uniform(q in proc where x[q]) } else { none };",
     "init s = shuffle(); var x[p in proc]: bool = s[p] > 1; var head[proc]: Out = uniform(o in Out);
      var peer[proc]: proc? = argmin(p in proc: s[p]);",
-    "init c[proc] = flip(1/4); init n = count(p in proc: c[p]); var x[p in proc]: bool = c[p] || flip(n / K);
+    "init e[proc] = flip(1/4); init k = count(p in proc: e[p]); var x[p in proc]: bool = e[p] || flip(k / K);
      var head[proc]: Out = uniform(o in Out); var peer[proc]: proc? = none;",
-    "init c[proc] = uniform(o in Out); var head[p in proc]: Out = c[p]; var x[proc]: bool = true;
+    "init e[proc] = uniform(o in Out); var head[p in proc]: Out = e[p]; var x[proc]: bool = true;
      var peer[proc]: proc? = uniform(q in proc);",
     "init s[Out] = flip(1/2); var rank[proc]: 1..K = shuffle(); var head[proc]: Out = uniform(o in Out);
      var x[p in proc]: bool = s[head[p]] && rank[p] > 1; var peer[proc]: proc? = none;",
@@ -149,7 +149,7 @@ fn compare(program: &Program, machine: &dyn Machine, text: &str) -> Vec<&'static
         }
         let has_plan =
             |plan: &super::Plan| if state.is_some() { &plan.stages.step } else { &plan.stages.start }.is_some();
-        match (plain, merging.merge(state.as_deref(), 1 << 20, &mut merged)) {
+        match (plain, merging.merge(state.as_deref(), Turn::all().nth(6).unwrap(), &mut merged)) {
             (Ok(()), Ok(())) => {
                 results.push(if merged.branch_count() < listed.branch_count() { "fewer" } else { "same" })
             }
