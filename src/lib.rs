@@ -70,6 +70,7 @@ mod query;
 mod quotient;
 mod recheck;
 mod registers;
+mod simulate;
 mod symbolic;
 mod symmetry;
 mod syntax;

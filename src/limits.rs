@@ -126,6 +126,8 @@ pub struct Progress {
     pub steps: AtomicUsize,
     /// The rounds that a solver has made over these states.
     pub rounds: AtomicUsize,
+    /// The steps that a simulation has taken.
+    pub simulated: AtomicUsize,
     /// Of a sweep. Its points run side by side, so the other counts are of no one question.
     pub points: AtomicUsize,
     pub points_done: AtomicUsize,
@@ -144,6 +146,9 @@ impl Progress {
     pub fn reach(&self) -> Option<String> {
         if self.points.load(Relaxed) > 0 {
             return None;
+        }
+        if let steps @ 1.. = self.simulated.load(Relaxed) {
+            return Some(format!("{} simulated", counted(steps, "step")));
         }
         let (states, steps) = (self.states.load(Relaxed), self.steps.load(Relaxed));
         let states = (states > 0).then(|| format!("{} found", counted(states, "state")));

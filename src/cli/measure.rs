@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use super::estimate::{NO_PROOF, SLOW_MIXING, SimulateArgs, estimate_text, origin_text};
 use super::output::WitnessFiles;
-use super::question::errors_text;
 use super::session::{Outcome, Session, Tone};
 use super::subject::ModelArgs;
-use super::sweep::{self, Figure, PlotArgs, SweepArgs};
+use super::sweep::{self, Column, Figure, PlotArgs, SweepArgs};
 use super::text::{abridged, counted, group_title, headings, table};
 use super::trace::trace_table;
 use crate::number::Rational;
@@ -17,17 +17,16 @@ use crate::query::{Interim, Status};
 
 const LISTED_INPUTS: usize = 8;
 
-const LOAD_ERRORS: &str = "Not every state was visited, so an error in a load, or a dead end behind an `assume`, is not \
-excluded; an `average` under the same load finds them all.\n";
-
 const EXAMPLES: &str = "\
 A value is an exact fraction or, marked with ≈, lies between proved bounds, which --json gives.
 Whatever no load drives is chosen by an adversary, so a measure has a least and a most value.
+--simulate gives estimates, marked with ~, for what has too many states.
 
 Examples:
   ptxc measure arbiter.ptx
   ptxc measure arbiter.ptx -D K=8 --measure share --exact
   ptxc measure arbiter.ptx --sweep P=0.1..0.9:0.1 --html sweep.html
+  ptxc measure switch.ptx -D N=64 --simulate 1000000
   ptxc measure arbiter.v --spec shares.ptx
 
 Exit status: 2 if a measure meets an error, else 1 if an `at least` or `at most` fails, else 3 if
@@ -49,14 +48,16 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     measure: Vec<String>,
     /// Give exact fractions, however long that takes
-    #[arg(long)]
+    #[arg(long, conflicts_with = "simulate")]
     exact: bool,
     /// How far apart bounds may be, as a share of the value
-    #[arg(long, value_name = "P", default_value = "1/1000000", value_parser = parse_precision)]
+    #[arg(long, value_name = "P", default_value = "1/1000000", value_parser = parse_precision, conflicts_with = "simulate")]
     precision: Rational,
     /// How to save work; values do not depend on it
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Reduce::Auto)]
     reduce: Reduce,
+    #[command(flatten)]
+    simulate: SimulateArgs,
     #[command(flatten)]
     sweep: SweepArgs,
     #[command(flatten)]
@@ -116,7 +117,7 @@ impl Printer<'_> {
         for Row { bindings, outcome } in &self.rows {
             let cells = [
                 has_binders.then(|| bindings.clone()),
-                Some(self.value(&outcome.least)),
+                Some(outcome.estimate.as_ref().map_or_else(|| self.value(&outcome.least), estimate_text)),
                 has_range.then(|| self.value(&outcome.most)),
                 Some(self.demands(outcome)),
             ];
@@ -126,7 +127,8 @@ impl Printer<'_> {
     }
 
     fn remarks(&self) -> Vec<String> {
-        let Measurement { free_inputs, free_moves, idling, results, reason, .. } = self.measurement;
+        let Measurement { free_inputs, free_moves, idling, results, reason, statistical, delay, advice, .. } =
+            self.measurement;
         let mut remarks = Vec::new();
         let inputs = free_inputs.iter().map(|name| format!("`{name}`"));
         let controls: Vec<String> = free_moves.then(|| "the moves".to_owned()).into_iter().chain(inputs).collect();
@@ -147,11 +149,16 @@ impl Printer<'_> {
             }
         }));
         if results.iter().any(|result| result.least == Some(Value::Infinite)) {
-            remarks.push("A total is infinite if its `until` has a probability below 1.".to_owned());
+            remarks.push(match delay {
+                Some(_) => "It is infinite because a delay may never end.".to_owned(),
+                None => "A total is infinite if its `until` has a probability below 1.".to_owned(),
+            });
         }
+        remarks.extend(statistical.iter().filter(|it| it.mixes_slowly).map(|_| SLOW_MIXING.to_owned()));
         remarks.extend(
             reason.iter().map(|reason| format!("{}: {reason}.", self.session.paint(Tone::Unsure, "Undecided"))),
         );
+        remarks.extend(advice.iter().map(|command| format!("For an estimate: {command}")));
         remarks
     }
 
@@ -166,16 +173,21 @@ impl Printer<'_> {
         let under = load.iter().map(|load| format!(", under {load}")).collect::<String>();
         let work = [
             (cases_checked < cases).then(|| format!("{cases_checked} of {cases} cases")),
-            Some(counted(*states, "state")),
+            (*states > 0).then(|| counted(*states, "state")),
+            self.measurement
+                .statistical
+                .as_ref()
+                .filter(|_| *cases > 0)
+                .map(|it| format!("estimated from {}", origin_text(it))),
             group.as_ref().map(|group| format!("using {}", group_title(group))),
         ];
-        let work = work.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let work = work.into_iter().flatten().reduce(|first, more| format!("{first}, {more}"));
         format!(
-            "\n{}: {quantity}{under}\n{}{}  {}\n{}",
+            "\n{}: {quantity}{under}\n{}{}{}{}",
             self.session.paint(Tone::Strong, name),
             self.values(),
             self.remarks().iter().map(|remark| format!("  {remark}\n")).collect::<String>(),
-            self.session.paint(Tone::Faint, format!("({work})")),
+            work.map_or(String::new(), |work| format!("  {}\n", self.session.paint(Tone::Faint, format!("({work})")))),
             witness.iter().map(|witness| self.witness(witness)).collect::<String>(),
         )
     }
@@ -184,11 +196,10 @@ impl Printer<'_> {
 fn text(report: &Report, accuracy: &Accuracy, session: &Session) -> String {
     let printer = |measurement| Printer { measurement, rows: measurement.rows(), accuracy, session };
     let measures = report.measures.iter().map(|measurement| printer(measurement).text());
-    // An error that was found needs no word that there may be one.
-    let has_error = !report.errors.is_empty();
-    let (size, errors) = (counted(report.processes, "process"), errors_text(report.model_errors_excluded || has_error));
-    let load_errors = if report.load_errors_excluded || has_error { "" } else { LOAD_ERRORS };
-    format!("{} with {size}\n{}{errors}{load_errors}", report.model, measures.collect::<String>())
+    let has_estimate = report.measures.iter().flat_map(|it| &it.results).any(|result| result.estimate.is_some());
+    let (size, note) =
+        (counted(report.processes, "process"), if has_estimate { format!("\n{NO_PROOF}\n") } else { String::new() });
+    format!("{} with {size}\n{}{note}", report.model, measures.collect::<String>())
 }
 
 fn present(report: &Report, accuracy: &Accuracy, session: &Session) -> Outcome {
@@ -196,7 +207,7 @@ fn present(report: &Report, accuracy: &Accuracy, session: &Session) -> Outcome {
 }
 
 fn sweep_row(report: Report) -> sweep::Row {
-    let mut figures = Vec::new();
+    let (mut figures, mut distributions) = (Vec::new(), Vec::new());
     for measurement in &report.measures {
         let (rows, name) = (measurement.rows(), &measurement.name);
         for Row { bindings, outcome } in &rows {
@@ -204,7 +215,13 @@ fn sweep_row(report: Report) -> sweep::Row {
             for (aim, value) in if outcome.has_range() { vec![least, most] } else { vec![("", least.1)] } {
                 let parts = [if rows.len() > 1 { bindings } else { "" }, aim];
                 let case = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ");
-                figures.push(Figure { case, ..Figure::new(name, value.clone()) });
+                figures.push(Figure { case, estimate: outcome.estimate.clone(), ..Figure::new(name, value.clone()) });
+            }
+            if let Some(delay) = measurement.delay.as_ref().filter(|_| !outcome.distribution.is_empty()) {
+                let under = measurement.load.iter().map(|load| format!(", under {load}")).collect::<String>();
+                let case = if rows.len() > 1 { bindings.clone() } else { String::new() };
+                distributions
+                    .push((Column { quantity: format!("{delay}{under}"), case }, outcome.distribution.clone()));
             }
         }
     }
@@ -216,12 +233,11 @@ fn sweep_row(report: Report) -> sweep::Row {
         Status::Holds if report.measures.iter().any(|it| it.verdict.is_some()) => "holds".to_owned(),
         Status::Holds => String::new(),
     };
-    let may_hide_errors = !report.model_errors_excluded && report.errors.is_empty();
     let reason = report.measures.iter().find_map(|it| it.reason.clone());
     sweep::Row {
         figures,
         reason,
-        may_hide_errors,
+        distributions,
         errors: report.errors.clone(),
         ..sweep::Row::new(&report, report.status(), &verdict)
     }
@@ -233,6 +249,8 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         measures: args.measure.clone(),
         accuracy: if is_exact { Accuracy::Exact } else { Accuracy::Within(args.precision.clone()) },
         uses_symmetry: args.reduce == Reduce::Auto,
+        simulation: args.simulate.simulation(),
+        wants_distributions: args.plot.html.is_some(),
     };
     if args.sweep.is_asked_for() {
         return args.sweep.run(
@@ -245,12 +263,15 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let subject = args.model.load(session)?;
     let interim = Arc::new(Interim::default());
     let (shared, accuracy) = (interim.clone(), question.accuracy.clone());
+    let [command, kept] = [(); 2].map(|()| subject.command_line("measure", &[]));
     session.if_overrun(move |reason, session| {
-        let report = measure::abandon(&shared, reason)?;
+        let mut report = measure::abandon(&shared, reason)?;
+        report.advise(&kept);
         report.errors.iter().for_each(|error| session.fail_in_part(error.clone()));
         Some(present(&report, &accuracy, session))
     });
-    let report = measure::answer_each(&subject, &question, session, &interim)?;
+    let mut report = measure::answer_each(&subject, &question, session, &interim)?;
+    report.advise(&command);
     if !report.errors.is_empty() && report.measures.iter().all(|measurement| measurement.results.is_empty()) {
         return Err(report.errors.into());
     }

@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod circuit;
 mod equiv;
+mod estimate;
 mod fmt;
 mod for_all;
 mod gap;

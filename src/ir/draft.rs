@@ -3,11 +3,9 @@
 use std::ops::Range;
 
 use hashbrown::HashTable;
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 use super::rows::{hash_words, mix, push_words, same_words};
-use super::{Machine, Node, Ref};
+use super::{Dice, Machine, Node, Ref};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
 
@@ -15,30 +13,6 @@ use crate::number::Rational;
 const SHORT_LEAF: usize = 8;
 const FILTER_WORDS: usize = 32;
 const BRANCHES_BETWEEN_CHECKS: usize = 1 << 10;
-
-/// The seeded randomness of a sampled run.
-pub struct Dice(ChaCha8Rng);
-
-impl Dice {
-    pub fn new(seed: u64) -> Dice {
-        Dice(ChaCha8Rng::seed_from_u64(seed))
-    }
-
-    pub fn below(&mut self, bound: u64) -> u64 {
-        ((u128::from(self.0.next_u64()) * u128::from(bound)) >> 64) as u64
-    }
-
-    /// An index in proportion to the weights, whose sum is positive.
-    pub fn pick<'a>(&mut self, weights: impl Iterator<Item = &'a Rational> + Clone) -> usize {
-        let point = &Rational::new(self.below(1 << 62) as i64, 1 << 62) * &weights.clone().sum();
-        let mut below = Rational::ZERO;
-        let passes = |weight| {
-            below += weight;
-            below > point
-        };
-        weights.into_iter().position(passes).expect("the point lies below the total")
-    }
-}
 
 /// Equal branches of a leaf are added up, and equal leaves and nodes are shared.
 pub struct Draft {

@@ -16,15 +16,18 @@ pub type Place = Option<Box<[u64]>>;
 /// Positive probabilities of places.
 pub type Spread = BTreeMap<Place, Rational>;
 
-/// Adds to a run-time error the state that it happens in and the input that gets there.
-pub fn place_fault(error: Diagnostic, machine: &dyn Machine, state: &[u64], word: &[Input], what: &str) -> Diagnostic {
-    let variables = machine.describe(state);
+/// Adds to a run-time error the name and value of each variable.
+pub fn in_state(error: Diagnostic, variables: &[(String, String)]) -> Diagnostic {
     let mut shown: Vec<String> =
         variables.iter().take(SHOWN_IN_ERRORS).map(|(name, value)| format!("{name} = {value}")).collect();
     shown
         .extend((variables.len() > SHOWN_IN_ERRORS).then(|| format!("and {} more", variables.len() - SHOWN_IN_ERRORS)));
-    let error = if shown.is_empty() { error } else { error.note(format!("in the state {}", shown.join(", "))) };
-    let alphabet = machine.alphabet();
+    if shown.is_empty() { error } else { error.note(format!("in the state {}", shown.join(", "))) }
+}
+
+/// Adds to a run-time error the state that it happens in and the input that gets there.
+pub fn place_fault(error: Diagnostic, machine: &dyn Machine, state: &[u64], word: &[Input], what: &str) -> Diagnostic {
+    let (error, alphabet) = (in_state(error, &machine.describe(state)), machine.alphabet());
     let text = match word.len() {
         steps if steps <= SHOWN_IN_ERRORS => alphabet.show_word(word),
         steps => format!("{}; ...; {}", alphabet.show_word(&word[..5]), alphabet.show_word(&word[steps - 5..])),

@@ -238,7 +238,8 @@ impl Frame {
         let (model, layout) = (&self.model, &self.layout);
         let ty = model.variables[layout.variable(slot)].domain.ty();
         let instances = super::movers::instances(model);
-        let write = |instance, value| format!("{} writes {} here", instances.name(instance), model.show(ty, value));
+        let writer = |instance| if instance == NOBODY { "the load".to_owned() } else { instances.name(instance) };
+        let write = |instance, value| format!("{} writes {} here", writer(instance), model.show(ty, value));
         let (first_span, first_instance) = self.writers[slot];
         let message = format!("`{}` is given two different values in one step", layout.name(model, slot));
         let error = Diagnostic::error("E0410", message)

@@ -12,6 +12,7 @@ mod outcomes;
 mod product;
 mod program;
 mod recorder;
+mod sampler;
 mod specification;
 mod stages;
 mod stepper;
@@ -21,6 +22,7 @@ mod wide;
 
 pub use layout::Field;
 pub use program::Program;
+pub use sampler::{Rig, Sampler, Walker};
 pub use specification::Specification;
 pub use stages::{Factor, Ran, Row, Sequence, StageRunner, Stages};
 pub use wide::{Condition, Decisions, Read};

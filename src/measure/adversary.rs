@@ -188,7 +188,7 @@ impl Adversary<'_, '_> {
             }
         }
         self.space.complete(&mut path)?;
-        let mut trace = Trace::replay(self.space.machine, &path, self.space.limits())?;
+        let mut trace = self.space.replay(&path)?;
         trace.quantity = (!is_chance).then_some("total");
         let mut total = Rational::ZERO;
         for step in &mut trace.steps {

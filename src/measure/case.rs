@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::adversary::{Adversary, Idling};
 use super::decisions::Decisions;
 use super::observer::Observer;
-use super::solver::{Accuracy, Aim, Solver, Value};
+use super::solver::{Accuracy, Aim, Distribution, Solver, Value};
 use super::space::Space;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
@@ -13,7 +13,9 @@ use crate::ir::Trace;
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::marked::System;
-use crate::model::{Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure, check_deadline};
+use crate::model::{
+    Bound, Expr, ExprKind, LocalId, Measure, Model, Quantity, Structure, check_deadline, check_quantile,
+};
 use crate::number::Rational;
 use crate::quotient::{Binding, Cases, probe_letter, stabiliser};
 
@@ -49,7 +51,9 @@ pub struct Orbit {
     pub extremes: [Option<Extreme>; 2],
     pub has_choices: bool,
     pub states: usize,
-    is_explored: bool,
+    /// Of a delay, if it was asked for.
+    pub distribution: Distribution,
+    pub(super) is_explored: bool,
     pub limit: Option<Limit>,
 }
 
@@ -67,11 +71,14 @@ pub struct Finding {
     pub errors_excluded: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Task<'t> {
     pub measured: System<'t>,
     pub measure: &'t Measure,
     pub accuracy: &'t Accuracy,
     pub uses_symmetry: bool,
+    /// Whether a delay's distribution is worked out too.
+    pub wants_distribution: bool,
     pub limits: &'t Limits,
 }
 
@@ -95,8 +102,10 @@ impl Task<'_> {
             return Group::trivial(model.sorts.points());
         }
         let mut parts = self.measure.quantity.parts();
-        let load = self.measure.load.iter().flat_map(|&load| &model.loads[load].body);
-        load.for_each(|statement| statement.each_expr(&mut |expr| parts.push(expr)));
+        if let Some(load) = self.measure.load.map(|load| &model.loads[load]) {
+            parts.extend(load.variables.iter().filter_map(|own| own.initial.value()));
+            load.body.iter().for_each(|statement| statement.each_expr(&mut |expr| parts.push(expr)));
+        }
         Structure::with_claims(model, &parts).group()
     }
 
@@ -119,7 +128,7 @@ impl Task<'_> {
         Observer::new(self.measured, self.measure.load.map(|load| &self.measured.model.loads[load]), quantity)
     }
 
-    fn in_space<T>(
+    pub(super) fn in_space<T>(
         &self,
         quantity: Option<Quantity>,
         group: &Group,
@@ -131,14 +140,9 @@ impl Task<'_> {
         work(&mut Space::new((model, self.measure), &observer, loaded.as_ref(), &quotient, self.limits))
     }
 
-    /// A limit within one orbit leaves only that one undecided.
-    pub fn run(&self) -> Result<Finding, Stop> {
+    /// Every binding, the first of each orbit, and the group that has those orbits.
+    pub fn cases(&self) -> Result<(Vec<Case>, Vec<Binding>, Group), Stop> {
         self.limits.check()?;
-        let remembers = self.measure.load.is_some_and(|load| !self.measured.model.loads[load].variables.is_empty());
-        if remembers || matches!(self.measure.quantity, Quantity::Ratio { .. } | Quantity::Delay { .. }) {
-            let error = Diagnostic::error("E1206", "this kind of measure cannot be solved");
-            return Err(error.at(self.measure.span, "").in_sources(&self.measured.model.sources).into());
-        }
         let (model, binders, group) = (self.measured.model, &self.measure.binders, self.group());
         let all = Cases::new(model, binders, self.limits)?;
         let sorted = all.orbits(&group, self.limits)?;
@@ -146,17 +150,42 @@ impl Task<'_> {
             let binding = all.binding(position);
             Ok::<_, Stop>(Case { demands: self.demands(&binding)?, binding, orbit: orbit as usize })
         };
-        let cases: Vec<Case> = sorted.of_case.iter().enumerate().map(case).collect::<Result<_, _>>()?;
-        let mut demands = vec![Vec::new(); sorted.representatives.len()];
+        let cases = sorted.of_case.iter().enumerate().map(case).collect::<Result<_, _>>()?;
+        Ok((cases, sorted.representatives.into_iter().map(|first| first.binding).collect(), group))
+    }
+
+    /// The quantity of one binding. The number after its `within` or `quantile` is a literal.
+    pub fn quantity(&self, binding: &[i64]) -> Result<Quantity, Stop> {
+        let (model, mut quantity) = (self.measured.model, self.measure.quantity.clone());
+        quantity.parts_mut().into_iter().for_each(|part| part.substitute(&self.values_of(binding)));
+        let is_delay = matches!(quantity, Quantity::Delay { .. });
+        if let Quantity::Chance { within: Some(number), .. } | Quantity::Delay { quantile: Some(number), .. } =
+            &mut quantity
+        {
+            let value = evaluate(model, number.clone(), self.limits)?;
+            let checked = match is_delay {
+                true => check_quantile(&value, number.span),
+                false => check_deadline(&value, number.span).map(drop),
+            };
+            checked.map_err(|error| error.in_sources(&model.sources))?;
+            number.kind = ExprKind::Number(value);
+        }
+        Ok(quantity)
+    }
+
+    /// A limit within one orbit leaves only that one undecided.
+    pub fn run(&self) -> Result<Finding, Stop> {
+        let (model, (cases, representatives, group)) = (self.measured.model, self.cases()?);
+        let mut demands = vec![Vec::new(); representatives.len()];
         cases.iter().for_each(|case| demands[case.orbit].extend(&case.demands));
         // A measurement may end before a run meets a dead end, or an error in the load.
-        let ends = !matches!(self.measure.quantity, Quantity::Average(_));
+        let ends = !self.measure.quantity.is_long_run();
         let may_fail = !model.assumes.is_empty() || self.measure.load.is_some() && self.observer(None)?.load_may_fail();
         let needs_scan = may_fail && (ends || cases.is_empty());
         let is_scanned = needs_scan && self.in_space(None, &group, |space| space.scan())?;
         let (mut orbits, mut is_explained) = (Vec::new(), false);
-        for (representative, demands) in sorted.representatives.into_iter().zip(demands) {
-            let mut orbit = Orbit { binding: representative.binding, ..Orbit::default() };
+        for (binding, demands) in representatives.into_iter().zip(demands) {
+            let mut orbit = Orbit { binding, ..Orbit::default() };
             match self.examine(&mut orbit, &demands, &group, &mut is_explained) {
                 Err(Stop::Limit(limit)) => orbit.limit = Some(limit),
                 other => other?,
@@ -178,12 +207,11 @@ impl Task<'_> {
         self.limits.check()?;
         self.limits.progress.rounds.store(0, Relaxed);
         let fixing = stabiliser(self.measured.model, &self.measure.binders, &orbit.binding, group, self.limits)?;
-        let mut quantity = self.measure.quantity.clone();
-        quantity.parts_mut().into_iter().for_each(|part| part.substitute(&self.values_of(&orbit.binding)));
-        if let Quantity::Chance { within: Some(steps), .. } = &mut quantity {
-            let value = evaluate(self.measured.model, steps.clone(), self.limits)?;
-            check_deadline(&value, steps.span).map_err(|error| error.in_sources(&self.measured.model.sources))?;
-            steps.kind = ExprKind::Number(value);
+        let quantity = self.quantity(&orbit.binding)?;
+        match &quantity {
+            Quantity::Ratio { amount, per } => return self.ratio([amount, per], &fixing, orbit, demands),
+            Quantity::Delay { .. } => return self.delay(&quantity, &fixing, orbit, demands),
+            _ => {}
         }
         let steps = quantity.deadline().and_then(|last| usize::try_from(last + 1).ok()).unwrap_or(usize::MAX);
         self.in_space(Some(quantity.clone()), &fixing, |space| {

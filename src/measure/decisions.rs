@@ -9,7 +9,7 @@ use crate::model::Quantity;
 use crate::number::Rational;
 
 /// A state's choices are its leaves that do not enter the sink, in their order. The states are the graph's without the
-/// sink, and then one for each [`Ending`] unless the quantity is an average.
+/// sink, and then one for each [`Ending`] unless the quantity is about the long run.
 pub struct Decisions {
     pub mdp: Mdp,
     /// For each choice, the expected amount.
@@ -49,7 +49,7 @@ impl Decisions {
         let weights: Vec<_> = graph.labels.iter().map(|label| builder.weight(&label.probability)).collect();
         let ends: Vec<_> = letters().map(|letter| marks.ending(letter).map(|it| goal + it as u32)).collect();
         let amounts: Vec<Rational> = letters().map(|letter| marks.amount(letter)).collect();
-        let has_rewards = matches!(quantity, Quantity::Total { .. } | Quantity::Average(_));
+        let has_rewards = matches!(quantity, Quantity::Total { .. }) || quantity.is_long_run();
         for state in SINK + 1..=goal {
             let step = (state < graph.expanded()).then(|| graph.step(state));
             for leaf in step.into_iter().flat_map(Step::leaves).filter(|leaf| !is_forbidden(leaf)) {
@@ -71,7 +71,7 @@ impl Decisions {
             }
             builder.end_state();
         }
-        if !matches!(quantity, Quantity::Average(_)) {
+        if !quantity.is_long_run() {
             [Ending::Goal, Ending::Rival].iter().for_each(|_| builder.end_state());
         }
         let start = graph.start.iter().map(|(state, mass)| (state - 1, mass.clone())).collect();

@@ -3,13 +3,19 @@
 //! Its block is cut into parts that draw independently, such as the rounds of a `for`. Each is evaluated alone, so that
 //! K coins are never multiplied out into 2^K letters.
 
-use rustc_hash::FxHashSet;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::budget::Budget;
-use crate::ir::{Draft, Driver, Halt, Load, Machine, Source, Stepper, Traffic, bits};
+use crate::diagnostic::{Diagnostic, Topic};
+use crate::ir::{Draft, Driver, Halt, Input, Letter, Load, Machine, Source, Stepper, Traffic, bits, has_bit};
 use crate::limits::Limits;
 use crate::lower::Program;
-use crate::model::{self, Binders, Compare, Domain, Expr, ExprKind, Fill, Model, Over, Schedule, Statement, Type};
+use crate::model::{
+    self, Binders, Compare, Domain, Expr, ExprKind, Fill, Model, Over, Schedule, SignalId, Statement, Type, VariableId,
+};
+use crate::number::Rational;
 
 /// A `for` with more rounds than this stays one part.
 const MAX_PARTS: usize = 1 << 14;
@@ -30,7 +36,7 @@ fn statement_draws(statement: &Statement) -> bool {
             draws(condition) || then.iter().chain(otherwise).any(statement_draws)
         }
         Statement::For(_, body) => body.iter().any(statement_draws),
-        Statement::Assign { .. } => unreachable!("a load assigns nothing"),
+        Statement::Assign { indices, value, .. } => indices.iter().chain([value]).any(draws),
     }
 }
 
@@ -118,9 +124,40 @@ fn reads_mover(model: &Model, block: &[Statement]) -> bool {
     false
 }
 
+/// Makes each assignment also emit its variable's signal, since parts must agree even on a value that changes nothing.
+fn announce_writes(model: &mut Model, block: Block, signal_of: &dyn Fn(VariableId) -> SignalId) -> Block {
+    let mut announced = Block::new();
+    for statement in block {
+        match statement {
+            Statement::Assign { span, variable, mut indices, value } => {
+                for index in indices.iter_mut().filter(|index| draws(index)) {
+                    let local = model.add_local(index.ty, Vec::new(), index.span);
+                    let value = std::mem::replace(index, model.read_local(local));
+                    announced.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
+                }
+                announced.push(Statement::Assign { span, variable, indices: indices.clone(), value });
+                announced.push(Statement::Emit { signal: signal_of(variable), indices });
+            }
+            Statement::If(condition, then, otherwise) => {
+                let [then, otherwise] = [then, otherwise].map(|block| announce_writes(model, block, signal_of));
+                announced.push(Statement::If(condition, then, otherwise));
+            }
+            Statement::For(binders, body) => {
+                announced.push(Statement::For(binders, announce_writes(model, body, signal_of)));
+            }
+            Statement::Emit { .. } | Statement::Let(..) => announced.push(statement),
+        }
+    }
+    announced
+}
+
 pub struct TextLoad {
-    /// It has the model's variables and then one that selects a part. Its outputs are the model's inputs.
-    pub program: Program,
+    /// It has the model's variables and then one that selects a part. Its outputs are the model's inputs, and then one
+    /// for each of the load's own slots, which says that it is assigned.
+    program: Program,
+    own_slots: Range<usize>,
+    /// Their bits, in a state of the loaded machine.
+    memory: Vec<u32>,
     parts: usize,
     driven: Vec<u32>,
     /// Where the model's variables begin in a state of the loaded machine.
@@ -128,14 +165,18 @@ pub struct TextLoad {
 }
 
 impl TextLoad {
-    /// `model` has recorded every `past` of the load.
+    /// `model` has adopted the load, and recorded every `past` of it.
     pub fn new(model: &Model, load: &model::Load, first_word: usize) -> TextLoad {
-        let parts = split(model, &load.body);
         let mut driver = Model { outputs: model.inputs.clone(), assumes: Vec::new(), score: None, ..model.clone() };
         driver.processes.iter_mut().for_each(|process| process.rules.clear());
         if !reads_mover(model, &load.body) {
             driver.schedule = Schedule::Synchronous;
         }
+        let first_own = load.variables.first().map_or(0, |own| own.id);
+        load.variables.iter().for_each(|own| _ = driver.add_output("", own.variable.axes.clone()));
+        let signal_of = |variable| model.inputs.len() + variable - first_own;
+        let parts = split(model, &load.body).into_iter();
+        let parts: Vec<Block> = parts.map(|part| announce_writes(&mut driver, part, &signal_of)).collect();
         let (count, zero) = (parts.len(), Expr::literal(Type::Number, 0, load.span));
         let variable = driver.add_variable(String::new(), Vec::new(), Domain::Range(0, count as i64), zero.clone());
         driver.epilogue = select(parts, 0, &Expr { kind: ExprKind::Variable(variable, Vec::new()), ..zero });
@@ -143,7 +184,34 @@ impl TextLoad {
         let inputs = &program.alphabet().inputs;
         let driven =
             load.drives.iter().flat_map(|&family| inputs.first(family) as u32..inputs.first(family + 1) as u32);
-        TextLoad { driven: driven.collect(), program, parts: count, first_word }
+        let slots = &program.layout.slots;
+        let own_slots = slots.first(first_own)..slots.first(first_own + load.variables.len());
+        let memory = program.layout.fields[own_slots.clone()].iter().flat_map(|field| {
+            let first = 64 * (first_word as u32 + field.word) + field.shift;
+            first..first + field.mask.count_ones()
+        });
+        TextLoad { driven: driven.collect(), memory: memory.collect(), own_slots, program, parts: count, first_word }
+    }
+
+    pub fn may_fail(&self) -> bool {
+        self.program.may_fail || !self.own_slots.is_empty()
+    }
+
+    /// The places in its memory at which two states of its program differ.
+    fn differences<'a>(&'a self, state: &'a [u64], next: &'a [u64]) -> impl Iterator<Item = usize> + 'a {
+        let bits = self.memory.iter().map(|bit| bit - 64 * self.first_word as u32);
+        bits.enumerate().filter(|&(_, bit)| has_bit(state, bit) != has_bit(next, bit)).map(|(place, _)| place)
+    }
+
+    fn conflict(&self, slot: usize, values: [i64; 2]) -> Diagnostic {
+        let Program { model, layout, .. } = &self.program;
+        let variable = &model.variables[layout.variable(slot)];
+        let [first, second] = values.map(|value| model.show(variable.domain.ty(), value));
+        Diagnostic::error("E0410", format!("`{}` is given two different values in one step", layout.name(model, slot)))
+            .about(Topic::Conflict)
+            .at(variable.span, format!("the load writes both {first} and {second}"))
+            .help("make the conditions of the two assignments exclude each other")
+            .in_sources(&model.sources)
     }
 }
 
@@ -151,6 +219,10 @@ impl Load for TextLoad {
     fn driver(&self) -> Box<dyn Driver + '_> {
         let (stepper, draft) = (self.program.stepper(), Draft::new(&self.program, &Limits::default()));
         Box::new(TextDriver { load: self, stepper, draft, state: Vec::new() })
+    }
+
+    fn memory(&self) -> &[u32] {
+        &self.memory
     }
 }
 
@@ -169,7 +241,8 @@ impl Driver for TextDriver<'_> {
         traffic: &mut Traffic,
         budget: &mut Budget,
     ) -> Result<Option<u32>, Halt> {
-        let TextLoad { program, parts, driven, first_word } = self.load;
+        let TextLoad { program, parts, driven, first_word, own_slots, .. } = self.load;
+        let mut written = FxHashMap::<usize, Vec<(i64, usize)>>::default();
         driven.iter().for_each(|&signal| traffic.sources[signal as usize] = Source::Fixed(false));
         self.draft.limits.clone_from(&budget.limits);
         self.draft.given.clear();
@@ -183,17 +256,40 @@ impl Driver for TextDriver<'_> {
             selector.set(&mut self.state, part as i64);
             self.draft.clear();
             self.stepper.step(&self.state, None, &mut self.draft).map_err(|halt| match halt {
-                Halt::Fault(error, input) => Halt::Fault(error, crate::ir::Input { mover, ..input }),
+                Halt::Fault(error, input) => Halt::Fault(error, Input { mover, ..input }),
                 limit @ Halt::Limit(_) => limit,
             })?;
             let root = *self.draft.roots.get(mover as usize).unwrap_or(&self.draft.roots[0]);
             if !root.is_leaf() {
                 return Ok(Some(self.draft.nodes[root.index()].signal));
             }
-            let branches = self.draft.leaf(root.index()).map(|branch| self.draft.branch(branch));
-            traffic
-                .add(branches.map(|(letter, _, chance)| (bits(letter).collect(), chance.clone())).collect(), budget)?;
+            let mut letters = std::collections::BTreeMap::<Letter, Rational>::new();
+            for (letter, next, chance) in self.draft.leaf(root.index()).map(|branch| self.draft.branch(branch)) {
+                for slot in bits(letter).filter_map(|it| it.checked_sub(inputs)).map(|it| own_slots.start + it as usize)
+                {
+                    let (value, earlier) = (program.layout.fields[slot].get(next), written.entry(slot).or_default());
+                    if let Some(other) = earlier.iter().find(|other| other.0 != value && other.1 != part) {
+                        return Err(Halt::Fault(self.load.conflict(slot, [other.0, value]), traffic.input(mover)));
+                    } else if !earlier.contains(&(value, part)) {
+                        earlier.push((value, part));
+                    }
+                }
+                let changes = self.load.differences(&self.state, next).map(|place| (traffic.inputs + place) as u32);
+                *letters.entry(bits(letter).filter(|&it| it < inputs).chain(changes).collect()).or_default() += chance;
+            }
+            traffic.add(letters.into_iter().collect(), budget)?;
         }
         Ok(None)
+    }
+
+    fn start(&mut self, limits: &Limits) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
+        // A model's own start covers the load's variables, but a specification's memory starts as zeroes.
+        if self.load.first_word == 0 || self.load.memory.is_empty() {
+            return Ok(None);
+        }
+        let (mut draft, zeroes) = (Draft::new(&self.load.program, limits), vec![0; self.load.program.state_words()]);
+        self.stepper.start(&mut draft)?;
+        let ones = |state| self.load.differences(&zeroes, state).map(|place| self.load.memory[place]).collect();
+        Ok(Some(draft.leaf(0).map(|branch| draft.branch(branch)).map(|it| (ones(it.1), it.2.clone())).collect()))
     }
 }

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostic;
 use crate::group::Group;
 use crate::ir::{Loaded, Machine, has_bit};
 use crate::marked::{Observed, System};
-use crate::model::{Expr, ExprKind, Fill, Load, Model, Quantity, Score, Statement, Type, history};
+use crate::model::{Domain, Expr, ExprKind, Fill, Load, Logic, Model, Quantity, Score, Statement, Type, history};
 use crate::number::Rational;
 use crate::quotient::Quotient;
 
@@ -20,6 +20,8 @@ pub enum Ending {
 enum Amount {
     Constant(Rational),
     Scored(Score),
+    /// Two outputs say that a delay begins, which counts as 1, and that one outlasts the step.
+    Delay,
 }
 
 pub struct Observer<'m> {
@@ -30,7 +32,7 @@ pub struct Observer<'m> {
 
 /// Reads what an observer adds to an output letter.
 pub struct Marks {
-    /// The outputs from here on are the two endings, and then any score.
+    /// The outputs from here on are the two endings, and then those of the amount.
     pub first: u32,
     amount: Amount,
 }
@@ -40,13 +42,39 @@ pub fn part_text(model: &Model, part: &Expr) -> String {
     model.sources.slice(part.span).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Has the epilogue evaluate an expression, and gives what reads its value.
+pub fn keep(model: &mut Model, value: Expr) -> Expr {
+    let local = model.add_local(value.ty, Vec::new(), value.span);
+    model.epilogue.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
+    model.read_local(local)
+}
+
+/// Adds a variable for whether a delay is running. It gives whether one begins in a step, and whether one outlasts it.
+pub fn watch_delay(model: &mut Model, from: Expr, until: Expr) -> [Expr; 2] {
+    let (span, name) = (from.span, format!("(waiting for {})", part_text(model, &until)));
+    let variable = model.add_variable(name, Vec::new(), Domain::Bool, Expr::literal(Type::Bool, 0, span));
+    let running = Expr::condition(ExprKind::Variable(variable, Vec::new()), span);
+    let begins = keep(model, running.clone().negated().joined(Logic::And, from));
+    let outlasts = keep(model, running.joined(Logic::Or, begins.clone()).joined(Logic::And, until.negated()));
+    model.epilogue.push(Statement::Assign { span, variable, indices: Vec::new(), value: outlasts.clone() });
+    [begins, outlasts]
+}
+
 /// Adds the outputs for a quantity, whose expressions read no binder and no `past`.
 fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
     let [goal_mark, rival_mark] = ["(goal)", "(rival)"].map(|name| model.add_output(name, Vec::new()));
     let emit = |signal| vec![Statement::Emit { signal, indices: Vec::new() }];
     let mark = |condition, signal, otherwise| Statement::If(condition, emit(signal), otherwise);
     match quantity {
-        None | Some(Quantity::Ratio { .. } | Quantity::Delay { .. }) => {}
+        None => {}
+        Some(Quantity::Ratio { .. }) => unreachable!("a ratio is observed as two averages"),
+        Some(Quantity::Delay { from, until, .. }) => {
+            for (condition, name) in watch_delay(model, from, until).into_iter().zip(["(begins)", "(outlasts)"]) {
+                let signal = model.add_output(name, Vec::new());
+                model.epilogue.push(mark(condition, signal, Vec::new()));
+            }
+            return Amount::Delay;
+        }
         Some(Quantity::Chance { goal, .. }) => model.epilogue.push(mark(goal, goal_mark, Vec::new())),
         Some(Quantity::ChanceBefore { goal, rival }) => {
             model.epilogue.push(mark(goal, goal_mark, vec![mark(rival, rival_mark, Vec::new())]));
@@ -58,11 +86,10 @@ fn observe(model: &mut Model, quantity: Option<Quantity>) -> Amount {
             return Amount::Constant(amount);
         }
         Some(Quantity::Total { amount, until }) => {
-            let (span, local) = (amount.span, model.add_local(Type::Bool, Vec::new(), until.span));
-            model.epilogue.push(Statement::Let(local, Fill::Each { names: Vec::new(), value: until }));
-            model.epilogue.push(mark(model.read_local(local), goal_mark, Vec::new()));
+            let (span, ends) = (amount.span, keep(model, until));
+            model.epilogue.push(mark(ends.clone(), goal_mark, Vec::new()));
             let nothing = Expr::literal(Type::Number, 0, span);
-            let kind = ExprKind::If(model.read_local(local).into(), nothing.into(), amount.into());
+            let kind = ExprKind::If(ends.into(), nothing.into(), amount.into());
             model.add_score(Expr { kind, ty: Type::Number, span }, false);
         }
         Some(Quantity::Average(amount)) => model.add_score(amount, true),
@@ -77,7 +104,8 @@ impl<'m> Observer<'m> {
         load: Option<&Load>,
         mut quantity: Option<Quantity>,
     ) -> Result<Observer<'m>, Diagnostic> {
-        let (mut model, mut load) = (measured.model.clone(), load.cloned());
+        let mut model = measured.model.clone();
+        let mut load = load.map(|load| model.adopt(load));
         model.add_idle_move();
         if let Some(load) = &mut load {
             history::record_block(&mut model, &mut load.body)?;
@@ -88,7 +116,11 @@ impl<'m> Observer<'m> {
         let load =
             load.map(|load| TextLoad::new(&model, &load, measured.design.map_or(0, |design| design.state_words())));
         let amount = observe(&mut model, quantity);
-        let marks = 2 + model.score.as_ref().map_or(0, |_| Score::BITS);
+        let marks = 2 + match amount {
+            Amount::Constant(_) => 0,
+            Amount::Scored(_) => Score::BITS,
+            Amount::Delay => 2,
+        };
         let observed = Observed::new(measured, model);
         let mut observer = Observer { observed, load, marks: Marks { first: 0, amount } };
         observer.marks.first = observer.machine().alphabet().outputs.len() as u32 - marks;
@@ -101,7 +133,7 @@ impl<'m> Observer<'m> {
     }
 
     pub fn load_may_fail(&self) -> bool {
-        self.load.as_ref().is_some_and(|load| load.program.may_fail)
+        self.load.as_ref().is_some_and(TextLoad::may_fail)
     }
 
     pub fn loaded(&self) -> Option<Loaded<'_>> {
@@ -120,11 +152,16 @@ impl Marks {
         endings.find(|&(_, signal)| has_bit(letter, signal)).map(|(ending, _)| ending)
     }
 
+    pub fn is_outlasted(&self, letter: &[u64]) -> bool {
+        matches!(self.amount, Amount::Delay) && has_bit(letter, self.first + 3)
+    }
+
     /// What a step with this output letter adds.
     pub fn amount(&self, letter: &[u64]) -> Rational {
         match &self.amount {
             _ if self.ending(letter).is_some() => Rational::ZERO,
             Amount::Constant(amount) => amount.clone(),
+            Amount::Delay => i64::from(has_bit(letter, self.first + 2)).into(),
             Amount::Scored(score) => {
                 let bit = |bit| u32::from(has_bit(letter, self.first + 2 + bit)) << bit;
                 score.decode((0..Score::BITS).map(bit).sum())

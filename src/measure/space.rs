@@ -4,8 +4,8 @@ use super::decisions::dead_end;
 use super::observer::{Marks, Observer};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{
-    Draft, Explorer, Halt, Input, Loaded, Machine, Path, SMALL_MODEL_BRANCHES, StateId, Transducer, as_bits,
-    place_fault,
+    Draft, Explorer, Halt, Input, Loaded, Machine, Path, SMALL_MODEL_BRANCHES, StateId, Trace, Transducer, Transition,
+    as_bits, place_fault,
 };
 use crate::limits::{Limits, Stop};
 use crate::listing;
@@ -82,6 +82,19 @@ impl<'s> Space<'s> {
             }
         }
         Ok(())
+    }
+
+    /// Confirms a path that is [complete](Space::complete), on the machine without its load.
+    pub fn replay(&self, path: &Path) -> Result<Trace, Stop> {
+        let mut steps = Vec::new();
+        for (position, step) in path.steps.iter().enumerate() {
+            let state = path.state(position);
+            let next = self.loaded.map_or(step.next.clone(), |it| it.unloaded_next(state, &step.next).into());
+            let alone = Path { steps: vec![Transition { next, ..step.clone() }], ..Path::at(state.clone()) };
+            steps.append(&mut Trace::replay(self.machine, &alone, self.limits())?.steps);
+        }
+        let places = (0..=steps.len()).map(|steps| Some(path.state(steps).clone())).collect();
+        Ok(Trace { repeats_from: path.repeats_from, ..Trace::through(self.machine, places, steps) })
     }
 
     fn path_to(&self, orbit: StateId) -> Result<Path, Stop> {

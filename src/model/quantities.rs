@@ -25,6 +25,11 @@ pub fn check_quantile(fraction: &Rational, span: Span) -> Result<(), Diagnostic>
 }
 
 impl Quantity {
+    /// Whether it is about the long run, and so has no step that ends it.
+    pub fn is_long_run(&self) -> bool {
+        matches!(self, Quantity::Average(_) | Quantity::Ratio { .. } | Quantity::Delay { .. })
+    }
+
     /// The number after `within`, once it is a literal.
     pub fn deadline(&self) -> Option<u64> {
         let Quantity::Chance { within: Some(steps), .. } = self else { return None };

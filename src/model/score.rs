@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::{Domain, Expr, Fill, Model, Signal, SignalId, Statement, Type};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::number::Rational;
 
 /// Numbers that are too long or not whole, in the order in which they were met.
@@ -28,12 +28,16 @@ pub struct Score {
 impl Score {
     pub const BITS: u32 = 32;
 
+    pub fn negative(span: Span, amount: impl std::fmt::Display) -> Diagnostic {
+        Diagnostic::error("E1201", "a `total` adds up a negative amount")
+            .at(span, format!("this is {amount}"))
+            .help("measure gains and losses as two totals, or take the `average`, which may be negative")
+    }
+
     /// A short whole number is its own code, doubled. The others have odd codes.
     pub fn code(&self, amount: &Rational) -> Result<u32, Diagnostic> {
         if amount.is_negative() && !self.may_be_negative {
-            return Err(Diagnostic::error("E1201", "a `total` adds up a negative amount")
-                .at(self.amount.span, format!("this is {amount}"))
-                .help("measure gains and losses as two totals, or take the `average`, which may be negative"));
+            return Err(Score::negative(self.amount.span, amount));
         }
         if let Some(whole @ 0..0x8000_0000) = amount.to_i64() {
             return Ok(2 * whole as u32);

@@ -2,12 +2,14 @@
 
 use serde::{Serialize, Serializer};
 
+use super::measure::exclude_errors;
 use super::{Context, Scope, Start, Subject};
 use crate::diagnostic::Source;
 use crate::ir::{Dice, Input, Letter, Machine, Place, RuleTaken, Runner, Spread, Trace, TraceStep};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::number::Rational;
+use crate::simulate::{Simulation, sample_run};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sampling {
@@ -52,6 +54,12 @@ pub enum Runs {
     Sampled {
         seed: u64,
         samples: Vec<Sample>,
+    },
+    Loaded {
+        seed: u64,
+        load: String,
+        #[serde(flatten)]
+        run: Box<Trace>,
     },
 }
 
@@ -146,4 +154,14 @@ pub fn answer(
         }
     };
     Ok(Report { runs, errors_excluded: study.errors_excluded() })
+}
+
+/// One random run under the load of this name.
+pub fn under_load(subject: &Subject, name: &str, simulation: Simulation, context: &Context) -> Result<Report, Stop> {
+    let (model, load) = subject.load_named(name)?;
+    let (model, errors_excluded) = (model.without_questions(), exclude_errors(subject, context)?);
+    let mut run = sample_run((subject.system(&model), subject.alphabet()), load, simulation, &context.limits)?;
+    subject.program().inspect(|program| add_rules(&mut run, program));
+    let runs = Runs::Loaded { seed: simulation.seed, load: name.to_owned(), run: run.into() };
+    Ok(Report { runs, errors_excluded })
 }

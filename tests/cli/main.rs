@@ -8,6 +8,7 @@ mod certificates;
 mod check;
 mod circuits;
 mod editors;
+mod estimates;
 mod examples;
 mod fmt;
 mod gap;

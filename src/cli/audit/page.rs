@@ -87,7 +87,7 @@ fn curve(wording: &Wording) -> String {
     let points = |port: usize| {
         let finite = curve.iter().filter_map(|(load, ports)| Some((load, ports[port].mean_wait.finite()?)));
         // Curves that look the same are drawn once.
-        finite.map(|(load, wait)| (float(load), [(float(&wait.upper) * 100.0).round() / 100.0; 2])).collect::<Vec<_>>()
+        finite.map(|(load, wait)| (float(load), [(float(&wait.upper) * 100.0).round() / 100.0; 3])).collect::<Vec<_>>()
     };
     let classes = wording.alike(points);
     if classes.iter().all(|(_, points)| points.is_empty()) {

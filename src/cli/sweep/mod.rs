@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
-pub use self::table::{Figure, Row};
+pub use self::table::{Column, Figure, Row};
 use self::table::{Point, Table};
 use super::circuit::account;
 use super::output::OutputFile;

@@ -1,14 +1,14 @@
-//! A sweep as a web page: each quantity against the first constant, and the table.
+//! A sweep as a web page: each quantity against the first constant, each delay's distribution, and the table.
 
 use super::table::{Column, Point, Table, title};
-use crate::formats::html::{self, Series, aside, escape, float, line_chart, section};
+use crate::formats::html::{self, COLOURS, Series, aside, escape, float, line_chart, section};
 use crate::gates::names::grouped;
 
 /// One for each combination of the other constants' values.
 fn curves(table: &Table, column: &Column) -> Vec<Series> {
     let place = |point: &Point| {
-        let bounds = point.figure(column)?.value.as_ref()?.finite()?;
-        Some((float(&point.values[0].value.parse().ok()?), [&bounds.lower, &bounds.upper].map(float)))
+        let (value, bounds) = point.figure(column)?.place()?;
+        Some((float(&point.values[0].value.parse().ok()?), [&bounds.lower, &value, &bounds.upper].map(float)))
     };
     let curve = |points: Vec<&Point>| {
         let parts = [column.case.clone(), title(&points[0].values[1..])].into_iter().filter(|part| !part.is_empty());
@@ -19,6 +19,29 @@ fn curves(table: &Table, column: &Column) -> Vec<Series> {
     };
     let curves = grouped(&table.points, |point| title(&point.values[1..])).into_iter().map(curve);
     curves.filter(|curve| !curve.points.is_empty()).collect()
+}
+
+/// For each delay, a curve for each point and case. Of many points, only some are drawn, evenly spread.
+fn distributions(table: &Table) -> impl Iterator<Item = String> {
+    let all = table.points.iter().flat_map(|point| point.row.distributions.iter().map(move |it| (point, &it.0, &it.1)));
+    grouped(all, |(_, delay, _)| delay.quantity.clone()).into_iter().map(|curves| {
+        let shown = curves.len().min(COLOURS);
+        let series = (0..shown).map(|position| {
+            let (point, delay, distribution) = curves[position * (curves.len() - 1) / (shown - 1).max(1)];
+            let name = [point.title(), delay.case.clone()].join(if delay.case.is_empty() { "" } else { ", " });
+            let points = distribution.iter().map(|(length, share)| {
+                let [lower, upper] = [&share.lower, &share.upper].map(float);
+                (*length as f64, [lower, lower.midpoint(upper), upper])
+            });
+            Series { name, points: points.collect() }
+        });
+        let mut body =
+            line_chart(&series.collect::<Vec<_>>(), "steps", "share of the delays that are at most that long");
+        body.extend(
+            (shown < curves.len()).then(|| aside(&format!("These are {shown} of its {} curves.", curves.len()))),
+        );
+        section(&curves[0].1.quantity, &body)
+    })
 }
 
 fn rows(table: &Table) -> String {
@@ -40,5 +63,6 @@ pub fn page(table: &Table, name: &str) -> String {
         let series: Vec<Series> = columns.iter().flat_map(|column| curves(table, column)).collect();
         body.extend((!series.is_empty()).then(|| section(&columns[0].quantity, &line_chart(&series, constant, ""))));
     }
+    body.extend(distributions(table));
     html::page(&format!("Sweep of {name}"), &(body + &section("All points", &rows(table))))
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use crate::cli::estimate::{NO_PROOF, estimate_text};
 use crate::cli::session::{Session, Tone};
 use crate::cli::text::{counted, table};
 use crate::define::Define;
@@ -13,6 +14,7 @@ use crate::gates::names::grouped;
 use crate::measure::{Bounds, Value, decimal};
 use crate::number::Rational;
 use crate::query::Status;
+use crate::query::measure::{Distribution, Estimate};
 
 const SHOWN_DIGITS: i64 = 6;
 const CSV_DIGITS: i64 = 12;
@@ -23,13 +25,20 @@ pub struct Figure {
     pub quantity: String,
     /// What tells it from the other figures of that quantity, if there are any.
     pub case: String,
-    /// None if it is undecided.
+    /// None if it is undecided, or only estimated.
     pub value: Option<Value>,
+    pub estimate: Option<Estimate>,
 }
 
 impl Figure {
     pub fn new(quantity: &str, value: Option<Value>) -> Figure {
-        Figure { quantity: quantity.to_owned(), case: String::new(), value }
+        Figure { quantity: quantity.to_owned(), case: String::new(), value, estimate: None }
+    }
+
+    /// Where to draw it, and the ends of its band.
+    pub fn place(&self) -> Option<(Rational, Bounds)> {
+        let proved = self.value.as_ref().and_then(Value::finite).map(|bounds| (bounds.lower.clone(), bounds.clone()));
+        proved.or(self.estimate.as_ref().map(|estimate| (estimate.middle(), estimate.ends())))
     }
 }
 
@@ -40,6 +49,8 @@ pub struct Row {
     /// Empty if there is nothing to judge.
     pub verdict: String,
     pub figures: Vec<Figure>,
+    /// Each under the name of its delay.
+    pub distributions: Vec<(Column, Distribution)>,
     /// Why something is undecided.
     pub reason: Option<String>,
     pub errors: Vec<Diagnostic>,
@@ -55,6 +66,7 @@ impl Row {
             status,
             verdict: verdict.to_owned(),
             figures: Vec::new(),
+            distributions: Vec::new(),
             reason: None,
             errors: Vec::new(),
             may_hide_errors: false,
@@ -153,13 +165,17 @@ impl Table {
 
     /// All but the verdict.
     pub fn cells(&self, point: &Point) -> Vec<String> {
-        let cell = |column| match point.figure(column).map(|figure| &figure.value) {
+        let cell = |column| match point.figure(column).map(|figure| (&figure.value, &figure.estimate)) {
             None => "-".to_owned(),
-            Some(None) => "?".to_owned(),
-            Some(Some(Value::Infinite)) => "infinite".to_owned(),
-            Some(Some(Value::Finite(bounds))) => number(bounds),
+            Some((None, estimate)) => estimate.as_ref().map_or("?".to_owned(), estimate_text),
+            Some((Some(Value::Infinite), _)) => "infinite".to_owned(),
+            Some((Some(Value::Finite(bounds)), _)) => number(bounds),
         };
         point.values.iter().map(|define| plain(&define.value)).chain(self.columns.iter().map(cell)).collect()
+    }
+
+    fn is_estimated(&self, column: &Column) -> bool {
+        self.points.iter().any(|point| point.figure(column).is_some_and(|figure| figure.estimate.is_some()))
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
@@ -174,6 +190,7 @@ impl Table {
         let unseen = Vec::from_iter(self.points.iter().filter(|point| point.row.may_hide_errors));
         undecided
             .chain((!unseen.is_empty()).then(|| format!("With {}, run-time errors are not excluded.", some(&unseen))))
+            .chain(self.columns.iter().any(|column| self.is_estimated(column)).then(|| NO_PROOF.to_owned()))
     }
 
     pub fn text(&self, session: &Session) -> String {
@@ -184,20 +201,29 @@ impl Table {
         table(&rows) + &self.remarks().map(|remark| format!("\n{remark}\n")).collect::<String>()
     }
 
-    /// A figure has a column for each of its bounds.
+    /// A figure has a column for each of its bounds. An estimate has one for itself, and one for each end of its interval.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
-        let ends = self.columns.iter().flat_map(|it| ["lower", "upper"].map(|end| format!("{} {end}", it.heading())));
+        let firsts: Vec<usize> = self.columns.iter().map(|column| usize::from(!self.is_estimated(column))).collect();
+        let ends = self.columns.iter().zip(&firsts).flat_map(|(column, &first)| {
+            ["estimate", "lower", "upper"].map(|end| format!("{} {end}", column.heading())).into_iter().skip(first)
+        });
         writer.write_record(self.names().chain(ends).chain(["verdict".to_owned()]).map(inert))?;
         for point in &self.points {
             let value =
                 |define: &Define| define.value.parse().map_or(define.value.clone(), |it| decimal(&it, CSV_DIGITS));
-            let ends = |column| match point.figure(column).and_then(|figure| figure.value.as_ref()) {
-                None => Default::default(),
-                Some(Value::Infinite) => ["inf", "inf"].map(str::to_owned),
-                Some(Value::Finite(bounds)) => [&bounds.lower, &bounds.upper].map(|end| decimal(end, CSV_DIGITS)),
+            let ends = |(column, &first)| {
+                let cells = match point.figure(column).map(|figure| (&figure.value, figure.estimate.clone())) {
+                    None | Some((None, None)) => Default::default(),
+                    Some((None, Some(Estimate { value, lower, upper }))) => [value, lower, upper],
+                    Some((Some(Value::Infinite), _)) => ["", "inf", "inf"].map(str::to_owned),
+                    Some((Some(Value::Finite(Bounds { lower, upper })), _)) => {
+                        [String::new(), decimal(lower, CSV_DIGITS), decimal(upper, CSV_DIGITS)]
+                    }
+                };
+                cells.into_iter().skip(first)
             };
-            let cells = point.values.iter().map(value).chain(self.columns.iter().flat_map(ends));
+            let cells = point.values.iter().map(value).chain(self.columns.iter().zip(&firsts).flat_map(ends));
             writer.write_record(cells.chain([point.row.verdict.clone()]).map(inert))?;
         }
         writer.flush()

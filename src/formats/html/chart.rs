@@ -10,7 +10,7 @@ const TOP: f64 = 26.0;
 const BOTTOM: f64 = 42.0;
 const MOST_TICKS: u32 = 7;
 /// The style sheet has this many colours for curves.
-const COLOURS: usize = 8;
+pub const COLOURS: usize = 8;
 
 /// A bar that fills a share of its track, with a label. With no share it has no end.
 pub fn bar(class: &str, share: Option<f64>, label: &str) -> String {
@@ -21,8 +21,8 @@ pub fn bar(class: &str, share: Option<f64>, label: &str) -> String {
 
 pub struct Series {
     pub name: String,
-    /// From left to right: a place, and the bounds on the value there.
-    pub points: Vec<(f64, [f64; 2])>,
+    /// From left to right: a place, and there the lower end of the band, the value, and the upper end.
+    pub points: Vec<(f64, [f64; 3])>,
 }
 
 /// Whole ticks that cover some values.
@@ -85,12 +85,12 @@ pub fn line_chart(series: &[Series], x_title: &str, y_title: &str) -> String {
     for (position, Series { name, points }) in series.iter().enumerate() {
         let (colour, name) = (position % COLOURS, escape(name));
         let edge = |end: usize| points.iter().map(move |point| format!("{:.1},{:.1} ", x(point.0), y(point.1[end])));
-        let (lower, upper) = (edge(0).collect::<String>(), edge(1).collect::<String>());
-        svg += &format!("<g class=\"colour{colour}\"><polyline points=\"{lower}\"/>");
+        let [lower, line, upper] = [0, 1, 2].map(|end| edge(end).collect::<String>());
+        svg += &format!("<g class=\"colour{colour}\"><polyline points=\"{line}\"/>");
         if lower != upper {
-            svg += &format!("<polygon points=\"{lower}{}\"/>", edge(1).rev().collect::<String>());
+            svg += &format!("<polygon points=\"{lower}{}\"/>", edge(2).rev().collect::<String>());
         }
-        for &(place, [value, _]) in points {
+        for &(place, [_, value, _]) in points {
             let hint = format!("<title>{name}: {} at {}</title>", up.label(value, 2), across.label(place, 1));
             svg += &format!("<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3\">{hint}</circle>", x(place), y(value));
         }

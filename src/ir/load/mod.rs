@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use self::traffic::signals_of;
 pub use self::traffic::{Source, Traffic};
-use self::weigh::{AtSink, Frontier, Weigher, import};
-use super::{Alphabet, Draft, Halt, Input, Machine, Ref, StepCost, Stepper};
+use self::weigh::{AtSink, Frontier, Weigher, import, inverted};
+use super::{Alphabet, Draft, Halt, Input, Letter, Machine, Ref, StepCost, Stepper, has_bit};
 use crate::budget::Budget;
 use crate::limits::Limits;
 use crate::number::Rational;
@@ -23,6 +23,11 @@ const NARROW_JOINT: usize = 4;
 pub trait Load: Sync {
     /// Scratch space for one thread.
     fn driver(&self) -> Box<dyn Driver + '_>;
+
+    /// The bits of the machine's state that are the load's. The machine's own step leaves them as they are.
+    fn memory(&self) -> &[u32] {
+        &[]
+    }
 }
 
 pub trait Driver: Send {
@@ -35,6 +40,11 @@ pub trait Driver: Send {
         traffic: &mut Traffic,
         budget: &mut Budget,
     ) -> Result<Option<u32>, Halt>;
+
+    /// The bits of its memory that start as ones, with their probability, unless the machine's own start sets them.
+    fn start(&mut self, _limits: &Limits) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
+        Ok(None)
+    }
 }
 
 /// Independent inputs: for a state and an input, the probability that it is true, or `None` to leave it free.
@@ -72,6 +82,12 @@ impl<'m> Loaded<'m> {
     /// The load draws only among the letters that the assumptions allow. A choice enters the sink if there are none.
     pub fn within_assumptions(machine: &'m dyn Machine, load: &'m dyn Load) -> Loaded<'m> {
         Loaded { machine, load, at_sink: AtSink::Redraw }
+    }
+
+    /// What the machine alone makes of a step of the loaded one: the load's memory stays as it was.
+    pub fn unloaded_next(&self, state: &[u64], next: &[u64]) -> Vec<u64> {
+        let changed = self.load.memory().iter().filter(|&&bit| has_bit(state, bit) != has_bit(next, bit));
+        inverted(next, &changed.copied().collect::<Vec<_>>())
     }
 
     /// Adds to the free inputs a letter of the load with which the step can have this output and next state.
@@ -129,7 +145,7 @@ impl Machine for Loaded<'_> {
 
 impl Traffic {
     pub fn fixed(&self) -> impl Iterator<Item = (u32, bool)> + '_ {
-        (0..).zip(&self.sources).filter_map(|(signal, source)| match source {
+        (0..).zip(&self.sources[..self.inputs]).filter_map(|(signal, source)| match source {
             Source::Fixed(value) => Some((signal, *value)),
             Source::Free | Source::Coin(_) | Source::Joint(_) => None,
         })
@@ -150,6 +166,7 @@ enum Permission {
 
 struct LoadedStepper<'m> {
     inputs: usize,
+    memory: &'m [u32],
     movers: u32,
     at_sink: AtSink,
     stepper: Box<dyn Stepper + 'm>,
@@ -167,6 +184,7 @@ impl<'m> LoadedStepper<'m> {
     fn new(loaded: &Loaded<'m>, limits: &Limits) -> LoadedStepper<'m> {
         LoadedStepper {
             inputs: loaded.alphabet().inputs.len(),
+            memory: loaded.load.memory(),
             movers: loaded.alphabet().mover_count() as u32,
             at_sink: loaded.at_sink,
             stepper: loaded.machine.stepper(),
@@ -186,7 +204,8 @@ impl<'m> LoadedStepper<'m> {
             Some(input) => input.signals.iter().for_each(|&signal| sources[signal as usize] = Source::Fixed(true)),
             None => draft.given.iter().for_each(|&(signal, value)| sources[signal as usize] = Source::Fixed(value)),
         }
-        Traffic { sources, joints: Vec::new() }
+        sources.resize(self.inputs + self.memory.len(), Source::Fixed(false));
+        Traffic { sources, inputs: self.inputs, joints: Vec::new() }
     }
 
     /// Splits on the free inputs that the load reads.
@@ -259,6 +278,14 @@ impl<'m> LoadedStepper<'m> {
         mass: &Rational,
         frontier: &mut Frontier,
     ) -> Result<(), Halt> {
+        if let Some((change, chance)) = traffic.uncertain_change() {
+            return [(false, &Rational::ONE - &chance), (true, chance)].iter().try_for_each(|(value, chance)| {
+                self.budget.spend(8 + traffic.sources.len() as u64)?;
+                let mut rest = traffic.clone();
+                rest.require(change, *value);
+                self.gather(state, mover, &rest, &(mass * chance), frontier)
+            });
+        }
         let is_sparse = |joint: &Vec<_>| {
             let width = signals_of(joint).len();
             width > NARROW_JOINT && joint.len().ilog2() as usize + 2 < width
@@ -298,7 +325,9 @@ impl<'m> LoadedStepper<'m> {
         }
         let root = if self.is_current { self.own.roots[mover as usize] } else { Ref::leaf(0) };
         self.copies.clear();
-        Ok(import(&self.own, root, &traffic.sources, &mut self.copies, &mut self.graphs)?)
+        let changes = self.memory.iter().zip(&traffic.sources[self.inputs..]);
+        let changed: Vec<u32> = changes.filter(|it| *it.1 == Source::Fixed(true)).map(|it| *it.0).collect();
+        Ok(import(&self.own, root, (&traffic.sources, &changed), &mut self.copies, &mut self.graphs)?)
     }
 
     /// Takes over the limits of the step that is asked for.
@@ -313,7 +342,16 @@ impl<'m> LoadedStepper<'m> {
 
 impl Stepper for LoadedStepper<'_> {
     fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
-        self.stepper.start(draft)
+        let Some(memories) = self.driver.start(&draft.limits)? else { return self.stepper.start(draft) };
+        self.is_current = false;
+        self.own.on_behalf_of(draft, |own| self.stepper.start(own))?;
+        for (letter, state, probability) in self.own.leaf(0).map(|branch| self.own.branch(branch)) {
+            for (ones, chance) in &memories {
+                draft.add_branch(letter, &inverted(state, ones), probability * chance)?;
+            }
+        }
+        draft.end_leaf();
+        Ok(())
     }
 
     fn step(&mut self, state: &[u64], input: Option<&Input>, draft: &mut Draft) -> Result<(), Halt> {

@@ -23,8 +23,9 @@ pub enum Source {
 
 #[derive(Clone, Default)]
 pub struct Traffic {
-    /// For each input.
+    /// For each input, and then for each bit of the load's [memory](super::Load::memory): whether it changes.
     pub sources: Vec<Source>,
+    pub inputs: usize,
     /// Each has two or more inputs, and none that is certain. One that is no longer in use is empty.
     pub joints: Vec<Part>,
 }
@@ -103,6 +104,15 @@ impl Traffic {
         let possible = self.joints[joint].iter().filter(|(letter, _)| fits(letter));
         let with: Rational = possible.clone().filter(|(letter, _)| letter.contains(&signal)).map(|it| &it.1).sum();
         &with / &possible.map(|(_, chance)| chance).sum()
+    }
+
+    /// The first bit of the load's memory that may or may not change, and the probability that it does.
+    pub(super) fn uncertain_change(&self) -> Option<(u32, Rational)> {
+        (0..).zip(&self.sources).skip(self.inputs).find_map(|(signal, source)| match source {
+            Source::Coin(chance) => Some((signal, chance.clone())),
+            Source::Joint(joint) => Some((signal, self.joint_chance(*joint, signal, &[]))),
+            Source::Free | Source::Fixed(_) => None,
+        })
     }
 
     /// Keeps only the letters in which an input has a value. If there are none, it says so and changes nothing.

@@ -140,11 +140,17 @@ impl<'a> Weigher<'a> {
     }
 }
 
-/// Copies the part of a graph that the fixed inputs leave.
+pub fn inverted(state: &[u64], bits: &[u32]) -> Vec<u64> {
+    let mut state = state.to_vec();
+    bits.iter().for_each(|&bit| state[bit as usize / 64] ^= 1 << (bit % 64));
+    state
+}
+
+/// Copies the part of a graph that the fixed inputs leave, with the `changed` bits of each next state inverted.
 pub fn import(
     from: &Draft,
     at: Ref,
-    sources: &[Source],
+    traffic @ (sources, changed): (&[Source], &[u32]),
     copies: &mut FxHashMap<Ref, Ref>,
     to: &mut Draft,
 ) -> Result<Ref, Limit> {
@@ -153,15 +159,18 @@ pub fn import(
     }
     let copy = if at.is_leaf() {
         for (letter, next, probability) in from.leaf(at.index()).map(|branch| from.branch(branch)) {
-            to.add_branch(letter, next, probability.clone())?;
+            match changed {
+                [] => to.add_branch(letter, next, probability.clone())?,
+                _ => to.add_branch(letter, &inverted(next, changed), probability.clone())?,
+            }
         }
         to.end_leaf()
     } else {
         let Node { signal, low, high } = from.nodes[at.index()];
         if let Source::Fixed(value) = sources[signal as usize] {
-            import(from, if value { high } else { low }, sources, copies, to)?
+            import(from, if value { high } else { low }, traffic, copies, to)?
         } else {
-            let (low, high) = (import(from, low, sources, copies, to)?, import(from, high, sources, copies, to)?);
+            let (low, high) = (import(from, low, traffic, copies, to)?, import(from, high, traffic, copies, to)?);
             to.node(signal, low, high)
         }
     };

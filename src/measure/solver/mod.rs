@@ -5,6 +5,7 @@
 mod aim;
 mod bounds;
 mod deadline;
+mod delays;
 mod eliminate;
 mod equations;
 mod exact;
@@ -13,6 +14,7 @@ mod graph;
 mod guess;
 mod krylov;
 mod lifting;
+mod lumping;
 mod mdp;
 mod rounded;
 mod scaled;
@@ -23,6 +25,7 @@ mod value;
 pub use self::aim::Aim;
 pub use self::deadline::FOLLOWED_STEPS;
 use self::deadline::{Deadline, Policies};
+pub use self::delays::{Delays, Distribution};
 use self::equations::Equations;
 pub use self::exact::shares;
 pub use self::mdp::{Mdp, MdpBuilder};
@@ -74,6 +77,23 @@ pub enum Accuracy {
 impl Default for Accuracy {
     fn default() -> Accuracy {
         Accuracy::Within(Rational::new(1, 1_000_000))
+    }
+}
+
+impl Accuracy {
+    /// For one of several values whose errors add up.
+    pub fn divided(&self, parts: i64) -> Accuracy {
+        match self {
+            Accuracy::Exact => Accuracy::Exact,
+            Accuracy::Within(precision) => {
+                Accuracy::Within(&precision.clone().min(Rational::new(1, COARSEST_PRECISION)) / &parts.into())
+            }
+        }
+    }
+
+    /// Bounds that are close enough, in as few digits as that allows.
+    pub fn shorten(&self, bounds: Bounds) -> Bounds {
+        if let Accuracy::Within(precision) = self { bounds.shortened(precision) } else { bounds }
     }
 }
 

@@ -102,6 +102,16 @@ impl Rounded {
         kept + u128::from(rounding == Rounding::Up && kept << shift != wide)
     }
 
+    /// A power of two of which this number is fewer than 2^62.
+    pub fn unit(self) -> Rounded {
+        Rounded { exponent: self.exponent + 3 - 63, ..Rounded::ONE }
+    }
+
+    /// How many it is of the [`Rounded::unit`] of a number that is at least as large.
+    pub fn in_units_of(self, largest: Rounded, rounding: Rounding) -> i64 {
+        self.aligned(largest.exponent + 3 + 63, rounding) as i64
+    }
+
     #[inline]
     pub fn plus(self, other: Rounded, rounding: Rounding) -> Rounded {
         let exponent = self.exponent.max(other.exponent);

@@ -74,6 +74,15 @@ impl Bounds {
         &self.upper - &self.lower <= precision * &nearest_to_zero
     }
 
+    /// `None` if the divisor may be 0.
+    pub fn divided_by(&self, divisor: &Bounds) -> Option<Bounds> {
+        if divisor.lower <= Rational::ZERO && Rational::ZERO <= divisor.upper {
+            return None;
+        }
+        let corners = [&self.lower, &self.upper].map(|top| [top / &divisor.lower, top / &divisor.upper]).concat();
+        Some(Bounds { lower: corners.iter().min()?.clone(), upper: corners.iter().max()?.clone() })
+    }
+
     /// Moved outwards to short decimals, as far as the precision allows.
     pub fn shortened(self, precision: &Rational) -> Bounds {
         if self.as_exact().is_some() || self.upper.is_zero() {

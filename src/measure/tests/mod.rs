@@ -1,6 +1,7 @@
 //! Reduced, unreduced and brute-force values agree, and each run of the adversary is one in the oracle's table.
 
 mod brute_force;
+mod delays;
 mod questions;
 
 use std::collections::BTreeSet;
@@ -43,7 +44,15 @@ fn compare(model: &Model, table: &Table, question: &Question) -> Vec<String> {
     let Some(first) = case(&[]).product() else { return Vec::new() };
     let (measured, limits) = (model.into(), &Limits::default());
     let findings = [false, true].map(|uses_symmetry| {
-        Task { measured, measure: &model.measures[0], accuracy: &Accuracy::Exact, uses_symmetry, limits }.run()
+        Task {
+            measured,
+            measure: &model.measures[0],
+            accuracy: &Accuracy::Exact,
+            uses_symmetry,
+            wants_distribution: false,
+            limits,
+        }
+        .run()
     });
     if first.has_dead_end() {
         assert!(findings.iter().all(|found| matches!(found, Err(Stop::Error(error)) if error.code == "E1202")));

@@ -1,0 +1,266 @@
+//! A step as a list of operations on short integers, with no branch and no loop. Booleans are 0 and 1.
+
+use rustc_hash::FxHashMap;
+
+/// The result of one operation, until the tape is finished; then a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Wire(pub u32);
+
+pub const ZERO: Wire = Wire(0);
+pub const ONE: Wire = Wire(1);
+
+/// What is done with the operands a, b and c.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Add,
+    Subtract,
+    Multiply,
+    /// Rounded down. A b below 1 counts as 1.
+    Divide,
+    Min,
+    Max,
+    Less,
+    Equal,
+    And,
+    Or,
+    /// b if a, else c.
+    Select,
+    /// a - b, plus c if that is negative.
+    Around,
+    /// Whether a lies outside b..=c.
+    Outside,
+    /// If a, rolls a number below b. Otherwise it is 0.
+    Roll,
+    /// If a, rolls, and says whether that reaches the threshold whose halves are b and c. Otherwise it is 0.
+    Flip,
+}
+
+impl Op {
+    /// For those that do not roll.
+    #[inline(always)]
+    pub fn apply(self, a: i32, b: i32, c: i32) -> i32 {
+        match self {
+            Op::Add => a.wrapping_add(b),
+            Op::Subtract => a.wrapping_sub(b),
+            Op::Multiply => a.wrapping_mul(b),
+            Op::Divide => a.div_euclid(b.max(1)),
+            Op::Min => a.min(b),
+            Op::Max => a.max(b),
+            Op::Less => (a < b).into(),
+            Op::Equal => (a == b).into(),
+            Op::And => a & b,
+            Op::Or => a | b,
+            Op::Select => c ^ ((b ^ c) & a.wrapping_neg()),
+            Op::Around => a.wrapping_sub(b).wrapping_add(c & a.wrapping_sub(b) >> 31),
+            Op::Outside => ((a < b) | (a > c)).into(),
+            Op::Roll | Op::Flip => 0,
+        }
+    }
+
+    fn rolls(self) -> bool {
+        matches!(self, Op::Roll | Op::Flip)
+    }
+}
+
+type Range = (i64, i64);
+
+/// Holds whatever the operands are within their ranges, also where nobody uses the result.
+fn range_of(op: Op, [a, b, c]: [Range; 3]) -> Range {
+    let hull = |ends: [i64; 4]| (ends.into_iter().min().unwrap_or(0), ends.into_iter().max().unwrap_or(0));
+    let truth = |must: bool, may: bool| (must.into(), may.into());
+    match op {
+        Op::Add => (a.0 + b.0, a.1 + b.1),
+        Op::Subtract => (a.0 - b.1, a.1 - b.0),
+        Op::Multiply => hull([a.0 * b.0, a.0 * b.1, a.1 * b.0, a.1 * b.1]),
+        Op::Divide => hull([(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)].map(|(a, b)| a.div_euclid(b.max(1)))),
+        Op::Min | Op::And => (a.0.min(b.0), a.1.min(b.1)),
+        Op::Max | Op::Or => (a.0.max(b.0), a.1.max(b.1)),
+        Op::Less => truth(a.1 < b.0, a.0 < b.1),
+        Op::Equal => truth(a.0 == b.1 && a.1 == b.0, a.0 <= b.1 && b.0 <= a.1),
+        Op::Select => hull([b.0, b.1, c.0, c.1]),
+        Op::Around if a.0 == a.1 && b.0 == b.1 => [a.0 - b.0 + if a.0 < b.0 { c.0 } else { 0 }; 2].into(),
+        Op::Around => ((a.0 - b.1 + c.0).min(0), (a.1 - b.0).max(c.1 - 1)),
+        Op::Outside => truth(a.1 < b.0 || a.0 > c.1, a.0 < b.1 || a.1 > c.0),
+        Op::Roll => (0, (b.1 - 1).max(0)),
+        Op::Flip => (0, 1),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    Constant(i32),
+    /// An element of the state.
+    Cell,
+    Apply(Op, [Wire; 3]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub op: Op,
+    pub to: u32,
+    pub from: [u32; 3],
+}
+
+/// The first registers hold the cells of the state, and the next ones the constants. No instruction writes those.
+pub struct Tape {
+    pub cells: usize,
+    pub constants: Vec<i32>,
+    pub registers: usize,
+    pub instructions: Vec<Instruction>,
+    pub results: Vec<u32>,
+}
+
+/// Folds constants, and shares equal operations.
+pub struct Builder {
+    nodes: Vec<(Node, Range)>,
+    known: FxHashMap<Node, Wire>,
+    /// Some value may not fit a register, so the tape is of no use.
+    pub overflows: bool,
+}
+
+impl Builder {
+    pub fn new() -> Builder {
+        let mut builder = Builder { nodes: Vec::new(), known: FxHashMap::default(), overflows: false };
+        [0, 1].into_iter().for_each(|value| _ = builder.constant(value));
+        builder
+    }
+
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn push(&mut self, node: Node, (low, high): Range) -> Wire {
+        if low < i32::MIN.into() || high > i32::MAX.into() {
+            self.overflows = true;
+            return ZERO;
+        }
+        self.nodes.push((node, (low, high)));
+        Wire(self.nodes.len() as u32 - 1)
+    }
+
+    fn shared(&mut self, node: Node, range: Range) -> Wire {
+        if let Some(&wire) = self.known.get(&node) {
+            return wire;
+        }
+        let wire = self.push(node, range);
+        self.known.insert(node, wire);
+        wire
+    }
+
+    pub fn constant(&mut self, value: i64) -> Wire {
+        self.overflows |= i32::try_from(value).is_err();
+        self.shared(Node::Constant(value as i32), (value, value))
+    }
+
+    pub fn cell(&mut self, range: Range) -> Wire {
+        self.push(Node::Cell, range)
+    }
+
+    pub fn range(&self, wire: Wire) -> Range {
+        self.nodes[wire.0 as usize].1
+    }
+
+    pub fn as_constant(&self, wire: Wire) -> Option<i64> {
+        Some(self.range(wire)).filter(|(low, high)| low == high).map(|range| range.0)
+    }
+
+    pub fn apply3(&mut self, op: Op, operands: [Wire; 3]) -> Wire {
+        let range = range_of(op, operands.map(|wire| self.range(wire)));
+        match (op, operands) {
+            (Op::Roll | Op::Flip, [ZERO, ..]) => ZERO,
+            (Op::Roll | Op::Flip, _) => self.push(Node::Apply(op, operands), range),
+            _ if range.0 == range.1 => self.constant(range.0),
+            (Op::Add | Op::Or, [ZERO, only, _] | [only, ZERO, _])
+            | (Op::Multiply | Op::And, [ONE, only, _] | [only, ONE, _])
+            | (Op::Subtract, [only, ZERO, _])
+            | (Op::Divide, [only, ONE, _])
+            | (Op::Select, [ONE, only, _] | [ZERO, _, only] | [only, ONE, ZERO]) => only,
+            (Op::And | Op::Or | Op::Min | Op::Max, [a, b, _]) if a == b => a,
+            (Op::Select, [_, b, c]) if b == c => b,
+            (Op::Equal, [a, b, _]) if a == b => ONE,
+            (Op::Add | Op::Multiply | Op::Min | Op::Max | Op::Equal | Op::And | Op::Or, [a, b, c]) => {
+                self.shared(Node::Apply(op, [a.min(b), a.max(b), c]), range)
+            }
+            _ => self.shared(Node::Apply(op, operands), range),
+        }
+    }
+
+    pub fn apply(&mut self, op: Op, a: Wire, b: Wire) -> Wire {
+        self.apply3(op, [a, b, ZERO])
+    }
+
+    /// The Boolean of which this Boolean is the negation.
+    fn negated(&self, wire: Wire) -> Option<Wire> {
+        if let Node::Apply(Op::Subtract, [ONE, other, _]) = self.nodes[wire.0 as usize].0 { Some(other) } else { None }
+    }
+
+    pub fn not(&mut self, wire: Wire) -> Wire {
+        self.negated(wire).unwrap_or_else(|| self.apply(Op::Subtract, ONE, wire))
+    }
+
+    pub fn and(&mut self, a: Wire, b: Wire) -> Wire {
+        match (self.negated(a), self.negated(b)) {
+            _ if a.min(b) <= ONE => self.apply(Op::And, a, b),
+            (Some(a), Some(b)) => {
+                let either = self.apply(Op::Or, a, b);
+                self.not(either)
+            }
+            (Some(not_a), None) => self.apply(Op::Less, not_a, b),
+            (None, Some(not_b)) => self.apply(Op::Less, not_b, a),
+            (None, None) => self.apply(Op::And, a, b),
+        }
+    }
+
+    pub fn or(&mut self, a: Wire, b: Wire) -> Wire {
+        self.apply(Op::Or, a, b)
+    }
+
+    pub fn select(&mut self, condition: Wire, then: Wire, otherwise: Wire) -> Wire {
+        let operands = self.negated(condition).map_or([condition, then, otherwise], |it| [it, otherwise, then]);
+        self.apply3(Op::Select, operands)
+    }
+
+    /// Keeps what the results need, and every roll. A register is used again once its value has had its last reader.
+    pub fn finish(self, results: &[Wire]) -> Tape {
+        const UNREAD: usize = 0;
+        let mut last_reader = vec![UNREAD; self.nodes.len()];
+        results.iter().for_each(|wire| last_reader[wire.0 as usize] = usize::MAX);
+        let is_kept =
+            |node: Node, last_reader| matches!(node, Node::Apply(op, _) if op.rolls() || last_reader != UNREAD);
+        for (position, &(node, _)) in self.nodes.iter().enumerate().rev() {
+            if let Node::Apply(_, operands) = node
+                && is_kept(node, last_reader[position])
+            {
+                operands.iter().for_each(|it| last_reader[it.0 as usize] = last_reader[it.0 as usize].max(position));
+            }
+        }
+        let (nodes, mut register) = (|| self.nodes.iter().map(|it| it.0).enumerate(), vec![0; self.nodes.len()]);
+        let (mut cells, mut constants) = (0, Vec::new());
+        for (position, _) in nodes().filter(|it| it.1 == Node::Cell) {
+            (register[position], cells) = (cells, cells + 1);
+        }
+        for (position, node) in nodes().filter(|it| last_reader[it.0] != UNREAD) {
+            if let Node::Constant(value) = node {
+                register[position] = cells + constants.len() as u32;
+                constants.push(value);
+            }
+        }
+        let fixed = cells + constants.len() as u32;
+        let (mut registers, mut free, mut instructions) = (fixed, Vec::new(), Vec::new());
+        for (position, node) in nodes() {
+            let (Node::Apply(op, operands), true) = (node, is_kept(node, last_reader[position])) else { continue };
+            for operand in operands.map(|wire| wire.0 as usize) {
+                if last_reader[operand] == position && register[operand] >= fixed {
+                    free.push(register[operand]);
+                    last_reader[operand] = UNREAD;
+                }
+            }
+            let from = operands.map(|wire| register[wire.0 as usize]);
+            register[position] = free.pop().unwrap_or(registers);
+            registers = registers.max(register[position] + 1);
+            instructions.push(Instruction { op, to: register[position], from });
+        }
+        let results = results.iter().map(|wire| register[wire.0 as usize]).collect();
+        Tape { cells: cells as usize, constants, registers: registers as usize, instructions, results }
+    }
+}

@@ -1,0 +1,189 @@
+//! The tape takes the very steps that the runner does, and intervals cover what they claim to.
+
+use fastrand::Rng;
+
+use super::lanes::{Batch, InTurn, Lanes, Mishap};
+use super::plant::Plant;
+use super::unroll::unroll;
+use super::{Simulation, estimate};
+use crate::gates::{Circuit, Gates, Netlist, Pin, Start};
+use crate::ir::{Dice, Machine};
+use crate::limits::{Limits, Stop};
+use crate::lower::Program;
+use crate::marked::System;
+use crate::measure::{Accuracy, Task};
+use crate::model::{Domain, Expr, ExprKind, Model, Type};
+use crate::number::Rational;
+use crate::testing::{compile, random_model, random_protocol, seeded, seeds};
+
+/// Each element of each variable and output.
+fn everything(model: &Model) -> Vec<Expr> {
+    let span = model.name_span;
+    let elements = |axes: &[Domain]| {
+        axes.iter().fold(vec![Vec::new()], |all: Vec<Vec<Expr>>, &axis| {
+            let (low, high) = model.bounds(axis);
+            let longer = |outer: &Vec<Expr>, value| [&outer[..], &[Expr::literal(axis.ty(), value, span)]].concat();
+            all.iter().flat_map(|outer| (low..=high).map(move |value| longer(outer, value))).collect()
+        })
+    };
+    let variables = model.variables.iter().enumerate().flat_map(|(id, variable)| {
+        elements(&variable.axes).into_iter().map(move |at| (ExprKind::Variable(id, at), variable.domain.ty()))
+    });
+    let outputs = model.outputs.iter().enumerate();
+    let outputs = outputs
+        .flat_map(|(id, it)| elements(&it.axes).into_iter().map(move |at| (ExprKind::Output(id, at), Type::Bool)));
+    variables.chain(outputs).map(|(kind, ty)| Expr { kind, ty, span }).collect()
+}
+
+/// How many steps the two took alike before an error ended both. `None` if there is no tape.
+fn compare(system: System, seed: u64, text: &str) -> Option<usize> {
+    let (limits, mut dice) = (Limits::default(), Dice::new(seed));
+    let plant = Plant::new(system, system.model.loads.get(0), |model| Ok(everything(model))).ok()?;
+    let (tape, streams) = (unroll(&plant)?, [(); 4].map(|()| dice.stream()));
+    let (mut quick, mut plain) =
+        (Lanes::<4>::new(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
+    let shown = |result: Result<(), Mishap>| match result {
+        Err((lane, Stop::Error(error))) => Some((lane, error.render(false))),
+        other => other.map(|()| None).unwrap(),
+    };
+    for step in 0..40 {
+        let [(quick, error), expected] = [&mut quick as &mut dyn Batch, &mut plain].map(|batch| {
+            let mut readings = vec![0.0; 4 * plant.sampler.rig.probes.len()];
+            let started = (0..4).filter(|lane| step == 0 || step == 10 + lane).try_for_each(|lane| batch.start(lane));
+            let error = shown(started.and_then(|()| batch.step(&[true; 4], &mut readings)));
+            (error.is_none().then_some(readings), error)
+        });
+        let has_ended = error.is_some();
+        assert_eq!((quick, error), expected, "in step {step} of\n{text}");
+        if has_ended {
+            return Some(step);
+        }
+    }
+    Some(40)
+}
+
+fn load_of_all(model: &Model) -> String {
+    let domain = |&axis: &Domain| match axis {
+        Domain::Proc(sort) => model.sorts.name(sort).to_owned(),
+        Domain::Range(low, high) => format!("{low}..{high}"),
+        Domain::Enum(id) => model.enums[id].name.clone(),
+        Domain::Bool | Domain::MaybeProc(_) => "bool".to_owned(),
+    };
+    let emit = |input: &crate::model::Signal| {
+        let names = Vec::from_iter((0..input.axes.len()).map(|axis| format!("axis{axis}")));
+        let indices = if names.is_empty() { String::new() } else { format!("[{}]", names.join(", ")) };
+        let emit = format!("if flip(if calm {{ 1/3 }} else {{ 3/4 }}) {{ emit {}{indices}; }}", input.name);
+        names
+            .iter()
+            .zip(&input.axes)
+            .fold(emit, |body, (name, axis)| format!("for {name} in {} {{ {body} }}", domain(axis)))
+    };
+    let names = Vec::from_iter(model.inputs.iter().map(|input| input.name.as_str())).join(", ");
+    let emits: String = model.inputs.iter().map(emit).collect();
+    let load = format!("load all drives {names} {{ var calm: bool = flip(1/2); calm' = calm != flip(1/4); {emits} }}");
+    if names.is_empty() { String::new() } else { load }
+}
+
+#[test]
+fn the_tape_follows_the_runner_on_random_models() {
+    let mut lengths = Vec::new();
+    for (text, seed) in seeded(150, random_model).chain(seeded(50, random_protocol)).zip(0..) {
+        let text = format!("{text}\n{}", load_of_all(&compile(&text)));
+        let mut model = compile(&text);
+        model.assumes.truncate(seed as usize % 2);
+        lengths.extend(compare((&model).into(), seed, &text));
+    }
+    assert!(lengths.iter().filter(|&&steps| steps == 40).count() > 20 && lengths.iter().any(|&steps| steps < 40));
+}
+
+#[test]
+fn the_tape_follows_the_runner_on_fractions_and_draws() {
+    for statement in [
+        "y' = floor(x / (abs(y) + 1) - 1/3);",
+        "y' = floor(7 / (x - 1/2)) % 5;",
+        "y' = floor(pow(2, x) * 3) % 9 - floor(pow(x, 2) / 4);",
+        "y' = max(n in x..3: floor(n / 2)) + count(n in 0..x, m in n..2: n != m) - 3;",
+        "y' = weighted(n in -2..x + 2 where n != 0: 1 / abs(n));",
+        "y' = argmax(n in 0..3 where n != x: n / 3 - (n - x) * (n - x) / 7);",
+        "if flip((x + 3) / 7) && flip(0.000000000001) || flip(1) { y' = uniform(n in -9..9); }",
+        "if x / 3 < y / 4 { y' = floor(sum(n in 1..3: x / n)); } else { y' = min(y + 1, 9); }",
+        "for p in proc where flip_of[p] { y' = x; } flip_of[uniform(p in proc)]' = flip(1/2);",
+        "for p in proc where id(p) > x { y' = if dist(p, proc(2)) > 5 { 0 } else { x * x - 4 }; }",
+    ] {
+        let text = format!(
+            "model m; processes 3; var x: -3..3 = 0; var y: -9..9 = 1; var flip_of[proc]: bool = false;
+             process a {{ when x < 0 -> 1 / (1 - x): {{ x' = 3; }} | 0: {{}} | 1 - 1 / (1 - x): {{ x' = x + 1; }}
+               otherwise -> {{ x' = uniform(n in -3..3); }} }}
+             process b {{ otherwise -> {{ {statement} }} }}"
+        );
+        let model = compile(&text);
+        let lengths = seeds(3).map(|seed| compare((&model).into(), seed, &text).expect(statement));
+        assert!(lengths.sum::<usize>() > 0, "{statement}");
+    }
+}
+
+#[test]
+fn the_tape_follows_the_runner_on_random_circuits() {
+    let text = "model s; processes 3; input req[proc]; output gnt[proc];
+        load l drives req { for p in proc { if past(req[p] && !gnt[p]) || flip(1/3) { emit req[p]; } } }";
+    let model = compile(text);
+    for seed in seeds(20) {
+        let (mut rng, mut netlist) = (Rng::with_seed(seed), Netlist::default());
+        let mut lits = Vec::from_iter((0..5).map(|_| netlist.add_input(String::new())));
+        lits.extend((0..4).map(|_| netlist.add_latch(String::new(), Some(false))));
+        let mut any = |lits: &[crate::gates::Lit]| lits[rng.usize(..lits.len())].inverted_if(rng.bool());
+        for _ in 0..20 {
+            lits.push(netlist.aig.and(any(&lits), any(&lits)));
+        }
+        netlist.latches.iter_mut().for_each(|latch| latch.next = any(&lits));
+        netlist.outputs = (0..3).map(|_| Pin { name: String::new(), lit: any(&lits) }).collect();
+        let states = vec![(vec![1], Rational::new(1, 3)), (vec![2], Rational::new(2, 3))];
+        let (alphabet, start) = (Program::new(model.clone()).alphabet().clone(), Start { states, unknown: vec![3] });
+        let circuit = Circuit::from_gates(Gates { netlist, alphabet, start, bad: Vec::new(), chance: Vec::new() });
+        assert_eq!(compare(System { model: &model, design: Some(&circuit) }, seed, text), Some(40));
+    }
+}
+
+/// `slow` changes once in 100 steps, and a run of 375 steps begins far from its mean. `class` is settled early and for good.
+const KNOWN: &str = "model known; processes 1; output head, ask, done;
+    var slow: bool = false; var class: 0..2 = 0; var clock: 0..36 = 0;
+    process p { otherwise -> {
+      if flip(1/100) { slow' = !slow; }
+      if class == 0 && flip(1/4) { class' = if flip(1/3) { 1 } else { 2 }; }
+      if flip(if class == 1 { 9/10 } else { 1/5 }) { emit head; }
+      clock' = (clock + 1) % 37;
+      if flip(1/3) { emit ask; }
+      if flip(1/4) { emit done; } } }
+    measure slowly: average slow;
+    measure classes: average head;
+    measure periodic: average clock < 11;
+    measure ratio: average ask per done;
+    measure mean: delay ask until done;
+    measure tail: quantile 0.9 of delay ask until done;
+    measure first: chance ask before done;
+    measure time: total 1 until ask && done;";
+
+#[test]
+fn intervals_cover_known_values_about_as_often_as_they_claim() {
+    let (model, limits) = (compile(KNOWN), &Limits::default());
+    let (measured, accuracy) = ((&model).into(), &Accuracy::Exact);
+    let task = |measure| Task { measured, measure, accuracy, uses_symmetry: true, wants_distribution: false, limits };
+    let tasks: Vec<Task> = model.measures.iter().map(task).collect();
+    let known = ["1/2", "13/30", "11/37", "4/3", "3", "8", "2/3", "11"].map(|it| it.parse::<Rational>().unwrap());
+    let (mut misses, mut misses_of_half, trials) = ([0; 8], 0, seeds(100).count());
+    for seed in seeds(100) {
+        let shares = [(0..6, 12_000), (6..7, 1000), (7..8, 2000)];
+        let found =
+            shares.into_iter().flat_map(|(some, steps)| estimate(&tasks[some], Simulation { steps, seed }).unwrap());
+        for ((estimation, known), misses) in found.zip(&known).zip(&mut misses) {
+            let estimate = estimation.orbits[0].estimate.clone().unwrap();
+            let (ends, far) = (estimate.ends(), &(known + known) - &estimate.middle());
+            *misses += usize::from(*known < ends.lower || *known > ends.upper);
+            misses_of_half += usize::from(far < ends.lower || far > ends.upper);
+        }
+    }
+    // One in a hundred is expected. Intervals half as wide must miss far more, or these would be too wide.
+    assert!(misses.iter().all(|&misses| misses <= 3 + trials / 50), "{misses:?}");
+    assert!(misses.iter().sum::<usize>() <= 8 * trials / 50, "{misses:?}");
+    assert!(misses_of_half >= 8 * trials / 20, "{misses_of_half}");
+}
