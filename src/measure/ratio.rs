@@ -61,7 +61,7 @@ impl Task<'_> {
             Diagnostic::error("E1207", message).at(self.measure.span, "a ratio or a delay needs random traffic");
         let help = match self.measure.load.map(|load| &model.loads[load]) {
             _ if explored.free_moves => "use `schedule synchronous`, and draw who moves with `uniform`".to_owned(),
-            Some(load) => format!("let the load `{}` drive {names} too", load.name),
+            Some(load) => format!("let the load `{}` drive `{names}` too", load.name),
             None => format!("measure it `under` a load: `load traffic drives {names} {{ ... }}`"),
         };
         error.help(help).in_sources(&model.sources).into()

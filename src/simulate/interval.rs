@@ -171,7 +171,7 @@ impl Series<'_> {
         let moments = [2, 3].map(|power| moment(kept.residuals.iter().copied(), power));
         let unit = (self.unit)(kept.value) / kept.divisor;
         let mut interval = Interval::around(kept.value, self.runs.len() as f64, moments, unit);
-        let (recent, overall) = (self.drift(1..4, 4..SLICES), self.drift(0..1, 4..SLICES));
+        let (recent, overall) = (self.drift(2..4, 4..SLICES), self.drift(0..1, 4..SLICES));
         if recent.size > CLEARLY {
             interval.lower += recent.change.min(0.0);
             interval.upper += recent.change.max(0.0);
@@ -183,7 +183,8 @@ impl Series<'_> {
             interval.lower = interval.lower.min(late.value + foremost);
             interval.upper = interval.upper.max(late.value + foremost);
         }
-        let is_drifting = self.drift(2..4, 4..SLICES).size > SURELY && self.drift(4..6, 6..SLICES).size > CLEARLY;
+        let latest = self.drift(4..6, 6..SLICES);
+        let is_drifting = recent.size > SURELY && latest.size > CLEARLY && recent.change * latest.change > 0.0;
         Some(Settled { interval, is_slow, is_drifting })
     }
 }

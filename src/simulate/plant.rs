@@ -40,8 +40,8 @@ fn require_driven(system: System, load: Option<&Load>) -> Result<(), Diagnostic>
         _ if has_moves => error("who moves").help("use `schedule synchronous`, and draw who moves with `uniform`"),
         _ if inputs.is_empty() => return Ok(()),
         Some(load) => error(&quoted).at(load.span, "this load does not drive every input").help(match system.design {
-            Some(_) => format!("declare {names} in the specification and drive it too, or use `--tie` or `--random`"),
-            None => format!("add {names} to the list after `drives`"),
+            Some(_) => format!("declare {quoted} in the specification and drive it too, or use `--tie` or `--random`"),
+            None => format!("add {quoted} to the list after `drives`"),
         }),
         None => error(&quoted).help(format!("measure `under` a load: `load traffic drives {names} {{ ... }}`")),
     };

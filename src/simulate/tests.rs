@@ -146,17 +146,17 @@ fn the_tape_follows_the_runner_on_random_circuits() {
 
 /// `slow` changes once in 100 steps, and a run of 375 steps begins far from its mean. `class` is settled early and for good.
 const KNOWN: &str = "model known; processes 1; output head, ask, done;
-    var slow: bool = false; var class: 0..2 = 0; var clock: 0..36 = 0;
+    var slow: bool = false; var class: 0..2 = 0; var clock: 0..12 = 0;
     process p { otherwise -> {
       if flip(1/100) { slow' = !slow; }
       if class == 0 && flip(1/4) { class' = if flip(1/3) { 1 } else { 2 }; }
       if flip(if class == 1 { 9/10 } else { 1/5 }) { emit head; }
-      clock' = (clock + 1) % 37;
+      clock' = (clock + 1) % 13;
       if flip(1/3) { emit ask; }
       if flip(1/4) { emit done; } } }
     measure slowly: average slow;
     measure classes: average head;
-    measure periodic: average clock < 11;
+    measure periodic: average clock < 4;
     measure ratio: average ask per done;
     measure mean: delay ask until done;
     measure tail: quantile 0.9 of delay ask until done;
@@ -169,14 +169,17 @@ fn intervals_cover_known_values_about_as_often_as_they_claim() {
     let (measured, accuracy) = ((&model).into(), &Accuracy::Exact);
     let task = |measure| Task { measured, measure, accuracy, uses_symmetry: true, wants_distribution: false, limits };
     let tasks: Vec<Task> = model.measures.iter().map(task).collect();
-    let known = ["1/2", "13/30", "11/37", "4/3", "3", "8", "2/3", "11"].map(|it| it.parse::<Rational>().unwrap());
+    let known = ["1/2", "13/30", "4/13", "4/3", "3", "8", "2/3", "11"].map(|it| it.parse::<Rational>().unwrap());
     let (mut misses, mut misses_of_half, trials) = ([0; 8], 0, seeds(100).count());
     for seed in seeds(100) {
         let shares = [(0..6, 12_000), (6..7, 1000), (7..8, 2000)];
         let found =
             shares.into_iter().flat_map(|(some, steps)| estimate(&tasks[some], Simulation { steps, seed }).unwrap());
         for ((estimation, known), misses) in found.zip(&known).zip(&mut misses) {
-            let estimate = estimation.orbits[0].estimate.clone().unwrap();
+            let Ok(estimate) = &estimation.orbits[0].estimate else {
+                *misses += 1;
+                continue;
+            };
             let (ends, far) = (estimate.ends(), &(known + known) - &estimate.middle());
             *misses += usize::from(*known < ends.lower || *known > ends.upper);
             misses_of_half += usize::from(far < ends.lower || far > ends.upper);
