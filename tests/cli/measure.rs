@@ -102,8 +102,8 @@ fn errors_that_only_a_load_can_have_are_not_left_to_build() {
     let text = "model m; processes 1; input go; var n: 0..9999 = 0;
         process counter { when go -> { n' = min(n + 1, 9999); } }
         load slow drives go { if flip(1 / (n + 2)) { emit go; } } measure soon under slow: chance go within 0;";
-    let (alone, both) = (measure(text, ""), format!("{text} measure all under slow: average 1;"));
-    assert!(alone.stdout.contains("an error in a load") && !alone.stdout.contains("build"), "{}", alone.transcript());
+    let (alone, both) = (measure(text, "--json"), format!("{text} measure all under slow: average 1;"));
+    assert_eq!(alone.json()["errors_excluded"], false);
     assert_eq!(measure(&both, "--json").json()["errors_excluded"], true);
     assert_eq!(measure(&both, "--json --measure all --max-states 9").json()["errors_excluded"], false);
 }

@@ -17,7 +17,8 @@ impl Merger<'_> {
     /// The load's factors, and the inputs that it leaves free.
     fn traffic(&self, state: &[u64], draft: &Draft) -> Result<(Vec<Factor>, Vec<u32>), Refusal> {
         let inputs = &self.merging.program.alphabet().inputs;
-        let mut traffic = Traffic { sources: vec![Source::Free; inputs.len()], joints: Vec::new() };
+        let mut traffic =
+            Traffic { sources: vec![Source::Free; inputs.len()], inputs: inputs.len(), joints: Vec::new() };
         if let Some(load) = self.merging.load {
             match load.driver().drive(state, 0, &mut traffic, &mut Budget::unbounded(&draft.limits)) {
                 Ok(None) => {}
