@@ -11,7 +11,7 @@ import sys
 
 from timing import program, row, run_once, table
 
-ENGINES = ["explicit", "symbolic"]
+ENGINES = ["explicit", "symbolic", "sat"]
 FACTOR, ALLOWANCE = 3, 0.2
 UNDECIDED = 3
 EXAMPLES, WIDE, DESIGNS = "examples/verilog", "tests/circuits/wide", "benches/designs"
@@ -31,11 +31,18 @@ TASKS = [
     f"audit {WIDE}/packets.v -D N=16 -D BEATS=4",
     f"audit {WIDE}/weighted.v -D N=4",
     f"audit {WIDE}/weighted.v -D N=16",
+    f"audit {WIDE}/oldest_first.v -D N=12",
+    f"audit {WIDE}/baton.v -D N=32",
     f"audit {WIDE}/compared.v -D W=24",
     f"verify {WIDE}/boots.v --spec {WIDE}/served.ptx -D N=48",
     f"group {WIDE}/tree.v -D N=32 --start uniform",
     f"check {WIDE}/packets.v -D N=32 -D BEATS=4 --ports req,last,gnt --group Ck --start uniform",
 ]
+
+
+def is_partial(output: str, whole: str) -> bool:
+    """A finding sets the exit status even where the engine has left other parts open."""
+    return "time limit" in output or output.count('"reason"') > whole.count('"reason"')
 
 
 def compare(ptxc: str, task: str) -> bool:
@@ -44,7 +51,7 @@ def compare(ptxc: str, task: str) -> bool:
     # An engine that needs longer than `auto` is not the best.
     patience = ["--timeout", f"{auto.wall_seconds * 1.5 + 1:.1f}"]
     alone = [run_once([*command, "--engine", engine, *patience], (0, 1, UNDECIDED)) for engine in ENGINES]
-    finished = [cost for cost in alone if cost.status != UNDECIDED and "time limit" not in cost.output]
+    finished = [cost for cost in alone if cost.status != UNDECIDED and not is_partial(cost.output, auto.output)]
     best = min(cost.processor_seconds for cost in [auto, *finished])
     is_met = auto.processor_seconds <= FACTOR * best + ALLOWANCE and all(it.status == auto.status for it in finished)
     times = [f"{'' if cost in finished else '> '}{cost.processor_seconds:.2f}" for cost in alone]

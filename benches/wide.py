@@ -30,6 +30,9 @@ TASKS = [
     Task("tree", ("N=32",), has_rival=True),
     Task("boots", ("N=32",), has_rival=True),
     Task("packets", ("N=16", "BEATS=4"), has_rival=True),
+    Task("oldest_first", ("N=12",), has_rival=True),
+    Task("oldest_first", ("N=16",)),
+    Task("baton", ("N=32",)),
     Task("boots", ("N=64",)),
     Task("packets", ("N=32", "BEATS=4")),
     Task("weighted", ("N=16",)),
@@ -53,9 +56,10 @@ def cells_of(ptxc: str, task: Task, patience: int) -> list[str]:
     kind = "overtakes" if port["wait"] is None else "wait"
     with tempfile.TemporaryDirectory() as folder:
         question = Path(folder) / "question.aig"
-        reading = median([*audit, f"--max-{kind}", str(port[kind]), "--emit", "aiger", "-o", str(question)])
+        bound = [] if port[kind] is None else [f"--max-{kind}", str(port[kind])]
+        reading = median([*audit, *bound, "--emit", "aiger", "-o", str(question)])
         seconds = whole.processor_seconds - reading.processor_seconds
-        cells = [f"`{task.design}.v`", " ".join(task.parameters), f"{kind} {port[kind]}"]
+        cells = [f"`{task.design}.v`", " ".join(task.parameters), f"{kind} {port[kind]}" if bound else "no bound"]
         cells += [f"{seconds:.2f}", f"{whole.megabytes:.0f}"]
         if not task.has_rival or shutil.which(ABC) is None:
             return [*cells, "", ""]

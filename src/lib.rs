@@ -70,6 +70,7 @@ mod query;
 mod quotient;
 mod recheck;
 mod registers;
+mod sat;
 mod simulate;
 mod symbolic;
 mod symmetry;

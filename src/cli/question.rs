@@ -50,7 +50,7 @@ impl clap::ValueEnum for Start {
 
 impl clap::ValueEnum for Engine {
     fn value_variants<'a>() -> &'a [Engine] {
-        &[Engine::Auto, Engine::Explicit, Engine::Symbolic]
+        &[Engine::Auto, Engine::Explicit, Engine::Symbolic, Engine::Sat]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -58,6 +58,7 @@ impl clap::ValueEnum for Engine {
             Engine::Auto => PossibleValue::new("auto").help("Whichever needs less work"),
             Engine::Explicit => PossibleValue::new("explicit").help("One state at a time"),
             Engine::Symbolic => PossibleValue::new("symbolic").help("Sets of states, as decision diagrams"),
+            Engine::Sat => PossibleValue::new("sat").help("Short runs and inductive proofs, by a SAT solver"),
         })
     }
 }

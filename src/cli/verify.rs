@@ -69,6 +69,7 @@ pub struct Args {
 
 fn work(property: &PropertyReport) -> String {
     let mut work = match property.states {
+        0 if property.method == crate::sat::METHOD => "by SAT, which counts no states".to_owned(),
         u64::MAX => "over 10^19 states".to_owned(),
         states => counted(states as usize, "state"),
     };

@@ -113,6 +113,26 @@ impl Aig {
         !self.all(lits.into_iter().map(|lit| !lit))
     }
 
+    /// The gates that the roots read, but not by way of one that `is_cut`. A latch reads its `next`, if it is given one.
+    pub fn reached(
+        &self,
+        roots: impl IntoIterator<Item = Lit>,
+        is_cut: impl Fn(usize) -> bool,
+        next: impl Fn(usize) -> Option<Lit>,
+    ) -> Vec<bool> {
+        let mut reached = vec![false; self.gates.len()];
+        let mut waiting: Vec<Lit> = roots.into_iter().collect();
+        while let Some(lit) = waiting.pop() {
+            match self.gates[lit.gate()] {
+                _ if std::mem::replace(&mut reached[lit.gate()], true) || is_cut(lit.gate()) => {}
+                Gate::And(a, b) => waiting.extend([a, b]),
+                Gate::Latch(latch) => waiting.extend(next(latch)),
+                _ => {}
+            }
+        }
+        reached
+    }
+
     /// Copies the gates of a settled graph, with `source` in place of each of its inputs and latches.
     pub fn import(&mut self, other: &Aig, source: impl Fn(Gate) -> Lit) -> Images {
         let mut images = Images(Vec::with_capacity(other.gates.len()));

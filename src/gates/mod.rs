@@ -11,6 +11,7 @@ pub mod logic;
 pub mod names;
 mod netlist;
 pub mod order;
+mod step;
 mod stepper;
 mod tossed;
 

@@ -256,17 +256,7 @@ impl Netlist {
         through_latches: bool,
         is_cut: impl Fn(usize) -> bool,
     ) -> Vec<bool> {
-        let mut reached = vec![false; self.aig.gates.len()];
-        let mut waiting: Vec<Lit> = roots.into_iter().collect();
-        while let Some(lit) = waiting.pop() {
-            match self.aig.gates[lit.gate()] {
-                _ if std::mem::replace(&mut reached[lit.gate()], true) || is_cut(lit.gate()) => {}
-                Gate::And(a, b) => waiting.extend([a, b]),
-                Gate::Latch(latch) if through_latches => waiting.push(self.latches[latch].next),
-                _ => {}
-            }
-        }
-        reached
+        self.aig.reached(roots, is_cut, |latch| through_latches.then(|| self.latches[latch].next))
     }
 
     pub fn cone(&self, roots: impl IntoIterator<Item = Lit>) -> Cone {

@@ -3,6 +3,7 @@
 use super::portfolio::{FIRST_TURN, Terms};
 use crate::listing::Listing;
 use crate::marked;
+use crate::sat::Sat;
 use crate::symbolic::Symbolic;
 
 /// How a circuit's states are searched. It changes no verdict and no value.
@@ -16,10 +17,15 @@ pub enum Engine {
     Explicit,
     /// Sets of states, as decision diagrams.
     Symbolic,
+    /// Short runs and inductive proofs, by a SAT solver. It takes no question about symmetry or equivalence.
+    Sat,
 }
 
 /// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
 const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 7 };
+
+/// What the others answer at once, they also show by shortest runs.
+const SOLVER: Terms = Terms { handicap: 16 * FIRST_TURN, price: 2 };
 
 /// Held requests give so many ports thousands of states, so whatever needs no gates lets the others go first.
 const MANY_PORTS: usize = 12;
@@ -32,9 +38,10 @@ struct Row {
     start: fn() -> Box<dyn marked::Engine>,
 }
 
-const ROWS: [Row; 2] = [
+const ROWS: [Row; 3] = [
     Row { name: Engine::Explicit, needs_gates: false, terms: Terms::EVEN, start: || Box::new(Listing) },
     Row { name: Engine::Symbolic, needs_gates: true, terms: DIAGRAMS, start: || Box::new(Symbolic::default()) },
+    Row { name: Engine::Sat, needs_gates: true, terms: SOLVER, start: || Box::new(Sat) },
 ];
 
 /// An engine that is at work on one design.

@@ -157,6 +157,8 @@ impl<'s> Rules<'s> {
     ) -> Result<T, Stop> {
         if let Some(answer) = self.first_early_turn(early)? {
             return Ok(answer);
+        } else if self.engine == Engine::Sat {
+            return Err(Limit::Other("the SAT engine takes only `audit` and `verify`".to_owned()).into());
         }
         let (engine, limits, branches) = (self.engine, &self.limits, self.first_branches);
         let mut lister = Lister { ask: explicit, branches, effort: Effort::default(), due: 0, saved: 0 };

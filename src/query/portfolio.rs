@@ -16,6 +16,8 @@ use crate::limits::{Limit, Limits, Stop};
 pub const FIRST_TURN: u64 = 1 << 18;
 /// Work that has led to an answer is divided by this.
 const FRUITFUL_DISCOUNT: u64 = 4;
+/// Once all parts have had a turn, the first gets as much as this share of what the others do.
+const FIRST_PART_DIVISOR: u64 = 4;
 /// What a turn costs beside the work that it counts.
 const TURN_WORK: u64 = 1 << 8;
 
@@ -80,6 +82,8 @@ struct Entry<'c, Answer> {
     contestant: &'c mut dyn Contestant<Answer>,
     open: VecDeque<OpenPart>,
     work: u64,
+    /// What its costliest answer took.
+    dearest: u64,
     /// Of this round.
     outcomes: Vec<(usize, Result<Answer, Unanswered>)>,
     lacks_memory: bool,
@@ -100,6 +104,7 @@ impl<Answer> Entry<'_, Answer> {
             Ok(Attempt::Done(answer)) => {
                 // Whoever has answered one part is likely to answer the next, so that work counts for less.
                 self.work = self.work.saturating_sub(spent - spent / FRUITFUL_DISCOUNT);
+                self.dearest = self.dearest.max(spent);
                 Ok(answer)
             }
             Ok(Attempt::NotApplicable(reason)) => unanswered(Limit::Other(reason.to_owned()), false),
@@ -124,10 +129,26 @@ impl<Answer> Entry<'_, Answer> {
         Ok(())
     }
 
-    fn catch_up(&mut self, horizon: u64, limits: &Limits) -> Result<(), Diagnostic> {
-        while let Some(&OpenPart { had, .. }) = self.open.front().filter(|_| self.work < horizon && !self.lacks_memory)
+    /// Parts that are alike would all end at once in equal turns, and until then nothing would show who is winning.
+    fn favour_first_part(&mut self) {
+        let first = self.open.iter().enumerate().filter(|(_, open)| open.spent > 0).min_by_key(|(_, open)| open.part);
+        let all = self.open.iter().fold(0u64, |all, open| all.saturating_add(open.spent));
+        if let Some((at, &first)) = first
+            && first.had < (all - first.spent) / FIRST_PART_DIVISOR
+            && self.open.iter().all(|open| open.had > 0)
         {
-            self.take_turn(FIRST_TURN.max(had / 2), false, limits)?;
+            self.open.remove(at);
+            self.open.push_front(first);
+        }
+    }
+
+    fn catch_up(&mut self, horizon: u64, limits: &Limits) -> Result<(), Diagnostic> {
+        while !self.open.is_empty() && self.work < horizon && !self.lacks_memory {
+            self.favour_first_part();
+            // A part that has resisted may well take what another took, and is then best done in one piece.
+            let had = self.open[0].had;
+            let expected = if had == 0 { 0 } else { self.dearest.saturating_add(self.dearest / 4).saturating_sub(had) };
+            self.take_turn(FIRST_TURN.max(had / 2).max(expected), false, limits)?;
         }
         Ok(())
     }
@@ -197,6 +218,7 @@ pub fn run<Answer: Send>(
         work: contestant.terms().handicap,
         contestant,
         outcomes: Vec::new(),
+        dearest: 0,
         lacks_memory: false,
     });
     let outcomes = (0..parts).map(|_| None).collect();
@@ -290,6 +312,13 @@ mod tests {
     #[test]
     fn whoever_keeps_answering_gets_most_of_the_work() {
         let mut plodders = [Plodder::new(&[Some(1 << 50); 200], ROOMY), Plodder::new(&[Some(FIRST_TURN); 200], ROOMY)];
+        assert!(answers(&mut plodders, u64::MAX).iter().all(Result::is_ok));
+        assert!(2 * plodders[0].total < plodders[1].total);
+    }
+
+    #[test]
+    fn many_like_parts_show_early_who_is_winning() {
+        let mut plodders = [1 << 50, 100 * FIRST_TURN].map(|needs| Plodder::new(&[Some(needs); 32], ROOMY));
         assert!(answers(&mut plodders, u64::MAX).iter().all(Result::is_ok));
         assert!(2 * plodders[0].total < plodders[1].total);
     }

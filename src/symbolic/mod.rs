@@ -21,7 +21,7 @@ mod space;
 mod stuck;
 pub mod symmetry;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod traps;
 mod trials;
 mod waits;

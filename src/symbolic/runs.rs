@@ -2,8 +2,8 @@
 
 use super::encoding::Encoding;
 use super::search::{Path, lost};
-use crate::gates::{Gate, Gates, Lit};
-use crate::ir::{self, Input, Transition};
+use crate::gates::Gates;
+use crate::ir::{self, Input};
 use crate::limits::Limit;
 
 pub fn bit(state: &[u64], latch: usize) -> bool {
@@ -13,26 +13,6 @@ pub fn bit(state: &[u64], latch: usize) -> bool {
 /// The input signals among values for the inputs and the coins.
 pub fn input(gates: &Gates, values: &[bool]) -> Input {
     Input { mover: 0, signals: gates.alphabet.inputs.all().filter(|&signal| values[signal as usize]).collect() }
-}
-
-/// The outputs and the next state.
-fn step(gates: &Gates, state: &[u64], inputs: &[bool]) -> (Vec<u32>, Box<[u64]>) {
-    let mut values = Vec::with_capacity(gates.netlist.aig.gates.len());
-    let read = |values: &[bool], lit: Lit| values[lit.gate()] != lit.is_inverted();
-    for gate in &gates.netlist.aig.gates {
-        values.push(match *gate {
-            Gate::False => false,
-            Gate::Input(input) => inputs[input],
-            Gate::Latch(latch) => bit(state, latch),
-            Gate::And(a, b) => read(&values, a) && read(&values, b),
-            Gate::Forward(_) => unreachable!("the netlist is settled"),
-        });
-    }
-    let mut next = vec![0; gates.state_words()];
-    for (place, latch) in gates.netlist.latches.iter().enumerate() {
-        next[place / 64] |= u64::from(read(&values, latch.next)) << (place % 64);
-    }
-    (gates.alphabet.outputs.all().filter(|&signal| read(&values, gates.output(signal))).collect(), next.into())
 }
 
 impl Encoding {
@@ -61,8 +41,7 @@ impl Encoding {
     pub fn add_step(&self, gates: &Gates, whole: &mut ir::Path, values: &[bool]) -> Result<(), Limit> {
         self.diagrams.spend(gates.netlist.aig.gates.len() as u64 / 8)?;
         self.diagrams.check_memory(whole.steps.len() * (values.len() + gates.netlist.latches.len() + 256))?;
-        let (letter, next) = step(gates, whole.end(), values);
-        whole.steps.push(Transition { input: input(gates, values), letter, next });
+        whole.steps.push(gates.step(whole.end(), values).ok_or_else(lost)?);
         Ok(())
     }
 }

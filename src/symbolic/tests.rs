@@ -21,7 +21,7 @@ use crate::testing::searches::{Outputs, Steps, engines, finish};
 use crate::testing::{compile, seeds};
 use crate::verify::{Check, Claimed, Finding, Reduction, Verdict};
 
-const PORTS: u32 = 3;
+pub const PORTS: u32 = 3;
 
 const ASSUMPTIONS: [&str; 4] = [
     "",
@@ -39,7 +39,7 @@ const PROPERTIES: &str = "
     property served for i in proc: req[i] leadsto gnt[i] || !req[i];
     property first for i in proc: req[i] && go leadsto gnt[i] || !req[i] before gnt[next(i)] && past(gnt[next(i)]);";
 
-fn specification(random: &mut fastrand::Rng) -> Model {
+pub fn specification(random: &mut fastrand::Rng) -> Model {
     let assumption = ASSUMPTIONS[random.usize(..ASSUMPTIONS.len())];
     compile(&format!(
         "model m; processes {PORTS}; input req[proc]; input go; output gnt[proc]; {assumption} {PROPERTIES}"
@@ -48,7 +48,7 @@ fn specification(random: &mut fastrand::Rng) -> Model {
 
 /// A round robin, since random gates alone seldom bound a wait, in which some wires are replaced by random ones.
 /// Some have coins, a constraint, several starts or an unknown latch.
-fn circuit(model: &Model, random: &mut fastrand::Rng) -> Circuit {
+pub fn circuit(model: &Model, random: &mut fastrand::Rng) -> Circuit {
     let alphabet = Program::new(model.clone()).alphabet().clone();
     let mut netlist = Netlist::default();
     let inputs: Vec<Lit> =
@@ -174,7 +174,7 @@ fn last_wait(run: &Path, wait: Wait) -> &[crate::ir::Transition] {
 }
 
 /// The letters of a loop that lies within a wait.
-fn loop_of(run: &Path, wait: Wait) -> Vec<&[u32]> {
+pub fn loop_of(run: &Path, wait: Wait) -> Vec<&[u32]> {
     let first = run.repeats_from.expect("it has a loop");
     assert!(run.state(first) == run.end() && last_wait(run, wait).len() >= run.steps.len() - first);
     run.steps[first..].iter().map(|step| &step.letter[..]).collect()
@@ -279,7 +279,7 @@ fn hints_change_no_state_and_no_distance() -> Result<(), Limit> {
 }
 
 /// The verdict, with the length of its run.
-fn outcome(finding: &Finding) -> Result<(), Option<usize>> {
+pub fn outcome(finding: &Finding) -> Result<(), Option<usize>> {
     match &finding.verdict {
         Verdict::Holds => Ok(()),
         Verdict::Fails(it) => {
@@ -290,7 +290,7 @@ fn outcome(finding: &Finding) -> Result<(), Option<usize>> {
     }
 }
 
-fn check(claimed: Claimed, engine: &dyn Engine, in_turns: bool) -> Finding {
+pub fn check(claimed: Claimed, engine: &dyn Engine, in_turns: bool) -> Finding {
     let mut check = Check::new(claimed);
     finish(in_turns, |budget| check.advance(engine, budget))
 }

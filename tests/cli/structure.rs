@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const FOUNDATIONS: [&str; 8] = ["number", "diagnostic", "define", "leftovers", "files", "limits", "budget", "base"];
 
 /// Each module, with what else it may import. That always stands above it.
-const LAYERS: [(&str, &str); 24] = [
+const LAYERS: [(&str, &str); 25] = [
     ("group", ""),
     ("ir", "group"),
     ("gates", "group ir"),
@@ -25,6 +25,7 @@ const LAYERS: [(&str, &str); 24] = [
     ("marked", "group ir gates model lower synthesis quotient"),
     ("listing", "group ir quotient marked"),
     ("symbolic", "group ir gates symmetry marked"),
+    ("sat", "ir gates marked"),
     ("measure", "group ir model lower quotient marked listing"),
     ("simulate", "group ir gates model lower quotient marked measure"),
     ("audit", "group ir gates lower synthesis symmetry quotient marked measure"),
@@ -33,7 +34,7 @@ const LAYERS: [(&str, &str); 24] = [
     (
         "query",
         "group ir gates syntax model lower synthesis circuit recheck registers laws symmetry quotient marked listing \
-         symbolic audit measure simulate verify",
+         symbolic sat audit measure simulate verify",
     ),
     ("lsp", "group syntax model registers symmetry query"),
     ("api", "ir model circuit symmetry measure query"),

@@ -29,6 +29,28 @@ fn the_engines_give_the_same_audit() {
 }
 
 #[test]
+fn the_sat_engine_takes_an_order_and_a_token() {
+    for (design, overtakes, starves) in [("oldest_first", json!(5), false), ("baton", json!(null), true)] {
+        let report = command(&format!("audit tests/circuits/wide/{design}.v -D N=6 --engine sat --json")).json();
+        assert_eq!(fields(&report, "ports", "overtakes"), vec![overtakes; 6]);
+        assert_eq!(fields(&report, "ports", "starves"), [starves; 6]);
+        assert_eq!((&report["ports"][5]["stuck"], &report["undecided"]), (&json!(false), &json!([])));
+    }
+}
+
+#[test]
+fn the_sat_engine_verifies_and_leaves_symmetry_alone() {
+    let line = "verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx --engine sat --json";
+    let [sat, symbolic] = [line, &line.replace("sat", "symbolic")].map(|line| command(line).json());
+    assert_eq!(fields(&sat, "properties", "method"), ["SAT"; 3]);
+    for field in ["verdict", "least_bound"] {
+        assert_eq!(fields(&sat, "properties", field), fields(&symbolic, "properties", field));
+    }
+    let report = command("check examples/verilog/round_robin.v --engine sat --json").json();
+    assert_eq!(report["verdict"], "undecided");
+}
+
+#[test]
 fn compared_words_cost_little() {
     let line = "verify tests/circuits/wide/compared.v -D W=24 --spec tests/circuits/wide/served.ptx --json";
     assert_eq!(fields(&command(line).json(), "properties", "verdict"), ["holds", "fails", "fails"]);

@@ -10,9 +10,10 @@ use super::protocols::{random_choice, random_protocol};
 use crate::listing::Listing;
 use crate::marked::{Bound, Engine, Strategy};
 use crate::model::{Model, PROC, Schedule};
+use crate::sat::Sat;
+use crate::sat::tests::unless_by_chance;
 use crate::symbolic::Symbolic;
 use crate::testing::oracle::{Input, Table};
-use crate::testing::searches::finish;
 use crate::testing::{compile, random_model, seeds};
 use crate::verify::{Check, Claimed, Reduction, Run, Vacuity, Verdict};
 
@@ -153,9 +154,15 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
     };
     let (mut lengths, mut features) = (Vec::new(), Vec::new());
     let diagrams = Symbolic::default();
-    let ways: [(&dyn Engine, _); 3] =
-        [(&Listing, Reduction::None), (&Listing, Reduction::Symmetry), (&diagrams, Reduction::Symmetry)];
-    for (engine, reduction) in ways {
+    let ways: [(&dyn Engine, _); 4] = [
+        (&Listing, Reduction::None),
+        (&Listing, Reduction::Symmetry),
+        (&diagrams, Reduction::Symmetry),
+        (&Sat, Reduction::Symmetry),
+    ];
+    for (way, (engine, reduction)) in ways.into_iter().enumerate() {
+        // The solver takes no shortest way to a trap, and leaves open one that depends on chance.
+        let is_by_loop = way == 3 && kind == Kind::Leadsto;
         // Gates show a fair schedule by a loop, and cannot tell whom an `assume` blocks.
         let is_scheduled = !engine.lists_inputs() && kind == Kind::Leadsto && model.schedule != Schedule::Synchronous;
         if is_scheduled && !model.assumes.is_empty() {
@@ -163,7 +170,11 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
             continue;
         }
         let mut check = Check::new(Claimed::Property((&model).into(), &model.properties[0], reduction));
-        let finding = finish(reduction == Reduction::Symmetry, |budget| check.advance(engine, budget));
+        let Some(finding) = unless_by_chance(reduction == Reduction::Symmetry, |it| check.advance(engine, it)) else {
+            assert!(is_by_loop);
+            lengths.push(shortest);
+            continue;
+        };
         assert_eq!((finding.cases, finding.least_bound), (products.len() as u64, bound));
         features.extend(finding.notes.iter().filter(|note| note.contains("hides")).cloned());
         lengths.push(match finding.verdict {
@@ -191,11 +202,15 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
                 }
                 let is_whole = |run: &Run| run.trap.as_ref().is_none_or(|trap| trap.is_whole);
                 assert!(is_scheduled || counterexample.run.iter().all(is_whole));
-                if is_scheduled { shortest } else { Some(counterexample.run.map_or(0, |run| run.trace.steps.len())) }
+                if is_scheduled || is_by_loop {
+                    shortest
+                } else {
+                    Some(counterexample.run.map_or(0, |run| run.trace.steps.len()))
+                }
             }
         });
     }
-    assert_eq!(lengths, [shortest; 3]);
+    assert_eq!(lengths, [shortest; 4]);
     if !model.assumes.is_empty() && !products.is_empty() {
         assert_eq!(super::every_run_ends(&model), always_sinks);
     }
