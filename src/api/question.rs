@@ -278,16 +278,20 @@ impl Asking<'_> {
     fn audit(&self) -> Result<Report, Failure> {
         let Asking { subject, options, context } = *self;
         let question = audit::Question {
-            request: subject.request.clone(),
-            grant: subject.grant.clone(),
+            bus: subject.bus.clone(),
             load: options.load.as_deref().map(parse_load).transpose()?,
             max_wait: options.max_wait,
             max_overtakes: options.max_overtakes,
             engine: options.engine,
             ..audit::Question::default()
         };
-        let purpose = Purpose::Arbiter { request: question.request.clone(), grant: question.grant.clone() };
-        let report = audit::answer(&subject.load(purpose, context)?, &question, context)?;
+        let subject = subject.load(Purpose::Arbiter(question.bus.clone()), context)?;
+        if !subject.channels().is_empty() {
+            let mut overview = audit::Overview::default();
+            overview.add(&[], subject, &question, context);
+            return Ok(Report::new(overview.status(), &overview, overview.arbiters.iter().flat_map(Answer::of_entry)));
+        }
+        let report = audit::answer(&subject, &question, context)?;
         Ok(Report::new(report.status(), &report, Answer::of_audit(&report)))
     }
 

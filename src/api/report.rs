@@ -135,6 +135,17 @@ impl Answer {
         }
     }
 
+    /// Those of one channel among several.
+    pub(super) fn of_entry(entry: &query::audit::Entry) -> Vec<Answer> {
+        match &entry.outcome {
+            query::audit::Outcome::Audited(audited) => Answer::of_audit(&audited.report),
+            query::audit::Outcome::Open { reason, .. } => {
+                let name = entry.channel.as_deref().unwrap_or_default();
+                vec![Answer { reason: Some(reason.clone()), ..Answer::new(name, Status::Undecided) }]
+            }
+        }
+    }
+
     /// Each finding, and then each part that is undecided.
     pub(super) fn of_audit(report: &query::audit::Report) -> Vec<Answer> {
         let findings = report.findings.iter().map(|&finding| Answer {

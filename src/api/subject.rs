@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::circuit::Purpose;
+use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
 use crate::limits::Failure;
 use crate::model::Define;
@@ -23,6 +24,16 @@ pub enum Setting<'a> {
     Request(&'a str),
     /// `--grant`: the output with each port's grant, for an audit.
     Grant(&'a str),
+    /// `--last`: when a beat ends its packet.
+    Last(&'a str),
+    /// `--hold`: for how long a port keeps the resource.
+    Hold(&'a str),
+    /// `--target`: the number of the output that a port asks for.
+    Target(&'a str),
+    /// `--sink`: when a transfer leaves.
+    Sink(&'a str),
+    /// `--assume`: what holds for every port in every step.
+    Assume(&'a str),
     /// `--ports`: the inputs and outputs that are per process, such as `req,gnt`.
     Ports(&'a str),
     /// `--clock`.
@@ -62,14 +73,13 @@ pub struct Subject {
     path: PathBuf,
     bytes: Option<Vec<u8>>,
     pub(super) loading: Loading,
-    pub(super) request: Option<String>,
-    pub(super) grant: Option<String>,
+    pub(super) bus: BusFlags,
 }
 
 impl Subject {
     /// What a file holds.
     pub fn file(path: impl Into<PathBuf>) -> Subject {
-        Subject { path: path.into(), bytes: None, loading: Loading::default(), request: None, grant: None }
+        Subject { path: path.into(), bytes: None, loading: Loading::default(), bus: BusFlags::default() }
     }
 
     /// What a file of this name would hold.
@@ -88,8 +98,13 @@ impl Subject {
             }
             Setting::Spec(path) => self.loading.spec = Some(path.into()),
             Setting::Match(first, second) => wiring.aliases.push((first.into(), second.into())),
-            Setting::Request(port) => self.request = Some(port.into()),
-            Setting::Grant(port) => self.grant = Some(port.into()),
+            Setting::Request(port) => self.bus.request = Some(port.into()),
+            Setting::Grant(port) => self.bus.grant = Some(port.into()),
+            Setting::Last(condition) => self.bus.last = Some(condition.into()),
+            Setting::Hold(condition) => self.bus.hold = Some(condition.into()),
+            Setting::Target(number) => self.bus.target = Some(number.into()),
+            Setting::Sink(condition) => self.bus.sink = Some(condition.into()),
+            Setting::Assume(condition) => self.bus.assume.push(condition.into()),
             Setting::Ports(ports) => add(&mut wiring.ports, ports),
             Setting::Clock(ports) => add(&mut wiring.clock, ports),
             Setting::Reset(ports) => add(&mut wiring.reset, ports),

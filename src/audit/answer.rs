@@ -31,23 +31,34 @@ pub struct Shown<T> {
 pub struct PortWaits {
     /// The most steps in a row in which the port waits. Its run ends with them, or has it wait throughout its loop.
     pub wait: Part<Shown<Bound>>,
-    /// The most times that other ports are served during one wait; two served in one step count twice. Its run ends
-    /// in such a wait, or has a loop throughout which the port waits and in which another is served.
+    /// The most transactions of rivals that begin during one wait. Its run ends in such a wait, or has a loop
+    /// throughout which the port waits and in which one begins.
     pub overtakes: Part<Shown<Bound>>,
-    /// With positive probability it can be kept waiting for ever while others are served again and again. If so,
-    /// the run is like that of unbounded `overtakes`.
+    /// With positive probability it can be kept waiting for ever while rivals begin transactions again and again. If
+    /// so, the run is like that of unbounded `overtakes`, and every transaction in its loop ends.
     pub starves: Part<Shown<bool>>,
     /// It can be waiting in a state from which no inputs get it served. If so, the run ends in such a state, with a
     /// step in which the port waits.
     pub stuck: Part<Shown<bool>>,
+    /// The ports' own inputs are enough to keep it waiting for ever, though not stuck, while no rival is served. If
+    /// so, the run has such a loop.
+    pub blocked: Part<Shown<bool>>,
+    /// It can be in a transaction that nothing ends.
+    pub cannot_end: Part<Shown<bool>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Waits {
     /// In the order of the ports.
     pub ports: Vec<PortWaits>,
-    /// The most ports that are served in one step. Above 1, its run ends with such a step.
+    /// The most rivals that are served in one step. Above 1, its run ends with such a step.
     pub most_at_once: Part<Shown<usize>>,
+    /// A rival can be served within the transaction of a port that holds the resource. The run ends with that.
+    pub interrupted: Part<Shown<bool>>,
+    /// More transfers can leave than were served, and the run ends so; or its loop serves more than leave.
+    pub unbalanced: Part<Shown<bool>>,
+    /// A run can get to where every input breaks an assumption.
+    pub has_dead_end: Part<Shown<bool>>,
 }
 
 impl<T> Shown<T> {
@@ -67,9 +78,12 @@ impl Found {
 }
 
 impl Waits {
-    /// From the answers to [`Question::all`].
+    /// From the answers to [`Question::all`]. What was not asked cannot happen.
     pub fn new(arbiter: &Arbiter, answers: &[(Question, Part<Found>)]) -> Waits {
-        let found = |question| answers.iter().find(|(asked, _)| *asked == question).expect("it was asked").1.clone();
+        let found = |question| {
+            let answer = answers.iter().find(|(asked, _)| *asked == question);
+            answer.map_or(Ok(Found::Truth(Shown { value: false, run: None })), |(_, found)| found.clone())
+        };
         let of_port = |(port, first): (usize, usize)| {
             // A run is about the port for which it was found.
             let own = |found| match found {
@@ -82,12 +96,17 @@ impl Waits {
                 overtakes: found(Question::Overtakes(first)).map(own).map(Found::count),
                 starves: found(Question::Starves(first)).map(own).map(Found::truth),
                 stuck: found(Question::Stuck(first)).map(own).map(Found::truth),
+                blocked: found(Question::Blocked(first)).map(own).map(Found::truth),
+                cannot_end: found(Question::CannotEnd(first)).map(own).map(Found::truth),
             }
         };
-        let ports = |most| if let Bound::Finite(most) = most { most as usize } else { arbiter.ports.len() };
+        let ports = |most| if let Bound::Finite(most) = most { most as usize } else { arbiter.ports() };
         Waits {
             ports: arbiter.representatives().into_iter().enumerate().map(of_port).collect(),
             most_at_once: found(Question::MostAtOnce).map(|found| found.count().map(ports)),
+            interrupted: found(Question::Interrupted).map(Found::truth),
+            unbalanced: found(Question::Unbalanced).map(Found::truth),
+            has_dead_end: found(Question::HasDeadEnd).map(Found::truth),
         }
     }
 }

@@ -1,13 +1,17 @@
-//! A machine, and which of its signals are requests and grants.
+//! A machine, and the ports that it serves.
 
 use std::ops::Range;
 
-use super::Port;
-use crate::gates::Circuit;
+use super::pruned::DeadEnds;
+use crate::gates::{Bus, Circuit, Lit, Signal};
 use crate::group::{self, Permutation};
 use crate::ir::{Input, Machine};
 use crate::lower::Program;
 
+/// A condition on more inputs than this is not tried on all their values.
+const MOST_TRIED_INPUTS: usize = 8;
+
+#[derive(Clone)]
 pub struct Arbiter<'m> {
     pub machine: &'m dyn Machine,
     /// The same states and steps as gates, assumptions included. Its starts may be too many for a machine to list.
@@ -18,8 +22,9 @@ pub struct Arbiter<'m> {
     pub has_assumptions: bool,
     /// The input signals that stand for a design's `x`s. They are no ports of it.
     pub unknowns: Range<u32>,
-    /// At least one. Their requests are the signals of one input.
-    pub ports: Vec<Port>,
+    pub bus: Bus,
+    /// No run may enter these.
+    pub dead_ends: DeadEnds,
     /// Permutations of the ports, each of which comes from a renaming that maps the machine's states, steps and
     /// start onto themselves.
     pub symmetries: Vec<Permutation>,
@@ -33,19 +38,61 @@ pub struct Tie {
 }
 
 impl Arbiter<'_> {
+    pub fn ports(&self) -> usize {
+        self.bus.ports.len()
+    }
+
+    /// Each port's request and grant, if fixing or tossing the requests is all that traffic takes.
+    pub fn handshakes(&self) -> Option<Vec<[u32; 2]>> {
+        self.bus.handshakes().filter(|_| self.dead_ends.is_empty())
+    }
+
+    /// Whether the inputs of some step may not be allowed again in the next. If they are, every run can go on.
+    pub fn may_have_dead_ends(&self) -> bool {
+        let reads_output = |signal: &Signal| matches!(signal, Signal::Output(_));
+        let reads_state = |circuit: &Circuit| {
+            let netlist = &circuit.gates().netlist;
+            let is_read = netlist.reached([netlist.constraint], false);
+            netlist.latches.iter().any(|latch| is_read[latch.lit.gate()])
+        };
+        self.bus.support([self.bus.assumption]).iter().any(reads_output)
+            || self.has_assumptions && self.circuit.is_none_or(reads_state)
+    }
+
+    /// False if it is plain that each port can end its transaction whenever it is served.
+    pub fn may_not_end(&self) -> bool {
+        let (bus, mut inputs) = (&self.bus, Vec::new());
+        let can_end = |port: &crate::gates::Requester| {
+            let wanted = if bus.is_held { [!port.holds, !port.asks] } else { [port.is_last, port.asks] };
+            let signals = bus.support(wanted);
+            let is_met = |levels: usize| {
+                let value = bus.values(|signal| signals.binary_search(&signal).is_ok_and(|at| levels >> at & 1 == 1));
+                wanted.into_iter().all(value)
+            };
+            inputs.extend(bus.support([port.asks]));
+            let is_small =
+                signals.len() <= MOST_TRIED_INPUTS && signals.iter().all(|it| matches!(it, Signal::Input(_)));
+            is_small && (0..1 << signals.len()).any(is_met)
+        };
+        let is_owed = bus.is_held || bus.has_transactions();
+        let is_plain = |can_end| !self.has_assumptions && bus.assumption == Lit::TRUE && bus.ports.iter().all(can_end);
+        // A port that waits could pin an input that it shares with another.
+        is_owed && !(is_plain(can_end) && rustc_hash::FxHashSet::from_iter(&inputs).len() == inputs.len())
+    }
+
     /// For each port, the first port of its orbit.
     pub fn representatives(&self) -> Vec<usize> {
-        let mut first = vec![0; self.ports.len()];
-        for orbit in group::orbits(self.ports.len(), &self.symmetries) {
+        let mut first = vec![0; self.ports()];
+        for orbit in group::orbits(self.ports(), &self.symmetries) {
             orbit.iter().for_each(|&port| first[port] = orbit[0]);
         }
         first
     }
 
-    /// For each input signal, the port whose request it is.
+    /// For each input signal, the port whose request it is, if the requests are signals.
     pub fn port_of_input(&self) -> Vec<Option<usize>> {
         let mut ports = vec![None; self.machine.alphabet().inputs.len()];
-        self.ports.iter().enumerate().for_each(|(number, port)| ports[port.input() as usize] = Some(number));
+        self.bus.requests().iter().flatten().enumerate().for_each(|(port, &input)| ports[input as usize] = Some(port));
         ports
     }
 
@@ -66,11 +113,13 @@ impl Arbiter<'_> {
         family.map_or(0..0, |family| inputs.first(family) as u32..inputs.first(family + 1) as u32)
     }
 
-    /// The names of the inputs that are not requests.
+    /// The names of the inputs that the ports do not set themselves.
     pub fn free_inputs(&self) -> Vec<String> {
-        let names = self.machine.alphabet().inputs.families().iter().map(|family| family.name.clone());
-        let is_free =
-            |signals: Range<u32>| !signals.contains(&self.ports[0].input()) && !self.unknowns.contains(&signals.start);
+        let (names, own) =
+            (self.machine.alphabet().inputs.families().iter().map(|it| it.name.clone()), self.bus.own_inputs());
+        let is_free = |mut signals: Range<u32>| {
+            !self.unknowns.contains(&signals.start) && signals.all(|signal| own.binary_search(&signal).is_err())
+        };
         names.filter(|name| is_free(self.input_signals(name))).collect()
     }
 }

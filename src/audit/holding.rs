@@ -1,42 +1,29 @@
-//! An arbiter as a marked system: a port that waited asks again, and each step says who is served and who waits.
+//! An arbiter as a marked system: its ports keep to their protocol, and each step says who is served and who waits.
 //!
-//! Holding requests gives K ports 2^K states. But a port that waits only ties the adversary's hands, so a request that
-//! changes nothing in a step is better not made. The focus on one port leaves those out. It keeps every run of the
-//! machine and every wait of that port, and a priority arbiter then has a few states where it had 2^K.
+//! Holding requests gives K ports 2^K states. But where a port is only a request and a grant, one that waits only ties
+//! the adversary's hands, so a request that changes nothing in a step is better not made. The focus on one port leaves
+//! those out. It keeps every run of the machine and every wait of that port, and a priority arbiter then has a few
+//! states where it had 2^K.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use super::port::Service;
-use super::{Arbiter, Port, Tie};
+use super::protocol::{Events, protocol};
+use super::pruned::{Hopeless, Pruned};
+use super::rules::{Rules, set};
+use super::{Arbiter, Tie};
 use crate::budget::Budget;
-use crate::gates::{Gates, Lit};
-use crate::ir::{Axis, Family, Machine, Monitor, Monitored, Path, Pause, Seen, State, Watcher, bits};
+use crate::gates::{Lit, Signal};
+use crate::ir::{Family, Machine, Monitor, Monitored, Path, Pause, Seen, State, Watcher, bits};
 use crate::limits::Limit;
-use crate::marked::{HeldInput, Mark, Marked, MarkedGates, fill_last_word};
+use crate::marked::{Duty, HeldInput, Mark, Marked, MarkedGates};
 use crate::quotient::Quotient;
-
-fn set(words: &mut [u64], bit: usize) {
-    words[bit / 64] |= 1 << (bit % 64);
-}
-
-/// Adds, for each port, the latch that says it waited, and the constraint that it then asks again. Gives the gates of
-/// [`Port::gates`].
-pub fn hold_requests(gates: &mut Gates, ports: &[Port]) -> Vec<[Lit; 2]> {
-    let hold = |(number, port): (usize, &Port)| {
-        let (waited, [served, waits]) = (gates.add_hidden_latch(format!("(waiting)[{number}]")), port.gates(gates));
-        let gives_up = gates.netlist.aig.and(waited, !gates.input(port.input()));
-        gates.set_next(waited, waits);
-        gates.constrain(!gives_up);
-        [served, waits]
-    };
-    ports.iter().enumerate().map(hold).collect()
-}
 
 #[derive(Clone)]
 struct Holding {
-    ports: Arc<[Port]>,
-    is_read: Arc<[bool]>,
+    rules: Arc<Rules>,
+    /// Each port's request and grant, if it has nothing else. The rules need not be evaluated then.
+    handshakes: Option<Arc<[[u32; 2]]>>,
     focus: Option<usize>,
     /// Input signals that are held at a level.
     tied: Arc<[(u32, bool)]>,
@@ -44,21 +31,26 @@ struct Holding {
 
 impl Monitor for Holding {
     fn signals(&self) -> Vec<Family> {
-        let axes = vec![Axis::Range(0, self.ports.len() as i64 - 1)];
-        let family = |name: &str| Family { name: name.to_owned(), axes: axes.clone(), spellings: Vec::new() };
-        vec![family("(served)"), family("(waits)")]
+        self.rules.signals()
     }
 
     fn reads(&self, input: u32) -> bool {
-        self.is_read[input as usize]
+        self.rules.reads(input)
+    }
+
+    fn path_cost(&self) -> u64 {
+        if self.handshakes.is_some() { 2 } else { self.rules.path_cost() }
     }
 
     fn memory_words(&self) -> usize {
-        self.ports.len().div_ceil(64)
+        self.rules.memory_words()
     }
 
     fn watcher(&self) -> Box<dyn Watcher + '_> {
-        Box::new(self.clone())
+        match &self.handshakes {
+            Some(ports) => Box::new(Handshakes { ports, focus: self.focus, tied: &self.tied }),
+            None => self.rules.watcher(),
+        }
     }
 
     fn describe(&self, _: &[u64]) -> Vec<(String, String)> {
@@ -66,23 +58,35 @@ impl Monitor for Holding {
     }
 }
 
-impl Watcher for Holding {
+struct Handshakes<'h> {
+    ports: &'h [[u32; 2]],
+    focus: Option<usize>,
+    tied: &'h [(u32, bool)],
+}
+
+impl Watcher for Handshakes<'_> {
     fn step(&mut self, waited: &[u64], seen: &Seen, waits: &mut [u64], letter: &mut [u64]) -> Result<(), Pause> {
-        let held = bits(waited).map(|port| (self.ports[port as usize].input(), true));
+        let held = bits(waited).map(|port| (self.ports[port as usize][0], true));
         for (signal, level) in held.chain(self.tied.iter().copied()) {
             if seen.input(signal)? != level {
                 return Err(Pause::Reject);
             }
         }
-        for (number, port) in self.ports.iter().enumerate() {
-            match port.watch(seen, self.focus.is_none_or(|focus| focus == number))? {
-                Service::Idle => {}
-                Service::Served => set(letter, number),
-                Service::Waits => {
-                    set(letter, self.ports.len() + number);
-                    set(waits, number);
-                }
+        let (count, mut is_busy) = (self.ports.len(), false);
+        for (number, &[request, grant]) in self.ports.iter().enumerate() {
+            let is_granted = seen.output(grant);
+            let matters = is_granted || self.focus.is_none_or(|focus| focus == number);
+            let asks = if matters { seen.input(request)? } else { seen.known(request) == Some(true) };
+            if asks && is_granted {
+                set(letter, number);
+                is_busy = true;
+            } else if asks {
+                set(letter, count + number);
+                set(waits, number);
             }
+        }
+        if !is_busy {
+            bits(waits).for_each(|port| set(letter, 2 * count + port as usize));
         }
         Ok(())
     }
@@ -90,10 +94,9 @@ impl Watcher for Holding {
 
 pub struct Held<'m> {
     pub arbiter: &'m Arbiter<'m>,
-    whole: Monitored<'m, Holding>,
+    pub marks: Events<Mark>,
+    whole: Pruned<Monitored<'m, Holding>>,
     focused: Vec<OnceLock<Monitored<'m, Holding>>>,
-    /// For each port.
-    served: Vec<Mark>,
     held: Vec<HeldInput>,
 }
 
@@ -101,35 +104,44 @@ impl<'m> Held<'m> {
     /// With some inputs tied.
     pub fn new(arbiter: &'m Arbiter<'m>, ties: &[Tie]) -> Held<'m> {
         let tied = ties.iter().flat_map(|tie| arbiter.input_signals(&tie.name).map(|signal| (signal, tie.level)));
-        let (tied, ports): (Arc<[_]>, _) = (tied.collect(), &arbiter.ports);
-        let mut is_read: Vec<bool> = arbiter.port_of_input().iter().map(Option::is_some).collect();
-        tied.iter().for_each(|&(signal, _)| is_read[signal as usize] = true);
-        let mark = |position: usize| Mark::With((arbiter.machine.alphabet().outputs.len() + position) as u32);
-        let held =
-            |(number, port): (usize, &Port)| HeldInput { input: port.input(), waits: mark(ports.len() + number) };
+        let (tied, mut bus): (Arc<[_]>, _) = (tied.collect(), arbiter.bus.clone());
+        let levels: Vec<Lit> =
+            tied.iter().map(|&(it, level)| bus.signal(Signal::Input(it)).inverted_if(!level)).collect();
+        let (mut rules, events) = protocol(&bus, arbiter.machine.alphabet().outputs.len());
+        levels.into_iter().for_each(|level| rules.require(level));
+        let marks = events.map(&mut rules, Rules::output, Rules::mark);
+        let requests = bus.requests().unwrap_or_default().into_iter().zip(&marks.waits);
+        let held = requests.map(|(input, &waits)| HeldInput { input, waits }).collect();
+        let handshakes = bus.handshakes().filter(|_| !bus.has_transactions()).map(Arc::from);
+        let holding = Holding { rules: rules.into(), handshakes, focus: None, tied };
         Held {
             arbiter,
-            whole: Monitored::new(
-                arbiter.machine,
-                Holding { ports: ports[..].into(), is_read: is_read.into(), focus: None, tied },
-            ),
-            focused: ports.iter().map(|_| OnceLock::new()).collect(),
-            served: (0..ports.len()).map(mark).collect(),
-            held: ports.iter().enumerate().map(held).collect(),
+            marks,
+            whole: Pruned::new(Monitored::new(arbiter.machine, holding), arbiter.dead_ends.clone()),
+            focused: bus.ports.iter().map(|_| OnceLock::new()).collect(),
+            held,
         }
     }
 
+    /// A port does not count as idle where it is stuck.
+    pub fn excusing(mut self, hopeless: Hopeless) -> Held<'m> {
+        self.whole.hopeless = hopeless;
+        self
+    }
+
     pub fn served(&self, port: usize) -> Mark {
-        self.served[port]
+        self.marks.served[port]
     }
 
     pub fn waits(&self, port: usize) -> Mark {
-        self.held[port].waits
+        self.marks.waits[port]
     }
 
-    /// Those of all ports. A port that waits has none of them, so they also count how often it is overtaken.
-    pub fn services(&self) -> &[Mark] {
-        &self.served
+    /// Each transaction ends, unless its port waits for ever. A port that does so `meanwhile` owes nothing.
+    pub fn duties(&self, meanwhile: usize) -> Vec<Duty> {
+        let owing =
+            self.marks.lets_go.iter().enumerate().filter(|&(port, &it)| port != meanwhile && it != Mark::Always);
+        owing.map(|(port, &lets_go)| Duty { when: !self.waits(port), then: vec![lets_go] }).collect()
     }
 
     /// In the step that led to this state.
@@ -137,13 +149,29 @@ impl<'m> Held<'m> {
         crate::ir::has_bit(&state[self.arbiter.machine.state_words()..], port as u32)
     }
 
-    /// The same run, of the arbiter's own machine.
+    pub fn whole(&self) -> &(dyn Machine + 'm) {
+        if self.whole.is_whole() { &self.whole.machine } else { &self.whole }
+    }
+
+    pub fn has_focus(&self) -> bool {
+        self.whole.machine.monitor.handshakes.is_some() && self.whole.is_whole()
+    }
+
+    /// Evaluates the rules where it need not.
+    #[cfg(test)]
+    pub fn by_rules(mut self) -> Held<'m> {
+        self.whole.machine.monitor.handshakes = None;
+        self
+    }
+}
+
+impl Arbiter<'_> {
+    /// A run of the arbiter with monitors, as one of its own machine.
     pub fn unmarked(&self, mut path: Path) -> Path {
-        let machine = self.arbiter.machine;
-        let own = |state: &State| state[..machine.state_words()].into();
+        let own = |state: &State| state[..self.machine.state_words()].into();
         path.start = own(&path.start);
         for step in &mut path.steps {
-            step.letter.retain(|&signal| (signal as usize) < machine.alphabet().outputs.len());
+            step.letter.retain(|&signal| (signal as usize) < self.machine.alphabet().outputs.len());
             step.next = own(&step.next);
         }
         path
@@ -152,11 +180,11 @@ impl<'m> Held<'m> {
 
 impl<'m> Marked<'m> for Held<'m> {
     fn machine(&self) -> &dyn Machine {
-        &self.whole
+        self.whole()
     }
 
     fn marks(&self) -> Vec<u32> {
-        self.served.iter().chain(self.held.iter().map(|held| &held.waits)).filter_map(|mark| mark.output()).collect()
+        self.whole.machine.monitor.rules.outputs().collect()
     }
 
     /// An audit looks for errors before it searches.
@@ -165,29 +193,25 @@ impl<'m> Marked<'m> for Held<'m> {
     }
 
     fn quotient(&self, focus: Option<usize>) -> Quotient<'_> {
-        let focused = || Monitored::new(self.arbiter.machine, Holding { focus, ..self.whole.monitor.clone() });
-        Quotient::trivial(focus.map_or(&self.whole, |port| self.focused[port].get_or_init(focused)), self.marks())
+        let focused = || Monitored::new(self.arbiter.machine, Holding { focus, ..self.whole.machine.monitor.clone() });
+        Quotient::trivial(focus.map_or(self.machine(), |port| self.focused[port].get_or_init(focused)), self.marks())
     }
 
     /// Every focus knows who is served.
     fn focus(&self, mark: Mark) -> Option<usize> {
-        Some(self.held.iter().position(|held| held.waits.output() == mark.output()).unwrap_or(0))
+        let of_port = self.marks.waits.iter().chain(&self.marks.idles).position(|it| it.output() == mark.output());
+        self.has_focus().then(|| of_port.unwrap_or(0) % self.focused.len())
     }
 
     fn has_gates(&self) -> bool {
-        self.arbiter.has_gates()
+        // The constraint of a model's gates cannot read a draw, and its outputs may.
+        let reads_output = || self.arbiter.bus.support([self.arbiter.bus.assumption]).iter().any(|it| matches!(it, Signal::Output(_)));
+        self.arbiter.has_gates() && self.whole.is_whole() && !reads_output()
     }
 
     fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'m>, Limit> {
         let (mut gates, error) = self.arbiter.gates(budget)?;
-        fill_last_word(&mut gates);
-        let services = hold_requests(&mut gates, &self.arbiter.ports);
-        for (kind, family) in self.whole.monitor.signals().into_iter().enumerate() {
-            gates.add_output(family, services.iter().map(|service| service[kind]));
-        }
-        for &(signal, level) in self.whole.monitor.tied.iter() {
-            gates.constrain(gates.input(signal).inverted_if(!level));
-        }
+        self.whole.machine.monitor.rules.add_to(&mut gates);
         Ok(MarkedGates { gates: Cow::Owned(gates), error })
     }
 

@@ -1,30 +1,38 @@
 //! Who starves, who waits, and who gets what share, for any arbiter that is a `Machine`.
 //!
-//! A `port` says when it asks and when it is served. `holding` turns that into a marked system, on which any engine
-//! answers the `questions` about waiting. `rates` and `traffic` solve Markov chains. Whichever engine found a run,
-//! `replay` confirms it.
+//! The `protocol` of its ports is a monitor of `rules`. `holding` makes a marked system of that, which may be `pruned`,
+//! and `systems` two more; on these any engine answers the `questions` about waiting. `rates` and `traffic` solve
+//! Markov chains, for which a `scene` may be needed. Whichever engine found a run, `replay` confirms it by its `history`.
 
 mod answer;
 mod arbiter;
 mod chain;
 mod gated;
+mod history;
 mod holding;
 mod lumping;
-mod port;
+mod protocol;
+mod pruned;
 mod questions;
 mod rates;
 mod replay;
+mod rules;
 mod sample;
+mod scene;
 pub mod stall;
+mod systems;
 #[cfg(test)]
 pub mod tests;
 mod traffic;
 
 pub use answer::{Part, PortWaits, Shown, Waits, part};
 pub use arbiter::{Arbiter, Tie};
-pub use holding::{Held, hold_requests};
-pub use port::Port;
+pub use history::{Moment, PortStep, history};
+pub use holding::Held;
+pub use protocol::protocol;
+pub use pruned::Survey;
 pub use questions::{Auditor, Found, Question};
-pub use rates::{MOST_PORTS_FOR_ALL_SETS, Rates, RatesSearch, SetRates, Sets};
+pub use rates::{Comparison, MOST_PORTS_FOR_ALL_SETS, Rates, RatesSearch, SetRates, Sets};
 pub use replay::{Claim, replay, until_served};
+pub use sample::run_under_load;
 pub use traffic::{PortTraffic, Traffic};

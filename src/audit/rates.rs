@@ -6,12 +6,14 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::Arbiter;
 use super::chain::Building;
+use super::scene::Scene;
+use super::{Arbiter, Held};
 use crate::budget::Budget;
 use crate::gates::{Lit, Tossed, Tossing};
 use crate::ir::{Coins, Loaded, Machine, bits};
 use crate::limits::{Limit, Limits, Stop};
+use crate::marked::Mark;
 use crate::number::Rational;
 
 /// With more ports than this, only the pairs, the full set and the sets that lack one port are tried.
@@ -26,6 +28,16 @@ const SETTING_UP: u64 = 2;
 const BYTES_OF_A_SET: usize = 80;
 /// Sets are solved this many at a time, so that a limit ends the work at the same set on any number of threads.
 const BATCH: usize = 16;
+/// Each value of a target has sets of its own.
+const MOST_TARGET_DIGITS: usize = 8;
+
+/// What is meant to be equal.
+#[derive(Clone, Default)]
+pub struct Comparison {
+    /// For each port, what its rate is divided by. Empty if all are meant to get the same.
+    pub weights: Vec<Rational>,
+    pub has_only_full_sets: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetRates {
@@ -33,6 +45,9 @@ pub struct SetRates {
     pub ports: Vec<usize>,
     /// For each of them, the expected long-run fraction of steps in which it is served.
     pub rates: Vec<Rational>,
+    /// The same, each divided by its port's weight.
+    pub weighted: Vec<Rational>,
+    pub target: u64,
     /// Whether the set has one run only.
     pub is_certain: bool,
 }
@@ -47,15 +62,15 @@ impl SetRates {
         self.ports.binary_search(&port).ok().map(|member| &self.rates[member])
     }
 
-    /// The first port with the greatest rate, and the first with the least, each with its rate.
+    /// The first port with the greatest weighted rate, and the first with the least, each with that.
     pub fn extremes(&self) -> [(usize, &Rational); 2] {
-        let members = || self.ports.iter().copied().zip(&self.rates);
+        let members = || self.ports.iter().copied().zip(&self.weighted);
         let most = members().rev().max_by_key(|&(_, rate)| rate);
         [most, members().min_by_key(|&(_, rate)| rate)].map(|member| member.expect("a set is not empty"))
     }
 
     pub fn skew(&self) -> Rational {
-        let ([(_, most), (_, least)], total) = (self.extremes(), self.total());
+        let ([(_, most), (_, least)], total) = (self.extremes(), self.weighted.iter().sum::<Rational>());
         if total.is_zero() { total } else { &(most - least) / &total }
     }
 }
@@ -63,6 +78,7 @@ impl SetRates {
 /// The work on the first set of an orbit.
 pub(super) struct SetSearch {
     ports: Vec<usize>,
+    target: u64,
     /// How many sets the orbit has.
     count: usize,
     building: Building,
@@ -71,8 +87,8 @@ pub(super) struct SetSearch {
 }
 
 impl SetSearch {
-    pub(super) fn new(ports: Vec<usize>, count: usize) -> SetSearch {
-        SetSearch { ports, count, building: Building::default(), failed_solutions: 0, saved: 0 }
+    pub(super) fn new(ports: Vec<usize>, target: u64, count: usize) -> SetSearch {
+        SetSearch { ports, target, count, building: Building::default(), failed_solutions: 0, saved: 0 }
     }
 
     fn forget(&mut self) {
@@ -87,14 +103,23 @@ impl SetSearch {
         max_branches: usize,
         budget: &mut Budget,
     ) -> Result<Option<SetRates>, Stop> {
-        let (set, levels) = (&self.ports, arbiter.levels(&self.ports));
-        let watched: Vec<u32> = set.iter().flat_map(|&port| arbiter.ports[port].outputs()).collect();
-        let tossed = arbiter.circuit.map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
+        let (set, handshakes) = (&self.ports, arbiter.handshakes());
+        let held = handshakes.is_none().then(|| Held::new(arbiter, &[]));
+        let scene = held.as_ref().map(|held| Scene::of_set(held, set, self.target));
+        let (levels, served) = match &scene {
+            Some(scene) => (scene.levels.clone(), scene.served.clone()),
+            None => (arbiter.levels(set), handshakes.iter().flatten().map(|&[_, grant]| Mark::With(grant)).collect()),
+        };
+        let watched: Vec<u32> = set.iter().filter_map(|&port| served[port].output()).collect();
+        let design = arbiter.circuit.filter(|_| arbiter.dead_ends.is_empty());
+        let staged = scene.as_ref().zip(design).map(|(scene, design)| scene.circuit(design));
+        let tossed = staged.as_ref().or(design).map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
         let coins = Coins(|_: &[u64], signal: u32| {
             Some(levels[signal as usize].map_or(Rational::new(1, 2), |level| i64::from(level).into()))
         });
         let loaded = Loaded::within_assumptions(arbiter.machine, &coins);
-        let machine = tossed.as_ref().map_or(&loaded as &dyn Machine, |tossed| tossed);
+        let listed = scene.as_ref().map_or(&loaded as &dyn Machine, |scene| scene);
+        let machine = tossed.as_ref().map_or(listed, |tossed| tossed);
         let result = budget.with_savings(&mut self.saved, |budget| {
             let Some(chain) = self.building.finish(machine, max_branches, budget)? else { return Ok(None) };
             let frequencies = loop {
@@ -110,13 +135,10 @@ impl SetSearch {
                 }
             };
             let rate = |&port: &usize| {
-                frequencies.iter().filter(|(letter, _)| arbiter.ports[port].is_granted(letter)).map(|it| &it.1).sum()
+                frequencies.iter().filter(|(letter, _)| served[port].is_in(letter)).map(|it| &it.1).sum()
             };
-            Ok(Some(SetRates {
-                ports: set.clone(),
-                rates: set.iter().map(rate).collect(),
-                is_certain: chain.has_one_run(),
-            }))
+            let (ports, rates, is_certain) = (set.clone(), Vec::from_iter(set.iter().map(rate)), chain.has_one_run());
+            Ok(Some(SetRates { ports, weighted: rates.clone(), rates, target: self.target, is_certain }))
         });
         budget.charge(SETTING_UP * machine.step_cost().state);
         result
@@ -136,25 +158,54 @@ pub(super) fn sets(ports: usize) -> Vec<Vec<usize>> {
     sets
 }
 
-/// The first set of each orbit, the full set aside.
-fn orbits(arbiter: &Arbiter, limits: &Limits) -> Result<VecDeque<SetSearch>, Limit> {
-    limits.check_memory(arbiter.ports.len().pow(2).saturating_mul(BYTES_OF_A_SET))?;
-    let (mut seen, mut orbits) = (FxHashSet::default(), VecDeque::new());
-    for first in sets(arbiter.ports.len()).into_iter().filter(|set| set.len() < arbiter.ports.len()) {
-        let (before, mut pending) = (seen.len(), vec![first.clone()]);
-        while let Some(set) = pending.pop() {
-            limits.check()?;
-            if seen.insert(set.clone()) {
-                for symmetry in &arbiter.symmetries {
-                    let mut image: Vec<usize> = set.iter().map(|&port| symmetry.apply(port)).collect();
-                    image.sort_unstable();
-                    pending.push(image);
+/// Each target in increasing order, with the ports that can ask for it.
+pub(super) fn targets(arbiter: &Arbiter) -> Result<Vec<(u64, Vec<usize>)>, Limit> {
+    let ports = &arbiter.bus.ports;
+    if ports[0].target.len() > MOST_TARGET_DIGITS {
+        return Err(Limit::Other(format!("the target has more than {MOST_TARGET_DIGITS} bits")));
+    }
+    let can_ask = |port: usize, target: u64| {
+        (0..).zip(&ports[port].target).all(|(place, &digit)| digit != Lit::from(target >> place & 1 == 0))
+    };
+    let askers = |target| (target, Vec::from_iter((0..ports.len()).filter(|&port| can_ask(port, target))));
+    Ok((0..1 << ports[0].target.len()).map(askers).filter(|(_, ports)| !ports.is_empty()).collect())
+}
+
+/// The full set of each port's first target, and the first of each orbit of the other sets.
+fn orbits(arbiter: &Arbiter, comparison: &Comparison, limits: &Limits) -> Result<[VecDeque<SetSearch>; 2], Limit> {
+    let targets = targets(arbiter)?;
+    let symmetries = if comparison.weights.is_empty() && targets.len() == 1 { &arbiter.symmetries[..] } else { &[] };
+    let (mut full, mut orbits, mut has_set) = (VecDeque::new(), VecDeque::new(), vec![false; arbiter.ports()]);
+    for (target, members) in targets {
+        let is_first = members.iter().any(|&port| !has_set[port]);
+        members.iter().for_each(|&port| has_set[port] = true);
+        if is_first || members.len() > 1 {
+            let searches = if is_first { &mut full } else { &mut orbits };
+            searches.push_back(SetSearch::new(members.clone(), target, 1));
+        }
+        if comparison.has_only_full_sets {
+            continue;
+        }
+        limits.check_memory(members.len().pow(2).saturating_mul(BYTES_OF_A_SET))?;
+        let mut seen = FxHashSet::default();
+        for positions in sets(members.len()).into_iter().filter(|set| set.len() < members.len()) {
+            let first: Vec<usize> = positions.into_iter().map(|position| members[position]).collect();
+            let (before, mut pending) = (seen.len(), vec![first.clone()]);
+            while let Some(set) = pending.pop() {
+                limits.check()?;
+                if seen.insert(set.clone()) {
+                    for symmetry in symmetries {
+                        let mut image: Vec<usize> = set.iter().map(|&port| symmetry.apply(port)).collect();
+                        image.sort_unstable();
+                        pending.push(image);
+                    }
                 }
             }
+            orbits.extend((seen.len() > before).then(|| SetSearch::new(first, target, seen.len() - before)));
         }
-        orbits.extend((seen.len() > before).then(|| SetSearch::new(first, seen.len() - before)));
     }
-    Ok(orbits)
+    orbits.make_contiguous().sort_by_key(|search| search.ports.len());
+    Ok([full, orbits])
 }
 
 /// The two parts of the question.
@@ -166,8 +217,8 @@ pub enum Sets {
 
 #[derive(Clone, Default)]
 pub struct Rates {
-    /// Each port's rate when all ask, unless the assumptions rule that out or it was not solved.
-    pub saturated: Option<Vec<Rational>>,
+    /// Each port's rate when all ask for its first target, unless the assumptions rule that out or it was not solved.
+    pub saturated: std::collections::BTreeMap<usize, Rational>,
     /// The first set with the greatest skew, among those that were solved.
     pub most_skewed: Option<SetRates>,
     pub solved: usize,
@@ -177,26 +228,30 @@ pub struct Rates {
 }
 
 impl Rates {
-    fn record(&mut self, search: &SetSearch, solved: Option<SetRates>, is_full: bool) {
+    fn record(&mut self, search: &SetSearch, solved: Option<SetRates>, is_full: bool, weights: &[Rational]) {
         let place = |set: &[usize]| (set.len(), set.to_vec());
-        let Some(solved) = solved else {
+        let Some(mut solved) = solved else {
             self.left_out += search.count;
             self.first_left_out =
                 self.first_left_out.take().into_iter().chain([search.ports.clone()]).min_by_key(|it| place(it));
             return;
         };
         self.solved += search.count;
-        if is_full {
-            self.saturated = Some(solved.rates.clone());
+        for (member, &port) in solved.ports.iter().enumerate() {
+            if is_full {
+                self.saturated.entry(port).or_insert_with(|| solved.rates[member].clone());
+            }
+            weights.get(port).into_iter().for_each(|weight| solved.weighted[member] = &solved.rates[member] / weight);
         }
         let both = self.most_skewed.take().into_iter().chain([solved]);
-        self.most_skewed = both.max_by_key(|set| (set.skew(), std::cmp::Reverse(place(&set.ports))));
+        self.most_skewed = both.max_by_key(|set| (set.skew(), std::cmp::Reverse((place(&set.ports), set.target))));
     }
 }
 
 /// Solves set after set, and goes on after a limit.
 pub struct RatesSearch<'a> {
     arbiter: &'a Arbiter<'a>,
+    comparison: &'a Comparison,
     pub rates: Rates,
     tossing: Tossing,
     /// Finds an order for a circuit's coins. It is used once, if the circuit's own proves too costly.
@@ -211,14 +266,18 @@ pub struct RatesSearch<'a> {
 }
 
 impl<'a> RatesSearch<'a> {
-    pub fn new(arbiter: &'a Arbiter<'a>, better_order: &'a (dyn Fn() -> Vec<Lit> + Sync)) -> RatesSearch<'a> {
-        let full = SetSearch::new((0..arbiter.ports.len()).collect(), 1);
+    pub fn new(
+        arbiter: &'a Arbiter<'a>,
+        comparison: &'a Comparison,
+        better_order: &'a (dyn Fn() -> Vec<Lit> + Sync),
+    ) -> RatesSearch<'a> {
         RatesSearch {
             arbiter,
+            comparison,
             rates: Rates::default(),
             tossing: Tossing::default(),
             better_order: Some(better_order),
-            open: [Some([full].into()), None],
+            open: [None, None],
             max_branches: 0,
             last_size: 0,
             unsolved: [None, None],
@@ -228,8 +287,9 @@ impl<'a> RatesSearch<'a> {
     /// Fails with a limit for good if some set has no answer.
     pub fn advance(&mut self, sets: Sets, budget: &mut Budget) -> Result<(), Stop> {
         if self.open[Sets::Smaller as usize].is_none() {
-            let orbits = self.open[Sets::Smaller as usize].insert(orbits(self.arbiter, &budget.limits)?);
-            self.max_branches = BRANCHES_OF_ONE.max(BRANCHES_OF_ALL / (orbits.len() + 1));
+            let [full, others] = orbits(self.arbiter, self.comparison, &budget.limits)?;
+            self.max_branches = BRANCHES_OF_ONE.max(BRANCHES_OF_ALL / (full.len() + others.len()));
+            self.open = [Some(full), Some(others)];
         }
         let mut open = self.open[sets as usize].take().expect("it has been filled");
         let result = self.solve_all(&mut open, sets, budget);
@@ -256,7 +316,7 @@ impl<'a> RatesSearch<'a> {
                 budget.charge((share - own.left()).saturating_add(own.overrun()));
                 match super::part(result)? {
                     Ok(solved) => {
-                        self.rates.record(&search, solved, sets == Sets::Full);
+                        self.rates.record(&search, solved, sets == Sets::Full, &self.comparison.weights);
                         self.last_size = if sets == Sets::Full { self.last_size } else { size };
                     }
                     Err(limit) if own.only_pauses(&limit) => {

@@ -1,7 +1,6 @@
 //! Runs an engine's witness on the machine itself, and checks that it shows what it is said to.
 
-use super::port::Service;
-use super::{Arbiter, Port};
+use super::{Arbiter, Moment, PortStep, history};
 use crate::ir::{Path, Runner, Trace, TraceStep};
 use crate::limits::{Limits, Stop};
 use crate::marked::Bound;
@@ -11,6 +10,12 @@ use crate::marked::Bound;
 pub enum Claim {
     Wait(usize, Bound),
     Overtakes(usize, Bound),
+    /// Its loop ends every transaction, and the port waits throughout while rivals begin some.
+    Starves(usize),
+    /// The same, while no rival is served.
+    Blocked(usize),
+    Interrupted,
+    Unbalanced,
     /// It ends with the port waiting. That nothing gets it served from there is more than a run can show.
     Stuck(usize),
     AtOnce(usize),
@@ -19,14 +24,6 @@ pub enum Claim {
 }
 
 impl Arbiter<'_> {
-    fn is_served(&self, step: &TraceStep, port: usize) -> bool {
-        self.ports[port].service(step) == Service::Served
-    }
-
-    fn waits(&self, step: &TraceStep, port: usize) -> bool {
-        self.ports[port].service(step) == Service::Waits
-    }
-
     fn can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
         let Some(start) = self.circuit.map(|circuit| &circuit.gates().start) else {
             return self.machine_can_start_in(state, limits);
@@ -38,40 +35,36 @@ impl Arbiter<'_> {
 
     /// The first of the steps at the end throughout which the port waits.
     pub fn start_of_last_wait(&self, trace: &Trace, port: usize) -> usize {
-        trace.steps.iter().rposition(|step| !self.waits(step, port)).map_or(0, |before| before + 1)
-    }
-
-    fn count_served(&self, steps: &[TraceStep]) -> u64 {
-        steps.iter().flat_map(|step| (0..self.ports.len()).filter(|&port| self.is_served(step, port))).count() as u64
-    }
-
-    fn holds_requests(&self, trace: &Trace) -> bool {
-        let following = trace.steps.iter().skip(1).chain(trace.repeats_from.and_then(|first| trace.steps.get(first)));
-        let gives_up =
-            |port: &Port, step, next| port.service(step) == Service::Waits && port.service(next) == Service::Idle;
-        let holds = |(step, next)| !self.ports.iter().any(|port| gives_up(port, step, next));
-        trace.steps.iter().zip(following).all(holds)
+        let moments = &history(&self.bus, trace)[..trace.steps.len()];
+        moments.iter().rposition(|moment| !moment.ports[port].waits()).map_or(0, |before| before + 1)
     }
 
     fn shows(&self, trace: &Trace, claim: Claim) -> bool {
-        let last_wait = |port| &trace.steps[self.start_of_last_wait(trace, port)..];
-        let endless_wait = |port| {
-            let first = trace.repeats_from.filter(|&first| first >= self.start_of_last_wait(trace, port))?;
-            Some(&trace.steps[first..])
-        };
-        match claim {
+        let moments = history(&self.bus, trace);
+        let (once, again) = moments.split_at(trace.steps.len());
+        let last_wait = |port| &once[self.start_of_last_wait(trace, port)..];
+        let waits_for_ever = |port: usize| !again.is_empty() && again.iter().all(|moment| moment.ports[port].waits());
+        let overtakes = |moments: &[Moment], port| moments.iter().map(|moment| moment.overtakes(port)).sum::<u64>();
+        let lets_go = |step: &PortStep| if self.bus.is_held { !step.holds } else { !step.stays_open };
+        let is_fair =
+            || (0..self.ports()).all(|port| waits_for_ever(port) || again.iter().any(|it| lets_go(&it.ports[port])));
+        let gain = |moments: &[Moment]| moments.iter().map(Moment::gain).sum::<i64>();
+        let is_shown = match claim {
             Claim::Wait(port, Bound::Finite(steps)) => last_wait(port).len() as u64 == steps,
-            Claim::Wait(port, Bound::Unbounded) => endless_wait(port).is_some(),
-            Claim::Overtakes(port, Bound::Finite(times)) => self.count_served(last_wait(port)) == times,
-            Claim::Overtakes(port, Bound::Unbounded) => {
-                endless_wait(port).is_some_and(|all| self.count_served(all) > 0)
+            Claim::Wait(port, Bound::Unbounded) => waits_for_ever(port),
+            Claim::Overtakes(port, Bound::Finite(times)) => overtakes(last_wait(port), port) == times,
+            Claim::Overtakes(port, Bound::Unbounded) => waits_for_ever(port) && overtakes(again, port) > 0,
+            Claim::Starves(port) => waits_for_ever(port) && overtakes(again, port) > 0 && is_fair(),
+            Claim::Blocked(port) => {
+                waits_for_ever(port) && !again.iter().any(|it| it.rivals(port).any(PortStep::is_served)) && is_fair()
             }
             Claim::Stuck(port) => !last_wait(port).is_empty(),
-            Claim::AtOnce(ports) => {
-                self.count_served(&trace.steps[trace.steps.len().saturating_sub(1)..]) == ports as u64
-            }
+            Claim::AtOnce(ports) => once.last().is_some_and(|last| last.at_once() == ports),
+            Claim::Interrupted => once.last().is_some_and(|last| last.interrupted().is_some()),
+            Claim::Unbalanced => gain(once) < 0 || gain(again) > 0,
             Claim::Example => true,
-        }
+        };
+        is_shown && moments.iter().all(|moment| moment.is_legal)
     }
 }
 
@@ -102,11 +95,7 @@ pub fn replay(arbiter: &Arbiter, run: &Path, claim: Claim, limits: &Limits) -> R
     }
     let mut trace = Trace::replay(arbiter.machine, run, limits)?;
     tighten(&mut trace);
-    if is_whole(&trace) && arbiter.holds_requests(&trace) && arbiter.shows(&trace, claim) {
-        Ok(trace)
-    } else {
-        Err(Trace::refusal().into())
-    }
+    if is_whole(&trace) && arbiter.shows(&trace, claim) { Ok(trace) } else { Err(Trace::refusal().into()) }
 }
 
 /// A run that ends with a longest wait, and one more step on the same input, if that serves the port.
@@ -118,6 +107,7 @@ pub fn until_served(arbiter: &Arbiter, trace: &Trace, port: usize, limits: &Limi
     let (input, outputs, probability) = (word.last()?.clone(), Some(outputs), Some(probability));
     let step = TraceStep { input, outputs, probability, ..TraceStep::default() };
     places.push(next);
-    let is_served = arbiter.is_served(&step, port);
-    is_served.then(|| Trace::through(arbiter.machine, places, [&trace.steps[..], &[step]].concat()))
+    let longer = Trace::through(arbiter.machine, places, [&trace.steps[..], &[step]].concat());
+    let last = history(&arbiter.bus, &longer).pop()?;
+    (last.is_legal && last.ports[port].is_served() && arbiter.dead_ends.is_empty()).then_some(longer)
 }

@@ -1,10 +1,12 @@
-//! A run that shows the shares of a set of ports.
+//! A run that shows the shares of a set of ports, or the waits under a load.
 
 use rustc_hash::FxHashMap;
 
-use super::{Arbiter, SetRates};
-use crate::ir::{Dice, Draft, Halt, Input, Path, Runner, State, Step, Trace, Transition, as_bits};
+use super::scene::Scene;
+use super::{Arbiter, Held, Moment, PortStep, SetRates};
+use crate::ir::{Dice, Draft, Halt, Input, Machine, Path, Runner, Step, Trace, Transition};
 use crate::limits::{Limits, Stop};
+use crate::number::Rational;
 
 /// A sample has the first number of steps. A set's only run is cut off after the second if it has not come round.
 const SAMPLE_STEPS: usize = 16;
@@ -16,16 +18,16 @@ const STEP_BRANCHES: usize = 1 << 20;
 
 /// An input with these levels that keeps to the assumptions.
 fn allowed_input(
-    arbiter: &Arbiter,
+    machine: &dyn Machine,
     state: &[u64],
     levels: &[Option<bool>],
     mut choose: impl FnMut(u64) -> u64,
     limits: &Limits,
 ) -> Result<Input, Stop> {
-    let mut draft = Draft::new(arbiter.machine, limits);
+    let mut draft = Draft::new(machine, limits);
     draft.given = (0..).zip(levels).filter_map(|(signal, &level)| Some((signal, level?))).collect();
     draft.max_branches = STEP_BRANCHES;
-    arbiter.machine.stepper().step(state, None, &mut draft).map_err(|halt| match halt {
+    machine.stepper().step(state, None, &mut draft).map_err(|halt| match halt {
         Halt::Fault(error, _) => Stop::Error(error),
         Halt::Limit(limit) => Stop::Limit(limit),
     })?;
@@ -37,56 +39,89 @@ fn allowed_input(
         .ok_or(Trace::refusal().into())
 }
 
-impl SetRates {
-    /// The set's only run, or else a sample, if possible one in which the favoured port does get more.
-    pub fn run(&self, arbiter: &Arbiter, limits: &Limits) -> Result<Path, Stop> {
-        let words = arbiter.machine.alphabet().letter_words();
-        let grants = |run: &Path, port: usize| {
-            run.steps.iter().filter(|step| arbiter.ports[port].is_granted(&as_bits(&step.letter, words))).count()
+/// Draws runs. Without a scene, the levels of the requests are all that it takes.
+struct Sampler<'s, 'a> {
+    arbiter: &'s Arbiter<'s>,
+    scene: Option<&'s Scene<'a>>,
+    levels: Vec<Option<bool>>,
+    /// There is one run only.
+    is_certain: bool,
+    limits: &'s Limits,
+}
+
+impl Sampler<'_, '_> {
+    /// If possible one in which the first port has more steps of some kind than the second.
+    fn run(&self, ports: [usize; 2], counts: fn(&PortStep) -> bool) -> Result<Path, Stop> {
+        let count = |run: &Path, port: usize| {
+            let moments = run.steps.iter().map(|step| Moment::new(&self.arbiter.bus, None, &step.input, &step.letter));
+            moments.filter(|moment| counts(&moment.ports[port])).count()
         };
-        let [(favoured, _), (slighted, _)] = self.extremes();
-        let mut run = self.sample(arbiter, 0, limits)?;
+        let mut run = self.sample(0)?;
         for seed in 1..SAMPLES {
-            if self.is_certain || grants(&run, favoured) > grants(&run, slighted) {
+            if self.is_certain || count(&run, ports[0]) > count(&run, ports[1]) {
                 break;
             }
-            run = self.sample(arbiter, seed, limits)?;
+            run = self.sample(seed)?;
         }
-        Ok(run)
+        Ok(self.arbiter.unmarked(run))
     }
 
-    fn sample(&self, arbiter: &Arbiter, seed: u64, limits: &Limits) -> Result<Path, Stop> {
-        let (levels, mut dice) = (arbiter.levels(&self.ports), Dice::new(2 * seed));
-        let mut runner = Runner::sampling(arbiter.machine, limits, Dice::new(2 * seed + 1));
-        let start: State = match arbiter.circuit {
-            Some(circuit) => circuit.gates().start.states[0].0.clone().into(),
-            None => runner.start()?.into_keys().flatten().next().expect("a machine starts somewhere"),
+    fn sample(&self, seed: u64) -> Result<Path, Stop> {
+        let Sampler { arbiter, scene, ref levels, is_certain, limits } = *self;
+        let machine = scene.map_or(arbiter.machine, |scene| &scene.machine);
+        let (mut dice, mut draws) = (Dice::new(2 * seed), Dice::new(!seed));
+        let mut runner = Runner::sampling(machine, limits, Dice::new(2 * seed + 1));
+        let mut start = match arbiter.circuit {
+            Some(circuit) => circuit.gates().start.states[0].0.clone(),
+            None => runner.start()?.into_keys().flatten().next().expect("a machine starts somewhere").into(),
         };
+        start.resize(machine.state_words(), 0);
         // Where there is one run, the other inputs change nothing, and are best left low.
-        let mut choose = |choices| if self.is_certain { 0 } else { dice.below(choices) };
-        let most_steps = if self.is_certain { MOST_STEPS } else { SAMPLE_STEPS };
-        let (mut path, mut word, mut first_seen) = (Path::at(start), Vec::new(), FxHashMap::default());
+        let mut choose = |choices| if is_certain { 0 } else { dice.below(choices) };
+        let most_steps = if is_certain { MOST_STEPS } else { SAMPLE_STEPS };
+        let (mut path, mut word, mut first_seen) = (Path::at(start.into()), Vec::new(), FxHashMap::default());
         loop {
-            path.repeats_from = first_seen.insert(path.end().clone(), word.len()).filter(|_| self.is_certain);
-            if path.repeats_from.is_some() || word.len() == most_steps {
+            let steps = word.len();
+            path.repeats_from = first_seen.insert(path.end().clone(), steps).filter(|_| is_certain);
+            if path.repeats_from.is_some() || steps == most_steps {
                 return Ok(path);
             }
+            let state = scene.map_or_else(|| path.end().clone(), |scene| scene.rolled(path.end(), &mut draws).into());
             for guess in 0..=GUESSES {
-                let high = (0..).zip(&levels).filter(|(_, level)| level.unwrap_or_else(|| choose(2) == 1));
+                let high = (0..).zip(levels).filter(|(_, level)| level.unwrap_or_else(|| choose(2) == 1));
                 let mut input = Input { mover: 0, signals: high.map(|(signal, _)| signal).collect() };
-                if guess == GUESSES || guess > 0 && self.is_certain {
-                    input = allowed_input(arbiter, path.end(), &levels, &mut choose, limits)?;
+                if guess == GUESSES || guess > 0 && is_certain {
+                    input = allowed_input(machine, &state, levels, &mut choose, limits)?;
                 }
                 word.push(input.clone());
-                if let (letter, Some(next), _) = runner.step(&Some(path.end().clone()), &word)?.swap_remove(0) {
+                if let (letter, Some(next), _) = runner.step(&Some(state.clone()), &word)?.swap_remove(0) {
                     path.steps.push(Transition { input, letter, next });
                     break;
                 }
                 word.pop();
             }
-            if word.len() < first_seen.len() {
+            if word.len() == steps {
                 return Err(Trace::refusal().into());
             }
         }
     }
+}
+
+impl SetRates {
+    /// The set's only run, or else a sample, if possible one in which the favoured port does get more.
+    pub fn run(&self, arbiter: &Arbiter, limits: &Limits) -> Result<Path, Stop> {
+        let held = arbiter.handshakes().is_none().then(|| Held::new(arbiter, &[]));
+        let scene = held.as_ref().map(|held| Scene::of_set(held, &self.ports, self.target));
+        let levels = scene.as_ref().map_or_else(|| arbiter.levels(&self.ports), |scene| scene.levels.clone());
+        let sampler = Sampler { arbiter, scene: scene.as_ref(), levels, is_certain: self.is_certain, limits };
+        sampler.run(self.extremes().map(|(port, _)| port), PortStep::is_served)
+    }
+}
+
+/// A sample, if possible one in which the first of the ports waits more than the second.
+pub fn run_under_load(arbiter: &Arbiter, load: &Rational, ports: [usize; 2], limits: &Limits) -> Result<Path, Stop> {
+    let held = Held::new(arbiter, &[]);
+    let scene = Scene::under_load(&held, load);
+    let sampler = Sampler { arbiter, scene: Some(&scene), levels: scene.levels.clone(), is_certain: false, limits };
+    sampler.run(ports, PortStep::waits)
 }

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::chain::{Building, Chain};
+use super::scene::Scene;
 use super::{Arbiter, Held};
 use crate::budget::Budget;
-use crate::ir::{Coins, Loaded};
+use crate::ir::{Coins, Loaded, Machine};
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::{Mark, Marked};
 use crate::measure::{Accuracy, Bounds, Value};
@@ -61,6 +62,11 @@ impl<'a> Traffic<'a> {
         }
     }
 
+    /// Why there is no answer if the assumptions rule the load out.
+    pub fn forbidden() -> Limit {
+        Limit::Other("random traffic would break an assumption".to_owned())
+    }
+
     pub fn bytes(&self) -> usize {
         self.building.bytes()
     }
@@ -73,7 +79,7 @@ impl<'a> Traffic<'a> {
     pub fn solve(&mut self, budget: &mut Budget) -> Result<Vec<PortTraffic>, Stop> {
         let (held, arbiter) = (&self.held, self.held.arbiter);
         // The first step alone has a branch for each set of requests.
-        if !self.load.is_one() && arbiter.ports.len() > self.max_branches.ilog2() as usize {
+        if !self.load.is_one() && arbiter.ports() > self.max_branches.ilog2() as usize {
             return Err(Limit::Branches.into());
         }
         let (port_of, half) = (arbiter.port_of_input(), Rational::new(1, 2));
@@ -86,10 +92,12 @@ impl<'a> Traffic<'a> {
         // Drawing the others for each set of requests apart costs more, and only an assumption can tell.
         let allowed = Loaded::within_assumptions(held.machine(), &others);
         let machine = Loaded::new(if arbiter.has_assumptions { &allowed } else { held.machine() }, &all);
+        let scene = arbiter.handshakes().is_none().then(|| Scene::under_load(held, &self.load));
+        let machine = scene.as_ref().map_or(&machine as &dyn Machine, |scene| scene);
         budget.with_savings(&mut self.saved, |budget| {
-            let chain = self.building.finish(&machine, self.max_branches, budget)?;
-            let chain = chain.ok_or_else(|| Limit::Other("random traffic would break an assumption".to_owned()))?;
-            let work = SOLVING_WORK * (chain.branch_count() * arbiter.ports.len()) as u64;
+            let chain = self.building.finish(machine, self.max_branches, budget)?;
+            let chain = chain.ok_or_else(Traffic::forbidden)?;
+            let work = SOLVING_WORK * (chain.branch_count() * arbiter.ports()) as u64;
             budget.require(work)?;
             budget.charge(work);
             Ok(solve(held, chain, &self.load, &self.precision, &budget.limits)?)

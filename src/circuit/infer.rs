@@ -83,6 +83,20 @@ impl Assigner<'_> {
         };
         let suspects: Vec<String> = match named[..] {
             [(port, active)] => return self.add_reset(port, active, true),
+            [_, _, ..] if matches!(self.wiring.purpose, Purpose::Arbiter(_)) => {
+                let sets =
+                    |&(port, level): &(&Port, bool)| self.latches_set_by(port.pins[0], &cone).0[usize::from(level)];
+                let first = *named.iter().rev().max_by_key(|reset| sets(reset)).expect("there are some");
+                // If one is not enough for a start, the others help.
+                let is_enough = unset == 0 || acts_as_reset(&first);
+                for &(port, active) in &named {
+                    match is_enough && !port.is(first.0) {
+                        true => self.add_inactive(port, !active)?,
+                        false => self.add_reset(port, active, true)?,
+                    }
+                }
+                return Ok(());
+            }
             // In AIGER a latch with no initial value may start as anything, and nothing says that it is ever reset.
             [] if self.interface.is_aiger() && matches!(self.wiring.purpose, Purpose::Assertions) => Vec::new(),
             [] if unset == 0 => Vec::new(),
@@ -149,12 +163,12 @@ impl Assigner<'_> {
                     return Err(self.ask_for_role(&port, may_be_fields).into());
                 }
                 Purpose::Symmetry => self.add_plain(port, is_whole, "shared")?,
-                Purpose::Arbiter { .. } if is_own && !is_random => {
+                Purpose::Arbiter(_) if is_own && !is_random => {
                     self.align(&mut port);
                     self.claim(&port, "free", port.name.clone(), false)?;
                     self.roles.per_process.push(port);
                 }
-                Purpose::Arbiter { .. } | Purpose::Specification | Purpose::Assertions => {
+                Purpose::Arbiter(_) | Purpose::Specification | Purpose::Assertions => {
                     self.roles.has_doubtful_input |= may_be_fields;
                     self.roles.like_coins.extend(is_random.then(|| port.name.clone()));
                     self.add_plain(port, is_whole, "free")?;
@@ -192,7 +206,7 @@ impl Assigner<'_> {
         let is_ignored = |port: &Port| self.is_free(port) && !(port.is_output && observed.contains(&port.pins[0]));
         self.roles.ignored =
             names(self.ports.for_processes(self.roles.processes).iter().filter(|port| is_ignored(port)));
-        let order = ["clock", "reset", "request", "grant", "per process"];
+        let order = ["clock", "reset", "request", "grant", "last", "hold", "target", "sink", "assume", "per process"];
         self.roles.facts.sort_by_key(|fact| order.iter().position(|role| *role == fact.role).unwrap_or(order.len()));
     }
 }

@@ -6,6 +6,7 @@
 //! A `miter` asks whether the two differ, and a `stimulus` leads from a run back to the design's pins.
 
 mod aiger;
+pub mod bus;
 mod clocks;
 mod design;
 mod endings;

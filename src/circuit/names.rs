@@ -15,6 +15,7 @@ pub const SIDE: Vocabulary = "s m slv mst slave master up down upstream downstre
 pub const CLOCK: Vocabulary = "clk clock aclk hclk pclk sclk wclk rclk sysclk ck clka clkb";
 /// An output with one of these is no vector of grants, whatever else it is called.
 pub const ENCODED: Vocabulary = "id idx index enc encoded num number bin binary data tdata addr payload cnt count";
+pub const PAYLOAD: Vocabulary = "addr adr data dat prot strb keep user size burst cache resp qos region opcode param";
 /// One bit that speaks of all grants.
 pub const SUMMARY: Vocabulary = "valid vld any active en no none";
 pub const FIELD: Vocabulary = "prio pri priority priorities weight weights qos level levels len length age urgency \

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Aig, Pin};
 use crate::ir::Alphabet;
@@ -69,10 +70,7 @@ pub enum Purpose {
     #[default]
     Symmetry,
     /// Unless others are declared, the first input signals are the requests, and the first output signals the grants.
-    Arbiter {
-        request: Option<String>,
-        grant: Option<String>,
-    },
+    Arbiter(BusFlags),
     Specification,
     /// The first output signals say which of the design's assertions a step breaks.
     Assertions,
@@ -98,14 +96,14 @@ impl Wiring {
     pub fn specify(&mut self, signals: Alphabet) {
         self.declared = Some(signals);
         self.is_for_properties = matches!(self.purpose, Purpose::Assertions);
-        if !matches!(self.purpose, Purpose::Arbiter { .. }) {
+        if !matches!(self.purpose, Purpose::Arbiter(_)) {
             self.purpose = Purpose::Specification;
         }
     }
 
     /// Whether the question is about all that can happen, so that unknown values are the adversary's.
     pub fn is_for_worst_case(&self) -> bool {
-        self.is_for_properties || matches!(self.purpose, Purpose::Assertions | Purpose::Arbiter { .. })
+        self.is_for_properties || matches!(self.purpose, Purpose::Assertions | Purpose::Arbiter(_))
     }
 
     /// Whether a specification's signal is true when its port is low, as in `--match 'req=!req_n'`.

@@ -21,6 +21,13 @@ struct Candidate {
     is_named: bool,
 }
 
+/// Whether it is named as what a bus carries, and not as a handshake.
+fn is_payload(port: &Port) -> bool {
+    let is_carried =
+        |word: &String| names::PAYLOAD.split(' ').any(|it| word.strip_suffix(it).is_some_and(|it| it.len() < 3));
+    !is_request(port) && !is_grant(port) && terms(&port.name).iter().any(is_carried)
+}
+
 fn ask_for_level(signal: &str, port: &str) -> Diagnostic {
     ask(format!("cannot tell whether the specification's `{signal}` is the port `{port}` or its inverse"))
         .note(format!("`--match '{signal}=!{port}'` makes it true when the port is low"))
@@ -58,10 +65,12 @@ impl Assigner<'_> {
         prefer(&mut requests, |request| is_request(&request.port));
         prefer(&mut grants, |grant| is_grant(&grant.port));
         if given[0].is_none() {
-            requests.retain(|request| request.is_named || !request.port.has_word(names::RANDOM));
+            requests.retain(|request| {
+                request.is_named || !request.port.has_word(names::RANDOM) && !is_payload(&request.port)
+            });
         }
         if given[1].is_none() {
-            grants.retain(|grant| grant.is_named || !grant.port.has_word(names::ENCODED));
+            grants.retain(|grant| grant.is_named || !grant.port.has_word(names::ENCODED) && !is_payload(&grant.port));
         }
         requests.truncate(MOST_SUGGESTED);
         grants.truncate(MOST_SUGGESTED);
@@ -72,7 +81,7 @@ impl Assigner<'_> {
     }
 
     /// A specification that has a request and a grant says which they are.
-    pub fn assign_arbiter(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
+    pub fn assign_pair(&mut self, request: Option<&str>, grant: Option<&str>) -> Result<(), Diagnostic> {
         let Some(declared) = &self.wiring.declared else { return self.assign_handshake(request, grant) };
         let only = |signals: &Signals, known| {
             let fits =
@@ -92,7 +101,7 @@ impl Assigner<'_> {
                 if signals.into_iter().zip(&pair).any(is_in_doubt) {
                     return Err(self.ask_for_levels(pair.each_ref()));
                 }
-                self.roles.handshake = Some(pair.map(|port| port.name));
+                self.roles.handshake = Some(pair);
                 Ok(())
             }
             _ => {
@@ -135,7 +144,6 @@ impl Assigner<'_> {
             return Err(self.ask_for_levels(pair.each_ref().map(|candidate| &candidate.port)));
         }
         self.roles.processes = pair[0].signals;
-        self.roles.handshake = Some(pair.each_ref().map(|candidate| candidate.port.name.clone()));
         let is_low = |name: Option<&str>| name.is_some_and(|name| name.starts_with('!'));
         self.roles.low_inputs = if is_low(request) { pair[0].port.pins.clone() } else { Vec::new() };
         self.roles.low_outputs = if is_low(grant) { pair[1].port.pins.clone() } else { Vec::new() };
@@ -152,6 +160,7 @@ impl Assigner<'_> {
             }
             self.roles.declared.push((port, vec![Axis::Process(PROC)]));
         }
+        self.roles.handshake = Some([0, 1].map(|side| self.roles.declared[side].0.clone()));
         Ok(())
     }
 
@@ -273,7 +282,7 @@ impl Assigner<'_> {
                 port.name
             )));
         }
-        if is_inverse && roles.handshake.iter().flatten().all(|name| *name != port.name) {
+        if is_inverse && roles.handshake.iter().flatten().all(|known| known.name != port.name) {
             low.extend(&port.pins);
         }
         Ok(())

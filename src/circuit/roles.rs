@@ -3,6 +3,7 @@
 use num_bigint::BigUint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bus::Assigned;
 use super::interface::Interface;
 use super::names::words;
 use super::options::{Purpose, Wiring};
@@ -46,8 +47,11 @@ pub struct Roles {
     pub indices: Vec<Index>,
     /// Those of the above that the purpose puts first, with their shapes.
     pub declared: Vec<(Port, Vec<Axis>)>,
-    /// The names of an arbiter's request and grant.
-    pub handshake: Option<[String; 2]>,
+    /// An arbiter's request and grant, if they have a bit for each process.
+    pub handshake: Option<[Port; 2]>,
+    pub bus: Assigned,
+    /// The inputs that are tied because of their names.
+    pub inactive: Vec<String>,
     /// Free inputs that are named as random ones are.
     pub like_coins: Vec<String>,
     pub has_doubtful_input: bool,
@@ -123,7 +127,7 @@ pub fn bad_flag(message: String) -> Diagnostic {
 }
 
 /// `5`, `0x1f`, `0b101`, or Verilog's `8'h1f` and `'1`.
-fn parse_level(text: &str, width: usize) -> Option<BigUint> {
+pub fn parse_level(text: &str, width: usize) -> Option<BigUint> {
     let text = text.replace('_', "").to_lowercase();
     let based = text
         .split_once('\'')
@@ -194,7 +198,7 @@ impl<'a> Assigner<'a> {
         match &wiring.purpose {
             Purpose::Symmetry if assigner.roles.per_process.is_empty() => assigner.infer_processes()?,
             Purpose::Symmetry => {}
-            Purpose::Arbiter { request, grant } => assigner.assign_arbiter(request.as_deref(), grant.as_deref())?,
+            Purpose::Arbiter(flags) => assigner.assign_arbiter(flags)?,
             Purpose::Specification => {
                 wiring.declared.iter().try_for_each(|signals| assigner.assign_declared(signals))?
             }
@@ -239,8 +243,13 @@ impl<'a> Assigner<'a> {
         Ok(())
     }
 
+    /// Gives a free port a role that is recorded elsewhere.
+    pub fn claim_quietly(&mut self, port: &Port, role: &'static str) {
+        self.claims.extend(port.pins.iter().map(|&pin| ((port.is_output, pin), role)));
+    }
+
     /// A port, or several joined by `+`.
-    fn find(&self, name: &str, flag: &str) -> Result<Port, Diagnostic> {
+    pub fn find(&self, name: &str, flag: &str) -> Result<Port, Diagnostic> {
         let own = |name| self.roles.renamed.iter().find(|(alias, _)| alias == name).map_or(name, |(_, own)| &**own);
         let parts = name.split('+').map(|part| self.ports.find(own(part.trim()), flag));
         join_in_order(&parts.collect::<Result<Vec<_>, _>>()?.iter().collect::<Vec<_>>())

@@ -32,7 +32,11 @@ fn wiring(flags: &str) -> Wiring {
     let [ports, clock, reset, reset_low, tie, random, shared, index] =
         ["ports", "clock", "reset", "reset-low", "tie", "random", "shared", "index"].map(list);
     let [request, grant] = ["request", "grant"].map(|flag| Vec::pop(&mut list(flag)));
-    let purpose = if flags.starts_with("audit") { Purpose::Arbiter { request, grant } } else { Purpose::Symmetry };
+    let purpose = if flags.starts_with("audit") {
+        Purpose::Arbiter(super::bus::BusFlags { request, grant, ..Default::default() })
+    } else {
+        Purpose::Symmetry
+    };
     Wiring { ports, clock, reset, reset_low, tie, random, shared, index, purpose, ..Wiring::default() }
 }
 

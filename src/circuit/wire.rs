@@ -14,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::gates::bdd::{Bdd, Bdds};
 use crate::gates::logic::{Logic, Scratch};
 use crate::gates::names::{abridge, vector_of};
-use crate::gates::{Bad, Check, CheckKind, Circuit, Gates, Lit, Naming, Netlist, Pin};
+use crate::gates::{Bad, Bus, Check, CheckKind, Circuit, Gates, Lit, Naming, Netlist, Pin, Signal};
 use crate::group::{PROC, Sorts};
 use crate::ir::{Alphabet, Axis, Family, Signals};
 use crate::limits::{Limits, Stop};
@@ -163,6 +163,31 @@ fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals
     (Signals::new(sorts.clone(), families), all)
 }
 
+/// The design's pin for each signal, unless an index stands for it.
+fn pins_of(bundles: &[Bundle], processes: usize) -> Vec<Option<usize>> {
+    let pins = |bundle: &Bundle| match bundle.index {
+        Some(_) => vec![None; processes],
+        None => bundle.port.pins.iter().copied().map(Some).collect(),
+    };
+    bundles.iter().flat_map(pins).collect()
+}
+
+/// Makes what the bus assumes a constraint, unless a coin bears on it. The netlist's outputs are the signals.
+fn take_assumption(netlist: &mut Netlist, bus: &mut Bus, inputs: &[usize], coins: &[usize]) {
+    if bus.assumption == Lit::TRUE {
+        return;
+    }
+    let images = netlist.aig.import(&bus.aig, |source| match Signal::of(source) {
+        Some(Signal::Input(signal)) => netlist.inputs[inputs[signal as usize]].lit,
+        Some(Signal::Output(signal)) => netlist.outputs[signal as usize].lit,
+        None => unreachable!("a bus has no latch"),
+    });
+    let is_read = netlist.reached([images.of(bus.assumption)], false);
+    if !coins.iter().any(|&pin| is_read[netlist.inputs[pin].lit.gate()]) {
+        netlist.constrain(images.of(std::mem::take(&mut bus.assumption)));
+    }
+}
+
 /// A latch that the file does not name takes the name of an output that shows it.
 fn name_latches(netlist: &mut Netlist) {
     let shown: FxHashMap<Lit, &String> = netlist.outputs.iter().rev().map(|pin| (pin.lit, &pin.name)).collect();
@@ -240,8 +265,19 @@ impl Wired {
         let input_bundles = bundles(&roles, false);
         let signal_pins: Vec<usize> = input_bundles.iter().flat_map(|bundle| &bundle.port.pins).copied().collect();
         let (inputs, _) = signals(&mut running, &input_bundles, &sorts);
-        let (outputs, output_pins) = signals(&mut running, &bundles(&roles, true), &sorts);
+        let output_bundles = bundles(&roles, true);
+        let (outputs, output_pins) = signals(&mut running, &output_bundles, &sorts);
         running.outputs = output_pins;
+        let movers = Signals::new(sorts, Vec::new());
+        let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
+        let sources = [&input_bundles, &output_bundles].map(|bundles| pins_of(bundles, roles.processes));
+        let mut bus = match wiring.purpose {
+            Purpose::Arbiter(_) => {
+                Some(roles.compile_bus((&netlist, &design.interface), [&sources[0], &sources[1]], &alphabet)?)
+            }
+            _ => None,
+        };
+        bus.iter_mut().for_each(|bus| take_assumption(&mut running, bus, &signal_pins, &roles.coins));
         let kept = kept_latches(&running);
         let is_read = running.cone_of_outputs(0..running.outputs.len()).inputs;
         let unknown_pins: Vec<usize> =
@@ -267,8 +303,6 @@ impl Wired {
         }
         running.checks.clear();
 
-        let movers = Signals::new(sorts, Vec::new());
-        let alphabet = Alphabet { processes: roles.processes, inputs, outputs, movers, choice: None };
         let mut input_pins = [&signal_pins[..], &roles.coins].concat();
         let at_rest = running.with_fixed(&Vec::from_iter(unknown_pins.iter().map(|&pin| (pin, false))), &[]);
         let mut gates =
@@ -313,6 +347,7 @@ impl Wired {
         let (design, wiring) = (design.clone(), wiring.clone());
         let wired = Wired {
             circuit: circuit.into(),
+            bus,
             design,
             wiring,
             roles,

@@ -7,13 +7,15 @@ use super::design::{Design, Unread};
 use super::options::Wiring;
 use super::resetting::Resetting;
 use super::roles::{Fact, Roles};
-use crate::gates::{CheckKind, Circuit, Gates};
+use crate::gates::{Bus, CheckKind, Circuit, Gates};
 use crate::ir::Machine;
 use crate::limits::{Limits, Stop};
 
 /// A circuit, and how its signals lie on its design.
 pub struct Wired {
     pub circuit: Arc<Circuit>,
+    /// Its ports, if it was read as an arbiter.
+    pub bus: Option<Bus>,
     pub(super) design: Design,
     pub(super) wiring: Wiring,
     pub(super) roles: Roles,
@@ -89,9 +91,14 @@ impl Wired {
         !self.design.interface.is_aiger() && self.design.checks.iter().any(|check| check.kind == CheckKind::Assumption)
     }
 
-    /// The names of the request and the grant, if it was read as an arbiter.
-    pub fn handshake(&self) -> Option<&[String; 2]> {
-        self.roles.handshake.as_ref()
+    /// The names of its bus's channels, if it has several.
+    pub fn channels(&self) -> &[String] {
+        &self.roles.bus.channels
+    }
+
+    /// Whether some of the circuit's starts only stand there to be ruled out in the first step.
+    pub fn has_false_starts(&self) -> bool {
+        self.circuit.gates().netlist.latches.len() > self.open.netlist.latches.len()
     }
 
     /// The same design, read with other flags. Signals and latches may get other numbers.

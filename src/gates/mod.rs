@@ -5,6 +5,7 @@
 
 mod aig;
 pub mod bdd;
+mod bus;
 mod circuit;
 mod first_step;
 pub mod logic;
@@ -16,6 +17,7 @@ mod stepper;
 mod tossed;
 
 pub use aig::{Aig, Gate, Images, Lit};
+pub use bus::{Bus, Requester, Signal, Term};
 pub use circuit::{Circuit, Feed};
 pub use first_step::can_meet;
 pub use netlist::{Check, CheckKind, Cone, Latch, Naming, Netlist, Pin, Unknown};

@@ -352,7 +352,7 @@ fn exported_questions_have_the_same_answers() -> Result<(), Limit> {
         let (waits, most_at_once) = values(&waits(&arbiter, &Symbolic::default(), false));
         let is_broken = |max_wait, max_overtakes| {
             let mut safety = new_safety()?;
-            safety.add_audit(&arbiter.ports, max_wait, max_overtakes);
+            safety.add_audit(&arbiter.bus, max_wait, max_overtakes);
             Ok::<Vec<bool>, Limit>(distances(safety.finish(), &circuit).iter().map(Option::is_some).collect())
         };
         let (wait, overtakes) = (random.u64(..4), random.u64(..4));

@@ -4,6 +4,8 @@ use fastrand::Rng;
 use num_traits::ToPrimitive;
 
 use super::brute_force::{Game, Outcome};
+use super::reading::Reading;
+use crate::circuit::bus::BusFlags;
 use crate::circuit::{Purpose, Wiring};
 use crate::gates::{Circuit, Gate, Lit, Netlist, Pin};
 
@@ -52,7 +54,11 @@ fn random_netlist(rng: &mut Rng) -> Netlist {
 }
 
 fn wired(netlist: &Netlist, wiring: Wiring) -> Circuit {
-    let purpose = Purpose::Arbiter { request: Some("req".to_owned()), grant: Some("gnt".to_owned()) };
+    let purpose = Purpose::Arbiter(BusFlags {
+        request: Some("req".to_owned()),
+        grant: Some("gnt".to_owned()),
+        ..BusFlags::default()
+    });
     crate::circuit::tests::circuit(netlist, &Wiring { purpose, ..wiring })
 }
 
@@ -93,7 +99,7 @@ fn simulate(netlist: &Netlist, inputs: u32, latches: usize) -> impl Fn(Lit) -> b
     move |lit| read(&values, lit)
 }
 
-pub fn game(circuit: &Circuit) -> Game {
+pub fn game(circuit: &Circuit, reading: &Reading) -> Game {
     let gates = circuit.gates();
     let (netlist, signals, tosses) = (&gates.netlist, gates.alphabet.inputs.len(), 1u32 << gates.coins().len());
     let mut start: Vec<(usize, f64)> =
@@ -101,7 +107,7 @@ pub fn game(circuit: &Circuit) -> Game {
     for latch in &gates.start.unknown {
         start = start.iter().flat_map(|&(state, mass)| [0, 1].map(|it| (state | it << latch, mass / 2.0))).collect();
     }
-    Game::new(gates.alphabet.processes, signals, start, |state, inputs| {
+    Game::new(reading, signals, start, |state, inputs| {
         let outcome = |coins: u32| {
             let value = simulate(netlist, inputs | coins << signals, state);
             let packed = |lits: Vec<Lit>| (0..).zip(lits).map(|(bit, lit)| u32::from(value(lit)) << bit).sum::<u32>();

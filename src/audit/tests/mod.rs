@@ -2,6 +2,7 @@
 
 mod brute_force;
 mod circuits;
+mod reading;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,16 +10,19 @@ use std::sync::Arc;
 use fastrand::Rng;
 use num_traits::ToPrimitive;
 
-use self::brute_force::Game;
-use super::rates::{SetSearch, sets};
-use super::{Arbiter, Auditor, Claim, Held, Port, Question, RatesSearch, SetRates, Sets, Traffic, Waits, replay};
+use self::brute_force::{Asking, Game};
+use self::reading::Reading;
+use super::rates::{SetSearch, sets, targets};
+use super::{
+    Arbiter, Auditor, Claim, Comparison, Held, Question, RatesSearch, SetRates, Sets, Survey, Traffic, Waits, replay,
+};
 use crate::budget::Budget;
 use crate::gates::{Circuit, Lit, Tossing};
 use crate::ir::{Input, Machine, Path, Runner, Transition};
 use crate::limits::Limits;
 use crate::listing::Listing;
 use crate::lower::Program;
-use crate::marked::{Bound, Engine};
+use crate::marked::{Bound, Engine, Marked};
 use crate::model::Structure;
 use crate::number::Rational;
 use crate::testing::oracle::Table;
@@ -79,8 +83,8 @@ fn random_arbiter(rng: &mut Rng) -> String {
 }
 
 fn of_machine<'m>(machine: &'m dyn Machine, has_assumptions: bool) -> Arbiter<'m> {
-    let ports = (0..machine.alphabet().processes as u32).map(|port| Port::new(port, port)).collect();
-    Arbiter { machine, circuit: None, program: None, has_assumptions, unknowns: 0..0, ports, symmetries: Vec::new() }
+    let (bus, dead_ends) = (Reading::plain(machine.alphabet().processes).bus(), Default::default());
+    Arbiter { machine, circuit: None, program: None, has_assumptions, unknowns: 0..0, bus, dead_ends, symmetries: Vec::new() }
 }
 
 fn arbiter(program: &Program) -> Arbiter<'_> {
@@ -93,25 +97,59 @@ pub fn of_circuit(circuit: &Circuit) -> Arbiter<'_> {
 }
 
 pub fn waits(arbiter: &Arbiter, engine: &dyn Engine, in_turns: bool) -> Waits {
-    let mut auditor = Auditor::new(Arc::new(Held::new(arbiter, &[])), engine).unwrap();
+    waits_of(Held::new(arbiter, &[]), engine, in_turns)
+}
+
+fn waits_of(held: Held, engine: &dyn Engine, in_turns: bool) -> Waits {
+    let (arbiter, mut auditor) = (held.arbiter, Auditor::new(Arc::new(held), engine).unwrap());
     let answer = |question| (question, Ok(finish(in_turns, |budget| budget.turn(|it| auditor.answer(question, it)))));
     Waits::new(arbiter, &Question::all(arbiter).into_iter().map(answer).collect::<Vec<_>>())
 }
 
-fn set_rates(arbiter: &Arbiter, set: &[usize], tossing: &Tossing, max_branches: usize) -> Option<SetRates> {
-    let mut search = SetSearch::new(set.to_vec(), 1);
+fn set_rates(
+    arbiter: &Arbiter,
+    (set, target): (&[usize], u64),
+    tossing: &Tossing,
+    max_branches: usize,
+) -> Option<SetRates> {
+    let mut search = SetSearch::new(set.to_vec(), target, 1);
     finish(true, |budget| budget.turn(|budget| search.solve(arbiter, tossing, max_branches, budget)))
 }
 
+fn survey(held: &Held) -> Survey {
+    Survey::new(held, usize::MAX, &mut Budget::unbounded(&Limits::default())).unwrap()
+}
+
+/// Each with plain ports, and with random ones.
 fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) {
+    let mut both = |plain: Arbiter, game: &dyn Fn(&Reading) -> Game, text: &str| {
+        let mut rng = Rng::with_seed(text.bytes().fold(0, |seed, byte| crate::ir::mix(seed, byte.into())));
+        let random = Reading::random(plain.ports(), &mut rng);
+        let other = Arbiter { bus: random.bus(), symmetries: Vec::new(), ..plain.clone() };
+        for (reading, mut arbiter) in [(Reading::plain(plain.ports()), plain), (random, other)] {
+            let (game, text) = (game(&reading), format!("{text}\n{reading:?}"));
+            let (dead_ends, starts_dead) =
+                survey(&Held::new(&arbiter, &[])).dead_ends(false, &Limits::default()).unwrap();
+            assert_eq!(starts_dead, game.has_dead_start(), "{text}");
+            assert!(dead_ends.is_empty() || arbiter.may_have_dead_ends(), "{text}");
+            arbiter.dead_ends = dead_ends;
+            if !starts_dead {
+                test(&arbiter, &game, &text);
+            }
+        }
+    };
     for text in seeded(count, random_arbiter) {
         let program = Program::new(compile(&text));
-        let arbiter = arbiter(&program);
-        test(&arbiter, &Game::of_table(&Table::build(&program.model).unwrap(), arbiter.ports.len()), &text);
+        let table = Table::build(&program.model).unwrap();
+        both(arbiter(&program), &|reading| Game::of_table(&table, reading), &text);
     }
     for seed in seeds(count) {
         let circuit = circuits::random_circuit(seed);
-        test(&of_circuit(&circuit), &circuits::game(&circuit), &format!("the circuit of seed {seed}"));
+        both(
+            of_circuit(&circuit),
+            &|reading| circuits::game(&circuit, reading),
+            &format!("the circuit of seed {seed}"),
+        );
     }
 }
 
@@ -121,31 +159,56 @@ fn is_near(exact: &Rational, rounded: f64) -> bool {
 
 #[test]
 fn waits_follow_the_definitions() {
-    let (limits, mut kinds) = (Limits::default(), BTreeSet::new());
-    for_random_arbiters(150, |arbiter, game, text| {
-        for (engine, in_turns) in engines().iter().zip([true, false]) {
-            let waits = waits(arbiter, &**engine, in_turns);
-            let confirm = |run: Option<Path>, claim| {
-                run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
-            };
-            for (port, found) in waits.ports.into_iter().enumerate() {
+    let (limits, mut kinds, mut seen) = (Limits::default(), BTreeSet::new(), BTreeSet::new());
+    for_random_arbiters(100, |arbiter, game, text| {
+        let held = || Held::new(arbiter, &[]);
+        let expected = |port| (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
+        let expected =
+            Vec::from_iter((0..arbiter.ports()).map(|it| (expected(it), game.blocked(it), game.cannot_end(it))));
+        let mut answers = vec![waits_of(held(), &Listing, true), waits_of(held().by_rules(), &Listing, false)];
+        answers
+            .extend(engines().iter().skip(1).filter(|_| held().has_gates()).map(|it| waits_of(held(), &**it, false)));
+        let excused = waits_of(held().excusing(survey(&held()).hopeless(&held(), &limits).unwrap()), &Listing, false);
+        let confirm = |run: Option<Path>, claim| {
+            run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
+        };
+        for (port, found) in excused.ports.into_iter().enumerate() {
+            let blocked = found.blocked.unwrap();
+            assert_eq!(blocked.value, expected[port].1, "port {port}\n{text}");
+            confirm(blocked.run, Claim::Blocked(port));
+        }
+        for waits in answers {
+            for ((port, found), &(expected, is_blocked, cannot_end)) in
+                waits.ports.into_iter().enumerate().zip(&expected)
+            {
                 let (wait, overtakes) = (found.wait.unwrap(), found.overtakes.unwrap());
-                let (starves, stuck) = (found.starves.unwrap(), found.stuck.unwrap());
-                let expected = (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
+                let (starves, stuck, blocked) = (found.starves.unwrap(), found.stuck.unwrap(), found.blocked.unwrap());
                 assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
+                assert!(blocked.value == is_blocked || blocked.value && stuck.value, "port {port}\n{text}");
+                assert!(found.cannot_end.unwrap().value == cannot_end || stuck.value, "port {port}\n{text}");
                 let is_endless = [wait.value, overtakes.value].map(|count| count == Bound::Unbounded);
                 kinds.insert((arbiter.circuit.is_some(), is_endless, starves.value, stuck.value));
+                seen.insert(("blocked", is_blocked, stuck.value));
+                seen.insert(("starves", starves.value, arbiter.bus.has_transactions() && is_endless[1]));
                 confirm(wait.run, Claim::Wait(port, wait.value));
                 confirm(overtakes.run, Claim::Overtakes(port, overtakes.value));
-                confirm(starves.run, Claim::Overtakes(port, Bound::Unbounded));
+                confirm(starves.run, Claim::Starves(port));
                 confirm(stuck.run, Claim::Stuck(port));
+                confirm(blocked.run, Claim::Blocked(port));
             }
-            let most = waits.most_at_once.unwrap();
-            assert_eq!(most.value, game.most_at_once(), "{text}");
+            let (most, interrupted, unbalanced) =
+                (waits.most_at_once.unwrap(), waits.interrupted.unwrap(), waits.unbalanced.unwrap());
+            let expected = (game.most_at_once(), game.interrupted(), game.unbalanced());
+            assert_eq!((most.value, interrupted.value, unbalanced.value), expected, "{text}");
+            seen.insert(("interrupted", interrupted.value, arbiter.bus.is_held));
+            seen.insert(("unbalanced", unbalanced.value, arbiter.bus.sinks.is_empty()));
+            seen.insert(("dead ends", arbiter.dead_ends.is_empty(), false));
             confirm(most.run, Claim::AtOnce(most.value));
+            confirm(interrupted.run, Claim::Interrupted);
+            confirm(unbalanced.run, Claim::Unbalanced);
         }
     });
-    assert!(kinds.len() >= 12, "the arbiters are too much alike: {kinds:?}");
+    assert!(kinds.len() >= 12 && seen.len() >= 15, "the arbiters are too much alike: {kinds:?} {seen:?}");
 }
 
 #[test]
@@ -158,9 +221,13 @@ fn rates_follow_the_definitions() {
             netlist.inputs.iter().map(|pin| pin.lit).chain(netlist.latches.iter().map(|latch| latch.lit))
         });
         let tossing = Tossing::beginning_with(sources.rev().collect());
-        for set in sets(arbiter.ports.len()) {
-            let chances: Vec<f64> = (0..arbiter.ports.len()).map(|port| u8::from(set.contains(&port)).into()).collect();
-            match (set_rates(arbiter, &set, &tossing, usize::MAX), game.averages(&chances)) {
+        let of_target = |(target, members): (u64, Vec<usize>)| {
+            sets(members.len())
+                .into_iter()
+                .map(move |set| (Vec::from_iter(set.into_iter().map(|at| members[at])), target))
+        };
+        for (set, target) in targets(arbiter).unwrap().into_iter().flat_map(of_target) {
+            match (set_rates(arbiter, (&set, target), &tossing, usize::MAX), game.averages(Asking::Set(&set, target))) {
                 (Some(found), Some(expected)) => {
                     assert!(set.iter().zip(&found.rates).all(|(&port, it)| is_near(it, expected[port][0])), "{text}");
                     replay(arbiter, &found.run(arbiter, &limits).unwrap(), Claim::Example, &limits).unwrap();
@@ -170,13 +237,19 @@ fn rates_follow_the_definitions() {
                 (found, expected) => panic!("{found:?} against {expected:?}\n{text}"),
             }
         }
-        let mut search = RatesSearch::new(arbiter, &Vec::new);
+        let comparison = Comparison::default();
+        let mut search = RatesSearch::new(arbiter, &comparison, &Vec::new);
         for sets in [Sets::Full, Sets::Smaller] {
             finish(true, |budget| budget.turn(|budget| search.advance(sets, budget)));
         }
         let by_orbits = search.rates;
-        assert_eq!((by_orbits.solved, by_orbits.left_out), (skews.len(), left_out), "{text}");
-        assert_eq!(by_orbits.most_skewed.map(|set| set.skew()), skews.into_iter().max(), "{text}");
+        // A port that is alone at its second target is not tried.
+        assert!(
+            arbiter.bus.has_targets() || (by_orbits.solved, by_orbits.left_out) == (skews.len(), left_out),
+            "{text}"
+        );
+        let skew = by_orbits.most_skewed.map(|set| set.skew()).unwrap_or_default();
+        assert_eq!(skew, skews.into_iter().max().unwrap_or_default(), "{text}");
     });
 }
 
@@ -185,7 +258,7 @@ fn traffic_follows_the_definitions() {
     for_random_arbiters(20, |arbiter, game, text| {
         let mut traffic = Traffic::new(arbiter, Rational::new(1, 4), Rational::new(1, 1 << 30), usize::MAX);
         let found = traffic.solve(&mut Budget::unbounded(&Limits::default()));
-        let expected = game.averages(&vec![0.25; arbiter.ports.len()]);
+        let expected = game.averages(Asking::Load(0.25));
         assert_eq!(found.is_ok(), expected.is_some(), "{text}");
         for (found, [served, waiting]) in found.into_iter().flatten().zip(expected.into_iter().flatten()) {
             assert!(is_near(&found.throughput.lower, served), "{text}");
@@ -248,7 +321,7 @@ fn inputs_that_are_only_stored_cost_no_states() {
     let circuit = circuits::storing(40);
     let arbiter = of_circuit(&circuit);
     let all: Vec<usize> = (0..40).collect();
-    let found = set_rates(&arbiter, &all, &Tossing::default(), 200).unwrap();
+    let found = set_rates(&arbiter, (&all, 0), &Tossing::default(), 200).unwrap();
     assert_eq!(found.rates, vec![Rational::new(1, 80); 40]);
     replay(&arbiter, &found.run(&arbiter, &Limits::default()).unwrap(), Claim::Example, &Limits::default()).unwrap();
 }

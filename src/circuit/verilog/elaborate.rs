@@ -332,7 +332,7 @@ pub fn read_verilog(
     let project = &Project::new(own, Listed::new(&options.verilog, warn)?, limits)?;
     let wanted: &[Kind] = match options.wiring.purpose {
         Purpose::Assertions => &[Kind::Assumption, Kind::Assertion, Kind::Cover],
-        Purpose::Arbiter { .. } | Purpose::Symmetry | Purpose::Specification => &[Kind::Assumption],
+        Purpose::Arbiter(_) | Purpose::Symmetry | Purpose::Specification => &[Kind::Assumption],
     };
     let stage = Stage::new(limits, warn).map_err(cannot_stage)?;
     let mut design = Loader { project, stage, defines, wanted, limits }.read()?;

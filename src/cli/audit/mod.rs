@@ -1,5 +1,6 @@
 //! `ptxc audit`.
 
+mod overview;
 mod page;
 mod sweep;
 mod text;
@@ -14,29 +15,56 @@ use super::safety::SafetyArgs;
 use super::session::{Outcome, Session};
 use super::subject::ModelArgs;
 use super::sweep::SweepArgs;
+use crate::audit::Comparison;
 use crate::circuit::Purpose;
+use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
 use crate::number::Rational;
-use crate::query::audit::{self, Finding, Question};
+use crate::query::audit::{self, Finding, Overview, Question};
 use crate::query::{Context, Interim, Loading, Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
 #[derive(clap::Args)]
-#[command(after_help = "A port is served in a step with its request and its grant, and waits in a step with the \
-request alone. A port that waited asks again.
+#[command(
+    after_help = "A port is served in a step in which it asks and has the grant, and otherwise waits. A port that \
+waited asks again, and every transaction ends. A condition C has names, numbers, slices and ! ~ && || & | == != =>. \
+A name with a part for each port means that port's part. `none` turns off what would be inferred.
 
 Examples:
   ptxc audit arbiter.v
   ptxc audit arbiter.v -D N=8 --max-wait 7 --html audit.html
-  ptxc audit weighted.v --allow unequal --load 1/4")]
+  ptxc audit bus.v --request stb --grant '!stall' --hold cyc
+  ptxc audit weighted.v --shares 3,1 --load 1/4"
+)]
 #[command(mut_arg("emit", |emit| emit.conflicts_with("sweep")))]
 pub struct Args {
-    /// The input with each port's request [default: inferred]
-    #[arg(long, value_name = "P")]
+    /// A port asks when C holds: `req`, 'awvalid && wvalid' [default: inferred]
+    #[arg(long, value_name = "C")]
     request: Option<String>,
-    /// The output with each port's grant [default: inferred]
-    #[arg(long, value_name = "P")]
+    /// A port that asks is served when C holds: `gnt`, 'gnt && take', '!stall' [default: inferred]
+    #[arg(long, value_name = "C")]
     grant: Option<String>,
+    /// A beat ends its packet when C holds; `true` counts each beat [default: inferred]
+    #[arg(long, value_name = "C")]
+    last: Option<String>,
+    /// A port keeps the resource for as long as C holds, and asks only then: `req`, `cyc`
+    #[arg(long, value_name = "C")]
+    hold: Option<String>,
+    /// A port wants the output with this number: `dest`, 'addr[31:28]' [default: inferred]
+    #[arg(long, value_name = "E")]
+    target: Option<String>,
+    /// A transfer leaves at each output where C holds: 'm_valid && m_ready' [default: inferred]
+    #[arg(long, value_name = "C")]
+    sink: Option<String>,
+    /// C holds for every port in every step: 'take => have'; may be repeated
+    #[arg(long, value_name = "C")]
+    assume: Vec<String>,
+    /// The shares that are intended, with a weight for each port: `3,1`
+    #[arg(long, value_name = "W,W", value_delimiter = ',', value_parser = parse_weight)]
+    shares: Vec<Rational>,
+    /// The sets of ports whose shares are compared
+    #[arg(long, value_name = "WHICH", default_value = "all", value_parser = ["all", "full"])]
+    sets: String,
     /// Also find throughput and mean wait when an idle port asks with probability P
     #[arg(long = "load", value_name = "P", value_parser = parse_load)]
     traffic: Option<Rational>,
@@ -79,6 +107,63 @@ fn parse_load(text: &str) -> Result<Rational, String> {
     load.ok_or("expected a probability above 0, such as 1/4 or 0.25".to_owned())
 }
 
+fn parse_weight(text: &str) -> Result<Rational, String> {
+    Some(text.parse()?).filter(|weight| Rational::ZERO < *weight).ok_or("expected a number above 0".to_owned())
+}
+
+/// A line for a shell that repeats an audit.
+fn command_line(subject: &Subject, question: &Question) -> String {
+    let joined = |values: Vec<String>| Some(values.join(",")).filter(|list| !list.is_empty());
+    let others = [
+        ("shares", joined(question.comparison.weights.iter().map(Rational::to_string).collect())),
+        ("sets", question.comparison.has_only_full_sets.then(|| "full".to_owned())),
+        ("load", question.load.as_ref().map(Rational::to_string)),
+        ("max-wait", question.max_wait.map(|most| most.to_string())),
+        ("max-overtakes", question.max_overtakes.map(|most| most.to_string())),
+        ("allow", joined(question.allow.iter().map(|finding| finding.name().to_owned()).collect())),
+    ];
+    let given = question.bus.given().map(|(flag, text)| (flag, Some(text.clone())));
+    let flags = given.chain(others).filter_map(|(flag, value)| Some([format!("--{flag}"), value?]));
+    let words: Vec<String> = flags.flatten().collect();
+    subject.command_line("audit", &Vec::from_iter(words.iter().map(String::as_str)))
+}
+
+/// The channels of one design, or with `has_lines` the arbiters in it.
+fn present_several(
+    args: &Args,
+    overview: &Overview,
+    question: &Question,
+    has_lines: bool,
+    session: &Session,
+) -> Outcome {
+    let text = || {
+        if has_lines {
+            overview::lines(overview, question, session)
+        } else {
+            overview::channels(overview, question, session)
+        }
+    };
+    let present = || session.present(overview.status(), overview, text);
+    session.present_with_files(present, || {
+        // The files have room for one circuit.
+        let audited = overview
+            .arbiters
+            .iter()
+            .filter_map(|it| if let audit::Outcome::Audited(it) = &it.outcome { Some(it) } else { None });
+        if let Some(worst) = audited.min_by_key(|audited| audited.report.findings.len() == audited.report.allowed.len())
+        {
+            write_runs(args, &Wording::new(&worst.report, question, true), &worst.subject, session)?;
+        }
+        let page = || overview::page(overview, question, |audited| command_line(&audited.subject, question));
+        args.html.iter().try_for_each(|file| file.write(|out| out.write_all(page().as_bytes())))
+    })
+}
+
+fn write_runs(args: &Args, wording: &Wording, subject: &Subject, session: &Session) -> Result<(), Diagnostic> {
+    let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
+    args.files.write(subject, &runs, session)
+}
+
 /// Of a specification, an audit takes only the signals and the assumptions.
 fn warn_of_unchecked(subject: &Subject, loading: &Loading, context: &Context) {
     let Some(specification) = subject.model().filter(|_| loading.spec.is_some()) else { return };
@@ -97,10 +182,14 @@ fn warn_of_unchecked(subject: &Subject, loading: &Loading, context: &Context) {
 
 pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut loading = args.model.loading();
-    loading.circuit.wiring.purpose = Purpose::Arbiter { request: args.request.clone(), grant: args.grant.clone() };
+    let Args { request, grant, last, hold, target, sink, .. } = args;
+    let [request, grant, last, hold, target, sink] = [request, grant, last, hold, target, sink].map(Option::clone);
+    let bus = BusFlags { request, grant, last, hold, target, sink, assume: args.assume.clone(), channel: 0 };
+    loading.circuit.wiring.purpose = Purpose::Arbiter(bus.clone());
     let question = Question {
-        request: args.request.clone(),
-        grant: args.grant.clone(),
+        bus,
+        comparison: Comparison { weights: args.shares.clone(), has_only_full_sets: args.sets == "full" },
+        work: None,
         load: args.traffic.clone(),
         allow: args.allow.clone(),
         max_wait: args.max_wait,
@@ -112,6 +201,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         let question = Question { curve: false, ..question };
         return args.sweep.run((&loading, &args.model), args.html.as_ref(), session, |subject, context| {
             warn_of_unchecked(subject, &loading, context);
+            audit::require_one_channel(subject)?;
             audit::answer(subject, &question, context).map(sweep::row)
         });
     }
@@ -119,6 +209,11 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     warn_of_unchecked(&subject, &loading, session);
     if args.safety.is_asked_for() {
         return args.safety.write(&safety::of_audit(&subject, &question, session)?, session);
+    }
+    if !subject.channels().is_empty() {
+        let mut overview = Overview::default();
+        overview.add(&[], subject, &question, session);
+        return present_several(args, &overview, &question, false, session);
     }
     let (subject, interim) = (Arc::new(subject), Arc::new(Interim::default()));
     let kept = (subject.clone(), question.clone(), interim.clone());
@@ -130,11 +225,10 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     });
     let report = audit::answer_keeping(&subject, &question, session, &interim)?;
     let wording = Wording::new(&report, &question, subject.has_pins());
-    let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
     let present = || session.present(report.status(), &report, || text::text(&wording, &subject, session));
     session.present_with_files(present, || {
-        args.files.write(&subject, &runs, session)?;
-        let page = || page::page(&wording, &subject.origin());
+        write_runs(args, &wording, &subject, session)?;
+        let page = || page::page(&wording, &command_line(&subject, &question));
         args.html.iter().try_for_each(|file| file.write(|out| out.write_all(page().as_bytes())))
     })
 }

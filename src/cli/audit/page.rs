@@ -5,7 +5,7 @@ use crate::cli::text::{approximate, counted};
 use crate::formats::html::{
     self, Cell, Lane, Series, Shade, aside, bar, escape, float, line_chart, prose, section, waveform,
 };
-use crate::ir::Trace;
+use crate::gates::{Lit, Signal};
 use crate::marked::Bound;
 use crate::measure::Bounds;
 use crate::number::Rational;
@@ -101,79 +101,110 @@ fn curve(wording: &Wording) -> String {
     section("Mean wait against load", &body)
 }
 
-fn port_lanes(ports: &[PortReport], run: &Run) -> Vec<Lane> {
-    let (trace, mut lanes) = (&run.trace, Vec::new());
+fn port_lanes(wording: &Wording, run: &Run) -> Vec<Lane> {
+    let (ports, mut lanes) = (&wording.report.ports, Vec::new());
     for (position, port) in ports.iter().enumerate() {
         let lane = |name: &String, cell: fn(bool, bool) -> Cell| {
-            let cells =
-                trace.steps.iter().map(|step| port.levels(step)).map(|(asks, is_granted)| cell(asks, is_granted));
-            Lane { name: name.clone(), is_stressed: run.port == Some(position), cells: cells.collect() }
+            let steps = run.moments.iter().map(|moment| &moment.ports[position]);
+            let cells = steps.map(|step| cell(step.asks, step.is_granted)).collect();
+            Lane {
+                name: name.clone(),
+                is_stressed: run.port == Some(position),
+                is_cause: run.cause.contains(name),
+                cells,
+            }
         };
         let asks = lane(&port.request, |asks, is_granted| match (asks, is_granted) {
             (true, true) => Cell::High(Shade::Served),
             (true, false) => Cell::High(Shade::Waiting),
             (false, _) => Cell::Low,
         });
-        let is_granted = lane(&port.grant, |asks, is_granted| match (asks, is_granted) {
+        let mut is_granted = lane(&port.grant, |asks, is_granted| match (asks, is_granted) {
             (true, true) => Cell::High(Shade::Served),
             (false, true) => Cell::High(Shade::Plain),
             (_, false) => Cell::Low,
         });
+        // The lane of a condition is not that of its first signal.
+        let bus = &wording.report.bus;
+        if bus.support([bus.ports[position].is_granted]).len() > 1 {
+            is_granted.name += " …";
+        }
         if ports.len() <= MOST_PORTS_IN_FULL {
             lanes.extend([asks, is_granted]);
         } else if asks.cells.iter().any(|cell| *cell != Cell::Low) {
-            lanes.push(asks);
+            lanes.push(Lane { is_cause: is_granted.is_cause, ..asks });
         }
     }
     lanes
 }
 
-/// The inputs that are not requests, with the highest bit first, and then the variables.
-fn other_lanes(free_inputs: &[String], trace: &Trace) -> Vec<Lane> {
-    let inputs = &trace.alphabet.inputs;
-    let free = inputs.families().iter().enumerate().filter(|(_, family)| free_inputs.contains(&family.name));
-    let input_lanes = free.map(|(position, family)| {
-        let signals = inputs.first(position) as u32..inputs.first(position + 1) as u32;
-        let cells = trace.steps.iter().map(|step| {
-            let is_high = |signal| step.input.signals.contains(&signal);
-            match signals.len() {
-                1 if is_high(signals.start) => Cell::High(Shade::Plain),
-                1 => Cell::Low,
-                _ => Cell::Value(signals.clone().rev().map(|signal| if is_high(signal) { '1' } else { '0' }).collect()),
+/// The signals that the ports' lanes do not show, with the highest bit first, and then the variables.
+fn other_lanes(wording: &Wording, run: &Run) -> Vec<Lane> {
+    let (trace, bus, mut lanes) = (&run.trace, &wording.report.bus, Vec::new());
+    let whole = |lit: Lit| bus.as_signal(lit).or(bus.as_signal(!lit));
+    let shown: Vec<Signal> = bus.ports.iter().flat_map(|port| [port.asks, port.is_granted]).filter_map(whole).collect();
+    for (all, signal) in
+        [(&trace.alphabet.inputs, Signal::Input as fn(u32) -> Signal), (&trace.alphabet.outputs, Signal::Output)]
+    {
+        for (position, family) in all.families().iter().enumerate() {
+            let signals = all.first(position) as u32..all.first(position + 1) as u32;
+            if family.name.starts_with('(') || signals.clone().all(|it| shown.contains(&signal(it))) {
+                continue;
             }
-        });
-        Lane { name: family.name.clone(), is_stressed: false, cells: cells.collect() }
-    });
-    let variable_lanes = trace.variables.iter().enumerate().map(|(slot, name)| {
+            let cells = trace.steps.iter().map(|step| {
+                let is_high = |at| match signal(at) {
+                    Signal::Input(_) => step.input.signals.contains(&at),
+                    Signal::Output(_) => step.outputs.iter().any(|letter| letter.contains(&at)),
+                };
+                match signals.len() {
+                    1 if is_high(signals.start) => Cell::High(Shade::Plain),
+                    1 => Cell::Low,
+                    _ => Cell::Value(
+                        signals.clone().rev().map(|signal| if is_high(signal) { '1' } else { '0' }).collect(),
+                    ),
+                }
+            });
+            let is_cause =
+                run.cause.contains(&family.name) || signals.clone().any(|it| run.cause.contains(&all.name(it)));
+            lanes.push(Lane { name: family.name.clone(), is_stressed: false, is_cause, cells: cells.collect() });
+        }
+    }
+    lanes.sort_by_key(|lane| !lane.is_cause);
+    let variable_lanes = wording.variables(trace).into_iter().enumerate().map(|(slot, name)| {
         let values = trace.steps.iter().flat_map(|step| &step.state).map(|state| state.values[slot].as_str());
         let cells = values.map(|value| Cell::Value(value.split_once("'b").map_or(value, |(_, bits)| bits).to_owned()));
-        Lane { name: name.clone(), is_stressed: false, cells: cells.collect() }
+        Lane { name, is_stressed: false, is_cause: false, cells: cells.collect() }
     });
-    input_lanes.take(MOST_OTHER_LANES).chain(variable_lanes.take(MOST_OTHER_LANES)).collect()
+    lanes.into_iter().take(MOST_OTHER_LANES).chain(variable_lanes.take(MOST_OTHER_LANES)).collect()
 }
 
 fn run_section(wording: &Wording, run: &Run) -> String {
-    let mut lanes = port_lanes(&wording.report.ports, run);
-    lanes.extend(other_lanes(&wording.report.free_inputs, &run.trace));
+    let mut lanes = port_lanes(wording, run);
+    lanes.extend(other_lanes(wording, run));
     let hidden = run.trace.steps.len().saturating_sub(MOST_STEPS);
     lanes.iter_mut().for_each(|lane| drop(lane.cells.drain(..hidden)));
     let mut body = waveform(&lanes, hidden + 1, run.trace.repeats_from.map(|first| first.saturating_sub(hidden)));
     body += "<p class=\"legend\"><span><i class=\"waiting\"></i>waits</span>";
-    body += "<span><i class=\"served\"></i>is served</span></p>\n";
+    body += "<span><i class=\"served\"></i>is served</span>";
+    body.extend(lanes.iter().any(|lane| lane.is_cause).then_some("<span><i class=\"cause\"></i>the cause</span>"));
+    body += "</p>\n";
     body.extend(
         (hidden > 0).then(|| aside(&format!("`--vcd` also has the {} before these.", counted(hidden, "step")))),
     );
     section(&wording.run_title(run), &body)
 }
 
-/// `origin` is the design's name, and the flags that it was read with.
-pub fn page(wording: &Wording, origin: &str) -> String {
-    let (name, ports) = (&wording.report.model, counted(wording.report.processes, "port"));
-    let mut body = format!("<h1>{} <small>an audit of {ports}</small></h1>\n", escape(name));
-    body += &(summary(wording) + &bars(wording) + &curve(wording));
+/// All but the heading. `command` repeats the audit.
+pub fn sections(wording: &Wording, command: &str) -> String {
+    let mut body = summary(wording) + &bars(wording) + &curve(wording);
     body.extend(wording.runs().into_iter().map(|run| run_section(wording, run)));
     let mut assumed: String = wording.assumptions().iter().map(|sentence| aside(sentence)).collect();
-    assumed +=
-        &format!("<p class=\"aside\">ptxc {} on <code>{}</code></p>\n", env!("CARGO_PKG_VERSION"), escape(origin));
-    html::page(&format!("Audit of {name}"), &(body + &section("About this audit", &assumed)))
+    assumed += &aside(&format!("To repeat this audit with ptxc {}:", env!("CARGO_PKG_VERSION")));
+    body + &section("About this audit", &format!("{assumed}<pre>{}</pre>\n", escape(command)))
+}
+
+pub fn page(wording: &Wording, command: &str) -> String {
+    let (name, ports) = (&wording.report.model, counted(wording.report.processes, "port"));
+    let heading = format!("<h1>{} <small>an audit of {ports}</small></h1>\n", escape(name));
+    html::page(&format!("Audit of {name}"), &(heading + &sections(wording, command)))
 }

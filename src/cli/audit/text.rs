@@ -1,7 +1,7 @@
 //! An audit as text.
 
 use super::wording::{Wording, bound};
-use crate::audit::SetRates;
+use crate::audit::{Moment, SetRates};
 use crate::cli::session::{Session, Tone};
 use crate::cli::subject::Subject;
 use crate::cli::text::{abridged, counted, flowed, headings, table};
@@ -37,6 +37,7 @@ fn ports_table(wording: &Wording, session: &Session) -> String {
         ("overtakes", column(|port| Some(bound(port.overtakes)))),
         ("starves", if_found(Finding::Starvation, |port| Some(yes_or_no(port.starves)))),
         ("stuck", if_found(Finding::Stuck, |port| Some(yes_or_no(port.stuck)))),
+        ("blocked", if_found(Finding::Blocked, |port| Some(yes_or_no(port.blocked)))),
         ("rate when all ask", column(|port| port.saturated.as_ref().map(rate))),
         skewed.as_ref().map_or(("", None), |(heading, set)| (heading, Some(rates(set)))),
         ("throughput", column(|port| Some(port.traffic.as_ref()?.throughput.to_string()))),
@@ -51,15 +52,14 @@ fn ports_table(wording: &Wording, session: &Session) -> String {
 }
 
 /// Who is served in each step.
-fn turns(wording: &Wording, trace: &Trace) -> String {
-    let ports = &wording.report.ports;
-    let turn = |step| {
-        let served = (0..ports.len()).filter(|&port| ports[port].levels(step) == (true, true));
+fn turns(wording: &Wording, Run { trace, moments, .. }: &Run) -> String {
+    let turn = |moment: &Moment| {
+        let served = (0..moment.ports.len()).filter(|&port| moment.ports[port].is_served());
         let served: Vec<String> = served.map(|port| wording.labels(&[port])).collect();
         if served.is_empty() { "-".to_owned() } else { served.join("+") }
     };
     let again = trace.repeats_from.map(|first| format!("and again from step {}", first + 1));
-    let turns = abridged(trace.steps.iter().map(turn).collect(), MOST_TURNS).into_iter().chain(again);
+    let turns = abridged(moments.iter().map(turn).collect(), MOST_TURNS).into_iter().chain(again);
     table(&[vec!["served".to_owned(), flowed(turns.collect())]])
 }
 
@@ -67,9 +67,10 @@ fn run_text(wording: &Wording, run: &Run, subject: &Subject, session: &Session) 
     let (title, steps) = (session.paint(Tone::Strong, wording.run_title(run)), run.trace.steps.len());
     let fits_table = |set: &SetRates| set.is_certain && set.ports.len() <= MOST_ASKING_IN_TABLE;
     if run.shows == Finding::Unequal && !wording.report.most_skewed.iter().all(fits_table) {
-        format!("\n{title}:\n{}", turns(wording, &run.trace))
+        format!("\n{title}:\n{}", turns(wording, run))
     } else if wording.report.findings.contains(&run.shows) || steps <= LONGEST_ASIDE {
-        format!("\n{title}:\n{}{}", subject.during_reset(&run.trace, session), trace_table(&run.trace, session))
+        let trace = Trace { variables: wording.variables(&run.trace), ..run.trace.clone() };
+        format!("\n{title}:\n{}{}", subject.during_reset(&trace, session), trace_table(&trace, session))
     } else {
         format!("\n{title}: --html, --vcd and --json have this run of {}.\n", counted(steps, "step"))
     }

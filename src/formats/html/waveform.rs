@@ -7,7 +7,7 @@ const SWING: usize = 14;
 const HEADER: usize = 36;
 /// Of the monospaced font, a little generously.
 const CHARACTER: usize = 7;
-const LONGEST_NAME: usize = 28;
+const LONGEST_NAME: usize = 40;
 /// Steps share this width, but each gets at least `NARROWEST` and at most `WIDEST`.
 const ROOM: usize = 720;
 const NARROWEST: usize = 26;
@@ -30,6 +30,8 @@ pub enum Cell {
 pub struct Lane {
     pub name: String,
     pub is_stressed: bool,
+    /// It brings about what the run shows.
+    pub is_cause: bool,
     /// One for each step.
     pub cells: Vec<Cell>,
 }
@@ -49,6 +51,13 @@ impl Lane {
         let class = if self.is_stressed { "end stressed" } else { "end" };
         let name = fitted(&self.name, LONGEST_NAME);
         let mut svg = format!("<text class=\"{class}\" x=\"{}\" y=\"{}\">{name}</text>", left - 10, low - 2);
+        if self.is_cause {
+            let (y, width) = (top - (LANE - SWING) / 2, left + self.cells.len() * step);
+            svg.insert_str(
+                0,
+                &format!("<rect class=\"cause\" x=\"0\" y=\"{y}\" width=\"{width}\" height=\"{LANE}\"/>"),
+            );
+        }
         let (mut line, mut x) = (String::new(), left);
         for alike in self.cells.chunk_by(|a, b| a == b) {
             let (width, end) = (alike.len() * step, x + alike.len() * step);

@@ -90,6 +90,11 @@ impl<'m> Loaded<'m> {
         inverted(next, &changed.copied().collect::<Vec<_>>())
     }
 
+    /// One that may outlive this value.
+    pub fn into_stepper(self) -> Box<dyn Stepper + 'm> {
+        Box::new(LoadedStepper::new(&self, &Limits::default()))
+    }
+
     /// Adds to the free inputs a letter of the load with which the step can have this output and next state.
     pub fn complete(
         &self,

@@ -1,15 +1,15 @@
-//! Tries ties before they are suggested. Whatever engine the user has chosen, the advice is the same.
+//! Tries flags before they are suggested. Whatever engine the user has chosen, the advice is the same.
 
 use rustc_hash::FxHashMap;
 
-use super::{Gated, contest};
+use super::{Finding, Gated, IfHeld, Report, Source, contest};
 use crate::audit::stall::{self, Stall, Trial};
 use crate::audit::{Arbiter, Found, Held, Part, Question, Shown, Tie};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Input;
 use crate::limits::Limits;
 use crate::marked::Bound;
-use crate::query::{Context, Subject};
+use crate::query::{Context, Engine, Subject};
 
 /// Advice only explains the answers, so each trial gets a fraction of a second, and those that fail some seconds in all.
 const TRIAL_WORK: u64 = 1 << 26;
@@ -29,7 +29,7 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], limits: &Limits) -> Result<Option<Tria
             .map(Trial::endless)
     };
     // Most ties end no wait, and one port is enough to see that.
-    let last = arbiter.ports.len() - 1;
+    let last = arbiter.ports() - 1;
     let Some(mut first) = ask(&[Question::Wait(last)])? else { return Ok(None) };
     if let Some(trial) = endless(&[first.remove(0).count()]) {
         return Ok(Some(trial));
@@ -63,7 +63,7 @@ fn judge_as_flags(
         Err(_) => return Ok(Some(Trial::Useless)),
     };
     let gated = Gated::new(&tied, &context.limits);
-    let arbiter = gated.arbiter(question)?;
+    let Ok(arbiter) = gated.arbiter(question, &context.limits) else { return Ok(Some(Trial::Useless)) };
     let mut trial = judge(&arbiter, &[], &context.limits)?;
     if let Some(Trial::Endless(inputs)) = &mut trial {
         // Its signals have other numbers.
@@ -90,4 +90,26 @@ pub fn ties(
         unfinished += usize::from(trial.is_none());
         Ok(trial.unwrap_or(Trial::Useless))
     })
+}
+
+/// What `--hold` finds, if a port starves in a loop in which a rival is served and never stops asking.
+pub fn hold(subject: &Subject, report: &Report, question: &super::Question, context: &Context) -> Option<IfHeld> {
+    let run = report.runs.iter().find(|run| run.shows == Finding::Starvation)?;
+    let moments = &run.moments[run.trace.repeats_from?..];
+    let stays = |port: usize| {
+        moments.iter().all(|it| it.ports[port].asks) && moments.iter().any(|it| it.ports[port].is_served())
+    };
+    if report.bus.is_held || report.bus.has_transactions() || !(0..report.processes).any(stays) {
+        return None;
+    }
+    let trial = super::Question { engine: Engine::Auto, work: Some(TRIAL_WORK), curve: false, ..question.clone() };
+    let held = super::report(subject, &trial, Source::Trial(report.bus.held_by_requests().into()), context).ok()?;
+    let starves: Vec<bool> = held.ports.iter().map(|port| port.starves).collect::<Option<_>>()?;
+    let starving: Vec<usize> = (0..starves.len()).filter(|&port| starves[port]).collect();
+    // An arbiter that does not wait for its owner was never meant to be held.
+    if held.findings.contains(&Finding::Interrupted) && !starving.is_empty() {
+        return None;
+    }
+    let complete = held.undecided.iter().all(|gap| !gap.could_fail);
+    Some(IfHeld { hold: held.bus.term("hold")?.text.clone(), findings: held.findings, complete, starving })
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use crate::audit::{
-    Arbiter, Auditor, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Traffic, Waits, hold_requests,
+    Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Traffic, Waits,
+    protocol,
 };
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
+use crate::marked::Marked;
 use crate::query::engines::Started;
 use crate::query::interim::Overheard;
 use crate::query::portfolio::{self, Contestant, Terms};
@@ -16,7 +18,7 @@ use crate::symbolic;
 
 /// For the search for an order in which to toss a circuit's coins.
 const ORDER_WORK: u64 = 1 << 26;
-/// A bound on a port's wait shows that it neither starves nor is stuck. Those questions use one turn in so many until then.
+/// A bound on a port's wait shows that it neither starves nor is stuck or blocked. Those questions use one turn in so many until then.
 const TURNS_FOR_ONE: u64 = 4;
 const ANOTHERS: &str = "no method could take it";
 
@@ -53,7 +55,7 @@ struct Waiting<'q, 'a> {
 
 impl<'q, 'a> Waiting<'q, 'a> {
     fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine, limits: &Limits) -> Vec<Waiting<'q, 'a>> {
-        let (mut open, has_gates) = (vec![0; held.arbiter.ports.len()], held.arbiter.circuit.is_some());
+        let (mut open, has_gates) = (vec![0; held.arbiter.ports()], held.has_gates());
         let mut is_wait_open = vec![false; open.len()];
         for asked in asked {
             if let Asked::Waiting(question) = asked {
@@ -72,7 +74,7 @@ impl<'q, 'a> Waiting<'q, 'a> {
             turns: vec![0; asked.len()],
             failures: Vec::new(),
         };
-        let on_model = held.arbiter.program.map(|program| choice.start_on_model(&program.model, limits));
+        let on_model = held.arbiter.program.filter(|_| has_gates).map(|program| choice.start_on_model(&program.model, limits));
         on_model.unwrap_or_else(|| choice.start(has_gates, open.len())).into_iter().map(enter).collect()
     }
 }
@@ -84,7 +86,8 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         if let Some((_, limit)) = self.failures.iter().find(|(failed, _)| is_alike(failed)) {
             return Err(limit.clone().into());
         }
-        if matches!(question, Question::Starves(port) | Question::Stuck(port) if self.is_wait_open[port]) {
+        if matches!(question, Question::Starves(port) | Question::Stuck(port) | Question::Blocked(port) if self.is_wait_open[port])
+        {
             self.turns[part] += 1;
             if !self.turns[part].is_multiple_of(TURNS_FOR_ONE) {
                 return Ok(Attempt::OutOfWork);
@@ -103,7 +106,7 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         {
             // Without the states, no other question has an answer either.
             let is_shared = question == Question::MostAtOnce && matches!(limit.cause(), Limit::Memory(_));
-            let others = [Question::Wait, Question::Overtakes, Question::Starves, Question::Stuck].map(|kind| kind(0));
+            let others = Question::OF_A_PORT.map(|kind| kind(0));
             let failed = others.into_iter().filter(|_| is_shared).chain([question]);
             self.failures.extend(failed.map(|question| (question, limit.clone())));
         }
@@ -120,7 +123,7 @@ impl Contestant<Answer> for Waiting<'_, '_> {
     }
 
     fn bytes(&self) -> usize {
-        self.auditor.as_ref().map_or(0, |auditor| auditor.searcher.bytes())
+        self.auditor.as_ref().map_or(0, Auditor::bytes)
     }
 
     fn forget(&mut self) {
@@ -229,14 +232,25 @@ impl Results {
 /// The same arbiter with the start that chance has, and its traffic if that is asked for.
 pub type Shares<'a> = Part<(&'a Arbiter<'a>, Option<Traffic<'a>>)>;
 
+/// How to go about an audit.
+pub struct Plan {
+    pub engine: Engine,
+    pub comparison: Comparison,
+    /// For each contestant.
+    pub work: u64,
+    /// It is not known whether the arbiter has a dead end.
+    pub seeks_dead_end: bool,
+}
+
 pub fn audit<'a>(
     arbiter: &'a Arbiter<'a>,
     shares: Shares<'a>,
-    choice: Engine,
+    plan: &Plan,
     interim: &Interim<Gathered>,
     limits: &Limits,
 ) -> Result<Results, Diagnostic> {
     let mut asked: Vec<Asked> = Question::all(arbiter).into_iter().map(Asked::Waiting).collect();
+    asked.extend(plan.seeks_dead_end.then_some(Asked::Waiting(Question::HasDeadEnd)));
     let has_shares = shares.as_ref().map(drop).map_err(Limit::clone);
     asked.extend(shares.iter().flat_map(|_| [Asked::Rates(Sets::Full), Asked::Rates(Sets::Smaller)]));
     let (drawn, traffic) = shares.unwrap_or((arbiter, None));
@@ -247,15 +261,17 @@ pub fn audit<'a>(
     let better_order = || {
         let Some(circuit) = drawn.circuit else { return Vec::new() };
         let (mut held, own) = (circuit.gates().clone(), circuit.gates().netlist.aig.gates.len());
-        let waits: Vec<_> = hold_requests(&mut held, &drawn.ports).into_iter().map(|[_, waits]| waits).collect();
+        let (rules, events) = protocol(&drawn.bus, held.alphabet.outputs.len());
+        let images = rules.add_to(&mut held);
+        let waits: Vec<_> = events.waits.into_iter().map(|waits| images.of(waits)).collect();
         let waited: Vec<_> =
             held.netlist.latches.iter().filter(|it| waits.contains(&it.next)).map(|it| it.lit).collect();
         let budget = Budget::new("the search for an order", ORDER_WORK, limits);
         let order = symbolic::order_of_sources(&held, &waited, budget).unwrap_or_default();
         order.into_iter().filter(|source| source.gate() < own).collect()
     };
-    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, choice, limits);
-    let mut rates = (&asked[..], RatesSearch::new(drawn, &better_order), interim);
+    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
+    let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
     let mut traffic = traffic.map(|traffic| (&asked[..], traffic));
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
     contestants.push(&mut rates);
@@ -267,7 +283,7 @@ pub fn audit<'a>(
     };
     let mut overheard: Vec<_> =
         contestants.into_iter().map(|contestant| Overheard { contestant, listener: &listener }).collect();
-    let outcomes = portfolio::run(asked.len(), overheard.iter_mut().map(|it| it as _).collect(), u64::MAX, limits)?;
+    let outcomes = portfolio::run(asked.len(), overheard.iter_mut().map(|it| it as _).collect(), plan.work, limits)?;
     let answers = outcomes.into_iter().map(|outcome| outcome.map_err(|unanswered| unanswered.limit));
     Ok(Results::new(arbiter, asked.iter().copied().zip(answers), rates.1.rates, has_shares))
 }

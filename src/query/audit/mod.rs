@@ -2,6 +2,8 @@
 
 mod advice;
 mod contest;
+mod dead_ends;
+mod overview;
 mod ports;
 mod report;
 mod runs;
@@ -12,21 +14,26 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 pub use self::contest::Gathered;
-use self::contest::Results;
-pub use self::report::{Finding, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
+use self::contest::{Plan, Results};
+use self::dead_ends::{FEW_BRANCHES, MANY_BRANCHES};
+pub use self::overview::{Audited, Entry, Outcome, Overview, require_one_channel};
+pub use self::report::{Choice, Finding, IfHeld, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
 use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
-use crate::audit::{self, Arbiter, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
+use crate::audit::{self, Arbiter, Comparison, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
 use crate::budget::Budget;
+use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
-use crate::gates::Circuit;
+use crate::gates::{Bus, Circuit, Lit};
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Bound;
+use crate::measure::Value;
 use crate::model::Structure;
 use crate::number::Rational;
 use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
+const TOO_MANY_TO_PRUNE: &str = "the assumptions let some runs end, and there are too many states to leave those out";
 /// Of the chain for `--load`, which has a state for each set of waiting ports.
 const TRAFFIC_BRANCHES: usize = 1 << 22;
 /// Of the chain for each point of a curve.
@@ -43,9 +50,9 @@ const LAST_MEMORY_DIVISOR: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Question {
-    /// For a subject that declares its signals. A circuit's are settled when it is loaded.
-    pub request: Option<String>,
-    pub grant: Option<String>,
+    /// For a model. A circuit's ports are settled when it is loaded.
+    pub bus: BusFlags,
+    pub comparison: Comparison,
     /// Above 0 and at most 1.
     pub load: Option<Rational>,
     pub allow: Vec<Finding>,
@@ -54,31 +61,30 @@ pub struct Question {
     pub engine: Engine,
     /// Whether to find the mean wait at a range of loads.
     pub curve: bool,
+    /// What each method may spend, if there is a bound on that.
+    pub work: Option<u64>,
 }
 
 pub(super) fn arbiter<'s>(
     subject: &'s Subject,
     circuit: Option<&'s Circuit>,
     question: &Question,
-) -> Result<Arbiter<'s>, Diagnostic> {
-    let alphabet = subject.alphabet();
-    let ports = match (subject.model(), subject.handshake()) {
-        (None, _) => ports::wired(alphabet),
-        (Some(_), Some([request, grant])) => ports::declared(alphabet, Some(request), Some(grant))?,
-        (Some(_), None) => ports::declared(alphabet, question.request.as_deref(), question.grant.as_deref())?,
+    limits: &Limits,
+) -> Result<Arbiter<'s>, Stop> {
+    let machine = subject.machine();
+    let (bus, symmetries) = match subject.program() {
+        Some(program) => ports::declared(machine, &question.bus, &Structure::of(&program.model).group(), limits)?,
+        None => (subject.bus().expect("it was read as an arbiter").clone(), Vec::new()),
     };
-    let group = subject.program().map(|program| Structure::of(&program.model).group());
-    let symmetries = group.map(|group| ports::symmetries(alphabet, &ports, &group)).unwrap_or_default();
+    let (weights, ports) = (question.comparison.weights.len(), bus.ports.len());
+    if ![0, ports].contains(&weights) {
+        let message = format!("`--shares` needs a weight for each of the {ports} ports, and has {weights}");
+        return Err(Diagnostic::error("E1309", message).into());
+    }
+    // What a circuit's gates do not assume already reads a coin, and their constraint cannot.
+    let circuit = circuit.filter(|_| bus.assumption == Lit::TRUE);
     let (has_assumptions, unknowns) = (subject.has_assumptions(), subject.unknown_signals());
-    Ok(Arbiter {
-        machine: subject.machine(),
-        circuit,
-        program: subject.program(),
-        has_assumptions,
-        unknowns,
-        ports,
-        symmetries,
-    })
+    Ok(Arbiter { machine, circuit, program: subject.program(), has_assumptions, unknowns, bus, dead_ends: Default::default(), symmetries })
 }
 
 /// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.
@@ -98,8 +104,8 @@ impl<'s> Gated<'s> {
         Gated { subject, circuit }
     }
 
-    fn arbiter(&self, question: &Question) -> Result<Arbiter<'_>, Diagnostic> {
-        arbiter(self.subject, self.circuit.as_deref(), question)
+    fn arbiter(&self, question: &Question, limits: &Limits) -> Result<Arbiter<'_>, Stop> {
+        arbiter(self.subject, self.circuit.as_deref(), question, limits)
     }
 }
 
@@ -116,7 +122,7 @@ impl Gaps {
                 Limit::Branches => "there are too many states to list".to_owned(),
                 other => other.to_string(),
             };
-            self.0.push(Undecided { part, reason });
+            self.0.push(Undecided { part, reason, could_fail: true });
         }
         answer.ok()
     }
@@ -160,12 +166,58 @@ impl Question {
         match finding {
             Finding::Starvation => any_port(&|port| port.starves == Some(true)),
             Finding::Stuck => any_port(&|port| port.stuck == Some(true)),
-            Finding::Unequal => report.runs.iter().any(|run| run.shows == Finding::Unequal),
-            Finding::Multiple => report.most_at_once > Some(1),
+            Finding::Blocked => any_port(&|port| port.blocked == Some(true)),
+            Finding::Multiple => report.most_at_once > Some(1) && report.bus.sinks.is_empty(),
+            Finding::Unequal | Finding::Biased | Finding::Unbalanced | Finding::Interrupted => {
+                report.runs.iter().any(|run| run.shows == finding)
+            }
             Finding::Wait => any_port(&|port| passes(port.wait, self.max_wait)),
             Finding::Overtakes => any_port(&|port| passes(port.overtakes, self.max_overtakes)),
         }
     }
+
+    /// Whether the answer to this part could be a finding that is not allowed.
+    fn could_fail(&self, part: &str, bus: &Bus) -> bool {
+        let finding = match part {
+            "wait" => self.max_wait.map(|_| Finding::Wait),
+            "overtakes" => self.max_overtakes.map(|_| Finding::Overtakes),
+            "starves" => Some(Finding::Starvation),
+            "most_at_once" => bus.sinks.is_empty().then_some(Finding::Multiple),
+            "skew" => Some(Finding::Unequal),
+            "mean_wait" => self.comparison.weights.is_empty().then_some(Finding::Biased),
+            "assumptions" => return true,
+            _ => Finding::ALL.into_iter().find(|finding| finding.name() == part),
+        };
+        finding.is_some_and(|finding| !self.allow.contains(&finding))
+    }
+}
+
+/// The ports with the greatest and the least mean wait, if those are further apart than the precision.
+fn bias(traffic: &[PortTraffic], precision: &Rational) -> Option<[usize; 2]> {
+    let end = |port: usize, is_upper: bool| match &traffic[port].mean_wait {
+        Value::Finite(bounds) if is_upper => (false, &bounds.upper * &(&Rational::ONE + precision)),
+        Value::Finite(bounds) => (false, bounds.lower.clone()),
+        Value::Infinite => (true, Rational::ZERO),
+    };
+    let most = (0..traffic.len()).rev().max_by_key(|&port| end(port, false))?;
+    let least = (0..traffic.len()).min_by_key(|&port| end(port, true))?;
+    (end(most, false) > end(least, true)).then_some([most, least])
+}
+
+/// With a transaction that cannot end there is no fair run, and so nothing would starve.
+fn require_endings(arbiter: &Arbiter, waits: &Waits) -> Result<(), Diagnostic> {
+    let is = |part: &Part<Shown<bool>>, value| part.as_ref().is_ok_and(|shown| shown.value == value);
+    // A port that is stuck cannot end it either, and that is the design's fault.
+    let Some(port) = waits.ports.iter().position(|port| is(&port.cannot_end, true) && is(&port.stuck, false)) else {
+        return Ok(());
+    };
+    let flag = if arbiter.bus.is_held { "hold" } else { "last" };
+    let text = arbiter.bus.term(flag).map_or("", |term| &term.text);
+    let message = format!("a transaction of `{}` can be left with no way to end", arbiter.bus.ports[port].names[0]);
+    let (level, remedy) = if arbiter.bus.is_held { ("true", "--hold none") } else { ("false", "--last true") };
+    Err(Diagnostic::error("E1307", message)
+        .note(format!("the ties or the assumptions keep `--{flag} '{text}'` {level}"))
+        .help(format!("leave that free, or count each beat by itself with `{remedy}`")))
 }
 
 /// Leaves undecided each finding that rests on runs, which an assumption that was not read may rule out.
@@ -181,10 +233,13 @@ fn withdraw_findings(waits: &mut Waits, question: &Question, doubt: &Limit) {
         let is_bounded = port.wait.as_ref().is_ok_and(|wait| wait.value != Bound::Unbounded);
         withdraw(&mut port.stuck, |&is_stuck| is_stuck || !is_bounded, doubt);
         withdraw(&mut port.starves, |&starves| starves, doubt);
+        withdraw(&mut port.blocked, |&is_blocked| is_blocked || !is_bounded, doubt);
         withdraw(&mut port.wait, passes(question.max_wait), doubt);
         withdraw(&mut port.overtakes, passes(question.max_overtakes), doubt);
     }
     withdraw(&mut waits.most_at_once, |&most| most > 1, doubt);
+    withdraw(&mut waits.unbalanced, |&is_found| is_found, doubt);
+    withdraw(&mut waits.interrupted, |&is_found| is_found, doubt);
 }
 
 /// Why the shares that were found say nothing, if so.
@@ -207,6 +262,8 @@ enum Source<'i> {
     Search(&'i Interim<Gathered>),
     /// A search that was ended at this limit. Nothing is left for explaining them.
     Abandoned(Box<Gathered>, Limit),
+    /// A search with the ports read otherwise. It needs no explanation.
+    Trial(Box<Bus>),
 }
 
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
@@ -241,9 +298,9 @@ pub fn abandon(
 }
 
 fn report(subject: &Subject, question: &Question, source: Source, context: &Context) -> Result<Report, Stop> {
-    let (limits, alphabet) = (&context.limits, subject.alphabet());
+    let limits = &context.limits;
     let gated = Gated::new(subject, limits);
-    let arbiter = gated.arbiter(question)?;
+    let mut arbiter = gated.arbiter(question, limits)?;
     // Waits take every value that is unknown, and shares need them at rest. If that is not known to be the same, only
     // the shares are undecided.
     let (at_rest, doubt_of_rest) = match part(subject.for_rates(limits))? {
@@ -252,55 +309,113 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     };
     let rated = at_rest.as_ref().unwrap_or(subject);
     let gated_at_rest = at_rest.as_ref().map(|at_rest| Gated::new(at_rest, limits));
-    let drawn = gated_at_rest.as_ref().unwrap_or(&gated).arbiter(question)?;
+    let mut drawn = match &gated_at_rest {
+        Some(gated) => gated.arbiter(question, limits)?,
+        None => arbiter.clone(),
+    };
+    if let Source::Trial(bus) = &source {
+        (arbiter.bus, drawn.bus, arbiter.symmetries, drawn.symmetries) =
+            (*bus.clone(), *bus.clone(), Vec::new(), Vec::new());
+    }
     let explains = matches!(source, Source::Search(_));
     let mut study = explains.then(|| rated.study(context)).transpose()?;
 
     let precision = Rational::new(1, 1_000_000);
-    let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision, TRAFFIC_BRANCHES));
-    let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
-    let (Results { mut waits, rates, sets: [full_set, smaller_sets], traffic }, for_replay) = match source {
-        Source::Search(interim) => {
-            (contest::audit(&arbiter, shares, question.engine, interim, limits)?, limits.for_replay())
+    let can_search = !matches!(source, Source::Abandoned(..));
+    let mut search = |interim: &Interim<Gathered>, branches: usize, is_needed: bool| {
+        let settled = dead_ends::settle(&mut arbiter, subject.has_false_starts(), branches, limits)?;
+        match (&settled, &at_rest) {
+            (Err(limit), _) if is_needed => return Ok::<_, Diagnostic>(Err(limit.clone())),
+            (_, None) => drawn.dead_ends = arbiter.dead_ends.clone(),
+            (_, Some(_)) if arbiter.dead_ends.is_empty() => {}
+            (_, Some(_)) => drop(dead_ends::settle(&mut drawn, false, MANY_BRANCHES, limits)?),
         }
+        let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision.clone(), TRAFFIC_BRANCHES));
+        let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
+        let (engine, comparison, work) =
+            (question.engine, question.comparison.clone(), question.work.unwrap_or(u64::MAX));
+        let plan = Plan { engine, comparison, work, seeks_dead_end: settled.is_err() };
+        contest::audit(&arbiter, shares, &plan, interim, limits).map(Ok)
+    };
+    let mut search = |interim: &Interim<Gathered>| {
+        let mut results = search(interim, FEW_BRANCHES, false)??;
+        if results.waits.has_dead_end.as_ref().is_ok_and(|found| found.value) {
+            match search(interim, MANY_BRANCHES, true)? {
+                Ok(pruned) => results = pruned,
+                Err(_) => results.waits.has_dead_end = Err(Limit::Other(TOO_MANY_TO_PRUNE.to_owned())),
+            }
+        }
+        Ok::<_, Stop>((results, limits.for_replay()))
+    };
+    let (Results { mut waits, rates, sets: [full_set, smaller_sets], traffic }, for_replay) = match source {
+        Source::Search(interim) => search(interim)?,
+        Source::Trial(_) => search(&Interim::default())?,
         Source::Abandoned(gathered, limit) => {
             let max_memory = limits.max_memory / LAST_MEMORY_DIVISOR;
             (gathered.results(&arbiter, &limit), Limits { max_memory, ..limits.clone() })
         }
     };
+    if matches!(&traffic, Some(Err(limit)) if *limit == Traffic::forbidden()) && doubt_of_rest.is_none() {
+        let error = Diagnostic::error("E1308", "`--load`: random traffic would break an assumption");
+        return Err(error.note("under a load, any set of the ports that did not wait may ask").into());
+    }
+    let doubt_of_ends = match &waits.has_dead_end {
+        Ok(found) => found.value.then(|| Limit::Other(TOO_MANY_TO_PRUNE.to_owned())),
+        Err(limit) => Some(limit.clone()),
+    };
+    match &doubt_of_ends {
+        Some(doubt) => withdraw_findings(&mut waits, question, doubt),
+        None => require_endings(&arbiter, &waits)?,
+    }
+    dead_ends::tell_blocked_from_stuck(&arbiter, &mut waits, can_search, limits)?;
     let traffic = traffic.or(question.load.as_ref().and(doubt_of_rest.clone()).map(Err));
     let doubt = vacuity::doubt_of_runs(subject, "a run shows a finding");
-    doubt.inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
-    let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates);
+    doubt.as_ref().inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
+    let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates).or(doubt_of_ends.clone());
     let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, for_replay));
     replayer.confirm_waits(&mut waits)?;
     let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero() && doubt_of_shares.is_none());
     let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(&drawn, set))?;
+    let biased = traffic.iter().flatten().find_map(|ports| bias(ports, &precision));
+    let biased = biased.filter(|_| question.comparison.weights.is_empty());
+    let bias_run = match (biased.zip(question.load.as_ref()), doubt.or(doubt_of_ends.clone())) {
+        (Some((ports, load)), None) => replayer.confirm_bias(&drawn, load, ports)?,
+        (Some(_), Some(doubt)) => Err(doubt),
+        (None, _) => Ok(()),
+    };
     // What follows explains the answers and changes none.
     let is_endless = |port: &audit::PortWaits| port.wait.as_ref().is_ok_and(|wait| wait.value == Bound::Unbounded);
-    let stall =
-        (explains && waits.ports.iter().any(is_endless)).then(|| advice::ties(subject, &arbiter, question, context));
-    let stall = stall.transpose()?.flatten();
+    // No tie bounds the length of a transaction.
+    let may_stall = explains && !arbiter.bus.has_transactions() && waits.ports.iter().any(is_endless);
+    let stall = may_stall.then(|| advice::ties(subject, &arbiter, question, context)).transpose()?.flatten();
     let explains_shares = explains && doubt_of_rest.is_none();
     let curve = if question.curve && explains_shares { curve(&drawn, limits)? } else { Vec::new() };
-    let group = study.as_mut().filter(|_| explains_shares).map(|study| part(steady_group(rated, study))).transpose()?;
+    // A renaming of the ports would leave the outputs of a switch alone.
+    let has_group = explains_shares && !arbiter.bus.has_targets() && arbiter.bus.sinks.len() < 2;
+    let group = study.as_mut().filter(|_| has_group).map(|study| part(steady_group(rated, study))).transpose()?;
 
-    let request = |port: usize| arbiter.ports[port].names(alphabet)[0].clone();
+    let request = |port: usize| arbiter.bus.ports[port].names[0].clone();
     let requests = |ports: &[usize]| ports.iter().map(|&port| request(port)).collect::<Vec<_>>();
     let port_report = |(port, waits): (usize, audit::PortWaits)| PortReport {
         request: request(port),
-        grant: arbiter.ports[port].names(alphabet)[1].clone(),
-        signals: arbiter.ports[port],
+        grant: arbiter.bus.ports[port].names[1].clone(),
         wait: gaps.value("wait", waits.wait),
         overtakes: gaps.value("overtakes", waits.overtakes),
         starves: gaps.value("starves", waits.starves),
         stuck: gaps.value("stuck", waits.stuck),
-        saturated: rates.saturated.as_ref().map(|rates| rates[port].clone()),
+        blocked: gaps.value("blocked", waits.blocked),
+        saturated: rates.saturated.get(&port).cloned(),
         traffic: traffic.iter().flatten().next().map(|traffic| traffic[port].clone()),
     };
+    let doubt_of_ends = doubt_of_ends.or(waits.ports.iter().find_map(|port| port.cannot_end.clone().err()));
     let ports = waits.ports.into_iter().enumerate().map(port_report).collect();
-    gaps.0.sort_by_key(|gap| ["wait", "overtakes", "starves", "stuck"].iter().position(|&part| part == gap.part));
+    gaps.0.sort_by_key(|gap| {
+        ["wait", "overtakes", "starves", "stuck", "blocked"].iter().position(|&part| part == gap.part)
+    });
     let most_at_once = gaps.value("most_at_once", waits.most_at_once);
+    gaps.value("unbalanced", waits.unbalanced);
+    gaps.value("interrupted", waits.interrupted);
+    gaps.decided("assumptions", doubt_of_ends.map_or(Ok(()), Err));
     gaps.decided("saturated", full_set.clone());
     let shares_cost_too_much = smaller_sets.is_err() || full_set.is_err();
     let compared = smaller_sets.and(full_set).and(doubt_of_shares.map_or(skew_run, Err));
@@ -308,6 +423,8 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     for part in ["throughput", "mean_wait"] {
         gaps.decided(part, traffic.clone().transpose());
     }
+    gaps.decided("biased", bias_run);
+    gaps.0.iter_mut().for_each(|gap| gap.could_fail = question.could_fail(gap.part, &arbiter.bus));
     let tied = |tie: audit::Tie| TiedInput {
         width: arbiter.input_signals(&tie.name).len(),
         input: tie.name,
@@ -316,7 +433,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     replayer.runs.sort_by_key(|run| run.shows);
     let mut report = Report {
         model: subject.name.clone(),
-        processes: arbiter.ports.len(),
+        processes: arbiter.ports(),
         findings: Vec::new(),
         allowed: Vec::new(),
         most_at_once,
@@ -327,6 +444,11 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         load: question.load.clone(),
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
+        depends_on: Vec::new(),
+        if_held: None,
+        reading: reading(&arbiter.bus),
+        bus: arbiter.bus.clone(),
+        biased,
         group: group.and_then(Result::ok).flatten(),
         errors_excluded: study.as_ref().map_or(!subject.observed().may_fail(), Study::errors_excluded),
         runs: replayer.runs,
@@ -334,10 +456,28 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         sets_solved: rates.solved,
         shares_cost_too_much,
         free_inputs: arbiter.free_inputs(),
-        has_assumptions: arbiter.has_assumptions,
+        has_assumptions: arbiter.has_assumptions || arbiter.bus.assumption != Lit::TRUE,
         curve,
     };
     report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();
     report.allowed = report.findings.iter().copied().filter(|finding| question.allow.contains(finding)).collect();
+    // A tie is advice only where all that it can take away is a stall.
+    let is_hidden = |finding: &Finding| *finding != Finding::Wait && !report.allowed.contains(finding);
+    if let Some(stall) = report.stall.take_if(|_| report.findings.iter().any(is_hidden)) {
+        report.depends_on = stall.ties.into_iter().map(|tie| tie.input).collect();
+    }
+    let stalling = report.stall.iter().flat_map(|stall| &stall.ties).map(|tie| &tie.input).chain(&report.depends_on);
+    let endless =
+        report.runs.iter_mut().filter(|run| run.trace.repeats_from.is_some() && run.shows != Finding::Unequal);
+    endless.filter(|run| run.port.is_some()).for_each(|run| run.cause.extend(stalling.clone().cloned()));
+    report.if_held = explains.then(|| advice::hold(subject, &report, question, context)).flatten();
     Ok(report)
+}
+
+fn reading(bus: &Bus) -> Vec<Choice> {
+    let terms =
+        bus.terms.iter().map(|term| Choice { flag: term.flag, value: term.text.clone(), inferred: term.is_inferred });
+    terms
+        .chain(bus.inactive.iter().map(|name| Choice { flag: "inactive", value: name.clone(), inferred: true }))
+        .collect()
 }

@@ -2,8 +2,9 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::audit::{Port, PortTraffic, SetRates};
-use crate::ir::{Trace, TraceStep};
+use crate::audit::{Moment, PortTraffic, SetRates};
+use crate::gates::Bus;
+use crate::ir::Trace;
 use crate::marked::Bound;
 use crate::number::Rational;
 use crate::query::{GroupSummary, Status};
@@ -13,14 +14,22 @@ use crate::query::{GroupSummary, Status};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Finding {
-    /// A port can be kept waiting for ever while others are served.
+    /// A port can be kept waiting for ever while rivals begin transactions.
     Starvation,
     /// A port can be waiting where nothing gets it served.
     Stuck,
+    /// The ports alone can keep one waiting for ever while no rival is served.
+    Blocked,
     /// Ports that all ask get different shares.
     Unequal,
-    /// Two ports can be served in one step.
+    /// Under a load, ports have different mean waits.
+    Biased,
+    /// Two rivals can be served in one step.
     Multiple,
+    /// What leaves at the sink is not what was served.
+    Unbalanced,
+    /// A rival can be served while a port holds the resource.
+    Interrupted,
     /// A port can wait longer than allowed.
     Wait,
     /// A port can be overtaken more often than allowed.
@@ -28,8 +37,10 @@ pub enum Finding {
 }
 
 impl Finding {
-    pub(crate) const ALL: [Finding; 6] =
-        [Finding::Starvation, Finding::Stuck, Finding::Unequal, Finding::Multiple, Finding::Wait, Finding::Overtakes];
+    pub(crate) const ALL: [Finding; 10] = {
+        use Finding::*;
+        [Starvation, Stuck, Blocked, Unequal, Biased, Multiple, Unbalanced, Interrupted, Wait, Overtakes]
+    };
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -37,6 +48,10 @@ impl Finding {
             Finding::Stuck => "stuck",
             Finding::Unequal => "unequal",
             Finding::Multiple => "multiple",
+            Finding::Blocked => "blocked",
+            Finding::Biased => "biased",
+            Finding::Unbalanced => "unbalanced",
+            Finding::Interrupted => "interrupted",
             Finding::Wait => "wait",
             Finding::Overtakes => "overtakes",
         }
@@ -57,8 +72,6 @@ impl Serialize for Bound {
 pub struct PortReport {
     pub request: String,
     pub grant: String,
-    #[serde(skip)]
-    pub(crate) signals: Port,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Bound>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,16 +81,11 @@ pub struct PortReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stuck: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub saturated: Option<Rational>,
     #[serde(flatten)]
     pub traffic: Option<PortTraffic>,
-}
-
-impl PortReport {
-    /// Whether it asks in a step of a run, and whether it has the grant.
-    pub(crate) fn levels(&self, step: &TraceStep) -> (bool, bool) {
-        self.signals.levels(step)
-    }
 }
 
 #[derive(Serialize)]
@@ -85,6 +93,29 @@ pub struct Undecided {
     /// The field that is left out.
     pub part: &'static str,
     pub reason: String,
+    /// Whether its answer could be a finding that is not allowed.
+    #[serde(skip)]
+    pub could_fail: bool,
+}
+
+/// A flag that describes the ports, and its value.
+#[derive(Serialize)]
+pub struct Choice {
+    pub flag: &'static str,
+    pub value: String,
+    pub inferred: bool,
+}
+
+/// What an audit finds if each port holds the resource for as long as it asks, and lets go in the end.
+#[derive(Serialize)]
+pub struct IfHeld {
+    /// The value of `--hold`.
+    pub hold: String,
+    pub findings: Vec<Finding>,
+    /// Whether those are all.
+    pub complete: bool,
+    /// The positions of the ports that still starve.
+    pub starving: Vec<usize>,
 }
 
 /// The sets of requesters that would break an assumption.
@@ -120,8 +151,14 @@ pub struct Run {
     /// False if a shorter run may show the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortest: Option<bool>,
+    /// The signals that bring it about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cause: Vec<String>,
     #[serde(flatten)]
     pub trace: Trace,
+    /// One for each step.
+    #[serde(skip)]
+    pub moments: Vec<Moment>,
 }
 
 #[derive(Serialize)]
@@ -146,6 +183,18 @@ pub struct Report {
     pub left_out: Option<LeftOut>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<Stall>,
+    /// Inputs without which every wait has a bound, where tying them might hide a finding.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_held: Option<IfHeld>,
+    /// How the ports were read.
+    pub reading: Vec<Choice>,
+    #[serde(skip)]
+    pub bus: Bus,
+    /// The ports with the greatest and the least mean wait, if those differ.
+    #[serde(skip)]
+    pub biased: Option<[usize; 2]>,
     /// The largest symmetry group from a steady start, if that was cheap to find.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<GroupSummary>,
@@ -171,7 +220,7 @@ impl Report {
     pub fn status(&self) -> Status {
         if self.findings.len() > self.allowed.len() {
             Status::Fails
-        } else if self.undecided.is_empty() {
+        } else if !self.undecided.iter().any(|gap| gap.could_fail) {
             Status::Holds
         } else {
             Status::Undecided

@@ -54,6 +54,11 @@ pub fn of_properties(subject: &Subject, question: &verify::Question, context: &C
 /// A bad step for each port and each of the question's bounds, or else the one in which two ports are served.
 pub fn of_audit(subject: &Subject, question: &audit::Question, context: &Context) -> Result<Netlist, Stop> {
     let mut safety = safety(subject, &mut Budget::unbounded(&context.limits))?;
-    safety.add_audit(&audit::arbiter(subject, None, question)?.ports, question.max_wait, question.max_overtakes);
+    audit::require_one_channel(subject)?;
+    safety.add_audit(
+        &audit::arbiter(subject, None, question, &context.limits)?.bus,
+        question.max_wait,
+        question.max_overtakes,
+    );
     Ok(safety.finish())
 }

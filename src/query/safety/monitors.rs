@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::text::OwnGates;
-use crate::audit::{Port, hold_requests};
+use crate::audit::protocol;
 use crate::budget::Budget;
-use crate::gates::{Aig, Gate, Gates, Lit, Netlist, Pin};
+use crate::gates::{Aig, Bus, Gate, Gates, Lit, Netlist, Pin};
 use crate::ir::has_bit;
 use crate::limits::{Limit, Stop};
 use crate::lower::{Program, Specification};
@@ -101,19 +101,23 @@ impl Safety {
         self.gates.netlist.aig.and(lasts, is_too_much)
     }
 
-    /// A bad step for each port and each bound. With no bound, the one in which two ports are served.
-    pub fn add_audit(&mut self, ports: &[Port], max_wait: Option<u64>, max_overtakes: Option<u64>) {
-        let services = hold_requests(&mut self.gates, ports);
-        let (aig, served) = (&mut self.gates.netlist.aig, Vec::from_iter(services.iter().map(|[served, _]| *served)));
-        let served = count(aig, &served);
+    /// A bad step for each port and each bound. With no bound, the one in which two rivals are served.
+    pub fn add_audit(&mut self, bus: &Bus, max_wait: Option<u64>, max_overtakes: Option<u64>) {
+        let (rules, events) = protocol(bus, self.gates.alphabet.outputs.len());
+        let mut images = rules.add_to(&mut self.gates);
+        let events = events.map(&mut images, |images, lit| images.of(lit), |images, lit| images.of(lit));
         if max_wait.or(max_overtakes).is_none() {
-            self.bad.push(Pin { name: "multiple".to_owned(), lit: is_above(aig, &served, 1) });
+            let aig = &mut self.gates.netlist.aig;
+            let served: Vec<Vec<Lit>> = events.together.iter().map(|rivals| count(aig, rivals)).collect();
+            let crowded: Vec<Lit> = served.iter().map(|served| is_above(aig, served, 1)).collect();
+            self.bad.push(Pin { name: "multiple".to_owned(), lit: aig.any(crowded) });
         }
-        for (finding, amount, bound) in [("wait", &[Lit::TRUE][..], max_wait), ("overtakes", &served, max_overtakes)] {
-            let Some(bound) = bound else { continue };
-            for (port, &[_, waits]) in ports.iter().zip(&services) {
-                let name = format!("{finding}({})", port.names(&self.gates.alphabet)[0]);
-                let lit = self.exceeds(&name, amount, bound, |_, _| waits);
+        for (finding, bound) in [("wait", max_wait), ("overtakes", max_overtakes)] {
+            for (number, (port, bound)) in bus.ports.iter().filter_map(|port| Some((port, bound?))).enumerate() {
+                let counted = if finding == "wait" { &[Lit::TRUE] } else { events.overtaking(number) };
+                let (name, amount) =
+                    (format!("{finding}({})", port.names[0]), count(&mut self.gates.netlist.aig, counted));
+                let lit = self.exceeds(&name, &amount, bound, |_, _| events.waits[number]);
                 self.bad.push(Pin { name, lit });
             }
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::spec::Specified;
 use super::{Kind, Subject, unknowns};
-use crate::circuit::{Fact, Harness, Stimulus, Unread, Wired};
-use crate::gates::Circuit;
+use crate::circuit::{Fact, Harness, Purpose, Stimulus, Unread, Wired, Wiring};
+use crate::gates::{Bus, Circuit};
 use crate::ir::Trace;
 use crate::limits::{Limit, Limits, Stop};
 
@@ -57,9 +57,30 @@ impl Subject {
         self.design().map_or(0..0, |design| design.unknown_signals())
     }
 
-    /// The names of the request and the grant, if they were settled when it was loaded.
-    pub fn handshake(&self) -> Option<&[String; 2]> {
-        self.design()?.handshake()
+    /// An arbiter's ports, if they were settled when it was loaded.
+    pub fn bus(&self) -> Option<&Bus> {
+        self.design()?.bus.as_ref()
+    }
+
+    /// The names of its bus's channels, if it has several.
+    pub fn channels(&self) -> &[String] {
+        self.design().map_or(&[], |design| design.channels())
+    }
+
+    /// As it is read for another of those.
+    pub fn on_channel(&self, channel: usize, limits: &Limits) -> Result<Subject, Stop> {
+        let choose = |wiring: &mut Wiring| {
+            if let Purpose::Arbiter(flags) = &mut wiring.purpose {
+                flags.channel = channel;
+            }
+        };
+        let design = self.design().expect("only a design has channels").rewired(choose, limits)?;
+        Ok(self.with_circuit(design.circuit.clone(), design.into()))
+    }
+
+    /// Whether some of its machine's starts only stand there to be ruled out in the first step.
+    pub fn has_false_starts(&self) -> bool {
+        self.design().is_some_and(|design| design.has_false_starts())
     }
 
     /// The signals of a process, if they go by other names than its number.

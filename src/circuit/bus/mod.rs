@@ -1,0 +1,45 @@
+//! An arbiter's ports as conditions.
+//!
+//! Each is a `condition` that a flag gives, or that is a `guess` from the names. A circuit's get their pins in `assign`.
+//! Whatever their wires are, they `compile` to a [`Bus`](crate::gates::Bus).
+
+mod assign;
+mod compile;
+mod condition;
+mod guess;
+
+pub(super) use assign::Assigned;
+pub use compile::{Wire, compile};
+pub use condition::{Condition, Expr};
+pub use guess::{Named, guess, is_held_inactive, may_accept};
+
+/// The values of the flags that describe the ports.
+#[derive(Clone, Debug, Default)]
+pub struct BusFlags {
+    pub request: Option<String>,
+    pub grant: Option<String>,
+    pub last: Option<String>,
+    pub hold: Option<String>,
+    pub target: Option<String>,
+    pub sink: Option<String>,
+    pub assume: Vec<String>,
+    /// Of a bus that has several, the position of the one that is meant.
+    pub channel: usize,
+}
+
+impl BusFlags {
+    /// Each flag that is given, with its value.
+    pub fn given(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let BusFlags { request, grant, last, hold, target, sink, assume, .. } = self;
+        let single = [
+            ("request", request),
+            ("grant", grant),
+            ("last", last),
+            ("hold", hold),
+            ("target", target),
+            ("sink", sink),
+        ];
+        let single = single.into_iter().filter_map(|(flag, text)| Some((flag, text.as_ref()?)));
+        single.chain(assume.iter().map(|text| ("assume", text)))
+    }
+}
