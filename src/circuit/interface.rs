@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::gates::Netlist;
+
 #[derive(Clone)]
 pub struct Declared {
     pub name: String,
@@ -39,4 +41,17 @@ pub struct Interface {
     pub latch_clocks: Vec<Option<usize>>,
     /// The inputs that clock an assertion, an assumption or a cover.
     pub check_clocks: Vec<usize>,
+    /// The pins that are parts of structs: whether each is an output, its position, and its name with the member.
+    pub members: Vec<(bool, usize, String)>,
+    /// The inputs that are constant where it is an instance, with their levels.
+    pub constants: Vec<(usize, bool)>,
+}
+
+impl Interface {
+    pub fn name_members(&self, netlist: &mut Netlist) {
+        for (is_output, pin, name) in &self.members {
+            let pins = if *is_output { &mut netlist.outputs } else { &mut netlist.inputs };
+            pins[*pin].name.clone_from(name);
+        }
+    }
 }

@@ -53,11 +53,42 @@ pub fn load(
         let own = first.into_iter().chain(more.iter().map(|path| files::read_source(path)));
         let read = read_verilog(own.collect::<Result<_, _>>()?, defines, options, limits, warn)?;
         let mut verilog = options.verilog.clone();
-        verilog.tops.retain(|top| *top == read.design.name);
+        verilog.tops.retain(|top| *top == read.design.name || verilog.instance.is_some());
         (read.design, read.parameters, verilog.arguments())
     };
     let (wired, warnings) = Wired::new(&design, &options.wiring, limits)?;
     warnings.into_iter().for_each(warn);
     arguments.extend(options.wiring.arguments(&wired.roles.renamed));
     Ok(Loaded { wired, parameters, arguments, is_verilog: aiger.is_none() })
+}
+
+/// Instances that are one arbiter.
+pub struct Found {
+    pub paths: Vec<String>,
+    pub module: String,
+    pub loaded: Result<Loaded, Failure>,
+}
+
+/// Each arbiter in a design of Verilog files, and the names that `-D` can set.
+pub fn load_arbiters(
+    files: &[PathBuf],
+    defines: &[Define],
+    options: &CircuitOptions,
+    limits: &Limits,
+    warn: &dyn Fn(Diagnostic),
+) -> Result<(Vec<Found>, Vec<String>), Failure> {
+    let mut all = options.clone();
+    all.verilog.finds_arbiters = true;
+    let own = files.iter().map(|path| files::read_source(path)).collect::<Result<_, _>>()?;
+    let read = read_verilog(own, defines, &all, limits, warn)?;
+    let found = read.arbiters.into_iter().map(|alike| {
+        let loaded = alike.design.and_then(|design| {
+            let (wired, mut verilog) = (Wired::new(&design, &options.wiring, limits)?.0, options.verilog.clone());
+            verilog.instance = alike.paths.first().cloned();
+            let arguments = [verilog.arguments(), options.wiring.arguments(&wired.roles.renamed)].concat();
+            Ok(Loaded { wired, parameters: read.parameters.clone(), arguments, is_verilog: true })
+        });
+        Found { paths: alike.paths, module: alike.module, loaded }
+    });
+    Ok((found.collect(), read.parameters))
 }

@@ -29,6 +29,10 @@ pub struct VerilogOptions {
     pub file_lists: Vec<PathBuf>,
     /// Each is `NAME` or `NAME=TEXT`.
     pub macros: Vec<String>,
+    /// The path of an instance that is read in place of the top.
+    pub instance: Option<String>,
+    /// Each arbiter in the top is read in its place.
+    pub finds_arbiters: bool,
 }
 
 /// The values of the flags that name ports.
@@ -86,6 +90,7 @@ impl VerilogOptions {
             ("-y", shown(&self.library_folders)),
             ("-f", shown(&self.file_lists)),
             ("--macro", self.macros.clone()),
+            ("--instance", Vec::from_iter(self.instance.clone())),
         ];
         let pairs = repeated.into_iter().flat_map(|(flag, values)| values.into_iter().map(move |value| (flag, value)));
         pairs.flat_map(|(flag, value)| [flag.to_owned(), value]).collect()

@@ -132,6 +132,8 @@ pub struct Ports<'a> {
     pub wires: Vec<Port>,
     /// Wires that are listed one by one, and whose names belong together.
     pub families: Vec<Port>,
+    /// The structs whose members are the wires.
+    structs: Vec<Port>,
 }
 
 impl<'a> Ports<'a> {
@@ -152,9 +154,23 @@ impl<'a> Ports<'a> {
             }
             wires.extend(vectors);
         }
-        let mut ports = Ports { netlist, wires, families };
+        let mut ports = Ports { netlist, wires, families, structs: Vec::new() };
         ports.add_named_families();
         Ok(ports)
+    }
+
+    /// A flag may also name a struct as a whole.
+    pub fn with_structs(mut self, interface: &Interface) -> Ports<'a> {
+        let firsts: FxHashSet<_> = interface.members.iter().map(|&(is_output, pin, _)| (is_output, pin)).collect();
+        for port in
+            interface.ports.iter().filter(|port| port.pins.iter().any(|&pin| firsts.contains(&(port.is_output, pin))))
+        {
+            let count =
+                port.elements.filter(|(left, right)| left < right).map_or(1, |(left, right)| left.abs_diff(right) + 1);
+            let pins = port.pins.chunks(port.pins.len() / count as usize).rev().flatten().copied().collect();
+            self.structs.push(Port { name: port.name.clone(), is_output: port.is_output, pins, parts: Vec::new() });
+        }
+        self
     }
 
     /// Where the requests are `cpu_req` and `dma_req`, so is `cpu_lock` with `dma_lock` a family.
@@ -207,7 +223,7 @@ impl<'a> Ports<'a> {
             let pin = pin.filter(|&pin| is_output || pin < self.netlist.port_inputs())?;
             Some(Port { name: name.to_owned(), is_output, pins: vec![pin], parts: Vec::new() })
         };
-        let wire = self.wires.iter().find(|wire| wire.name == name).cloned();
+        let wire = self.wires.iter().chain(&self.structs).find(|wire| wire.name == name).cloned();
         let family = || self.families.iter().find(|family| family.name == tidy(name)).cloned();
         wire.or_else(|| bit(false)).or_else(|| bit(true)).or_else(family).map(Ok)
     }

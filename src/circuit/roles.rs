@@ -85,7 +85,13 @@ impl Roles {
     /// The per-process inputs, each with the level at which its signal is false.
     pub fn idle(&self) -> Vec<(usize, bool)> {
         let low: FxHashSet<&usize> = self.low_inputs.iter().collect();
-        let pins = self.per_process.iter().filter(|port| !port.is_output).flat_map(|port| &port.pins);
+        let tied: FxHashSet<usize> = self.ties.iter().map(|tie| tie.0).collect();
+        let pins = self
+            .per_process
+            .iter()
+            .filter(|port| !port.is_output)
+            .flat_map(|port| &port.pins)
+            .filter(|pin| !tied.contains(pin));
         pins.map(|pin| (*pin, low.contains(pin))).collect()
     }
 
@@ -186,13 +192,15 @@ impl<'a> Assigner<'a> {
         outputs: usize,
         limits: &'a Limits,
     ) -> Result<Roles, Stop> {
-        let (ports, roles, claims) = (Ports::new(netlist, outputs, limits)?, Roles::default(), FxHashMap::default());
+        let (ports, roles, claims) =
+            (Ports::new(netlist, outputs, limits)?.with_structs(interface), Roles::default(), FxHashMap::default());
         let mut assigner = Assigner { netlist, interface, ports, wiring, limits, roles, claims };
         let plain = |name: &String| name.trim_start_matches('!').to_owned();
         let pairs = wiring.aliases.iter().flat_map(|(a, b)| [(plain(a), plain(b)), (plain(b), plain(a))]);
         assigner.roles.renamed =
             pairs.filter(|(alias, own)| !assigner.ports.has(alias) && assigner.ports.has(own)).collect();
         assigner.read_controls()?;
+        assigner.read_constants()?;
         assigner.read_signals()?;
         assigner.infer_clocks()?;
         match &wiring.purpose {
@@ -334,6 +342,33 @@ impl<'a> Assigner<'a> {
             let port = self.find_directed(name, "--random", false)?;
             self.roles.coins.extend(port.digits(self.interface).into_iter().rev());
             self.claim(&port, "random", port.name.clone(), false)?;
+        }
+        Ok(())
+    }
+
+    /// A port that is constant only in part can still have a role.
+    fn read_constants(&mut self) -> Result<(), Diagnostic> {
+        let constants = self.interface.constants.iter().copied().filter(|&(pin, _)| !self.is_claimed(false, pin));
+        let levels: FxHashMap<usize, bool> = constants.collect();
+        for wire in self.ports.wires.clone().into_iter().filter(|wire| !wire.is_output) {
+            let fixed: Vec<(usize, bool)> =
+                wire.pins.iter().filter_map(|&pin| Some((pin, *levels.get(&pin)?))).collect();
+            let digits = wire.digits(self.interface).into_iter().rev();
+            let digits: String =
+                digits.map(|pin| levels.get(&pin).map_or('-', |&it| if it { '1' } else { '0' })).collect();
+            let is_of_family = self.ports.families.iter().any(|it| {
+                !it.is_output && it.pins.contains(&wire.pins[0]) && it.pins.iter().any(|pin| !levels.contains_key(pin))
+            });
+            if fixed.len() == wire.width() && !is_of_family {
+                self.claim(&wire, "constant", format!("{} = {digits}", wire.name), false)?;
+            } else if !fixed.is_empty() {
+                self.roles.facts.push(Fact {
+                    role: "constant",
+                    ports: format!("{} = {digits}", wire.name),
+                    is_inferred: false,
+                });
+            }
+            self.roles.ties.extend(fixed);
         }
         Ok(())
     }

@@ -36,6 +36,11 @@ pub struct Harness {
     pub clocks: Vec<usize>,
     /// For each output pin, whether the verdict rests on its being 0 or 1.
     pub is_observed: Vec<bool>,
+    /// For each input signal, its pin and the level at which it is true.
+    pub inputs: Vec<(usize, bool)>,
+    /// An output signal is true if each of its rows has a pin at its level.
+    pub outputs: Vec<Vec<Vec<(usize, bool)>>>,
+    pub coins: Vec<usize>,
 }
 
 fn bit(state: &[u64], place: usize) -> bool {
@@ -140,7 +145,22 @@ impl Wired {
         let is_index = |pin: &usize| roles.indices.iter().any(|it| it.valid.is_some() && it.port.pins.contains(pin));
         let observed = roles.observed().into_iter().filter(|pin| *pin < design.outputs.len() && !is_index(pin));
         observed.for_each(|pin| is_observed[pin] = true);
+        let level = |pin: usize, is_high: bool| (pin, is_high != roles.low_outputs.contains(&pin));
+        let signals = &self.circuit.alphabet().outputs;
+        let output = |(signal, pin): (u32, &Option<usize>)| {
+            let (family, position) = signals.locate(signal);
+            let index = roles.indices.iter().find(|index| index.port.name == signals.families()[family].name);
+            let Some(index) = index.filter(|_| pin.is_none()) else {
+                return Vec::from_iter(pin.map(|it| vec![level(it, true)]));
+            };
+            let is_set = |place| (index.first + position[0]).checked_shr(place).unwrap_or(0) & 1 == 1;
+            let digits = index.digits.iter().zip(0..).map(|(&pin, place)| vec![level(pin, is_set(place))]);
+            digits.chain(index.valid.iter().map(|valid| valid.pins.iter().map(|&pin| (pin, true)).collect())).collect()
+        };
         Harness {
+            inputs: self.input_pins.iter().map(|pin| (*pin, !roles.low_inputs.contains(pin))).collect(),
+            outputs: (0..).zip(&self.output_pins).map(output).collect(),
+            coins: roles.coins.clone(),
             module: design.name.clone(),
             interface: Interface::of(design),
             clocks: roles.clocks.clone(),
@@ -221,7 +241,7 @@ impl Wired {
             }
             let mut inputs = vec![false; self.design.inputs.len()];
             let levels = self.input_pins.iter().copied().zip(self.pins_in(step, pair[0], pair[1], limits)?);
-            self.roles.released().into_iter().chain(levels).for_each(|(pin, level)| inputs[pin] = level);
+            levels.chain(self.roles.released()).for_each(|(pin, level)| inputs[pin] = level);
             self.roles.low_inputs.iter().for_each(|&pin| inputs[pin] ^= true);
             self.roles.out_of_step.iter().for_each(|&latch| latches[latch] = None);
             let values = Values::new(&self.design, &inputs.iter().copied().map(Some).collect::<Vec<_>>(), &latches);

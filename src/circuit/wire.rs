@@ -46,6 +46,9 @@ fn bad_steps(design: &Netlist) -> Vec<Bad> {
 /// them. Also what it needs and lacks, and a warning about what it has no use for.
 fn fit_to(wiring: &Wiring, design: &Design) -> (Netlist, Vec<Unread>, Option<Diagnostic>) {
     let (mut netlist, purpose) = (design.netlist.clone(), &wiring.purpose);
+    if matches!(purpose, Purpose::Arbiter(_)) {
+        design.interface.name_members(&mut netlist);
+    }
     let asserts = matches!(purpose, Purpose::Assertions);
     netlist.checks.retain(|check| check.kind == CheckKind::Assumption && !wiring.ignores_assumptions);
     netlist.checks.clone().iter().for_each(|check| netlist.constrain(!check.broken));
@@ -352,6 +355,7 @@ impl Wired {
             wiring,
             roles,
             input_pins,
+            output_pins: sources[1].clone(),
             kept,
             unread,
             unknown_pins,

@@ -21,6 +21,8 @@ pub struct Wired {
     pub(super) roles: Roles,
     /// The design's input for each of the circuit's.
     pub(super) input_pins: Vec<usize>,
+    /// The design's output for each of the circuit's, unless an index stands for that.
+    pub(super) output_pins: Vec<Option<usize>>,
     /// The design's latch for each of the circuit's.
     pub(super) kept: Vec<usize>,
     /// The assertions and assumptions that the question needs, and that could not be read.
@@ -89,6 +91,11 @@ impl Wired {
     /// Whether it is Verilog with an `assume`. AIGER's constraints are part of the design.
     pub fn has_own_assumptions(&self) -> bool {
         !self.design.interface.is_aiger() && self.design.checks.iter().any(|check| check.kind == CheckKind::Assumption)
+    }
+
+    /// The same, or AIGER with a constraint.
+    pub fn has_constraints(&self) -> bool {
+        self.has_own_assumptions() || self.design.constraint != crate::gates::Lit::TRUE
     }
 
     /// The names of its bus's channels, if it has several.

@@ -68,6 +68,7 @@ impl CircuitArgs {
             library_folders: self.library.clone(),
             file_lists: self.file_list.clone(),
             macros: self.macros.clone(),
+            ..VerilogOptions::default()
         };
         let wiring = Wiring {
             ports: self.ports.clone(),

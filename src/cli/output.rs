@@ -8,8 +8,9 @@ use clap::ArgMatches;
 use super::session::Session;
 use crate::diagnostic::Diagnostic;
 use crate::files;
-use crate::formats::testbench::{self, Bench, Run};
+use crate::formats::testbench::{self, Bench, Run, Test};
 use crate::formats::vcd;
+use crate::gates::Bus;
 use crate::ir::Trace;
 use crate::limits::Stop;
 use crate::query::Subject;
@@ -88,10 +89,19 @@ fn bench<'a>(&(subject, runs): &Side<'a>, session: &Session) -> Result<Option<Be
 }
 
 /// The verdict stands, whatever keeps the file from being made.
-fn write_testbench(file: &OutputFile, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
-    let benches = sides.iter().filter_map(|side| bench(side, session).transpose());
+fn write_testbench(
+    file: &OutputFile,
+    sides: &[Side],
+    findings: Option<Findings>,
+    session: &Session,
+) -> Result<(), Diagnostic> {
+    let benches =
+        sides.iter().chain(findings.iter().map(|it| &it.0)).filter_map(|side| bench(side, session).transpose());
     match benches.collect::<Result<Vec<_>, _>>() {
-        Ok(benches) => file.write(|out| testbench::write(out, &benches[0], benches.get(1))),
+        Ok(mut benches) => {
+            let regression = findings.and_then(|(_, bus, tests)| Some((benches.pop()?, bus, tests)));
+            file.write(|out| testbench::write(out, &benches[0], benches.get(1), regression.as_ref()))
+        }
         Err(Stop::Error(error)) => Err(error),
         Err(Stop::Limit(limit)) => {
             session.tell(&format!("{} was not written: {limit}\n", file.0.display()));
@@ -103,7 +113,14 @@ fn write_testbench(file: &OutputFile, sides: &[Side], session: &Session) -> Resu
 /// A subject and its runs, each of which has a title.
 pub type Side<'a> = (&'a Subject, &'a [(&'a str, &'a Trace)]);
 
+/// The runs of an audit's findings, its ports, and a test for each run.
+pub type Findings<'a> = (Side<'a>, &'a Bus, &'a [Test]);
+
 impl WitnessFiles {
+    pub fn has_testbench(&self) -> bool {
+        self.testbench.is_some()
+    }
+
     pub fn is_asked_for(&self) -> bool {
         self.vcd.is_some() || self.testbench.is_some()
     }
@@ -113,6 +130,10 @@ impl WitnessFiles {
     }
 
     pub fn write_sides(&self, sides: &[Side], session: &Session) -> Result<(), Diagnostic> {
+        self.write_with(sides, None, session)
+    }
+
+    pub fn write_with(&self, sides: &[Side], findings: Option<Findings>, session: &Session) -> Result<(), Diagnostic> {
         if self.testbench.is_some() && sides.iter().all(|(subject, _)| !subject.has_pins()) {
             let error = Diagnostic::error("E0644", "`--testbench` applies only to a circuit");
             return Err(error.help("`--vcd` writes a model's witness as a waveform"));
@@ -125,7 +146,7 @@ impl WitnessFiles {
             return Ok(());
         }
         let waveform = self.vcd.iter().map(|file| file.write(|out| vcd::write_traces(out, &runs)));
-        let bench = self.testbench.iter().map(|file| write_testbench(file, sides, session));
+        let bench = self.testbench.iter().map(|file| write_testbench(file, sides, findings, session));
         waveform.chain(bench).filter_map(Result::err).for_each(|error| session.fail_in_part(error));
         Ok(())
     }

@@ -57,6 +57,8 @@ pub struct Bus {
     pub sinks: Vec<Lit>,
     /// What is assumed beside the machine's own assumptions.
     pub assumption: Lit,
+    /// What the flags assume, even if the machine does so itself.
+    pub stated: Lit,
     pub terms: Vec<Term>,
     /// A grant that would count only the offers that are accepted, if the one that was given does not.
     pub untaken: Option<String>,

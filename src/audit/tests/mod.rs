@@ -84,7 +84,16 @@ fn random_arbiter(rng: &mut Rng) -> String {
 
 fn of_machine<'m>(machine: &'m dyn Machine, has_assumptions: bool) -> Arbiter<'m> {
     let (bus, dead_ends) = (Reading::plain(machine.alphabet().processes).bus(), Default::default());
-    Arbiter { machine, circuit: None, program: None, has_assumptions, unknowns: 0..0, bus, dead_ends, symmetries: Vec::new() }
+    Arbiter {
+        machine,
+        circuit: None,
+        program: None,
+        has_assumptions,
+        unknowns: 0..0,
+        bus,
+        dead_ends,
+        symmetries: Vec::new(),
+    }
 }
 
 fn arbiter(program: &Program) -> Arbiter<'_> {

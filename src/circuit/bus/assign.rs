@@ -217,7 +217,9 @@ impl Assigner<'_> {
         let fixed = FxHashMap::from_iter(self.roles.released());
         let is_open = |port: &Port| {
             let is_settled = self.roles.bus.ports.iter().any(|known| known.1.is(port));
-            !is_settled && (port.is_output || port.pins.iter().any(|pin| !self.roles.coins.contains(pin) && !fixed.contains_key(pin)))
+            !is_settled
+                && (port.is_output
+                    || port.pins.iter().any(|pin| !self.roles.coins.contains(pin) && !fixed.contains_key(pin)))
         };
         let named = |port: Port| {
             let field = if port.width().is_multiple_of(count) { port.width() / count } else { port.width() };

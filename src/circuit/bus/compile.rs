@@ -180,6 +180,7 @@ pub fn compile(
             |number| Reader { aig: &mut bus.aig, wires, number, count }.truth(expr).map_err(|it| term.error(&it));
         bus.sinks = (0..count).map(leaves).collect::<Result<_, _>>()?;
     }
+    bus.stated = bus.assumption;
     bus.terms = conditions.iter().map(|condition| condition.term.clone()).collect();
     Ok(bus)
 }

@@ -7,11 +7,13 @@ mod assign;
 mod compile;
 mod condition;
 mod guess;
+mod rivalry;
 
 pub(super) use assign::Assigned;
 pub use compile::{Wire, compile};
 pub use condition::{Condition, Expr};
 pub use guess::{Named, guess, is_held_inactive, may_accept};
+pub(super) use rivalry::{competes, may_compete};
 
 /// The values of the flags that describe the ports.
 #[derive(Clone, Debug, Default)]

@@ -377,8 +377,10 @@ pub fn read_cells(
 ) -> Result<(Design, Vec<Diagnostic>), Failure> {
     let unsupported = |message: String| Diagnostic::error("E0610", message);
     let (design, bounds): (Dump, _) = (serde_json::from_slice(json).map_err(unreadable)?, &top.bounds);
-    let module =
-        design.modules.get(&top.name).ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
+    let module = design
+        .modules
+        .get(top.key.as_ref().unwrap_or(&top.name))
+        .ok_or_else(|| unsupported(format!("Yosys wrote no module `{}`", top.name)))?;
     let mut builder = Builder::new(&top.name, module, sources, marks, limits);
     let mut outputs = Vec::new();
     let positions: FxHashMap<&String, usize> = top.ports.iter().zip(0..).collect();
@@ -389,6 +391,9 @@ pub fn read_cells(
         let (left, right) = bounds.get(name).copied().unwrap_or(port.bounds());
         builder.interface.ascending.extend((left < right).then(|| pin_name(name)));
         let first = if port.direction == "output" { outputs.len() } else { builder.netlist.inputs.len() };
+        let members = top.members.get(name).filter(|members| members.len() == port.bits.len()).into_iter().flatten();
+        let member = |(suffix, pin)| (port.direction == "output", pin, format!("{}{suffix}", pin_name(name)));
+        builder.interface.members.extend(members.zip(first..).map(member));
         builder.interface.ports.push(Declared {
             name: name.clone(),
             is_output: port.direction == "output",

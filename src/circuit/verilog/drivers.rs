@@ -16,7 +16,7 @@ pub const CONFLICT: &str = "ptxc_conflict";
 pub const FREE: [&str; 4] = ["anyconst", "anyseq", "allconst", "allseq"];
 
 /// A wire, or a constant, and a place in it.
-type Bit<'a> = (&'a str, usize);
+pub type Bit<'a> = (&'a str, usize);
 
 /// Some words of a line that name what is driven there.
 struct Driver {
@@ -51,7 +51,7 @@ fn drivers(lines: &[Line], outputs: &FxHashSet<(&str, &str)>) -> Vec<Driver> {
 }
 
 /// Highest first.
-fn bits<'a>(words: &[&'a str], wires: &FxHashMap<&str, &Line>) -> Vec<Bit<'a>> {
+pub fn bits<'a>(words: &[&'a str], wires: &FxHashMap<&str, &Line>) -> Vec<Bit<'a>> {
     let mut bits = Vec::new();
     for (at, &word) in words.iter().enumerate().filter(|(_, word)| !word.starts_with(['{', '}', '['])) {
         let select = words.get(at + 1).and_then(|next| next.strip_prefix('[')?.strip_suffix(']'));

@@ -1,5 +1,6 @@
 //! Tries Yosys's readers on a design, with as much of its assertions as the question needs.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -8,6 +9,8 @@ use super::assertions::{Kind, Reading, Site, sites};
 use super::cells::read_cells;
 use super::drivers::with_conflicts_marked;
 use super::editor::Refusal;
+use super::hierarchy::Hierarchy;
+use super::instances::{Alike, Inside};
 use super::keywords::Language;
 use super::labels::with_mended_labels;
 use super::list::Listed;
@@ -65,6 +68,8 @@ pub struct Elaborated {
     pub design: Design,
     /// The names that `-D` can set.
     pub parameters: Vec<String>,
+    /// In place of the design, if they were asked for.
+    pub arbiters: Vec<Alike>,
     warnings: Vec<Diagnostic>,
     /// The reader may have taken a port for what it is not.
     is_guessed: bool,
@@ -115,7 +120,7 @@ impl Loader<'_> {
         Ok(warnings)
     }
 
-    fn design(&self, top: Top, sources: &Units, sites: &[Vec<Site>]) -> Result<Elaborated, Failure> {
+    fn check_defines(&self, top: &Top) -> Result<(), Failure> {
         let is_bad = |define: &&Define| top.parameters.contains(&define.name) && constant(&define.value).is_none();
         if let Some(Define { name, value }) = self.defines.iter().find(is_bad) {
             let help =
@@ -130,6 +135,10 @@ impl Loader<'_> {
                 .help("set it in a module around the top, or name it with letters, digits and `_`")
                 .into());
         }
+        Ok(())
+    }
+
+    fn design(&self, top: Top, sources: &Units, sites: &[Vec<Site>]) -> Result<Elaborated, Failure> {
         let (mut marks, mut missed, mut ignored) = (Marks::default(), Vec::new(), Vec::new());
         for (unit, site) in sites.iter().enumerate().flat_map(|(unit, sites)| sites.iter().map(move |it| (unit, it))) {
             let (spot, kind) = ((unit, site.line), site.kind);
@@ -162,7 +171,25 @@ impl Loader<'_> {
         interface.parameters = overrides(self.defines, &top.parameters).into_iter().map(plain).collect();
         interface.macros = sources.macros.clone();
         let (parameters, is_guessed) = (top.parameters, top.may_hide_arrays);
-        Ok(Elaborated { design, parameters, warnings, is_guessed, has_given_way: false })
+        Ok(Elaborated { design, parameters, arbiters: Vec::new(), warnings, is_guessed, has_given_way: false })
+    }
+
+    /// The instance that is named, or the arbiters. `read` turns a part of the design into gates.
+    fn inside(
+        &self,
+        rtlil: &str,
+        top: Top,
+        read: &dyn Fn(&str, Top) -> Result<Elaborated, Failure>,
+    ) -> Result<Elaborated, Failure> {
+        let warnings = RefCell::new(Vec::new());
+        let read = |rtlil: &str, top: Top| read(rtlil, top).map(|it| (warnings.replace(it.warnings), it.design).1);
+        let inside = Inside { hierarchy: Hierarchy::new(rtlil), top: &top, read: &read, limits: self.limits };
+        let (design, arbiters, warnings) = match &self.project.options.instance {
+            Some(path) => (inside.named(path)?, Vec::new(), warnings.take()),
+            None => (Design::default(), inside.arbiters()?, Vec::new()),
+        };
+        let (parameters, is_guessed) = (top.parameters.clone(), top.may_hide_arrays);
+        Ok(Elaborated { design, parameters, arbiters, warnings, is_guessed, has_given_way: false })
     }
 
     /// Each assertion that the reader finds an error in gives way, until it finds none there.
@@ -183,8 +210,17 @@ impl Loader<'_> {
             !texts.iter().any(may_have_signed_index) && !self.defines.iter().any(|it| is_signed_literal(&it.value));
         let (tops, mut has_given_way) = (&self.project.options.tops, false);
         let most_turns = if open_loops.iter().all(Vec::is_empty) { MOST_TURNS } else { MOST_OPEN_TURNS };
-        let mut elaborator =
-            Elaborator { sources, stage: &self.stage, tops, defines: self.defines, has_memories, most_turns };
+        let options = &self.project.options;
+        let keeps_hierarchy = options.finds_arbiters || options.instance.is_some();
+        let mut elaborator = Elaborator {
+            sources,
+            stage: &self.stage,
+            tops,
+            defines: self.defines,
+            has_memories,
+            most_turns,
+            keeps_hierarchy,
+        };
         loop {
             for (unit, (tokens, sites)) in texts.iter().zip(&sites).enumerate() {
                 self.limits.check()?;
@@ -193,18 +229,25 @@ impl Loader<'_> {
             let ran = match elaborator.attempt(reader, view)? {
                 Reply::Read(ran, top) => {
                     let rtlil = String::from_utf8_lossy(&self.stage.read(ELABORATED)?).into_owned();
-                    let certain = refusals.iter().find(|refusal| refusal.is_certain);
-                    if let Some(Refusal { error, spot, .. }) =
-                        certain.or(first_refusal(&rtlil).and_then(|it| refusals.get(it)))
-                    {
-                        return Err(sources.mark(error.clone(), Some(*spot)).into());
-                    }
+                    let refuse = |rtlil: &str| {
+                        let certain = refusals.iter().find(|refusal| refusal.is_certain);
+                        let refusal = certain.or(first_refusal(rtlil).and_then(|it| refusals.get(it)));
+                        refusal
+                            .map_or(Ok(()), |Refusal { error, spot, .. }| Err(sources.mark(error.clone(), Some(*spot))))
+                    };
+                    refuse(if keeps_hierarchy { "" } else { &rtlil })?;
                     if by_slang && has_negative_memory(&rtlil) && std::mem::take(&mut elaborator.has_memories) {
                         continue;
                     }
-                    let warnings = self.flatten(&ran, &rtlil, view, sources)?;
-                    let mut design = Elaborated { has_given_way, ..self.design(top, sources, &sites)? };
-                    design.warnings.splice(..0, warnings);
+                    self.check_defines(&top)?;
+                    let read = |rtlil: &str, top: Top| {
+                        refuse(rtlil)?;
+                        let warnings = self.flatten(&ran, rtlil, view, sources)?;
+                        let mut design = Elaborated { has_given_way, ..self.design(top, sources, &sites)? };
+                        design.warnings.splice(..0, warnings);
+                        Ok::<_, Failure>(design)
+                    };
+                    let design = if keeps_hierarchy { self.inside(&rtlil, top, &read)? } else { read(&rtlil, top)? };
                     return Ok(Outcome::Read(design.into()));
                 }
                 Reply::Refused(error) => return Ok(Outcome::Refused(vec![error])),
@@ -231,8 +274,10 @@ impl Loader<'_> {
                 }
             }
             if !has_changed {
-                let outcome =
-                    if errors.iter().all(Message::is_limitation) { Outcome::Unable } else { Outcome::Refused };
+                // The other reader can leave out a module that has no source.
+                let is_unable =
+                    |it: &Message| it.is_limitation() || keeps_hierarchy && it.text.starts_with("unknown module");
+                let outcome = if errors.iter().all(is_unable) { Outcome::Unable } else { Outcome::Refused };
                 return Ok(outcome(ran.explain(sources)));
             }
         }

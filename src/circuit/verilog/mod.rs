@@ -4,6 +4,7 @@
 //! an `editor` has mended by their `outline`, and in which `assertions` have become a `monitor` each. One of its
 //! `readers` elaborates them, and its `log`, `warnings` and syntax `tree` tell of modules, parameters and errors. The
 //! result (`rtlil`) has its `labels`, `drivers` and `undefined` bits mended. Yosys flattens that, and its `cells` become gates.
+//! Where `instances` are asked for, only their part of the `hierarchy` is flattened.
 
 mod assertions;
 mod cases;
@@ -18,6 +19,8 @@ mod editor;
 mod effects;
 mod elaborate;
 mod exits;
+mod hierarchy;
+mod instances;
 mod isunknown;
 mod json;
 mod keywords;
@@ -25,6 +28,7 @@ mod labels;
 mod list;
 mod log;
 mod marks;
+mod members;
 mod memories;
 mod monitor;
 mod operators;

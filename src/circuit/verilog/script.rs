@@ -88,6 +88,8 @@ pub struct Job<'a> {
     pub has_memories: bool,
     /// How far slang unrolls a loop, with those inside it.
     pub most_turns: usize,
+    /// Instances stay modules, and some may have no source.
+    pub keeps_hierarchy: bool,
 }
 
 impl Job<'_> {
@@ -109,11 +111,13 @@ impl Job<'_> {
     fn read_with_slang(&self) -> String {
         let view = if self.view == View::WithoutChecks { "--ignore-assertions" } else { "" };
         let memories = if self.has_memories { "" } else { "--no-implicit-memories" };
+        let hierarchy = if self.keeps_hierarchy { "--keep-hierarchy" } else { "" };
         let top = self.top.map(|top| format!("--top {top}")).unwrap_or_default();
         format!(
             "read_slang -j 1 --dump-ast --no-proc --single-unit --allow-use-before-declare --relax-enum-conversions \
              -Wno-index-oob -Wno-range-oob -Wno-range-width-oob --ignore-timing --unroll-limit {} \
-             --error-limit 1000 {view} {memories} {top} -f {OVERRIDES} {PRELUDE} {}",
+             --allow-toplevel-iface-ports --error-limit 1000 {view} {memories} {hierarchy} {top} \
+             -f {OVERRIDES} {PRELUDE} {}",
             self.most_turns,
             self.inputs()
         )
@@ -123,14 +127,15 @@ impl Job<'_> {
     pub fn script(&self) -> String {
         let view = if self.view == View::Simulation { "-formal" } else { "" };
         let read = format!("read_verilog -defer -noblackbox -sv {view}");
+        let check = if self.keeps_hierarchy { "" } else { "-check" };
         let elaborate = match self.top {
             _ if self.reader == Reader::Slang => self.read_with_slang(),
             None => return format!("{read} -dump_ast1 -no_dump_ptr {}\n", self.inputs()),
             Some(top) if self.parameters.is_empty() => {
-                format!("{read} {}\nhierarchy -check -top {top}\nrename -top {top}", self.inputs())
+                format!("{read} {}\nhierarchy {check} -top {top}\nrename -top {top}", self.inputs())
             }
             Some(top) => format!(
-                "{read} {} {OVERRIDES}\nhierarchy -check -top {WRAPPER}\n\
+                "{read} {} {OVERRIDES}\nhierarchy {check} -top {WRAPPER}\n\
                  setattr -mod -set top 1 {WRAPPER}/dut %M\ndelete {WRAPPER}\nrename -top {top}",
                 self.inputs()
             ),

@@ -2,6 +2,7 @@
 
 mod overview;
 mod page;
+mod regression;
 mod sweep;
 mod text;
 mod wording;
@@ -34,6 +35,7 @@ Examples:
   ptxc audit arbiter.v
   ptxc audit arbiter.v -D N=8 --max-wait 7 --html audit.html
   ptxc audit bus.v --request stb --grant '!stall' --hold cyc
+  ptxc audit -f chip.f --top chip --all
   ptxc audit weighted.v --shares 3,1 --load 1/4"
 )]
 #[command(mut_arg("emit", |emit| emit.conflicts_with("sweep")))]
@@ -65,6 +67,12 @@ pub struct Args {
     /// The sets of ports whose shares are compared
     #[arg(long, value_name = "WHICH", default_value = "all", value_parser = ["all", "full"])]
     sets: String,
+    /// Audit this instance of the top, such as `left.arb`, with the parameters and the constants that it has there
+    #[arg(long, value_name = "PATH")]
+    instance: Option<String>,
+    /// Find the arbiters in a design, and print a line for each
+    #[arg(long, conflicts_with_all = ["instance", "spec", "sweep", "emit", "vcd", "testbench"])]
+    all: bool,
     /// Also find throughput and mean wait when an idle port asks with probability P
     #[arg(long = "load", value_name = "P", value_parser = parse_load)]
     traffic: Option<Rational>,
@@ -161,7 +169,20 @@ fn present_several(
 
 fn write_runs(args: &Args, wording: &Wording, subject: &Subject, session: &Session) -> Result<(), Diagnostic> {
     let runs: Vec<_> = wording.runs().into_iter().map(|run| (run.shows.name(), &run.trace)).collect();
-    args.files.write(subject, &runs, session)
+    let (report, mut tested, mut tests) = (wording.report, Vec::new(), Vec::new());
+    let counts = |run: &&audit::Run| report.findings.contains(&run.shows) && !report.allowed.contains(&run.shows);
+    for run in report.main_runs().filter(counts).filter(|_| args.files.has_testbench() && subject.has_pins()) {
+        match regression::test(report, wording.question, run) {
+            Some(test) => {
+                tested.push((run.shows.name(), &run.trace));
+                tests.push(test);
+            }
+            None => session
+                .tell(&format!("the regression test leaves out `{}`, which no short run settles\n", run.shows.name())),
+        }
+    }
+    let findings = (!tests.is_empty()).then_some(((subject, &tested[..]), &report.bus, &tests[..]));
+    args.files.write_with(&[(subject, &runs)], findings, session)
 }
 
 /// Of a specification, an audit takes only the signals and the assumptions.
@@ -186,6 +207,7 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let [request, grant, last, hold, target, sink] = [request, grant, last, hold, target, sink].map(Option::clone);
     let bus = BusFlags { request, grant, last, hold, target, sink, assume: args.assume.clone(), channel: 0 };
     loading.circuit.wiring.purpose = Purpose::Arbiter(bus.clone());
+    loading.circuit.verilog.instance.clone_from(&args.instance);
     let question = Question {
         bus,
         comparison: Comparison { weights: args.shares.clone(), has_only_full_sets: args.sets == "full" },
@@ -197,6 +219,10 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         engine: args.search.engine,
         curve: args.html.is_some(),
     };
+    if args.all {
+        let overview = Overview::of_design(&loading, &args.model.files, &question, session)?;
+        return present_several(args, &overview, &question, true, session);
+    }
     if args.sweep.is_asked_for() {
         let question = Question { curve: false, ..question };
         return args.sweep.run((&loading, &args.model), args.html.as_ref(), session, |subject, context| {

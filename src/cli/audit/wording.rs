@@ -22,7 +22,7 @@ pub struct Verdict {
 
 pub struct Wording<'a> {
     pub report: &'a Report,
-    question: &'a Question,
+    pub question: &'a Question,
     has_pins: bool,
     /// Each port's index as the design writes it, or else the name of its request.
     labels: Vec<String>,

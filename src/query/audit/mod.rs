@@ -84,7 +84,16 @@ pub(super) fn arbiter<'s>(
     // What a circuit's gates do not assume already reads a coin, and their constraint cannot.
     let circuit = circuit.filter(|_| bus.assumption == Lit::TRUE);
     let (has_assumptions, unknowns) = (subject.has_assumptions(), subject.unknown_signals());
-    Ok(Arbiter { machine, circuit, program: subject.program(), has_assumptions, unknowns, bus, dead_ends: Default::default(), symmetries })
+    Ok(Arbiter {
+        machine,
+        circuit,
+        program: subject.program(),
+        has_assumptions,
+        unknowns,
+        bus,
+        dead_ends: Default::default(),
+        symmetries,
+    })
 }
 
 /// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.
@@ -457,6 +466,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         shares_cost_too_much,
         free_inputs: arbiter.free_inputs(),
         has_assumptions: arbiter.has_assumptions || arbiter.bus.assumption != Lit::TRUE,
+        has_own_assumptions: subject.has_own_assumptions(),
         curve,
     };
     report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();

@@ -1,11 +1,16 @@
 //! The audits of several arbiters: the channels of one bus, or the instances in a design.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::{Question, Report};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Failure, Stop};
-use crate::query::{Context, Status, Subject};
+use crate::query::{Context, Loading, Status, Subject};
+
+/// For each method on each arbiter of a design: some seconds.
+const WORK_FOR_ONE: u64 = 1 << 29;
 
 /// An arbiter that has an audit.
 #[derive(Serialize)]
@@ -59,6 +64,33 @@ impl Outcome {
 }
 
 impl Overview {
+    /// Of each arbiter in a design. None may keep the others waiting for long.
+    pub fn of_design(
+        loading: &Loading,
+        files: &[PathBuf],
+        question: &Question,
+        context: &Context,
+    ) -> Result<Overview, Failure> {
+        let (mut overview, question) = (Overview::default(), Question { work: Some(WORK_FOR_ONE), ..question.clone() });
+        for (instances, module, subject) in loading.load_arbiters(files, context)? {
+            match subject {
+                Ok(subject) => overview.add(&instances, subject, &question, context),
+                Err(failure) => overview.arbiters.push(Entry {
+                    instances,
+                    channel: None,
+                    outcome: Outcome::open(&module, failure, context),
+                }),
+            }
+        }
+        if overview.arbiters.is_empty() {
+            let error = Diagnostic::error("E1311", "`--all` finds no arbiter in the design")
+                .note("one has two or more requests and grants, and a grant depends on another port's request")
+                .help("name an instance and its ports with `--instance PATH --request C --grant C`");
+            return Err(error.into());
+        }
+        Ok(overview)
+    }
+
     /// Audits each channel of the subject, which was read for the first.
     pub fn add(&mut self, instances: &[String], subject: Subject, question: &Question, context: &Context) {
         let (name, channels) = (subject.name.clone(), subject.channels().to_vec());

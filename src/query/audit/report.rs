@@ -211,6 +211,9 @@ pub struct Report {
     pub free_inputs: Vec<String>,
     #[serde(skip)]
     pub has_assumptions: bool,
+    /// Some are not those of the flags.
+    #[serde(skip)]
+    pub has_own_assumptions: bool,
     /// Each port's traffic at each of some loads, if that was asked for and is affordable.
     #[serde(skip)]
     pub curve: Vec<(Rational, Vec<PortTraffic>)>,

@@ -122,6 +122,11 @@ impl Subject {
         Ok(Some(tied))
     }
 
+    /// In its source, or in its specification.
+    pub fn has_own_assumptions(&self) -> bool {
+        self.assumed().is_some() || self.design().is_some_and(|design| design.has_constraints())
+    }
+
     /// As it is read on all inputs, if its source has assumptions.
     pub fn without_own_assumptions(&self, limits: &Limits) -> Result<Option<Subject>, Stop> {
         let Some(design) = self.design().filter(|design| design.has_own_assumptions()) else { return Ok(None) };

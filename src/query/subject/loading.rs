@@ -31,6 +31,8 @@ impl File {
     }
 }
 
+type Inner = (Vec<String>, String, Result<Subject, Failure>);
+
 /// How to read a subject.
 #[derive(Clone, Default)]
 pub struct Loading {
@@ -74,6 +76,44 @@ impl Loading {
         let subject = self.read(first, more, context)?;
         self.refuse_unused(&[&subject])?;
         Ok(subject)
+    }
+
+    /// Each arbiter in a design: the paths of its instances, its module, and the first of those as a subject.
+    pub fn load_arbiters(&self, paths: &[PathBuf], context: &Context) -> Result<Vec<Inner>, Failure> {
+        paths.iter().try_for_each(|path| refuse_other_formats(path))?;
+        if let Some(first) =
+            paths.first().filter(|path| File::read(path).is_ok_and(|it| !circuit::is_verilog(path, &it.bytes)))
+        {
+            return Err(Diagnostic::error(
+                "E0644",
+                format!("`--all` applies only to Verilog, and {} is not", first.display()),
+            )
+            .into());
+        }
+        let (found, names) =
+            circuit::load_arbiters(paths, &self.defines, &self.circuit, &context.limits, &|it| context.warn(it))?;
+        if let Some(Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&define.name)) {
+            return Err(Diagnostic::error("E0505", format!("`-D {name}`: there is no parameter of that name")).into());
+        }
+        let inner = found.into_iter().map(|found| {
+            let subject = found.loaded.map(|loaded| {
+                let (circuit, files) =
+                    (loaded.wired.circuit.clone(), paths.iter().map(|path| path.display().to_string()));
+                Subject {
+                    name: circuit.name().to_owned(),
+                    kind: Kind::Circuit { circuit, design: loaded.wired.into(), specified: None },
+                    arguments: files
+                        .chain(loaded.arguments)
+                        .chain(self.defines.iter().flat_map(define_arguments))
+                        .collect(),
+                    constants: loaded.parameters,
+                    is_verilog: true,
+                    seed: Seed::default(),
+                }
+            });
+            (found.paths, found.module, subject)
+        });
+        Ok(inner.collect())
     }
 
     /// The sides of a comparison. A `-D` or a flag applies to each that it fits.

@@ -1,10 +1,15 @@
 //! Runs of a circuit as a Verilog module that drives the design and compares its outputs.
 
+mod regression;
+
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use self::regression::write_regression;
+pub use self::regression::{Breach, Test};
 use super::names::one_line;
 use crate::circuit::{Cycle, Declared, Harness, Stimulus, is_plain_name};
+use crate::gates::Bus;
 
 pub struct Run<'a> {
     pub title: &'a str,
@@ -142,17 +147,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn run(&mut self, run: &'a Run, number: usize) -> io::Result<()> {
-        let Stimulus { power_up, reset, cycles, has_given_outputs } = &run.stimulus;
-        writeln!(self.out, "\n  // {}", one_line(run.title))?;
-        if !has_given_outputs {
-            writeln!(
-                self.out,
-                "  // The design cannot give this run's outputs. These are the ones that it gives instead."
-            )?;
-        }
-        writeln!(self.out, "  generate if (1) begin : run{number}")?;
-        self.instance()?;
+    /// Opens the block that drives the design, and takes it through its reset.
+    fn begin(&mut self, Stimulus { power_up, reset, cycles, .. }: &'a Stimulus) -> io::Result<()> {
         writeln!(self.out, "    initial begin")?;
         if let Some(levels) = reset.first().or(cycles.first().map(|it| &it.inputs)) {
             self.drive(levels)?;
@@ -166,6 +162,21 @@ impl<'a> Writer<'a> {
             self.drive(&same[0])?;
             writeln!(self.out, "      repeat ({}) #4 ptxc_tick; // The reset.", same.len())?;
         }
+        Ok(())
+    }
+
+    fn run(&mut self, run: &'a Run, number: usize) -> io::Result<()> {
+        let Stimulus { cycles, has_given_outputs, .. } = &run.stimulus;
+        writeln!(self.out, "\n  // {}", one_line(run.title))?;
+        if !has_given_outputs {
+            writeln!(
+                self.out,
+                "  // The design cannot give this run's outputs. These are the ones that it gives instead."
+            )?;
+        }
+        writeln!(self.out, "  generate if (1) begin : run{number}")?;
+        self.instance()?;
+        self.begin(&run.stimulus)?;
         for (position, cycle) in cycles.iter().enumerate() {
             let remark = match position {
                 _ if run.repeats_from == Some(position) => ": from here on the run can repeat for ever",
@@ -213,14 +224,32 @@ fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
     writeln!(out, "endmodule")
 }
 
+/// An audit's findings, with a test for each run.
+pub type Regression<'a> = (Bench<'a>, &'a Bus, &'a [Test]);
+
 /// Two designs may have modules of the same name, so a macro chooses between them.
-pub fn write(out: &mut dyn Write, first: &Bench, second: Option<&Bench>) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    first: &Bench,
+    second: Option<&Bench>,
+    regression: Option<&Regression>,
+) -> io::Result<()> {
     writeln!(out, "// Written by ptxc. Compile it with the design's files. Defining WAVES writes waves.vcd.")?;
     let benches = [Some(first), second].into_iter().flatten();
     for definition in BTreeSet::from_iter(benches.flat_map(|bench| &bench.harness.interface.macros)) {
         writeln!(out, "// The design was read with the macro {}", one_line(definition))?;
     }
     writeln!(out, "`timescale 1ns / 1ps")?;
+    if let Some((bench, bus, tests)) = regression {
+        writeln!(
+            out,
+            "// Defining REGRESSION gives a test that fails for as long as a finding stands.\n`ifdef REGRESSION"
+        )?;
+        write_regression(out, bench, bus, tests)?;
+        writeln!(out, "`else")?;
+        write_module(out, first)?;
+        return writeln!(out, "`endif");
+    }
     let Some(second) = second else { return write_module(out, first) };
     writeln!(out, "// Defining SECOND runs the second design in place of the first.\n`ifndef SECOND")?;
     write_module(out, first)?;
