@@ -24,17 +24,19 @@ class Task:
     design: str
     parameters: tuple[str, ...]
     has_rival: bool = False
+    flags: tuple[str, ...] = ()
 
 
 TASKS = [
     Task("tree", ("N=32",), has_rival=True),
     Task("boots", ("N=32",), has_rival=True),
-    Task("packets", ("N=16", "BEATS=4"), has_rival=True),
     Task("oldest_first", ("N=12",), has_rival=True),
     Task("oldest_first", ("N=16",)),
     Task("baton", ("N=32",)),
+    Task("packets", ("N=16", "BEATS=4"), has_rival=True, flags=("--last", "true")),
     Task("boots", ("N=64",)),
-    Task("packets", ("N=32", "BEATS=4")),
+    Task("packets", ("N=32", "BEATS=4"), flags=("--last", "true")),
+    Task("packets", ("N=8", "BEATS=0")),
     Task("weighted", ("N=16",)),
 ]
 
@@ -49,7 +51,7 @@ def pdr(question: Path, patience: int) -> tuple[float, bool]:
 
 def cells_of(ptxc: str, task: Task, patience: int) -> list[str]:
     defines = [word for parameter in task.parameters for word in ("-D", parameter)]
-    audit = [ptxc, "audit", f"{DESIGNS / task.design}.v", *defines, "--threads", "1"]
+    audit = [ptxc, "audit", f"{DESIGNS / task.design}.v", *defines, *task.flags, "--threads", "1"]
     whole = median([*audit, "--json"], (0, 1))
     port = json.loads(whole.output)["ports"][0]
     # A wait is the simpler count, so ABC gets that one wherever it has a bound.

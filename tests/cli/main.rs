@@ -4,6 +4,7 @@ mod support;
 
 mod audit;
 mod beyond;
+mod buses;
 mod certificates;
 mod check;
 mod circuits;
