@@ -22,7 +22,7 @@ fn a_wide_arbiter_gets_its_least_bounds() {
 #[test]
 fn the_engines_give_the_same_audit() {
     let [explicit, symbolic] = ["explicit", "symbolic"].map(|engine| {
-        command(&format!("audit tests/circuits/wide/packets.v -D BEATS=2 --engine {engine} --json")).json()
+        command(&format!("audit tests/circuits/wide/packets.v -D BEATS=2 --last true --engine {engine} --json")).json()
     });
     assert_eq!(explicit["ports"][0]["overtakes"], 4);
     assert_eq!((&explicit["ports"], &explicit["findings"]), (&symbolic["ports"], &symbolic["findings"]));
