@@ -36,7 +36,8 @@ fn offer(flags: &[&str]) -> Run {
 #[test]
 fn a_model_has_the_same_conditions_in_every_engine() {
     for engine in ["explicit", "symbolic"] {
-        let findings = |flags: &[&str]| offer(&[flags, &["--json", "--engine", engine]].concat()).json()["findings"].clone();
+        let findings =
+            |flags: &[&str]| offer(&[flags, &["--json", "--engine", engine]].concat()).json()["findings"].clone();
         assert_eq!(findings(&[]), json!([]));
         assert_eq!(findings(&["-D", "BUG=true"]), json!(["starvation"]));
         assert_eq!(findings(&["-D", "BUG=true", "--assume", "take"]), json!([]));
@@ -98,15 +99,23 @@ mod circuits {
             assert_eq!((run.exit, &run.json()["findings"]), (1, &json!(findings)), "{line}: {}", run.stderr);
             assert_eq!(audit(&format!("{line}{}", 1 - faulty)).exit, 0, "{line}");
 
-            let (text, parameter) = (std::fs::read_to_string(&bench).unwrap(), line.rsplit(' ').next().unwrap().replace('=', "("));
+            let (text, parameter) =
+                (std::fs::read_to_string(&bench).unwrap(), line.rsplit(' ').next().unwrap().replace('=', "("));
             for (value, verdict) in [(faulty, "FAIL"), (1 - faulty, "PASS")] {
-                std::fs::write(&bench, text.replace(&format!("{parameter}{faulty})"), &format!("{parameter}{value})"))).unwrap();
+                std::fs::write(&bench, text.replace(&format!("{parameter}{faulty})"), &format!("{parameter}{value})")))
+                    .unwrap();
                 let mut compile = Command::new("iverilog");
-                compile.args(["-g2012", "-DREGRESSION", "-o"]).args([&program, &bench]).arg(line.split(' ').next().unwrap());
+                compile
+                    .args(["-g2012", "-DREGRESSION", "-o"])
+                    .args([&program, &bench])
+                    .arg(line.split(' ').next().unwrap());
                 assert!(compile.status().unwrap().success(), "{line}");
                 let output = Command::new("vvp").arg(&program).output().unwrap();
                 let said = String::from_utf8(output.stdout).unwrap();
-                assert!(said.contains(verdict) && output.status.success() == (verdict == "PASS"), "{line}{value}: {said}");
+                assert!(
+                    said.contains(verdict) && output.status.success() == (verdict == "PASS"),
+                    "{line}{value}: {said}"
+                );
             }
         }
     }
@@ -126,7 +135,10 @@ mod circuits {
         let report = audit("tests/circuits/buses/channels.v --json").json();
         let summary = |it: &Value| json!([it["channel"], it["reading"][0]["value"], it["findings"]]);
         let channels: Value = report["arbiters"].as_array().unwrap().iter().map(summary).collect();
-        assert_eq!(channels, json!([["aw", "s_awvalid && s_wvalid", ["starvation", "unequal"]], ["ar", "s_arvalid", []]]));
+        assert_eq!(
+            channels,
+            json!([["aw", "s_awvalid && s_wvalid", ["starvation", "unequal"]], ["ar", "s_arvalid", []]])
+        );
     }
 
     #[test]
@@ -142,9 +154,14 @@ mod circuits {
     #[ignore = "needs Yosys"]
     fn the_arbiters_of_a_design_are_found_with_their_constants() {
         let report = audit("examples/verilog/soc.v --all --json").json();
-        let lines: Value = report["arbiters"].as_array().unwrap().iter().map(|it| json!([it["instances"], it["findings"]])).collect();
+        let lines: Value =
+            report["arbiters"].as_array().unwrap().iter().map(|it| json!([it["instances"], it["findings"]])).collect();
         assert_eq!(lines, json!([[["left.arb", "right.arb"], []], [["memory"], ["unequal"]]]));
-        assert_eq!(["left.arb", "memory", "left.arbs"].map(|path| audit(&format!("examples/verilog/soc.v --instance {path}")).exit), [0, 1, 2]);
+        assert_eq!(
+            ["left.arb", "memory", "left.arbs"]
+                .map(|path| audit(&format!("examples/verilog/soc.v --instance {path}")).exit),
+            [0, 1, 2]
+        );
         assert_eq!(audit("examples/verilog/soc.v --top pick").exit, 1, "`hurry` is free there");
     }
 }

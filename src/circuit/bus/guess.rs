@@ -47,8 +47,9 @@ pub(super) fn interface(name: &str) -> Vec<String> {
     qualifiers(name).into_iter().filter(|word| !is_among(word, FILLER)).collect()
 }
 
+/// The last word that names one, if any: `a` in `tl_d_o.a_valid`.
 pub(super) fn channel(name: &str) -> Vec<String> {
-    terms(name).into_iter().filter(|word| is_among(word, CHANNELS)).collect()
+    terms(name).into_iter().rfind(|word| is_among(word, CHANNELS)).into_iter().collect()
 }
 
 /// Whether an input is used too seldom to be part of the traffic. It gives the level at which it does nothing.

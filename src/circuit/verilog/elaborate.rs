@@ -1,6 +1,7 @@
 //! Tries Yosys's readers on a design, with as much of its assertions as the question needs.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -19,14 +20,15 @@ use super::marks::{Mark, Marks, unread};
 use super::preprocess::Hidden;
 use super::project::Project;
 use super::readers::{Elaborator, Reply};
-use super::rewrite::{Prepared, prepared, staged_text};
+use super::rewrite::{Prepared, prelude, prepared, staged_text};
 use super::rtlil::{first_refusal, has_negative_memory, with_asynchronous_marked};
 use super::script::{
-    ELABORATED, MOST_OPEN_TURNS, MOST_TURNS, RESULT, Reader, View, can_be_set, constant, flattening, overrides,
-    staged_name,
+    ELABORATED, MOST_OPEN_TURNS, MOST_TURNS, PRELUDE, RESULT, Reader, View, can_be_set, constant, flattening,
+    overrides, staged_name,
 };
 use super::sources::{Spot, Units};
-use super::tokens::Tokens;
+use super::stubs::stub;
+use super::tokens::{Tokens, is_identifier};
 use super::tree::Top;
 use super::undefined::with_unknowns_as_cells;
 use super::yosys::{Ran, Stage, cannot_stage};
@@ -221,6 +223,7 @@ impl Loader<'_> {
             most_turns,
             keeps_hierarchy,
         };
+        let mut stubs = BTreeMap::<String, String>::new();
         loop {
             for (unit, (tokens, sites)) in texts.iter().zip(&sites).enumerate() {
                 self.limits.check()?;
@@ -263,6 +266,15 @@ impl Loader<'_> {
             if long_loops.count() > 0 && std::mem::replace(&mut elaborator.most_turns, MOST_TURNS) < MOST_TURNS {
                 continue;
             }
+            let missing =
+                errors.iter().filter_map(|error| error.text.strip_prefix("unknown module '")?.split('\'').next());
+            let missing: Vec<&str> = missing.filter(|&name| is_identifier(name) && !stubs.contains_key(name)).collect();
+            if keeps_hierarchy && !missing.is_empty() {
+                stubs.extend(missing.into_iter().map(|name| (name.to_owned(), stub(name, &texts))));
+                let text = prelude() + &String::from_iter(stubs.values().map(String::as_str));
+                self.stage.write(PRELUDE, &text).map_err(cannot_stage)?;
+                continue;
+            }
             let by_spot: FxHashMap<_, _> = errors.iter().rev().filter_map(|it| Some((it.spot?, it))).collect();
             for (unit, site) in
                 sites.iter_mut().enumerate().flat_map(|(unit, all)| all.iter_mut().map(move |it| (unit, it)))
@@ -274,10 +286,8 @@ impl Loader<'_> {
                 }
             }
             if !has_changed {
-                // The other reader can leave out a module that has no source.
-                let is_unable =
-                    |it: &Message| it.is_limitation() || keeps_hierarchy && it.text.starts_with("unknown module");
-                let outcome = if errors.iter().all(is_unable) { Outcome::Unable } else { Outcome::Refused };
+                let outcome =
+                    if errors.iter().all(Message::is_limitation) { Outcome::Unable } else { Outcome::Refused };
                 return Ok(outcome(ran.explain(sources)));
             }
         }

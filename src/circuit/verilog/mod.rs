@@ -47,6 +47,7 @@ mod shadows;
 mod shared;
 mod sources;
 mod statements;
+mod stubs;
 mod timing;
 mod tokens;
 mod translator;

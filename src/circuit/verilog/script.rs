@@ -116,7 +116,8 @@ impl Job<'_> {
         format!(
             "read_slang -j 1 --dump-ast --no-proc --single-unit --allow-use-before-declare --relax-enum-conversions \
              -Wno-index-oob -Wno-range-oob -Wno-range-width-oob --ignore-timing --unroll-limit {} \
-             --allow-toplevel-iface-ports --error-limit 1000 {view} {memories} {hierarchy} {top} \
+             --allow-toplevel-iface-ports --allow-hierarchical-const \
+             --error-limit 1000 {view} {memories} {hierarchy} {top} \
              -f {OVERRIDES} {PRELUDE} {}",
             self.most_turns,
             self.inputs()

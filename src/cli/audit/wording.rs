@@ -357,7 +357,15 @@ impl<'a> Wording<'a> {
             report.findings.contains(&Finding::Unbalanced) && bus.term("sink").is_some_and(|it| it.is_inferred);
         let sink = is_guessed
             .then(|| "If the design is meant to drop, split or copy transfers, say `--allow unbalanced`.".to_owned());
-        untaken.chain(long).chain(sink).chain(report.if_held.iter().map(|held| self.if_held(held))).collect()
+        let is_too_large = self.has_pins && bus.has_targets() && report.ports.iter().any(|port| port.starves.is_none());
+        let inside = is_too_large
+            .then(|| "`--all` audits the arbiters inside a switch that is too large as a whole.".to_owned());
+        untaken
+            .chain(inside)
+            .chain(long)
+            .chain(sink)
+            .chain(report.if_held.iter().map(|held| self.if_held(held)))
+            .collect()
     }
 
     fn symmetry(&self, group: &GroupSummary) -> String {
@@ -450,7 +458,7 @@ impl<'a> Wording<'a> {
             let names = self.free_inputs();
             sentences.push(format!("Other inputs ({names}) do their worst for waits, and are random for shares."));
         }
-        if report.has_assumptions && bus.term("assume").is_none() {
+        if report.has_own_assumptions {
             sentences.push("Only runs that keep to every `assume` count.".to_owned());
         }
         if report.processes > MOST_PORTS_FOR_ALL_SETS && !self.question.comparison.has_only_full_sets {

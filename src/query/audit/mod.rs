@@ -465,7 +465,6 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         sets_solved: rates.solved,
         shares_cost_too_much,
         free_inputs: arbiter.free_inputs(),
-        has_assumptions: arbiter.has_assumptions || arbiter.bus.assumption != Lit::TRUE,
         has_own_assumptions: subject.has_own_assumptions(),
         curve,
     };

@@ -210,9 +210,6 @@ pub struct Report {
     #[serde(skip)]
     pub free_inputs: Vec<String>,
     #[serde(skip)]
-    pub has_assumptions: bool,
-    /// Some are not those of the flags.
-    #[serde(skip)]
     pub has_own_assumptions: bool,
     /// Each port's traffic at each of some loads, if that was asked for and is affordable.
     #[serde(skip)]
