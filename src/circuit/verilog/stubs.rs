@@ -23,7 +23,7 @@ impl<'a> Names<'a> {
 
     /// At least one.
     fn declared(&self, keyword: &str, value: &str) -> String {
-        let positional = (0..self.positional.max(1)).map(|position| format!("ptxc_{position}"));
+        let positional = (0..self.positional.max(1)).map(|position| format!("ptxc_{}{position}", &keyword[..1]));
         let names = positional.chain(self.named.iter().map(|&name| name.to_owned()));
         Vec::from_iter(names.map(|name| format!("{keyword} {name}{value}"))).join(", ")
     }
