@@ -177,10 +177,8 @@ impl Draft {
     /// As [`Draft::add_new_branch`] for each probability, if a letter and a state are one word each.
     #[inline(always)]
     pub fn add_new_branches(&mut self, keys: impl Iterator<Item = [u64; 2]>, masses: &[Rational]) -> Result<(), Limit> {
-        for (key, mass) in keys.zip(masses) {
-            self.keys.extend_from_slice(&key);
-            self.probabilities.push(mass.clone());
-        }
+        keys.for_each(|key| self.keys.extend_from_slice(&key));
+        self.probabilities.extend_from_slice(masses);
         self.count_paths(masses.len(), self.branch_count())
     }
 

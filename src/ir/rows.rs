@@ -57,10 +57,22 @@ struct Entry {
 
 const VACANT: Entry = Entry { tag: 0, id: Rows::ABSENT };
 
+/// No two short rows have the same tag.
 #[inline(always)]
 fn tag_of(row: &[u64]) -> u32 {
-    let hash = if let &[word] = row { hash_words(&[word]) } else { hash_words(row) };
-    (hash >> 32) as u32
+    match *row {
+        [word] if is_short(row) => {
+            let stirred = (word as u32).wrapping_mul(0x9e37_79b9);
+            (stirred ^ stirred >> 15).wrapping_mul(0x7f4a_7c15)
+        }
+        [word] => (hash_words(&[word]) >> 32) as u32,
+        _ => (hash_words(row) >> 32) as u32,
+    }
+}
+
+#[inline(always)]
+fn is_short(row: &[u64]) -> bool {
+    matches!(row, [word] if word >> 32 == 0)
 }
 
 /// The index is probed linearly. A library's table would not let [`Rows::find_all`] overlap the waits for memory.
@@ -71,6 +83,7 @@ pub struct Rows {
     words: Vec<u64>,
     /// Its length is a power of two, and at least a quarter of it is vacant.
     index: Vec<Entry>,
+    are_all_short: bool,
 }
 
 impl Rows {
@@ -78,7 +91,7 @@ impl Rows {
 
     pub fn new(width: usize) -> Rows {
         assert!(width > 0, "a row has at least one word");
-        Rows { width, count: 0, words: Vec::new(), index: vec![VACANT; 8] }
+        Rows { width, count: 0, words: Vec::new(), index: vec![VACANT; 8], are_all_short: true }
     }
 
     pub fn width(&self) -> usize {
@@ -117,9 +130,14 @@ impl Rows {
         }
     }
 
+    /// For a number that was found by the row's tag.
     #[inline(always)]
     fn holds(&self, id: u32, row: &[u64]) -> bool {
-        if let &[word] = row { self.words[id as usize] == word } else { same_words(self.get(id), row) }
+        match *row {
+            _ if self.are_all_short && is_short(row) => true,
+            [word] => self.words[id as usize] == word,
+            _ => same_words(self.get(id), row),
+        }
     }
 
     #[inline]
@@ -164,6 +182,7 @@ impl Rows {
         let id = self.count as u32;
         self.index[place] = Entry { tag, id };
         push_words(&mut self.words, row);
+        self.are_all_short &= is_short(row);
         self.count += 1;
         if self.count * 4 > self.index.len() * 3 {
             self.enlarge_index();
@@ -197,7 +216,7 @@ mod tests {
     #[test]
     fn rows_are_numbered_as_a_map_would() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for (width, values) in [(1, 1 << 19), (2, 1 << 9)] {
+        for (width, values) in [(1, 1 << 19), (1, 1 << 10), (1, 1 << 11), (2, 1 << 9)] {
             let mut random_rows = || (0..width * 150_000).map(|_| rng.u64(..values).pow(3)).collect::<Vec<u64>>();
             let (added, sought) = (random_rows(), random_rows());
             let (mut rows, mut plain) = (Rows::new(width), BTreeMap::new());

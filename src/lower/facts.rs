@@ -8,6 +8,7 @@ use crate::model::{DefId, Expr, ExprKind, Fill, LocalId, Model, Schedule, Setup,
 pub struct Reads {
     /// An input, an output or the mover: something that can differ between two steps from one state.
     pub signals: bool,
+    pub inputs: bool,
     /// An aggregate or a `def`, so that remembering the value may pay.
     pub costly: bool,
 }
@@ -21,12 +22,17 @@ impl Facts {
     pub fn reads(&mut self, model: &Model, expr: &Expr) -> Reads {
         let mut reads = Reads::default();
         expr.walk(&mut |part| match part.kind {
-            ExprKind::Input(..) | ExprKind::Output(..) | ExprKind::Moves(..) => reads.signals = true,
+            ExprKind::Input(..) => (reads.signals, reads.inputs) = (true, true),
+            ExprKind::Output(..) | ExprKind::Moves(..) => reads.signals = true,
             ExprKind::Aggregate(..) => reads.costly = true,
             ExprKind::Call(def, _) => {
                 let inner = self.defs.get(&def).copied().unwrap_or_else(|| self.reads(model, &model.defs[def].body));
                 self.defs.insert(def, inner);
-                reads = Reads { signals: reads.signals || inner.signals, costly: true };
+                reads = Reads {
+                    signals: reads.signals || inner.signals,
+                    inputs: reads.inputs || inner.inputs,
+                    costly: true,
+                };
             }
             _ => {}
         });

@@ -31,6 +31,7 @@ pub struct Program {
     pub(super) processes: Vec<CompiledProcess>,
     pub(super) epilogue: Option<Action>,
     pub(super) epilogue_draws: bool,
+    pub(super) epilogue_reads_inputs: bool,
     pub(super) read_order: Option<Arc<Ranking>>,
 }
 
@@ -42,9 +43,12 @@ impl Program {
         let assumes = model.assumes.iter().map(|assume| compiler.int(assume)).collect();
         let processes = model.processes.iter().map(|process| compiler.rules(process)).collect();
         let epilogue = (!model.epilogue.is_empty()).then(|| compiler.epilogue());
-        let mut epilogue_draws = false;
+        let (mut epilogue_draws, mut epilogue_reads_inputs) = (false, false);
         for statement in &model.epilogue {
-            statement.each_expr(&mut |expr| epilogue_draws |= compiler.draws(expr));
+            statement.each_expr(&mut |expr| {
+                epilogue_draws |= compiler.draws(expr);
+                epilogue_reads_inputs |= compiler.facts.reads(&model, expr).inputs;
+            });
         }
         let Compiler { sizes, failure_sites, read_order, contested, .. } = compiler;
         Program {
@@ -63,6 +67,7 @@ impl Program {
             processes,
             epilogue,
             epilogue_draws,
+            epilogue_reads_inputs,
             read_order,
         }
     }

@@ -96,13 +96,6 @@ impl Sorting {
             row.push(bit);
         }
     }
-
-    /// The place of the point that a pointer holds, if that can move.
-    #[inline]
-    fn target(&self, (field, first): &(Field, u32), state: &[u64]) -> Option<usize> {
-        let place = self.places[*first as usize + usize::try_from(field.get(state)).ok()?];
-        (place != FIXED).then_some(place as usize)
-    }
 }
 
 /// Scratch space for one thread.
@@ -114,18 +107,27 @@ pub struct Sorter<'s> {
     keys: Vec<u64>,
     /// For each place, the point that has come there.
     sources: Vec<u32>,
+    /// For each pointer, the place of its point before sorting, or [`FIXED`].
+    targets: Vec<u32>,
 }
 
 impl<'s> Sorter<'s> {
     pub fn new(sorting: &'s Sorting) -> Sorter<'s> {
         let (parent, rows) = (vec![0; sorting.in_rows.len()], vec![0; sorting.points.len()]);
-        Sorter { sorting, parent, keys: rows.clone(), rows, sources: sorting.points.clone() }
+        Sorter {
+            sorting,
+            parent,
+            keys: rows.clone(),
+            rows,
+            sources: sorting.points.clone(),
+            targets: vec![FIXED; sorting.pointers.len()],
+        }
     }
 
     #[inline]
     fn read_rows(&mut self, state: &[u64]) {
         let sorting = self.sorting;
-        self.keys.copy_from_slice(&self.rows);
+        self.keys.iter_mut().zip(&self.rows).for_each(|(key, &row)| *key = row);
         for (word, in_rows) in sorting.in_rows.iter().enumerate() {
             let mut changed = (self.parent[word] ^ state[word]) & in_rows;
             while changed != 0 {
@@ -138,9 +140,11 @@ impl<'s> Sorter<'s> {
 
     #[inline]
     fn read_pointers(&mut self, state: &[u64]) {
-        for (number, pointer) in self.sorting.pointers.iter().enumerate() {
-            if let Some(place) = self.sorting.target(pointer, state) {
-                self.keys[place] |= 1 << (63 - number);
+        for (number, ((field, first), target)) in self.sorting.pointers.iter().zip(&mut self.targets).enumerate() {
+            let point = usize::try_from(field.get(state));
+            *target = point.map_or(FIXED, |point| self.sorting.places[*first as usize + point]);
+            if let Some(key) = self.keys.get_mut(*target as usize) {
+                *key |= 1 << (63 - number);
             }
         }
     }
@@ -152,10 +156,13 @@ impl<'s> Sorter<'s> {
         self.read_rows(state);
         self.read_pointers(state);
         let (keys, sources) = (&mut self.keys[..], &mut self.sources[..]);
-        sources.copy_from_slice(&sorting.points);
+        sources.iter_mut().zip(&sorting.points).for_each(|(source, &point)| *source = point);
+        // The bits of the keys that have changed places.
+        let mut moved = 0u64;
         for extent in &sorting.extents {
             for mut place in extent.start + 1..extent.end {
                 while place > extent.start && keys[place - 1] > keys[place] {
+                    moved |= keys[place - 1] | keys[place];
                     keys.swap(place - 1, place);
                     sources.swap(place - 1, place);
                     for &Exchange { words: [first, second], mask, rotation } in &sorting.exchanges[place] {
@@ -167,13 +174,12 @@ impl<'s> Sorter<'s> {
                 }
             }
         }
-        for (place, &point) in sorting.points.iter().enumerate() {
-            renaming[sources[place] as usize] = point;
-        }
-        for pointer @ (field, first) in &sorting.pointers {
-            if let Some(place) = sorting.target(pointer, state) {
-                field.set(state, (renaming[sorting.points[place] as usize] - first).into());
-            }
+        sources.iter().zip(&sorting.points).for_each(|(&source, &point)| renaming[source as usize] = point);
+        while let Some((field, first)) = sorting.pointers.get(moved.leading_zeros() as usize) {
+            let number = moved.leading_zeros();
+            let point = sorting.points[self.targets[number as usize] as usize];
+            field.set(state, (renaming[point as usize] - first).into());
+            moved ^= 1 << (63 - number);
         }
     }
 

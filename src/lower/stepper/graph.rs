@@ -4,7 +4,9 @@ use super::diagrams::FEW_PATHS;
 use super::{Flow, ModelStepper, Request};
 use crate::ir::{Draft, Ref};
 use crate::lower::cache::{Found, Reached};
+use crate::lower::frame::NOBODY;
 use crate::lower::outcomes::Outcomes;
+use crate::number::Rational;
 
 /// The cache's tree is followed by recursion for at most this many inputs.
 const MAX_FOLLOWED_INPUTS: usize = 64;
@@ -29,6 +31,16 @@ impl ModelStepper<'_> {
                 let masses = &cache.outcomes.masses[outcomes.clone()];
                 draft.add_new_branches(cache.outcomes.short_keys(outcomes, state[0]), masses)?;
                 self.count_paths(masses.len(), Request { state, input: None }, draft)?;
+                Ok(draft.end_leaf())
+            }
+            Reached::Known(Found { outcomes, .. }) if outcomes.len() == 1 && !self.program.epilogue_reads_inputs => {
+                let (frame, outcome) = (&mut self.frame, outcomes.start);
+                frame.instance = NOBODY;
+                frame.begin_path(state);
+                cache.outcomes.apply(outcome, state, frame);
+                self.program.epilogue.iter().try_for_each(|epilogue| epilogue(frame))?;
+                draft.add_new_branch(&frame.letter, &frame.next, Rational::ONE)?;
+                self.count_paths(1, Request { state, input: None }, draft)?;
                 Ok(draft.end_leaf())
             }
             Reached::Input { signal, when_false } if self.frame.input_trail.len() < MAX_FOLLOWED_INPUTS => {
