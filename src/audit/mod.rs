@@ -7,6 +7,7 @@
 mod answer;
 mod arbiter;
 mod chain;
+mod crowd;
 mod gated;
 mod history;
 mod holding;

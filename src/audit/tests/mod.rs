@@ -32,7 +32,7 @@ use crate::testing::{compile, seeded, seeds};
 const SIGNALS: &str = "input req[proc];\ninput go;\noutput gnt[proc];\n";
 
 /// Half of them name no port, and so have the rotations.
-fn random_arbiter(rng: &mut Rng) -> String {
+pub(super) fn random_arbiter(rng: &mut Rng) -> String {
     let (ports, is_ring, is_random) = (rng.usize(2..=3), rng.bool(), rng.u8(..3) == 0);
     let port = |rng: &mut Rng| match rng.usize(..if is_ring { 3 } else { 5 }) {
         near @ ..3 => ["turn", "next(turn)", "prev(turn)"][near].to_owned(),
@@ -96,7 +96,7 @@ fn of_machine<'m>(machine: &'m dyn Machine, has_assumptions: bool) -> Arbiter<'m
     }
 }
 
-fn arbiter(program: &Program) -> Arbiter<'_> {
+pub(super) fn arbiter(program: &Program) -> Arbiter<'_> {
     let symmetries = Structure::of(&program.model).group().generators().to_vec();
     Arbiter { symmetries, program: Some(program), ..of_machine(program, !program.model.assumes.is_empty()) }
 }

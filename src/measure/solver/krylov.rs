@@ -84,31 +84,43 @@ impl Sweeper {
     ) -> Result<(), Limit> {
         let dot =
             |a: &[f64], b: &[f64]| -> f64 { a.iter().zip(b).zip(scales).map(|((a, b), s)| a * s * (b * s)).sum() };
-        let mut advance = |along: &[f64], image: &[f64], length: f64, residual: &mut [f64]| {
-            x.iter_mut().zip(along).for_each(|(x, along)| *x += length * along);
-            residual.iter_mut().zip(image).for_each(|(residual, image)| *residual += length * image);
-            is_calm(x, residual, tolerance)
-        };
-        let (shadow, enough) = (residual.to_vec(), dot(residual, residual) * SHRINKAGE * SHRINKAGE);
-        let [mut direction, mut image, mut half, mut half_image] = [(); 4].map(|()| shadow.clone());
-        let mut overlap = dot(&shadow, residual);
-        loop {
-            self.change(&[], &direction, &mut image, budget)?;
-            let alpha = -overlap / dot(&shadow, &image);
-            if !alpha.is_finite() || advance(&direction, &image, alpha, residual) {
-                return Ok(());
-            }
-            half.copy_from_slice(residual);
-            self.change(&[], &half, &mut half_image, budget)?;
-            let omega = -dot(&half_image, &half) / dot(&half_image, &half_image);
-            if !omega.is_normal() || advance(&half, &half_image, omega, residual) || dot(residual, residual) <= enough {
-                return Ok(());
-            }
-            let before = std::mem::replace(&mut overlap, dot(&shadow, residual));
-            let beta = overlap / before * (alpha / omega);
-            for ((direction, residual), image) in direction.iter_mut().zip(&*residual).zip(&image) {
-                *direction = residual + beta * (*direction + omega * image);
-            }
+        let change = |x: &[f64], image: &mut [f64]| self.change(&[], x, image, budget);
+        bicgstab(x, residual, change, dot, |x, residual| is_calm(x, residual, tolerance))
+    }
+}
+
+/// One pass for any equations x = G(x). The residual is G(x) - x, and `change` gives the linear part of that.
+pub fn bicgstab(
+    x: &mut [f64],
+    residual: &mut [f64],
+    mut change: impl FnMut(&[f64], &mut [f64]) -> Result<(), Limit>,
+    dot: impl Fn(&[f64], &[f64]) -> f64,
+    is_enough: impl Fn(&[f64], &[f64]) -> bool,
+) -> Result<(), Limit> {
+    let mut advance = |along: &[f64], image: &[f64], length: f64, residual: &mut [f64]| {
+        x.iter_mut().zip(along).for_each(|(x, along)| *x += length * along);
+        residual.iter_mut().zip(image).for_each(|(residual, image)| *residual += length * image);
+        is_enough(x, residual)
+    };
+    let (shadow, enough) = (residual.to_vec(), dot(residual, residual) * SHRINKAGE * SHRINKAGE);
+    let [mut direction, mut image, mut half, mut half_image] = [(); 4].map(|()| shadow.clone());
+    let mut overlap = dot(&shadow, residual);
+    loop {
+        change(&direction, &mut image)?;
+        let alpha = -overlap / dot(&shadow, &image);
+        if !alpha.is_finite() || advance(&direction, &image, alpha, residual) {
+            return Ok(());
+        }
+        half.copy_from_slice(residual);
+        change(&half, &mut half_image)?;
+        let omega = -dot(&half_image, &half) / dot(&half_image, &half_image);
+        if !omega.is_normal() || advance(&half, &half_image, omega, residual) || dot(residual, residual) <= enough {
+            return Ok(());
+        }
+        let before = std::mem::replace(&mut overlap, dot(&shadow, residual));
+        let beta = overlap / before * (alpha / omega);
+        for ((direction, residual), image) in direction.iter_mut().zip(&*residual).zip(&image) {
+            *direction = residual + beta * (*direction + omega * image);
         }
     }
 }

@@ -28,6 +28,7 @@ use self::deadline::{Deadline, Policies};
 pub use self::delays::{Delays, Distribution};
 use self::equations::Equations;
 pub use self::exact::shares;
+pub use self::krylov::bicgstab;
 pub use self::mdp::{Mdp, MdpBuilder};
 use self::rounded::{Rounded, Rounding};
 pub use self::value::{Bounds, Value, decimal};
