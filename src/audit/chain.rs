@@ -97,6 +97,28 @@ impl Chain {
         Ok((0..).zip(frequencies).map(|(letter, frequency)| (self.graph.letters.get(letter), frequency)).collect())
     }
 
+    /// For each state, the probability that its letter counts.
+    fn rewards(&self, counts: impl Fn(&[u64]) -> bool) -> Vec<Rational> {
+        let chance = |state: StateId| {
+            let labels = self.graph.edges_of(state).iter().map(|&edge| self.graph.label(edge));
+            labels.filter(|label| counts(self.graph.letters.get(label.letter))).map(|label| &label.probability).sum()
+        };
+        (0..self.graph.expanded()).map(chance).collect()
+    }
+
+    /// As [`Chain::bounds`], but it never turns to exact values. `None` if floating point is too coarse.
+    pub fn estimate(
+        &self,
+        counts: impl Fn(&[u64]) -> bool,
+        precision: &Rational,
+        budget: &mut Budget,
+    ) -> Result<Option<Bounds>, Limit> {
+        budget.spend(4 * self.branch_count() as u64)?;
+        let rewards = self.rewards(counts);
+        let mut solver = Solver::new(&self.mdp, Objective::Average(&rewards), Aim::Most, &budget.limits)?;
+        Ok(solver.bounds(precision, budget)?.map(|bounds| bounds.shortened(precision)))
+    }
+
     /// Proved bounds on the long-run fraction of the steps whose letter counts.
     pub fn bounds(
         &self,
@@ -104,11 +126,7 @@ impl Chain {
         accuracy: &Accuracy,
         limits: &Limits,
     ) -> Result<Bounds, Limit> {
-        let chance = |state: StateId| {
-            let labels = self.graph.edges_of(state).iter().map(|&edge| self.graph.label(edge));
-            labels.filter(|label| counts(self.graph.letters.get(label.letter))).map(|label| &label.probability).sum()
-        };
-        let rewards: Vec<Rational> = (0..self.graph.expanded()).map(chance).collect();
+        let rewards = self.rewards(counts);
         match Solver::new(&self.mdp, Objective::Average(&rewards), Aim::Most, limits)?.estimate(accuracy)? {
             Value::Finite(bounds) => Ok(bounds),
             Value::Infinite => unreachable!("an average of probabilities is at most 1"),

@@ -28,6 +28,7 @@ mod traffic;
 
 pub use answer::{Part, PortWaits, Shown, Waits, part};
 pub use arbiter::{Arbiter, Tie};
+pub use crowd::{Renamer, Symmetries};
 pub use history::{Moment, PortStep, history};
 pub use holding::Held;
 pub use protocol::protocol;

@@ -14,6 +14,7 @@ use crate::gates::{Lit, Tossed, Tossing};
 use crate::ir::{Coins, Loaded, Machine, bits};
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Mark;
+use crate::measure::Bounds;
 use crate::number::Rational;
 
 /// With more ports than this, only the pairs, the full set and the sets that lack one port are tried.
@@ -23,6 +24,11 @@ const BRANCHES_OF_ALL: usize = 1 << 24;
 const BRANCHES_OF_ONE: usize = 1 << 19;
 /// Solving a chain cannot be resumed. It gets each of these in turn, once that much has been saved up for it.
 const SOLVING_WORK: [u64; 4] = [1 << 16, 1 << 20, 1 << 24, 1 << 28];
+/// Where that fails, the skew is undecided, but bounds may still show that shares differ. They get this much work for
+/// one set, and for all. Once a set has needed them, a smaller one gets only so many tries at exact rates.
+const BOUNDING_WORK: [u64; 2] = [1 << 28, 1 << 29];
+const HASTY_TRIES: usize = 2;
+const BOUNDS_TO_ONE_IN: i64 = 1_000_000;
 /// What it takes to prepare a set's machine, for each unit of one step.
 const SETTING_UP: u64 = 2;
 const BYTES_OF_A_SET: usize = 80;
@@ -47,6 +53,8 @@ pub struct SetRates {
     pub rates: Vec<Rational>,
     /// The same, each divided by its port's weight.
     pub weighted: Vec<Rational>,
+    /// Empty if the rates are exact. Otherwise they are lower bounds, and these are the upper ones.
+    pub upper_bounds: Vec<Rational>,
     pub target: u64,
     /// Whether the set has one run only.
     pub is_certain: bool,
@@ -62,6 +70,13 @@ impl SetRates {
         self.ports.binary_search(&port).ok().map(|member| &self.rates[member])
     }
 
+    /// As [`SetRates::rate`], with both bounds.
+    pub fn bounds(&self, port: usize) -> Option<Bounds> {
+        let member = self.ports.binary_search(&port).ok()?;
+        let lower = self.rates[member].clone();
+        Some(Bounds { upper: self.upper_bounds.get(member).unwrap_or(&lower).clone(), lower })
+    }
+
     /// The first port with the greatest weighted rate, and the first with the least, each with that.
     pub fn extremes(&self) -> [(usize, &Rational); 2] {
         let members = || self.ports.iter().copied().zip(&self.weighted);
@@ -75,6 +90,12 @@ impl SetRates {
     }
 }
 
+const EXACT_SOLUTION: &str = "the exact solution";
+
+fn not_exact() -> Limit {
+    Limit::Other(Limit::Work(EXACT_SOLUTION).to_string())
+}
+
 /// The work on the first set of an orbit.
 pub(super) struct SetSearch {
     ports: Vec<usize>,
@@ -83,12 +104,24 @@ pub(super) struct SetSearch {
     count: usize,
     building: Building,
     failed_solutions: usize,
+    /// How many of [`SOLVING_WORK`] it may try, and what its bounds have taken.
+    pub(super) tries: usize,
+    bounding_work: u64,
     saved: u64,
 }
 
 impl SetSearch {
     pub(super) fn new(ports: Vec<usize>, target: u64, count: usize) -> SetSearch {
-        SetSearch { ports, target, count, building: Building::default(), failed_solutions: 0, saved: 0 }
+        SetSearch {
+            ports,
+            target,
+            count,
+            building: Building::default(),
+            failed_solutions: 0,
+            tries: SOLVING_WORK.len(),
+            bounding_work: 0,
+            saved: 0,
+        }
     }
 
     fn forget(&mut self) {
@@ -123,22 +156,37 @@ impl SetSearch {
         let result = budget.with_savings(&mut self.saved, |budget| {
             let Some(chain) = self.building.finish(machine, max_branches, budget)? else { return Ok(None) };
             let frequencies = loop {
-                let tries = if budget.is_unbounded() { SOLVING_WORK.len() - 1 } else { self.failed_solutions };
-                budget.require(SOLVING_WORK[tries])?;
-                let mut share = Budget::new("the exact solution", SOLVING_WORK[tries], &budget.limits);
+                let next = if budget.is_unbounded() { self.tries.saturating_sub(1) } else { 0 };
+                self.failed_solutions = self.failed_solutions.max(next);
+                let Some(&work) = SOLVING_WORK[..self.tries].get(self.failed_solutions) else { break None };
+                budget.require(work)?;
+                let mut share = Budget::new(EXACT_SOLUTION, work, &budget.limits);
                 let solved = chain.frequencies(&mut share);
-                budget.charge(SOLVING_WORK[tries] - share.left());
+                budget.charge(work - share.left());
                 match solved {
-                    Err(Limit::Work(_)) if tries + 1 < SOLVING_WORK.len() => self.failed_solutions += 1,
-                    Err(limit @ Limit::Work(_)) => return Err(Limit::Other(limit.to_string()).into()),
-                    solved => break solved?,
+                    Err(Limit::Work(_)) => self.failed_solutions += 1,
+                    solved => break Some(solved?),
                 }
             };
-            let rate = |&port: &usize| {
-                frequencies.iter().filter(|(letter, _)| served[port].is_in(letter)).map(|it| &it.1).sum()
+            let (rates, upper_bounds): (Vec<Rational>, Vec<Rational>) = if let Some(frequencies) = frequencies {
+                let rate = |&port: &usize| {
+                    frequencies.iter().filter(|(letter, _)| served[port].is_in(letter)).map(|it| &it.1).sum()
+                };
+                (set.iter().map(rate).collect(), Vec::new())
+            } else {
+                let mut share = Budget::new(EXACT_SOLUTION, BOUNDING_WORK[0], &budget.limits);
+                let precision = Rational::new(1, BOUNDS_TO_ONE_IN);
+                let bound = |&port: &usize| chain.estimate(|letter| served[port].is_in(letter), &precision, &mut share);
+                let found: Result<Option<Vec<Bounds>>, Limit> = set.iter().map(bound).collect();
+                self.bounding_work = BOUNDING_WORK[0] - share.left();
+                budget.charge(self.bounding_work);
+                match found {
+                    Ok(None) | Err(Limit::Work(_)) => return Err(not_exact().into()),
+                    found => found?.into_iter().flatten().map(|bounds| (bounds.lower, bounds.upper)).unzip(),
+                }
             };
-            let (ports, rates, is_certain) = (set.clone(), Vec::from_iter(set.iter().map(rate)), chain.has_one_run());
-            Ok(Some(SetRates { ports, weighted: rates.clone(), rates, target: self.target, is_certain }))
+            let (ports, is_certain) = (set.clone(), chain.has_one_run());
+            Ok(Some(SetRates { ports, weighted: rates.clone(), rates, upper_bounds, target: self.target, is_certain }))
         });
         budget.charge(SETTING_UP * machine.step_cost().state);
         result
@@ -219,7 +267,7 @@ pub enum Sets {
 pub struct Rates {
     /// Each port's rate when all ask for its first target, unless the assumptions rule that out or it was not solved.
     pub saturated: std::collections::BTreeMap<usize, Rational>,
-    /// The first set with the greatest skew, among those that were solved.
+    /// The first set with the greatest skew, among those that were solved or whose bounds show that shares differ.
     pub most_skewed: Option<SetRates>,
     pub solved: usize,
     /// How many sets the assumptions rule out, and the first of them.
@@ -236,12 +284,18 @@ impl Rates {
                 self.first_left_out.take().into_iter().chain([search.ports.clone()]).min_by_key(|it| place(it));
             return;
         };
-        self.solved += search.count;
+        let is_exact = solved.upper_bounds.is_empty();
+        self.solved += if is_exact { search.count } else { 0 };
         for (member, &port) in solved.ports.iter().enumerate() {
-            if is_full {
+            if is_full && is_exact {
                 self.saturated.entry(port).or_insert_with(|| solved.rates[member].clone());
             }
             weights.get(port).into_iter().for_each(|weight| solved.weighted[member] = &solved.rates[member] / weight);
+        }
+        let [(_, most), (slighted, _)] = solved.extremes();
+        let least = solved.bounds(slighted).expect("it is of the set").upper;
+        if !is_exact && *most <= &least / weights.get(slighted).unwrap_or(&Rational::ONE) {
+            return;
         }
         let both = self.most_skewed.take().into_iter().chain([solved]);
         self.most_skewed = both.max_by_key(|set| (set.skew(), std::cmp::Reverse((place(&set.ports), set.target))));
@@ -263,6 +317,8 @@ pub struct RatesSearch<'a> {
     last_size: usize,
     /// For each of the two, why some set was not solved.
     unsolved: [Option<Limit>; 2],
+    /// What bounds have taken so far.
+    bounding_work: u64,
 }
 
 impl<'a> RatesSearch<'a> {
@@ -281,6 +337,7 @@ impl<'a> RatesSearch<'a> {
             max_branches: 0,
             last_size: 0,
             unsolved: [None, None],
+            bounding_work: 0,
         }
     }
 
@@ -300,12 +357,20 @@ impl<'a> RatesSearch<'a> {
 
     fn solve_all(&mut self, open: &mut VecDeque<SetSearch>, sets: Sets, budget: &mut Budget) -> Result<(), Stop> {
         while let Some(size) = open.front().map(|first| first.ports.len()) {
+            let is_hasty = sets == Sets::Smaller && self.bounding_work > 0;
+            let is_unequal = self.rates.most_skewed.as_ref().is_some_and(|set| !set.skew().is_zero());
+            if is_hasty && (is_unequal || self.bounding_work > BOUNDING_WORK[1]) {
+                open.clear();
+                self.unsolved[sets as usize].get_or_insert_with(not_exact);
+                break;
+            }
             budget.require(1)?;
             // Sets of one size cost about the same, so the first goes alone, and after a failure no more are tried.
             let alike = open.iter().take(if size == self.last_size { BATCH } else { 1 });
             let batch: Vec<SetSearch> = open.drain(..alike.take_while(|it| it.ports.len() == size).count()).collect();
             let share = if budget.is_unbounded() { u64::MAX } else { budget.left().div_ceil(batch.len() as u64) };
             let solve = |mut search: SetSearch| {
+                search.tries = if is_hasty { HASTY_TRIES } else { SOLVING_WORK.len() };
                 let mut own = Budget::new("the search for shares", share, &budget.limits);
                 let result = search.solve(self.arbiter, &self.tossing, self.max_branches, &mut own);
                 (search, result, own)
@@ -314,7 +379,13 @@ impl<'a> RatesSearch<'a> {
             let (mut unfinished, mut is_reordered, mut pause, mut failure) = (Vec::new(), false, None, None);
             for (search, result, own) in results {
                 budget.charge((share - own.left()).saturating_add(own.overrun()));
+                self.bounding_work += search.bounding_work;
                 match super::part(result)? {
+                    Ok(Some(bounded)) if !bounded.upper_bounds.is_empty() => {
+                        self.rates.record(&search, Some(bounded), sets == Sets::Full, &self.comparison.weights);
+                        self.unsolved[sets as usize].get_or_insert_with(not_exact);
+                        self.last_size = 0;
+                    }
                     Ok(solved) => {
                         self.rates.record(&search, solved, sets == Sets::Full, &self.comparison.weights);
                         self.last_size = if sets == Sets::Full { self.last_size } else { size };

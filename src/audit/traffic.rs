@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::chain::{Building, Chain};
+use super::crowd::{Crowd, Symmetries};
 use super::scene::Scene;
 use super::{Arbiter, Held};
 use crate::budget::Budget;
@@ -17,6 +18,12 @@ const EXACT_BRANCHES: usize = 1 << 13;
 const EXACT_WORK: u64 = 1 << 22;
 /// Finding bounds cannot be resumed. It begins once this much has been saved for each branch and each port.
 const SOLVING_WORK: u64 = 16;
+/// From this many ports on, a table of the sets of requests is tried before the chain is listed.
+const CROWD: usize = 9;
+/// About what that takes for each set. It cannot be resumed either.
+const CROWD_WORK: u64 = 1 << 10;
+
+type Finder<'a> = Box<dyn Fn() -> Symmetries<'a> + Send + Sync + 'a>;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PortTraffic {
@@ -48,6 +55,8 @@ pub struct Traffic<'a> {
     max_branches: usize,
     building: Building,
     saved: u64,
+    /// `None` once the table has failed.
+    symmetries: Option<Finder<'a>>,
 }
 
 impl<'a> Traffic<'a> {
@@ -59,7 +68,39 @@ impl<'a> Traffic<'a> {
             max_branches,
             building: Building::default(),
             saved: 0,
+            symmetries: Some(Box::new(Symmetries::default)),
         }
+    }
+
+    /// They are asked for if the arbiter has too many states.
+    pub fn with_symmetries(self, find: impl Fn() -> Symmetries<'a> + Send + Sync + 'a) -> Traffic<'a> {
+        Traffic { symmetries: Some(Box::new(find)), ..self }
+    }
+
+    /// `None` if it does not apply, or has no answer.
+    fn by_table(&mut self, budget: &mut Budget) -> Result<Option<Vec<PortTraffic>>, Stop> {
+        let (arbiter, load, most_entries) = (self.held.arbiter, &self.load, self.max_branches);
+        let applies = arbiter.ports() >= CROWD && !arbiter.has_assumptions && !load.is_one();
+        let Some((find, handshakes)) = self.symmetries.as_ref().filter(|_| applies).zip(arbiter.handshakes()) else {
+            return Ok(None);
+        };
+        let (machine, representatives) = (arbiter.machine, arbiter.representatives());
+        let crowd = Crowd { machine, handshakes: &handshakes, representatives, load, quantile: None, most_entries };
+        if !crowd.is_in_reach() {
+            return Ok(None);
+        }
+        // The errors of a quotient add up.
+        let (work, share) = (CROWD_WORK << arbiter.ports(), &self.precision / &Rational::from(4));
+        let found = budget.with_savings(&mut self.saved, |budget| {
+            budget.require(work)?;
+            budget.charge(work);
+            Ok(crowd.waits(|| find(), &share, &budget.limits)?)
+        });
+        if let Err(Stop::Limit(Limit::Branches)) = found {
+            self.symmetries = None;
+            return Ok(None);
+        }
+        Ok(Some(found?.into_iter().map(|port| PortTraffic::new(port.fractions, &self.precision)).collect()))
     }
 
     /// Why there is no answer if the assumptions rule the load out.
@@ -77,6 +118,9 @@ impl<'a> Traffic<'a> {
 
     /// After a limit it can be asked again.
     pub fn solve(&mut self, budget: &mut Budget) -> Result<Vec<PortTraffic>, Stop> {
+        if let Some(ports) = self.by_table(budget)? {
+            return Ok(ports);
+        }
         let (held, arbiter) = (&self.held, self.held.arbiter);
         // The first step alone has a branch for each set of requests.
         if !self.load.is_one() && arbiter.ports() > self.max_branches.ilog2() as usize {

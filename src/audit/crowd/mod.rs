@@ -7,16 +7,17 @@ mod table;
 mod tagged;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use self::table::{MOST_PORTS, Table};
 use self::tagged::Tagged;
+use self::waits::{Waiting, Waits};
 use crate::ir::{Machine, State, StateRenamer};
 use crate::limits::{Limit, Limits};
-use crate::measure::Bounds;
 use crate::number::Rational;
 
 /// What the solver keeps for each entry.
-const BYTES_AN_ENTRY: usize = 80;
+const BYTES_AN_ENTRY: usize = 112;
 
 /// A renaming that maps the arbiter's steps onto themselves. It need not keep the start.
 pub struct Renamer<'a> {
@@ -41,6 +42,8 @@ pub struct Crowd<'c> {
     /// For each port, the first that is known to fare alike.
     pub representatives: Vec<usize>,
     pub load: &'c Rational,
+    /// Of the lengths of the waits.
+    pub quantile: Option<&'c Rational>,
     pub most_entries: usize,
 }
 
@@ -49,14 +52,13 @@ impl<'c> Crowd<'c> {
         self.handshakes.len() <= MOST_PORTS.min(self.most_entries.ilog2() as usize)
     }
 
-    /// For each port, the long-run fraction of steps in which it waits. Both that and its distance from 1 are within
-    /// the precision. It fails with [`Limit::Branches`] where this method has no answer.
-    pub fn waiting(
+    /// For each port, within the precision. It fails with [`Limit::Branches`] where this method has no answer.
+    pub fn waits(
         &self,
         symmetries: impl FnOnce() -> Symmetries<'c>,
         precision: &Rational,
         limits: &Limits,
-    ) -> Result<Vec<Bounds>, Limit> {
+    ) -> Result<Vec<Waits>, Limit> {
         let table =
             |symmetries: &Symmetries| Table::new(self.machine, self.handshakes, symmetries, self.most_entries, limits);
         // Finding the symmetries may cost more than a few states do.
@@ -69,27 +71,24 @@ impl<'c> Crowd<'c> {
         self.solve(&table, precision, limits)
     }
 
-    fn solve(&self, table: &Table, precision: &Rational, limits: &Limits) -> Result<Vec<Bounds>, Limit> {
-        let (mut solved, mut last) = (Vec::<(Vec<(usize, usize)>, Bounds)>::new(), None::<(Tagged, Vec<f64>)>);
+    fn solve(&self, table: &Table, precision: &Rational, limits: &Limits) -> Result<Vec<Waits>, Limit> {
+        let (mut solved, mut last) = (Vec::<(Vec<(usize, usize)>, Waits)>::new(), None);
         for &first in &self.representatives {
             let alike = (0..table.ports).filter(|&port| self.representatives[port] == first);
             // From a start that stands for its orbit, a port may have the part of any that is like it.
             let ports: Vec<usize> = alike.take(if table.has_all_starts { 1 } else { usize::MAX }).collect();
-            let mut tagged = Tagged::new(table, self.load, &ports);
-            if let Some(known) = solved.iter().find(|known| known.0 == tagged.blocks) {
+            let chain = Tagged::new(table, self.load, &ports);
+            if let Some(known) = solved.iter().find(|known| known.0 == chain.blocks) {
                 solved.push(known.clone());
                 continue;
-            } else if tagged.entries() > self.most_entries {
+            } else if chain.entries() > self.most_entries {
                 return Err(Limit::Branches);
             }
-            limits.check_memory(tagged.entries() * BYTES_AN_ENTRY)?;
-            let mut h = match last.take() {
-                Some((before, h)) => tagged.rotated_guess(&before, &h),
-                None => vec![0.0; tagged.entries()],
-            };
-            solved.push((tagged.blocks.clone(), tagged.waiting(&mut h, precision, limits)?));
-            last = Some((tagged, h));
+            limits.check_memory(chain.entries() * BYTES_AN_ENTRY)?;
+            let mut waiting = Waiting::new(chain, last.take());
+            solved.push((waiting.chain.blocks.clone(), waiting.solve((self.load, self.quantile), precision, limits)?));
+            last = Some(waiting);
         }
-        Ok(solved.into_iter().map(|(_, bounds)| bounds).collect())
+        Ok(solved.into_iter().map(|(_, waits)| waits).collect())
     }
 }

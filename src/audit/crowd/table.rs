@@ -100,6 +100,8 @@ pub struct Table {
     pub namings: Vec<Naming>,
     pub starts: Vec<Target>,
     pub has_all_starts: bool,
+    /// Of one set of requests.
+    pub most_branches: usize,
 }
 
 struct Builder<'b> {
@@ -175,6 +177,8 @@ impl Builder<'_> {
         let (place, sets) = (&mut self.table.places[place], 1 << self.table.ports);
         place.spans = (0..sets).map(span).collect::<Result<_, _>>()?;
         (place.branches, place.is_asked) = (branches, vec![false; sets]);
+        let lengths = (0..step.leaf_count()).map(|leaf| step.leaf(leaf).len());
+        self.table.most_branches = lengths.fold(self.table.most_branches, usize::max);
         Ok(())
     }
 
@@ -229,7 +233,14 @@ impl Table {
             starts.extend((0..draft.branch_count()).map(|branch| State::from(draft.branch(branch).1)));
         }
         let mut builder = Builder {
-            table: Table { ports, places: Vec::new(), namings: Vec::new(), starts: Vec::new(), has_all_starts },
+            table: Table {
+                ports,
+                places: Vec::new(),
+                namings: Vec::new(),
+                starts: Vec::new(),
+                has_all_starts,
+                most_branches: 0,
+            },
             states: Rows::new(machine.state_words()),
             targets: FxHashMap::default(),
             renamers: &symmetries.renamers,

@@ -1,8 +1,8 @@
-//! The chain that follows one port through the renamings, and bounds on how often that port waits.
+//! The chain that follows one port through the renamings, and bounds on its long-run averages.
 //!
 //! A vector has an entry for each place, each number that the port can have there, and each set of waiting ports. For
-//! any such h, the long-run fraction lies between the least and the greatest entry of F(h) - h. Floating point finds
-//! an h for which those are close, and integers then work them out.
+//! any such h, a long-run average lies between the least and the greatest entry of F(h) - h. Floating point finds an h
+//! for which those are close, and integers then work them out.
 
 use std::ops::{Add, Sub};
 
@@ -16,7 +16,7 @@ use crate::number::Rational;
 const MOST_STEPS: usize = 1 << 12;
 const MOST_VISITS: usize = 1 << 31;
 /// In integers, no entry has more bits than this.
-const ENTRY_BITS: i32 = 58;
+const ENTRY_BITS: i32 = 57;
 /// States are compared on this many sets of requests, for so many steps.
 const SAMPLED_SETS: u64 = 64;
 const SAMPLED_STEPS: usize = 3;
@@ -49,6 +49,15 @@ pub struct Tagged<'t> {
     firsts: Vec<usize>,
     /// For each entry, whether it stands for a state. The others are kept at 0.
     is_used: Vec<bool>,
+    /// In integers, a step adds no more than this to the error of a vector.
+    step_error: i64,
+}
+
+/// A probability for each entry, in units of 2^-[`ENTRY_BITS`].
+pub struct Rewards {
+    units: Vec<i64>,
+    /// It is 0 only if they all are.
+    error: i64,
 }
 
 impl<'t> Tagged<'t> {
@@ -68,15 +77,18 @@ impl<'t> Tagged<'t> {
         for (position, (place, port)) in blocks.iter().enumerate() {
             firsts[place * table.ports + port] = position << table.ports;
         }
-        Tagged { table, load: Chance::of(load), blocks: Vec::from_iter(blocks), firsts, is_used: Vec::new() }
+        let is_used = blocks.iter().flat_map(|block| &table.places[block.0].is_asked).copied().collect();
+        // Each product is off by less than 2, and a mean is off by no more than its terms are.
+        let step_error = 2 * (table.most_branches + table.ports) as i64;
+        Tagged { table, load: Chance::of(load), blocks: Vec::from_iter(blocks), firsts, is_used, step_error }
     }
 
     pub fn entries(&self) -> usize {
         self.blocks.len() << self.table.ports
     }
 
-    /// Writes the mean of `h` after a step, with `reward` added where the port waits in that step.
-    fn step<E: Entry>(&self, h: &[E], reward: E, after: &mut [E]) {
+    /// Writes the mean of `h` after a step.
+    fn step<E: Entry>(&self, h: &[E], after: &mut [E]) {
         let (table, load) = (self.table, self.load);
         for (&(place, port), means) in self.blocks.iter().zip(after.chunks_mut(1 << table.ports)) {
             let place = &table.places[place];
@@ -86,8 +98,7 @@ impl<'t> Tagged<'t> {
                     let (naming, waiting) =
                         (&table.namings[branch.target.1 as usize], asking & !branch.granted as usize);
                     let first = self.firsts[branch.target.0 as usize * table.ports + naming.ports[port]];
-                    let earned = if waiting >> port & 1 == 1 { reward } else { E::default() };
-                    *mean = *mean + (h[first + naming.of_set(waiting)] + earned).times(branch.chance);
+                    *mean = *mean + h[first + naming.of_set(waiting)].times(branch.chance);
                 }
             }
             // Each idle port asks by its own coin, so K passes do what 3^K branches would.
@@ -108,76 +119,105 @@ impl<'t> Tagged<'t> {
         })
     }
 
-    /// Improves `h` until the entries of F(h) - h agree to the share `tolerance` of their distance from 0 and from 1.
-    fn guess(&self, h: &mut [f64], tolerance: f64, limits: &Limits) -> Result<(), Limit> {
-        // Taking one entry from all makes the equations regular. That entry then tends to the fraction itself.
+    /// Sets the entries to 0 in which the port waits, or those in which it does not.
+    fn clear(&self, entries: &mut [i64], where_it_waits: bool) {
+        for (&(_, port), block) in self.blocks.iter().zip(entries.chunks_mut(1 << self.table.ports)) {
+            block.chunks_mut(1 << port).skip(where_it_waits.into()).step_by(2).for_each(|sets| sets.fill(0));
+        }
+    }
+
+    /// From each entry, the probability that the port waits in all of so many steps.
+    pub fn waits_for(&self, steps: u64, limits: &Limits) -> Result<Rewards, Limit> {
+        if steps as usize > MOST_STEPS.min(MOST_VISITS / self.entries()) {
+            return Err(Limit::Branches);
+        }
+        let waits = |&(place, port): &(usize, usize)| {
+            let place = &self.table.places[place];
+            let mut asked = (0..place.is_asked.len()).filter(|&set| place.is_asked[set] && set >> port & 1 == 1);
+            asked.any(|set| place.branches(set).iter().any(|branch| branch.granted >> port & 1 == 0))
+        };
+        if !self.blocks.iter().any(waits) {
+            return Ok(Rewards { units: vec![0; self.entries()], error: 0 });
+        }
+        let (mut units, mut before) = (vec![1 << ENTRY_BITS; self.entries()], vec![0; self.entries()]);
+        for _ in 0..steps {
+            limits.check()?;
+            self.clear(&mut units, false);
+            self.step(&units, &mut before);
+            std::mem::swap(&mut units, &mut before);
+        }
+        Ok(Rewards { units, error: self.step_error * steps as i64 })
+    }
+
+    /// The same, for a wait that begins in the first of them.
+    pub fn begins_to_wait_for(&self, steps: u64, limits: &Limits) -> Result<Rewards, Limit> {
+        let mut rewards = self.waits_for(steps, limits)?;
+        self.clear(&mut rewards.units, true);
+        Ok(rewards)
+    }
+
+    /// Improves `h` until the least and greatest entry of F(h) - h are enough.
+    fn guess(
+        &self,
+        rewards: &Rewards,
+        h: &mut [f64],
+        is_enough: impl Fn([f64; 2]) -> bool,
+        limits: &Limits,
+    ) -> Result<(), Limit> {
+        // Taking one entry from all makes the equations regular. That entry then tends to the average itself.
         let anchor = self.is_used.iter().position(|&is_used| is_used).expect("there is a start");
         let mut steps = MOST_STEPS.min(MOST_VISITS / h.len());
-        let mut change = |h: &[f64], reward: f64, change: &mut [f64]| {
+        let mut change = |h: &[f64], change: &mut [f64]| {
             steps = steps.checked_sub(1).ok_or(Limit::Branches)?;
             limits.count_round();
-            self.step(h, reward, change);
+            self.step(h, change);
             for ((change, own), &is_used) in change.iter_mut().zip(h).zip(&self.is_used) {
                 *change = if is_used { *change - own - h[anchor] } else { 0.0 };
             }
             limits.check()
         };
-        let is_calm = |h: &[f64], residual: &[f64]| {
-            let [least, most] = self.range(residual.iter().copied()).map(|end| end + h[anchor]);
-            most - least <= tolerance * least.min(1.0 - most)
-        };
-        let (mut residual, dot) =
-            (vec![0.0; h.len()], |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum());
+        let is_calm =
+            |h: &[f64], residual: &[f64]| is_enough(self.range(residual.iter().copied()).map(|end| end + h[anchor]));
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum();
+        let (mut residual, unit) = (vec![0.0; h.len()], 0.5f64.powi(ENTRY_BITS));
+        h.iter_mut().zip(&self.is_used).filter(|entry| !entry.1).for_each(|entry| *entry.0 = 0.0);
         loop {
-            change(h, 1.0, &mut residual)?;
+            change(h, &mut residual)?;
+            let entries = residual.iter_mut().zip(&rewards.units).zip(&self.is_used).filter(|entry| *entry.1);
+            entries.for_each(|((residual, &reward), _)| *residual += reward as f64 * unit);
             if is_calm(h, &residual) {
                 return Ok(());
             }
-            bicgstab(h, &mut residual, |h, image| change(h, 0.0, image), dot, is_calm)?;
+            bicgstab(h, &mut residual, &mut change, dot, is_calm)?;
             if !h.iter().all(|entry| entry.is_finite()) {
                 return Err(Limit::Branches);
             }
         }
     }
 
-    /// The bounds that `h` proves, if no set of requests has more branches than so many.
-    fn confirm(&self, h: &[f64], most_branches: usize) -> Option<Bounds> {
-        let largest = h.iter().fold(1.0, |most: f64, entry| most.max(entry.abs()));
-        let one = 1i64 << u32::try_from(ENTRY_BITS - 1 - largest.log2().ceil() as i32).ok()?;
-        let whole: Vec<i64> = h.iter().map(|entry| (entry * one as f64) as i64).collect();
-        let mut after = vec![0; whole.len()];
-        self.step(&whole, one, &mut after);
-        // Each product is off by less than 2, and a mean is off by no more than its terms are.
-        let error = 2 * (most_branches + self.table.ports) as i64;
-        let [least, most] = self.range(after.iter().zip(&whole).map(|(after, before)| after - before));
-        Some(Bounds {
-            lower: Rational::new((least - error).max(0), one),
-            upper: Rational::new((most + error).min(one), one),
-        })
-    }
-
-    /// The long-run fraction of steps in which the port waits. Both it and its distance from 1 are within the
-    /// precision. `h` is a first guess, and is left as the last.
-    pub fn waiting(&mut self, h: &mut [f64], precision: &Rational, limits: &Limits) -> Result<Bounds, Limit> {
-        self.is_used = self.blocks.iter().flat_map(|block| &self.table.places[block.0].is_asked).copied().collect();
-        h.iter_mut().zip(&self.is_used).filter(|entry| !entry.1).for_each(|entry| *entry.0 = 0.0);
-        let (mut most_branches, mut can_wait) = (0, false);
-        for &(place, port) in &self.blocks {
-            let place = &self.table.places[place];
-            for asking in (0..place.is_asked.len()).filter(|&asking| place.is_asked[asking]) {
-                most_branches = most_branches.max(place.branches(asking).len());
-                can_wait |= place.branches(asking).iter().any(|it| (asking & !it.granted as usize) >> port & 1 == 1);
-            }
-        }
-        if !can_wait {
+    /// Proved bounds on the long-run average, which are about as close as `is_enough` asks. `h` is a first guess, and
+    /// is left as the last.
+    pub fn average(
+        &self,
+        rewards: &Rewards,
+        h: &mut [f64],
+        is_enough: impl Fn([f64; 2]) -> bool,
+        limits: &Limits,
+    ) -> Result<Bounds, Limit> {
+        if rewards.error == 0 {
             return Ok(Bounds::exact(Rational::ZERO));
         }
-        self.guess(h, Chance::of(precision).guessed / 2.0, limits)?;
-        let is_close = |bounds: &Bounds| {
-            let rest = Bounds { lower: &Rational::ONE - &bounds.upper, upper: &Rational::ONE - &bounds.lower };
-            bounds.is_within(precision) && rest.is_within(precision)
-        };
-        self.confirm(h, most_branches).filter(is_close).ok_or(Limit::Branches)
+        self.guess(rewards, h, is_enough, limits)?;
+        let shift = h.iter().fold(1.0, |most: f64, entry| most.max(entry.abs())).log2().ceil() as i32;
+        let one = 1i64 << u32::try_from(ENTRY_BITS - shift).map_err(|_| Limit::Branches)?;
+        let whole: Vec<i64> = h.iter().map(|entry| (entry * one as f64) as i64).collect();
+        let mut after = vec![0; whole.len()];
+        self.step(&whole, &mut after);
+        let gains = after.iter().zip(&whole).zip(&rewards.units);
+        let [least, most] = self.range(gains.map(|((after, before), reward)| after - before + (reward >> shift)));
+        let error = self.step_error + (rewards.error >> shift) + 2;
+        let [lower, upper] = [least - error, most + error].map(|end| Rational::new(end.clamp(0, one), one));
+        Ok(Bounds { lower, upper })
     }
 
     /// A guess at h from that of the port before, which is good if the arbiter treats its ports as a ring. That need

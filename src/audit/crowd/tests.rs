@@ -51,8 +51,14 @@ fn the_table_agrees_with_the_listed_chain() {
             Traffic::new(&arbiter, load.clone(), precision.clone(), 1 << 20).solve(&mut Budget::unbounded(&limits));
         let handshakes = Vec::from_iter((0..program.alphabet().processes as u32).map(|port| [port; 2]));
         let representatives = arbiter.representatives();
-        let crowd =
-            Crowd { machine: &program, handshakes: &handshakes, representatives, load: &load, most_entries: 1 << 12 };
+        let crowd = Crowd {
+            machine: &program,
+            handshakes: &handshakes,
+            representatives,
+            load: &load,
+            quantile: None,
+            most_entries: 1 << 12,
+        };
         let [plain, renamed] = [Symmetries::default(), symmetries(&program)]
             .map(|symmetries| Table::new(&program, &handshakes, &symmetries, crowd.most_entries, &limits).unwrap());
         smaller += usize::from(renamed.places.len() < plain.places.len());
@@ -60,10 +66,9 @@ fn the_table_agrees_with_the_listed_chain() {
             // There is no answer if the long run depends on chance, or if a port comes to wait always or never.
             let Ok(waiting) = crowd.solve(&table, &precision, &limits) else { continue };
             for (found, listed) in waiting.iter().zip(listed.as_ref().unwrap()) {
-                let served = |waiting: &Rational| &load * &(&Rational::ONE - waiting);
-                assert!(found.is_within(&precision), "{text}");
-                assert!(served(&found.upper) <= listed.throughput.upper, "{text}");
-                assert!(served(&found.lower) >= listed.throughput.lower, "{text}");
+                let ([served, waiting], listed) = (&found.fractions, &listed.throughput);
+                assert!(served.is_within(&precision) && waiting.is_within(&precision), "{text}");
+                assert!(served.lower <= listed.upper && served.upper >= listed.lower, "{text}");
             }
             compared += 1;
         }

@@ -334,3 +334,23 @@ fn inputs_that_are_only_stored_cost_no_states() {
     assert_eq!(found.rates, vec![Rational::new(1, 80); 40]);
     replay(&arbiter, &found.run(&arbiter, &Limits::default()).unwrap(), Claim::Example, &Limits::default()).unwrap();
 }
+
+#[test]
+fn bounds_on_rates_hold_the_exact_ones() {
+    let mut compared = 0;
+    for_random_arbiters(20, |arbiter, _, text| {
+        for (target, set) in targets(arbiter).unwrap() {
+            let Some(exact) = set_rates(arbiter, (&set, target), &Tossing::default(), usize::MAX) else { continue };
+            let (mut search, budget) =
+                (SetSearch::new(set.clone(), target, 1), &mut Budget::unbounded(&Limits::default()));
+            search.tries = 0;
+            let bounded = search.solve(arbiter, &Tossing::default(), usize::MAX, budget).unwrap().unwrap();
+            assert_eq!(bounded.upper_bounds.len(), set.len());
+            for (bounds, rate) in set.iter().map(|&port| bounded.bounds(port).unwrap()).zip(&exact.rates) {
+                assert!(bounds.lower <= *rate && *rate <= bounds.upper, "{text}");
+                compared += usize::from(bounds.as_exact().is_none());
+            }
+        }
+    });
+    assert!(compared > 10, "{compared}");
+}

@@ -58,7 +58,7 @@ fn bars(wording: &Wording) -> String {
     let skewed = wording.skewed_part();
     if let Some((heading, set)) = &skewed {
         let idle = (Some(0.0), "-".to_owned());
-        let rate = |port| Some(set.rate(port).map_or(idle.clone(), |rate| number(&Bounds::exact(rate.clone()))));
+        let rate = |port| Some(set.bounds(port).map_or(idle.clone(), |rate| number(&rate)));
         columns.insert(0, (heading, "share", (0..ports.len()).map(rate).collect()));
     }
     columns.retain(|(.., amounts)| amounts.iter().any(Option::is_some));

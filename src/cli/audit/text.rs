@@ -31,7 +31,9 @@ fn ports_table(wording: &Wording, session: &Session) -> String {
     let column = |cell: fn(&PortReport) -> Option<String>| ports.iter().map(cell).collect::<Option<Vec<String>>>();
     let if_found = |finding, cell| column(cell).filter(|_| report.findings.contains(&finding));
     let skewed = wording.skewed_part();
-    let rates = |set: &SetRates| (0..ports.len()).map(|port| set.rate(port).map_or("-".to_owned(), rate)).collect();
+    let rates = |set: &SetRates| {
+        (0..ports.len()).map(|port| set.bounds(port).map_or("-".to_owned(), |rate| rate.to_string())).collect()
+    };
     let columns = [
         ("longest wait", column(|port| Some(bound(port.wait)))),
         ("overtakes", column(|port| Some(bound(port.overtakes)))),

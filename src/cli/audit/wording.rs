@@ -146,26 +146,29 @@ impl<'a> Wording<'a> {
         let [(favoured, most), (slighted, least)] =
             set.extremes().map(|(port, _)| (self.ports(&[port]), set.rate(port).expect("it is of the set") / &total));
         let is_whole = |round: &Rational| (&most * round).is_integer() && (&least * round).is_integer();
-        let shares = match (1..=LONGEST_ROUND).map(Rational::from).find(is_whole) {
-            _ if most.is_one() => format!("{favoured} gets every grant"),
-            Some(round) if set.ports.len() == 2 => {
-                format!("{favoured} gets {} of every {round} grants", &most * &round)
-            }
-            Some(round) => {
-                let least = if least.is_zero() { "none".to_owned() } else { (&least * &round).to_string() };
-                format!("{favoured} gets {} of every {round} grants and {slighted} gets {least}", &most * &round)
-            }
-            None => {
-                let percent = |share: &Rational| match share.is_zero() {
-                    true => "none".to_owned(),
-                    false => format!("{}%", approximate(&(share * &Rational::from(100)))),
-                };
-                match (percent(&most), percent(&least)) {
-                    (most, least) if most == least => format!("{favoured} gets slightly more grants than {slighted}"),
-                    (most, least) => format!("{favoured} gets {most} of the grants and {slighted} gets {least}"),
+        let shares =
+            match (1..=LONGEST_ROUND).map(Rational::from).find(is_whole).filter(|_| set.upper_bounds.is_empty()) {
+                _ if most.is_one() => format!("{favoured} gets every grant"),
+                Some(round) if set.ports.len() == 2 => {
+                    format!("{favoured} gets {} of every {round} grants", &most * &round)
                 }
-            }
-        };
+                Some(round) => {
+                    let least = if least.is_zero() { "none".to_owned() } else { (&least * &round).to_string() };
+                    format!("{favoured} gets {} of every {round} grants and {slighted} gets {least}", &most * &round)
+                }
+                None => {
+                    let percent = |share: &Rational| match share.is_zero() {
+                        true => "none".to_owned(),
+                        false => format!("{}%", approximate(&(share * &Rational::from(100)))),
+                    };
+                    match (percent(&most), percent(&least)) {
+                        (most, least) if most == least => {
+                            format!("{favoured} gets slightly more grants than {slighted}")
+                        }
+                        (most, least) => format!("{favoured} gets {most} of the grants and {slighted} gets {least}"),
+                    }
+                }
+            };
         let in_the_end = if set.is_certain { "" } else { " in the long run" };
         let weights = &self.question.comparison.weights;
         let intended = set.extremes().map(|(port, _)| weights.get(port).map(Rational::to_string));

@@ -185,7 +185,7 @@ impl<'m> Solver<'m> {
     }
 
     /// `None` if rounding errors are too large for this precision.
-    fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
+    pub fn bounds(&mut self, precision: &Rational, budget: &mut Budget) -> Result<Option<Bounds>, Limit> {
         match &mut self.method {
             Method::Fixpoint { equations, offset, caution } => {
                 let share = Rounded::of(precision, Rounding::Down).to_f64();

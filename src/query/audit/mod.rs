@@ -5,6 +5,7 @@ mod contest;
 mod dead_ends;
 mod overview;
 mod ports;
+mod renamers;
 mod report;
 mod runs;
 
@@ -340,6 +341,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
             (_, Some(_)) => drop(dead_ends::settle(&mut drawn, false, MANY_BRANCHES, limits)?),
         }
         let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision.clone(), TRAFFIC_BRANCHES));
+        let traffic = traffic.map(|it| it.with_symmetries(|| renamers::symmetries(rated, &drawn, limits)));
         let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
         let (engine, comparison, work) =
             (question.engine, question.comparison.clone(), question.work.unwrap_or(u64::MAX));

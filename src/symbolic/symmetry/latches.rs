@@ -236,3 +236,14 @@ pub fn prove(gates: &Gates, renaming: &Renaming, start: Start, budget: &mut Budg
         && commutes(gates, renaming, &map, &cone, budget)?
         && (image == first || finds_way(gates, [&first, &image], &cone, budget)?))
 }
+
+/// For each latch, the one that takes its part and whether that is negated, if this renames every step from any state.
+pub fn commuting_latches(
+    gates: &Gates,
+    renaming: &Renaming,
+    budget: &mut Budget,
+) -> Result<Option<Vec<(usize, bool)>>, Limit> {
+    let cone = gates.netlist.cone_of_outputs(0..gates.netlist.outputs.len()).latches;
+    let Some(map) = guess(gates, renaming, &cone, budget)? else { return Ok(None) };
+    Ok(commutes(gates, renaming, &map, &cone, budget)?.then_some(map.0))
+}

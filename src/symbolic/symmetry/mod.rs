@@ -19,6 +19,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
 
+pub use self::latches::commuting_latches;
 use self::pair::Pair;
 use self::polynomial::{Point, Polynomial};
 pub use self::side::Compared;
