@@ -4,11 +4,13 @@ use super::*;
 use crate::audit::Traffic;
 use crate::audit::tests::{arbiter, random_arbiter};
 use crate::budget::Budget;
-use crate::ir::{Draft, Machine};
+use crate::ir::{Draft, Explorer, Input, Machine, bits};
 use crate::lower::Program;
 use crate::model::Structure;
 use crate::quotient::Quotient;
 use crate::testing::{compile, seeded};
+
+const SIGNALS: &str = "model m; processes 4; input req[proc], go; output gnt[proc];";
 
 /// The least recently served wins, or whoever a lottery picks that shuns the last winner.
 const ORDERS: [&str; 3] = [
@@ -40,7 +42,7 @@ fn symmetries(program: &Program) -> Symmetries<'_> {
 #[test]
 fn the_table_agrees_with_the_listed_chain() {
     let (limits, precision, mut compared, mut smaller) = (Limits::default(), Rational::new(1, 1_000_000), 0, 0);
-    let orders = ORDERS.map(|text| format!("model m; processes 4; input req[proc], go; output gnt[proc]; {text}"));
+    let orders = ORDERS.map(|text| format!("{SIGNALS} {text}"));
     for (text, tenths) in seeded(80, random_arbiter).chain(orders).zip((1..9).cycle()) {
         let (program, load) = (Program::new(compile(&text)), Rational::new(tenths, 10));
         let arbiter = arbiter(&program);
@@ -74,4 +76,46 @@ fn the_table_agrees_with_the_listed_chain() {
         }
     }
     assert!(compared > 40 && smaller > 10, "{compared} {smaller}");
+}
+
+/// The 99th percentile of the first port's waits, in floating point, from every state and every input letter.
+fn listed_quantile(program: &Program, load: f64) -> u64 {
+    let (graph, sets) = (Explorer::build(program, &Limits::default()).unwrap(), 1usize << 4);
+    let number = |value: &Rational| value.small_parts().map(|(top, bottom)| top as f64 / bottom as f64).unwrap();
+    let mut moves = Vec::new();
+    for (state, letter) in (1..graph.expanded()).flat_map(|state| (0..2 * sets).map(move |letter| (state, letter))) {
+        let (asking, input) = (letter % sets, Input { mover: 0, signals: bits(&[letter as u64]).collect() });
+        for (waited, &edge) in (0..sets).flat_map(|it| graph.step(state).on(&input).iter().map(move |edge| (it, edge))) {
+            let (new, idle) = ((asking ^ waited).count_ones() as i32, 4 - asking.count_ones() as i32);
+            let chance = load.powi(new) * (1.0 - load).powi(idle) * number(&graph.label(edge).probability) / 2.0;
+            let waits = asking & !graph.letters.get(graph.label(edge).letter)[0] as usize;
+            let ends = [state as usize * sets + waited, edge.next as usize * sets + waits];
+            moves.extend((waited & !asking == 0).then_some((ends, chance)));
+        }
+    }
+    let step = |masses: Vec<f64>| {
+        let mut after = vec![0.0; masses.len()];
+        moves.iter().for_each(|&([from, to], chance)| after[to] += masses[from] * chance);
+        after
+    };
+    let only = |masses: Vec<f64>, waits| Vec::from_iter(masses.into_iter().zip(0..).map(|(it, at)| if at % 2 == waits { it } else { 0.0 }));
+    let mut masses = vec![0.0; graph.states.len() * sets];
+    graph.start.iter().for_each(|(state, mass)| masses[*state as usize * sets] = number(mass));
+    masses = only((0..300).fold(masses, |masses, _| step(masses)), 0);
+    let begun = load * masses.iter().sum::<f64>();
+    let lasting = std::iter::successors(Some(masses), |masses| Some(only(step(masses.clone()), 1)));
+    lasting.skip(1).position(|masses| masses.iter().sum::<f64>() <= begun / 100.0).unwrap() as u64
+}
+
+#[test]
+fn quantiles_agree_with_following_the_waits() {
+    let (limits, quantile, handshakes) = (Limits::default(), Rational::new(99, 100), [0, 1, 2, 3].map(|port| [port; 2]));
+    for (text, tenths) in ORDERS.into_iter().flat_map(|text| [1, 3, 7].map(|tenths| (text, tenths))) {
+        let (program, load) = (Program::new(compile(&format!("{SIGNALS} {text}"))), Rational::new(tenths, 10));
+        let (representatives, quantile) = (arbiter(&program).representatives(), Some(&quantile));
+        let crowd = Crowd { machine: &program, handshakes: &handshakes, representatives, load: &load, quantile, most_entries: 1 << 12 };
+        let table = Table::new(&program, &handshakes, &symmetries(&program), crowd.most_entries, &limits).unwrap();
+        let found = crowd.solve(&table, &Rational::new(1, 1_000_000), &limits).unwrap();
+        assert_eq!(found[0].quantile, Some(listed_quantile(&program, tenths as f64 / 10.0)), "{tenths} {text}");
+    }
 }
