@@ -5,7 +5,7 @@ use std::array::from_fn;
 use num_traits::ToPrimitive;
 
 use super::plant::{Place, Plant, Runner};
-use super::tape::{Op, Tape};
+use super::tape::{Instruction, Op, Short, Tape};
 use crate::ir::{Stream, has_bit};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
@@ -58,29 +58,76 @@ impl Batch for InTurn<'_> {
     }
 }
 
-pub struct Lanes<'p, const WIDTH: usize> {
+/// It never straddles two lines of the cache.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Register<T, const WIDTH: usize>([T; WIDTH]);
+
+impl<T: Short, const WIDTH: usize> Register<T, WIDTH> {
+    /// With its operands by value and a constant operation, the loop becomes a few vector instructions.
+    #[inline(always)]
+    fn apply(op: Op, mut a: Self, b: Self, c: Self) -> Self {
+        for lane in 0..WIDTH {
+            a.0[lane] = T::apply(op, a.0[lane], b.0[lane], c.0[lane]);
+        }
+        a
+    }
+
+    /// Rolls in the lanes in which it is true.
+    #[inline(never)]
+    fn roll(mut self, streams: &mut [Stream; WIDTH], roll: impl Fn(&mut Stream, usize) -> i32) -> Self {
+        for (lane, stream) in streams.iter_mut().enumerate() {
+            let (rolls, mut rolled) = (self.get(lane), *stream);
+            self.0[lane] = T::of(roll(&mut rolled, lane) & rolls.wrapping_neg());
+            *stream = std::hint::select_unpredictable(rolls != 0, rolled, *stream);
+        }
+        self
+    }
+
+    fn get(&self, lane: usize) -> i32 {
+        self.0[lane].into()
+    }
+}
+
+pub struct Lanes<'p, T, const WIDTH: usize> {
     plant: &'p Plant<'p>,
     tape: &'p Tape,
     /// For starts, and for steps that are in doubt.
     in_turn: InTurn<'p>,
-    registers: Vec<[i32; WIDTH]>,
-    cells: Vec<[i32; WIDTH]>,
+    registers: Vec<Register<T, WIDTH>>,
+    cells: Vec<Register<T, WIDTH>>,
     streams: [Stream; WIDTH],
 }
 
-impl<'p, const WIDTH: usize> Lanes<'p, WIDTH> {
-    pub fn new(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits: &Limits) -> Lanes<'p, WIDTH> {
-        let mut registers = vec![[0; WIDTH]; tape.registers];
-        registers[tape.cells..].iter_mut().zip(&tape.constants).for_each(|(register, &value)| register.fill(value));
-        let (in_turn, cells) = (InTurn::new(plant, streams, limits), vec![[0; WIDTH]; tape.cells]);
+/// The numbers of runs that a tape can serve at once, from the quickest.
+pub const WIDTHS: [usize; 3] = [32, 16, 8];
+
+/// For one of the [`WIDTHS`] of streams.
+pub fn on_tape<'p>(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits: &Limits) -> Box<dyn Batch + 'p> {
+    match (tape.is_narrow, streams.len()) {
+        (true, 32) => Box::new(Lanes::<i16, 32>::new(plant, tape, streams, limits)),
+        (true, 16) => Box::new(Lanes::<i16, 16>::new(plant, tape, streams, limits)),
+        (true, _) => Box::new(Lanes::<i16, 8>::new(plant, tape, streams, limits)),
+        (false, 32) => Box::new(Lanes::<i32, 32>::new(plant, tape, streams, limits)),
+        (false, 16) => Box::new(Lanes::<i32, 16>::new(plant, tape, streams, limits)),
+        (false, _) => Box::new(Lanes::<i32, 8>::new(plant, tape, streams, limits)),
+    }
+}
+
+impl<'p, T: Short, const WIDTH: usize> Lanes<'p, T, WIDTH> {
+    fn new(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits: &Limits) -> Self {
+        let full = |value| Register([T::of(value); WIDTH]);
+        let mut registers = vec![full(0); tape.registers];
+        registers[tape.cells..].iter_mut().zip(&tape.constants).for_each(|(register, &value)| *register = full(value));
+        let (in_turn, cells) = (InTurn::new(plant, streams, limits), vec![full(0); tape.cells]);
         Lanes { plant, tape, in_turn, registers, cells, streams: from_fn(|lane| streams[lane]) }
     }
 
     fn take_over(&mut self, lane: usize) {
         let (place, fields) = (&self.in_turn.places[lane], &self.plant.sampler.layout.fields);
         let (variables, latches) = self.cells.split_at_mut(fields.len());
-        variables.iter_mut().zip(fields).for_each(|(cell, field)| cell[lane] = field.get(&place.variables) as i32);
-        latches.iter_mut().zip(0..).for_each(|(cell, latch)| cell[lane] = has_bit(&place.latches, latch).into());
+        variables.iter_mut().zip(fields).for_each(|(cell, field)| cell.0[lane] = T::of(field.get(&place.variables) as i32));
+        latches.iter_mut().zip(0..).for_each(|(cell, latch)| cell.0[lane] = T::of(has_bit(&place.latches, latch).into()));
         self.streams[lane] = place.stream;
     }
 
@@ -88,57 +135,39 @@ impl<'p, const WIDTH: usize> Lanes<'p, WIDTH> {
     fn hand_back(&mut self, lane: usize, stream: Stream) {
         let (place, fields) = (&mut self.in_turn.places[lane], &self.plant.sampler.layout.fields);
         let (variables, latches) = self.registers[..self.tape.cells].split_at(fields.len());
-        variables.iter().zip(fields).for_each(|(cell, field)| field.set(&mut place.variables, cell[lane].into()));
+        variables.iter().zip(fields).for_each(|(cell, field)| field.set(&mut place.variables, cell.get(lane).into()));
         place.latches.fill(0);
-        latches.iter().enumerate().for_each(|(at, cell)| place.latches[at / 64] |= (cell[lane] as u64) << (at % 64));
+        latches.iter().enumerate().for_each(|(at, cell)| place.latches[at / 64] |= (cell.get(lane) as u64) << (at % 64));
         place.stream = stream;
     }
 
+    #[inline(never)]
     fn play(&mut self) {
         let (registers, streams) = (&mut self.registers[..], &mut self.streams);
-        for instruction in &self.tape.instructions {
-            let [a, b, c] = instruction.from.map(|register| register as usize);
-            let mut result = [0; WIDTH];
-            // Each arm has its operation as a constant, so its loop becomes a few vector instructions.
+        for &Instruction { op, to, from } in &self.tape.instructions {
+            let (to, a, b, c) = (to as usize, from[0] as usize, from[1] as usize, from[2] as usize);
             macro_rules! each_lane {
                 ($($op:ident)*) => {
-                    match instruction.op {
-                        $(Op::$op => {
-                            let (a, b, c) = (&registers[a], &registers[b], &registers[c]);
-                            for lane in 0..WIDTH {
-                                result[lane] = Op::$op.apply(a[lane], b[lane], c[lane]);
-                            }
-                        })*
-                        op @ (Op::Roll | Op::Flip) => roll(op, [&registers[a], &registers[b], &registers[c]], streams, &mut result),
+                    match op {
+                        $(Op::$op => registers[to] = Register::apply(Op::$op, registers[a], registers[b], registers[c]),)*
+                        Op::Roll => {
+                            let bounds = registers[b];
+                            let below = |stream: &mut Stream, lane| stream.below(bounds.get(lane).max(0) as u64) as i32;
+                            registers[to] = registers[a].roll(streams, below);
+                        }
+                        Op::Flip(position) => {
+                            let threshold = self.tape.thresholds[usize::from(position)];
+                            registers[to] = registers[a].roll(streams, |stream, _| (stream.roll() >= threshold).into());
+                        }
                     }
                 };
             }
             each_lane!(Add Subtract Multiply Divide Min Max Less Equal And Or Select Around Outside);
-            registers[instruction.to as usize] = result;
         }
     }
 }
 
-#[inline(never)]
-fn roll<const WIDTH: usize>(
-    op: Op,
-    [rolls, b, c]: [&[i32; WIDTH]; 3],
-    streams: &mut [Stream; WIDTH],
-    result: &mut [i32; WIDTH],
-) {
-    let threshold = u64::from(b[0] as u32) << 32 | u64::from(c[0] as u32);
-    for lane in 0..WIDTH {
-        let mut rolled = streams[lane];
-        let value = match op {
-            Op::Flip => (rolled.roll() >= threshold).into(),
-            _ => rolled.below(b[lane].max(0) as u64) as i32,
-        };
-        streams[lane] = std::hint::select_unpredictable(rolls[lane] != 0, rolled, streams[lane]);
-        result[lane] = value & rolls[lane].wrapping_neg();
-    }
-}
-
-impl<const WIDTH: usize> Batch for Lanes<'_, WIDTH> {
+impl<T: Short, const WIDTH: usize> Batch for Lanes<'_, T, WIDTH> {
     fn start(&mut self, lane: usize) -> Result<(), Mishap> {
         self.in_turn.places[lane].stream = self.streams[lane];
         self.in_turn.start(lane).map(|()| self.take_over(lane))
@@ -152,10 +181,10 @@ impl<const WIDTH: usize> Batch for Lanes<'_, WIDTH> {
         self.cells.iter_mut().zip(next).for_each(|(cell, &register)| *cell = self.registers[register as usize]);
         for (lanes, parts) in readings.chunks_exact_mut(WIDTH).zip(rest.chunks_exact(2)) {
             let (top, bottom) = (&self.registers[parts[0] as usize], &self.registers[parts[1] as usize]);
-            (0..WIDTH).for_each(|lane| lanes[lane] = f64::from(top[lane]) / f64::from(bottom[lane]));
+            (0..WIDTH).for_each(|lane| lanes[lane] = f64::from(top.get(lane)) / f64::from(bottom.get(lane)));
         }
         let doubts = self.registers[rest[rest.len() - 1] as usize];
-        for lane in (0..WIDTH).filter(|&lane| doubts[lane] != 0 && live[lane]) {
+        for lane in (0..WIDTH).filter(|&lane| doubts.get(lane) != 0 && live[lane]) {
             self.hand_back(lane, streams[lane]);
             self.in_turn.step_one(lane, readings)?;
             self.take_over(lane);

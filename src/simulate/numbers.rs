@@ -104,7 +104,7 @@ impl Numbers {
         let whole = self.whole(value);
         let range = self.tape.range(whole);
         if range.0 < low || range.1 > high {
-            let [low, high] = [low, high].map(|end| self.tape.constant(end.clamp(i32::MIN.into(), i32::MAX.into())));
+            let [low, high] = [low.clamp(range.0, range.1 + 1), high.clamp(range.0 - 1, range.1)].map(|end| self.tape.constant(end));
             let is_outside = self.tape.apply3(Op::Outside, [whole, low, high]);
             self.doubt_if(is_outside);
         }
@@ -197,8 +197,7 @@ impl Numbers {
 
     /// Whether one roll reaches the threshold.
     pub fn roll_from(&mut self, threshold: u64) -> Wire {
-        let [high, low] = [threshold >> 32, threshold].map(|half| self.tape.constant((half as i32).into()));
-        self.tape.apply3(Op::Flip, [self.reached, high, low])
+        self.tape.flip(self.reached, threshold)
     }
 
     pub fn roll_below(&mut self, bound: Wire) -> Wire {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::lanes::{Batch, InTurn, Lanes, Mishap};
+use super::lanes::{Batch, InTurn, Mishap, WIDTHS, on_tape};
 use super::plant::Plant;
 use super::unroll::unroll;
 use crate::ir::{Dice, Stream};
@@ -15,13 +15,10 @@ pub const FEWEST_STEPS: u64 = 1000;
 /// With more, a slice's counts would not fit.
 pub const MOST_STEPS: u64 = 1_000_000_000_000;
 
-/// So many runs take their steps together, or fewer if threads would be left idle. It changes no result.
-const WIDE: usize = 16;
-const NARROW: usize = 4;
 /// Many runs find a rare closed class and fill the threads, and long ones forget their start. So both grow alike: 32 runs
-/// up to a million steps, and at most 256.
-const STEPS_FOR_A_BATCH: u64 = 1 << 17;
-const BATCHES: (u64, u64) = (2, 16);
+/// up to two million steps, and at most 256.
+const STEPS_FOR_A_BATCH: u64 = 1 << 19;
+const BATCHES: (u64, u64) = (1, 8);
 /// The limits are looked at after about so many operations of a tape.
 const OPERATIONS_BETWEEN_CHECKS: usize = 1 << 18;
 
@@ -34,7 +31,7 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn runs(&self) -> usize {
-        WIDE * (self.steps / STEPS_FOR_A_BATCH).isqrt().clamp(BATCHES.0, BATCHES.1) as usize
+        WIDTHS[0] * (self.steps / STEPS_FOR_A_BATCH).isqrt().clamp(BATCHES.0, BATCHES.1) as usize
     }
 
     pub fn steps_of_a_run(&self) -> u64 {
@@ -94,11 +91,9 @@ pub fn run_all<T: Tally>(
 ) -> Result<Vec<T::Record>, Stop> {
     let (mut dice, runs, tape) = (Dice::new(simulation.seed), simulation.runs(), unroll(plant));
     let [streams, own_streams] = [(); 2].map(|()| Vec::from_iter((0..runs).map(|_| dice.stream())));
-    let width = match &tape {
-        Some(_) if runs / WIDE >= rayon::current_num_threads() => WIDE,
-        Some(_) => NARROW,
-        None => 1,
-    };
+    // The width changes no result.
+    let fills_threads = |width: &usize| runs / width >= rayon::current_num_threads();
+    let width = if tape.is_some() { WIDTHS.into_iter().find(fills_threads).unwrap_or(WIDTHS[2]) } else { 1 };
     let operations = tape.as_ref().map_or(OPERATIONS_BETWEEN_CHECKS / 64, |tape| tape.instructions.len() + 64);
     let steps_between_checks = OPERATIONS_BETWEEN_CHECKS.div_ceil(operations).next_power_of_two() as u64;
     let progress = Progress { last_step: u64::MAX.into(), steps_between_checks, limits };
@@ -106,8 +101,7 @@ pub fn run_all<T: Tally>(
     let follow = |first: usize| {
         let (streams, mut tally) = (&streams[first..first + width], tally(&own_streams[first..first + width]));
         let mut batch: Box<dyn Batch> = match &tape {
-            Some(tape) if width == WIDE => Box::new(Lanes::<WIDE>::new(plant, tape, streams, limits)),
-            Some(tape) => Box::new(Lanes::<NARROW>::new(plant, tape, streams, limits)),
+            Some(tape) => on_tape(plant, tape, streams, limits),
             None => Box::new(InTurn::new(plant, streams, limits)),
         };
         let followed = progress.follow(&mut *batch, &mut tally, plant.sampler.rig.probes.len());

@@ -31,36 +31,57 @@ pub enum Op {
     Outside,
     /// If a, rolls a number below b. Otherwise it is 0.
     Roll,
-    /// If a, rolls, and says whether that reaches the threshold whose halves are b and c. Otherwise it is 0.
-    Flip,
+    /// If a, rolls, and says whether that reaches this one of the tape's thresholds. Otherwise it is 0.
+    Flip(u16),
 }
 
 impl Op {
-    /// For those that do not roll.
-    #[inline(always)]
-    pub fn apply(self, a: i32, b: i32, c: i32) -> i32 {
-        match self {
-            Op::Add => a.wrapping_add(b),
-            Op::Subtract => a.wrapping_sub(b),
-            Op::Multiply => a.wrapping_mul(b),
-            Op::Divide => a.div_euclid(b.max(1)),
-            Op::Min => a.min(b),
-            Op::Max => a.max(b),
-            Op::Less => (a < b).into(),
-            Op::Equal => (a == b).into(),
-            Op::And => a & b,
-            Op::Or => a | b,
-            Op::Select => c ^ ((b ^ c) & a.wrapping_neg()),
-            Op::Around => a.wrapping_sub(b).wrapping_add(c & a.wrapping_sub(b) >> 31),
-            Op::Outside => ((a < b) | (a > c)).into(),
-            Op::Roll | Op::Flip => 0,
-        }
-    }
-
     fn rolls(self) -> bool {
-        matches!(self, Op::Roll | Op::Flip)
+        matches!(self, Op::Roll | Op::Flip(_))
     }
 }
+
+/// What a register holds of one run. The shorter it is, the more runs one machine instruction serves.
+pub trait Short: Copy + Into<i32> {
+    fn of(value: i32) -> Self;
+
+    /// For the operations that do not roll.
+    fn apply(op: Op, a: Self, b: Self, c: Self) -> Self;
+}
+
+macro_rules! short {
+    ($type:ty) => {
+        impl Short for $type {
+            #[inline(always)]
+            fn of(value: i32) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn apply(op: Op, a: Self, b: Self, c: Self) -> Self {
+                match op {
+                    Op::Add => a.wrapping_add(b),
+                    Op::Subtract => a.wrapping_sub(b),
+                    Op::Multiply => a.wrapping_mul(b),
+                    Op::Divide => a.div_euclid(b.max(1)),
+                    Op::Min => a.min(b),
+                    Op::Max => a.max(b),
+                    Op::Less => (a < b).into(),
+                    Op::Equal => (a == b).into(),
+                    Op::And => a & b,
+                    Op::Or => a | b,
+                    Op::Select => c ^ ((b ^ c) & a.wrapping_neg()),
+                    Op::Around => a.wrapping_sub(b).wrapping_add(c & (a.wrapping_sub(b) >> (Self::BITS - 1))),
+                    Op::Outside => ((a < b) | (a > c)).into(),
+                    Op::Roll | Op::Flip(_) => 0,
+                }
+            }
+        }
+    };
+}
+
+short!(i16);
+short!(i32);
 
 type Range = (i64, i64);
 
@@ -82,7 +103,7 @@ fn range_of(op: Op, [a, b, c]: [Range; 3]) -> Range {
         Op::Around => ((a.0 - b.1 + c.0).min(0), (a.1 - b.0).max(c.1 - 1)),
         Op::Outside => truth(a.1 < b.0 || a.0 > c.1, a.0 < b.1 || a.1 > c.0),
         Op::Roll => (0, (b.1 - 1).max(0)),
-        Op::Flip => (0, 1),
+        Op::Flip(_) => (0, 1),
     }
 }
 
@@ -108,19 +129,23 @@ pub struct Tape {
     pub registers: usize,
     pub instructions: Vec<Instruction>,
     pub results: Vec<u32>,
+    pub thresholds: Vec<u64>,
+    /// Whether every value fits 16 bits. All fit 32.
+    pub is_narrow: bool,
 }
 
 /// Folds constants, and shares equal operations.
 pub struct Builder {
     nodes: Vec<(Node, Range)>,
     known: FxHashMap<Node, Wire>,
+    thresholds: FxHashMap<u64, usize>,
     /// Some value may not fit a register, so the tape is of no use.
     pub overflows: bool,
 }
 
 impl Builder {
     pub fn new() -> Builder {
-        let mut builder = Builder { nodes: Vec::new(), known: FxHashMap::default(), overflows: false };
+        let mut builder = Builder { nodes: Vec::new(), known: FxHashMap::default(), thresholds: FxHashMap::default(), overflows: false };
         [0, 1].into_iter().for_each(|value| _ = builder.constant(value));
         builder
     }
@@ -167,8 +192,8 @@ impl Builder {
     pub fn apply3(&mut self, op: Op, operands: [Wire; 3]) -> Wire {
         let range = range_of(op, operands.map(|wire| self.range(wire)));
         match (op, operands) {
-            (Op::Roll | Op::Flip, [ZERO, ..]) => ZERO,
-            (Op::Roll | Op::Flip, _) => self.push(Node::Apply(op, operands), range),
+            (Op::Roll | Op::Flip(_), [ZERO, ..]) => ZERO,
+            (Op::Roll | Op::Flip(_), _) => self.push(Node::Apply(op, operands), range),
             _ if range.0 == range.1 => self.constant(range.0),
             (Op::Add | Op::Or, [ZERO, only, _] | [only, ZERO, _])
             | (Op::Multiply | Op::And, [ONE, only, _] | [only, ONE, _])
@@ -187,6 +212,13 @@ impl Builder {
 
     pub fn apply(&mut self, op: Op, a: Wire, b: Wire) -> Wire {
         self.apply3(op, [a, b, ZERO])
+    }
+
+    pub fn flip(&mut self, rolls: Wire, threshold: u64) -> Wire {
+        let count = self.thresholds.len();
+        let position = *self.thresholds.entry(threshold).or_insert(count);
+        self.overflows |= position > u16::MAX.into();
+        self.apply(Op::Flip(position as u16), rolls, ZERO)
     }
 
     /// The Boolean of which this Boolean is the negation.
@@ -234,6 +266,10 @@ impl Builder {
                 operands.iter().for_each(|it| last_reader[it.0 as usize] = last_reader[it.0 as usize].max(position));
             }
         }
+        let mut used = self.nodes.iter().zip(&last_reader).filter(|it| *it.1 != UNREAD || it.0.0 == Node::Cell);
+        let is_narrow = used.all(|(&(_, (low, high)), _)| low >= i16::MIN.into() && high <= i16::MAX.into());
+        let mut thresholds = vec![0; self.thresholds.len()];
+        self.thresholds.iter().for_each(|(&threshold, &position)| thresholds[position] = threshold);
         let (nodes, mut register) = (|| self.nodes.iter().map(|it| it.0).enumerate(), vec![0; self.nodes.len()]);
         let (mut cells, mut constants) = (0, Vec::new());
         for (position, _) in nodes().filter(|it| it.1 == Node::Cell) {
@@ -261,6 +297,6 @@ impl Builder {
             instructions.push(Instruction { op, to: register[position], from });
         }
         let results = results.iter().map(|wire| register[wire.0 as usize]).collect();
-        Tape { cells: cells as usize, constants, registers: registers as usize, instructions, results }
+        Tape { cells: cells as usize, constants, registers: registers as usize, instructions, results, thresholds, is_narrow }
     }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::lanes::{Batch, InTurn, Lanes, Mishap};
+use super::lanes::{Batch, InTurn, Mishap, on_tape};
 use super::plant::Plant;
 use super::unroll::unroll;
 use super::{Simulation, estimate};
@@ -39,18 +39,18 @@ fn everything(model: &Model) -> Vec<Expr> {
 fn compare(system: System, seed: u64, text: &str) -> Option<usize> {
     let (limits, mut dice) = (Limits::default(), Dice::new(seed));
     let plant = Plant::new(system, system.model.loads.get(0), |model| Ok(everything(model))).ok()?;
-    let (tape, streams) = (unroll(&plant)?, [(); 4].map(|()| dice.stream()));
+    let (tape, streams) = (unroll(&plant)?, [(); 8].map(|()| dice.stream()));
     let (mut quick, mut plain) =
-        (Lanes::<4>::new(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
+        (on_tape(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
     let shown = |result: Result<(), Mishap>| match result {
         Err((lane, Stop::Error(error))) => Some((lane, error.render(false))),
         other => other.map(|()| None).unwrap(),
     };
     for step in 0..40 {
-        let [(quick, error), expected] = [&mut quick as &mut dyn Batch, &mut plain].map(|batch| {
-            let mut readings = vec![0.0; 4 * plant.sampler.rig.probes.len()];
-            let started = (0..4).filter(|lane| step == 0 || step == 10 + lane).try_for_each(|lane| batch.start(lane));
-            let error = shown(started.and_then(|()| batch.step(&[true; 4], &mut readings)));
+        let [(quick, error), expected] = [&mut *quick as &mut dyn Batch, &mut plain].map(|batch| {
+            let mut readings = vec![0.0; 8 * plant.sampler.rig.probes.len()];
+            let started = (0..8).filter(|lane| step == 0 || step == 10 + lane).try_for_each(|lane| batch.start(lane));
+            let error = shown(started.and_then(|()| batch.step(&[true; 8], &mut readings)));
             (error.is_none().then_some(readings), error)
         });
         let has_ended = error.is_some();
@@ -100,6 +100,7 @@ fn the_tape_follows_the_runner_on_random_models() {
 fn the_tape_follows_the_runner_on_fractions_and_draws() {
     for statement in [
         "y' = floor(x / (abs(y) + 1) - 1/3);",
+        "y' = (x * 20000 + y * 3001) % 7;",
         "y' = floor(7 / (x - 1/2)) % 5;",
         "y' = floor(pow(2, x) * 3) % 9 - floor(pow(x, 2) / 4);",
         "y' = max(n in x..3: floor(n / 2)) + count(n in 0..x, m in n..2: n != m) - 3;",
