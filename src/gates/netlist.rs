@@ -28,6 +28,14 @@ pub struct Latch {
     pub initial: Option<bool>,
 }
 
+/// A position from 0 on an axis of an array.
+#[derive(Clone, Copy, Debug)]
+pub struct Index {
+    pub at: usize,
+    pub extent: usize,
+    pub sort: Option<crate::group::SortId>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckKind {
     Assertion,
@@ -63,6 +71,8 @@ pub struct Netlist {
     pub inputs: Vec<Pin>,
     pub outputs: Vec<Pin>,
     pub latches: Vec<Latch>,
+    /// For each of the first latches that are a model's, which element of its variable it is part of.
+    pub indices: Vec<Vec<Index>>,
     /// A step in which this is false leads to the sink.
     pub constraint: Lit,
     /// A run begins only in those starting states in which some values of the coins make this true. They are not the
@@ -199,7 +209,7 @@ impl Netlist {
         let inputs = inputs.iter().map(|&input| self.inputs[input].clone()).collect();
         let latches = latches.iter().map(|&latch| self.latches[latch].clone()).collect();
         let rebuilt = self.rebuilt(inputs, latches, []).unwrap_or_else(|_| unreachable!("the circuit has no loop"));
-        Netlist { unknowns: Vec::new(), ..rebuilt }
+        Netlist { unknowns: Vec::new(), indices: Vec::new(), ..rebuilt }
     }
 
     fn rebuilt(
@@ -236,6 +246,7 @@ impl Netlist {
             inputs,
             outputs,
             latches,
+            indices: self.indices.clone(),
             constraint,
             start_condition,
             checks,

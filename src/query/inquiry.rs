@@ -29,6 +29,8 @@ const SHORTENING_WORK_ON_MODELS: u64 = 1 << 22;
 /// The branches in the first turn of a model's list, if it has many inputs and if it has few.
 const FIRST_BRANCHES_ON_WIDE: usize = 1 << 18;
 const FIRST_BRANCHES_ON_NARROW: usize = 1 << 22;
+/// Listing a start of many draws takes far longer than is counted for it.
+const PRICE_OF_A_START: u64 = 16;
 const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 1 };
 const DIAGRAMS_ON_MODELS: Terms = Terms { price: 7, ..DIAGRAMS };
 /// The early search has had a turn before the others, and seldom finds more.
@@ -74,6 +76,7 @@ struct Lister<F> {
     /// What the next turn is expected to cost, and what has been saved for it.
     due: u64,
     saved: u64,
+    price: u64,
 }
 
 impl<T, F: FnMut(usize) -> Listed<T> + Send> Contestant<T> for Lister<F> {
@@ -105,6 +108,10 @@ impl<T, F: FnMut(usize) -> Listed<T> + Send> Contestant<T> for Lister<F> {
 
     /// The lists belong to the inquiry, which goes on to use them. So they stop growing, but stay.
     fn forget(&mut self) {}
+
+    fn terms(&self) -> Terms {
+        Terms { price: self.price, ..Terms::EVEN }
+    }
 }
 
 /// Who takes part in a question, and on what terms.
@@ -136,7 +143,7 @@ impl<'s> Rules<'s> {
                 if is_wide(model) { FIRST_BRANCHES_ON_WIDE } else { FIRST_BRANCHES_ON_NARROW },
                 behind_listing(model, DIAGRAMS_ON_MODELS),
             ),
-            None => (FIRST_BRANCHES, DIAGRAMS),
+            None => (FIRST_BRANCHES, if has_many_starts { DIAGRAMS_ON_MODELS } else { DIAGRAMS }),
         };
         programs.retain(|_| start == Start::Initial);
         let early_work = programs.first().map_or(0, |program| first_work(program, has_many_starts));
@@ -161,7 +168,8 @@ impl<'s> Rules<'s> {
             return Err(Limit::Other("the SAT engine takes only `audit` and `verify`".to_owned()).into());
         }
         let (engine, limits, branches) = (self.engine, &self.limits, self.first_branches);
-        let mut lister = Lister { ask: explicit, branches, effort: Effort::default(), due: 0, saved: 0 };
+        let price = if self.has_many_starts { PRICE_OF_A_START } else { 1 };
+        let mut lister = Lister { ask: explicit, branches, effort: Effort::default(), due: 0, saved: 0, price };
         thread::scope(|scope| {
             let mut paced = Paced::new(scope, symbolic, self.diagrams);
             let mut early = Paced::new(scope, early, if self.has_many_starts { Terms::EVEN } else { EARLY });

@@ -3,10 +3,10 @@
 use super::Subject;
 use crate::budget::{Attempt, Budget};
 use crate::gates::{Gates, Lit};
-use crate::ir::Machine;
+use crate::ir::{Input, Machine, Spread};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
-use crate::marked::{Engine, Mark, Target};
+use crate::marked::{self, Mark, Target};
 use crate::symbolic::Symbolic;
 use crate::symmetry::early::{self, Early};
 use crate::symmetry::{Notion, Run, Start};
@@ -16,6 +16,7 @@ use crate::verify::Observer;
 /// With more starts than this, listing has little hope.
 const MANY_STARTS: usize = 1 << 18;
 const COUNTING_WORK: u64 = 1 << 24;
+const TELLING_WORK: u64 = 1 << 28;
 /// What the early search gets before anything is listed: on any model, for each input of a wide one, and with many starts.
 const FIRST_WORK: u64 = 1 << 18;
 const FIRST_WORK_AN_INPUT: u64 = 1 << 15;
@@ -24,6 +25,29 @@ const FIRST_WORK_ON_MANY_STARTS: u64 = 1 << 24;
 pub fn has_many_starts(program: &Program, limits: &Limits) -> bool {
     let runs = Runs::new(program, &mut Budget::new("the start", COUNTING_WORK, limits));
     runs.is_ok_and(|runs| runs.start_count() > MANY_STARTS)
+}
+
+/// If the model has too many starts to list, a few that stand for them all on this word.
+pub fn telling_starts(program: &Program, word: &[Input], limits: &Limits) -> Result<Option<Spread>, Stop> {
+    let tell = |budget: &mut Budget| {
+        let runs = Runs::on(program, word, budget)?;
+        runs.rule_out_errors(budget)?;
+        Ok(runs.telling_starts(budget)?)
+    };
+    match has_many_starts(program, limits).then(|| tell(&mut Budget::new("the start", TELLING_WORK, limits))) {
+        Some(Err(Stop::Limit(Limit::Work(_) | Limit::Other(_)))) => Ok(None),
+        told => told.transpose(),
+    }
+}
+
+/// Whether diagrams show, within about this much work, that no run raises an error. It fails with one that they find.
+pub fn has_no_error(subject: &Subject, budget: &mut Budget) -> Result<bool, Stop> {
+    let system = std::sync::Arc::new(Observer::of_survival(subject.observed()));
+    let Ok(mut searcher) = marked::open(&Symbolic::default(), system) else { return Ok(false) };
+    match searcher.reach(&Target { marks: &[Mark::Never], at_least: 1, run_shorter_than: None }, budget) {
+        Err(Stop::Limit(limit)) if !budget.is_unbounded() && !matches!(limit.cause(), Limit::Time(_)) => Ok(false),
+        reached => reached.map(|_| true),
+    }
 }
 
 pub fn first_work(program: &Program, has_many_starts: bool) -> u64 {
@@ -56,10 +80,8 @@ pub fn coins(notion: Notion, start: Start) -> Coins {
 /// Of a synchronous model. It fails with a run-time error if any run has one, since the gates then mean nothing.
 pub fn sound_gates(subject: &Subject, program: &Program, coins: Coins, budget: &mut Budget) -> Result<Gates, Stop> {
     let synthesized = synthesize(program, coins, budget)?;
-    if synthesized.error != Lit::FALSE {
-        let system = std::sync::Arc::new(Observer::of_survival(subject.observed()));
-        let mut searcher = Symbolic::default().open(system).map_err(|reason| Limit::Other(reason.to_owned()))?;
-        searcher.reach(&Target { marks: &[Mark::Never], at_least: 1, run_shorter_than: None }, budget)?;
+    if synthesized.error != Lit::FALSE && !has_no_error(subject, budget)? {
+        return Err(Limit::Work("the search for run-time errors").into());
     }
     Ok(synthesized.gates)
 }

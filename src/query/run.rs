@@ -145,6 +145,10 @@ pub fn answer(
     let study = Scope { start, ..Scope::default() }.study(subject, context)?;
     subject.warn_if_explored(&study, context);
     let start = (start != Start::Initial).then(|| study.explorer.transducer().start_spread());
+    let start = match subject.program().filter(|_| start.is_none() && sampling.is_none()) {
+        Some(program) => super::model_inquiry::telling_starts(program, &word, limits)?,
+        None => start,
+    };
     let runs = match sampling {
         None => distribution(machine, Runner::new(machine, limits).starting_in(start), &word, limits)?,
         Some(Sampling { runs, seed, with_states }) => {

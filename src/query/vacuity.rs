@@ -80,7 +80,7 @@ pub fn every_run_ends(
         let group = subject.model().map(|model| reduction.group(subject.system(model), &[]));
         group.into_iter().fold(Observer::of_survival(subject.observed()), Observer::under)
     };
-    let on_model = |program: &Program| engine.start_on_model(&program.model, &context.limits);
+    let on_model = |program: &Program| engine.start_on_model(&program.model, true, &context.limits);
     let engines = subject.program().map_or_else(|| engine.start(true, 0), on_model).into_iter();
     let mut searches: Vec<_> = engines.map(|started| Survival { started, observer: &observer, case: None }).collect();
     let contestants = searches.iter_mut().map(|search| search as _).collect();

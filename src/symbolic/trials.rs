@@ -1,5 +1,6 @@
 //! Encodes a step in several orders, each with a bound on work, and keeps the smallest.
 
+use super::arrays::orders_by_arrays;
 use super::candidates::candidates;
 use super::encoding::{Encoding, Role};
 use super::order::Cone;
@@ -13,10 +14,13 @@ const MIN_TRIAL_WORK: u64 = 1 << 18;
 const TRIAL_ROUNDS: usize = 3;
 /// An order is taken without trying others if the step has at most this many nodes for each variable.
 const GOOD_NODES_A_VARIABLE: usize = 64;
+const PASSABLE_NODES_A_VARIABLE: usize = 1 << 10;
 
 /// After a limit it can be run again, and goes on with the next order.
 pub struct Trials {
     orders: Vec<Vec<usize>>,
+    /// So many of the first come from a model's text. The best of them is taken unless it is poor.
+    trusted: usize,
     tried: usize,
     allowance: u64,
     best: Option<(usize, Encoding)>,
@@ -31,7 +35,10 @@ impl Trials {
         let roots = [roots, &[gates.constraint(), gates.netlist.start_condition]].concat();
         let cone = Cone::new(&gates.netlist, &roots);
         let allowance = MIN_TRIAL_WORK.max(TRIAL_WORK_A_GATE * cone.size() as u64);
-        Ok(Trials { orders: candidates(gates, &cone, budget)?, tried: 0, allowance, best: None, sifted: None })
+        let mut orders = orders_by_arrays(gates, &cone, budget)?;
+        let trusted = orders.len();
+        orders.extend(candidates(gates, &cone, budget)?);
+        Ok(Trials { orders, trusted, tried: 0, allowance, best: None, sifted: None })
     }
 
     /// Says whether the order is plainly good.
@@ -60,8 +67,10 @@ impl Trials {
         while self.tried < TRIAL_ROUNDS * self.orders.len() {
             let is_good = self.try_next(gates, budget)?;
             self.tried += 1;
+            let ends_trusted = self.tried % self.orders.len() == self.trusted;
+            let passable = if ends_trusted { PASSABLE_NODES_A_VARIABLE * self.orders[0].len() } else { 0 };
             let ends_round = self.tried.is_multiple_of(self.orders.len());
-            if let Some((_, encoding)) = self.best.take_if(|_| is_good || ends_round) {
+            if let Some((_, encoding)) = self.best.take_if(|(size, _)| is_good || ends_round || *size < passable) {
                 encoding.diagrams.replace_budget(budget.clone());
                 return Ok(encoding);
             }

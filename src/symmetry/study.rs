@@ -3,14 +3,19 @@
 use super::decide::{self, Answer, Method, Proof, Question, explore_within};
 use super::field::{Doubt, Seed};
 use super::{Blocks, Notion, Start, largest};
+use crate::budget::Budget;
 use crate::group::{Group, Permutation};
 use crate::ir::{Digraph, Explorer, Machine, Renaming, SINK, SMALL_MODEL_BRANCHES, StateId};
-use crate::limits::{Limits, Stop};
+use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::model::Structure;
 
 /// If the text rules errors out, exploring only serves warnings, and gets this many instance steps.
 const WARNING_SCAN_WORK: usize = 30_000;
+
+/// A scan is costly if it does not end within this much work, of which each branch has taken more than the second number.
+const QUICK_SCAN_WORK: u64 = 1 << 19;
+const COSTLY_BRANCH_WORK: u64 = 64;
 
 const QUICK_SEARCH: u64 = 2_000;
 
@@ -21,6 +26,8 @@ pub struct Study<'m> {
     pub seed: Seed,
     /// A question that needs more branches than this ends with `Limit::Branches`.
     pub max_branches: usize,
+    /// Each branch takes long to list.
+    pub is_costly: bool,
     may_fail: bool,
     /// Of the initial distribution, if that rests on a bisimulation.
     pub(super) start_doubt: Doubt,
@@ -35,6 +42,7 @@ impl<'m> Study<'m> {
             known,
             seed,
             max_branches: usize::MAX,
+            is_costly: false,
             may_fail: false,
             start_doubt: Doubt::default(),
         }
@@ -42,6 +50,15 @@ impl<'m> Study<'m> {
 
     /// Fails if the model is small and has a run-time error.
     pub fn of_model(program: &'m Program, limits: &Limits) -> Result<Study<'m>, Stop> {
+        Study::of_wide_model(program, None, limits)
+    }
+
+    /// As [`Study::of_model`]. If its steps are costly to list, `has_no_error` may spare that.
+    pub fn of_wide_model(
+        program: &'m Program,
+        has_no_error: Option<&dyn Fn() -> Result<bool, Stop>>,
+        limits: &Limits,
+    ) -> Result<Study<'m>, Stop> {
         let model = &program.model;
         let constants = model.constants.iter().map(|constant| format!("{:?}", constant.value.kind));
         let seed = constants.fold(Seed::default().with(&model.sources.first().text), Seed::with);
@@ -50,13 +67,34 @@ impl<'m> Study<'m> {
         // The scan has a bound of its own, and `--max-states` must not hide an error from it.
         study.explorer.limits.max_states = usize::MAX;
         let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
-        study.explorer.finish_if_small(if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable })?;
+        let branches = if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable };
+        match has_no_error {
+            Some(has_no_error) if study.is_costly_to_scan(branches)? && (!program.may_fail || has_no_error()?) => {
+                (study.may_fail, study.is_costly) = (false, true);
+            }
+            _ => drop(study.explorer.finish_if_small(branches)?),
+        }
         study.may_fail = !study.errors_excluded();
         study.explorer.limits.max_states = limits.max_states;
         if study.explorer.transducer().state_count() > limits.max_states {
             study.explorer = Explorer::new(program, limits);
         }
         Ok(study)
+    }
+
+    fn is_costly_to_scan(&mut self, branches: usize) -> Result<bool, Stop> {
+        let mut budget = Budget::new("the scan", QUICK_SCAN_WORK, &self.explorer.limits);
+        while !self.explorer.is_complete() {
+            match self.explorer.deepen(branches, &mut budget) {
+                Err(Stop::Limit(Limit::Branches)) => return Ok(false),
+                Err(Stop::Limit(Limit::Work(_))) => {
+                    let listed = self.explorer.transducer().branch_count() as u64;
+                    return Ok(QUICK_SCAN_WORK - budget.left() > COSTLY_BRANCH_WORK * listed);
+                }
+                other => other?,
+            }
+        }
+        Ok(false)
     }
 
     /// From now on only the transducer counts, not what the text shows.

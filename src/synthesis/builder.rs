@@ -46,6 +46,8 @@ pub struct Builder<'p> {
     pub writes: Vec<Vec<(Lit, Value)>>,
     /// The elements of each.
     pub locals: Vec<Vec<Value>>,
+    /// How often the statement in hand is turned into gates, once for each value of some locals.
+    pub copies: usize,
     /// The value and the errors of each call in this step.
     pub calls: FxHashMap<(DefId, Vec<Value>), (Value, Vec<Lit>)>,
 }
@@ -67,6 +69,7 @@ impl<'p> Builder<'p> {
             emitted: Vec::new(),
             writes: Vec::new(),
             locals: vec![Vec::new(); program.model.locals.len()],
+            copies: 1,
             calls: FxHashMap::default(),
         }
     }

@@ -6,7 +6,7 @@ use super::runs::Runs;
 use super::values::Value;
 use super::words::{Word, are_equal, decode, is_below, width};
 use crate::budget::Budget;
-use crate::gates::{Gates, Lit, Pin, Start};
+use crate::gates::{Gates, Index, Lit, Pin, Start};
 use crate::ir::{Alphabet, Axis, Family, Input, Machine, Signals};
 use crate::limits::Limit;
 use crate::lower::{Field, Program};
@@ -78,6 +78,9 @@ impl Builder<'_> {
             for bit in first..first + places.len() {
                 self.netlist.add_latch(format!("{stem}[{bit}]"), None);
             }
+            let on_axes = layout.slots.families()[id].axes.iter().zip(layout.slots.locate(slot as u32).1);
+            let indices = on_axes.map(|(axis, at)| Index { at, extent: layout.slots.extent(axis), sort: axis.sort() });
+            self.netlist.indices.resize(self.netlist.latches.len(), indices.collect());
         }
         // The last word may hold only variables that have one value.
         while self.netlist.latches.len().div_ceil(64).max(1) < layout.words {

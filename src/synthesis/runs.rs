@@ -162,8 +162,20 @@ impl<'p> Runs<'p> {
         Ok(())
     }
 
-    fn each_output(&self, budget: &mut Budget, mut visit: impl FnMut(Vec<Letter>, &Taken, &Rational)) -> Made<()> {
-        let roots: Vec<Lit> = self.steps.iter().flat_map(|step| &step.emitted).map(|&(_, lit)| lit).collect();
+    /// The draws that it makes also settle the `further` conditions.
+    fn each_output(
+        &self,
+        further: &[Lit],
+        budget: &mut Budget,
+        mut visit: impl FnMut(Vec<Letter>, &Taken, &Rational),
+    ) -> Made<()> {
+        let roots: Vec<Lit> = self
+            .steps
+            .iter()
+            .flat_map(|step| &step.emitted)
+            .map(|&(_, lit)| lit)
+            .chain(further.iter().copied())
+            .collect();
         self.odds(&roots).each(budget, &mut |values, taken, mass| {
             let mut values = values.iter();
             let letter = |step: &Unrolled| {
@@ -182,36 +194,17 @@ impl<'p> Runs<'p> {
     /// They mean nothing unless [errors are ruled out](Runs::rule_out_errors).
     pub fn outputs(&self, budget: &mut Budget) -> Result<OutputWords, Limit> {
         let mut words = OutputWords::new();
-        self.each_output(budget, |word, _, mass| *words.entry(word).or_default() += mass)?;
+        self.each_output(&[], budget, |word, _, mass| *words.entry(word).or_default() += mass)?;
         Ok(words)
     }
 
-    /// The first step, from 1, that can end in the sink. If `outputs` are given, the steps before it have to emit those.
-    pub fn first_sinking(&self, outputs: Option<&[Letter]>, budget: &mut Budget) -> Result<Option<usize>, Limit> {
-        let mut wanted: Vec<Lit> = Vec::new();
-        for (position, step) in self.steps.iter().enumerate() {
-            let mut can_sink = false;
-            if step.goes_on != Lit::TRUE {
-                self.odds(&[&wanted[..], &[!step.goes_on]].concat()).each(budget, &mut |values, _, _| {
-                    can_sink = !values.contains(&false);
-                    !can_sink
-                })?;
-            }
-            if can_sink {
-                return Ok(Some(position + 1));
-            } else if let Some(letter) = outputs.map(|word| &word[position]) {
-                wanted.extend(step.emitted.iter().map(|&(signal, lit)| lit.inverted_if(!letter.contains(&signal))));
-                wanted.push(letter.iter().all(|signal| step.emitted.iter().any(|it| it.0 == *signal)).into());
-            }
-        }
-        Ok(None)
-    }
-
-    /// Some of the model's starts that give the same outputs on this word as all of them do: one for each way to make the
-    /// draws that those turn on.
+    /// Some of the model's starts from which this word gives the same outputs, and enters the sink as likely, as from
+    /// all: one for each way to make the draws that those turn on.
     pub fn telling_starts(&self, budget: &mut Budget) -> Result<Spread, Limit> {
         let mut needed = BTreeSet::new();
-        self.each_output(budget, |_, taken, _| needed.extend(taken.keys().filter(|&&draw| draw < self.start_draws)))?;
+        self.each_output(&Vec::from_iter(self.steps.iter().map(|step| step.goes_on)), budget, |_, taken, _| {
+            needed.extend(taken.keys().filter(|&&draw| draw < self.start_draws))
+        })?;
         let first_option = |draw: usize| self.builder.netlist.inputs[self.builder.draws[draw].first_input].lit;
         let mut ways = Vec::new();
         self.odds(&Vec::from_iter(needed.into_iter().map(first_option))).each(budget, &mut |_, taken, mass| {

@@ -1,10 +1,17 @@
 //! Statements, rules and initial values as gates.
 
+use std::collections::BTreeMap;
+
 use super::builder::{Builder, Made};
 use super::values::Value;
 use crate::gates::Lit;
 use crate::ir::Machine;
-use crate::model::{Arithmetic, Compare, Domain, Fill, Rule, Setup, Statement, VariableId};
+use crate::model::{
+    Aggregate, Arithmetic, Binders, Compare, Domain, Expr, ExprKind, Fill, LocalId, Rule, Setup, Statement, VariableId,
+};
+use crate::number::Rational;
+
+const MOST_COPIES: usize = 64;
 
 /// What is not about errors means nothing where one happens, or where the step is not allowed.
 pub struct Step {
@@ -78,7 +85,7 @@ impl<'p> Builder<'p> {
     /// `when` is the whole condition under which it runs.
     fn block(&mut self, statements: &[Statement], when: Lit) -> Made<()> {
         let (model, program) = (self.model, self.program);
-        for statement in statements {
+        for (position, statement) in statements.iter().enumerate() {
             match statement {
                 &Statement::Assign { variable: id, ref indices, ref value, .. } => {
                     let variable = &model.variables[id];
@@ -96,8 +103,12 @@ impl<'p> Builder<'p> {
                         self.emitted[output] = self.or(self.emitted[output], when);
                     }
                 }
-                Statement::Let(local, fill) => {
-                    self.locals[*local] = self.fill(&model.locals[*local].axes, fill, None)?
+                &Statement::Let(local, ref fill) => {
+                    self.locals[local] = self.fill(&model.locals[local].axes, fill, None)?;
+                    let rest = &statements[position + 1..];
+                    if let Some(cases) = self.cases_to_split(local, rest)? {
+                        return self.block_for_each(local, cases, rest, when);
+                    }
                 }
                 Statement::If(condition, then, otherwise) => {
                     let condition = self.holds(condition)?;
@@ -110,6 +121,41 @@ impl<'p> Builder<'p> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// A choice among what an earlier choice has left, such as the ports of the winning group, is far smaller if it is
+    /// made once for each result of that.
+    fn cases_to_split(&mut self, local: LocalId, rest: &[Statement]) -> Made<Option<BTreeMap<Rational, Lit>>> {
+        let ([value @ Value::Cases(_)], Some(_)) = (&self.locals[local][..], self.coins) else { return Ok(None) };
+        let (value, mut is_narrowed) = (value.clone(), false);
+        let mut visit = |expr: &Expr| {
+            use Aggregate::{Argmax, Argmin, Max, Min};
+            if let ExprKind::Aggregate(Min | Max | Argmin | Argmax, Binders { filter: Some(filter), .. }, _) =
+                &expr.kind
+            {
+                filter.walk(&mut |part| is_narrowed |= matches!(part.kind, ExprKind::Local(read, _) if read == local));
+            }
+        };
+        rest.iter().for_each(|statement| statement.each_expr(&mut |expr| expr.walk(&mut visit)));
+        let cases = is_narrowed.then(|| self.distinct_cases(&value)).transpose()?;
+        Ok(cases.filter(|cases| self.copies * cases.len() <= MOST_COPIES))
+    }
+
+    fn block_for_each(
+        &mut self,
+        local: LocalId,
+        cases: BTreeMap<Rational, Lit>,
+        rest: &[Statement],
+        when: Lit,
+    ) -> Made<()> {
+        let copies = self.copies;
+        self.copies *= cases.len();
+        for (value, condition) in cases {
+            self.bind(local, Value::Known(value));
+            self.block_if(condition, rest, when)?;
+        }
+        self.copies = copies;
         Ok(())
     }
 

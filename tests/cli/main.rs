@@ -13,6 +13,7 @@ mod estimates;
 mod examples;
 mod fmt;
 mod gap;
+mod large;
 mod law;
 mod library;
 mod limits;

@@ -74,8 +74,8 @@ impl<'q, 'a> Waiting<'q, 'a> {
             turns: vec![0; asked.len()],
             failures: Vec::new(),
         };
-        let on_model =
-            held.arbiter.program.filter(|_| has_gates).map(|program| choice.start_on_model(&program.model, limits));
+        let program = held.arbiter.program.filter(|_| has_gates);
+        let on_model = program.map(|program| choice.start_on_model(&program.model, false, limits));
         on_model.unwrap_or_else(|| choice.start(has_gates, open.len())).into_iter().map(enter).collect()
     }
 }

@@ -161,6 +161,7 @@ fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSumm
         || vacuity::doubt_of_likeness(subject).is_some()
         || subject.gates().is_some_and(|circuit| circuit.gates().netlist.inputs.len() > GROUP_INPUTS)
         || !(2..=GROUP_PROCESSES).contains(&subject.alphabet().processes)
+        || study.is_costly
         || !study.explorer.finish_if_small(GROUP_BRANCHES)?
     {
         return Ok(None);

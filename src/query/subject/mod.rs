@@ -15,6 +15,8 @@ pub use self::design::Reading;
 pub use self::loading::{File, Loading};
 use self::spec::Specified;
 use super::Context;
+use super::model_engines::is_wide;
+use super::model_inquiry::has_no_error;
 use crate::budget::Budget;
 use crate::circuit::Wired;
 use crate::gates::{Circuit, Gates, Lit};
@@ -25,6 +27,9 @@ use crate::lower::Program;
 use crate::marked::{Observed, System};
 use crate::model::{Define, Model};
 use crate::symmetry::{Seed, Study};
+
+/// For diagrams that rule out the run-time errors of a model whose steps are costly to list.
+const ERRORS_WORK: u64 = 1 << 22;
 
 enum Kind {
     Model(Box<Program>),
@@ -150,6 +155,10 @@ impl Subject {
     /// Explores a small model whole, so it fails on any run-time error of one.
     pub fn study(&self, context: &Context) -> Result<Study<'_>, Stop> {
         match self.program() {
+            Some(program) if is_wide(&program.model) => {
+                let budget = || Budget::new("the search for run-time errors", ERRORS_WORK, &context.limits);
+                Study::of_wide_model(program, Some(&|| has_no_error(self, &mut budget())), &context.limits)
+            }
             Some(program) => Study::of_model(program, &context.limits),
             None => Ok(Study::of_machine(self.machine(), self.seed, &context.limits)),
         }

@@ -74,7 +74,8 @@ pub fn check_telling(
         started.terms.handicap += if favours_weak { weak::FAVOUR } else { 0 };
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
-    let engines = model.map_or_else(|| question.engine.start(true, 0), |it| question.engine.start_on_model(it, limits));
+    let engines =
+        model.map_or_else(|| question.engine.start(true, 0), |it| question.engine.start_on_model(it, true, limits));
     let mut verifiers: Vec<Verifier> = engines.into_iter().map(verifier).collect();
     let contestants = verifiers.iter_mut().map(|verifier| verifier as &mut dyn Contestant<Finding>);
     let contestants = contestants.chain(weak.as_mut().map(|weak| weak as _));

@@ -25,9 +25,9 @@ use crate::lower::Program;
 use crate::number::Rational;
 use crate::synthesis::{OutputWords, Runs};
 
-/// The first round tries so many words, and the first of those in so many places. Each later one doubles that.
+/// The first round tries so many words, the first of them in several places. Each later one doubles that.
 const FIRST_WORDS: usize = 8;
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 9;
 /// What a word may take in the first round: so much, and for each step so many times what a step on no signal takes.
 const WORD_WORK: u64 = 1 << 15;
 const IDLE_STEPS_A_STEP: u64 = 8;
@@ -68,11 +68,7 @@ pub fn replay(program: &Program, inputs: Vec<Input>, seen: Observation, budget: 
     runs.rule_out_errors(budget)?;
     let (starts, runner) = (runs.telling_starts(budget)?, Runner::new(program, &budget.limits));
     budget.spend((starts.len() * inputs.len() * program.alphabet().inputs.len().max(16) / 8) as u64)?;
-    let mut run = Run::replay_from(runner.with_max_branches(MOST_BRANCHES), starts, inputs, seen)?;
-    // Those starts stand for all only in what they emit.
-    let outputs = if let Observation::Outputs(word) = &run.observation { Some(&word[..]) } else { None };
-    run.breaks_assume = runs.first_sinking(outputs, budget)?;
-    Ok(run)
+    Run::replay_from(runner.with_max_branches(MOST_BRANCHES), starts, inputs, seen)
 }
 
 /// One model and its renamings, or two models.
@@ -173,7 +169,9 @@ impl<'p> Early<'p> {
         let (alphabet, mut last_round) = (self.programs[0].alphabet(), ROUNDS);
         for round in 0..=ROUNDS {
             let count = if round <= last_round { FIRST_WORDS << round } else { 0 };
-            for (pattern, place) in (0..count).flat_map(|it| (0..count / (it + 1)).map(move |place| (it, place))) {
+            for (pattern, place) in
+                (0..count).flat_map(|it| (0..(count / (4 * it + 2)).max(1)).map(move |place| (it, place)))
+            {
                 let Some(mut word) = self.words.get(pattern) else { break };
                 for (position, (permutation, renaming)) in tests.iter().enumerate() {
                     word.truncate(best.as_ref().map_or(self.question.depth, |best| best.steps() - 1));

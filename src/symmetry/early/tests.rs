@@ -31,8 +31,7 @@ fn early_witnesses_and_groups_are_those_of_the_whole_model() {
         );
         for run in [witness.left, witness.right] {
             let whole = Run::replay(&study.explorer, run.inputs.clone(), run.observation.clone()).unwrap();
-            assert_eq!(run.values, whole.values, "{text}");
-            assert!(run.breaks_assume == whole.breaks_assume || notion == Notion::Parikh, "{text}");
+            assert_eq!((run.values, run.breaks_assume), (whole.values, whole.breaks_assume), "{text}");
         }
         let (mut search, mut budget) = early(&programs, notion);
         if let Ok((group, _)) = largest_group(&mut search, &study.known, &mut budget) {

@@ -9,7 +9,7 @@ use crate::ir::{Alphabet, Dice, Input, Letter, Signals};
 const LARGEST_CORE: usize = 4;
 const CORES_OF_A_SIZE: usize = 256;
 /// The steps that may follow a core, and how much less simple each makes it.
-const TAILS: [(usize, usize); 4] = [(0, 0), (1, 1), (3, 2), (7, 3)];
+const TAILS: [(usize, usize); 4] = [(0, 0), (1, 1), (3, 3), (7, 5)];
 const MOST_BACKGROUNDS: usize = 8;
 
 /// The first steps of a word. It names the elements of each sort in the order of their first use.
@@ -125,7 +125,7 @@ impl Words {
                 for is_held in [false].into_iter().chain(can_hold.then_some(true)) {
                     ranked.extend((0..backgrounds.len()).map(|background| {
                         (
-                            (size + cost + background.min(1), word.len() + tail),
+                            (2 * size + cost + background.min(1), word.len() + tail),
                             Pattern { core, background, tail, is_held },
                         )
                     }));
