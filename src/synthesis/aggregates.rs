@@ -74,7 +74,7 @@ impl<'p> Builder<'p> {
     pub fn candidates(&mut self, binders: &Binders, body: Option<&Expr>) -> Made<Vec<Candidate>> {
         let mut candidates = Vec::new();
         self.each((&binders.binders, binders.filter.as_deref()), Lit::TRUE, &mut |this, when| {
-            let element = this.locals[binders.binders[0].local][0].clone();
+            let element = binders.binders.first().map_or(Value::of(0), |first| this.locals[first.local][0].clone());
             let value = body.map_or(Ok(Value::of(1)), |body| this.value(body))?;
             candidates.push(Candidate { when, element, value });
             Ok(())

@@ -140,7 +140,9 @@ fn a_wide_model_is_refuted_and_says_whether_the_witness_is_shortest() {
         )
     };
     let proved = answer_on(&latched(1), "check -D K=12");
-    let unproved = answer_on(&(latched(2) + "var _tag: 0..7 = uniform(n in 0..7);"), "check -D K=8 --max-states 100");
+    // It is not silent at first, so only its states can rule out a shorter witness.
+    let noisy = "output busy; var tag: 0..7 = uniform(n in 0..7); process lamp { when tag > 3 -> { emit busy; } }";
+    let unproved = answer_on(&(latched(2) + noisy), "check -D K=8 --max-states 100");
     assert_eq!((witness_steps(&proved), &proved["witness"]["shortest"]), (2, &Value::Null));
     assert_eq!((witness_steps(&unproved), &unproved["witness"]["shortest"]), (3, &json!(false)));
 }

@@ -22,6 +22,7 @@ use crate::group::Permutation;
 use crate::ir::{Input, Machine, Renaming, Runner};
 use crate::limits::{Limit, Stop};
 use crate::lower::Program;
+use crate::model::Structure;
 use crate::number::Rational;
 use crate::synthesis::{OutputWords, Runs};
 
@@ -79,8 +80,10 @@ pub struct Early<'p> {
     silent: usize,
     words: Words,
     idle_work: u64,
-    /// For each model.
-    known: Vec<FxHashMap<Vec<Input>, Rc<OutputWords>>>,
+    /// For each point, the first that the text cannot tell from it.
+    orbits: Vec<usize>,
+    /// For each model and each word, its outputs, or the last round in which they took too much work.
+    known: Vec<FxHashMap<Vec<Input>, Result<Rc<OutputWords>, usize>>>,
 }
 
 impl<'p> Early<'p> {
@@ -94,7 +97,11 @@ impl<'p> Early<'p> {
             silent = budget.attempt(work, |budget| Runs::silent_steps(program, silent, budget))?.unwrap_or(0);
         }
         let (words, known) = (Words::new(programs[0].alphabet(), silent), vec![FxHashMap::default(); programs.len()]);
-        Ok(Early { programs, question, silent, words, idle_work, known })
+        let mut orbits = vec![0; programs[0].alphabet().sorts().points()];
+        for orbit in Structure::of(&programs[0].model).group().orbits() {
+            orbit.iter().for_each(|&point| orbits[point] = orbit[0]);
+        }
+        Ok(Early { programs, question, silent, words, idle_work, orbits, known })
     }
 
     fn word_work(&self, steps: usize, round: usize) -> u64 {
@@ -108,12 +115,12 @@ impl<'p> Early<'p> {
         round: usize,
         budget: &mut Budget,
     ) -> Result<Option<Rc<OutputWords>>, Stop> {
-        if !self.known[side].contains_key(word) {
+        if self.known[side].get(word).is_none_or(|known| known.as_ref().is_err_and(|&last| last < round)) {
             let task = |budget: &mut Budget| Ok(Runs::on(self.programs[side], word, budget)?.outputs(budget)?);
             let outputs = if_affordable(budget, self.word_work(word.len(), round), task)?;
-            self.known[side].extend(outputs.map(|outputs| (word.to_vec(), outputs.into())));
+            self.known[side].insert(word.to_vec(), outputs.map(Rc::new).ok_or(round));
         }
-        Ok(self.known[side].get(word).cloned())
+        Ok(self.known[side][word].clone().ok())
     }
 
     /// What the notion tells apart in the fewest first steps, with its two values: the one on which they differ most.
@@ -179,7 +186,7 @@ impl<'p> Early<'p> {
                         return Ok(());
                     }
                     budget.spend(64 + (alphabet.inputs.len() + alphabet.outputs.len()) as u64 / 2)?;
-                    let placed = alphabet.renaming(&placing(alphabet.sorts(), permutation, place));
+                    let placed = alphabet.renaming(&placing(alphabet.sorts(), &self.orbits, permutation, place));
                     let word = word.iter().map(|input| placed.input(input)).collect();
                     if let Some(witness) = self.try_word(word, (position, renaming), round, budget)? {
                         (*best, last_round) = (Some(witness), last_round.min(round + 1));

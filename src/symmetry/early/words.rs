@@ -119,13 +119,25 @@ impl Words {
     /// An input takes `delay` steps to show.
     pub fn new(alphabet: &Alphabet, delay: usize) -> Words {
         let (cores, backgrounds, mut ranked) = (cores(alphabet), backgrounds(&alphabet.inputs), Vec::new());
+        // Under an input of every process, the outputs turn on many draws.
+        let weight = |background: usize| match &backgrounds[background][..] {
+            [] => 0,
+            letter if letter.iter().all(|&signal| alphabet.inputs.processes_of(signal).is_empty()) => 1,
+            _ => 3,
+        };
+        let weights: Vec<usize> = (0..backgrounds.len()).map(weight).collect();
         for (core, Core { size, word, .. }) in cores.iter().enumerate() {
+            let shows_on = |&background: &usize| {
+                word.iter()
+                    .flat_map(|it| &it.signals)
+                    .all(|signal| backgrounds[background].binary_search(signal).is_err())
+            };
             for (tail, cost) in TAILS.map(|(tail, cost)| (tail + delay, cost)) {
                 let can_hold = tail > 0 && word.last().is_some_and(|last| !last.signals.is_empty());
                 for is_held in [false].into_iter().chain(can_hold.then_some(true)) {
-                    ranked.extend((0..backgrounds.len()).map(|background| {
+                    ranked.extend((0..backgrounds.len()).filter(shows_on).map(|background| {
                         (
-                            (2 * size + cost + background.min(1), word.len() + tail),
+                            (2 * size + cost + weights[background], word.len() + tail),
                             Pattern { core, background, tail, is_held },
                         )
                     }));
@@ -151,13 +163,16 @@ impl Words {
     }
 }
 
-/// One of many ways to give a word's first elements other names. The first goes to those that the permutation moves.
-/// Later ones go round each sort, or are random.
-pub fn placing(sorts: &Sorts, permutation: &Permutation, number: usize) -> Permutation {
+/// One of many ways to give a word's first elements other names. The first goes to those that the permutation moves,
+/// above all to another of the `orbits` that the text has. Later ones go round each sort, or are random.
+pub fn placing(sorts: &Sorts, orbits: &[usize], permutation: &Permutation, number: usize) -> Permutation {
     let (mut images, mut dice) = (Vec::new(), Dice::new(number as u64));
     for sort in sorts.all() {
         let mut points: Vec<u32> = sorts.range(sort).map(|point| point as u32).collect();
-        points.sort_by_key(|&point| permutation.apply(point as usize) == point as usize);
+        points.sort_by_key(|&point| {
+            let (point, image) = (point as usize, permutation.apply(point as usize));
+            (orbits[point] == orbits[image], point == image)
+        });
         if number.is_multiple_of(2) {
             points.rotate_left(number / 2 % sorts.size(sort));
         } else {
