@@ -23,27 +23,34 @@ export default grammar({
   rules: {
     // The two forms are kept apart so that `on`, `state` and `start` remain names in a model.
     source_file: ($) =>
-      optional(choice(seq($.model, repeat($._model_item)), seq($.automaton, repeat($._automaton_item)))),
+      optional(choice(seq($._header, repeat($._model_item)), seq($.automaton, repeat($._automaton_item)))),
 
+    _header: ($) => choice($.model, $.library),
     model: ($) => seq("model", name($), ";"),
+    library: ($) => seq("library", name($), ";"),
     _model_item: ($) =>
       choice(
-        ...[$.const, $.processes, $.sort, $.schedule, $.enum, $.signals, $.assume],
-        ...[$.process, $.property, $.load, $.measure, $._member],
+        ...[$.import, $.processes, $.sort, $.schedule, $.enum, $.type, $.record, $.signals, $.assume],
+        ...[$.process, $.component, $.property, $.load, $.measure, $._member],
       ),
-    const: ($) => seq("const", name($), "=", $._expression, ";"),
+    import: ($) => seq("import", choice(name($), $.string), ";"),
+    const: ($) => seq("const", name($), subscript(choice($.binder, $._domain)), "=", $._expression, ";"),
     processes: ($) => seq("processes", $._expression, ";"),
     sort: ($) => seq("sort", name($), "=", $._expression, ";"),
     schedule: () => seq("schedule", choice("synchronous", "interleaved", "any"), ";"),
     enum: ($) => seq("enum", name($), "{", list(field("member", $.identifier)), "}"),
-    signals: ($) => seq(choice("input", "output"), list($.declarator), ";"),
+    type: ($) => seq("type", name($), "=", $._domain, ";"),
+    record: ($) => seq("record", name($), "{", list($.field), "}"),
+    field: ($) => seq(name($), ":", $._domain),
+    signals: ($) => seq(choice("input", "output"), list(seq($.declarator, optional(seq(":", $._domain)))), ";"),
     assume: ($) => seq("assume", $._expression, ";"),
     process: ($) =>
       seq(
         seq("process", name($)),
         optional(seq("[", field("own", $.identifier), optional(seq("in", $._domain)), "]")),
-        $.process_body,
+        choice($.process_body, seq("=", $.call, ";")),
       ),
+    component: ($) => seq("component", name($), "(", optional(list($.parameter)), ")", $.process_body),
     process_body: ($) => seq("{", repeat(choice($._member, $.rule)), "}"),
     property: ($) => seq("property", name($), optional(seq("for", $.binders)), ":", $.claim, ";"),
     claim: ($) =>
@@ -68,15 +75,17 @@ export default grammar({
       ),
     bound: ($) => seq("at", choice("least", "most"), $._expression),
 
-    _member: ($) => choice($.var, $.init, $.def),
+    _member: ($) => choice($.const, $.var, $.init, $.def),
     var: ($) => seq("var", $.declarator, ":", $._domain, "=", $._expression, ";"),
     init: ($) => seq("init", $.declarator, "=", $._expression, ";"),
-    def: ($) => seq("def", name($), optional(seq("(", list($.parameter), ")")), "=", $._expression, ";"),
-    parameter: ($) => seq(name($), ":", $._domain),
+    def: ($) => seq("def", name($), optional(seq("(", list($.parameter), ")")), "=", $._definition, ";"),
+    _definition: ($) => choice($._expression, alias($.lets, $.block)),
+    lets: ($) => seq("{", repeat($.let), $._expression, "}"),
+    parameter: ($) => seq(name($), subscript(choice($.binder, $._domain)), ":", choice($._domain, "const")),
 
     rule: ($) =>
       seq(
-        optional(seq(optional("fair"), "rule", name($), optional(seq("(", $.binders, ")")))),
+        optional(seq(optional(seq(optional("strong"), "fair")), "rule", name($), optional(seq("(", $.binders, ")")))),
         choice(seq("when", field("guard", $._expression)), "otherwise"),
         "->",
         choice($.block, seq($.branch, repeat(seq("|", $.branch)))),
@@ -85,7 +94,7 @@ export default grammar({
     block: ($) => seq("{", repeat($._statement), "}"),
     _statement: ($) => choice($.assignment, $.emit, $.let, $.if, $.for),
     assignment: ($) => seq($.reference, "'", "=", $._expression, ";"),
-    emit: ($) => seq("emit", $.reference, ";"),
+    emit: ($) => seq("emit", $.reference, optional(seq("=", $._expression)), ";"),
     let: ($) => seq("let", $.declarator, "=", $._expression, ";"),
     if: ($) => conditional($, $.block, $.if),
     for: ($) => seq("for", $.binders, $.block),
@@ -107,25 +116,31 @@ export default grammar({
     declarator: ($) => seq(name($), subscript(choice($.binder, $._domain))),
     binders: ($) => seq(list($.binder), optional(seq("where", $._expression))),
     binder: ($) => seq(name($), "in", $._domain),
-    _domain: ($) => choice($.primitive_type, seq(alias($.identifier, $.type_name), optional("?")), $.range),
-    primitive_type: () => choice("bool", seq("proc", optional("?"))),
+    _domain: ($) => choice($.primitive_type, seq(alias($.identifier, $.type_name), optional("?")), $.range, $.queue),
+    queue: ($) => seq($._expression, "of", $._domain),
+    primitive_type: () => seq(choice("bool", "proc"), optional("?")),
     range: ($) => seq($._expression, "..", $._expression),
 
     _expression: ($) =>
       choice(
         ...[$.number, $.literal, $.reference, $.member, $.call],
-        ...[$.parenthesized, $.if_expression, $.unary, $.binary],
+        ...[$.list, $.comprehension, $.parenthesized, $.if_expression, $.unary, $.binary],
       ),
     literal: () => choice("true", "false", "none"),
     reference: ($) => seq(name($), subscript($._expression)),
-    member: ($) => seq(field("process", $.reference), ".", field("member", $.reference)),
+    member: ($) => seq(field("process", choice($.reference, $.member, $.call)), ".", field("member", $.reference)),
     call: ($) =>
       seq(
         field("function", choice($.identifier, "proc")),
         "(",
-        optional(choice(list($._expression), seq($.binders, optional(seq(":", $._expression))))),
+        optional(choice(list($._argument), list($.field_value), seq($.binders, optional(seq(":", $._expression))))),
         ")",
       ),
+    _argument: ($) =>
+      choice($._expression, $.primitive_type, seq(alias($.identifier, $.type_name), "?"), $.range, $.queue),
+    field_value: ($) => seq(name($), ":", $._expression),
+    list: ($) => seq("[", optional(list($._expression)), "]"),
+    comprehension: ($) => seq("[", $.binders, ":", $._expression, "]"),
     parenthesized: ($) => seq("(", $._expression, ")"),
     if_expression: ($) =>
       seq("if", $._expression, "{", $._expression, "}", "else", choice(seq("{", $._expression, "}"), $.if_expression)),
@@ -141,6 +156,7 @@ export default grammar({
 
     identifier: () => /[_\p{XID_Start}]\p{XID_Continue}*/u,
     number: () => /[0-9]+(\.[0-9]+)?/,
+    string: () => /"[^"\r\n]*"/,
     comment: () => token(choice(/\/\/[^\r\n]*/, /\/\*([^*]|\*+[^*/])*\*+\//)),
   },
 });

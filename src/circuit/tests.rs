@@ -150,8 +150,9 @@ fn graphs_and_single_steps_agree_with_a_plain_simulation() {
 fn a_guard_holds_exactly_on_the_inputs_that_reach_its_leaf() {
     for (_, _, transducer) in random_circuits() {
         for step in (SINK..transducer.expanded()).map(|state| transducer.step(state)) {
-            for (guard, letter) in
-                guards(&step, step.roots[0]).iter().flat_map(|guard| (0..1 << SIGNALS).map(move |l| (guard, l)))
+            for (guard, letter) in guards(&step, step.roots[0], &transducer.alphabet.inputs)
+                .iter()
+                .flat_map(|guard| (0..1 << SIGNALS).map(move |l| (guard, l)))
             {
                 let holds =
                     guard.cubes.iter().any(|cube| cube.iter().all(|&(signal, on)| (letter >> signal & 1 == 1) == on));

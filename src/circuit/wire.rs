@@ -160,7 +160,7 @@ fn signals(netlist: &mut Netlist, bundles: &[Bundle], sorts: &Sorts) -> (Signals
             None => port.pins.iter().map(|&pin| netlist.pins(port.is_output)[pin].clone()).collect(),
         };
         let spellings = pins.iter().map(|pin| pin.name.clone()).collect();
-        families.push(Family { name: port.name.clone(), axes: axes.clone(), spellings });
+        families.push(Family { spellings, ..Family::new(&port.name, axes.clone()) });
         all.extend(pins);
     }
     (Signals::new(sorts.clone(), families), all)
@@ -226,7 +226,7 @@ fn with_unknowns(running: &Netlist, pins: [&[usize]; 3], kept: &[usize], mut gat
     let spellings: Vec<String> = pins[1].iter().map(|&pin| running.inputs[pin].name.clone()).collect();
     if !spellings.is_empty() {
         let axes = vec![Axis::Range(0, spellings.len() as i64 - 1)];
-        let families = [gates.alphabet.inputs.families(), &[Family { name: "(unknown)".to_owned(), axes, spellings }]];
+        let families = [gates.alphabet.inputs.families(), &[Family { spellings, ..Family::new("(unknown)", axes) }]];
         gates.alphabet.inputs = Signals::new(gates.alphabet.sorts().clone(), families.concat());
         gates.netlist = running.only(&pins.concat(), kept);
     }

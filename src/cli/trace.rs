@@ -67,9 +67,11 @@ impl Column {
                 let mover =
                     if alphabet.movers.is_empty() { String::new() } else { alphabet.movers.name(step.input.mover) };
                 let rules = step.rules.iter().map(|rule| {
+                    let file = rule.file.as_ref().map_or(String::new(), |file| format!(" of {file}"));
+                    let place = format!("line {}{file}", rule.line);
                     match rule.instance.strip_prefix(&mover).unwrap_or_default().trim_start_matches('.') {
-                        "" => format!("line {}", rule.line),
-                        name => format!("{name}, line {}", rule.line),
+                        "" => place,
+                        name => format!("{name}, {place}"),
                     }
                 });
                 list_cell(rules.collect())

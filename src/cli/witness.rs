@@ -103,8 +103,12 @@ impl Shown<'_> {
         let Some(program) = self.subjects[0].program().filter(|_| self.witness.permutation.is_some()) else {
             return String::new();
         };
-        let (suspects, has_sorts) = (Structure::of(&program.model).suspects, !program.model.sorts.has_only_processes());
+        let (Structure { suspects, tables, .. }, has_sorts) =
+            (Structure::of(&program.model), !program.model.sorts.has_only_processes());
         let mut remark = Diagnostic::remark("the asymmetry comes from here");
+        for &span in tables.iter().take(MOST_SUSPECTS) {
+            remark = remark.at(span, "reads a table whose entries differ");
+        }
         for &(span, function) in suspects.iter().take(MOST_SUSPECTS) {
             let label = match function {
                 Identity::Id | Identity::Proc if has_sorts => "tells elements apart by their numbers",

@@ -119,6 +119,12 @@ impl Diagnostic {
         self
     }
 
+    /// Marks the use of the component or the `def` that has the fault, unless something there is marked already.
+    pub fn used_at(self, span: Span) -> Diagnostic {
+        let is_within = |other: Span| other.file == span.file && span.start <= other.start && other.end <= span.end;
+        if self.labels.iter().any(|label| is_within(label.span)) { self } else { self.also(span, "used here") }
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
         self.0.notes.push(note.into());
         self

@@ -73,7 +73,7 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
     // The sure moves to one state share an arrow, and so do the ways into one draw.
     let mut arrows: BTreeMap<String, Vec<Row>> = BTreeMap::new();
     for (mover, root) in export.movers(state) {
-        for guard in guards(&step, root) {
+        for guard in guards(&step, root, &export.transducer.alphabet.inputs) {
             let (target, outputs) = match *step.leaf(guard.leaf) {
                 [edge] => (format!("s{}", edge.next), output_line(export, edge)),
                 _ => (format!("draw{state}_{}", guard.leaf), None),

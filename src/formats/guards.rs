@@ -26,9 +26,7 @@ impl Guard {
 
     /// Each cube as `req[1] & !req[2]`.
     pub fn terms(&self, inputs: &Signals) -> Vec<String> {
-        let literal =
-            |&(signal, value): &(u32, bool)| format!("{}{}", if value { "" } else { "!" }, inputs.name(signal));
-        let term = |cube: &Cube| cube.iter().map(literal).reduce(|term, next| term + " & " + &next);
+        let term = |cube: &Cube| literals(cube, inputs).into_iter().reduce(|term, next| term + " & " + &next);
         self.cubes.iter().map(|cube| term(cube).unwrap_or("true".to_owned())).collect()
     }
 
@@ -37,12 +35,33 @@ impl Guard {
     }
 }
 
-/// The guard of each leaf below a root, in the order of the leaves.
-pub fn guards(step: &Step, root: Ref) -> Vec<Guard> {
+/// What a cube says. Of a signal with a value that is the value, or those that it has not.
+fn literals(cube: &Cube, inputs: &Signals) -> Vec<String> {
+    let literal = |&(signal, value): &(u32, bool)| format!("{}{}", if value { "" } else { "!" }, inputs.name(signal));
+    let alike = cube.chunk_by(|a, b| inputs.carrier(a.0).is_some_and(|carrier| carrier.signals.contains(&b.0)));
+    let said = alike.flat_map(|alike| match (inputs.carrier(alike[0].0), alike.iter().find(|literal| literal.1)) {
+        (_, Some(value)) => vec![literal(value)],
+        (Some(carrier), None) if alike.len() == carrier.signals.len() => {
+            vec![format!("{}=none", inputs.carrier_name(&carrier))]
+        }
+        _ => alike.iter().map(literal).collect(),
+    });
+    said.collect()
+}
+
+/// Whether a signal with a value may be given this one more literal: it has one value, or at most one.
+fn allows(cube: &Cube, (signal, value): (u32, bool), inputs: &Signals) -> bool {
+    let Some(carrier) = inputs.carrier(signal) else { return true };
+    let alike = cube.iter().filter(|other| other.1 == value && carrier.signals.contains(&other.0)).count();
+    if value { alike == 0 } else { carrier.is_optional || alike + 1 < carrier.signals.len() }
+}
+
+/// The guard of each leaf that some input leads to from a root, in the order of the leaves.
+pub fn guards(step: &Step, root: Ref, inputs: &Signals) -> Vec<Guard> {
     let parents = parents(step, root);
     let guard = |leaf: Ref| {
         let mut paths = Vec::new();
-        collect_paths(step, &parents, leaf, &mut Vec::new(), &mut paths);
+        collect_paths((step, inputs), &parents, leaf, &mut Vec::new(), &mut paths);
         let complete = paths.len() <= MAX_PATHS;
         paths.truncate(if complete { paths.len() } else { 1 });
         let mut cubes: Vec<Cube> = paths.into_iter().map(|path| widen(step, root, leaf, path)).collect();
@@ -50,7 +69,7 @@ pub fn guards(step: &Step, root: Ref) -> Vec<Guard> {
         cubes.dedup();
         Guard { leaf: leaf.index(), cubes, complete }
     };
-    parents.keys().copied().filter(|at| at.is_leaf()).map(guard).collect()
+    parents.keys().copied().filter(|at| at.is_leaf()).map(guard).filter(|guard| !guard.cubes.is_empty()).collect()
 }
 
 /// For everything below the root, the nodes that point to it and the value on which they do.
@@ -74,7 +93,13 @@ fn parents(step: &Step, root: Ref) -> Parents {
 }
 
 /// Collects the paths from the root to `at`, up to one more than [`MAX_PATHS`].
-fn collect_paths(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, paths: &mut Vec<Cube>) {
+fn collect_paths(
+    (step, inputs): (&Step, &Signals),
+    parents: &Parents,
+    at: Ref,
+    below: &mut Cube,
+    paths: &mut Vec<Cube>,
+) {
     if parents[&at].is_empty() {
         paths.push(below.clone());
     }
@@ -82,9 +107,12 @@ fn collect_paths(step: &Step, parents: &Parents, at: Ref, below: &mut Cube, path
         if paths.len() > MAX_PATHS {
             return;
         }
-        below.push((step.nodes[parent.index()].signal, value));
-        collect_paths(step, parents, parent, below, paths);
-        below.pop();
+        let literal = (step.nodes[parent.index()].signal, value);
+        if allows(below, literal, inputs) {
+            below.push(literal);
+            collect_paths((step, inputs), parents, parent, below, paths);
+            below.pop();
+        }
     }
 }
 

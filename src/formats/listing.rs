@@ -37,7 +37,7 @@ fn write_state(out: &mut dyn Write, export: Export, state: StateId) -> io::Resul
     let valuation = export.valuation(state).join(", ");
     writeln!(out, "\nstate s{state}{}{valuation}", if valuation.is_empty() { "" } else { ": " })?;
     let mover = |mover: u32| if alphabet.movers.is_empty() { String::new() } else { alphabet.movers.name(mover) + " " };
-    let of_mover = |(index, root)| guards(&step, root).into_iter().map(move |guard| (index, guard));
+    let of_mover = |(index, root)| guards(&step, root, &alphabet.inputs).into_iter().map(move |guard| (index, guard));
     let guards: Vec<(u32, Guard)> = export.movers(state).flat_map(of_mover).collect();
     if guards.is_empty() {
         return writeln!(out, "  deadlock");

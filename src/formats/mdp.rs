@@ -93,7 +93,7 @@ impl<'a> Mdp<'a> {
         let (transducer, alphabet) = (self.export.transducer, &self.export.transducer.alphabet);
         let (step, mut choices, mut needs_graph) = (transducer.step(state), Vec::new(), false);
         for (&root, mover) in step.roots.iter().zip(0..) {
-            for guard in guards(&step, root) {
+            for guard in guards(&step, root, &alphabet.inputs) {
                 needs_graph |= !guard.complete;
                 let meaning = self.meaning(state, mover, &guard);
                 choices.push((

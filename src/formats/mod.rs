@@ -12,7 +12,7 @@ pub mod prism;
 pub mod testbench;
 pub mod vcd;
 
-use crate::ir::{Machine, Ref, SINK, StateId, Transducer};
+use crate::ir::{Machine, Ref, SINK, StateId, Step, Transducer};
 
 /// A complete transducer, with what it takes to name its parts.
 #[derive(Clone, Copy)]
@@ -45,7 +45,16 @@ impl Export<'_> {
     }
 
     fn reaches_sink(&self) -> bool {
-        let enters = |state| self.transducer.edges_of(state).iter().any(|edge| edge.next == SINK);
+        let inputs = &self.transducer.alphabet.inputs;
+        // Inputs that give one signal two values lead there too, and are not shown.
+        let on_real_input = |step: Step| {
+            let mut guards = step.roots.iter().flat_map(|&root| guards::guards(&step, root, inputs));
+            inputs.carriers().next().is_none() || guards.any(|guard| step.leaf(guard.leaf)[0].next == SINK)
+        };
+        let enters = |state| {
+            self.transducer.edges_of(state).iter().any(|edge| edge.next == SINK)
+                && on_real_input(self.transducer.step(state))
+        };
         !self.has_moves() && self.states().any(enters)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use vcd::{IdCode, ReferenceIndex, TimescaleUnit, Value, VarType, Writer};
 
-use crate::ir::{Letter, Signals, Trace, TraceStep};
+use crate::ir::{Letter, Trace, TraceStep};
 
 /// A step lasts this many nanoseconds, and the clock is high for the first half of it.
 const PERIOD: u64 = 10;
@@ -21,12 +21,17 @@ pub struct Waveform {
 impl Waveform {
     fn of(scope: &str, trace: &Trace) -> Waveform {
         let (alphabet, steps) = (&trace.alphabet, &trace.steps);
-        let wires = |signals: &Signals, word: Option<Vec<&Letter>>| -> Vec<(String, Vec<bool>)> {
-            let Some(word) = word else { return Vec::new() };
-            signals.all().map(|s| (signals.name(s), word.iter().map(|letter| letter.contains(&s)).collect())).collect()
-        };
-        let inputs = wires(&alphabet.inputs, steps.iter().map(|step| Some(&step.input.signals)).collect());
-        let outputs = wires(&alphabet.outputs, steps.iter().map(|step| step.outputs.as_ref()).collect());
+        let inputs: Vec<Letter> = steps.iter().map(|step| alphabet.inputs.as_input(&step.input.signals)).collect();
+        let outputs: Option<Vec<Letter>> = steps.iter().map(|step| step.outputs.clone()).collect();
+        let (mut wires, mut values) = (Vec::new(), Vec::new());
+        for (signals, word) in [(&alphabet.inputs, inputs)].into_iter().chain(outputs.map(|it| (&alphabet.outputs, it)))
+        {
+            let plain = signals.all().filter(|&signal| signals.carrier(signal).is_none());
+            wires.extend(plain.map(|s| (signals.name(s), word.iter().map(|letter| letter.contains(&s)).collect())));
+            values.extend(signals.carriers().map(|carrier| {
+                (signals.carrier_name(&carrier), word.iter().map(|letter| signals.value_in(&carrier, letter)).collect())
+            }));
+        }
         let phase = |name: &str, range: Range<usize>| {
             (name.to_owned(), (0..steps.len()).map(|at| range.contains(&at)).collect())
         };
@@ -43,8 +48,8 @@ impl Waveform {
         let quantity = trace.quantity.map(|name| track(name, &|step| Some(step.so_far.as_ref()?.to_string())));
         Waveform {
             scope: scope.to_owned(),
-            wires: inputs.into_iter().chain(outputs).chain(prefix).chain(repeats).collect(),
-            values: moves.into_iter().chain(variables).chain(quantity).collect(),
+            wires: wires.into_iter().chain(prefix).chain(repeats).collect(),
+            values: values.into_iter().chain(moves).chain(variables).chain(quantity).collect(),
         }
     }
 }

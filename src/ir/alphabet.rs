@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Carries;
 use crate::group::{Permutation, SortId, Sorts};
 
 /// The true signals of one step, in increasing order.
@@ -36,6 +37,14 @@ pub struct Family {
     pub axes: Vec<Axis>,
     /// A name for each signal to use in place of `name[1,2]`, such as a circuit's own. Empty for none.
     pub spellings: Vec<String>,
+    pub carries: Carries,
+}
+
+impl Family {
+    /// Of Boolean signals that are spelt by their indices.
+    pub fn new(name: impl Into<String>, axes: Vec<Axis>) -> Family {
+        Family { name: name.into(), axes, spellings: Vec::new(), carries: Carries::Truth }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +105,7 @@ impl Signals {
         (family, position)
     }
 
-    /// `req[1]` or `route[1,2]`, with processes counted from 1, whatever the signal's own spelling.
+    /// `req[1]`, `route[1,2]` or `dest[1]=2`, with processes counted from 1, whatever the signal's own spelling.
     pub fn indexed_name(&self, signal: u32) -> String {
         let (family, position) = self.locate(signal);
         let family = &self.families[family];
@@ -105,9 +114,12 @@ impl Signals {
             Axis::Range(low, _) => (low + index as i64).to_string(),
             Axis::Labels(labels) => labels[index].clone(),
         });
-        match indices.collect::<Vec<_>>().join(",") {
-            indices if indices.is_empty() => family.name.clone(),
-            indices => format!("{}[{indices}]", family.name),
+        let mut indices: Vec<String> = indices.collect();
+        let value =
+            indices.pop_if(|_| family.carries != Carries::Truth).map_or(String::new(), |value| format!("={value}"));
+        match indices.join(",") {
+            indices if indices.is_empty() => format!("{}{value}", family.name),
+            indices => format!("{}[{indices}]{value}", family.name),
         }
     }
 
@@ -178,7 +190,16 @@ pub struct Choice {
 pub struct Move {
     pub instance: u32,
     /// Of a `fair` rule.
-    pub fair: bool,
+    pub fairness: Option<Strength>,
+}
+
+/// When a move has to be taken again and again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strength {
+    /// If it is enabled in every step from some point on.
+    Weak,
+    /// If it is enabled again and again.
+    Strong,
 }
 
 impl Alphabet {
@@ -233,7 +254,7 @@ impl Alphabet {
     /// The moving instance, if any, then the true signals.
     pub fn input_names(&self, input: &Input) -> Vec<String> {
         let mover = (!self.movers.is_empty() && !self.is_idle(input.mover)).then(|| self.movers.name(input.mover));
-        mover.into_iter().chain(self.inputs.names(&input.signals)).collect()
+        mover.into_iter().chain(self.inputs.names(&self.inputs.as_input(&input.signals))).collect()
     }
 }
 

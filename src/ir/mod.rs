@@ -16,9 +16,10 @@ mod replay;
 mod rows;
 mod trace;
 mod transducer;
+mod values;
 mod word;
 
-pub use alphabet::{Alphabet, Axis, Choice, Family, Input, Letter, Move, Renaming, Signals};
+pub use alphabet::{Alphabet, Axis, Choice, Family, Input, Letter, Move, Renaming, Signals, Strength};
 pub use dice::{Dice, Stream};
 pub use digraph::Digraph;
 pub use draft::Draft;
@@ -32,3 +33,4 @@ pub use replay::{Place, Runner, Spread, in_state, place_fault};
 pub use rows::{Rows, as_bits, bits, has_bit, mix};
 pub use trace::{RuleTaken, Trace, TraceState, TraceStep, Valuation};
 pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};
+pub use values::{Carrier, Carries};

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Serialize, Serializer};
 
 use super::{Alphabet, Input, Letter, Machine, Path, Place, Runner, Transition};
+use crate::diagnostic::{Sources, Span};
 use crate::limits::{Limit, Limits, Stop};
 use crate::number::Rational;
 
@@ -24,6 +25,16 @@ pub struct TraceState {
 pub struct RuleTaken {
     pub instance: String,
     pub line: usize,
+    /// If the rule is a library's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+impl RuleTaken {
+    pub fn new(instance: String, rule: Span, sources: &Sources) -> RuleTaken {
+        let source = sources.of(rule);
+        RuleTaken { instance, line: source.position(rule).0, file: (rule.file > 0).then(|| source.name.clone()) }
+    }
 }
 
 /// What is not known of a step is not shown.

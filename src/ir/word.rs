@@ -17,6 +17,11 @@ fn names_in(step: &str, offset: usize) -> Vec<(String, Span)> {
     let (mut inside, mut open) = (false, false);
     for (at, character) in step.char_indices() {
         inside = matches!(character, '[' | '(') || (inside && !matches!(character, ']' | ')'));
+        // White space around the `=` of a value separates nothing.
+        open |= character == '=';
+        if character.is_whitespace() && names.last().is_some_and(|(name, _)| name.ends_with('=')) {
+            continue;
+        }
         if character.is_whitespace() || (character == ',' && !inside) {
             open &= inside;
             continue;
@@ -59,6 +64,7 @@ impl Alphabet {
                 match (inputs.get(&name), movers.get(&name)) {
                     (Some(&signal), _) => signals.push(signal),
                     (_, Some(&mover)) => moving.push(mover),
+                    _ if self.is_absent_value(&name) => {}
                     _ => {
                         let known = inputs.keys().chain(movers.keys()).map(String::as_str);
                         return Err(self.unknown_signal(&name, span, known).in_source(source));
@@ -78,10 +84,32 @@ impl Alphabet {
             }
             signals.sort_unstable();
             signals.dedup();
+            let place = Span::new(offset, offset + step.len());
+            self.check_values(&signals, word.len() + 1, place).map_err(|error| error.in_source(source))?;
             word.push(Input { mover: moving.first().copied().unwrap_or(0), signals });
             offset += step.len() + 1;
         }
         Ok(word)
+    }
+
+    /// `dest[1]=none`, which may be left out.
+    fn is_absent_value(&self, name: &str) -> bool {
+        let is_it = |name| self.inputs.carriers().any(|it| it.is_optional && self.inputs.carrier_name(&it) == name);
+        name.strip_suffix("=none").is_some_and(is_it)
+    }
+
+    fn check_values(&self, signals: &[u32], step: usize, span: Span) -> Result<(), Diagnostic> {
+        for carrier in self.inputs.carriers() {
+            let what = match signals.iter().filter(|signal| carrier.signals.contains(signal)).count() {
+                0 if !carrier.is_optional => "no value",
+                0 | 1 => continue,
+                _ => "more than one value",
+            };
+            let (name, example) = (self.inputs.carrier_name(&carrier), self.inputs.name(carrier.signals.start));
+            let error = Diagnostic::error("E0522", format!("step {step} gives `{name}` {what}"));
+            return Err(error.at(span, "in this step").help(format!("give it one, as in `{example}`")));
+        }
+        Ok(())
     }
 
     fn unknown_signal<'a>(&self, name: &str, span: Span, known: impl Iterator<Item = &'a str>) -> Diagnostic {
@@ -102,7 +130,7 @@ impl Alphabet {
         if !self.movers.is_empty() {
             error = error.note(format!("its instances are {}", summary(&self.movers)));
         }
-        let stem = |name: &str| name.split('[').next().map(str::to_owned);
+        let stem = |name: &str| name.split(['[', '=']).next().map(str::to_owned);
         match closest(name, known).filter(|near| stem(near) != stem(name)) {
             Some(near) => error.help(format!("did you mean `{near}`?")),
             None => error,

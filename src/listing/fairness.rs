@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use crate::ir::Alphabet;
+use crate::ir::{Alphabet, Strength};
 use crate::quotient::Element;
 
 /// Each duty has one strength, which says when one of its moves has to be taken again and again.
@@ -25,7 +25,7 @@ impl Schedule {
     pub fn of(alphabet: &Alphabet, excuses_blocked_movers: bool) -> Schedule {
         let instances = alphabet.choice.as_ref().map_or(&alphabet.movers, |choice| &choice.instances);
         let mut duties: Vec<_> = instances.all().map(|instance| (Element::new(instances, instance), 0)).collect();
-        let mut served_by = vec![Vec::new(); alphabet.mover_count()];
+        let (mut served_by, mut strong_moves) = (vec![Vec::new(); alphabet.mover_count()], Vec::new());
         for mover in alphabet.movers.all() {
             let served = &mut served_by[mover as usize];
             let Some(choice) = &alphabet.choice else {
@@ -34,7 +34,8 @@ impl Schedule {
             };
             let own = choice.moves[mover as usize];
             served.extend((!alphabet.is_idle(mover)).then_some(own.instance as usize));
-            served.extend(own.fair.then_some(duties.len()));
+            served.extend(own.fairness.map(|_| duties.len()));
+            strong_moves.extend((own.fairness == Some(Strength::Strong)).then_some(duties.len()));
             duties.push((Element::new(&alphabet.movers, mover), instances.len()));
         }
         let [mut unconditional, mut weak, mut strong] = [(); 3].map(|()| FixedBitSet::with_capacity(duties.len()));
@@ -44,6 +45,10 @@ impl Schedule {
             (None, false) => &mut unconditional,
         };
         owed.extend(served_by.iter().flatten().copied());
+        for duty in strong_moves {
+            weak.remove(duty);
+            strong.insert(duty);
+        }
         Schedule { duties, unconditional, weak, strong, served_by }
     }
 

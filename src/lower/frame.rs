@@ -208,6 +208,15 @@ impl Frame {
         Trap
     }
 
+    /// Adds to the error of this trap where the `def` that raised it is used.
+    #[cold]
+    pub fn mark_use(&mut self, trap: Trap, used: Option<Span>) -> Trap {
+        if let (Some((Stop::Error(error), _)), Some(used)) = (&mut self.cause, used) {
+            *error = error.clone().used_at(used);
+        }
+        trap
+    }
+
     pub fn has_reached_limit(&self) -> bool {
         matches!(self.cause, Some((Stop::Limit(_), _)))
     }
@@ -239,9 +248,14 @@ impl Frame {
         let ty = model.variables[layout.variable(slot)].domain.ty();
         let instances = super::movers::instances(model);
         let writer = |instance| if instance == NOBODY { "the load".to_owned() } else { instances.name(instance) };
-        let write = |instance, value| format!("{} writes {} here", writer(instance), model.show(ty, value));
+        let whole = layout.whole_name(model, slot);
+        let write = |instance, value| {
+            let what = if whole.is_some() { "one".to_owned() } else { model.show(ty, value) };
+            format!("{} writes {what} here", writer(instance))
+        };
+        let name = whole.clone().unwrap_or_else(|| layout.name(model, slot));
         let (first_span, first_instance) = self.writers[slot];
-        let message = format!("`{}` is given two different values in one step", layout.name(model, slot));
+        let message = format!("`{name}` is given two different values in one step");
         let error = Diagnostic::error("E0410", message)
             .about(Topic::Conflict)
             .at(span, write(self.instance, value))

@@ -2,7 +2,7 @@
 
 use crate::group::Permutation;
 use crate::ir::{Axis, Family, Signals, StateRenamer};
-use crate::model::{Domain, Model, NONE, VariableId};
+use crate::model::{Domain, Model, NONE, Part, Variable, VariableId};
 
 /// The bits of one element of a variable. It never straddles two words.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub fn family(model: &Model, name: &str, axes: &[Domain]) -> Family {
         Domain::Bool => Axis::Labels(vec!["false".to_owned(), "true".to_owned()]),
         Domain::Enum(id) => Axis::Labels(model.enums[id].members.clone()),
     };
-    Family { name: name.to_owned(), axes: axes.iter().map(axis).collect(), spellings: Vec::new() }
+    Family::new(name, axes.iter().map(axis).collect())
 }
 
 pub struct Layout {
@@ -86,22 +86,59 @@ impl Layout {
 
     /// `turn`, `age[2]`, `client[2].phase`: as an expression outside the process would name it.
     pub fn name(&self, model: &Model, slot: usize) -> String {
+        let variable = &model.variables[self.variable(slot)];
+        self.name_as(model, slot, &variable.name)
+    }
+
+    fn name_as(&self, model: &Model, slot: usize, name: &str) -> String {
         let (variable, flat) = (&model.variables[self.variable(slot)], self.slots.name(slot as u32));
-        let Some(owner) = variable.owner.map(|owner| &model.processes[owner]) else { return flat };
+        let indices = &flat[variable.name.len()..];
+        let Some(owner) = variable.owner.map(|owner| &model.processes[owner]) else {
+            return format!("{name}{indices}");
+        };
         if owner.own.is_none() {
-            return format!("{}.{flat}", owner.name);
+            return format!("{}.{name}{indices}", owner.name);
         }
-        let indices = &flat[variable.name.len() + 1..flat.len() - 1];
         match indices.split_once(',') {
-            Some((instance, rest)) => format!("{}[{instance}].{}[{rest}]", owner.name, variable.name),
-            None => format!("{}[{indices}].{}", owner.name, variable.name),
+            Some((instance, rest)) => format!("{}{instance}].{name}[{rest}", owner.name),
+            None => format!("{}{indices}.{name}", owner.name),
         }
     }
 
+    /// The name of what a slot is a part of, if its variable has structure.
+    pub fn whole_name(&self, model: &Model, slot: usize) -> Option<String> {
+        let id = self.variable(slot);
+        let part = model.variables[id].part.as_ref()?;
+        let elements = |id: VariableId| self.slots.first(id + 1) - self.slots.first(id);
+        let (first, within) = (id - part.position, slot - self.slots.first(id));
+        Some(self.name_as(model, self.slots.first(first) + within / (elements(id) / elements(first)), &part.of.name))
+    }
+
+    /// A variable with structure is one entry.
     pub fn describe(&self, model: &Model, state: &[u64]) -> Vec<(String, String)> {
-        let value =
-            |slot: usize| model.show(model.variables[self.variable(slot)].domain.ty(), self.fields[slot].get(state));
-        (0..self.fields.len()).map(|slot| (self.name(model, slot), value(slot))).collect()
+        self.describe_those(model, state, |_| true)
+    }
+
+    pub fn describe_those(
+        &self,
+        model: &Model,
+        state: &[u64],
+        is_shown: fn(&Variable) -> bool,
+    ) -> Vec<(String, String)> {
+        let read = |id: VariableId, element: usize| self.fields[self.slots.first(id) + element].get(state);
+        let entry = |slot: usize| {
+            let id = self.variable(slot);
+            let (variable, element) = (&model.variables[id], slot - self.slots.first(id));
+            match &variable.part {
+                _ if !is_shown(variable) => None,
+                None => Some((self.name(model, slot), model.show(variable.domain.ty(), read(id, element)))),
+                Some(Part { of, position: 0 }) => {
+                    Some((self.name_as(model, slot, &of.name), of.shape.show(model, id, element, &read)))
+                }
+                Some(_) => None,
+            }
+        };
+        (0..self.fields.len()).filter_map(entry).collect()
     }
 
     /// Renames every axis over a sort, and every element of one that a variable holds.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::layout::family;
-use crate::ir::{Alphabet, Choice, Family, Move, Signals};
-use crate::model::{Domain, Model, Process, ProcessId, Rule, Schedule, Signal};
+use crate::ir::{Alphabet, Carries, Choice, Family, Move, Signals, Strength};
+use crate::model::{self, Domain, Model, Process, ProcessId, Rule, Schedule, Signal};
 
 /// One instance of a process.
 #[derive(Clone, Copy)]
@@ -27,6 +27,18 @@ pub fn instances(model: &Model) -> Signals {
     Signals::new(model.sorts.clone(), model.processes.iter().map(family).collect())
 }
 
+pub fn signals(model: &Model, declared: &[Signal]) -> Signals {
+    let families = declared.iter().map(|signal| {
+        let carries = match signal.carries {
+            model::Carries::Truth => Carries::Truth,
+            model::Carries::Value => Carries::Value,
+            model::Carries::OptionalValue => Carries::OptionalValue,
+        };
+        Family { carries, ..family(model, &signal.name, &signal.axes) }
+    });
+    Signals::new(model.sorts.clone(), families.collect())
+}
+
 pub struct Movers {
     pub instances: Vec<Instance>,
     /// Empty except under `schedule any`.
@@ -36,10 +48,7 @@ pub struct Movers {
 
 impl Movers {
     pub fn new(model: &Model) -> Movers {
-        let signals = |declared: &[Signal]| {
-            let families = declared.iter().map(|signal| family(model, &signal.name, &signal.axes));
-            Signals::new(model.sorts.clone(), families.collect())
-        };
+        let signals = |declared: &[Signal]| signals(model, declared);
         let alphabet = Alphabet {
             processes: model.process_count,
             inputs: signals(&model.inputs),
@@ -65,12 +74,13 @@ impl Movers {
             for (position, rule) in process.rules.iter().enumerate() {
                 let domains: Vec<Domain> = rule.binders.iter().map(|binder| binder.1).collect();
                 let axes = [model.instance_axis(process).as_slice(), &domains].concat();
+                let fairness = rule.fair.then_some(if rule.is_strong { Strength::Strong } else { Strength::Weak });
                 let mut family = family(model, &format!("{}.{}", process.name, rule.name), &axes);
                 for instance in choice.instances.first(id)..choice.instances.first(id + 1) {
                     for binding in (0..model.elements(&domains)).map(|number| binding(model, &domains, number)) {
                         let name = move_name(model, &choice.instances.name(instance as u32), rule, &binding);
                         family.spellings.push(if process.is_idle() { String::new() } else { name });
-                        choice.moves.push(Move { instance: instance as u32, fair: rule.fair });
+                        choice.moves.push(Move { instance: instance as u32, fairness });
                         self.moves.push(BoundRule { instance, rule: position, binding });
                     }
                 }

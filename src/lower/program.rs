@@ -126,7 +126,10 @@ impl Program {
             .processes
             .iter()
             .zip(&self.processes)
-            .flat_map(|(text, code)| text.rules.iter().zip(code.fired()));
+            .enumerate()
+            // One use of a component need not call for all its rules.
+            .filter(|(process, _)| !self.model.expansions.process_uses.contains_key(process))
+            .flat_map(|(_, (text, code))| text.rules.iter().zip(code.fired()));
         let label = match self.model.schedule {
             Schedule::Any => "its guard holds in no reachable state",
             Schedule::Synchronous | Schedule::Interleaved => "in no reachable step is this the first guard that holds",

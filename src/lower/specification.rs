@@ -51,6 +51,7 @@ impl Specification {
             name: String::new(),
             is_named: false,
             fair: false,
+            is_strong: false,
             binders: Vec::new(),
             guard: Expr::literal(Type::Bool, 1, span),
             branches: vec![Branch { probability: Expr::literal(Type::Number, 1, span), body }],

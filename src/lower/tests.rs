@@ -6,7 +6,7 @@ use super::Program;
 use crate::ir::{Draft, Explorer, Input, Letter, Machine, StateId, Stepper, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
-use crate::testing::{compile, explore, random_model, random_protocol, seeded};
+use crate::testing::{compile, explore, random_model, random_protocol, random_structured, seeded};
 
 type Distribution<'a> = BTreeMap<(Letter, Option<&'a [u64]>), &'a Rational>;
 
@@ -27,7 +27,7 @@ fn build(text: &str, diagrams_first: bool) -> Result<Transducer, Stop> {
 #[test]
 fn diagrams_agree_with_paths_on_random_models() {
     let (mut compared, mut erring) = (0, 0);
-    for text in seeded(200, random_model).chain(seeded(80, random_protocol)) {
+    for text in seeded(200, random_model).chain(seeded(80, random_protocol)).chain(seeded(20, random_structured)) {
         let (paths, diagrams) = match (build(&text, false), build(&text, true)) {
             (Ok(paths), Ok(diagrams)) => (paths, diagrams),
             (Err(Stop::Error(a)), Err(Stop::Error(b))) => {
@@ -62,7 +62,7 @@ fn diagrams_agree_with_paths_on_random_models() {
 #[test]
 fn a_step_does_not_depend_on_what_is_cached() {
     let mut compared = 0;
-    for text in seeded(120, random_model).chain(seeded(60, random_protocol)) {
+    for text in seeded(120, random_model).chain(seeded(60, random_protocol)).chain(seeded(20, random_structured)) {
         let Ok(transducer) = build(&text, false) else { continue };
         let program = Program::new(compile(&text));
         let step = |stepper: &mut dyn Stepper, state| {

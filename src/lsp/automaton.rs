@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::{Source, Sources, Span};
 use crate::limits::Limits;
 use crate::model::index::{Declaration, DeclarationId, Index, Role};
 use crate::model::{self, Analysis};
@@ -26,7 +26,7 @@ pub fn analyse(source: &Arc<Source>) -> Analysis {
     }
     let compiled = registers::compile(source, &[], &Limits::default());
     let diagnostics = compiled.map_or_else(|errors| errors, |compiled| compiled.warnings);
-    Analysis { file, index, model: None, diagnostics }
+    Analysis { file, imports: Vec::new(), sources: Sources(vec![source.clone()]), index, model: None, diagnostics }
 }
 
 /// An automaton's constants mean the same in a model, whose index shows their values.
@@ -130,7 +130,7 @@ impl<'a> Indexer<'a> {
                 transition.tag.indices.iter().chain([&transition.register]).for_each(|expr| self.expr(expr));
                 [&transition.from, &transition.to].into_iter().for_each(|state| self.indexed(state));
             }
-            StatementKind::Assign(..) | StatementKind::Emit(_) | StatementKind::Let(..) | StatementKind::Var(_) => {}
+            StatementKind::Assign(..) | StatementKind::Emit(..) | StatementKind::Let(..) | StatementKind::Var(_) => {}
         }
     }
 

@@ -4,6 +4,7 @@ use gen_lsp_types::{CompletionItem, CompletionItemKind as ItemKind, Documentatio
 
 use super::document::{Document, touches};
 use super::navigation::signature;
+use crate::model::STANDARD_LIBRARIES;
 use crate::model::builtins::{BUILT_INS, BuiltIn};
 use crate::model::index::{Declaration, Role};
 use crate::syntax::lexer::{self, Kind, Token};
@@ -82,10 +83,21 @@ impl Document {
         }
         match (before.last().map_or("", word), form, before.split_last().map_or(&[][..], |(_, rest)| rest)) {
             (".", _, rest) => {
-                let process = head(rest).map_or("", |token| self.source.slice(token.span));
-                let is_its =
-                    |parent: usize| declarations[parent].role == Role::Process && declarations[parent].name == process;
-                offer(&|member| matches!(member.role, Role::Variable | Role::Def) && member.parent.is_some_and(is_its))
+                let name = head(rest).filter(|_| rest.last().is_some_and(|last| last.fixed() != ")"));
+                let name = name.map_or("", |token| self.source.slice(token.span));
+                let is_it = |declared: &Declaration| declared.role == Role::Process && declared.name == name;
+                let Some(process) = declarations.iter().position(is_it) else { return self.fields(name) };
+                // The members of a process that is made from a component are the component's.
+                let parent = Some(declarations[process].parent.unwrap_or(process));
+                offer(&|member| {
+                    matches!(member.role, Role::Variable | Role::Def | Role::Constant) && member.parent == parent
+                })
+            }
+            ("import", Form::Model, _) if words.len() == 1 => {
+                STANDARD_LIBRARIES.iter().map(|library| item(library.0, ItemKind::Module)).collect()
+            }
+            ("=", Form::Model, _) if words[0] == "process" && !words.contains(&"{") => {
+                offer(&|declared| declared.role == Role::Component && touches(declared.scope, anchor))
             }
             ("emit", ..) => offer(&|declared| declared.role == Role::Output),
             ("on", Form::Automaton, _) => offer(&|declared| declared.role == Role::Tag),
@@ -96,7 +108,9 @@ impl Document {
                 let fits = syntax::what_fits(&self.source.text, form, &before);
                 let mut items: Vec<_> = fits.keywords.iter().map(|keyword| item(keyword, ItemKind::Keyword)).collect();
                 if fits.expression || fits.name {
-                    items.extend(offer(&|declared| declared.role != Role::Tag && touches(declared.scope, anchor)));
+                    items.extend(offer(&|declared| {
+                        !matches!(declared.role, Role::Tag | Role::Field) && touches(declared.scope, anchor)
+                    }));
                 }
                 if fits.expression {
                     items.extend(BUILT_INS.iter().map(built_in));
@@ -104,6 +118,20 @@ impl Document {
                 items
             }
         }
+    }
+
+    /// Those of the record that the name has for its type, or else those of all records.
+    fn fields(&self, name: &str) -> Vec<CompletionItem> {
+        let declarations = &self.analysis.index.declarations;
+        let named = declarations.iter().filter(|declared| declared.name == name);
+        let types: Vec<&str> =
+            named.filter_map(|it| Some(it.detail.rsplit(' ').next()?.trim_end_matches('?'))).collect();
+        let fields =
+            || declarations.iter().filter(|declared| declared.role == Role::Field && !declared.name.is_empty());
+        let is_its =
+            |field: &&Declaration| field.parent.is_some_and(|record| types.contains(&&*declarations[record].name));
+        let fields = fields().filter(|field| types.is_empty() || is_its(field));
+        fields.map(|field| self.declared_item(field)).collect()
     }
 
     fn follows_on(&self, tokens: &[Token], name: &Token) -> bool {
@@ -117,10 +145,12 @@ impl Document {
             Role::EnumMember => ItemKind::EnumMember,
             Role::Input | Role::Output | Role::Tag => ItemKind::Event,
             Role::Def => ItemKind::Function,
-            Role::Process => ItemKind::Class,
+            Role::Process | Role::Component => ItemKind::Class,
+            Role::Type => ItemKind::TypeParameter,
+            Role::Field => ItemKind::Field,
             Role::Load => ItemKind::Interface,
             Role::Rule | Role::Property | Role::Measure => ItemKind::Reference,
-            Role::State => ItemKind::Struct,
+            Role::State | Role::Record => ItemKind::Struct,
             Role::Variable | Role::Init | Role::Let | Role::Parameter | Role::Binder => ItemKind::Variable,
         };
         let documentation =

@@ -1,9 +1,11 @@
 //! One version of an open file, with all that the compiler says about it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use gen_lsp_types::{self as lsp, Location, TextEdit, Uri};
 
+use super::files::{self, OpenTexts};
 use super::positions::Lines;
 use super::{automaton, labels};
 use crate::diagnostic::{Diagnostic, Severity, Source, Span, Topic};
@@ -17,26 +19,38 @@ pub struct Document {
     pub source: Arc<Source>,
     pub lines: Lines,
     pub analysis: Analysis,
+    /// The other files that the editor had open when this one was compiled.
+    pub open: OpenTexts,
 }
 
 /// An editor's cursor stands between characters, so it touches a span at both ends.
 pub fn touches(span: Span, offset: u32) -> bool {
-    (span.start..=span.end).contains(&offset)
+    span.file == 0 && (span.start..=span.end).contains(&offset)
 }
 
 impl Document {
-    pub fn new(uri: Uri, version: i32, text: String) -> Document {
-        let source = Source::new(uri.0.rsplit('/').next().unwrap_or_default(), text);
-        let analysis =
-            if syntax::is_automaton(&source.text) { automaton::analyse(&source) } else { labels::analyse(&source) };
-        Document { uri, version, lines: Lines::new(&source), source, analysis }
+    pub fn new(uri: Uri, version: i32, text: String, open: OpenTexts) -> Document {
+        let name = files::path_of(&uri).map(|path| path.display().to_string());
+        let source = Source::new(name.unwrap_or_else(|| uri.0.rsplit('/').next().unwrap_or_default().to_owned()), text);
+        let overlay = |path: &Path| Some(open.get(path)?.text.clone());
+        let analysis = if syntax::is_automaton(&source.text) {
+            automaton::analyse(&source)
+        } else {
+            labels::analyse(&source, &overlay)
+        };
+        Document { uri, version, lines: Lines::new(&source), source, analysis, open }
     }
 
-    /// Each declaration's name, and each use of one.
-    pub fn occurrences(&self) -> impl Iterator<Item = (Span, DeclarationId)> {
+    /// Each declaration's name, and each use of one, in this file and in its libraries.
+    pub fn all_occurrences(&self) -> impl Iterator<Item = (Span, DeclarationId)> {
         let index = &self.analysis.index;
         let declared = index.declarations.iter().enumerate().map(|(id, declaration)| (declaration.span, id));
         declared.chain(index.references.iter().copied()).filter(|(span, _)| span.start < span.end)
+    }
+
+    /// Those in this file.
+    pub fn occurrences(&self) -> impl Iterator<Item = (Span, DeclarationId)> {
+        self.all_occurrences().filter(|(span, _)| span.file == 0)
     }
 
     pub fn name_at(&self, offset: u32) -> Option<(Span, DeclarationId)> {
@@ -45,13 +59,18 @@ impl Document {
 
     /// In text order.
     pub fn spans_of(&self, id: DeclarationId) -> Vec<Span> {
-        let mut spans: Vec<_> = self.occurrences().filter(|found| found.1 == id).map(|found| found.0).collect();
+        let mut spans: Vec<_> = self.all_occurrences().filter(|found| found.1 == id).map(|found| found.0).collect();
         spans.sort();
         spans
     }
 
-    pub fn location(&self, span: Span) -> Location {
-        Location { uri: self.uri.clone(), range: self.lines.range(span) }
+    /// `None` if the file cannot be shown.
+    pub fn location(&self, span: Span) -> Option<Location> {
+        if span.file == 0 {
+            return Some(Location { uri: self.uri.clone(), range: self.lines.range(span) });
+        }
+        let source = self.analysis.sources.of(span);
+        Some(Location { uri: files::uri_of(source)?, range: Lines::new(source).range(span) })
     }
 
     pub fn edit(&self, span: Span, new_text: &str) -> TextEdit {
@@ -69,22 +88,25 @@ impl Document {
     }
 
     pub fn translate(&self, diagnostic: &Diagnostic) -> lsp::Diagnostic {
-        let (first, others) = match diagnostic.labels.iter().position(|label| label.primary) {
-            Some(first) => (
-                Some(&diagnostic.labels[first]),
-                [&diagnostic.labels[..first], &diagnostic.labels[first + 1..]].concat(),
-            ),
-            None => (None, diagnostic.labels.clone()),
-        };
+        // A fault in a library is shown where this file uses it.
+        let own = || diagnostic.labels.iter().enumerate().filter(|(_, label)| label.span.file == 0);
+        let mut others = diagnostic.labels.clone();
+        let first =
+            own().find(|(_, label)| label.primary).or(own().next()).map(|(position, _)| others.remove(position));
+        let place =
+            first.as_ref().map(|label| label.span).or(self.analysis.file.items.first().map(|header| header.span));
+        let place = place.filter(|_| !diagnostic.labels.is_empty()).unwrap_or_default();
         let label = first.map(|label| label.message.clone()).filter(|message| !message.is_empty());
         let help = diagnostic.help.as_ref().map(|help| format!("help: {help}"));
         let lines =
             [diagnostic.message.clone()].into_iter().chain(label).chain(diagnostic.notes.iter().cloned()).chain(help);
-        let related = others.into_iter().filter(|label| !label.message.is_empty()).map(|label| {
-            lsp::DiagnosticRelatedInformation { location: self.location(label.span), message: label.message }
-        });
+        let related =
+            others.into_iter().filter(|label| !label.message.is_empty() || label.span.file > 0).filter_map(|label| {
+                let message = if label.message.is_empty() { "here".to_owned() } else { label.message };
+                Some(lsp::DiagnosticRelatedInformation { location: self.location(label.span)?, message })
+            });
         lsp::Diagnostic {
-            range: self.lines.range(diagnostic.span().unwrap_or_default()),
+            range: self.lines.range(place),
             severity: Some(match diagnostic.severity {
                 Severity::Error => lsp::DiagnosticSeverity::Error,
                 Severity::Warning => lsp::DiagnosticSeverity::Warning,

@@ -24,6 +24,10 @@ impl Document {
     pub fn rename(&self, offset: u32, new: &str) -> Result<WorkspaceEdit, String> {
         let (span, id) = self.name_at(offset).ok_or("there is no declared name here")?;
         let old = self.source.slice(span);
+        let declared = self.analysis.index.declarations[id].span;
+        if declared.file > 0 {
+            return Err(format!("`{old}` is declared in {}", self.analysis.sources.of(declared).name));
+        }
         if KEYWORDS.contains(&new) {
             return Err(format!("`{new}` is a reserved word"));
         }
@@ -36,7 +40,7 @@ impl Document {
         let spans = self.spans_of(id);
         let mut text = self.source.text.clone();
         spans.iter().rev().for_each(|span| text.replace_range(span.range(), new));
-        let renamed = Document::new(self.uri.clone(), self.version, text);
+        let renamed = Document::new(self.uri.clone(), self.version, text, self.open.clone());
         let meanings = |document: &Document| document.occurrences().map(|(_, id)| id).collect::<Vec<_>>();
         if renamed.errors().count() > self.errors().count() || meanings(&renamed) != meanings(self) {
             return Err(format!("`{new}` already means something where `{old}` is visible"));
@@ -55,8 +59,15 @@ impl Document {
             let place = self.lines.range(span);
             place.start.line <= *lines.end() && *lines.start() <= place.end.line
         };
-        let near = self.analysis.diagnostics.iter().filter(|diagnostic| diagnostic.span().is_some_and(is_near));
-        near.filter_map(|diagnostic| Some(self.quick_fix(diagnostic, diagnostic.fix.as_ref()?))).collect()
+        let near = self
+            .analysis
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.span().is_some_and(|span| span.file == 0 && is_near(span)));
+        near.filter_map(|diagnostic| {
+            Some(self.quick_fix(diagnostic, diagnostic.fix.as_ref().filter(|fix| fix.span.file == 0)?))
+        })
+        .collect()
     }
 
     fn quick_fix(&self, diagnostic: &Diagnostic, fix: &Fix) -> CodeAction {

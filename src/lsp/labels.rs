@@ -1,5 +1,6 @@
 //! The names of rules, properties, loads and measures. No expression can use them, so the compiler indexes none.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,8 +14,8 @@ use crate::syntax::{ItemKind, Name};
 const LONGEST_DETAIL: usize = 200;
 
 /// The compiler's analysis of a model, with these names added.
-pub fn analyse(source: &Arc<Source>) -> Analysis {
-    let mut analysis = model::analyse(source, &[]);
+pub fn analyse(source: &Arc<Source>, overlay: &dyn Fn(&Path) -> Option<String>) -> Analysis {
+    let mut analysis = model::analyse_with(source, &[], overlay);
     let (items, index) = (&analysis.file.items, &mut analysis.index);
     let mut loads = FxHashMap::default();
     for item in items {
@@ -25,7 +26,7 @@ pub fn analyse(source: &Arc<Source>) -> Analysis {
             ItemKind::Load(load) => {
                 loads.insert(&load.name.text, declare(&load.name, Role::Load, load.body.span.start));
             }
-            ItemKind::Process { body, .. } => {
+            ItemKind::Process { body, .. } | ItemKind::Component { body, .. } => {
                 for member in body {
                     if let ItemKind::Rule(rule) = &member.kind
                         && let Some(name) = &rule.name

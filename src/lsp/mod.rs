@@ -4,6 +4,7 @@ mod automaton;
 mod completion;
 mod document;
 mod edits;
+mod files;
 mod labels;
 mod navigation;
 mod positions;

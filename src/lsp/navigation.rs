@@ -1,5 +1,7 @@
 //! Requests that only read: hover, definition, references and the outline.
 
+use std::borrow::Cow;
+
 use gen_lsp_types::{
     Contents, DocumentHighlight, DocumentSymbol, Hover, Location, MarkupContent, MarkupKind, SymbolKind,
 };
@@ -8,7 +10,7 @@ use super::document::{Document, touches};
 use crate::diagnostic::Span;
 use crate::model::builtins::BuiltIn;
 use crate::model::index::{Declaration, Role};
-use crate::syntax::{Item, ItemKind, Name, Rule, lexer};
+use crate::syntax::{Binder, Item, ItemKind, Name, Rule, lexer};
 
 /// The declaration as one line.
 pub fn signature(declaration: &Declaration) -> String {
@@ -16,6 +18,9 @@ pub fn signature(declaration: &Declaration) -> String {
         Role::Constant => "const ",
         Role::Enum => "enum ",
         Role::Sort => "sort ",
+        Role::Type => "type ",
+        Role::Record => "record ",
+        Role::Component => "component ",
         Role::Input => "input ",
         Role::Output => "output ",
         Role::Variable => "var ",
@@ -29,7 +34,7 @@ pub fn signature(declaration: &Declaration) -> String {
         Role::Measure => "measure ",
         Role::State => "state ",
         Role::Tag => "on ",
-        Role::EnumMember | Role::Parameter | Role::Binder => "",
+        Role::EnumMember | Role::Field | Role::Parameter | Role::Binder => "",
     };
     format!("{keyword}{}{}", declaration.name, declaration.detail)
 }
@@ -43,14 +48,21 @@ fn prose(comment: &str) -> String {
 impl Document {
     /// The comments on the lines just above a declaration, or else the one at the end of its line.
     pub fn documentation(&self, declaration: &Declaration) -> String {
-        let (text, comments) = (&self.source.text, &self.analysis.file.comments);
+        let source = self.analysis.sources.of(declaration.span);
+        let in_library = || {
+            let comments = lexer::tokens(&source.text).filter(|token| token.kind == lexer::Kind::Comment);
+            comments.map(|comment| source.span(comment.span.range())).collect()
+        };
+        let comments =
+            if source.file == 0 { Cow::from(&self.analysis.file.comments) } else { Cow::Owned(in_library()) };
+        let text = &source.text;
         let line_start = |offset: u32| text[..offset as usize].rfind('\n').map_or(0, |newline| newline + 1);
         let (mut start, split) =
             (line_start(declaration.span.start), comments.partition_point(|c| *c < declaration.span));
         // A comment is about what begins the line, not about a name further in.
         let before = lexer::tokens(&text[start..declaration.span.start as usize]).map(|token| token.fixed());
         if matches!(declaration.role, Role::Binder | Role::Parameter | Role::Tag)
-            || before.take(1000).any(|word| word == "{")
+            || before.take(1000).any(|word| word == "{" || word == "(")
         {
             return String::new();
         }
@@ -62,12 +74,12 @@ impl Document {
             if !gap.trim().is_empty() || gap.matches('\n').count() > 1 || !indent.trim().is_empty() {
                 break;
             }
-            lines.push(prose(self.source.slice(*comment)));
+            lines.push(prose(source.slice(*comment)));
             start = own_line;
         }
         if lines.is_empty() {
             let beside = comments.get(split).filter(|after| line_start(after.start) == start);
-            lines.extend(beside.map(|&comment| prose(self.source.slice(comment))));
+            lines.extend(beside.map(|&comment| prose(source.slice(comment))));
         }
         lines.reverse();
         lines.join("\n")
@@ -94,18 +106,21 @@ impl Document {
     }
 
     pub fn definition(&self, offset: u32) -> Option<Location> {
-        Some(self.location(self.analysis.index.declarations[self.name_at(offset)?.1].span))
+        if let Some(&(_, file)) = self.analysis.imports.iter().find(|import| touches(import.0, offset)) {
+            return self.location(Span { file, start: 0, end: 0 });
+        }
+        self.location(self.analysis.index.declarations[self.name_at(offset)?.1].span)
     }
 
     pub fn references(&self, offset: u32, with_declaration: bool) -> Option<Vec<Location>> {
         let (_, id) = self.name_at(offset)?;
         let declared = self.analysis.index.declarations[id].span;
         let spans = self.spans_of(id).into_iter().filter(|&span| with_declaration || span != declared);
-        Some(spans.map(|span| self.location(span)).collect())
+        Some(spans.filter_map(|span| self.location(span)).collect())
     }
 
     pub fn highlights(&self, offset: u32) -> Option<Vec<DocumentHighlight>> {
-        let places = self.references(offset, true)?.into_iter();
+        let places = self.references(offset, true)?.into_iter().filter(|place| place.uri == self.uri);
         Some(places.map(|place| DocumentHighlight { range: place.range, kind: None }).collect())
     }
 
@@ -129,7 +144,10 @@ impl Outliner<'_> {
     fn item(&self, item: &Item) -> Vec<DocumentSymbol> {
         let (name, kind, children) = match &item.kind {
             ItemKind::Inputs(signals) | ItemKind::Outputs(signals) => {
-                return signals.iter().map(|signal| self.symbol(&signal.name, SymbolKind::Event, item.span)).collect();
+                return signals
+                    .iter()
+                    .map(|signal| self.symbol(&signal.array.name, SymbolKind::Event, item.span))
+                    .collect();
             }
             ItemKind::Enum(name, members) => {
                 let members = members.iter().filter(|member| !member.text.is_empty());
@@ -139,18 +157,29 @@ impl Outliner<'_> {
                     Some(members.map(|member| self.symbol(member, SymbolKind::EnumMember, member.span)).collect()),
                 )
             }
-            ItemKind::Process { name, body, .. } => (name, SymbolKind::Class, Some(self.items(body))),
+            ItemKind::Record(name, fields) => {
+                let fields = fields.iter().filter(|field| !field.name.text.is_empty());
+                let symbol =
+                    |field: &Binder| self.symbol(&field.name, SymbolKind::Field, field.name.span.to(field.domain.span));
+                (name, SymbolKind::Struct, Some(fields.map(symbol).collect()))
+            }
+            ItemKind::Process { name, body, .. } | ItemKind::Component { name, body, .. } => {
+                (name, SymbolKind::Class, Some(self.items(body)))
+            }
+            ItemKind::Instance { name, .. } => (name, SymbolKind::Object, None),
+            ItemKind::Table(array, _) => (&array.name, SymbolKind::Constant, None),
             ItemKind::Header(name) => (name, SymbolKind::Module, None),
             ItemKind::Const(name, _) => (name, SymbolKind::Constant, None),
             ItemKind::Property { name, .. } => (name, SymbolKind::Property, None),
             ItemKind::Var(array, ..) | ItemKind::Init(array, _) => (&array.name, SymbolKind::Variable, None),
             ItemKind::Def { name, .. } => (name, SymbolKind::Function, None),
             ItemKind::State { array, .. } => (&array.name, SymbolKind::Struct, None),
-            ItemKind::Sort(name, _) => (name, SymbolKind::TypeParameter, None),
+            ItemKind::Sort(name, _) | ItemKind::Type(name, _) => (name, SymbolKind::TypeParameter, None),
             ItemKind::Load(load) => (&load.name, SymbolKind::Interface, None),
             ItemKind::Measure(measure) => (&measure.name, SymbolKind::Number, None),
             ItemKind::Rule(Rule { name: Some(name), .. }) => (name, SymbolKind::Method, None),
             ItemKind::Rule(Rule { name: None, .. })
+            | ItemKind::Import { .. }
             | ItemKind::Processes(_)
             | ItemKind::Schedule(_)
             | ItemKind::Assume(_)

@@ -1,6 +1,7 @@
 //! The message loop: which files are open, and which request goes where.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::document::Document;
 use super::positions::Lines;
-use super::verdict;
+use super::{files, verdict};
 use crate::diagnostic::Source;
 use crate::limits::Progress;
 
@@ -72,6 +73,8 @@ impl Job {
 struct Open {
     version: i32,
     source: Arc<Source>,
+    /// Its real one, if it is on disk.
+    path: Option<PathBuf>,
     /// Made when it is first needed, so that a burst of edits is compiled once.
     document: Option<Arc<Document>>,
     job: Arc<Progress>,
@@ -155,9 +158,10 @@ impl<'a> Server<'a> {
 
     /// The file's current version. Compiling it publishes its diagnostics.
     fn document(&mut self, uri: &Uri) -> Option<Arc<Document>> {
+        let others = self.open.values().filter_map(|open| Some((open.path.clone()?, open.source.clone()))).collect();
         let open = self.open.get_mut(uri)?;
         let document = open.document.get_or_insert_with(|| {
-            let document = Document::new(uri.clone(), open.version, open.source.text.clone());
+            let document = Document::new(uri.clone(), open.version, open.source.text.clone(), others);
             self.publisher.publish(document.report(&[]), None);
             Arc::new(document)
         });
@@ -165,7 +169,21 @@ impl<'a> Server<'a> {
     }
 
     fn store(&mut self, uri: Uri, version: i32, source: Arc<Source>) {
-        self.open.insert(uri, Open { version, source, document: None, job: Arc::default() });
+        let path = files::path_of(&uri).and_then(|path| crate::files::real_path(&path));
+        self.forget_importers(path.as_deref());
+        self.open.insert(uri, Open { version, source, path, document: None, job: Arc::default() });
+    }
+
+    /// Has the files compiled again that read this one.
+    fn forget_importers(&mut self, library: Option<&Path>) {
+        let is_it = |source: &Arc<Source>| {
+            library.is_some() && crate::files::real_path(Path::new(&source.name)).as_deref() == library
+        };
+        for open in self.open.values_mut() {
+            if open.document.take_if(|document| document.analysis.sources.0[1..].iter().any(is_it)).is_some() {
+                open.job.cancelled.store(true, Relaxed);
+            }
+        }
     }
 
     fn judge(&mut self, uri: &Uri) {
@@ -195,7 +213,8 @@ impl<'a> Server<'a> {
             "textDocument/didSave" => self.judge(&read::<Query>(params)?.text_document.uri),
             "textDocument/didClose" => {
                 let uri = read::<Query>(params)?.text_document.uri;
-                self.open.remove(&uri);
+                let path = self.open.remove(&uri).and_then(|open| open.path.clone());
+                self.forget_importers(path.as_deref());
                 self.publisher
                     .publish(lsp::PublishDiagnosticsParams { uri, version: None, diagnostics: Vec::new() }, None);
             }

@@ -12,7 +12,8 @@ use super::{
 use crate::budget::Budget;
 use crate::gates::Lit;
 use crate::ir::{
-    Alphabet, Axis, Draft, Family, Halt, Input, Machine, Path, Rows, Runner, Signals, Stepper, Trace, as_bits, bits,
+    Alphabet, Axis, Draft, Family, Halt, Input, Machine, Path, Rows, Runner, Signals, Stepper, Strength, Trace,
+    as_bits, bits,
 };
 use crate::limits::{Limit, Stop};
 use crate::quotient::Quotient;
@@ -37,14 +38,17 @@ fn owed(alphabet: &Alphabet) -> Vec<Owed> {
     let mut owed: Vec<Owed> = choice.instances.all().map(|_| Owed { movers: Vec::new(), is_strong: false }).collect();
     of_instances.for_each(|movers| owed[alphabet.instance_of(movers[0]) as usize].movers.extend(movers));
     owed.retain(|owed| !owed.movers.is_empty());
-    let fair = real.iter().filter(|&&mover| choice.moves[mover as usize].fair);
-    owed.extend(fair.map(|&mover| Owed { movers: vec![mover], is_strong: false }));
+    let of_move = |&mover: &u32| {
+        let strength = choice.moves[mover as usize].fairness?;
+        Some(Owed { movers: vec![mover], is_strong: strength == Strength::Strong })
+    };
+    owed.extend(real.iter().filter_map(of_move));
     owed
 }
 
 /// For each of those that are owed, whether it moves and whether it is enabled. The last says that none is.
 fn schedule_marks(owed: usize) -> Family {
-    Family { name: "(schedule)".to_owned(), axes: vec![Axis::Range(0, 2 * owed as i64)], spellings: Vec::new() }
+    Family::new("(schedule)", vec![Axis::Range(0, 2 * owed as i64)])
 }
 
 /// The gates of a model with this alphabet, with the marks of its schedule if it has movers.

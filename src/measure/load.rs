@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::budget::Budget;
-use crate::diagnostic::{Diagnostic, Topic};
-use crate::ir::{Draft, Driver, Halt, Input, Letter, Load, Machine, Source, Stepper, Traffic, bits, has_bit};
+use crate::diagnostic::{Diagnostic, Span, Topic};
+use crate::ir::{Carrier, Draft, Driver, Halt, Input, Letter, Load, Machine, Source, Stepper, Traffic, bits, has_bit};
 use crate::limits::Limits;
 use crate::lower::Program;
 use crate::model::{
@@ -162,6 +162,9 @@ pub struct TextLoad {
     driven: Vec<u32>,
     /// Where the model's variables begin in a state of the loaded machine.
     first_word: usize,
+    /// The elements of the driven inputs that have values.
+    carriers: Vec<Carrier>,
+    span: Span,
 }
 
 impl TextLoad {
@@ -190,11 +193,14 @@ impl TextLoad {
             let first = 64 * (first_word as u32 + field.word) + field.shift;
             first..first + field.mask.count_ones()
         });
-        TextLoad { driven: driven.collect(), memory: memory.collect(), own_slots, program, parts: count, first_word }
+        let carriers =
+            inputs.carriers().filter(|it| load.drives.contains(&inputs.locate(it.signals.start).0)).collect();
+        let (driven, memory) = (driven.collect(), memory.collect());
+        TextLoad { driven, memory, own_slots, program, parts: count, first_word, carriers, span: load.span }
     }
 
     pub fn may_fail(&self) -> bool {
-        self.program.may_fail || !self.own_slots.is_empty()
+        self.program.may_fail || !self.own_slots.is_empty() || !self.carriers.is_empty()
     }
 
     /// The places in its memory at which two states of its program differ.
@@ -212,6 +218,25 @@ impl TextLoad {
             .at(variable.span, format!("the load writes both {first} and {second}"))
             .help("make the conditions of the two assignments exclude each other")
             .in_sources(&model.sources)
+    }
+
+    /// The error of a step that can give an input two values, or none though it needs one.
+    fn misdriven(&self, traffic: &Traffic) -> Option<Diagnostic> {
+        self.carriers.iter().find_map(|carrier| {
+            let name = || self.program.alphabet().inputs.carrier_name(carrier);
+            let error = match traffic.how_many(&carrier.signals) {
+                [_, most] if most > 1 => {
+                    Diagnostic::error("E0423", format!("`{}` is given two different values in one step", name()))
+                        .help("make the conditions of its `emit`s exclude each other")
+                }
+                [0, _] if !carrier.is_optional => {
+                    Diagnostic::error("E0424", format!("a step gives `{}` no value", name()))
+                        .help("emit it in every case, or make its type optional with `?`")
+                }
+                _ => return None,
+            };
+            Some(error.at(self.span, "by this load").in_sources(&self.program.model.sources))
+        })
     }
 }
 
@@ -279,7 +304,7 @@ impl Driver for TextDriver<'_> {
             }
             traffic.add(letters.into_iter().collect(), budget)?;
         }
-        Ok(None)
+        self.load.misdriven(traffic).map_or(Ok(None), |error| Err(Halt::Fault(error, traffic.input(mover))))
     }
 
     fn start(&mut self, limits: &Limits) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {

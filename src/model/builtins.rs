@@ -17,6 +17,16 @@ pub enum Operation {
     Moves,
     Past,
     Deadlocked,
+    Int,
+    Queue(QueueFunction),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum QueueFunction {
+    Len,
+    Head,
+    Tail,
+    Push,
 }
 
 pub struct BuiltIn {
@@ -48,8 +58,13 @@ pub const BUILT_INS: &[BuiltIn] = &[
         meaning: "the greatest integer that is at most a" },
     BuiltIn { name: "forall", forms: &[("p in proc: condition", Operation::Aggregate(Aggregate::Forall))],
         meaning: "whether every element satisfies the condition" },
+    BuiltIn { name: "head", forms: &[("queue", Operation::Queue(QueueFunction::Head))],
+        meaning: "the first element of a queue, or `none` if it is empty" },
     BuiltIn { name: "id", forms: &[("p", Operation::Identity(Identity::Id))],
         meaning: "the number of a process, 1 to K" },
+    BuiltIn { name: "int", forms: &[("condition", Operation::Int)], meaning: "1 if the condition holds, and else 0" },
+    BuiltIn { name: "len", forms: &[("queue", Operation::Queue(QueueFunction::Len))],
+        meaning: "the number of elements in a queue" },
     BuiltIn { name: "max",
         forms: &[("a, b", Operation::Arithmetic(Arithmetic::Max)), ("p in proc: value", Operation::Aggregate(Aggregate::Max))],
         meaning: "the greater of two numbers, or the greatest value" },
@@ -66,10 +81,14 @@ pub const BUILT_INS: &[BuiltIn] = &[
         meaning: "a to the power of the integer n" },
     BuiltIn { name: "prev", forms: &[("p", Operation::Identity(Identity::Prev))],
         meaning: "the process before p in the ring" },
+    BuiltIn { name: "push", forms: &[("queue, element", Operation::Queue(QueueFunction::Push))],
+        meaning: "the queue with one more element at its end; it must have room" },
     BuiltIn { name: "shuffle", forms: &[("", Operation::Shuffle), ("Sort", Operation::Shuffle)],
         meaning: "a draw of an array over `proc` that holds 1 to K in random order" },
     BuiltIn { name: "sum", forms: &[("p in proc: value", Operation::Aggregate(Aggregate::Sum))],
         meaning: "the sum of the values" },
+    BuiltIn { name: "tail", forms: &[("queue", Operation::Queue(QueueFunction::Tail))],
+        meaning: "the queue without its first element; it must have one" },
     BuiltIn { name: "uniform", forms: &[("p in proc where condition", Operation::Uniform)],
         meaning: "a draw of one element, each as likely; one binder" },
     BuiltIn { name: "weighted", forms: &[("p in proc: weight", Operation::Weighted)],

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::arithmetic::ArithmeticError;
 use super::{
-    Aggregate, Arithmetic, Binders, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over, Type,
+    Aggregate, Arithmetic, Binders, Domain, Expansions, Expr, ExprKind, Identity, LocalId, Logic, Model, NONE, Over,
+    Type,
 };
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Span};
@@ -37,12 +38,15 @@ pub enum Fault {
     NoProcess,
     NoCandidate,
     Tie,
+    /// One that the checker has worded.
+    Worded(Diagnostic),
 }
 
 impl Fault {
     pub fn at(&self, span: Span) -> Diagnostic {
         let message = match self {
             Fault::Arithmetic(error) => return error.at(span),
+            Fault::Worded(error) => return error.clone(),
             Fault::Outside(value, low, high) => format!("{value} is not an integer in {low}..{high}"),
             Fault::NoProcess => "`none` is used as a process".to_owned(),
             Fault::NoCandidate => "there is no candidate to choose from".to_owned(),
@@ -57,6 +61,7 @@ type Evaluated = Result<Rational, Halt>;
 
 pub struct Evaluator<'a> {
     model: &'a Model,
+    expansions: &'a Expansions,
     budget: &'a mut Budget,
     /// Whether `id`, `next` and the like, and binders over `proc`, are evaluated or count as not constant.
     processes: bool,
@@ -70,7 +75,13 @@ fn truth(value: bool) -> Rational {
 impl<'a> Evaluator<'a> {
     /// For an expression that has to be constant.
     pub fn new(model: &'a Model, budget: &'a mut Budget) -> Evaluator<'a> {
-        Evaluator { model, budget, processes: model.process_count > 0, locals: FxHashMap::default() }
+        let (expansions, processes) = (&*model.expansions, model.process_count > 0);
+        Evaluator { model, expansions, budget, processes, locals: FxHashMap::default() }
+    }
+
+    /// With the values of some locals, in a model that does not have its expansions yet.
+    pub fn knowing(self, expansions: &'a Expansions, locals: &[(LocalId, i64)]) -> Evaluator<'a> {
+        Evaluator { expansions, locals: locals.iter().map(|&(local, value)| (local, value.into())).collect(), ..self }
     }
 
     /// For folding, which leaves all that concerns processes for the analyses of symmetry to see.
@@ -160,6 +171,9 @@ impl<'a> Evaluator<'a> {
         // An argument may call the same def, so no parameter is set before all are known.
         let mut values = Vec::new();
         for (argument, &(parameter, domain)) in arguments.iter().zip(&def.parameters) {
+            if let Some(fault) = self.expansions.faults.get(&parameter) {
+                return Err(Halt::Error(argument.span, Fault::Worded(fault.error.clone())));
+            }
             values.push((parameter, self.within(argument, domain)?.into()));
         }
         self.locals.extend(values);

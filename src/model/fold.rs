@@ -52,10 +52,6 @@ fn detach(expr: &mut Expr) -> Expr {
     Expr { kind: replace(&mut expr.kind, ExprKind::Bool(false)), ..*expr }
 }
 
-fn is_literal(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_))
-}
-
 /// The value of a folded condition that has only one, unless its evaluation raises an error.
 fn settled(condition: &Expr) -> Option<bool> {
     match &condition.kind {
@@ -164,7 +160,7 @@ impl Folder<'_> {
                     for (block, when) in [(&mut *then, true), (&mut *otherwise, false)] {
                         *block = if settled(condition) == Some(!when) { Vec::new() } else { self.block(take(block)) };
                     }
-                    if is_literal(condition) {
+                    if condition.is_literal() {
                         // Every local has its own id, so a `let` can leave its block.
                         live.extend(then.drain(..).chain(otherwise.drain(..)));
                         continue;
@@ -229,16 +225,16 @@ impl Folder<'_> {
 
     /// Whether the def is a literal, and no argument can lie outside its parameter's domain.
     fn ignores(&self, def: DefId, arguments: &[Expr]) -> bool {
-        is_literal(&self.model.defs[def].body)
+        self.model.defs[def].body.is_literal()
             && arguments.iter().all(|argument| !matches!(argument.ty, Type::Number | Type::MaybeProc(_)))
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Option<ExprKind> {
         let Budgets { operators, calls } = self.budgets;
         let budget = match &expr.kind {
-            ExprKind::Unary(_, operand) if is_literal(operand) => operators,
-            ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) if is_literal(a) && is_literal(b) => operators,
-            ExprKind::Call(_, arguments) if arguments.iter().all(is_literal) => calls,
+            ExprKind::Unary(_, operand) if operand.is_literal() => operators,
+            ExprKind::Compare(_, a, b) | ExprKind::Arithmetic(_, a, b) if a.is_literal() && b.is_literal() => operators,
+            ExprKind::Call(_, arguments) if arguments.iter().all(Expr::is_literal) => calls,
             ExprKind::Aggregate(..) => calls,
             _ => return None,
         };

@@ -1,5 +1,7 @@
 //! What an editor asks about a text: which names it declares, and where each is used.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::diagnostic::Span;
 
 /// A position in [`Index::declarations`].
@@ -19,7 +21,8 @@ pub struct Declaration {
     pub role: Role,
     /// The text in which the plain name means this declaration.
     pub scope: Span,
-    /// The process of a member, or the enum of an enum member.
+    /// The process or component of a member, the enum of an enum member, the record of a field, or the component
+    /// that a process is made from.
     pub parent: Option<DeclarationId>,
     /// What follows the name in a signature, such as `[proc]: 0..3` or ` = 1/4`.
     pub detail: String,
@@ -31,6 +34,10 @@ pub enum Role {
     Enum,
     EnumMember,
     Sort,
+    Type,
+    Record,
+    Field,
+    Component,
     Input,
     Output,
     Variable,
@@ -51,6 +58,23 @@ pub enum Role {
     Tag,
 }
 
+impl Index {
+    /// A component, and some `def`s, are checked once for each use. This keeps the first of each of their names.
+    pub fn merge_repeats(&mut self) {
+        let (mut first, mut kept, mut places) = (FxHashMap::default(), Vec::new(), Vec::new());
+        for declaration in std::mem::take(&mut self.declarations) {
+            let place = *first.entry((declaration.span, declaration.name.clone())).or_insert(kept.len());
+            places.push(place);
+            kept.extend((place == kept.len()).then_some(declaration));
+        }
+        kept.iter_mut().for_each(|declaration| declaration.parent = declaration.parent.map(|parent| places[parent]));
+        let mut seen = FxHashSet::default();
+        self.references.iter_mut().for_each(|(_, id)| *id = places[*id]);
+        self.references.retain(|&reference| seen.insert(reference));
+        self.declarations = kept;
+    }
+}
+
 impl Role {
     /// With its article.
     pub fn noun(self) -> &'static str {
@@ -59,6 +83,10 @@ impl Role {
             Role::Enum => "an enum",
             Role::EnumMember => "an enum member",
             Role::Sort => "a sort",
+            Role::Type => "a type",
+            Role::Record => "a record",
+            Role::Field => "a field",
+            Role::Component => "a component",
             Role::Input => "an input",
             Role::Output => "an output",
             Role::Variable => "a variable",

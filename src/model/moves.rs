@@ -65,7 +65,16 @@ impl Model {
 fn idle_rule(guard: Expr) -> Rule {
     let span = guard.span;
     let branches = vec![Branch { probability: Expr::literal(Type::Number, 1, span), body: Vec::new() }];
-    Rule { span, name: String::new(), is_named: false, fair: false, binders: Vec::new(), guard, branches }
+    Rule {
+        span,
+        name: String::new(),
+        is_named: false,
+        fair: false,
+        is_strong: false,
+        binders: Vec::new(),
+        guard,
+        branches,
+    }
 }
 
 impl Process {

@@ -1,8 +1,8 @@
 //! Builds and edits expressions, for the passes that derive one model from another.
 
 use super::{
-    Binder, Binders, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Origin, Over, Schedule, Setup, Signal,
-    SignalId, Type, Unary, Variable, VariableId,
+    Arithmetic, Binder, Binders, Carries, Compare, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Origin,
+    Over, Schedule, Setup, Signal, SignalId, Type, Unary, Variable, VariableId,
 };
 use crate::diagnostic::Span;
 
@@ -47,6 +47,26 @@ impl Expr {
     pub fn joined(self, operator: Logic, right: Expr) -> Expr {
         let span = self.span.to(right.span);
         Expr::condition(ExprKind::Logic(operator, Box::new(self), Box::new(right)), span)
+    }
+
+    pub fn compared(self, operator: Compare, right: Expr) -> Expr {
+        let span = self.span;
+        Expr::condition(ExprKind::Compare(operator, Box::new(self), Box::new(right)), span)
+    }
+
+    pub fn plus(self, amount: i64) -> Expr {
+        let (span, amount) = (self.span, Expr::literal(Type::Number, amount, self.span));
+        Expr { kind: ExprKind::Arithmetic(Arithmetic::Add, Box::new(self), Box::new(amount)), ty: Type::Number, span }
+    }
+
+    /// `if self { then } else { otherwise }`. The sides have one type, but that one may be the optional of the other.
+    pub fn choosing(self, then: Expr, otherwise: Expr) -> Expr {
+        let (span, ty) = (then.span, if matches!(otherwise.ty, Type::MaybeProc(_)) { otherwise.ty } else { then.ty });
+        Expr { kind: ExprKind::If(Box::new(self), Box::new(then), Box::new(otherwise)), ty, span }
+    }
+
+    pub fn is_literal(&self) -> bool {
+        matches!(self.kind, ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_))
     }
 
     /// As [`Expr::each_child`].
@@ -96,7 +116,7 @@ impl Model {
     }
 
     pub fn add_output(&mut self, name: &str, axes: Vec<Domain>) -> SignalId {
-        self.outputs.push(Signal { name: name.to_owned(), span: Span::default(), axes });
+        self.outputs.push(Signal { name: name.to_owned(), span: Span::default(), axes, carries: Carries::Truth });
         self.outputs.len() - 1
     }
 
@@ -120,7 +140,15 @@ impl Model {
     /// Adds a top-level variable after all others, so that theirs stay the same bits of a state.
     pub fn add_variable(&mut self, name: String, axes: Vec<Domain>, domain: Domain, initial: Expr) -> VariableId {
         let (id, names) = (self.variables.len(), vec![None; axes.len()]);
-        self.variables.push(Variable { name, span: initial.span, owner: None, axes, domain, origin: Origin::Derived });
+        self.variables.push(Variable {
+            name,
+            span: initial.span,
+            owner: None,
+            axes,
+            domain,
+            origin: Origin::Derived,
+            part: None,
+        });
         self.setup.push(Setup::Variable(id, Fill::Each { names, value: initial }));
         id
     }

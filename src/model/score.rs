@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::{Domain, Expr, Fill, Model, Signal, SignalId, Statement, Type};
+use super::{Carries, Domain, Expr, Fill, Model, Signal, SignalId, Statement, Type};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::number::Rational;
 
@@ -64,7 +64,7 @@ impl Model {
         let local = self.add_local(Type::Number, Vec::new(), span);
         self.epilogue.push(Statement::Let(local, Fill::Each { names: Vec::new(), value: amount }));
         let axes = vec![Domain::Range(0, i64::from(Score::BITS) - 1)];
-        self.outputs.push(Signal { name: "(amount)".to_owned(), span, axes });
+        self.outputs.push(Signal { name: "(amount)".to_owned(), span, axes, carries: Carries::Truth });
         self.score = Some(Score { signal, amount: self.read_local(local), may_be_negative, table: Arc::default() });
     }
 }

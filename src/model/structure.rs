@@ -1,7 +1,7 @@
 //! What the text alone says about symmetry.
 //!
 //! A `proc` is not a number, so only the functions `id`, `proc`, `next`, `prev` and `dist` can tell processes apart.
-//! A permutation that respects every live call of them maps states, steps and errors onto themselves.
+//! Tables can too, where their entries differ. A permutation that respects every live use of these maps states, steps and errors onto themselves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,6 +15,8 @@ pub struct Structure {
     sorts: Sorts,
     /// The live calls that can tell processes apart, in text order.
     pub suspects: Vec<(Span, Identity)>,
+    /// The live reads of tables that can.
+    pub tables: Vec<Span>,
     /// One for each sort.
     distinctions: Vec<Distinctions>,
 }
@@ -30,6 +32,8 @@ struct Distinctions {
     named: BTreeSet<usize>,
     /// For comparisons such as `id(p) <= n`, how many processes lie below the line.
     cuts: BTreeSet<usize>,
+    /// For each table that tells any apart, a class for each process.
+    classes: BTreeSet<Vec<usize>>,
 }
 
 impl Structure {
@@ -41,19 +45,28 @@ impl Structure {
     pub fn with_claims(model: &Model, claims: &[&Expr]) -> Structure {
         let sorts = model.sorts.clone();
         let distinctions = sorts.all().map(|sort| Distinctions { processes: sorts.size(sort), ..Default::default() });
-        let mut structure = Structure { suspects: Vec::new(), distinctions: distinctions.collect(), sorts };
+        let mut structure =
+            Structure { suspects: Vec::new(), tables: Vec::new(), distinctions: distinctions.collect(), sorts };
         let (mut pending, mut called) = (claims.to_vec(), BTreeSet::new());
         model.each_behaviour_expr(&mut |expr| pending.push(expr));
         while let Some(expr) = pending.pop() {
-            if let ExprKind::Call(def, _) = expr.kind
-                && called.insert(def)
-            {
-                pending.push(&model.defs[def].body);
+            if let ExprKind::Call(def, _) = expr.kind {
+                let (table, is_new) = (model.expansions.tables.get(&def), called.insert(def));
+                structure.tables.extend(table.filter(|table| !table.classes.is_empty()).map(|_| expr.span));
+                match table {
+                    _ if !is_new => {}
+                    Some(table) => table.classes.iter().for_each(|(sort, classes)| {
+                        structure.distinctions[*sort].classes.insert(classes.clone());
+                    }),
+                    None => pending.push(&model.defs[def].body),
+                }
             }
             structure.note(expr).each_child(&mut |child| pending.push(child));
         }
         structure.suspects.sort_by_key(|suspect| suspect.0);
         structure.suspects.dedup();
+        structure.tables.sort();
+        structure.tables.dedup();
         structure
     }
 
@@ -113,14 +126,15 @@ impl Distinctions {
     }
 
     fn group(&self) -> Group {
-        let all_alike = self.named.is_empty() && self.cuts.is_empty();
+        let all_alike = self.named.is_empty() && self.cuts.is_empty() && self.classes.is_empty();
         match (self.numbered, self.ring) {
             (false, true) if all_alike => Group::cyclic(self.processes),
             (false, false) if all_alike => Group::symmetric(self.processes),
             (false, false) => {
-                let mut blocks: BTreeMap<Option<&usize>, Vec<usize>> = BTreeMap::new();
+                let mut blocks: BTreeMap<_, Vec<usize>> = BTreeMap::new();
                 for process in (0..self.processes).filter(|process| !self.named.contains(process)) {
-                    blocks.entry(self.cuts.range(..=process).next_back()).or_default().push(process);
+                    let classes: Vec<usize> = self.classes.iter().map(|classes| classes[process]).collect();
+                    blocks.entry((self.cuts.range(..=process).next_back(), classes)).or_default().push(process);
                 }
                 Group::product_of_symmetric(self.processes, &blocks.into_values().collect::<Vec<_>>())
             }

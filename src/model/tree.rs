@@ -4,8 +4,9 @@
 //! leading `proc` parameter. Nothing recurses, so every local has one id in the whole model.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use super::Table;
+use super::{Expansions, Part, Table};
 use crate::diagnostic::{Sources, Span};
 pub use crate::group::{PROC, SortId, Sorts};
 use crate::number::Rational;
@@ -54,6 +55,8 @@ pub struct Model {
     pub measures: Vec<Measure>,
     /// The `def` that the text's `deadlocked()` calls, if it has any.
     pub deadlock: Option<DefId>,
+    /// What the checker has expanded, as far as messages and the proof from the text need to know.
+    pub expansions: Arc<Expansions>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +99,16 @@ pub enum Domain {
 pub struct Signal {
     pub name: String,
     pub span: Span,
+    /// A signal with a value has one more axis, the last, on which the value is the index that is true.
     pub axes: Vec<Domain>,
+    pub carries: Carries,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carries {
+    Truth,
+    Value,
+    OptionalValue,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +119,8 @@ pub struct Variable {
     pub axes: Vec<Domain>,
     pub domain: Domain,
     pub origin: Origin,
+    /// Set if the text declares a record, a queue or an optional value, of which this holds one part.
+    pub part: Option<Part>,
 }
 
 /// Why a variable exists.
@@ -168,6 +182,8 @@ pub struct Rule {
     pub name: String,
     pub is_named: bool,
     pub fair: bool,
+    /// Whether it is `strong fair`. Then it is also `fair`.
+    pub is_strong: bool,
     /// Empty except under `schedule any`, where each binding is a move of its own.
     pub binders: Vec<(LocalId, Domain)>,
     /// With the binders' `where`. For `otherwise` it is `true`; under `schedule any`, that no other guard holds.

@@ -48,14 +48,16 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, context: &Context
 }
 
 /// What must be equal for two signals to match. A circuit's bits have no labels, so there only their order counts.
-fn keys(signals: &Signals, names: &[String], by_position: bool) -> Vec<String> {
+/// An input's bits mean a value only on a side that reads them as one.
+fn keys(signals: &Signals, names: &[String], by_position: bool, are_inputs: bool) -> Vec<String> {
     let key = |signal: u32| {
         let family = signals.locate(signal).0;
         let place = match by_position {
             true => format!(" {:?} {}", signals.processes_of(signal), signal as usize - signals.first(family)),
             false => signals.indexed_name(signal).split_off(signals.families()[family].name.len()),
         };
-        format!("{}{place}", names[family])
+        let carrier = signals.carrier(signal).filter(|carrier| are_inputs || by_position && !carrier.is_of_sort);
+        format!("{}{place} {:?}", names[family], carrier.map(|carrier| (carrier.is_optional, carrier.is_of_sort)))
     };
     signals.all().map(key).collect()
 }
@@ -92,7 +94,7 @@ pub fn match_signals(subjects: [&Subject; 2], pairs: &[Pair], context: &Context)
     let mut notes = Vec::new();
     let [inputs, outputs, movers] = kinds.map(|(kind, sides)| {
         let names = [partners(sides, pairs, has_pins, context), family_names(sides[1]).map(str::to_owned).collect()];
-        let keys = [0, 1].map(|side| keys(sides[side], &names[side], has_pins));
+        let keys = [0, 1].map(|side| keys(sides[side], &names[side], has_pins, kind == "inputs"));
         let found = [positions(&keys[0], &keys[1]), positions(&keys[1], &keys[0])];
         for side in [0, 1] {
             let unmatched: Vec<u32> =

@@ -104,9 +104,8 @@ fn add_rules(trace: &mut Trace, program: &Program) {
     for position in 0..trace.steps.len() {
         if let (Some(state), Some(_)) = (trace.state(position), trace.state(position + 1)) {
             let rules = program.rules_taken(&state.packed, &trace.steps[position].input).into_iter();
-            let line = |rule| program.model.sources.of(rule).position(rule).0;
             trace.steps[position].rules =
-                rules.map(|(instance, rule)| RuleTaken { instance, line: line(rule) }).collect();
+                rules.map(|(instance, rule)| RuleTaken::new(instance, rule, &program.model.sources)).collect();
         }
     }
 }

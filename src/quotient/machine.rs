@@ -68,9 +68,8 @@ impl<'m> Quotient<'m> {
         let movers = |families| Signals::new(real.sorts().clone(), families);
         let mut merged = Alphabet { movers: movers(Vec::new()), choice: None, ..real.clone() };
         if let Some(choice) = real.choice.as_ref().filter(|choice| choice.idle.is_some()) {
-            let moves = vec![Move { instance: 0, fair: false }; 2];
-            merged.movers =
-                movers(vec![Family { name: String::new(), axes: vec![Axis::Range(0, 1)], spellings: Vec::new() }]);
+            let moves = vec![Move { instance: 0, fairness: None }; 2];
+            merged.movers = movers(vec![Family::new(String::new(), vec![Axis::Range(0, 1)])]);
             merged.choice = Some(Arc::new(Choice { instances: choice.instances.clone(), moves, idle: Some(1) }));
         }
         Quotient { merged: Some(merged), ..self }

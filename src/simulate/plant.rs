@@ -87,6 +87,7 @@ impl<'s> Plant<'s> {
         let mut drive = load.map_or(Vec::new(), |load| model.adopt(load).body);
         history::record_block(&mut model, &mut drive)?;
         let probes = probe(&mut model)?;
+        model.assumes.splice(..0, model.expansions.one_value.clone());
         redirect(&mut drive, model.outputs.len());
         model.outputs.extend(model.inputs.clone());
         let sampler = Sampler::new(Rig { model: Arc::new(model), drive, probes });
@@ -110,15 +111,21 @@ impl<'s> Plant<'s> {
     /// The design's registers, and the variables that the text declares.
     pub fn describe(&self, place: &Place) -> Vec<(String, String)> {
         let (model, layout) = (&self.sampler.rig.model, &self.sampler.layout);
-        let variables = layout.describe(model, &place.variables).into_iter().enumerate();
-        let declared = variables.filter(|&(slot, _)| model.variables[layout.variable(slot)].origin == Origin::Declared);
+        let declared = layout.describe_those(model, &place.variables, |variable| variable.origin == Origin::Declared);
         let registers = self.design.into_iter().flat_map(|design| design.describe(&place.latches));
-        registers.chain(declared.map(|(_, variable)| variable)).collect()
+        registers.chain(declared).collect()
     }
 
     /// The model's `assume` at this position is false, or else one of the design's own.
     fn broken(&self, assume: Option<usize>) -> Stop {
         let model = &self.sampler.rig.model;
+        let misdriven = assume.and_then(|assume| model.inputs.iter().find(|it| it.span == model.assumes[assume].span));
+        if let (Some(input), Some(load)) = (misdriven, &self.load) {
+            let error = Diagnostic::error("E0423", format!("a step does not give `{}` exactly one value", input.name))
+                .at(load.span, "by this load")
+                .help("emit each element once in every step, or at most once if its type is optional");
+            return error.in_sources(&model.sources).into();
+        }
         let error = Diagnostic::error("E1202", "a simulated run breaks an assumption");
         let error = match assume {
             Some(assume) => error.at(model.assumes[assume].span, "this is false"),

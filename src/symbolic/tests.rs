@@ -317,8 +317,7 @@ fn claims_agree_with_the_explicit_engine() {
 /// The length of a shortest run to each bad step.
 fn distances(questions: Netlist, like: &Circuit) -> Vec<Option<usize>> {
     let signals = |pins: &[Pin]| {
-        let families =
-            pins.iter().map(|pin| Family { name: pin.name.clone(), axes: Vec::new(), spellings: Vec::new() });
+        let families = pins.iter().map(|pin| Family::new(pin.name.clone(), Vec::new()));
         Signals::new(like.alphabet().sorts().clone(), families.collect())
     };
     let mut alphabet = like.alphabet().clone();

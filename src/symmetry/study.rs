@@ -61,7 +61,9 @@ impl<'m> Study<'m> {
     ) -> Result<Study<'m>, Stop> {
         let model = &program.model;
         let constants = model.constants.iter().map(|constant| format!("{:?}", constant.value.kind));
-        let seed = constants.fold(Seed::default().with(&model.sources.first().text), Seed::with);
+        let tables = model.expansions.tables.values().map(|table| format!("{:?}", table.entries));
+        let texts = model.sources.0.iter().fold(Seed::default(), |seed, source| seed.with(&source.text));
+        let seed = constants.chain(tables).fold(texts, Seed::with);
         let known = Structure::of(model).group();
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
         // The scan has a bound of its own, and `--max-states` must not hide an error from it.

@@ -1,7 +1,9 @@
 //! What the grammar's actions call. A location in the grammar is the index of a token.
 
 use super::lexer::Token;
-use super::{Block, Expr, ExprKind, Item, ItemKind, MAX_DEPTH, Name, Operator, Statement, StatementKind};
+use super::{
+    Block, Domain, DomainKind, Expr, ExprKind, Item, ItemKind, MAX_DEPTH, Name, Operator, Statement, StatementKind,
+};
 use crate::diagnostic::Span;
 
 pub struct Builder<'a> {
@@ -27,6 +29,27 @@ impl<'a> Builder<'a> {
     pub fn name(&self, at: usize) -> Name {
         let span = self.tokens[at].span;
         Name { text: self.text[span.range()].to_owned(), span }
+    }
+
+    /// Its text is without the quotes.
+    pub fn string(&self, at: usize) -> Name {
+        let Name { text, span } = self.name(at);
+        Name { text: text.trim_matches('"').to_owned(), span }
+    }
+
+    pub fn argument(&mut self, start: usize, domain: Domain, end: usize) -> Expr {
+        match domain.kind {
+            DomainKind::Named(expr) => expr,
+            _ => self.expr(start, ExprKind::Type(Box::new(domain)), end),
+        }
+    }
+
+    pub fn queue(&mut self, queue: Expr, element: Domain) -> DomainKind {
+        if depth(&element) >= MAX_DEPTH {
+            self.too_deep.get_or_insert(queue.span);
+            return DomainKind::Bool;
+        }
+        DomainKind::Of(queue, Box::new(element))
     }
 
     pub fn item(&self, start: usize, kind: ItemKind, end: usize) -> Item {
@@ -61,6 +84,10 @@ impl<'a> Builder<'a> {
         }
         Block { statements, span, height }
     }
+}
+
+fn depth(domain: &Domain) -> usize {
+    if let DomainKind::Of(_, element) = &domain.kind { 1 + depth(element) } else { 1 }
 }
 
 /// Each `else if` counts as a level, since it is one in the typed tree.

@@ -5,7 +5,7 @@ use super::words::CONTEXTUAL_KEYWORDS;
 use crate::diagnostic::{Diagnostic, Span};
 
 const OPERATORS: &[&str] = &["=>", "||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%"];
-const EXPRESSION_STARTS: &[&str] = &["!", "-", "(", "true", "false", "none", "if", "proc", "NAME", "NUMBER"];
+const EXPRESSION_STARTS: &[&str] = &["!", "-", "(", "[", "true", "false", "none", "if", "proc", "NAME", "NUMBER"];
 const LONGEST_QUOTE: usize = 40;
 
 /// The place of a syntax error.
@@ -76,16 +76,39 @@ impl Site<'_> {
         if self.expects("NAME") {
             take("on", CONTEXTUAL_KEYWORDS, "");
         }
+        // An argument may be a type, but is seldom meant to be one.
+        if self.is_in_argument() {
+            take("bool", &[], "");
+            take("..", &["?"], "");
+        }
         let groups = [
             take("bool", &[EXPRESSION_STARTS, &["HOLE"]].concat(), "`proc`, `bool`, an enum or a range such as `0..3`"),
             take("HOLE", EXPRESSION_STARTS, "an expression"),
             take("NAME", &[], "a name"),
-            take("&&", &[OPERATORS, &["[", "(", "."]].concat(), "an operator"),
+            take(
+                "&&",
+                &[OPERATORS, &["[", "(", "."], if self.expects("..") { &["of"] } else { &[] }].concat(),
+                "an operator",
+            ),
         ];
-        let mut phrases: Vec<String> = terminals.iter().map(|terminal| format!("`{terminal}`")).collect();
+        let phrase = |terminal: &&str| match *terminal {
+            "STRING" => "a file's name in quotes".to_owned(),
+            _ => format!("`{terminal}`"),
+        };
+        let mut phrases: Vec<String> = terminals.iter().map(phrase).collect();
         phrases.extend(groups.into_iter().flatten().map(str::to_owned));
         let last = phrases.pop().unwrap_or_default();
         if phrases.is_empty() { last } else { format!("{} or {last}", phrases.join(", ")) }
+    }
+
+    /// Whether this is directly within the parentheses of a call, and not in a binder or a parameter.
+    pub fn is_in_argument(&self) -> bool {
+        let mut depth = 0;
+        let start = self.tokens[..self.at].iter().rev().find(|token| {
+            depth += i32::from(matches!(token.fixed(), ")" | "]")) - i32::from(matches!(token.fixed(), "(" | "["));
+            depth < 0 || depth == 0 && matches!(token.fixed(), "in" | ":" | ";")
+        });
+        start.is_some_and(|token| token.fixed() == "(")
     }
 
     pub fn unexpected(&self) -> Diagnostic {
@@ -153,7 +176,13 @@ impl Site<'_> {
 fn example(keyword: &str) -> Option<&'static str> {
     Some(match keyword {
         "model" => "model arbiter;",
+        "library" => "library parts;",
+        "import" => "import arbiters;` or `import \"parts.ptx\";",
         "const" => "const N = 3;",
+        "type" => "type Length = 1..4;",
+        "record" => "record Job { who: proc, size: 1..4 }",
+        "component" => "component Turns(S: sort, asks[S]: bool) { ... }",
+        "strong" => "strong fair rule name when guard -> { ... }",
         "processes" => "processes 3;",
         "enum" => "enum Phase { idle, busy }",
         "input" => "input reset, req[proc];",

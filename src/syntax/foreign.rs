@@ -10,7 +10,7 @@ pub fn recognise(text: &str) -> Option<Diagnostic> {
     let second = tokens.next().map_or("", |token| &text[token.span.range()]);
     let shares_extension = "it shares the extension `.ptx` with ptxc's models, and nothing else";
     let (what, note) = match (word, second) {
-        ("model" | "automaton", _) => return None,
+        ("model" | "library" | "automaton", _) => return None,
         (".", "version" | "target" | "address_size" | "visible" | "entry" | "func") => {
             ("NVIDIA PTX assembly", shares_extension)
         }

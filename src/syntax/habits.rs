@@ -48,7 +48,13 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["global", "reg", "logic"], "var", "a variable"),
     (&["var"], "let", "a name inside a block"),
     (&["assert", "invariant", "ltl"], "property", "a claim"),
-    (&["scalarset", "type"], "sort", "a set of interchangeable values"),
+    (&["scalarset"], "sort", "a set of interchangeable values"),
+    (&["typedef", "alias"], "type", "another name for a type"),
+    (&["struct", "structure"], "record", "a value with fields"),
+    (&["include", "use", "using", "require", "open"], "import", "reading a library"),
+    (&["class", "template", "entity", "generic"], "component", "a process with parameters"),
+    (&["package", "namespace"], "library", "a file of parts"),
+    (&["strongly"], "strong", "strong fairness"),
     (&["begin"], "{", "the start of a block"),
     (&["endmodule"], "}", "the end of a process"),
 ];
@@ -56,7 +62,7 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
 pub fn recognise(site: &Site) -> Option<Habit> {
     site.token(0)?;
     let recognisers =
-        [assignment, misplaced, reserved_word, declaration, rule, translation, expression, stray, misspelt];
+        [structure, assignment, misplaced, reserved_word, declaration, rule, translation, expression, stray, misspelt];
     recognisers.iter().find_map(|recogniser| recogniser(site))
 }
 
@@ -81,6 +87,40 @@ impl Habit {
     }
 }
 
+/// Values with structure, imports and temporal operators, as other languages write them.
+fn structure(site: &Site) -> Option<Habit> {
+    let after_operand = site.expects("&&");
+    Some(match (site.word(-1), site.word(0)) {
+        ("eventually", _) if after_operand && site.construct() == Some("property") => {
+            let error = Diagnostic::error("E0105", "there is no `eventually`").at(site.token(-1)?.span, "");
+            let help = "`true leadsto P` says that P comes again and again, and `Q leadsto P` that it follows each Q";
+            Habit { error: error.help(help), edit: None, sure: true }
+        }
+        (_, "#" | "`") if site.word(1) == "include" && site.expects("import") => {
+            let mut habit = advice(site, "a library is read with `import`", "write `import \"parts.ptx\";`");
+            if site.token(2).is_some_and(|file| file.kind == Kind::String) {
+                habit = habit.reading(site, 0, 3, &[Kind::Skipped]);
+            }
+            habit
+        }
+        (_, "." | ":" | "/") if site.word(-2) == "import" => advice(
+            site,
+            "an `import` names a whole library",
+            "write `import arbiters;`, or a file in quotes: `import \"parts.ptx\";`",
+        ),
+        (name @ ("len" | "head" | "tail" | "push"), "(") if site.word(-2) == "." => {
+            let call = if name == "push" { "q' = push(q, x);".to_owned() } else { format!("{name}(q)") };
+            advice(site, "a queue has functions, and no methods", format!("write `{call}`"))
+        }
+        (name, "{")
+            if after_operand && site.word(2) == ":" && site.token(-1)?.is_name() && site.token(1)?.is_name() =>
+        {
+            advice(site, "a record is built with parentheses", format!("write `{name}({}: ...)`", site.word(1)))
+        }
+        _ => return None,
+    })
+}
+
 fn assignment(site: &Site) -> Option<Habit> {
     let prime = [Kind::Fixed("'"), Kind::Fixed("=")];
     let target = || site.part().first().map_or("x", |first| &site.text[first.span.to(site.gap()).range()]);
@@ -103,7 +143,8 @@ fn assignment(site: &Site) -> Option<Habit> {
         (_, ".") if site.expects("'") => advice(
             site,
             "a variable is assigned by its plain name",
-            "a process assigns its own variables and the top-level ones; declare a shared variable at the top level",
+            "a record is assigned whole, as in `job' = Job(who: job.who, size: 1);`, a queue as in `q' = push(q, x);`, \
+             and a variable that processes share is declared at the top level",
         ),
         (_, ";") if site.expects("'") => {
             advice(site, "this statement does nothing", format!("write `emit {0};` or `{0}' = ...;`", target()))
@@ -126,7 +167,7 @@ fn misplaced(site: &Site) -> Option<Habit> {
     }
     let (top, in_process) = (site.expects("processes"), site.expects("when"));
     Some(match site.word(0) {
-        "when" | "otherwise" | "rule" | "fair" if top => {
+        "when" | "otherwise" | "rule" | "fair" | "strong" if top => {
             advice(site, "a rule stands inside a process", "put it in `process name { ... }`")
         }
         "emit" | "let" | "for" if top || in_process => advice(
@@ -134,7 +175,8 @@ fn misplaced(site: &Site) -> Option<Habit> {
             "a statement stands inside a rule",
             "put it in `when guard -> { ... }`, or in `otherwise -> { ... }` to run it in every step",
         ),
-        word @ ("const" | "enum" | "input" | "output" | "assume" | "property" | "sort" | "load" | "measure")
+        word @ ("enum" | "input" | "output" | "assume" | "property" | "sort" | "load" | "measure" | "type"
+        | "record" | "import" | "component")
             if in_process =>
         {
             advice(site, format!("`{word}` stands at the top level"), "move it out of the process")
@@ -199,7 +241,11 @@ fn declaration(site: &Site) -> Option<Habit> {
                 .reading(site, 0, 1, &[Kind::Fixed("=")])
                 .fix(site.span(), "=")
         }
-        (Some("var"), ":", "[") => advice(site, "a range has no brackets", variable),
+        (Some("var"), _, "..")
+            if site.part().windows(2).any(|pair| pair[0].fixed() == ":" && pair[1].fixed() == "[") =>
+        {
+            advice(site, "a range has no brackets", variable)
+        }
         (Some("let"), _, ":") if site.expects("=") => {
             advice(site, "a `let` has no written type", "write `let name = value;`")
         }
@@ -217,7 +263,7 @@ fn declaration(site: &Site) -> Option<Habit> {
 
 fn rule(site: &Site) -> Option<Habit> {
     let blocks = "write `when guard -> { x' = 1; y' = 2; }`, or `-> 1/2: { ... } | 1/2: { ... }`";
-    let in_rule = matches!(site.construct(), Some("when" | "otherwise" | "rule" | "fair"));
+    let in_rule = matches!(site.construct(), Some("when" | "otherwise" | "rule" | "fair" | "strong"));
     Some(match (site.word(-1), site.word(0)) {
         (_, "[") if site.expects("when") => advice(site, "a rule begins with `when`", blocks),
         (_, "'") if in_rule && site.word(1) == "=" => advice(site, "a rule's updates stand in a block", blocks),
@@ -251,8 +297,9 @@ fn translation(site: &Site) -> Option<Habit> {
     if site.word(-1) == "not" && site.expects("&&") {
         return respelt(site, -1, "negation", "!");
     }
+    let is_meant = |right: &str| site.expects(right) && !(right == ".." && site.is_in_argument());
     let &(_, right, what) =
-        TRANSLATIONS.iter().find(|(wrong, right, _)| wrong.contains(&site.word(0)) && site.expects(right))?;
+        TRANSLATIONS.iter().find(|(wrong, right, _)| wrong.contains(&site.word(0)) && is_meant(right))?;
     respelt(site, 0, what, right)
 }
 
@@ -262,12 +309,15 @@ fn expression(site: &Site) -> Option<Habit> {
         "==" | "!=" | "<" | "<=" | ">" | ">=" if after_operand => {
             advice(site, "comparisons do not chain", "write `a < b && b < c`, or put one in parentheses")
         }
-        "?" if matches!(site.word(1), "=" | "," | ")") => advice(
+        "?" if matches!(site.word(1), "=" | "," | ")" | ";" | "}") => advice(
             site,
-            "only `proc` and other sorts can take a `?`",
-            "give the type one more value to stand for none, or add a Boolean that says whether there is one",
+            "only a type with a name can take a `?`",
+            "name it first, as in `type Length = 1..4;`, and write `Length?`",
         )
         .reading(site, 0, 1, &[]),
+        _ if site.word(-1) == "?" && site.is_in_argument() => {
+            advice(site, "there is no `? :`", "write `if condition { a } else { b }`")
+        }
         "?" if after_operand => advice(site, "there is no `? :`", "write `if condition { a } else { b }`"),
         "^" | "**" if after_operand => {
             advice(site, format!("there is no `{}`", site.word(0)), "write `pow(a, n)`, or `a != b` for exclusive or")
@@ -297,7 +347,8 @@ fn expression(site: &Site) -> Option<Habit> {
 
 fn stray(site: &Site) -> Option<Habit> {
     let word = site.word(0);
-    let first = word.chars().next().filter(|_| site.token(0).is_some_and(|token| token.kind == Kind::Stray))?;
+    let is_stray = site.token(0).is_some_and(|token| matches!(token.kind, Kind::Stray | Kind::String));
+    let first = word.chars().next().filter(|_| is_stray)?;
     let refuse = |message: String, span, help: &str| Habit {
         error: Diagnostic::error("E0107", message).at(span, "").help(help),
         edit: None,
@@ -316,7 +367,8 @@ fn stray(site: &Site) -> Option<Habit> {
             let help = "a comment begins with `//`, and a constant is `const N = 3;`";
             refuse("`#` means nothing here".into(), span, help).reading(site, 0, count, &[]).fix(span, "//")
         }
-        '"' => refuse("there are no strings".into(), span, "write a name without quotes"),
+        '"' if site.word(-1) == "import" => refuse("this name never ends".into(), span, "close it with `\"`"),
+        '"' => refuse("only an `import` takes a string".into(), span, "write a name without quotes"),
         _ if first.is_ascii_graphic() => return None,
         _ => {
             let message = format!("the character U+{:04X} is not part of the language", first as u32);

@@ -15,6 +15,9 @@ pub enum Kind {
     Name,
     #[regex(r"[0-9]+(\.[0-9]+)?")]
     Number,
+    /// The name of a file. It has no escapes.
+    #[regex(r#""[^"\r\n]*""#)]
+    String,
     /// A keyword or a symbol.
     #[regex(r"[-+*/%!<>=|;:,.?'(){}\[\]]|->|=>|==|!=|<=|>=|&&|\|\||\.\.", |lexer| spelling(SYMBOLS, lexer.slice()))]
     Fixed(Spelling),

@@ -17,11 +17,11 @@ const HORIZON: usize = 24;
 /// What one parse costs beyond its tokens, counted in tokens: mostly listing what was expected.
 const ATTEMPT: usize = 500;
 
-const TOP_LEVEL: &[&str] =
-    &["const", "processes", "schedule", "enum", "input", "output", "assume", "process", "property"];
+const TOP_LEVEL: &[&str] = &["processes", "schedule", "enum", "input", "output", "assume", "process", "property"];
 /// These begin an item or a rule only before a name.
-const CONTEXTUAL_OPENERS: &[&str] = &["sort", "load", "measure", "fair", "rule"];
-const OPENERS: &[&str] = &["var", "init", "def", "when", "otherwise", "emit", "let"];
+const CONTEXTUAL_OPENERS: &[&str] =
+    &["sort", "load", "measure", "strong", "fair", "rule", "type", "record", "import", "component"];
+const OPENERS: &[&str] = &["const", "var", "init", "def", "when", "otherwise", "emit", "let"];
 
 fn insertions() -> impl Iterator<Item = Vec<Kind>> {
     let symbols = [";", ")", "]", ",", "}", ":", "->", "=", "{", "} }", "} } }"];

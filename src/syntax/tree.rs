@@ -14,6 +14,8 @@ pub enum Form {
 #[derive(Clone, Debug, Default)]
 pub struct File {
     pub form: Form,
+    /// It begins with `library`, and is otherwise read as a model is.
+    pub is_library: bool,
     /// Without syntax errors, the first is the only [`ItemKind::Header`].
     pub items: Vec<Item>,
     pub comments: Vec<Span>,
@@ -26,7 +28,7 @@ pub struct File {
 }
 
 impl File {
-    /// The name after `model` or `automaton`.
+    /// The name after `model`, `library` or `automaton`.
     pub fn name(&self) -> Option<&Name> {
         self.items.iter().find_map(|item| if let ItemKind::Header(name) = &item.kind { Some(name) } else { None })
     }
@@ -50,13 +52,34 @@ pub enum ItemKind {
     Header(Name),
     Const(Name, Expr),
 
-    // In a model. A process holds `Var`s, `Init`s, `Def`s and `Rule`s, and a rule stands nowhere else.
+    // In a model. A process or a component holds constants, `Var`s, `Init`s, `Def`s and `Rule`s, and a rule stands
+    // nowhere else.
+    Import {
+        name: Name,
+        is_file: bool,
+    },
+    /// A constant with axes.
+    Table(Array, Expr),
+    Type(Name, Domain),
+    Record(Name, Vec<Binder>),
+    Component {
+        name: Name,
+        parameters: Vec<Parameter>,
+        body: Vec<Item>,
+    },
+    /// `process name = component(arguments);`
+    Instance {
+        name: Name,
+        own: Option<Own>,
+        component: Name,
+        arguments: Vec<Expr>,
+    },
     Processes(Expr),
     Schedule(Schedule),
     Sort(Name, Expr),
     Enum(Name, Vec<Name>),
-    Inputs(Vec<Array>),
-    Outputs(Vec<Array>),
+    Inputs(Vec<Signal>),
+    Outputs(Vec<Signal>),
     Assume(Expr),
     Process {
         name: Name,
@@ -74,7 +97,7 @@ pub enum ItemKind {
     Init(Array, Expr),
     Def {
         name: Name,
-        parameters: Vec<Binder>,
+        parameters: Vec<Parameter>,
         body: Expr,
     },
     Rule(Rule),
@@ -105,6 +128,26 @@ pub enum Schedule {
 pub struct Own {
     pub name: Name,
     pub sort: Option<Domain>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub array: Array,
+    pub domain: Option<Domain>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub array: Array,
+    /// `None` for `const`. The words `sort` and `type` are read as names.
+    pub domain: Option<Domain>,
+}
+
+/// `fair` or `strong fair`.
+#[derive(Clone, Copy, Debug)]
+pub struct Fair {
+    pub span: Span,
+    pub is_strong: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -163,10 +206,12 @@ pub struct Domain {
 pub enum DomainKind {
     Proc,
     MaybeProc,
-    /// Right only if it is the name of a sort.
     Maybe(Name),
     Bool,
-    /// Right only if it is the name of an enum or a sort.
+    MaybeBool,
+    /// Right only as `queue(n) of element`.
+    Of(Expr, Box<Domain>),
+    /// Right only if it is the name of a type.
     Named(Expr),
     Range(Expr, Expr),
 }
@@ -195,7 +240,7 @@ pub enum Claim {
 pub struct Rule {
     /// From its start to the end of the guard.
     pub head: Span,
-    pub fair: Option<Span>,
+    pub fair: Option<Fair>,
     pub name: Option<Name>,
     pub binders: Option<Binders>,
     pub guard: Option<Expr>,
@@ -224,7 +269,7 @@ pub struct Statement {
 #[derive(Clone, Debug)]
 pub enum StatementKind {
     Assign(Indexed, Expr),
-    Emit(Indexed),
+    Emit(Indexed, Option<Expr>),
     Let(Array, Expr),
     /// The `if` and each `else if`, then the `else`.
     If(Vec<(Expr, Block)>, Option<Block>),
@@ -275,8 +320,17 @@ pub enum ExprKind {
     None,
     Parenthesized(Box<Expr>),
     Read(Indexed),
-    /// `process[instance].member[indices]`
-    Member(Box<Indexed>, Box<Indexed>),
+    /// `process[instance].member[indices]`, or a field of a record.
+    Member(Box<Expr>, Box<Indexed>),
+    List(Vec<Expr>),
+    /// `[binders: element]`
+    Comprehension(Binders, Box<Expr>),
+    /// `name(field: value, ...)`
+    Record(Name, Vec<(Name, Expr)>),
+    /// An argument that can only be a type.
+    Type(Box<Domain>),
+    /// `{ let ...; result }`, the whole body of a `def`.
+    Lets(Vec<(Array, Expr)>, Box<Expr>),
     /// Also `proc(n)`.
     Call(Name, Vec<Expr>),
     /// `name(binders)` or `name(binders: body)`
@@ -309,7 +363,12 @@ pub enum Operator {
 impl Domain {
     pub fn exprs(&self) -> Vec<&Expr> {
         match &self.kind {
-            DomainKind::Proc | DomainKind::MaybeProc | DomainKind::Maybe(_) | DomainKind::Bool => Vec::new(),
+            DomainKind::Proc
+            | DomainKind::MaybeProc
+            | DomainKind::Maybe(_)
+            | DomainKind::Bool
+            | DomainKind::MaybeBool => Vec::new(),
+            DomainKind::Of(queue, element) => [vec![queue], element.exprs()].concat(),
             DomainKind::Named(name) => vec![name],
             DomainKind::Range(low, high) => vec![low, high],
         }
@@ -328,8 +387,19 @@ impl ExprKind {
         match self {
             ExprKind::Number(_) | ExprKind::Bool(_) | ExprKind::None | ExprKind::Missing => Vec::new(),
             ExprKind::Parenthesized(inner) | ExprKind::Not(inner) | ExprKind::Negate(inner) => vec![inner],
-            ExprKind::Read(Indexed { indices: parts, .. }) | ExprKind::Call(_, parts) => parts.iter().collect(),
-            ExprKind::Member(process, member) => process.indices.iter().chain(&member.indices).collect(),
+            ExprKind::Read(Indexed { indices: parts, .. }) | ExprKind::Call(_, parts) | ExprKind::List(parts) => {
+                parts.iter().collect()
+            }
+            ExprKind::Member(whole, member) => [&**whole].into_iter().chain(&member.indices).collect(),
+            ExprKind::Comprehension(binders, element) => binders.exprs().chain([&**element]).collect(),
+            ExprKind::Record(_, fields) => fields.iter().map(|(_, value)| value).collect(),
+            ExprKind::Type(domain) => domain.exprs(),
+            ExprKind::Lets(lets, result) => {
+                let parts = lets
+                    .iter()
+                    .flat_map(|(array, value)| array.axes.iter().flat_map(|axis| axis.domain.exprs()).chain([value]));
+                parts.chain([&**result]).collect()
+            }
             ExprKind::Aggregate(_, binders, body) => binders.exprs().chain(body.as_deref()).collect(),
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             ExprKind::Binary(_, left, right) => vec![left, right],

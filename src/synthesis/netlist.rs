@@ -44,7 +44,7 @@ fn mover_bits(alphabet: &Alphabet) -> usize {
 /// The input signals, and then the mover's number in binary.
 pub fn flat_inputs(alphabet: &Alphabet) -> Signals {
     let axes = vec![Axis::Range(0, mover_bits(alphabet) as i64 - 1)];
-    let mover = (mover_bits(alphabet) > 0).then(|| Family { name: "(mover)".to_owned(), axes, spellings: Vec::new() });
+    let mover = (mover_bits(alphabet) > 0).then(|| Family::new("(mover)", axes));
     Signals::new(alphabet.sorts().clone(), alphabet.inputs.families().iter().cloned().chain(mover).collect())
 }
 

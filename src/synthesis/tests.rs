@@ -11,7 +11,7 @@ use crate::ir::{Input, Letter, Machine, Place, Runner, State, has_bit};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::number::Rational;
-use crate::testing::{compile, random_model, random_protocol, seeded};
+use crate::testing::{compile, random_model, random_protocol, random_structured, seeded};
 
 fn unbounded() -> Budget {
     Budget::unbounded(&Limits::default())
@@ -104,7 +104,7 @@ fn compare_steps(text: &str, coins: Coins, steps: usize) -> Result<[usize; 2], L
 }
 
 fn models() -> impl Iterator<Item = String> {
-    seeded(120, random_model).chain(seeded(60, random_protocol))
+    seeded(120, random_model).chain(seeded(60, random_protocol)).chain(seeded(20, random_structured))
 }
 
 #[test]

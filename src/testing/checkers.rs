@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use num_traits::Zero;
 
 use super::oracle::{Comparison, Table};
-use super::{compile, sound_models, sound_protocols};
+use super::{compile, sound_models, sound_protocols, sound_structured};
 use crate::group::{Group, Permutation};
 use crate::limits::Limits;
 use crate::lower::Program;
@@ -78,7 +78,7 @@ fn assert_checks(text: &str, table: &Table, start: Start, outcomes: &mut BTreeSe
 #[test]
 fn check_agrees_with_the_oracle() {
     let mut outcomes = BTreeSet::new();
-    for (text, table) in sound_models(45, 10).chain(sound_protocols(20, 8)) {
+    for (text, table) in sound_models(45, 10).chain(sound_protocols(20, 8)).chain(sound_structured(15, 6)) {
         assert_checks(&text, &table, Start::Initial, &mut outcomes);
     }
     let wanted = [Ok(Method::Structural), Ok(Method::StatePermutation), Ok(Method::LinearAlgebra), Err(1), Err(2)];
@@ -98,7 +98,10 @@ fn check_from_a_uniform_or_steady_start_agrees_with_the_oracle() {
 #[test]
 fn the_largest_group_is_the_oracles() {
     let mut proper = 0;
-    let models = sound_models(70, 8).filter(|(_, table)| table.processes > 2).chain(sound_protocols(30, 8));
+    let models = sound_models(70, 8)
+        .filter(|(_, table)| table.processes > 2)
+        .chain(sound_protocols(30, 8))
+        .chain(sound_structured(15, 6));
     for (position, (text, table)) in models.enumerate() {
         let (program, notion) = (Program::new(compile(&text)), Notion::ALL[position % 4]);
         let depth = (notion == Notion::Parikh || position % 3 == 0).then_some(2);

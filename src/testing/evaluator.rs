@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::oracle::{Distribution, Table, Unbuilt};
-use super::{compile, random_model, random_protocol, seeded};
+use super::{compile, random_model, random_protocol, random_structured, seeded};
 use crate::ir::{Explorer, Input, Runner, SINK, Transducer};
 use crate::limits::{Limits, Stop};
 use crate::lower::Program;
@@ -43,7 +43,7 @@ fn assert_same_steps(text: &str, table: &Table, program: &Program, transducer: &
 #[test]
 fn the_evaluator_agrees_with_the_oracle() {
     let (mut sound, mut faulty) = (0, 0);
-    for text in seeded(80, random_model).chain(seeded(60, random_protocol)) {
+    for text in seeded(80, random_model).chain(seeded(60, random_protocol)).chain(seeded(20, random_structured)) {
         let program = Program::new(compile(&text));
         let expected = Table::build(&program.model);
         if expected.as_ref().is_err_and(|unbuilt| *unbuilt == Unbuilt::TooLarge) {

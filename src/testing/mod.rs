@@ -9,8 +9,10 @@ pub mod oracle;
 mod phrases;
 pub mod protocols;
 pub mod searches;
+mod structures;
 
 pub use self::generate::{random_model, random_protocol};
+pub use self::structures::random_structured;
 use crate::diagnostic::Source;
 use crate::ir::{Explorer, Transducer};
 use crate::limits::Limits;
@@ -45,6 +47,11 @@ pub fn sound_models(count: u64, max_states: usize) -> impl Iterator<Item = (Stri
 /// As [`sound_models`], of [`random_protocol`]s.
 pub fn sound_protocols(count: u64, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
     tabulated(seeded(count, random_protocol), max_states)
+}
+
+/// As [`sound_models`], of those of [`random_structured`].
+pub fn sound_structured(count: u64, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
+    tabulated(seeded(count, random_structured), max_states)
 }
 
 /// A text for each of [`seeds`], with its seed in a comment.

@@ -158,7 +158,7 @@ impl<'r> Writer<'r> {
     }
 
     /// An expression within the kind, unless the writer slips. A process may take a draw, whatever the budget.
-    fn of(&mut self, kind: Kind, depth: usize) -> String {
+    pub fn of(&mut self, kind: Kind, depth: usize) -> String {
         match kind {
             Kind::Bool => self.truth(depth),
             Kind::Bit | Kind::Small if self.slips() => self.integer(depth),
@@ -336,7 +336,7 @@ impl<'r> Writer<'r> {
 
     /// `rule r1(p in proc where ...) `, whose binders stay in scope.
     pub fn rule_head(&mut self, position: usize) -> String {
-        let head = format!("{}rule r{position}", self.pick(&["", "fair "]));
+        let head = format!("{}rule r{position}", self.pick(&["", "", "fair ", "strong fair "]));
         let kinds = self.pick(&[&[][..], &[], &[Kind::Proc], &[Kind::Proc], &[Kind::Colour], &[Kind::Bool, Kind::Bit]]);
         let mut binders = Vec::new();
         for &kind in kinds {

@@ -80,8 +80,8 @@ impl Observer<'_> {
         if let Observed::Model(program) = &self.observed {
             for step in &mut trace.steps {
                 let rules = step.state.iter().flat_map(|state| program.rules_taken(&state.packed, &step.input));
-                let line = |rule| program.model.sources.of(rule).position(rule).0;
-                step.rules = rules.map(|(instance, rule)| RuleTaken { instance, line: line(rule) }).collect();
+                step.rules =
+                    rules.map(|(instance, rule)| RuleTaken::new(instance, rule, &program.model.sources)).collect();
             }
         }
         self.hide_claim(&mut trace);

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod arbiters;
 mod audit;
 mod beyond;
 mod buses;
@@ -22,6 +23,7 @@ mod manual;
 mod measure;
 mod registers;
 mod released;
+mod reuse;
 mod run;
 mod structure;
 mod sweep;

@@ -1,7 +1,7 @@
-" Whether the buffer's first word outside comments is `model` or `automaton`.
+" Whether the buffer's first word outside comments is `model`, `library` or `automaton`.
 function! ptxc#HasHeader() abort
   let code = substitute(join(getline(1, 500), "\n"), "//[^\n]*" . '\|/\*.\{-}\%(\*/\|$\)', ' ', 'g')
-  return code =~# '^[[:space:]]*\%(model\|automaton\)\>'
+  return code =~# '^[[:space:]]*\%(model\|library\|automaton\)\>'
 endfunction
 
 " The line on which a block comment that is still open at line a:number began, or 0.

@@ -12,13 +12,14 @@ syntax keyword ptxcType bool proc
 syntax keyword ptxcConstant false none true
 
 syntax match ptxcOperator "\.\.\|[-+*/%!<>=|&'?]"
+syntax match ptxcString '"[^"]*"'
 syntax match ptxcNumber "\<\d\+\%(\.\d\+\)\=\>"
 syntax match ptxcBuiltIn "\v<%(abs|argmax|argmin|count|deadlocked|dist|exists|flip|floor|forall|id|max|min|moves)\ze\s*\("
-syntax match ptxcBuiltIn "\v<%(next|past|pow|prev|shuffle|sum|uniform|weighted)\ze\s*\("
+syntax match ptxcBuiltIn "\v<%(head|int|len|next|past|pow|prev|push|shuffle|sum|tail|uniform|weighted)\ze\s*\("
 
 " These words are names too. They are keywords where an operand follows, which cannot follow a name.
-let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|of|per|under|until|when|where|within)>|!\=)@!%(\k|[(!])'
-execute 'syntax match ptxcDeclaration "\v<%(automaton|fair|load|measure|on|rule|sort|start|state)' . s:operand . '"'
+let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|of|per|under|until|when|where|within)>|!\=)@!%(\k|[(!"])'
+execute 'syntax match ptxcDeclaration "\v<%(automaton|component|fair|import|library|load|measure|on|record|rule|sort|start|state|strong|type)' . s:operand . '"'
 execute 'syntax match ptxcKeyword "\v<%(at|average|before|chance|delay|drives|fresh|holds|least|most|new|of|per|quantile|read|total|under|until)' . s:operand . '"'
 
 syntax keyword ptxcTodo contained TODO FIXME
@@ -34,6 +35,7 @@ highlight default link ptxcRepeat Repeat
 highlight default link ptxcType Type
 highlight default link ptxcConstant Constant
 highlight default link ptxcOperator Operator
+highlight default link ptxcString String
 highlight default link ptxcNumber Number
 highlight default link ptxcBuiltIn Function
 highlight default link ptxcTodo Todo

@@ -22,6 +22,7 @@ function! s:Detection() abort
         \ ['.ptxc', [], 1],
         \ ['.ptx', ["\ufeff// a\r", "/* b\r", " */ model m;\r"], 1],
         \ ['.ptx', ['automaton a;'], 1],
+        \ ['.ptx', ['library l;'], 1],
         \ ['.ptx', ['// model m;', '/*', 'model m; */', '.version 8.0'], 0],
         \ ['.ptx', ['<?xml version="1.0"?>', '<pretext>', 'model m;', '</pretext>'], 0],
         \ ]

@@ -1,4 +1,4 @@
-const HEADER = /^(?:\s|\/\/.*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:model|automaton)\b/;
+const HEADER = /^(?:\s|\/\/.*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:model|library|automaton)\b/;
 
 /** NVIDIA's assembly and PreTeXt also end in `.ptx`, but neither starts with one of our two headers. */
 export function startsLikePtxc(text: string): boolean {

@@ -1,6 +1,7 @@
 //! How likely each set of driven inputs is in one step, as a product of independent parts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use crate::budget::Budget;
 use crate::ir::Letter;
@@ -95,6 +96,25 @@ impl Traffic {
                 self.joints.push(part);
             }
         }
+    }
+
+    /// The fewest and the most of some driven inputs that can be true together.
+    pub fn how_many(&self, signals: &Range<u32>) -> [usize; 2] {
+        let (mut fewest, mut most, mut joints) = (0, 0, BTreeSet::new());
+        for signal in signals.clone() {
+            match self.sources[signal as usize] {
+                Source::Fixed(false) => {}
+                Source::Fixed(true) => (fewest, most) = (fewest + 1, most + 1),
+                Source::Free | Source::Coin(_) => most += 1,
+                Source::Joint(joint) => _ = joints.insert(joint),
+            }
+        }
+        for joint in joints {
+            let counts = self.joints[joint].iter().map(|it| it.0.iter().filter(|it| signals.contains(it)).count());
+            fewest += counts.clone().min().unwrap_or(0);
+            most += counts.max().unwrap_or(0);
+        }
+        [fewest, most]
     }
 
     /// The probability that an input of a joint is true, given the values of some others.

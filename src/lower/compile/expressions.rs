@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Compiler;
 use super::places::Expected;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::lower::code::{Code, Int, Op, narrow};
 use crate::lower::frame::{Eval, Frame, Remembered};
 use crate::lower::movers::instances;
@@ -59,7 +59,7 @@ impl Compiler<'_> {
                     Ok(all_move || first + own == i64::from(alphabet.instance_of(frame.mover)))
                 })
             }
-            ExprKind::Call(def, arguments) => return self.call(*def, arguments),
+            ExprKind::Call(def, arguments) => return self.call(*def, arguments, expr.span),
             ExprKind::Unary(operator, operand) => return self.unary(*operator, operand),
             ExprKind::Logic(operator, ..) => {
                 let decisive = *operator != Logic::And;
@@ -159,8 +159,10 @@ impl Compiler<'_> {
         compiled
     }
 
-    fn call(&mut self, id: DefId, arguments: &[Expr]) -> Code {
+    fn call(&mut self, id: DefId, arguments: &[Expr], span: Span) -> Code {
         let def = self.compiled_def(id);
+        let is_elsewhere = self.model.defs[id].body.span.file != span.file;
+        let used = self.model.expansions.def_uses.get(&id).copied().or(is_elsewhere.then_some(span));
         self.may_fail_unless(!def.may_fail);
         let parameters = &self.model.defs[id].parameters;
         let argument = |(value, &(local, domain))| self.within(value, domain, Expected::Argument(local));
@@ -179,9 +181,11 @@ impl Compiler<'_> {
             Some(bounds) => Code::Int(Int::new(bounds, move |frame| {
                 pass(frame)?;
                 let Code::Int(body) = &def.body else { unreachable!("it has integer bounds") };
-                body.eval(frame)
+                body.eval(frame).map_err(|trap| frame.mark_use(trap, used))
             })),
-            None => Code::fraction(move |frame| pass(frame).and_then(|()| def.body.eval(frame))),
+            None => Code::fraction(move |frame| {
+                pass(frame).and_then(|()| def.body.eval(frame).map_err(|trap| frame.mark_use(trap, used)))
+            }),
         }
     }
 

@@ -3,8 +3,10 @@
 use super::Compiler;
 use super::expressions::binary;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::bits;
 use crate::lower::code::{Code, Int, Op};
 use crate::lower::frame::{Frame, Trap};
+use crate::lower::movers::signals;
 use crate::model::arithmetic::ArithmeticError;
 use crate::model::{Domain, Expr, LocalId, PROC, SignalId, SortId, VariableId};
 use crate::number::Rational;
@@ -47,6 +49,15 @@ pub fn misfit(frame: &mut Frame, value: Rational, span: Span, domain: Domain, ex
     let (low, high) = model.bounds(domain);
     let outside = |what: String| Diagnostic::error("E0405", what).at(span, format!("this is {value}"));
     let error = match expected {
+        Expected::Argument(local) if let Some(fault) = model.expansions.faults.get(&local) => {
+            let outputs = signals(model, &model.outputs);
+            let is_its =
+                |&signal: &u32| (signal as usize) < outputs.len() && Some(outputs.locate(signal).0) == fault.output;
+            match outputs.names(&bits(&frame.letter).filter(is_its).collect::<Vec<_>>()).join(", ") {
+                emitted if emitted.is_empty() => fault.error.clone(),
+                emitted => fault.error.clone().note(format!("the step emits {emitted}")),
+            }
+        }
         _ if let Domain::Proc(sort) = domain => {
             let what = if sort == PROC {
                 "a process".to_owned()

@@ -130,7 +130,9 @@ impl<'p> ModelStepper<'p> {
     /// Adds the file, and which of several instances ran into the error.
     fn placed(&self, error: Diagnostic) -> Diagnostic {
         let (model, instance) = (&self.program.model, self.frame.instance);
-        let error = error.in_sources(&model.sources);
+        let used =
+            self.program.instances.get(instance as usize).and_then(|it| model.expansions.process_uses.get(&it.process));
+        let error = used.into_iter().copied().fold(error, Diagnostic::used_at).in_sources(&model.sources);
         match self.program.instances.get(instance as usize) {
             Some(&Instance { process, .. })
                 if model.processes[process].own.is_some() && !error.is_about(Topic::Conflict) =>

@@ -1,14 +1,15 @@
 //! Calls: built-in functions, aggregates and draws.
 
 use super::expressions::Typed;
-use super::names::suggest;
+use super::names::{Meaning, suggest};
 use super::places::{Access, Place};
 use super::types::definite_sort;
+use super::values::{Value, number};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::builtins::{BUILT_INS, BuiltIn, Operation};
+use crate::model::builtins::{BUILT_INS, BuiltIn, Operation, QueueFunction};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, PROC, SortId, Type};
+use crate::model::{Aggregate, Arithmetic, Binders, Expr, ExprKind, Identity, PROC, Shape, SortId, Type};
 use crate::syntax::{self, Name};
 
 impl<'a> Checker<'a> {
@@ -17,17 +18,28 @@ impl<'a> Checker<'a> {
         self.find(&name.text).filter(|&id| self.symbols[id].callable)
     }
 
-    pub(super) fn call(&mut self, name: &Name, arguments: &'a [syntax::Expr], span: Span) -> Typed {
+    pub(super) fn call(&mut self, name: &Name, arguments: &'a [syntax::Expr], span: Span) -> Option<Value> {
         if let Some(id) = self.function(name) {
             self.index.references.push((name.span, id));
             return self.call_def(id, self.own_instance(id, name.span), arguments, span);
         }
-        if let Some(id) = self.find(&name.text).filter(|&id| self.declaration(id).role == Role::Sort)
-            && let [number] = arguments
+        let is_sort = self.find(&name.text).is_some_and(|id| self.declaration(id).role == Role::Sort);
+        if let Some(Operation::Queue(function)) = BuiltIn::operation(&name.text, false).filter(|_| !is_sort)
+            && arguments.len() == if function == QueueFunction::Push { 2 } else { 1 }
+        {
+            return self.queue_function(function, arguments, span);
+        }
+        let (kind, ty) = self.scalar_call(name, arguments, span)?;
+        Some(Expr { kind, ty, span }.into())
+    }
+
+    fn scalar_call(&mut self, name: &Name, arguments: &'a [syntax::Expr], span: Span) -> Typed {
+        if let (Some(id), [number]) = (self.find(&name.text), arguments)
+            && let sort = self.as_sort(id, span)
+            && (sort.is_some() || self.declaration(id).role == Role::Sort)
         {
             self.index.references.push((name.span, id));
-            let sort = self.as_sort(id, span)?;
-            return self.element(sort, number, span);
+            return self.element(sort?, number, span);
         }
         if let ("proc", [number]) = (name.text.as_str(), arguments) {
             return self.element(PROC, number, span);
@@ -56,7 +68,11 @@ impl<'a> Checker<'a> {
                 Some((ExprKind::Past(Box::new(condition)), Type::Bool))
             }
             (Operation::Deadlocked, []) => self.deadlocked(span),
-            (Operation::Shuffle, _) if self.sort_of_shuffle(arguments).is_some_and(|sort| sort != PROC) => {
+            (Operation::Int, [condition]) => Some((
+                self.expect(condition, Type::Bool)?.choosing(number(1, span), number(0, span)).kind,
+                Type::Number,
+            )),
+            (Operation::Shuffle, [_]) if self.sort_of_shuffle(arguments).is_some() => {
                 let (call, sort) = (self.quote(span), self.quote(arguments[0].span));
                 let error = Diagnostic::error("E0308", format!("`{call}` gives a whole array over `{sort}`"));
                 self.fail(error.at(span, "not allowed here").help(format!("write `let order = {call};`")))
@@ -72,7 +88,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn refuse_call<T>(&mut self, name: &Name, span: Span) -> Option<T> {
+    pub(super) fn refuse_call<T>(&mut self, name: &Name, span: Span) -> Option<T> {
         let text = name.text.as_str();
         if self.is_excused(name) && BuiltIn::named(text).is_none() {
             return None;
@@ -80,13 +96,20 @@ impl<'a> Checker<'a> {
         let error = match (self.find(text), BuiltIn::named(text)) {
             (Some(id), usage) if usage.is_none() || self.symbols[id].callable => {
                 self.index.references.push((name.span, id));
-                let declaration = self.declaration(id);
+                let declaration = self.declaration(id).clone();
                 let (what, help) = match declaration.role {
                     Role::Def if self.symbols[id].callable => {
-                        ("an aggregate", "give it one value for each parameter".to_owned())
+                        ("an aggregate", "give it one value for each parameter, in order".to_owned())
                     }
                     Role::Def => ("one with parameters", format!("write `{text}` without parentheses")),
                     Role::Sort => ("such a function", format!("`{text}(n)` is its element with the number n")),
+                    Role::Record if let Some(Meaning::Type(Shape::Record(record))) = self.resolve(id, span) => {
+                        ("a function", format!("name each field: `{}`", super::structures::usage(&record)))
+                    }
+                    Role::Type | Role::Record => {
+                        ("a function", "a value needs no conversion to have its type".to_owned())
+                    }
+                    Role::Component => ("a function", format!("make a process from it: `process name = {text}(...);`")),
                     Role::Constant => ("a function", format!("write `{text}` without parentheses")),
                     _ => ("a function", format!("indices stand in square brackets: `{text}[...]`")),
                 };
@@ -99,7 +122,10 @@ impl<'a> Checker<'a> {
                 .at(span, "")
                 .note(format!("it gives {}", built_in.meaning))
                 .help(format!("the form is `{}`", built_in.usage().join("` or `"))),
-            _ => self.unknown_function(name),
+            _ => {
+                self.report_name(self.unknown_function(name));
+                return None;
+            }
         };
         self.fail(error)
     }
@@ -108,6 +134,15 @@ impl<'a> Checker<'a> {
         let error =
             Diagnostic::error("E0201", format!("unknown function `{}`", name.text)).at(name.span, "not declared");
         let help = match name.text.as_str() {
+            _ if let Some(error) = self.missing_import(&name.text, &error) => return error,
+            "eventually" => {
+                "`true leadsto P` says that P comes again and again, and `Q leadsto P` that it follows each Q"
+            }
+            "pop" | "dequeue" | "rest" => {
+                "`head(q)` is the first element of a queue, and `tail(q)` the queue without it"
+            }
+            "enqueue" | "append" => "write `push(q, x)`",
+            "length" | "size" | "empty" => "`len(q)` is the length of a queue",
             "ceil" => "write `-floor(-x)`",
             "round" => "write `floor(x + 1/2)`",
             "mod" => "write `a % n`",
@@ -115,7 +150,7 @@ impl<'a> Checker<'a> {
             "all" | "every" => "write `forall(p in proc: ...)`",
             "rand" | "random" | "choose" | "bernoulli" => "the draws are `flip`, `uniform`, `weighted` and `shuffle`",
             _ => {
-                let declared = self.names_under(self.scope.process).chain(self.names_under(None));
+                let declared = self.visible_names();
                 let functions = declared.filter(|name| self.find(name).is_some_and(|id| self.symbols[id].callable));
                 return suggest(error, name, functions.chain(BUILT_INS.iter().map(|built_in| built_in.name)));
             }

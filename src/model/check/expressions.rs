@@ -1,9 +1,11 @@
 //! Literals and operators.
 
 use super::Checker;
+use super::conversions::none;
 use super::types::{adopt_sort, join};
+use super::values::{Form, Value};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::{Arithmetic, Compare, Expr, ExprKind, Logic, NONE, PROC, Type, Unary};
+use crate::model::{Arithmetic, Compare, Expr, ExprKind, Logic, Type, Unary};
 use crate::number::Rational;
 use crate::syntax::{self, Operator};
 
@@ -11,31 +13,64 @@ use crate::syntax::{self, Operator};
 pub type Typed = Option<(ExprKind, Type)>;
 
 impl<'a> Checker<'a> {
+    /// Of any scalar type.
     pub(super) fn expr(&mut self, expr: &'a syntax::Expr) -> Option<Expr> {
-        let (kind, ty) = self.nested(1, expr.span, |checker| checker.typed(expr))?;
-        Some(Expr { kind, ty, span: expr.span })
+        let value = self.value(expr)?;
+        self.scalar(value, "a single value")
     }
 
-    fn typed(&mut self, expr: &'a syntax::Expr) -> Typed {
+    /// A scalar comes with no check beside it.
+    pub(super) fn value(&mut self, expr: &'a syntax::Expr) -> Option<Value> {
+        let value = Value { span: expr.span, ..self.nested(1, expr.span, |checker| checker.any_value_of(expr))? };
+        if matches!(value.form, Form::Scalar(_)) { self.scalar(value, "").map(Value::from) } else { Some(value) }
+    }
+
+    fn any_value_of(&mut self, expr: &'a syntax::Expr) -> Option<Value> {
         use syntax::ExprKind as Written;
-        match &expr.kind {
+        let span = expr.span;
+        let (kind, ty) = match &expr.kind {
             Written::Missing => None,
-            Written::Number(digits) => self.number(digits, expr.span),
+            Written::Number(digits) => self.number(digits, span),
             Written::Bool(value) => Some((ExprKind::Bool(*value), Type::Bool)),
-            Written::None => Some((ExprKind::Value(NONE), Type::MaybeProc(PROC))),
-            Written::Parenthesized(inner) => self.expr(inner).map(|inner| (inner.kind, inner.ty)),
-            Written::Read(read) => self.read(read),
-            Written::Member(process, member) => self.member(process, member, expr.span),
-            Written::Call(name, arguments) => self.call(name, arguments, expr.span),
-            Written::Aggregate(name, binders, body) => self.aggregate(name, binders, body.as_deref(), expr.span),
-            Written::If(condition, then, otherwise) => self.choice(condition, then, otherwise),
+            Written::Aggregate(name, binders, body) => self.aggregate(name, binders, body.as_deref(), span),
             Written::Not(operand) => self.unary(Unary::Not, operand, Type::Bool),
             Written::Negate(operand) => self.unary(Unary::Negate, operand, Type::Number),
-            Written::Binary(operator, left, right) => {
-                let (left, right) = (self.expr(left), self.expr(right));
-                self.binary(*operator, left?, right?)
+            Written::Binary(operator, left, right) => self.operation(*operator, left, right),
+            Written::None => return Some(none(span).into()),
+            Written::Parenthesized(inner) => return self.value(inner),
+            Written::Read(read) => return self.read(read),
+            Written::Member(whole, member) => return self.member(whole, member, span),
+            Written::Call(name, arguments) => return self.call(name, arguments, span),
+            Written::If(condition, then, otherwise) => return self.choice(condition, then, otherwise),
+            Written::List(entries) => return self.list(entries, span),
+            Written::Comprehension(binders, element) => return self.comprehension(binders, element, span),
+            Written::Record(name, fields) => return self.record_value(name, fields, span),
+            Written::Lets(lets, result) => return self.lets(lets, result, span),
+            Written::Type(_) => {
+                let error =
+                    Diagnostic::error("E0204", "this is a type, not a value").at(span, "a value is needed here");
+                self.fail(error.help(format!("go through it with a binder, as in `x in {}`", self.quote(span))))
             }
+        }?;
+        Some(Expr { kind, ty, span }.into())
+    }
+
+    fn operation(&mut self, operator: Operator, left: &'a syntax::Expr, right: &'a syntax::Expr) -> Typed {
+        if let Operator::Equal | Operator::NotEqual = operator {
+            let (left, right) = (self.value(left), self.value(right));
+            let operator = if operator == Operator::Equal { Compare::Equal } else { Compare::NotEqual };
+            return self.equality(operator, left?, right?).map(|result| (result.kind, Type::Bool));
         }
+        if !matches!(operator, Operator::And | Operator::Or | Operator::Implies) {
+            let [left, right] =
+                [left, right].map(|side| self.value(side).and_then(|side| self.scalar(side, "a number")));
+            return self.binary(operator, left?, right?);
+        }
+        let (left, (drawn, right)) = (self.value(left), self.hoisting(|checker| checker.value(right)));
+        let [left, right] = [left?, right?].map(|side| self.scalar_of(side, Type::Bool));
+        let left =
+            self.draw_by(left?, if operator == Operator::Or { [Vec::new(), drawn] } else { [drawn, Vec::new()] });
+        self.binary(operator, left, right?)
     }
 
     fn number(&mut self, digits: &str, span: Span) -> Typed {
@@ -53,14 +88,21 @@ impl<'a> Checker<'a> {
         Some((ExprKind::Unary(operator, Box::new(self.expect(operand, ty)?)), ty))
     }
 
-    fn choice(&mut self, condition: &'a syntax::Expr, then: &'a syntax::Expr, otherwise: &'a syntax::Expr) -> Typed {
-        let (condition, then, otherwise) = (self.expect(condition, Type::Bool), self.expr(then), self.expr(otherwise));
-        let (mut then, mut otherwise) = (then?, otherwise?);
-        let ty = self.common_type(&mut then, &mut otherwise)?;
-        Some((ExprKind::If(Box::new(condition?), Box::new(then), Box::new(otherwise)), ty))
+    fn choice(
+        &mut self,
+        condition: &'a syntax::Expr,
+        then: &'a syntax::Expr,
+        otherwise: &'a syntax::Expr,
+    ) -> Option<Value> {
+        let condition = self.expect(condition, Type::Bool);
+        let [(first, then), (second, otherwise)] =
+            [then, otherwise].map(|side| self.hoisting(|checker| checker.value(side)));
+        let is_known = condition.is_some();
+        let condition = self.draw_by(condition.unwrap_or(super::values::truth(true, Span::default())), [first, second]);
+        self.merge(condition, then?, otherwise?).filter(|_| is_known)
     }
 
-    fn common_type(&mut self, first: &mut Expr, second: &mut Expr) -> Option<Type> {
+    pub(super) fn common_type(&mut self, first: &mut Expr, second: &mut Expr) -> Option<Type> {
         adopt_sort(first, second.ty);
         adopt_sort(second, first.ty);
         join(first.ty, second.ty).or_else(|| {
@@ -68,13 +110,12 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn binary(&mut self, operator: Operator, mut left: Expr, mut right: Expr) -> Typed {
+    fn binary(&mut self, operator: Operator, left: Expr, right: Expr) -> Typed {
         let logic = |operator, a, b| (ExprKind::Logic(operator, a, b), Type::Bool);
         let compare = |operator, a, b| (ExprKind::Compare(operator, a, b), Type::Bool);
         let arithmetic = |operator, a, b| (ExprKind::Arithmetic(operator, a, b), Type::Number);
         let operands = match operator {
             Operator::Implies | Operator::Or | Operator::And => Type::Bool,
-            Operator::Equal | Operator::NotEqual => self.common_type(&mut left, &mut right)?,
             _ if left.ty.sort().or(right.ty.sort()).is_some() => {
                 return self.fail(self.process_as_number(operator, &left, &right));
             }
@@ -86,8 +127,7 @@ impl<'a> Checker<'a> {
             Operator::Implies => logic(Logic::Implies, a, b),
             Operator::Or => logic(Logic::Or, a, b),
             Operator::And => logic(Logic::And, a, b),
-            Operator::Equal => compare(Compare::Equal, a, b),
-            Operator::NotEqual => compare(Compare::NotEqual, a, b),
+            Operator::Equal | Operator::NotEqual => unreachable!("these take values with structure"),
             Operator::Less => compare(Compare::Less, a, b),
             Operator::AtMost => compare(Compare::AtMost, a, b),
             Operator::Greater => compare(Compare::Greater, a, b),

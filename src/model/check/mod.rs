@@ -3,10 +3,15 @@
 //! Declarations come in any order, so each is resolved when it is first needed. A step that returns `None` has
 //! reported its error, or met the result of an earlier one, and whatever depends on it stays silent.
 
+mod arrays;
 mod builtins;
+mod components;
+mod conversions;
 mod declarations;
+mod defs;
 mod domains;
 mod expressions;
+mod facts;
 mod items;
 mod names;
 mod open;
@@ -15,20 +20,27 @@ mod questions;
 mod reads;
 mod rules;
 mod settings;
+mod shapes;
+mod sharing;
+mod signals;
 mod statements;
+mod storage;
+mod structures;
 mod types;
 mod unused;
+mod values;
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::items::brief;
-use self::names::{Scope, Symbol};
+use self::names::{Owner, Scope, Symbol};
 pub use self::open::{OpenModel, compile_open};
 use super::constant::constants_budget;
+use super::imports::{Overlay, Texts, Unit};
 use super::index::{DeclarationId, Index};
-use super::{Define, Model, Schedule, SortId, Table};
+use super::{Define, Expansions, Expr, Model, Schedule, SortId, Table, VariableId};
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Source, Sources, Span};
 use crate::syntax::{self, Form, MAX_DEPTH, MAX_ERRORS};
@@ -47,12 +59,25 @@ pub const MAX_ELEMENTS: u128 = 10_000_000;
 pub const MAX_AXES: usize = 64;
 /// The largest magnitude of a range's bound.
 pub const MAX_BOUND: i64 = 1 << 60;
+/// The most elements of a queue.
+const MAX_QUEUE: i64 = 1 << 16;
+/// The most parts of a type.
+const MAX_PARTS: usize = 64;
+/// The most values that one signal carries.
+const MAX_SIGNAL_VALUES: u128 = MAX_PROCESSES as u128;
+const MAX_TABLE_ENTRIES: u128 = 1 << 20;
+/// The most operations that putting components, `def`s and values in place may add.
+const MAX_EXPANSION: usize = 2_000_000;
 
 /// Everything that the front end learns from a text, also from one with errors.
 pub struct Analysis {
     pub file: syntax::File,
+    /// The text itself, and then the libraries that it needs.
+    pub sources: Sources,
+    /// The name in each `import` of the text, with the number of its source.
+    pub imports: Vec<(Span, u32)>,
     pub index: Index,
-    /// `None` if there is an error.
+    /// `None` if there is an error, or the text is a library.
     pub model: Option<Model>,
     /// The errors in text order, or else the warnings.
     pub diagnostics: Vec<Diagnostic>,
@@ -67,20 +92,37 @@ pub fn compile(source: &Arc<Source>, defines: &[Define]) -> Result<(Model, Vec<D
     }
 }
 
+/// Of a model.
 pub fn analyse(source: &Arc<Source>, defines: &[Define]) -> Analysis {
-    let mut analysis = analyse_unfolded(source, defines);
+    let mut analysis = analyse_with(source, defines, &|_| None);
+    if analysis.file.is_library {
+        let header = analysis.file.items.first().map_or(Span::default(), |header| header.span);
+        let name = std::path::Path::new(&source.name).file_name().unwrap_or_default().display();
+        let error = Diagnostic::error("E0109", "this file is a library, and a model is needed")
+            .at(header, "a model begins with `model`")
+            .help(format!("write a model that has `import \"{name}\";`"));
+        analysis.diagnostics.retain(Diagnostic::is_error);
+        analysis.diagnostics.insert(0, error.in_source(source));
+    }
+    analysis
+}
+
+/// Of a model or a library.
+pub fn analyse_with(source: &Arc<Source>, defines: &[Define], overlay: Overlay) -> Analysis {
+    let mut analysis = analyse_unfolded(source, defines, overlay);
     if let Some(model) = &mut analysis.model {
         super::fold::fold(model);
         if let Err(error) = super::history::record_assumes(model) {
-            (analysis.model, analysis.diagnostics) = (None, vec![error.in_source(source)]);
+            (analysis.model, analysis.diagnostics) = (None, vec![error]);
         }
     }
     analysis
 }
 
-pub(super) fn analyse_unfolded(source: &Arc<Source>, defines: &[Define]) -> Analysis {
-    let (file, errors) = syntax::parse(source);
-    let mut checker = Checker::new(source, &file, defines, errors);
+pub(super) fn analyse_unfolded(source: &Arc<Source>, defines: &[Define], overlay: Overlay) -> Analysis {
+    let mut texts = Texts::read(source, overlay);
+    let mut checker = Checker::new(&texts, defines);
+    let file = checker.file;
     if file.form == Form::Automaton {
         let error = Diagnostic::error("E0109", "this file is a register automaton, and a model is needed")
             .at(file.items.first().map_or(Span::default(), |header| header.span), "a model begins with `model`")
@@ -90,17 +132,29 @@ pub(super) fn analyse_unfolded(source: &Arc<Source>, defines: &[Define]) -> Anal
         checker.declare_items();
         checker.check_items();
     }
-    let valid = checker.errors.is_empty();
-    let mut diagnostics = if valid { checker.unused() } else { checker.errors };
+    let model = checker.try_unused_parts();
+    let (valid, sources) = (checker.errors.is_empty(), model.sources.clone());
+    let mut diagnostics = if valid { checker.unused() } else { std::mem::take(&mut checker.errors) };
     diagnostics.sort_by_key(Diagnostic::span);
     diagnostics.truncate(MAX_ERRORS);
-    let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.in_source(source)).collect();
-    let (index, model) = (checker.index, valid.then_some(checker.model));
-    Analysis { file, index, model, diagnostics }
+    let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.in_sources(&sources)).collect();
+    let (model, index) = ((valid && !file.is_library).then_some(model), checker.finish_index());
+    let Unit { file, imports, .. } = texts.units.swap_remove(0);
+    Analysis {
+        file,
+        imports: imports.into_iter().map(|(file, name)| (name, file)).collect(),
+        sources,
+        index,
+        model,
+        diagnostics,
+    }
 }
 
 struct Checker<'a> {
-    source: &'a Source,
+    units: &'a [Unit],
+    /// Each file after those that it imports.
+    order: &'a [u32],
+    /// The model's own.
     file: &'a syntax::File,
     defines: &'a [Define],
     model: Model,
@@ -108,8 +162,30 @@ struct Checker<'a> {
     index: Index,
     /// In step with the index's declarations.
     symbols: Vec<Symbol<'a>>,
-    /// Top-level names under `None`, and members under their process.
-    names: FxHashMap<(Option<DeclarationId>, &'a str), DeclarationId>,
+    names: FxHashMap<(Owner, &'a str), DeclarationId>,
+    /// The declarations outside expressions and blocks, by their process and the span of their name.
+    declared: FxHashMap<(Option<DeclarationId>, Span), DeclarationId>,
+    /// The declaration of each enum, and of each field by the span of its name.
+    enums: Vec<DeclarationId>,
+    fields: FxHashMap<Span, DeclarationId>,
+    bodies: FxHashMap<DeclarationId, &'a [syntax::Item]>,
+    instances: FxHashMap<DeclarationId, components::Instance<'a>>,
+    /// Each of those, with its component.
+    made_from: Vec<(DeclarationId, DeclarationId)>,
+    decoders: FxHashMap<signals::Port, signals::Decoder>,
+    /// Where each signal is given a value.
+    emits: Vec<(signals::Port, Span)>,
+    expansions: Expansions,
+    /// How many operations they have added.
+    expanded: usize,
+    facts: facts::Facts,
+    varying_ends: FxHashMap<VariableId, Arc<[Expr; 2]>>,
+    /// Within a load, where its own variables begin.
+    first_load_variable: VariableId,
+    /// What is being checked has made-up arguments, so only errors about names count.
+    is_on_trial: bool,
+    /// The declarations from this one on were made for trials.
+    first_trial: DeclarationId,
     /// The position of each load among the loads.
     loads: FxHashMap<&'a str, usize>,
     /// Names that text with a syntax error may have declared.
@@ -134,9 +210,11 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(source: &'a Arc<Source>, file: &'a syntax::File, defines: &'a [Define], errors: Vec<Diagnostic>) -> Self {
+    fn new(Texts { units, order, errors }: &'a Texts, defines: &'a [Define]) -> Self {
+        let file = &units[0].file;
+        let skipped = units.iter().flat_map(|unit| unit.file.skipped_names.iter().map(|&span| unit.source.slice(span)));
         let model = Model {
-            sources: Sources(vec![source.clone()]),
+            sources: Sources(units.iter().map(|unit| unit.source.clone()).collect()),
             name: file.name().map_or(String::new(), |name| name.text.clone()),
             name_span: file.name().map_or(Span::default(), |name| name.span),
             process_count: 0,
@@ -158,19 +236,36 @@ impl<'a> Checker<'a> {
             measures: Vec::new(),
             deadlock: None,
             score: None,
+            expansions: Arc::default(),
         };
         Checker {
-            source,
+            units,
+            order,
             file,
             defines,
             model,
-            errors,
+            errors: errors.clone(),
             index: Index::default(),
             symbols: Vec::new(),
             names: FxHashMap::default(),
+            declared: FxHashMap::default(),
+            enums: Vec::new(),
+            fields: FxHashMap::default(),
+            bodies: FxHashMap::default(),
+            instances: FxHashMap::default(),
+            made_from: Vec::new(),
+            decoders: FxHashMap::default(),
+            emits: Vec::new(),
+            expansions: Expansions::default(),
+            expanded: 0,
+            facts: facts::Facts::default(),
+            varying_ends: FxHashMap::default(),
+            first_load_variable: VariableId::MAX,
+            is_on_trial: false,
+            first_trial: DeclarationId::MAX,
             loads: questions::load_names(file).iter().map(|name| name.text.as_str()).zip(0..).collect(),
-            skipped: file.skipped_names.iter().map(|&span| source.slice(span)).collect(),
-            nameless: false,
+            skipped: skipped.collect(),
+            nameless: units.iter().any(|unit| unit.is_incomplete),
             scope: Scope::default(),
             resolving: Vec::new(),
             sizing: None,
@@ -185,10 +280,34 @@ impl<'a> Checker<'a> {
     }
 
     fn report(&mut self, error: Diagnostic) {
-        let in_doubt = |at: Span| self.file.guessed.iter().any(|guess| guess.start <= at.end && at.start <= guess.end);
-        if !self.is_swamped() && !error.span().is_some_and(in_doubt) {
-            self.errors.push(error);
+        if !self.is_on_trial {
+            self.report_name(error);
         }
+    }
+
+    /// An error about a name, which no argument could mend. It also shows the uses that lead to it.
+    fn report_name(&mut self, error: Diagnostic) {
+        let at = error.span().unwrap_or_default();
+        let overlaps =
+            |span: &Span, other: Span| span.file == other.file && span.start <= other.end && other.start <= span.end;
+        let is_in_doubt = self.units[at.file as usize].file.guessed.iter().any(|guess| overlaps(guess, at));
+        let is_repeat =
+            self.errors.iter().any(|earlier| earlier.span() == error.span() && earlier.message == error.message);
+        if self.is_swamped() || is_in_doubt || is_repeat {
+            return;
+        }
+        let from_model = self.resolving.iter().map(|step| step.1).rfind(|used| used.file == 0);
+        let from_model = from_model.filter(|_| at.file != 0 && self.scope.uses.iter().all(|used| used.file != 0));
+        let uses = self.scope.uses.iter().copied().chain(from_model).filter(|_| !self.is_on_trial);
+        let error = uses.fold(error, Diagnostic::used_at);
+        self.errors.push(error);
+    }
+
+    fn on_trial<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_on_trial, true);
+        let result = check(self);
+        self.is_on_trial = outer;
+        result
     }
 
     fn fail<T>(&mut self, error: Diagnostic) -> Option<T> {
@@ -207,7 +326,9 @@ impl<'a> Checker<'a> {
 
     /// The text at `span`, to put into a message.
     fn quote(&self, span: Span) -> &'a str {
-        Some(self.source.slice(span)).filter(|text| text.len() <= 40 && !text.contains('\n')).unwrap_or("...")
+        Some(self.units[span.file as usize].source.slice(span))
+            .filter(|text| text.len() <= 40 && !text.contains('\n'))
+            .unwrap_or("...")
     }
 
     /// Notes that evaluation nests `levels` deeper than here.

@@ -5,20 +5,36 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Checker;
-use super::places::{Position, Reads};
-use crate::diagnostic::{Diagnostic, Span, closest};
+use super::places::{Position, Rank, Reads};
+use super::sharing::Hoisted;
+use super::signals::Port;
+use super::values::{Axes, Value};
+use crate::diagnostic::{Diagnostic, Source, Span, closest};
 use crate::model::builtins::BuiltIn;
 use crate::model::index::{Declaration, DeclarationId, Role};
-use crate::model::{DefId, Domain, EnumId, Expr, Local, LocalId, ProcessId, SignalId, SortId, Type, VariableId};
-use crate::syntax::{self, Name};
+use crate::model::{
+    DefId, Domain, EnumId, Expr, Local, LocalId, ProcessId, STANDARD_LIBRARIES, Shape, SignalId, SortId, Type,
+    VariableId,
+};
+use crate::syntax::{self, ItemKind, Name};
 
 /// No spelling is suggested among more names than this.
 const MAX_SUGGESTIONS: usize = 2000;
 /// Nor for a longer name, since comparing two takes the product of their lengths.
 const LONGEST_MISSPELLING: usize = 40;
 
+/// What a name is declared in.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Owner {
+    File(u32),
+    Process(DeclarationId),
+}
+
 pub struct Symbol<'a> {
     pub state: State<'a>,
+    pub text: Option<Written<'a>>,
+    /// Of a template or a component: whether its body has been checked at all.
+    pub is_checked: bool,
     /// A `def` with parameters.
     pub callable: bool,
     pub read: bool,
@@ -38,10 +54,17 @@ pub enum State<'a> {
 #[derive(Clone, Copy)]
 pub enum Written<'a> {
     Constant(&'a syntax::Expr),
-    Signal(&'a syntax::Array),
+    Table(&'a syntax::Array, &'a syntax::Expr),
+    Type(&'a syntax::Domain),
+    Record(&'a [syntax::Binder]),
+    Signal(&'a syntax::Signal),
     Variable(&'a syntax::Array, &'a syntax::Domain),
     Init(&'a syntax::Array, &'a syntax::Expr),
-    Def(&'a [syntax::Binder], &'a syntax::Expr),
+    Def(&'a [syntax::Parameter], &'a syntax::Expr),
+    /// With the span of the whole.
+    Component(&'a [syntax::Parameter], &'a [syntax::Item], Span),
+    /// The parameter of a component in one process. In a trial it has no argument.
+    Argument(&'a syntax::Parameter, Option<&'a syntax::Expr>),
 }
 
 #[derive(Clone)]
@@ -50,15 +73,37 @@ pub enum Meaning {
     Literal(Expr),
     Enum(EnumId),
     Sort(SortId),
-    Input(SignalId),
-    Output(SignalId),
+    Type(Shape),
+    Signal(Port),
+    /// Its first part, if it has several.
     Variable(VariableId),
     /// A binder, a parameter, a `let` or an `init`.
     Local(LocalId),
     Def(DefId, Rc<Summary>),
+    /// Something with structure, a table, or the parameter of a component.
+    Value(Rc<Named>),
+    Template,
+    Component,
     /// With the declaration of the instance's own `proc`, if it is replicated.
     Process(ProcessId, Option<DeclarationId>),
     Own(SortId),
+}
+
+pub struct Named {
+    pub value: Value,
+    /// What stands in it for the instance of its replicated process.
+    pub own: Option<(LocalId, Domain)>,
+    pub summary: Option<Rc<Summary>>,
+    /// A local that is in scope exactly where it is, if it is not constant for that reason.
+    pub local: Option<LocalId>,
+    /// It is evaluated where it is read, although the text has it evaluated before.
+    pub is_argument: bool,
+}
+
+impl Named {
+    pub fn plain(value: Value) -> Named {
+        Named { value, own: None, summary: None, local: None, is_argument: false }
+    }
 }
 
 /// What a use of a `def` brings with it.
@@ -70,7 +115,17 @@ pub struct Summary {
 /// Where the checker stands. A declaration that is resolved on demand gets a scope of its own.
 #[derive(Default)]
 pub struct Scope<'a> {
+    pub file: u32,
     pub process: Option<DeclarationId>,
+    /// In the argument of a component, which sees none of its members.
+    hides_members: bool,
+    /// The uses of components and templates that lead here, outermost first.
+    pub uses: Vec<Span>,
+    pub hoisted: Hoisted,
+    /// The axes for each index of which the current expression is evaluated anew, draws and all.
+    pub repeats: Axes,
+    /// A draw of the `def` that this is.
+    pub draw: Option<Span>,
     /// What stands for the instance's own `proc` here.
     pub own: Option<LocalId>,
     /// The load whose block this is, and the inputs that it drives.
@@ -96,7 +151,8 @@ impl<'a> Checker<'a> {
         let (name, span) = (name.text.clone(), name.span);
         self.index.declarations.push(Declaration { name, span, role, scope, parent: None, detail: String::new() });
         let callable = matches!(state, State::Waiting(Written::Def([_, ..], _)));
-        self.symbols.push(Symbol { state, callable, read: false, written: false });
+        let text = if let State::Waiting(text) = state { Some(text) } else { None };
+        self.symbols.push(Symbol { state, text, is_checked: false, callable, read: false, written: false });
         self.symbols.len() - 1
     }
 
@@ -104,7 +160,8 @@ impl<'a> Checker<'a> {
     pub(super) fn declare(&mut self, name: &'a Name, role: Role, scope: Span, state: State<'a>) -> DeclarationId {
         let id = self.add_symbol(name, role, scope, state);
         self.index.declarations[id].parent = self.scope.process;
-        let key = (self.scope.process, name.text.as_str());
+        self.declared.insert((self.scope.process, name.span), id);
+        let key = (self.scope.process.map_or(Owner::File(self.scope.file), Owner::Process), name.text.as_str());
         self.refuse_clash(name);
         if let Some(earlier) = self.names.get(&key).copied() {
             // Uses of the name may mean either, so none of them is checked.
@@ -115,14 +172,36 @@ impl<'a> Checker<'a> {
         id
     }
 
-    fn refuse_clash(&mut self, name: &Name) {
-        let Some(earlier) = self.find(&name.text).filter(|_| !name.text.is_empty()) else { return };
+    pub(super) fn refuse_clash(&mut self, name: &Name) {
+        let Some(earlier) = self.find_unhidden(&name.text).filter(|_| !name.text.is_empty()) else { return };
+        self.report_clash(&name.text, name.span, earlier);
+    }
+
+    fn report_clash(&mut self, name: &str, span: Span, earlier: DeclarationId) {
         let earlier = self.declaration(earlier);
-        let error = Diagnostic::error("E0202", format!("the name `{}` is declared twice", name.text))
-            .at(name.span, "declared again here")
+        let error = Diagnostic::error("E0202", format!("the name `{name}` is declared twice"))
+            .at(span, "declared again here")
             .also(earlier.span, format!("it is {} already", earlier.role.noun()))
             .help("rename one of them; no name may hide another");
-        self.report(error);
+        self.report_name(error);
+    }
+
+    /// Refuses a name that two of the current file's imports declare.
+    pub(super) fn refuse_clashing_imports(&mut self) {
+        let imports = &self.units[self.scope.file as usize].imports;
+        let mut seen: FxHashMap<&str, DeclarationId> = FxHashMap::default();
+        for &(file, import) in imports.iter().filter(|import| !self.units[import.0 as usize].is_standard) {
+            let names = self.names.iter().filter(|(key, _)| key.0 == Owner::File(file) && !key.1.is_empty());
+            let mut names: Vec<_> = names.map(|(key, &id)| (id, key.1)).collect();
+            names.sort_unstable();
+            self.scope.uses = vec![import];
+            for (id, name) in names {
+                if let Some(earlier) = seen.insert(name, id) {
+                    self.report_clash(name, self.declaration(id).span, earlier);
+                }
+            }
+        }
+        self.scope.uses.clear();
     }
 
     /// Declares a local until the end of the enclosing [`Checker::scoped`]. Without a type it silences its uses.
@@ -164,12 +243,57 @@ impl<'a> Checker<'a> {
         result
     }
 
-    /// Runs `check` in a fresh scope, at the top level or in a process.
-    pub(super) fn inside<T>(&mut self, process: Option<DeclarationId>, check: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.scope, Scope { process, ..Scope::default() });
+    /// The scope at the top level of the model, or in a process.
+    fn scope_in(&self, process: Option<DeclarationId>) -> Scope<'a> {
+        let instance = process.and_then(|process| self.instances.get(&process));
+        let (file, uses) = instance.map_or((0, Vec::new()), |instance| (instance.file, vec![instance.used_at]));
+        Scope { file, process, uses, ..Scope::default() }
+    }
+
+    pub(super) fn scope_at_top(&self, file: u32) -> Scope<'a> {
+        Scope { file, ..Scope::default() }
+    }
+
+    /// The scope that a declaration stands in.
+    pub(super) fn scope_of(&self, id: DeclarationId) -> Scope<'a> {
+        Scope { file: self.declaration(id).span.file, ..self.scope_in(self.declaration(id).parent) }
+    }
+
+    pub(super) fn within<T>(&mut self, scope: Scope<'a>, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
         let result = check(self);
         self.scope = outer;
         result
+    }
+
+    /// Runs `check` in a fresh scope, at the top level of the model or in a process.
+    pub(super) fn inside<T>(&mut self, process: Option<DeclarationId>, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.within(self.scope_in(process), check)
+    }
+
+    /// Runs `check` with the names that are visible where the current process is made from its component.
+    pub(super) fn at_use<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let own = self.scope.process.and_then(|process| self.instances.get(&process)?.own);
+        let mut other = (0, true, own.into_iter().collect(), Vec::new());
+        let mut exchange = |Scope { file, hides_members, locals, uses, .. }: &mut Scope<'a>| {
+            std::mem::swap(file, &mut other.0);
+            std::mem::swap(hides_members, &mut other.1);
+            std::mem::swap(locals, &mut other.2);
+            std::mem::swap(uses, &mut other.3);
+        };
+        exchange(&mut self.scope);
+        let result = check(self);
+        exchange(&mut self.scope);
+        result
+    }
+
+    /// Where a declaration comes in the order of the text. A component's members come where it is used.
+    pub(super) fn rank(&self, id: DeclarationId) -> Rank {
+        let Declaration { span, parent, .. } = self.declaration(id);
+        (
+            parent.and_then(|parent| self.instances.get(&parent)).map_or(span.start, |instance| instance.used_at.start),
+            *span,
+        )
     }
 
     /// The id of the process that `declaration` declares, and the declaration of its own `proc`.
@@ -195,9 +319,39 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Where names are looked for, in order. The standard libraries come last, and any other name hides theirs.
+    fn owners(&self) -> impl Iterator<Item = (Owner, bool)> + use<'a> {
+        let (units, file) = (self.units, self.scope.file);
+        let members = self.scope.process.filter(|_| !self.scope.hides_members).map(Owner::Process);
+        let imports = move |is_standard: bool| {
+            let files = units[file as usize].imports.iter().map(|import| import.0);
+            files
+                .filter(move |&file| units[file as usize].is_standard == is_standard)
+                .map(move |file| (Owner::File(file), is_standard))
+        };
+        members
+            .into_iter()
+            .chain([Owner::File(file)])
+            .map(|owner| (owner, false))
+            .chain(imports(false))
+            .chain(imports(true))
+    }
+
+    fn find_among(&self, name: &str, with_standard: bool) -> Option<DeclarationId> {
+        let mut owners = self.owners().filter(|owner| with_standard || !owner.1);
+        self.scope
+            .locals
+            .get(name)
+            .copied()
+            .or_else(|| owners.find_map(|owner| self.names.get(&(owner.0, name)).copied()))
+    }
+
     pub(super) fn find(&self, name: &str) -> Option<DeclarationId> {
-        let declared = |process| self.names.get(&(process, name));
-        self.scope.locals.get(name).or_else(|| declared(self.scope.process)).or_else(|| declared(None)).copied()
+        self.find_among(name, true)
+    }
+
+    fn find_unhidden(&self, name: &str) -> Option<DeclarationId> {
+        self.find_among(name, false)
     }
 
     /// Finds a name and records the use.
@@ -208,7 +362,10 @@ impl<'a> Checker<'a> {
                 Some(id)
             }
             None if self.is_excused(name) => None,
-            None => self.fail(self.unknown(name)),
+            None => {
+                self.report_name(self.unknown(name));
+                None
+            }
         }
     }
 
@@ -220,11 +377,37 @@ impl<'a> Checker<'a> {
     /// A member of any process that has this name.
     pub(super) fn foreign_member(&self, name: &str) -> Option<&Declaration> {
         let is_member = |declared: &&Declaration| matches!(declared.role, Role::Variable | Role::Def | Role::Init);
-        self.index.declarations.iter().filter(is_member).find(|member| member.name == name && member.parent.is_some())
+        let members = self.index.declarations.iter().filter(is_member).filter(|_| self.scope.file == 0);
+        members.filter(|member| member.parent.is_some()).find(|member| member.name == name)
     }
 
-    pub(super) fn names_under(&self, process: Option<DeclarationId>) -> impl Iterator<Item = &'a str> {
-        self.names.keys().take(MAX_SUGGESTIONS).filter(move |key| key.0 == process).map(|key| key.1)
+    pub(super) fn names_of(&self, owner: Owner) -> impl Iterator<Item = &'a str> {
+        self.names.keys().take(MAX_SUGGESTIONS).filter(move |key| key.0 == owner).map(|key| key.1)
+    }
+
+    /// But for the locals.
+    pub(super) fn visible_names(&self) -> impl Iterator<Item = &'a str> {
+        self.owners().flat_map(|owner| self.names_of(owner.0))
+    }
+
+    /// Adds the `import` that would make an unknown name known, if there is one.
+    pub(super) fn missing_import(&self, name: &str, error: &Diagnostic) -> Option<Diagnostic> {
+        let declares = |text: &str| {
+            syntax::parse(&Source::new("", text)).0.items.iter().any(|item| {
+                matches!(&item.kind, ItemKind::Def { name: own, .. } | ItemKind::Component { name: own, .. } if own.text == name)
+            })
+        };
+        if let Some((library, _)) = STANDARD_LIBRARIES.iter().find(|(_, text)| text.contains(name) && declares(text)) {
+            let error = error.clone().help(format!("it is in the standard library: add `import {library};`"));
+            let header = self.units[self.scope.file as usize].file.items.first()?.span;
+            return Some(error.fix(Span { start: header.end, ..header }, format!("\n\nimport {library};")));
+        }
+        let id = (0..self.units.len() as u32).find_map(|file| self.names.get(&(Owner::File(file), name)))?;
+        let error = error.clone().also(self.declaration(*id).span, "declared here");
+        Some(match self.declaration(*id).span.file {
+            0 => error.help("a library sees none of its importer's names; pass it as a parameter"),
+            _ => error.help("import that file here too; what a library imports is not passed on"),
+        })
     }
 
     fn unknown(&self, name: &Name) -> Diagnostic {
@@ -237,11 +420,14 @@ impl<'a> Checker<'a> {
             let error = error.also(member.span, format!("a member of `{process}`")).help(format!("write `{path}`"));
             return if instance.is_empty() { error.fix(name.span, path) } else { error };
         }
-        if BuiltIn::named(text).is_some() {
+        if let Some(error) = self.missing_import(text, &error) {
+            return error;
+        }
+        if BuiltIn::named(text).is_some() && text != "int" {
             return error.help(format!("`{text}` is a function: write `{text}(...)`"));
         }
         let locals = self.scope.locals.keys().copied().take(MAX_SUGGESTIONS);
-        let visible = locals.chain(self.names_under(self.scope.process)).chain(self.names_under(None));
+        let visible = locals.chain(self.visible_names());
         match text {
             "int" | "integer" | "nat" | "double" | "real" => error.help("a number's type is a range, such as `0..7`"),
             "null" | "nil" | "NULL" => error.help("the value for no process is `none`").fix(name.span, "none"),

@@ -8,9 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::model::constant::{Evaluator, constants_budget};
+use crate::model::imports::Texts;
 use crate::model::index::DeclarationId;
 use crate::model::{Aggregate, Binders, Def, DefId, Define, Domain, Expr, ExprKind, Model, Over, PROC, Table};
-use crate::syntax::{self, DomainKind, Item, ItemKind};
 
 pub struct OpenModel {
     /// Its process count and its ranges are those of one sample value, and say nothing of the others.
@@ -27,6 +28,25 @@ pub struct OpenModel {
 }
 
 impl OpenModel {
+    /// Gives the ranges that vary their ends, in a copy of the model whose open constant and sorts have been set.
+    pub fn fit_ranges(&self, model: &mut Model) -> Option<()> {
+        let (mut budget, mut domains) = (constants_budget(), FxHashMap::default());
+        for (&name, (low, high)) in &self.ranges {
+            let [low, high] = [low, high].map(|end| match Evaluator::new(model, &mut budget).literal(end) {
+                Ok(ExprKind::Number(end)) => end.to_i64(),
+                _ => None,
+            });
+            domains.insert(name, Domain::Range(low?, high?));
+        }
+        for variable in &mut model.variables {
+            variable.domain = domains.get(&variable.span).copied().unwrap_or(variable.domain);
+        }
+        for (local, domain) in model.defs.iter_mut().flat_map(|def| &mut def.parameters) {
+            *domain = domains.get(&model.locals[*local].span).copied().unwrap_or(*domain);
+        }
+        Some(())
+    }
+
     /// The model without the code that is dead for every value. It serves for reading, not for running.
     pub fn pruned(mut self) -> Model {
         let body = &mut self.model.defs[self.parameter].body;
@@ -46,8 +66,11 @@ pub(super) struct Opening {
     varying_defs: FxHashSet<DefId>,
     /// How many `def`s have been looked at for `varying_defs`.
     known_defs: usize,
-    /// Each number that the checker computed, by the span of its text, and whether it varies.
-    formulas: FxHashMap<Span, (Expr, bool)>,
+    /// The size of each sort, and whether it varies.
+    sizes: Vec<(Expr, bool)>,
+    /// The ends of each type that varies, or `None`, by the span of the name that has the type.
+    ranges: FxHashMap<Span, Option<Arc<[Expr; 2]>>>,
+    varying_axis: Option<Span>,
 }
 
 impl Opening {
@@ -76,94 +99,128 @@ impl Opening {
         });
         found
     }
-
-    /// Moves the formulas of types out of `formulas`, which leaves those of axes.
-    fn collect(&mut self, items: &[Item], ranges: &mut FxHashMap<Span, (Expr, Expr)>) {
-        for item in items {
-            let typed = match &item.kind {
-                ItemKind::Var(array, domain, _) => vec![(&array.name, domain)],
-                ItemKind::Def { parameters, .. } => parameters.iter().map(|it| (&it.name, &it.domain)).collect(),
-                ItemKind::Process { body, .. } => {
-                    self.collect(body, ranges);
-                    continue;
-                }
-                ItemKind::Property { claim: syntax::Claim::Leadsto { within: Some(steps), .. }, .. } => {
-                    self.formulas.remove(&steps.span);
-                    continue;
-                }
-                // Only measures see what a load declares.
-                ItemKind::Load(_) => {
-                    self.formulas.retain(|span, _| !(item.span.start..item.span.end).contains(&span.start));
-                    continue;
-                }
-                _ => continue,
-            };
-            for (name, domain) in typed {
-                let DomainKind::Range(low, high) = &domain.kind else { continue };
-                let [low, high] = [low, high].map(|end| self.formulas.remove(&end.span).expect("it was computed"));
-                if low.1 || high.1 {
-                    ranges.insert(name.span, (low.0, high.0));
-                }
-            }
-        }
-    }
 }
 
 impl Checker<'_> {
-    /// What a use of a constant stands for: `literal`, unless the constant varies.
-    pub(super) fn open_constant(&mut self, id: DeclarationId, formula: &Expr, literal: ExprKind) -> ExprKind {
-        let name = self.declaration(id).name.clone();
-        let Some(opening) = &mut self.opening else { return literal };
-        let def = self.model.defs.len();
-        let body = if name == opening.name {
-            opening.parameter = Some(def);
-            opening.varying_defs.insert(def);
-            Expr { kind: literal, ..*formula }
-        } else if self.defines.iter().all(|define| define.name != name) && opening.varies(formula, &self.model.defs) {
-            formula.clone()
-        } else {
-            return literal;
-        };
-        self.model.defs.push(Def { parameters: Vec::new(), body });
-        ExprKind::Call(def, Vec::new())
+    pub(super) fn varies(&mut self, formula: &Expr) -> bool {
+        self.opening.as_mut().is_some_and(|opening| opening.varies(formula, &self.model.defs))
     }
 
-    pub(super) fn note_formula(&mut self, written: Span, formula: &Expr) {
-        if let Some(opening) = &mut self.opening {
-            let varies = opening.varies(formula, &self.model.defs);
-            opening.formulas.insert(written, (formula.clone(), varies));
+    /// What stands for a constant expression: `literal`, unless it varies.
+    pub(super) fn varying_or(&mut self, formula: &Expr, literal: ExprKind) -> ExprKind {
+        if !self.varies(formula) {
+            return literal;
+        }
+        self.model.defs.push(Def { parameters: Vec::new(), body: formula.clone() });
+        ExprKind::Call(self.model.defs.len() - 1, Vec::new())
+    }
+
+    /// What a use of a declared constant stands for.
+    pub(super) fn open_constant(&mut self, id: DeclarationId, formula: &Expr, literal: ExprKind) -> ExprKind {
+        let (is_definable, is_defined) = (self.is_definable(id), self.define_for(id).is_some());
+        let name = &self.index.declarations[id].name;
+        match self.opening.as_mut().filter(|opening| is_definable && opening.name == *name) {
+            // Two processes may each have a constant of that name.
+            Some(Opening { parameter: Some(def), .. }) => ExprKind::Call(*def, Vec::new()),
+            Some(opening) => {
+                let def = *opening.parameter.insert(self.model.defs.len());
+                opening.varying_defs.insert(def);
+                self.facts.def_bounds.insert(def, None);
+                self.model.defs.push(Def { parameters: Vec::new(), body: Expr { kind: literal, ..*formula } });
+                ExprKind::Call(def, Vec::new())
+            }
+            None if is_defined => literal,
+            None => self.varying_or(formula, literal),
+        }
+    }
+
+    /// Sorts are sized in order.
+    pub(super) fn note_size(&mut self, formula: Expr) {
+        let varies = self.varies(&formula);
+        self.opening.iter_mut().for_each(|opening| opening.sizes.push((formula.clone(), varies)));
+    }
+
+    /// Only measures see what a load declares, and they are not asked for all values.
+    fn opening_outside_loads(&mut self) -> Option<&mut Opening> {
+        self.opening.as_mut().filter(|_| self.scope.load.is_none())
+    }
+
+    pub(super) fn note_varying_axis(&mut self, span: Span) {
+        if let Some(opening) = self.opening_outside_loads() {
+            opening.varying_axis = Some(opening.varying_axis.map_or(span, |earlier| earlier.min(span)));
+        }
+    }
+
+    /// For an axis over a range of which an end varies.
+    pub(super) fn note_varying_ends(&mut self, [low, high]: &[Expr; 2]) {
+        let span = if self.varies(low) { low.span } else { high.span };
+        self.note_varying_axis(span);
+    }
+
+    /// A list fits only one length of its axis.
+    pub(super) fn note_list_over(&mut self, axis: Domain, span: Span) {
+        if let (Some(opening), Domain::Proc(sort)) = (&self.opening, axis)
+            && opening.sizes.get(sort).is_some_and(|size| size.1)
+        {
+            self.note_varying_axis(span);
+        }
+    }
+
+    /// For the type of a variable or a parameter. Each use of a component has the same names, and so the same spans:
+    /// if their types differ, and one varies, nothing can be said for all values.
+    pub(super) fn note_range(&mut self, name: Span, ends: &Option<Arc<[Expr; 2]>>) {
+        let Some(opening) = self.opening_outside_loads() else { return };
+        let earlier = opening.ranges.entry(name).or_insert_with(|| ends.clone()).clone();
+        let is_same = match (&earlier, ends) {
+            (Some(earlier), Some(ends)) => earlier.iter().zip(ends.iter()).all(|(a, b)| self.is_same_formula(a, b)),
+            (earlier, ends) => earlier.is_none() && ends.is_none(),
+        };
+        if !is_same {
+            self.note_varying_axis(name);
+        }
+    }
+
+    /// Errs on the side of `false`.
+    fn is_same_formula(&self, a: &Expr, b: &Expr) -> bool {
+        let parameter = self.opening.as_ref().and_then(|opening| opening.parameter);
+        let body = |expr: &Expr| match &expr.kind {
+            ExprKind::Call(def, arguments) if arguments.is_empty() && Some(*def) != parameter => {
+                Some(&self.model.defs[*def].body)
+            }
+            _ => None,
+        };
+        match (&a.kind, &b.kind) {
+            (ExprKind::Call(a, x), ExprKind::Call(b, y)) if a == b && x.is_empty() && y.is_empty() => true,
+            _ if let Some(a) = body(a) => self.is_same_formula(a, b),
+            _ if let Some(b) = body(b) => self.is_same_formula(a, b),
+            (ExprKind::Number(a), ExprKind::Number(b)) => a == b,
+            (ExprKind::Arithmetic(first, a, x), ExprKind::Arithmetic(second, b, y)) => {
+                first == second && self.is_same_formula(a, b) && self.is_same_formula(x, y)
+            }
+            _ => std::ptr::eq(a, b),
         }
     }
 }
 
 /// The text compiles with these defines, and declares the constant `name`.
 pub fn compile_open(source: &Arc<Source>, defines: &[Define], name: &str) -> Result<OpenModel, Diagnostic> {
-    let (file, errors) = syntax::parse(source);
-    let mut checker = Checker::new(source, &file, defines, errors);
+    let texts = Texts::read(source, &|_| None);
+    let mut checker = Checker::new(&texts, defines);
     checker.opening = Some(Opening { name: name.to_owned(), ..Opening::default() });
+    checker.facts.is_open = true;
     checker.declare_items();
     checker.check_items();
     if let Some(error) = checker.errors.into_iter().next() {
-        return Err(error.in_source(source));
+        return Err(error.in_sources(&checker.model.sources));
     }
-    let mut opening = checker.opening.expect("it was set above");
-    let count = file.items.iter().find_map(|item| match &item.kind {
-        ItemKind::Processes(count) => opening.formulas.remove(&count.span),
-        _ => None,
-    });
-    let sizes = file.items.iter().filter_map(|item| match &item.kind {
-        ItemKind::Sort(_, size) => opening.formulas.remove(&size.span),
-        _ => None,
-    });
-    let sort_sizes = sizes.collect();
-    let mut ranges = FxHashMap::default();
-    opening.collect(&file.items, &mut ranges);
+    let Opening { parameter, mut sizes, ranges, varying_axis, .. } = checker.opening.expect("it was set above");
+    let ranges = ranges.into_iter().filter_map(|(name, ends)| Some((name, (*ends?).clone().into())));
     Ok(OpenModel {
         model: checker.model,
-        parameter: opening.parameter.expect("the constant is declared"),
-        process_count: count.expect("a valid model has `processes`").0,
-        sort_sizes,
-        ranges,
-        varying_axis: opening.formulas.iter().filter(|(_, (_, varies))| *varies).map(|(&span, _)| span).min(),
+        parameter: parameter.expect("the constant is declared"),
+        process_count: sizes.remove(0).0,
+        sort_sizes: sizes,
+        ranges: ranges.collect(),
+        varying_axis,
     })
 }

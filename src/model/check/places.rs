@@ -4,13 +4,16 @@ use super::Checker;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::LocalId;
 
+/// An offset in the model's text, and then the name in the declaration.
+pub type Rank = (u32, Span);
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Place {
     /// A constant, a bound in a type or an axis, or the number after a claim's `within`.
     #[default]
     Constant,
-    /// The initial value of the variable or `init` whose name starts at this offset.
-    Initial(u32),
+    /// The initial value of the variable or `init` of this rank.
+    Initial(Rank),
     Def,
     Guard,
     Probability,
@@ -38,9 +41,8 @@ pub struct Position {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// With the name in its declaration.
-    Variable(Span),
-    Init(Span),
+    Variable(Rank),
+    Init(Rank),
     Input,
     Output,
     Moves,
@@ -58,7 +60,8 @@ impl Reads {
             |earlier: &&mut (Access, Span)| std::mem::discriminant(&earlier.0) == std::mem::discriminant(&access);
         match (self.0.iter_mut().find(same_kind), access) {
             (None, _) => self.0.push((access, span)),
-            (Some(earlier), Access::Variable(new)) if matches!(earlier.0, Access::Variable(old) if old < new) => {
+            (Some(earlier), Access::Variable(new) | Access::Init(new)) if matches!(earlier.0, Access::Variable(old) | Access::Init(old) if old < new) =>
+            {
                 *earlier = (access, span);
             }
             _ => {}
@@ -96,7 +99,7 @@ impl Place {
             Access::Deadlock => "`deadlocked`",
         };
         let help = match (self, access) {
-            (Place::Initial(here), Access::Variable(declared) | Access::Init(declared)) if declared.start >= here => {
+            (Place::Initial(here), Access::Variable(declared) | Access::Init(declared)) if declared >= here => {
                 return Some((
                     "what is not declared above it",
                     "initial values are computed in text order; move it up",
@@ -152,7 +155,7 @@ impl Checker<'_> {
         let error = error.at(span, "not allowed here").help(help);
         Some(match (place, access) {
             (Place::Initial(_), Access::Variable(declared) | Access::Init(declared)) => {
-                error.also(declared, "declared here")
+                error.also(declared.1, "declared here")
             }
             _ => error,
         })
@@ -190,10 +193,19 @@ impl Checker<'_> {
     }
 
     pub(super) fn permit_draw(&mut self, span: Span) -> Option<()> {
+        self.permit_draw_through(span, None)
+    }
+
+    /// `draw` is the one in the `def` that is used here.
+    pub(super) fn permit_draw_through(&mut self, span: Span, draw: Option<Span>) -> Option<()> {
         let Position { place, no_draws, .. } = self.scope.position;
         let (within, help) = match (place, no_draws) {
             (Place::Block | Place::Load | Place::Initial(_), None) => return Some(()),
-            (Place::Block | Place::Load, Some(within)) => {
+            (Place::Def, None) => {
+                self.scope.draw.get_or_insert(draw.unwrap_or(span));
+                return Some(());
+            }
+            (Place::Block | Place::Load | Place::Def, Some(within)) => {
                 (within, "draw first, with `let`; a `let` array draws once for each element")
             }
             (Place::Initial(_), Some(within)) => (within, "draw first, with `init`"),
@@ -203,6 +215,7 @@ impl Checker<'_> {
             _ => (place.noun(), "draws stand in blocks, initial values and `init`s"),
         };
         let error = Diagnostic::error("E0306", format!("a draw cannot stand in {within}"));
-        self.fail(error.at(span, "this is random").help(help))
+        let error = error.at(span, "this is random").help(help);
+        self.fail(draw.into_iter().fold(error, |error, draw| error.also(draw, "because of this draw")))
     }
 }

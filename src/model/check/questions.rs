@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Meaning, State, suggest};
 use super::places::Place;
+use super::signals::Port;
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::Role;
@@ -178,10 +179,11 @@ impl<'a> Checker<'a> {
         // The model's own variables are all known by now, so the load's come last, and leave the table again.
         let first = self.model.variables.len();
         let block = &load.body;
+        self.first_load_variable = first;
         let parts =
             self.nested(1, block.span, |checker| checker.scoped(block.span, |checker| checker.load_block(block)));
         self.model.variables.truncate(first);
-        self.scope.load = None;
+        (self.scope.load, self.first_load_variable) = (None, usize::MAX);
         let (variables, body) = parts?;
         let checked = Load { name: load.name.text.clone(), span: load.name.span, drives, variables, body };
         self.refuse_own_inputs(&checked).map(|()| checked)
@@ -193,19 +195,27 @@ impl<'a> Checker<'a> {
             _ => None,
         });
         let variables: Vec<_> = declared.collect();
-        let rest = block.statements[variables.len()..].iter();
-        let body = self.in_place(Place::Load, |checker| all(rest.map(|statement| checker.statement(statement))));
-        all(variables).zip(body)
+        let body = self.in_place(Place::Load, |checker| checker.statements(&block.statements[variables.len()..]));
+        Some((all(variables)?.concat(), body?))
     }
 
-    fn load_variable(&mut self, written: &'a (syntax::Array, syntax::Domain, syntax::Expr)) -> Option<LoadVariable> {
+    fn load_variable(
+        &mut self,
+        written: &'a (syntax::Array, syntax::Domain, syntax::Expr),
+    ) -> Option<Vec<LoadVariable>> {
         let (array, domain, value) = written;
         let declaration = self.declare_in_scope(&array.name, Role::Variable);
         let meaning = self.in_place(Place::Constant, |checker| checker.variable(declaration, array, domain))?;
         let Meaning::Variable(id) = meaning else { return None };
         self.symbols[declaration].state = State::Known(meaning);
-        let initial = self.initial_value(id, array, value)?;
-        Some(LoadVariable { id, variable: self.model.variables[id].clone(), initial })
+        let (drawn, fills) = self.initial_value(declaration, id, array, value)?;
+        if !drawn.is_empty() {
+            let error = Diagnostic::error("E0306", "a load's variable cannot start with a draw within another value");
+            return self
+                .fail(error.at(value.span, "this is random").help("draw one scalar, or draw in the load's block"));
+        }
+        let part = |(id, initial): (usize, _)| LoadVariable { id, variable: self.model.variables[id].clone(), initial };
+        Some(fills.into_iter().map(part).collect())
     }
 
     /// Whether this is in a load, and the name is not one that the load declares.
@@ -220,7 +230,7 @@ impl<'a> Checker<'a> {
 
     fn driven_input(&mut self, name: &Name) -> Option<SignalId> {
         let id = self.lookup(name)?;
-        if let Meaning::Input(signal) = self.resolve(id, name.span)? {
+        if let Meaning::Signal(Port::Input(signal)) = self.resolve(id, name.span)? {
             return Some(signal);
         }
         let declaration = self.declaration(id);
@@ -234,7 +244,7 @@ impl<'a> Checker<'a> {
         let (load, drives) = self.scope.load.clone()?;
         let id = self.lookup(name)?;
         let help = match self.resolve(id, name.span)? {
-            Meaning::Input(signal) if drives.contains(&signal) => return Some((id, signal)),
+            Meaning::Signal(Port::Input(signal)) if drives.contains(&signal) => return Some((id, signal)),
             _ if self.declaration(id).role == Role::Input => format!("add `{}` to the list after `drives`", name.text),
             _ => "a load emits the inputs that it drives, and nothing else".to_owned(),
         };

@@ -1,8 +1,9 @@
-//! Uses of declared names: `x`, `x[i]`, `c[p].x` and calls of `def`s.
+//! Uses of declared names: `x`, `x[i]` and `c[p].x`.
 
-use super::expressions::Typed;
-use super::names::{Meaning, suggest};
-use super::places::Access;
+use super::names::{Meaning, Named, Owner, suggest};
+use super::places::{Access, Place};
+use super::sharing::mentions;
+use super::values::{Form, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
@@ -15,7 +16,7 @@ pub fn counted(count: usize, one: &str, many: &str) -> String {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn read(&mut self, read: &'a Indexed) -> Typed {
+    pub(super) fn read(&mut self, read: &'a Indexed) -> Option<Value> {
         let Some(id) = self.lookup(&read.name) else { return self.survey(&read.indices) };
         let instance = self.own_instance(id, read.name.span);
         self.read_declared(id, instance, read, read.span)
@@ -23,7 +24,16 @@ impl<'a> Checker<'a> {
 
     /// Checks the operands of something that has failed, for their own errors and references.
     pub(super) fn survey<T>(&mut self, operands: &'a [syntax::Expr]) -> Option<T> {
-        operands.iter().for_each(|operand| _ = self.expr(operand));
+        for operand in operands {
+            let name = super::shapes::plain_name(operand).and_then(|name| self.find(&name.text));
+            if matches!(operand.kind, syntax::ExprKind::Type(_))
+                || name.is_some_and(|id| super::shapes::is_type(self.declaration(id).role))
+            {
+                self.named_shape(operand);
+            } else {
+                self.value(operand);
+            }
+        }
         None
     }
 
@@ -43,11 +53,10 @@ impl<'a> Checker<'a> {
                 format!("`{}` is {}, not a process", declaration.name, declaration.role.noun()),
             )
             .at(written.name.span, "the name of a `process` is needed here");
-            let is_enum = declaration.role == Role::Enum;
-            return self.fail(if is_enum {
-                error.help("an enum member is written by its own name alone")
-            } else {
-                error
+            return self.fail(match declaration.role {
+                Role::Enum => error.help("an enum member is written by its own name alone"),
+                Role::Component => error.help(format!("make one from it: `process name = {}(...);`", declaration.name)),
+                _ => error,
             });
         }
         let (process, _) = self.process(Some(id))?;
@@ -55,66 +64,134 @@ impl<'a> Checker<'a> {
         Some((id, process, self.indices(id, None, written, axes.as_slice())?.pop()))
     }
 
-    pub(super) fn member(&mut self, process: &'a Indexed, member: &'a Indexed, span: Span) -> Typed {
+    pub(super) fn member(&mut self, whole: &'a syntax::Expr, member: &'a Indexed, span: Span) -> Option<Value> {
+        let has_no_value = |id| matches!(self.declaration(id).role, Role::Process | Role::Enum | Role::Component);
+        let process = match &whole.kind {
+            syntax::ExprKind::Read(read) if self.find(&read.name.text).is_some_and(has_no_value) => read,
+            _ => return self.value(whole).and_then(|whole| self.field(whole, member)),
+        };
         let (parent, _, instance) = self.instance(process)?;
         let name = &member.name;
-        let found = self.names.get(&(Some(parent), name.text.as_str())).copied();
+        let found = self.names.get(&(Owner::Process(parent), name.text.as_str())).copied();
         let Some(id) = found.filter(|&id| self.declaration(id).role != Role::Binder) else {
             if self.is_excused(name) {
                 return None;
             }
             let error = Diagnostic::error("E0201", format!("`{}` has no member `{}`", process.name.text, name.text));
-            return self.fail(suggest(
-                error.at(name.span, "not declared"),
-                name,
-                self.names_under(Some(parent)).filter(|other| *other != name.text),
-            ));
+            let members = self.names_of(Owner::Process(parent)).filter(|other| *other != name.text);
+            return self.fail(suggest(error.at(name.span, "not declared"), name, members));
         };
         self.index.references.push((name.span, id));
         self.read_declared(id, instance, member, span)
     }
 
-    fn read_declared(&mut self, id: DeclarationId, instance: Option<Expr>, read: &'a Indexed, span: Span) -> Typed {
+    fn read_declared(
+        &mut self,
+        id: DeclarationId,
+        instance: Option<Expr>,
+        read: &'a Indexed,
+        span: Span,
+    ) -> Option<Value> {
         self.symbols[id].read = true;
-        let (role, declared) = (self.declaration(id).role, self.declaration(id).span);
-        match role {
-            Role::Variable => self.access(Access::Variable(declared), span)?,
-            Role::Init => self.access(Access::Init(declared), span)?,
+        match self.declaration(id).role {
+            Role::Variable => self.access(Access::Variable(self.rank(id)), span)?,
+            Role::Init => self.access(Access::Init(self.rank(id)), span)?,
             Role::Input => self.access(Access::Input, span)?,
             Role::Output => self.access(Access::Output, span)?,
             _ => {}
         }
         let Some(meaning) = self.resolve(id, read.name.span) else { return self.survey(&read.indices) };
         match meaning {
-            Meaning::Literal(literal) => self.indices(id, None, read, &[]).map(|_| (literal.kind, literal.ty)),
+            Meaning::Literal(literal) => self.indices(id, None, read, &[]).map(|_| literal.into()),
             Meaning::Own(sort) => {
                 let own = self.scope.own?;
                 self.access_local(own, span).and(self.indices(id, None, read, &[]))?;
-                Some((ExprKind::Local(own, Vec::new()), Type::Proc(sort)))
+                Some(Expr { kind: ExprKind::Local(own, Vec::new()), ty: Type::Proc(sort), span }.into())
             }
             Meaning::Local(local) => {
                 self.access_local(local, span)?;
                 let (ty, axes) = (self.model.locals[local].ty, self.model.locals[local].axes.clone());
-                Some((ExprKind::Local(local, self.indices(id, instance, read, &axes)?), ty))
+                let element = |_: &mut Self, indices| Expr { kind: ExprKind::Local(local, indices), ty, span }.into();
+                self.array(id, instance, read, (&axes, false), element)
             }
-            Meaning::Variable(variable) => {
-                let (ty, axes) =
-                    (self.model.variables[variable].domain.ty(), self.model.variables[variable].axes.clone());
-                Some((ExprKind::Variable(variable, self.indices(id, instance, read, &axes)?), ty))
+            Meaning::Variable(first) => {
+                let variable = &self.model.variables[first];
+                let (axes, has_parts) = (variable.axes.clone(), variable.part.is_some());
+                self.array(id, instance, read, (&axes, has_parts), |checker, indices| {
+                    checker.read_variable(first, indices, span)
+                })
             }
-            Meaning::Input(signal) => {
-                let axes = self.model.inputs[signal].axes.clone();
-                Some((ExprKind::Input(signal, self.indices(id, None, read, &axes)?), Type::Bool))
+            Meaning::Signal(port) => {
+                let axes = self.signal_axes(port).0;
+                self.array(id, None, read, (&axes, false), |checker, indices| checker.read_signal(port, indices, span))
             }
-            Meaning::Output(signal) => {
-                let axes = self.model.outputs[signal].axes.clone();
-                Some((ExprKind::Output(signal, self.indices(id, None, read, &axes)?), Type::Bool))
-            }
+            Meaning::Value(named) => self.read_named(id, &named, instance, read, span),
             Meaning::Def(..) if read.indices.is_empty() => self.call_def(id, instance, &[], span),
-            Meaning::Def(..) | Meaning::Enum(_) | Meaning::Sort(_) | Meaning::Process(..) => {
-                self.fail(self.not_a_value(id, read))
+            Meaning::Template if read.indices.is_empty() || !self.symbols[id].callable => {
+                let value = self.call_def(id, instance, &[], span)?;
+                self.indexed(value, read, 0)
             }
+            Meaning::Def(..)
+            | Meaning::Template
+            | Meaning::Enum(_)
+            | Meaning::Sort(_)
+            | Meaning::Type(_)
+            | Meaning::Component
+            | Meaning::Process(..) => self.fail(self.not_a_value(id, read)),
         }
+    }
+
+    /// An element of a declared array, or with no index the whole of it. One with parts may take more indices.
+    fn array(
+        &mut self,
+        id: DeclarationId,
+        instance: Option<Expr>,
+        read: &'a Indexed,
+        (axes, has_parts): (&[Domain], bool),
+        element: impl FnOnce(&mut Self, Vec<Expr>) -> Value,
+    ) -> Option<Value> {
+        let own_axes = &axes[usize::from(instance.is_some())..];
+        if read.indices.is_empty() && !own_axes.is_empty() {
+            let (instance, over) =
+                (instance.map(|instance| self.pin(instance)), self.index_locals(own_axes, read.span));
+            let indices = instance.into_iter().chain(self.read_axes(&over)).collect();
+            return Some(named(element(self, indices).over(over), id));
+        }
+        let indices = match has_parts && read.indices.len() > own_axes.len() {
+            true => self.operands(instance, &read.indices[..own_axes.len()], own_axes)?,
+            false => self.indices(id, instance, read, axes)?,
+        };
+        let value = element(self, indices);
+        self.indexed(value, read, own_axes.len())
+    }
+
+    fn read_named(
+        &mut self,
+        id: DeclarationId,
+        name: &Named,
+        instance: Option<Expr>,
+        read: &'a Indexed,
+        span: Span,
+    ) -> Option<Value> {
+        if let Some(summary) = &name.summary {
+            self.access_through(&summary.reads, span)?;
+            self.reach(summary.height, span)?;
+        }
+        name.local.map_or(Some(()), |local| self.access_local(local, span))?;
+        if name.is_argument && self.scope.position.place == Place::Past && !matches!(name.value.form, Form::Array(_)) {
+            let error =
+                Diagnostic::error("E1001", format!("`past` cannot tell which values `{}` takes", read.name.text));
+            return self
+                .fail(error.at(span, "this has parts").help("name the part with a `let` first, and read that here"));
+        }
+        let mut value = Value { span, ..self.copy_value(&name.value)? };
+        if let (Some(own), Some(instance)) = (name.own, instance) {
+            if let (ExprKind::Local(local, _), true) = (&instance.kind, value.any(|expr| mentions(expr, own.0))) {
+                self.access_local(*local, span)?;
+            }
+            value = self.apply(value, own, instance, read)?;
+        }
+        self.indexed(named(value, id), read, 0)
     }
 
     fn not_a_value(&self, id: DeclarationId, read: &Indexed) -> Diagnostic {
@@ -125,6 +202,9 @@ impl<'a> Checker<'a> {
                 ("a value", format!("bind one of its elements, as in `x in {name}`, or name one: `{name}(1)`"))
             }
             Role::Enum => ("a value", "name one of its members".to_owned()),
+            Role::Type => ("a value", format!("declare something of this type, as in `var x: {name} = ...;`")),
+            Role::Record => ("a value", format!("build one, as in `{name}(field: value)`")),
+            Role::Component => ("a value", format!("make a process from it: `process name = {name}(...);`")),
             _ => ("a value", format!("read one of its members, as in `{}.name`", self.quote(read.span))),
         };
         Diagnostic::error("E0204", format!("`{name}` is {}, not {wanted}", role.noun())).at(read.span, "").help(help)
@@ -142,22 +222,26 @@ impl<'a> Checker<'a> {
         if written.indices.len() == axes.len() {
             return self.operands(instance, &written.indices, axes);
         }
-        let (name, given) = (&written.name.text, counted(written.indices.len(), "index", "indices"));
+        self.report(self.wrong_indices(id, written.span, written.indices.len(), axes));
+        self.survey(&written.indices)
+    }
+
+    pub(super) fn wrong_indices(&self, id: DeclarationId, span: Span, given: usize, axes: &[Domain]) -> Diagnostic {
+        let (name, found) = (&self.declaration(id).name, counted(given, "index", "indices"));
         let error = Diagnostic::error("E0303", format!("`{name}` takes {}", counted(axes.len(), "index", "indices")))
-            .at(written.span, format!("it has {given} here"))
+            .at(span, format!("it has {found} here"))
             .also(self.declaration(id).span, format!("declared as `{name}{}`", self.show_axes(axes)));
-        self.report(match (axes, written.indices.is_empty()) {
-            ([Domain::Proc(PROC)], true) => error.help(format!("name one process, as in `{name}[p]`")),
-            ([], _) if self.own_instance(id, written.span).is_some() => {
+        match (axes, given) {
+            ([Domain::Proc(PROC)], 0) => error.help(format!("name one process, as in `{name}[p]`")),
+            ([], _) if self.own_instance(id, span).is_some() => {
                 let process = self.declaration(id).parent.map_or("", |process| &self.declaration(process).name);
                 error.help(format!("`{name}` is this instance's own; another's is `{process}[p].{name}`"))
             }
             _ => error,
-        });
-        self.survey(&written.indices)
+        }
     }
 
-    fn operands(
+    pub(super) fn operands(
         &mut self,
         instance: Option<Expr>,
         written: &'a [syntax::Expr],
@@ -166,32 +250,12 @@ impl<'a> Checker<'a> {
         let operands = written.iter().zip(domains).map(|(operand, domain)| self.expect(operand, domain.ty()));
         all(instance.map(Some).into_iter().chain(operands))
     }
+}
 
-    pub(super) fn call_def(
-        &mut self,
-        id: DeclarationId,
-        instance: Option<Expr>,
-        arguments: &'a [syntax::Expr],
-        span: Span,
-    ) -> Typed {
-        self.symbols[id].read = true;
-        let Some(Meaning::Def(def, summary)) = self.resolve(id, span) else { return self.survey(arguments) };
-        self.access_through(&summary.reads, span)?;
-        self.reach(summary.height, span)?;
-        if let Some(Expr { kind: ExprKind::Local(own, _), .. }) = &instance {
-            self.access_local(*own, span)?;
-        }
-        let parameters = &self.model.defs[def].parameters[usize::from(instance.is_some())..];
-        let domains: Vec<_> = parameters.iter().map(|&(_, domain)| domain).collect();
-        if domains.len() != arguments.len() {
-            let declaration = self.declaration(id);
-            let message = format!("`{}` takes {}", declaration.name, counted(domains.len(), "argument", "arguments"));
-            let error = Diagnostic::error("E0303", message)
-                .at(span, format!("it has {} here", counted(arguments.len(), "argument", "arguments")))
-                .also(declaration.span, "declared here");
-            return self.fail(error);
-        }
-        let arguments = self.operands(instance, arguments, &domains)?;
-        Some((ExprKind::Call(def, arguments), self.model.defs[def].body.ty))
+/// Lets a message about an array name its declaration.
+fn named(mut value: Value, id: DeclarationId) -> Value {
+    if let Form::Array(array) = &mut value.form {
+        array.declaration = Some(id);
     }
+    value
 }

@@ -4,9 +4,9 @@ use super::expressions::Typed;
 use super::places::{Access, Place};
 use super::{Checker, MAX_MOVES, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::{DeclarationId, Role};
+use crate::model::index::DeclarationId;
 use crate::model::moves::some_guard_holds;
-use crate::model::{Branch, Def, Domain, Expr, ExprKind, LocalId, Logic, Rule, Schedule, Type};
+use crate::model::{Branch, Def, Domain, Expr, ExprKind, Logic, Rule, Schedule, Type};
 use crate::syntax::{self, Item, ItemKind};
 
 impl<'a> Checker<'a> {
@@ -63,7 +63,7 @@ impl<'a> Checker<'a> {
     }
 
     fn rule(&mut self, rule: &'a syntax::Rule, number: usize) -> Option<Rule> {
-        let needs_choice = rule.fair.map(|span| ("`fair` needs", span)).or_else(|| {
+        let needs_choice = rule.fair.map(|fair| ("`fair` needs", fair.span)).or_else(|| {
             let first = rule.binders.as_ref()?.binders.first()?;
             Some(("a rule's binders need", first.name.span.to(first.domain.span)))
         });
@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
             );
             self.report(error.help("add `schedule any;` to let any enabled rule fire"));
         }
-        let binders = rule.binders.as_ref().map_or(Some(Vec::new()), |binders| self.rule_binders(binders));
+        let binders = rule.binders.as_ref().map_or(Some(Vec::new()), |binders| self.constant_binders(binders));
         let filter = rule.binders.as_ref().and_then(|binders| binders.filter.as_deref());
         let conditions = all(filter
             .into_iter()
@@ -86,18 +86,11 @@ impl<'a> Checker<'a> {
             name: rule.name.as_ref().map_or_else(|| format!("rule{number}"), |name| name.text.clone()),
             is_named: rule.name.is_some(),
             fair: rule.fair.is_some(),
+            is_strong: rule.fair.is_some_and(|fair| fair.is_strong),
             binders: binders?,
             guard: guard.unwrap_or(Expr::literal(Type::Bool, 1, rule.head)),
             branches: branches?,
         })
-    }
-
-    fn rule_binders(&mut self, written: &'a syntax::Binders) -> Option<Vec<(LocalId, Domain)>> {
-        self.limit_axes(written.binders.iter().map(|binder| binder.name.span))?;
-        all(written.binders.iter().map(|binder| {
-            let domain = self.axis(&binder.domain);
-            self.bind_to(&binder.name, Role::Binder, domain).zip(domain)
-        }))
     }
 
     fn branch(&mut self, branch: &'a syntax::Branch) -> Option<Branch> {

@@ -25,6 +25,11 @@ impl<'a> Checker<'a> {
         }
         match count {
             Some((_, count)) => self.model.process_count = self.size_sort(PROC, count).unwrap_or(0),
+            // Any number will do for checking a library by itself.
+            None if self.file.is_library => {
+                self.model.process_count = 2;
+                self.model.sorts.set_size(PROC, 2);
+            }
             None if self.errors.iter().any(|error| error.is_about(Topic::Syntax)) => {}
             None => {
                 let header = self.file.items.first().map_or(Span::default(), |header| header.span);
@@ -46,9 +51,10 @@ impl<'a> Checker<'a> {
 
     fn size_sort(&mut self, sort: SortId, size: &'a syntax::Expr) -> Option<usize> {
         self.sizing = Some(sort);
-        let value = self.constant_number(size);
+        let value = self.constant_formula(size);
         self.sizing = None;
-        let value = value?;
+        let (value, formula) = value?;
+        self.note_size(formula);
         let Some(count @ 1..=MAX_PROCESSES) = value.to_i64() else {
             let error = Diagnostic::error("E0312", format!("{} is {}", self.size_title(sort), brief(&value)));
             return self.fail(error.at(size.span, format!("it must be an integer from 1 to {MAX_PROCESSES}")));

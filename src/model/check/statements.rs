@@ -1,22 +1,34 @@
 //! Blocks and their statements.
 
-use super::names::Meaning;
+use super::names::{Meaning, State};
+use super::sharing::Hoisted;
+use super::signals::Port;
 use super::{Checker, MAX_AXES, all};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::model::index::{DeclarationId, Role};
 use crate::model::{Statement, Type};
 use crate::syntax::{self, Indexed, StatementKind};
 
+fn lets(locals: Hoisted) -> impl Iterator<Item = Statement> {
+    locals.into_iter().map(|(local, fill)| Statement::Let(local, fill))
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn block(&mut self, block: &'a syntax::Block, levels: usize) -> Option<Vec<Statement>> {
         self.nested(levels, block.span, |checker| {
-            checker.scoped(block.span, |checker| {
-                all(block.statements.iter().map(|statement| checker.statement(statement)))
-            })
+            checker.scoped(block.span, |checker| checker.statements(&block.statements))
         })
     }
 
-    pub(super) fn statement(&mut self, statement: &'a syntax::Statement) -> Option<Statement> {
+    pub(super) fn statements(&mut self, statements: &'a [syntax::Statement]) -> Option<Vec<Statement>> {
+        let expanded = all(statements.iter().map(|statement| {
+            let (drawn, own) = self.hoisting(|checker| checker.statement(statement));
+            Some(lets(drawn).chain(own?))
+        }));
+        Some(expanded?.into_iter().flatten().collect())
+    }
+
+    fn statement(&mut self, statement: &'a syntax::Statement) -> Option<Vec<Statement>> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Assign(target, _) if self.is_foreign_to_load(&target.name) => {
@@ -28,33 +40,38 @@ impl<'a> Checker<'a> {
                 let error = Diagnostic::error("E0205", "a load's variables come before its statements");
                 self.fail(error.at(span, "this comes too late").help("move it to the start of the block"))
             }
-            StatementKind::Emit(target) if self.scope.load.is_some() => {
-                let Some((id, signal)) = self.emitted_by_load(&target.name) else {
+            StatementKind::Assign(target, value) => match self.target(target, Role::Variable) {
+                Some((id, Meaning::Variable(first))) => self.assignments((id, first), target, value, span),
+                _ => {
+                    self.value(value);
+                    self.survey(&target.indices)
+                }
+            },
+            StatementKind::Emit(target, value) => {
+                let signal = match self.scope.load {
+                    Some(_) => self
+                        .emitted_by_load(&target.name)
+                        .map(|(id, signal)| (id, Meaning::Signal(Port::Input(signal)))),
+                    None => self.target(target, Role::Output),
+                };
+                let Some((id, Meaning::Signal(port))) = signal else {
+                    self.survey::<()>(value.as_slice());
                     return self.survey(&target.indices);
                 };
-                let indices = self.indices(id, None, target, &self.model.inputs[signal].axes.clone())?;
-                Some(Statement::Emit { signal, indices })
-            }
-            StatementKind::Assign(target, value) => self.assign(target, value, span),
-            StatementKind::Emit(target) => {
-                let Some((id, Meaning::Output(signal))) = self.target(target, Role::Output) else {
-                    return self.survey(&target.indices);
-                };
-                let indices = self.indices(id, None, target, &self.model.outputs[signal].axes.clone())?;
-                Some(Statement::Emit { signal, indices })
+                self.emit((id, port), target, value.as_ref(), span)
             }
             StatementKind::Let(array, value) => {
-                let value = self.named_value(array, value);
-                let value = value.filter(|(_, _, axes)| self.count_elements(axes, array.name.span).is_some());
-                let (fill, shape) = value.map(|(fill, ty, axes)| (fill, (ty, axes))).unzip();
-                let local = self.bind(&array.name, Role::Let, shape)?;
-                Some(Statement::Let(local, fill?))
+                let filling = self.named_value(array, value);
+                let id = self.declare_in_scope(&array.name, Role::Let);
+                let (locals, value) = self.keep(id, &[], filling?)?;
+                self.symbols[id].state = State::Known(self.kept(&locals, None, value));
+                Some(lets(locals).collect())
             }
             StatementKind::If(arms, otherwise) => self.conditional(arms, otherwise.as_ref()),
             StatementKind::For(binders, body) => self.scoped(span, |checker| {
                 let levels = binders.binders.len().min(MAX_AXES);
                 let (binders, body) = (checker.binders(binders), checker.block(body, levels));
-                Some(Statement::For(binders?, body?))
+                Some(vec![Statement::For(binders?, body?)])
             }),
             StatementKind::On(_) => unreachable!("the grammar puts no transition into a model"),
         }
@@ -64,24 +81,17 @@ impl<'a> Checker<'a> {
         &mut self,
         arms: &'a [(syntax::Expr, syntax::Block)],
         otherwise: Option<&'a syntax::Block>,
-    ) -> Option<Statement> {
+    ) -> Option<Vec<Statement>> {
         let checked = all(arms.iter().enumerate().map(|(level, (condition, block))| {
-            let condition = self.nested(level, condition.span, |checker| checker.expect(condition, Type::Bool));
-            condition.zip(self.block(block, level + 1))
+            let (drawn, condition) = self.hoisting(|checker| {
+                checker.nested(level, condition.span, |checker| checker.expect(condition, Type::Bool))
+            });
+            Some((drawn, condition.zip(self.block(block, level + 1))?))
         }));
         let last = otherwise.map_or(Some(Vec::new()), |block| self.block(block, arms.len()))?;
-        checked?.into_iter().rfold(last, |rest, (condition, block)| vec![Statement::If(condition, block, rest)]).pop()
-    }
-
-    fn assign(&mut self, target: &'a Indexed, value: &'a syntax::Expr, span: Span) -> Option<Statement> {
-        let Some((id, Meaning::Variable(variable))) = self.target(target, Role::Variable) else {
-            self.expr(value);
-            return self.survey(&target.indices);
-        };
-        let (ty, axes) = (self.model.variables[variable].domain.ty(), self.model.variables[variable].axes.clone());
-        let indices = self.indices(id, self.own_instance(id, target.name.span), target, &axes);
-        let value = self.expect(value, ty)?;
-        Some(Statement::Assign { span, variable, indices: indices?, value })
+        Some(checked?.into_iter().rfold(last, |rest, (drawn, (condition, block))| {
+            lets(drawn).chain([Statement::If(condition, block, rest)]).collect()
+        }))
     }
 
     /// What a statement assigns or emits.
@@ -104,6 +114,9 @@ impl<'a> Checker<'a> {
         let declaration = self.declaration(id);
         let help = match (wanted, declaration.role) {
             (_, role) if role == wanted => return Some((id, meaning)),
+            (_, Role::Output) if matches!(meaning, Meaning::Signal(port) if self.signal_axes(port).1.is_some()) => {
+                format!("write `emit {} = ...;`", self.quote(target.span))
+            }
             (_, Role::Output) => {
                 format!("write `emit {};`; an output is false unless it is emitted", self.quote(target.span))
             }

@@ -1,8 +1,9 @@
 //! Which types fit together, and the words for those that do not.
 
 use super::Checker;
+use super::values::{Form, Value, domains};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Domain, Expr, ExprKind, PROC, SortId, Type};
+use crate::model::{Domain, Expr, ExprKind, PROC, Shape, SortId, Type};
 use crate::syntax;
 
 /// The type that holds the values of both.
@@ -11,7 +12,7 @@ pub fn join(a: Type, b: Type) -> Option<Type> {
 }
 
 /// Whether it can only be `none`, which belongs to every sort.
-fn is_none(expr: &Expr) -> bool {
+pub fn is_none(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Value(_) => expr.ty.sort().is_some(),
         ExprKind::If(_, then, otherwise) => is_none(then) && is_none(otherwise),
@@ -53,6 +54,37 @@ impl<'a> Checker<'a> {
         }
     }
 
+    pub(super) fn show_shape(&self, shape: &Shape) -> String {
+        match shape {
+            Shape::Scalar(domain, _) => self.show_domain(*domain),
+            Shape::Optional(inner) if matches!(**inner, Shape::Scalar(Domain::Range(..), _) | Shape::Queue(..)) => {
+                format!("({})?", self.show_shape(inner))
+            }
+            Shape::Optional(inner) => format!("{}?", self.show_shape(inner)),
+            Shape::Record(record) => record.name[..record.name.floor_char_boundary(100)].to_owned(),
+            Shape::Queue(size, inner) => format!("queue({size}) of {}", self.show_shape(inner)),
+        }
+    }
+
+    fn show_form(&self, form: &Form) -> String {
+        match form {
+            Form::Scalar(expr) => self.show_type(expr.ty),
+            Form::Optional(_, inner) => format!("{}?", self.show_form(inner)),
+            Form::Record(record, _) => self.show_shape(&Shape::Record(record.clone())),
+            Form::Queue(queue) => self.show_shape(&queue.whole_shape()),
+            Form::Array(_) => "array".to_owned(),
+            Form::List(_) | Form::Either(..) => "list".to_owned(),
+        }
+    }
+
+    /// What follows its name in a signature.
+    pub(super) fn show_value(&self, value: &Value) -> String {
+        match &value.form {
+            Form::Array(array) => self.show_axes(&domains(&array.axes)) + &self.show_value(&array.element),
+            form => format!(": {}", self.show_form(form)),
+        }
+    }
+
     pub(super) fn show_axes(&self, axes: &[Domain]) -> String {
         let list = axes.iter().map(|&axis| self.show_domain(axis)).collect::<Vec<_>>().join(", ");
         if axes.is_empty() { list } else { format!("[{list}]") }
@@ -70,8 +102,8 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn expect(&mut self, expr: &'a syntax::Expr, ty: Type) -> Option<Expr> {
-        let expr = self.expr(expr)?;
-        self.fit(expr, ty)
+        let value = self.value(expr)?;
+        self.scalar_of(value, ty)
     }
 
     pub(super) fn fit(&mut self, mut expr: Expr, ty: Type) -> Option<Expr> {
@@ -90,12 +122,12 @@ impl<'a> Checker<'a> {
             if text == "..." { error } else { error.fix(found.span, new) }
         };
         match (found.ty, wanted, text) {
-            _ if is_none => error.help("`none` is a value of `proc?` only"),
+            _ if is_none => error.help("only a type with a `?` has the value `none`"),
             (Type::Number, Type::Bool, "0") => rewrite(error, "write", "false".to_owned()),
             (Type::Number, Type::Bool, "1") => rewrite(error, "write", "true".to_owned()),
             (Type::Number, Type::Bool, _) => error.help(format!("compare it, as in `{text} != 0`")),
             (Type::MaybeProc(_), Type::Bool, _) => error.help(format!("compare it, as in `{text} != none`")),
-            (Type::Bool, Type::Number, _) => rewrite(error, "write", format!("if {text} {{ 1 }} else {{ 0 }}")),
+            (Type::Bool, Type::Number, _) => rewrite(error, "write", format!("int({text})")),
             (Type::Number, Type::Proc(PROC) | Type::MaybeProc(PROC), _) => {
                 rewrite(error, "processes count from 1, and the one with this number is", format!("proc({text})"))
                     .note("naming a process by its number usually breaks the symmetry")

@@ -4,11 +4,12 @@ use super::PRELUDE;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::model::{analyse, compile};
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 5] = [
     ("syntax", include_str!("cases/syntax.txt")),
     ("names", include_str!("cases/names.txt")),
     ("types", include_str!("cases/types.txt")),
     ("protocols", include_str!("cases/protocols.txt")),
+    ("structures", include_str!("cases/structures.txt")),
 ];
 
 fn cases(file: &str) -> Vec<(&str, String)> {

@@ -11,7 +11,7 @@ use crate::testing::{compile, random_model, seeds};
 
 /// Says whether the model has a run-time error.
 fn assert_folding_changes_nothing(text: &str) -> bool {
-    let unfolded = analyse_unfolded(&Source::new("", text), &[]).model.expect(text);
+    let unfolded = analyse_unfolded(&Source::new("", text), &[], &|_| None).model.expect(text);
     let behaviour = |model: &Model| Table::build(model).map(|table| (table.states, table.start, table.steps));
     let expected = behaviour(&unfolded);
     assert!(behaviour(&compile(text)) == expected, "{text}");

@@ -92,7 +92,7 @@ pub fn require(model: &Model, circuit: Option<&Circuit>, limits: &Limits) -> Res
         circuit.map_or_else(|| model_can_move(&model, limits), |circuit| circuit_can_move(circuit, &model, limits))
     };
     // With no move enabled at all, it is a deadlock and no fault of theirs.
-    if model.assumes.is_empty() || can_move(&model.assumes)? || !can_move(&[])? {
+    if model.written_assumes().is_empty() || can_move(&model.assumes)? || !can_move(&[])? {
         return Ok(());
     }
     let mut last = 0;

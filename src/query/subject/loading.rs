@@ -171,7 +171,7 @@ impl Loading {
         }
         let warn = |warning| context.warn(warning);
         let mut loaded = circuit::load(first, more, &self.defines, &options, &context.limits, &warn)?;
-        loaded.parameters.extend(model.iter().flat_map(|model| &model.constants).map(|it| it.name.clone()));
+        loaded.parameters.extend(model.iter().flat_map(|model| model.constant_names()));
         if let Some(path) = &self.spec {
             loaded.arguments.extend(["--spec".to_owned(), path.display().to_string()]);
             let pairs = options.wiring.aliases.iter();

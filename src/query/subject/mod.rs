@@ -61,7 +61,7 @@ impl Subject {
         Subject {
             name: model.name.clone(),
             arguments: Vec::new(),
-            constants: model.constants.iter().map(|constant| constant.name.clone()).collect(),
+            constants: model.constant_names(),
             kind: Kind::Model(Program::new(model).into()),
             is_verilog: false,
             seed: Seed::default(),

@@ -31,6 +31,17 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
     let schedule = (model.schedule != Schedule::Synchronous).then(|| ("a `schedule`".to_owned(), model.name_span));
     let sort = (model.sorts.all().len() > 1).then(|| ("a `sort`".to_owned(), model.name_span));
     let deadlock = model.deadlock.map(|def| ("`deadlocked()`".to_owned(), model.defs[def].body.span));
+    if let Some(signal) =
+        model.inputs.iter().chain(&model.outputs).find(|signal| signal.carries != model::Carries::Truth)
+    {
+        let error = Diagnostic::error(
+            "E1005",
+            format!("a circuit's signals are bits, but `{}` carries a value", signal.name),
+        )
+        .at(signal.span, "")
+        .help("declare its bits, as in `len[0..1]`, and name the value: `def size = int(len[0]) + 2 * int(len[1]);`");
+        return Err(error.in_sources(&model.sources).into());
+    }
     if let Some((what, span)) = process.or(variable).or(schedule).or(sort).or(deadlock) {
         let error =
             Diagnostic::error("E1005", format!("a specification only watches the circuit, but this one has {what}"))

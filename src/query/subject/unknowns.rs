@@ -39,7 +39,7 @@ pub(crate) fn can_change(
         if let Some(model) = assumed {
             gates = spec::as_gates(&gates, model, &mut Budget::unbounded(limits))?.unwrap_or(gates);
         }
-        let family = Family { name: "(differs)".to_owned(), axes: Vec::new(), spellings: Vec::new() };
+        let family = Family::new("(differs)", Vec::new());
         let signal = gates.add_output(family, [differs]);
         let can_differ = can_emit(&Circuit::from_gates(gates), signal, limits);
         limits.forget_steps();

@@ -117,6 +117,11 @@ impl<'a> Resolver<'a> {
             ExprKind::Negate(inner) => (self.unary(Unary::Negate, inner, Type::Number)?, Type::Number),
             ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, span)?,
             ExprKind::None | ExprKind::Member(..) | ExprKind::Missing => self.fail(unavailable("processes", span))?,
+            ExprKind::List(_)
+            | ExprKind::Comprehension(..)
+            | ExprKind::Record(..)
+            | ExprKind::Type(_)
+            | ExprKind::Lets(..) => self.fail(unavailable("lists, records or types", span))?,
         })
     }
 

@@ -36,16 +36,31 @@ impl Writer<'_> {
                 self.expr(operand);
             }
             ExprKind::Read(read) => self.indexed(read),
-            ExprKind::Member(process, member) => {
-                self.indexed(process);
+            ExprKind::Member(whole, member) => {
+                self.expr(whole);
                 self.token();
                 self.indexed(member);
             }
+            ExprKind::List(entries) => self.entries(entries),
+            ExprKind::Comprehension(binders, element) => self.aggregate(binders, Some(element)),
+            ExprKind::Record(_, fields) => {
+                self.token();
+                self.operands(fields, |writer, (_, value)| {
+                    writer.token();
+                    writer.keyword();
+                    writer.expr(value);
+                });
+            }
+            ExprKind::Type(domain) => self.domain(domain),
+            ExprKind::Lets(lets, result) => self.group(|writer| writer.lets(lets, result)),
             ExprKind::Call(_, arguments) => {
                 self.token();
                 self.operands(arguments, Self::expr);
             }
-            ExprKind::Aggregate(_, binders, body) => self.aggregate(binders, body.as_deref()),
+            ExprKind::Aggregate(_, binders, body) => {
+                self.token();
+                self.aggregate(binders, body.as_deref());
+            }
             ExprKind::If(..) => self.group(|writer| writer.choice(expr)),
             ExprKind::Binary(Operator::Divide, top, bottom) if is_number(top) && is_number(bottom) => {
                 self.expr(top);
@@ -90,8 +105,49 @@ impl Writer<'_> {
         if self.peek() == "if" { self.choice(otherwise) } else { self.bracketed(true, |writer| writer.expr(otherwise)) }
     }
 
-    fn aggregate(&mut self, binders: &Binders, body: Option<&Expr>) {
+    /// As many on a line as fit, since a table can be long.
+    fn entries(&mut self, entries: &[Expr]) {
         self.token();
+        self.indented(CONTINUATION, |writer| {
+            for (index, entry) in entries.iter().enumerate() {
+                if index > 0 {
+                    writer.token();
+                }
+                writer.group(|writer| {
+                    if index > 0 {
+                        writer.gap();
+                    }
+                    writer.expr(entry);
+                });
+            }
+            writer.list(&[], Self::expr);
+        });
+        self.token();
+    }
+
+    fn lets(&mut self, lets: &[(Array, Expr)], result: &Expr) {
+        if !lets.is_empty() {
+            self.break_group();
+        }
+        self.bracketed(true, |writer| {
+            for (array, value) in lets {
+                writer.leading_comments();
+                writer.keep_blank_line();
+                writer.keyword();
+                writer.array(array);
+                writer.infix();
+                writer.expr(value);
+                writer.token();
+                writer.gap();
+            }
+            writer.leading_comments();
+            writer.keep_blank_line();
+            writer.expr(result);
+        });
+    }
+
+    /// From its opening bracket on.
+    fn aggregate(&mut self, binders: &Binders, body: Option<&Expr>) {
         self.token();
         self.group(|writer| {
             writer.binders(binders);
@@ -139,7 +195,12 @@ impl Writer<'_> {
     pub(super) fn domain(&mut self, domain: &Domain) {
         match &domain.kind {
             DomainKind::Proc | DomainKind::Bool => self.token(),
-            DomainKind::MaybeProc | DomainKind::Maybe(_) => (0..2).for_each(|_| self.token()),
+            DomainKind::MaybeProc | DomainKind::MaybeBool | DomainKind::Maybe(_) => (0..2).for_each(|_| self.token()),
+            DomainKind::Of(queue, element) => {
+                self.expr(queue);
+                self.infix();
+                self.domain(element);
+            }
             DomainKind::Named(name) => self.expr(name),
             DomainKind::Range(low, high) => self.range(low, Some(high)),
         }

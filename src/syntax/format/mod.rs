@@ -11,8 +11,8 @@ use std::sync::Arc;
 use self::layout::Piece;
 use self::writer::{CONTINUATION, INDENT, Writer};
 use super::{
-    Array, Block, Claim, Domain, Expr, Item, ItemKind, Measure, Own, Quantity, Rule, Statement, StatementKind,
-    Transition, parse,
+    Array, Block, Claim, Domain, Expr, Item, ItemKind, Measure, Own, Parameter, Quantity, Rule, Signal, Statement,
+    StatementKind, Transition, parse,
 };
 use crate::diagnostic::{Diagnostic, Source};
 
@@ -39,7 +39,7 @@ fn is_short(block: &Block, room: &mut usize) -> bool {
     block.statements.iter().all(|statement| {
         room.checked_sub(1).inspect(|&rest| *room = rest).is_some()
             && match &statement.kind {
-                StatementKind::Assign(..) | StatementKind::Emit(_) => true,
+                StatementKind::Assign(..) | StatementKind::Emit(..) => true,
                 StatementKind::Let(..) | StatementKind::Var(_) | StatementKind::On(_) => false,
                 StatementKind::For(_, body) => is_short(body, room),
                 StatementKind::If(arms, otherwise) => {
@@ -74,7 +74,30 @@ impl Writer<'_> {
                 return self
                     .group(|writer| writer.bracketed(true, |writer| writer.list(members, |writer, _| writer.token())));
             }
-            ItemKind::Process { own, body, .. } => return self.process(own.as_ref(), body),
+            ItemKind::Record(_, fields) => {
+                self.keyword();
+                return self.group(|writer| writer.bracketed(true, |writer| writer.list(fields, Self::binder)));
+            }
+            ItemKind::Process { own, body, .. } => {
+                self.process_name(own.as_ref());
+                return self.body(body);
+            }
+            ItemKind::Component { parameters, body, .. } => {
+                self.token();
+                self.operands(parameters, Self::parameter);
+                return self.body(body);
+            }
+            ItemKind::Instance { own, arguments, .. } => {
+                self.process_name(own.as_ref());
+                self.infix();
+                self.token();
+                self.operands(arguments, Self::expr);
+            }
+            ItemKind::Type(_, domain) => {
+                self.token();
+                self.infix();
+                self.domain(domain);
+            }
             ItemKind::Load(load) => {
                 self.keyword();
                 self.keyword();
@@ -85,21 +108,21 @@ impl Writer<'_> {
             ItemKind::Measure(measure) => self.measure(measure),
             ItemKind::Processes(value) | ItemKind::Assume(value) => self.expr(value),
             ItemKind::Inputs(signals) | ItemKind::Outputs(signals) => {
-                self.continued(|writer| writer.list(signals, Self::array));
+                self.continued(|writer| writer.list(signals, Self::signal));
             }
             ItemKind::Const(_, value) | ItemKind::Sort(_, value) => {
                 self.token();
                 self.value(value);
             }
             ItemKind::Var(array, domain, value) => self.variable(array, domain, value),
-            ItemKind::Init(array, value) => {
+            ItemKind::Init(array, value) | ItemKind::Table(array, value) => {
                 self.array(array);
                 self.value(value);
             }
             ItemKind::Def { parameters, body, .. } => {
                 self.token();
                 if !parameters.is_empty() {
-                    self.operands(parameters, Self::binder);
+                    self.operands(parameters, Self::parameter);
                 }
                 self.value(body);
             }
@@ -122,7 +145,7 @@ impl Writer<'_> {
                 }
             }
             ItemKind::Start(state) => self.indexed(state),
-            ItemKind::Header(_) | ItemKind::Schedule(_) => self.token(),
+            ItemKind::Header(_) | ItemKind::Schedule(_) | ItemKind::Import { .. } => self.token(),
             ItemKind::Rule(_) | ItemKind::Transitions(_) => {}
         }
         self.token();
@@ -153,7 +176,24 @@ impl Writer<'_> {
         self.value(value);
     }
 
-    fn process(&mut self, own: Option<&Own>, body: &[Item]) {
+    fn signal(&mut self, signal: &Signal) {
+        self.array(&signal.array);
+        if let Some(domain) = &signal.domain {
+            self.keyword();
+            self.domain(domain);
+        }
+    }
+
+    fn parameter(&mut self, parameter: &Parameter) {
+        self.array(&parameter.array);
+        self.keyword();
+        match &parameter.domain {
+            Some(domain) => self.domain(domain),
+            None => self.token(),
+        }
+    }
+
+    fn process_name(&mut self, own: Option<&Own>) {
         self.token();
         if let Some(own) = own {
             (0..2).for_each(|_| self.token());
@@ -163,6 +203,9 @@ impl Writer<'_> {
             }
             self.token();
         }
+    }
+
+    fn body(&mut self, body: &[Item]) {
         self.space();
         self.group(|writer| writer.bracketed(false, |writer| writer.items(body)));
     }
@@ -233,7 +276,7 @@ impl Writer<'_> {
     }
 
     fn rule(&mut self, rule: &Rule) {
-        rule.fair.iter().for_each(|_| self.keyword());
+        (0..rule.fair.map_or(0, |fair| 1 + usize::from(fair.is_strong))).for_each(|_| self.keyword());
         if rule.name.is_some() {
             self.keyword();
             self.token();
@@ -308,9 +351,10 @@ impl Writer<'_> {
                 self.token();
                 self.value(value);
             }
-            StatementKind::Emit(signal) => {
+            StatementKind::Emit(signal, value) => {
                 self.keyword();
                 self.indexed(signal);
+                value.iter().for_each(|value| self.value(value));
             }
             StatementKind::Let(array, value) => {
                 self.keyword();

@@ -4,7 +4,7 @@ use super::format;
 use super::layout::WIDTH;
 use crate::diagnostic::Source;
 use crate::syntax::lexer::{self, Kind};
-use crate::testing::{random_model, random_protocol};
+use crate::testing::{random_model, random_protocol, random_structured};
 
 const MODEL: &str = "
 // Above the header.
@@ -90,6 +90,7 @@ fn samples(rng: &mut Rng) -> Vec<String> {
         .map(|round| match [MODEL, AUTOMATON, PROTOCOL].get(round % 6) {
             Some(&text) => text.to_owned(),
             None if round % 2 == 0 => random_model(rng),
+            None if round % 6 == 3 => random_structured(rng),
             None => random_protocol(rng),
         })
         .collect()

@@ -98,7 +98,8 @@ fn doubtful(model: &Model, is_first_step: bool) -> Option<&Expr> {
         let mut constant = Constant::new(model, Inputs::All(level), is_first_step);
         model.assumes.iter().find(|assume| constant.truth(assume) != Some(true))
     };
-    unmet(true).and(unmet(false))
+    // Some value can always be given to an input.
+    unmet(true).and(unmet(false)).filter(|_| !model.written_assumes().is_empty())
 }
 
 /// Whether it may tell two processes that are alike from one.

@@ -1,9 +1,8 @@
 //! A model's text with one constant left to vary.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
-use crate::diagnostic::{Diagnostic, Source, Span, closest};
+use crate::diagnostic::{Diagnostic, Sources, Span, closest};
 use crate::model::{self, Define, ExprKind, Identity, Model, OpenModel, SortId, Type};
 use crate::verify::reading::walk_with_defs;
 
@@ -46,7 +45,7 @@ impl std::fmt::Display for Varying {
 
 #[derive(Clone)]
 pub struct Family {
-    source: Arc<Source>,
+    sources: Sources,
     defines: Vec<Define>,
     pub constant: String,
     /// The values are this one and all above it.
@@ -68,8 +67,8 @@ impl Family {
                 None => format!("write `const {constant} = 3;` and `processes {constant};`"),
             }));
         }
-        let (source, is_bounded_by_user) = (model.sources.first().clone(), varying.least.is_some());
-        let mut family = Family { source, defines: defines.to_vec(), constant, first: 1, is_bounded_by_user };
+        let (sources, is_bounded_by_user) = (model.sources.clone(), varying.least.is_some());
+        let mut family = Family { sources, defines: defines.to_vec(), constant, first: 1, is_bounded_by_user };
         let compiles = || (1..=LATEST_START).find(|&value| family.model(value).is_ok());
         family.first = varying.least.map(i64::from).or_else(compiles).unwrap_or(1);
         family.model(family.first).map(|_| family)
@@ -89,12 +88,12 @@ impl Family {
     }
 
     pub fn model(&self, value: i64) -> Result<Model, Diagnostic> {
-        let compiled = model::compile(&self.source, &self.defines_with(value));
+        let compiled = model::compile(self.sources.first(), &self.defines_with(value));
         compiled.map(|(model, _)| model).map_err(|mut errors| self.at_value(value, errors.swap_remove(0)))
     }
 
     pub fn open(&self) -> Result<OpenModel, Diagnostic> {
-        model::compile_open(&self.source, &self.defines_with(self.first), &self.constant)
+        model::compile_open(self.sources.first(), &self.defines_with(self.first), &self.constant)
     }
 
     /// The calls that may tell processes apart for some value, in text order.
@@ -113,10 +112,12 @@ impl Family {
 
     /// A piece of the text, with its line.
     pub fn quote(&self, span: Span) -> String {
-        let mut text = self.source.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut text = self.sources.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
         if text.chars().count() > QUOTED_CHARACTERS {
             text = text.chars().take(QUOTED_CHARACTERS - 3).collect::<String>() + "...";
         }
-        format!("`{text}`, line {}", self.source.position(span).0)
+        let source = self.sources.of(span);
+        let file = if span.file > 0 { format!(" of {}", source.name) } else { String::new() };
+        format!("`{text}`, line {}{file}", source.position(span).0)
     }
 }

@@ -204,16 +204,6 @@ impl Problem {
         let real = self.family.model(value).ok()?;
         let mut model = self.with_size(real.sorts.size(self.sort));
         model.defs[self.open.parameter].body = Expr::literal(Type::Number, value, self.size.span);
-        let variables = real.variables.iter().map(|variable| (variable.span, variable.domain));
-        let parameters = real.defs.iter().flat_map(|def| &def.parameters);
-        let declared = variables.chain(parameters.map(|&(local, domain)| (real.locals[local].span, domain)));
-        let domains: rustc_hash::FxHashMap<_, _> = declared.filter(|it| self.open.ranges.contains_key(&it.0)).collect();
-        for variable in &mut model.variables {
-            variable.domain = domains.get(&variable.span).copied().unwrap_or(variable.domain);
-        }
-        for (local, domain) in model.defs.iter_mut().flat_map(|def| &mut def.parameters) {
-            *domain = domains.get(&model.locals[*local].span).copied().unwrap_or(*domain);
-        }
-        Some(model)
+        self.open.fit_ranges(&mut model).map(|()| model)
     }
 }

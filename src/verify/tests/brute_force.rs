@@ -84,6 +84,18 @@ impl Case<'_> {
         of_instances.into_values().chain(of_moves).collect()
     }
 
+    /// The moves of `strong fair` rules.
+    fn strong_movers(&self) -> BTreeSet<u32> {
+        let (model, mut is_strong) = (self.model, Vec::new());
+        for process in &model.processes {
+            for rule in &process.rules {
+                let axes = rule.binders.iter().map(|binder| binder.1).chain(model.instance_axis(process));
+                is_strong.extend(std::iter::repeat_n(rule.is_strong, model.elements(&axes.collect::<Vec<_>>())));
+            }
+        }
+        (0..).zip(is_strong).filter_map(|(mover, is_strong)| is_strong.then_some(mover)).collect()
+    }
+
     /// Whether weak fairness lets the duty go unmet in a state.
     pub fn excuses(&self, state: usize, duty: &BTreeSet<u32>) -> bool {
         self.model.schedule == Schedule::Any
@@ -100,6 +112,8 @@ pub struct Product {
     actions: Vec<BTreeSet<Action>>,
     /// The movers of each duty, and the nodes that excuse it.
     duties: BTreeSet<(BTreeSet<u32>, BTreeSet<usize>)>,
+    /// The duty of one of these alone is excused only where every node that recurs excuses it.
+    strong_movers: BTreeSet<u32>,
 }
 
 impl Product {
@@ -124,7 +138,8 @@ impl Product {
         }
         let excusing =
             |duty: &BTreeSet<u32>| (0..nodes.len()).filter(|&node| case.excuses(nodes[node].0, duty)).collect();
-        Product { starts, actions, duties: case.duties().iter().map(|duty| (duty.clone(), excusing(duty))).collect() }
+        let duties = case.duties().iter().map(|duty| (duty.clone(), excusing(duty))).collect();
+        Product { starts, actions, duties, strong_movers: case.strong_movers() }
     }
 
     /// The length of a shortest run on which `watch` gives `None`. Otherwise it gives its own next state, from 0.
@@ -143,8 +158,46 @@ impl Product {
         None
     }
 
+    /// The nodes that a fair run without Q can visit again and again.
+    fn recurrent(&self) -> BTreeSet<usize> {
+        let is_safe = |action: &&Action| action.1.iter().all(|(truths, _)| !truths[1]);
+        let mut actions: Vec<Vec<&Action>> =
+            self.actions.iter().map(|it| it.iter().filter(is_safe).collect()).collect();
+        loop {
+            let reached_from = |node: usize| {
+                let (mut reached, mut waiting) = (BTreeSet::new(), vec![node]);
+                while let Some(at) = waiting.pop() {
+                    let targets = actions[at].iter().flat_map(|action| &action.1).map(|to| to.1);
+                    waiting.extend(targets.filter(|&next| reached.insert(next)));
+                }
+                reached
+            };
+            let reached: Vec<BTreeSet<usize>> = (0..actions.len()).map(reached_from).collect();
+            let kept = |node: usize| {
+                let around: BTreeSet<usize> =
+                    reached[node].iter().copied().filter(|&it| reached[it].contains(&node)).collect();
+                let is_fair = self.duties.iter().all(|(movers, excusing)| {
+                    let is_strong = movers.len() == 1 && movers.is_subset(&self.strong_movers);
+                    around.iter().flat_map(|&it| &actions[it]).any(|action| movers.contains(&action.0))
+                        || if is_strong { excusing.contains(&node) } else { !excusing.is_disjoint(&around) }
+                });
+                let stays = |action: &&Action| is_fair && action.1.iter().all(|to| around.contains(&to.1));
+                actions[node].iter().copied().filter(stays).collect()
+            };
+            let kept: Vec<Vec<&Action>> = (0..actions.len()).map(kept).collect();
+            if kept == actions {
+                return (0..kept.len()).filter(|&node| !kept[node].is_empty()).collect();
+            }
+            actions = kept;
+        }
+    }
+
     /// The nodes from which Q can be kept away surely, while every duty is met again and again with probability 1.
     fn hopeless(&self) -> BTreeSet<usize> {
+        if !self.strong_movers.is_empty() {
+            let duties = BTreeSet::from([(BTreeSet::new(), self.recurrent())]);
+            return Product { duties, strong_movers: BTreeSet::new(), ..self.clone() }.hopeless();
+        }
         let mut region: BTreeSet<usize> = (0..self.actions.len()).collect();
         loop {
             let is_safe = |action: &&Action| action.1.iter().all(|(truths, next)| !truths[1] && region.contains(next));

@@ -23,7 +23,9 @@ pub struct Editor {
 
 impl Editor {
     pub fn open(text: &str) -> Editor {
-        let mut server = command().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = command();
+        server.arg("lsp").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, (sender, messages)) = (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
         std::thread::spawn(move || {
             std::iter::from_fn(|| Message::read(&mut output).unwrap()).all(|message| sender.send(message).is_ok())

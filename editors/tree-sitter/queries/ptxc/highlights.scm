@@ -2,6 +2,7 @@
 
 (identifier) @variable
 (comment) @comment
+(string) @string
 ["true" "false" "none"] @constant.builtin
 ; Helix has no @number. The others colour this as a constant.
 (number) @constant.numeric
@@ -9,8 +10,13 @@
 (type_name) @type
 ["bool" "proc"] @type.builtin
 (model name: (identifier) @type)
+(library name: (identifier) @type)
+(import name: (identifier) @type)
 (automaton name: (identifier) @type)
 (process name: (identifier) @type)
+(component name: (identifier) @type)
+(type name: (identifier) @type)
+(record name: (identifier) @type)
 (sort name: (identifier) @type)
 (enum name: (identifier) @type)
 (enum member: (identifier) @constant)
@@ -29,14 +35,15 @@
 (call
   function: (identifier) @function.builtin
   (#any-of? @function.builtin
-    "abs" "argmax" "argmin" "count" "deadlocked" "dist" "exists" "flip" "floor" "forall" "id" "max" "min" "moves"
-    "next" "past" "pow" "prev" "shuffle" "sum" "uniform" "weighted"))
+    "abs" "argmax" "argmin" "count" "deadlocked" "dist" "exists" "flip" "floor" "forall" "head" "id" "int" "len"
+    "max" "min" "moves" "next" "past" "pow" "prev" "push" "shuffle" "sum" "tail" "uniform" "weighted"))
 
 [
   "always" "any" "assume" "at" "automaton" "average" "before" "chance" "const" "def" "drives" "else" "emit" "enum"
   "fair" "for" "fresh" "holds" "if" "in" "init" "input" "interleaved" "leadsto" "least" "let" "load" "measure" "model"
   "most" "new" "on" "otherwise" "output" "process" "processes" "property" "reachable" "read" "rule" "schedule" "sort"
   "delay" "of" "per" "quantile" "start" "state" "synchronous" "total" "under" "until" "var" "when" "where" "within"
+  "component" "import" "library" "record" "strong" "type"
 ] @keyword
 
 ["->" "=>" "||" "&&" "==" "!=" "<" "<=" ">" ">=" "+" "-" "*" "/" "%" "!" "=" "'" "|" ".." "?"] @operator

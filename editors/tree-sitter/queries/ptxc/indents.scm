@@ -1,4 +1,4 @@
 ; For Helix.
 
-[(process_body) (block) (enum) (call) (parenthesized) (if_expression)] @indent
-["}" ")"] @outdent
+[(process_body) (block) (enum) (record) (list) (comprehension) (call) (parenthesized) (if_expression)] @indent
+["}" ")" "]"] @outdent

@@ -27,6 +27,7 @@ pub fn add_pointers(problem: &Problem, model: &mut Model) {
             axes: vec![domain],
             domain,
             origin: Origin::Derived,
+            part: None,
         });
     }
 }

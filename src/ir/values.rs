@@ -1,0 +1,72 @@
+//! Signals that carry values. Each value is a signal of its own, on the last axis of the family.
+//!
+//! A step of a model may have any inputs true. The value of an element is its first that is true, and otherwise `none`
+//! or its first of all. So every set of inputs is shown as the real input that it stands for.
+
+use std::ops::Range;
+
+use super::{Axis, Letter, Signals};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Carries {
+    #[default]
+    Truth,
+    Value,
+    OptionalValue,
+}
+
+/// One element of an array of signals with values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Carrier {
+    /// One for each value.
+    pub signals: Range<u32>,
+    pub is_optional: bool,
+    /// The values are the elements of a sort. Then a step in which several are true, or none that must be, is no input.
+    pub is_of_sort: bool,
+}
+
+impl Signals {
+    /// The element of which a signal is one value, if it is.
+    pub fn carrier(&self, signal: u32) -> Option<Carrier> {
+        let (family, position) = self.locate(signal);
+        let family = Some(&self.families()[family]).filter(|family| family.carries != Carries::Truth)?;
+        let (values, first) = (family.axes.last()?, signal - *position.last()? as u32);
+        Some(Carrier {
+            signals: first..first + self.extent(values) as u32,
+            is_optional: family.carries == Carries::OptionalValue,
+            is_of_sort: matches!(values, Axis::Process(_)),
+        })
+    }
+
+    pub fn carriers(&self) -> impl Iterator<Item = Carrier> + '_ {
+        let valued = (0..self.families().len()).filter(|&family| self.families()[family].carries != Carries::Truth);
+        valued.flat_map(move |family| {
+            let next = move |signal: u32| ((signal as usize) < self.first(family + 1)).then(|| self.carrier(signal))?;
+            std::iter::successors(next(self.first(family) as u32), move |last| next(last.signals.end))
+        })
+    }
+
+    /// `dest[1]`
+    pub fn carrier_name(&self, carrier: &Carrier) -> String {
+        let name = self.name(carrier.signals.start);
+        name.rsplit_once('=').map_or(&*name, |(name, _)| name).to_owned()
+    }
+
+    /// The value that an element has in a letter, as the user reads it.
+    pub fn value_in(&self, carrier: &Carrier, letter: &[u32]) -> String {
+        let name = letter.iter().find(|signal| carrier.signals.contains(signal)).map(|&signal| self.name(signal));
+        name.as_ref().and_then(|name| name.rsplit_once('=')).map_or("none", |(_, value)| value).to_owned()
+    }
+
+    /// The input that a set of true inputs stands for.
+    pub fn as_input(&self, letter: &[u32]) -> Letter {
+        let mut real = letter.to_vec();
+        for carrier in self.carriers().filter(|carrier| !carrier.is_of_sort) {
+            let [from, to] =
+                [carrier.signals.start, carrier.signals.end].map(|end| real.partition_point(|&it| it < end));
+            let first = real[from..to].first().copied().or((!carrier.is_optional).then_some(carrier.signals.start));
+            real.splice(from..to, first);
+        }
+        real
+    }
+}

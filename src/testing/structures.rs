@@ -1,0 +1,190 @@
+//! Small random models with records, queues, tables, signals with values, components and imports. Each has a twin that
+//! is written out by hand, with none of those. In the texts here, `«this¦that»` is this in the model and that in its twin.
+
+use fastrand::Rng;
+
+use super::phrases::{Identity, Kind, Name, Writer};
+
+struct Feature {
+    declarations: &'static str,
+    /// What may be read of it. A `#` is a process.
+    reads: &'static [(&'static str, Kind)],
+    /// They read the conditions `b` and `c`, the number `s`, and `m` and `n`, which are processes or `none`.
+    statements: &'static str,
+}
+
+/// Under `LAX`, nothing guards against run-time errors.
+const FEATURES: [Feature; 10] = [
+    Feature {
+        declarations: "«const W[proc] = $list;¦def W(p: proc) = $choice;»",
+        reads: &[("W«[¦(»#«]¦)»", Kind::Small)],
+        statements: "",
+    },
+    Feature {
+        declarations: "«type Size = 0..2; record Job { who: proc?, size: Size } var job: Job = Job(who: none, size: 1);¦
+            var job_who: proc? = none; var job_size: 0..2 = 1;»",
+        reads: &[
+            ("job«.¦_»who", Kind::MaybeProc),
+            ("job«.¦_»size", Kind::Small),
+            ("(«job == Job(size: 1, who: none)¦job_size == 1 && job_who == none»)", Kind::Bool),
+        ],
+        statements: "if b { «job' = Job(who: m, size: s);¦job_who' = m; job_size' = s;» }",
+    },
+    Feature {
+        declarations: "«var line: queue(2) of proc = [];¦
+            var length: 0..2 = 0; var first: proc? = none; var second: proc? = none;»",
+        reads: &[
+            ("«len(line)¦length»", Kind::Small),
+            ("«head(line)¦first»", Kind::MaybeProc),
+            ("«(if len(line) == 2 { line[1] } else { none })¦second»", Kind::MaybeProc),
+        ],
+        statements: "if b && m != none && (LAX || «len(line)¦length» < 2) {
+              «line' = push(line, m);¦length' = length + 1; if length == 0 { first' = m; } else { second' = m; }»
+            } else if c && (LAX || «line != []¦length > 0») {
+              «line' = tail(line);¦length' = length - 1; first' = second; second' = none;»
+            }",
+    },
+    Feature {
+        declarations: "«type Level = 0..2; var level: Level? = none;¦var level: -1..2 = -1;»",
+        reads: &[
+            ("«int(level == none)¦(if level < 0 { 1 } else { 0 })»", Kind::Bit),
+            (
+                "«(if LAX || level != none { level + 0 } else { 0 })¦
+                (if level >= 0 { level } else if LAX { 1 / (level + 1) } else { 0 })»",
+                Kind::Small,
+            ),
+        ],
+        statements: "level' = if b { s } else if c { «none¦-1» } else { level };",
+    },
+    Feature {
+        declarations: "«input dest: proc?;¦input is_dest[proc]; assume count(p in proc: is_dest[p]) <= 1;
+            def dest = if exists(p in proc: is_dest[p]) { argmin(p in proc where is_dest[p]: 0) } else { none };»",
+        reads: &[("dest", Kind::MaybeProc)],
+        statements: "",
+    },
+    Feature {
+        declarations: "«input volume: 0..1;¦input is_volume[0..1];
+            def volume = if !is_volume[0] && is_volume[1] { 1 } else { 0 };»",
+        reads: &[("volume", Kind::Bit)],
+        statements: "",
+    },
+    Feature {
+        declarations: "«output chosen: proc?;¦output chosen[proc];»",
+        reads: &[],
+        statements: "if b { «emit chosen = m;¦if m != none { emit chosen[m]; }» }
+            if c && (LAX || !b) { «emit chosen = n;¦if n != none { emit chosen[n]; }» }
+            «¦let _clash = 1 / (if LAX && b && c && m != none && n != none && m != n { 0 } else { 1 });»",
+    },
+    Feature {
+        declarations: "«process ring = RoundRobin(proc, [p in proc: !req[p]], ring.winner != none);¦
+            process ring {
+              var turn: proc = uniform(p in proc);
+              def winner = if forall(p in proc: req[p]) { none } else { argmin(p in proc where !req[p]: dist(turn, p)) };
+              when winner != none -> { turn' = next(winner); }
+            }»",
+        reads: &[("ring.winner", Kind::MaybeProc)],
+        statements: "",
+    },
+    Feature {
+        declarations: "«component Delay(T: type, START: const, value: T) {
+              const FIRST = !START;
+              var held: T = FIRST;
+              otherwise -> { held' = value; }
+            }
+            process late[i] = Delay(bool, true, req[i] && !late[i].held);¦
+            process late[i] { var held: bool = false; otherwise -> { held' = req[i] && !held; } }»",
+        reads: &[("late[#].held", Kind::Bool)],
+        statements: "",
+    },
+    Feature {
+        declarations: "output lucky[proc];
+            «def twice(S: sort, asks[S]: bool, bias: 1..3) = {
+              let one = lottery(S, asks, [p in S: bias]);
+              if flip(1 / bias) { one } else if one == lottery(S, asks, [p in S: 1]) { one } else { none }
+            };¦»",
+        reads: &[],
+        statements: "«let won = twice(proc, req, 1 + s % 3);¦
+            let k = count(p in proc: req[p]);
+            let bias = 1 + s % 3;
+            let won = if k > 0 && flip(1 / bias + (1 - 1 / bias) / k) { uniform(p in proc where req[p]) } else { none };»
+            if won != none { emit lucky[won]; }",
+    },
+];
+
+/// The text of a valid model with 1 to 3 processes.
+pub fn random_structured(rng: &mut Rng) -> String {
+    let [model, _] = with_twin(rng);
+    model
+}
+
+fn with_twin(rng: &mut Rng) -> [String; 2] {
+    let (processes, is_lax) = ([1, 2, 2, 2, 3][rng.usize(..5)], rng.usize(..5) == 0);
+    let features = rng.choose_multiple(&FEATURES, if processes == 3 { 2 } else { 3 });
+    let entries: Vec<u8> = (0..processes).map(|_| rng.u8(1..3)).collect();
+    let arms: String = entries.iter().zip(1..).map(|(it, id)| format!("if id(p) == {id} {{ {it} }} else ")).collect();
+    let declarations: Vec<&str> = features.iter().map(|feature| feature.declarations).collect();
+    let declarations = declarations.join("\n").replace("$list", &format!("{entries:?}"));
+    let declarations = declarations.replace("$choice", &format!("{arms}{{ 0 }}"));
+
+    let identity = [Identity::Hidden, Identity::Ring, Identity::Open][rng.usize(..3)];
+    let mut writer = Writer::new(rng, identity, false);
+    writer.scope.push(Name::new("req", &[Kind::Proc], Kind::Bool));
+    for &(pattern, kind) in features.iter().flat_map(|feature| feature.reads) {
+        let mut name = Name::new("", &[Kind::Proc][..pattern.matches('#').count()], kind);
+        name.pattern = pattern.to_owned();
+        writer.scope.push(name);
+    }
+    let (b, c, s) = (writer.truth(1), writer.truth(2), writer.of(Kind::Small, 1));
+    let n = writer.of(Kind::MaybeProc, 1);
+    let m = "if exists(p in proc: req[p]) { uniform(p in proc where req[p]) } else { none }";
+    let grants = writer.block(&[], &[Name::new("grant", &[Kind::Proc], Kind::Bool)], 1);
+    let shown = features.iter().flat_map(|feature| feature.reads).zip(0..).map(|(&(pattern, kind), position)| {
+        let wanted = match kind {
+            Kind::Bool => "true",
+            Kind::MaybeProc => "shower",
+            _ => "1",
+        };
+        format!("if {} == {wanted} {{ emit seen[shower, {position}]; }}\n", pattern.replace('#', "shower"))
+    });
+    let shown: String = if writer.one_in(3) { String::new() } else { shown.collect() };
+    let statements: Vec<&str> = features.iter().map(|feature| feature.statements).collect();
+    let text = format!(
+        "model random;\n«import arbiters;¦»\nconst K = {processes};\nconst LAX = {is_lax};\nconst THIRD = 1 / 3;
+processes K;\nenum Colour {{ red, green, blue }}\ninput req[proc];\noutput grant[proc], seen[proc, 0..7];\n{declarations}
+process main {{\n  otherwise -> {{\nlet b = {b};\nlet c = {c};\nlet s = {s};\nlet m = {m};
+let n = if b == c {{ m }} else {{ {n} }};\n{}\nif true {grants}\nfor shower in proc {{ {shown} }}\n}}\n}}\n",
+        statements.join("\n")
+    );
+    [0, 1].map(|side| {
+        let spelt = |piece: &str| match piece.split_once('»') {
+            Some((both, rest)) => both.split('¦').nth(side).expect("it has two sides").to_owned() + rest,
+            None => piece.to_owned(),
+        };
+        text.split('«').map(spelt).collect()
+    })
+}
+
+#[test]
+fn a_model_with_structure_behaves_as_its_twin() {
+    use super::oracle::{Comparison, Table, Unbuilt};
+
+    let (mut compared, mut failed) = (0, 0);
+    for seed in super::seeds(40) {
+        let texts = with_twin(&mut Rng::with_seed(seed));
+        let story = format!("seed {seed}\n{}", texts.join("\n"));
+        match texts.map(|text| Table::build(&super::compile(&text))) {
+            [Ok(left), Ok(right)] => {
+                let same: Vec<u32> = (0..left.processes as u32).collect();
+                let comparison = Comparison { left: &left, right: &right, permutation: &same };
+                assert_eq!(comparison.shortest_witness(crate::Notion::Exact, 4), None, "{story}");
+                compared += 1;
+            }
+            [Err(Unbuilt::Error { steps }), Err(Unbuilt::Error { steps: other })] => {
+                assert_eq!(steps, other, "{story}");
+                failed += 1;
+            }
+            tables => assert!(!tables.iter().any(|it| matches!(it, Err(Unbuilt::Error { .. }))), "{story}"),
+        }
+    }
+    assert!(compared > 20 && failed > 0, "{compared} and {failed}");
+}

@@ -1,0 +1,98 @@
+//! Values with structure, libraries and strong fairness, as the commands show them.
+
+use std::fs;
+
+use crate::support::{ptxc, ptxc_with_input};
+
+fn transcript(command: &[&str], items: &str) -> String {
+    let text = format!("model m; processes 2;\n{items}\n");
+    format!("======== {command:?}\n{text}{}", ptxc_with_input(&[command, &["/dev/stdin"]].concat(), &text).transcript())
+}
+
+#[test]
+fn run_time_errors_speak_of_what_was_written() {
+    let queue = "input put; output _out[proc]; var q: queue(1) of 0..1 = [];";
+    let driven = "input size: 1..2; output _out[proc]; measure mean under l: average size;";
+    let transcripts = [
+        transcript(&["build"], &format!("{queue}\nprocess a {{ when put -> {{ q' = push(q, 1); }} }}")),
+        transcript(&["build"], &format!("{queue}\nprocess a {{ when put -> {{ q' = tail(q); }} }}")),
+        transcript(&["build"], &format!("{queue}\nprocess a {{ when put && q[0] == 1 -> {{}} }}")),
+        transcript(&["build"], "input req[proc]; output w: proc?;\nprocess a[i] { when req[i] -> { emit w = i; } }"),
+        transcript(&["build"], "input go; output w: proc;\nprocess a { when go -> { emit w = proc(1); } }"),
+        transcript(&["measure"], &format!("{driven}\nload l drives size {{ if flip(1/2) {{ emit size = 2; }} }}")),
+        transcript(
+            &["measure"],
+            &format!("{driven}\nload l drives size {{ emit size = 1; emit size = uniform(n in 1..2); }}"),
+        ),
+        transcript(&["run", "--input", "size=1 size=2"], "input size: 1..2; output _out[proc]; def _d = size;"),
+    ];
+    insta::assert_snapshot!(transcripts.concat());
+}
+
+#[test]
+fn a_trace_shows_queues_and_records_whole() {
+    let items = "record Job { who: proc, size: 1..2 } input asks: proc?; output _out[proc];
+var jobs: queue(2) of Job = [];
+process a { when asks != none && len(jobs) < 2 -> { jobs' = push(jobs, Job(who: asks, size: 1 + len(jobs))); } }
+property room: always len(jobs) < 2;";
+    insta::assert_snapshot!(transcript(&["verify"], items));
+}
+
+#[test]
+fn a_load_can_remember_a_queue() {
+    let model = |emit: &str| {
+        format!(
+            "model m; processes 1; input size: 1..2; output _out[proc];
+            load l drives size {{
+              var later: queue(2) of 1..2 = [1, 2];
+              later' = push(tail(later), head(later));
+              {emit}
+            }}
+            measure mean under l: average size;"
+        )
+    };
+    for method in ["--exact", "--simulate=10000"] {
+        let run = |emit| ptxc_with_input(&["measure", "/dev/stdin", method], model(emit));
+        let sound = run("emit size = head(later);");
+        assert!(sound.stdout.contains("3/2") || sound.stdout.contains("1.5"), "{}", sound.transcript());
+        assert!(run("emit size = head(later); emit size = 1;").stderr.contains("E0423"));
+    }
+}
+
+#[test]
+fn a_lock_is_got_only_under_strong_fairness() {
+    for (fairness, exit) in [("fair", 1), ("strong fair", 0)] {
+        let text = format!(
+            "model m; processes 2; schedule any; var owner: proc? = none;
+            process node[i] {{
+              {fairness} rule take when owner == none -> {{ owner' = i; }}
+              fair rule give when owner == i -> {{ owner' = none; }}
+            }}
+            property served for i in proc: true leadsto owner == i;"
+        );
+        for reduce in ["auto", "none"] {
+            assert_eq!(ptxc_with_input(&["verify", "/dev/stdin", "--reduce", reduce], &text).exit, exit);
+        }
+    }
+}
+
+#[test]
+fn imports_are_relative_private_and_free_of_circles() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("parts")).unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let code = |items: &str| {
+        write("m.ptx", &format!("model m; import \"parts/outer.ptx\"; processes 2; {items}"));
+        let report = ptxc(&["check", folder.path().join("m.ptx").to_str().unwrap(), "--json"]).json();
+        report["errors"][0]["code"].as_str().unwrap_or("").to_owned()
+    };
+    write("parts/outer.ptx", "library outer; import \"inner.ptx\"; def double(n: 0..3) = TWO * n;");
+    write("parts/inner.ptx", "library inner; const TWO = 2;");
+    assert_eq!(code("const n = 1; const TWO = double(n);"), "");
+    assert_eq!(code("const A = TWO;"), "E0201");
+    assert_eq!(code("const double = 1;"), "E0202");
+    write("parts/inner.ptx", "library inner; import \"outer.ptx\"; const TWO = 2;");
+    assert_eq!(code(""), "E0203");
+    write("parts/inner.ptx", "model inner; processes 1;");
+    assert_eq!(code(""), "E0209");
+}
