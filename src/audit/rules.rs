@@ -111,7 +111,7 @@ impl Rules {
 impl Monitor for Rules {
     fn signals(&self) -> Vec<Family> {
         let axes = vec![Axis::Range(0, self.outputs.len() as i64 - 1)];
-        vec![Family { name: format!("(marks from {})", self.first_output), axes, spellings: Vec::new() }]
+        vec![Family::new(format!("(marks from {})", self.first_output), axes)]
     }
 
     fn reads(&self, input: u32) -> bool {

@@ -126,8 +126,14 @@ impl<'p, T: Short, const WIDTH: usize> Lanes<'p, T, WIDTH> {
     fn take_over(&mut self, lane: usize) {
         let (place, fields) = (&self.in_turn.places[lane], &self.plant.sampler.layout.fields);
         let (variables, latches) = self.cells.split_at_mut(fields.len());
-        variables.iter_mut().zip(fields).for_each(|(cell, field)| cell.0[lane] = T::of(field.get(&place.variables) as i32));
-        latches.iter_mut().zip(0..).for_each(|(cell, latch)| cell.0[lane] = T::of(has_bit(&place.latches, latch).into()));
+        variables
+            .iter_mut()
+            .zip(fields)
+            .for_each(|(cell, field)| cell.0[lane] = T::of(field.get(&place.variables) as i32));
+        latches
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(cell, latch)| cell.0[lane] = T::of(has_bit(&place.latches, latch).into()));
         self.streams[lane] = place.stream;
     }
 
@@ -137,7 +143,10 @@ impl<'p, T: Short, const WIDTH: usize> Lanes<'p, T, WIDTH> {
         let (variables, latches) = self.registers[..self.tape.cells].split_at(fields.len());
         variables.iter().zip(fields).for_each(|(cell, field)| field.set(&mut place.variables, cell.get(lane).into()));
         place.latches.fill(0);
-        latches.iter().enumerate().for_each(|(at, cell)| place.latches[at / 64] |= (cell.get(lane) as u64) << (at % 64));
+        latches
+            .iter()
+            .enumerate()
+            .for_each(|(at, cell)| place.latches[at / 64] |= (cell.get(lane) as u64) << (at % 64));
         place.stream = stream;
     }
 

@@ -104,7 +104,8 @@ impl Numbers {
         let whole = self.whole(value);
         let range = self.tape.range(whole);
         if range.0 < low || range.1 > high {
-            let [low, high] = [low.clamp(range.0, range.1 + 1), high.clamp(range.0 - 1, range.1)].map(|end| self.tape.constant(end));
+            let [low, high] =
+                [low.clamp(range.0, range.1 + 1), high.clamp(range.0 - 1, range.1)].map(|end| self.tape.constant(end));
             let is_outside = self.tape.apply3(Op::Outside, [whole, low, high]);
             self.doubt_if(is_outside);
         }

@@ -145,7 +145,12 @@ pub struct Builder {
 
 impl Builder {
     pub fn new() -> Builder {
-        let mut builder = Builder { nodes: Vec::new(), known: FxHashMap::default(), thresholds: FxHashMap::default(), overflows: false };
+        let mut builder = Builder {
+            nodes: Vec::new(),
+            known: FxHashMap::default(),
+            thresholds: FxHashMap::default(),
+            overflows: false,
+        };
         [0, 1].into_iter().for_each(|value| _ = builder.constant(value));
         builder
     }
@@ -297,6 +302,14 @@ impl Builder {
             instructions.push(Instruction { op, to: register[position], from });
         }
         let results = results.iter().map(|wire| register[wire.0 as usize]).collect();
-        Tape { cells: cells as usize, constants, registers: registers as usize, instructions, results, thresholds, is_narrow }
+        Tape {
+            cells: cells as usize,
+            constants,
+            registers: registers as usize,
+            instructions,
+            results,
+            thresholds,
+            is_narrow,
+        }
     }
 }

@@ -40,8 +40,7 @@ fn compare(system: System, seed: u64, text: &str) -> Option<usize> {
     let (limits, mut dice) = (Limits::default(), Dice::new(seed));
     let plant = Plant::new(system, system.model.loads.get(0), |model| Ok(everything(model))).ok()?;
     let (tape, streams) = (unroll(&plant)?, [(); 8].map(|()| dice.stream()));
-    let (mut quick, mut plain) =
-        (on_tape(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
+    let (mut quick, mut plain) = (on_tape(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
     let shown = |result: Result<(), Mishap>| match result {
         Err((lane, Stop::Error(error))) => Some((lane, error.render(false))),
         other => other.map(|()| None).unwrap(),

@@ -85,7 +85,8 @@ fn listed_quantile(program: &Program, load: f64) -> u64 {
     let mut moves = Vec::new();
     for (state, letter) in (1..graph.expanded()).flat_map(|state| (0..2 * sets).map(move |letter| (state, letter))) {
         let (asking, input) = (letter % sets, Input { mover: 0, signals: bits(&[letter as u64]).collect() });
-        for (waited, &edge) in (0..sets).flat_map(|it| graph.step(state).on(&input).iter().map(move |edge| (it, edge))) {
+        for (waited, &edge) in (0..sets).flat_map(|it| graph.step(state).on(&input).iter().map(move |edge| (it, edge)))
+        {
             let (new, idle) = ((asking ^ waited).count_ones() as i32, 4 - asking.count_ones() as i32);
             let chance = load.powi(new) * (1.0 - load).powi(idle) * number(&graph.label(edge).probability) / 2.0;
             let waits = asking & !graph.letters.get(graph.label(edge).letter)[0] as usize;
@@ -98,7 +99,9 @@ fn listed_quantile(program: &Program, load: f64) -> u64 {
         moves.iter().for_each(|&([from, to], chance)| after[to] += masses[from] * chance);
         after
     };
-    let only = |masses: Vec<f64>, waits| Vec::from_iter(masses.into_iter().zip(0..).map(|(it, at)| if at % 2 == waits { it } else { 0.0 }));
+    let only = |masses: Vec<f64>, waits| {
+        Vec::from_iter(masses.into_iter().zip(0..).map(|(it, at)| if at % 2 == waits { it } else { 0.0 }))
+    };
     let mut masses = vec![0.0; graph.states.len() * sets];
     graph.start.iter().for_each(|(state, mass)| masses[*state as usize * sets] = number(mass));
     masses = only((0..300).fold(masses, |masses, _| step(masses)), 0);
@@ -109,11 +112,19 @@ fn listed_quantile(program: &Program, load: f64) -> u64 {
 
 #[test]
 fn quantiles_agree_with_following_the_waits() {
-    let (limits, quantile, handshakes) = (Limits::default(), Rational::new(99, 100), [0, 1, 2, 3].map(|port| [port; 2]));
+    let (limits, quantile, handshakes) =
+        (Limits::default(), Rational::new(99, 100), [0, 1, 2, 3].map(|port| [port; 2]));
     for (text, tenths) in ORDERS.into_iter().flat_map(|text| [1, 3, 7].map(|tenths| (text, tenths))) {
         let (program, load) = (Program::new(compile(&format!("{SIGNALS} {text}"))), Rational::new(tenths, 10));
         let (representatives, quantile) = (arbiter(&program).representatives(), Some(&quantile));
-        let crowd = Crowd { machine: &program, handshakes: &handshakes, representatives, load: &load, quantile, most_entries: 1 << 12 };
+        let crowd = Crowd {
+            machine: &program,
+            handshakes: &handshakes,
+            representatives,
+            load: &load,
+            quantile,
+            most_entries: 1 << 12,
+        };
         let table = Table::new(&program, &handshakes, &symmetries(&program), crowd.most_entries, &limits).unwrap();
         let found = crowd.solve(&table, &Rational::new(1, 1_000_000), &limits).unwrap();
         assert_eq!(found[0].quantile, Some(listed_quantile(&program, tenths as f64 / 10.0)), "{tenths} {text}");
