@@ -9,7 +9,6 @@ mod interval;
 mod lanes;
 mod long_run;
 mod measures;
-mod numbers;
 mod plant;
 mod runs;
 mod tape;

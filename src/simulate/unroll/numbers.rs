@@ -2,10 +2,10 @@
 
 use num_integer::Integer;
 
-use super::tape::{Builder, ONE, Op, Wire, ZERO};
 use crate::ir::Stream;
 use crate::model::{Arithmetic, Compare};
 use crate::number::Rational;
+use crate::simulate::tape::{Builder, ONE, Op, Wire, ZERO};
 
 /// No larger exponent leaves a result that fits, unless the base is trivial.
 const LARGEST_EXPONENT: i64 = 31;
