@@ -23,6 +23,8 @@ pub struct Options {
     pub exact: bool,
     /// For an audit: the probability, such as `1/4`, with which an idle port asks.
     pub load: Option<String>,
+    /// For an audit, in place of that: the name of a load of the model or the specification.
+    pub under: Option<String>,
     /// For an audit: a longer wait is a finding.
     pub max_wait: Option<u64>,
     /// For an audit: more overtakes in one wait are a finding.
@@ -42,6 +44,7 @@ impl Default for Options {
             engine: Engine::Auto,
             exact: false,
             load: None,
+            under: None,
             max_wait: None,
             max_overtakes: None,
             max_states: None,

@@ -279,7 +279,8 @@ impl Asking<'_> {
         let Asking { subject, options, context } = *self;
         let question = audit::Question {
             bus: subject.bus.clone(),
-            load: options.load.as_deref().map(parse_load).transpose()?,
+            load: options.load.as_deref().filter(|_| options.under.is_none()).map(parse_load).transpose()?,
+            under: options.under.clone(),
             max_wait: options.max_wait,
             max_overtakes: options.max_overtakes,
             engine: options.engine,

@@ -47,6 +47,13 @@ impl Arbiter<'_> {
         self.bus.handshakes().filter(|_| self.dead_ends.is_empty())
     }
 
+    /// Each port's request, if that is a signal, and nothing but a port's own wait binds any input.
+    pub fn free_requests(&self) -> Option<Vec<u32>> {
+        let bus = &self.bus;
+        let is_free = !self.has_assumptions && bus.assumption == Lit::TRUE && !bus.has_targets();
+        bus.requests().filter(|_| is_free && bus.ports.iter().all(|port| [Lit::TRUE, port.asks].contains(&port.holds)))
+    }
+
     /// Whether the inputs of some step may not be allowed again in the next. If they are, every run can go on.
     pub fn may_have_dead_ends(&self) -> bool {
         let reads_output = |signal: &Signal| matches!(signal, Signal::Output(_));
@@ -82,11 +89,7 @@ impl Arbiter<'_> {
 
     /// For each port, the first port of its orbit.
     pub fn representatives(&self) -> Vec<usize> {
-        let mut first = vec![0; self.ports()];
-        for orbit in group::orbits(self.ports(), &self.symmetries) {
-            orbit.iter().for_each(|&port| first[port] = orbit[0]);
-        }
-        first
+        group::firsts(self.ports(), &self.symmetries)
     }
 
     /// For each input signal, the port whose request it is, if the requests are signals.

@@ -1,14 +1,19 @@
 //! An explored machine with no inputs left, as a Markov chain whose output letters are counted.
 
+use fixedbitset::FixedBitSet;
+
 use super::lumping::lumped;
 use crate::budget::Budget;
 use crate::ir::{Explored, Explorer, Machine, SINK, StateId, Transducer};
 use crate::limits::{Limit, Limits, Stop};
-use crate::measure::{Accuracy, Aim, Bounds, Mdp, MdpBuilder, Objective, Solver, Value, shares};
+use crate::marked::Mark;
+use crate::measure::{Accuracy, Aim, Bounds, Delays, Mdp, MdpBuilder, Objective, Solver, Value, shares};
 use crate::number::Rational;
 
 /// About what lumping takes for each branch.
 const LUMPING_WORK: u64 = 16;
+/// A quantile may take the first, which is about a second, and the second for each branch.
+const QUANTILE_WORK: [u64; 2] = [1 << 26, 1 << 8];
 
 /// Only its letters mean anything: a state may stand for several of the machine's.
 pub struct Chain {
@@ -117,6 +122,47 @@ impl Chain {
         let rewards = self.rewards(counts);
         let mut solver = Solver::new(&self.mdp, Objective::Average(&rewards), Aim::Most, &budget.limits)?;
         Ok(solver.bounds(precision, budget)?.map(|bounds| bounds.shortened(precision)))
+    }
+
+    /// Of the numbers of steps for which a port waits before it is served. `None` if they are too many to follow.
+    pub fn quantile(
+        &self,
+        [served, waits]: [Mark; 2],
+        fraction: &Rational,
+        limits: &Limits,
+    ) -> Result<Option<Value>, Limit> {
+        // Lumping forgets whether the port waited, so here each state comes with that.
+        let (graph, mut builder, mut states, mut begins) = (&self.graph, MdpBuilder::default(), Vec::new(), Vec::new());
+        let mut numbers = vec![[None; 2]; graph.states.len()];
+        let mut number = |state: StateId, waited: bool, states: &mut Vec<_>| {
+            *numbers[state as usize][usize::from(waited)].get_or_insert_with(|| {
+                states.push((state, waited));
+                states.len() as u32 - 1
+            })
+        };
+        let start =
+            graph.start.iter().map(|(state, mass)| (number(*state, false, &mut states), mass.clone())).collect();
+        while let Some(&(state, waited)) = states.get(begins.len()) {
+            limits.check()?;
+            let mut asks = Rational::ZERO;
+            for (next, label) in graph.edges_of(state).iter().map(|&edge| (edge.next, graph.label(edge))) {
+                let letter = graph.letters.get(label.letter);
+                builder.branch(number(next, waits.is_in(letter), &mut states), &label.probability);
+                if !waited && (served.is_in(letter) || waits.is_in(letter)) {
+                    asks += &label.probability;
+                }
+            }
+            builder.end_choice();
+            builder.end_state();
+            begins.push(asks);
+        }
+        let mut running = FixedBitSet::with_capacity(states.len());
+        running.extend((0..states.len()).filter(|&state| states[state].1));
+        let (mdp, work) = (builder.finish(start), QUANTILE_WORK[0] + QUANTILE_WORK[1] * self.branch_count() as u64);
+        match Delays::new(&mdp, running, begins, limits).within(work).quantile(fraction) {
+            Err(Limit::Work(_)) => Ok(None),
+            found => Ok(found?.or(Some(Value::Finite(Bounds::exact(Rational::ZERO))))),
+        }
     }
 
     /// Proved bounds on the long-run fraction of the steps whose letter counts.

@@ -1,6 +1,6 @@
 //! What each step of a run is to the ports, worked out from the definitions and without the monitors.
 
-use crate::gates::{Bus, Signal};
+use crate::gates::{Bus, Lit, Requester, Signal};
 use crate::ir::{Input, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,20 @@ pub struct PortStep {
 }
 
 impl PortStep {
+    /// `value` gives each condition's in the step.
+    pub fn new(port: &Requester, before: &PortStep, value: impl Fn(Lit) -> bool) -> PortStep {
+        let (asks, is_granted, holds) = (value(port.asks), value(port.is_granted), value(port.holds));
+        let (target, was_open) = (Vec::from_iter(port.target.iter().map(|&it| value(it))), before.stays_open && holds);
+        let stays_open = if asks && is_granted { !value(port.is_last) } else { was_open };
+        PortStep { asks, is_granted, holds, target, was_open, stays_open }
+    }
+
+    /// Whether the port keeps to its protocol.
+    pub fn may_follow(&self, before: &PortStep) -> bool {
+        let keeps_target = self.target == before.target || !before.waits() && !self.was_open;
+        (self.asks || !before.waits()) && (self.holds || !self.asks) && keeps_target
+    }
+
     pub fn is_served(&self) -> bool {
         self.asks && self.is_granted
     }
@@ -40,16 +54,13 @@ impl Moment {
             Signal::Input(signal) => input.signals.binary_search(&signal).is_ok(),
             Signal::Output(signal) => outputs.contains(&signal),
         });
-        let (mut ports, mut is_legal, idle) = (Vec::new(), value(bus.assumption), PortStep::default());
+        let (mut ports, mut is_legal, idle) =
+            (Vec::with_capacity(bus.ports.len()), value(bus.assumption), PortStep::default());
         for (number, port) in bus.ports.iter().enumerate() {
             let before = before.map_or(&idle, |before| &before.ports[number]);
-            let (asks, is_granted, holds) = (value(port.asks), value(port.is_granted), value(port.holds));
-            let (target, was_open) =
-                (Vec::from_iter(port.target.iter().map(|&it| value(it))), before.stays_open && holds);
-            is_legal &= (asks || !before.waits()) && (holds || !asks);
-            is_legal &= target == before.target || !before.waits() && !was_open;
-            let stays_open = if asks && is_granted { !value(port.is_last) } else { was_open };
-            ports.push(PortStep { asks, is_granted, holds, target, was_open, stays_open });
+            let step = PortStep::new(port, before, &value);
+            is_legal &= step.may_follow(before);
+            ports.push(step);
         }
         Moment { ports, leaving: bus.sinks.iter().filter(|&&sink| value(sink)).count(), is_legal }
     }

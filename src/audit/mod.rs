@@ -2,7 +2,8 @@
 //!
 //! The `protocol` of its ports is a monitor of `rules`. `holding` makes a marked system of that, which may be `pruned`,
 //! and `systems` two more; on these any engine answers the `questions` about waiting. `rates` and `traffic` solve
-//! Markov chains, for which a `scene` may be needed. Whichever engine found a run, `replay` confirms it by its `history`.
+//! Markov chains, for which a `scene` may be needed. Traffic may come `under` a load, and `walk` simulates it.
+//! Whichever engine found a run, `replay` confirms it by its `history`.
 
 mod answer;
 mod arbiter;
@@ -11,6 +12,7 @@ mod crowd;
 mod gated;
 mod history;
 mod holding;
+mod inputs;
 mod lumping;
 mod protocol;
 mod pruned;
@@ -25,10 +27,12 @@ mod systems;
 #[cfg(test)]
 pub mod tests;
 mod traffic;
+mod under;
+mod walk;
 
 pub use answer::{Part, PortWaits, Shown, Waits, part};
 pub use arbiter::{Arbiter, Tie};
-pub use crowd::{Renamer, Symmetries};
+pub use crowd::{Renamer, Starts, Symmetries};
 pub use history::{Moment, PortStep, history};
 pub use holding::Held;
 pub use protocol::protocol;
@@ -37,4 +41,5 @@ pub use questions::{Auditor, Found, Question};
 pub use rates::{Comparison, MOST_PORTS_FOR_ALL_SETS, Rates, RatesSearch, SetRates, Sets};
 pub use replay::{Claim, replay, until_served};
 pub use sample::run_under_load;
-pub use traffic::{PortTraffic, Traffic};
+pub use traffic::{Arrivals, PortTraffic, Traffic};
+pub use under::Under;

@@ -147,8 +147,9 @@ impl SetSearch {
         let design = arbiter.circuit.filter(|_| arbiter.dead_ends.is_empty());
         let staged = scene.as_ref().zip(design).map(|(scene, design)| scene.circuit(design));
         let tossed = staged.as_ref().or(design).map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
+        let even = arbiter.machine.alphabet().inputs.even_chances();
         let coins = Coins(|_: &[u64], signal: u32| {
-            Some(levels[signal as usize].map_or(Rational::new(1, 2), |level| i64::from(level).into()))
+            Some(levels[signal as usize].map_or_else(|| even[signal as usize].clone(), |level| i64::from(level).into()))
         });
         let loaded = Loaded::within_assumptions(arbiter.machine, &coins);
         let listed = scene.as_ref().map_or(&loaded as &dyn Machine, |scene| scene);

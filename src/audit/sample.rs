@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::scene::Scene;
-use super::{Arbiter, Held, Moment, PortStep, SetRates};
+use super::walk::Walker;
+use super::{Arbiter, Arrivals, Held, Moment, PortStep, SetRates};
 use crate::ir::{Dice, Draft, Halt, Input, Machine, Path, Runner, Step, Trace, Transition};
 use crate::limits::{Limits, Stop};
-use crate::number::Rational;
 
 /// A sample has the first number of steps. A set's only run is cut off after the second if it has not come round.
 const SAMPLE_STEPS: usize = 16;
@@ -49,23 +49,28 @@ struct Sampler<'s, 'a> {
     limits: &'s Limits,
 }
 
-impl Sampler<'_, '_> {
-    /// If possible one in which the first port has more steps of some kind than the second.
-    fn run(&self, ports: [usize; 2], counts: fn(&PortStep) -> bool) -> Result<Path, Stop> {
-        let count = |run: &Path, port: usize| {
-            let moments = run.steps.iter().map(|step| Moment::new(&self.arbiter.bus, None, &step.input, &step.letter));
-            moments.filter(|moment| counts(&moment.ports[port])).count()
-        };
-        let mut run = self.sample(0)?;
-        for seed in 1..SAMPLES {
-            if self.is_certain || count(&run, ports[0]) > count(&run, ports[1]) {
-                break;
-            }
-            run = self.sample(seed)?;
+/// If possible a sample in which the first port has more steps of some kind than the second.
+fn telling(
+    arbiter: &Arbiter,
+    ports: [usize; 2],
+    counts: fn(&PortStep) -> bool,
+    sample: impl Fn(u64) -> Result<Path, Stop>,
+) -> Result<Path, Stop> {
+    let count = |run: &Path, port: usize| {
+        let moments = run.steps.iter().map(|step| Moment::new(&arbiter.bus, None, &step.input, &step.letter));
+        moments.filter(|moment| counts(&moment.ports[port])).count()
+    };
+    let mut run = sample(0)?;
+    for seed in 1..SAMPLES {
+        if count(&run, ports[0]) > count(&run, ports[1]) {
+            break;
         }
-        Ok(self.arbiter.unmarked(run))
+        run = sample(seed)?;
     }
+    Ok(arbiter.unmarked(run))
+}
 
+impl Sampler<'_, '_> {
     fn sample(&self, seed: u64) -> Result<Path, Stop> {
         let Sampler { arbiter, scene, ref levels, is_certain, limits } = *self;
         let machine = scene.map_or(arbiter.machine, |scene| &scene.machine);
@@ -114,14 +119,28 @@ impl SetRates {
         let scene = held.as_ref().map(|held| Scene::of_set(held, &self.ports, self.target));
         let levels = scene.as_ref().map_or_else(|| arbiter.levels(&self.ports), |scene| scene.levels.clone());
         let sampler = Sampler { arbiter, scene: scene.as_ref(), levels, is_certain: self.is_certain, limits };
-        sampler.run(self.extremes().map(|(port, _)| port), PortStep::is_served)
+        if self.is_certain {
+            return Ok(arbiter.unmarked(sampler.sample(0)?));
+        }
+        telling(arbiter, self.extremes().map(|(port, _)| port), PortStep::is_served, |seed| sampler.sample(seed))
     }
 }
 
 /// A sample, if possible one in which the first of the ports waits more than the second.
-pub fn run_under_load(arbiter: &Arbiter, load: &Rational, ports: [usize; 2], limits: &Limits) -> Result<Path, Stop> {
-    let held = Held::new(arbiter, &[]);
-    let scene = Scene::under_load(&held, load);
-    let sampler = Sampler { arbiter, scene: Some(&scene), levels: scene.levels.clone(), is_certain: false, limits };
-    sampler.run(ports, PortStep::waits)
+pub fn run_under_load(arbiter: &Arbiter, arrivals: Arrivals, ports: [usize; 2], limits: &Limits) -> Result<Path, Stop> {
+    match arrivals {
+        Arrivals::Coins(load) => {
+            let held = Held::new(arbiter, &[]);
+            let scene = Scene::under_load(&held, load);
+            let levels = scene.levels.clone();
+            let sampler = Sampler { arbiter, scene: Some(&scene), levels, is_certain: false, limits };
+            telling(arbiter, ports, PortStep::waits, |seed| sampler.sample(seed))
+        }
+        Arrivals::Under(under) => {
+            let sample = |seed| Walker::start(arbiter, arrivals, Dice::new(seed).stream(), limits)?.path(SAMPLE_STEPS);
+            let mut run = telling(arbiter, ports, PortStep::waits, sample)?;
+            under.forget_load(&mut run);
+            Ok(run)
+        }
+    }
 }

@@ -35,10 +35,10 @@ pub struct Scene<'a> {
     chances: Chances,
 }
 
-/// Records the levels that a condition plainly forces.
-fn force(aig: &Aig, lit: Lit, levels: &mut [Option<bool>]) {
+/// Records the levels that a condition plainly forces, where there is none yet.
+pub fn force(aig: &Aig, lit: Lit, levels: &mut [Option<bool>]) {
     match (aig.gates[lit.gate()], Signal::of(aig.gates[lit.gate()])) {
-        (_, Some(Signal::Input(input))) => levels[input as usize] = Some(!lit.is_inverted()),
+        (_, Some(Signal::Input(input))) => _ = levels[input as usize].get_or_insert(!lit.is_inverted()),
         (Gate::And(a, b), _) if !lit.is_inverted() => [a, b].into_iter().for_each(|it| force(aig, it, levels)),
         _ => {}
     }
@@ -68,9 +68,9 @@ impl<'a> Scene<'a> {
             rules.require_if(port.asks, port.holds);
             served.push(rules.output(is_served));
         }
-        let fixed = levels.clone();
+        let (fixed, even) = (levels.clone(), base.alphabet().inputs.even_chances());
         let chance = move |_: &[u64], input: u32| {
-            Some(fixed[input as usize].map_or(Rational::new(1, 2), |level| i64::from(level).into()))
+            Some(fixed[input as usize].map_or_else(|| even[input as usize].clone(), |level| i64::from(level).into()))
         };
         let (first_latch, ports, chances) = (64 * base.state_words(), served.len(), Coins(Box::new(chance) as _));
         Scene { machine: Monitored::new(base, rules), first_latch, ports, draw, levels, served, chances }

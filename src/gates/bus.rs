@@ -3,6 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Aig, Gate, Gates, Lit};
+use crate::ir::Renaming;
+
+/// Conditions on more signals than this are not compared.
+const MOST_COMPARED_SIGNALS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Signal {
@@ -105,6 +109,32 @@ impl Bus {
             Signal::Input(_) => None,
         };
         self.ports.iter().zip(self.requests().filter(|_| is_free)?).map(pair).collect()
+    }
+
+    /// For each port, the one whose `conditions` are its own, renamed. `None` unless that is plainly a permutation.
+    pub fn renamed_ports(&self, renaming: &Renaming, conditions: fn(&Requester) -> Vec<Lit>) -> Option<Vec<usize>> {
+        let renamed = |&signal: &Signal| match signal {
+            Signal::Input(input) => Signal::Input(renaming.inputs[input as usize]),
+            Signal::Output(output) => Signal::Output(renaming.outputs[output as usize]),
+        };
+        let truths = |port: usize, signals: &[Signal], levels: usize| {
+            let value = self
+                .values(|signal| signals.iter().position(|&it| it == signal).is_some_and(|at| levels >> at & 1 == 1));
+            Vec::from_iter(conditions(&self.ports[port]).into_iter().map(value))
+        };
+        let supports: Vec<Vec<Signal>> = self.ports.iter().map(|port| self.support(conditions(port))).collect();
+        let mut unmatched = Vec::from_iter(0..self.ports.len());
+        let image = |(port, own): (usize, &Vec<Signal>)| {
+            let images: Vec<Signal> = own.iter().map(renamed).collect();
+            let is_image = |&other: &usize| {
+                supports[other].len() == own.len()
+                    && own.len() <= MOST_COMPARED_SIGNALS
+                    && images.iter().all(|image| supports[other].contains(image))
+                    && (0..1 << own.len()).all(|levels| truths(port, own, levels) == truths(other, &images, levels))
+            };
+            unmatched.iter().position(is_image).map(|at| unmatched.remove(at))
+        };
+        supports.iter().enumerate().map(image).collect()
     }
 
     /// The signals that these conditions read, in increasing order.

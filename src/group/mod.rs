@@ -276,6 +276,15 @@ pub fn orbits(degree: usize, generators: &[Permutation]) -> Vec<Vec<usize>> {
     Partition::orbits(degree, generators).blocks
 }
 
+/// For each point, the first of its orbit.
+pub fn firsts(degree: usize, generators: &[Permutation]) -> Vec<usize> {
+    let mut firsts = vec![0; degree];
+    for orbit in orbits(degree, generators) {
+        orbit.iter().for_each(|&point| firsts[point] = orbit[0]);
+    }
+    firsts
+}
+
 fn symmetric_generators(degree: usize, block: &[usize]) -> Vec<Permutation> {
     match block {
         [a, b, ..] => vec![Permutation::transposition(degree, *a, *b), Permutation::cycle(degree, block)],

@@ -31,6 +31,13 @@ impl Stream {
         u64::try_from((share.to_big() * BigRational::from(BigInt::from(1u128 << 64))).ceil().to_integer()).ok()
     }
 
+    pub fn flip(&mut self, chance: &Rational) -> bool {
+        match chance.small_parts() {
+            Some((top, bottom)) => self.below(bottom as u64) < top as u64,
+            None => self.pick([chance, &(&Rational::ONE - chance)].into_iter()) == 0,
+        }
+    }
+
     /// The first index at which the weights so far, as a share of all, pass the point of one roll.
     pub fn pick<'a>(&mut self, mut weights: impl Iterator<Item = &'a Rational> + Clone) -> usize {
         let (total, roll, mut below): (Rational, _, _) = (weights.clone().sum(), self.roll(), Rational::ZERO);

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::{Axis, Letter, Signals};
+use crate::number::Rational;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Carries {
@@ -44,6 +45,22 @@ impl Signals {
             let next = move |signal: u32| ((signal as usize) < self.first(family + 1)).then(|| self.carrier(signal))?;
             std::iter::successors(next(self.first(family) as u32), move |last| next(last.signals.end))
         })
+    }
+
+    /// All of them, with a Boolean signal as an element that has one optional value.
+    pub fn elements(&self) -> impl Iterator<Item = Carrier> + '_ {
+        let plain = |signal: u32| Carrier { signals: signal..signal + 1, is_optional: true, is_of_sort: false };
+        let at = move |signal| self.all().contains(&signal).then(|| self.carrier(signal).unwrap_or(plain(signal)));
+        std::iter::successors(at(0), move |last| at(last.signals.end))
+    }
+
+    /// For each input, the probability of a coin. Among the sets that are inputs, all values are then equally likely.
+    pub fn even_chances(&self) -> Vec<Rational> {
+        let chances = self.elements().flat_map(|Carrier { signals, is_optional, is_of_sort }| {
+            let left = move |signal: u32| if is_of_sort { 2 } else { signals.end - signal + u32::from(is_optional) };
+            (signals.start..signals.end).map(move |signal| Rational::new(1, left(signal).into()))
+        });
+        chances.collect()
     }
 
     /// `dest[1]`

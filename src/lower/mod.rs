@@ -20,7 +20,7 @@ mod stepper;
 mod tests;
 mod wide;
 
-pub use layout::Field;
+pub use layout::{Field, Layout};
 pub use program::Program;
 pub use sampler::{Rig, Sampler, Walker};
 pub use specification::Specification;

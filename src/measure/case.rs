@@ -102,10 +102,7 @@ impl Task<'_> {
             return Group::trivial(model.sorts.points());
         }
         let mut parts = self.measure.quantity.parts();
-        if let Some(load) = self.measure.load.map(|load| &model.loads[load]) {
-            parts.extend(load.variables.iter().filter_map(|own| own.initial.value()));
-            load.body.iter().for_each(|statement| statement.each_expr(&mut |expr| parts.push(expr)));
-        }
+        parts.extend(self.measure.load.iter().flat_map(|&load| model.loads[load].parts()));
         Structure::with_claims(model, &parts).group()
     }
 

@@ -307,13 +307,14 @@ impl Driver for TextDriver<'_> {
         self.load.misdriven(traffic).map_or(Ok(None), |error| Err(Halt::Fault(error, traffic.input(mover))))
     }
 
-    fn start(&mut self, limits: &Limits) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
+    fn start(&mut self, outer: &mut Draft) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
         // A model's own start covers the load's variables, but a specification's memory starts as zeroes.
         if self.load.first_word == 0 || self.load.memory.is_empty() {
             return Ok(None);
         }
-        let (mut draft, zeroes) = (Draft::new(&self.load.program, limits), vec![0; self.load.program.state_words()]);
-        self.stepper.start(&mut draft)?;
+        let (mut draft, zeroes) =
+            (Draft::new(&self.load.program, &outer.limits), vec![0; self.load.program.state_words()]);
+        draft.on_behalf_of(outer, |draft| self.stepper.start(draft))?;
         let ones = |state| self.load.differences(&zeroes, state).map(|place| self.load.memory[place]).collect();
         Ok(Some(draft.leaf(0).map(|branch| draft.branch(branch)).map(|it| (ones(it.1), it.2.clone())).collect()))
     }

@@ -17,7 +17,7 @@ mod tests;
 
 pub use adversary::Idling;
 pub use case::{Case, Demand, Finding, Orbit, Task};
-pub use observer::{keep, part_text, watch_delay};
+pub use observer::{Observer, keep, part_text, watch_delay};
 pub use solver::{
-    Accuracy, Aim, Bounds, Distribution, Mdp, MdpBuilder, Objective, Solver, Value, bicgstab, decimal, shares,
+    Accuracy, Aim, Bounds, Delays, Distribution, Mdp, MdpBuilder, Objective, Solver, Value, bicgstab, decimal, shares,
 };

@@ -3,7 +3,7 @@
 use super::load::TextLoad;
 use crate::diagnostic::Diagnostic;
 use crate::group::Group;
-use crate::ir::{Loaded, Machine, has_bit};
+use crate::ir::{self, Loaded, Machine, has_bit};
 use crate::marked::{Observed, System};
 use crate::model::{Domain, Expr, ExprKind, Fill, Load, Logic, Model, Quantity, Score, Statement, Type, history};
 use crate::number::Rational;
@@ -130,6 +130,15 @@ impl<'m> Observer<'m> {
     /// With all its inputs free.
     pub fn machine(&self) -> &dyn Machine {
         self.observed.machine()
+    }
+
+    pub fn load(&self) -> Option<&dyn ir::Load> {
+        self.load.as_ref().map(|load| load as &dyn ir::Load)
+    }
+
+    /// The words of a state that come before the text's variables.
+    pub fn design_words(&self) -> usize {
+        if let Observed::Specified(design, _) = &self.observed { design.state_words() } else { 0 }
     }
 
     pub fn load_may_fail(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{
     Arithmetic, Binder, Binders, Carries, Compare, Domain, Expr, ExprKind, Fill, Local, LocalId, Logic, Model, Origin,
-    Over, Schedule, Setup, Signal, SignalId, Type, Unary, Variable, VariableId,
+    Over, Schedule, Setup, Signal, SignalId, Statement, Type, Unary, Variable, VariableId,
 };
 use crate::diagnostic::Span;
 
@@ -102,6 +102,26 @@ impl Expr {
             *self = Expr::literal(self.ty, value, self.span);
         }
         self.each_child_mut(&mut |child| child.substitute(values));
+    }
+}
+
+impl Statement {
+    /// As [`Statement::each_expr`].
+    pub fn each_expr_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        match self {
+            Statement::Assign { indices, value, .. } => indices.iter_mut().chain([value]).for_each(visit),
+            Statement::Emit { indices, .. } => indices.iter_mut().for_each(visit),
+            Statement::Let(_, Fill::Each { value, .. }) => visit(value),
+            Statement::Let(_, Fill::Shuffle(_)) => {}
+            Statement::If(condition, then, otherwise) => {
+                visit(condition);
+                then.iter_mut().chain(otherwise).for_each(|statement| statement.each_expr_mut(visit));
+            }
+            Statement::For(binders, body) => {
+                binders.each_expr_mut(visit);
+                body.iter_mut().for_each(|statement| statement.each_expr_mut(visit));
+            }
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Walks over the typed tree.
 
-use super::{Binders, Claim, Expr, ExprKind, Fill, Model, Over, Quantity, Setup, Statement};
+use super::{Binders, Claim, Expr, ExprKind, Fill, Load, Model, Over, Quantity, Setup, Statement};
 
 impl Binders {
     /// The bounds, then the filter.
@@ -84,6 +84,15 @@ impl Quantity {
             Quantity::ChanceBefore { goal, rival } => vec![goal, rival],
             Quantity::Total { amount, until } => vec![amount, until],
         }
+    }
+}
+
+impl Load {
+    /// Its outermost expressions.
+    pub fn parts(&self) -> Vec<&Expr> {
+        let mut parts: Vec<&Expr> = self.variables.iter().filter_map(|own| own.initial.value()).collect();
+        self.body.iter().for_each(|statement| statement.each_expr(&mut |expr| parts.push(expr)));
+        parts
     }
 }
 

@@ -15,8 +15,10 @@ mod tape;
 #[cfg(test)]
 mod tests;
 mod unroll;
+mod waits;
 
 pub use interval::Estimate;
 pub use measures::{Estimation, estimate, sample_run};
 pub use plant::undriven;
 pub use runs::{FEWEST_STEPS, MOST_STEPS, Simulation};
+pub use waits::{Queue, Requests, Waited, estimate_waits};

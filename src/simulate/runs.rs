@@ -89,22 +89,44 @@ pub fn run_all<T: Tally>(
     limits: &Limits,
     tally: impl Fn(&[Stream]) -> T + Sync,
 ) -> Result<Vec<T::Record>, Stop> {
-    let (mut dice, runs, tape) = (Dice::new(simulation.seed), simulation.runs(), unroll(plant));
-    let [streams, own_streams] = [(); 2].map(|()| Vec::from_iter((0..runs).map(|_| dice.stream())));
+    let (runs, tape) = (simulation.runs(), unroll(plant));
     // The width changes no result.
     let fills_threads = |width: &usize| runs / width >= rayon::current_num_threads();
     let width = if tape.is_some() { WIDTHS.into_iter().find(fills_threads).unwrap_or(WIDTHS[2]) } else { 1 };
     let operations = tape.as_ref().map_or(OPERATIONS_BETWEEN_CHECKS / 64, |tape| tape.instructions.len() + 64);
     let steps_between_checks = OPERATIONS_BETWEEN_CHECKS.div_ceil(operations).next_power_of_two() as u64;
+    let batch = |streams: &[Stream]| -> Box<dyn Batch> {
+        match &tape {
+            Some(tape) => on_tape(plant, tape, streams, limits),
+            None => Box::new(InTurn::new(plant, streams, limits)),
+        }
+    };
+    let pace = Pace { width, probes: plant.sampler.rig.probes.len(), steps_between_checks };
+    run_batches(simulation, pace, limits, batch, tally)
+}
+
+pub struct Pace {
+    /// The runs of a batch, and the readings that each gives in a step.
+    pub width: usize,
+    pub probes: usize,
+    pub steps_between_checks: u64,
+}
+
+/// As [`run_all`], for any kind of batch.
+pub fn run_batches<'b, T: Tally>(
+    simulation: Simulation,
+    Pace { width, probes, steps_between_checks }: Pace,
+    limits: &Limits,
+    batch: impl Fn(&[Stream]) -> Box<dyn Batch + 'b> + Sync,
+    tally: impl Fn(&[Stream]) -> T + Sync,
+) -> Result<Vec<T::Record>, Stop> {
+    let (mut dice, runs) = (Dice::new(simulation.seed), simulation.runs());
+    let [streams, own_streams] = [(); 2].map(|()| Vec::from_iter((0..runs).map(|_| dice.stream())));
     let progress = Progress { last_step: u64::MAX.into(), steps_between_checks, limits };
     limits.progress.simulated.store(0, Relaxed);
     let follow = |first: usize| {
         let (streams, mut tally) = (&streams[first..first + width], tally(&own_streams[first..first + width]));
-        let mut batch: Box<dyn Batch> = match &tape {
-            Some(tape) => on_tape(plant, tape, streams, limits),
-            None => Box::new(InTurn::new(plant, streams, limits)),
-        };
-        let followed = progress.follow(&mut *batch, &mut tally, plant.sampler.rig.probes.len());
+        let followed = progress.follow(&mut *batch(streams), &mut tally, probes);
         followed.map(|()| tally.records()).map_err(|((step, is_tallys, lane), stop)| {
             progress.last_step.fetch_min(step, Relaxed);
             ((step, is_tallys, first + lane), stop)

@@ -18,6 +18,7 @@ mod large;
 mod law;
 mod library;
 mod limits;
+mod loads;
 mod lsp;
 mod manual;
 mod measure;

@@ -28,7 +28,7 @@ const LAYERS: [(&str, &str); 25] = [
     ("sat", "ir gates marked"),
     ("measure", "group ir model lower quotient marked listing"),
     ("simulate", "group ir gates model lower quotient marked measure"),
-    ("audit", "group ir gates lower synthesis symmetry quotient marked measure"),
+    ("audit", "group ir gates model lower synthesis symmetry quotient marked measure simulate"),
     ("verify", "group ir gates model lower symmetry quotient marked listing"),
     ("formats", "ir gates circuit"),
     (

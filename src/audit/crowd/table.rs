@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 
-use super::{Renamer, Symmetries};
+use super::{Renamer, Starts, Symmetries};
 use crate::ir::{Coins, Draft, Halt, Loaded, Machine, Ref, Rows, State, has_bit};
 use crate::limits::{Limit, Limits};
 use crate::number::Rational;
@@ -99,7 +99,8 @@ pub struct Table {
     pub places: Vec<Place>,
     pub namings: Vec<Naming>,
     pub starts: Vec<Target>,
-    pub has_all_starts: bool,
+    /// For each port, the first whose part it may have in a start that stands for others.
+    pub alike: Vec<usize>,
     /// Of one set of requests.
     pub most_branches: usize,
 }
@@ -222,23 +223,26 @@ impl Table {
         limits: &Limits,
     ) -> Result<Table, Limit> {
         let is_request = |signal| handshakes.iter().any(|it| it[0] == signal);
-        let others = Coins(|_: &[u64], signal: u32| (!is_request(signal)).then(|| Rational::new(1, 2)));
+        let even = machine.alphabet().inputs.even_chances();
+        let others = Coins(|_: &[u64], signal: u32| (!is_request(signal)).then(|| even[signal as usize].clone()));
         let loaded = Loaded::new(machine, &others);
         let machine = if machine.alphabet().inputs.all().all(is_request) { machine } else { &loaded };
         let (mut stepper, mut draft, ports) = (machine.stepper(), Draft::new(machine, limits), handshakes.len());
         (draft.max_branches, draft.max_work) = (MOST_TARGETS, 4 * most_entries);
-        let (mut starts, has_all_starts) = (symmetries.starts.clone(), symmetries.starts.is_empty());
-        if has_all_starts {
-            stepper.start(&mut draft).map_err(unfit)?;
-            starts.extend((0..draft.branch_count()).map(|branch| State::from(draft.branch(branch).1)));
-        }
+        let (starts, alike): (Vec<State>, _) = match &symmetries.starts {
+            Some(Starts { states, alike }) => (states.clone(), alike.clone()),
+            None => {
+                stepper.start(&mut draft).map_err(unfit)?;
+                ((0..draft.branch_count()).map(|branch| draft.branch(branch).1.into()).collect(), (0..ports).collect())
+            }
+        };
         let mut builder = Builder {
             table: Table {
                 ports,
                 places: Vec::new(),
                 namings: Vec::new(),
                 starts: Vec::new(),
-                has_all_starts,
+                alike,
                 most_branches: 0,
             },
             states: Rows::new(machine.state_words()),
@@ -266,6 +270,13 @@ impl Table {
             builder.table.check_size(most_entries)?;
         }
         Ok(builder.table)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.places
+            .iter()
+            .map(|it| size_of_val(&it.spans[..]) + size_of_val(&it.branches[..]) + it.is_asked.len())
+            .sum()
     }
 
     fn check_size(&self, most_entries: usize) -> Result<(), Limit> {

@@ -1,9 +1,10 @@
 //! The table against the listed chain, with and without renamings.
 
 use super::*;
-use crate::audit::Traffic;
 use crate::audit::tests::{arbiter, random_arbiter};
+use crate::audit::{Arrivals, Traffic};
 use crate::budget::Budget;
+use crate::group::firsts;
 use crate::ir::{Draft, Explorer, Input, Machine, bits};
 use crate::lower::Program;
 use crate::model::Structure;
@@ -35,42 +36,51 @@ fn symmetries(program: &Program) -> Symmetries<'_> {
     Quotient::of_program(program, program, &group, []).machine().stepper().start(&mut draft).unwrap();
     Symmetries {
         renamers: renamers.collect(),
-        starts: (0..draft.branch_count()).map(|it| draft.branch(it).1.into()).collect(),
+        starts: Some(Starts {
+            states: (0..draft.branch_count()).map(|it| draft.branch(it).1.into()).collect(),
+            alike: firsts(group.degree(), group.generators()),
+        }),
     }
 }
+
+/// A favourite that is drawn once gives each port two long runs, of which a start for each orbit shows only one.
+const FAVOURITE: &str = "var boss: proc = uniform(p in proc);
+    process a { when exists(p in proc: req[p]) ->
+      { emit gnt[weighted(p in proc where req[p]: if p == boss { 3 } else { 1 })]; } }";
 
 #[test]
 fn the_table_agrees_with_the_listed_chain() {
     let (limits, precision, mut compared, mut smaller) = (Limits::default(), Rational::new(1, 1_000_000), 0, 0);
-    let orders = ORDERS.map(|text| format!("{SIGNALS} {text}"));
+    let orders = ORDERS.into_iter().chain([FAVOURITE; 2]).map(|text| format!("{SIGNALS} {text}"));
     for (text, tenths) in seeded(80, random_arbiter).chain(orders).zip((1..9).cycle()) {
         let (program, load) = (Program::new(compile(&text)), Rational::new(tenths, 10));
-        let arbiter = arbiter(&program);
+        let (arbiter, ports, budget) =
+            (arbiter(&program), program.alphabet().processes, &mut Budget::unbounded(&limits));
         if arbiter.has_assumptions {
             continue;
         }
-        let listed =
-            Traffic::new(&arbiter, load.clone(), precision.clone(), 1 << 20).solve(&mut Budget::unbounded(&limits));
-        let handshakes = Vec::from_iter((0..program.alphabet().processes as u32).map(|port| [port; 2]));
-        let representatives = arbiter.representatives();
-        let crowd = Crowd {
-            machine: &program,
-            handshakes: &handshakes,
-            representatives,
-            load: &load,
-            quantile: None,
-            most_entries: 1 << 12,
-        };
+        let mut traffic = Traffic::new(&arbiter, Arrivals::Coins(&load), precision.clone(), 1 << 20);
+        let (listed, percentiles) = (traffic.solve(budget).unwrap(), traffic.percentiles(budget).unwrap());
+        let handshakes = Vec::from_iter((0..ports as u32).map(|port| [port; 2]));
+        // The audit may know of less symmetry than the starts use.
+        let representatives = if tenths % 2 == 0 { arbiter.representatives() } else { (0..ports).collect() };
         let [plain, renamed] = [Symmetries::default(), symmetries(&program)]
-            .map(|symmetries| Table::new(&program, &handshakes, &symmetries, crowd.most_entries, &limits).unwrap());
+            .map(|symmetries| Table::new(&program, &handshakes, &symmetries, 1 << 12, &limits).unwrap());
         smaller += usize::from(renamed.places.len() < plain.places.len());
         for table in [plain, renamed] {
+            let crowd = Crowd { load: &load, representatives: representatives.clone(), most_entries: 1 << 12 };
             // There is no answer if the long run depends on chance, or if a port comes to wait always or never.
-            let Ok(waiting) = crowd.solve(&table, &precision, &limits) else { continue };
-            for (found, listed) in waiting.iter().zip(listed.as_ref().unwrap()) {
-                let ([served, waiting], listed) = (&found.fractions, &listed.throughput);
+            let Ok(tabled) = crowd.solve_table(table, &precision, &limits) else { continue };
+            for ([served, waiting], listed) in tabled.fractions.iter().zip(listed.iter().map(|it| &it.throughput)) {
                 assert!(served.is_within(&precision) && waiting.is_within(&precision), "{text}");
                 assert!(served.lower <= listed.upper && served.upper >= listed.lower, "{text}");
+            }
+            let quantiles = tabled.quantiles(&load, &Rational::new(99, 100), &limits).unwrap();
+            for (found, listed) in
+                quantiles.iter().zip(&percentiles).filter_map(|(a, b)| a.as_ref().zip(b.as_ref().ok()))
+            {
+                let (found, listed) = (found.finite().unwrap(), &listed.finite().expect(&text).lower);
+                assert!(found.lower <= *listed && *listed <= found.upper, "{text}");
             }
             compared += 1;
         }
@@ -116,17 +126,11 @@ fn quantiles_agree_with_following_the_waits() {
         (Limits::default(), Rational::new(99, 100), [0, 1, 2, 3].map(|port| [port; 2]));
     for (text, tenths) in ORDERS.into_iter().flat_map(|text| [1, 3, 7].map(|tenths| (text, tenths))) {
         let (program, load) = (Program::new(compile(&format!("{SIGNALS} {text}"))), Rational::new(tenths, 10));
-        let (representatives, quantile) = (arbiter(&program).representatives(), Some(&quantile));
-        let crowd = Crowd {
-            machine: &program,
-            handshakes: &handshakes,
-            representatives,
-            load: &load,
-            quantile,
-            most_entries: 1 << 12,
-        };
+        let crowd = Crowd { load: &load, representatives: arbiter(&program).representatives(), most_entries: 1 << 12 };
         let table = Table::new(&program, &handshakes, &symmetries(&program), crowd.most_entries, &limits).unwrap();
-        let found = crowd.solve(&table, &Rational::new(1, 1_000_000), &limits).unwrap();
-        assert_eq!(found[0].quantile, Some(listed_quantile(&program, tenths as f64 / 10.0)), "{tenths} {text}");
+        let tabled = crowd.solve_table(table, &Rational::new(1, 1_000_000), &limits).unwrap();
+        let expected = Bounds::exact((listed_quantile(&program, tenths as f64 / 10.0) as i64).into());
+        let found = tabled.quantiles(&load, &quantile, &limits).unwrap();
+        assert_eq!(found[0], Some(Value::Finite(expected)), "{tenths} {text}");
     }
 }

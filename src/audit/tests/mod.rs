@@ -2,6 +2,7 @@
 
 mod brute_force;
 mod circuits;
+mod loads;
 mod reading;
 
 use std::collections::BTreeSet;
@@ -13,9 +14,7 @@ use num_traits::ToPrimitive;
 use self::brute_force::{Asking, Game};
 use self::reading::Reading;
 use super::rates::{SetSearch, sets, targets};
-use super::{
-    Arbiter, Auditor, Claim, Comparison, Held, Question, RatesSearch, SetRates, Sets, Survey, Traffic, Waits, replay,
-};
+use super::{Arbiter, Auditor, Claim, Comparison, Held, Question, RatesSearch, SetRates, Sets, Survey, Waits, replay};
 use crate::budget::Budget;
 use crate::gates::{Circuit, Lit, Tossing};
 use crate::ir::{Input, Machine, Path, Runner, Transition};
@@ -259,21 +258,6 @@ fn rates_follow_the_definitions() {
         );
         let skew = by_orbits.most_skewed.map(|set| set.skew()).unwrap_or_default();
         assert_eq!(skew, skews.into_iter().max().unwrap_or_default(), "{text}");
-    });
-}
-
-#[test]
-fn traffic_follows_the_definitions() {
-    for_random_arbiters(20, |arbiter, game, text| {
-        let mut traffic = Traffic::new(arbiter, Rational::new(1, 4), Rational::new(1, 1 << 30), usize::MAX);
-        let found = traffic.solve(&mut Budget::unbounded(&Limits::default()));
-        let expected = game.averages(Asking::Load(0.25));
-        assert_eq!(found.is_ok(), expected.is_some(), "{text}");
-        for (found, [served, waiting]) in found.into_iter().flatten().zip(expected.into_iter().flatten()) {
-            assert!(is_near(&found.throughput.lower, served), "{text}");
-            let is_right = |wait: &crate::measure::Bounds| is_near(&wait.upper, waiting / served);
-            assert!(found.mean_wait.finite().map_or(served < 1e-9, is_right), "{text}");
-        }
     });
 }
 

@@ -1,5 +1,6 @@
 //! `ptxc audit`.
 
+mod load;
 mod overview;
 mod page;
 mod regression;
@@ -10,6 +11,7 @@ mod wording;
 use std::sync::Arc;
 
 use self::wording::Wording;
+use super::estimate::SimulateArgs;
 use super::output::{OutputFile, WitnessFiles};
 use super::question::EngineArgs;
 use super::safety::SafetyArgs;
@@ -21,7 +23,7 @@ use crate::circuit::Purpose;
 use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
 use crate::number::Rational;
-use crate::query::audit::{self, Finding, Overview, Question};
+use crate::query::audit::{self, Finding, Overview, Question, Report};
 use crate::query::{Context, Interim, Loading, Subject, safety};
 
 /// Find who starves, how long each port waits, and what share each gets
@@ -39,6 +41,7 @@ Examples:
   ptxc audit weighted.v --shares 3,1 --load 1/4"
 )]
 #[command(mut_arg("emit", |emit| emit.conflicts_with("sweep")))]
+#[command(mut_arg("simulate", |simulate| simulate.requires("arrivals")))]
 pub struct Args {
     /// A port asks when C holds: `req`, 'awvalid && wvalid' [default: inferred]
     #[arg(long, value_name = "C")]
@@ -73,9 +76,14 @@ pub struct Args {
     /// Find the arbiters in a design, and print a line for each
     #[arg(long, conflicts_with_all = ["instance", "spec", "sweep", "emit", "vcd", "testbench"])]
     all: bool,
-    /// Also find throughput and mean wait when an idle port asks with probability P
-    #[arg(long = "load", value_name = "P", value_parser = parse_load)]
+    /// Also find throughput, mean wait and 99th percentile when an idle port asks with probability P
+    #[arg(long = "load", value_name = "P", value_parser = parse_load, group = "arrivals")]
     traffic: Option<Rational>,
+    /// The same under a load of the model or the specification
+    #[arg(long, value_name = "LOAD", group = "arrivals", conflicts_with = "all")]
+    under: Option<String>,
+    #[command(flatten)]
+    simulate: SimulateArgs,
     /// Report a port that can wait more than N steps
     #[arg(long, value_name = "N")]
     max_wait: Option<u64>,
@@ -126,6 +134,9 @@ fn command_line(subject: &Subject, question: &Question) -> String {
         ("shares", joined(question.comparison.weights.iter().map(Rational::to_string).collect())),
         ("sets", question.comparison.has_only_full_sets.then(|| "full".to_owned())),
         ("load", question.load.as_ref().map(Rational::to_string)),
+        ("under", question.under.clone()),
+        ("simulate", question.simulation.map(|simulation| simulation.steps.to_string())),
+        ("seed", question.simulation.filter(|simulation| simulation.seed != 0).map(|it| it.seed.to_string())),
         ("max-wait", question.max_wait.map(|most| most.to_string())),
         ("max-overtakes", question.max_overtakes.map(|most| most.to_string())),
         ("allow", joined(question.allow.iter().map(|finding| finding.name().to_owned()).collect())),
@@ -136,14 +147,25 @@ fn command_line(subject: &Subject, question: &Question) -> String {
     subject.command_line("audit", &Vec::from_iter(words.iter().map(String::as_str)))
 }
 
+fn advised(mut report: Report, subject: &Subject, question: &Question) -> Report {
+    report.advise(&command_line(subject, question));
+    report
+}
+
 /// The channels of one design, or with `has_lines` the arbiters in it.
 fn present_several(
     args: &Args,
-    overview: &Overview,
+    mut overview: Overview,
     question: &Question,
     has_lines: bool,
     session: &Session,
 ) -> Outcome {
+    for entry in &mut overview.arbiters {
+        if let audit::Outcome::Audited(audited) = &mut entry.outcome {
+            audited.report.advise(&command_line(&audited.subject, question));
+        }
+    }
+    let overview = &overview;
     let text = || {
         if has_lines {
             overview::lines(overview, question, session)
@@ -213,6 +235,8 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
         comparison: Comparison { weights: args.shares.clone(), has_only_full_sets: args.sets == "full" },
         work: None,
         load: args.traffic.clone(),
+        under: args.under.clone(),
+        simulation: args.simulate.simulation(),
         allow: args.allow.clone(),
         max_wait: args.max_wait,
         max_overtakes: args.max_overtakes,
@@ -221,14 +245,14 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     };
     if args.all {
         let overview = Overview::of_design(&loading, &args.model.files, &question, session)?;
-        return present_several(args, &overview, &question, true, session);
+        return present_several(args, overview, &question, true, session);
     }
     if args.sweep.is_asked_for() {
         let question = Question { curve: false, ..question };
         return args.sweep.run((&loading, &args.model), args.html.as_ref(), session, |subject, context| {
             warn_of_unchecked(subject, &loading, context);
             audit::require_one_channel(subject)?;
-            audit::answer(subject, &question, context).map(sweep::row)
+            audit::answer(subject, &question, context).map(|report| sweep::row(advised(report, subject, &question)))
         });
     }
     let subject = loading.load(&args.model.files, session)?.announced(session);
@@ -239,17 +263,17 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     if !subject.channels().is_empty() {
         let mut overview = Overview::default();
         overview.add(&[], subject, &question, session);
-        return present_several(args, &overview, &question, false, session);
+        return present_several(args, overview, &question, false, session);
     }
     let (subject, interim) = (Arc::new(subject), Arc::new(Interim::default()));
     let kept = (subject.clone(), question.clone(), interim.clone());
     session.if_overrun(move |reason, session| {
         let (subject, question, interim) = kept;
-        let report = audit::abandon(&subject, &question, &interim, reason, session)?;
+        let report = advised(audit::abandon(&subject, &question, &interim, reason, session)?, &subject, &question);
         let wording = Wording::new(&report, &question, subject.has_pins());
         Some(session.present(report.status(), &report, || text::text(&wording, &subject, session)))
     });
-    let report = audit::answer_keeping(&subject, &question, session, &interim)?;
+    let report = advised(audit::answer_keeping(&subject, &question, session, &interim)?, &subject, &question);
     let wording = Wording::new(&report, &question, subject.has_pins());
     let present = || session.present(report.status(), &report, || text::text(&wording, &subject, session));
     session.present_with_files(present, || {

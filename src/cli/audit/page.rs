@@ -1,13 +1,15 @@
 //! An audit as a web page.
 
+use super::load;
 use super::wording::{Wording, bound};
+use crate::cli::sweep::Figure;
 use crate::cli::text::{approximate, counted};
 use crate::formats::html::{
     self, Cell, Lane, Series, Shade, aside, bar, escape, float, line_chart, prose, section, waveform,
 };
 use crate::gates::{Lit, Signal};
 use crate::marked::Bound;
-use crate::measure::Bounds;
+use crate::measure::{Bounds, Value};
 use crate::number::Rational;
 use crate::query::audit::{PortReport, Run};
 
@@ -41,8 +43,14 @@ fn number(value: &Bounds) -> Amount {
     (Some(float(&value.upper)), fraction.unwrap_or_else(|| format!("≈ {}", approximate(&value.upper))))
 }
 
-fn mean_wait(port: &PortReport) -> Option<Amount> {
-    Some(port.traffic.as_ref()?.mean_wait.finite().map_or((None, "infinite".to_owned()), number))
+fn under_load(figure: &Figure) -> Option<Amount> {
+    Some(match (&figure.value, &figure.estimate) {
+        (Some(value @ Value::Finite(bounds)), _) => {
+            let (length, label) = number(bounds);
+            (length, load::range_text(value).unwrap_or(label))
+        }
+        (_, estimate) => (estimate.as_ref().map(|estimate| float(&estimate.middle())), load::cell(figure)?),
+    })
 }
 
 fn bars(wording: &Wording) -> String {
@@ -52,9 +60,12 @@ fn bars(wording: &Wording) -> String {
         ("rate when all ask", "share", column(|port| Some(number(&Bounds::exact(port.saturated.clone()?))))),
         ("longest wait, in steps", "waiting", column(|port| count(port.wait))),
         ("overtakes in one wait", "waiting", column(|port| count(port.overtakes))),
-        ("throughput under load", "share", column(|port| Some(number(&port.traffic.as_ref()?.throughput)))),
-        ("mean wait under load", "waiting", column(mean_wait)),
     ];
+    let (names, amounts): (Vec<String>, Vec<_>) = load::columns(wording.report, under_load).into_iter().unzip();
+    let headings: Vec<String> = names.iter().map(|name| format!("{name} under load")).collect();
+    for ((heading, name), amounts) in headings.iter().zip(&names).zip(amounts) {
+        columns.push((heading, if name == "throughput" { "share" } else { "waiting" }, amounts));
+    }
     let skewed = wording.skewed_part();
     if let Some((heading, set)) = &skewed {
         let idle = (Some(0.0), "-".to_owned());

@@ -1,5 +1,6 @@
 //! An audit as text.
 
+use super::load;
 use super::wording::{Wording, bound};
 use crate::audit::{Moment, SetRates};
 use crate::cli::session::{Session, Tone};
@@ -42,11 +43,13 @@ fn ports_table(wording: &Wording, session: &Session) -> String {
         ("blocked", if_found(Finding::Blocked, |port| Some(yes_or_no(port.blocked)))),
         ("rate when all ask", column(|port| port.saturated.as_ref().map(rate))),
         skewed.as_ref().map_or(("", None), |(heading, set)| (heading, Some(rates(set)))),
-        ("throughput", column(|port| Some(port.traffic.as_ref()?.throughput.to_string()))),
-        ("mean wait", column(|port| Some(port.traffic.as_ref()?.mean_wait.to_string()))),
     ];
+    let under_load = load::columns(report, load::cell);
+    let under_load = under_load.iter().map(|(name, cells)| {
+        (name.as_str(), Some(cells.iter().map(|cell| cell.clone().unwrap_or("?".to_owned())).collect()))
+    });
     let (names, columns): (Vec<&str>, Vec<Vec<String>>) =
-        columns.into_iter().filter_map(|(name, cells)| Some((name, cells?))).unzip();
+        columns.into_iter().chain(under_load).filter_map(|(name, cells)| Some((name, cells?))).unzip();
     let mut rows = vec![headings(&[&["port"], &names[..]].concat(), session)];
     let classes = wording.alike(|port| columns.iter().map(|cells| cells[port].clone()).collect::<Vec<_>>());
     rows.extend(classes.into_iter().map(|(ports, cells)| [vec![wording.labels(&ports)], cells].concat()));

@@ -42,7 +42,8 @@ pub trait Driver: Send {
     ) -> Result<Option<u32>, Halt>;
 
     /// The bits of its memory that start as ones, with their probability, unless the machine's own start sets them.
-    fn start(&mut self, _limits: &Limits) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
+    /// The draft gives the limits and the dice.
+    fn start(&mut self, _draft: &mut Draft) -> Result<Option<Vec<(Letter, Rational)>>, Halt> {
         Ok(None)
     }
 }
@@ -347,7 +348,7 @@ impl<'m> LoadedStepper<'m> {
 
 impl Stepper for LoadedStepper<'_> {
     fn start(&mut self, draft: &mut Draft) -> Result<(), Halt> {
-        let Some(memories) = self.driver.start(&draft.limits)? else { return self.stepper.start(draft) };
+        let Some(memories) = self.driver.start(draft)? else { return self.stepper.start(draft) };
         self.is_current = false;
         self.own.on_behalf_of(draft, |own| self.stepper.start(own))?;
         for (letter, state, probability) in self.own.leaf(0).map(|branch| self.own.branch(branch)) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::budget::Budget;
-use crate::ir::Letter;
+use crate::ir::{Letter, Stream};
 use crate::limits::Limit;
 use crate::number::Rational;
 
@@ -96,6 +96,36 @@ impl Traffic {
                 self.joints.push(part);
             }
         }
+    }
+
+    /// Makes a driven input true exactly when it was false.
+    pub fn invert(&mut self, signal: u32) {
+        match &mut self.sources[signal as usize] {
+            Source::Free => {}
+            Source::Fixed(value) => *value = !*value,
+            Source::Coin(chance) => *chance = &Rational::ONE - chance,
+            Source::Joint(joint) => {
+                for (letter, _) in &mut self.joints[*joint] {
+                    match letter.binary_search(&signal) {
+                        Ok(at) => _ = letter.remove(at),
+                        Err(at) => letter.insert(at, signal),
+                    }
+                }
+            }
+        }
+    }
+
+    /// A value for each source that is not free.
+    pub fn roll(&self, stream: &mut Stream) -> Vec<Option<bool>> {
+        let mut pick = |joint: &Part| (!joint.is_empty()).then(|| stream.pick(joint.iter().map(|it| &it.1)));
+        let picked: Vec<Option<usize>> = self.joints.iter().map(&mut pick).collect();
+        let value = |(signal, source): (u32, &Source)| match source {
+            Source::Free => None,
+            Source::Fixed(value) => Some(*value),
+            Source::Coin(chance) => Some(stream.flip(chance)),
+            Source::Joint(joint) => Some(self.joints[*joint][picked[*joint]?].0.contains(&signal)),
+        };
+        (0..).zip(&self.sources).map(value).collect()
     }
 
     /// The fewest and the most of some driven inputs that can be true together.

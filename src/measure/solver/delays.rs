@@ -37,6 +37,8 @@ pub struct Delays<'m> {
     limits: &'m Limits,
     /// The rate at which they begin, at each of the [`PRECISIONS`].
     rates: [Option<Bounds>; 2],
+    /// For following delays, and for settling a tie.
+    budget: Budget,
 }
 
 /// From each running state, the chance that its delay outlasts so many more steps. It is 0 from the others.
@@ -64,7 +66,12 @@ fn guess(short: [Probe; 2], long: Option<Probe>, wanted: f64) -> u64 {
 
 impl<'m> Delays<'m> {
     pub fn new(chain: &'m Mdp, running: FixedBitSet, begins: Vec<Rational>, limits: &'m Limits) -> Delays<'m> {
-        Delays { chain, running, begins, limits, rates: [None, None] }
+        Delays { chain, running, begins, limits, rates: [None, None], budget: Budget::unbounded(limits) }
+    }
+
+    /// A quantile that takes more fails with [`Limit::Work`].
+    pub fn within(self, work: u64) -> Delays<'m> {
+        Delays { budget: Budget::new("the quantile", work, self.limits), ..self }
     }
 
     fn solver<'s>(&'s self, rewards: &'s [Rational]) -> Result<Solver<'s>, Limit> {
@@ -106,11 +113,11 @@ impl<'m> Delays<'m> {
         Survival { steps: 0, chances: [(); 2].map(|()| self.chain.states().map(chance).collect()) }
     }
 
-    fn advance(&self, survival: &mut Survival, steps: u64) -> Result<(), Limit> {
-        let (mut next, mut budget) = (survival.chances.clone(), Budget::unbounded(self.limits));
+    fn advance(&mut self, survival: &mut Survival, steps: u64) -> Result<(), Limit> {
+        let mut next = survival.chances.clone();
         for _ in survival.steps..steps {
             for state in self.running.ones() {
-                budget.spend(1 + self.chain.successors(state as u32).len() as u64 / 2)?;
+                self.budget.spend(1 + self.chain.successors(state as u32).len() as u64 / 2)?;
                 for (side, rounding) in Rounding::BOTH.into_iter().enumerate() {
                     let chance = self.chain.rounded_mean(state as u32, &survival.chances[side], rounding);
                     next[side][state] = chance.min(Rounded::ONE);
@@ -146,7 +153,7 @@ impl<'m> Delays<'m> {
     }
 
     fn exactly_longer(&self, steps: u64) -> Result<Rational, Limit> {
-        let (chain, mut budget) = (self.chain, Budget::unbounded(self.limits));
+        let (chain, mut budget) = (self.chain, self.budget.clone());
         let is_running = |state: u32| self.running.contains(state as usize);
         let mut chances: Vec<Rational> = chain.states().map(|state| i64::from(is_running(state)).into()).collect();
         // The last round is for the states in which a delay begins.
@@ -157,7 +164,7 @@ impl<'m> Delays<'m> {
             };
             chances = chain.states().map(next).collect::<Result<_, _>>()?;
         }
-        Ok(&self.average(&chances, &Accuracy::Exact)?.lower / &self.average(&self.begins, &Accuracy::Exact)?.lower)
+        Ok(&self.solver(&chances)?.exact(&mut budget)? / &self.solver(&self.begins)?.exact(&mut budget)?)
     }
 
     /// Whether more than the `allowed` share of the delays is longer than its steps, and about what share is.

@@ -102,7 +102,13 @@ pub fn hold(subject: &Subject, report: &Report, question: &super::Question, cont
     if report.bus.is_held || report.bus.has_transactions() || !(0..report.processes).any(stays) {
         return None;
     }
-    let trial = super::Question { engine: Engine::Auto, work: Some(TRIAL_WORK), curve: false, ..question.clone() };
+    let trial = super::Question {
+        engine: Engine::Auto,
+        work: Some(TRIAL_WORK),
+        curve: false,
+        simulation: None,
+        ..question.clone()
+    };
     let held = super::report(subject, &trial, Source::Trial(report.bus.held_by_requests().into()), context).ok()?;
     let starves: Vec<bool> = held.ports.iter().map(|port| port.starves).collect::<Option<_>>()?;
     let starving: Vec<usize> = (0..starves.len()).filter(|&port| starves[port]).collect();

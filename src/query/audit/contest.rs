@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::load::Figures;
 use crate::audit::{
     Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Traffic, Waits,
     protocol,
@@ -10,10 +11,12 @@ use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Marked;
+use crate::measure::Value;
 use crate::query::engines::Started;
 use crate::query::interim::Overheard;
 use crate::query::portfolio::{self, Contestant, Terms};
 use crate::query::{Engine, Interim};
+use crate::simulate::{Simulation, Waited};
 use crate::symbolic;
 
 /// For the search for an order in which to toss a circuit's coins.
@@ -27,6 +30,8 @@ enum Asked {
     Waiting(Question),
     Rates(Sets),
     Traffic,
+    Percentiles,
+    Estimates(Simulation),
 }
 
 #[derive(Clone)]
@@ -35,6 +40,8 @@ enum Answer {
     /// They are gathered in their search.
     Rates,
     Traffic(Vec<PortTraffic>),
+    Percentiles(Vec<Part<Value>>),
+    Estimates(Vec<Waited>),
 }
 
 /// One engine's answers about waiting.
@@ -155,18 +162,35 @@ impl Contestant<Answer> for (&[Asked], RatesSearch<'_>, &Interim<Gathered>) {
     }
 }
 
-impl Contestant<Answer> for (&[Asked], Traffic<'_>) {
+struct Loading<'q, 'a> {
+    asked: &'q [Asked],
+    traffic: Traffic<'a>,
+    /// The percentiles come after the means, which bear on a finding.
+    are_means_open: bool,
+}
+
+impl Contestant<Answer> for Loading<'_, '_> {
     fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
-        let Asked::Traffic = self.0[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
-        budget.turn(|budget| self.1.solve(budget).map(Answer::Traffic))
+        let traffic = &mut self.traffic;
+        match self.asked[part] {
+            Asked::Traffic => budget.turn(|budget| traffic.solve(budget).map(Answer::Traffic)),
+            Asked::Percentiles if self.are_means_open => Ok(Attempt::OutOfWork),
+            Asked::Percentiles => budget.turn(|budget| traffic.percentiles(budget).map(Answer::Percentiles)),
+            Asked::Estimates(runs) => budget.turn(|budget| traffic.estimate(runs, budget).map(Answer::Estimates)),
+            Asked::Waiting(_) | Asked::Rates(_) => Ok(Attempt::NotApplicable(ANOTHERS)),
+        }
+    }
+
+    fn close(&mut self, part: usize) {
+        self.are_means_open &= !matches!(self.asked[part], Asked::Traffic);
     }
 
     fn bytes(&self) -> usize {
-        self.1.bytes()
+        self.traffic.bytes()
     }
 
     fn forget(&mut self) {
-        self.1.forget();
+        self.traffic.forget();
     }
 }
 
@@ -177,7 +201,7 @@ pub fn ask(held: Held, questions: &[Question], work: u64, limits: &Limits) -> Re
     let outcomes = portfolio::run(asked.len(), engines.iter_mut().map(|it| it as _).collect(), work, limits)?;
     let found = |outcome: Result<Answer, portfolio::Unanswered>| match outcome {
         Ok(Answer::Found(found)) => Ok(found),
-        Ok(Answer::Rates | Answer::Traffic(_)) => unreachable!("they were not asked for"),
+        Ok(_) => unreachable!("they were not asked for"),
         Err(unanswered) => Err(unanswered.limit),
     };
     Ok(outcomes.into_iter().map(found).collect())
@@ -188,7 +212,7 @@ pub struct Results {
     pub rates: Rates,
     /// Whether the full set, and the smaller ones, have all been solved.
     pub sets: [Part<()>; 2],
-    pub traffic: Option<Part<Vec<PortTraffic>>>,
+    pub figures: Figures,
 }
 
 /// The answers so far.
@@ -215,18 +239,22 @@ impl Results {
         rates: Rates,
         shares: Part<()>,
     ) -> Results {
-        let (mut found, mut sets, mut traffic) = (Vec::new(), [shares.clone(), shares], None);
+        let (mut found, mut sets, mut figures) = (Vec::new(), [shares.clone(), shares], Figures::default());
         for answer in answers {
             match answer {
                 (Asked::Waiting(question), Ok(Answer::Found(answer))) => found.push((question, Ok(answer))),
                 (Asked::Waiting(question), Err(limit)) => found.push((question, Err(limit))),
                 (Asked::Rates(which), outcome) => sets[which as usize] = outcome.map(drop),
-                (Asked::Traffic, Ok(Answer::Traffic(ports))) => traffic = Some(Ok(ports)),
-                (Asked::Traffic, Err(limit)) => traffic = Some(Err(limit)),
-                (Asked::Waiting(_) | Asked::Traffic, Ok(_)) => unreachable!("each answers its own parts"),
+                (_, Ok(Answer::Traffic(ports))) => figures.traffic = Some(Ok(ports)),
+                (_, Ok(Answer::Percentiles(ports))) => figures.percentiles = Some(Ok(ports)),
+                (_, Ok(Answer::Estimates(ports))) => figures.estimates = Some(Ok(ports)),
+                (Asked::Traffic, Err(limit)) => figures.traffic = Some(Err(limit)),
+                (Asked::Percentiles, Err(limit)) => figures.percentiles = Some(Err(limit)),
+                (Asked::Estimates(_), Err(limit)) => figures.estimates = Some(Err(limit)),
+                (_, Ok(_)) => unreachable!("each answers its own parts"),
             }
         }
-        Results { waits: Waits::new(arbiter, &found), rates, sets, traffic }
+        Results { waits: Waits::new(arbiter, &found), rates, sets, figures }
     }
 }
 
@@ -241,6 +269,8 @@ pub struct Plan {
     pub work: u64,
     /// It is not known whether the arbiter has a dead end.
     pub seeks_dead_end: bool,
+    /// For traffic: estimates in place of values.
+    pub simulation: Option<Simulation>,
 }
 
 pub fn audit<'a>(
@@ -255,7 +285,8 @@ pub fn audit<'a>(
     let has_shares = shares.as_ref().map(drop).map_err(Limit::clone);
     asked.extend(shares.iter().flat_map(|_| [Asked::Rates(Sets::Full), Asked::Rates(Sets::Smaller)]));
     let (drawn, traffic) = shares.unwrap_or((arbiter, None));
-    asked.extend(traffic.as_ref().map(|_| Asked::Traffic));
+    let of_traffic = plan.simulation.map_or(vec![Asked::Traffic, Asked::Percentiles], |it| vec![Asked::Estimates(it)]);
+    asked.extend(of_traffic.into_iter().filter(|_| traffic.is_some()));
     let answers = vec![None; asked.len()];
     interim.begin(Gathered { asked: asked.clone(), answers, rates: Rates::default(), shares: has_shares.clone() });
     // A circuit's own order has word after word, which costs 2^W where two words are compared.
@@ -273,7 +304,7 @@ pub fn audit<'a>(
     };
     let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
     let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
-    let mut traffic = traffic.map(|traffic| (&asked[..], traffic));
+    let mut traffic = traffic.map(|traffic| Loading { asked: &asked, traffic, are_means_open: true });
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
     contestants.push(&mut rates);
     contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));

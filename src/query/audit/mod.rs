@@ -3,6 +3,7 @@
 mod advice;
 mod contest;
 mod dead_ends;
+mod load;
 mod overview;
 mod ports;
 mod renamers;
@@ -12,35 +13,29 @@ mod runs;
 use std::borrow::Cow;
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 pub use self::contest::Gathered;
 use self::contest::{Plan, Results};
 use self::dead_ends::{FEW_BRANCHES, MANY_BRANCHES};
+use self::load::{Figures, TRAFFIC_BRANCHES};
 pub use self::overview::{Audited, Entry, Outcome, Overview, require_one_channel};
 pub use self::report::{Choice, Finding, IfHeld, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
 use self::runs::Replayer;
+use super::measure::{Simulation, Statistical};
 use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
-use crate::audit::{self, Arbiter, Comparison, Part, PortTraffic, Rates, Shown, Traffic, Waits, part};
+use crate::audit::{self, Arbiter, Arrivals, Comparison, Part, Rates, Shown, Traffic, Waits, part};
 use crate::budget::Budget;
 use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Bus, Circuit, Lit};
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Bound;
-use crate::measure::Value;
 use crate::model::Structure;
 use crate::number::Rational;
 use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
 const TOO_MANY_TO_PRUNE: &str = "the assumptions let some runs end, and there are too many states to leave those out";
-/// Of the chain for `--load`, which has a state for each set of waiting ports.
-const TRAFFIC_BRANCHES: usize = 1 << 22;
-/// Of the chain for each point of a curve.
-const CURVE_BRANCHES: usize = 1 << 16;
-/// The loads of a curve, in hundredths. At 1 a curve may jump, since no port is ever idle.
-const CURVE_LOADS: [i64; 10] = [5, 10, 15, 20, 30, 40, 50, 65, 80, 95];
+const NO_VERDICT: &str = "an estimate is no verdict";
 /// The group is looked for only within these sizes.
 const GROUP_BRANCHES: usize = 1 << 13;
 const GROUP_PROCESSES: usize = 16;
@@ -56,6 +51,10 @@ pub struct Question {
     pub comparison: Comparison,
     /// Above 0 and at most 1.
     pub load: Option<Rational>,
+    /// In place of that, the name of a load of the model or the specification.
+    pub under: Option<String>,
+    /// Estimates, in place of the values under either.
+    pub simulation: Option<Simulation>,
     pub allow: Vec<Finding>,
     pub max_wait: Option<u64>,
     pub max_overtakes: Option<u64>,
@@ -142,19 +141,6 @@ impl Gaps {
     }
 }
 
-/// Empty unless it is affordable. The points cost about the same, so the first goes alone.
-fn curve(arbiter: &Arbiter, limits: &Limits) -> Result<Vec<(Rational, Vec<PortTraffic>)>, Diagnostic> {
-    let point = |&hundredths: &i64| {
-        let load = Rational::new(hundredths, 100);
-        let mut traffic = Traffic::new(arbiter, load.clone(), Rational::new(1, 1000), CURVE_BRANCHES);
-        let traffic = part(traffic.solve(&mut Budget::unbounded(limits)))?;
-        Ok(traffic.ok().map(|traffic| (load, traffic)))
-    };
-    let Some(first) = point(&CURVE_LOADS[0])? else { return Ok(Vec::new()) };
-    let others: Vec<Result<_, Diagnostic>> = CURVE_LOADS[1..].par_iter().map(point).collect();
-    [Ok(first)].into_iter().chain(others.into_iter().filter_map(Result::transpose)).collect()
-}
-
 /// The largest group from a steady start, if it is cheap to find.
 fn steady_group(subject: &Subject, study: &mut Study) -> Result<Option<GroupSummary>, Stop> {
     if subject.has_doubtful_input()
@@ -188,31 +174,19 @@ impl Question {
     }
 
     /// Whether the answer to this part could be a finding that is not allowed.
-    fn could_fail(&self, part: &str, bus: &Bus) -> bool {
+    fn could_fail(&self, part: &str, bus: &Bus, may_be_biased: bool) -> bool {
         let finding = match part {
             "wait" => self.max_wait.map(|_| Finding::Wait),
             "overtakes" => self.max_overtakes.map(|_| Finding::Overtakes),
             "starves" => Some(Finding::Starvation),
             "most_at_once" => bus.sinks.is_empty().then_some(Finding::Multiple),
             "skew" => Some(Finding::Unequal),
-            "mean_wait" => self.comparison.weights.is_empty().then_some(Finding::Biased),
+            "mean_wait" => may_be_biased.then_some(Finding::Biased),
             "assumptions" => return true,
             _ => Finding::ALL.into_iter().find(|finding| finding.name() == part),
         };
         finding.is_some_and(|finding| !self.allow.contains(&finding))
     }
-}
-
-/// The ports with the greatest and the least mean wait, if those are further apart than the precision.
-fn bias(traffic: &[PortTraffic], precision: &Rational) -> Option<[usize; 2]> {
-    let end = |port: usize, is_upper: bool| match &traffic[port].mean_wait {
-        Value::Finite(bounds) if is_upper => (false, &bounds.upper * &(&Rational::ONE + precision)),
-        Value::Finite(bounds) => (false, bounds.lower.clone()),
-        Value::Infinite => (true, Rational::ZERO),
-    };
-    let most = (0..traffic.len()).rev().max_by_key(|&port| end(port, false))?;
-    let least = (0..traffic.len()).min_by_key(|&port| end(port, true))?;
-    (end(most, false) > end(least, true)).then_some([most, least])
 }
 
 /// With a transaction that cannot end there is no fair run, and so nothing would starve.
@@ -331,8 +305,12 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     let explains = matches!(source, Source::Search(_));
     let mut study = explains.then(|| rated.study(context)).transpose()?;
 
-    let precision = Rational::new(1, 1_000_000);
-    let can_search = !matches!(source, Source::Abandoned(..));
+    let observer = question.under.as_ref().map(|name| load::observer(rated, name)).transpose()?;
+    let under = question.under.as_ref().zip(observer.as_ref());
+    let under = under.map(|(name, observer)| load::under(rated, name, &drawn, observer)).transpose()?;
+    let arrivals = under.as_ref().map(Arrivals::Under).or(question.load.as_ref().map(Arrivals::Coins));
+    let ended_at = if let Source::Abandoned(_, limit) = &source { Some(limit.clone()) } else { None };
+    let can_search = ended_at.is_none();
     let mut search = |interim: &Interim<Gathered>, branches: usize, is_needed: bool| {
         let settled = dead_ends::settle(&mut arbiter, subject.has_false_starts(), branches, limits)?;
         match (&settled, &at_rest) {
@@ -341,12 +319,12 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
             (_, Some(_)) if arbiter.dead_ends.is_empty() => {}
             (_, Some(_)) => drop(dead_ends::settle(&mut drawn, false, MANY_BRANCHES, limits)?),
         }
-        let traffic = question.load.clone().map(|load| Traffic::new(&drawn, load, precision.clone(), TRAFFIC_BRANCHES));
+        let traffic = arrivals.map(|arrivals| Traffic::new(&drawn, arrivals, load::precision(), TRAFFIC_BRANCHES));
         let traffic = traffic.map(|it| it.with_symmetries(|| renamers::symmetries(rated, &drawn, limits)));
         let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
         let (engine, comparison, work) =
             (question.engine, question.comparison.clone(), question.work.unwrap_or(u64::MAX));
-        let plan = Plan { engine, comparison, work, seeks_dead_end: settled.is_err() };
+        let plan = Plan { engine, comparison, work, seeks_dead_end: settled.is_err(), simulation: question.simulation };
         contest::audit(&arbiter, shares, &plan, interim, limits).map(Ok)
     };
     let mut search = |interim: &Interim<Gathered>| {
@@ -359,7 +337,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         }
         Ok::<_, Stop>((results, limits.for_replay()))
     };
-    let (Results { mut waits, rates, sets: [full_set, smaller_sets], traffic }, for_replay) = match source {
+    let (Results { mut waits, rates, sets: [full_set, smaller_sets], figures }, for_replay) = match source {
         Source::Search(interim) => search(interim)?,
         Source::Trial(_) => search(&Interim::default())?,
         Source::Abandoned(gathered, limit) => {
@@ -367,10 +345,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
             (gathered.results(&arbiter, &limit), Limits { max_memory, ..limits.clone() })
         }
     };
-    if matches!(&traffic, Some(Err(limit)) if *limit == Traffic::forbidden()) && doubt_of_rest.is_none() {
-        let error = Diagnostic::error("E1308", "`--load`: random traffic would break an assumption");
-        return Err(error.note("under a load, any set of the ports that did not wait may ask").into());
-    }
+    figures.require_allowed(subject, question, &drawn)?;
     let doubt_of_ends = match &waits.has_dead_end {
         Ok(found) => found.value.then(|| Limit::Other(TOO_MANY_TO_PRUNE.to_owned())),
         Err(limit) => Some(limit.clone()),
@@ -380,7 +355,9 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         None => require_endings(&arbiter, &waits)?,
     }
     dead_ends::tell_blocked_from_stuck(&arbiter, &mut waits, can_search, limits)?;
-    let traffic = traffic.or(question.load.as_ref().and(doubt_of_rest.clone()).map(Err));
+    let figures = doubt_of_rest.as_ref().map_or(figures, |doubt| Figures::doubted(question, doubt));
+    let is_too_large = doubt_of_rest.is_none() && figures.is_too_large(ended_at.as_ref());
+    let wants_simulation = is_too_large && arrivals.is_some_and(|it| it.can_be_simulated(&drawn, &for_replay));
     let doubt = vacuity::doubt_of_runs(subject, "a run shows a finding");
     doubt.as_ref().inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
     let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates).or(doubt_of_ends.clone());
@@ -388,11 +365,14 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     replayer.confirm_waits(&mut waits)?;
     let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero() && doubt_of_shares.is_none());
     let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(&drawn, set))?;
-    let biased = traffic.iter().flatten().find_map(|ports| bias(ports, &precision));
-    let biased = biased.filter(|_| question.comparison.weights.is_empty());
-    let bias_run = match (biased.zip(question.load.as_ref()), doubt.or(doubt_of_ends.clone())) {
-        (Some((ports, load)), None) => replayer.confirm_bias(&drawn, load, ports)?,
+    let peers = arrivals.map(|arrivals| load::peers(&drawn, arrivals)).unwrap_or_default();
+    let may_be_biased =
+        question.comparison.weights.is_empty() && arrivals.is_some_and(|it| load::may_be_biased(&drawn, it));
+    let biased = figures.bias(&peers).filter(|_| may_be_biased);
+    let bias_run = match (biased.zip(arrivals), doubt.or(doubt_of_ends.clone())) {
+        (Some((ports, arrivals)), None) => replayer.confirm_bias(&drawn, arrivals, ports)?,
         (Some(_), Some(doubt)) => Err(doubt),
+        (None, _) if may_be_biased && question.simulation.is_some() => Err(Limit::Other(NO_VERDICT.to_owned())),
         (None, _) => Ok(()),
     };
     // What follows explains the answers and changes none.
@@ -401,7 +381,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     let may_stall = explains && !arbiter.bus.has_transactions() && waits.ports.iter().any(is_endless);
     let stall = may_stall.then(|| advice::ties(subject, &arbiter, question, context)).transpose()?.flatten();
     let explains_shares = explains && doubt_of_rest.is_none();
-    let curve = if question.curve && explains_shares { curve(&drawn, limits)? } else { Vec::new() };
+    let curve = if question.curve && explains_shares { load::curve(&drawn, limits)? } else { Vec::new() };
     // A renaming of the ports would leave the outputs of a switch alone.
     let has_group = explains_shares && !arbiter.bus.has_targets() && arbiter.bus.sinks.len() < 2;
     let group = study.as_mut().filter(|_| has_group).map(|study| part(steady_group(rated, study))).transpose()?;
@@ -417,10 +397,12 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         stuck: gaps.value("stuck", waits.stuck),
         blocked: gaps.value("blocked", waits.blocked),
         saturated: rates.saturated.get(&port).cloned(),
-        traffic: traffic.iter().flatten().next().map(|traffic| traffic[port].clone()),
+        traffic: None,
+        p99: None,
+        estimates: None,
     };
     let doubt_of_ends = doubt_of_ends.or(waits.ports.iter().find_map(|port| port.cannot_end.clone().err()));
-    let ports = waits.ports.into_iter().enumerate().map(port_report).collect();
+    let mut ports: Vec<_> = waits.ports.into_iter().enumerate().map(port_report).collect();
     gaps.0.sort_by_key(|gap| {
         ["wait", "overtakes", "starves", "stuck", "blocked"].iter().position(|&part| part == gap.part)
     });
@@ -432,11 +414,11 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     let shares_cost_too_much = smaller_sets.is_err() || full_set.is_err();
     let compared = smaller_sets.and(full_set).and(doubt_of_shares.map_or(skew_run, Err));
     let skew_is_known = gaps.decided("skew", compared).is_some();
-    for part in ["throughput", "mean_wait"] {
-        gaps.decided(part, traffic.clone().transpose());
-    }
+    let statistical =
+        question.simulation.map(|it| Statistical { mixes_slowly: figures.mixes_slowly(), ..Statistical::of(it) });
+    figures.fill(&mut ports, &mut gaps);
     gaps.decided("biased", bias_run);
-    gaps.0.iter_mut().for_each(|gap| gap.could_fail = question.could_fail(gap.part, &arbiter.bus));
+    gaps.0.iter_mut().for_each(|gap| gap.could_fail = question.could_fail(gap.part, &arbiter.bus, may_be_biased));
     let tied = |tie: audit::Tie| TiedInput {
         width: arbiter.input_signals(&tie.name).len(),
         input: tie.name,
@@ -454,6 +436,11 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         ports,
         undecided: gaps.0,
         load: question.load.clone(),
+        under: question.under.clone(),
+        has_uneven_load: peers.iter().any(|&first| first != 0),
+        statistical,
+        wants_simulation,
+        advice: None,
         left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
         depends_on: Vec::new(),

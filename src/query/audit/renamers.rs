@@ -1,9 +1,9 @@
 //! Renamings of an arbiter's states that keep its steps, for the chain of `--load`.
 
-use crate::audit::{Arbiter, Renamer, Symmetries};
+use crate::audit::{Arbiter, Renamer, Starts, Symmetries};
 use crate::budget::Budget;
-use crate::gates::Gates;
-use crate::group::Permutation;
+use crate::gates::{Bus, Gates};
+use crate::group::{self, Group, Permutation};
 use crate::ir::{Alphabet, Draft, Machine, State, has_bit};
 use crate::limits::Limits;
 use crate::lower::Program;
@@ -19,16 +19,28 @@ const START_ORBITS: usize = 1 << 12;
 const START_WORK: usize = 1 << 22;
 
 /// Where a renaming takes each port, if it keeps each request with its grant.
-fn on_ports(alphabet: &Alphabet, handshakes: &[[u32; 2]], permutation: &Permutation) -> Option<Vec<usize>> {
-    let renaming = alphabet.renaming(permutation);
-    let image = |&[request, grant]: &[u32; 2]| [renaming.inputs[request as usize], renaming.outputs[grant as usize]];
-    handshakes.iter().map(|port| handshakes.iter().position(|other| *other == image(port))).collect()
+fn on_ports(alphabet: &Alphabet, bus: &Bus, permutation: &Permutation) -> Option<Vec<usize>> {
+    bus.renamed_ports(&alphabet.renaming(permutation), |port| vec![port.asks, port.is_granted])
 }
 
-fn of_model<'s>(program: &'s Program, handshakes: &[[u32; 2]], limits: &Limits) -> Symmetries<'s> {
+/// `None` if the group does not keep the ports, or if there are too many.
+fn starts(program: &Program, group: &Group, bus: &Bus, limits: &Limits) -> Option<Starts> {
+    let permutation = |generator| {
+        let images = on_ports(program.alphabet(), bus, generator)?;
+        Some(Permutation::from_images(images.into_iter().map(|port| port as u32).collect()))
+    };
+    let generators: Vec<Permutation> = group.generators().iter().map(permutation).collect::<Option<_>>()?;
+    let (quotient, mut draft) = (Quotient::of_program(program, program, group, []), Draft::new(program, limits));
+    (draft.max_branches, draft.max_work) = (START_ORBITS, START_WORK);
+    quotient.machine().stepper().start(&mut draft).ok()?;
+    let states = (0..draft.branch_count()).map(|branch| State::from(draft.branch(branch).1)).collect();
+    Some(Starts { states, alike: group::firsts(bus.ports.len(), &generators) })
+}
+
+fn of_model<'s>(program: &'s Program, bus: &Bus, limits: &Limits) -> Symmetries<'s> {
     let (group, sorts) = (Structure::of(&program.model).group(), &program.model.sorts);
     let mut candidates = Vec::new();
-    for points in sorts.all().map(|sort| sorts.range(sort)).filter(|points| points.len() <= handshakes.len()) {
+    for points in sorts.all().map(|sort| sorts.range(sort)).filter(|points| points.len() <= bus.ports.len()) {
         let rotation = Permutation::cycle(sorts.points(), &Vec::from_iter(points.clone()));
         let powers = std::iter::successors(Some(rotation.clone()), |power| Some(power.then(&rotation)));
         candidates.extend(powers.take(points.len() - 1));
@@ -37,14 +49,11 @@ fn of_model<'s>(program: &'s Program, handshakes: &[[u32; 2]], limits: &Limits) 
         }
     }
     let renamer = |permutation: &Permutation| {
-        let ports = on_ports(program.alphabet(), handshakes, permutation)?;
+        let ports = on_ports(program.alphabet(), bus, permutation)?;
         Some(Renamer { ports, state: program.state_renamer(permutation)? })
     };
     let renamers = candidates.iter().filter(|candidate| group.contains(candidate)).filter_map(renamer).collect();
-    let (quotient, mut draft) = (Quotient::of_program(program, program, &group, []), Draft::new(program, limits));
-    (draft.max_branches, draft.max_work) = (START_ORBITS, START_WORK);
-    let found = quotient.machine().stepper().start(&mut draft).map_or(0, |()| draft.branch_count());
-    Symmetries { renamers, starts: (0..found).map(|branch| State::from(draft.branch(branch).1)).collect() }
+    Symmetries { renamers, starts: starts(program, &group, bus, limits) }
 }
 
 /// A renaming of the processes, with where it takes each latch and whether it negates that.
@@ -69,7 +78,7 @@ impl Moving {
 }
 
 /// The rotations and the swaps, as far as they follow from one of each.
-fn of_circuit<'s>(gates: &Gates, handshakes: &[[u32; 2]], limits: &Limits) -> Symmetries<'s> {
+fn of_circuit<'s>(gates: &Gates, bus: &Bus, limits: &Limits) -> Symmetries<'s> {
     let (alphabet, count) = (&gates.alphabet, gates.alphabet.processes);
     let prove = |points: &[usize]| {
         let processes = Permutation::cycle(alphabet.sorts().points(), points);
@@ -92,20 +101,18 @@ fn of_circuit<'s>(gates: &Gates, handshakes: &[[u32; 2]], limits: &Limits) -> Sy
         }
     }
     let renamer = |moving: Moving| {
-        let ports = on_ports(alphabet, handshakes, &moving.processes)?;
+        let ports = on_ports(alphabet, bus, &moving.processes)?;
         Some(Renamer { ports, state: Box::new(move |state, image| moving.rename(state, image)) })
     };
-    Symmetries { renamers: all.into_iter().filter_map(renamer).collect(), starts: Vec::new() }
+    Symmetries { renamers: all.into_iter().filter_map(renamer).collect(), starts: None }
 }
 
 /// None, unless the arbiter's machine is the subject's model or its circuit.
 pub fn symmetries<'s>(subject: &'s Subject, arbiter: &Arbiter, limits: &Limits) -> Symmetries<'s> {
-    match (subject.program(), subject.gates(), arbiter.handshakes()) {
-        (Some(program), _, Some(ports)) if std::ptr::addr_eq(arbiter.machine, program) => {
-            of_model(program, &ports, limits)
-        }
-        (None, Some(circuit), Some(ports)) if std::ptr::addr_eq(arbiter.machine, circuit) => {
-            of_circuit(circuit.gates(), &ports, limits)
+    match (subject.program(), subject.gates()) {
+        (Some(program), _) if std::ptr::addr_eq(arbiter.machine, program) => of_model(program, &arbiter.bus, limits),
+        (None, Some(circuit)) if std::ptr::addr_eq(arbiter.machine, circuit) => {
+            of_circuit(circuit.gates(), &arbiter.bus, limits)
         }
         _ => Symmetries::default(),
     }

@@ -7,6 +7,7 @@ use crate::gates::Bus;
 use crate::ir::Trace;
 use crate::marked::Bound;
 use crate::number::Rational;
+use crate::query::measure::{ADVISED_STEPS, Estimate, Statistical, Value};
 use crate::query::{GroupSummary, Status};
 
 /// What can be wrong with an arbiter.
@@ -86,6 +87,23 @@ pub struct PortReport {
     pub saturated: Option<Rational>,
     #[serde(flatten)]
     pub traffic: Option<PortTraffic>,
+    /// Under a load, 99% of its requests wait at most so many steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99: Option<Value>,
+    /// In place of those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimates: Option<Estimates>,
+}
+
+/// From random runs. What is undecided is left out.
+#[derive(Clone, Default, Serialize)]
+pub struct Estimates {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_wait: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99: Option<Estimate>,
 }
 
 #[derive(Serialize)]
@@ -180,6 +198,19 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load: Option<Rational>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub under: Option<String>,
+    /// That load's text tells some ports apart.
+    #[serde(skip)]
+    pub has_uneven_load: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistical: Option<Statistical>,
+    /// A limit has left figures of the load undecided, and a simulation has been tried.
+    #[serde(skip)]
+    pub wants_simulation: bool,
+    /// A command that would estimate them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub left_out: Option<LeftOut>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<Stall>,
@@ -225,6 +256,11 @@ impl Report {
         } else {
             Status::Undecided
         }
+    }
+
+    /// `command` repeats the audit.
+    pub fn advise(&mut self, command: &str) {
+        self.advice = self.wants_simulation.then(|| format!("{command} --simulate {ADVISED_STEPS}"));
     }
 
     /// The worst run of each kind.

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::report::{Finding, Run};
-use crate::audit::{self, Arbiter, Claim, Part, PortWaits, SetRates, Shown, Waits, history, part};
+use crate::audit::{self, Arbiter, Arrivals, Claim, Part, PortWaits, SetRates, Shown, Waits, history, part};
 use crate::diagnostic::Diagnostic;
 use crate::gates::Signal;
 use crate::ir::{Path, Trace};
 use crate::limits::Limits;
 use crate::marked::Bound;
-use crate::number::Rational;
 
 /// Names the grants, or the sink, that make a run what it is, and marks the step of a breach.
 fn blame(arbiter: &Arbiter, run: &mut Run) {
@@ -150,10 +149,15 @@ impl<'a> Replayer<'a> {
     pub fn confirm_bias(
         &mut self,
         drawn: &Arbiter,
-        load: &Rational,
+        arrivals: Arrivals,
         ports: [usize; 2],
     ) -> Result<Part<()>, Diagnostic> {
-        self.add_sample(drawn, Finding::Biased, ports, part(audit::run_under_load(drawn, load, ports, &self.limits))?)
+        self.add_sample(
+            drawn,
+            Finding::Biased,
+            ports,
+            part(audit::run_under_load(drawn, arrivals, ports, &self.limits))?,
+        )
     }
 
     fn add_sample(

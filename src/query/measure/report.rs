@@ -173,7 +173,7 @@ pub(super) fn delay_text(model: &Model, quantity: &Quantity) -> Option<String> {
 }
 
 /// Whether fewer states would avoid it.
-pub(super) fn is_about_size(limit: &Limit) -> bool {
+pub fn is_about_size(limit: &Limit) -> bool {
     matches!(limit.cause(), Limit::States(_) | Limit::Memory(_) | Limit::Time(_) | Limit::Branches | Limit::Work(_))
 }
 

@@ -62,6 +62,12 @@ impl Subject {
         self.design()?.bus.as_ref()
     }
 
+    /// The inputs of its specification whose signals are true when their pins are low.
+    pub fn opposite_inputs(&self) -> Vec<usize> {
+        let [inputs, _] = self.design().map(|design| design.opposite_families()).unwrap_or_default();
+        inputs
+    }
+
     /// The names of its bus's channels, if it has several.
     pub fn channels(&self) -> &[String] {
         self.design().map_or(&[], |design| design.channels())

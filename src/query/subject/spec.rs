@@ -13,7 +13,7 @@ use crate::ir::{Alphabet, Axis, Machine, Monitored};
 use crate::limits::{Failure, Limit, Limits};
 use crate::lower::Specification;
 use crate::marked;
-use crate::model::{self, Claim, Define, Domain, Expr, ExprKind, Model, Schedule, Statement};
+use crate::model::{self, Claim, Define, Domain, Expr, ExprKind, Model, Schedule};
 use crate::query::Context;
 use crate::verify::mentions;
 
@@ -98,15 +98,6 @@ fn invert(expr: &mut Expr, families: &[Vec<usize>; 2]) {
     }
 }
 
-/// The statement records a `past`.
-fn invert_recorded(statement: &mut Statement, families: &[Vec<usize>; 2]) {
-    match statement {
-        Statement::Assign { value, .. } => invert(value, families),
-        Statement::For(_, body) => body.iter_mut().for_each(|statement| invert_recorded(statement, families)),
-        _ => unreachable!("a specification's epilogue only records"),
-    }
-}
-
 struct Shared(Arc<Circuit>);
 
 impl Deref for Shared {
@@ -130,7 +121,8 @@ impl Specified {
         let (circuit, opposite) = (&design.circuit, design.opposite_families());
         let defs = model.defs.iter_mut().map(|def| &mut def.body);
         model.assumes.iter_mut().chain(defs).for_each(|expr| invert(expr, &opposite));
-        model.epilogue.iter_mut().for_each(|statement| invert_recorded(statement, &opposite));
+        let statements = model.epilogue.iter_mut().chain(model.loads.iter_mut().flat_map(|load| &mut load.body));
+        statements.for_each(|statement| statement.each_expr_mut(&mut |expr| invert(expr, &opposite)));
         // Flags can name outputs that the specification does not declare.
         let outputs = &circuit.alphabet().outputs;
         for family in &outputs.families()[model.outputs.len()..] {

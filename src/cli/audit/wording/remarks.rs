@@ -2,6 +2,7 @@
 
 use super::{MOST_LISTED, Wording, listed, longest_wait};
 use crate::audit::MOST_PORTS_FOR_ALL_SETS;
+use crate::cli::audit::load;
 use crate::cli::text::{abridged, counted, group_order, group_title};
 use crate::marked::Bound;
 use crate::query::audit::{Finding, IfHeld, PortReport, Stall, TiedInput};
@@ -142,6 +143,7 @@ impl<'a> Wording<'a> {
             .chain(luck)
             .chain(left_out)
             .chain(costly)
+            .chain(load::remarks(report))
             .chain(group)
             .collect()
     }
@@ -183,8 +185,7 @@ impl<'a> Wording<'a> {
             sentences
                 .push("Shares are compared for every pair of ports, for all ports, and for all but one.".to_owned());
         }
-        sentences
-            .extend(report.load.iter().map(|load| format!("Under load, an idle port asks with probability {load}.")));
+        sentences.extend(load::assumptions(report));
         sentences
     }
 }
