@@ -10,6 +10,7 @@ mod phrases;
 pub mod protocols;
 pub mod searches;
 mod structures;
+mod values;
 
 pub use self::generate::{random_model, random_protocol};
 pub use self::structures::random_structured;

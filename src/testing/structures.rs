@@ -4,6 +4,7 @@
 use fastrand::Rng;
 
 use super::phrases::{Identity, Kind, Name, Writer};
+use super::values;
 
 struct Feature {
     declarations: &'static str,
@@ -14,7 +15,7 @@ struct Feature {
 }
 
 /// Under `LAX`, nothing guards against run-time errors.
-const FEATURES: [Feature; 10] = [
+const FEATURES: [Feature; 15] = [
     Feature {
         declarations: "«const W[proc] = $list;¦def W(p: proc) = $choice;»",
         reads: &[("W«[¦(»#«]¦)»", Kind::Small)],
@@ -109,11 +110,49 @@ const FEATURES: [Feature; 10] = [
             let won = if k > 0 && flip(1 / bias + (1 - 1 / bias) / k) { uniform(p in proc where req[p]) } else { none };»
             if won != none { emit lucky[won]; }",
     },
+    Feature {
+        declarations: "«const HOPS[p in proc, q in proc] = dist(p, q) % 2; const COST[Colour, bool] = [[0, 1], [2, 2], [1, 0]];¦
+            def HOPS(p: proc, q: proc) = dist(p, q) % 2;
+            def COST(c: Colour, b: bool) = if c == green { 2 } else if (c == red) == b { 1 } else { 0 };»",
+        reads: &[
+            ("HOPS«[¦(»#, #«]¦)»", Kind::Bit),
+            ("COST«[¦(»if req[#] { red } else { blue }, req[#]«]¦)»", Kind::Small),
+        ],
+        statements: "",
+    },
+    Feature {
+        declarations: "«var marked[proc]: bool = $list_is_one;¦var marked[p in proc]: bool = ($choice) == 1;»",
+        reads: &[("marked[#]", Kind::Bool)],
+        statements: "«let copy = [p in proc: p == m]; marked' = if b { copy } else if c { req } else { marked };¦
+            for p in proc { marked[p]' = if b { p == m } else if c { req[p] } else { marked[p] }; }»",
+    },
+    Feature {
+        declarations: "enum Access { load, store } «input access: Access?;¦input is_access[Access];»",
+        reads: &[
+            ("(«access == store¦is_access[store] && !is_access[load]»)", Kind::Bool),
+            ("(«access != none¦is_access[store] || is_access[load]»)", Kind::Bool),
+        ],
+        statements: "",
+    },
+    Feature {
+        declarations: "«output amount: 1..2;¦output amount[1..2];»",
+        reads: &[],
+        statements: "let given = 1 + if LAX { s } else { s % 2 };
+            if b || !LAX { «emit amount = given;¦emit amount[given];» } «¦else { let _missing = 1 / 0; }»",
+    },
+    Feature {
+        declarations: "sort Out = 2;
+            «input flit: Out; output from[Out]: proc?;¦
+            input is_flit[Out]; output from[Out, proc]; assume count(o in Out: is_flit[o]) == 1;
+            def flit = argmin(o in Out where is_flit[o]: 0);»",
+        reads: &[],
+        statements: "«emit from[flit] = m;¦if m != none { emit from[flit, m]; }»",
+    },
 ];
 
-/// The text of a valid model with 1 to 3 processes.
+/// The text of a valid model with 1 to 3 processes. Some have a second sort, and about one in eight a run-time error.
 pub fn random_structured(rng: &mut Rng) -> String {
-    let [model, _] = with_twin(rng);
+    let [model, _] = if rng.bool() { with_twin(rng) } else { values::with_twin(rng) };
     model
 }
 
@@ -121,16 +160,20 @@ fn with_twin(rng: &mut Rng) -> [String; 2] {
     let (processes, is_lax) = ([1, 2, 2, 2, 3][rng.usize(..5)], rng.usize(..5) == 0);
     let features = rng.choose_multiple(&FEATURES, if processes == 3 { 2 } else { 3 });
     let entries: Vec<u8> = (0..processes).map(|_| rng.u8(1..3)).collect();
+    let are_one: Vec<bool> = entries.iter().map(|&entry| entry == 1).collect();
     let arms: String = entries.iter().zip(1..).map(|(it, id)| format!("if id(p) == {id} {{ {it} }} else ")).collect();
     let declarations: Vec<&str> = features.iter().map(|feature| feature.declarations).collect();
-    let declarations = declarations.join("\n").replace("$list", &format!("{entries:?}"));
+    let declarations = declarations
+        .join("\n")
+        .replace("$list_is_one", &format!("{are_one:?}"))
+        .replace("$list", &format!("{entries:?}"));
     let declarations = declarations.replace("$choice", &format!("{arms}{{ 0 }}"));
 
     let identity = [Identity::Hidden, Identity::Ring, Identity::Open][rng.usize(..3)];
     let mut writer = Writer::new(rng, identity, false);
     writer.scope.push(Name::new("req", &[Kind::Proc], Kind::Bool));
     for &(pattern, kind) in features.iter().flat_map(|feature| feature.reads) {
-        let mut name = Name::new("", &[Kind::Proc][..pattern.matches('#').count()], kind);
+        let mut name = Name::new("", &vec![Kind::Proc; pattern.matches('#').count()], kind);
         name.pattern = pattern.to_owned();
         writer.scope.push(name);
     }
@@ -150,7 +193,7 @@ fn with_twin(rng: &mut Rng) -> [String; 2] {
     let statements: Vec<&str> = features.iter().map(|feature| feature.statements).collect();
     let text = format!(
         "model random;\n«import arbiters;¦»\nconst K = {processes};\nconst LAX = {is_lax};\nconst THIRD = 1 / 3;
-processes K;\nenum Colour {{ red, green, blue }}\ninput req[proc];\noutput grant[proc], seen[proc, 0..7];\n{declarations}
+processes K;\nenum Colour {{ red, green, blue }}\ninput req[proc];\noutput grant[proc], seen[proc, 0..8];\n{declarations}
 process main {{\n  otherwise -> {{\nlet b = {b};\nlet c = {c};\nlet s = {s};\nlet m = {m};
 let n = if b == c {{ m }} else {{ {n} }};\n{}\nif true {grants}\nfor shower in proc {{ {shown} }}\n}}\n}}\n",
         statements.join("\n")
@@ -164,17 +207,17 @@ let n = if b == c {{ m }} else {{ {n} }};\n{}\nif true {grants}\nfor shower in p
     })
 }
 
-#[test]
-fn a_model_with_structure_behaves_as_its_twin() {
+fn assert_twins_alike(count: u64, write: fn(&mut Rng) -> [String; 2]) {
     use super::oracle::{Comparison, Table, Unbuilt};
 
     let (mut compared, mut failed) = (0, 0);
-    for seed in super::seeds(40) {
-        let texts = with_twin(&mut Rng::with_seed(seed));
+    for seed in super::seeds(count) {
+        let texts = write(&mut Rng::with_seed(seed));
         let story = format!("seed {seed}\n{}", texts.join("\n"));
         match texts.map(|text| Table::build(&super::compile(&text))) {
             [Ok(left), Ok(right)] => {
-                let same: Vec<u32> = (0..left.processes as u32).collect();
+                assert_eq!(left.states.len(), right.states.len(), "{story}");
+                let same: Vec<u32> = (0..left.sorts.points() as u32).collect();
                 let comparison = Comparison { left: &left, right: &right, permutation: &same };
                 assert_eq!(comparison.shortest_witness(crate::Notion::Exact, 4), None, "{story}");
                 compared += 1;
@@ -183,8 +226,18 @@ fn a_model_with_structure_behaves_as_its_twin() {
                 assert_eq!(steps, other, "{story}");
                 failed += 1;
             }
-            tables => assert!(!tables.iter().any(|it| matches!(it, Err(Unbuilt::Error { .. }))), "{story}"),
+            tables => assert!(tables.iter().any(|it| matches!(it, Err(Unbuilt::TooLarge))), "{story}"),
         }
     }
-    assert!(compared > 20 && failed > 0, "{compared} and {failed}");
+    assert!(2 * compared > count && failed > 0, "{compared} and {failed}");
+}
+
+#[test]
+fn a_model_with_structure_behaves_as_its_twin() {
+    assert_twins_alike(40, with_twin);
+}
+
+#[test]
+fn nested_values_behave_as_the_numbers_that_encode_them() {
+    assert_twins_alike(60, values::with_twin);
 }
