@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Ref, Signals, Step};
+use crate::ir::{Carrier, Ref, Signals, Step};
 
 /// A graph of linear size can have exponentially many paths, so no more than this many to one leaf are followed.
 const MAX_PATHS: usize = 32;
@@ -37,7 +37,11 @@ impl Guard {
 
 /// What a cube says. Of a signal with a value that is the value, or those that it has not.
 fn literals(cube: &Cube, inputs: &Signals) -> Vec<String> {
-    let literal = |&(signal, value): &(u32, bool)| format!("{}{}", if value { "" } else { "!" }, inputs.name(signal));
+    let literal = |&(signal, value): &(u32, bool)| match inputs.name(signal) {
+        name if value => name,
+        name if inputs.carrier(signal).is_some() => name.replacen('=', "!=", 1),
+        name => format!("!{name}"),
+    };
     let alike = cube.chunk_by(|a, b| inputs.carrier(a.0).is_some_and(|carrier| carrier.signals.contains(&b.0)));
     let said = alike.flat_map(|alike| match (inputs.carrier(alike[0].0), alike.iter().find(|literal| literal.1)) {
         (_, Some(value)) => vec![literal(value)],
@@ -56,6 +60,12 @@ fn allows(cube: &Cube, (signal, value): (u32, bool), inputs: &Signals) -> bool {
     if value { alike == 0 } else { carrier.is_optional || alike + 1 < carrier.signals.len() }
 }
 
+fn implies(cube: &Cube, (signal, value): (u32, bool), inputs: &Signals) -> bool {
+    let rules_out =
+        |it: Carrier| cube.iter().any(|&(other, is_set)| is_set && other != signal && it.signals.contains(&other));
+    cube.contains(&(signal, value)) || !value && inputs.carrier(signal).is_some_and(rules_out)
+}
+
 /// The guard of each leaf that some input leads to from a root, in the order of the leaves.
 pub fn guards(step: &Step, root: Ref, inputs: &Signals) -> Vec<Guard> {
     let parents = parents(step, root);
@@ -64,9 +74,15 @@ pub fn guards(step: &Step, root: Ref, inputs: &Signals) -> Vec<Guard> {
         collect_paths((step, inputs), &parents, leaf, &mut Vec::new(), &mut paths);
         let complete = paths.len() <= MAX_PATHS;
         paths.truncate(if complete { paths.len() } else { 1 });
-        let mut cubes: Vec<Cube> = paths.into_iter().map(|path| widen(step, root, leaf, path)).collect();
+        let mut cubes: Vec<Cube> = paths.into_iter().map(|path| widen((step, inputs), root, leaf, path)).collect();
         cubes.sort_by_key(|cube| (cube.len(), cube.iter().map(|&(signal, value)| (signal, !value)).collect::<Cube>()));
         cubes.dedup();
+        for position in (0..cubes.len()).rev() {
+            let cube = cubes.remove(position);
+            if !cubes.iter().any(|wider| wider.iter().all(|&literal| implies(&cube, literal, inputs))) {
+                cubes.insert(position, cube);
+            }
+        }
         Guard { leaf: leaf.index(), cubes, complete }
     };
     parents.keys().copied().filter(|at| at.is_leaf()).map(guard).filter(|guard| !guard.cubes.is_empty()).collect()
@@ -117,25 +133,62 @@ fn collect_paths(
 }
 
 /// Drops the literals that the path only has because of the order in which the graph reads.
-fn widen(step: &Step, root: Ref, leaf: Ref, mut cube: Cube) -> Cube {
+fn widen((step, inputs): (&Step, &Signals), root: Ref, leaf: Ref, mut cube: Cube) -> Cube {
     cube.sort_unstable();
-    for position in (0..cube.len()).rev() {
-        let literal = cube.remove(position);
-        if !leads_only_to(step, root, leaf, &cube, &mut FxHashSet::default()) {
-            cube.insert(position, literal);
+    // A value says more than those that a signal has not, so it is dropped last.
+    let mut order = Vec::from_iter(cube.iter().copied().rev());
+    order.sort_by_key(|&(signal, value)| value && inputs.carrier(signal).is_some());
+    for literal in order {
+        let wider = Vec::from_iter(cube.iter().copied().filter(|&other| other != literal));
+        let mut search = Search { step, inputs, leaf, cube: &wider, seen: FxHashSet::default() };
+        if search.finds_no_other(root, Values::default()) {
+            cube = wider;
         }
     }
     cube
 }
 
-fn leads_only_to(step: &Step, at: Ref, leaf: Ref, cube: &Cube, seen: &mut FxHashSet<Ref>) -> bool {
-    if at.is_leaf() {
-        return at == leaf;
-    }
-    let node = step.nodes[at.index()];
-    match cube.binary_search_by_key(&node.signal, |&(signal, _)| signal) {
-        Ok(found) => leads_only_to(step, if cube[found].1 { node.high } else { node.low }, leaf, cube, seen),
-        Err(_) => !seen.insert(at) || [node.high, node.low].iter().all(|&to| leads_only_to(step, to, leaf, cube, seen)),
+/// What a path has just read of one signal with a value.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Values {
+    first: Option<u32>,
+    has_one: bool,
+    ruled_out: usize,
+}
+
+/// For an input within the cube that leads to another leaf.
+struct Search<'a> {
+    step: &'a Step<'a>,
+    inputs: &'a Signals,
+    leaf: Ref,
+    cube: &'a Cube,
+    seen: FxHashSet<(Ref, Values)>,
+}
+
+impl Search<'_> {
+    fn finds_no_other(&mut self, at: Ref, mut values: Values) -> bool {
+        if at.is_leaf() || !self.seen.insert((at, values)) {
+            return !at.is_leaf() || at == self.leaf;
+        }
+        let (node, cube) = (self.step.nodes[at.index()], self.cube);
+        let carrier = self.inputs.carrier(node.signal);
+        if values.first != carrier.as_ref().map(|it| it.signals.start) {
+            let has_one =
+                carrier.iter().any(|it| cube.iter().any(|&(signal, value)| value && it.signals.contains(&signal)));
+            values = Values { first: carrier.as_ref().map(|it| it.signals.start), has_one, ruled_out: 0 };
+        }
+        let [may_be_low, may_be_high] = match (cube.binary_search_by_key(&node.signal, |literal| literal.0), &carrier) {
+            (Ok(found), _) => [!cube[found].1, cube[found].1],
+            (_, Some(it)) => [it.is_optional || values.ruled_out + 1 < it.signals.len(), !values.has_one],
+            (_, None) => [true; 2],
+        };
+        let is_carried = carrier.is_some();
+        (!may_be_high || self.finds_no_other(node.high, Values { has_one: is_carried, ruled_out: 0, ..values }))
+            && (!may_be_low
+                || self.finds_no_other(
+                    node.low,
+                    Values { ruled_out: values.ruled_out + usize::from(is_carried), ..values },
+                ))
     }
 }
 
