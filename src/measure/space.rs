@@ -124,7 +124,7 @@ impl<'s> Space<'s> {
 
     fn dead_end_error(&self, orbit: StateId) -> Result<Diagnostic, Stop> {
         let error = Diagnostic::error("E1202", "a run reaches a state in which every choice could break an `assume`");
-        let error = self.model.assumes.iter().fold(error, |error, assume| error.at(assume.span, ""));
+        let error = self.model.written_assumes().iter().fold(error, |error, assume| error.at(assume.span, ""));
         let error = match self.measure.load.map(|load| &self.model.loads[load]) {
             Some(load) => error
                 .at(load.span, "whatever the other inputs are, this load may break an assumption here")

@@ -16,6 +16,8 @@ pub struct Expansions {
     pub faults: BTreeMap<LocalId, Fault>,
     /// That each input which carries a range or an enum has one value. The model itself reads any set of values as one.
     pub one_value: Vec<Expr>,
+    /// For each signal with a value: whether it is an input, its id, and the `def` that gives an element's value.
+    pub decoders: Vec<(bool, SignalId, DefId)>,
     /// Where the component or the `def` is used from which a process or a `def` was made.
     pub process_uses: BTreeMap<ProcessId, Span>,
     pub def_uses: BTreeMap<DefId, Span>,
@@ -32,22 +34,43 @@ pub struct Fault {
 pub struct ConstantTable {
     /// The last axis runs fastest.
     pub entries: Vec<Rational>,
-    /// For each sort that it tells apart, a class for each element. Swapping two of one class changes no entry.
-    pub classes: Vec<(SortId, Vec<usize>)>,
+    /// One for each sort whose elements it tells apart.
+    pub distinctions: Vec<(SortId, Likeness)>,
+}
+
+/// The renamings of one sort that change no entry of a table.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Likeness {
+    /// For each element. Any two of one class can be swapped.
+    pub classes: Vec<usize>,
+    /// The least rotation, or the size of the sort.
+    pub period: usize,
 }
 
 impl ConstantTable {
     pub fn new(model: &Model, axes: &[Domain], entries: Vec<Rational>) -> ConstantTable {
-        let mut table = ConstantTable { entries, classes: Vec::new() };
+        let mut table = ConstantTable { entries, distinctions: Vec::new() };
         for sort in model.sorts.all() {
             let on_sort = (0..axes.len()).filter(|&axis| axes[axis] == Domain::Proc(sort));
             let strides: Vec<usize> = on_sort.map(|axis| model.elements(&axes[axis + 1..])).collect();
-            let classes = if strides.is_empty() { Vec::new() } else { table.twins(model.sorts.size(sort), &strides) };
+            let size = model.sorts.size(sort);
+            let classes = if strides.is_empty() { Vec::new() } else { table.twins(size, &strides) };
             if classes.iter().any(|&class| class != 0) {
-                table.classes.push((sort, classes));
+                table.distinctions.push((sort, Likeness { classes, period: table.period(size, &strides) }));
             }
         }
         table
+    }
+
+    fn period(&self, size: usize, strides: &[usize]) -> usize {
+        let keeps_entries = |&shift: &usize| {
+            let rotated = |place: usize| {
+                let indices = strides.iter().map(|stride| (place / stride % size, stride));
+                indices.fold(place, |image, (index, stride)| image - index * stride + (index + shift) % size * stride)
+            };
+            self.entries.iter().enumerate().all(|(place, entry)| *entry == self.entries[rotated(place)])
+        };
+        (1..size).filter(|&shift| size.is_multiple_of(shift)).find(keeps_entries).unwrap_or(size)
     }
 
     /// For each element, the first that it can be swapped with. The axes over its sort have these strides.
@@ -86,11 +109,18 @@ impl Model {
         self.constants.iter().map(|constant| &constant.name).chain(&self.expansions.table_names).cloned().collect()
     }
 
+    /// The input of which an `assume` only says that it has one value.
+    pub fn input_behind(&self, assume: &Expr) -> Option<SignalId> {
+        self.inputs.iter().position(|input| input.carries != Carries::Truth && input.span == assume.span)
+    }
+
     /// The `assume`s of the text. Those before them say that an input which carries an element of a sort has one value.
     pub fn written_assumes(&self) -> &[Expr] {
-        let is_implied = |assume: &&Expr| {
-            self.inputs.iter().any(|input| input.carries != Carries::Truth && input.span == assume.span)
-        };
-        &self.assumes[self.assumes.iter().take_while(is_implied).count()..]
+        &self.assumes[self.assumes.iter().take_while(|assume| self.input_behind(assume).is_some()).count()..]
+    }
+
+    /// Lets every set of inputs that gives one of them two values, or lacks one that it needs, lead to the sink.
+    pub fn assume_one_value_each(&mut self) {
+        self.assumes.splice(..0, self.expansions.one_value.clone());
     }
 }

@@ -1,13 +1,15 @@
 //! What the text alone says about symmetry.
 //!
 //! A `proc` is not a number, so only the functions `id`, `proc`, `next`, `prev` and `dist` can tell processes apart.
-//! Tables can too, where their entries differ. A permutation that respects every live use of these maps states, steps and errors onto themselves.
+//! Tables can too, where their entries differ. A permutation that respects every live use of these maps states, steps
+//! and errors onto themselves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::expansions::Likeness;
 use super::{Compare, Expr, ExprKind, Identity, Model, Sorts};
 use crate::diagnostic::Span;
-use crate::group::Group;
+use crate::group::{Group, Permutation};
 use crate::limits::Limits;
 use crate::number::Rational;
 
@@ -32,8 +34,8 @@ struct Distinctions {
     named: BTreeSet<usize>,
     /// For comparisons such as `id(p) <= n`, how many processes lie below the line.
     cuts: BTreeSet<usize>,
-    /// For each table that tells any apart, a class for each process.
-    classes: BTreeSet<Vec<usize>>,
+    /// Of each table that tells any apart.
+    tables: BTreeSet<Likeness>,
 }
 
 impl Structure {
@@ -52,11 +54,11 @@ impl Structure {
         while let Some(expr) = pending.pop() {
             if let ExprKind::Call(def, _) = expr.kind {
                 let (table, is_new) = (model.expansions.tables.get(&def), called.insert(def));
-                structure.tables.extend(table.filter(|table| !table.classes.is_empty()).map(|_| expr.span));
+                structure.tables.extend(table.filter(|table| !table.distinctions.is_empty()).map(|_| expr.span));
                 match table {
                     _ if !is_new => {}
-                    Some(table) => table.classes.iter().for_each(|(sort, classes)| {
-                        structure.distinctions[*sort].classes.insert(classes.clone());
+                    Some(table) => table.distinctions.iter().for_each(|(sort, likeness)| {
+                        structure.distinctions[*sort].tables.insert(likeness.clone());
                     }),
                     None => pending.push(&model.defs[def].body),
                 }
@@ -125,20 +127,29 @@ impl Distinctions {
         splits.is_some()
     }
 
+    /// A product of symmetric groups, or else some rotations.
     fn group(&self) -> Group {
-        let all_alike = self.named.is_empty() && self.cuts.is_empty() && self.classes.is_empty();
-        match (self.numbered, self.ring) {
-            (false, true) if all_alike => Group::cyclic(self.processes),
-            (false, false) if all_alike => Group::symmetric(self.processes),
-            (false, false) => {
-                let mut blocks: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-                for process in (0..self.processes).filter(|process| !self.named.contains(process)) {
-                    let classes: Vec<usize> = self.classes.iter().map(|classes| classes[process]).collect();
-                    blocks.entry((self.cuts.range(..=process).next_back(), classes)).or_default().push(process);
-                }
-                Group::product_of_symmetric(self.processes, &blocks.into_values().collect::<Vec<_>>())
+        let size = self.processes;
+        if self.numbered {
+            return Group::trivial(size);
+        }
+        let mut blocks: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for process in (0..size).filter(|process| !self.named.contains(process)) {
+            let classes: Vec<usize> = self.tables.iter().map(|table| table.classes[process]).collect();
+            blocks.entry((self.cuts.range(..=process).next_back(), classes)).or_default().push(process);
+        }
+        let swaps = Group::product_of_symmetric(size, &Vec::from_iter(blocks.into_values()));
+        if !self.ring && !swaps.generators().is_empty() {
+            return swaps;
+        }
+        let is_kept = |&shift: &usize| self.tables.iter().all(|table| shift.is_multiple_of(table.period));
+        match (1..size).find(is_kept).filter(|_| self.named.is_empty() && self.cuts.is_empty()) {
+            None => Group::trivial(size),
+            Some(1) => Group::cyclic(size),
+            Some(shift) => {
+                let rotation = Permutation::from_fn(size, |process| (process + shift) % size);
+                Group::generated(size, vec![rotation], &Limits::default()).expect("no limit is set")
             }
-            _ => Group::trivial(self.processes),
         }
     }
 }

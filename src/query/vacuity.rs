@@ -73,7 +73,7 @@ pub fn every_run_ends(
     work: u64,
     context: &Context,
 ) -> Result<bool, Diagnostic> {
-    if !subject.has_assumptions() {
+    if subject.program().map_or(!subject.has_assumptions(), |program| program.model.written_assumes().is_empty()) {
         return Ok(false);
     }
     let observer = || {
@@ -100,5 +100,9 @@ pub fn warning(subject: &Subject) -> Diagnostic {
     };
     let warning = Diagnostic::warning("W1003", format!("{runs} ends by breaking an `assume`"))
         .note("properties are checked only up to there, so a `leadsto` without a bound is undecided");
-    model.assumes.iter().fold(warning, |warning, assume| warning.at(assume.span, "")).in_sources(&model.sources)
+    model
+        .written_assumes()
+        .iter()
+        .fold(warning, |warning, assume| warning.at(assume.span, ""))
+        .in_sources(&model.sources)
 }

@@ -87,7 +87,7 @@ impl<'s> Plant<'s> {
         let mut drive = load.map_or(Vec::new(), |load| model.adopt(load).body);
         history::record_block(&mut model, &mut drive)?;
         let probes = probe(&mut model)?;
-        model.assumes.splice(..0, model.expansions.one_value.clone());
+        model.assume_one_value_each();
         redirect(&mut drive, model.outputs.len());
         model.outputs.extend(model.inputs.clone());
         let sampler = Sampler::new(Rig { model: Arc::new(model), drive, probes });
@@ -119,7 +119,7 @@ impl<'s> Plant<'s> {
     /// The model's `assume` at this position is false, or else one of the design's own.
     fn broken(&self, assume: Option<usize>) -> Stop {
         let model = &self.sampler.rig.model;
-        let misdriven = assume.and_then(|assume| model.inputs.iter().find(|it| it.span == model.assumes[assume].span));
+        let misdriven = assume.and_then(|assume| Some(&model.inputs[model.input_behind(&model.assumes[assume])?]));
         if let (Some(input), Some(load)) = (misdriven, &self.load) {
             let error = Diagnostic::error("E0423", format!("a step does not give `{}` exactly one value", input.name))
                 .at(load.span, "by this load")

@@ -30,7 +30,7 @@ pub fn claim_group(model: &Model, property: &Property) -> Group {
     Structure::with_claims(&model.without_behaviour(), &claim_parts(&property.claim)).group()
 }
 
-/// On each sort, `allowed` is a product of symmetric groups or the rotations, as [`Structure::group`] gives.
+/// On each sort, `allowed` is a product of symmetric groups or some rotations, as [`Structure::group`] gives.
 fn with_badges(model: &Model, allowed: &Group) -> Model {
     let (mut badged, span, orbits) = (model.clone(), model.name_span, allowed.orbits());
     badged.add_idle_move();
@@ -39,18 +39,20 @@ fn with_badges(model: &Model, allowed: &Group) -> Model {
         let own: Vec<_> = orbits.iter().filter(|orbit| points.contains(&orbit[0])).collect();
         let is_free =
             |orbit: &&Vec<usize>| allowed.contains(&Permutation::cycle(allowed.degree(), &orbit[..orbit.len().min(2)]));
-        let (second_axis, pairs): (Domain, Vec<(usize, usize)>) = if own.iter().all(is_free) {
-            let pairs =
-                own.iter().zip(0..).flat_map(|(orbit, number)| orbit.iter().map(move |p| (p - points.start, number)));
-            (Domain::Range(0, own.len() as i64 - 1), pairs.collect())
-        } else {
-            (Domain::Proc(sort), (0..size).map(|p| (p, (p + 1) % size)).collect())
-        };
-        let signal = badged.add_output("(badge)", vec![Domain::Proc(sort), second_axis]);
-        badged.epilogue.extend(pairs.into_iter().map(|(first, second)| {
-            let indices = [(Type::Proc(sort), first), (second_axis.ty(), second)];
-            Statement::Emit { signal, indices: indices.map(|(ty, at)| Expr::literal(ty, at as i64, span)).into() }
-        }));
+        let is_ring = !own.iter().all(is_free);
+        let in_orbits =
+            own.iter().zip(0..).flat_map(|(orbit, number)| orbit.iter().map(move |p| (p - points.start, number)));
+        let badges: [(bool, Domain, Vec<(usize, usize)>); 2] = [
+            (!is_ring || own.len() > 1, Domain::Range(0, own.len() as i64 - 1), in_orbits.collect()),
+            (is_ring, Domain::Proc(sort), (0..size).map(|p| (p, (p + 1) % size)).collect()),
+        ];
+        for (_, second_axis, pairs) in badges.into_iter().filter(|badge| badge.0) {
+            let signal = badged.add_output("(badge)", vec![Domain::Proc(sort), second_axis]);
+            badged.epilogue.extend(pairs.into_iter().map(|(first, second)| {
+                let indices = [(Type::Proc(sort), first), (second_axis.ty(), second)];
+                Statement::Emit { signal, indices: indices.map(|(ty, at)| Expr::literal(ty, at as i64, span)).into() }
+            }));
+        }
     }
     badged
 }

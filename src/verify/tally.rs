@@ -153,7 +153,8 @@ impl Tally {
                 .at(property.span, "this wait can last for ever while some instance is kept from moving")
                 .note("every instance must move again and again, and a run that breaks an `assume` counts as a success")
                 .help("to let only enabled rules fire, write `schedule any;` in place of the `assume`");
-            warnings.push(model.assumes.iter().fold(warning, |warning, assume| warning.also(assume.span, "")));
+            warnings
+                .push(model.written_assumes().iter().fold(warning, |warning, assume| warning.also(assume.span, "")));
         }
         self.finding.warnings.extend(warnings.into_iter().map(|warning| warning.in_sources(&model.sources)));
     }

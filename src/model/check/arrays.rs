@@ -8,21 +8,24 @@ use super::{Checker, MAX_TABLE_ENTRIES, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::constant::Evaluator;
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Compare, ConstantTable, Define, Domain, Expr, ExprKind, Identity, LocalId, Shape, Type};
+use crate::model::{Compare, ConstantTable, Define, Domain, Expr, ExprKind, Identity, LocalId, Model, Shape, Type};
 use crate::number::Rational;
 use crate::syntax::{self, Indexed};
 
-/// Whether the expression is an element of a declared array, at this index among others that do not read it.
-fn is_element_at(expr: &Expr, local: LocalId) -> bool {
-    let (ExprKind::Local(_, indices)
-    | ExprKind::Variable(_, indices)
-    | ExprKind::Input(_, indices)
-    | ExprKind::Output(_, indices)) = &expr.kind
-    else {
-        return false;
+/// Whether the expression is an element of a declared array that has this axis, and reads its index nowhere else.
+fn is_element_at(model: &Model, expr: &Expr, (local, domain): (LocalId, Domain)) -> bool {
+    let (axes, indices) = match &expr.kind {
+        ExprKind::Local(id, indices) => (&model.locals[*id].axes, indices),
+        ExprKind::Variable(id, indices) => (&model.variables[*id].axes, indices),
+        ExprKind::Input(id, indices) => (&model.inputs[*id].axes, indices),
+        ExprKind::Output(id, indices) => (&model.outputs[*id].axes, indices),
+        _ => return false,
     };
-    let mut reading = indices.iter().filter(|index| mentions(index, local));
-    matches!((reading.next(), reading.next()), (Some(Expr { kind: ExprKind::Local(only, _), .. }), None) if *only == local)
+    let mut reading = indices.iter().zip(axes).filter(|(index, _)| mentions(index, local));
+    let is_it = |(index, axis): (&Expr, &Domain)| {
+        matches!(index.kind, ExprKind::Local(it, _) if it == local) && *axis == domain
+    };
+    reading.next().is_some_and(is_it) && reading.next().is_none()
 }
 
 impl<'a> Checker<'a> {
@@ -65,7 +68,7 @@ impl<'a> Checker<'a> {
     ) -> Option<Value> {
         if let Form::Scalar(expr) = &mut element.form
             && element.check.is_none()
-            && is_element_at(expr, axis.0)
+            && is_element_at(&self.model, expr, axis)
         {
             self.substitute(expr, axis.0, &index);
             return Some(element);

@@ -23,7 +23,8 @@ impl Checker<'_> {
         let parameter = self.index_local(only_zero, span);
         let def = self.add_def(vec![(parameter, only_zero)], truth(true, span));
         self.expansions.faults.insert(parameter, Fault { error, output });
-        condition.joined(Logic::Or, Expr::condition(ExprKind::Call(def, vec![number(1, span)]), span))
+        // Not `||`, whose right side an evaluator may try first.
+        condition.choosing(truth(true, span), Expr::condition(ExprKind::Call(def, vec![number(1, span)]), span))
     }
 
     /// An optional value where `none` is an error. Any other stays as it is.

@@ -11,7 +11,7 @@ use super::values::{Form, Value, both, number};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
-use crate::model::{Aggregate, Binders, Domain, Expr, ExprKind, LocalId, PROC, Shape};
+use crate::model::{Aggregate, Binders, Domain, Expr, ExprKind, LocalId, PROC, Shape, Type};
 use crate::syntax::{self, DomainKind, Parameter};
 
 /// What checking a body again counts towards the limit on expansion, beside its length.
@@ -313,11 +313,27 @@ impl<'a> Checker<'a> {
         Some(element?.over(axes))
     }
 
+    /// A number that no `def` could take as an argument, and that can be the result of one instead.
+    fn is_unbounded(&mut self, expr: &Expr) -> bool {
+        expr.ty == Type::Number
+            && !expr.is_literal()
+            && self.facts.bounds(&self.model, expr).is_none()
+            && self.can_close(expr)
+    }
+
     /// Lets a parameter or a `let` stand for a value, until [`Checker::put_in`] has the result.
     fn name(&mut self, id: DeclarationId, mut value: Value, bindings: &mut Bindings) -> Meaning {
         let detail = self.show_value(&value);
-        let meaning = if let Form::Scalar(expr) = value.form {
-            let expr = self.only_if(value.check, expr);
+        if let Form::Scalar(expr) = &mut value.form
+            && self.is_unbounded(expr)
+        {
+            self.share(expr);
+            value.check = both(value.check, self.forced(expr));
+        }
+        let meaning = if let Form::Scalar(expr) = &value.form
+            && !self.is_unbounded(expr)
+        {
+            let expr = self.only_if(value.check, expr.clone());
             let local = self.add_local(id, expr.ty, Vec::new());
             self.facts.note_value(&self.model, local, &expr);
             bindings.push((Binding::Scalar(local, expr), self.scope.hoisted.len()));
@@ -325,7 +341,7 @@ impl<'a> Checker<'a> {
         } else {
             bindings.push((Binding::Structure(value.check.take()), self.scope.hoisted.len()));
             value.each_expr_mut(&mut |expr| self.share(expr));
-            let local = Some(self.add_local(id, crate::model::Type::Bool, Vec::new()));
+            let local = Some(self.add_local(id, Type::Bool, Vec::new()));
             Meaning::Value(Named { local, is_argument: true, ..Named::plain(value) }.into())
         };
         self.index.declarations[id].detail = detail;

@@ -147,8 +147,16 @@ impl Checker<'_> {
         self.at(Position { no_draws: Some(within), ..self.scope.position }, check)
     }
 
+    /// A model with no behaviour of its own watches a circuit, whose outputs are there before its `assume`s are tried.
+    pub(super) fn is_specification(&self) -> bool {
+        self.model.processes.is_empty() && self.model.variables.is_empty()
+    }
+
     fn refusal(&self, access: Access, span: Span) -> Option<Diagnostic> {
         let place = self.scope.position.place;
+        if (place, access) == (Place::Assume, Access::Output) && self.is_specification() {
+            return None;
+        }
         let (what, help) = place.objection(access)?;
         let verb = if matches!(access, Access::Moves | Access::Past | Access::Deadlock) { "use" } else { "read" };
         let error = Diagnostic::error("E0305", format!("{} cannot {verb} {what}", place.noun()));

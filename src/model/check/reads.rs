@@ -181,8 +181,12 @@ impl<'a> Checker<'a> {
         if name.is_argument && self.scope.position.place == Place::Past && !matches!(name.value.form, Form::Array(_)) {
             let error =
                 Diagnostic::error("E1001", format!("`past` cannot tell which values `{}` takes", read.name.text));
-            return self
-                .fail(error.at(span, "this has parts").help("name the part with a `let` first, and read that here"));
+            return self.fail(match name.value.form {
+                Form::Scalar(_) => {
+                    error.at(span, "it is not known to be a small integer").help("put the value within the `past`")
+                }
+                _ => error.at(span, "this has parts").help("name the part with a `let` first, and read that here"),
+            });
         }
         let mut value = Value { span, ..self.copy_value(&name.value)? };
         if let (Some(own), Some(instance)) = (name.own, instance) {

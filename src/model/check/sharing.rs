@@ -49,6 +49,14 @@ fn is_small(expr: &Expr) -> bool {
     extent(expr).0 <= SMALL && !draws(expr) && !has(expr, |kind| matches!(kind, ExprKind::Aggregate(..)))
 }
 
+/// Whether it is a queue whose elements cost less to compute where they are read than to store.
+pub fn is_light_queue(value: &mut Value) -> bool {
+    let Form::Queue(queue) = &mut value.form else { return false };
+    let mut is_light = true;
+    queue.element.each_expr_mut(&mut |expr| is_light &= extent(expr).0 <= 3 * SMALL);
+    is_light
+}
+
 impl Checker<'_> {
     /// Says whether the expansions are still within their limit.
     pub(super) fn charge(&mut self, nodes: usize, span: Span) -> bool {
@@ -159,7 +167,7 @@ impl Checker<'_> {
     }
 
     /// Whether a `def` can have this body, with its locals as parameters. None may read a load's variables.
-    fn can_close(&self, expr: &Expr) -> bool {
+    pub(super) fn can_close(&self, expr: &Expr) -> bool {
         let is_loads = |kind: &ExprKind| matches!(kind, ExprKind::Variable(id, _) if *id >= self.first_load_variable);
         let locals = outer_locals(expr);
         locals.len() <= MAX_AXES
@@ -213,6 +221,13 @@ impl Checker<'_> {
         self.facts.note_value(&self.model, local, &value);
         self.scope.hoisted.push((local, Fill::Each { names: axes.iter().map(|axis| Some(axis.0)).collect(), value }));
         Expr { kind: ExprKind::Local(local, self.read_axes(&axes)), ty, span }
+    }
+
+    /// Lets a statement check a queue and compute its length once, and not for each element.
+    pub(super) fn hoist_length(&mut self, value: &mut Value) {
+        let Form::Queue(queue) = &mut value.form else { return };
+        let length = self.only_if(value.check.take(), queue.length.clone());
+        queue.length = self.hoist(length);
     }
 
     /// Runs `check`, and gives what it has hoisted.

@@ -144,10 +144,12 @@ impl<'a> Checker<'a> {
         };
         if let Some(values) = values {
             self.add_decoder(port, values);
-            match (port, values) {
-                (Port::Input(_), Domain::Proc(_)) => self.assume_one_value(port, values),
-                (Port::Input(_), _) => self.note_one_value(port, values),
-                (Port::Output(_), _) => {}
+            if let Port::Input(_) = port {
+                let condition = self.has_one_value(port, values);
+                match values {
+                    Domain::Proc(_) => self.model.assumes.push(condition),
+                    _ => self.expansions.one_value.push(condition),
+                }
             }
         }
         Some(Meaning::Signal(port))
@@ -198,39 +200,31 @@ impl<'a> Checker<'a> {
         let value = self.add_def(element, body);
         self.facts.def_fails.insert(value, false);
         self.decoders.insert(port, Decoder { value, is_present });
+        let (Port::Input(signal) | Port::Output(signal)) = port;
+        self.expansions.decoders.push((port == Port::Input(signal), signal, value));
     }
 
-    fn note_one_value(&mut self, port: Port, values: Domain) {
+    /// Each element has one value, or at most one if it is optional.
+    fn has_one_value(&mut self, port: Port, values: Domain) -> Expr {
         let (element, &Signal { span, carries, .. }) = (self.any_element(port), self.signal_of(port));
-        let (value, has_it) = self.any_value(port, &element, values);
-        let compare = if carries == Carries::Value { Compare::Equal } else { Compare::AtMost };
-        let count = aggregate(Aggregate::Count, Binders::over(value), has_it, Type::Number);
-        let mut condition = count.compared(compare, number(1, span));
-        if !element.is_empty() {
-            condition = aggregate(Aggregate::Forall, Binders::over(element), condition, Type::Bool);
-        }
-        self.expansions.one_value.push(Expr { span, ..condition });
-    }
-
-    fn assume_one_value(&mut self, port: Port, values: Domain) {
-        let element = self.any_element(port);
+        let every = |axes: Axes, body: Expr| aggregate(Aggregate::Forall, Binders::over(axes), body, Type::Bool);
         let [(first, has_first), (second, has_second)] = [(); 2].map(|()| self.any_value(port, &element, values));
-        let is_same = self.model.read_local(first[0].0).compared(Compare::Equal, self.model.read_local(second[0].0));
-        let no_other = aggregate(
-            Aggregate::Forall,
-            Binders::over(second),
-            is_same.joined(Logic::Or, has_second.negated()),
-            Type::Bool,
-        );
-        let mut condition =
-            aggregate(Aggregate::Forall, Binders::over(first), has_first.joined(Logic::Implies, no_other), Type::Bool);
-        if self.signal_of(port).carries == Carries::Value {
+        // Pair by pair, a search can stop at the second value that is true.
+        let mut condition = if values.ty().sort().is_some() || self.size(&[values]) <= FEW_VALUES as u128 {
+            let is_same =
+                self.model.read_local(first[0].0).compared(Compare::Equal, self.model.read_local(second[0].0));
+            every(
+                first,
+                has_first.joined(Logic::Implies, every(second, is_same.joined(Logic::Or, has_second.negated()))),
+            )
+        } else {
+            let count = aggregate(Aggregate::Count, Binders::over(first), has_first, Type::Number);
+            count.compared(Compare::AtMost, number(1, span))
+        };
+        if carries == Carries::Value {
             condition = condition.joined(Logic::And, self.has_value(port, &element, values));
         }
-        if !element.is_empty() {
-            condition = aggregate(Aggregate::Forall, Binders::over(element), condition, Type::Bool);
-        }
-        self.model.assumes.push(condition);
+        Expr { span, ..if element.is_empty() { condition } else { every(element, condition) } }
     }
 
     pub(super) fn read_signal(&mut self, port: Port, indices: Vec<Expr>, span: Span) -> Value {
@@ -295,9 +289,21 @@ impl<'a> Checker<'a> {
         let shape = if is_optional && may_be_absent { shape.optional() } else { shape };
         let Value { check, form, .. } = self.convert(value, &shape, (name, declared))?;
         self.emits.push((port, span));
-        let indices = indices?;
+        let (mut indices, mut statements) = (indices?, Vec::new());
+        if !matches!(&form, Form::Scalar(value) if !matches!(value.ty, Type::MaybeProc(_))) {
+            // An index is evaluated even where the value is `none`.
+            for (index, &axis) in indices.iter_mut().zip(&axes) {
+                let title = format!("an index of {name}");
+                let value = self.narrowed(index.clone(), &Shape::Scalar(axis, None), (&title, declared));
+                if self.may_fail(&value) {
+                    let local = self.index_local(axis, value.span);
+                    *index = self.model.read_local(local);
+                    statements.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
+                }
+            }
+        }
         let emit = |value: Expr| Statement::Emit { signal, indices: [indices, vec![value]].concat() };
-        Some(match form {
+        statements.extend(match form {
             Form::Optional(is_present, ref inner) if let Form::Scalar(value) = &**inner => {
                 vec![Statement::If(self.only_if(check, is_present), vec![emit(value.clone())], Vec::new())]
             }
@@ -310,7 +316,8 @@ impl<'a> Checker<'a> {
             }
             Form::Scalar(value) => vec![emit(value)],
             _ => unreachable!("it has been converted"),
-        })
+        });
+        Some(statements)
     }
 
     /// Whether the text shows that no step emits an element of the output twice.
@@ -331,11 +338,14 @@ impl<'a> Checker<'a> {
             let (port, Signal { name, span, carries, .. }) = (Port::Output(signal), self.model.outputs[signal].clone());
             let Some(values) = self.signal_axes(port).1 else { continue };
             let (element, mut checks) = (self.any_element(port), Vec::new());
-            if !self.is_emitted_once(signal) {
+            if self.is_specification() || !self.is_emitted_once(signal) {
                 let emits = self.emits.iter().filter(|emit| emit.0 == port);
                 let error = Diagnostic::error("E0423", format!("`{name}` is given two different values in one step"));
-                let error = emits.fold(error, |error, emit| error.at(emit.1, "emitted here"));
-                let error = error.help("make the conditions exclude each other, or let one process choose the value");
+                let error = match self.is_specification() {
+                    true => error.at(span, "at most one bit of its port may be set"),
+                    false => (emits.fold(error, |error, emit| error.at(emit.1, "emitted here")))
+                        .help("make the conditions exclude each other, or let one process choose the value"),
+                };
                 let (value, has_it) = self.any_value(port, &element, values);
                 let count = aggregate(Aggregate::Count, Binders::over(value), has_it, Type::Number);
                 checks.push(self.require(count.compared(Compare::AtMost, number(1, span)), error, Some(signal)));

@@ -1,7 +1,7 @@
 //! Blocks and their statements.
 
-use super::names::{Meaning, State};
-use super::sharing::Hoisted;
+use super::names::{Meaning, Named, State};
+use super::sharing::{Hoisted, is_light_queue};
 use super::signals::Port;
 use super::{Checker, MAX_AXES, all};
 use crate::diagnostic::Diagnostic;
@@ -62,8 +62,18 @@ impl<'a> Checker<'a> {
             }
             StatementKind::Let(array, value) => {
                 let filling = self.named_value(array, value);
-                let id = self.declare_in_scope(&array.name, Role::Let);
-                let (locals, value) = self.keep(id, &[], filling?)?;
+                let (id, mut filling) = (self.declare_in_scope(&array.name, Role::Let), filling?);
+                // Within a load's `past`, the elements would be those of the step before.
+                let is_plain = filling.axes.is_empty() && self.scope.load.is_none();
+                if let Some(mut value) = filling.element.take_if(|value| is_plain && is_light_queue(value)) {
+                    self.hoist_length(&mut value);
+                    self.index.declarations[id].detail = self.show_value(&value);
+                    let local = self.scope.hoisted.last().map(|length| length.0);
+                    self.symbols[id].state =
+                        State::Known(Meaning::Value(Named { local, ..Named::plain(value) }.into()));
+                    return Some(Vec::new());
+                }
+                let (locals, value) = self.keep(id, &[], filling)?;
                 self.symbols[id].state = State::Known(self.kept(&locals, None, value));
                 Some(lets(locals).collect())
             }

@@ -421,7 +421,10 @@ impl<'a> Checker<'a> {
         } else {
             (Axes::new(), self.indices(id, instance, target, &axes), value)
         };
-        let value = self.storable(value?, &shape, (&target.name.text, self.declaration(id).span))?;
+        let mut value = self.storable(value?, &shape, (&target.name.text, self.declaration(id).span))?;
+        if over.is_empty() {
+            self.hoist_length(&mut value);
+        }
         let indices: Vec<Expr> = match shape {
             Shape::Scalar(..) => indices?,
             _ => indices?.into_iter().map(|index| self.pin(index)).collect(),
