@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::inquiry::Inquiry;
 use super::matching::match_signals;
 use super::{Context, Evidence, Pair, Scope, Subject, Witness};
+use crate::ir::Carrier;
 use crate::limits::Stop;
 use crate::symmetry::{Answer, Notion};
 
@@ -36,6 +37,11 @@ pub fn answer(
     context: &Context,
 ) -> Result<Report, Stop> {
     let matching = match_signals(subjects, pairs, context)?;
+    // Several values of an input stand for the first of them, so two sides that order them differently get only one.
+    let is_reordered = |carrier: Carrier| !carrier.signals.map(|it| matching.inputs[it as usize]).is_sorted();
+    let strict = subjects[0].alphabet().inputs.carriers().any(is_reordered);
+    let strict = strict.then(|| subjects.map(Subject::with_one_value_each));
+    let subjects = strict.as_ref().map_or(subjects, <[Subject; 2]>::each_ref);
     let (mut left, mut right) =
         (Inquiry::new(subjects[0], scope, context)?, Inquiry::new(subjects[1], scope, context)?);
     let answer = left.compare(&mut right, &matching, notion)?;

@@ -73,6 +73,13 @@ impl Subject {
         Subject { arguments: [&self.arguments[..], &define_arguments(define)].concat(), ..Subject::of_model(model) }
     }
 
+    /// Of a model. See [`Model::assume_one_value_each`].
+    pub fn with_one_value_each(&self) -> Subject {
+        let mut model = Model::clone(&self.program().expect("only a model's inputs carry values").model);
+        model.assume_one_value_each();
+        Subject { arguments: self.arguments.clone(), ..Subject::of_model(model) }
+    }
+
     /// Its model, if that has assumptions.
     fn assumed(&self) -> Option<&Model> {
         self.model().filter(|model| !model.assumes.is_empty())
