@@ -44,6 +44,11 @@ impl Wired {
         &self.roles.facts
     }
 
+    /// Whether the port for a specification's signal counts upwards, as `[0:3]` does. The inputs are counted first.
+    pub fn is_ascending(&self, signal: usize) -> bool {
+        self.design.interface.ascending.contains(&self.roles.declared[signal].0.name)
+    }
+
     /// The latches that never change, copy another, or reach no named output.
     pub fn dropped_latches(&self) -> usize {
         self.design.latches.len() - self.kept.len()

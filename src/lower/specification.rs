@@ -8,7 +8,7 @@ use crate::ir::{
     Alphabet, Draft, Family, Halt, Input, Machine, Monitor, Node, Pause, Ref, Seen, Stepper, Watcher, bits,
 };
 use crate::limits::{Limit, Limits};
-use crate::model::{Binders, Branch, Domain, Expr, ExprKind, Model, Process, Rule, Statement, Type};
+use crate::model::{Binders, Branch, Domain, Expr, ExprKind, Model, Process, Rule, Statement, Type, VariableId};
 
 /// A watcher forgets its decision graphs once they have this many nodes and leaves.
 const MAX_REMEMBERED: usize = 1 << 19;
@@ -36,16 +36,28 @@ fn echo(model: &mut Model, signal: usize) -> Statement {
     if locals.is_empty() { emit } else { Statement::For(Binders::over(locals), vec![emit]) }
 }
 
+/// The `assume`s come before the echo, so they read the variables that it echoes, which begin at `first`.
+fn read_variables(expr: &mut Expr, outputs: usize, first: VariableId) {
+    expr.each_child_mut(&mut |child| read_variables(child, outputs, first));
+    if let ExprKind::Output(signal, indices) = &mut expr.kind
+        && *signal < outputs
+    {
+        expr.kind = ExprKind::Variable(first + *signal, std::mem::take(indices));
+    }
+}
+
 impl Specification {
     /// The model's inputs are the design's first. The design's outputs are the model's first; the epilogue may emit more.
     pub fn new(mut model: Model, design: &Alphabet) -> Specification {
         let outputs = design.outputs.len();
         let (memory, span) = (Layout::new(&model), model.name_span);
-        let (mut body, mut echoed) = (Vec::new(), 0);
+        let (mut body, mut echoed, first_echo) = (Vec::new(), 0, model.variables.len());
         while echoed < outputs {
             echoed += model.elements(&model.outputs[body.len()].axes);
             body.push(echo(&mut model, body.len()));
         }
+        let defs = model.defs.iter_mut().map(|def| &mut def.body);
+        model.assumes.iter_mut().chain(defs).for_each(|expr| read_variables(expr, body.len(), first_echo));
         let rule = Rule {
             span,
             name: String::new(),

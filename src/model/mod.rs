@@ -1,6 +1,7 @@
 //! A model with its names, types and constants resolved.
 
 pub mod arithmetic;
+mod binary;
 pub mod builtins;
 mod check;
 mod constant;

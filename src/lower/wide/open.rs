@@ -229,6 +229,7 @@ impl Wide<'_> {
             }
             slots.push(value);
         }
+        slots.extend(&outputs);
         self.unknowns = Some(Unknowns { slots, outputs });
         Ok(())
     }

@@ -162,7 +162,8 @@ impl Loading {
         more: &[PathBuf],
         context: &Context,
     ) -> Result<Subject, Failure> {
-        let model = self.spec.as_ref().map(|path| spec::read(path, &self.defines, context)).transpose()?;
+        let mut model = self.spec.as_ref().map(|path| spec::read(path, &self.defines, context)).transpose()?;
+        let numbers = model.as_mut().map_or(Ok(Vec::new()), model::Model::spell_in_binary)?;
         let mut options = self.circuit.clone();
         if let Some(model) = &model {
             let alphabet = Program::new(model.clone()).alphabet().clone();
@@ -178,6 +179,10 @@ impl Loading {
             loaded.arguments.extend(pairs.flat_map(|(a, b)| ["--match".to_owned(), format!("{a}={b}")]));
         }
         let circuit = loaded.wired.circuit.clone();
+        if let Some(model) = &model {
+            spec::refuse_ascending(model, &numbers, &loaded.wired)?;
+            spec::refuse_tossed_outputs(model, circuit.gates())?;
+        }
         let specified = model.map(|model| Specified::new(&loaded.wired, model).into());
         Ok(Subject {
             name: circuit.name().to_owned(),

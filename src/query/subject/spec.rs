@@ -31,17 +31,6 @@ pub fn read(path: &Path, defines: &[Define], context: &Context) -> Result<Model,
     let schedule = (model.schedule != Schedule::Synchronous).then(|| ("a `schedule`".to_owned(), model.name_span));
     let sort = (model.sorts.all().len() > 1).then(|| ("a `sort`".to_owned(), model.name_span));
     let deadlock = model.deadlock.map(|def| ("`deadlocked()`".to_owned(), model.defs[def].body.span));
-    if let Some(signal) =
-        model.inputs.iter().chain(&model.outputs).find(|signal| signal.carries != model::Carries::Truth)
-    {
-        let error = Diagnostic::error(
-            "E1005",
-            format!("a circuit's signals are bits, but `{}` carries a value", signal.name),
-        )
-        .at(signal.span, "")
-        .help("declare its bits, as in `len[0..1]`, and name the value: `def size = int(len[0]) + 2 * int(len[1]);`");
-        return Err(error.in_sources(&model.sources).into());
-    }
     if let Some((what, span)) = process.or(variable).or(schedule).or(sort).or(deadlock) {
         let error =
             Diagnostic::error("E1005", format!("a specification only watches the circuit, but this one has {what}"))
@@ -86,6 +75,37 @@ pub fn input_conditions(model: &Model, alphabet: &Alphabet, limits: &Limits) -> 
         }
     }
     Ok(InputConditions { aig: gates.netlist.aig, outputs })
+}
+
+/// Refuses a port whose lowest index is its highest digit, for one of the `numbers` that the model spells in binary.
+pub fn refuse_ascending(model: &Model, numbers: &[usize], design: &Wired) -> Result<(), Diagnostic> {
+    let Some(&number) = numbers.iter().find(|&&number| design.is_ascending(number)) else { return Ok(()) };
+    let signal = model.inputs.iter().chain(&model.outputs).nth(number).expect("it is one of them");
+    let error = Diagnostic::error("E1005", format!("the port for `{}` has its highest digit at index 0", signal.name))
+        .at(signal.span, "")
+        .help("declare its bits, as in `len[0..1]`, and name the value: `def size = 2 * int(len[0]) + int(len[1]);`");
+    Err(error.in_sources(&model.sources))
+}
+
+/// Refuses an `assume` that a toss could break after the inputs are chosen.
+pub fn refuse_tossed_outputs(model: &Model, gates: &Gates) -> Result<(), Diagnostic> {
+    let outputs = &gates.alphabet.outputs;
+    for (family, output) in model.outputs.iter().enumerate() {
+        let is_it = |part: &ExprKind| matches!(part, ExprKind::Output(signal, _) if *signal == family);
+        let Some(assume) = model.assumes.iter().find(|&it| mentions(model, &Claim::Always(it.clone()), is_it)) else {
+            continue;
+        };
+        let signals = outputs.first(family) as u32..outputs.first(family + 1) as u32;
+        let is_read = gates.netlist.reached(signals.map(|signal| gates.output(signal)), false);
+        if let Some(coin) = gates.coins().iter().find(|coin| is_read[coin.lit.gate()]) {
+            let error = Diagnostic::error("E1005", format!("an `assume` reads `{}`, which is random", output.name))
+                .at(assume.span, format!("this depends on `{}` in the same step", coin.name))
+                .note("an assumption restricts the inputs, and those are chosen before a coin is tossed")
+                .help("read the step before, with `past(...)`");
+            return Err(error.in_sources(&model.sources));
+        }
+    }
+    Ok(())
 }
 
 /// Negates each reading of these inputs and outputs.
