@@ -47,7 +47,13 @@ impl FromStr for Sweep {
         const FORM: &str = "expected a name and its values, such as K=2,4,8 or P=0.1..0.9:0.1";
         let Define { name, value } = text.parse().map_err(|_| FORM)?;
         let mut values = Vec::new();
-        for item in value.split(',').map(str::trim) {
+        // The commas within a table's brackets are its own.
+        let mut depth = 0;
+        let separates = |character: char| {
+            depth += i32::from(character == '[') - i32::from(character == ']');
+            character == ',' && depth == 0
+        };
+        for item in value.split(separates).map(str::trim) {
             match item.split_once("..") {
                 _ if item.is_empty() => return Err(FORM.to_owned()),
                 Some((from, rest)) => values.extend(range(from, rest)?),

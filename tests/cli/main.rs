@@ -31,5 +31,6 @@ mod sweep;
 mod symmetry;
 mod unknowns;
 mod vacuity;
+mod values;
 mod verify;
 mod wide;

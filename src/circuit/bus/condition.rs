@@ -137,7 +137,7 @@ impl Parser<'_> {
 }
 
 impl Term {
-    pub(super) fn error(&self, cause: &str) -> Diagnostic {
+    pub fn error(&self, cause: &str) -> Diagnostic {
         Diagnostic::error("E1305", format!("`--{} '{}'`: {cause}", self.flag, self.text))
     }
 }

@@ -9,6 +9,7 @@ mod ports;
 mod renamers;
 mod report;
 mod runs;
+mod values;
 
 use std::borrow::Cow;
 use std::time::Duration;

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::values::{self, has_a_signal_for_each, names_a_port, own_axes, places_among};
 use crate::circuit::bus::{BusFlags, Condition, Expr, Named, Wire, compile, guess, is_held_inactive, may_accept};
 use crate::circuit::names::{self, Vocabulary, has_term, is_active_low};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::gates::{Bus, Lit, Signal, Term};
 use crate::group::{Group, Permutation};
-use crate::ir::{Alphabet, Axis, Dice, Family, Input, Machine, Runner, Signals};
+use crate::ir::{Alphabet, Axis, Carries, Dice, Family, Input, Machine, Runner, Signals};
 use crate::limits::{Limits, Stop};
 
 const PROBED_STEPS: u64 = 64;
@@ -70,8 +71,11 @@ fn acts_at_once(machine: &dyn Machine, inputs: Range<u32>, grants: &Range<u32>, 
     let (mut dice, runner) = (Dice::new(0), |seed| Runner::sampling(machine, limits, Dice::new(seed)));
     let mut place = runner(0).start()?.into_keys().next().flatten();
     for seed in 0..PROBED_STEPS {
-        let others = machine.alphabet().inputs.all().filter(|input| !inputs.contains(input) && dice.below(2) == 1);
-        let low: Vec<u32> = others.collect();
+        let all = &machine.alphabet().inputs;
+        let mut low: Vec<u32> = all.all().filter(|&it| all.carrier(it).is_none() && dice.below(2) == 1).collect();
+        low.extend(all.carriers().map(|it| it.signals.start + dice.below(it.signals.len() as u64) as u32));
+        low.retain(|input| !inputs.contains(input));
+        low.sort_unstable();
         let mut high = [low.clone(), inputs.clone().collect()].concat();
         high.sort_unstable();
         let step =
@@ -118,41 +122,78 @@ fn side<'a>(
     Ok((condition, family))
 }
 
-/// What a name means to the ports, which have the axes of the `request`.
+/// The axes that number the ports. A request's value is one of them only if nothing else could be.
+fn port_axes<'a>(request: &'a Family, grant: &Family) -> Result<&'a [Axis], Diagnostic> {
+    let by_value = own_axes(request).is_empty() || grant.carries == Carries::Truth && grant.axes == request.axes;
+    let axes = if by_value { &request.axes[..] } else { own_axes(request) };
+    let message = match (own_axes(grant) == axes, names_a_port(grant, axes)) {
+        (true, true) => format!("cannot tell whether the index or the value of `{}` is the port", grant.name),
+        (false, false) if !has_a_signal_for_each(grant, axes) => {
+            format!("the request `{}` and the grant `{}` have different indices", request.name, grant.name)
+        }
+        _ => return Ok(axes),
+    };
+    Err(Diagnostic::error("E1304", message).help("name two that match with `--request` and `--grant`"))
+}
+
+/// The family of a name, if this flag reads its values as numbers.
+fn by_value<'a>(alphabet: &'a Alphabet, axes: &[Axis], flag: &str, name: &str) -> Option<&'a Family> {
+    let (family, _, is_output) = find(alphabet, name).filter(|it| it.0.carries != Carries::Truth)?;
+    let picks_ports = has_a_signal_for_each(family, axes) || is_output && names_a_port(family, axes);
+    (flag == "sink" || own_axes(family) == axes || !picks_ports).then_some(family)
+}
+
+/// What a name means to the `ports`, which are one family.
 fn wire(
     alphabet: &Alphabet,
-    request: &Family,
-    Condition { term, .. }: &Condition,
-    name: &str,
+    ports: &Signals,
+    condition: &Condition,
+    marked: &str,
     bus: &mut Bus,
 ) -> Result<Wire, Diagnostic> {
-    let (_, ports, _) = find(alphabet, &request.name).expect("it is the model's");
-    let only_axis = |is_it: &dyn Fn(&Axis) -> bool| {
-        let mut axes = (0..request.axes.len()).filter(|&at| is_it(&request.axes[at]));
-        axes.next().filter(|_| axes.next().is_none())
+    let (term, name, axes) = (&condition.term, values::unmarked(marked), &ports.families()[0].axes);
+    // An array over some of the ports' axes gives each port its element.
+    let elements = |own: &[Axis]| {
+        let places = places_among(own, axes).filter(|_| term.flag != "sink" && !own.is_empty())?;
+        let element = |at: Vec<usize>| places.iter().fold(0, |outer, &it| outer * ports.extent(&axes[it]) + at[it]);
+        Some(Vec::from_iter(ports.all().map(|port| element(ports.locate(port).1) as u32)))
     };
-    let along = |axis: usize| ports.clone().map(move |port| alphabet.inputs.locate(port).1[axis]);
     if let Some((family, signals, is_output)) = find(alphabet, name) {
         let (all, signal) = if is_output {
             (&alphabet.outputs, Signal::Output as fn(u32) -> Signal)
         } else {
             (&alphabet.inputs, Signal::Input as _)
         };
-        // An array over one of several axes gives each port its element.
-        let axis = only_axis(&|axis| family.axes == std::slice::from_ref(axis)).filter(|_| term.flag != "sink");
-        let signals: Vec<u32> = axis.map_or_else(
-            || signals.clone().collect(),
-            |axis| along(axis).map(|at| signals.start + at as u32).collect(),
-        );
-        let bits = signals.into_iter().map(|at| (all.name(at), bus.signal(signal(at)))).collect();
-        return Ok(Wire { bits, is_output, ..Wire::default() });
+        let mut wire = Wire { is_output, ..Wire::default() };
+        if by_value(alphabet, axes, term.flag, name).is_some() {
+            let carriers = Vec::from_iter(all.carriers().filter(|it| signals.contains(&it.signals.start)));
+            wire.is_shared = own_axes(family).is_empty();
+            let whole = (wire.is_shared || term.flag == "sink").then(|| (0..carriers.len() as u32).collect());
+            let lacking = || term.error(&format!("`{name}` has no value for each port"));
+            for element in elements(own_axes(family)).or(whole).ok_or_else(lacking)? {
+                wire.bits.extend(values::read((all, signal), &carriers[element as usize], (condition, marked), bus)?);
+            }
+        } else if names_a_port(family, axes) && family.axes.len() > 1 {
+            for port in ports.all() {
+                let naming = signals.clone().skip(port as usize).step_by(ports.len());
+                let naming = Vec::from_iter(naming.map(|at| bus.signal(signal(at))));
+                wire.bits.push((format!("{name}={}", port + 1), bus.aig.any(naming)));
+            }
+        } else {
+            let elements = elements(&family.axes).unwrap_or_else(|| (0..signals.len() as u32).collect());
+            let signals = elements.into_iter().map(|element| signals.start + element);
+            wire.bits = signals.map(|at| (all.name(at), values::truth((all, signal), at, bus))).collect();
+        }
+        return Ok(wire);
     }
-    let is_sort = |axis: &Axis| axis.sort().is_some_and(|sort| alphabet.sorts().name(sort) == name);
-    if let Some(axis) = only_axis(&is_sort).filter(|_| term.flag == "target") {
-        let digits = alphabet.inputs.extent(&request.axes[axis]).next_power_of_two().ilog2().max(1);
-        let bits =
-            along(axis).flat_map(|at| (0..digits).map(move |place| (String::new(), Lit::from(at >> place & 1 == 1))));
-        return Ok(Wire { bits: bits.collect(), ..Wire::default() });
+    if let Some(constant) = values::constant(alphabet, name) {
+        return Ok(constant);
+    }
+    let sort = alphabet.sorts().all().find(|&sort| alphabet.sorts().name(sort) == name && term.flag == "target");
+    if let Some((sort, elements)) = sort.and_then(|sort| Some((sort, elements(&[Axis::Process(sort)])?))) {
+        let digits = alphabet.sorts().size(sort).next_power_of_two().ilog2().max(1);
+        let number = |at: u32| (0..digits).map(move |place| (String::new(), Lit::from(at >> place & 1 == 1)));
+        return Ok(Wire { bits: elements.into_iter().flat_map(number).collect(), ..Wire::default() });
     }
     let error = Diagnostic::error("E1302", format!("`--{} {}`: there is no signal `{name}`", term.flag, term.text));
     let known = alphabet.inputs.families().iter().chain(alphabet.outputs.families()).map(|family| &*family.name);
@@ -181,13 +222,14 @@ pub fn declared(
     }
     let (request, input) = side(&REQUEST, alphabet, flags.request.as_ref())?;
     let (mut grant, output) = side(&GRANT, alphabet, flags.grant.as_ref())?;
-    if input.axes != output.axes {
-        let message = format!("the request `{}` and the grant `{}` have different indices", input.name, output.name);
-        return Err(Diagnostic::error("E1304", message)
-            .help("name two that match with `--request` and `--grant`")
-            .into());
+    let axes = port_axes(input, output)?;
+    let ports = Signals::new(alphabet.sorts().clone(), vec![Family::new(&input.name, axes.to_vec())]);
+    let (_, grants, _) = find(alphabet, &output.name).expect("it is the model's");
+    if flags.target.is_none() && input.axes.len() > axes.len() && input.axes[axes.len()].sort().is_some() {
+        let error = Diagnostic::error("E1303", format!("cannot tell whether `{}` names an output", input.name))
+            .note("ports are rivals if they have the same target");
+        return Err(error.help(format!("say `--target {}` or `--target none`", input.name)).into());
     }
-    let [ports, grants] = [input, output].map(|family| find(alphabet, &family.name).expect("it is the model's").1);
     let (mut bus, mut named, is_name) = (Bus::default(), Vec::new(), |name: &str| find(alphabet, name).is_some());
     let is_read = |name: &str, conditions: &[&Condition]| {
         conditions.iter().any(|it| it.expr.names().iter().any(|it| it.0 == name))
@@ -195,7 +237,11 @@ pub fn declared(
     for family in alphabet.inputs.families().iter().chain(alphabet.outputs.families()) {
         let (_, signals, is_output) = find(alphabet, &family.name).expect("it is the model's");
         if !is_read(&family.name, &[&request, &grant]) {
-            let (name, width) = (family.name.clone(), signals.len());
+            let (name, all) = (family.name.clone(), if is_output { &alphabet.outputs } else { &alphabet.inputs });
+            let width = match all.carrier(signals.start) {
+                Some(carrier) => signals.len() / carrier.signals.len() * values::digits(all, family),
+                None => signals.len(),
+            };
             let may_accept = !is_output && may_accept(&name);
             let is_read_at_once = may_accept && acts_at_once(machine, signals, &grants, limits)?;
             let read = (!is_output).then(|| [(width / ports.len()).max(1) - 1, 0]);
@@ -217,24 +263,29 @@ pub fn declared(
             conditions.push(Condition { term, expr: Expr::level(name, !level) });
         }
     }
+    // A value that names an output is never out of range.
+    let reads_a_value =
+        |it: &Condition| it.expr.names().iter().any(|name| by_value(alphabet, axes, "", name.0).is_some());
+    conditions.retain(|it| !(it.term.flag == "assume" && it.term.is_inferred && reads_a_value(it)));
     let (mut wires, mut is_alike) = (FxHashMap::default(), true);
-    for condition in &conditions {
+    for condition in &mut conditions {
+        let flag = condition.term.flag;
+        values::mark_readings(condition, &|name| by_value(alphabet, axes, flag, name));
         for (name, _) in condition.expr.names() {
-            wires.insert(name.to_owned(), wire(alphabet, input, condition, name, &mut bus)?);
+            wires.insert(name.to_owned(), wire(alphabet, &ports, condition, name, &mut bus)?);
             // Renaming then maps each port's conditions to those of its image.
             let has_no_sort = |axes: &[Axis]| axes.iter().all(|axis| axis.sort().is_none());
-            is_alike &=
-                find(alphabet, name).is_some_and(|(family, ..)| match family.axes.strip_prefix(&input.axes[..]) {
-                    Some(field) => has_no_sort(field),
-                    None => family.axes.is_empty(),
-                });
+            let is_constant = values::constant(alphabet, name).is_some();
+            is_alike &= find(alphabet, values::unmarked(name)).map_or(is_constant, |(family, ..)| {
+                family
+                    .axes
+                    .strip_prefix(axes)
+                    .map_or(own_axes(family).is_empty() && has_no_sort(&family.axes), has_no_sort)
+            });
         }
     }
     let bus = compile(bus, &conditions, &wires, ports.len(), alphabet)?;
-    let on_ports = |generator| {
-        let images = alphabet.renaming(generator).inputs;
-        Permutation::from_images(ports.clone().map(|port| images[port as usize] - ports.start).collect())
-    };
+    let on_ports = |generator: &Permutation| Permutation::from_images(ports.images(generator.images()));
     let is_alike = is_alike && bus.ports.len() == ports.len();
     Ok((bus, group.generators().iter().filter(|_| is_alike).map(on_ports).collect()))
 }
