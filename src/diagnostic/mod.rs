@@ -121,8 +121,7 @@ impl Diagnostic {
 
     /// Marks the use of the component or the `def` that has the fault, unless something there is marked already.
     pub fn used_at(self, span: Span) -> Diagnostic {
-        let is_within = |other: Span| other.file == span.file && span.start <= other.start && other.end <= span.end;
-        if self.labels.iter().any(|label| is_within(label.span)) { self } else { self.also(span, "used here") }
+        if self.labels.iter().any(|label| span.holds(label.span)) { self } else { self.also(span, "used here") }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
@@ -134,6 +133,12 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Diagnostic {
         self.0.help = Some(help.into());
         self
+    }
+
+    /// Replaces the help, and drops the fix that went with it.
+    pub fn help_instead(mut self, help: impl Into<String>) -> Diagnostic {
+        self.0.fix = None;
+        self.help(help)
     }
 
     pub fn fix(mut self, span: Span, replacement: impl Into<String>) -> Diagnostic {

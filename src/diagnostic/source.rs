@@ -26,6 +26,10 @@ impl Span {
         Span { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
     }
 
+    pub fn holds(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

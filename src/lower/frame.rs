@@ -249,8 +249,8 @@ impl Frame {
         let instances = super::movers::instances(model);
         let writer = |instance| if instance == NOBODY { "the load".to_owned() } else { instances.name(instance) };
         let whole = layout.whole_name(model, slot);
-        let write = |instance, value| {
-            let what = if whole.is_some() { "one".to_owned() } else { model.show(ty, value) };
+        let write = |instance, value, which: &str| {
+            let what = if whole.is_some() { which.to_owned() } else { model.show(ty, value) };
             format!("{} writes {what} here", writer(instance))
         };
         let name = whole.clone().unwrap_or_else(|| layout.name(model, slot));
@@ -258,8 +258,8 @@ impl Frame {
         let message = format!("`{name}` is given two different values in one step");
         let error = Diagnostic::error("E0410", message)
             .about(Topic::Conflict)
-            .at(span, write(self.instance, value))
-            .also(first_span, write(first_instance, layout.fields[slot].get(&self.next)))
+            .at(span, write(self.instance, value, "another"))
+            .also(first_span, write(first_instance, layout.fields[slot].get(&self.next), "one value"))
             .note("all assignments of a step take effect together, so a later one does not override an earlier one")
             .help("make the two conditions exclude each other, or let one process choose the value");
         self.fail(error)

@@ -1,17 +1,16 @@
 //! One version of an open file, with all that the compiler says about it.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gen_lsp_types::{self as lsp, Location, TextEdit, Uri};
 
-use super::files::{self, OpenTexts};
 use super::positions::Lines;
-use super::{automaton, labels};
+use super::workspace::Workspace;
+use super::{automaton, files, generics, labels};
 use crate::diagnostic::{Diagnostic, Severity, Source, Span, Topic};
-use crate::model::Analysis;
 use crate::model::index::DeclarationId;
-use crate::syntax;
+use crate::model::{self, Analysis};
+use crate::syntax::{self, ItemKind, lexer};
 
 pub struct Document {
     pub uri: Uri,
@@ -19,8 +18,8 @@ pub struct Document {
     pub source: Arc<Source>,
     pub lines: Lines,
     pub analysis: Analysis,
-    /// The other files that the editor had open when this one was compiled.
-    pub open: OpenTexts,
+    /// Of each source.
+    comments: OnceLock<Vec<Vec<Span>>>,
 }
 
 /// An editor's cursor stands between characters, so it touches a span at both ends.
@@ -29,16 +28,34 @@ pub fn touches(span: Span, offset: u32) -> bool {
 }
 
 impl Document {
-    pub fn new(uri: Uri, version: i32, text: String, open: OpenTexts) -> Document {
+    pub fn new(uri: Uri, version: i32, text: String, workspace: &Workspace) -> Document {
         let name = files::path_of(&uri).map(|path| path.display().to_string());
         let source = Source::new(name.unwrap_or_else(|| uri.0.rsplit('/').next().unwrap_or_default().to_owned()), text);
-        let overlay = |path: &Path| Some(open.get(path)?.text.clone());
         let analysis = if syntax::is_automaton(&source.text) {
             automaton::analyse(&source)
         } else {
-            labels::analyse(&source, &overlay)
+            let mut analysis = labels::analyse(&source, &|path| workspace.text(path));
+            generics::describe_as_written(&mut analysis);
+            analysis
         };
-        Document { uri, version, lines: Lines::new(&source), source, analysis, open }
+        Document { uri, version, lines: Lines::new(&source), source, analysis, comments: OnceLock::new() }
+    }
+
+    pub fn imports_files(&self) -> bool {
+        self.analysis.file.items.iter().any(|item| matches!(item.kind, ItemKind::Import { is_file: true, .. }))
+    }
+
+    /// Whether a file that it imports has changed, come or gone, in the editor or on disk.
+    pub fn is_stale(&self, workspace: &Workspace) -> bool {
+        self.imports_files() && model::sources(&self.source, &|path| workspace.text(path)).0 != self.analysis.sources.0
+    }
+
+    pub fn comments(&self, file: u32) -> &[Span] {
+        let of = |source: &Arc<Source>| {
+            let comments = lexer::tokens(&source.text).filter(|token| token.kind == lexer::Kind::Comment);
+            comments.map(|comment| source.span(comment.span.range())).collect()
+        };
+        &self.comments.get_or_init(|| self.analysis.sources.0.iter().map(of).collect())[file as usize]
     }
 
     /// Each declaration's name, and each use of one, in this file and in its libraries.
@@ -70,7 +87,7 @@ impl Document {
             return Some(Location { uri: self.uri.clone(), range: self.lines.range(span) });
         }
         let source = self.analysis.sources.of(span);
-        Some(Location { uri: files::uri_of(source)?, range: Lines::new(source).range(span) })
+        Some(Location { uri: files::uri_of(&files::on_disk(source)?)?, range: Lines::new(source).range(span) })
     }
 
     pub fn edit(&self, span: Span, new_text: &str) -> TextEdit {
@@ -98,8 +115,12 @@ impl Document {
         let place = place.filter(|_| !diagnostic.labels.is_empty()).unwrap_or_default();
         let label = first.map(|label| label.message.clone()).filter(|message| !message.is_empty());
         let help = diagnostic.help.as_ref().map(|help| format!("help: {help}"));
-        let lines =
-            [diagnostic.message.clone()].into_iter().chain(label).chain(diagnostic.notes.iter().cloned()).chain(help);
+        let origin = diagnostic.span().filter(|span| span.file > 0).map(|span| {
+            let source = self.analysis.sources.of(span);
+            format!("in {}, line {}", source.name, source.position(span).0)
+        });
+        let lines = [diagnostic.message.clone()].into_iter().chain(origin.or(label));
+        let lines = lines.chain(diagnostic.notes.iter().cloned()).chain(help);
         let related =
             others.into_iter().filter(|label| !label.message.is_empty() || label.span.file > 0).filter_map(|label| {
                 let message = if label.message.is_empty() { "here".to_owned() } else { label.message };

@@ -1,56 +1,18 @@
-//! Requests that change the text: rename, quick fixes and formatting.
+//! Requests that change one text: quick fixes and formatting.
 
 use gen_lsp_types::{CodeAction, CodeActionKind, Range, TextEdit, WorkspaceEdit};
 
 use super::document::Document;
 use crate::diagnostic::{Diagnostic, Fix, Span};
-use crate::syntax::words::KEYWORDS;
-use crate::syntax::{self, lexer};
+use crate::syntax;
 
 impl Document {
     fn workspace_edit(&self, edits: Vec<TextEdit>) -> WorkspaceEdit {
         WorkspaceEdit { changes: Some([(self.uri.clone(), edits)].into()), ..WorkspaceEdit::default() }
     }
 
-    fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.analysis.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
-    }
-
     pub fn prepare_rename(&self, offset: u32) -> Option<Range> {
         self.name_at(offset).map(|(span, _)| self.lines.range(span))
-    }
-
-    /// Refuses, with the reason, whatever would change the meaning.
-    pub fn rename(&self, offset: u32, new: &str) -> Result<WorkspaceEdit, String> {
-        let (span, id) = self.name_at(offset).ok_or("there is no declared name here")?;
-        let old = self.source.slice(span);
-        let declared = self.analysis.index.declarations[id].span;
-        if declared.file > 0 {
-            return Err(format!("`{old}` is declared in {}", self.analysis.sources.of(declared).name));
-        }
-        if KEYWORDS.contains(&new) {
-            return Err(format!("`{new}` is a reserved word"));
-        }
-        if !lexer::tokens(new).next().is_some_and(|token| token.is_name() && token.span.range() == (0..new.len())) {
-            return Err(format!("`{new}` is not a name"));
-        }
-        if self.errors().next().is_some() && self.has_unresolved(old) {
-            return Err(format!("an error hides what some uses of `{old}` mean; mend it first"));
-        }
-        let spans = self.spans_of(id);
-        let mut text = self.source.text.clone();
-        spans.iter().rev().for_each(|span| text.replace_range(span.range(), new));
-        let renamed = Document::new(self.uri.clone(), self.version, text, self.open.clone());
-        let meanings = |document: &Document| document.occurrences().map(|(_, id)| id).collect::<Vec<_>>();
-        if renamed.errors().count() > self.errors().count() || meanings(&renamed) != meanings(self) {
-            return Err(format!("`{new}` already means something where `{old}` is visible"));
-        }
-        Ok(self.workspace_edit(spans.into_iter().map(|span| self.edit(span, new)).collect()))
-    }
-
-    fn has_unresolved(&self, name: &str) -> bool {
-        let written = lexer::tokens(&self.source.text).filter(|token| self.source.slice(token.span) == name);
-        written.count() > self.occurrences().filter(|&(span, _)| self.source.slice(span) == name).count()
     }
 
     pub fn quick_fixes(&self, range: Range) -> Vec<CodeAction> {

@@ -2,14 +2,17 @@
 
 mod automaton;
 mod completion;
+mod cursor;
 mod document;
 mod edits;
 mod files;
+mod generics;
 mod labels;
 mod navigation;
 mod positions;
 mod server;
 mod verdict;
+mod workspace;
 
 use std::error::Error;
 use std::process::ExitCode;

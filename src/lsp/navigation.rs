@@ -1,11 +1,11 @@
-//! Requests that only read: hover, definition, references and the outline.
-
-use std::borrow::Cow;
+//! Requests that only read: hover, signatures, definition and the outline.
 
 use gen_lsp_types::{
     Contents, DocumentHighlight, DocumentSymbol, Hover, Location, MarkupContent, MarkupKind, SymbolKind,
 };
+use serde_json::{Value, json};
 
+use super::cursor::entries;
 use super::document::{Document, touches};
 use crate::diagnostic::Span;
 use crate::model::builtins::BuiltIn;
@@ -15,6 +15,7 @@ use crate::syntax::{Binder, Item, ItemKind, Name, Rule, lexer};
 /// The declaration as one line.
 pub fn signature(declaration: &Declaration) -> String {
     let keyword = match declaration.role {
+        Role::Constant | Role::Sort | Role::Type if declaration.detail.starts_with(':') => "",
         Role::Constant => "const ",
         Role::Enum => "enum ",
         Role::Sort => "sort ",
@@ -49,12 +50,7 @@ impl Document {
     /// The comments on the lines just above a declaration, or else the one at the end of its line.
     pub fn documentation(&self, declaration: &Declaration) -> String {
         let source = self.analysis.sources.of(declaration.span);
-        let in_library = || {
-            let comments = lexer::tokens(&source.text).filter(|token| token.kind == lexer::Kind::Comment);
-            comments.map(|comment| source.span(comment.span.range())).collect()
-        };
-        let comments =
-            if source.file == 0 { Cow::from(&self.analysis.file.comments) } else { Cow::Owned(in_library()) };
+        let comments = self.comments(source.file);
         let text = &source.text;
         let line_start = |offset: u32| text[..offset as usize].rfind('\n').map_or(0, |newline| newline + 1);
         let (mut start, split) =
@@ -89,7 +85,15 @@ impl Document {
         let (span, code, text) = match self.name_at(offset) {
             Some((span, id)) => {
                 let declaration = &self.analysis.index.declarations[id];
-                (span, signature(declaration), self.documentation(declaration))
+                let detail = self.analysis.index.member_details.get(&span).unwrap_or(&declaration.detail).clone();
+                let (mut code, mut text) =
+                    (signature(&Declaration { detail, ..declaration.clone() }), self.documentation(declaration));
+                if let (Role::Process, Some(component)) = (declaration.role, declaration.parent) {
+                    let component = &self.analysis.index.declarations[component];
+                    code = format!("{code} = {}{}", component.name, component.detail);
+                    text = format!("{text}\n\n{}", self.documentation(component)).trim().to_owned();
+                }
+                (span, code, text)
             }
             None => {
                 let word =
@@ -112,16 +116,43 @@ impl Document {
         self.location(self.analysis.index.declarations[self.name_at(offset)?.1].span)
     }
 
-    pub fn references(&self, offset: u32, with_declaration: bool) -> Option<Vec<Location>> {
-        let (_, id) = self.name_at(offset)?;
-        let declared = self.analysis.index.declarations[id].span;
-        let spans = self.spans_of(id).into_iter().filter(|&span| with_declaration || span != declared);
-        Some(spans.filter_map(|span| self.location(span)).collect())
+    /// The parameters of the innermost call around the cursor, and the one that it is at.
+    pub fn signature_help(&self, offset: u32) -> Option<Value> {
+        let before = self.tokens_before(offset)?;
+        let mut end = before.len();
+        loop {
+            let open = lexer::open_bracket(&before[..end])?;
+            let forms = if before[open].fixed() == "(" { self.forms(&before[..open]) } else { Vec::new() };
+            if !forms.is_empty() {
+                let position = entries(&before[open + 1..]).count() - 1;
+                return Some(json!({ "signatures": forms, "activeParameter": position }));
+            }
+            end = open;
+        }
+    }
+
+    /// The ways to call the name that ends the tokens.
+    fn forms(&self, tokens: &[lexer::Token]) -> Vec<Value> {
+        let form = |label: String, documentation: &str| {
+            let tokens: Vec<_> = lexer::tokens(&label).collect();
+            let end = tokens.iter().rposition(|token| token.fixed() == ")").unwrap_or(2);
+            let text = |entry: &[lexer::Token]| Some(&label[entry.first()?.span.to(entry.last()?.span).range()]);
+            let parameters = entries(tokens.get(2..end).unwrap_or_default()).filter_map(text);
+            let parameters: Vec<_> = parameters.map(|text| json!({ "label": text })).collect();
+            json!({ "label": label, "documentation": documentation, "parameters": parameters })
+        };
+        let is_called =
+            |it: &&Declaration| matches!(it.role, Role::Def | Role::Component) && it.detail.starts_with('(');
+        if let Some(declared) = self.meanings(tokens).into_iter().find(is_called) {
+            return vec![form(format!("{}{}", declared.name, declared.detail), &self.documentation(declared))];
+        }
+        let built_in = tokens.last().and_then(|name| BuiltIn::named(self.source.slice(name.span)));
+        built_in.iter().flat_map(|it| it.usage().into_iter().map(|usage| form(usage.to_string(), it.meaning))).collect()
     }
 
     pub fn highlights(&self, offset: u32) -> Option<Vec<DocumentHighlight>> {
-        let places = self.references(offset, true)?.into_iter().filter(|place| place.uri == self.uri);
-        Some(places.map(|place| DocumentHighlight { range: place.range, kind: None }).collect())
+        let own = self.spans_of(self.name_at(offset)?.1).into_iter().filter(|span| span.file == 0);
+        Some(own.map(|span| DocumentHighlight { range: self.lines.range(span), kind: None }).collect())
     }
 
     pub fn outline(&self) -> Vec<DocumentSymbol> {

@@ -1,7 +1,7 @@
 //! The message loop: which files are open, and which request goes where.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::document::Document;
 use super::positions::Lines;
+use super::workspace::Workspace;
 use super::{files, verdict};
 use crate::diagnostic::Source;
 use crate::limits::Progress;
@@ -26,6 +27,7 @@ fn capabilities() -> Value {
         "documentHighlightProvider": true,
         "renameProvider": { "prepareProvider": true },
         "completionProvider": { "triggerCharacters": ["."] },
+        "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
         "documentSymbolProvider": true,
         "documentFormattingProvider": true,
         "codeActionProvider": { "codeActionKinds": ["quickfix"] },
@@ -73,16 +75,23 @@ impl Job {
 struct Open {
     version: i32,
     source: Arc<Source>,
-    /// Its real one, if it is on disk.
-    path: Option<PathBuf>,
     /// Made when it is first needed, so that a burst of edits is compiled once.
     document: Option<Arc<Document>>,
-    job: Arc<Progress>,
+    /// Once the document has been given one.
+    job: Option<Arc<Progress>>,
+}
+
+impl Open {
+    fn cancel(&mut self) {
+        if let Some(job) = self.job.take() {
+            job.cancelled.store(true, Relaxed);
+        }
+    }
 }
 
 impl Drop for Open {
     fn drop(&mut self) {
-        self.job.cancelled.store(true, Relaxed);
+        self.cancel();
     }
 }
 
@@ -96,6 +105,8 @@ struct Query {
     new_name: Option<String>,
     #[serde(default)]
     context: Value,
+    #[serde(skip)]
+    workspace: Workspace,
 }
 
 type Refusal = (ErrorCode, String);
@@ -120,12 +131,15 @@ pub struct Server<'a> {
     publisher: &'a Publisher<'a>,
     jobs: mpsc::Sender<Job>,
     open: HashMap<Uri, Open>,
+    folders: Vec<PathBuf>,
+    /// Whether the client can be asked to report changes on disk.
+    can_watch: bool,
     phase: Phase,
 }
 
 impl<'a> Server<'a> {
     pub fn new(publisher: &'a Publisher, jobs: mpsc::Sender<Job>) -> Server<'a> {
-        Server { publisher, jobs, open: HashMap::new(), phase: Phase::Waiting }
+        Server { publisher, jobs, open: HashMap::new(), folders: Vec::new(), can_watch: false, phase: Phase::Waiting }
     }
 
     /// Serves until the client leaves, and says whether it asked for a shutdown first.
@@ -150,18 +164,32 @@ impl<'a> Server<'a> {
                 Message::Response(_) => {}
             }
             if connection.receiver.is_empty() {
-                self.open.keys().cloned().collect::<Vec<_>>().iter().for_each(|uri| _ = self.document(uri));
+                self.uris().iter().for_each(|uri| _ = self.document(uri));
             }
         }
         self.phase == Phase::ShuttingDown
     }
 
-    /// The file's current version. Compiling it publishes its diagnostics.
+    fn uris(&self) -> Vec<Uri> {
+        self.open.keys().cloned().collect()
+    }
+
+    fn workspace(&self) -> Workspace {
+        let on_disk = |(uri, open): (&Uri, &Open)| {
+            Some((crate::files::real_path(&files::path_of(uri)?)?, (uri.clone(), open.source.clone())))
+        };
+        Workspace { folders: self.folders.clone(), open: self.open.iter().filter_map(on_disk).collect() }
+    }
+
+    /// The file's current version, with those of its libraries. Compiling it publishes its diagnostics.
     fn document(&mut self, uri: &Uri) -> Option<Arc<Document>> {
-        let others = self.open.values().filter_map(|open| Some((open.path.clone()?, open.source.clone()))).collect();
+        let workspace = self.workspace();
         let open = self.open.get_mut(uri)?;
+        if open.document.take_if(|document| document.is_stale(&workspace)).is_some() {
+            open.cancel();
+        }
         let document = open.document.get_or_insert_with(|| {
-            let document = Document::new(uri.clone(), open.version, open.source.text.clone(), others);
+            let document = Document::new(uri.clone(), open.version, open.source.text.clone(), &workspace);
             self.publisher.publish(document.report(&[]), None);
             Arc::new(document)
         });
@@ -169,30 +197,33 @@ impl<'a> Server<'a> {
     }
 
     fn store(&mut self, uri: Uri, version: i32, source: Arc<Source>) {
-        let path = files::path_of(&uri).and_then(|path| crate::files::real_path(&path));
-        self.forget_importers(path.as_deref());
-        self.open.insert(uri, Open { version, source, path, document: None, job: Arc::default() });
-    }
-
-    /// Has the files compiled again that read this one.
-    fn forget_importers(&mut self, library: Option<&Path>) {
-        let is_it = |source: &Arc<Source>| {
-            library.is_some() && crate::files::real_path(Path::new(&source.name)).as_deref() == library
-        };
-        for open in self.open.values_mut() {
-            if open.document.take_if(|document| document.analysis.sources.0[1..].iter().any(is_it)).is_some() {
-                open.job.cancelled.store(true, Relaxed);
-            }
-        }
+        self.open.insert(uri, Open { version, source, document: None, job: None });
     }
 
     fn judge(&mut self, uri: &Uri) {
         if let Some(document) = self.document(uri)
             && let Some(open) = self.open.get_mut(uri)
         {
-            std::mem::take(&mut open.job).cancelled.store(true, Relaxed);
-            let _ = self.jobs.send(Job { document, progress: open.job.clone() });
+            open.cancel();
+            let _ = self.jobs.send(Job { document, progress: open.job.insert(Arc::default()).clone() });
         }
+    }
+
+    /// After a library may have come to rest: judges again the models that have lost their verdict.
+    fn judge_importers(&mut self) {
+        for uri in self.uris() {
+            if self.document(&uri).is_some_and(|document| document.imports_files()) && self.open[&uri].job.is_none() {
+                self.judge(&uri);
+            }
+        }
+    }
+
+    fn watch(&self) {
+        let watchers = json!({ "watchers": [{ "globPattern": "**/*.{ptx,ptxc}" }] });
+        let wish = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": watchers });
+        let request =
+            Request::new(0.into(), "client/registerCapability".to_owned(), json!({ "registrations": [wish] }));
+        let _ = self.publisher.connection.sender.send(request.into());
     }
 
     fn notice(&mut self, method: &str, params: Value) -> Result<(), Refusal> {
@@ -210,13 +241,18 @@ impl<'a> Server<'a> {
                     self.store(uri, changed.text_document.version, source);
                 }
             }
-            "textDocument/didSave" => self.judge(&read::<Query>(params)?.text_document.uri),
+            "textDocument/didSave" => {
+                self.judge(&read::<Query>(params)?.text_document.uri);
+                self.judge_importers();
+            }
+            "initialized" if self.can_watch => self.watch(),
+            "workspace/didChangeWatchedFiles" => self.judge_importers(),
             "textDocument/didClose" => {
                 let uri = read::<Query>(params)?.text_document.uri;
-                let path = self.open.remove(&uri).and_then(|open| open.path.clone());
-                self.forget_importers(path.as_deref());
+                self.open.remove(&uri);
                 self.publisher
                     .publish(lsp::PublishDiagnosticsParams { uri, version: None, diagnostics: Vec::new() }, None);
+                self.judge_importers();
             }
             _ => {}
         }
@@ -230,6 +266,12 @@ impl<'a> Server<'a> {
             }
             (Phase::Waiting, "initialize") => {
                 self.phase = Phase::Serving;
+                let folders = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+                let folders = folders.chain([&params["rootUri"]]).filter_map(Value::as_str);
+                self.folders = folders.filter_map(|uri| files::path_of(&Uri(uri.to_owned()))).collect();
+                self.folders.dedup();
+                self.can_watch =
+                    params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
                 let about = json!({ "name": "ptxc", "version": env!("CARGO_PKG_VERSION") });
                 return Ok(json!({ "capabilities": capabilities(), "serverInfo": about }));
             }
@@ -242,7 +284,7 @@ impl<'a> Server<'a> {
             (Phase::Serving, _) => {}
         }
         let handle = handler(method).ok_or_else(|| (ErrorCode::MethodNotFound, format!("{method} is not served")))?;
-        let query: Query = read(params)?;
+        let query = Query { workspace: self.workspace(), ..read(params)? };
         self.document(&query.text_document.uri).map_or(Ok(Value::Null), |document| handle(&document, query))
     }
 }
@@ -260,13 +302,19 @@ fn handler(method: &str) -> Option<Handler> {
         "hover" => |document, query| Ok(json!(document.hover(query.offset(document)?))),
         "definition" => |document, query| Ok(json!(document.definition(query.offset(document)?))),
         "references" => |document, query| {
-            Ok(json!(document.references(query.offset(document)?, query.context["includeDeclaration"] == true)))
+            let with_declaration = query.context["includeDeclaration"] == true;
+            Ok(json!(query.workspace.references(document, query.offset(document)?, with_declaration)))
         },
+        "signatureHelp" => |document, query| Ok(json!(document.signature_help(query.offset(document)?))),
         "documentHighlight" => |document, query| Ok(json!(document.highlights(query.offset(document)?))),
         "completion" => |document, query| Ok(json!(document.completions(query.offset(document)?))),
         "prepareRename" => |document, query| Ok(json!(document.prepare_rename(query.offset(document)?))),
         "rename" => |document, query| {
-            let edit = document.rename(query.offset(document)?, &required(query.new_name, "newName")?);
+            let edit = query.workspace.rename(
+                document,
+                query.offset(document)?,
+                required(query.new_name.as_ref(), "newName")?,
+            );
             edit.map(|edit| json!(edit)).map_err(|reason| (ErrorCode::RequestFailed, reason))
         },
         "codeAction" => |document, query| Ok(json!(document.quick_fixes(required(query.range, "range")?))),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Diagnostic, Source, Span, closest};
+use crate::diagnostic::{Diagnostic, Source, Sources, Span, closest};
 use crate::files;
 use crate::syntax::{self, Item, ItemKind, Name};
 
@@ -40,12 +40,29 @@ pub struct Texts {
     pub errors: Vec<Diagnostic>,
 }
 
+/// The text, and then the libraries that it needs.
+pub fn sources(source: &Arc<Source>, overlay: Overlay) -> Sources {
+    Sources(Texts::read(source, overlay).units.into_iter().map(|unit| unit.source).collect())
+}
+
 impl Texts {
     /// A file is looked for beside the one that the source's name is the path of.
     pub fn read(source: &Arc<Source>, overlay: Overlay) -> Texts {
         let mut texts = Texts { units: Vec::new(), order: Vec::new(), errors: Vec::new() };
         texts.add(source.clone(), files::real_path(Path::new(&source.name)), &mut Vec::new(), overlay);
         texts
+    }
+
+    /// Marks the `import` that leads to an error in a library, if nothing else in the first file is marked.
+    pub fn traced(&self, error: Diagnostic) -> Diagnostic {
+        let Some(at) = error.span().filter(|_| error.labels.iter().all(|label| label.span.file > 0)) else {
+            return error;
+        };
+        // Files are numbered as they are first read, so each comes right after the one of these that led to it.
+        match self.units[0].imports.iter().filter(|import| import.0 <= at.file).max() {
+            Some(&(_, import)) => error.also(import, "imported here"),
+            None => error,
+        }
     }
 
     /// `way` has the `import`s that lead here.
@@ -115,8 +132,19 @@ impl Texts {
         let importer = Path::new(&self.units[name.span.file as usize].source.name);
         let path = importer.parent().unwrap_or(Path::new("")).join(&name.text);
         let Some(real_path) = files::real_path(&Path::new(".").join(&path)) else {
+            if Path::new(".").join(&path).is_dir() {
+                let error = Diagnostic::error("E0208", "this names a folder, and not a file").at(name.span, "");
+                return Err(error.help("name one library, as in `import \"parts/timers.ptx\";`"));
+            }
             let error = Diagnostic::error("E0208", format!("there is no file {}", path.display()));
             let stem = name.text.trim_end_matches(".ptx");
+            if path.with_extension("ptx").is_file() && !name.text.contains('.') {
+                let meant = format!("\"{stem}.ptx\"");
+                return Err(error
+                    .at(name.span, "imported here")
+                    .help(format!("write `{meant}`"))
+                    .fix(name.span, meant));
+            }
             return Err(error.at(name.span, "imported here").help(
                 match STANDARD_LIBRARIES.iter().any(|library| library.0 == stem) {
                     true => format!("the standard library is named without quotes: `import {stem};`"),

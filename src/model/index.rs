@@ -12,6 +12,8 @@ pub struct Index {
     pub declarations: Vec<Declaration>,
     /// Every use of a declared name.
     pub references: Vec<(Span, DeclarationId)>,
+    /// Where a component's member is read through a process, the detail that it has in that process.
+    pub member_details: FxHashMap<Span, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +63,13 @@ pub enum Role {
 impl Index {
     /// A component, and some `def`s, are checked once for each use. This keeps the first of each of their names.
     pub fn merge_repeats(&mut self) {
+        for &(span, id) in &self.references {
+            let Declaration { parent, scope, role, detail, .. } = &self.declarations[id];
+            let is_member = parent.is_some_and(|parent| self.declarations[parent].role == Role::Component);
+            if is_member && *role != Role::Process && !scope.holds(span) {
+                self.member_details.insert(span, detail.clone());
+            }
+        }
         let (mut first, mut kept, mut places) = (FxHashMap::default(), Vec::new(), Vec::new());
         for declaration in std::mem::take(&mut self.declarations) {
             let place = *first.entry((declaration.span, declaration.name.clone())).or_insert(kept.len());

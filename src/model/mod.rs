@@ -27,7 +27,7 @@ mod visit;
 pub use crate::define::Define;
 pub use check::{Analysis, MAX_PROCESSES, OpenModel, analyse, analyse_with, compile, compile_open};
 pub use expansions::{ConstantTable, Expansions, Fault};
-pub use imports::{STANDARD_LIBRARIES, standard_library};
+pub use imports::{STANDARD_LIBRARIES, sources, standard_library};
 pub use quantities::{check_deadline, check_quantile};
 pub use score::Score;
 pub use shape::{Compound, Part, Record, RecordField, Shape};

@@ -1,6 +1,6 @@
 //! Words for a syntax error that is no known habit.
 
-use super::lexer::{Kind, Token};
+use super::lexer::{self, Kind, Token};
 use super::words::CONTEXTUAL_KEYWORDS;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -82,7 +82,7 @@ impl Site<'_> {
             take("..", &["?"], "");
         }
         let groups = [
-            take("bool", &[EXPRESSION_STARTS, &["HOLE"]].concat(), "`proc`, `bool`, an enum or a range such as `0..3`"),
+            take("bool", &[EXPRESSION_STARTS, &["HOLE"]].concat(), "a type such as `proc`, `bool` or `0..3`"),
             take("HOLE", EXPRESSION_STARTS, "an expression"),
             take("NAME", &[], "a name"),
             take(
@@ -165,8 +165,44 @@ impl Site<'_> {
         self.tokens[..self.at].rsplit(ends_part).next().unwrap_or_default()
     }
 
+    /// Whether the part has this keyword or symbol before the error.
+    pub fn has(&self, word: &str) -> bool {
+        self.part().iter().any(|token| token.fixed() == word)
+    }
+
+    /// The keyword of the top-level item around the error.
+    pub fn item(&self) -> &'static str {
+        lexer::current_item(&self.tokens[..self.at]).first().map_or("", |token| token.fixed())
+    }
+
+    /// The innermost open bracket, and the name or keyword before it.
+    pub fn bracket(&self) -> (&str, &str) {
+        let text = |at: usize| &self.text[self.tokens[at].span.range()];
+        lexer::open_bracket(&self.tokens[..self.at]).map_or(("", ""), |at| (text(at.saturating_sub(1)), text(at)))
+    }
+
+    /// Whether the file has this keyword before this name.
+    pub fn declares(&self, keyword: &str, name: &str) -> bool {
+        self.tokens.windows(2).any(|pair| pair[0].fixed() == keyword && &self.text[pair[1].span.range()] == name)
+    }
+
+    fn form(&self) -> Option<&'static str> {
+        Some(match self.construct().unwrap_or(if self.item() == "record" { "record" } else { "" }) {
+            "process" if self.has("=") => "process top = RoundRobin(proc, req, true);",
+            "def" if self.has("(") && !self.has("=") => "def pick(S: sort, N: const, asks[S]: bool, start: S) = ...;",
+            "const" if self.has("[") => "const WEIGHT[proc] = [2, 1, 1];",
+            "var" if self.has("of") => "var waiting: queue(4) of proc = [];",
+            "input" if self.has(":") => "input dest[proc]: Out?, size: 1..4;",
+            "output" if self.has(":") => "output winner: proc?;",
+            "measure" if self.has("quantile") => "measure name under load: quantile 0.99 of delay P until Q;",
+            "measure" if self.has("delay") => "measure name under load: delay P until Q;",
+            "measure" if self.has("per") => "measure name under load: average E per F;",
+            keyword => example(keyword)?,
+        })
+    }
+
     fn with_form(&self, error: Diagnostic) -> Diagnostic {
-        match self.construct().and_then(example) {
+        match self.form() {
             Some(example) => error.help(format!("the form is `{example}`")),
             None => error,
         }
@@ -181,7 +217,7 @@ fn example(keyword: &str) -> Option<&'static str> {
         "const" => "const N = 3;",
         "type" => "type Length = 1..4;",
         "record" => "record Job { who: proc, size: 1..4 }",
-        "component" => "component Turns(S: sort, asks[S]: bool) { ... }",
+        "component" => "component Turns(S: sort, N: const, asks[S]: bool) { ... }",
         "strong" => "strong fair rule name when guard -> { ... }",
         "processes" => "processes 3;",
         "enum" => "enum Phase { idle, busy }",

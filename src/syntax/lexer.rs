@@ -70,6 +70,32 @@ impl Token {
     pub fn is_name(self) -> bool {
         self.kind == Kind::Name || CONTEXTUAL_KEYWORDS.contains(&self.fixed())
     }
+
+    /// 1 for an opening bracket, and -1 for a closing one.
+    pub fn opens(self) -> i32 {
+        i32::from(matches!(self.fixed(), "(" | "[" | "{")) - i32::from(matches!(self.fixed(), ")" | "]" | "}"))
+    }
+}
+
+/// The position of the innermost bracket that is open after the tokens.
+pub fn open_bracket(tokens: &[Token]) -> Option<usize> {
+    let mut depth = 0;
+    tokens.iter().rposition(|token| {
+        depth += token.opens();
+        depth > 0
+    })
+}
+
+/// The tokens of the top-level item that is still open after these.
+pub fn current_item(tokens: &[Token]) -> &[Token] {
+    let (mut depth, mut start) = (0, 0);
+    for (position, token) in tokens.iter().enumerate() {
+        depth += i32::from(token.fixed() == "{") - i32::from(token.fixed() == "}");
+        if depth <= 0 && (matches!(token.fixed(), ";" | "}") || token.kind == Kind::Skipped) {
+            (depth, start) = (0, position + 1);
+        }
+    }
+    &tokens[start..]
 }
 
 /// All tokens, comments included.

@@ -30,10 +30,9 @@ fn read(source: &Source) -> (File, Vec<Diagnostic>) {
         return (File { form, abandoned: true, ..File::default() }, vec![refusal]);
     }
     let tokens = lexer::tokens(text).map(|token| Token { span: source.span(token.span.range()), ..token });
-    let (comments, tokens): (Vec<_>, Vec<_>) = tokens.partition(|token| token.kind == Kind::Comment);
+    let tokens: Vec<_> = tokens.filter(|token| token.kind != Kind::Comment).collect();
     let is_library = tokens.first().is_some_and(|token| token.fixed() == "library");
-    let comments = comments.iter().map(|comment| comment.span).collect();
-    let file = File { form, is_library, comments, ..File::default() };
+    let file = File { form, is_library, ..File::default() };
     if let Some(refusal) = past_a_limit(&tokens) {
         return (File { abandoned: true, ..file }, vec![refusal]);
     }

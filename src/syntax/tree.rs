@@ -18,7 +18,6 @@ pub struct File {
     pub is_library: bool,
     /// Without syntax errors, the first is the only [`ItemKind::Header`].
     pub items: Vec<Item>,
-    pub comments: Vec<Span>,
     /// The names in text that error recovery skipped, which may have declared them.
     pub skipped_names: Vec<Span>,
     /// Where error recovery guessed what was meant, so that the tree may be wrong.

@@ -69,7 +69,10 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn the_examples_are_formatted() {
-    let examples = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let examples =
+        [sources(&root.join("examples")), sources(&root.join("library")), vec![root.join("tests/models/forms.ptx")]]
+            .concat();
     let names: Vec<_> = examples.iter().map(|path| path.to_str().unwrap()).collect();
     assert_eq!(ptxc(&[&["fmt", "--check"], &names[..]].concat()).transcript(), "[exit 0]\n");
 }

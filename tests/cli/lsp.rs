@@ -1,6 +1,7 @@
 //! The language server, over its real standard input and output.
 
 mod editor;
+mod libraries;
 
 use serde_json::{Value, json};
 
@@ -271,7 +272,7 @@ fn knows_sorts_rules_loads_and_measures() {
     assert_eq!(editor.completions(SWITCH, "idle: average", "idle: ^"), " average chance delay quantile total ");
     assert!(editor.completions(SWITCH, "last: Out?", "last: ^").contains(" Out "));
     assert!(!editor.completions(SWITCH, "average !", "average ^!").contains(" full "));
-    assert!(editor.completions(SWITCH, "measure idle", "^measure idle").contains(" load measure sort "));
+    assert!(editor.completions(SWITCH, "measure idle", "^measure idle").contains(" load measure record sort type "));
 }
 
 #[test]
@@ -360,32 +361,4 @@ fn it_can_be_shut_down_before_it_is_told_that_the_client_is_ready() {
     let run = crate::support::ptxc_with_input(&["lsp"], framed.concat());
     assert_eq!(run.exit, 0, "{}", run.transcript());
     assert!(run.stdout.contains("-32002") && run.stdout.contains(r#""id":3,"result":null"#), "{}", run.stdout);
-}
-
-#[test]
-fn follows_imports() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().canonicalize().unwrap().join("jobs.ptx");
-    std::fs::write(&path, "library jobs;").unwrap();
-    let text = &format!(
-        "model m;\nimport arbiters;\nimport {path:?};\nprocesses 2;\ninput req[proc];
-        process top = RoundRobin(proc, req, true);\nvar job: Job = Job(size: 1);
-        property p: always job.size == 1 || top.winner == none;\n"
-    );
-    let mut editor = Editor::open("model m; processes 1;");
-    let uri = format!("file://{}", path.display());
-    let library = "library jobs;\n// Some work.\nrecord Job { size: 1..2 }\n";
-    let document = json!({ "uri": uri, "languageId": "ptxc", "version": 99, "text": library });
-    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
-    editor.change(text);
-    assert!(editor.diagnostics().iter().all(|it| it["severity"] != 1));
-
-    let definition = editor.ask("definition", "job: ^Job");
-    assert_eq!((&definition["uri"], &definition["range"]["start"]["line"]), (&json!(uri), &json!(2)));
-    assert!(editor.hover("job: ^Job").ends_with("Some work."));
-    assert!(editor.hover("= ^RoundRobin").contains("from just past the last winner"));
-    assert!(editor.ask("definition", "top.^winner")["uri"].as_str().unwrap().ends_with("arbiters.ptx"));
-    assert!(editor.rename("= ^RoundRobin", "Ring").is_err());
-    assert!(editor.completions(text, "job.size", "job.^").contains("size"));
-    assert!(editor.completions(text, "= RoundRobin", "= ^").contains("LeastRecent"));
 }

@@ -17,6 +17,8 @@ fn run_time_errors_speak_of_what_was_written() {
         transcript(&["build"], &format!("{queue}\nprocess a {{ when put -> {{ q' = push(q, 1); }} }}")),
         transcript(&["build"], &format!("{queue}\nprocess a {{ when put -> {{ q' = tail(q); }} }}")),
         transcript(&["build"], &format!("{queue}\nprocess a {{ when put && q[0] == 1 -> {{}} }}")),
+        transcript(&["build"], &format!("{queue}\nprocess a {{ when put -> {{ q' = push(q, 2); }} }}")),
+        transcript(&["build"], &format!("{queue}\nprocess a[i] {{ when put -> {{ q' = [id(i) - 1]; }} }}")),
         transcript(&["build"], "input req[proc]; output w: proc?;\nprocess a[i] { when req[i] -> { emit w = i; } }"),
         transcript(&["build"], "input go; output w: proc;\nprocess a { when go -> { emit w = proc(1); } }"),
         transcript(&["measure"], &format!("{driven}\nload l drives size {{ if flip(1/2) {{ emit size = 2; }} }}")),

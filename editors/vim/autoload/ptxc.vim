@@ -61,11 +61,11 @@ function! ptxc#Indent(number) abort
   endwhile
   let level = opener ? s:OuterIndent(opener) + shiftwidth() : 0
   let before = previous ? s:Code(previous) : ';'
-  let in_enum = opener && s:Code(opener) =~# '^enum\>'
-  if code !~# '^|' && (before =~# '[{};]$' || in_enum)
+  let in_list = opener && s:Code(opener) =~# '^\%(enum\|record\)\>\|[[(]$' && before =~# '[[({,]$'
+  if code !~# '^|' && (before =~# '[{};]$' || in_list)
     return level
   elseif indent(a:number) > level
     return indent(a:number)
   endif
-  return level + shiftwidth() * (before =~# '[[(]$' ? 0 : code =~# '^|[^|]' || before =~# '^property\>' ? 1 : 2)
+  return level + shiftwidth() * (code =~# '^|[^|]' || before =~# '^\%(property\|measure\)\>' ? 1 : 2)
 endfunction

@@ -16,6 +16,7 @@ syntax match ptxcString '"[^"]*"'
 syntax match ptxcNumber "\<\d\+\%(\.\d\+\)\=\>"
 syntax match ptxcBuiltIn "\v<%(abs|argmax|argmin|count|deadlocked|dist|exists|flip|floor|forall|id|max|min|moves)\ze\s*\("
 syntax match ptxcBuiltIn "\v<%(head|int|len|next|past|pow|prev|push|shuffle|sum|tail|uniform|weighted)\ze\s*\("
+syntax match ptxcType "\v<queue\ze\s*\(.*\)\s*of>|%(:\s*)@8<=<%(sort|type)\ze\s*%([,)]|$)"
 
 " These words are names too. They are keywords where an operand follows, which cannot follow a name.
 let s:operand = '\ze\s+%(%(at|before|drives|holds|in|leadsto|of|per|under|until|when|where|within)>|!\=)@!%(\k|[(!"])'

@@ -46,6 +46,20 @@ function! s:Highlighting() abort
         \ ['when before != on -> {}', 'before', ''],
         \ ['on push(fresh n + 1): a -> b;', 'fresh', 'ptxcKeyword'],
         \ ['schedule interleaved;', 'interleaved', 'ptxcSchedule'],
+        \ ["quantile 0.99 of delay req until grant;", 'quantile', 'ptxcKeyword'],
+        \ ["quantile 0.99 of delay req until grant;", 'of', 'ptxcKeyword'],
+        \ ["quantile 0.99 of delay req until grant;", 'delay', 'ptxcKeyword'],
+        \ ["average sent per offered;", 'per', 'ptxcKeyword'],
+        \ ["average per per delay;", 'delay', ''],
+        \ ["when per == of -> {}", 'per', ''],
+        \ ["load l drives req { var on: bool = false; }", 'var', 'ptxcDeclaration'],
+        \ ["var q: queue(2) of Job? = [];", 'queue', 'ptxcType'],
+        \ ["var q: queue(2) of Job? = [];", 'of', 'ptxcKeyword'],
+        \ ["def f(S: sort, T: type) = 1;", 'sort', 'ptxcType'],
+        \ ["def f(S: sort, T: type) = 1;", 'type', 'ptxcType'],
+        \ ["strong fair rule take when free -> {}", 'strong', 'ptxcDeclaration'],
+        \ ["import \"parts.ptx\";", 'import', 'ptxcDeclaration'],
+        \ ["queue' = record;", 'queue', ''],
         \ ['const P = 0.25;', '25', 'ptxcNumber'],
         \ ['a / b /* when */', 'when', 'ptxcComment'],
         \ ]
@@ -63,7 +77,7 @@ endfunction
 
 " The examples are as `ptxc fmt` writes them, and indenting must agree with it.
 function! s:Examples() abort
-  let examples = glob('examples/**/*.ptx', 0, 1)
+  let examples = glob('examples/**/*.ptx', 0, 1) + glob('library/*.ptx', 0, 1) + ['tests/models/forms.ptx']
   call assert_notequal([], examples)
   for example in examples
     call s:Open('.ptx', readfile(example))

@@ -10,10 +10,11 @@ const oniguruma = require("vscode-oniguruma");
 const textmate = require("vscode-textmate");
 const { startsLikePtxc } = require("../dist/detect.js");
 
-const examplesFolder = new URL("../../../examples/", import.meta.url);
-const examples = readdirSync(examplesFolder, { recursive: true })
+const root = new URL("../../../", import.meta.url);
+const examples = ["examples/", "library/", "tests/models/"]
+  .flatMap((folder) => readdirSync(new URL(folder, root), { recursive: true }).map((name) => folder + name))
   .filter((name) => name.endsWith(".ptx"))
-  .map((name) => [name, readFileSync(new URL(name, examplesFolder), "utf8")]);
+  .map((name) => [name, readFileSync(new URL(name, root), "utf8")]);
 
 await oniguruma.loadWASM(readFileSync(require.resolve("vscode-oniguruma/release/onig.wasm")));
 const registry = new textmate.Registry({
@@ -55,6 +56,20 @@ test("a word's scope depends on its place", () => {
     ["on push(fresh n + 1): a -> b;", "fresh", "keyword.other"],
     ["def any = exists(new in proc: req[new]);", "new", "variable.other"],
     ["schedule interleaved;", "interleaved", "keyword.other"],
+    ["quantile 0.99 of delay req until grant;", "quantile", "keyword.other"],
+    ["quantile 0.99 of delay req until grant;", "of", "keyword.other"],
+    ["quantile 0.99 of delay req until grant;", "delay", "keyword.other"],
+    ["average sent per offered;", "per", "keyword.other"],
+    ["average per per delay;", "delay", "variable.other"],
+    ["when per == of -> {}", "per", "variable.other"],
+    ["load l drives req { var on: bool = false; }", "var", "storage.type"],
+    ["var q: queue(2) of Job? = [];", "queue", "support.type"],
+    ["var q: queue(2) of Job? = [];", "of", "keyword.other"],
+    ["def f(S: sort, T: type) = 1;", "sort", "support.type"],
+    ["def f(S: sort, T: type) = 1;", "type", "support.type"],
+    ["strong fair rule take when free -> {}", "strong", "storage.type"],
+    ["import \"parts.ptx\";", "import", "storage.type"],
+    ["queue' = record;", "queue", "variable.other"],
     ["const P = 0.25;", "0.25", "constant.numeric"],
     ["var éif: bool = true;", "éif", "variable.other"],
     ["/* one\nwhen\n*/ two", "when", "comment.block"],

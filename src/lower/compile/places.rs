@@ -89,8 +89,10 @@ pub fn misfit(frame: &mut Frame, value: Rational, span: Span, domain: Domain, ex
         }
         Expected::Argument(local) => {
             let parameter = &model.locals[local];
-            outside(format!("`{}` cannot be {value}", parameter.name))
-                .also(parameter.span, format!("its type is {low}..{high}"))
+            // What has no name of its own is described, as "an element of `q`" is.
+            let what =
+                if parameter.name.contains('`') { parameter.name.clone() } else { format!("`{}`", parameter.name) };
+            outside(format!("{what} cannot be {value}")).also(parameter.span, format!("its type is {low}..{high}"))
         }
         Expected::Bound => outside(format!("the bound {value} is too large")),
     };

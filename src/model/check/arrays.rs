@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
             self.substitute(expr, axis.0, &index);
             return Some(element);
         }
-        let title = format!("an index of {}", name.name.text);
+        let title = format!("an index of `{}`", name.name.text);
         let index = self.narrowed(index, &Shape::Scalar(axis.1, None), (&title, name.name.span));
         self.let_in(axis.0, index, self.scope.hoisted.len(), element)
     }
@@ -155,9 +155,9 @@ impl<'a> Checker<'a> {
         let error =
             Diagnostic::error("E0317", format!("this list has {}", super::reads::counted(length, "entry", "entries")))
                 .at(span, format!("`{name}` has {wanted}"));
-        self.fail(
-            error.help(format!("give one for each, or a formula that fits any size, as in `W[x in {name}] = ...`")),
-        )
+        self.fail(error.help(format!(
+            "give one for each, with a list in a list for a further axis, or a formula: `W[x in {name}] = ...`"
+        )))
     }
 
     /// The value whose run of positions holds the index. Each comes with the last position of its run, from 0.

@@ -68,10 +68,7 @@ impl<'a> Checker<'a> {
                 Some((ExprKind::Past(Box::new(condition)), Type::Bool))
             }
             (Operation::Deadlocked, []) => self.deadlocked(span),
-            (Operation::Int, [condition]) => Some((
-                self.expect(condition, Type::Bool)?.choosing(number(1, span), number(0, span)).kind,
-                Type::Number,
-            )),
+            (Operation::Int, [condition]) => self.int(condition, span),
             (Operation::Shuffle, [_]) if self.sort_of_shuffle(arguments).is_some() => {
                 let (call, sort) = (self.quote(span), self.quote(arguments[0].span));
                 let error = Diagnostic::error("E0308", format!("`{call}` gives a whole array over `{sort}`"));
@@ -142,7 +139,9 @@ impl<'a> Checker<'a> {
                 "`head(q)` is the first element of a queue, and `tail(q)` the queue without it"
             }
             "enqueue" | "append" => "write `push(q, x)`",
-            "length" | "size" | "empty" => "`len(q)` is the length of a queue",
+            "length" | "size" | "empty" | "full" | "is_empty" | "is_full" => "`len(q)` is the length of a queue",
+            "front" | "peek" | "top" => "`head(q)` is the first element of a queue",
+            "Some" | "Just" => "a value is its own optional form, and needs no wrapping",
             "ceil" => "write `-floor(-x)`",
             "round" => "write `floor(x + 1/2)`",
             "mod" => "write `a % n`",
@@ -156,6 +155,15 @@ impl<'a> Checker<'a> {
             }
         };
         error.help(help)
+    }
+
+    fn int(&mut self, condition: &'a syntax::Expr, span: Span) -> Typed {
+        let condition = self.expr(condition)?;
+        if condition.ty == Type::Number {
+            let help = "`int` turns a Boolean into 1 or 0; `floor` rounds a number down";
+            return self.fail(self.mismatch(&condition, Type::Bool).help_instead(help));
+        }
+        Some((self.fit(condition, Type::Bool)?.choosing(number(1, span), number(0, span)).kind, Type::Number))
     }
 
     fn arithmetic(&mut self, operator: Arithmetic, a: &'a syntax::Expr, b: &'a syntax::Expr) -> Typed {

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::defs::Argument;
-use super::names::{Meaning, State, Written};
+use super::names::{Meaning, State, Written, among};
 use super::places::Place;
 use super::values::Value;
 use crate::diagnostic::{Diagnostic, Span};
@@ -61,7 +61,12 @@ impl<'a> Checker<'a> {
     }
 
     fn find_component(&mut self, name: &Name) -> Option<DeclarationId> {
-        let id = self.lookup(name)?;
+        let (errors, id) = (self.errors.len(), self.lookup(name));
+        if let Some(error) = self.errors.get(errors).filter(|error| error.help.is_none()) {
+            let is_one = |name: &&str| self.find(name).is_some_and(|id| self.declaration(id).role == Role::Component);
+            self.errors[errors] = among(error.clone(), "the components are", self.visible_names().filter(is_one));
+        }
+        let id = id?;
         self.symbols[id].read = true;
         let declaration = self.declaration(id);
         if declaration.role == Role::Component {

@@ -192,7 +192,7 @@ impl Checker<'_> {
         };
         Some(match (shape(&a.form), shape(&b.form)) {
             (Some(shape), _) if b.form.is_list() => {
-                let name = format!("{}[...]", self.quote(a.span));
+                let name = format!("an element of `{}`", self.quote(a.span));
                 let b = self.convert(b, &shape, (&name, a.span))?;
                 (a, b)
             }
@@ -291,7 +291,7 @@ impl Checker<'_> {
             return Some(of_signal.map_or_else(|| a.compared(operator, b), signed));
         }
         if let Some(array) = [&a, &b].into_iter().find(|side| matches!(side.form, Form::Array(_))) {
-            return self.fail(self.wrong_form(array, "one value"));
+            return self.fail(self.wrong_form(array, "one value").note("arrays are compared with `forall`"));
         }
         let (a, b) = (self.sealed(a), self.sealed(b));
         let (a, b) = self.settle_lists(a, b)?;

@@ -7,7 +7,7 @@ use super::names::{Meaning, Named, State, Summary, Written};
 use super::places::Place;
 use super::shapes::{is_type, plain_name};
 use super::sharing::draws;
-use super::values::{Form, Value, both, number};
+use super::values::{Form, Value, both, domains, number};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
@@ -154,7 +154,7 @@ impl<'a> Checker<'a> {
             self.access_local(*own, span)?;
         }
         let Meaning::Def(def, _) = meaning else { return self.call_template(id, instance, arguments, span) };
-        let domains = super::values::domains(&self.model.defs[def].parameters[usize::from(instance.is_some())..]);
+        let domains = domains(&self.model.defs[def].parameters[usize::from(instance.is_some())..]);
         self.match_arguments(id, domains.len(), arguments.len(), span)?;
         let arguments = self.operands(instance, arguments, &domains)?;
         Some(Expr { kind: ExprKind::Call(def, arguments), ty: self.model.defs[def].body.ty, span }.into())
@@ -167,6 +167,10 @@ impl<'a> Checker<'a> {
     /// In the scope of the use.
     pub(super) fn argument(&mut self, role: Role, written: &'a syntax::Expr) -> Option<Argument> {
         Some(match role {
+            Role::Sort if self.is_count(written) => {
+                let error = Diagnostic::error("E0307", "expected a sort, found a number").at(written.span, "");
+                return self.fail(error.help("write `proc`, or declare one, as in `sort Bank = 4;`"));
+            }
             Role::Sort | Role::Type => Argument::Type(self.named_shape(written)?, written.span),
             Role::Constant => {
                 let formula = self.constant_expr(written)?;
@@ -175,6 +179,12 @@ impl<'a> Checker<'a> {
             }
             _ => Argument::Value(self.value(written)?),
         })
+    }
+
+    fn is_count(&self, written: &syntax::Expr) -> bool {
+        let declared = plain_name(written).and_then(|name| self.find(&name.text));
+        matches!(written.kind, syntax::ExprKind::Number(_))
+            || declared.is_some_and(|id| self.declaration(id).role == Role::Constant)
     }
 
     fn call_template(
@@ -304,11 +314,18 @@ impl<'a> Checker<'a> {
         let Argument::Value(value) = argument else {
             return Some(Value::new(self.blank(&shape, name.span), name.span).over(axes));
         };
-        let errors = self.errors.len();
+        let (errors, text) = (self.errors.len(), self.quote(value.span));
+        let remedy = match (&value.form, &axes[..]) {
+            (Form::Array(array), [(_, axis)]) if array.declaration.is_some() && domains(&array.axes) == [*axis] => {
+                Some(format!("compute each element, as in `[x in {}: ... {text}[x] ...]`", self.show_domain(*axis)))
+            }
+            _ => None,
+        };
         let element =
             self.element_over(value, &axes).and_then(|element| self.convert(element, &shape, (&name.text, name.span)));
         if let Some(error) = self.errors.get_mut(errors) {
-            *error = error.clone().also(name.span, "for this parameter");
+            *error =
+                remedy.into_iter().fold(error.clone(), Diagnostic::help_instead).also(name.span, "for this parameter");
         }
         Some(element?.over(axes))
     }
@@ -401,7 +418,7 @@ impl<'a> Checker<'a> {
     fn check_of_all(&mut self, element: &Value, axes: &[(LocalId, Domain)]) -> Option<Expr> {
         let own = if let Form::Scalar(expr) = &element.form { self.forced(expr) } else { None };
         let mut check = both(element.check.clone(), own)?;
-        let over = self.index_locals(&super::values::domains(axes), element.span);
+        let over = self.index_locals(&domains(axes), element.span);
         for (&(old, _), &(new, _)) in axes.iter().zip(&over) {
             self.substitute(&mut check, old, &self.model.read_local(new));
         }

@@ -137,7 +137,7 @@ pub(super) fn analyse_unfolded(source: &Arc<Source>, defines: &[Define], overlay
     let mut diagnostics = if valid { checker.unused() } else { std::mem::take(&mut checker.errors) };
     diagnostics.sort_by_key(Diagnostic::span);
     diagnostics.truncate(MAX_ERRORS);
-    let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.in_sources(&sources)).collect();
+    let diagnostics = diagnostics.into_iter().map(|diagnostic| texts.traced(diagnostic).in_sources(&sources)).collect();
     let (model, index) = ((valid && !file.is_library).then_some(model), checker.finish_index());
     let Unit { file, imports, .. } = texts.units.swap_remove(0);
     Analysis {

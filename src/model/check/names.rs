@@ -423,6 +423,10 @@ impl<'a> Checker<'a> {
         if let Some(error) = self.missing_import(text, &error) {
             return error;
         }
+        if let Some(variable) = self.load_variable_named(text) {
+            let help = "nothing outside a load reads its variables; make it an input that the load drives";
+            return error.also(variable, "a variable of a load").help(help);
+        }
         if BuiltIn::named(text).is_some() && text != "int" {
             return error.help(format!("`{text}` is a function: write `{text}(...)`"));
         }
@@ -448,4 +452,11 @@ pub fn suggest<'a>(error: Diagnostic, name: &Name, candidates: impl IntoIterator
         Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(name.span, meant),
         None => error,
     }
+}
+
+/// Helps with the names that would fit, if there are some and not too many.
+pub fn among<'a>(error: Diagnostic, title: &str, names: impl Iterator<Item = &'a str>) -> Diagnostic {
+    let mut names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    names.sort();
+    if (1..=12).contains(&names.len()) { error.help(format!("{title} {}", names.join(", "))) } else { error }
 }

@@ -186,7 +186,9 @@ impl Checker<'_> {
         for &(access, origin) in &reads.0 {
             self.record(access, origin);
             if let Some(error) = self.refusal(access, span) {
-                return self.fail(error.also(origin, "the `def` reads this"));
+                let is_argument = self.scope.uses.iter().any(|used| used.holds(origin));
+                let label = if is_argument { "the argument reads this" } else { "the `def` reads this" };
+                return self.fail(error.also(origin, label));
             }
         }
         Some(())

@@ -13,7 +13,7 @@ use crate::model::{
     check_deadline, check_quantile, history,
 };
 use crate::number::Rational;
-use crate::syntax::{self, ItemKind, Name, StatementKind};
+use crate::syntax::{self, ItemKind, Name, Operator, StatementKind};
 
 pub fn load_names<'a>(file: &'a syntax::File) -> Vec<&'a Name> {
     let name = |item: &'a syntax::Item| if let ItemKind::Load(load) = &item.kind { Some(&load.name) } else { None };
@@ -66,6 +66,20 @@ impl<'a> Checker<'a> {
         let span = value.span;
         let [one, zero] = [1, 0].map(|number| Box::new(Expr::literal(Type::Number, number, span)));
         Some(Expr { kind: ExprKind::If(Box::new(value), one, zero), ty: Type::Number, span })
+    }
+
+    /// The condition that ends a quantity. A comparison there may have been meant as a bound on the whole.
+    fn goal(&mut self, written: &'a syntax::Expr) -> Option<Expr> {
+        let (errors, goal) = (self.errors.len(), self.condition(written));
+        if let syntax::ExprKind::Binary(operator @ (Operator::AtMost | Operator::AtLeast), left, _) = &written.kind
+            && let Some(error) = self.errors.get_mut(errors)
+            && error.span() == Some(left.span)
+            && error.fix.as_ref().is_some_and(|fix| fix.replacement.starts_with("int("))
+        {
+            let word = if *operator == Operator::AtMost { "most" } else { "least" };
+            *error = error.clone().help_instead(format!("a bound on the measure is written `at {word}`"));
+        }
+        goal
     }
 
     fn deadline(&mut self, steps: Option<&'a syntax::Expr>) -> Option<Option<u64>> {
@@ -133,7 +147,7 @@ impl<'a> Checker<'a> {
     fn quantity(&mut self, quantity: &'a syntax::Quantity) -> Option<Quantity> {
         Some(match quantity {
             syntax::Quantity::Chance { goal, within } => {
-                let goal = self.condition(goal);
+                let goal = self.goal(goal);
                 let within = self.parameter(within.as_ref(), "the number after `within`", check_deadline);
                 Quantity::Chance { goal: goal?, within: within? }
             }
@@ -142,7 +156,7 @@ impl<'a> Checker<'a> {
                 Quantity::ChanceBefore { goal: goal?, rival: rival? }
             }
             syntax::Quantity::Total { amount, until } => {
-                let (amount, until) = (self.amount(amount), self.condition(until));
+                let (amount, until) = (self.amount(amount), self.goal(until));
                 Quantity::Total { amount: amount?, until: until? }
             }
             syntax::Quantity::Average(amount) => Quantity::Average(self.amount(amount)?),
@@ -152,7 +166,7 @@ impl<'a> Checker<'a> {
             }
             syntax::Quantity::Delay { quantile, from, until } => {
                 let quantile = self.parameter(quantile.as_ref(), "the number after `quantile`", check_quantile);
-                let [from, until] = [from, until].map(|part| self.condition(part));
+                let (from, until) = (self.condition(from), self.goal(until));
                 Quantity::Delay { quantile: quantile?, from: from?, until: until? }
             }
         })
@@ -216,6 +230,17 @@ impl<'a> Checker<'a> {
         }
         let part = |(id, initial): (usize, _)| LoadVariable { id, variable: self.model.variables[id].clone(), initial };
         Some(fills.into_iter().map(part).collect())
+    }
+
+    pub(super) fn load_variable_named(&self, name: &str) -> Option<Span> {
+        let blocks = self.file.items.iter().filter_map(|item| match &item.kind {
+            ItemKind::Load(load) => Some(&load.body.statements),
+            _ => None,
+        });
+        blocks.flatten().find_map(|statement| match &statement.kind {
+            StatementKind::Var(variable) if variable.0.name.text == name => Some(variable.0.name.span),
+            _ => None,
+        })
     }
 
     /// Whether this is in a load, and the name is not one that the load declares.

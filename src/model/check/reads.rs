@@ -1,12 +1,12 @@
 //! Uses of declared names: `x`, `x[i]` and `c[p].x`.
 
-use super::names::{Meaning, Named, Owner, suggest};
+use super::names::{Meaning, Named, Owner, among, suggest};
 use super::places::{Access, Place};
 use super::sharing::mentions;
 use super::values::{Form, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::{DeclarationId, Role};
+use crate::model::index::{Declaration, DeclarationId, Role};
 use crate::model::{Domain, Expr, ExprKind, PROC, ProcessId, Type};
 use crate::syntax::{self, Indexed};
 
@@ -78,8 +78,12 @@ impl<'a> Checker<'a> {
                 return None;
             }
             let error = Diagnostic::error("E0201", format!("`{}` has no member `{}`", process.name.text, name.text));
-            let members = self.names_of(Owner::Process(parent)).filter(|other| *other != name.text);
-            return self.fail(suggest(error.at(name.span, "not declared"), name, members));
+            let members = || self.names_of(Owner::Process(parent)).filter(|other| *other != name.text);
+            let is_result =
+                |member: &&str| self.declaration(self.names[&(Owner::Process(parent), *member)]).role == Role::Def;
+            let results = members().filter(is_result).filter(|_| self.instances.contains_key(&parent));
+            let error = among(error.at(name.span, "not declared"), "its results are", results);
+            return self.fail(suggest(error, name, members()));
         };
         self.index.references.push((name.span, id));
         self.read_declared(id, instance, member, span)
@@ -235,8 +239,16 @@ impl<'a> Checker<'a> {
         let error = Diagnostic::error("E0303", format!("`{name}` takes {}", counted(axes.len(), "index", "indices")))
             .at(span, format!("it has {found} here"))
             .also(self.declaration(id).span, format!("declared as `{name}{}`", self.show_axes(axes)));
+        let Declaration { role, detail, .. } = self.declaration(id);
+        let carries_value = matches!(role, Role::Input | Role::Output) && detail.contains(": ");
         match (axes, given) {
             ([Domain::Proc(PROC)], 0) => error.help(format!("name one process, as in `{name}[p]`")),
+            _ if given == axes.len() + 1 && carries_value => error.help(format!(
+                "it carries a value, which is compared: `{name}{} == ...`",
+                if given > 1 { "[...]" } else { "" }
+            )),
+            ([.., last], 1..) if given < axes.len() => error
+                .help(format!("for a part of it, make an array: `[x in {}: {name}[..., x]]`", self.show_domain(*last))),
             ([], _) if self.own_instance(id, span).is_some() => {
                 let process = self.declaration(id).parent.map_or("", |process| &self.declaration(process).name);
                 error.help(format!("`{name}` is this instance's own; another's is `{process}[p].{name}`"))

@@ -6,9 +6,9 @@ use super::items::brief;
 use super::names::{Meaning, State};
 use super::{Checker, MAX_BOUND, MAX_PARTS, MAX_QUEUE, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::{DeclarationId, Role};
+use crate::model::index::{Declaration, DeclarationId, Role};
 use crate::model::{Domain, Expr, PROC, Record, RecordField, Shape, SortId};
-use crate::syntax::{self, DomainKind, ExprKind, Name};
+use crate::syntax::{self, DomainKind, ExprKind, Name, Operator};
 
 pub fn is_type(role: Role) -> bool {
     matches!(role, Role::Sort | Role::Enum | Role::Type | Role::Record)
@@ -121,20 +121,25 @@ impl<'a> Checker<'a> {
     /// A type that was read as an expression, as a name and an argument are.
     pub(super) fn named_shape(&mut self, written: &'a syntax::Expr) -> Option<Shape> {
         let (size, help) = (self.quote(written.span), "write `queue(4) of proc`, with the type of its elements");
+        let range = format!("write `proc` for the processes, or a range with both ends, such as `1..{size}`");
         let help = match &written.kind {
             ExprKind::Missing => return None,
             ExprKind::Type(domain) => return self.shape(domain),
             ExprKind::Call(name, _) if name.text == "queue" => help.to_owned(),
             ExprKind::Read(read) if read.name.text == "queue" && self.find("queue").is_none() => help.to_owned(),
-            _ => {
-                if let Some(name) = plain_name(written) {
-                    let id = self.lookup(name)?;
-                    if is_type(self.declaration(id).role) {
-                        return self.declared_shape(id, written.span);
-                    }
+            ExprKind::Binary(Operator::Or, ..) => "named values are an enum: `enum Phase { idle, busy }`".to_owned(),
+            ExprKind::Read(read) => {
+                let id = self.lookup(&read.name)?;
+                let Declaration { role, detail, .. } = self.declaration(id);
+                match (is_type(*role), read.indices.is_empty()) {
+                    (true, true) => return self.declared_shape(id, written.span),
+                    (true, false) => "an array's axes follow its name, as in `busy[proc]: bool`".to_owned(),
+                    (false, true) if detail.starts_with('[') => "go through an array by its axis".to_owned(),
+                    _ if detail.contains(": queue(") => format!("a queue has the positions `0..len({size}) - 1`"),
+                    _ => range,
                 }
-                format!("write `proc` for the processes, or a range with both ends, such as `1..{size}`")
             }
+            _ => range,
         };
         let error = Diagnostic::error("E0307", "expected `proc`, `bool`, a range or the name of a type");
         self.fail(error.at(written.span, "this is none of them").help(help))

@@ -8,7 +8,7 @@ use super::storage::for_each;
 use super::values::{Axes, Form, Value, number, truth};
 use super::{Checker, MAX_SIGNAL_VALUES};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::{DeclarationId, Role};
+use crate::model::index::{Declaration, DeclarationId, Role};
 use crate::model::{
     Aggregate, Binders, Carries, Compare, DefId, Domain, Expr, ExprKind, Fill, LocalId, Logic, Process, Schedule,
     Shape, Signal, SignalId, Statement, Type,
@@ -257,6 +257,32 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The error of an `emit` that gives the signal's value as an index, or its last index as a value.
+    fn value_for_index(
+        &self,
+        id: DeclarationId,
+        target: &Indexed,
+        value: Option<&syntax::Expr>,
+        (axes, has_value): (usize, bool),
+    ) -> Option<Diagnostic> {
+        let parts: Vec<&str> = target.indices.iter().chain(value).map(|part| self.quote(part.span)).collect();
+        if parts.len() != axes + usize::from(has_value) || value.is_some() == has_value {
+            return None;
+        }
+        let Declaration { name, span, detail, .. } = self.declaration(id);
+        let indices = if axes == 0 { String::new() } else { format!("[{}]", parts[..axes].join(", ")) };
+        let (what, rest) = match parts.get(axes) {
+            Some(value) => ("needs a value", format!(" = {value}")),
+            None => ("carries no value", String::new()),
+        };
+        let error = Diagnostic::error("E0205", format!("`{name}` {what}")).at(target.span, "");
+        Some(
+            error
+                .also(*span, format!("declared as `{name}{detail}`"))
+                .help(format!("write `emit {name}{indices}{rest};`")),
+        )
+    }
+
     pub(super) fn emit(
         &mut self,
         (id, port): (DeclarationId, Port),
@@ -265,6 +291,9 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Vec<Statement>> {
         let (Port::Input(signal) | Port::Output(signal), (axes, values)) = (port, self.signal_axes(port));
+        if let Some(error) = self.value_for_index(id, target, value, (axes.len(), values.is_some())) {
+            return self.fail(error);
+        }
         let (indices, declared) = (self.indices(id, None, target, &axes), self.declaration(id).span);
         let (name, text) = (&target.name.text, self.quote(target.span));
         let (values, value) = match (values, value) {

@@ -33,7 +33,11 @@ impl<'a> Checker<'a> {
         match &statement.kind {
             StatementKind::Assign(target, _) if self.is_foreign_to_load(&target.name) => {
                 let error = Diagnostic::error("E0205", "a load assigns only its own variables");
-                self.fail(error.at(span, "not allowed here").help("declare one with `var`, at the start of its block"))
+                let is_input = self.find(&target.name.text).is_some_and(|id| self.declaration(id).role == Role::Input);
+                self.fail(error.at(span, "not allowed here").help(match is_input {
+                    true => format!("it sets an input with `emit {}`", self.quote(target.span)),
+                    false => "declare one with `var`, at the start of its block".to_owned(),
+                }))
             }
             StatementKind::Var(variable) => {
                 self.declare_in_scope(&variable.0.name, Role::Variable);

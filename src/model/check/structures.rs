@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
             .help(format!("positions count from 0; test it first, as in `{} < len({name})`", self.quote(span)));
         let is_in_use = self.copy(&position).compared(Compare::Less, self.copy(&queue.length));
         let positions = Shape::Scalar(queue.positions(), None);
-        let position = self.narrowed(position, &positions, (&format!("a position in {name}"), span));
+        let position = self.narrowed(position, &positions, (&format!("a position in `{name}`"), span));
         let check = both(Some(self.require(is_in_use, error, None)), self.forced(&position));
         Some(Value { check, form: self.element_at(queue, &position), span })
     }
@@ -129,7 +129,7 @@ impl<'a> Checker<'a> {
 
     fn push(&mut self, queue: Queue, added: Value, written: Span, span: Span) -> Option<Value> {
         let name = self.quote(written);
-        let added = self.convert_part(added, &queue.shape, (&format!("{name}[...]"), written))?;
+        let added = self.convert_part(added, &queue.shape, (&format!("an element of `{name}`"), written))?;
         let (length, size) = (self.pin(queue.length.clone()), queue.size);
         let error = Diagnostic::error("E0420", "the queue is full")
             .at(span, format!("`{name}` already has {}", crate::diagnostic::counted(size as usize, "element")))

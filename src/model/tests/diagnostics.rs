@@ -4,12 +4,13 @@ use super::PRELUDE;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::model::{analyse, compile};
 
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
     ("syntax", include_str!("cases/syntax.txt")),
     ("names", include_str!("cases/names.txt")),
     ("types", include_str!("cases/types.txt")),
     ("protocols", include_str!("cases/protocols.txt")),
     ("structures", include_str!("cases/structures.txt")),
+    ("newcomers", include_str!("cases/newcomers.txt")),
 ];
 
 fn cases(file: &str) -> Vec<(&str, String)> {

@@ -45,7 +45,7 @@ impl Writer<'_> {
             ExprKind::Comprehension(binders, element) => self.aggregate(binders, Some(element)),
             ExprKind::Record(_, fields) => {
                 self.token();
-                self.operands(fields, |writer, (_, value)| {
+                self.stacked(false, fields, |writer, (_, value)| {
                     writer.token();
                     writer.keyword();
                     writer.expr(value);
@@ -105,10 +105,12 @@ impl Writer<'_> {
         if self.peek() == "if" { self.choice(otherwise) } else { self.bracketed(true, |writer| writer.expr(otherwise)) }
     }
 
-    /// As many on a line as fit, since a table can be long.
+    /// Rows get a line each. Of other entries a line takes as many as fit, since a table can be long.
     fn entries(&mut self, entries: &[Expr]) {
-        self.token();
-        self.indented(CONTINUATION, |writer| {
+        if entries.iter().all(|entry| matches!(entry.kind, ExprKind::List(_) | ExprKind::Record(..))) {
+            return self.stacked(false, entries, Self::expr);
+        }
+        let fill = |writer: &mut Self| {
             for (index, entry) in entries.iter().enumerate() {
                 if index > 0 {
                     writer.token();
@@ -117,12 +119,26 @@ impl Writer<'_> {
                     if index > 0 {
                         writer.gap();
                     }
+                    writer.leading_comments();
                     writer.expr(entry);
                 });
             }
             writer.list(&[], Self::expr);
-        });
-        self.token();
+        };
+        self.group(|writer| writer.bracketed(false, fill));
+    }
+
+    /// A list in brackets: on one line, or else with a line for each entry.
+    pub(super) fn stacked<T>(&mut self, space: bool, entries: &[T], mut write: impl FnMut(&mut Self, &T)) {
+        if entries.is_empty() {
+            return self.operands(entries, write);
+        }
+        // A comment above an entry is no reason to break the entry itself.
+        let entry = |writer: &mut Self, entry: &T| {
+            writer.leading_comments();
+            write(writer, entry);
+        };
+        self.group(|writer| writer.bracketed(space, |writer| writer.list(entries, entry)));
     }
 
     fn lets(&mut self, lets: &[(Array, Expr)], result: &Expr) {

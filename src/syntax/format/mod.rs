@@ -71,12 +71,11 @@ impl Writer<'_> {
         match &item.kind {
             ItemKind::Enum(_, members) => {
                 self.keyword();
-                return self
-                    .group(|writer| writer.bracketed(true, |writer| writer.list(members, |writer, _| writer.token())));
+                return self.stacked(true, members, |writer, _| writer.token());
             }
             ItemKind::Record(_, fields) => {
                 self.keyword();
-                return self.group(|writer| writer.bracketed(true, |writer| writer.list(fields, Self::binder)));
+                return self.stacked(true, fields, Self::binder);
             }
             ItemKind::Process { own, body, .. } => {
                 self.process_name(own.as_ref());
@@ -84,14 +83,14 @@ impl Writer<'_> {
             }
             ItemKind::Component { parameters, body, .. } => {
                 self.token();
-                self.operands(parameters, Self::parameter);
+                self.stacked(false, parameters, Self::parameter);
                 return self.body(body);
             }
             ItemKind::Instance { own, arguments, .. } => {
                 self.process_name(own.as_ref());
                 self.infix();
                 self.token();
-                self.operands(arguments, Self::expr);
+                self.stacked(false, arguments, Self::expr);
             }
             ItemKind::Type(_, domain) => {
                 self.token();

@@ -55,6 +55,8 @@ measure tail:quantile 0.99 of delay stall until per;measure ratio:average of per
 measure soon:chance held!=none within 3;measure first:chance held==Out(1)before held==Out(2);
 measure a_name_long_enough_to_break_the_line for i in proc, o in Out under light: total count(p in proc: req[p]) until held == o at most 20;";
 
+const FORMS: &str = include_str!("../../../tests/models/forms.ptx");
+
 fn formatted(text: &str) -> String {
     format(&Source::new("", text)).unwrap_or_else(|errors| panic!("{}", errors[0].render(false)))
 }
@@ -87,10 +89,10 @@ fn respaced(text: &str, rng: &mut Rng, rarity: usize, fillers: &[&str]) -> Strin
 
 fn samples(rng: &mut Rng) -> Vec<String> {
     (0..150)
-        .map(|round| match [MODEL, AUTOMATON, PROTOCOL].get(round % 6) {
+        .map(|round| match [MODEL, AUTOMATON, PROTOCOL, FORMS].get(round % 7) {
             Some(&text) => text.to_owned(),
-            None if round % 2 == 0 => random_model(rng),
-            None if round % 6 == 3 => random_structured(rng),
+            None if round % 7 == 4 => random_model(rng),
+            None if round % 7 == 5 => random_structured(rng),
             None => random_protocol(rng),
         })
         .collect()

@@ -1,4 +1,4 @@
-//! A client of the protocol with one open file.
+//! A client of the protocol with one file at hand.
 
 use std::io::BufReader;
 use std::process::{Child, Stdio};
@@ -17,12 +17,21 @@ pub struct Editor {
     messages: Receiver<Message>,
     /// Diagnostics that came while a response was awaited.
     pub reports: Vec<Value>,
+    /// The methods that the server has asked for.
+    pub wishes: Vec<String>,
+    pub uri: String,
     pub text: String,
     pub version: i32,
 }
 
 impl Editor {
     pub fn open(text: &str) -> Editor {
+        let mut editor = Editor::start(json!({ "capabilities": {} }));
+        editor.show(URI, text);
+        editor
+    }
+
+    pub fn start(parameters: Value) -> Editor {
         let mut server = command();
         server.arg("lsp").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -30,13 +39,18 @@ impl Editor {
         std::thread::spawn(move || {
             std::iter::from_fn(|| Message::read(&mut output).unwrap()).all(|message| sender.send(message).is_ok())
         });
-        let mut editor = Editor { server, messages, reports: Vec::new(), text: text.to_owned(), version: 1 };
-        let answer = editor.request("initialize", json!({ "capabilities": {} })).unwrap();
-        assert_eq!(answer["serverInfo"]["name"], "ptxc");
+        let (uri, text) = Default::default();
+        let mut editor = Editor { server, messages, reports: Vec::new(), wishes: Vec::new(), uri, text, version: 0 };
+        assert_eq!(editor.request("initialize", parameters).unwrap()["serverInfo"]["name"], "ptxc");
         editor.notify("initialized", json!({}));
-        let document = json!({ "uri": URI, "languageId": "ptxc", "version": 1, "text": text });
-        editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
         editor
+    }
+
+    /// Opens a file, which becomes the one at hand.
+    pub fn show(&mut self, uri: &str, text: &str) {
+        (self.uri, self.text, self.version) = (uri.to_owned(), text.to_owned(), self.version + 1);
+        let document = json!({ "uri": uri, "languageId": "ptxc", "version": self.version, "text": text });
+        self.notify("textDocument/didOpen", json!({ "textDocument": document }));
     }
 
     fn send(&mut self, message: impl Into<Message>) {
@@ -52,7 +66,7 @@ impl Editor {
         match self.messages.recv_timeout(Duration::from_secs(60)).expect("the server answers") {
             Message::Response(response) => return Some(response.response_result.map_err(|error| error.message)),
             Message::Notification(report) => self.reports.push(report.params),
-            Message::Request(request) => panic!("{request:?}"),
+            Message::Request(request) => self.wishes.push(request.method),
         }
         None
     }
@@ -80,7 +94,7 @@ impl Editor {
 
     pub fn change(&mut self, text: &str) {
         (self.text, self.version) = (text.to_owned(), self.version + 1);
-        let document = json!({ "uri": URI, "version": self.version });
+        let document = json!({ "uri": self.uri, "version": self.version });
         self.notify(
             "textDocument/didChange",
             json!({ "textDocument": document, "contentChanges": [{ "text": text }] }),
@@ -88,7 +102,7 @@ impl Editor {
     }
 
     pub fn save(&mut self) {
-        self.notify("textDocument/didSave", json!({ "textDocument": { "uri": URI } }));
+        self.notify("textDocument/didSave", json!({ "textDocument": { "uri": self.uri } }));
     }
 
     fn position(&self, offset: usize) -> Value {
@@ -108,7 +122,7 @@ impl Editor {
     /// Asks at the `^` in `place`, which is otherwise a piece of the text.
     pub fn try_ask(&mut self, method: &str, place: &str, mut params: Value) -> Result<Value, String> {
         let position = self.position(self.text.find(&place.replace('^', "")).expect(place) + place.find('^').unwrap());
-        params["textDocument"] = json!({ "uri": URI });
+        params["textDocument"] = json!({ "uri": self.uri });
         params["range"] = json!({ "start": position, "end": position });
         params["position"] = position;
         self.request(&format!("textDocument/{method}"), params)
@@ -135,7 +149,7 @@ impl Editor {
     }
 
     pub fn rename(&mut self, place: &str, name: &str) -> Result<String, String> {
-        self.try_ask("rename", place, json!({ "newName": name })).map(|edit| self.edited(&edit["changes"][URI]))
+        self.try_ask("rename", place, json!({ "newName": name })).map(|edit| self.edited(&edit["changes"][&self.uri]))
     }
 
     /// What is offered after `old` in `text` is replaced by `new`, which holds the `^`.

@@ -37,6 +37,11 @@
   (#any-of? @function.builtin
     "abs" "argmax" "argmin" "count" "deadlocked" "dist" "exists" "flip" "floor" "forall" "head" "id" "int" "len"
     "max" "min" "moves" "next" "past" "pow" "prev" "push" "shuffle" "sum" "tail" "uniform" "weighted"))
+(queue (call function: (identifier) @type.builtin))
+(parameter (type_name) @type.builtin (#any-of? @type.builtin "sort" "type"))
+(process (call function: (identifier) @type))
+(field name: (identifier) @property)
+(field_value name: (identifier) @property)
 
 [
   "always" "any" "assume" "at" "automaton" "average" "before" "chance" "const" "def" "drives" "else" "emit" "enum"

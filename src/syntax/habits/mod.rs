@@ -1,5 +1,8 @@
 //! Syntax errors with a known cause: mostly what people bring from PRISM, Verilog, C and Python.
 
+mod questions;
+mod structure;
+
 use std::ops::Range;
 
 use super::explain::Site;
@@ -20,6 +23,8 @@ pub struct Habit {
     /// Whether to report it even if a missing token would explain the error as well.
     pub sure: bool,
 }
+
+type Recogniser = fn(&Site) -> Option<Habit>;
 
 /// What was written, what this language writes where the grammar allows it, and what that is.
 const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
@@ -46,7 +51,7 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["formula", "fn", "function", "wire", "assign"], "def", "a named expression"),
     (&["parameter", "localparam"], "const", "a constant"),
     (&["global", "reg", "logic"], "var", "a variable"),
-    (&["var"], "let", "a name inside a block"),
+    (&["var", "const", "def"], "let", "a name inside a block"),
     (&["assert", "invariant", "ltl"], "property", "a claim"),
     (&["scalarset"], "sort", "a set of interchangeable values"),
     (&["typedef", "alias"], "type", "another name for a type"),
@@ -55,19 +60,30 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["class", "template", "entity", "generic"], "component", "a process with parameters"),
     (&["package", "namespace"], "library", "a file of parts"),
     (&["strongly"], "strong", "strong fairness"),
+    (&["mean", "avg", "expected", "rate"], "average", "a long-run mean"),
+    (&["probability", "prob"], "chance", "a probability"),
+    (&["latency", "wait", "waiting"], "delay", "the length of a wait"),
+    (&["percentile"], "quantile", "a percentile, as a fraction,"),
+    (&["to", "leadsto", "before"], "until", "the end of a `delay` or a `total`"),
     (&["begin"], "{", "the start of a block"),
     (&["endmodule"], "}", "the end of a process"),
 ];
 
 pub fn recognise(site: &Site) -> Option<Habit> {
     site.token(0)?;
-    let recognisers =
-        [structure, assignment, misplaced, reserved_word, declaration, rule, translation, expression, stray, misspelt];
-    recognisers.iter().find_map(|recogniser| recogniser(site))
+    let special = structure::RECOGNISERS.iter().chain(questions::RECOGNISERS);
+    let general = [assignment, misplaced, reserved_word, declaration, rule, translation, expression, stray, misspelt];
+    special.chain(&general).find_map(|recogniser| recogniser(site))
 }
 
 fn advice(site: &Site, message: impl Into<String>, help: impl Into<String>) -> Habit {
     Habit { error: Diagnostic::error("E0105", message).at(site.span(), "").help(help), edit: None, sure: true }
+}
+
+/// Blames the token before the one that does not fit, which was read as a name.
+fn about_last(site: &Site, message: impl Into<String>, help: impl Into<String>) -> Option<Habit> {
+    let error = Diagnostic::error("E0105", message).at(site.token(-1)?.span, "").help(help);
+    Some(Habit { error, edit: None, sure: true })
 }
 
 impl Habit {
@@ -85,40 +101,6 @@ impl Habit {
     fn unless_a_token_is_missing(self) -> Habit {
         Habit { sure: false, ..self }
     }
-}
-
-/// Values with structure, imports and temporal operators, as other languages write them.
-fn structure(site: &Site) -> Option<Habit> {
-    let after_operand = site.expects("&&");
-    Some(match (site.word(-1), site.word(0)) {
-        ("eventually", _) if after_operand && site.construct() == Some("property") => {
-            let error = Diagnostic::error("E0105", "there is no `eventually`").at(site.token(-1)?.span, "");
-            let help = "`true leadsto P` says that P comes again and again, and `Q leadsto P` that it follows each Q";
-            Habit { error: error.help(help), edit: None, sure: true }
-        }
-        (_, "#" | "`") if site.word(1) == "include" && site.expects("import") => {
-            let mut habit = advice(site, "a library is read with `import`", "write `import \"parts.ptx\";`");
-            if site.token(2).is_some_and(|file| file.kind == Kind::String) {
-                habit = habit.reading(site, 0, 3, &[Kind::Skipped]);
-            }
-            habit
-        }
-        (_, "." | ":" | "/") if site.word(-2) == "import" => advice(
-            site,
-            "an `import` names a whole library",
-            "write `import arbiters;`, or a file in quotes: `import \"parts.ptx\";`",
-        ),
-        (name @ ("len" | "head" | "tail" | "push"), "(") if site.word(-2) == "." => {
-            let call = if name == "push" { "q' = push(q, x);".to_owned() } else { format!("{name}(q)") };
-            advice(site, "a queue has functions, and no methods", format!("write `{call}`"))
-        }
-        (name, "{")
-            if after_operand && site.word(2) == ":" && site.token(-1)?.is_name() && site.token(1)?.is_name() =>
-        {
-            advice(site, "a record is built with parentheses", format!("write `{name}({}: ...)`", site.word(1)))
-        }
-        _ => return None,
-    })
 }
 
 fn assignment(site: &Site) -> Option<Habit> {
@@ -143,8 +125,7 @@ fn assignment(site: &Site) -> Option<Habit> {
         (_, ".") if site.expects("'") => advice(
             site,
             "a variable is assigned by its plain name",
-            "a record is assigned whole, as in `job' = Job(who: job.who, size: 1);`, a queue as in `q' = push(q, x);`, \
-             and a variable that processes share is declared at the top level",
+            "only its own process assigns it; a variable that processes share is declared at the top level",
         ),
         (_, ";") if site.expects("'") => {
             advice(site, "this statement does nothing", format!("write `emit {0};` or `{0}' = ...;`", target()))
@@ -182,6 +163,12 @@ fn misplaced(site: &Site) -> Option<Habit> {
             advice(site, format!("`{word}` stands at the top level"), "move it out of the process")
                 .unless_a_token_is_missing()
         }
+        "process" if in_process => advice(
+            site,
+            "a process stands at the top level",
+            "declare both there, and let one read the other's `def`s, or take them as arguments",
+        )
+        .unless_a_token_is_missing(),
         ";" => advice(site, "this `;` ends nothing", "remove it; no `;` follows a `}` that closes a block")
             .reading(site, 0, 1, &[])
             .fix(site.span(), ""),
@@ -318,6 +305,16 @@ fn expression(site: &Site) -> Option<Habit> {
         _ if site.word(-1) == "?" && site.is_in_argument() => {
             advice(site, "there is no `? :`", "write `if condition { a } else { b }`")
         }
+        _ if site.word(-1) == "proc" && site.expected == ["("] => about_last(
+            site,
+            "`proc` is a type, not a value",
+            "a whole array goes by its name alone, and one process by a bound name or as `proc(1)`",
+        )?,
+        _ if after_operand && matches!(site.word(-1), "match" | "switch" | "case") => about_last(
+            site,
+            format!("there is no `{}`", site.word(-1)),
+            "write `if x == a { ... } else if x == b { ... } else { ... }`",
+        )?,
         "?" if after_operand => advice(site, "there is no `? :`", "write `if condition { a } else { b }`"),
         "^" | "**" if after_operand => {
             advice(site, format!("there is no `{}`", site.word(0)), "write `pow(a, n)`, or `a != b` for exclusive or")
@@ -327,6 +324,11 @@ fn expression(site: &Site) -> Option<Habit> {
             advice(site, "indices share one pair of brackets", "write `a[i, j]`")
                 .reading(site, -1, 2, &[Kind::Fixed(",")])
                 .fix(site.token(-1)?.span.to(site.span()), ", ")
+        }
+        "(" if after_operand && site.word(-2) == "." && site.word(1) == ")" => {
+            advice(site, "a member is read without parentheses", "remove `()`")
+                .reading(site, 0, 2, &[])
+                .fix(site.span().to(site.token(1)?.span), "")
         }
         "(" if after_operand && site.word(-2) == "." => advice(
             site,
