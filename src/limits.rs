@@ -255,6 +255,12 @@ impl Limits {
         self.progress.steps.store(0, Relaxed);
     }
 
+    /// Before a new question, to which the counts of the last one do not belong.
+    pub fn forget_work(&self) {
+        let Progress { states, rounds, simulated, .. } = &*self.progress;
+        [states, rounds, simulated].into_iter().for_each(|count| count.store(0, Relaxed));
+    }
+
     pub fn count_round(&self) {
         self.progress.rounds.fetch_add(1, Relaxed);
     }

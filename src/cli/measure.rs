@@ -111,6 +111,9 @@ impl Printer<'_> {
     }
 
     fn values(&self) -> String {
+        if !self.rows.iter().any(|Row { outcome, .. }| outcome.has_figure()) {
+            return String::new();
+        }
         let (has_binders, has_range) = (self.rows.iter().any(|row| !row.bindings.is_empty()), self.has_range());
         let heading = &["", "least", "most"][usize::from(!has_binders)..];
         let mut rows = Vec::from_iter(has_range.then(|| headings(heading, self.session)));
@@ -233,10 +236,14 @@ fn sweep_row(report: Report) -> sweep::Row {
         Status::Holds if report.measures.iter().any(|it| it.verdict.is_some()) => "holds".to_owned(),
         Status::Holds => String::new(),
     };
-    let reason = report.measures.iter().find_map(|it| it.reason.clone());
+    // That an estimate proves no bound is no reason for a missing figure.
+    let (whole, lacking): (Vec<_>, Vec<_>) =
+        report.measures.iter().partition(|it| !it.results.is_empty() && it.results.iter().all(|it| it.has_figure()));
+    let reason = lacking.iter().chain(&whole).find_map(|it| it.reason.clone());
     sweep::Row {
         figures,
         reason,
+        advice: report.measures.iter().find_map(|it| it.advice.clone()),
         distributions,
         errors: report.errors.clone(),
         ..sweep::Row::new(&report, report.status(), &verdict)
@@ -257,7 +264,11 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
             (&args.model.loading(), &args.model),
             args.plot.html.as_ref(),
             session,
-            |subject, context| measure::answer_each(subject, &question, context, &Interim::default()).map(sweep_row),
+            |subject, context| {
+                let mut report = measure::answer_each(subject, &question, context, &Interim::default())?;
+                report.advise(&subject.command_line("measure", &[]));
+                Ok(sweep_row(report))
+            },
         );
     }
     let subject = args.model.load(session)?;

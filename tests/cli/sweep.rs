@@ -113,3 +113,19 @@ fn a_real_parameter_is_not_swept_as_an_integer() {
     assert_ne!(real, 1);
     assert_eq!([exit("--sweep P=1.0"), exit("--sweep P=1.0..2.0")], [real; 2]);
 }
+
+#[test]
+fn tables_are_swept_and_many_cases_get_a_row_each() {
+    let model = "model m; const W[proc] = [1, 1, 1, 1]; processes 4; output won[proc];
+        process a { otherwise -> { emit won[weighted(p in proc: W[p])]; } }
+        measure share_of_the_bus for i in proc: average won[i];
+        measure wait for i in proc: total 1 until won[i];
+        measure all: average count(p in proc: won[p]) at least 1;";
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html").display().to_string();
+    let run = ptxc_with_input(&["measure", "-", "--sweep", "W=[1,1,1,1],[0,1,2,3]", "--html", &page], model);
+    insta::assert_snapshot!(run.transcript());
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains(">[0,1,2,3]</text>") && page.contains("i = 4: 0.500 at [0,1,2,3]"), "{page}");
+    assert_eq!(page.matches("With W = [0,1,2,3], a value is infinite or not known").count(), 1);
+}

@@ -20,6 +20,8 @@ const SHOWN_DIGITS: i64 = 6;
 const CSV_DIGITS: i64 = 12;
 /// A longer fraction is shown as a decimal.
 const LONGEST_FRACTION: usize = 7;
+/// In a wider table, each case has a row and not a column.
+const WIDEST_TABLE: usize = 120;
 
 pub struct Figure {
     pub quantity: String,
@@ -53,6 +55,8 @@ pub struct Row {
     pub distributions: Vec<(Column, Distribution)>,
     /// Why something is undecided.
     pub reason: Option<String>,
+    /// A command that would estimate it.
+    pub advice: Option<String>,
     pub errors: Vec<Diagnostic>,
     /// Its answer did not take every state, so a run-time error may have gone unseen.
     pub may_hide_errors: bool,
@@ -68,6 +72,7 @@ impl Row {
             figures: Vec::new(),
             distributions: Vec::new(),
             reason: None,
+            advice: None,
             errors: Vec::new(),
             may_hide_errors: false,
         }
@@ -96,6 +101,14 @@ fn plain(value: &str) -> String {
 
 pub fn title(values: &[Define]) -> String {
     Vec::from_iter(values.iter().map(|define| format!("{} = {}", define.name, plain(&define.value)))).join(", ")
+}
+
+/// There is at least one.
+pub fn abridged(points: &[&Point]) -> String {
+    match points {
+        [only] => only.title(),
+        _ => format!("{} and {}", points[0].title(), counted(points.len() - 1, "later point")),
+    }
 }
 
 impl Point {
@@ -130,6 +143,29 @@ fn number(bounds: &Bounds) -> String {
     }
 }
 
+fn cell(figure: Option<&Figure>) -> String {
+    match figure.map(|figure| (&figure.value, &figure.estimate)) {
+        None => "-".to_owned(),
+        Some((None, estimate)) => estimate.as_ref().map_or("?".to_owned(), estimate_text),
+        Some((Some(Value::Infinite), _)) => "infinite".to_owned(),
+        Some((Some(Value::Finite(bounds)), _)) => number(bounds),
+    }
+}
+
+/// The table as it is shown, but for the verdicts.
+pub struct Layout {
+    pub headings: Vec<String>,
+    /// For each point, at least one.
+    pub rows: Vec<Vec<Vec<String>>>,
+}
+
+impl Layout {
+    fn width(&self) -> usize {
+        let lines = || self.rows.iter().flatten().chain([&self.headings]);
+        (0..self.headings.len()).filter_map(|column| lines().map(|line| line[column].chars().count() + 2).max()).sum()
+    }
+}
+
 /// A spreadsheet would run a cell that begins like a formula.
 fn inert(text: String) -> String {
     let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
@@ -157,21 +193,47 @@ impl Table {
         self.points[0].values.iter().map(|define| define.name.clone())
     }
 
-    /// The verdict comes last.
-    pub fn headings(&self) -> Vec<String> {
-        let figures = self.columns.iter().map(Column::heading);
-        self.names().chain(figures).chain(self.has_verdicts.then(|| "verdict".to_owned())).collect()
+    fn by_point(&self) -> Layout {
+        let row = |point: &Point| {
+            let values = point.values.iter().map(|define| plain(&define.value));
+            vec![values.chain(self.columns.iter().map(|column| cell(point.figure(column)))).collect()]
+        };
+        let headings = self.names().chain(self.columns.iter().map(Column::heading)).collect();
+        Layout { headings, rows: self.points.iter().map(row).collect() }
     }
 
-    /// All but the verdict.
-    pub fn cells(&self, point: &Point) -> Vec<String> {
-        let cell = |column| match point.figure(column).map(|figure| (&figure.value, &figure.estimate)) {
-            None => "-".to_owned(),
-            Some((None, estimate)) => estimate.as_ref().map_or("?".to_owned(), estimate_text),
-            Some((Some(Value::Infinite), _)) => "infinite".to_owned(),
-            Some((Some(Value::Finite(bounds)), _)) => number(bounds),
+    /// What belongs to no case stands in a point's first row.
+    fn by_case(&self) -> Layout {
+        let quantities =
+            Vec::from_iter(self.columns.chunk_by(|a, b| a.quantity == b.quantity).map(|it| &it[0].quantity));
+        let rows = |point: &Point| {
+            let figures = &point.row.figures;
+            let cases = grouped(figures.iter().filter(|it| !it.case.is_empty()), |figure| figure.case.clone());
+            let row = |position: usize| {
+                let (is_first, own) = (position == 0, cases.get(position).map_or(&[][..], |it| it));
+                let shared = figures.iter().filter(|figure| is_first && figure.case.is_empty());
+                let figures = quantities.iter().map(|&quantity| {
+                    let figure = own.iter().copied().chain(shared.clone()).find(|figure| figure.quantity == *quantity);
+                    if figure.is_some() || is_first { cell(figure) } else { String::new() }
+                });
+                let values = point.values.iter().map(|it| if is_first { plain(&it.value) } else { String::new() });
+                let case = own.first().map_or(String::new(), |figure| figure.case.clone());
+                values.chain([case]).chain(figures).collect()
+            };
+            (0..cases.len().max(1)).map(row).collect()
         };
-        point.values.iter().map(|define| plain(&define.value)).chain(self.columns.iter().map(cell)).collect()
+        let headings = self.names().chain(["case".to_owned()]).chain(quantities.iter().copied().cloned()).collect();
+        Layout { headings, rows: self.points.iter().map(rows).collect() }
+    }
+
+    /// Its last heading is the verdict's, if there are verdicts.
+    pub fn layout(&self) -> Layout {
+        let mut layout = self.by_point();
+        if layout.width() > WIDEST_TABLE && self.columns.iter().any(|column| !column.case.is_empty()) {
+            layout = self.by_case();
+        }
+        layout.headings.extend(self.has_verdicts.then(|| "verdict".to_owned()));
+        layout
     }
 
     fn is_estimated(&self, column: &Column) -> bool {
@@ -179,24 +241,26 @@ impl Table {
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let some = |points: &[&Point]| match points {
-            [only] => only.title(),
-            _ => format!("{} and {}", points[0].title(), counted(points.len() - 1, "later point")),
-        };
         let undecided = grouped(&self.points, |point| point.row.reason.clone()).into_iter();
         let undecided = undecided.filter_map(move |alike| {
-            Some(format!("Undecided with {}: {}.", some(&alike), alike[0].row.reason.as_ref()?))
+            Some(format!("Undecided with {}: {}.", abridged(&alike), alike[0].row.reason.as_ref()?))
         });
         let unseen = Vec::from_iter(self.points.iter().filter(|point| point.row.may_hide_errors));
+        let advice = self.points.iter().find_map(|point| Some((point.title(), point.row.advice.as_ref()?)));
         undecided
-            .chain((!unseen.is_empty()).then(|| format!("With {}, run-time errors are not excluded.", some(&unseen))))
+            .chain(advice.map(|(point, command)| format!("For an estimate with {point}: {command}")))
+            .chain(
+                (!unseen.is_empty()).then(|| format!("With {}, run-time errors are not excluded.", abridged(&unseen))),
+            )
             .chain(self.columns.iter().any(|column| self.is_estimated(column)).then(|| NO_PROOF.to_owned()))
     }
 
     pub fn text(&self, session: &Session) -> String {
-        let mut rows = vec![self.headings().into_iter().map(|heading| session.paint(Tone::Faint, heading)).collect()];
-        for point in &self.points {
-            rows.push([self.cells(point), vec![session.paint(point.row.tone(), &point.row.verdict)]].concat());
+        let layout = self.layout();
+        let mut rows = vec![layout.headings.iter().map(|heading| session.paint(Tone::Faint, heading)).collect()];
+        for (point, mut own) in self.points.iter().zip(layout.rows) {
+            own[0].push(session.paint(point.row.tone(), &point.row.verdict));
+            rows.extend(own);
         }
         table(&rows) + &self.remarks().map(|remark| format!("\n{remark}\n")).collect::<String>()
     }

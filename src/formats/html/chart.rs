@@ -61,8 +61,25 @@ impl Scale {
 
 /// Where the bounds differ, a band lies between them. Some series has a point.
 pub fn line_chart(series: &[Series], x_title: &str, y_title: &str) -> String {
+    let across = Scale::covering(series.iter().flat_map(|series| &series.points).map(|point| point.0));
+    chart(series, (&across, across.ticks().collect()), |place| across.label(place, 1), [x_title, y_title])
+}
+
+/// As [`line_chart`], but a place is a position among the names.
+pub fn named_chart(series: &[Series], x_title: &str, names: &[String]) -> String {
+    let across = Scale { tick: 1.0, first: -0.5, last: names.len() as f64 - 0.5 };
+    let ticks = names.iter().zip(0..).map(|(name, position)| (f64::from(position), escape(name)));
+    let ticks = ticks.step_by(names.len().div_ceil(MOST_TICKS as usize)).collect();
+    chart(series, (&across, ticks), |place| escape(&names[place as usize]), [x_title, ""])
+}
+
+fn chart(
+    series: &[Series],
+    (across, ticks): (&Scale, Vec<(f64, String)>),
+    place_label: impl Fn(f64) -> String,
+    [x_title, y_title]: [&str; 2],
+) -> String {
     let points = series.iter().flat_map(|series| &series.points);
-    let across = Scale::covering(points.clone().map(|point| point.0));
     let up = Scale::covering(points.flat_map(|point| point.1).chain([0.0]));
     let x = |value: f64| LEFT + across.share(value) * (WIDTH - LEFT - RIGHT);
     let y = |value: f64| HEIGHT - BOTTOM - up.share(value) * (HEIGHT - TOP - BOTTOM);
@@ -74,7 +91,7 @@ pub fn line_chart(series: &[Series], x_title: &str, y_title: &str) -> String {
         svg += &format!("<path class=\"grid\" d=\"M{LEFT} {:.1}H{}\"/>", y(value), WIDTH - RIGHT);
         svg += &format!("<text class=\"end\" x=\"{}\" y=\"{:.1}\">{label}</text>\n", LEFT - 8.0, y(value) + 4.0);
     }
-    for (value, label) in across.ticks() {
+    for (value, label) in ticks {
         svg +=
             &format!("<text class=\"middle\" x=\"{:.1}\" y=\"{}\">{label}</text>\n", x(value), HEIGHT - BOTTOM + 18.0);
     }
@@ -91,7 +108,7 @@ pub fn line_chart(series: &[Series], x_title: &str, y_title: &str) -> String {
             svg += &format!("<polygon points=\"{lower}{}\"/>", edge(2).rev().collect::<String>());
         }
         for &(place, [_, value, _]) in points {
-            let hint = format!("<title>{name}: {} at {}</title>", up.label(value, 2), across.label(place, 1));
+            let hint = format!("<title>{name}: {} at {}</title>", up.label(value, 2), place_label(place));
             svg += &format!("<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3\">{hint}</circle>", x(place), y(value));
         }
         svg += "</g>\n";

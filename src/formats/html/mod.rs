@@ -6,7 +6,7 @@ mod waveform;
 use num_traits::ToPrimitive;
 
 use crate::number::Rational;
-pub use chart::{COLOURS, Series, bar, line_chart};
+pub use chart::{COLOURS, Series, bar, line_chart, named_chart};
 pub use waveform::{Cell, Lane, Shade, waveform};
 
 /// Any text, so that it stays text in an element or in a quoted attribute.

@@ -133,6 +133,7 @@ pub fn answer_each(
     let tasks: Vec<Task> = tasks.collect();
     for (position, measure) in measures.iter().enumerate() {
         let mut measurement = blank(measure);
+        context.limits.forget_work();
         // One measure that visits all states under a load speaks for the others.
         let load_is_clean =
             clean_loads.entry(measure.load).or_insert(measure.load.is_none() && model.assumes.is_empty());

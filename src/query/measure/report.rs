@@ -182,6 +182,10 @@ pub fn binding_text(binding: &[(String, String)]) -> String {
 }
 
 impl Outcome {
+    pub fn has_figure(&self) -> bool {
+        self.least.is_some() || self.most.is_some() || self.estimate.is_some()
+    }
+
     /// Whether the least and the most are not known to be alike, to the digits that are shown.
     pub fn has_range(&self) -> bool {
         match (&self.least, &self.most) {
