@@ -285,6 +285,15 @@ impl Frame {
         self.spend_on(&self.draws.mass()).map(|()| value)
     }
 
+    /// Draws every element of the shuffles in these slots, which hold 0.
+    pub fn shuffle_rows(&mut self, slots: Range<usize>, length: usize) -> Eval<()> {
+        for row in slots.step_by(length).map(|first| first..first + length) {
+            self.spend(length as u64)?;
+            row.clone().try_for_each(|slot| self.shuffled(row.clone(), slot).map(drop))?;
+        }
+        Ok(())
+    }
+
     /// An element of the shuffle in the slots `row`, drawn when it is first read; until then its slot holds 0.
     pub fn shuffled(&mut self, row: Range<usize>, slot: usize) -> Eval<i64> {
         if self.slots[slot] != 0 {

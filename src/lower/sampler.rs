@@ -44,6 +44,7 @@ impl Sampler {
         let model = &*rig.model;
         let (layout, Movers { instances, alphabet, .. }) = (Layout::new(model), Movers::new(model));
         let mut compiler = Compiler::new(model, &layout, &alphabet);
+        compiler.shuffles_at_once = true;
         // What the load assigns has not been counted.
         let contested = std::mem::replace(&mut compiler.contested, vec![true; model.variables.len()]);
         let (setup, drive) = (compiler.setup(), compiler.block(&rig.drive));

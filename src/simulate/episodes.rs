@@ -1,6 +1,6 @@
 //! Chances and totals: each run starts afresh as soon as all cases have their outcome.
 
-use super::interval::Interval;
+use super::interval::{Interval, more_steps};
 use super::lanes::{Batch, Mishap};
 use super::runs::{Simulation, Tally};
 use crate::diagnostic::Diagnostic;
@@ -27,6 +27,8 @@ pub struct Outcomes {
     first: f64,
     powers: [f64; 3],
     range: (f64, f64),
+    /// The steps of a last episode in which it has had no outcome.
+    unended: u64,
 }
 
 impl Outcomes {
@@ -53,18 +55,24 @@ impl Outcomes {
 
 impl Case {
     /// Episodes are independent, and each run has had at least one.
-    pub fn interval(&self, runs: &[Outcomes]) -> Interval {
+    pub fn interval(&self, runs: &[Outcomes]) -> Result<Interval, Limit> {
+        if let Some(steps @ 1..) = runs.iter().map(|run| run.unended).max() {
+            return Err(more_steps(&match self {
+                Case::Chance(Some(_)) => format!("a run had not reached its `within` after {steps} steps"),
+                _ => format!("a run had not ended after {steps} steps, and may never end"),
+            }));
+        }
         let count: f64 = runs.iter().map(|run| run.count).sum();
         let total: f64 = runs.iter().map(|run| run.first * run.count + run.powers[0]).sum();
         if matches!(self, Case::Chance(_)) {
-            return Interval::of_chance(total, count);
+            return Ok(Interval::of_chance(total, count));
         }
         let value = total / count;
         let moments = [0, 1].map(|it| runs.iter().map(|run| run.moments_about(value)[it]).sum::<f64>() / count);
         let (least, most) =
             runs.iter().fold(runs[0].range, |all, run| (all.0.min(run.range.0), all.1.max(run.range.1)));
         let unit = [most - least, most].into_iter().find(|&unit| unit > 0.0).unwrap_or(1.0);
-        Interval::around(value, count, moments, unit / count).clamped((0.0, f64::MAX))
+        Ok(Interval::around(value, count, moments, unit / count).clamped((0.0, f64::MAX)))
     }
 }
 
@@ -124,8 +132,10 @@ impl Tally for Episodes<'_> {
             // Cutting the last episode off would favour short ones.
             match totals.iter().any(Option::is_some) {
                 true if step >= self.last_step => {
-                    let reason = format!("a run had not ended after {} steps, and may never end", step + 1 - *began);
-                    return Err((lane, Limit::Other(reason).into()));
+                    for (outcomes, open) in self.outcomes[lane].iter_mut().zip(totals) {
+                        outcomes.unended = open.take().map_or(0, |_| step + 1 - *began);
+                    }
+                    self.live[lane] = false;
                 }
                 true => {}
                 false if step + 1 >= self.share => self.live[lane] = false,

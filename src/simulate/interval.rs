@@ -17,10 +17,16 @@ pub const SLICES: usize = 8;
 const NORMAL: f64 = 2.5758293;
 /// If something is not seen at all, it is expected fewer than this many times, with 99.5% confidence.
 const UNSEEN: f64 = 5.3;
+/// The mean burst may be this many times as large as the only one that was seen.
+const FIRST_BURST_FACTOR: f64 = 32.0;
 /// Two stretches of time differ by so many standard errors: perhaps, clearly, or beyond doubt.
 const PERHAPS: f64 = 1.5;
 const CLEARLY: f64 = 2.5;
 const SURELY: f64 = 5.0;
+
+pub fn more_steps(reason: &str) -> Limit {
+    Limit::Other(format!("{reason}; more steps may help"))
+}
 
 /// Decimals, with the digits that the interval's width justifies.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -105,6 +111,8 @@ pub type Sums = [[f64; 2]; SLICES];
 /// The ratio over some slices of all runs.
 struct Window {
     value: f64,
+    /// Each run's dividend and divisor.
+    sums: Vec<[f64; 2]>,
     /// Each run's part in its error. They add up to 0.
     residuals: Vec<f64>,
     /// Of all runs together, without its sign.
@@ -128,6 +136,8 @@ pub struct Series<'s> {
     pub runs: &'s [Sums],
     /// About the most that one step can add to the dividend, beyond what the ratio has it add.
     pub unit: &'s dyn Fn(f64) -> f64,
+    /// Of one run, if an event can add to the dividend in many of its steps, and else 1.
+    pub steps: f64,
 }
 
 pub struct Settled {
@@ -141,10 +151,11 @@ pub struct Settled {
 impl Series<'_> {
     fn window(&self, slices: Range<usize>) -> Option<Window> {
         let sum = |run: &Sums, part: usize| run[slices.clone()].iter().map(|slice| slice[part]).sum::<f64>();
-        let [top, bottom] = [0, 1].map(|part| self.runs.iter().map(|run| sum(run, part)).sum::<f64>());
+        let sums = Vec::from_iter(self.runs.iter().map(|run| [sum(run, 0), sum(run, 1)]));
+        let [top, bottom] = [0, 1].map(|part| sums.iter().map(|run| run[part]).sum::<f64>());
         let (value, count) = (top / bottom, self.runs.len() as f64);
-        let residuals = self.runs.iter().map(|run| (sum(run, 0) - value * sum(run, 1)) * count / bottom).collect();
-        (bottom != 0.0).then_some(Window { value, residuals, divisor: bottom.abs() })
+        let residuals = sums.iter().map(|run| (run[0] - value * run[1]) * count / bottom).collect();
+        (bottom != 0.0).then_some(Window { value, sums, residuals, divisor: bottom.abs() })
     }
 
     fn drift(&self, earlier: Range<usize>, later: Range<usize>) -> Drift {
@@ -163,13 +174,36 @@ impl Series<'_> {
         together > 0.5 * (early_square * late_square).sqrt()
     }
 
+    /// What one event that was not seen would add to the dividend. Rare ones, such as a full queue, come in bursts, and
+    /// the first few that are seen tend to be short. So it is the more, the fewer runs have shown any.
+    fn unseen_burst(&self, kept: &Window) -> f64 {
+        let (unit, sums) = ((self.unit)(kept.value), kept.sums.iter().filter(|run| run[1] != 0.0));
+        let mut ratios = Vec::from_iter(sums.clone().map(|run| run[0] / run[1]));
+        ratios.sort_by(f64::total_cmp);
+        let usual = ratios[ratios.len() / 2];
+        let bursts = sums.map(|run| ((run[0] / run[1] - usual) * run[1]).abs()).filter(|&burst| burst > 0.0);
+        let Some(largest) = bursts.clone().reduce(f64::max) else { return unit * self.steps.sqrt() };
+        let (seen, whole_slice) = (bursts.count() as f64, unit * self.steps / SLICES as f64);
+        (largest * FIRST_BURST_FACTOR / (seen * seen)).min(whole_slice.max(largest)).max(unit)
+    }
+
+    /// Whether the foremost run gains ground as the whole does. One that nears its mean, or its closed class, does not.
+    fn spreads(&self, late: &Window, overall: &Drift) -> bool {
+        let foremost = |window: &Window| {
+            window.residuals.iter().map(|it| (window.value + it) * overall.change.signum()).fold(f64::MIN, f64::max)
+        };
+        let since = self.drift(1..2, 4..SLICES);
+        let goes_on = overall.size > CLEARLY && since.size > PERHAPS && since.change * overall.change > 0.0;
+        goes_on && self.window(1..2).is_some_and(|early| foremost(late) - foremost(&early) > overall.change.abs() / 2.0)
+    }
+
     /// `None` if the divisor adds up to 0.
     pub fn settle(&self) -> Option<Settled> {
         // The last part to be dropped is one that already looks like the rest.
         let warm_up = [1, 2].into_iter().find(|&end| self.drift(end / 2..end, end..SLICES).size < PERHAPS).unwrap_or(4);
         let (kept, late) = (self.window(warm_up..SLICES)?, self.window(4..SLICES)?);
         let moments = [2, 3].map(|power| moment(kept.residuals.iter().copied(), power));
-        let unit = (self.unit)(kept.value) / kept.divisor;
+        let unit = self.unseen_burst(&kept) / kept.divisor;
         let mut interval = Interval::around(kept.value, self.runs.len() as f64, moments, unit);
         let (recent, overall) = (self.drift(2..4, 4..SLICES), self.drift(0..1, 4..SLICES));
         if recent.size > CLEARLY {
@@ -185,6 +219,6 @@ impl Series<'_> {
         }
         let latest = self.drift(4..6, 6..SLICES);
         let is_drifting = recent.size > SURELY && latest.size > CLEARLY && recent.change * latest.change > 0.0;
-        Some(Settled { interval, is_slow, is_drifting })
+        Some(Settled { interval, is_slow, is_drifting: is_drifting || self.spreads(&late, &overall) })
     }
 }

@@ -4,8 +4,9 @@ use std::array::from_fn;
 
 use num_traits::ToPrimitive;
 
+use super::assemble::{Bank, Instruction, Slot, Tape};
 use super::plant::{Place, Plant, Runner};
-use super::tape::{Instruction, Op, Short, Tape};
+use super::tape::{Op, Short};
 use crate::ir::{Stream, has_bit};
 use crate::limits::{Limits, Stop};
 use crate::number::Rational;
@@ -58,9 +59,9 @@ impl Batch for InTurn<'_> {
     }
 }
 
-/// It never straddles two lines of the cache.
+/// It is aligned for vector instructions.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
+#[repr(align(32))]
 struct Register<T, const WIDTH: usize>([T; WIDTH]);
 
 impl<T: Short, const WIDTH: usize> Register<T, WIDTH> {
@@ -87,6 +88,81 @@ impl<T: Short, const WIDTH: usize> Register<T, WIDTH> {
     fn get(&self, lane: usize) -> i32 {
         self.0[lane].into()
     }
+
+    #[inline(always)]
+    fn execute<U: Short>(
+        &Instruction { op, to, from, .. }: &Instruction,
+        (own, other): (&mut [Self], &[Register<U, WIDTH>]),
+        streams: &mut [Stream; WIDTH],
+        thresholds: &[u64],
+    ) {
+        let (to, a, b, c) = (to as usize, from[0] as usize, from[1] as usize, from[2] as usize);
+        macro_rules! each_lane {
+            ($($op:ident)*) => {
+                match op {
+                    $(Op::$op => own[to] = Register::apply(Op::$op, own[a], own[b], own[c]),)*
+                    Op::Convert => {
+                        let source = other[a];
+                        own[to] = Register(from_fn(|lane| T::of(source.get(lane))));
+                    }
+                    Op::Roll => {
+                        let bounds = own[b];
+                        let below = |stream: &mut Stream, lane| stream.below(bounds.get(lane).max(0) as u64) as i32;
+                        own[to] = own[a].roll(streams, below);
+                    }
+                    Op::Flip(position) => {
+                        let threshold = thresholds[usize::from(position)];
+                        own[to] = own[a].roll(streams, |stream, _| (stream.roll() >= threshold).into());
+                    }
+                }
+            };
+        }
+        each_lane!(Add Subtract Multiply Divide Min Max Less Equal And Or Select Around Outside);
+    }
+
+    fn update(registers: &mut [Self], updates: &[(u32, u32)]) {
+        updates.iter().for_each(|&(cell, next)| registers[cell as usize] = registers[next as usize]);
+    }
+}
+
+struct Banks<T, const WIDTH: usize> {
+    bytes: Vec<Register<i8, WIDTH>>,
+    wide: Vec<Register<T, WIDTH>>,
+}
+
+impl<T: Short, const WIDTH: usize> Banks<T, WIDTH> {
+    fn new(tape: &Tape) -> Self {
+        let [bytes, wide] = tape.registers;
+        let mut banks =
+            Banks { bytes: vec![Register([0; WIDTH]); bytes], wide: vec![Register([T::of(0); WIDTH]); wide] };
+        tape.constants.iter().for_each(|&(slot, value)| (0..WIDTH).for_each(|lane| banks.set(slot, lane, value)));
+        banks
+    }
+
+    fn get(&self, Slot { bank, register }: Slot, lane: usize) -> i32 {
+        match bank {
+            Bank::Bytes => self.bytes[register as usize].get(lane),
+            Bank::Wide => self.wide[register as usize].get(lane),
+        }
+    }
+
+    fn set(&mut self, Slot { bank, register }: Slot, lane: usize, value: i32) {
+        match bank {
+            Bank::Bytes => self.bytes[register as usize].0[lane] = i8::of(value),
+            Bank::Wide => self.wide[register as usize].0[lane] = T::of(value),
+        }
+    }
+
+    #[inline(never)]
+    fn play(&mut self, tape: &Tape, streams: &mut [Stream; WIDTH]) {
+        let (bytes, wide) = (&mut self.bytes[..], &mut self.wide[..]);
+        for instruction in &tape.instructions {
+            match instruction.bank {
+                Bank::Bytes => Register::execute(instruction, (&mut *bytes, &*wide), streams, &tape.thresholds),
+                Bank::Wide => Register::execute(instruction, (&mut *wide, &*bytes), streams, &tape.thresholds),
+            }
+        }
+    }
 }
 
 pub struct Lanes<'p, T, const WIDTH: usize> {
@@ -94,8 +170,7 @@ pub struct Lanes<'p, T, const WIDTH: usize> {
     tape: &'p Tape,
     /// For starts, and for steps that are in doubt.
     in_turn: InTurn<'p>,
-    registers: Vec<Register<T, WIDTH>>,
-    cells: Vec<Register<T, WIDTH>>,
+    banks: Banks<T, WIDTH>,
     streams: [Stream; WIDTH],
 }
 
@@ -104,7 +179,7 @@ pub const WIDTHS: [usize; 3] = [32, 16, 8];
 
 /// For one of the [`WIDTHS`] of streams.
 pub fn on_tape<'p>(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits: &Limits) -> Box<dyn Batch + 'p> {
-    match (tape.is_narrow, streams.len()) {
+    match (tape.fits_16_bits, streams.len()) {
         (true, 32) => Box::new(Lanes::<i16, 32>::new(plant, tape, streams, limits)),
         (true, 16) => Box::new(Lanes::<i16, 16>::new(plant, tape, streams, limits)),
         (true, _) => Box::new(Lanes::<i16, 8>::new(plant, tape, streams, limits)),
@@ -116,63 +191,26 @@ pub fn on_tape<'p>(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits:
 
 impl<'p, T: Short, const WIDTH: usize> Lanes<'p, T, WIDTH> {
     fn new(plant: &'p Plant, tape: &'p Tape, streams: &[Stream], limits: &Limits) -> Self {
-        let full = |value| Register([T::of(value); WIDTH]);
-        let mut registers = vec![full(0); tape.registers];
-        registers[tape.cells..].iter_mut().zip(&tape.constants).for_each(|(register, &value)| *register = full(value));
-        let (in_turn, cells) = (InTurn::new(plant, streams, limits), vec![full(0); tape.cells]);
-        Lanes { plant, tape, in_turn, registers, cells, streams: from_fn(|lane| streams[lane]) }
+        let (in_turn, banks) = (InTurn::new(plant, streams, limits), Banks::new(tape));
+        Lanes { plant, tape, in_turn, banks, streams: from_fn(|lane| streams[lane]) }
     }
 
     fn take_over(&mut self, lane: usize) {
         let (place, fields) = (&self.in_turn.places[lane], &self.plant.sampler.layout.fields);
-        let (variables, latches) = self.cells.split_at_mut(fields.len());
-        variables
-            .iter_mut()
-            .zip(fields)
-            .for_each(|(cell, field)| cell.0[lane] = T::of(field.get(&place.variables) as i32));
-        latches
-            .iter_mut()
-            .zip(0..)
-            .for_each(|(cell, latch)| cell.0[lane] = T::of(has_bit(&place.latches, latch).into()));
+        let variables = fields.iter().map(|field| field.get(&place.variables) as i32);
+        let values = variables.chain((0..).map(|latch| has_bit(&place.latches, latch).into()));
+        self.tape.cells.iter().zip(values).for_each(|(&cell, value)| self.banks.set(cell, lane, value));
         self.streams[lane] = place.stream;
     }
 
-    /// Gives the runner a lane as it was before the step.
+    /// Gives the runner a lane's cells, and its stream as it was before the step.
     fn hand_back(&mut self, lane: usize, stream: Stream) {
         let (place, fields) = (&mut self.in_turn.places[lane], &self.plant.sampler.layout.fields);
-        let (variables, latches) = self.registers[..self.tape.cells].split_at(fields.len());
-        variables.iter().zip(fields).for_each(|(cell, field)| field.set(&mut place.variables, cell.get(lane).into()));
+        let mut values = self.tape.cells.iter().map(|&cell| self.banks.get(cell, lane));
+        fields.iter().zip(&mut values).for_each(|(field, value)| field.set(&mut place.variables, value.into()));
         place.latches.fill(0);
-        latches
-            .iter()
-            .enumerate()
-            .for_each(|(at, cell)| place.latches[at / 64] |= (cell.get(lane) as u64) << (at % 64));
+        values.enumerate().for_each(|(latch, value)| place.latches[latch / 64] |= (value as u64) << (latch % 64));
         place.stream = stream;
-    }
-
-    #[inline(never)]
-    fn play(&mut self) {
-        let (registers, streams) = (&mut self.registers[..], &mut self.streams);
-        for &Instruction { op, to, from } in &self.tape.instructions {
-            let (to, a, b, c) = (to as usize, from[0] as usize, from[1] as usize, from[2] as usize);
-            macro_rules! each_lane {
-                ($($op:ident)*) => {
-                    match op {
-                        $(Op::$op => registers[to] = Register::apply(Op::$op, registers[a], registers[b], registers[c]),)*
-                        Op::Roll => {
-                            let bounds = registers[b];
-                            let below = |stream: &mut Stream, lane| stream.below(bounds.get(lane).max(0) as u64) as i32;
-                            registers[to] = registers[a].roll(streams, below);
-                        }
-                        Op::Flip(position) => {
-                            let threshold = self.tape.thresholds[usize::from(position)];
-                            registers[to] = registers[a].roll(streams, |stream, _| (stream.roll() >= threshold).into());
-                        }
-                    }
-                };
-            }
-            each_lane!(Add Subtract Multiply Divide Min Max Less Equal And Or Select Around Outside);
-        }
     }
 }
 
@@ -183,21 +221,24 @@ impl<T: Short, const WIDTH: usize> Batch for Lanes<'_, T, WIDTH> {
     }
 
     fn step(&mut self, live: &[bool], readings: &mut [f64]) -> Result<(), Mishap> {
-        let streams = self.streams;
-        self.registers[..self.tape.cells].copy_from_slice(&self.cells);
-        self.play();
-        let (next, rest) = self.tape.results.split_at(self.tape.cells);
-        self.cells.iter_mut().zip(next).for_each(|(cell, &register)| *cell = self.registers[register as usize]);
-        for (lanes, parts) in readings.chunks_exact_mut(WIDTH).zip(rest.chunks_exact(2)) {
-            let (top, bottom) = (&self.registers[parts[0] as usize], &self.registers[parts[1] as usize]);
-            (0..WIDTH).for_each(|lane| lanes[lane] = f64::from(top.get(lane)) / f64::from(bottom.get(lane)));
+        let (tape, streams) = (self.tape, self.streams);
+        self.banks.play(tape, &mut self.streams);
+        for (lanes, &(top, bottom)) in readings.as_chunks_mut::<WIDTH>().0.iter_mut().zip(&tape.probes) {
+            let top = self.banks.wide[top as usize];
+            *lanes = match bottom.map(|bottom| self.banks.wide[bottom as usize]) {
+                Some(bottom) => from_fn(|lane| f64::from(top.get(lane)) / f64::from(bottom.get(lane))),
+                None => from_fn(|lane| f64::from(top.get(lane))),
+            };
         }
-        let doubts = self.registers[rest[rest.len() - 1] as usize];
-        for lane in (0..WIDTH).filter(|&lane| doubts.get(lane) != 0 && live[lane]) {
+        let doubts = self.banks.bytes[tape.doubt as usize];
+        let in_doubt = (0..WIDTH).filter(|&lane| doubts.get(lane) != 0 && live[lane]);
+        for lane in in_doubt.clone() {
             self.hand_back(lane, streams[lane]);
             self.in_turn.step_one(lane, readings)?;
-            self.take_over(lane);
         }
+        Register::update(&mut self.banks.bytes, &tape.updates[Bank::Bytes as usize]);
+        Register::update(&mut self.banks.wide, &tape.updates[Bank::Wide as usize]);
+        in_doubt.for_each(|lane| self.take_over(lane));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Averages, ratios and delays: what each run adds up in each slice of its time.
 
-use super::interval::{Estimate, SLICES, Series, Settled, Sums};
+use super::interval::{Estimate, SLICES, Series, Settled, Sums, more_steps};
 use super::lanes::{Batch, Mishap};
 use super::runs::Tally;
 use crate::ir::Stream;
@@ -157,10 +157,6 @@ pub struct Ledger<'a> {
     pub steps: u64,
 }
 
-fn more_steps(reason: &str) -> Limit {
-    Limit::Other(format!("{reason}; more steps may help"))
-}
-
 impl Ledger<'_> {
     fn range(&self, part: usize) -> (f64, f64) {
         let ranges = self.runs.iter().map(|run| run.ranges[part]);
@@ -175,7 +171,8 @@ impl Ledger<'_> {
             [seen, top.1.abs(), 1.0].into_iter().find(|&unit| unit > 0.0).unwrap_or(1.0)
         };
         let runs: Vec<Sums> = self.runs.iter().map(|run| run.sums).collect();
-        let mut settled = Series { runs: &runs, unit: &unit }.settle().ok_or_else(|| more_steps(nothing))?;
+        let series = Series { runs: &runs, unit: &unit, steps: self.steps as f64 };
+        let mut settled = series.settle().ok_or_else(|| more_steps(nothing))?;
         if settled.is_drifting {
             return Err(more_steps(&format!(
                 "runs of {} steps have not settled, and the value still moves",
@@ -204,7 +201,7 @@ impl Ledger<'_> {
             for (sums, lengths) in runs.iter_mut().flatten().zip(self.runs.iter().flat_map(|run| &run.lengths)) {
                 sums[0] += lengths.get(bin).copied().unwrap_or(0) as f64;
             }
-            Series { runs: &runs, unit: &|_| 1.0 }.settle()
+            Series { runs: &runs, unit: &|_| 1.0, steps: 1.0 }.settle()
         })
     }
 

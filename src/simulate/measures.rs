@@ -1,7 +1,7 @@
 //! Turns measures into probes, and what the runs show into their estimates.
 
 use super::episodes::{self, Episodes, GOAL, RIVAL};
-use super::interval::{Estimate, Settled};
+use super::interval::{Estimate, Interval, Settled};
 use super::long_run::{Account, Ledger, LongRun, Meter};
 use super::plant::Plant;
 use super::runs::{Simulation, run_all};
@@ -91,7 +91,7 @@ fn from_episodes(task: &Task, firsts: &[Binding], simulation: Simulation) -> Res
     })?;
     let records = run_all(&plant, simulation, task.limits, |streams| Episodes::new(&cases, simulation, streams.len()))?;
     let estimated = |(position, case): (usize, &episodes::Case)| Estimated {
-        estimate: case.interval(&Vec::from_iter(records.iter().map(|run| run[position]))).rounded(),
+        estimate: case.interval(&Vec::from_iter(records.iter().map(|run| run[position]))).and_then(Interval::rounded),
         is_slow: false,
         distribution: Distribution::new(),
     };

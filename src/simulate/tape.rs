@@ -2,9 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-/// The result of one operation, until the tape is finished; then a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The result of one operation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wire(pub u32);
+
+impl Wire {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 pub const ZERO: Wire = Wire(0);
 pub const ONE: Wire = Wire(1);
@@ -33,15 +39,17 @@ pub enum Op {
     Roll,
     /// If a, rolls, and says whether that reaches this one of the tape's thresholds. Otherwise it is 0.
     Flip(u16),
+    /// a, from the other bank of registers.
+    Convert,
 }
 
 impl Op {
-    fn rolls(self) -> bool {
+    pub fn rolls(self) -> bool {
         matches!(self, Op::Roll | Op::Flip(_))
     }
 }
 
-/// What a register holds of one run. The shorter it is, the more runs one machine instruction serves.
+/// What a register holds of one run.
 pub trait Short: Copy + Into<i32> {
     fn of(value: i32) -> Self;
 
@@ -73,6 +81,7 @@ macro_rules! short {
                     Op::Select => c ^ ((b ^ c) & a.wrapping_neg()),
                     Op::Around => a.wrapping_sub(b).wrapping_add(c & (a.wrapping_sub(b) >> (Self::BITS - 1))),
                     Op::Outside => ((a < b) | (a > c)).into(),
+                    Op::Convert => a,
                     Op::Roll | Op::Flip(_) => 0,
                 }
             }
@@ -80,6 +89,7 @@ macro_rules! short {
     };
 }
 
+short!(i8);
 short!(i16);
 short!(i32);
 
@@ -104,34 +114,16 @@ fn range_of(op: Op, [a, b, c]: [Range; 3]) -> Range {
         Op::Outside => truth(a.1 < b.0 || a.0 > c.1, a.0 < b.1 || a.1 > c.0),
         Op::Roll => (0, (b.1 - 1).max(0)),
         Op::Flip(_) => (0, 1),
+        Op::Convert => a,
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
+pub enum Node {
     Constant(i32),
     /// An element of the state.
     Cell,
     Apply(Op, [Wire; 3]),
-}
-
-#[derive(Clone, Copy)]
-pub struct Instruction {
-    pub op: Op,
-    pub to: u32,
-    pub from: [u32; 3],
-}
-
-/// The first registers hold the cells of the state, and the next ones the constants. No instruction writes those.
-pub struct Tape {
-    pub cells: usize,
-    pub constants: Vec<i32>,
-    pub registers: usize,
-    pub instructions: Vec<Instruction>,
-    pub results: Vec<u32>,
-    pub thresholds: Vec<u64>,
-    /// Whether every value fits 16 bits. All fit 32.
-    pub is_narrow: bool,
 }
 
 /// Folds constants, and shares equal operations.
@@ -186,8 +178,16 @@ impl Builder {
         self.push(Node::Cell, range)
     }
 
+    pub fn wires(&self) -> impl DoubleEndedIterator<Item = Wire> + use<> {
+        (0..self.size() as u32).map(Wire)
+    }
+
+    pub fn node(&self, wire: Wire) -> Node {
+        self.nodes[wire.index()].0
+    }
+
     pub fn range(&self, wire: Wire) -> Range {
-        self.nodes[wire.0 as usize].1
+        self.nodes[wire.index()].1
     }
 
     pub fn as_constant(&self, wire: Wire) -> Option<i64> {
@@ -226,9 +226,14 @@ impl Builder {
         self.apply(Op::Flip(position as u16), rolls, ZERO)
     }
 
+    /// What computes the wire, unless it is a constant or a cell.
+    pub fn operation(&self, wire: Wire) -> Option<(Op, [Wire; 3])> {
+        if let Node::Apply(op, operands) = self.node(wire) { Some((op, operands)) } else { None }
+    }
+
     /// The Boolean of which this Boolean is the negation.
-    fn negated(&self, wire: Wire) -> Option<Wire> {
-        if let Node::Apply(Op::Subtract, [ONE, other, _]) = self.nodes[wire.0 as usize].0 { Some(other) } else { None }
+    pub fn negated(&self, wire: Wire) -> Option<Wire> {
+        if let Some((Op::Subtract, [ONE, other, _])) = self.operation(wire) { Some(other) } else { None }
     }
 
     pub fn not(&mut self, wire: Wire) -> Wire {
@@ -257,59 +262,10 @@ impl Builder {
         self.apply3(Op::Select, operands)
     }
 
-    /// Keeps what the results need, and every roll. A register is used again once its value has had its last reader.
-    pub fn finish(self, results: &[Wire]) -> Tape {
-        const UNREAD: usize = 0;
-        let mut last_reader = vec![UNREAD; self.nodes.len()];
-        results.iter().for_each(|wire| last_reader[wire.0 as usize] = usize::MAX);
-        let is_kept =
-            |node: Node, last_reader| matches!(node, Node::Apply(op, _) if op.rolls() || last_reader != UNREAD);
-        for (position, &(node, _)) in self.nodes.iter().enumerate().rev() {
-            if let Node::Apply(_, operands) = node
-                && is_kept(node, last_reader[position])
-            {
-                operands.iter().for_each(|it| last_reader[it.0 as usize] = last_reader[it.0 as usize].max(position));
-            }
-        }
-        let mut used = self.nodes.iter().zip(&last_reader).filter(|it| *it.1 != UNREAD || it.0.0 == Node::Cell);
-        let is_narrow = used.all(|(&(_, (low, high)), _)| low >= i16::MIN.into() && high <= i16::MAX.into());
+    /// In the order in which [`Op::Flip`] numbers them.
+    pub fn thresholds(&self) -> Vec<u64> {
         let mut thresholds = vec![0; self.thresholds.len()];
         self.thresholds.iter().for_each(|(&threshold, &position)| thresholds[position] = threshold);
-        let (nodes, mut register) = (|| self.nodes.iter().map(|it| it.0).enumerate(), vec![0; self.nodes.len()]);
-        let (mut cells, mut constants) = (0, Vec::new());
-        for (position, _) in nodes().filter(|it| it.1 == Node::Cell) {
-            (register[position], cells) = (cells, cells + 1);
-        }
-        for (position, node) in nodes().filter(|it| last_reader[it.0] != UNREAD) {
-            if let Node::Constant(value) = node {
-                register[position] = cells + constants.len() as u32;
-                constants.push(value);
-            }
-        }
-        let fixed = cells + constants.len() as u32;
-        let (mut registers, mut free, mut instructions) = (fixed, Vec::new(), Vec::new());
-        for (position, node) in nodes() {
-            let (Node::Apply(op, operands), true) = (node, is_kept(node, last_reader[position])) else { continue };
-            for operand in operands.map(|wire| wire.0 as usize) {
-                if last_reader[operand] == position && register[operand] >= fixed {
-                    free.push(register[operand]);
-                    last_reader[operand] = UNREAD;
-                }
-            }
-            let from = operands.map(|wire| register[wire.0 as usize]);
-            register[position] = free.pop().unwrap_or(registers);
-            registers = registers.max(register[position] + 1);
-            instructions.push(Instruction { op, to: register[position], from });
-        }
-        let results = results.iter().map(|wire| register[wire.0 as usize]).collect();
-        Tape {
-            cells: cells as usize,
-            constants,
-            registers: registers as usize,
-            instructions,
-            results,
-            thresholds,
-            is_narrow,
-        }
+        thresholds
     }
 }

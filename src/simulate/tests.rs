@@ -12,9 +12,9 @@ use crate::limits::{Limits, Stop};
 use crate::lower::Program;
 use crate::marked::System;
 use crate::measure::{Accuracy, Task};
-use crate::model::{Domain, Expr, ExprKind, Model, Type};
+use crate::model::{Carries, Domain, Expr, ExprKind, Model, Type};
 use crate::number::Rational;
-use crate::testing::{compile, random_model, random_protocol, seeded, seeds};
+use crate::testing::{compile, random_model, random_protocol, random_structured, seeded, seeds};
 
 /// Each element of each variable and output.
 fn everything(model: &Model) -> Vec<Expr> {
@@ -69,9 +69,12 @@ fn load_of_all(model: &Model) -> String {
         Domain::Bool | Domain::MaybeProc(_) => "bool".to_owned(),
     };
     let emit = |input: &crate::model::Signal| {
-        let names = Vec::from_iter((0..input.axes.len()).map(|axis| format!("axis{axis}")));
+        let (axes, values) = input.axes.split_at(input.axes.len() - usize::from(input.carries != Carries::Truth));
+        let names = Vec::from_iter((0..axes.len()).map(|axis| format!("axis{axis}")));
         let indices = if names.is_empty() { String::new() } else { format!("[{}]", names.join(", ")) };
-        let emit = format!("if flip(if calm {{ 1/3 }} else {{ 3/4 }}) {{ emit {}{indices}; }}", input.name);
+        let value: String = values.iter().map(|values| format!(" = uniform(value in {})", domain(values))).collect();
+        let chance = if input.carries == Carries::Value { "1" } else { "if calm { 1/3 } else { 3/4 }" };
+        let emit = format!("if flip({chance}) {{ emit {}{indices}{value}; }}", input.name);
         names
             .iter()
             .zip(&input.axes)
@@ -85,11 +88,11 @@ fn load_of_all(model: &Model) -> String {
 
 #[test]
 fn the_tape_follows_the_runner_on_random_models() {
-    let mut lengths = Vec::new();
-    for (text, seed) in seeded(150, random_model).chain(seeded(50, random_protocol)).zip(0..) {
+    let (mut lengths, texts) = (Vec::new(), seeded(150, random_model).chain(seeded(50, random_protocol)));
+    for (text, seed) in texts.chain(seeded(60, random_structured)).zip(0..) {
         let text = format!("{text}\n{}", load_of_all(&compile(&text)));
         let mut model = compile(&text);
-        model.assumes.truncate(seed as usize % 2);
+        model.assumes.truncate(model.assumes.len() - model.written_assumes().len() + seed as usize % 2);
         lengths.extend(compare((&model).into(), seed, &text));
     }
     assert!(lengths.iter().filter(|&&steps| steps == 40).count() > 20 && lengths.iter().any(|&steps| steps < 40));
@@ -101,6 +104,9 @@ fn the_tape_follows_the_runner_on_fractions_and_draws() {
         "y' = floor(x / (abs(y) + 1) - 1/3);",
         "y' = (x * 20000 + y * 3001) % 7;",
         "y' = floor(7 / (x - 1/2)) % 5;",
+        "y' = x % 4 + (x - 3) % 7 + (x + 130) % 128 - (y + 9) % 10 - (x + 125) % 127 % 2;",
+        "y' = floor((x * 42 - y * 14 + 1) / 30); flip_of[proc(1)]' = flip_of[proc(2)]; flip_of[proc(2)]' = !flip_of[proc(1)];",
+        "if x > 0 { let order = shuffle(); y' = order[proc(x)] - order[proc(1)] * x; }",
         "y' = floor(pow(2, x) * 3) % 9 - floor(pow(x, 2) / 4);",
         "y' = max(n in x..3: floor(n / 2)) + count(n in 0..x, m in n..2: n != m) - 3;",
         "y' = weighted(n in -2..x + 2 where n != 0: 1 / abs(n));",
@@ -119,6 +125,50 @@ fn the_tape_follows_the_runner_on_fractions_and_draws() {
         let model = compile(&text);
         let lengths = seeds(3).map(|seed| compare((&model).into(), seed, &text).expect(statement));
         assert!(lengths.sum::<usize>() > 0, "{statement}");
+    }
+}
+
+/// A claim of each `p`, in one of the forms for which the tape has a short way.
+fn random_ranking(rng: &mut Rng) -> String {
+    let mut any = |options: &[&'static str]| *rng.choice(options).expect("there is one");
+    let key = any(&["dist(turn, #)", "dist(#, turn)", "age[#]", "age[#] * 50 - 60", "(id(#) - id(turn)) % 5", "1"]);
+    let test = format!("{} {} {}", key.replace('#', "p"), any(&["<", "<=", ">", ">="]), key.replace('#', "q"));
+    let (asks, quantifier) =
+        (any(&["req[q]", "!req[q]", "q != p && req[q]", "age[q] > 0", "true"]), any(&["forall", "exists"]));
+    let claim = match any(&["where", "&&", "||", "=>", "arg"]) {
+        "where" => format!("{quantifier}(q in proc where {asks}: {test})"),
+        "arg" => {
+            let best = format!("{}(q in proc where {asks}: {})", any(&["argmin", "argmax"]), key.replace('#', "q"));
+            format!("exists(q in proc: {asks}) && p == {best}")
+        }
+        operator => format!("{quantifier}(q in proc: ({asks}) {operator} {test})"),
+    };
+    format!(
+        "model m; processes 5; input req[proc]; output won[proc];
+         var turn: proc = uniform(p in proc); var age[proc]: 0..5 = shuffle(); var older[proc]: 0..300 = 0;
+         process a {{ otherwise -> {{ turn' = uniform(p in proc);
+           for p in proc {{ if {claim} {{ emit won[p]; }} age[p]' = (age[next(p)] + 1) % 6; older[p]' = age[p]; }} }} }}
+         load l drives req {{ for p in proc where true {{ if flip(1/3) {{ emit req[p]; }} }} }}"
+    )
+}
+
+#[test]
+fn the_tape_follows_the_runner_on_rankings() {
+    let steps = seeded(100, random_ranking).zip(0..).map(|(text, seed)| compare((&compile(&text)).into(), seed, &text));
+    let lengths: Vec<usize> = steps.collect::<Option<_>>().expect("each has a tape");
+    assert!(lengths.iter().filter(|&&steps| steps == 40).count() > lengths.len() / 2);
+}
+
+#[test]
+fn the_tape_finds_a_load_that_gives_an_input_two_values_or_none() {
+    for (input, emits) in [
+        ("proc?", "for v in proc { if flip(1/9) { emit a[p] = v; } }"),
+        ("proc", "if flip(49/50) { emit a[p] = p; }"),
+        ("1..3", "emit a[p] = 1; if flip(1/50) { emit a[p] = 3; }"),
+    ] {
+        let text =
+            format!("model m; processes 3; input a[proc]: {input}; load l drives a {{ for p in proc {{ {emits} }} }}");
+        assert!(compare((&compile(&text)).into(), 0, &text).is_some_and(|steps| steps < 40), "{text}");
     }
 }
 
@@ -145,13 +195,16 @@ fn the_tape_follows_the_runner_on_random_circuits() {
 }
 
 /// `slow` changes once in 100 steps, and a run of 375 steps begins far from its mean. `class` is settled early and for good.
+/// `line` is long in a few bursts, and `flood` has no mean that a run could find.
 const KNOWN: &str = "model known; processes 1; output head, ask, done;
-    var slow: bool = false; var class: 0..2 = 0; var clock: 0..12 = 0;
+    var slow: bool = false; var class: 0..2 = 0; var clock: 0..12 = 0; var line: 0..99 = 0; var flood: 0..9999 = 0;
     process p { otherwise -> {
       if flip(1/100) { slow' = !slow; }
       if class == 0 && flip(1/4) { class' = if flip(1/3) { 1 } else { 2 }; }
       if flip(if class == 1 { 9/10 } else { 1/5 }) { emit head; }
       clock' = (clock + 1) % 13;
+      line' = if flip(2/5) { min(line + 1, 99) } else { max(line - 1, 0) };
+      flood' = if flip(1/2) { min(flood + 1, 9999) } else { max(flood - 1, 0) };
       if flip(1/3) { emit ask; }
       if flip(1/4) { emit done; } } }
     measure slowly: average slow;
@@ -160,6 +213,8 @@ const KNOWN: &str = "model known; processes 1; output head, ask, done;
     measure ratio: average ask per done;
     measure mean: delay ask until done;
     measure tail: quantile 0.9 of delay ask until done;
+    measure overflow: average line > 12;
+    measure unstable: average flood;
     measure first: chance ask before done;
     measure time: total 1 until ask && done;";
 
@@ -169,15 +224,18 @@ fn intervals_cover_known_values_about_as_often_as_they_claim() {
     let (measured, accuracy) = ((&model).into(), &Accuracy::Exact);
     let task = |measure| Task { measured, measure, accuracy, uses_symmetry: true, wants_distribution: false, limits };
     let tasks: Vec<Task> = model.measures.iter().map(task).collect();
-    let known = ["1/2", "13/30", "4/13", "4/3", "3", "8", "2/3", "11"].map(|it| it.parse::<Rational>().unwrap());
-    let (mut misses, mut misses_of_half, trials) = ([0; 8], 0, seeds(100).count());
+    let known = ["1/2", "13/30", "4/13", "4/3", "3", "8", "8192/1594323", "2/3", "11"];
+    let known = known.map(|it| it.parse::<Rational>().unwrap());
+    let (mut misses, trials) = ([0; 9], seeds(100).count());
+    let [mut misses_of_half, mut refusals, mut guesses] = [0; 3];
     for seed in seeds(100) {
-        let shares = [(0..6, 12_000), (6..7, 1000), (7..8, 2000)];
-        let found =
-            shares.into_iter().flat_map(|(some, steps)| estimate(&tasks[some], Simulation { steps, seed }).unwrap());
-        for ((estimation, known), misses) in found.zip(&known).zip(&mut misses) {
+        let shares = [(0..8, 12_000), (8..9, 1000), (9..10, 2000)].into_iter();
+        let found = shares.flat_map(|(some, steps)| estimate(&tasks[some], Simulation { steps, seed }).unwrap());
+        let mut found: Vec<_> = found.collect();
+        guesses += usize::from(found.remove(7).orbits[0].estimate.is_ok());
+        for ((estimation, known), misses) in found.iter().zip(&known).zip(&mut misses) {
             let Ok(estimate) = &estimation.orbits[0].estimate else {
-                *misses += 1;
+                refusals += 1;
                 continue;
             };
             let (ends, far) = (estimate.ends(), &(known + known) - &estimate.middle());
@@ -187,6 +245,7 @@ fn intervals_cover_known_values_about_as_often_as_they_claim() {
     }
     // One in a hundred is expected. Intervals half as wide must miss far more, or these would be too wide.
     assert!(misses.iter().all(|&misses| misses <= 3 + trials / 50), "{misses:?}");
-    assert!(misses.iter().sum::<usize>() <= 8 * trials / 50, "{misses:?}");
+    assert!(misses.iter().sum::<usize>() <= 9 * trials / 50, "{misses:?}");
     assert!(misses_of_half >= 8 * trials / 20, "{misses_of_half}");
+    assert!(refusals <= 3 + trials / 10 && guesses <= 3 + trials / 20, "{refusals} {guesses}");
 }

@@ -38,6 +38,52 @@ fn a_models_estimates_agree_with_its_values() {
     assert_estimates_agree(&["measure", "examples/traffic/latency.ptx"]);
 }
 
+#[test]
+fn estimates_agree_with_values_on_queues_components_and_inputs_with_values() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("m.ptx").display().to_string();
+    let text = "model m; import arbiters; processes 2; const RATE[proc] = [1/2, 1/4];
+        type Len = 1..2; record Job { who: proc, size: Len } input ask[proc]: Len?; output taken: proc?;
+        def any_size = weighted(n in 1..2: 3 - n);
+        process pick = RoundRobin(proc, [p in proc: ask[p] != none], len(bank.jobs) == 0);
+        process bank { var jobs: queue(1) of Job = [];
+          when len(jobs) > 0 -> { if flip(1 / head(jobs).size) { jobs' = tail(jobs); } }
+          when pick.winner != none -> { emit taken = pick.winner; jobs' = [Job(who: pick.winner, size: ask[pick.winner])]; } }
+        load held drives ask { var want[proc]: Len? = none;
+          for p in proc {
+            let now = if want[p] != none && !past(taken == p) { want[p] } else if flip(RATE[p]) { any_size } else { none };
+            emit ask[p] = now; want[p]' = now; } }
+        measure wait for i in proc under held: delay ask[i] != none until taken == i;
+        measure service under held: average len(bank.jobs) per taken != none;";
+    std::fs::write(&model, text).unwrap();
+    assert_estimates_agree(&["measure", &model]);
+}
+
+#[test]
+fn each_way_to_write_islip_takes_the_same_runs() {
+    let estimate = |model: &str| {
+        let report = words(&format!("measure {model} -D N=4 -D DEPTH=2 --simulate 2000 --json")).json();
+        results(&report).next().unwrap()["estimate"].clone()
+    };
+    let expected = estimate("examples/traffic/output_queues.ptx");
+    assert!((0.6..0.9).contains(&number(&expected["value"])));
+    for style in ["argmin", "forall", "queues", "round_robins", "values"] {
+        assert_eq!(estimate(&format!("benches/models/islip_{style}.ptx")), expected, "{style}");
+    }
+}
+
+#[test]
+fn the_call_that_is_named_at_a_limit_answers() {
+    let limited = "measure examples/traffic/latency.ptx -D K=2 --measure soon --measure mean --max-states 1 --json";
+    let swept = words(&format!("{limited} --sweep P=0.5")).json();
+    for (report, defines) in [(words(limited).json(), "-D K=2"), (swept["sweep"][0].clone(), "-D K=2 -D P=0.5")] {
+        let call = format!("measure examples/traffic/latency.ptx {defines} --measure mean --simulate 1000000");
+        assert_eq!(report["measures"][0]["advice"], format!("ptxc {call}"));
+        let answer = words(&format!("{} --json", call.replace("1000000", "2000")));
+        assert!(answer.exit == 0 && results(&answer.json()).all(|result| result["estimate"].is_object()));
+    }
+}
+
 /// Fixed priority between two ports, which grants only in every other step.
 const CIRCUIT: &str =
     "aag 6 2 1 2 3\n2\n4\n6 7\n8\n12\n8 6 2\n10 6 3\n12 10 4\ni0 req[0]\ni1 req[1]\nl0 phase\no0 gnt[0]\no1 gnt[1]\n";
@@ -84,6 +130,10 @@ fn estimates_and_their_obstacles_read_well() {
             "measure - --simulate 1000",
         ),
         ("measure x under both: average o; measure y under both: average 1 / (9 - n);", "measure - --simulate 1000"),
+        (
+            "measure x for k in 0..1 under both: chance o && k == 1; measure y under both: chance b within 9999;",
+            "measure - --simulate 1000",
+        ),
         ("assume n < 5 || a; measure x under both: average o;", "measure - --simulate 1000"),
         ("measure x under half: average o;", "measure - --simulate 1000"),
         ("measure x under half: delay a until o;", "measure -"),

@@ -36,6 +36,8 @@ pub struct Compiler<'m> {
     pub read_order: Option<Arc<Ranking>>,
     /// If set, the inputs lie in slots from here on, and may be drawn when they are read.
     pub first_input_slot: Option<usize>,
+    /// Whether a `let` draws its whole shuffle, and not each element when it is first read.
+    pub shuffles_at_once: bool,
     defs: FxHashMap<DefId, Arc<CompiledDef>>,
 }
 
@@ -53,6 +55,7 @@ impl<'m> Compiler<'m> {
             failure_sites: 0,
             read_order: None,
             first_input_slot: None,
+            shuffles_at_once: false,
             defs: FxHashMap::default(),
         }
     }

@@ -201,11 +201,12 @@ impl Compiler<'_> {
         let axes = &self.model.locals[local].axes;
         let elements = self.model.elements(axes);
         let Fill::Each { names, value } = fill else {
-            let first = self.reserve_slots(elements);
+            let (first, count) = (self.reserve_slots(elements), self.model.elements(&axes[axes.len() - 1..]));
             self.locals.insert(local, Storage::Shuffle { first });
+            let is_eager = self.shuffles_at_once;
             return Box::new(move |frame| {
                 frame.slots[first..first + elements].fill(0);
-                Ok(())
+                if is_eager { frame.shuffle_rows(first..first + elements, count) } else { Ok(()) }
             });
         };
         let names = self.axis_names(axes, names);
@@ -244,13 +245,7 @@ impl Compiler<'_> {
                         return Err(super::places::misfit(frame, number.into(), span, domain, Expected::Value(id)));
                     }
                     frame.slots[first..first + elements].fill(0);
-                    for row in (first..first + elements).step_by(count) {
-                        frame.spend(count as u64)?;
-                        for slot in row..row + count {
-                            frame.shuffled(row..row + count, slot)?;
-                        }
-                    }
-                    Ok(())
+                    frame.shuffle_rows(first..first + elements, count)
                 })
             }
         }

@@ -26,15 +26,25 @@ impl<'m> Unroller<'m> {
         Ok(self.numbers.within(value, self.model.bounds(domain)))
     }
 
-    /// The elements that the indices may name, each with whether they do.
-    pub(super) fn elements(&mut self, axes: &[Domain], indices: &'m [Expr]) -> Written<Vec<(usize, Wire)>> {
+    /// The elements that the indices may name, each with whether they do and the condition holds.
+    pub(super) fn elements(
+        &mut self,
+        axes: &[Domain],
+        indices: &'m [Expr],
+        mut condition: Wire,
+    ) -> Written<Vec<(usize, Wire)>> {
         let mut elements = vec![(0, ONE)];
         for (&axis, index) in axes.iter().zip(indices) {
-            let (index, (low, high)) = (self.within(index, axis)?, self.model.bounds(axis));
+            let (mut index, (low, high)) = (self.within(index, axis)?, self.model.bounds(axis));
             let range = self.numbers.tape.range(index);
             let values = range.0.max(low)..=range.1.min(high);
             self.spend(elements.len() * values.clone().count())?;
             let (tape, mut longer) = (&mut self.numbers.tape, Vec::new());
+            if range.0 < range.1 {
+                // An index that names nothing saves an operation for each element.
+                let nothing = tape.constant(range.0 - 1);
+                index = tape.select(std::mem::replace(&mut condition, ONE), index, nothing);
+            }
             for (&(outer, is_outer), value) in elements.iter().flat_map(|it| values.clone().map(move |v| (it, v))) {
                 let constant = tape.constant(value);
                 let is_value = tape.apply(Op::Equal, index, constant);
@@ -42,7 +52,7 @@ impl<'m> Unroller<'m> {
             }
             elements = longer;
         }
-        Ok(elements)
+        Ok(elements.into_iter().map(|(element, is_it)| (element, self.numbers.tape.and(condition, is_it))).collect())
     }
 
     fn read(
@@ -51,7 +61,7 @@ impl<'m> Unroller<'m> {
         indices: &'m [Expr],
         get: impl Fn(&Self, usize) -> Fraction,
     ) -> Written<Fraction> {
-        let elements = self.elements(axes, indices)?;
+        let elements = self.elements(axes, indices, ONE)?;
         let first = elements.first().map_or(ZERO.into(), |first| get(self, first.0));
         Ok(elements.iter().skip(1).fold(first, |others, &(element, is_it)| {
             let value = get(self, element);
@@ -67,8 +77,8 @@ impl<'m> Unroller<'m> {
             Some(&known) => known,
             None => {
                 def.parameters.iter().zip(&key.1).for_each(|(parameter, &value)| self.bind(parameter.0, value));
-                let outer = std::mem::replace(&mut self.numbers.doubt, ZERO);
-                let known = (self.expr(&def.body)?, std::mem::replace(&mut self.numbers.doubt, outer));
+                let outer = std::mem::take(&mut self.numbers.doubt);
+                let known = (self.expr(&def.body)?, std::mem::replace(&mut self.numbers.doubt, outer).wire);
                 *self.calls.entry(key).or_insert(known)
             }
         };

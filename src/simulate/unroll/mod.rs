@@ -7,15 +7,17 @@ mod aggregates;
 mod draws;
 mod expressions;
 mod numbers;
+mod sharing;
 mod statements;
 
 use rustc_hash::FxHashMap;
 
 use self::numbers::{Fraction, Numbers};
+use super::assemble::{Results, Tape, assemble};
 use super::plant::{HEADS, Plant};
-use super::tape::{Builder, Op, Tape, Wire, ZERO};
+use super::tape::{Builder, ONE, Wire, ZERO};
 use crate::gates::{Gate, Gates, Lit};
-use crate::model::{DefId, LocalId, Model};
+use crate::model::{Carries, DefId, LocalId, Model};
 
 /// Beyond this many operations, a tape is too long for a cache.
 const LONGEST_TAPE: usize = 1 << 21;
@@ -63,15 +65,16 @@ impl<'m> Unroller<'m> {
 
     /// Writes code that runs only if the condition holds. There is none if it never does.
     fn under<T>(&mut self, condition: Wire, write: impl FnOnce(&mut Self) -> Written<T>) -> Written<Option<T>> {
-        if condition == ZERO {
-            return Ok(None);
+        match condition {
+            ZERO => Ok(None),
+            ONE => write(self).map(Some),
+            _ => {
+                let outer = self.numbers.enter(condition);
+                let result = write(self)?;
+                self.numbers.leave(condition, outer);
+                Ok(Some(result))
+            }
         }
-        let Numbers { reached, doubt, .. } = self.numbers;
-        (self.numbers.reached, self.numbers.doubt) = (self.numbers.tape.and(reached, condition), ZERO);
-        let result = write(self)?;
-        let inner = self.numbers.tape.and(condition, self.numbers.doubt);
-        (self.numbers.reached, self.numbers.doubt) = (reached, self.numbers.tape.or(doubt, inner));
-        Ok(Some(result))
     }
 
     fn bind(&mut self, local: LocalId, value: Wire) {
@@ -112,34 +115,37 @@ impl<'m> Unroller<'m> {
         next
     }
 
-    fn step(&mut self, plant: &'m Plant) -> Written<Vec<Wire>> {
+    fn step(&mut self, plant: &'m Plant) -> Written<Results> {
         let (model, rig) = (self.model, &plant.sampler.rig);
         let latches = plant.gates().iter().flat_map(|gates| &gates.netlist.latches).count();
         let latches: Vec<Wire> = (0..latches).map(|_| self.numbers.tape.cell((0, 1))).collect();
         self.block(&rig.drive)?;
         self.inputs = self.outputs[model.outputs.len() - model.inputs.len()..].to_vec();
         let next_latches = plant.gates().map_or(Vec::new(), |gates| self.design(gates, &latches));
-        for assume in &model.assumes {
+        for (input, wires) in model.inputs.iter().zip(&self.inputs).filter(|it| it.0.carries != Carries::Truth) {
+            let (values, fewest) =
+                (model.elements(&input.axes[input.axes.len() - 1..]), input.carries == Carries::Value);
+            wires.chunks(values).for_each(|element| self.numbers.count_within(element, (fewest.into(), 1)));
+        }
+        for assume in model.written_assumes() {
             let holds = self.expr(assume)?.top;
             self.numbers.doubt_unless(holds);
         }
         self.processes()?;
         self.block(&model.epilogue)?;
         let probes = rig.probes.iter().map(|probe| self.expr(probe)).collect::<Written<Vec<_>>>()?;
-        let mut results = Vec::new();
-        for next in self.next.concat() {
-            let values = self.numbers.tape.apply(Op::Add, next.earlier, next.last.1);
-            self.numbers.within(values.into(), (0, 1));
-            results.push(next.value);
+        let mut next = Vec::new();
+        for Next { value, last, earlier } in self.next.concat() {
+            self.numbers.count_within(&[earlier, last.1], (0, 1));
+            next.push(value);
         }
-        results.extend(next_latches);
-        results.extend(probes.iter().flat_map(|probe| [probe.top, probe.bottom]).chain([self.numbers.doubt]));
-        self.spend(0).map(|()| results)
+        next.extend(next_latches);
+        let probes = probes.iter().map(|probe| [probe.top, probe.bottom]).collect();
+        self.spend(0).map(|()| Results { next, probes, doubt: self.numbers.doubt.wire })
     }
 }
 
-/// Its cells are the variables' slots and then the latches. Its results are their next values, the top and the bottom of
-/// each probe, and the doubt.
+/// Its cells are the variables' slots and then the latches.
 pub fn unroll(plant: &Plant) -> Option<Tape> {
     let (model, mut numbers) = (&*plant.sampler.rig.model, Numbers::new());
     let cells = model.variables.iter().map(|variable| {
@@ -160,6 +166,6 @@ pub fn unroll(plant: &Plant) -> Option<Tape> {
         work: 0,
     };
     let results = unroller.step(plant).ok()?;
-    let tape = unroller.numbers.tape.finish(&results);
-    (tape.instructions.len() <= OPERATIONS_FOR_A_PART * (unroller.parts + tape.cells)).then_some(tape)
+    let tape = assemble(&unroller.numbers.tape, &results);
+    (tape.instructions.len() <= OPERATIONS_FOR_A_PART * (unroller.parts + tape.cells.len())).then_some(tape)
 }

@@ -1,6 +1,7 @@
 //! Exact fractions on a tape, and the doubt that a step may raise a run-time error.
 
 use num_integer::Integer;
+use rustc_hash::FxHashSet;
 
 use crate::ir::Stream;
 use crate::model::{Arithmetic, Compare};
@@ -23,21 +24,53 @@ impl From<Wire> for Fraction {
     }
 }
 
+#[derive(Default)]
+pub struct Doubt {
+    /// Whether the code that is being written may raise an error, if the run gets there. It may be true where there is none.
+    pub wire: Wire,
+    /// What that code and the code around it have doubted so far, which need not be doubted again.
+    causes: Vec<Wire>,
+    is_cause: FxHashSet<Wire>,
+}
+
+/// What to go back to after code that runs under a condition.
+pub struct Outer {
+    reached: Wire,
+    doubt: Wire,
+    causes: usize,
+}
+
 pub struct Numbers {
     pub tape: Builder,
     /// Whether a run gets to the code that is being written.
     pub reached: Wire,
-    /// Whether that code may raise an error, if the run gets there. It may be true where there is none.
-    pub doubt: Wire,
+    pub doubt: Doubt,
 }
 
 impl Numbers {
     pub fn new() -> Numbers {
-        Numbers { tape: Builder::new(), reached: ONE, doubt: ZERO }
+        Numbers { tape: Builder::new(), reached: ONE, doubt: Doubt::default() }
+    }
+
+    pub fn enter(&mut self, condition: Wire) -> Outer {
+        let outer = Outer { reached: self.reached, doubt: self.doubt.wire, causes: self.doubt.causes.len() };
+        (self.reached, self.doubt.wire) = (self.tape.and(self.reached, condition), ZERO);
+        outer
+    }
+
+    pub fn leave(&mut self, condition: Wire, outer: Outer) {
+        let Doubt { wire, causes, is_cause } = &mut self.doubt;
+        causes.drain(outer.causes..).for_each(|cause| _ = is_cause.remove(&cause));
+        let inner = self.tape.and(condition, std::mem::replace(wire, outer.doubt));
+        self.reached = outer.reached;
+        self.doubt_if(inner);
     }
 
     pub fn doubt_if(&mut self, condition: Wire) {
-        self.doubt = self.tape.or(self.doubt, condition);
+        if condition != ZERO && self.doubt.is_cause.insert(condition) {
+            self.doubt.causes.push(condition);
+            self.doubt.wire = self.tape.or(self.doubt.wire, condition);
+        }
     }
 
     pub fn doubt_unless(&mut self, condition: Wire) {
@@ -112,6 +145,11 @@ impl Numbers {
         whole
     }
 
+    pub fn count_within(&mut self, truths: &[Wire], bounds: (i64, i64)) {
+        let count = truths.iter().fold(ZERO, |count, &truth| self.tape.apply(Op::Add, count, truth));
+        self.within(count.into(), bounds);
+    }
+
     pub fn negated(&mut self, value: Fraction) -> Fraction {
         Fraction { top: self.tape.apply(Op::Subtract, ZERO, value.top), ..value }
     }
@@ -166,6 +204,23 @@ impl Numbers {
         result
     }
 
+    fn remainder(&mut self, a: Wire, b: Wire) -> Wire {
+        let ((low, high), tape) = (self.tape.range(a), &mut self.tape);
+        // An index that goes round a ring needs no division, which has no vector instruction.
+        if let Some(modulus @ 1..) = tape.as_constant(b)
+            && high.div_euclid(modulus) - low.div_euclid(modulus) <= 1
+        {
+            let multiple = tape.constant(high - high.rem_euclid(modulus));
+            return tape.apply3(Op::Around, [a, multiple, b]);
+        }
+        let quotient = tape.apply(Op::Divide, a, b);
+        let multiple = tape.apply(Op::Multiply, quotient, b);
+        // The clamp changes no value, but tells the tape its range.
+        let (rest, most) = (tape.apply(Op::Subtract, a, multiple), tape.apply(Op::Subtract, b, ONE));
+        let rest = tape.apply(Op::Min, rest, most);
+        tape.apply(Op::Max, rest, ZERO)
+    }
+
     pub fn arithmetic(&mut self, operator: Arithmetic, a: Fraction, b: Fraction) -> Fraction {
         let op = match operator {
             Arithmetic::Add => Op::Add,
@@ -180,12 +235,7 @@ impl Numbers {
             }
             Arithmetic::Remainder => {
                 let (a, b) = (self.whole(a), self.within(b, (1, i64::MAX)));
-                let quotient = self.tape.apply(Op::Divide, a, b);
-                let multiple = self.tape.apply(Op::Multiply, quotient, b);
-                // The clamp changes no value, but tells the tape its range.
-                let (rest, most) = (self.tape.apply(Op::Subtract, a, multiple), self.tape.apply(Op::Subtract, b, ONE));
-                let rest = self.tape.apply(Op::Min, rest, most);
-                return self.tape.apply(Op::Max, rest, ZERO).into();
+                return self.remainder(a, b).into();
             }
             Arithmetic::Power => {
                 let exponent = self.whole(b);

@@ -1,15 +1,21 @@
 //! Statements and rules on a tape.
 
-use super::{Declined, Unroller, Written};
+use super::{Unroller, Written};
 use crate::model::{ExprKind, Fill, LocalId, Rule, Statement};
 use crate::simulate::tape::{ONE, Op, ZERO};
 
 impl<'m> Unroller<'m> {
     fn fill(&mut self, local: LocalId, fill: &'m Fill) -> Written<()> {
-        // The runner draws a shuffle's elements only as they are read.
-        let Fill::Each { names, value } = fill else { return Err(Declined) };
         let (model, mut values) = (self.model, Vec::new());
         let axes = &model.locals[local].axes;
+        let Fill::Each { names, value } = fill else {
+            let (outer, last) = axes.split_at(axes.len() - 1);
+            for _ in 0..model.elements(outer) {
+                values.extend(self.shuffle(model.elements(last))?);
+            }
+            self.locals[local] = values;
+            return Ok(());
+        };
         for element in 0..model.elements(axes) {
             for (axis, name) in names.iter().enumerate().filter_map(|(axis, name)| Some((axis, (*name)?))) {
                 let offset = element / model.elements(&axes[axis + 1..]) % model.elements(&axes[axis..=axis]);
@@ -26,11 +32,10 @@ impl<'m> Unroller<'m> {
         let (model, reached) = (self.model, self.numbers.reached);
         match statement {
             Statement::Assign { variable, indices, value, .. } => {
-                let elements = self.elements(&model.variables[*variable].axes, indices)?;
+                let elements = self.elements(&model.variables[*variable].axes, indices, reached)?;
                 let value = self.within(value, model.variables[*variable].domain)?;
-                for (element, is_it) in elements {
+                for (element, assigns) in elements {
                     let (tape, next) = (&mut self.numbers.tape, &mut self.next[*variable][element]);
-                    let assigns = tape.and(reached, is_it);
                     next.value = tape.select(assigns, value, next.value);
                     if next.last.0 != value {
                         (next.earlier, next.last) = (tape.apply(Op::Add, next.earlier, next.last.1), (value, ZERO));
@@ -39,9 +44,8 @@ impl<'m> Unroller<'m> {
                 }
             }
             Statement::Emit { signal, indices } => {
-                for (element, is_it) in self.elements(&model.outputs[*signal].axes, indices)? {
+                for (element, emits) in self.elements(&model.outputs[*signal].axes, indices, reached)? {
                     let (tape, output) = (&mut self.numbers.tape, &mut self.outputs[*signal][element]);
-                    let emits = tape.and(reached, is_it);
                     *output = tape.or(*output, emits);
                 }
             }
