@@ -90,8 +90,9 @@ pub fn run_all<T: Tally>(
     tally: impl Fn(&[Stream]) -> T + Sync,
 ) -> Result<Vec<T::Record>, Stop> {
     let (runs, tape) = (simulation.runs(), unroll(plant));
-    // The width changes no result.
-    let fills_threads = |width: &usize| runs / width >= rayon::current_num_threads();
+    // The width changes no result. The points of a sweep fill the threads too.
+    let points = limits.progress.points.load(Relaxed).max(1);
+    let fills_threads = |width: &usize| runs / width * points >= rayon::current_num_threads();
     let width = if tape.is_some() { WIDTHS.into_iter().find(fills_threads).unwrap_or(WIDTHS[2]) } else { 1 };
     let operations = tape.as_ref().map_or(OPERATIONS_BETWEEN_CHECKS / 64, |tape| tape.instructions.len() + 64);
     let steps_between_checks = OPERATIONS_BETWEEN_CHECKS.div_ceil(operations).next_power_of_two() as u64;
