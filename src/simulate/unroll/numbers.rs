@@ -222,6 +222,12 @@ impl Numbers {
     }
 
     pub fn arithmetic(&mut self, operator: Arithmetic, a: Fraction, b: Fraction) -> Fraction {
+        // In lowest terms, a product of rates from tables still fits a register.
+        if let Some((a, b)) = self.as_literal(a).zip(self.as_literal(b))
+            && let Ok(value) = operator.apply(&a, &b)
+        {
+            return self.literal(&value);
+        }
         let op = match operator {
             Arithmetic::Add => Op::Add,
             Arithmetic::Subtract => Op::Subtract,
