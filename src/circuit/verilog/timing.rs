@@ -140,6 +140,45 @@ impl<'a> Sensitivity<'a> {
         listed.iter().any(|item| covers(item, &read)) || whole.any(|whole| listed.contains(&whole))
     }
 
+    /// Whether the block ends with `result = register;`, and the register here only ever takes that result. A change of
+    /// the register then leaves the result as it is.
+    fn holds_result(&self, procedure: &Procedure, at: usize) -> bool {
+        let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
+        let (result, register) = (tokens.before(at, 2), tokens.get(at));
+        let is_loop = |at: usize| ["while", "repeat", "foreach", "forever"].contains(&tokens.get(at));
+        let is_last = simple_statements(tokens, body.clone()).last() == Some(&(at - 2..at + 2))
+            && tokens.before(at, 1) == "="
+            && !body.clone().any(is_loop)
+            && loops(tokens, body).iter().all(|(_, turns)| !turns.contains(&at));
+        let range = |name: &str| {
+            let declaration = self.module.declarations(name).iter().rfind(|it| it.at < at)?;
+            Some(tokens.joined(declaration.packed(tokens).unwrap_or_default()))
+        };
+        let writes = |name: &str| self.module.writes.get(name).into_iter().flatten().copied();
+        let is_beside = |write: usize| {
+            let between = write.min(procedure.tokens.end)..write.max(procedure.tokens.end);
+            let mut steps = between.map(|at| i32::from(tokens.get(at) == "begin") - i32::from(tokens.get(at) == "end"));
+            steps.try_fold(0, |depth, step| Some(depth + step).filter(|&depth| depth >= 0)) == Some(0)
+        };
+        let is_result = |name: &str| {
+            let copies = |write: usize| {
+                (write - 1..write + 4).map(|at| tokens.get(at)).eq(["assign", name, "=", result, ";"])
+                    && is_beside(write)
+            };
+            range(name) == range(register) && (name == result || writes(name).any(copies))
+        };
+        let takes_result = |write: usize| {
+            (tokens.get(write + 1), tokens.get(write + 3)) == ("<=", ";") && is_result(tokens.get(write + 2))
+        };
+        is_last
+            && self.module.declarations(result).len() == 1
+            && is_result(result)
+            && !self.passed.contains(register)
+            && writes(result).all(|write| procedure.tokens.contains(&write))
+            && writes(register).next().is_some()
+            && writes(register).all(takes_result)
+    }
+
     fn stale_block(&self, procedure: &Procedure) -> Option<(usize, Diagnostic)> {
         let (tokens, body) = (self.editor.tokens, procedure.body(self.editor.tokens));
         let (targets, mut variables) = (Targets::new(tokens, procedure), self.editor.variables(body.clone()));
@@ -167,7 +206,8 @@ impl<'a> Sensitivity<'a> {
         let is_missing = |&at: &usize| {
             let name = tokens.get(at);
             let is_no_input = targets.places.contains(&at) || is_own(name) || self.subroutines.contains_key(name);
-            !(is_no_input || self.is_listed(&listed, at) || self.is_steady(name) || printed.contains(&at))
+            let is_harmless = || self.is_steady(name) || printed.contains(&at) || self.holds_result(procedure, at);
+            !(is_no_input || self.is_listed(&listed, at) || is_harmless())
         };
         let Some(at) = variables.into_iter().find(is_missing) else {
             return self.stale_call(body, |signal| is_own(signal) || listed.iter().any(|item| item == signal));

@@ -232,6 +232,19 @@ reg t, v; always @(a) begin t <= a[0]; v <= t; end assign y = v;
 // refused: `m`, which is not in its sensitivity list
 reg m [0:1]; reg v; always @(posedge clk) m[a[0]] <= a[1]; always @(b) v = m[b[0]]; assign y = v;
 
+// agrees: a register that only holds the block's result need not be listed
+reg [3:0] kept = 0, v; wire [3:0] w;
+always @(a, b) begin v = a; if (b[0]) v = kept; end always @(posedge clk) kept <= w; assign w = v; assign y = b[0] ? 0 : v;
+
+// refused: `kept`, which is not in its sensitivity list
+reg [3:0] kept = 0, v; always @(a, b) begin v = kept; v = v + a; end always @(posedge clk) kept <= v; assign y = v;
+
+// refused: `kept`, which is not in its sensitivity list
+reg [3:0] kept = 0, v; always @(a, b) begin v = a; if (b[0]) v = kept; end always @(posedge clk) kept <= b; assign y = v;
+
+// refused: `kept`, which is not in its sensitivity list
+reg [1:0] kept = 0; reg [3:0] v; always @(a, b) begin v = a; if (b[0]) v = kept; end always @(posedge clk) kept <= v; assign y = v;
+
 // refused: `f` reads `b`
 function f(input p); f = p & b[0]; endfunction assign y = f(a[0]);
 
