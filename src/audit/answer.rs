@@ -45,6 +45,8 @@ pub struct PortWaits {
     pub blocked: Part<Shown<bool>>,
     /// It can be in a transaction that nothing ends.
     pub cannot_end: Part<Shown<bool>>,
+    /// Some transaction of it can end. This is asked only along with that.
+    pub ever_ends: Part<Shown<bool>>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +99,7 @@ impl Waits {
                 starves: found(Question::Starves(first)).map(own).map(Found::truth),
                 stuck: found(Question::Stuck(first)).map(own).map(Found::truth),
                 blocked: found(Question::Blocked(first)).map(own).map(Found::truth),
+                ever_ends: found(Question::EverEnds(first)).map(Found::truth),
                 cannot_end: found(Question::CannotEnd(first)).map(own).map(Found::truth),
             }
         };

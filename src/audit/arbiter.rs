@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::pruned::DeadEnds;
-use crate::gates::{Bus, Circuit, Lit, Signal};
+use crate::gates::{Bus, Circuit, Lit, Requester, Signal};
 use crate::group::{self, Permutation};
 use crate::ir::{Input, Machine};
 use crate::lower::Program;
@@ -56,20 +58,18 @@ impl Arbiter<'_> {
 
     /// Whether the inputs of some step may not be allowed again in the next. If they are, every run can go on.
     pub fn may_have_dead_ends(&self) -> bool {
-        let reads_output = |signal: &Signal| matches!(signal, Signal::Output(_));
         let reads_state = |circuit: &Circuit| {
             let netlist = &circuit.gates().netlist;
             let is_read = netlist.reached([netlist.constraint], false);
             netlist.latches.iter().any(|latch| is_read[latch.lit.gate()])
         };
-        self.bus.support([self.bus.assumption]).iter().any(reads_output)
-            || self.has_assumptions && self.circuit.is_none_or(reads_state)
+        !self.bus.assumed_outputs().is_empty() || self.has_assumptions && self.circuit.is_none_or(reads_state)
     }
 
     /// False if it is plain that each port can end its transaction whenever it is served.
     pub fn may_not_end(&self) -> bool {
         let (bus, mut inputs) = (&self.bus, Vec::new());
-        let can_end = |port: &crate::gates::Requester| {
+        let can_end = |port: &Requester| {
             let wanted = if bus.is_held { [!port.holds, !port.asks] } else { [port.is_last, port.asks] };
             let signals = bus.support(wanted);
             let is_met = |levels: usize| {
@@ -84,7 +84,26 @@ impl Arbiter<'_> {
         let is_owed = bus.is_held || bus.has_transactions();
         let is_plain = |can_end| !self.has_assumptions && bus.assumption == Lit::TRUE && bus.ports.iter().all(can_end);
         // A port that waits could pin an input that it shares with another.
-        is_owed && !(is_plain(can_end) && rustc_hash::FxHashSet::from_iter(&inputs).len() == inputs.len())
+        is_owed && !(is_plain(can_end) && FxHashSet::from_iter(&inputs).len() == inputs.len())
+    }
+
+    /// Whether it is plain that each port that does not wait can end its transaction and then stay away, whatever the
+    /// others do. That would leave a port that is stuck idle for ever.
+    pub fn can_go_quiet(&self) -> bool {
+        let bus = &self.bus;
+        let is_met = |wanted: &[Lit], level: bool| wanted.iter().copied().all(bus.values(|_| level));
+        let lasts = Vec::from_iter(bus.ports.iter().filter(|_| !bus.is_held).map(|port| port.is_last));
+        let targets = bus.support(bus.ports.iter().flat_map(|port| port.target.clone()));
+        let mut signals = [bus.support(lasts.iter().copied()), targets].concat();
+        signals.extend(bus.ports.iter().flat_map(|port| bus.support([port.asks, port.holds])));
+        let can = |wanted: &[Lit]| is_met(wanted, true) || is_met(wanted, false);
+        let is_free = |port: &Requester| can(&[port.asks]) && can(&[!port.asks, port.holds.inverted_if(bus.is_held)]);
+        !self.has_assumptions
+            && bus.assumption == Lit::TRUE
+            && signals.iter().all(|signal| matches!(signal, Signal::Input(_)))
+            && FxHashSet::from_iter(&signals).len() == signals.len()
+            && can(&lasts)
+            && bus.ports.iter().all(is_free)
     }
 
     /// For each port, the first port of its orbit.

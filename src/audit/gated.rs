@@ -23,6 +23,17 @@ impl Arbiter<'_> {
         }
     }
 
+    /// Whether a model's gates show that the outputs which the bus assumes something of follow from the state and the
+    /// inputs.
+    pub fn assumes_no_draw(&self, budget: &mut Budget) -> bool {
+        let outputs = self.bus.assumed_outputs();
+        let is_certain = |(gates, error): (Gates, Lit)| {
+            let is_read = gates.netlist.reached(outputs.iter().map(|&output| gates.output(output)), false);
+            error == Lit::FALSE && gates.coins().iter().all(|coin| !is_read[coin.lit.gate()])
+        };
+        self.program.is_some() && !outputs.is_empty() && self.gates(budget).is_ok_and(is_certain)
+    }
+
     /// Of one that is no circuit.
     pub(super) fn machine_can_start_in(&self, state: &[u64], limits: &Limits) -> Result<bool, Stop> {
         let is_listed = |mut runner: Runner| Ok(runner.start()?.contains_key(&Some(state.into())));

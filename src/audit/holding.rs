@@ -205,9 +205,8 @@ impl<'m> Marked<'m> for Held<'m> {
 
     fn has_gates(&self) -> bool {
         // The constraint of a model's gates cannot read a draw, and its outputs may.
-        let reads_output =
-            || self.arbiter.bus.support([self.arbiter.bus.assumption]).iter().any(|it| matches!(it, Signal::Output(_)));
-        self.arbiter.has_gates() && self.whole.is_whole() && !reads_output()
+        let bus = &self.arbiter.bus;
+        self.arbiter.has_gates() && self.whole.is_whole() && (bus.assumes_no_draw || bus.assumed_outputs().is_empty())
     }
 
     fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'m>, Limit> {

@@ -1,13 +1,13 @@
 //! What the ports owe in each step, and what a step is to them.
 
 use super::rules::Rules;
-use crate::gates::{Bus, Lit};
+use crate::gates::{Bus, Lit, Requester};
 
 /// Conditions on one step. The first four have one for each port.
 pub struct Events<T> {
     pub served: Vec<T>,
     pub waits: Vec<T>,
-    /// It waits, and no rival is served.
+    /// It waits, and no rival is served or pauses within a packet. A pause cannot last, and only being served ends a packet.
     pub idles: Vec<T>,
     /// It neither holds the resource nor is in the middle of a packet.
     pub lets_go: Vec<T>,
@@ -72,6 +72,8 @@ pub fn protocol(bus: &Bus, outputs: usize) -> (Rules, Events<Lit>) {
         lets_go.push(if bus.is_held { !port.holds } else { !stays_open });
     }
 
+    let pauses = |(&lets_go, port): (&Lit, &Requester)| rules.aig.and(!lets_go, !port.asks);
+    let pauses: Vec<Lit> = lets_go.iter().zip(&bus.ports).filter(|_| !bus.is_held).map(pauses).collect();
     let mut among_rivals = |events: &[Lit]| -> Vec<Vec<Lit>> {
         let row = |port: usize| {
             let event = |(other, &event): (usize, &Lit)| {
@@ -82,9 +84,10 @@ pub fn protocol(bus: &Bus, outputs: usize) -> (Rules, Events<Lit>) {
         };
         (0..if bus.has_targets() { bus.ports.len() } else { 1 }).map(row).collect()
     };
-    let (together, overtaking) = (among_rivals(&served), among_rivals(&begins));
+    let [together, overtaking, pausing] = [&served, &begins, &pauses].map(|events| among_rivals(events));
     let aig = &mut rules.aig;
-    let is_busy: Vec<Lit> = together.iter().map(|row| aig.any(row.iter().copied())).collect();
+    let is_busy: Vec<Lit> =
+        together.iter().zip(&pausing).map(|(served, pauses)| aig.any(served.iter().chain(pauses).copied())).collect();
     let idles = waits.iter().zip(is_busy.iter().cycle()).map(|(&waits, &is_busy)| aig.and(waits, !is_busy)).collect();
     let mut interrupted = Lit::FALSE;
     for (port, row) in (0..bus.ports.len()).zip(together.iter().cycle()).filter(|_| bus.is_held) {

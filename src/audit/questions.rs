@@ -29,6 +29,8 @@ pub enum Question {
     CanBeServed(usize),
     /// Whether its transaction can get to where nothing ends it.
     CannotEnd(usize),
+    /// Whether it ever ends a packet, or is without the hold.
+    EverEnds(usize),
     /// Whether a run can get to where every input breaks an assumption.
     HasDeadEnd,
 }
@@ -51,7 +53,7 @@ impl Question {
         let may_not_end = arbiter.may_not_end();
         for (port, _) in ports {
             questions.extend(Question::OF_A_PORT.map(|question| question(port)));
-            questions.extend(may_not_end.then_some(Question::CannotEnd(port)));
+            questions.extend([Question::CannotEnd(port), Question::EverEnds(port)].into_iter().filter(|_| may_not_end));
         }
         questions.extend((!arbiter.bus.sinks.is_empty()).then_some(Question::Unbalanced));
         questions
@@ -61,7 +63,8 @@ impl Question {
     pub fn port(self) -> usize {
         use Question::*;
         match self {
-            Wait(port) | Overtakes(port) | Starves(port) | Stuck(port) | Blocked(port) | CannotEnd(port) => port,
+            Wait(port) | Overtakes(port) | Starves(port) | Stuck(port) | Blocked(port) => port,
+            CannotEnd(port) | EverEnds(port) => port,
             MostAtOnce | Interrupted | Unbalanced | CanBeServed(_) | HasDeadEnd => 0,
         }
     }
@@ -88,6 +91,8 @@ pub struct Auditor<'m> {
     bounded: [Vec<usize>; 2],
     /// Those that the adversary can keep idle if it has all the inputs.
     may_idle: Vec<usize>,
+    /// Those that are not blocked, if that shows that they are not stuck.
+    never_stuck: Vec<usize>,
     most_at_once: Shown<Bound>,
     /// So many rows of rivals have no more at once than that.
     rows_done: usize,
@@ -97,19 +102,24 @@ impl<'m> Auditor<'m> {
     /// Fails with the reason why the engine cannot take it.
     pub fn new(held: Arc<Held<'m>>, engine: &dyn Engine) -> Result<Auditor<'m>, &'static str> {
         let bus = &held.arbiter.bus;
-        let counted = |spare: usize| {
-            let counted = Counted::new(held.clone(), bus.ports.len().max(bus.sinks.len()).ilog2() as usize + 1 + spare);
+        let counted = |(spare, is_by_output): (usize, bool)| {
+            let digits = bus.ports.len().max(bus.sinks.len()).ilog2() as usize + 1 + spare;
+            let counted = Counted::new(held.clone(), digits, is_by_output);
             (counted.leaves_range, engine.open(Arc::new(counted)))
         };
+        // If each output of a switch is in balance, so is the whole, and that is far easier to show.
+        let by_output = (bus.has_targets() && bus.sinks.len() > 1).then_some((0, true));
+        let counts = SPARE_DIGITS.into_iter().rev().filter(|_| !bus.sinks.is_empty()).map(|spare| (spare, false));
         Ok(Auditor {
             searcher: engine.open(held.clone())?,
             halved: Halved::new(held.clone()).map(Arc::new).map(|halved| (halved.clone(), engine.open(halved))),
             lists_inputs: engine.lists_inputs(),
-            counted: SPARE_DIGITS.into_iter().rev().filter(|_| !bus.sinks.is_empty()).map(counted).collect(),
+            counted: counts.chain(by_output).map(counted).collect(),
             shown: Default::default(),
             has_shown: [false; 2],
             bounded: Default::default(),
             may_idle: Vec::new(),
+            never_stuck: Vec::new(),
             most_at_once: Shown { value: Bound::Finite(0), run: None },
             rows_done: 0,
             held,
@@ -223,8 +233,9 @@ impl<'m> Auditor<'m> {
         Ok(self.truth(run.is_some(), run))
     }
 
-    fn reaches(&mut self, mark: Mark, wants_run: bool, budget: &mut Budget) -> Result<Found, Stop> {
-        let target = Target { marks: &[mark], at_least: 1, run_shorter_than: wants_run.then_some(usize::MAX) };
+    /// A step with all these marks.
+    fn reaches(&mut self, marks: &[Mark], wants_run: bool, budget: &mut Budget) -> Result<Found, Stop> {
+        let target = Target { marks, at_least: marks.len() as u64, run_shorter_than: wants_run.then_some(usize::MAX) };
         Ok(match self.searcher.reach(&target, budget)? {
             Reached::Yes(run) => self.truth(true, run),
             Reached::No | Reached::NotSoon => self.truth(false, None),
@@ -235,17 +246,25 @@ impl<'m> Auditor<'m> {
         let marks = &self.held.marks;
         match question {
             Question::MostAtOnce => self.most_at_once(budget),
-            Question::Interrupted => self.reaches(marks.interrupted, true, budget),
+            Question::Interrupted => self.reaches(&[marks.interrupted], true, budget),
             Question::Unbalanced => self.unbalanced(budget),
             Question::Wait(port) => self.longest(port, false, budget),
             Question::Overtakes(port) => self.longest(port, true, budget),
             Question::Starves(port) => self.starves(port, budget),
+            Question::Stuck(port) if self.never_stuck.contains(&port) => Ok(self.truth(false, None)),
             // A port that waits asks again, so only being served ends its wait.
             Question::Stuck(port) => self.stuck(marks.waits[port], !marks.waits[port], budget),
-            Question::Blocked(port) => self.blocked(port, budget),
+            Question::Blocked(port) => self.blocked(port, budget).inspect(|found| {
+                let is_free = matches!(found, Found::Truth(Shown { value: false, .. }));
+                self.never_stuck.extend((is_free && self.held.arbiter.can_go_quiet()).then_some(port));
+            }),
             Question::CannotEnd(port) => self.stuck(!marks.lets_go[port], marks.lets_go[port], budget),
+            Question::EverEnds(port) => {
+                let served = if self.held.arbiter.bus.is_held { Mark::Always } else { marks.served[port] };
+                self.reaches(&[served, marks.lets_go[port]], false, budget)
+            }
             Question::HasDeadEnd => self.stuck(Mark::Always, Mark::Always, budget),
-            Question::CanBeServed(port) => self.reaches(marks.served[port], false, budget),
+            Question::CanBeServed(port) => self.reaches(&[marks.served[port]], false, budget),
         }
     }
 

@@ -217,7 +217,9 @@ pub(super) fn targets(arbiter: &Arbiter) -> Result<Vec<(u64, Vec<usize>)>, Limit
         (0..).zip(&ports[port].target).all(|(place, &digit)| digit != Lit::from(target >> place & 1 == 0))
     };
     let askers = |target| (target, Vec::from_iter((0..ports.len()).filter(|&port| can_ask(port, target))));
-    Ok((0..1 << ports[0].target.len()).map(askers).filter(|(_, ports)| !ports.is_empty()).collect())
+    let is_value =
+        |target: &u64| arbiter.bus.targets.is_empty() || arbiter.bus.targets.iter().any(|it| it.0 == *target);
+    Ok((0..1 << ports[0].target.len()).filter(is_value).map(askers).filter(|(_, ports)| !ports.is_empty()).collect())
 }
 
 /// The full set of each port's first target, and the first of each orbit of the other sets.

@@ -125,6 +125,23 @@ impl<'m> Deref for Whole<'m> {
     }
 }
 
+/// Latches that count up for each of the first steps, and down for each of the second. It gives those out of range.
+fn add_count(rules: &mut Rules, name: &str, digits: usize, [ups, downs]: [&[Lit]; 2]) -> Lit {
+    let count: Vec<Lit> = (0..digits).map(|place| rules.latch(format!("{name}[{place}]"))).collect();
+    // With one more digit, that one is set by either way out of the range.
+    let mut sum = [&count[..], &[Lit::FALSE]].concat();
+    for (mut carry, is_down) in ups.iter().map(|&it| (it, false)).chain(downs.iter().map(|&it| (it, true))) {
+        for digit in &mut sum {
+            (*digit, carry) = (rules.aig.xor(*digit, carry), rules.aig.and(digit.inverted_if(is_down), carry));
+        }
+    }
+    for (&latch, &digit) in count.iter().zip(&sum) {
+        let next = rules.aig.and(digit, !sum[digits]);
+        rules.set_next(latch, next);
+    }
+    sum[digits]
+}
+
 /// An arbiter with a count of the transfers that have been served and have not left.
 pub struct Counted<'m> {
     held: Arc<Held<'m>>,
@@ -134,26 +151,28 @@ pub struct Counted<'m> {
 }
 
 impl<'m> Counted<'m> {
-    /// The digits must be enough for the number of ports, and for that of the outputs.
-    pub fn new(held: Arc<Held<'m>>, digits: usize) -> Counted<'m> {
+    /// The digits must be enough for the number of ports, and for that of the outputs. If it `is_by_output`, each
+    /// output has a count of the transfers whose target is its number, and any other transfer leaves the range.
+    pub fn new(held: Arc<Held<'m>>, digits: usize, is_by_output: bool) -> Counted<'m> {
         let bus = &held.arbiter.bus;
         let mut rules = Rules::new(bus, held.machine().alphabet().outputs.len());
-        let count: Vec<Lit> = (0..digits).map(|place| rules.latch(format!("(under way)[{place}]"))).collect();
         let served: Vec<Lit> = bus.ports.iter().map(|port| rules.aig.and(port.asks, port.is_granted)).collect();
-        // With one more digit, that one is set by either way out of the range.
-        let mut sum = [&count[..], &[Lit::FALSE]].concat();
-        for (mut carry, is_down) in
-            served.into_iter().map(|it| (it, false)).chain(bus.sinks.iter().map(|&it| (it, true)))
-        {
-            for digit in &mut sum {
-                (*digit, carry) = (rules.aig.xor(*digit, carry), rules.aig.and(digit.inverted_if(is_down), carry));
+        let (mut uncounted, mut overflows) = (served.clone(), Vec::new());
+        for (output, sinks) in bus.sinks.chunks(if is_by_output { 1 } else { bus.sinks.len() }).enumerate() {
+            let number = bus.targets.get(output).map_or(output as u64, |target| target.0);
+            let mut entering = served.clone();
+            for ((enters, port), uncounted) in entering.iter_mut().zip(&bus.ports).zip(&mut uncounted) {
+                let is_set = |place: usize| place < 64 && number >> place & 1 == 1;
+                let fits = (0..port.target.len().max(64))
+                    .filter(|_| is_by_output)
+                    .map(|place| port.target.get(place).copied().unwrap_or(Lit::FALSE).inverted_if(!is_set(place)));
+                *enters = rules.aig.all(fits.chain([*enters]));
+                *uncounted = rules.aig.and(*uncounted, !*enters);
             }
+            overflows.push(add_count(&mut rules, &format!("(under way)[{output}]"), digits, [&entering, sinks]));
         }
-        for (&latch, &digit) in count.iter().zip(&sum) {
-            let next = rules.aig.and(digit, !sum[digits]);
-            rules.set_next(latch, next);
-        }
-        let leaves_range = rules.output(sum[digits]);
+        let leaves_range = rules.aig.any(overflows.into_iter().chain(uncounted));
+        let leaves_range = rules.output(leaves_range);
         Counted { machine: Monitored::new(Whole(held.clone()), rules), held, leaves_range }
     }
 }

@@ -63,10 +63,12 @@ pub fn load(
 }
 
 /// Instances that are one arbiter.
-pub struct Found {
+pub struct Found<Read> {
     pub paths: Vec<String>,
+    /// The paths of arbiters inside these that have no state.
+    pub parts: Vec<String>,
     pub module: String,
-    pub loaded: Result<Loaded, Failure>,
+    pub read: Result<Read, Failure>,
 }
 
 /// Each arbiter in a design of Verilog files, and the names that `-D` can set.
@@ -76,7 +78,7 @@ pub fn load_arbiters(
     options: &CircuitOptions,
     limits: &Limits,
     warn: &dyn Fn(Diagnostic),
-) -> Result<(Vec<Found>, Vec<String>), Failure> {
+) -> Result<(Vec<Found<Loaded>>, Vec<String>), Failure> {
     let mut all = options.clone();
     all.verilog.finds_arbiters = true;
     let own = files.iter().map(|path| files::read_source(path)).collect::<Result<_, _>>()?;
@@ -88,7 +90,7 @@ pub fn load_arbiters(
             let arguments = [verilog.arguments(), options.wiring.arguments(&wired.roles.renamed)].concat();
             Ok(Loaded { wired, parameters: read.parameters.clone(), arguments, is_verilog: true })
         });
-        Found { paths: alike.paths, module: alike.module, loaded }
+        Found { paths: alike.paths, parts: alike.parts, module: alike.module, read: loaded }
     });
     Ok((found.collect(), read.parameters))
 }

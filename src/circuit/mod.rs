@@ -35,7 +35,7 @@ mod wired;
 pub use design::Unread;
 pub use first_step::no_first_step;
 pub use interface::Declared;
-pub use load::{is_circuit, is_verilog, load, load_arbiters};
+pub use load::{Found, is_circuit, is_verilog, load, load_arbiters};
 pub use miter::{Cause, Doubt, Follow, Miter};
 pub use options::{CircuitOptions, InputConditions, Purpose, VerilogOptions, Wiring};
 pub use roles::Fact;

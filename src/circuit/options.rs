@@ -81,6 +81,11 @@ pub enum Purpose {
 }
 
 impl VerilogOptions {
+    /// Whether instances are read in place of the top.
+    pub(super) fn looks_inside(&self) -> bool {
+        self.finds_arbiters || self.instance.is_some()
+    }
+
     pub(super) fn arguments(&self) -> Vec<String> {
         let shown = |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
         let repeated: [(&str, Vec<String>); _] = [
@@ -154,7 +159,11 @@ impl CircuitOptions {
 
     /// Refuses a flag for a kind of file that is not there.
     pub fn refuse_unless(&self, has_circuit: bool, has_verilog: bool) -> Result<(), Diagnostic> {
-        let message = match (self.wiring.flags().next(), self.verilog.arguments().first()) {
+        let fits_model = |flag: &str| {
+            flag == "--shared" && matches!(&self.wiring.purpose, Purpose::Arbiter(bus) if !bus.shared.is_empty())
+        };
+        let message = match (self.wiring.flags().find(|(flag, _)| !fits_model(flag)), self.verilog.arguments().first())
+        {
             (Some((flag, _)), _) if !has_circuit => format!("`{flag}` applies only to a circuit"),
             (_, Some(flag)) if !has_verilog => format!("`{flag}` applies only to Verilog"),
             _ => return Ok(()),

@@ -221,7 +221,9 @@ impl Assigner<'_> {
         let guesses: Vec<String> = indexed.into_iter().chain(pairs.iter().take(MOST_SUGGESTED).map(flags)).collect();
         let example = if guesses.is_empty() { "`--request req --grant gnt`".to_owned() } else { guesses.join(" or ") };
         let error = ask(format!("cannot tell which ports of `{}` are the requests and the grants", self.netlist.name));
-        self.ports.listed(error).help(format!("name them, as in {example}"))
+        let error = self.ports.listed(error).help(format!("name them, as in {example}"));
+        let inside = "`--top` names another module, and `--all` finds the arbiters inside this one";
+        if guesses.is_empty() && !self.interface.is_aiger() { error.note(inside) } else { error }
     }
 
     /// The port for each family of one direction: by name, or else the only one that is left and has its shape.

@@ -57,10 +57,14 @@ pub struct Bus {
     /// At least one.
     pub ports: Vec<Requester>,
     pub is_held: bool,
+    /// Each value of the target with its name, unless it can be any number.
+    pub targets: Vec<(u64, String)>,
     /// For each output of the design, whether a transfer leaves there.
     pub sinks: Vec<Lit>,
     /// What is assumed beside the machine's own assumptions.
     pub assumption: Lit,
+    /// It is known that no draw bears on that, so gates can have it as a constraint.
+    pub assumes_no_draw: bool,
     /// What the flags assume, even if the machine does so itself.
     pub stated: Lit,
     pub terms: Vec<Term>,
@@ -87,6 +91,10 @@ impl Bus {
 
     pub fn has_targets(&self) -> bool {
         !self.ports[0].target.is_empty()
+    }
+
+    pub fn target_name(&self, target: u64) -> String {
+        self.targets.iter().find(|known| known.0 == target).map_or(target.to_string(), |known| known.1.clone())
     }
 
     /// Whether being served can take a port more than one step.
@@ -150,6 +158,12 @@ impl Bus {
         }
         signals.sort_unstable();
         signals
+    }
+
+    /// The outputs that the assumption reads.
+    pub fn assumed_outputs(&self) -> Vec<u32> {
+        let output = |signal| if let Signal::Output(output) = signal { Some(output) } else { None };
+        self.support([self.assumption]).into_iter().filter_map(output).collect()
     }
 
     /// The input signals that the ports set themselves, in increasing order.

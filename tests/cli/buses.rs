@@ -19,6 +19,8 @@ process arbiter {
 }
 ";
 
+const ENGINES: [&str; 3] = ["explicit", "symbolic", "sat"];
+
 /// A value with spaces follows a `=`, and has `__` for each.
 fn words(line: &str) -> Vec<String> {
     line.split(' ').map(|word| if word.starts_with("--") { word.replace("__", " ") } else { word.to_owned() }).collect()
@@ -35,7 +37,7 @@ fn offer(flags: &[&str]) -> Run {
 
 #[test]
 fn a_model_has_the_same_conditions_in_every_engine() {
-    for engine in ["explicit", "symbolic"] {
+    for engine in ENGINES {
         let findings =
             |flags: &[&str]| offer(&[flags, &["--json", "--engine", engine]].concat()).json()["findings"].clone();
         assert_eq!(findings(&[]), json!([]));
@@ -49,7 +51,10 @@ fn a_model_has_the_same_conditions_in_every_engine() {
 
 #[test]
 fn an_offer_is_never_passed_in_silence_and_no_tie_hides_its_starvation() {
-    assert!(offer(&["--grant", "gnt"]).stdout.contains("`--grant 'gnt && take'` counts transfers"));
+    let advice = "`--grant 'gnt && take'` counts transfers, and finds `starvation`";
+    assert!(offer(&["--grant", "gnt", "-D", "BUG=true"]).stdout.contains(advice));
+    let doubt = ptxc_with_input(&["audit", "-"], &OFFER.replace("take", "ready"));
+    assert!(doubt.exit == 2 && doubt.stderr.contains("`--grant 'gnt && ready'` or `--grant gnt`"), "{}", doubt.stderr);
     let report = offer(&["-D", "BUG=true", "--json"]).json();
     assert_eq!((&report["stall"], &report["depends_on"]), (&Value::Null, &json!(["take"])));
     assert!(report["runs"][0]["cause"].as_array().unwrap().contains(&json!("take")));
@@ -59,6 +64,46 @@ fn an_offer_is_never_passed_in_silence_and_no_tie_hides_its_starvation() {
 fn the_sort_of_an_axis_can_be_the_target() {
     let report = audit("tests/circuits/buses/two_axes.ptx -D G=2 -D S=3 --target Grp --json").json();
     assert_eq!((&report["findings"], &report["ports"][5]["overtakes"]), (&json!([]), &json!(2)));
+}
+
+#[test]
+fn signals_with_values_make_ports() {
+    for engine in ENGINES {
+        let report = |flags: &str| audit(&format!("--json --engine {engine} tests/circuits/buses/{flags}")).json();
+        let fair = report("switch.ptx");
+        let port = json!({"request": "dest[2]", "grant": "from[1]=2", "wait": 1, "overtakes": 1, "starves": false,
+            "stuck": false, "blocked": false, "saturated": "1/2"});
+        assert_eq!((&fair["findings"], &fair["ports"][1], &fair["left_out"]), (&json!([]), &port, &Value::Null));
+        assert_eq!(report("switch.ptx -D BUG=true")["findings"], json!(["starvation", "unequal"]));
+        assert_eq!(report("switch.ptx -D BUG=true --assume=dest__!=__3")["findings"], json!([]));
+        assert_eq!(report("switch.ptx --request=dest__!=__none --target none")["most_at_once"], 2);
+        assert_eq!(report("switch.ptx --sink from")["findings"], json!([]));
+        // Each `mode` is as likely as any other.
+        let kinds = report("kinds.ptx --last=kind__==__Tail");
+        assert_eq!([0, 1].map(|port| kinds["ports"][port]["saturated"].clone()), [json!("1/3"), json!("2/3")]);
+    }
+    assert!(audit("tests/circuits/buses/switch.ptx -D BUG=true").stdout.contains("asking for target 3, port 1 gets"));
+    let renamed = std::fs::read_to_string("tests/circuits/buses/switch.ptx").unwrap().replace("dest", "flit");
+    assert!(ptxc_with_input(&["audit", "-"], &renamed).stderr.contains("`--target flit` or `--target none`"));
+}
+
+#[test]
+fn an_inverse_is_as_wide_as_what_it_meets() {
+    let findings = |mask: &str| {
+        let line = format!("tests/circuits/buses/switch.ptx -D BUG=true --json --assume=(dest__&__{mask})__!=__3");
+        audit(&line).json()["findings"].clone()
+    };
+    assert_eq!([findings("~0"), findings("~1")], [json!([]), json!(["starvation", "unequal"])]);
+}
+
+#[test]
+fn a_shared_signal_of_a_model_is_not_held_inactive() {
+    assert!(offer(&["--shared", "tak"]).stderr.contains("did you mean `take`?"));
+    let model = OFFER.replace("input take;", "input take, flush;").replace("take || BUG", "take && !flush");
+    let findings = |flags: &[&str]| {
+        ptxc_with_input(&[&["audit", "-", "--json"], flags].concat(), &model).json()["findings"].clone()
+    };
+    assert_eq!([findings(&[]), findings(&["--shared", "flush"])], [json!([]), json!(["starvation"])]);
 }
 
 #[test]
@@ -89,6 +134,7 @@ mod circuits {
             ("tests/circuits/buses/two_sinks.v -D FIXED=", 0, &["starvation", "unequal"]),
             ("tests/circuits/buses/stolen_grant.v --hold req -D FIXED=", 0, &["interrupted"]),
             ("tests/circuits/buses/phantom.v -D FIXED=", 0, &["unbalanced"]),
+            ("tests/circuits/buses/paused.v -D FIXED=", 0, &["stuck"]),
             ("tests/circuits/buses/flushed.v -D FIXED=", 0, &["unequal"]),
             ("tests/circuits/buses/weights.v --shares 3,1 -D BUG=", 1, &["unequal"]),
             ("tests/circuits/buses/idle_lockup.v --allow unequal -D FIXED=", 0, &["blocked", "unequal"]),
@@ -143,6 +189,75 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn a_name_gives_a_role_only_where_it_is_clear() {
+        for (name, heeds, exit) in [
+            ("take", 1, 0),
+            ("take", 0, 1),
+            ("ready", 1, 2),
+            ("ready", 0, 2),
+            ("ack", 1, 2),
+            ("done", 0, 0),
+            ("weight_update", 0, 0),
+        ] {
+            let run = audit(&format!("tests/circuits/buses/named.v --macro NAME={name} -D HEEDS={heeds}"));
+            assert_eq!(run.exit, exit, "{name} {heeds}: {}{}", run.stderr, run.stdout);
+        }
+        for (name, is_inactive) in
+            [("flush_i", true), ("pipe_clear", true), ("flush_ok", false), ("clear_to_send", false)]
+        {
+            let run = audit(&format!("tests/circuits/buses/named.v --macro NAME={name}"));
+            assert_eq!(run.stdout.contains("is held inactive"), is_inactive, "{name}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn packets_that_can_never_end_are_an_error() {
+        for flags in ["--assume !last", "--tie last=0 --last last", "--assume !last --allow stuck"] {
+            let run = audit(&format!("examples/verilog/packet_lock.v {flags}"));
+            assert!(run.exit == 2 && run.stderr.contains("E1307"), "{flags}: {}", run.stdout);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn every_engine_decides_a_switch() {
+        for engine in ENGINES {
+            for (define, findings) in
+                [("LOSS=0", json!([])), ("SWAPPED=1", json!([])), ("LOSS=1", json!(["unbalanced"]))]
+            {
+                let report =
+                    audit(&format!("tests/circuits/buses/crossbar.v --json --engine {engine} -D {define}")).json();
+                assert_eq!((&report["findings"], &report["undecided"]), (&findings, &json!([])), "{engine} {define}");
+            }
+        }
+    }
+
+    fn summary(run: &Run) -> Value {
+        let line = |it: &Value| json!([it["instances"], it["findings"]]);
+        run.json()["arbiters"].as_array().unwrap().iter().map(line).collect()
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn the_parts_of_a_fair_arbiter_are_not_listed_and_nothing_is_left_out_in_silence() {
+        let run = audit("tests/circuits/buses/parts.v --all --json");
+        assert_eq!(summary(&run), json!([[["coder"], null], [["fair"], []], [["plain"], ["starvation", "unequal"]]]));
+        assert!(run.stderr.contains("there is no source for vendor_ram"), "{}", run.stderr);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn slang_leaves_out_a_module_that_has_an_error() {
+        let audit = |flags: &str| audit(&format!("tests/circuits/buses/parts.v --macro FAULTY {flags}"));
+        let run = audit("--all --json");
+        assert_eq!((&summary(&run)[0], &summary(&run)[2]), (&json!([["adder"], null]), &json!([["fair"], []])));
+        assert!(run.json()["arbiters"][0]["reason"].as_str().unwrap().contains("add_in_c"));
+        assert_eq!(["--instance fair", "--instance adder"].map(|flags| audit(flags).exit), [0, 2]);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn slang_gives_the_members_of_a_struct_their_names() {
         for flags in ["", " --request ask.valid --grant answer.ready"] {
             let report = audit(&format!("tests/circuits/buses/record.sv --json{flags}")).json();
@@ -153,9 +268,7 @@ mod circuits {
     #[test]
     #[ignore = "needs Yosys"]
     fn the_arbiters_of_a_design_are_found_with_their_constants() {
-        let report = audit("examples/verilog/soc.v --all --json").json();
-        let lines: Value =
-            report["arbiters"].as_array().unwrap().iter().map(|it| json!([it["instances"], it["findings"]])).collect();
+        let lines = summary(&audit("examples/verilog/soc.v --all --json"));
         assert_eq!(lines, json!([[["left.arb", "right.arb"], []], [["memory"], ["unequal"]]]));
         assert_eq!(
             ["left.arb", "memory", "left.arbs"]

@@ -132,7 +132,7 @@ fn audit_reads_values() {
         let flags = ["--request", request, "--grant", "from", "--target", "flit"];
         assert_eq!(audit(&flags, flits, "flit[p] == o", "from[o] = w"), fair);
     }
-    assert_eq!(audit(&[], flits, "flit[p] == o", "from[o] = w")[0], "E1303");
+    assert_eq!(audit(&[], flits, "flit[p] == o", "from[o] = w")[0], "E0630");
     let sizes = "input req[proc]: Side?; output grant[proc];";
     assert_eq!(audit(&[], sizes, "req[p] != none && id(o) == 1", "grant[w]"), fair);
     let pairs = "input req[proc, Out]; output winner[Out]: proc?;";

@@ -193,7 +193,11 @@ fn waits_follow_the_definitions() {
                 let (starves, stuck, blocked) = (found.starves.unwrap(), found.stuck.unwrap(), found.blocked.unwrap());
                 assert_eq!((wait.value, overtakes.value, starves.value, stuck.value), expected, "port {port}\n{text}");
                 assert!(blocked.value == is_blocked || blocked.value && stuck.value, "port {port}\n{text}");
-                assert!(found.cannot_end.unwrap().value == cannot_end || stuck.value, "port {port}\n{text}");
+                assert!(!(arbiter.can_go_quiet() && stuck.value) || blocked.value, "port {port}\n{text}");
+                // A design that never takes a last beat leaves a port that offers one waiting for ever.
+                let is_refused = !arbiter.may_not_end() && (starves.value || blocked.value);
+                let is_excused = stuck.value || is_refused;
+                assert!(found.cannot_end.unwrap().value == cannot_end || is_excused, "port {port}\n{text}");
                 let is_endless = [wait.value, overtakes.value].map(|count| count == Bound::Unbounded);
                 kinds.insert((arbiter.circuit.is_some(), is_endless, starves.value, stuck.value));
                 seen.insert(("blocked", is_blocked, stuck.value));

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::guess::{READY, VALID, channel, interface, prefix};
-use super::{BusFlags, Condition, Expr, Named, Wire, compile, guess, is_held_inactive};
+use super::{BusFlags, Condition, Expr, Named, PROBED_STEPS, Wire, compile, guess, is_held_inactive, may_be_readiness};
 use crate::circuit::interface::Interface;
 use crate::circuit::names::{has_term, reset_level};
 use crate::circuit::ports::Port;
@@ -11,7 +11,7 @@ use crate::circuit::roles::{Assigner, Fact, Roles};
 use crate::circuit::ternary::{Values, lasting};
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Bus, Lit, Netlist, Signal, Term};
-use crate::ir::{Alphabet, Signals};
+use crate::ir::{Alphabet, Dice, Signals};
 use crate::limits::Stop;
 
 /// The conditions of a bus, and the port for each of their names.
@@ -205,6 +205,27 @@ impl Assigner<'_> {
         Ok(())
     }
 
+    /// Whether a sampled run, in which all ports ask and this input stays low, still has grants in its second half.
+    fn grants_without(&self, input: &Port) -> bool {
+        let (Some([request, grant]), netlist) = (&self.roles.handshake, self.netlist) else { return false };
+        let named = self.free_single_inputs().filter_map(|port| Some((port.pins[0], reset_level(&port.name)?)));
+        let resets = Vec::from_iter(named.chain(self.roles.resets.iter().copied()));
+        let mut latches = Vec::from_iter(netlist.latches.iter().map(|latch| latch.initial.or(Some(false))));
+        let mut dice = Dice::new(0);
+        (0..PROBED_STEPS).any(|step| {
+            let mut inputs = Vec::from_iter(netlist.inputs.iter().map(|_| Some(dice.below(2) == 1)));
+            let asking = request.pins.iter().map(|&pin| (pin, self.roles.low_inputs.is_empty()));
+            let resetting = resets.iter().map(|&(pin, active)| (pin, active == (step == 0)));
+            let fixed = asking.chain(resetting).chain(input.pins.iter().map(|&pin| (pin, false)));
+            fixed.chain(self.roles.ties.iter().copied()).for_each(|(pin, level)| inputs[pin] = Some(level));
+            let values = Values::new(netlist, &inputs, &latches);
+            latches = values.next_latches();
+            let is_granted =
+                |&pin: &usize| values.of(netlist.outputs[pin].lit) == Some(self.roles.low_outputs.is_empty());
+            step >= PROBED_STEPS / 2 && grant.pins.iter().any(is_granted)
+        })
+    }
+
     /// The ports that have not been fixed, and on which no condition has settled.
     fn named(&self) -> Vec<Named> {
         let (running, count) = (self.roles.running(self.netlist), self.roles.processes);
@@ -231,6 +252,8 @@ impl Assigner<'_> {
                 width: port.width(),
                 read: read.clone().max().zip(read.min()).map(<[usize; 2]>::from),
                 is_read_at_once: port.pins.iter().any(|&pin| is_in(&at_once, pin)),
+                is_needless: !port.is_output && may_be_readiness(&port.name) && self.grants_without(&port),
+                has_values: false,
                 name: port.name.clone(),
             }
         };
@@ -283,10 +306,7 @@ impl Assigner<'_> {
         let mut terms = guessed.terms;
         if let Some(acceptance) = guessed.acceptance {
             let offer = &self.roles.bus.conditions[1];
-            let text = match offer.expr {
-                Expr::Binary(..) => format!("({}) && {acceptance}", offer.term.text),
-                _ => format!("{} && {acceptance}", offer.term.text),
-            };
+            let text = offer.and(&acceptance);
             if offer.term.is_inferred {
                 let taken =
                     Condition::parse(Term { text: acceptance, ..offer.term.clone() }, &|name| self.is_name(name))?;
@@ -351,9 +371,10 @@ impl Roles {
                 port.pins.iter().map(bit).collect::<Result<_, _>>()?
             };
             let is_ascending = interface.ascending.contains(&port.name) && bits[0].0.matches('[').count() == 1;
-            wires.insert(name.clone(), Wire { bits, is_output: port.is_output, is_shared: *is_shared, is_ascending });
+            let (is_output, is_shared) = (port.is_output, *is_shared);
+            wires.insert(name.clone(), Wire { bits, is_output, is_shared, is_ascending, truths: Vec::new() });
         }
         (bus.untaken, bus.inactive) = (self.bus.untaken.clone(), self.inactive.clone());
-        compile(bus, &self.bus.conditions, &wires, self.processes, alphabet)
+        compile(bus, &self.bus.conditions, &|_| &wires, self.processes, alphabet)
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Condition, Expr};
 use crate::diagnostic::Diagnostic;
 use crate::gates::names::split_index;
-use crate::gates::{Aig, Bus, Lit, Requester, Signal};
+use crate::gates::{Aig, Bus, Lit, Requester, Signal, Term};
 use crate::ir::Alphabet;
 
 /// What a name stands for.
@@ -18,7 +18,11 @@ pub struct Wire {
     pub is_shared: bool,
     /// Its lowest index is its highest digit.
     pub is_ascending: bool,
+    /// Of a model's signal with values, whether each of its elements is true: not `none`, or else not 0.
+    pub truths: Vec<Lit>,
 }
+
+pub type Wires = FxHashMap<String, Wire>;
 
 impl Wire {
     fn has_fields(&self, count: usize) -> bool {
@@ -45,7 +49,7 @@ impl Wire {
 /// One of so many ports, or outputs.
 struct Reader<'a> {
     aig: &'a mut Aig,
-    wires: &'a FxHashMap<String, Wire>,
+    wires: &'a Wires,
     number: usize,
     count: usize,
 }
@@ -65,29 +69,49 @@ impl Reader<'_> {
     }
 
     fn truth(&mut self, expr: &Expr) -> Result<Lit, String> {
-        let digits = self.digits(expr)?;
+        let digits = match expr {
+            Expr::Name(name, None) if !self.wires[name].truths.is_empty() => {
+                let Wire { truths, is_shared, .. } = &self.wires[name];
+                let part =
+                    if *is_shared { None } else { truths.chunks(truths.len().div_ceil(self.count)).nth(self.number) };
+                part.unwrap_or(truths).to_vec()
+            }
+            _ => self.digits(expr, 0)?,
+        };
         Ok(self.aig.any(digits))
     }
 
-    fn digits(&mut self, expr: &Expr) -> Result<Vec<Lit>, String> {
+    fn width(&self, expr: &Expr) -> Result<usize, String> {
+        Ok(match expr {
+            Expr::Name(name, slice) => self.select(name, *slice)?.len(),
+            Expr::Number(digits) => digits.len(),
+            Expr::Unary("~", operand) => self.width(operand)?,
+            Expr::Binary("&" | "|" | "^", operands) => self.width(&operands[0])?.max(self.width(&operands[1])?),
+            Expr::Unary(..) | Expr::Binary(..) => 1,
+        })
+    }
+
+    /// As in Verilog, `~` inverts as many digits as the `context` has, if its operand has fewer.
+    fn digits(&mut self, expr: &Expr, context: usize) -> Result<Vec<Lit>, String> {
         let (operator, [left, right]) = match expr {
             Expr::Name(name, slice) => return Ok(self.select(name, *slice)?.into_iter().map(|bit| bit.1).collect()),
             Expr::Number(digits) => return Ok(digits.iter().map(|&digit| digit.into()).collect()),
-            Expr::Unary(operator, operand) => {
-                let digits = self.digits(operand)?;
-                return Ok(match *operator {
-                    "~" => digits.into_iter().map(|digit| !digit).collect(),
-                    "&" => vec![self.aig.all(digits)],
-                    _ => vec![self.aig.any(digits).inverted_if(*operator == "!")],
-                });
+            Expr::Unary("~", operand) => {
+                let mut digits = self.digits(operand, context)?;
+                digits.resize(digits.len().max(context), Lit::FALSE);
+                return Ok(digits.into_iter().map(|digit| !digit).collect());
             }
+            Expr::Unary("&", operand) => return self.digits(operand, 0).map(|digits| vec![self.aig.all(digits)]),
+            Expr::Unary(operator, operand) => return Ok(vec![self.truth(operand)?.inverted_if(*operator == "!")]),
             Expr::Binary(operator, operands) => (*operator, &**operands),
         };
         if ["&&", "||", "=>"].contains(&operator) {
             let (left, right) = (self.truth(left)?.inverted_if(operator == "=>"), self.truth(right)?);
             return Ok(vec![if operator == "&&" { self.aig.and(left, right) } else { self.aig.or(left, right) }]);
         }
-        let (left, right, aig) = (self.digits(left)?, self.digits(right)?, &mut *self.aig);
+        let context = if ["&", "|", "^"].contains(&operator) { context } else { 0 };
+        let context = context.max(self.width(left)?).max(self.width(right)?);
+        let (left, right, aig) = (self.digits(left, context)?, self.digits(right, context)?, &mut *self.aig);
         let digit = |digits: &[Lit], place: usize| digits.get(place).copied().unwrap_or(Lit::FALSE);
         let pairs = (0..left.len().max(right.len())).map(|place| (digit(&left, place), digit(&right, place)));
         Ok(match operator {
@@ -123,39 +147,47 @@ impl Reader<'_> {
 }
 
 /// The narrowest output that stands as a truth value has a bit for each of them.
-fn count_sinks(sink: &Expr, wires: &FxHashMap<String, Wire>) -> usize {
+fn count_sinks(sink: &Expr, wires: &Wires) -> usize {
     let mut bare: Vec<&Wire> = sink.names().into_iter().filter(|name| name.1).map(|name| &wires[name.0]).collect();
     crate::circuit::names::prefer(&mut bare, |wire| wire.is_output);
-    bare.into_iter().map(|wire| wire.bits.len()).min().unwrap_or(1)
+    bare.into_iter()
+        .map(|wire| if wire.truths.is_empty() { wire.bits.len() } else { wire.truths.len() })
+        .min()
+        .unwrap_or(1)
 }
 
 /// The conditions have a request and a grant. The `bus` has the signals of the `wires`, and nothing else yet.
-pub fn compile(
+pub fn compile<'w>(
     mut bus: Bus,
     conditions: &[Condition],
-    wires: &FxHashMap<String, Wire>,
+    wires: &dyn Fn(&Term) -> &'w Wires,
     count: usize,
     alphabet: &Alphabet,
 ) -> Result<Bus, Diagnostic> {
     let find = |flag: &str| conditions.iter().find(|condition| condition.term.flag == flag);
     for Condition { term, expr } in ["request", "hold", "target"].into_iter().filter_map(find) {
-        if let Some((name, _)) = expr.names().into_iter().find(|(name, _)| wires[*name].is_output) {
+        if let Some((name, _)) = expr.names().into_iter().find(|(name, _)| wires(term)[*name].is_output) {
             return Err(term.error(&format!("a port sets this itself, and `{name}` is an output")));
         }
     }
     bus.is_held = find("hold").is_some();
     for number in 0..count {
-        let mut reader = Reader { aig: &mut bus.aig, wires, number, count };
-        let mut truth = |condition: &Condition| reader.truth(&condition.expr).map_err(|it| condition.term.error(&it));
+        let mut truth = |Condition { term, expr }: &Condition| {
+            Reader { aig: &mut bus.aig, wires: wires(term), number, count }.truth(expr).map_err(|it| term.error(&it))
+        };
         let mut truth_of = |flag: &str, default: bool| find(flag).map_or(Ok(default.into()), &mut truth);
         let (asks, is_granted) = (truth_of("request", false)?, truth_of("grant", false)?);
         let (is_last, holds) = (truth_of("last", !bus.is_held)?, truth_of("hold", true)?);
         let assumed = conditions.iter().filter(|condition| condition.term.flag == "assume");
         let assumed: Vec<Lit> = assumed.map(truth).collect::<Result<_, _>>()?;
-        let target = find("target").map(|it| reader.digits(&it.expr).map_err(|cause| it.term.error(&cause)));
+        let target = find("target").map(|Condition { term, expr }| {
+            let mut reader = Reader { aig: &mut bus.aig, wires: wires(term), number, count };
+            reader.digits(expr, 0).map_err(|cause| term.error(&cause))
+        });
         let target = target.transpose()?.unwrap_or_default();
         let [request, grant] = [("request", false), ("grant", true)].map(|(flag, is_output)| {
             let condition = find(flag).expect("it has both");
+            let reader = Reader { aig: &mut bus.aig, wires: wires(&condition.term), number, count };
             reader.name(&condition.expr, is_output).ok_or_else(|| {
                 let side = if is_output { "output" } else { "input" };
                 condition.term.error(&format!("it reads no {side} that has a part for each of the {count} ports"))
@@ -175,7 +207,7 @@ pub fn compile(
         return Err(find("request").expect("it has one").term.error("no port can ever ask"));
     }
     if let Some(Condition { term, expr }) = find("sink") {
-        let count = count_sinks(expr, wires);
+        let (wires, count) = (wires(term), count_sinks(expr, wires(term)));
         let leaves =
             |number| Reader { aig: &mut bus.aig, wires, number, count }.truth(expr).map_err(|it| term.error(&it));
         bus.sinks = (0..count).map(leaves).collect::<Result<_, _>>()?;

@@ -92,7 +92,14 @@ impl Parser<'_> {
         let mut left = self.binary(level + 1)?;
         while let Some(operator) = self.take(operators) {
             // An implication groups to the right.
-            left = Expr::Binary(operator, [left, self.binary(if level == 0 { 0 } else { level + 1 })?].into());
+            left = match (operator, self.binary(if level == 0 { 0 } else { level + 1 })?) {
+                // A model's optional signal is true if it has a value.
+                ("!=", Expr::Name(name, None)) if name == "none" && !(self.is_name)("none") => left,
+                ("==", Expr::Name(name, None)) if name == "none" && !(self.is_name)("none") => {
+                    Expr::Unary("!", left.into())
+                }
+                (_, right) => Expr::Binary(operator, [left, right].into()),
+            };
         }
         Ok(left)
     }
@@ -137,12 +144,20 @@ impl Parser<'_> {
 }
 
 impl Term {
-    pub fn error(&self, cause: &str) -> Diagnostic {
+    pub(super) fn error(&self, cause: &str) -> Diagnostic {
         Diagnostic::error("E1305", format!("`--{} '{}'`: {cause}", self.flag, self.text))
     }
 }
 
 impl Condition {
+    /// The text of this and another together.
+    pub fn and(&self, other: &str) -> String {
+        match self.expr {
+            Expr::Binary("||" | "=>", _) => format!("({}) && {other}", self.term.text),
+            _ => format!("{} && {other}", self.term.text),
+        }
+    }
+
     /// A text that is a name is taken for that, whatever its characters are.
     pub fn parse(term: Term, is_name: &dyn Fn(&str) -> bool) -> Result<Condition, Diagnostic> {
         let name = term.text.strip_prefix('!').unwrap_or(&term.text);

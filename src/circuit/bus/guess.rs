@@ -13,6 +13,12 @@ const DESTINATION: Vocabulary = "dest dst destination";
 const ADDRESS: Vocabulary = "addr adr address";
 const ACCEPTANCE: Vocabulary = "yumi take taken accept accepted update advance";
 const ACKNOWLEDGEMENT: Vocabulary = "ack acknowledge";
+/// Such an input may accept an offer, or say something of the resource.
+const READINESS: Vocabulary = "ready rdy ack acknowledge en enable ce done next consume fire pop deq";
+/// With one of these, an input that updates or enables is about something else than an offer.
+const OTHER_SUBJECT: Vocabulary = "cfg config weight weights limit credit credits quantum mask";
+/// Of a sampled run that helps to choose a reading.
+pub const PROBED_STEPS: u64 = 128;
 /// These tell no handshake from another.
 const FILLER: Vocabulary = "v yumi and is flit pkt packet beat t id";
 const CHANNELS: Vocabulary = "aw ar w b read a d rsp resp response";
@@ -31,6 +37,10 @@ pub struct Named {
     pub read: Option<[usize; 2]>,
     /// The grants of the same step depend on it.
     pub is_read_at_once: bool,
+    /// It [`may_be_readiness`], and the grants go on while it stays low.
+    pub is_needless: bool,
+    /// It is a model's signal with a value for each of its `width` elements.
+    pub has_values: bool,
 }
 
 /// What stands before one of these in some word of the name: `aw` in `s_awaddr`, and nothing in `s_addr`.
@@ -54,14 +64,23 @@ pub(super) fn channel(name: &str) -> Vec<String> {
 
 /// Whether an input is used too seldom to be part of the traffic. It gives the level at which it does nothing.
 pub fn is_held_inactive(name: &str) -> Option<bool> {
-    has_term(name, "flush clear clr").then(|| is_active_low(name))
+    // `flush_done` and `clear_to_send` neither flush nor clear.
+    let head = words(name).into_iter().rfind(|word| !is_among(word, "i in io n ni b l all en sync"))?;
+    let is_part_of_traffic = [names::GRANT, names::COMPANION]
+        .iter()
+        .any(|known| terms(name).iter().any(|word| word.len() > 2 && is_among(word, known)));
+    (is_among(&head, "flush clear clr") && !is_part_of_traffic).then(|| is_active_low(name))
 }
 
 /// Whether an input is named as one that accepts an offer.
 pub fn may_accept(name: &str) -> bool {
-    has_term(name, ACCEPTANCE)
+    has_term(name, ACCEPTANCE) && !has_term(name, OTHER_SUBJECT)
         || has_term(name, "gnt grant") && has_term(name, "ready rdy")
         || has_term(name, ACKNOWLEDGEMENT) && interface(name).is_empty()
+}
+
+pub fn may_be_readiness(name: &str) -> bool {
+    has_term(name, READINESS) && !has_term(name, OTHER_SUBJECT) && !is_active_low(name)
 }
 
 /// The flags that a bus is read with, but for the request and the grant.
@@ -80,7 +99,7 @@ struct Guesser<'a> {
 }
 
 /// `readings` has the value of the flag for each.
-fn doubt(question: &str, flag: &str, readings: impl IntoIterator<Item = String>) -> Diagnostic {
+pub fn doubt(question: &str, flag: &str, readings: impl IntoIterator<Item = String>) -> Diagnostic {
     let quoted = |text: String| if text.contains([' ', '[', '!', '*']) { format!("'{text}'") } else { text };
     let flags: Vec<String> = readings.into_iter().map(|text| format!("`--{flag} {}`", quoted(text))).collect();
     ask(format!("cannot tell {question}")).help(format!("say {}", flags.join(" or ")))
@@ -160,6 +179,18 @@ impl<'a> Guesser<'a> {
         self.inputs().filter(accepts).collect()
     }
 
+    /// Those that act as an acceptance does, and whose names do not settle that they are one.
+    fn possible_acceptances(&self) -> Vec<&'a Named> {
+        // The ready of a valid is a transfer, and no offer.
+        let is_offer = !has_term(self.grant, "ready rdy yumi ack acks acknowledge stall");
+        let may_accept = |wire: &&Named| {
+            // The arbiter that moves on whatever becomes of its offer does not heed it.
+            let is_ready = has_term(&wire.name, "ready rdy") && channel(&wire.name) == channel(self.request);
+            wire.is_needless && !wire.is_read_at_once && wire.width == 1 && (wire.read.is_some() || is_ready)
+        };
+        self.inputs().filter(|_| is_offer).filter(may_accept).collect()
+    }
+
     /// The target, and what must be assumed of it. `outputs` says how many there are, if that is known.
     fn target(&self, outputs: Option<usize>) -> Result<Option<(String, Option<String>)>, Diagnostic> {
         let fields =
@@ -173,6 +204,7 @@ impl<'a> Guesser<'a> {
         let digits = |wire: &Named| wire.read.map_or(0, |[high, low]| high - low + 1);
         match (&destinations[..], outputs) {
             (_, Some(1)) => Ok(None),
+            ([only], _) if only.has_values => Ok(Some((only.spelling.clone(), None))),
             ([], None) if self.hold().is_none() => Ok(None),
             ([], _) if addresses.is_empty() => Ok(None),
             ([only], None) => Ok(Some((read(only), None))),
@@ -187,6 +219,12 @@ impl<'a> Guesser<'a> {
             }
         }
     }
+}
+
+/// Whether a flag has given the input a role. An assumption gives none.
+fn is_named_in(flags: &BusFlags, name: &str) -> bool {
+    let mut texts = flags.given().filter(|(flag, _)| *flag != "assume").map(|(_, text)| text);
+    texts.any(|text| text.split(|c: char| !c.is_alphanumeric() && !"_.$".contains(c)).any(|word| word == name))
 }
 
 /// `request` and `grant` are the names of the first wires that those read. A flag whose value is `none` is left out.
@@ -206,10 +244,17 @@ pub fn guess(
     if flags.last.is_none() && hold.is_none() && flags.hold.as_ref().is_none_or(|hold| hold == "none") {
         add("last", guesser.last()?);
     }
+    let is_held = hold.is_some() || flags.hold.as_ref().is_some_and(|hold| hold != "none");
     add("hold", hold);
-    let acceptances = guesser.acceptances();
+    let mut acceptances = guesser.acceptances();
+    let mut is_unsure = acceptances.len() > 1 || acceptances.iter().any(|wire| is_active_low(&wire.name));
+    if acceptances.is_empty() && flags.grant.is_none() && !is_held {
+        acceptances = guesser.possible_acceptances();
+        acceptances.retain(|wire| !is_named_in(flags, &wire.name));
+        is_unsure = !acceptances.is_empty();
+    }
     let joined = |wire: &Named| format!("{}{}", if is_active_low(&wire.name) { "!" } else { "" }, wire.spelling);
-    if flags.grant.is_none() && (acceptances.len() > 1 || acceptances.iter().any(|wire| is_active_low(&wire.name))) {
+    if flags.grant.is_none() && is_unsure {
         let readings = acceptances.iter().map(|wire| format!("{grant} && {}", joined(wire))).chain([grant.to_owned()]);
         return Err(doubt("whether a grant is an offer, and which input accepts it", "grant", readings));
     }

@@ -10,10 +10,10 @@ mod guess;
 mod rivalry;
 
 pub(super) use assign::Assigned;
-pub use compile::{Wire, compile};
+pub use compile::{Wire, Wires, compile};
 pub use condition::{Condition, Expr};
-pub use guess::{Named, guess, is_held_inactive, may_accept};
-pub(super) use rivalry::{competes, may_compete};
+pub use guess::{Named, PROBED_STEPS, doubt, guess, is_held_inactive, may_accept, may_be_readiness};
+pub(super) use rivalry::{Rivalry, may_compete, rivalry};
 
 /// The values of the flags that describe the ports.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub struct BusFlags {
     pub target: Option<String>,
     pub sink: Option<String>,
     pub assume: Vec<String>,
+    /// A model's signals that have no fields, and are not held inactive. A circuit's are part of its wiring.
+    pub shared: Vec<String>,
     /// Of a bus that has several, the position of the one that is meant.
     pub channel: usize,
 }

@@ -1,7 +1,6 @@
 //! Tries Yosys's readers on a design, with as much of its assertions as the question needs.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -27,8 +26,8 @@ use super::script::{
     overrides, staged_name,
 };
 use super::sources::{Spot, Units};
-use super::stubs::stub;
-use super::tokens::{Tokens, is_identifier};
+use super::stubs::Stubs;
+use super::tokens::Tokens;
 use super::tree::Top;
 use super::undefined::with_unknowns_as_cells;
 use super::yosys::{Ran, Stage, cannot_stage};
@@ -95,6 +94,10 @@ struct Loader<'a> {
     defines: &'a [Define],
     /// What the question has a use for.
     wanted: &'a [Kind],
+    /// Slang has found an error.
+    was_refused: Cell<bool>,
+    /// A module that slang finds an error in is taken for a black box.
+    leaves_out_faulty: bool,
     limits: &'a Limits,
 }
 
@@ -181,14 +184,20 @@ impl Loader<'_> {
         &self,
         rtlil: &str,
         top: Top,
+        stubs: &Stubs,
         read: &dyn Fn(&str, Top) -> Result<Elaborated, Failure>,
     ) -> Result<Elaborated, Failure> {
         let warnings = RefCell::new(Vec::new());
         let read = |rtlil: &str, top: Top| read(rtlil, top).map(|it| (warnings.replace(it.warnings), it.design).1);
-        let inside = Inside { hierarchy: Hierarchy::new(rtlil), top: &top, read: &read, limits: self.limits };
+        let inside = Inside { hierarchy: Hierarchy::new(rtlil), top: &top, stubs, read: &read, limits: self.limits };
         let (design, arbiters, warnings) = match &self.project.options.instance {
-            Some(path) => (inside.named(path)?, Vec::new(), warnings.take()),
-            None => (Design::default(), inside.arbiters()?, Vec::new()),
+            Some(path) => {
+                let (design, black_boxes) = inside.named(path)?;
+                (design, Vec::new(), black_boxes.into_iter().chain(warnings.take()).collect())
+            }
+            None => {
+                inside.arbiters().map(|(found, black_boxes)| (Design::default(), found, Vec::from_iter(black_boxes)))?
+            }
         };
         let (parameters, is_guessed) = (top.parameters.clone(), top.may_hide_arrays);
         Ok(Elaborated { design, parameters, arbiters, warnings, is_guessed, has_given_way: false })
@@ -212,8 +221,7 @@ impl Loader<'_> {
             !texts.iter().any(may_have_signed_index) && !self.defines.iter().any(|it| is_signed_literal(&it.value));
         let (tops, mut has_given_way) = (&self.project.options.tops, false);
         let most_turns = if open_loops.iter().all(Vec::is_empty) { MOST_TURNS } else { MOST_OPEN_TURNS };
-        let options = &self.project.options;
-        let keeps_hierarchy = options.finds_arbiters || options.instance.is_some();
+        let keeps_hierarchy = self.project.options.looks_inside();
         let mut elaborator = Elaborator {
             sources,
             stage: &self.stage,
@@ -223,11 +231,13 @@ impl Loader<'_> {
             most_turns,
             keeps_hierarchy,
         };
-        let mut stubs = BTreeMap::<String, String>::new();
+        let mut stubs = Stubs::default();
         loop {
+            self.stage.write(PRELUDE, &(prelude() + &stubs.text())).map_err(cannot_stage)?;
             for (unit, (tokens, sites)) in texts.iter().zip(&sites).enumerate() {
                 self.limits.check()?;
-                self.stage.write(&staged_name(unit), &staged_text(tokens, sites, by_slang)).map_err(cannot_stage)?;
+                let text = stubs.without_faulty(staged_text(tokens, sites, by_slang));
+                self.stage.write(&staged_name(unit), &text).map_err(cannot_stage)?;
             }
             let ran = match elaborator.attempt(reader, view)? {
                 Reply::Read(ran, top) => {
@@ -250,7 +260,8 @@ impl Loader<'_> {
                         design.warnings.splice(..0, warnings);
                         Ok::<_, Failure>(design)
                     };
-                    let design = if keeps_hierarchy { self.inside(&rtlil, top, &read)? } else { read(&rtlil, top)? };
+                    let design =
+                        if keeps_hierarchy { self.inside(&rtlil, top, &stubs, &read)? } else { read(&rtlil, top)? };
                     return Ok(Outcome::Read(design.into()));
                 }
                 Reply::Refused(error) => return Ok(Outcome::Refused(vec![error])),
@@ -266,13 +277,7 @@ impl Loader<'_> {
             if long_loops.count() > 0 && std::mem::replace(&mut elaborator.most_turns, MOST_TURNS) < MOST_TURNS {
                 continue;
             }
-            let missing =
-                errors.iter().filter_map(|error| error.text.strip_prefix("unknown module '")?.split('\'').next());
-            let missing: Vec<&str> = missing.filter(|&name| is_identifier(name) && !stubs.contains_key(name)).collect();
-            if keeps_hierarchy && !missing.is_empty() {
-                stubs.extend(missing.into_iter().map(|name| (name.to_owned(), stub(name, &texts))));
-                let text = prelude() + &String::from_iter(stubs.values().map(String::as_str));
-                self.stage.write(PRELUDE, &text).map_err(cannot_stage)?;
+            if keeps_hierarchy && stubs.add_missing(&errors, &texts) {
                 continue;
             }
             let by_spot: FxHashMap<_, _> = errors.iter().rev().filter_map(|it| Some((it.spot?, it))).collect();
@@ -285,7 +290,8 @@ impl Loader<'_> {
                     (has_changed, has_given_way) = (true, has_given_way || error.is_limitation());
                 }
             }
-            if !has_changed {
+            let explain = |error: &Message| ran.explain_one(error, sources);
+            if !has_changed && !(self.leaves_out_faulty && by_slang && stubs.add_faulty(&errors, &texts, explain)) {
                 let outcome =
                     if errors.iter().all(Message::is_limitation) { Outcome::Unable } else { Outcome::Refused };
                 return Ok(outcome(ran.explain(sources)));
@@ -325,6 +331,7 @@ impl Loader<'_> {
         let sources = &Units::new(self.project, view, self.limits)?;
         self.stage.write_data(&sources.data).map_err(cannot_stage)?;
         let (outcome, language) = self.in_either_language(sources, Reader::Slang, view)?;
+        self.was_refused.set(matches!(outcome, Outcome::Refused(_) | Outcome::Unable(_)));
         let second_opinion = || match self.attempt(sources, (Reader::Classic, language, view)) {
             Ok(Outcome::Read(design)) => Ok(Some(*design).filter(|design| !design.is_guessed)),
             Ok(_) | Err(Failure::Errors(_)) => Ok(None),
@@ -390,7 +397,16 @@ pub fn read_verilog(
         Purpose::Arbiter(_) | Purpose::Symmetry | Purpose::Specification => &[Kind::Assumption],
     };
     let stage = Stage::new(limits, warn).map_err(cannot_stage)?;
-    let mut design = Loader { project, stage, defines, wanted, limits }.read()?;
+    let mut loader =
+        Loader { project, stage, defines, wanted, was_refused: false.into(), leaves_out_faulty: false, limits };
+    let mut design = match loader.read() {
+        // The rest of a design need not be in order. If that is no help, the first errors are the clearest.
+        Err(Failure::Errors(errors)) if options.verilog.looks_inside() && loader.was_refused.get() => {
+            loader.leaves_out_faulty = true;
+            loader.read().map_err(|failure| if let Failure::Errors(_) = failure { errors.into() } else { failure })?
+        }
+        read => read?,
+    };
     design.warnings.drain(..).for_each(warn);
     Ok(design)
 }

@@ -1,6 +1,7 @@
 //! The instances of an elaborated design, and which of their inputs are constant.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -143,6 +144,16 @@ impl<'a> Hierarchy<'a> {
             done += 1;
         }
         found
+    }
+
+    /// The names of those in a module that the design lacks, or that stand in for one.
+    pub fn unknown_modules(&self, module: usize, stands_in: fn(&Module) -> bool) -> Vec<String> {
+        let modules = Vec::from_iter(self.below(module).into_iter().map(|it| &self.modules[it]));
+        let kinds = modules.iter().flat_map(|module| &module.cells).map(|cell| cell.kind);
+        let lacking =
+            kinds.filter(|kind| !self.positions.contains_key(kind)).filter_map(|kind| kind.strip_prefix('\\'));
+        let names = lacking.chain(modules.iter().filter(|module| stands_in(module)).map(|module| module.name()));
+        BTreeSet::from_iter(names).into_iter().map(str::to_owned).collect()
     }
 
     /// A design that has only this module and what it uses.

@@ -80,23 +80,23 @@ impl Ran {
         })
     }
 
+    pub fn explain_one(&self, Message { text, spot }: &Message, sources: &Units) -> Diagnostic {
+        let mut error = Diagnostic::error("E0643", format!("{}: {text}", self.program));
+        let forms = [("unknown module '", "'"), ("package '", "'"), ("Module `", "' referenced")];
+        let missing = forms.iter().find_map(|(before, after)| between(text, before, after));
+        if let Some(name) = missing {
+            let files = sources.project.file_names(name, text.contains("package"));
+            error = error.help(match sources.project.folder_with(&files) {
+                Some(folder) => format!("`-y {}` finds it", folder.display()),
+                None => "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`".to_owned(),
+            });
+        }
+        sources.mark(error, spot.or_else(|| sources.use_of(missing?)))
+    }
+
     pub fn explain(&self, sources: &Units) -> Vec<Diagnostic> {
-        let explain = |Message { text, spot }: Message| {
-            let mut error = Diagnostic::error("E0643", format!("{}: {text}", self.program));
-            let forms = [("unknown module '", "'"), ("package '", "'"), ("Module `", "' referenced")];
-            let missing = forms.iter().find_map(|(before, after)| between(&text, before, after));
-            if let Some(name) = missing {
-                error = error.help(
-                    match sources.project.folder_with(&sources.project.file_names(name, text.contains("package"))) {
-                        Some(folder) => format!("`-y {}` finds it", folder.display()),
-                        None => "name its file too, or its folder with `-y FOLDER`, or a file list with `-f LIST`"
-                            .to_owned(),
-                    },
-                );
-            }
-            sources.mark(error, spot.or_else(|| sources.use_of(missing?)))
-        };
-        self.errors(sources).into_iter().take(MOST_ERRORS).map(explain).chain(self.crash(sources)).collect()
+        let errors = self.errors(sources).into_iter().take(MOST_ERRORS);
+        errors.map(|error| self.explain_one(&error, sources)).chain(self.crash(sources)).collect()
     }
 
     /// The modules that slang took as tops.

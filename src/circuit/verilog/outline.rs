@@ -133,7 +133,7 @@ pub struct Outline<'a> {
 }
 
 /// The ranges from `module` to `endmodule`, and their like.
-fn module_ranges(tokens: &Tokens) -> Vec<Range<usize>> {
+pub fn module_ranges(tokens: &Tokens) -> Vec<Range<usize>> {
     let (mut ranges, mut open) = (Vec::new(), None);
     for at in tokens.all() {
         match tokens.get(at) {

@@ -1,8 +1,82 @@
-//! Empty modules in place of those that have no source, since slang knows no black box.
+//! Empty modules in place of those that have no source, since slang knows no black box, and of those that have an error.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::tokens::{Tokens, is_identifier};
+use super::hierarchy::Module;
+use super::log::Message;
+use super::outline::module_ranges;
+use super::tokens::{Edited, Tokens, is_identifier};
+use crate::diagnostic::Diagnostic;
+
+/// Every stub has this port.
+const FIRST_PORT: &str = "ptxc_i0";
+
+pub fn is_stub(module: &Module) -> bool {
+    module.terminals.iter().any(|port| port.name == FIRST_PORT)
+}
+
+#[derive(Default)]
+pub struct Stubs {
+    /// By the name of the module.
+    texts: BTreeMap<String, String>,
+    errors: BTreeMap<String, Diagnostic>,
+}
+
+impl Stubs {
+    pub fn text(&self) -> String {
+        self.texts.values().map(String::as_str).collect()
+    }
+
+    /// Why the module was left out, if it was.
+    pub fn error_in(&self, module: &str) -> Option<&Diagnostic> {
+        self.errors.get(module)
+    }
+
+    fn add(&mut self, module: &str, texts: &[Tokens]) -> bool {
+        let is_new = is_identifier(module) && !self.texts.contains_key(module);
+        self.texts.extend(is_new.then(|| (module.to_owned(), stub(module, texts))));
+        is_new
+    }
+
+    /// Whether one of the errors is about a module that had no stub yet.
+    pub fn add_missing(&mut self, errors: &[Message], texts: &[Tokens]) -> bool {
+        let missing = errors.iter().filter_map(|it| it.text.strip_prefix("unknown module '")?.split('\'').next());
+        missing.filter(|name| self.add(name, texts)).count() > 0
+    }
+
+    /// Takes each module that has one of the errors for a black box. False if there is none.
+    pub fn add_faulty(
+        &mut self,
+        errors: &[Message],
+        texts: &[Tokens],
+        explain: impl Fn(&Message) -> Diagnostic,
+    ) -> bool {
+        let before = self.errors.len();
+        for (error, (unit, line)) in errors.iter().filter_map(|error| Some((error, error.spot?))) {
+            let tokens = &texts[unit];
+            let mut modules = module_ranges(tokens).into_iter().filter(|it| tokens.get(it.start) == "module");
+            let module = modules.find(|it| (tokens.line_of(it.start)..=tokens.line_of(it.end)).contains(&line));
+            if let Some(name) = module.map(|it| tokens.get(it.start + 1)).filter(|name| self.add(name, texts)) {
+                self.errors.insert(name.to_owned(), explain(error));
+            }
+        }
+        self.errors.len() > before
+    }
+
+    /// The text of a unit, with no more than the line breaks of the modules that are left out.
+    pub fn without_faulty(&self, text: String) -> String {
+        if self.errors.is_empty() {
+            return text;
+        }
+        let tokens = Tokens::new(&text);
+        let mut edited = Edited::new(&tokens);
+        for module in module_ranges(&tokens).into_iter().filter(|it| self.errors.contains_key(tokens.get(it.start + 1)))
+        {
+            edited.remove(module.start..module.end + if tokens.get(module.end + 1) == ":" { 3 } else { 1 });
+        }
+        edited.finish()
+    }
+}
 
 /// The parameters, or the ports, that some instance of a module has.
 #[derive(Default)]
@@ -30,7 +104,7 @@ impl<'a> Names<'a> {
 }
 
 /// All its ports are inputs, so what it would drive has no driver, and may be anything.
-pub fn stub(module: &str, texts: &[Tokens]) -> String {
+fn stub(module: &str, texts: &[Tokens]) -> String {
     let (mut parameters, mut ports) = (Names::default(), Names::default());
     for tokens in texts {
         for mut at in tokens.all().filter(|&at| tokens.get(at) == module).map(|at| at + 1) {

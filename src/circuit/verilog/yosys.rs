@@ -7,8 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::preprocess::data_name;
-use super::rewrite::prelude;
-use super::script::{Job, OVERRIDES, PRELUDE};
+use super::script::{Job, OVERRIDES};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::leftovers::{Child, Temporary};
 use crate::limits::{Failure, Limit, Limits};
@@ -42,9 +41,7 @@ pub fn cannot_stage(error: io::Error) -> Diagnostic {
 impl<'a> Stage<'a> {
     pub fn new(limits: &'a Limits, warn: &'a dyn Fn(Diagnostic)) -> io::Result<Stage<'a>> {
         let (folder, _listed) = Temporary::make(|| tempfile::Builder::new().prefix("ptxc").tempdir())?;
-        let stage = Stage { _listed, folder, limits, warn };
-        stage.write(PRELUDE, &prelude())?;
-        Ok(stage)
+        Ok(Stage { _listed, folder, limits, warn })
     }
 
     pub fn write(&self, name: &str, text: &str) -> io::Result<()> {

@@ -131,6 +131,7 @@ fn parse_weight(text: &str) -> Result<Rational, String> {
 fn command_line(subject: &Subject, question: &Question) -> String {
     let joined = |values: Vec<String>| Some(values.join(",")).filter(|list| !list.is_empty());
     let others = [
+        ("shared", joined(question.bus.shared.clone()).filter(|_| !subject.has_pins())),
         ("shares", joined(question.comparison.weights.iter().map(Rational::to_string).collect())),
         ("sets", question.comparison.has_only_full_sets.then(|| "full".to_owned())),
         ("load", question.load.as_ref().map(Rational::to_string)),
@@ -227,7 +228,8 @@ pub fn run(args: &Args, session: &Session) -> Outcome {
     let mut loading = args.model.loading();
     let Args { request, grant, last, hold, target, sink, .. } = args;
     let [request, grant, last, hold, target, sink] = [request, grant, last, hold, target, sink].map(Option::clone);
-    let bus = BusFlags { request, grant, last, hold, target, sink, assume: args.assume.clone(), channel: 0 };
+    let (assume, shared) = (args.assume.clone(), loading.circuit.wiring.shared.clone());
+    let bus = BusFlags { request, grant, last, hold, target, sink, assume, shared, channel: 0 };
     loading.circuit.wiring.purpose = Purpose::Arbiter(bus.clone());
     loading.circuit.verilog.instance.clone_from(&args.instance);
     let question = Question {

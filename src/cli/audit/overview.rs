@@ -60,7 +60,11 @@ pub fn lines(overview: &Overview, question: &Question, session: &Session) -> Str
     let mut text = String::new();
     for entry in &overview.arbiters {
         let (what, tags, tone, sentence) = line(entry, question);
-        text += &format!("{}: {} ({what}): {sentence}\n", session.paint(tone, tags), title(entry));
+        text += &format!(
+            "{}: {what}: {sentence} {}\n",
+            session.paint(tone, tags),
+            session.paint(Tone::Faint, format!("At {}.", title(entry)))
+        );
     }
     let count = |status| overview.arbiters.iter().filter(|entry| entry.outcome.status() == status).count();
     text += &format!(
@@ -76,18 +80,18 @@ pub fn lines(overview: &Overview, question: &Question, session: &Session) -> Str
 pub fn page(overview: &Overview, question: &Question, command: impl Fn(&Audited) -> String) -> String {
     let (mut table, mut reports) = (String::new(), String::new());
     for (number, entry) in overview.arbiters.iter().enumerate() {
-        let ((what, tags, tone, sentence), title) = (line(entry, question), escape(&title(entry)));
+        let (what, tags, tone, sentence) = line(entry, question);
         table += &format!(
-            "<tr><td><a href=\"#arbiter{number}\">{title}</a></td><td>{}</td><td><span class=\"tag {}\">{}</span> {}</td></tr>\n",
-            escape(&what),
+            "<tr><td><a href=\"#arbiter{number}\">{}</a></td><td><span class=\"tag {}\">{}</span> {}{}</td></tr>\n",
+            escape(&what).replace(' ', "&nbsp;"),
             tone.class(),
             escape(&tags),
-            prose(&sentence)
+            prose(&sentence),
+            aside(&title(entry))
         );
-        reports += &format!("<h1 id=\"arbiter{number}\">{title} <small>{}</small></h1>\n", escape(&what));
-        if entry.instances.len() > MOST_PATHS {
-            reports += &aside(&format!("The instances are `{}`.", entry.instances.join("`, `")));
-        }
+        let channel = String::from_iter(entry.channel.iter().map(|channel| format!("channel {channel}")));
+        reports += &format!("<h1 id=\"arbiter{number}\">{} <small>{channel}</small></h1>\n", escape(&what));
+        reports.extend(entry.instances.iter().map(|path| aside(path)));
         reports += &match &entry.outcome {
             Outcome::Audited(audited) => page::sections(&wording(audited, question), &command(audited)),
             Outcome::Open { reason, errors, .. } => {

@@ -162,12 +162,17 @@ fn other_lanes(wording: &Wording, run: &Run) -> Vec<Lane> {
             if family.name.starts_with('(') || signals.clone().all(|it| shown.contains(&signal(it))) {
                 continue;
             }
+            let carriers = Vec::from_iter(all.carriers().filter(|carrier| signals.contains(&carrier.signals.start)));
             let cells = trace.steps.iter().map(|step| {
                 let is_high = |at| match signal(at) {
                     Signal::Input(_) => step.input.signals.contains(&at),
                     Signal::Output(_) => step.outputs.iter().any(|letter| letter.contains(&at)),
                 };
+                let letter = || Vec::from_iter(signals.clone().filter(|&at| is_high(at)));
                 match signals.len() {
+                    _ if !carriers.is_empty() => {
+                        Cell::Value(Vec::from_iter(carriers.iter().map(|it| all.value_in(it, &letter()))).join(" "))
+                    }
                     1 if is_high(signals.start) => Cell::High(Shade::Plain),
                     1 => Cell::Low,
                     _ => Cell::Value(

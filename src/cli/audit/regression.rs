@@ -1,7 +1,7 @@
 //! What a regression test looks for in the run of each finding.
 
 use crate::formats::testbench::{Breach, Test};
-use crate::gates::Signal;
+use crate::gates::{Bus, Requester, Signal};
 use crate::number::Rational;
 use crate::query::audit::{Finding, Question, Report, Run};
 
@@ -23,6 +23,15 @@ fn outweighs(report: &Report, question: &Question) -> Option<Breach> {
         (thousandths(set.rate(more)?, set.rate(less)?)?, thousandths(&weight(more), &weight(less))?);
     let is_clear = found - intended >= if set.is_certain { 4 } else { LEAST_SAMPLED_GAP };
     is_clear.then_some(Breach::Outweighs(more, less, (found + intended) as u64 / 2))
+}
+
+/// Whether high inputs make a port ask and end its packet, low ones make it rest, and nothing is assumed of them.
+fn is_plain(bus: &Bus) -> bool {
+    let (own, assumed) = (bus.own_inputs(), bus.support([bus.stated]));
+    let (high, low) = (bus.values(|_| true), bus.values(|_| false));
+    let rests = |port: &Requester| !(low(port.asks) || bus.is_held && low(port.holds));
+    own.into_iter().all(|input| !assumed.contains(&Signal::Input(input)))
+        && bus.ports.iter().all(|port| rests(port) && high(port.asks) && (bus.is_held || high(port.is_last)))
 }
 
 /// None if no run of a sensible length tells the finding from chance.
@@ -63,5 +72,7 @@ pub fn test(report: &Report, question: &Question, run: &Run) -> Option<Test> {
         ),
     };
     let draws = matches!(run.shows, Finding::Stuck | Finding::Blocked) || run.shows == Finding::Unequal && !is_endless;
-    Some(Test { breach, rounds, random: draws.then_some(random) })
+    // In a mended design, a rival that stays in the middle of a transaction would still keep the port waiting.
+    let winds_down = run.shows == Finding::Stuck && can_draw && is_plain(bus);
+    Some(Test { breach, rounds, random: draws.then_some(random), winds_down })
 }

@@ -31,6 +31,8 @@ pub struct Test {
     pub rounds: u64,
     /// The input signals that are random meanwhile, along with the coins.
     pub random: Option<Vec<u32>>,
+    /// Meanwhile each port ends its transaction and stays away. Its conditions hold with their signals high.
+    pub winds_down: bool,
 }
 
 fn pin(harness: &Harness, is_output: bool, pin: usize) -> String {
@@ -98,6 +100,21 @@ impl<'a> Writer<'a> {
         writeln!(self.out, "    reg [{high}:0] ptxc_waited = 0, ptxc_open = 0;\n")
     }
 
+    fn winding_down(&self, bus: &Bus) -> String {
+        let mut lines = String::new();
+        for (number, port) in bus.ports.iter().enumerate() {
+            let asks = if bus.is_held { "1'b0".to_owned() } else { format!("ptxc_open[{number}]") };
+            for (lits, value) in [(vec![port.asks, port.holds], &*asks), (vec![port.is_last], "1'b1")] {
+                for signal in bus.support(lits) {
+                    let Signal::Input(input) = signal else { continue };
+                    let (pin, level) = (self.input_pin(input), u8::from(self.harness.inputs[input as usize].1));
+                    lines += &format!("      if (ptxc_draws) {pin} = {value} == 1'b{level};\n");
+                }
+            }
+        }
+        lines
+    }
+
     /// `ptxc_step` takes one cycle, in which a port that waited asks as it did.
     fn step_task(&mut self, bus: &Bus, test: &Test, title: &str) -> io::Result<()> {
         let mut kept: Vec<(String, String)> = Vec::new();
@@ -117,6 +134,7 @@ impl<'a> Writer<'a> {
             String::from_iter(kept.iter().enumerate().map(|(at, it)| line(at, it)))
         };
         let keep = lines(&|at, (when, pin)| format!("      if ({when}) {pin} = ptxc_before[{at}];\n"));
+        let keep = if test.winds_down { self.winding_down(bus) + &keep } else { keep };
         let remember = lines(&|at, (_, pin)| format!("      ptxc_before[{at}] = {pin};\n"));
         let coins =
             self.harness.coins.iter().filter(|_| test.random.is_some()).map(|&coin| pin(self.harness, false, coin));

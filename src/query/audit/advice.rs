@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Finding, Gated, IfHeld, Report, Source, contest};
+use super::{Finding, Gated, IfHeld, IfTaken, Report, Source, contest};
 use crate::audit::stall::{self, Stall, Trial};
 use crate::audit::{Arbiter, Found, Held, Part, Question, Shown, Tie};
 use crate::diagnostic::Diagnostic;
@@ -92,6 +92,22 @@ pub fn ties(
     })
 }
 
+fn trial(question: &super::Question) -> super::Question {
+    super::Question { engine: Engine::Auto, work: Some(TRIAL_WORK), curve: false, simulation: None, ..question.clone() }
+}
+
+/// What there is to find with the acceptance that the user's grant leaves out.
+pub fn take(subject: &Subject, report: &Report, question: &super::Question, context: &Context) -> Option<IfTaken> {
+    let (grant, mut question) = (report.bus.untaken.clone()?, trial(question));
+    question.bus.grant = Some(grant.clone());
+    let reread =
+        subject.has_pins().then(|| subject.with_bus(|flags| flags.grant = Some(grant.clone()), &context.limits));
+    let taken =
+        super::report(reread.transpose().ok()?.as_ref().unwrap_or(subject), &question, Source::Trial(None), context)
+            .ok()?;
+    Some(IfTaken { grant, complete: taken.undecided.iter().all(|gap| !gap.could_fail), findings: taken.findings })
+}
+
 /// What `--hold` finds, if a port starves in a loop in which a rival is served and never stops asking.
 pub fn hold(subject: &Subject, report: &Report, question: &super::Question, context: &Context) -> Option<IfHeld> {
     let run = report.runs.iter().find(|run| run.shows == Finding::Starvation)?;
@@ -102,14 +118,8 @@ pub fn hold(subject: &Subject, report: &Report, question: &super::Question, cont
     if report.bus.is_held || report.bus.has_transactions() || !(0..report.processes).any(stays) {
         return None;
     }
-    let trial = super::Question {
-        engine: Engine::Auto,
-        work: Some(TRIAL_WORK),
-        curve: false,
-        simulation: None,
-        ..question.clone()
-    };
-    let held = super::report(subject, &trial, Source::Trial(report.bus.held_by_requests().into()), context).ok()?;
+    let source = Source::Trial(Some(report.bus.held_by_requests().into()));
+    let held = super::report(subject, &trial(question), source, context).ok()?;
     let starves: Vec<bool> = held.ports.iter().map(|port| port.starves).collect::<Option<_>>()?;
     let starving: Vec<usize> = (0..starves.len()).filter(|&port| starves[port]).collect();
     // An arbiter that does not wait for its owner was never meant to be held.

@@ -3,13 +3,14 @@
 mod advice;
 mod contest;
 mod dead_ends;
+mod doubts;
 mod load;
 mod overview;
 mod ports;
 mod renamers;
 mod report;
 mod runs;
-mod values;
+mod wires;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -17,13 +18,16 @@ use std::time::Duration;
 pub use self::contest::Gathered;
 use self::contest::{Plan, Results};
 use self::dead_ends::{FEW_BRANCHES, MANY_BRANCHES};
+use self::doubts::{doubt_of_ending, doubt_of_shares, require_fair_runs, too_many_to_prune, withdraw_findings};
 use self::load::{Figures, TRAFFIC_BRANCHES};
 pub use self::overview::{Audited, Entry, Outcome, Overview, require_one_channel};
-pub use self::report::{Choice, Finding, IfHeld, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided};
+pub use self::report::{
+    Choice, Finding, IfHeld, IfTaken, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided,
+};
 use self::runs::Replayer;
 use super::measure::{Simulation, Statistical};
 use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
-use crate::audit::{self, Arbiter, Arrivals, Comparison, Part, Rates, Shown, Traffic, Waits, part};
+use crate::audit::{self, Arbiter, Arrivals, Comparison, Part, Shown, Traffic, part};
 use crate::budget::Budget;
 use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
@@ -35,7 +39,6 @@ use crate::number::Rational;
 use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
-const TOO_MANY_TO_PRUNE: &str = "the assumptions let some runs end, and there are too many states to leave those out";
 const NO_VERDICT: &str = "an estimate is no verdict";
 /// The group is looked for only within these sizes.
 const GROUP_BRANCHES: usize = 1 << 13;
@@ -85,7 +88,7 @@ pub(super) fn arbiter<'s>(
     // What a circuit's gates do not assume already reads a coin, and their constraint cannot.
     let circuit = circuit.filter(|_| bus.assumption == Lit::TRUE);
     let (has_assumptions, unknowns) = (subject.has_assumptions(), subject.unknown_signals());
-    Ok(Arbiter {
+    let mut arbiter = Arbiter {
         machine,
         circuit,
         program: subject.program(),
@@ -94,7 +97,10 @@ pub(super) fn arbiter<'s>(
         bus,
         dead_ends: Default::default(),
         symmetries,
-    })
+    };
+    arbiter.bus.assumes_no_draw =
+        arbiter.assumes_no_draw(&mut Budget::new("the assumptions", ASSUMPTIONS_WORK, limits));
+    Ok(arbiter)
 }
 
 /// A subject's circuit with the assumptions of its specification among the gates, if they are easy to turn into gates.
@@ -174,6 +180,22 @@ impl Question {
         }
     }
 
+    /// Gives the report its findings, and keeps only the advice that can hide none of them.
+    fn conclude(&self, report: &mut Report) {
+        report.findings = Finding::ALL.into_iter().filter(|&finding| self.finds(finding, report)).collect();
+        report.allowed = report.findings.iter().copied().filter(|finding| self.allow.contains(finding)).collect();
+        // A tie is advice only where all that it can take away is a stall.
+        let is_hidden = |finding: &Finding| *finding != Finding::Wait && !report.allowed.contains(finding);
+        if let Some(stall) = report.stall.take_if(|_| report.findings.iter().any(is_hidden)) {
+            report.depends_on = stall.ties.into_iter().map(|tie| tie.input).collect();
+        }
+        let stalling =
+            report.stall.iter().flat_map(|stall| &stall.ties).map(|tie| &tie.input).chain(&report.depends_on);
+        let endless =
+            report.runs.iter_mut().filter(|run| run.trace.repeats_from.is_some() && run.shows != Finding::Unequal);
+        endless.filter(|run| run.port.is_some()).for_each(|run| run.cause.extend(stalling.clone().cloned()));
+    }
+
     /// Whether the answer to this part could be a finding that is not allowed.
     fn could_fail(&self, part: &str, bus: &Bus, may_be_biased: bool) -> bool {
         let finding = match part {
@@ -190,66 +212,14 @@ impl Question {
     }
 }
 
-/// With a transaction that cannot end there is no fair run, and so nothing would starve.
-fn require_endings(arbiter: &Arbiter, waits: &Waits) -> Result<(), Diagnostic> {
-    let is = |part: &Part<Shown<bool>>, value| part.as_ref().is_ok_and(|shown| shown.value == value);
-    // A port that is stuck cannot end it either, and that is the design's fault.
-    let Some(port) = waits.ports.iter().position(|port| is(&port.cannot_end, true) && is(&port.stuck, false)) else {
-        return Ok(());
-    };
-    let flag = if arbiter.bus.is_held { "hold" } else { "last" };
-    let text = arbiter.bus.term(flag).map_or("", |term| &term.text);
-    let message = format!("a transaction of `{}` can be left with no way to end", arbiter.bus.ports[port].names[0]);
-    let (level, remedy) = if arbiter.bus.is_held { ("true", "--hold none") } else { ("false", "--last true") };
-    Err(Diagnostic::error("E1307", message)
-        .note(format!("the ties or the assumptions keep `--{flag} '{text}'` {level}"))
-        .help(format!("leave that free, or count each beat by itself with `{remedy}`")))
-}
-
-/// Leaves undecided each finding that rests on runs, which an assumption that was not read may rule out.
-fn withdraw_findings(waits: &mut Waits, question: &Question, doubt: &Limit) {
-    fn withdraw<T>(part: &mut Part<Shown<T>>, is_doubtful: impl Fn(&T) -> bool, doubt: &Limit) {
-        if part.as_ref().is_ok_and(|shown| is_doubtful(&shown.value)) {
-            *part = Err(doubt.clone());
-        }
-    }
-    let passes = |most: Option<u64>| move |&count: &Bound| count > Bound::Finite(most.unwrap_or(u64::MAX));
-    for port in &mut waits.ports {
-        // It may also take away the inputs that end a long wait.
-        let is_bounded = port.wait.as_ref().is_ok_and(|wait| wait.value != Bound::Unbounded);
-        withdraw(&mut port.stuck, |&is_stuck| is_stuck || !is_bounded, doubt);
-        withdraw(&mut port.starves, |&starves| starves, doubt);
-        withdraw(&mut port.blocked, |&is_blocked| is_blocked || !is_bounded, doubt);
-        withdraw(&mut port.wait, passes(question.max_wait), doubt);
-        withdraw(&mut port.overtakes, passes(question.max_overtakes), doubt);
-    }
-    withdraw(&mut waits.most_at_once, |&most| most > 1, doubt);
-    withdraw(&mut waits.unbalanced, |&is_found| is_found, doubt);
-    withdraw(&mut waits.interrupted, |&is_found| is_found, doubt);
-}
-
-/// Why the shares that were found say nothing, if so.
-fn doubt_of_shares(subject: &Subject, arbiter: &Arbiter, rates: &Rates) -> Option<Limit> {
-    let is_skewed = rates.most_skewed.as_ref().is_some_and(|set| !set.skew().is_zero());
-    let outcome = match is_skewed {
-        _ if rates.solved == 0 && rates.left_out > 0 => {
-            return Some(Limit::Other("the assumptions let no set of ports keep asking".to_owned()));
-        }
-        true => "some shares differ",
-        false if arbiter.free_inputs().is_empty() => return None,
-        false => "shares are taken with the other inputs at random",
-    };
-    vacuity::doubt_of_runs(subject, outcome)
-}
-
 /// Where the answers come from.
 enum Source<'i> {
     /// It keeps them here as they come.
     Search(&'i Interim<Gathered>),
     /// A search that was ended at this limit. Nothing is left for explaining them.
     Abandoned(Box<Gathered>, Limit),
-    /// A search with the ports read otherwise. It needs no explanation.
-    Trial(Box<Bus>),
+    /// A search that needs no explanation, perhaps with other ports.
+    Trial(Option<Box<Bus>>),
 }
 
 pub fn answer(subject: &Subject, question: &Question, context: &Context) -> Result<Report, Stop> {
@@ -299,7 +269,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         Some(gated) => gated.arbiter(question, limits)?,
         None => arbiter.clone(),
     };
-    if let Source::Trial(bus) = &source {
+    if let Source::Trial(Some(bus)) = &source {
         (arbiter.bus, drawn.bus, arbiter.symmetries, drawn.symmetries) =
             (*bus.clone(), *bus.clone(), Vec::new(), Vec::new());
     }
@@ -333,7 +303,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         if results.waits.has_dead_end.as_ref().is_ok_and(|found| found.value) {
             match search(interim, MANY_BRANCHES, true)? {
                 Ok(pruned) => results = pruned,
-                Err(_) => results.waits.has_dead_end = Err(Limit::Other(TOO_MANY_TO_PRUNE.to_owned())),
+                Err(_) => results.waits.has_dead_end = Err(too_many_to_prune()),
             }
         }
         Ok::<_, Stop>((results, limits.for_replay()))
@@ -347,14 +317,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         }
     };
     figures.require_allowed(subject, question, &drawn)?;
-    let doubt_of_ends = match &waits.has_dead_end {
-        Ok(found) => found.value.then(|| Limit::Other(TOO_MANY_TO_PRUNE.to_owned())),
-        Err(limit) => Some(limit.clone()),
-    };
-    match &doubt_of_ends {
-        Some(doubt) => withdraw_findings(&mut waits, question, doubt),
-        None => require_endings(&arbiter, &waits)?,
-    }
+    let doubt_of_ends = require_fair_runs(&arbiter, &mut waits, question)?;
     dead_ends::tell_blocked_from_stuck(&arbiter, &mut waits, can_search, limits)?;
     let figures = doubt_of_rest.as_ref().map_or(figures, |doubt| Figures::doubted(question, doubt));
     let is_too_large = doubt_of_rest.is_none() && figures.is_too_large(ended_at.as_ref());
@@ -402,7 +365,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         p99: None,
         estimates: None,
     };
-    let doubt_of_ends = doubt_of_ends.or(waits.ports.iter().find_map(|port| port.cannot_end.clone().err()));
+    let doubt_of_ends = doubt_of_ends.or(waits.ports.iter().find_map(|port| doubt_of_ending(port, question)));
     let mut ports: Vec<_> = waits.ports.into_iter().enumerate().map(port_report).collect();
     gaps.0.sort_by_key(|gap| {
         ["wait", "overtakes", "starves", "stuck", "blocked"].iter().position(|&part| part == gap.part)
@@ -446,6 +409,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
         depends_on: Vec::new(),
         if_held: None,
+        if_taken: None,
         reading: reading(&arbiter.bus),
         bus: arbiter.bus.clone(),
         biased,
@@ -459,18 +423,9 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         has_own_assumptions: subject.has_own_assumptions(),
         curve,
     };
-    report.findings = Finding::ALL.into_iter().filter(|&finding| question.finds(finding, &report)).collect();
-    report.allowed = report.findings.iter().copied().filter(|finding| question.allow.contains(finding)).collect();
-    // A tie is advice only where all that it can take away is a stall.
-    let is_hidden = |finding: &Finding| *finding != Finding::Wait && !report.allowed.contains(finding);
-    if let Some(stall) = report.stall.take_if(|_| report.findings.iter().any(is_hidden)) {
-        report.depends_on = stall.ties.into_iter().map(|tie| tie.input).collect();
-    }
-    let stalling = report.stall.iter().flat_map(|stall| &stall.ties).map(|tie| &tie.input).chain(&report.depends_on);
-    let endless =
-        report.runs.iter_mut().filter(|run| run.trace.repeats_from.is_some() && run.shows != Finding::Unequal);
-    endless.filter(|run| run.port.is_some()).for_each(|run| run.cause.extend(stalling.clone().cloned()));
+    question.conclude(&mut report);
     report.if_held = explains.then(|| advice::hold(subject, &report, question, context)).flatten();
+    report.if_taken = explains.then(|| advice::take(subject, &report, question, context)).flatten();
     Ok(report)
 }
 

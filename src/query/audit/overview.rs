@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{Question, Report};
+use crate::circuit::Found;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Failure, Stop};
 use crate::query::{Context, Loading, Status, Subject};
@@ -58,6 +59,10 @@ impl Outcome {
         Outcome::Open { model: model.to_owned(), reason, errors }
     }
 
+    fn starves_none(&self) -> bool {
+        matches!(self, Outcome::Audited(it) if it.report.ports.iter().all(|port| port.starves == Some(false)))
+    }
+
     pub fn status(&self) -> Status {
         if let Outcome::Audited(audited) = self { audited.report.status() } else { Status::Undecided }
     }
@@ -72,16 +77,30 @@ impl Overview {
         context: &Context,
     ) -> Result<Overview, Failure> {
         let (mut overview, question) = (Overview::default(), Question { work: Some(WORK_FOR_ONE), ..question.clone() });
-        for (instances, module, subject) in loading.load_arbiters(files, context)? {
-            match subject {
-                Ok(subject) => overview.add(&instances, subject, &question, context),
-                Err(failure) => overview.arbiters.push(Entry {
-                    instances,
-                    channel: None,
-                    outcome: Outcome::open(&module, failure, context),
-                }),
+        let (wholes, innermost): (Vec<_>, Vec<_>) =
+            loading.load_arbiters(files, context)?.into_iter().partition(|found| !found.parts.is_empty());
+        // A round robin may be built from priority arbiters, whose ports then starve only when they are taken alone.
+        let mut absorbed = Vec::new();
+        for Found { paths, parts, read, .. } in wholes {
+            let mut whole = Overview::default();
+            read.into_iter().for_each(|subject| whole.add(&paths, subject, &question, context));
+            if !whole.arbiters.is_empty() && whole.arbiters.iter().all(|entry| entry.outcome.starves_none()) {
+                overview.arbiters.extend(whole.arbiters);
+                absorbed.extend(parts);
             }
         }
+        for Found { paths: mut instances, module, read, .. } in innermost {
+            instances.retain(|path| !absorbed.contains(path));
+            match read {
+                _ if instances.is_empty() => {}
+                Ok(subject) => overview.add(&instances, subject, &question, context),
+                Err(failure) => {
+                    let outcome = Outcome::open(&module, failure, context);
+                    overview.arbiters.push(Entry { instances, channel: None, outcome });
+                }
+            }
+        }
+        overview.arbiters.sort_by(|a, b| a.instances.cmp(&b.instances));
         if overview.arbiters.is_empty() {
             let error = Diagnostic::error("E1311", "`--all` finds no arbiter in the design")
                 .note("one has two or more requests and grants, and a grant depends on another port's request")
@@ -94,7 +113,9 @@ impl Overview {
     /// Audits each channel of the subject, which was read for the first.
     pub fn add(&mut self, instances: &[String], subject: Subject, question: &Question, context: &Context) {
         let (name, channels) = (subject.name.clone(), subject.channels().to_vec());
-        let others: Vec<_> = (1..channels.len()).map(|channel| subject.on_channel(channel, &context.limits)).collect();
+        let others: Vec<_> = (1..channels.len())
+            .map(|channel| subject.with_bus(|flags| flags.channel = channel, &context.limits))
+            .collect();
         for (position, subject) in [Ok(subject)].into_iter().chain(others).enumerate() {
             let audited =
                 |subject| Ok::<_, Stop>(Audited { report: super::answer(&subject, question, context)?, subject });

@@ -136,6 +136,16 @@ pub struct IfHeld {
     pub starving: Vec<usize>,
 }
 
+/// What an audit finds if the grant counts only the offers that are accepted.
+#[derive(Serialize)]
+pub struct IfTaken {
+    /// The value of `--grant`.
+    pub grant: String,
+    pub findings: Vec<Finding>,
+    /// Whether those are all.
+    pub complete: bool,
+}
+
 /// The sets of requesters that would break an assumption.
 #[derive(Serialize)]
 pub struct LeftOut {
@@ -219,6 +229,8 @@ pub struct Report {
     pub depends_on: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_held: Option<IfHeld>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_taken: Option<IfTaken>,
     /// How the ports were read.
     pub reading: Vec<Choice>,
     #[serde(skip)]

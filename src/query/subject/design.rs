@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::spec::Specified;
 use super::{Kind, Subject, unknowns};
+use crate::circuit::bus::BusFlags;
 use crate::circuit::{Fact, Harness, Purpose, Stimulus, Unread, Wired, Wiring};
 use crate::gates::{Bus, Circuit};
 use crate::ir::Trace;
@@ -73,14 +74,14 @@ impl Subject {
         self.design().map_or(&[], |design| design.channels())
     }
 
-    /// As it is read for another of those.
-    pub fn on_channel(&self, channel: usize, limits: &Limits) -> Result<Subject, Stop> {
-        let choose = |wiring: &mut Wiring| {
+    /// An arbiter that has pins, as it is read with other flags for its ports.
+    pub fn with_bus(&self, change: impl FnOnce(&mut BusFlags), limits: &Limits) -> Result<Subject, Stop> {
+        let change = |wiring: &mut Wiring| {
             if let Purpose::Arbiter(flags) = &mut wiring.purpose {
-                flags.channel = channel;
+                change(flags);
             }
         };
-        let design = self.design().expect("only a design has channels").rewired(choose, limits)?;
+        let design = self.design().expect("it has pins").rewired(change, limits)?;
         Ok(self.with_circuit(design.circuit.clone(), design.into()))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::spec::{self, Specified};
 use super::{Kind, Subject, define_arguments, unknowns};
-use crate::circuit::{self, CircuitOptions};
+use crate::circuit::{self, CircuitOptions, Found};
 use crate::diagnostic::{Diagnostic, Source, closest};
 use crate::files;
 use crate::ir::Machine;
@@ -30,8 +30,6 @@ impl File {
         files::decode(&self.path, &self.bytes)
     }
 }
-
-type Inner = (Vec<String>, String, Result<Subject, Failure>);
 
 /// How to read a subject.
 #[derive(Clone, Default)]
@@ -78,8 +76,8 @@ impl Loading {
         Ok(subject)
     }
 
-    /// Each arbiter in a design: the paths of its instances, its module, and the first of those as a subject.
-    pub fn load_arbiters(&self, paths: &[PathBuf], context: &Context) -> Result<Vec<Inner>, Failure> {
+    /// Each arbiter in a design, with the first of its instances as the subject.
+    pub fn load_arbiters(&self, paths: &[PathBuf], context: &Context) -> Result<Vec<Found<Subject>>, Failure> {
         paths.iter().try_for_each(|path| refuse_other_formats(path))?;
         if let Some(first) =
             paths.first().filter(|path| File::read(path).is_ok_and(|it| !circuit::is_verilog(path, &it.bytes)))
@@ -95,8 +93,8 @@ impl Loading {
         if let Some(Define { name, .. }) = self.defines.iter().find(|define| !names.contains(&define.name)) {
             return Err(Diagnostic::error("E0505", format!("`-D {name}`: there is no parameter of that name")).into());
         }
-        let inner = found.into_iter().map(|found| {
-            let subject = found.loaded.map(|loaded| {
+        let inner = found.into_iter().map(|Found { paths: instances, parts, module, read }| {
+            let read = read.map(|loaded| {
                 let (circuit, files) =
                     (loaded.wired.circuit.clone(), paths.iter().map(|path| path.display().to_string()));
                 Subject {
@@ -111,7 +109,7 @@ impl Loading {
                     seed: Seed::default(),
                 }
             });
-            (found.paths, found.module, subject)
+            Found { paths: instances, parts, module, read }
         });
         Ok(inner.collect())
     }

@@ -117,7 +117,11 @@ impl<'a> Wording<'a> {
             1 if set.ports.len() > 3 => format!("all but {} asking", self.ports(&absent)),
             _ => format!("{} asking", self.ports(&set.ports)),
         };
-        if self.report.bus.has_targets() { format!("{asking} for target {}", set.target) } else { asking }
+        if self.report.bus.has_targets() {
+            format!("{asking} for target {}", self.report.bus.target_name(set.target))
+        } else {
+            asking
+        }
     }
 
     /// The most skewed set with a heading for its rates, unless it has all the ports.

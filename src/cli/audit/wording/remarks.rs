@@ -14,6 +14,12 @@ fn flag(name: &str, value: &str) -> String {
     if is_plain { format!("`--{name} {value}`") } else { format!("`--{name} '{value}'`") }
 }
 
+/// Of a flag that has been tried.
+fn found(findings: &[Finding]) -> String {
+    let names = Vec::from_iter(findings.iter().map(|finding| format!("`{}`", finding.name())));
+    if names.is_empty() { "has no findings".to_owned() } else { format!("finds {}", listed(names)) }
+}
+
 impl<'a> Wording<'a> {
     fn stall(&self, stall: &Stall) -> String {
         let flag = |tie: &TiedInput| match (tie.level, tie.width) {
@@ -41,13 +47,9 @@ impl<'a> Wording<'a> {
     }
 
     fn if_held(&self, held: &IfHeld) -> String {
-        let (hold, findings) =
-            (flag("hold", &held.hold), listed(held.findings.iter().map(|it| format!("`{}`", it.name())).collect()));
-        let found = match (held.findings.is_empty(), held.complete) {
-            (true, true) => "has no findings".to_owned(),
-            (true, false) => "finds that no port starves".to_owned(),
-            (false, _) => format!("finds {findings}"),
-        };
+        let is_known = held.complete || !held.findings.is_empty();
+        let found = if is_known { found(&held.findings) } else { "finds that no port starves".to_owned() };
+        let hold = flag("hold", &held.hold);
         match &held.starving[..] {
             [] => format!(
                 "A port starves only because an owner never lets go. If every owner does, say {hold}: that {found}."
@@ -59,10 +61,13 @@ impl<'a> Wording<'a> {
     /// What the reading of the bus may have to do with the result.
     fn remarks_on_bus(&self) -> Vec<String> {
         let (report, bus) = (self.report, &self.report.bus);
-        let untaken = bus.untaken.iter().map(|grant| {
+        let untaken = bus.untaken.iter().map(|_| {
+            let remedy = report.if_taken.iter().filter(|taken| taken.complete || !taken.findings.is_empty());
+            let remedy = remedy
+                .map(|it| format!(" {} counts transfers, and {}.", flag("grant", &it.grant), found(&it.findings)));
             format!(
-                "The grant looks like an offer, and counts even if it is not accepted. {} counts transfers.",
-                flag("grant", grant)
+                "The grant looks like an offer, and counts even if it is not accepted.{}",
+                String::from_iter(remedy)
             )
         });
         let is_bounded =
@@ -76,6 +81,11 @@ impl<'a> Wording<'a> {
             report.findings.contains(&Finding::Unbalanced) && bus.term("sink").is_some_and(|it| it.is_inferred);
         let sink = is_guessed
             .then(|| "If the design is meant to drop, split or copy transfers, say `--allow unbalanced`.".to_owned());
+        let may_be_buffered =
+            report.findings.contains(&Finding::Multiple) && bus.term("hold").is_some_and(|it| it.is_inferred);
+        let buffered = may_be_buffered.then(|| {
+            "If each port has a buffer before the arbiter, `multiple` and `interrupted` are no faults, and `--allow` takes them.".to_owned()
+        });
         let is_too_large = self.has_pins && bus.has_targets() && report.ports.iter().any(|port| port.starves.is_none());
         let inside = is_too_large
             .then(|| "`--all` audits the arbiters inside a switch that is too large as a whole.".to_owned());
@@ -83,6 +93,7 @@ impl<'a> Wording<'a> {
             .chain(inside)
             .chain(long)
             .chain(sink)
+            .chain(buffered)
             .chain(report.if_held.iter().map(|held| self.if_held(held)))
             .collect()
     }
