@@ -10,9 +10,6 @@ use crate::group::{self, Permutation};
 use crate::ir::{Input, Machine};
 use crate::lower::Program;
 
-/// A condition on more inputs than this is not tried on all their values.
-const MOST_TRIED_INPUTS: usize = 8;
-
 #[derive(Clone)]
 pub struct Arbiter<'m> {
     pub machine: &'m dyn Machine,
@@ -68,23 +65,7 @@ impl Arbiter<'_> {
 
     /// False if it is plain that each port can end its transaction whenever it is served.
     pub fn may_not_end(&self) -> bool {
-        let (bus, mut inputs) = (&self.bus, Vec::new());
-        let can_end = |port: &Requester| {
-            let wanted = if bus.is_held { [!port.holds, !port.asks] } else { [port.is_last, port.asks] };
-            let signals = bus.support(wanted);
-            let is_met = |levels: usize| {
-                let value = bus.values(|signal| signals.binary_search(&signal).is_ok_and(|at| levels >> at & 1 == 1));
-                wanted.into_iter().all(value)
-            };
-            inputs.extend(bus.support([port.asks]));
-            let is_small =
-                signals.len() <= MOST_TRIED_INPUTS && signals.iter().all(|it| matches!(it, Signal::Input(_)));
-            is_small && (0..1 << signals.len()).any(is_met)
-        };
-        let is_owed = bus.is_held || bus.has_transactions();
-        let is_plain = |can_end| !self.has_assumptions && bus.assumption == Lit::TRUE && bus.ports.iter().all(can_end);
-        // A port that waits could pin an input that it shares with another.
-        is_owed && !(is_plain(can_end) && FxHashSet::from_iter(&inputs).len() == inputs.len())
+        (self.bus.is_held || self.bus.has_transactions()) && !self.can_go_quiet()
     }
 
     /// Whether it is plain that each port that does not wait can end its transaction and then stay away, whatever the
@@ -94,6 +75,7 @@ impl Arbiter<'_> {
         let is_met = |wanted: &[Lit], level: bool| wanted.iter().copied().all(bus.values(|_| level));
         let lasts = Vec::from_iter(bus.ports.iter().filter(|_| !bus.is_held).map(|port| port.is_last));
         let targets = bus.support(bus.ports.iter().flat_map(|port| port.target.clone()));
+        // A port that waits, or keeps its target, could pin an input that serves twice.
         let mut signals = [bus.support(lasts.iter().copied()), targets].concat();
         signals.extend(bus.ports.iter().flat_map(|port| bus.support([port.asks, port.holds])));
         let can = |wanted: &[Lit]| is_met(wanted, true) || is_met(wanted, false);

@@ -168,7 +168,7 @@ impl<'a> Sensitivity<'a> {
             range(name) == range(register) && (name == result || writes(name).any(copies))
         };
         let takes_result = |write: usize| {
-            (tokens.get(write + 1), tokens.get(write + 3)) == ("<=", ";") && is_result(tokens.get(write + 2))
+            [1, 2, 4].map(|after| tokens.get(write + after)) == ["<", "=", ";"] && is_result(tokens.get(write + 3))
         };
         is_last
             && self.module.declarations(result).len() == 1
