@@ -131,7 +131,8 @@ impl Subject {
 
     /// In its source, or in its specification.
     pub fn has_own_assumptions(&self) -> bool {
-        self.assumed().is_some() || self.design().is_some_and(|design| design.has_constraints())
+        self.assumed().is_some_and(|model| !model.written_assumes().is_empty())
+            || self.design().is_some_and(|design| design.has_constraints())
     }
 
     /// As it is read on all inputs, if its source has assumptions.
