@@ -7,7 +7,7 @@ use crate::lower::Program;
 use crate::symmetry::certificate::Statement;
 use crate::symmetry::{self, Start, Study};
 use crate::testing::oracle::{Table, all_permutations};
-use crate::testing::{compile, seeds, sound_models, sound_protocols};
+use crate::testing::{compile, seeds, sound_models, sound_protocols, sound_structured};
 
 fn confirmed(certificate: &Value, program: &Program, names: Names) -> Option<Confirmed> {
     let certificate = Certificate::read(&Source::new("certificate", certificate.to_string())).unwrap();
@@ -29,7 +29,9 @@ fn reversed(certificate: &Value) -> Value {
     reverse(&mut proof["states"]);
     proof["classes"].as_array_mut().unwrap().iter_mut().for_each(reverse);
     for state in proof["states"].as_array_mut().unwrap() {
-        *state = state.as_str().map(|values| Vec::from_iter(values.rsplit(' ')).join(" ")).into();
+        // The spaces within a record or a queue follow a comma or a colon.
+        let values = state.as_str().map(|values| values.replace(", ", ",\t").replace(": ", ":\t"));
+        *state = values.map(|values| Vec::from_iter(values.rsplit(' ')).join(" ").replace('\t', " ")).into();
     }
     certificate
 }
@@ -52,7 +54,8 @@ fn is_symmetric(table: &Table, group: &crate::group::Group) -> bool {
 #[test]
 fn every_symmetric_model_has_a_proof_and_no_other_is_confirmed_by_one() {
     let (mut with_basis, mut refused) = (0, 0);
-    for (text, initial) in sound_models(45, 8).chain(sound_protocols(25, 8)).filter(|(_, table)| table.processes > 1) {
+    let models = sound_models(45, 8).chain(sound_protocols(25, 8)).chain(sound_structured(15, 6));
+    for (text, initial) in models.filter(|(_, table)| table.processes > 1) {
         let program = Program::new(compile(&text));
         let [cyclic, all] = [crate::group::Group::cyclic, crate::group::Group::symmetric]
             .map(|family| program.model.sorts.each_under(family, &Limits::default()).unwrap());

@@ -64,6 +64,11 @@ fn value_domain(model: &Model, array: Array, id: usize) -> Domain {
     if let Array::Variable = array { model.variables[id].domain } else { Domain::Bool }
 }
 
+/// Whether the text can read it by its name, as it cannot one part of a record or a queue.
+fn is_named(variable: &crate::model::Variable) -> bool {
+    variable.is_declared() && variable.part.is_none()
+}
+
 pub struct Author<'a> {
     pub rng: &'a mut Rng,
     pub model: &'a Model,
@@ -98,7 +103,7 @@ impl Author<'_> {
             let array = [Array::Output, Array::Input, Array::Mover, Array::Variable, Array::Variable]
                 [self.rng.usize(..if self.reads_variables { 5 } else { 3 })];
             let Some((id, axes)) = self.rng.choice(axes(self.model, array).into_iter().enumerate()) else { continue };
-            if !matches!(array, Array::Variable) || self.model.variables[id].is_declared() {
+            if !matches!(array, Array::Variable) || is_named(&self.model.variables[id]) {
                 let indices = axes.into_iter().map(|axis| self.term(axis)).collect();
                 return Formula::Is(array, id, indices, self.term(value_domain(self.model, array, id)));
             }
@@ -115,7 +120,7 @@ impl Author<'_> {
                 ExprKind::Value(value) => *value,
                 _ => return None,
             };
-            (self.reads_variables && self.model.variables[*id].is_declared()).then_some((*id, value))
+            (self.reads_variables && is_named(&self.model.variables[*id])).then_some((*id, value))
         });
         let (id, value) = self.rng.choice(constants.collect::<Vec<_>>())?;
         let indices = self.model.variables[id].axes.iter().map(|&axis| self.term(axis)).collect();

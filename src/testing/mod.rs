@@ -14,6 +14,7 @@ mod values;
 
 pub use self::generate::{random_model, random_protocol};
 pub use self::structures::random_structured;
+pub use self::values::random_values;
 use crate::diagnostic::Source;
 use crate::ir::{Explorer, Transducer};
 use crate::limits::Limits;

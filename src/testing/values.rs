@@ -411,6 +411,12 @@ impl Writer<'_> {
     }
 }
 
+/// The text of such a model. It is valid for any `K`.
+pub fn random_values(rng: &mut Rng) -> String {
+    let [model, _] = with_twin(rng);
+    model
+}
+
 /// The texts of a valid model with 1 to 3 processes, and of its twin. Both have the same number of states.
 pub fn with_twin(rng: &mut Rng) -> [String; 2] {
     let (processes, is_careless) = ([1, 2, 2, 2, 3][rng.usize(..5)], rng.usize(..4) == 0);
@@ -442,12 +448,13 @@ pub fn with_twin(rng: &mut Rng) -> [String; 2] {
     lines.push(alike("let $0 = $1;", [&writer.declare(named), &value]));
     let target = alike(if is_array { "kept[$0]" } else { "kept" }, [&who]);
     lines.push(alike("$0' = $1;", [&target, &writer.choice(ty, 2)]));
-    for position in 0..2 {
-        let [binder, test] = writer.for_each(|writer| writer.comparison(ty, 1 + position));
-        lines.push(alike(&format!("for $0 in proc {{ if $1 {{ emit seen[$0, {position}]; }} }}"), [&binder, &test]));
+    for (output, depth) in [("grant", 1), ("seen", 2)] {
+        let [binder, test] = writer.for_each(|writer| writer.comparison(ty, depth));
+        lines.push(alike(&format!("for $0 in proc {{ if $1 {{ emit {output}[$0]; }} }}"), [&binder, &test]));
     }
-    let header =
-        format!("model random;\nconst K = {processes};\nprocesses K;\ninput req[proc];\noutput seen[proc, 0..1];");
+    let header = format!(
+        "model random;\nconst K = {processes};\nprocesses K;\ninput req[proc];\noutput grant[proc], seen[proc];"
+    );
     let constant = ["const ALWAYS[p in proc] = true;", "var ALWAYS[proc]: bool = true;"];
     [0, 1].map(|side| {
         let lines: Vec<&str> = lines.iter().map(|line| &*line[side]).collect();

@@ -72,8 +72,8 @@ fn a_lock_is_got_only_under_strong_fairness() {
             }}
             property served for i in proc: true leadsto owner == i;"
         );
-        for reduce in ["auto", "none"] {
-            assert_eq!(ptxc_with_input(&["verify", "/dev/stdin", "--reduce", reduce], &text).exit, exit);
+        for method in ["--reduce=auto", "--reduce=none", "--engine=symbolic", "--engine=sat"] {
+            assert_eq!(ptxc_with_input(&["verify", "/dev/stdin", method], &text).exit, exit, "{method}");
         }
     }
 }

@@ -16,12 +16,15 @@ use crate::ir::Trace;
 use crate::limits::{Limits, Stop};
 use crate::model::Model;
 use crate::testing::oracle::Table;
-use crate::testing::{compile, protocols, random_model, random_protocol, seeds};
+use crate::testing::{compile, protocols, random_model, random_protocol, random_values, seeds};
 
 fn check_run(case: &Case, run: &Trace) {
-    let model = case.model;
-    let types = model.variables.iter().flat_map(|v| std::iter::repeat_n(v.domain.ty(), model.elements(&v.axes)));
-    let shown = |state: &[i64]| state.iter().zip(types.clone()).map(|(&v, ty)| model.show(ty, v)).collect::<Vec<_>>();
+    let layout = crate::lower::Program::new(case.model.clone()).layout;
+    let shown = |state: &[i64]| {
+        let mut packed = vec![0; layout.words];
+        layout.pack(state, &mut packed);
+        Vec::from_iter(layout.describe(case.model, &packed).into_iter().map(|(_, value)| value))
+    };
     let state_after = |steps| {
         let is_it = |&state: &usize| run.state(steps).unwrap().values.starts_with(&shown(&case.table.states[state]));
         (1..case.table.states.len()).find(is_it).expect("it is reachable")
@@ -120,4 +123,9 @@ fn measures_of_random_protocols_agree_with_brute_force() {
 fn measures_under_choice_and_sorts_agree_with_brute_force() {
     compare_on(30, protocols::random_choice, "Average, Deadlock, quotient, range, run");
     compare_on(30, random_protocol, "Average, range, run");
+}
+
+#[test]
+fn measures_of_models_with_structure_agree_with_brute_force() {
+    compare_on(12, random_values, "run");
 }

@@ -7,7 +7,7 @@ use crate::diagnostic::Source;
 use crate::model::check::analyse_unfolded;
 use crate::model::{ExprKind, Model};
 use crate::testing::oracle::Table;
-use crate::testing::{compile, random_model, seeds};
+use crate::testing::{compile, random_model, random_structured, seeded, seeds};
 
 /// Says whether the model has a run-time error.
 fn assert_folding_changes_nothing(text: &str) -> bool {
@@ -64,7 +64,8 @@ fn keeps_the_behaviour_and_the_errors_of_constant_conditions() {
 
 #[test]
 fn keeps_the_behaviour_of_random_models() {
-    seeds(15).for_each(|seed| _ = assert_folding_changes_nothing(&random_model(&mut Rng::with_seed(seed))));
+    let texts = seeded(15, random_model).chain(seeded(10, random_structured));
+    texts.for_each(|text| _ = assert_folding_changes_nothing(&text));
 }
 
 fn identities(rules: &str) -> usize {

@@ -8,7 +8,7 @@ use crate::model::analyse;
 use crate::model::builtins::BUILT_INS;
 use crate::syntax::words::{CONTEXTUAL_KEYWORDS, KEYWORDS};
 use crate::syntax::{self, lexer};
-use crate::testing::random_model;
+use crate::testing::{random_model, random_structured};
 
 fn survives(text: &str) {
     let source = Source::new("test.ptx", text);
@@ -56,7 +56,8 @@ proptest! {
 
     #[test]
     fn a_damaged_model(seed: u64, edits in prop::collection::vec((any::<prop::sample::Index>(), 0..3, word()), 1..4)) {
-        let text = random_model(&mut fastrand::Rng::with_seed(seed));
+        let write = if seed % 3 == 0 { random_structured } else { random_model };
+        let text = write(&mut fastrand::Rng::with_seed(seed));
         let mut words: Vec<_> = lexer::tokens(&text).map(|token| &text[token.span.range()]).collect();
         for (place, kind, word) in edits {
             let at = place.index(words.len());

@@ -2,7 +2,7 @@ use super::{Family, Varying, check_property};
 use crate::diagnostic::Source;
 use crate::limits::Limits;
 use crate::model::{self, Schedule};
-use crate::testing::{random_model, seeded, seeds};
+use crate::testing::{random_model, random_values, seeded, seeds};
 use crate::verify::every_k::{Obstacle, Problem, counting, views};
 use crate::verify::protocols::{Wish, random_family};
 use crate::verify::{self, Finding, Reduction, Verdict};
@@ -93,7 +93,7 @@ fn proofs_are_sound_for_the_whole_language() {
     let both = |text: String| {
         [COUNTING, VIEWS].map(|method| compare_with_exact_runs(&(text.clone() + claims), "K", method, 4))
     };
-    let proved: usize = seeded(12, random_model).flat_map(both).sum();
+    let proved: usize = seeded(12, random_model).chain(seeded(6, random_values)).flat_map(both).sum();
     assert!(proved >= 4, "only {proved} were proved");
 }
 
