@@ -5,6 +5,7 @@
 //! Markov chains, for which a `scene` may be needed. Traffic may come `under` a load, and `walk` simulates it.
 //! Whichever engine found a run, `replay` confirms it by its `history`.
 
+mod alike;
 mod answer;
 mod arbiter;
 mod chain;

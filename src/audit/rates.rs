@@ -2,10 +2,12 @@
 //! that the assumptions allow.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::alike::Alike;
 use super::chain::Building;
 use super::scene::Scene;
 use super::{Arbiter, Held};
@@ -16,6 +18,7 @@ use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Mark;
 use crate::measure::Bounds;
 use crate::number::Rational;
+use crate::quotient::Quotient;
 
 /// With more ports than this, only the pairs, the full set and the sets that lack one port are tried.
 pub const MOST_PORTS_FOR_ALL_SETS: usize = 8;
@@ -34,6 +37,8 @@ const SETTING_UP: u64 = 2;
 const BYTES_OF_A_SET: usize = 80;
 /// Sets are solved this many at a time, so that a limit ends the work at the same set on any number of threads.
 const BATCH: usize = 16;
+/// With so few ports a chain is listed whole, which also shows whether it has one run only.
+const FEW_PORTS: usize = 6;
 /// Each value of a target has sets of its own.
 const MOST_TARGET_DIGITS: usize = 8;
 
@@ -104,6 +109,7 @@ pub(super) struct SetSearch {
     count: usize,
     building: Building,
     failed_solutions: usize,
+    pub(super) few_ports: usize,
     /// How many of [`SOLVING_WORK`] it may try, and what its bounds have taken.
     pub(super) tries: usize,
     bounding_work: u64,
@@ -118,6 +124,7 @@ impl SetSearch {
             count,
             building: Building::default(),
             failed_solutions: 0,
+            few_ports: FEW_PORTS,
             tries: SOLVING_WORK.len(),
             bounding_work: 0,
             saved: 0,
@@ -143,7 +150,9 @@ impl SetSearch {
             Some(scene) => (scene.levels.clone(), scene.served.clone()),
             None => (arbiter.levels(set), handshakes.iter().flatten().map(|&[_, grant]| Mark::With(grant)).collect()),
         };
-        let watched: Vec<u32> = set.iter().filter_map(|&port| served[port].output()).collect();
+        let alike = (arbiter.ports() > self.few_ports).then(|| Alike::of_set(arbiter, set)).flatten();
+        let followed = alike.as_ref().map_or(set, |alike| &alike.followed);
+        let watched: Vec<u32> = followed.iter().filter_map(|&port| served[port].output()).collect();
         let design = arbiter.circuit.filter(|_| arbiter.dead_ends.is_empty());
         let staged = scene.as_ref().zip(design).map(|(scene, design)| scene.circuit(design));
         let tossed = staged.as_ref().or(design).map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
@@ -151,8 +160,12 @@ impl SetSearch {
         let coins = Coins(|_: &[u64], signal: u32| {
             Some(levels[signal as usize].map_or_else(|| even[signal as usize].clone(), |level| i64::from(level).into()))
         });
-        let loaded = Loaded::within_assumptions(arbiter.machine, &coins);
-        let listed = scene.as_ref().map_or(&loaded as &dyn Machine, |scene| scene);
+        let load = if arbiter.has_assumptions { Loaded::within_assumptions } else { Loaded::new };
+        let loaded = load(arbiter.machine, &coins);
+        let quotient = alike.as_ref().zip(arbiter.program);
+        let quotient = quotient.map(|(it, program)| Quotient::of_program(&loaded, program, &it.group, watched.clone()));
+        let plain = quotient.as_ref().map_or(&loaded as &dyn Machine, Quotient::machine);
+        let listed = scene.as_ref().map_or(plain, |scene| scene);
         let machine = tossed.as_ref().map_or(listed, |tossed| tossed);
         let result = budget.with_savings(&mut self.saved, |budget| {
             let Some(chain) = self.building.finish(machine, max_branches, budget)? else { return Ok(None) };
@@ -173,12 +186,18 @@ impl SetSearch {
                 let rate = |&port: &usize| {
                     frequencies.iter().filter(|(letter, _)| served[port].is_in(letter)).map(|it| &it.1).sum()
                 };
-                (set.iter().map(rate).collect(), Vec::new())
+                (followed.iter().map(rate).collect(), Vec::new())
             } else {
                 let mut share = Budget::new(EXACT_SOLUTION, BOUNDING_WORK[0], &budget.limits);
                 let precision = Rational::new(1, BOUNDS_TO_ONE_IN);
-                let bound = |&port: &usize| chain.estimate(|letter| served[port].is_in(letter), &precision, &mut share);
-                let found: Result<Option<Vec<Bounds>>, Limit> = set.iter().map(bound).collect();
+                let mut known = FxHashMap::<usize, Option<Bounds>>::default();
+                let bound = |&port: &usize| match known.entry(port) {
+                    Entry::Occupied(bounds) => Ok(bounds.get().clone()),
+                    Entry::Vacant(new) => {
+                        Ok(new.insert(chain.estimate(|it| served[port].is_in(it), &precision, &mut share)?).clone())
+                    }
+                };
+                let found: Result<Option<Vec<Bounds>>, Limit> = followed.iter().map(bound).collect();
                 self.bounding_work = BOUNDING_WORK[0] - share.left();
                 budget.charge(self.bounding_work);
                 match found {
@@ -186,7 +205,7 @@ impl SetSearch {
                     found => found?.into_iter().flatten().map(|bounds| (bounds.lower, bounds.upper)).unzip(),
                 }
             };
-            let (ports, is_certain) = (set.clone(), chain.has_one_run());
+            let (ports, is_certain) = (set.clone(), chain.has_one_run() && alike.is_none());
             Ok(Some(SetRates { ports, weighted: rates.clone(), rates, upper_bounds, target: self.target, is_certain }))
         });
         budget.charge(SETTING_UP * machine.step_cost().state);

@@ -51,6 +51,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Of a bit of a state that is in use.
+    pub fn slot_of_bit(&self, bit: u32) -> usize {
+        self.fields.partition_point(|field| 64 * field.word + field.shift <= bit) - 1
+    }
+
     pub fn new(model: &Model) -> Layout {
         let mut fields = Vec::new();
         let (mut word, mut shift) = (0, 0);

@@ -132,6 +132,12 @@ impl<'m> Observer<'m> {
         self.observed.machine()
     }
 
+    #[cfg(test)]
+    pub fn program(&self) -> &crate::lower::Program {
+        let Observed::Model(program) = &self.observed else { panic!("it is of a design") };
+        program
+    }
+
     pub fn load(&self) -> Option<&dyn ir::Load> {
         self.load.as_ref().map(|load| load as &dyn ir::Load)
     }

@@ -265,6 +265,34 @@ fn rates_follow_the_definitions() {
     });
 }
 
+#[test]
+fn rates_are_the_same_with_one_state_for_each_orbit() {
+    let picks = [
+        "argmin(p in proc where req[p]: rank[p])",
+        "weighted(p in proc where req[p]: rank[p] + int(id(p) <= 2))",
+        "argmin(p in proc where req[p]: rank[p] + 4 * int(p == boss && id(p) != 4))",
+    ];
+    for (pick, assumption) in picks.into_iter().zip(["", "assume go || !req[boss];", ""]) {
+        let program = Program::new(compile(&format!(
+            "model m; processes 4; {SIGNALS} var rank[proc]: 1..4 = shuffle(); var boss: proc = uniform(p in proc);
+             {assumption} process a {{ when go && exists(p in proc: req[p]) -> {{ let w = {pick}; emit gnt[w];
+               rank[w]' = 4; for p in proc where rank[p] > rank[w] {{ rank[p]' = rank[p] - 1; }} }} }}"
+        )));
+        let (arbiter, mut reduced) = (arbiter(&program), 0);
+        for set in sets(4) {
+            let [plain, alike] = [usize::MAX, 0].map(|few_ports| {
+                let (mut search, budget) =
+                    (SetSearch::new(set.clone(), 0, 1), &mut Budget::unbounded(&Limits::default()));
+                search.few_ports = few_ports;
+                search.solve(&arbiter, &Tossing::default(), usize::MAX, budget).unwrap().unwrap().rates
+            });
+            assert_eq!(plain, alike, "{set:?} {pick}");
+            reduced += usize::from(super::alike::Alike::of_set(&arbiter, &set).is_some());
+        }
+        assert!(reduced > 1, "{pick}");
+    }
+}
+
 fn rotating(ports: usize, guard: &str) -> Program {
     Program::new(compile(&format!(
         "model rotating;\nprocesses {ports};\n{SIGNALS}process arbiter {{

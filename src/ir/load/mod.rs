@@ -136,7 +136,7 @@ impl Machine for Loaded<'_> {
     }
 
     fn under_load(&self) -> Option<(&dyn Machine, &dyn Load)> {
-        (self.at_sink == AtSink::Forbid && self.load.memory().is_empty()).then_some((self.machine, self.load))
+        (self.at_sink == AtSink::Forbid).then_some((self.machine, self.load))
     }
 
     fn step_cost(&self) -> StepCost {

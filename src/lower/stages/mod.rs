@@ -28,12 +28,14 @@ pub type Row = Vec<(u32, i64)>;
 pub struct Factor {
     /// Distinct, in order, and with positive probabilities.
     pub outcomes: Vec<(Row, Rational)>,
-    /// The stage that made it, or [`Factor::LOAD`].
+    /// The stage that made it, or one of the two below.
     pub origin: usize,
 }
 
 impl Factor {
+    /// A load makes these: one for some inputs, or one for nothing but the next values of its own variables.
     pub const LOAD: usize = usize::MAX;
+    pub const MEMORY: usize = usize::MAX - 1;
 
     pub fn new(mut outcomes: Vec<(Row, Rational)>, origin: usize) -> Factor {
         outcomes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
@@ -87,6 +89,8 @@ struct Pieces {
 #[derive(Default)]
 pub struct Stage {
     pieces: Vec<Pieces>,
+    /// The same assumptions in small parts. If each holds on all draws, the stage need not run, and draws nothing.
+    probes: Vec<Pieces>,
     /// In place of pieces: these slots get rows of so many shuffled numbers.
     pub shuffle: Option<(Range<u32>, usize)>,
     /// The next state begins here, as a copy of the old one.
@@ -111,6 +115,8 @@ pub struct Stages {
     pub arrays: Vec<Array>,
     /// For each slot that is a cell.
     array_of: Vec<u32>,
+    /// For each variable, whether a load gives it its next value.
+    is_driven: Vec<bool>,
     /// For each slot, the value that a row leaves out.
     blank: Vec<i64>,
     /// The slots of the first input, the first variable after the step, and the first output.
@@ -128,6 +134,11 @@ impl Stages {
 
     pub fn input_cell(&self, signal: u32) -> u32 {
         self.first_input as u32 + signal
+    }
+
+    /// For the variable in this slot, after the step.
+    pub fn next_cell(&self, slot: usize) -> u32 {
+        (self.first_next + slot) as u32
     }
 
     /// Whether a cell matters to this stage or a later one, or to the result.
@@ -149,6 +160,7 @@ impl Stages {
     /// Adds the next state, as it is if nothing is assigned.
     pub fn begin_next(&self, row: &mut Row) {
         let old = row.iter().take_while(|entry| (entry.0 as usize) < self.layout.fields.len());
+        let old = old.filter(|entry| !self.is_driven[self.array_of[entry.0 as usize] as usize]);
         let next: Row = old.map(|&(slot, value)| (slot + self.first_next as u32, value)).collect();
         row.extend(next);
         row.sort_unstable();

@@ -17,8 +17,8 @@ use crate::lower::code::{Code, Int, Op};
 use crate::lower::compile::{Compiler, Expected};
 use crate::lower::layout::family;
 use crate::model::{
-    Binders, Domain, Expr, ExprKind, Fill, LocalId, Model, Over, Process, Schedule, Setup, SortId, Statement,
-    VariableId,
+    Aggregate, Binders, Domain, Expr, ExprKind, Fill, LocalId, Logic, Model, Over, Process, Schedule, Setup, SortId,
+    Statement, VariableId,
 };
 
 /// A `for` with more rounds than this stays one piece.
@@ -57,6 +57,7 @@ struct Planner<'m> {
     array_of_local: FxHashMap<LocalId, usize>,
     stages: Vec<Gathered>,
     effects: Gathered,
+    is_driven: Vec<bool>,
 }
 
 fn draws(expr: &Expr) -> bool {
@@ -280,6 +281,19 @@ impl Planner<'_> {
         Some(())
     }
 
+    /// Cuts an assumption at each `&&`, and at its outermost `forall`.
+    fn probes(&mut self, way: &Way, assume: &Expr) -> Vec<Pieces> {
+        if let ExprKind::Logic(Logic::And, first, second) = &assume.kind {
+            return [first, second].into_iter().flat_map(|part| self.probes(way, part)).collect();
+        } else if let (ExprKind::Aggregate(Aggregate::Forall, binders, body), []) = (&assume.kind, &way.binders[..])
+            && let Some(way) = self.rounds(way, binders)
+        {
+            return self.probes(&way, body);
+        }
+        let body = Body::Assumptions(vec![self.compiler.int(assume)]);
+        vec![Pieces { binders: way.binders.clone(), approach: way.approach.clone(), body }]
+    }
+
     fn step(&mut self) -> Option<()> {
         let (model, mut assigned) = (self.model, [FxHashSet::default(), FxHashSet::default()]);
         let branches = model.processes.iter().flat_map(|process| &process.rules).flat_map(|rule| &rule.branches);
@@ -294,6 +308,7 @@ impl Planner<'_> {
             model.assumes.iter().for_each(|assume| self.note_reads(assume, &mut way.reads));
             let assumes = model.assumes.iter().map(|assume| self.compiler.int(assume)).collect();
             self.add_stage(way, Body::Assumptions(assumes));
+            self.stages[0].0.probes = model.assumes.iter().flat_map(|it| self.probes(&Way::default(), it)).collect();
         }
         model.processes.iter().try_for_each(|process| self.process(process))?;
         self.effects.0.begins_next = true;
@@ -338,7 +353,7 @@ impl Planner<'_> {
         let arrays = 0..self.arrays.len();
         let (mut stages, mut live) = (Vec::new(), vec![Vec::from_iter(arrays.clone().map(|it| results.contains(&it)))]);
         for (stage, reads) in gathered.into_iter().rev() {
-            let is_copied = |array: usize| stage.begins_next && array < self.model.variables.len();
+            let is_copied = |array: usize| stage.begins_next && self.is_driven.get(array) == Some(&false);
             let later = &live[live.len() - 1];
             live.push(arrays.clone().map(|array| later[array] || reads.contains(&array) || is_copied(array)).collect());
             stages.push(Stage { reads: arrays.clone().map(|array| reads.contains(&array)).collect(), ..stage });
@@ -350,15 +365,17 @@ impl Planner<'_> {
 }
 
 impl Stages {
-    /// `kept` has the outputs that matter, as bits.
-    pub fn new(program: &Program, kept: &[u64]) -> Stages {
+    /// `kept` has the outputs that matter, as bits. `memory` are the bits of a state that a load sets.
+    pub fn new(program: &Program, kept: &[u64], memory: &[u32]) -> Stages {
         let (model, layout, alphabet) = (&*program.model, &*program.layout, &program.alphabet);
         let mut compiler = Compiler::new(model, layout, alphabet);
         let [first_input, first_next, first_output] =
             [alphabet.inputs.len(), layout.fields.len(), alphabet.outputs.len()].map(|it| compiler.reserve_slots(it));
         compiler.first_input_slot = Some(first_input);
         let (arrays, array_of_local, stages, effects) = Default::default();
-        let mut planner = Planner { model, compiler, arrays, array_of_local, stages, effects };
+        let mut is_driven = vec![false; model.variables.len()];
+        memory.iter().for_each(|&bit| is_driven[layout.variable(layout.slot_of_bit(bit))] = true);
+        let mut planner = Planner { model, compiler, arrays, array_of_local, stages, effects, is_driven };
         for (first, first_signal, signals, declared, is_lazy) in [
             (0, first_input, &alphabet.inputs, &model.inputs, true),
             (first_next, first_output, &alphabet.outputs, &model.outputs, false),
@@ -385,7 +402,7 @@ impl Stages {
         let start = start.map(|stages| planner.sequence(stages, &Vec::from_iter(0..variables), 0));
         let step = step.map(|stages| planner.sequence(stages, &results, first_next));
 
-        let Planner { compiler: Compiler { sizes, .. }, arrays, .. } = planner;
+        let Planner { compiler: Compiler { sizes, .. }, arrays, is_driven, .. } = planner;
         let (mut array_of, mut blank) = (vec![u32::MAX; sizes.slots], vec![0; sizes.slots]);
         for (array, number) in arrays.iter().zip(0..) {
             array_of[array.slots()].fill(number);
@@ -397,6 +414,7 @@ impl Stages {
             sizes,
             arrays,
             array_of,
+            is_driven,
             blank,
             first_input,
             first_next,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Body, Factor, Pieces, Row, Sequence, Stages};
+use super::{Body, Factor, Pieces, Row, Sequence, Stage, Stages};
 use crate::budget::Budget;
 use crate::ir::bits;
 use crate::limits::{Limit, Limits, Stop};
@@ -69,6 +69,26 @@ impl<'s> StageRunner<'s> {
         open: &[Arc<Factor>],
         max_paths: usize,
     ) -> Result<Ran, Limit> {
+        self.paths = 0;
+        if !sequence.stages[stage].probes.is_empty() && !open.is_empty() {
+            match self.attempt((sequence, stage), row, open, max_paths, true) {
+                Ok(Ran::Factors(_, false)) => return Ok(Ran::Factors(Vec::new(), false)),
+                Ok(_) | Err(Limit::Branches) => {}
+                Err(limit) => return Err(limit),
+            }
+        }
+        self.attempt((sequence, stage), row, open, max_paths.saturating_add(self.paths), false)
+    }
+
+    /// Probes only look at what they draw, so they may all draw the same factors.
+    fn attempt(
+        &mut self,
+        (sequence, stage): (&Sequence, usize),
+        row: &Row,
+        open: &[Arc<Factor>],
+        max_paths: usize,
+        is_probing: bool,
+    ) -> Result<Ran, Limit> {
         let (stages, frame) = (self.stages, &mut self.frame);
         frame.slots.copy_from_slice(&stages.blank);
         row.iter().for_each(|&(slot, value)| frame.slots[slot as usize] = value);
@@ -76,10 +96,11 @@ impl<'s> StageRunner<'s> {
         frame.state_clock += 1;
         frame.undrawn.reset(stages.slot_count());
         for factor in open {
-            frame.undrawn.add(factor, factor.cells().any(|cell| stages.is_live(sequence, stage + 1, cell)));
+            frame
+                .undrawn
+                .add(factor, !is_probing && factor.cells().any(|cell| stages.is_live(sequence, stage + 1, cell)));
         }
-        self.paths = 0;
-        let ran = self.factors(&sequence.stages[stage].pieces, stage, max_paths);
+        let ran = self.factors((&sequence.stages[stage], stage), max_paths, is_probing);
         self.frame.draws.clear();
         ran.or_else(|_| match (self.frame.undrawn.needed, self.frame.cause.take().expect("a trap has a cause").0) {
             (Some(origin), _) => Ok(Ran::Needs(origin)),
@@ -88,9 +109,9 @@ impl<'s> StageRunner<'s> {
         })
     }
 
-    fn factors(&mut self, all: &[Pieces], stage: usize, max_paths: usize) -> Eval<Ran> {
+    fn factors(&mut self, (own, stage): (&Stage, usize), max_paths: usize, is_probing: bool) -> Eval<Ran> {
         let (mut factors, mut may_sink) = (Vec::new(), false);
-        for pieces in all {
+        for pieces in if is_probing { &own.probes } else { &own.pieces } {
             let extents = pieces.binders.iter().map(|(_, values)| (values.end - values.start) as usize);
             for binding in 0..extents.product() {
                 let mut rest = binding as i64;
@@ -104,7 +125,7 @@ impl<'s> StageRunner<'s> {
                     if self.paths > max_paths {
                         return Err(self.frame.stop(Limit::Branches.into()));
                     }
-                    self.frame.undrawn.begin_path(factors.len());
+                    self.frame.undrawn.begin_path(if is_probing { 0 } else { factors.len() });
                     match self.path(pieces, binding)? {
                         Some(row) => outcomes.push((row, self.frame.draws.mass())),
                         None => may_sink = true,

@@ -254,7 +254,7 @@ impl<'m> Merger<'m> {
             let (blocks, mut merged) = (self.blocks(&mut likeness, position + 1)?, FxHashMap::default());
             let masses: Vec<BigRational> = factor.outcomes.iter().map(|outcome| outcome.1.to_big()).collect();
             let total = masses.iter().fold(BigInt::one(), |total, mass| total.lcm(mass.denom()));
-            let outcomes = combinations(&drawn[..=position]);
+            let outcomes = share.paths.saturating_mul(combinations(&drawn[..=position]));
             for ((outcome, _), mass) in factor.outcomes.iter().zip(masses) {
                 let weight = mass.numer() * (&total / mass.denom());
                 for (row, so_far) in &frontier.rows {

@@ -1,7 +1,9 @@
-//! The inputs of a step. Those of a load are open factors. The adversary's are decided one at a time, and two ways of
+//! The inputs of a step. Those of a load are open factors, and so are the next values of its variables.
+//! The adversary's are decided one at a time, and two ways of
 //! deciding the first ones share the rest of their graph if a renaming that leaves the others alone maps one onto the
 //! other.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -10,15 +12,16 @@ use super::draws::{Merger, Refusal};
 use super::tidy::Blocks;
 use crate::budget::Budget;
 use crate::ir::{Draft, Halt, Machine, Ref, Source, Traffic};
-use crate::lower::{Factor, Row};
+use crate::lower::{Factor, Field, Row};
 use crate::number::Rational;
 
 impl Merger<'_> {
     /// The load's factors, and the inputs that it leaves free.
     fn traffic(&self, state: &[u64], draft: &Draft) -> Result<(Vec<Factor>, Vec<u32>), Refusal> {
-        let inputs = &self.merging.program.alphabet().inputs;
-        let mut traffic =
-            Traffic { sources: vec![Source::Free; inputs.len()], inputs: inputs.len(), joints: Vec::new() };
+        let (program, memory, stages) = (self.merging.program, self.merging.memory(), &self.plan.stages);
+        let (inputs, layout) = (program.alphabet().inputs.len(), &program.layout);
+        let sources = [vec![Source::Free; inputs], vec![Source::Fixed(false); memory.len()]].concat();
+        let mut traffic = Traffic { sources, inputs, joints: Vec::new() };
         if let Some(load) = self.merging.load {
             match load.driver().drive(state, 0, &mut traffic, &mut Budget::unbounded(&draft.limits)) {
                 Ok(None) => {}
@@ -26,22 +29,45 @@ impl Merger<'_> {
                 Err(Halt::Limit(limit)) => return Err(limit.into()),
             }
         }
-        let row = |letter: &[u32]| -> Row { letter.iter().map(|&it| (self.plan.stages.input_cell(it), 1)).collect() };
-        let (mut parts, mut free) = (Vec::new(), Vec::new());
-        for (signal, source) in (0..).zip(&traffic.sources) {
-            match source {
-                Source::Free => free.push(signal),
-                Source::Fixed(false) | Source::Joint(_) => {}
-                Source::Fixed(true) => parts.push(vec![(row(&[signal]), Rational::ONE)]),
-                Source::Coin(chance) => {
-                    parts.push(vec![(Row::new(), &Rational::ONE - chance), (row(&[signal]), chance.clone())]);
+        let bit_of = |signal: &u32| Some(memory[(*signal as usize).checked_sub(inputs)?]);
+        let (mut parts, mut free, mut next) = (traffic.joints, Vec::new(), state.to_vec());
+        for (signal, source) in (0..).zip(traffic.sources) {
+            match (source, bit_of(&signal)) {
+                (Source::Free, _) => free.push(signal),
+                (Source::Fixed(false) | Source::Joint(_), _) => {}
+                (Source::Fixed(true), Some(bit)) => next[bit as usize / 64] ^= 1 << (bit % 64),
+                (Source::Fixed(true), None) => parts.push(vec![(vec![signal], Rational::ONE)]),
+                (Source::Coin(chance), _) => {
+                    parts.push(vec![(vec![], &Rational::ONE - &chance), (vec![signal], chance)])
                 }
             }
         }
-        for joint in traffic.joints.iter().filter(|joint| !joint.is_empty()) {
-            parts.push(joint.iter().map(|(letter, chance)| (row(letter), chance.clone())).collect());
+        // Each of the load's variables is written by one factor, in every outcome.
+        let (mut factors, mut unwritten) =
+            (Vec::new(), BTreeSet::from_iter(memory.iter().map(|&it| layout.slot_of_bit(it))));
+        let written = |slot: usize, letter: &[u32]| {
+            let (field, changes) = (layout.fields[slot], letter.iter().filter_map(bit_of));
+            let own = changes.filter(|bit| bit / 64 == field.word);
+            let word = own.fold(next[field.word as usize], |word, bit| word ^ 1 << (bit % 64));
+            (stages.next_cell(slot), Field { word: 0, ..field }.get(&[word]))
+        };
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            let signals = || part.iter().flat_map(|(letter, _)| letter);
+            let slots = BTreeSet::from_iter(signals().filter_map(bit_of).map(|bit| layout.slot_of_bit(bit)));
+            if !slots.iter().all(|slot| unwritten.remove(slot)) {
+                return Err(Refusal::Unfit);
+            }
+            let row = |letter: &[u32]| -> Row {
+                let driven = letter.iter().filter(|it| bit_of(it).is_none()).map(|&it| (stages.input_cell(it), 1));
+                driven.chain(slots.iter().map(|&slot| written(slot, letter))).collect()
+            };
+            let origin = if signals().all(|it| bit_of(it).is_some()) { Factor::MEMORY } else { Factor::LOAD };
+            factors
+                .push(Factor::new(part.iter().map(|(letter, chance)| (row(letter), chance.clone())).collect(), origin));
         }
-        Ok((parts.into_iter().map(|part| Factor::new(part, Factor::LOAD)).collect(), free))
+        let certain = unwritten.into_iter().map(|slot| written(slot, &[])).collect();
+        factors.push(Factor::new(vec![(certain, Rational::ONE)], Factor::MEMORY));
+        Ok((factors, free))
     }
 
     pub fn step(&mut self, state: &[u64], draft: &mut Draft) -> Result<(), Refusal> {

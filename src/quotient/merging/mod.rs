@@ -123,10 +123,14 @@ impl<'m> Merging<'m> {
         list(draft)
     }
 
+    fn memory(&self) -> &[u32] {
+        self.load.map_or(&[], Load::memory)
+    }
+
     #[cold]
     fn merge(&self, state: Option<&[u64]>, turn: Turn, draft: &mut Draft) -> Result<(), Refusal> {
         let plan = self.plan.get_or_init(|| {
-            let stages = Stages::new(self.program, &self.kept);
+            let stages = Stages::new(self.program, &self.kept, self.memory());
             Plan { cells: RowCells::new(&stages, &self.program.model.sorts), stages }
         });
         let sequence = if state.is_some() { &plan.stages.step } else { &plan.stages.start };

@@ -9,11 +9,12 @@ use crate::budget::Budget;
 use crate::ir::{Draft, Driver, Explorer, Halt, Load, Loaded, Machine, Source, Traffic, as_bits};
 use crate::limits::Limits;
 use crate::lower::Program;
+use crate::measure::Observer;
 use crate::model::{Quantity, Structure};
 use crate::number::Rational;
 use crate::quotient::canonical::{Canoniser, Orbits};
 use crate::quotient::{Cells, Quotient};
-use crate::testing::{compile, random_model, random_protocol, seeded};
+use crate::testing::{compile, random_model, random_protocol, random_structured, seeded};
 
 const STARTS: [&str; 7] = [
     "var x[proc]: bool = false; var head[proc]: Out = uniform(o in Out); var peer[proc]: proc? = none;",
@@ -90,6 +91,55 @@ fn drawing_model(rng: &mut Rng) -> String {
     format!(
         "model m; const K = {processes}; processes K; sort Out = 2; input ask[proc], want[proc, Out];
          output sent[proc], ok;\n{start}\nprocess main {{ {rules} }}\n{other}\nmeasure amount: average {amount};"
+    )
+}
+
+const STRUCTURES: &str = "sort Out = 2; type Size = 1..2; record Job { to: Out, size: Size }
+    input dest[proc]: Out?, size: Size, go; output sent[proc], winner: proc?;
+    def pick(S: sort, asks[S]: bool) = uniform(p in S where asks[p]);
+    def better(S: sort, load[S]: 0..2) = { let a = uniform(p in S); let b = uniform(p in S); if load[a] <= load[b] { a } else { b } };";
+
+const STRUCTURED_PROCESSES: [&str; 5] = [
+    "component Line(wanted: Out?, long: Size) { var jobs: queue(1) of Job = [];
+       when len(jobs) > 0 -> { if flip(1 / (head(jobs).size + 1)) { jobs' = tail(jobs); } }
+       when wanted != none -> { jobs' = push(jobs, Job(to: wanted, size: long)); } }
+     process line[i] = Line(dest[i], size);",
+    "var head[proc]: Out? = none; def wants(p: proc) = if head[p] == none { dest[p] } else { head[p] };
+     process fabric { otherwise -> {
+       let w[o in Out] = if exists(p in proc: wants(p) == o) { pick(proc, [p in proc: wants(p) == o]) } else { none };
+       for p in proc where wants(p) != none {
+         if w[wants(p)] == p { emit sent[p]; head[p]' = none; } else { head[p]' = wants(p); } } } }",
+    "var backlog[proc]: 0..2 = uniform(n in 0..1);
+     process shop { when go -> { let to = better(proc, backlog); emit winner = to;
+       for p in proc { backlog[p]' = min(2, max(0, backlog[p] + size * int(p == to) - int(flip(1/3)))); } } }",
+    "const W[p in proc] = if id(p) == 3 { 2 } else { 1 }; var order: queue(2) of proc = [];
+     process main { when exists(p in proc: dest[p] != none) -> { let w = weighted(p in proc where dest[p] != none: W[p]);
+       emit sent[w]; order' = if len(order) == 2 && (go || size == 1) { tail(order) } else { push(order, w) }; } }",
+    "var busy[proc]: bool = flip(1/2); assume forall(p in proc: dest[p] != none => !busy[p] || go) && size > 0;
+     process main { otherwise -> { for p in proc { busy[p]' = dest[p] != none && flip(1/2); } } }",
+];
+
+const LOADS: [&str; 6] = [
+    "load l drives dest, size, go { emit size = uniform(n in Size); emit go;
+       for p in proc { if flip(1/3) { emit dest[p] = uniform(o in Out); } } }",
+    "load l drives dest, size { var on[proc]: bool = flip(1/2); emit size = 1;
+       for p in proc { on[p]' = flip(if on[p] { 2/3 } else { 1/5 }); if on[p] { emit dest[p] = uniform(o in Out); } } }",
+    "load l drives dest, go { var last[proc]: Out? = none; if flip(1/2) { emit go; }
+       for p in proc { let to = if last[p] != none && flip(1/2) { last[p] } else { uniform(o in Out) };
+         emit dest[p] = to; last[p]' = to; } }",
+    "load l drives size, go { var hot: proc? = none; var left: 1..3 = 3; emit size = min(left, 2);
+       if left == 1 { hot' = uniform(p in proc); left' = uniform(n in 2..3); } else { left' = left - 1; emit go; } }",
+    "load l drives dest, size, go { var on[proc]: bool = true; emit size = 2;
+       for p in proc { if flip(1/3) { on[p]' = !on[p]; }
+         if past(on[p] && !sent[p]) || on[p] && flip(1/2) { emit dest[p] = uniform(o in Out); } } }",
+    "",
+];
+
+fn structured_drawing_model(rng: &mut Rng) -> String {
+    let [processes, text, load] =
+        [&["2", "2", "3"][..], &STRUCTURED_PROCESSES, &LOADS].map(|all| all[rng.usize(..all.len())]);
+    format!(
+        "model m; processes {processes}; {STRUCTURES}\n{text}\n{load}\nmeasure m: average count(p in proc: sent[p]);"
     )
 }
 
@@ -186,7 +236,7 @@ fn tally(results: impl Iterator<Item = &'static str>) -> [usize; 3] {
 
 #[test]
 fn merging_agrees_with_listing_on_random_models() {
-    let texts = seeded(400, random_model).chain(seeded(150, random_protocol));
+    let texts = seeded(400, random_model).chain(seeded(150, random_protocol)).chain(seeded(60, random_structured));
     let [fewer, same, errors] = tally(texts.flat_map(|text| {
         let program = Program::new(compile(&text));
         compare(&program, &program, &text)
@@ -206,6 +256,18 @@ fn merging_agrees_with_listing_on_models_that_draw_much() {
         compare(&program, if number % 3 == 0 { &program } else { &loaded }, &text)
     }));
     assert!(fewer > 200 && errors > 2, "{fewer} {errors}");
+}
+
+#[test]
+fn merging_agrees_with_listing_on_structures_and_loads_with_variables() {
+    let [fewer, same, _] = tally(seeded(70, structured_drawing_model).flat_map(|text| {
+        let model = compile(&text);
+        let observer =
+            Observer::new((&model).into(), model.loads.get(0), Some(model.measures[0].quantity.clone())).unwrap();
+        let loaded = observer.loaded();
+        compare(observer.program(), loaded.as_ref().map_or(observer.machine(), |loaded| loaded), &text)
+    }));
+    assert!(fewer > 60 && same > 10, "{fewer} {same}");
 }
 
 #[test]
