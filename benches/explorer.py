@@ -1,6 +1,6 @@
 """Times the explorer on six models, beside Storm's floating-point build or Rumur. Prints a Markdown table.
 
-Usage: python3 benches/explorer.py target/release/ptxc [--runs N], with stormpy and rumur installed.
+Usage: python3 benches/explorer.py target/release/ptxc [--runs N] [WORD ...], with stormpy and rumur installed.
 
 Every run's wall time is printed, and ratios are of medians. ptxc is timed from text to result. Storm is timed without
 Python's start and the parsing, and builds on one thread only. Rumur is timed without compiling its verifier.
@@ -57,7 +57,7 @@ class Task:
 
 TASKS = [
     Task("build examples/weighted_ageing.ptx", lambda: lottery(22)),
-    Task("verify examples/filter_lock.ptx -D K=9 --property mutex", ("filter_lock", 9)),
+    Task("verify examples/filter_lock.ptx -D K=8 --property mutex", ("filter_lock", 8)),
     Task("build benches/models/csma.ptx", lambda: csma(4)),
     Task("build benches/models/leader_sync.ptx -D N=6 -D K=6", lambda: leader_sync(6, 6)),
     Task("build examples/herman.ptx -D K=15", lambda: herman(15)),
@@ -99,11 +99,14 @@ def time_rumur(model: str, processes: int, threads: int, runs: int) -> Runs:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ptxc", type=program, help="the path of a release build")
+    parser.add_argument("words", nargs="*", help="run only the tasks that mention one of these")
     parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     table("command", "threads", "states", "ptxc, s", "peer", "its states", "peer, s", "ratio")
     ratios: dict[int, list[float]] = {threads: [] for threads in THREADS}
     for task in TASKS:
+        if options.words and not any(word in task.arguments for word in options.words):
+            continue
         if isinstance(task.peer, tuple):
             peer, theirs = "Rumur", [time_rumur(*task.peer, threads, options.runs) for threads in THREADS]
         else:

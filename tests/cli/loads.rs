@@ -127,3 +127,33 @@ fn a_sweep_has_the_worst_port_under_a_load() {
         assert!(run.exit == 0 && run.stdout.contains(mark), "{}", run.transcript());
     }
 }
+
+#[test]
+fn many_ports_whose_grant_is_a_condition_fare_as_with_one_signal() {
+    let model = "model m; processes 9; input req[proc], go; output offer[proc], won[proc]; var last: proc? = none;
+        process a { when exists(p in proc: req[p]) -> {
+          let w = weighted(p in proc where req[p]: if p == last { 1 } else { 2 });
+          emit offer[w]; if go { emit won[w]; last' = w; } } }";
+    let [by_signal, by_condition] = ["won", "offer&&go"].map(|grant| {
+        ask(&format!("audit - --request req --grant {grant} --sets full --load 1/40 --json"), model).json()["ports"][8].clone()
+    });
+    for figure in ["throughput", "mean_wait", "p99"] {
+        let [expected, found] = [&by_signal, &by_condition].map(|port| number(&port[figure]["lower"]));
+        assert!((found - expected).abs() < expected / 1e5, "{figure}");
+    }
+}
+
+#[test]
+fn a_load_of_a_specification_drives_pins_that_are_active_when_low() {
+    let priority = "aag 3 2 0 2 1\n2\n4\n2\n7\n6 5 2\ni0 req_n[0]\ni1 req_n[1]\no0 gnt_n[0]\no1 gnt_n[1]\n";
+    let spec = tempfile::Builder::new().suffix(".ptx").tempfile().unwrap();
+    let load = "model s; processes 2; input req_n[proc]; output gnt_n[proc];
+        load l drives req_n { var due[proc]: bool = flip(1/4);
+          for p in proc { due[p]' = flip(1/4); if !(past(!req_n[p] && gnt_n[p]) || due[p]) { emit req_n[p]; } } }";
+    std::fs::write(&spec, load).unwrap();
+    let line = "audit - --request !req_n --grant !gnt_n --under l --json --spec".split(' ');
+    let report = ptxc_with_input(&Vec::from_iter(line.chain(spec.path().to_str())), priority).json();
+    assert_eq!(of_ports(&report, "mean_wait", "lower"), json!(["0", "1/3"]));
+    assert_eq!(of_ports(&report, "p99", "lower"), json!(["0", "3"]));
+    assert_eq!(report["findings"], json!(["starvation", "unequal", "biased"]));
+}
