@@ -12,8 +12,11 @@ const LONGEST_GENERATORS: usize = 60;
 const LONGEST_LINE: usize = 100;
 const MOST_LINES_IN_CELL: usize = 8;
 
-/// A positive number to three significant digits: `0.0820`, `2.50e-31`.
+/// A number that is not negative, to three significant digits: `0.0820`, `2.50e-31`.
 pub fn approximate(value: &Rational) -> String {
+    if value.is_zero() {
+        return "0".to_owned();
+    }
     let big = value.to_big();
     let scale = big.denom().to_string().len() + 3;
     let digits = (big.numer() * BigInt::from(10).pow(scale as u32) / big.denom()).to_string();
@@ -135,6 +138,7 @@ mod tests {
     fn rounds_to_three_digits_at_any_scale() {
         let rounded = |text: &str| approximate(&text.parse().unwrap());
         assert_eq!(rounded("21/256"), "0.0820");
+        assert_eq!(rounded("0"), "0");
         assert_eq!(rounded("200/3"), "66.7");
         assert_eq!(rounded(&format!("1/4{}", "0".repeat(400))), "2.50e-401");
     }

@@ -135,7 +135,8 @@ fn many_ports_whose_grant_is_a_condition_fare_as_with_one_signal() {
           let w = weighted(p in proc where req[p]: if p == last { 1 } else { 2 });
           emit offer[w]; if go { emit won[w]; last' = w; } } }";
     let [by_signal, by_condition] = ["won", "offer&&go"].map(|grant| {
-        ask(&format!("audit - --request req --grant {grant} --sets full --load 1/40 --json"), model).json()["ports"][8].clone()
+        ask(&format!("audit - --request req --grant {grant} --sets full --load 1/40 --json"), model).json()["ports"][8]
+            .clone()
     });
     for figure in ["throughput", "mean_wait", "p99"] {
         let [expected, found] = [&by_signal, &by_condition].map(|port| number(&port[figure]["lower"]));
