@@ -58,6 +58,7 @@ class Task:
 TASKS = [
     Task("build examples/weighted_ageing.ptx", lambda: lottery(22)),
     Task("verify examples/filter_lock.ptx -D K=8 --property mutex", ("filter_lock", 8)),
+    Task("verify examples/filter_lock.ptx -D K=9 --property mutex", ("filter_lock", 9)),
     Task("build benches/models/csma.ptx", lambda: csma(4)),
     Task("build benches/models/leader_sync.ptx -D N=6 -D K=6", lambda: leader_sync(6, 6)),
     Task("build examples/herman.ptx -D K=15", lambda: herman(15)),
