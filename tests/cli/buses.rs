@@ -202,6 +202,10 @@ mod circuits {
             let run = audit(&format!("tests/circuits/buses/named.v --macro NAME={name} -D HEEDS={heeds}"));
             assert_eq!(run.exit, exit, "{name} {heeds}: {}{}", run.stderr, run.stdout);
         }
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("deep.aig");
+        let run = audit(&format!("benches/designs/buffered.v -D DEPTH=256 --emit aiger -o {}", file.display()));
+        assert_eq!(run.exit, 0, "a deep buffer makes no offer: {}", run.stderr);
         for (name, is_inactive) in
             [("flush_i", true), ("pipe_clear", true), ("flush_ok", false), ("clear_to_send", false)]
         {

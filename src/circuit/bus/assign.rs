@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::guess::{READY, VALID, channel, interface, prefix};
+use super::guess::{READY, VALID, channel, interface, loop_of_grants, prefix};
 use super::{BusFlags, Condition, Expr, Named, PROBED_STEPS, Wire, compile, guess, is_held_inactive, may_be_readiness};
 use crate::circuit::interface::Interface;
 use crate::circuit::names::{has_term, reset_level};
@@ -205,13 +205,14 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// Whether a sampled run, in which all ports ask and this input stays low, still has grants in its second half.
+    /// Whether a sampled run, in which all ports ask and this input stays low, has a loop with a grant.
     fn grants_without(&self, input: &Port) -> bool {
         let (Some([request, grant]), netlist) = (&self.roles.handshake, self.netlist) else { return false };
         let named = self.free_single_inputs().filter_map(|port| Some((port.pins[0], reset_level(&port.name)?)));
         let resets = Vec::from_iter(named.chain(self.roles.resets.iter().copied()));
         let mut latches = Vec::from_iter(netlist.latches.iter().map(|latch| latch.initial.or(Some(false))));
-        let mut dice = Dice::new(0);
+        let (mut dice, mut closes_loop) = (Dice::new(0), loop_of_grants());
+        let matters = netlist.cone_of_outputs(grant.pins.iter().copied()).latches;
         (0..PROBED_STEPS).any(|step| {
             let mut inputs = Vec::from_iter(netlist.inputs.iter().map(|_| Some(dice.below(2) == 1)));
             let asking = request.pins.iter().map(|&pin| (pin, self.roles.low_inputs.is_empty()));
@@ -219,10 +220,11 @@ impl Assigner<'_> {
             let fixed = asking.chain(resetting).chain(input.pins.iter().map(|&pin| (pin, false)));
             fixed.chain(self.roles.ties.iter().copied()).for_each(|(pin, level)| inputs[pin] = Some(level));
             let values = Values::new(netlist, &inputs, &latches);
+            let state = Vec::from_iter(latches.iter().zip(&matters).filter(|it| *it.1).map(|it| *it.0));
             latches = values.next_latches();
             let is_granted =
                 |&pin: &usize| values.of(netlist.outputs[pin].lit) == Some(self.roles.low_outputs.is_empty());
-            step >= PROBED_STEPS / 2 && grant.pins.iter().any(is_granted)
+            step > 0 && closes_loop(state, grant.pins.iter().any(is_granted))
         })
     }
 

@@ -1,5 +1,9 @@
 //! What the names around a request and a grant say of the bus. Where they could say two things, it asks.
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
 use super::BusFlags;
 use crate::circuit::names::{self, Vocabulary, has_term, is_active_low, is_among, qualifiers, terms, words};
 use crate::circuit::roles::{ask, index_width};
@@ -37,7 +41,7 @@ pub struct Named {
     pub read: Option<[usize; 2]>,
     /// The grants of the same step depend on it.
     pub is_read_at_once: bool,
-    /// It [`may_be_readiness`], and the grants go on while it stays low.
+    /// It [`may_be_readiness`], and the grants can go on for ever while it stays low. A buffer would fill up.
     pub is_needless: bool,
     /// It is a model's signal with a value for each of its `width` elements.
     pub has_values: bool,
@@ -81,6 +85,16 @@ pub fn may_accept(name: &str) -> bool {
 
 pub fn may_be_readiness(name: &str) -> bool {
     has_term(name, READINESS) && !has_term(name, OTHER_SUBJECT) && !is_active_low(name)
+}
+
+/// It is given each state of a run, and whether the step from there has a grant. It says if a loop with one has closed.
+pub fn loop_of_grants<State: Hash + Eq>() -> impl FnMut(State, bool) -> bool {
+    let (mut first_met, mut grants) = (FxHashMap::default(), 0u64);
+    move |state, is_granted| {
+        let closes = *first_met.entry(state).or_insert(grants) < grants;
+        grants += u64::from(is_granted);
+        closes
+    }
 }
 
 /// The flags that a bus is read with, but for the request and the grant.

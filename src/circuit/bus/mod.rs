@@ -12,7 +12,7 @@ mod rivalry;
 pub(super) use assign::Assigned;
 pub use compile::{Wire, Wires, compile};
 pub use condition::{Condition, Expr};
-pub use guess::{Named, PROBED_STEPS, doubt, guess, is_held_inactive, may_accept, may_be_readiness};
+pub use guess::{Named, PROBED_STEPS, doubt, guess, is_held_inactive, loop_of_grants, may_accept, may_be_readiness};
 pub(super) use rivalry::{Rivalry, may_compete, rivalry};
 
 /// The values of the flags that describe the ports.

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::wires::{Declared, Ports};
 use crate::circuit::bus::{
-    BusFlags, Condition, Expr, Named, PROBED_STEPS, Wires, compile, doubt, guess, is_held_inactive, may_accept,
-    may_be_readiness,
+    BusFlags, Condition, Expr, Named, PROBED_STEPS, Wires, compile, doubt, guess, is_held_inactive, loop_of_grants,
+    may_accept, may_be_readiness,
 };
 use crate::circuit::names::{self, Vocabulary, has_term, is_active_low};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::gates::{Bus, Term};
 use crate::group::{Group, Permutation};
-use crate::ir::{Alphabet, Axis, Carries, Dice, Input, Letter, Machine, Runner};
+use crate::ir::{Alphabet, Axis, Carries, Dice, Input, Letter, Machine, Place, Runner};
 use crate::limits::{Limits, Stop};
 
 struct Role {
@@ -79,12 +79,12 @@ impl Probe<'_> {
         letter
     }
 
-    /// `test` gets the number of a step, and its grants with the input low and high. The run goes on with it `at_level`.
+    /// `test` gets the state before a step, and its grants with the input low and high. The run goes on with it `at_level`.
     fn any_step(
         &self,
         input: Range<u32>,
         at_level: bool,
-        test: fn(u64, [Option<Letter>; 2]) -> bool,
+        mut test: impl FnMut(&Place, [Option<Letter>; 2]) -> bool,
     ) -> Result<bool, Stop> {
         let (mut dice, runner) = (Dice::new(0), |seed| Runner::sampling(self.machine, self.limits, Dice::new(seed)));
         let mut place = runner(0).start()?.into_keys().next().flatten();
@@ -96,7 +96,7 @@ impl Probe<'_> {
                 |signals| runner(number).step(&place, &[Input { mover: 0, signals }]).map(|mut all| all.swap_remove(0));
             let (low, high) = (step(low)?, step(high)?);
             let granted = |letter: &[u32]| Vec::from_iter(letter.iter().copied().filter(|it| self.grants.contains(it)));
-            if test(number, [&low, &high].map(|step| step.1.as_ref().map(|_| granted(&step.0)))) {
+            if test(&place, [&low, &high].map(|step| step.1.as_ref().map(|_| granted(&step.0)))) {
                 return Ok(true);
             }
             place = high.1.filter(|_| at_level).or(low.1).or(place);
@@ -108,9 +108,12 @@ impl Probe<'_> {
         let (name, is_output, width) = (declared.family.name.clone(), declared.is_output, declared.elements());
         let has_values = declared.values().is_some();
         let is_plain_input = !is_output && !has_values;
-        let differs = |_, grants: [Option<Letter>; 2]| grants.iter().all(Option::is_some) && grants[0] != grants[1];
-        let goes_on =
-            |step, [low, _]: [Option<Letter>; 2]| step >= PROBED_STEPS / 2 && low.is_some_and(|it| !it.is_empty());
+        let differs =
+            |_: &Place, grants: [Option<Letter>; 2]| grants.iter().all(Option::is_some) && grants[0] != grants[1];
+        let mut closes_loop = loop_of_grants();
+        let goes_on = |place: &Place, [low, _]: [Option<Letter>; 2]| {
+            closes_loop(place.clone(), low.is_some_and(|it| !it.is_empty()))
+        };
         let is_needless =
             is_plain_input && may_be_readiness(&name) && self.any_step(declared.signals(), false, goes_on)?;
         let is_read_at_once = has_values
