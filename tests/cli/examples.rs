@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::ptxc;
+use crate::support::{ptxc, ptxc_with_input};
 
 /// The largest example is shrunk, to keep the test quick.
 fn arguments(path: &Path) -> Vec<String> {
@@ -39,5 +39,21 @@ fn the_examples_separate_the_notions() {
         let is_implied = first == second || (notions[first], notions[second]) == ("parikh", "expected");
         let is_separated = holding.iter().any(|holds| holds[first] && !holds[second]);
         assert_eq!(is_separated, !is_implied, "{} and {}", notions[first], notions[second]);
+    }
+}
+
+#[test]
+fn the_examples_made_from_parts_do_what_they_say() {
+    for name in ["dram", "router", "two_level"] {
+        assert_eq!(ptxc(&["verify", &format!("examples/{name}.ptx")]).exit, 0, "{name}");
+    }
+    let uncapped = ptxc(&["verify", "examples/dram.ptx", "-D", "CAPPED=false", "--property", "no_starvation"]);
+    let restless = include_str!("../../examples/two_level.ptx").replace("top.winner == b", "true");
+    for run in [uncapped, ptxc_with_input(&["verify", "-"], restless)] {
+        assert!(run.stdout.contains("no bound holds"), "{}", run.transcript());
+    }
+    for (cap, throughput) in [("CAP=0", "2/3"), ("CAP=2", "9/11")] {
+        let report = ptxc(&["measure", "examples/dram.ptx", "-D", cap, "--exact", "--json"]).json();
+        assert_eq!(report["measures"][0]["results"][0]["least"]["lower"], throughput);
     }
 }
