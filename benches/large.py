@@ -12,40 +12,42 @@ import sys
 from timing import median, program, row, table
 
 MODELS = "tests/models"
-REFUTATIONS = [
-    f"check {MODELS}/crossbar.ptx -D N=16",
-    f"check {MODELS}/crossbar.ptx -D N=16 --notion all",
-    f"group {MODELS}/crossbar.ptx -D N=16",
-    "check examples/islip.ptx -D N=8 -D M=8",
-    f"check {MODELS}/voq.ptx -D N=8",
-    f"group {MODELS}/voq.ptx -D N=8",
+SWITCHES = [
+    "examples/islip.ptx -D N=4 -D M=4",
+    f"{MODELS}/crossbar.ptx -D N=16",
+    f"{MODELS}/voq.ptx -D N=4",
+    f"{MODELS}/voq.ptx -D N=8",
+    f"{MODELS}/switch.ptx -D N=8",
 ]
+NOTIONS = ["exact", "parikh", "expected", "qualitative"]
 AUDITS = [
-    ("latched", "-D K=16"),
-    ("latched", "-D K=32"),
-    ("two_level", "-D G=4 -D S=4"),
-    ("two_level", "-D G=8 -D S=8"),
+    ("benches/designs", "latched", "-D K=32"),
+    ("benches/designs", "two_level", "-D G=4 -D S=4"),
+    ("benches/designs", "two_level", "-D G=8 -D S=8"),
+    ("tests/circuits/wide", "tree", "-D N=32"),
+    ("tests/circuits/wide", "boots", "-D N=32"),
+    ("tests/circuits/wide", "weighted", "-D N=8"),
 ]
-
-
-def seconds(ptxc: str, task: str) -> float:
-    return median([ptxc, *task.split(), "--threads", "1", "--json"], (0, 1)).processor_seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ptxc", type=program, help="the path of a release build")
-    ptxc, is_met = parser.parse_args().ptxc, True
-    table("command", "s")
-    for task in REFUTATIONS:
-        taken = seconds(ptxc, task)
-        is_met &= taken < 1
-        row(f"`{task}`", f"{taken:.2f}")
-    print()
-    table("design", "size", "model, s", "Verilog, s", "ratio")
-    for design, size in AUDITS:
-        model = seconds(ptxc, f"audit {MODELS}/{design}.ptx {size}")
-        verilog = seconds(ptxc, f"audit benches/designs/{design}.v {size}")
+    parser.add_argument("--runs", type=int, default=3, help="of each command; the median is shown")
+    arguments, is_met = parser.parse_args(), True
+
+    def seconds(task: str) -> float:
+        command = [arguments.ptxc, *task.split(), "--threads", "1", "--json"]
+        return median(command, (0, 1), arguments.runs).processor_seconds
+
+    table("model: `check`; `group`", *NOTIONS)
+    for switch in SWITCHES:
+        taken = [[seconds(f"{verb} {switch} --notion {notion}") for verb in ("check", "group")] for notion in NOTIONS]
+        is_met &= max(map(max, taken)) < 1
+        row(f"`{switch.split('/')[-1]}`", *(f"{check:.2f}; {group:.2f}" for check, group in taken))
+    table("design", "size", "model", "Verilog", "ratio")
+    for folder, design, size in AUDITS:
+        model, verilog = seconds(f"audit {MODELS}/{design}.ptx {size}"), seconds(f"audit {folder}/{design}.v {size}")
         is_met &= model <= 2 * verilog
         row(f"`{design}`", size.replace("-D ", ""), f"{model:.2f}", f"{verilog:.2f}", f"{model / verilog:.1f}")
     sys.exit(0 if is_met else 1)

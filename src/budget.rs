@@ -1,6 +1,6 @@
 //! A bound on work, so that where a method gives up never depends on the clock.
 
-use crate::limits::{Limit, Limits, Stop};
+use crate::limits::{Limit, Limits, Pacer, Stop};
 use crate::number::Rational;
 
 /// The user's limits are looked at whenever this many bits of what is left have run through.
@@ -29,6 +29,12 @@ impl Budget {
     /// Running out is [`Limit::Work`] with the `task`, a noun phrase such as "the search for a group".
     pub fn new(task: &'static str, work: u64, limits: &Limits) -> Budget {
         Budget { limits: limits.clone(), left: work, overrun: 0, task }
+    }
+
+    /// No overdraft gets past this one, nor does a budget that is made from its limits. They end with
+    /// [`Limit::Cancelled`].
+    pub fn strict(task: &'static str, work: u64, limits: &Limits) -> Budget {
+        Budget::new(task, work, &Limits { pacer: Some(Pacer::new(work, || None).into()), ..limits.clone() })
     }
 
     /// Only the user's limits can end this one.

@@ -213,6 +213,12 @@ impl Alphabet {
         self.choice.as_ref().map_or(mover, |choice| choice.moves[mover as usize].instance)
     }
 
+    /// With no movers, and these inputs.
+    pub fn synchronous(&self, inputs: Signals) -> Alphabet {
+        let (outputs, movers) = (self.outputs.clone(), Signals::new(self.sorts().clone(), Vec::new()));
+        Alphabet { processes: self.processes, inputs, outputs, movers, choice: None }
+    }
+
     pub fn is_idle(&self, mover: u32) -> bool {
         self.choice.as_ref().is_some_and(|choice| choice.idle == Some(mover))
     }

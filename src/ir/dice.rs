@@ -71,6 +71,10 @@ impl Dice {
         }
     }
 
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|last| items.swap(last, self.below(last as u64 + 1) as usize));
+    }
+
     /// One that is independent of all others that these dice give.
     pub fn stream(&mut self) -> Stream {
         Stream(self.below(u64::MAX))

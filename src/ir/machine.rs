@@ -30,6 +30,12 @@ pub struct StepCost {
     pub path: u64,
 }
 
+impl StepCost {
+    pub fn simplest(alphabet: &Alphabet) -> StepCost {
+        StepCost { state: 8 + 2 * alphabet.mover_count() as u64, path: 2 }
+    }
+}
+
 /// A transducer given by its rules. Its states are rows of machine words.
 pub trait Machine: Sync {
     fn alphabet(&self) -> &Alphabet;
@@ -44,7 +50,7 @@ pub trait Machine: Sync {
     fn describe(&self, state: &[u64]) -> Vec<(String, String)>;
 
     fn step_cost(&self) -> StepCost {
-        StepCost { state: 8 + 2 * self.alphabet().mover_count() as u64, path: 2 }
+        StepCost::simplest(self.alphabet())
     }
 
     /// The machine and the load, if this is the one with some inputs drawn by the other, and nothing more. A choice

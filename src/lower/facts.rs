@@ -2,9 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{
-    Binders, DefId, Expr, ExprKind, Fill, LocalId, Model, Over, Schedule, Setup, Statement, VariableId,
-};
+use crate::model::{Binder, DefId, Expr, ExprKind, Fill, LocalId, Model, Over, Schedule, Setup, Statement, VariableId};
 
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -107,9 +105,9 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
     totals.into_iter().map(|writes| writes > 1).collect()
 }
 
-/// A lower bound on the number of initial states: K! if some variable starts as a whole `shuffle()`, and K^n if its n
-/// elements start as a plain `uniform`. Listing enough of those to learn that the model is large would be the slowest
-/// part of a proof from the text.
+/// A lower bound on the number of initial states: K! if some variable starts as a whole `shuffle()`, times the values
+/// of those that start as any of a domain. Listing enough of those to learn that the model is large would be the
+/// slowest part of a quick answer.
 pub fn least_initial_states(model: &Model) -> usize {
     let is_shuffle = |local: LocalId| {
         model.setup.iter().any(|setup| matches!(setup, Setup::Init(id, Fill::Shuffle(_)) if *id == local))
@@ -133,12 +131,16 @@ pub fn least_initial_states(model: &Model) -> usize {
         };
         (1..=model.elements(&axes[axes.len() - 1..])).fold(1, usize::saturating_mul)
     };
-    let uniform_values = |setup: &Setup| {
-        let Setup::Variable(variable, Fill::Each { value, .. }) = setup else { return None };
-        let ExprKind::Draw(Binders { binders, filter: None }, None) = &value.kind else { return None };
-        let Over::Domain(domain) = binders[0].over else { return None };
-        Some(model.elements(&[domain]).saturating_pow(model.elements(&model.variables[*variable].axes) as u32))
+    let values = |setup: &Setup| match setup {
+        Setup::Variable(id, Fill::Each { value: Expr { kind: ExprKind::Draw(binders, None), .. }, .. })
+            if let ([Binder { over: Over::Domain(domain), .. }], None) = (&binders.binders[..], &binders.filter)
+                && *domain == model.variables[*id].domain =>
+        {
+            let elements = model.elements(&model.variables[*id].axes);
+            model.elements(&[*domain]).saturating_pow(elements.min(64) as u32)
+        }
+        _ => 1,
     };
-    let shuffled = model.setup.iter().filter(|setup| holds_shuffle(setup)).map(orders);
-    shuffled.chain(model.setup.iter().filter_map(uniform_values)).max().unwrap_or(1)
+    let orders = model.setup.iter().filter(|setup| holds_shuffle(setup)).map(orders).max().unwrap_or(1);
+    model.setup.iter().map(values).fold(orders, usize::saturating_mul)
 }

@@ -1,7 +1,7 @@
 //! A compiled model.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::code::Int;
 use super::compile::{Action, CompiledProcess, Compiler, Ranking};
@@ -33,6 +33,7 @@ pub struct Program {
     pub(super) epilogue_draws: bool,
     pub(super) epilogue_reads_inputs: bool,
     pub(super) read_order: Option<Arc<Ranking>>,
+    pub(super) path_work: OnceLock<u64>,
 }
 
 impl Program {
@@ -69,6 +70,7 @@ impl Program {
             epilogue_draws,
             epilogue_reads_inputs,
             read_order,
+            path_work: OnceLock::new(),
         }
     }
 

@@ -316,9 +316,9 @@ pub fn open<'s>(engine: &dyn Engine, system: Arc<dyn Marked<'s> + 's>) -> Result
     if own.movers.is_empty() || engine.lists_inputs() {
         return engine.open(system);
     }
-    let (owed, signals) = (owed(own), |families| Signals::new(own.sorts().clone(), families));
-    let outputs = signals([own.outputs.families(), &[schedule_marks(owed.len())]].concat());
-    let alphabet = Alphabet { inputs: flat_inputs(own), outputs, movers: signals(Vec::new()), choice: None, ..*own };
+    let owed = owed(own);
+    let outputs = Signals::new(own.sorts().clone(), [own.outputs.families(), &[schedule_marks(owed.len())]].concat());
+    let alphabet = Alphabet { outputs, ..own.synchronous(flat_inputs(own)) };
     let flat = Arc::new(Flat { system, alphabet, owed });
     Ok(Box::new(Scheduled { searcher: engine.open(flat.clone())?, flat, steps_to_deadlock: None }))
 }

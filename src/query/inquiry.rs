@@ -1,6 +1,5 @@
 //! Runs the portfolio on a question about behaviour.
 
-use std::borrow::Cow;
 use std::thread;
 
 use super::model_engines::{behind_listing, is_wide};
@@ -10,12 +9,13 @@ use super::portfolio::{self, Contestant, FIRST_TURN, Terms};
 use super::{Context, Engine, Scope, Start, Subject, vacuity};
 use crate::budget::{Attempt, Budget};
 use crate::group::{Group, Permutation};
-use crate::ir::{Explorer, Machine, Renaming};
+use crate::ir::{Explorer, Renaming};
 use crate::limits::{Limit, Limits, Stop};
 use crate::lower::Program;
 use crate::number::Rational;
 use crate::symbolic::{self, symmetry::Compared};
 use crate::symmetry::{Answer, Method, Notion, Proof, Run, Seed, Study, Witness, early};
+use crate::synthesis::NamedMovers;
 
 /// A list may have so many branches in its first turn, and so many times more in each later one. The list is kept, but
 /// the comparison on it begins again.
@@ -25,7 +25,9 @@ const GROWTH: usize = 4;
 const SHORTENING_WORK: u64 = 1 << 27;
 /// On a model, that is left to a list of so many branches, and then to this much work.
 const SHORTENING_BRANCHES: usize = 1 << 21;
-const SHORTENING_WORK_ON_MODELS: u64 = 1 << 22;
+const SHORTENING_WORK_ON_MODELS: u64 = 1 << 20;
+/// For diagrams that look for a wide model's run-time errors before the early search.
+const FIRST_ERRORS_WORK: u64 = 1 << 20;
 /// The branches in the first turn of a model's list, if it has many inputs and if it has few.
 const FIRST_BRANCHES_ON_WIDE: usize = 1 << 18;
 const FIRST_BRANCHES_ON_NARROW: usize = 1 << 22;
@@ -122,6 +124,7 @@ struct Rules<'s> {
     diagrams: Terms,
     has_model: bool,
     has_many_starts: bool,
+    has_costly_steps: bool,
     /// For the early search: the sides, if they are models that are not known to be small. Its first turn is this long.
     programs: Vec<&'s Program>,
     early_work: u64,
@@ -141,13 +144,24 @@ impl<'s> Rules<'s> {
         let (first_branches, diagrams) = match programs.first().filter(|_| !has_many_starts) {
             Some(Program { model, .. }) => (
                 if is_wide(model) { FIRST_BRANCHES_ON_WIDE } else { FIRST_BRANCHES_ON_NARROW },
-                behind_listing(model, DIAGRAMS_ON_MODELS),
+                behind_listing(model, is_wide(model), DIAGRAMS_ON_MODELS),
             ),
             None => (FIRST_BRANCHES, if has_many_starts { DIAGRAMS_ON_MODELS } else { DIAGRAMS }),
         };
         programs.retain(|_| start == Start::Initial);
         let early_work = programs.first().map_or(0, |program| first_work(program, has_many_starts));
-        Rules { engine, limits, first_branches, diagrams, has_model, has_many_starts, programs, early_work }
+        let has_costly_steps = sides.iter().any(|side| side.study.is_costly);
+        Rules {
+            engine,
+            limits,
+            first_branches,
+            diagrams,
+            has_model,
+            has_many_starts,
+            has_costly_steps,
+            programs,
+            early_work,
+        }
     }
 
     fn first_early_turn<T>(&self, early: &Computation<T>) -> Result<Option<T>, Stop> {
@@ -193,13 +207,17 @@ impl<'s> Rules<'s> {
             Answer::Different(witness) if !witness.is_shortest => witness,
             settled => return Ok(settled),
         };
-        let (depth, lists) = (witness.steps() - 1, self.engine.allows(Engine::Explicit) && !self.has_many_starts);
+        let depth = witness.steps() - 1;
+        let lists = self.engine.allows(Engine::Explicit) && !self.has_many_starts && !self.has_costly_steps;
         let listed = match (lists && !self.programs.is_empty()).then(|| explicit(depth, SHORTENING_BRANCHES)) {
             Some(Err(Stop::Limit(_))) | None => None,
             listed => listed.transpose()?,
         };
-        let work = if self.has_model { SHORTENING_WORK_ON_MODELS } else { SHORTENING_WORK };
-        let on_diagrams = || match symbolic(depth, Budget::new("the symbolic search", work, &self.limits)) {
+        let budget = match self.has_model {
+            true => Budget::strict("the symbolic search", SHORTENING_WORK_ON_MODELS, &self.limits),
+            false => Budget::new("the symbolic search", SHORTENING_WORK, &self.limits),
+        };
+        let on_diagrams = || match symbolic(depth, budget) {
             Ok(Attempt::Done(answer)) => Some(answer),
             _ => None,
         };
@@ -218,16 +236,11 @@ fn on_diagrams<T>(
     mut budget: Budget,
     ask: impl FnOnce(Compared, Budget) -> OnDiagrams<T>,
 ) -> OnDiagrams<T> {
-    let gates = match subject.program() {
-        Some(program) if !program.alphabet().movers.is_empty() => {
-            return Ok(Attempt::NotApplicable("decision diagrams compare only synchronous models"));
-        }
-        Some(program) => {
-            Some(Cow::Owned(sound_gates(subject, program, coins(question.notion, question.start), &mut budget)?))
-        }
-        None => subject.gates_with_assumptions(&mut budget)?,
-    };
-    let Some(gates) = gates else {
+    if let Some(program) = subject.program() {
+        let gates = sound_gates(subject, program, coins(question.notion, question.start), &mut budget)?;
+        return ask(Compared { gates: &gates, machine: &NamedMovers::new(program) }, budget);
+    }
+    let Some(gates) = subject.gates_with_assumptions(&mut budget)? else {
         return Ok(Attempt::NotApplicable("decision diagrams cannot take assumptions that may raise a run-time error"));
     };
     ask(Compared { gates: &gates, machine: subject.machine() }, budget)
@@ -253,13 +266,17 @@ fn as_theirs(
 impl<'s> Inquiry<'s> {
     pub fn new(subject: &'s Subject, scope: Scope, context: &Context) -> Result<Inquiry<'s>, Stop> {
         vacuity::doubt_of_likeness(subject).map_or(Ok(()), Err)?;
-        let study = Scope { start: Start::Initial, ..scope }.study(subject, context)?;
+        let mut study = subject.begin_study(FIRST_ERRORS_WORK, context)?;
+        if scope.explore {
+            study.forget_text();
+        }
         Ok(Inquiry { subject, scope, study, has_start: false })
     }
 
     /// The explicit engine, for a question that may explore this many branches.
     pub fn listed(&mut self, branches: usize) -> Result<&mut Study<'s>, Stop> {
         self.study.max_branches = branches;
+        self.study.finish_scan()?;
         if !self.has_start {
             self.study.start(self.scope.start)?;
             self.has_start = true;
@@ -363,11 +380,12 @@ impl<'s> Inquiry<'s> {
             }
             Ok(answer)
         };
+        let named = NamedMovers::renaming(subjects[0].alphabet(), matching);
         let symbolic = |depth, budget| {
             on_diagrams(subjects[0], question, budget, |left, budget| {
                 on_diagrams(subjects[1], question, budget, |right, budget| {
                     let question = symbolic::symmetry::Question { depth, ..question };
-                    let answer = symbolic::symmetry::compare([left, right], matching, question, budget.clone())?;
+                    let answer = symbolic::symmetry::compare([left, right], &named, question, budget.clone())?;
                     as_theirs(subjects, question, answer, budget)
                 })
             })

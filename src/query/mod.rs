@@ -30,6 +30,8 @@ mod scope;
 mod subject;
 mod summary;
 pub mod sweep;
+#[cfg(test)]
+mod tests;
 mod vacuity;
 pub mod verify;
 mod witness;

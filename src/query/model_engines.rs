@@ -3,6 +3,7 @@
 
 use super::Engine;
 use super::engines::Started;
+use super::model_inquiry::has_many_starts;
 use super::portfolio::{FIRST_TURN, Terms};
 use crate::ir::{Dice, Draft, Halt, Input, Machine, Runner};
 use crate::limits::Limits;
@@ -19,11 +20,11 @@ const LEAD_ON_NARROW: u64 = 64 * FIRST_TURN;
 const SHARE_ON_NARROW: u64 = 24;
 
 /// Gates go first if a step has more than so many paths for each input, unless a list can merge more than a few states
-/// into one. Such paths take far longer than the list counts for them.
+/// into one. So they do if there are too many starts to list.
 const PATHS_AN_INPUT: usize = 32;
 const PROBED_STEPS: usize = 4;
 const FEW_RENAMINGS: u32 = 1 << 16;
-const PRICE_OF_DENSE_STEPS: u64 = 16;
+const PRICE_OF_DENSE_STEPS: u64 = 4;
 
 pub fn is_wide(model: &Model) -> bool {
     input_count(model) >= MANY_INPUTS
@@ -34,18 +35,18 @@ fn input_count(model: &Model) -> usize {
 }
 
 /// The terms of an engine that reads gates, from those that it has on a circuit.
-pub fn behind_listing(model: &Model, Terms { handicap, price }: Terms) -> Terms {
-    match is_wide(model) {
+pub fn behind_listing(model: &Model, is_wide: bool, Terms { handicap, price }: Terms) -> Terms {
+    match is_wide {
         true => Terms { handicap: handicap + LEAD_ON_WIDE + LEAD_FOR_A_PAIR * input_count(model).pow(2) as u64, price },
         false => Terms { handicap: handicap + LEAD_ON_NARROW, price: price * SHARE_ON_NARROW },
     }
 }
 
 /// Whether some state on a short random run has far more paths through its step than there are inputs.
-fn has_dense_steps(model: &Model, limits: &Limits) -> bool {
-    let (program, mut dice) = (Program::new(model.clone()), Dice::new(0));
-    let (alphabet, mut runner) = (program.alphabet(), Runner::sampling(&program, limits, Dice::new(1)));
-    let (mut stepper, mut draft) = (program.stepper(), Draft::new(&program, limits));
+fn has_dense_steps(program: &Program, limits: &Limits) -> bool {
+    let mut dice = Dice::new(0);
+    let (alphabet, mut runner) = (program.alphabet(), Runner::sampling(program, limits, Dice::new(1)));
+    let (mut stepper, mut draft) = (program.stepper(), Draft::new(program, limits));
     let mut place = runner.start().ok().and_then(|start| start.into_keys().next()?);
     draft.max_work = PATHS_AN_INPUT * alphabet.inputs.len() * alphabet.mover_count();
     draft.max_branches = draft.max_work;
@@ -69,18 +70,21 @@ impl Engine {
         if self == Engine::Auto && limits.max_states < Limits::default().max_states { Engine::Explicit } else { self }
     }
 
-    /// `merges_orbits` says whether a list would have one state for each orbit.
+    /// `merges_orbits` says whether a list would have one state for each orbit. Without that, it has no more hope than on
+    /// a circuit.
     pub(crate) fn start_on_model(self, model: &Model, merges_orbits: bool, limits: &Limits) -> Vec<Started> {
         let mut engines = self.on_a_model(limits).start(true, 0);
         if engines.len() == 1 {
             return engines;
         }
         let has_few_orbits = || merges_orbits && Structure::of(model).group().order() > FEW_RENAMINGS.into();
-        let favours_gates = is_wide(model) && !has_few_orbits() && has_dense_steps(model, limits);
+        let program = Program::new(model.clone());
+        let is_hard = has_many_starts(&program, limits) || is_wide(model) && has_dense_steps(&program, limits);
+        let favours_gates = is_hard && !has_few_orbits();
         for Started { engine, terms } in &mut engines {
             match (engine.lists_inputs(), favours_gates) {
                 (true, true) => terms.price *= PRICE_OF_DENSE_STEPS,
-                (false, false) => *terms = behind_listing(model, *terms),
+                (false, false) => *terms = behind_listing(model, is_wide(model) || !merges_orbits, *terms),
                 _ => {}
             }
         }

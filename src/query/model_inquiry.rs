@@ -9,8 +9,8 @@ use crate::lower::Program;
 use crate::marked::{self, Mark, Target};
 use crate::symbolic::Symbolic;
 use crate::symmetry::early::{self, Early};
-use crate::symmetry::{Notion, Run, Start};
-use crate::synthesis::{Coins, Runs, synthesize};
+use crate::symmetry::{Notion, Run, Start, Witness};
+use crate::synthesis::{Coins, NamedMovers, Runs, synthesize_for_renamings};
 use crate::verify::Observer;
 
 /// With more starts than this, listing has little hope.
@@ -77,18 +77,19 @@ pub fn coins(notion: Notion, start: Start) -> Coins {
     if (notion, start) == (Notion::Qualitative, Start::Initial) { Coins::Support } else { Coins::Fair }
 }
 
-/// Of a synchronous model. It fails with a run-time error if any run has one, since the gates then mean nothing.
+/// It fails with a run-time error if any run has one, since the gates then mean nothing.
 pub fn sound_gates(subject: &Subject, program: &Program, coins: Coins, budget: &mut Budget) -> Result<Gates, Stop> {
-    let synthesized = synthesize(program, coins, budget)?;
+    let synthesized = synthesize_for_renamings(program, coins, budget)?;
     if synthesized.error != Lit::FALSE && !has_no_error(subject, budget)? {
         return Err(Limit::Work("the search for run-time errors").into());
     }
     Ok(synthesized.gates)
 }
 
-/// A run that diagrams have found, as a model's: with no reset, and with the probabilities that its coins leave out.
+/// A run that diagrams have found, as a model's: with its movers, no reset, and the probabilities that its coins leave out.
 pub fn own_run(program: &Program, run: &mut Run, coins: Coins, budget: &mut Budget) -> Result<(), Stop> {
-    run.from_reset = None;
+    let inputs = run.inputs.iter().map(|input| NamedMovers::own_input(program.alphabet(), input));
+    (run.inputs, run.from_reset) = (inputs.collect::<Option<_>>().ok_or_else(Witness::refusal)?, None);
     if coins == Coins::Support {
         *run = early::replay(program, run.inputs.clone(), run.observation.clone(), budget)?;
     }

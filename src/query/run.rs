@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::measure::exclude_errors;
-use super::{Context, Scope, Start, Subject};
+use super::{Context, Start, Subject};
 use crate::diagnostic::Source;
 use crate::ir::{Dice, Input, Letter, Machine, Place, RuleTaken, Runner, Spread, Trace, TraceStep};
 use crate::limits::{Limit, Limits, Stop};
@@ -141,7 +141,8 @@ pub fn answer(
 ) -> Result<Report, Stop> {
     let (machine, limits) = (subject.machine(), &context.limits);
     let word = machine.alphabet().parse_word(&Source::new("--input", word))?;
-    let study = Scope { start, ..Scope::default() }.study(subject, context)?;
+    let mut study = subject.study(context)?;
+    study.start(start)?;
     subject.warn_if_explored(&study, context);
     let start = (start != Start::Initial).then(|| study.explorer.transducer().start_spread());
     let start = match subject.program().filter(|_| start.is_none() && sampling.is_none()) {

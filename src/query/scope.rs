@@ -4,9 +4,7 @@ use serde::Serialize;
 
 use super::{Context, Engine, Subject};
 use crate::diagnostic::{Diagnostic, Topic};
-use crate::limits::Stop;
 pub use crate::symmetry::Start;
-use crate::symmetry::Study;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Scope {
@@ -18,17 +16,6 @@ pub struct Scope {
     pub explore: bool,
     #[serde(skip)]
     pub engine: Engine,
-}
-
-impl Scope {
-    pub fn study<'s>(&self, subject: &'s Subject, context: &Context) -> Result<Study<'s>, Stop> {
-        let mut study = subject.study(context)?;
-        if self.explore {
-            study.forget_text();
-        }
-        study.start(self.start)?;
-        Ok(study)
-    }
 }
 
 /// For a question about renaming the processes.

@@ -16,6 +16,8 @@ const WARNING_SCAN_WORK: usize = 30_000;
 /// A scan is costly if it does not end within this much work, of which each branch has taken more than the second number.
 const QUICK_SCAN_WORK: u64 = 1 << 19;
 const COSTLY_BRANCH_WORK: u64 = 64;
+/// A costly scan gets this much in the end.
+const LONG_SCAN_WORK: u64 = 1 << 26;
 
 const QUICK_SEARCH: u64 = 2_000;
 
@@ -28,6 +30,8 @@ pub struct Study<'m> {
     pub max_branches: usize,
     /// Each branch takes long to list.
     pub is_costly: bool,
+    /// Then [`Study::finish_scan`] may yet find a run-time error.
+    pub is_scan_due: bool,
     may_fail: bool,
     /// Of the initial distribution, if that rests on a bisimulation.
     pub(super) start_doubt: Doubt,
@@ -43,6 +47,7 @@ impl<'m> Study<'m> {
             seed,
             max_branches: usize::MAX,
             is_costly: false,
+            is_scan_due: false,
             may_fail: false,
             start_doubt: Doubt::default(),
         }
@@ -53,7 +58,7 @@ impl<'m> Study<'m> {
         Study::of_wide_model(program, None, limits)
     }
 
-    /// As [`Study::of_model`]. If its steps are costly to list, `has_no_error` may spare that.
+    /// As [`Study::of_model`]. If its steps are costly to list, `has_no_error` may spare that, or else it is left due.
     pub fn of_wide_model(
         program: &'m Program,
         has_no_error: Option<&dyn Fn() -> Result<bool, Stop>>,
@@ -66,32 +71,46 @@ impl<'m> Study<'m> {
         let seed = constants.chain(tables).fold(texts, Seed::with);
         let known = Structure::of(model).group();
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
-        // The scan has a bound of its own, and `--max-states` must not hide an error from it.
-        study.explorer.limits.max_states = usize::MAX;
         let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
         let branches = if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable };
-        match has_no_error {
-            Some(has_no_error) if study.is_costly_to_scan(branches)? && (!program.may_fail || has_no_error()?) => {
-                (study.may_fail, study.is_costly) = (false, true);
+        study.scanning(|study| {
+            study.is_costly = has_no_error.is_some() && study.is_costly_to_scan(branches, QUICK_SCAN_WORK)?;
+            match has_no_error.filter(|_| study.is_costly) {
+                Some(has_no_error) => study.may_fail = program.may_fail && !has_no_error()?,
+                None => drop(study.explorer.finish_if_small(branches)?),
             }
-            _ => drop(study.explorer.finish_if_small(branches)?),
-        }
-        study.may_fail = !study.errors_excluded();
-        study.explorer.limits.max_states = limits.max_states;
-        if study.explorer.transducer().state_count() > limits.max_states {
-            study.explorer = Explorer::new(program, limits);
-        }
+            study.is_scan_due = study.is_costly && study.may_fail;
+            Ok(())
+        })?;
         Ok(study)
     }
 
-    fn is_costly_to_scan(&mut self, branches: usize) -> Result<bool, Stop> {
-        let mut budget = Budget::new("the scan", QUICK_SCAN_WORK, &self.explorer.limits);
+    pub fn finish_scan(&mut self) -> Result<(), Stop> {
+        if !std::mem::take(&mut self.is_scan_due) {
+            return Ok(());
+        }
+        self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, LONG_SCAN_WORK).map(drop))
+    }
+
+    /// A scan has a bound of its own, and `--max-states` must not hide an error from it.
+    fn scanning(&mut self, scan: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        let most = std::mem::replace(&mut self.explorer.limits.max_states, usize::MAX);
+        let scanned = scan(self);
+        (self.may_fail, self.explorer.limits.max_states) = (!self.errors_excluded(), most);
+        if self.explorer.transducer().state_count() > most {
+            self.explorer = Explorer::new(self.explorer.machine, &self.explorer.limits);
+        }
+        scanned
+    }
+
+    fn is_costly_to_scan(&mut self, branches: usize, work: u64) -> Result<bool, Stop> {
+        let mut budget = Budget::new("the scan", work, &self.explorer.limits);
         while !self.explorer.is_complete() {
             match self.explorer.deepen(branches, &mut budget) {
                 Err(Stop::Limit(Limit::Branches)) => return Ok(false),
                 Err(Stop::Limit(Limit::Work(_))) => {
                     let listed = self.explorer.transducer().branch_count() as u64;
-                    return Ok(QUICK_SCAN_WORK - budget.left() > COSTLY_BRANCH_WORK * listed);
+                    return Ok(work - budget.left() > COSTLY_BRANCH_WORK * listed);
                 }
                 other => other?,
             }

@@ -41,11 +41,14 @@ impl<'p> Builder<'p> {
         if most - least >= MOST_CASES as i64 {
             return Err(no_gates(&format!("a binder may range over more than {MOST_CASES} values")));
         }
+        let is_varying = matches!(binder.over, Over::Between(..));
         for value in (least..=most).map(Value::of) {
             self.spend(2)?;
-            let (from, to) =
-                (self.compare(Compare::AtMost, &low, &value)?, self.compare(Compare::AtMost, &value, &high)?);
-            let is_inside = self.and(from, to);
+            let mut is_inside = Lit::TRUE;
+            for (below, above) in [(&low, &value), (&value, &high)].into_iter().filter(|_| is_varying) {
+                let holds = self.compare(Compare::AtMost, below, above)?;
+                is_inside = self.and(is_inside, holds);
+            }
             self.bind(binder.local, value);
             self.under(is_inside, |this| body(this, is_inside))?;
         }

@@ -25,6 +25,7 @@ pub fn no_gates(reason: &str) -> Limit {
     Limit::Other(format!("the model cannot be turned into gates: {reason}"))
 }
 
+#[derive(Clone)]
 pub struct Builder<'p> {
     pub program: &'p Program,
     pub model: &'p Model,

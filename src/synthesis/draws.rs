@@ -16,9 +16,10 @@ use crate::number::Rational;
 const FINEST_SHARE: i64 = 1 << 10;
 
 /// A source that takes one of its options. Each is an input of the netlist, and they follow each other.
+#[derive(Clone)]
 pub struct Draw {
     pub first_input: usize,
-    pub weights: Vec<Rc<Cases>>,
+    pub weights: Rc<[Rc<Cases>]>,
     /// The draws of its shuffle, no two of which take the same option. They may be made in any order.
     pub shuffle: Range<usize>,
 }
@@ -36,7 +37,7 @@ impl Builder<'_> {
 
     fn add_source(&mut self, weights: Vec<Rc<Cases>>, shuffle: Range<usize>) -> Vec<Lit> {
         let (first_input, options) = (self.netlist.inputs.len(), weights.len());
-        self.draws.push(Draw { first_input, weights, shuffle });
+        self.draws.push(Draw { first_input, weights: weights.into(), shuffle });
         self.add_inputs(options)
     }
 

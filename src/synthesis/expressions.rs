@@ -1,11 +1,16 @@
 //! Expressions as gates.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::builder::{Builder, Made};
 use super::values::Value;
 use crate::gates::Lit;
 use crate::ir::Machine;
 use crate::model::{Aggregate, Arithmetic, Compare, DefId, Domain, Expr, ExprKind, Identity, Logic, Type, Unary};
 use crate::number::Rational;
+
+/// Each element of an array that some indices may name, and when they do.
+type Elements = SmallVec<[(Lit, usize); 1]>;
 
 impl Builder<'_> {
     pub fn holds(&mut self, expr: &Expr) -> Made<Lit> {
@@ -28,9 +33,9 @@ impl Builder<'_> {
         self.value_in(expr, Domain::Proc(expr.ty.sort().expect("it was checked")))
     }
 
-    /// Each element of an array that the indices may name, counted from `first`, and when they do.
-    pub fn elements(&mut self, first: usize, axes: &[Domain], indices: &[Expr]) -> Made<Vec<(Lit, usize)>> {
-        let mut elements = vec![(Lit::TRUE, 0)];
+    /// They are counted from `first`.
+    pub fn elements(&mut self, first: usize, axes: &[Domain], indices: &[Expr]) -> Made<Elements> {
+        let mut elements: Elements = smallvec![(Lit::TRUE, 0)];
         for (&axis, index) in axes.iter().zip(indices) {
             let ((low, high), index) = (self.model.bounds(axis), self.value_in(index, axis)?);
             let place = |outer: usize, index: &Rational| {
@@ -110,6 +115,9 @@ impl Builder<'_> {
             ExprKind::Identity(function, arguments) => self.identity(*function, arguments, expr.ty)?,
             ExprKind::If(condition, then, otherwise) => {
                 let (condition, mut options) = (self.holds(condition)?, Vec::new());
+                if condition.is_constant() {
+                    return self.value(if condition == Lit::TRUE { then } else { otherwise });
+                }
                 for (when, branch) in [(condition, then), (!condition, otherwise)] {
                     options.extend(self.under(when, |this| this.value(branch))?.map(|value| (when, value)));
                 }

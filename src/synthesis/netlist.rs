@@ -2,12 +2,13 @@
 
 use super::builder::{Builder, Made, no_gates};
 use super::draws::not_by_fair_coins;
+use super::movers::{flat_inputs, named_inputs};
 use super::runs::Runs;
 use super::values::Value;
-use super::words::{Word, are_equal, decode, is_below, width};
+use super::words::{Word, are_equal, decode, is_below};
 use crate::budget::Budget;
-use crate::gates::{Gates, Index, Lit, Pin, Start};
-use crate::ir::{Alphabet, Axis, Family, Input, Machine, Signals};
+use crate::gates::{Aig, Gates, Index, Lit, Pin, Start};
+use crate::ir::Machine;
 use crate::limits::Limit;
 use crate::lower::{Field, Program};
 use crate::model::{Binder, Domain, ExprKind, Fill, Over, VariableId};
@@ -27,7 +28,7 @@ pub enum Coins {
 
 #[derive(Clone)]
 pub struct Synthesized {
-    /// They are synchronous, with the [`flat_inputs`] of the model.
+    /// They are synchronous: their inputs say who moves.
     pub gates: Gates,
     /// True in a step that raises a run-time error. Nothing else about such a step means anything.
     pub error: Lit,
@@ -37,24 +38,21 @@ pub struct Synthesized {
     pub enabled: Vec<Lit>,
 }
 
-fn mover_bits(alphabet: &Alphabet) -> usize {
-    width(1, alphabet.mover_count() as i64)
+/// How the inputs of the gates say who moves.
+#[derive(Clone, Copy, PartialEq)]
+enum Mover {
+    Numbered,
+    /// A renaming then only permutes the inputs.
+    Named,
 }
 
-/// The input signals, and then the mover's number in binary.
-pub fn flat_inputs(alphabet: &Alphabet) -> Signals {
-    let axes = vec![Axis::Range(0, mover_bits(alphabet) as i64 - 1)];
-    let mover = (mover_bits(alphabet) > 0).then(|| Family::new("(mover)", axes));
-    Signals::new(alphabet.sorts().clone(), alphabet.inputs.families().iter().cloned().chain(mover).collect())
-}
-
-/// The input that some of the [`flat_inputs`] stand for. A bit that would make the number too large is ignored.
-pub fn mover_of(alphabet: &Alphabet, flat: &Input) -> Input {
-    let own = alphabet.inputs.len() as u32;
-    let (signals, bits) = flat.signals.split_at(flat.signals.partition_point(|&signal| signal < own));
-    let add =
-        |mover: u32, bit: &u32| Some(mover | 1 << (bit - own)).filter(|&it| (it as usize) < alphabet.mover_count());
-    Input { mover: bits.iter().rev().fold(0, |mover, bit| add(mover, bit).unwrap_or(mover)), signals: signals.to_vec() }
+fn is_one_hot(aig: &mut Aig, lits: &[Lit]) -> Lit {
+    let (mut any, mut several) = (Lit::FALSE, Lit::FALSE);
+    for &lit in lits {
+        let is_second = aig.and(any, lit);
+        (any, several) = (aig.or(any, lit), aig.or(several, is_second));
+    }
+    aig.and(any, !several)
 }
 
 fn places(field: &Field) -> std::ops::Range<usize> {
@@ -169,13 +167,15 @@ impl Builder<'_> {
         Ok(Start { states: vec![(known, Rational::ONE)], unknown })
     }
 
-    fn synthesize(&mut self) -> Made<Synthesized> {
+    fn synthesize(&mut self, mover: Mover) -> Made<Synthesized> {
         let own = self.program.alphabet();
-        let no_movers = Signals::new(own.sorts().clone(), Vec::new());
-        let alphabet = Alphabet { inputs: flat_inputs(own), movers: no_movers, choice: None, ..own.clone() };
+        let is_named = mover == Mover::Named && !own.movers.is_empty();
+        let alphabet = own.synchronous(if is_named { named_inputs(own) } else { flat_inputs(own) });
         let mut inputs: Vec<Lit> =
             alphabet.inputs.all().map(|signal| self.netlist.add_input(alphabet.inputs.name(signal))).collect();
-        let moves = decode(self.aig(), &inputs.split_off(own.inputs.len()), own.mover_count());
+        let bits = inputs.split_off(own.inputs.len());
+        let is_letter = if is_named { is_one_hot(self.aig(), &bits) } else { Lit::TRUE };
+        let moves = if is_named { bits } else { decode(self.aig(), &bits, own.mover_count()) };
         self.add_latches();
         for slot in 0..self.state.len() {
             self.spend(4)?;
@@ -189,13 +189,13 @@ impl Builder<'_> {
                 self.netlist.latches[place].next = self.aig().mux(*is_assigned, bit, kept);
             }
         }
-        let error = self.aig().any(step.errors);
+        let (error, allowed) = (self.aig().any(step.errors), self.and(step.allowed, is_letter));
         self.spend(self.netlist.aig.gates.len() / 2)?;
 
         // The step comes first, so that it has the same gates under every claim, and an engine can share its states.
         let mut netlist = std::mem::take(&mut self.netlist);
-        netlist.constraint = step.allowed;
-        let first = netlist.latches.iter().map(|latch| latch.next).chain([step.allowed, netlist.start_condition]);
+        netlist.constraint = allowed;
+        let first = netlist.latches.iter().map(|latch| latch.next).chain([allowed, netlist.start_condition]);
         let roots = [first.collect(), step.emitted, moves, step.enabled, vec![error]];
         netlist.outputs = roots.iter().flatten().map(|&lit| Pin { name: String::new(), lit }).collect();
         let mut netlist = netlist.with_fixed(&[], &[]);
@@ -208,10 +208,19 @@ impl Builder<'_> {
     }
 }
 
-/// Of a model that reports no amount for a measure.
-pub fn synthesize(program: &Program, coins: Coins, budget: &mut Budget) -> Result<Synthesized, Limit> {
+fn synthesize_with(program: &Program, coins: Coins, mover: Mover, budget: &mut Budget) -> Result<Synthesized, Limit> {
     let mut builder = Builder::new(program, Some(coins), budget.clone());
-    let synthesized = builder.synthesize();
+    let synthesized = builder.synthesize(mover);
     *budget = builder.budget;
     synthesized
+}
+
+/// Of a model that reports no amount for a measure. They have its [`flat_inputs`].
+pub fn synthesize(program: &Program, coins: Coins, budget: &mut Budget) -> Result<Synthesized, Limit> {
+    synthesize_with(program, coins, Mover::Numbered, budget)
+}
+
+/// As [`synthesize`], with the inputs of its [`NamedMovers`](super::NamedMovers).
+pub fn synthesize_for_renamings(program: &Program, coins: Coins, budget: &mut Budget) -> Result<Synthesized, Limit> {
+    synthesize_with(program, coins, Mover::Named, budget)
 }

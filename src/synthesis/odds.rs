@@ -33,13 +33,23 @@ pub fn draw_of(draws: &[Draw], input: usize) -> usize {
     draws.partition_point(|draw| draw.first_input <= input) - 1
 }
 
-/// The options that a draw can take, with their probabilities.
-fn options(draws: &[Draw], draw: usize, taken: &Taken, holds: impl Fn(Lit) -> bool) -> Vec<(usize, Rational)> {
+/// The options that a draw can take, with their weights.
+fn possible<'d>(
+    draws: &'d [Draw],
+    draw: usize,
+    taken: &Taken,
+    holds: impl Fn(Lit) -> bool,
+) -> impl Iterator<Item = (usize, &'d Rational)> {
     let used: FxHashSet<usize> = draws[draw].shuffle.clone().filter_map(|other| taken.get(&other).copied()).collect();
-    let weights = draws[draw].weights.iter().enumerate().filter(|(option, _)| !used.contains(option));
+    let weights = draws[draw].weights.iter().enumerate().filter(move |(option, _)| !used.contains(option));
     let weights =
-        weights.filter_map(|(option, it)| Some((option, &it.values[it.when.iter().position(|&it| holds(it))?])));
-    let weights: Vec<_> = weights.filter(|(_, weight)| **weight > Rational::ZERO).collect();
+        weights.filter_map(move |(option, it)| Some((option, &it.values[it.when.iter().position(|&it| holds(it))?])));
+    weights.filter(|(_, weight)| !weight.is_negative() && !weight.is_zero())
+}
+
+/// The same, with their probabilities.
+fn options(draws: &[Draw], draw: usize, taken: &Taken, holds: impl Fn(Lit) -> bool) -> Vec<(usize, Rational)> {
+    let weights: Vec<_> = possible(draws, draw, taken, holds).collect();
     let total: Rational = weights.iter().map(|(_, weight)| *weight).sum();
     match weights.is_empty() {
         true => vec![(NOTHING, Rational::ONE)],
@@ -47,20 +57,21 @@ fn options(draws: &[Draw], draw: usize, taken: &Taken, holds: impl Fn(Lit) -> bo
     }
 }
 
-/// The value of each of the first so many gates, where the draws that are still open take some option that they can.
+/// The value of each of the first so many gates, where the draws that are still open take the first option that they can.
 pub fn complete(aig: &Aig, gates: usize, draws: &[Draw], mut taken: Taken) -> impl Fn(Lit) -> bool + use<> {
     let read = |values: &[bool], lit: Lit| values[lit.gate()] != lit.is_inverted();
-    let mut values = Vec::with_capacity(gates);
+    let (mut values, mut draw, mut chosen) = (Vec::with_capacity(gates), 0, NOTHING);
     for gate in &aig.gates[..gates] {
         values.push(match *gate {
             Gate::And(a, b) => read(&values, a) && read(&values, b),
             Gate::Input(input) => {
-                let draw = draw_of(draws, input);
-                if !taken.contains_key(&draw) {
-                    let options = options(draws, draw, &taken, |lit| read(&values, lit));
-                    taken.insert(draw, options[draw % options.len()].0);
+                if draws.get(draw).is_some_and(|next| next.first_input == input) {
+                    let first = || possible(draws, draw, &taken, |lit| read(&values, lit)).next().map(|it| it.0);
+                    let option = taken.get(&draw).copied().or_else(first).unwrap_or(NOTHING);
+                    taken.insert(draw, option);
+                    (draw, chosen) = (draw + 1, input.saturating_add(option));
                 }
-                taken[&draw] == input - draws[draw].first_input
+                input == chosen
             }
             Gate::False | Gate::Latch(_) | Gate::Forward(_) => false,
         });

@@ -18,6 +18,7 @@ use crate::number::Rational;
 pub type OutputWords = BTreeMap<Vec<Letter>, Rational>;
 
 /// A step, and the gates that there were before it.
+#[derive(Clone)]
 struct Unrolled {
     before: (Vec<Value>, usize),
     /// The signals that it may emit.
@@ -27,6 +28,7 @@ struct Unrolled {
     goes_on: Lit,
 }
 
+#[derive(Clone)]
 pub struct Runs<'p> {
     builder: Builder<'p>,
     start_errors: Vec<Lit>,
@@ -48,7 +50,13 @@ impl<'p> Runs<'p> {
     }
 
     pub fn on(program: &'p Program, word: &[Input], budget: &mut Budget) -> Result<Runs<'p>, Limit> {
-        let (mut runs, alphabet) = (Runs::new(program, budget)?, program.alphabet());
+        Runs::new(program, budget)?.then(word, budget)
+    }
+
+    /// Of those on the empty word.
+    pub fn then(&self, word: &[Input], budget: &mut Budget) -> Result<Runs<'p>, Limit> {
+        budget.spend((self.builder.netlist.aig.gates.len() + self.builder.state.len()) as u64)?;
+        let (mut runs, alphabet) = (self.clone(), self.builder.program.alphabet());
         for input in word {
             let mut signals = vec![Lit::FALSE; alphabet.inputs.len()];
             input.signals.iter().for_each(|&signal| signals[signal as usize] = Lit::TRUE);
@@ -128,7 +136,7 @@ impl<'p> Runs<'p> {
     /// The state before a step, after some draws that go with these.
     fn state(&self, step: usize, taken: Taken, budget: &mut Budget) -> Made<State> {
         let ((values, gates), layout) = (&self.steps[step].before, &self.builder.program.layout);
-        budget.spend((gates + values.len()) as u64)?;
+        budget.spend((gates / 4 + values.len()) as u64)?;
         let holds = complete(&self.builder.netlist.aig, *gates, &self.builder.draws, taken);
         let number = |value: &Value| match value {
             Value::Known(value) => value.to_i64(),

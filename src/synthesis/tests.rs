@@ -104,7 +104,8 @@ fn compare_steps(text: &str, coins: Coins, steps: usize) -> Result<[usize; 2], L
 }
 
 fn models() -> impl Iterator<Item = String> {
-    seeded(120, random_model).chain(seeded(60, random_protocol)).chain(seeded(20, random_structured))
+    let plain = seeded(120, random_model).chain(seeded(60, random_protocol));
+    plain.chain(seeded(40, random_structured)).chain(seeded(10, crate::testing::protocols::random_choice))
 }
 
 #[test]

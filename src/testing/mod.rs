@@ -61,7 +61,11 @@ pub fn seeded(count: u64, write: fn(&mut fastrand::Rng) -> String) -> impl Itera
     seeds(count).map(move |seed| format!("// seed {seed}\n{}", write(&mut fastrand::Rng::with_seed(seed))))
 }
 
-fn tabulated(texts: impl Iterator<Item = String>, max_states: usize) -> impl Iterator<Item = (String, oracle::Table)> {
+/// Those that have no run-time error and at most `max_states` states, each with its table.
+pub fn tabulated(
+    texts: impl Iterator<Item = String>,
+    max_states: usize,
+) -> impl Iterator<Item = (String, oracle::Table)> {
     texts.filter_map(move |text| {
         let table = oracle::Table::build(&compile(&text)).ok()?;
         (table.states.len() <= max_states + 1).then_some((text, table))

@@ -85,7 +85,8 @@ pub fn random_choice(rng: &mut Rng) -> String {
         GUARDS.into_iter().filter(|guard| !guard.contains("go") && !guard.contains("peer")).collect();
     let (quirky, owned, mut rules) = (rng.usize(..4) == 0, data == 1, String::new());
     for number in 0..rng.usize(2..=4) {
-        let ([binders, guard, action], fair) = (BOUND[rng.usize(..BOUND.len())], ["", "fair "][rng.usize(..2)]);
+        let ([binders, guard, action], fair) =
+            (BOUND[rng.usize(..BOUND.len())], ["", "fair ", "strong fair "][rng.usize(..3)]);
         let mut pick = |options: &[&str], odds: usize| {
             let text = options[rng.usize(..options.len())].replace('#', &rng.usize(..phases).to_string());
             (rng.usize(..odds) == 0).then_some(text)

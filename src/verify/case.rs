@@ -8,7 +8,7 @@ use crate::budget::Budget;
 use crate::ir::Path;
 use crate::limits::{Limit, Stop};
 use crate::marked::{
-    Bound, Coverage, Engine, Fairness, Mark, Marked, Reached, Searcher, ShowTrap, ShowWait, Strategy, Target, Wait,
+    Bound, Coverage, Engine, Fairness, Mark, Reached, Searcher, ShowTrap, ShowWait, Strategy, Target, Wait,
 };
 
 /// For the search for a step with the premise, on which only a warning depends.
@@ -91,11 +91,11 @@ impl<'s> Case<'s> {
         if self.observer.objective != Objective::Eventually || !self.searcher.coverage().has_sink {
             return Ok(None);
         }
-        let has_movers = !self.observer.machine().alphabet().movers.is_empty();
+        let may_block = self.observer.may_block_a_mover();
         Ok(if !self.can_survive(budget)? {
             Some(Vacuity::EveryRunEnds)
         } else {
-            (has_movers && self.has_trap(self.observer.wait(), true, budget)?).then_some(Vacuity::MoveBreaksAssumption)
+            (may_block && self.has_trap(self.observer.wait(), true, budget)?).then_some(Vacuity::MoveBreaksAssumption)
         })
     }
 

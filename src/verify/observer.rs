@@ -1,6 +1,7 @@
 //! One case of a claim, as a marked system.
 
 use super::claims::{Marking, Role, for_some, objective, premise};
+use super::reading::Reading;
 use crate::budget::Budget;
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Bad, Circuit};
@@ -8,7 +9,7 @@ use crate::group::Group;
 use crate::ir::Machine;
 use crate::limits::Limit;
 use crate::marked::{Mark, Marked, MarkedGates, Observed, System, Wait};
-use crate::model::{Claim, Expr, Property};
+use crate::model::{Claim, Expr, ExprKind, Property};
 use crate::quotient::Quotient;
 
 /// What is asked of the marks.
@@ -109,6 +110,14 @@ impl<'s> Observer<'s> {
 
     pub fn under(self, group: Group) -> Observer<'s> {
         Observer { group, ..self }
+    }
+
+    /// Whether the assumptions may let one instance move where they let another not.
+    pub fn may_block_a_mover(&self) -> bool {
+        let Observed::Model(program) = &self.observed else { return false };
+        let (model, has_movers) = (&program.model, !self.machine().alphabet().movers.is_empty());
+        let mover = Reading::new(model, |part| matches!(part.kind, ExprKind::Moves(..)));
+        has_movers && model.assumes.iter().any(|assume| mover.within(assume))
     }
 
     /// For the goal, from a premise on.

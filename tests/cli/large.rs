@@ -29,6 +29,26 @@ fn a_wide_switch_is_refuted_in_every_notion() {
 }
 
 #[test]
+fn a_witness_gives_every_input_a_value_that_must_have_one() {
+    let witness = command("check tests/models/switch.ptx -D N=6 --json").json()["witness"].take();
+    let first = witness["inputs"][0].as_array().unwrap();
+    let named = |stem: &str| first.iter().filter(|name| name.as_str().unwrap().starts_with(stem)).count();
+    assert_eq!([named("dest"), named("size"), witness["inputs"].as_array().unwrap().len()], [6, 6, 2], "{witness}");
+}
+
+#[test]
+fn a_witness_that_needs_a_credit_and_several_stages_is_found_among_many_starts() {
+    assert_eq!(command("check tests/models/pipeline.ptx -D N=8 --timeout 100").exit, 1);
+}
+
+#[test]
+fn shares_on_a_models_gates_are_those_of_its_text() {
+    let report = command("audit tests/models/tree.ptx -D N=8 --json").json();
+    // A port alone in its half gets as much as the four of the other.
+    assert_eq!([&report["ports"][0]["saturated"], &report["skew"]], ["1/8", "3/8"]);
+}
+
+#[test]
 fn a_witness_just_after_the_silent_steps_is_a_shortest_one() {
     let witness = command("check tests/models/voq.ptx -D N=8 --json").json()["witness"].take();
     assert_eq!((witness["inputs"].as_array().unwrap().len(), &witness["shortest"]), (2, &Value::Null));

@@ -66,7 +66,10 @@ impl Compiler<'_> {
                 self.chain(&[(expr, decisive)], decisive)
             }
             ExprKind::Compare(operator, left, right) => compare(*operator, self.code(left), self.code(right)),
-            ExprKind::Arithmetic(operator, left, right) => return self.arithmetic(*operator, expr, left, right),
+            ExprKind::Arithmetic(operator, left, right) => {
+                let operands = [self.code(left), self.code(right)];
+                return self.arithmetic(*operator, operands, expr.span);
+            }
             ExprKind::Identity(function, arguments) => self.identity(*function, arguments, expr.ty),
             ExprKind::If(condition, then, otherwise) => {
                 return choice(self.int(condition), self.code(then), self.code(otherwise));
@@ -79,7 +82,17 @@ impl Compiler<'_> {
     }
 
     fn unary(&mut self, operator: Unary, operand: &Expr) -> Code {
-        match (operator, self.code(operand)) {
+        let code = match (operator, &operand.kind) {
+            (Unary::Floor, ExprKind::Arithmetic(Arithmetic::Divide, a, b)) => match [self.code(a), self.code(b)] {
+                [Code::Int(a), Code::Int(b)] if b.low > 0 => {
+                    let [low, high] = [a.low, a.high].map(|end| [b.low, b.high].map(|by| end.div_euclid(by)));
+                    Code::Int(binary((low[0].min(low[1]), high[0].max(high[1])), a, b, i64::div_euclid))
+                }
+                operands => self.arithmetic(Arithmetic::Divide, operands, operand.span),
+            },
+            _ => self.code(operand),
+        };
+        match (operator, code) {
             (Unary::Not, Code::Int(a)) => Code::Int(Int::boolean(move |frame| Ok(!a.holds(frame)?))),
             (Unary::Negate, Code::Int(a)) => Code::Int(Int::new((-a.high, -a.low), move |frame| Ok(-a.eval(frame)?))),
             (Unary::Abs, Code::Int(a)) => {
@@ -103,8 +116,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn arithmetic(&mut self, operator: Arithmetic, whole: &Expr, left: &Expr, right: &Expr) -> Code {
-        let (left, right, span) = (self.code(left), self.code(right), whole.span);
+    fn arithmetic(&mut self, operator: Arithmetic, [left, right]: [Code; 2], span: Span) -> Code {
         let bounds = left.int_bounds().zip(right.int_bounds()).and_then(|(a, b)| integer_bounds(operator, a, b));
         let (bounds, a, b) = match (bounds, left, right) {
             (Some(bounds), Code::Int(a), Code::Int(b)) => (bounds, a, b),
@@ -124,7 +136,8 @@ impl Compiler<'_> {
             Arithmetic::Remainder => binary(bounds, a, b, i64::rem_euclid),
             Arithmetic::Min => binary(bounds, a, b, i64::min),
             Arithmetic::Max => binary(bounds, a, b, i64::max),
-            Arithmetic::Divide | Arithmetic::Power => unreachable!("these have no integer bounds"),
+            Arithmetic::Power => binary(bounds, a, b, |a, b| a.pow(b as u32)),
+            Arithmetic::Divide => unreachable!("it has no integer bounds"),
         })
     }
 
@@ -226,6 +239,10 @@ fn integer_bounds(operator: Arithmetic, a: (i64, i64), b: (i64, i64)) -> Option<
         Arithmetic::Min => narrow(corners.map(|(a, b)| a.min(b))),
         Arithmetic::Max => narrow(corners.map(|(a, b)| a.max(b))),
         Arithmetic::Remainder => (b.0 > 0).then_some((0, b.1 - 1)),
+        Arithmetic::Power if a.0 > 0 && b.0 >= 0 => {
+            let power = |base: i64, exponent: i64| i128::from(base).checked_pow(exponent.try_into().ok()?);
+            narrow([power(a.0, b.0)?, power(a.1, b.1)?])
+        }
         Arithmetic::Divide | Arithmetic::Power => None,
     }
 }

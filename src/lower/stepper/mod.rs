@@ -1,5 +1,6 @@
 //! Enumerates the paths of a step: inputs on the outside, as a decision graph, and draws within each leaf.
 
+mod cost;
 mod diagrams;
 mod graph;
 mod leaf;
@@ -13,7 +14,7 @@ use super::program::Program;
 use crate::budget::Budget;
 use crate::diagnostic::{Diagnostic, Topic};
 use crate::group::Permutation;
-use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StateRenamer, Stepper};
+use crate::ir::{Alphabet, Draft, Halt, Input, Machine, Ref, StateRenamer, StepCost, Stepper};
 use crate::limits::{Limit, Stop};
 
 /// A path may go over every variable and input, and takes a unit of work for this many.
@@ -237,6 +238,11 @@ impl Machine for Program {
 
     fn describe(&self, state: &[u64]) -> Vec<(String, String)> {
         self.layout.describe(&self.model, state)
+    }
+
+    fn step_cost(&self) -> StepCost {
+        let simplest = StepCost::simplest(&self.alphabet);
+        StepCost { path: simplest.path + self.path_work.get_or_init(|| cost::path_work(self)), ..simplest }
     }
 
     fn state_renamer(&self, permutation: &Permutation) -> Option<StateRenamer<'_>> {

@@ -271,6 +271,7 @@ pub struct Plan {
     pub seeks_dead_end: bool,
     /// For traffic: estimates in place of values.
     pub simulation: Option<Simulation>,
+    pub errors_excluded: bool,
 }
 
 pub fn audit<'a>(
@@ -289,6 +290,8 @@ pub fn audit<'a>(
     asked.extend(of_traffic.into_iter().filter(|_| traffic.is_some()));
     let answers = vec![None; asked.len()];
     interim.begin(Gathered { asked: asked.clone(), answers, rates: Rates::default(), shares: has_shares.clone() });
+    let circuit = plan.errors_excluded.then(|| drawn.quicker_circuit(limits)).flatten();
+    let drawn = &Arbiter { circuit: circuit.as_ref().or(drawn.circuit), ..drawn.clone() };
     // A circuit's own order has word after word, which costs 2^W where two words are compared.
     let better_order = || {
         let Some(circuit) = drawn.circuit else { return Vec::new() };

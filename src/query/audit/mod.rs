@@ -275,6 +275,9 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
     }
     let explains = matches!(source, Source::Search(_));
     let mut study = explains.then(|| rated.study(context)).transpose()?;
+    let errors_excluded =
+        |study: &Option<Study>| study.as_ref().map_or_else(|| !subject.observed().may_fail(), Study::errors_excluded);
+    let is_sound = errors_excluded(&study);
 
     let observer = question.under.as_ref().map(|name| load::observer(rated, name)).transpose()?;
     let under = question.under.as_ref().zip(observer.as_ref());
@@ -295,7 +298,8 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
         let (engine, comparison, work) =
             (question.engine, question.comparison.clone(), question.work.unwrap_or(u64::MAX));
-        let plan = Plan { engine, comparison, work, seeks_dead_end: settled.is_err(), simulation: question.simulation };
+        let (seeks_dead_end, simulation) = (settled.is_err(), question.simulation);
+        let plan = Plan { engine, comparison, work, seeks_dead_end, simulation, errors_excluded: is_sound };
         contest::audit(&arbiter, shares, &plan, interim, limits).map(Ok)
     };
     let mut search = |interim: &Interim<Gathered>| {
@@ -414,7 +418,7 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         bus: arbiter.bus.clone(),
         biased,
         group: group.and_then(Result::ok).flatten(),
-        errors_excluded: study.as_ref().map_or(!subject.observed().may_fail(), Study::errors_excluded),
+        errors_excluded: errors_excluded(&study),
         runs: replayer.runs,
         most_skewed: skewed.cloned(),
         sets_solved: rates.solved,

@@ -29,7 +29,7 @@ use crate::model::{Define, Model};
 use crate::symmetry::{Seed, Study};
 
 /// For diagrams that rule out the run-time errors of a model whose steps are costly to list.
-const ERRORS_WORK: u64 = 1 << 22;
+const ERRORS_WORK: u64 = 1 << 23;
 
 enum Kind {
     Model(Box<Program>),
@@ -161,9 +161,16 @@ impl Subject {
 
     /// Explores a small model whole, so it fails on any run-time error of one.
     pub fn study(&self, context: &Context) -> Result<Study<'_>, Stop> {
+        let mut study = self.begin_study(ERRORS_WORK, context)?;
+        study.finish_scan()?;
+        Ok(study)
+    }
+
+    /// Where that is costly, diagrams get this much work to look for errors, and the scan may be left due.
+    pub fn begin_study(&self, work: u64, context: &Context) -> Result<Study<'_>, Stop> {
         match self.program() {
             Some(program) if is_wide(&program.model) => {
-                let budget = || Budget::new("the search for run-time errors", ERRORS_WORK, &context.limits);
+                let budget = || Budget::strict("the search for run-time errors", work, &context.limits);
                 Study::of_wide_model(program, Some(&|| has_no_error(self, &mut budget())), &context.limits)
             }
             Some(program) => Study::of_model(program, &context.limits),

@@ -14,7 +14,6 @@ use crate::limits::{Limit, Stop};
 use crate::symmetry::probe::seen_by;
 use crate::symmetry::relation::{cast_of, casting};
 use crate::symmetry::{Method, Proof, Run};
-use crate::synthesis::Runs;
 
 const MOST_CASTS: usize = 1 << 18;
 
@@ -70,7 +69,7 @@ impl Narrowing<'_, '_> {
                 let (forth, points) = (casting(&cast, sorts), 0..sorts.points());
                 let (word, seen) =
                     under(&Permutation::from_images(points.map(|it| forth.apply(back.apply(it)) as u32).collect()));
-                let runs = Runs::on(program, &word, self.budget)?;
+                let runs = self.early.starts[0].then(&word, self.budget)?;
                 runs.rule_out_errors(self.budget)?;
                 let value = seen_by(self.early.question.notion, runs.outputs(self.budget)?).remove(&seen);
                 let (value, mut orbit) = (FxBuildHasher.hash_one(value), vec![cast.clone()]);

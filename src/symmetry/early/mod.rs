@@ -1,11 +1,12 @@
 //! Looks for a witness before any state of a model is listed.
 //!
-//! Most asymmetries show on `words` with few true signals, whose runs turn on few draws. The witnesses also narrow down
-//! the largest `group`. Nothing here proves that two sides are alike.
+//! Most asymmetries show on `words` with few true signals, whose runs turn on few draws, or else on the `walks` of a few
+//! processes. The witnesses also narrow down the largest `group`. Nothing here proves that two sides are alike.
 
 mod group;
 #[cfg(test)]
 mod tests;
+mod walks;
 mod words;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use self::group::largest_group;
-use self::words::{Words, placing};
+use self::walks::Walker;
+use self::words::{Letters, Words, placing};
 use super::probe::seen_by;
 use super::{Notion, Observation, Run, Witness};
 use crate::budget::Budget;
@@ -29,6 +31,10 @@ use crate::synthesis::{OutputWords, Runs};
 /// The first round tries so many words, the first of them in several places. Each later one doubles that.
 const FIRST_WORDS: usize = 8;
 const ROUNDS: usize = 9;
+/// From the second round on, there is a walk for so many words.
+const WORDS_A_WALK: usize = 4;
+/// The evaluator takes about so many steps in the time of one on gates.
+const EVALUATED_STEPS_A_STEP: u64 = 8;
 /// What a word may take in the first round: so much, and for each step so many times what a step on no signal takes.
 const WORD_WORK: u64 = 1 << 15;
 const IDLE_STEPS_A_STEP: u64 = 8;
@@ -72,9 +78,18 @@ pub fn replay(program: &Program, inputs: Vec<Input>, seen: Observation, budget: 
     Run::replay_from(runner.with_max_branches(MOST_BRANCHES), starts, inputs, seen)
 }
 
+/// After so many steps, something has these two values.
+type Difference = (usize, Observation, [Rational; 2]);
+
+fn renamed(word: &[Input], renaming: &Renaming) -> Vec<Input> {
+    word.iter().map(|input| renaming.input(input)).collect()
+}
+
 /// One model and its renamings, or two models.
 pub struct Early<'p> {
     programs: &'p [&'p Program],
+    /// For each, its runs on the empty word.
+    starts: Vec<Runs<'p>>,
     question: Question,
     /// So many steps emit nothing, on any word.
     silent: usize,
@@ -89,9 +104,10 @@ pub struct Early<'p> {
 impl<'p> Early<'p> {
     pub fn new(programs: &'p [&'p Program], question: Question, budget: &mut Budget) -> Result<Early<'p>, Limit> {
         let (mut idle_work, mut silent) = (0, LONGEST_DELAY);
-        for program in programs {
+        let starts = programs.iter().map(|program| Runs::new(program, budget)).collect::<Result<Vec<_>, _>>()?;
+        for (program, start) in programs.iter().zip(&starts) {
             let before = budget.left();
-            Runs::on(program, &[Input::default()], budget)?;
+            start.then(&[Input { mover: 0, signals: Letters::new(&program.alphabet().inputs).plain }], budget)?;
             idle_work = idle_work.max(before - budget.left());
             let work = WORD_WORK + 4 * IDLE_STEPS_A_STEP * idle_work;
             silent = budget.attempt(work, |budget| Runs::silent_steps(program, silent, budget))?.unwrap_or(0);
@@ -101,7 +117,7 @@ impl<'p> Early<'p> {
         for orbit in Structure::of(&programs[0].model).group().orbits() {
             orbit.iter().for_each(|&point| orbits[point] = orbit[0]);
         }
-        Ok(Early { programs, question, silent, words, idle_work, orbits, known })
+        Ok(Early { programs, starts, question, silent, words, idle_work, orbits, known })
     }
 
     fn word_work(&self, steps: usize, round: usize) -> u64 {
@@ -116,7 +132,7 @@ impl<'p> Early<'p> {
         budget: &mut Budget,
     ) -> Result<Option<Rc<OutputWords>>, Stop> {
         if self.known[side].get(word).is_none_or(|known| known.as_ref().is_err_and(|&last| last < round)) {
-            let task = |budget: &mut Budget| Ok(Runs::on(self.programs[side], word, budget)?.outputs(budget)?);
+            let task = |budget: &mut Budget| Ok(self.starts[side].then(word, budget)?.outputs(budget)?);
             let outputs = if_affordable(budget, self.word_work(word.len(), round), task)?;
             self.known[side].insert(word.to_vec(), outputs.map(Rc::new).ok_or(round));
         }
@@ -124,7 +140,7 @@ impl<'p> Early<'p> {
     }
 
     /// What the notion tells apart in the fewest first steps, with its two values: the one on which they differ most.
-    fn difference(&self, sides: [&OutputWords; 2], back: &Renaming) -> Option<(usize, Observation, [Rational; 2])> {
+    fn difference(&self, sides: [&OutputWords; 2], back: &Renaming) -> Option<Difference> {
         (self.silent + 1..=sides[0].keys().next()?.len()).find_map(|steps| {
             let [here, there] = [0, 1].map(|side| {
                 let named = |letter: &Vec<u32>| if side == 0 { letter.clone() } else { back.output(letter) };
@@ -139,6 +155,20 @@ impl<'p> Early<'p> {
         })
     }
 
+    fn difference_on(
+        &mut self,
+        word: &[Input],
+        renaming: &Renaming,
+        round: usize,
+        budget: &mut Budget,
+    ) -> Result<Option<Difference>, Stop> {
+        let (other, image) = (self.programs.len() - 1, renamed(word, renaming));
+        let Some(here) = self.outputs(0, word, round, budget)? else { return Ok(None) };
+        let Some(there) = self.outputs(other, &image, round, budget)? else { return Ok(None) };
+        budget.spend((32 * word.len() * word.len() * (here.len() + there.len())) as u64)?;
+        Ok(self.difference([&here, &there], &renaming.inverse()))
+    }
+
     /// A witness that is a beginning of the word.
     fn try_word(
         &mut self,
@@ -147,13 +177,8 @@ impl<'p> Early<'p> {
         round: usize,
         budget: &mut Budget,
     ) -> Result<Option<Witness>, Stop> {
-        let (other, image) = (self.programs.len() - 1, Vec::from_iter(word.iter().map(|input| renaming.input(input))));
-        let Some(here) = self.outputs(0, &word, round, budget)? else { return Ok(None) };
-        let Some(there) = self.outputs(other, &image, round, budget)? else { return Ok(None) };
-        budget.spend((32 * word.len() * word.len() * (here.len() + there.len())) as u64)?;
-        let Some((steps, seen, values)) = self.difference([&here, &there], &renaming.inverse()) else {
-            return Ok(None);
-        };
+        let Some((steps, seen, values)) = self.difference_on(&word, renaming, round, budget)? else { return Ok(None) };
+        let (other, image) = (self.programs.len() - 1, renamed(&word, renaming));
         let sides = if_affordable(budget, WORDS_A_WITNESS * self.word_work(steps, round), |budget| {
             let right = replay(self.programs[other], image[..steps].to_vec(), seen.renamed(renaming), budget)?;
             Ok([replay(self.programs[0], word[..steps].to_vec(), seen, budget)?, right])
@@ -166,32 +191,108 @@ impl<'p> Early<'p> {
         Ok(Some(witness.confirmed(self.question.notion, (other == 0).then_some(renaming))?))
     }
 
-    /// Each witness that it finds is shorter than the one before. After the first it takes only one more round.
+    /// Leaves out each step and each signal that the difference on the word's image under `placed` can do without.
+    fn shrunk(
+        &mut self,
+        mut word: Vec<Input>,
+        [placed, renaming]: [&Renaming; 2],
+        round: usize,
+        budget: &mut Budget,
+    ) -> Result<Vec<Input>, Stop> {
+        let mut offer = |this: &mut Self, word: &mut Vec<Input>, less: Vec<Input>| {
+            let difference = this.difference_on(&renamed(&less, placed), renaming, round, budget)?;
+            difference.into_iter().for_each(|(steps, ..)| *word = less[..steps].to_vec());
+            Ok::<_, Stop>(())
+        };
+        for step in (0..word.len()).rev() {
+            let less = word.iter().enumerate().filter(|&(other, _)| other != step).map(|it| it.1.clone()).collect();
+            offer(self, &mut word, less)?;
+        }
+        let signals = word.iter().enumerate().flat_map(|(step, input)| input.signals.iter().map(move |&it| (step, it)));
+        for (step, signal) in Vec::from_iter(signals.filter(|&(_, signal)| !self.words.letters.is_plain(signal))) {
+            let mut less = word.clone();
+            let Some(Input { signals, .. }) = less.get_mut(step) else { break };
+            *signals = self.words.letters.of(signals.iter().filter(|&&other| other != signal));
+            offer(self, &mut word, less)?;
+        }
+        Ok(renamed(&word, placed))
+    }
+
+    fn placed(&self, permutation: &Permutation, place: usize, budget: &mut Budget) -> Result<Renaming, Limit> {
+        let alphabet = self.programs[0].alphabet();
+        budget.spend(64 + (alphabet.inputs.len() + alphabet.outputs.len()) as u64 / 2)?;
+        Ok(alphabet.renaming(&placing(alphabet.sorts(), &self.orbits, permutation, place)))
+    }
+
+    /// Each witness that it finds is shorter than the one before.
+    fn try_words(
+        &mut self,
+        tests: &[(Permutation, Renaming)],
+        best: &mut Option<Witness>,
+        round: usize,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
+        let count = FIRST_WORDS << round;
+        let places = |pattern: usize| (0..(count / (2 * pattern + 4)).max(1)).map(move |place| (pattern, place));
+        for (pattern, place) in (0..count).flat_map(places) {
+            let Some(mut word) = self.words.get(pattern) else { break };
+            for (position, (permutation, renaming)) in tests.iter().enumerate() {
+                word.truncate(best.as_ref().map_or(self.question.depth, |best| best.steps() - 1));
+                if word.len() <= self.silent {
+                    return Ok(());
+                }
+                let word = renamed(&word, &self.placed(permutation, place, budget)?);
+                *best = self.try_word(word, (position, renaming), round, budget)?.or(best.take());
+            }
+        }
+        Ok(())
+    }
+
+    /// Up to the first witness.
+    fn try_walks(
+        &mut self,
+        tests: &[(Permutation, Renaming)],
+        best: &mut Option<Witness>,
+        round: usize,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
+        let (count, step_work) = ((FIRST_WORDS << round) / WORDS_A_WALK, self.idle_work / EVALUATED_STEPS_A_STEP);
+        for number in count..2 * count {
+            let position = number % tests.len();
+            let (permutation, renaming) = &tests[position];
+            // Two in three go to the elements that the permutation moves.
+            let turn = number / tests.len();
+            let placed = self.placed(permutation, if turn % 3 == 2 { turn / 3 } else { 0 }, budget)?;
+            let walker = Walker { program: self.programs[0], words: &self.words, silent: self.silent, step_work };
+            let walk = |budget: &mut Budget| walker.walk(number, &placed, budget);
+            let Some(mut word) = if_affordable(budget, u64::MAX, walk)? else { continue };
+            word.truncate(self.question.depth);
+            *best = self.try_word(renamed(&word, &placed), (position, renaming), round, budget)?;
+            if let Some(witness) = best {
+                word.truncate(witness.steps());
+                let word = self.shrunk(word, [&placed, renaming], round, budget)?;
+                *best = self.try_word(word, (position, renaming), round, budget)?.or(best.take());
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// After the first witness it takes only one more round.
     fn improve(
         &mut self,
         tests: &[(Permutation, Renaming)],
         best: &mut Option<Witness>,
         budget: &mut Budget,
     ) -> Result<(), Stop> {
-        let (alphabet, mut last_round) = (self.programs[0].alphabet(), ROUNDS);
-        for round in 0..=ROUNDS {
-            let count = if round <= last_round { FIRST_WORDS << round } else { 0 };
-            for (pattern, place) in
-                (0..count).flat_map(|it| (0..(count / (4 * it + 2)).max(1)).map(move |place| (it, place)))
-            {
-                let Some(mut word) = self.words.get(pattern) else { break };
-                for (position, (permutation, renaming)) in tests.iter().enumerate() {
-                    word.truncate(best.as_ref().map_or(self.question.depth, |best| best.steps() - 1));
-                    if word.len() <= self.silent {
-                        return Ok(());
-                    }
-                    budget.spend(64 + (alphabet.inputs.len() + alphabet.outputs.len()) as u64 / 2)?;
-                    let placed = alphabet.renaming(&placing(alphabet.sorts(), &self.orbits, permutation, place));
-                    let word = word.iter().map(|input| placed.input(input)).collect();
-                    if let Some(witness) = self.try_word(word, (position, renaming), round, budget)? {
-                        (*best, last_round) = (Some(witness), last_round.min(round + 1));
-                    }
-                }
+        for round in (0..=ROUNDS).filter(|_| !tests.is_empty()) {
+            let is_last = best.is_some();
+            self.try_words(tests, best, round, budget)?;
+            if best.is_none() && round > 0 {
+                self.try_walks(tests, best, round, budget)?;
+            }
+            if is_last {
+                break;
             }
         }
         Ok(())

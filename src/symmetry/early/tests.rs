@@ -4,7 +4,8 @@ use super::*;
 use crate::group::Group;
 use crate::limits::Limits;
 use crate::symmetry::{Answer, Study};
-use crate::testing::{compile, sound_models};
+use crate::testing::protocols::random_choice;
+use crate::testing::{compile, seeded, sound_models, sound_protocols, sound_structured, tabulated};
 
 fn early<'p>(programs: &'p [&'p Program], notion: Notion) -> (Early<'p>, Budget) {
     let mut budget = Budget::new("the test", 1 << 19, &Limits::default());
@@ -14,7 +15,9 @@ fn early<'p>(programs: &'p [&'p Program], notion: Notion) -> (Early<'p>, Budget)
 #[test]
 fn early_witnesses_and_groups_are_those_of_the_whole_model() {
     let (mut refuted, mut missed, mut groups) = (0, 0, 0);
-    for ((text, _), notion) in sound_models(80, 40).zip(Notion::ALL.into_iter().cycle()) {
+    let choices = tabulated(seeded(20, random_choice), 60);
+    let models = sound_models(80, 40).chain(sound_protocols(20, 60)).chain(sound_structured(30, 60)).chain(choices);
+    for ((text, _), notion) in models.zip(Notion::ALL.into_iter().cycle()) {
         let (program, limits) = (Program::new(compile(&text)), Limits::default());
         let (programs, mut study) = ([&program], Study::of_model(&program, &limits).unwrap());
         let all = program.alphabet().sorts().each_under(Group::symmetric, &limits).unwrap();

@@ -1,20 +1,28 @@
 //! Reduced, unreduced and brute-force answers agree, and each counterexample is one in the oracle's table.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::brute_force::{Case, Kind, Node, Product};
 use super::formulas::{Author, Formula, Memory};
 use super::protocols::{random_choice, random_protocol};
+use crate::budget::Budget;
+use crate::gates::{Circuit, Gates, Start};
+use crate::ir::{Alphabet, Axis, Family, Signals, as_bits};
+use crate::limits::Limits;
 use crate::listing::Listing;
-use crate::marked::{Bound, Engine, Strategy};
+use crate::marked::{Bound, Engine, Mark, Reached, Strategy, Target};
 use crate::model::{Model, PROC, Schedule};
+use crate::number::Rational;
+use crate::query::{Context, Subject, safety};
 use crate::sat::Sat;
 use crate::sat::tests::unless_by_chance;
 use crate::symbolic::Symbolic;
-use crate::testing::oracle::{Input, Table};
-use crate::testing::{compile, random_model, seeds};
+use crate::testing::oracle::{Input, Table, Unbuilt};
+use crate::testing::searches::Outputs;
+use crate::testing::{compile, random_model, random_structured, seeded, seeds};
 use crate::verify::{Check, Claimed, Reduction, Run, Vacuity, Verdict};
 
 fn state_number(case: &Case, values: &[String]) -> usize {
@@ -133,6 +141,23 @@ fn random_question(rng: &mut Rng, model: &Model) -> Question {
     Question { kind, formulas, bindings, text: format!("property claim {binders}: {claim};") }
 }
 
+/// The fewest steps to a bad state of the gates that are written for another checker.
+fn steps_to_exported_failure(model: &Model) -> Option<usize> {
+    let (limits, subject) = (Limits::default(), Subject::of_model(model.clone()));
+    let netlist = safety::of_properties(&subject, &Default::default(), &Context::new(limits.clone(), drop)).unwrap();
+    let signals = |count: usize| Signals::new(1, vec![Family::new("pin", vec![Axis::Range(1, count as i64)])]);
+    let (inputs, movers) = (signals(netlist.inputs.len()), Signals::new(1, Vec::new()));
+    let alphabet = Alphabet { processes: 1, inputs, outputs: signals(1), movers, choice: None };
+    let set = (0..).zip(&netlist.latches).filter(|(_, latch)| latch.initial.unwrap()).map(|(place, _)| place);
+    let first = as_bits(&Vec::from_iter(set), netlist.latches.len().div_ceil(64).max(1));
+    let start = Start { states: vec![(first, Rational::ONE)], unknown: Vec::new() };
+    let circuit = Circuit::from_gates(Gates { netlist, alphabet, start, bad: Vec::new(), chance: Vec::new() });
+    let target = Target { marks: &[Mark::With(0)], at_least: 1, run_shorter_than: Some(usize::MAX) };
+    let mut searcher = Symbolic::default().open(Arc::new(Outputs(&circuit))).unwrap();
+    let reached = searcher.reach(&target, &mut Budget::unbounded(&limits)).unwrap();
+    if let Reached::Yes(run) = reached { Some(run.unwrap().steps.len()) } else { None }
+}
+
 /// Gives some words that describe the case, to show that the cases vary.
 fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
     let (model, kind) = (compile(&format!("{text}\n{}", question.text)), question.kind);
@@ -165,7 +190,7 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
         let is_by_loop = way == 3 && kind == Kind::Leadsto;
         // Gates show a fair schedule by a loop, and cannot tell whom an `assume` blocks.
         let is_scheduled = !engine.lists_inputs() && kind == Kind::Leadsto && model.schedule != Schedule::Synchronous;
-        if is_scheduled && !model.assumes.is_empty() {
+        if is_scheduled && text.lines().any(|line| line.contains("assume") && line.contains("moves")) {
             lengths.push(shortest);
             continue;
         }
@@ -211,6 +236,9 @@ fn compare(text: &str, table: &Table, question: &Question) -> Vec<String> {
         });
     }
     assert_eq!(lengths, [shortest; 4]);
+    if matches!(kind, Kind::Always | Kind::Before | Kind::Within(_)) {
+        assert_eq!(steps_to_exported_failure(&model), shortest);
+    }
     if !model.assumes.is_empty() && !products.is_empty() {
         assert_eq!(super::every_run_ends(&model), always_sinks);
     }
@@ -252,4 +280,20 @@ fn claims_under_choice_and_sorts_agree_with_brute_force() {
     let features = compare_on(40, random_choice);
     assert!(features.len() >= 10, "{features:?}");
     assert!(compare_on(20, crate::testing::random_protocol).len() >= 8);
+}
+
+#[test]
+fn every_engine_meets_a_run_time_error() {
+    let mut faulty = 0;
+    for text in seeded(120, random_model).chain(seeded(60, random_structured)) {
+        let model = compile(&format!("{text}\nproperty claim: always true;"));
+        let Err(Unbuilt::Error { steps: steps @ 1.. }) = Table::build(&model) else { continue };
+        for engine in [&Symbolic::default() as &dyn Engine, &Sat] {
+            let check = Check::new(Claimed::Property((&model).into(), &model.properties[0], Reduction::None));
+            assert!(check.finish(engine, &Limits::default()).is_err(), "{text}");
+        }
+        assert_eq!(steps_to_exported_failure(&model), Some(steps), "{text}");
+        faulty += 1;
+    }
+    assert!(faulty > 10, "{faulty}");
 }
