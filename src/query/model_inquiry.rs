@@ -1,6 +1,7 @@
 //! What a question about behaviour has on a model beside its list of states: the early search, and its gates.
 
 use super::Subject;
+use super::model_engines::is_wide;
 use crate::budget::{Attempt, Budget};
 use crate::gates::{Gates, Lit};
 use crate::ir::{Input, Machine, Spread};
@@ -13,8 +14,8 @@ use crate::symmetry::{Notion, Run, Start, Witness};
 use crate::synthesis::{Coins, NamedMovers, Runs, synthesize_for_renamings};
 use crate::verify::Observer;
 
-/// With more starts than this, listing has little hope.
-const MANY_STARTS: usize = 1 << 18;
+/// With more starts than this, listing has little hope: on a model with few inputs, and on one with many.
+const MANY_STARTS: [usize; 2] = [1 << 18, 1 << 14];
 const COUNTING_WORK: u64 = 1 << 24;
 const TELLING_WORK: u64 = 1 << 28;
 /// What the early search gets before anything is listed: on any model, for each input of a wide one, and with many starts.
@@ -24,7 +25,7 @@ const FIRST_WORK_ON_MANY_STARTS: u64 = 1 << 24;
 
 pub fn has_many_starts(program: &Program, limits: &Limits) -> bool {
     let runs = Runs::new(program, &mut Budget::new("the start", COUNTING_WORK, limits));
-    runs.is_ok_and(|runs| runs.start_count() > MANY_STARTS)
+    runs.is_ok_and(|runs| runs.start_count() > MANY_STARTS[usize::from(is_wide(&program.model))])
 }
 
 /// If the model has too many starts to list, a few that stand for them all on this word.
@@ -51,7 +52,7 @@ pub fn has_no_error(subject: &Subject, budget: &mut Budget) -> Result<bool, Stop
 }
 
 pub fn first_work(program: &Program, has_many_starts: bool) -> u64 {
-    let inputs = if super::model_engines::is_wide(&program.model) { program.alphabet().inputs.len() as u64 } else { 0 };
+    let inputs = if is_wide(&program.model) { program.alphabet().inputs.len() as u64 } else { 0 };
     FIRST_WORK + FIRST_WORK_AN_INPUT * inputs + if has_many_starts { FIRST_WORK_ON_MANY_STARTS } else { 0 }
 }
 

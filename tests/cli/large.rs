@@ -24,6 +24,7 @@ fn a_wide_switch_is_refuted_in_every_notion() {
     for notion in ["parikh", "expected", "qualitative", "approx --epsilon 1/2"] {
         assert_eq!(command(&format!("check tests/models/crossbar.ptx -D N=8 --notion {notion}")).exit, 1, "{notion}");
     }
+    assert_eq!(command("check examples/islip.ptx -D N=4 -D M=4 --notion qualitative --timeout 100").exit, 1);
     let run = ptxc(&["run", "tests/models/crossbar.ptx", "-D", "N=16", "--input", "want[1,1] want[2,1]", "--json"]);
     assert_eq!(run.json()["distribution"][0], json!({"outputs": [["give[1,1]"]], "probability": "15/16"}));
 }
@@ -114,4 +115,13 @@ fn exported_properties_of_a_model_keep_their_verdicts() {
         let export = command(&format!("audit tests/models/latched.ptx -D K=3 --max-overtakes {bound} --emit aiger"));
         assert_eq!(verdicts(&on_text("verify - --json", &export.stdout).json()), [verdict; 3]);
     }
+}
+
+#[test]
+fn integer_quotients_round_down_and_powers_are_exact() {
+    let text = "model m; processes 1; var a: -9..9 = uniform(n in -9..9); var b: 1..4 = uniform(n in 1..4);
+        property floors: always floor(a / b) * b + a % b == a;
+        property powers: always pow(b, abs(a)) == pow(1 / b, -abs(a));
+        property least: reachable floor(a / b) == -9;";
+    assert_eq!(verdicts(&on_text("verify - --json --engine explicit", text).json()), ["holds"; 3]);
 }

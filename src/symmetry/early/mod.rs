@@ -31,8 +31,9 @@ use crate::synthesis::{OutputWords, Runs};
 /// The first round tries so many words, the first of them in several places. Each later one doubles that.
 const FIRST_WORDS: usize = 8;
 const ROUNDS: usize = 9;
-/// From the second round on, there is a walk for so many words.
+/// From the second round on, there is a walk for so many words. The words get at least so many times their work.
 const WORDS_A_WALK: usize = 4;
+const WORK_OF_WORDS: u64 = 2;
 /// The evaluator takes about so many steps in the time of one on gates.
 const EVALUATED_STEPS_A_STEP: u64 = 8;
 /// What a word may take in the first round: so much, and for each step so many times what a step on no signal takes.
@@ -248,16 +249,20 @@ impl<'p> Early<'p> {
         Ok(())
     }
 
-    /// Up to the first witness.
+    /// It begins no walk after this much work. Many walks turn on too many draws, so each gets less than a word.
     fn try_walks(
         &mut self,
         tests: &[(Permutation, Renaming)],
-        best: &mut Option<Witness>,
         round: usize,
+        work: u64,
         budget: &mut Budget,
-    ) -> Result<(), Stop> {
+    ) -> Result<Option<Witness>, Stop> {
         let (count, step_work) = ((FIRST_WORDS << round) / WORDS_A_WALK, self.idle_work / EVALUATED_STEPS_A_STEP);
+        let (round, kept) = (round / 3, budget.left().saturating_sub(work));
         for number in count..2 * count {
+            if budget.left() < kept {
+                break;
+            }
             let position = number % tests.len();
             let (permutation, renaming) = &tests[position];
             // Two in three go to the elements that the permutation moves.
@@ -267,15 +272,15 @@ impl<'p> Early<'p> {
             let walk = |budget: &mut Budget| walker.walk(number, &placed, budget);
             let Some(mut word) = if_affordable(budget, u64::MAX, walk)? else { continue };
             word.truncate(self.question.depth);
-            *best = self.try_word(renamed(&word, &placed), (position, renaming), round, budget)?;
-            if let Some(witness) = best {
-                word.truncate(witness.steps());
+            if let Some((steps, ..)) = self.difference_on(&renamed(&word, &placed), renaming, round, budget)? {
+                word.truncate(steps);
                 let word = self.shrunk(word, [&placed, renaming], round, budget)?;
-                *best = self.try_word(word, (position, renaming), round, budget)?.or(best.take());
-                break;
+                if let Some(witness) = self.try_word(word, (position, renaming), round, budget)? {
+                    return Ok(Some(witness));
+                }
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// After the first witness it takes only one more round.
@@ -286,10 +291,10 @@ impl<'p> Early<'p> {
         budget: &mut Budget,
     ) -> Result<(), Stop> {
         for round in (0..=ROUNDS).filter(|_| !tests.is_empty()) {
-            let is_last = best.is_some();
+            let (is_last, before) = (best.is_some(), budget.left());
             self.try_words(tests, best, round, budget)?;
             if best.is_none() && round > 0 {
-                self.try_walks(tests, best, round, budget)?;
+                *best = self.try_walks(tests, round, (before - budget.left()) / WORK_OF_WORDS, budget)?;
             }
             if is_last {
                 break;
