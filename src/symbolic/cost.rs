@@ -76,7 +76,9 @@ impl Encoding {
         });
         let is_optional =
             |name: &str| !self.essential.iter().any(|&input| stem(&self.netlist.inputs[input].name) == name);
-        let tie = costs.iter().find(|((is_input, name), _)| *is_input && is_optional(name));
+        // A model has no `--tie`, and only its gates have arrays or name an input in brackets.
+        let can_tie = |name: &str| self.netlist.indices.is_empty() && !name.starts_with('(') && is_optional(name);
+        let tie = costs.iter().find(|((is_input, name), _)| *is_input && can_tie(name));
         let tie = tie.map_or(String::new(), |((_, name), _)| format!("`--tie {name}=VALUE`, or "));
         limit.explained(format!(
             ". Most of the cost is in {}: try {tie}a smaller instance with `-D`",

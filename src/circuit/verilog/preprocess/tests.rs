@@ -45,9 +45,8 @@ fn mistakes_are_errors() {
 
 #[test]
 fn damaged_text_never_panics() {
-    let words: Vec<&str> = "`define A `A ( ) , = `` `\" \" \\ \n // /* é ` `ifdef `else `endif `include `timescale"
-        .split(' ')
-        .collect();
+    let words: Vec<&str> =
+        "`define A `A ( ) , = `` `\" \" \\ \n // /* é ` `ifdef `else `endif `include `timescale".split(' ').collect();
     let mut random = fastrand::Rng::with_seed(3);
     let mut noise = || {
         (0..random.usize(..9))
