@@ -149,7 +149,7 @@ fn the_bound_on_initial_states_is_never_too_high() {
         ("init s = shuffle(); process c[i] { var r: 1..4 = s[i]; }", 24, 24),
         ("init s = shuffle(); init q = proc(1); var r[p in proc]: 1..4 = s[q];", 1, 4),
         ("init s = shuffle(); var r[p in proc]: bool = s[p] == 1;", 1, 4),
-        ("var r[0..2]: proc = uniform(p in proc); var s: 0..1 = uniform(n in 0..1);", 64, 128),
+        ("var r[0..2]: proc = uniform(p in proc); var s: 0..1 = uniform(n in 0..1);", 128, 128),
         ("var r[0..2]: proc = uniform(p in proc where id(p) > 2);", 1, 8),
     ];
     for (items, bound, initial) in cases {
