@@ -153,7 +153,7 @@ impl SetSearch {
         let alike = (arbiter.ports() > self.few_ports).then(|| Alike::of_set(arbiter, set)).flatten();
         let followed = alike.as_ref().map_or(set, |alike| &alike.followed);
         let watched: Vec<u32> = followed.iter().filter_map(|&port| served[port].output()).collect();
-        let design = arbiter.circuit.filter(|_| arbiter.dead_ends.is_empty());
+        let design = arbiter.circuit.filter(|_| arbiter.dead_ends.is_empty() && alike.is_none());
         let staged = scene.as_ref().zip(design).map(|(scene, design)| scene.circuit(design));
         let tossed = staged.as_ref().or(design).map(|circuit| Tossed::new(circuit, &levels, &watched, tossing));
         let even = arbiter.machine.alphabet().inputs.even_chances();
