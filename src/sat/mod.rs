@@ -1,8 +1,8 @@
 //! The engine that asks a SAT solver. It never holds a set of states, so it does not mind what a question can do without.
 //!
 //! Each search becomes questions of `safety` about a `system` with monitors: `waits` adds counters, `loops` a copy of
-//! the state, and `stuck` plans. A run comes from `simulation`, `bounded` search or `ic3`. An invariant comes from `ic3`
-//! or from `guesses`, and counts only once `confirm` has checked it. All are coroutines that pause for their `work`.
+//! the state, `traps` luck, and `stuck` plans. A run comes from `simulation`, `bounded` search or `ic3`. An invariant comes
+//! from `ic3` or from `guesses`, and counts only once `confirm` has checked it. All are coroutines that pause for their `work`.
 
 mod bounded;
 mod busy;
@@ -23,6 +23,7 @@ mod system;
 #[cfg(test)]
 pub mod tests;
 mod tidy;
+mod traps;
 mod waits;
 mod work;
 

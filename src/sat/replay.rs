@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::design::Places;
 use super::loops::Lasso;
 use super::system::Run;
+use super::traps::only_by_chance;
 use crate::budget::Budget;
 use crate::gates::{Gates, Lit};
 use crate::ir::{Machine, Path, State, Trace, Transition, has_bit};
@@ -88,7 +89,7 @@ impl Replay<'_> {
         Err(Limit::Other(format!("the loop that the SAT engine found takes over {LONGEST_LOOP} steps to close")))
     }
 
-    /// The way to a loop that chance has no say in, and the inputs that keep to it.
+    /// The way to a loop in a trap, and the inputs that keep to the trap. Off the loop, they are known only if it has one.
     pub fn strategy(
         &mut self,
         lasso: &Lasso,
@@ -99,8 +100,11 @@ impl Replay<'_> {
         let (mut path, project) = (self.lap(lasso, wait, &[])?, self.projection(&[wait.lasts]));
         let choice = |step: usize| (project(path.state(step)), path.steps[step].input.clone());
         let choices: FxHashMap<_, _> = (lasso.first..path.steps.len()).map(choice).collect();
+        let lap = &path.steps[lasso.first..];
+        let steady = Some(lap[0].input.clone()).filter(|first| lap.iter().all(|step| step.input == *first));
         path.steps.truncate(lasso.first.max(path.steps.len() - last_wait(&path, wait).len() + 1));
-        let choose = |state: &[u64]| choices.get(&project(state)).cloned().ok_or_else(Trace::refusal);
+        let choose =
+            |state: &[u64]| choices.get(&project(state)).or(steady.as_ref()).cloned().ok_or_else(only_by_chance);
         let strategy = Strategy::following(path.end(), machine, wait.lasts, choose, limits)?;
         Ok((path, strategy))
     }

@@ -3,30 +3,24 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
-
 use super::bounded::shortest;
-use super::busy;
 use super::design::Design;
-use super::loops::{Loop, find_loop};
+use super::loops::Loop;
 use super::safety::{Likely, find_run, shorten};
 use super::stuck::{Goal, dead_end};
 use super::system::{Run, System};
 use super::tidy::{edited, tidied};
-use super::waits::{self, Extent, HEAVIEST, too_heavy};
+use super::traps;
+use super::waits::{self, Extent, HEAVIEST};
 use super::work::{Shared, Won};
 use crate::gates::Lit;
 use crate::limits::Limit;
 use crate::marked::{Duty, LONGEST_UNROLLED, Mark, Wait};
 
-/// So many values of what chance sets are tried for one that ends every wait.
-const LUCKY_VALUES: u64 = 8;
 /// Once a run has passed a bound, the greatest weight gets this much work, and as much as that run took.
 const AFTERTHOUGHT_WORK: u64 = 1 << 22;
 /// What each port gives to the proof that is for all, before it tries one of its own.
 const DRAINING_WORK: u64 = 1 << 24;
-const ONLY_BY_CHANCE: &str = "the SAT engine found a loop, but cannot tell whether chance is sure to leave it";
 
 pub type Answer<T> = Result<T, Limit>;
 
@@ -141,43 +135,9 @@ impl Asked {
         Ok((Some(extent), Some(self.tidied(wait, weight, most.min(HEAVIEST), run).await)))
     }
 
-    /// The steps in which chance does as a draw from this seed says, or may not.
-    fn lucky(&self, system: &mut System, seed: u64) -> Lit {
-        let (base, mut random) = (&self.design.system, ChaCha8Rng::seed_from_u64(seed));
-        let (mut inputs, mut is_drawn) = (base.inputs.clone(), Lit::TRUE);
-        for &input in &self.design.chance {
-            let value = if seed < 2 { seed == 0 } else { random.next_u32() & 1 == 1 };
-            is_drawn = system.aig.and(is_drawn, inputs[input].inverted_if(!value));
-            inputs[input] = value.into();
-        }
-        let latches: Vec<Lit> = base.latches.iter().map(|latch| latch.lit).collect();
-        let is_possible = system.add_step(base, &latches, &inputs).of(base.allowed);
-        system.aig.or(is_drawn, !is_possible)
-    }
-
-    /// The `extent` is that of the weight which [`weight_of`] gives.
+    /// The `extent` is that of the weight which [`traps::weight_of`] gives.
     pub async fn trap(self, wait: Wait, duties: Vec<Duty>, extent: Shared<Answer<Extent>>) -> Answer<Option<Loop>> {
-        let ((mut system, waits), design) = (self.waiting(wait), &self.design);
-        let is_enough = duties.len() == usize::from(duties.iter().any(|duty| duty.when == Mark::Always));
-        let duty = |duty: &Duty| [design.lit(duty.when), system.aig.any(design.lits(&duty.then))];
-        let duties: Vec<[Lit; 2]> = duties.iter().map(duty).collect();
-        let cone = system.cone(duties.concat().into_iter().chain([waits, system.allowed]), true);
-        let Some(found) = fair_loop(system.clone(), waits, duties, extent, is_enough).await? else { return Ok(None) };
-        if design.chance.iter().all(|&input| !cone[system.inputs[input].gate()]) {
-            return Ok(Some(found));
-        }
-        busy::assume_if_true(&mut system).await?;
-        // A trap holds whatever chance does, so it has a loop in which chance does the same throughout.
-        for seed in 0..LUCKY_VALUES.min(1 << design.chance.len().min(8)) {
-            let mut system = system.clone();
-            let lucky = self.lucky(&mut system, seed);
-            let waits = system.aig.and(waits, lucky);
-            let extent = waits::extent(system.clone(), waits, vec![Lit::TRUE], design.events.clone());
-            if fair_loop(system, waits, Vec::new(), Shared::new(extent), true).await?.is_none() {
-                return Ok(None);
-            }
-        }
-        Err(Limit::Other(ONLY_BY_CHANCE.to_owned()))
+        traps::trap(&self.design, self.system(), wait, &duties, extent).await
     }
 
     /// Whether every state that a run gets to leads to one in which no input is held.
@@ -201,28 +161,4 @@ impl Asked {
             Won::Second(found) => found,
         }
     }
-}
-
-/// A loop that meets the duties has this weight again and again.
-pub fn weight_of(duties: &[Duty]) -> Vec<Mark> {
-    duties.iter().find(|duty| duty.when == Mark::Always).map_or(vec![Mark::Always], |duty| duty.then.clone())
-}
-
-/// A wait with a greatest weight has no such loop. If weight `is_enough`, one without has.
-async fn fair_loop(
-    system: System,
-    waits: Lit,
-    duties: Vec<[Lit; 2]>,
-    extent: Shared<Answer<Extent>>,
-    is_enough: bool,
-) -> Answer<Option<Loop>> {
-    let by_weight = async {
-        match extent.await {
-            Ok(Extent::Finite(..)) => Some(Ok(None)),
-            Ok(Extent::Endless(found)) => is_enough.then_some(Ok(Some(found))),
-            Err(limit) => (limit != too_heavy()).then_some(Err(limit)),
-        }
-    };
-    let meter = system.meter.clone();
-    meter.helped([8, 1], by_weight, Box::pin(find_loop(system, waits, duties, Likely::Either))).await
 }

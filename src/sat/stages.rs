@@ -15,7 +15,7 @@ pub async fn stages(system: &System, bad: Lit) -> (System, Vec<Lit>) {
         held => held.iter().map(|held| (held.input, Some(system.place(held.latch)))).collect(),
     };
     let (mut staged, mut stages) = (system.clone(), vec![bad]);
-    let (mut inputs, mut latches) = (system.inputs.clone(), Vec::from_iter(system.latches.iter().map(|it| it.lit)));
+    let (mut inputs, mut latches) = (system.inputs.clone(), system.state());
     let mut memory = system.meter.holding();
     for &(input, latch) in requests.iter().rev().take(MOST_STAGES) {
         let (mut fewer_inputs, mut fewer_latches) = (inputs.clone(), latches.clone());

@@ -44,7 +44,7 @@ impl Planner<'_> {
 
     /// Adds gates for the states in which the plan works.
     fn works(&self, to: &mut System, plan: &[Vec<bool>]) -> Lit {
-        let first: Vec<Lit> = self.system.latches.iter().map(|latch| latch.lit).collect();
+        let first = self.system.state();
         let (mut state, mut is_allowed, mut works) = (first.clone(), Lit::TRUE, Lit::FALSE);
         for values in plan {
             let mut inputs: Vec<Lit> = values.iter().map(|&value| value.into()).collect();

@@ -79,6 +79,10 @@ impl System {
         GATE_BYTES * self.aig.gates.len()
     }
 
+    pub fn state(&self) -> Vec<Lit> {
+        self.latches.iter().map(|latch| latch.lit).collect()
+    }
+
     pub fn place(&self, latch: Lit) -> usize {
         if let Gate::Latch(place) = self.aig.gates[latch.gate()] { place } else { unreachable!("it is a latch") }
     }

@@ -18,14 +18,17 @@ use super::{Arbiter, Auditor, Claim, Comparison, Held, Question, RatesSearch, Se
 use crate::budget::Budget;
 use crate::gates::{Circuit, Lit, Tossing};
 use crate::ir::{Input, Machine, Path, Runner, Transition};
-use crate::limits::Limits;
+use crate::limits::{Limit, Limits};
 use crate::listing::Listing;
 use crate::lower::Program;
 use crate::marked::{Bound, Engine, Marked};
 use crate::model::Structure;
 use crate::number::Rational;
+use crate::sat::Sat;
+use crate::sat::tests::unless_by_chance;
+use crate::symbolic::Symbolic;
 use crate::testing::oracle::Table;
-use crate::testing::searches::{engines, finish};
+use crate::testing::searches::finish;
 use crate::testing::{compile, seeded, seeds};
 
 const SIGNALS: &str = "input req[proc];\ninput go;\noutput gnt[proc];\n";
@@ -110,7 +113,10 @@ pub fn waits(arbiter: &Arbiter, engine: &dyn Engine, in_turns: bool) -> Waits {
 
 fn waits_of(held: Held, engine: &dyn Engine, in_turns: bool) -> Waits {
     let (arbiter, mut auditor) = (held.arbiter, Auditor::new(Arc::new(held), engine).unwrap());
-    let answer = |question| (question, Ok(finish(in_turns, |budget| budget.turn(|it| auditor.answer(question, it)))));
+    let answer = |question| {
+        let found = unless_by_chance(in_turns, |budget| budget.turn(|it| auditor.answer(question, it)));
+        (question, found.ok_or(Limit::Branches))
+    };
     Waits::new(arbiter, &Question::all(arbiter).into_iter().map(answer).collect::<Vec<_>>())
 }
 
@@ -168,14 +174,25 @@ fn is_near(exact: &Rational, rounded: f64) -> bool {
 #[test]
 fn waits_follow_the_definitions() {
     let (limits, mut kinds, mut seen) = (Limits::default(), BTreeSet::new(), BTreeSet::new());
+    // Those that the SAT engine leaves open, and those that it finds.
+    let mut traps = [0; 2];
     for_random_arbiters(100, |arbiter, game, text| {
         let held = || Held::new(arbiter, &[]);
         let expected = |port| (game.wait(port), game.overtakes(port), game.starves(port), game.stuck(port));
         let expected =
             Vec::from_iter((0..arbiter.ports()).map(|it| (expected(it), game.blocked(it), game.cannot_end(it))));
         let mut answers = vec![waits_of(held(), &Listing, true), waits_of(held().by_rules(), &Listing, false)];
-        answers
-            .extend(engines().iter().skip(1).filter(|_| held().has_gates()).map(|it| waits_of(held(), &**it, false)));
+        if held().has_gates() {
+            let mut solved = waits_of(held(), &Sat, text.len().is_multiple_of(2));
+            // Only a trap that depends on chance may be left open.
+            for (own, listed) in solved.ports.iter_mut().zip(&answers[0].ports) {
+                for (own, listed) in [(&mut own.starves, &listed.starves), (&mut own.blocked, &listed.blocked)] {
+                    traps[usize::from(own.is_ok())] += usize::from(listed.as_ref().unwrap().value);
+                    *own = own.clone().or(listed.clone());
+                }
+            }
+            answers.extend([solved, waits_of(held(), &Symbolic::default(), false)]);
+        }
         let excused = waits_of(held().excusing(survey(&held()).hopeless(&held(), &limits).unwrap()), &Listing, false);
         let confirm = |run: Option<Path>, claim| {
             run.inspect(|run| assert!(replay(arbiter, run, claim, &limits).is_ok(), "{claim:?}\n{text}"));
@@ -221,6 +238,7 @@ fn waits_follow_the_definitions() {
         }
     });
     assert!(kinds.len() >= 12 && seen.len() >= 15, "the arbiters are too much alike: {kinds:?} {seen:?}");
+    assert!(4 * traps[0] < traps[1], "{traps:?}");
 }
 
 #[test]
