@@ -82,6 +82,7 @@ pub struct Auditor<'m> {
     searcher: Box<dyn Searcher + 'm>,
     halved: Option<(Arc<Halved<'m>>, Opened<'m>)>,
     lists_inputs: bool,
+    keeps_states: bool,
     /// The narrowest count that may still be enough is the last.
     counted: Vec<(Mark, Opened<'m>)>,
     /// The waits and the overtakes for which it has given a run, and whether it has for starvation and for blocking.
@@ -114,6 +115,7 @@ impl<'m> Auditor<'m> {
             searcher: engine.open(held.clone())?,
             halved: Halved::new(held.clone()).map(Arc::new).map(|halved| (halved.clone(), engine.open(halved))),
             lists_inputs: engine.lists_inputs(),
+            keeps_states: engine.keeps_states(),
             counted: counts.chain(by_output).map(counted).collect(),
             shown: Default::default(),
             has_shown: [false; 2],
@@ -169,7 +171,7 @@ impl<'m> Auditor<'m> {
             None => self.searcher.fair_trap(wait, &fairness, show, budget)?.map(|trapped| trapped.run),
             Some((halved, searcher)) => {
                 // The states that are already known often show that even all the inputs are not enough.
-                if !self.may_idle.contains(&port) {
+                if self.keeps_states && !self.may_idle.contains(&port) {
                     if self.searcher.fair_trap(wait, &Fairness::default(), ShowTrap::Nothing, budget)?.is_none() {
                         return Ok(self.truth(false, None));
                     }

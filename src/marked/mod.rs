@@ -86,6 +86,11 @@ pub trait Engine: Send + Sync {
     /// Whether each input that a step reads multiplies the work.
     fn lists_inputs(&self) -> bool;
 
+    /// Whether one search leaves it with the states, which makes the next cheap.
+    fn keeps_states(&self) -> bool {
+        true
+    }
+
     /// Lets go of what it keeps for later systems.
     fn forget(&self) {}
 }

@@ -47,6 +47,10 @@ impl Engine for Sat {
     fn lists_inputs(&self) -> bool {
         false
     }
+
+    fn keeps_states(&self) -> bool {
+        false
+    }
 }
 
 /// What a task is for. Each kind has its own type of result.

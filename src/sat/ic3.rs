@@ -45,6 +45,7 @@ struct Ic3<'s> {
     /// For each level. One turns on all later ones.
     switches: Vec<Literal>,
     spent_switches: usize,
+    questions: u64,
     /// For each latch, in how many cubes it has been.
     uses: Vec<u32>,
 }
@@ -123,6 +124,7 @@ impl Ic3<'_> {
         let mut part: Cube = needed.map(|(&lit, _)| lit).collect();
         self.solver.add([!outside]);
         self.spent_switches += 1;
+        self.questions += 1;
         if self.meets_start(&part) {
             part.extend(entered.iter().find(|&&lit| system.starts_true(!lit)));
         }
@@ -235,6 +237,19 @@ impl Ic3<'_> {
         }
     }
 
+    /// Puts those of the clauses that one step keeps on the first level.
+    async fn adopt(&mut self, clauses: Vec<Clause>) {
+        for clause in clauses {
+            let mut cube = opposite(&clause);
+            cube.sort_unstable();
+            let is_new = !self.meets_start(&cube) && self.excluded_until(&cube, 1).is_none();
+            // The part that is closed there would be too short to hold later.
+            if is_new && self.closed_part(&cube, 0).await.is_some() {
+                self.learn(cube, 1);
+            }
+        }
+    }
+
     /// Moves each cube up as far as it holds, and gives a level that this has emptied.
     async fn push_cubes(&mut self) -> Option<usize> {
         for level in 1..self.top() {
@@ -263,18 +278,24 @@ pub async fn search(system: &System, facts: Vec<Clause>, bad: Lit) -> Result<Vec
         levels: vec![Vec::new(); 2],
         switches: Vec::new(),
         spent_switches: 0,
+        questions: 0,
         uses: vec![0; system.latches.len()],
     };
     ic3.renew_solver();
+    let mut tried = Vec::new();
     loop {
         if ic3.allows(bad).await {
             ic3.block(ic3.obligation(vec![bad], None)).await?;
             continue;
         }
         ic3.add_level();
+        if let Some(clauses) = system.precedents.invariant(system, &mut tried) {
+            ic3.adopt(clauses).await;
+        }
         if let Some(empty) = ic3.push_cubes().await {
-            let cubes = ic3.levels[empty..].iter().flatten();
-            return Ok(cubes.map(|cube| opposite(cube)).collect());
+            let invariant: Vec<Clause> = ic3.levels[empty..].iter().flatten().map(|cube| opposite(cube)).collect();
+            system.precedents.offer_invariant(system, &invariant, ic3.questions, &tried);
+            return Ok(invariant);
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Each search becomes questions of `safety` about a `system` with monitors: `waits` adds counters, `loops` a copy of
 //! the state, `traps` luck, and `stuck` plans. A run comes from `simulation`, `bounded` search or `ic3`. An invariant comes
-//! from `ic3` or from `guesses`, and counts only once `confirm` has checked it. All are coroutines that pause for their `work`.
+//! from `ic3` or from `guesses`, and counts only once `confirm` has checked it. Like questions pass on
+//! `precedents`. All are coroutines that pause for their `work`.
 
 mod bounded;
 mod busy;
@@ -12,6 +13,7 @@ mod engine;
 mod guesses;
 mod ic3;
 mod loops;
+mod precedents;
 mod replay;
 mod safety;
 mod searches;

@@ -9,7 +9,8 @@ use crate::gates::{Gate, Lit};
 
 pub type Literal = batsat::Lit;
 
-const PROPAGATION_WORK: u64 = 2;
+/// A propagation visits more clauses where there are more for each variable.
+const PROPAGATION_WORK: (u64, u64) = (2, 8);
 const CONFLICT_WORK: u64 = 128;
 const VARIABLE_WORK: u64 = 4;
 const VARIABLE_BYTES: usize = 160;
@@ -36,8 +37,9 @@ pub struct Solver {
     inner: Box<batsat::Solver<Conflicts>>,
     meter: Meter,
     memory: Memory,
-    /// The solver's own count of work that has been paid for.
-    paid: u64,
+    /// The propagations that have been paid for, and the other work.
+    paid: [u64; 2],
+    switches: usize,
     clause: Vec<Literal>,
     truth: Literal,
 }
@@ -48,7 +50,15 @@ impl Solver {
         let mut inner = Box::new(batsat::Solver::new(options, Conflicts(0)));
         let truth = Literal::new(inner.new_var_default(), true);
         inner.add_clause_reuse(&mut vec![truth]);
-        Solver { inner, meter: meter.clone(), memory: meter.holding(), paid: 0, clause: Vec::new(), truth }
+        Solver {
+            inner,
+            meter: meter.clone(),
+            memory: meter.holding(),
+            paid: [0; 2],
+            switches: 0,
+            clause: Vec::new(),
+            truth,
+        }
     }
 
     pub fn constant(&self, value: bool) -> Literal {
@@ -66,6 +76,7 @@ impl Solver {
 
     /// A variable that turns clauses on when it is assumed, and is otherwise tried off.
     pub fn switch(&mut self) -> Literal {
+        self.switches += 1;
         Literal::new(self.inner.new_var(lbool::FALSE, true), true)
     }
 
@@ -83,11 +94,14 @@ impl Solver {
             self.inner.cb_mut().0 = conflicts;
             let answer = self.inner.solve_limited(assumptions);
             let (inner, variables) = (&self.inner, self.variables());
-            let done = PROPAGATION_WORK * inner.num_propagations()
-                + inner.num_decisions()
-                + CONFLICT_WORK * inner.num_conflicts();
+            let done = [inner.num_propagations(), inner.num_decisions() + CONFLICT_WORK * inner.num_conflicts()];
+            let density = inner.num_clauses() / (variables - self.switches) as u64;
             self.memory.set(VARIABLE_BYTES * variables + CLAUSE_BYTES * inner.num_clauses() as usize);
-            let work = 8 + done - std::mem::replace(&mut self.paid, done);
+            let (paid, price) = (
+                std::mem::replace(&mut self.paid, done),
+                (density * 2 / 3).clamp(PROPAGATION_WORK.0, PROPAGATION_WORK.1),
+            );
+            let work = 8 + price * (done[0] - paid[0]) + done[1] - paid[1];
             self.meter.spend(work).await;
             if answer != lbool::UNDEF {
                 return answer == lbool::TRUE;

@@ -8,7 +8,7 @@ use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 use super::safety::{Likely, find_run};
 use super::simulation::{Lanes, last_state};
-use super::system::{Run, System, spread};
+use super::system::{Held, Run, System, spread};
 use super::tidy::tidied;
 use crate::gates::{Aig, Lit};
 use crate::limits::Limit;
@@ -60,8 +60,9 @@ impl Planner<'_> {
         works
     }
 
-    /// Such a plan tends to work in many states. It makes no new request.
-    async fn steady_plan(&mut self, from: &System, goal: Lit) -> Option<Vec<Vec<bool>>> {
+    /// Such a plan tends to work in many states. It makes no new request, but for one of the `askers` in its first step,
+    /// as a port does to end its packet.
+    async fn steady_plan(&mut self, from: &System, goal: Lit, askers: &[Held]) -> Option<Vec<Vec<bool>>> {
         let mut random = ChaCha8Rng::seed_from_u64(self.steady.len() as u64);
         // The first lanes have the known plans, then all inputs high, and then all low.
         let known = &self.steady[self.steady.len().saturating_sub(32)..];
@@ -70,16 +71,26 @@ impl Planner<'_> {
             known_values | (random.next_u64() << 2 | 1) << known.len()
         };
         let mut values: Vec<u64> = (0..from.inputs.len()).map(of_input).collect();
+        // With askers, a lane is the plan of the first, and one request.
+        values.iter_mut().filter(|_| !askers.is_empty()).for_each(|value| *value = spread(*value & 1 == 1));
         self.system.held.iter().for_each(|held| values[held.input] = spread(false));
         let (mut lanes, mut alive) = (Lanes::new(from, from.latches.iter().map(|latch| latch.samples)), u64::MAX);
         for steps in 1..=LONGEST_STEADY_PLAN {
             from.inputs.iter().zip(&values).for_each(|(&input, &value)| lanes.set(input, value));
             self.system.held.iter().for_each(|held| lanes.set(from.inputs[held.input], lanes.get(held.latch)));
+            for (lane, asker) in askers.iter().enumerate().filter(|_| steps == 1) {
+                lanes.set(from.inputs[asker.input], lanes.get(asker.latch) | 1 << lane);
+            }
             lanes.evaluate();
             if let winners @ 1.. = lanes.get(goal) & alive {
                 let inputs: Vec<bool> = values.iter().map(|value| value >> winners.trailing_zeros() & 1 == 1).collect();
                 // A plan that was too short is likely to be so again.
                 let before = self.steady.iter().filter(|known| known.0 == inputs).map(|known| known.1).max();
+                if let Some(asker) = askers.get(winners.trailing_zeros() as usize) {
+                    let mut plan = vec![inputs; steps.max(before.unwrap_or(0) + 1)];
+                    plan[0][asker.input] = true;
+                    return Some(plan);
+                }
                 let steps = steps.max(before.unwrap_or(0) * 3 / 2);
                 self.steady.push((inputs.clone(), steps));
                 return Some(vec![inputs; steps]);
@@ -95,8 +106,10 @@ impl Planner<'_> {
         let mut from = self.system.starting_in(state);
         let first: Vec<Lit> = state.iter().map(|&value| value.into()).collect();
         let goal = self.succeeds(&mut from.aig, &first, |lit| lit);
-        if let Some(plan) = self.steady_plan(&from, goal).await {
-            return Ok(Some(plan));
+        for askers in [&[][..]].into_iter().chain(self.system.held.chunks(64)) {
+            if let Some(plan) = self.steady_plan(&from, goal, askers).await {
+                return Ok(Some(plan));
+            }
         }
         let Some(run) = find_run(&mut from, goal, Likely::Either).await? else { return Ok(None) };
         Ok(Some(tidied(&from, goal, run).await.0.inputs))
@@ -107,7 +120,7 @@ impl Planner<'_> {
 pub async fn dead_end(system: &System, needs_way: Lit, goal: Goal) -> Result<Option<(Run, bool)>, Limit> {
     let mut planner = Planner { system, goal, steady: Vec::new() };
     let (mut planned, mut has_no_plan, mut memory) = (system.clone(), needs_way, system.meter.holding());
-    while let Some(run) = find_run(&mut planned, has_no_plan, Likely::Either).await? {
+    while let Some(run) = find_run(&mut planned, has_no_plan, Likely::Proof).await? {
         let mut plan = planner.plan(&last_state(system, &run)).await?;
         if plan.is_none() {
             // A nearer state without a plan may be no dead end.

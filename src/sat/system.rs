@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::busy::Busy;
 use super::guesses::Guesses;
+use super::precedents::Precedents;
 use super::simulation::Inputs;
 use super::work::Meter;
 use crate::gates::{Aig, Gate, Images, Lit};
@@ -54,6 +55,9 @@ pub struct System {
     pub guesses: Option<Guesses>,
     /// The first so many latches are those that the `guesses` are about.
     pub guessed: usize,
+    pub precedents: Precedents,
+    /// The place of the latch that records the wait which a question is about.
+    pub subject: Option<usize>,
     pub busy: Option<Busy>,
     pub driven: Arc<Inputs>,
     pub meter: Meter,
@@ -123,6 +127,7 @@ impl System {
 
     /// The steps in which a wait is under way.
     pub fn waiting(&mut self, premise: Lit, lasts: Lit) -> Lit {
+        self.subject = self.latches.iter().position(|latch| latch.next == lasts);
         if premise == lasts || premise == Lit::TRUE {
             return lasts;
         }

@@ -293,6 +293,33 @@ fn ic3_and_the_bounded_search_agree_with_a_table() {
     assert!(seen.contains(&Ok(3)) && seen.contains(&Err(4)), "{seen:?}");
 }
 
+/// Any clauses will do as a precedent, since IC3 proves those that it keeps.
+#[test]
+fn a_wrong_precedent_changes_no_answer() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(100) {
+        let random = &mut Rng::with_seed(seed);
+        let circuit = circuit(&specification(random), random);
+        let (design, mark, most) = (design_of(&circuit), Mark::Without(random.u32(..PORTS)), random.usize(2..5));
+        let longest = Steps::of(&circuit).longest_wait(Wait::throughout(mark), &[Mark::Always]);
+        let mut system = design.system.clone();
+        let beyond = system.count_beyond(design.lit(mark), &[Lit::TRUE], 1, most);
+        let (bad, state) = (system.step_with(beyond), system.state());
+        let mut clause =
+            || BTreeSet::from([(); 2].map(|()| state[random.usize(..state.len())].inverted_if(random.bool())));
+        let clauses: Vec<Clause> = (0..30).map(|_| clause().into_iter().collect()).collect();
+        system.precedents.offer_invariant(&system, &clauses, u64::MAX / 4, &[]);
+        let is_safe = driven(&design.system.meter, async move {
+            let Ok(invariant) = ic3::search(&system, Vec::new(), bad).await else { return false };
+            confirm::confirm(&system, &[], &invariant, bad).await.unwrap();
+            true
+        });
+        assert_eq!(is_safe, longest <= Bound::Finite(most as u64), "seed {seed}");
+        seen.insert(is_safe);
+    }
+    assert_eq!(seen.len(), 2);
+}
+
 #[test]
 fn a_wrong_invariant_is_refused() {
     // A token goes from the first latch to the second and back, and the third is set if both ever have it.

@@ -36,7 +36,6 @@ pub fn weight_of(duties: &[Duty]) -> Vec<Mark> {
 }
 
 /// What a loop owes.
-#[derive(Clone)]
 struct Owed {
     /// If one step has the first of a pair, one has the second.
     duties: Vec<[Lit; 2]>,
@@ -69,7 +68,7 @@ impl Owed {
             }
         };
         let by_copy = Box::pin(find_loop(system.clone(), waits, self.duties.clone(), Likely::Either));
-        system.meter.helped([8, 1], by_weight, by_copy).await
+        system.meter.helped([3, 1], by_weight, by_copy).await
     }
 
     async fn fair_loop(&self, design: &Design, system: &System, waits: Lit) -> Answer<Option<Loop>> {
@@ -148,12 +147,19 @@ pub async fn trap(
     extent: Shared<Answer<Extent>>,
 ) -> Answer<Option<Loop>> {
     let waits = system.waiting(design.lit(wait.premise), design.lit(wait.lasts));
-    let [owed, nothing] = [duties, &[]].map(|duties| Owed::new(design, &mut system, duties));
-    let Some(found) = owed.loop_by(&system, waits, extent).await? else { return Ok(None) };
+    let owed = Owed::new(design, &mut system, duties);
+    let any_loop = owed.loop_by(&system, waits, extent);
     let cone = system.cone(owed.duties.concat().into_iter().chain([waits, system.allowed]), true);
     if design.chance.iter().all(|&input| !cone[system.inputs[input].gate()]) {
-        return Ok(Some(found));
+        return any_loop.await;
     }
+    // Without luck, a watchdog may end the wait so late that no proof gets there.
+    let no_loop = async { Some(any_loop.await).filter(|found| !matches!(found, Ok(Some(_)))) };
+    system.meter.helped([1, 1], no_loop, Box::pin(against_chance(design, &system, wait, waits, &owed))).await
+}
+
+async fn against_chance(design: &Design, system: &System, wait: Wait, waits: Lit, owed: &Owed) -> Answer<Option<Loop>> {
+    let nothing = Owed { duties: Vec::new(), weight: vec![Lit::TRUE], weight_is_enough: true };
     let mut busy = system.clone();
     busy::assume_if_true(&mut busy).await?;
     // A trap has a loop in which chance does the same throughout, though that one need not be fair.
@@ -171,7 +177,7 @@ pub async fn trap(
         stays = busy.aig.and(stays, survives);
         let Some(Loop { tidied, .. }) = owed.fair_loop(design, &busy, stays).await? else { return Ok(None) };
         let lasso = tidied.clone().await;
-        if is_sure(design, &system, waits, &owed.duties, &lasso).await? {
+        if is_sure(design, system, waits, &owed.duties, &lasso).await? {
             return Ok(Some(Loop { found: Arc::new(lasso), tidied }));
         }
     }

@@ -48,6 +48,8 @@ struct Search {
     most_of: Vec<u64>,
     run: Option<Run>,
     walks: u64,
+    /// The precedents that have guided one.
+    tried: Vec<usize>,
 }
 
 impl Search {
@@ -110,16 +112,20 @@ impl Search {
     async fn outdo(&mut self) {
         let before = self.heaviest;
         while self.heaviest == before {
-            self.observe(self.run.clone().filter(|_| self.walks.is_multiple_of(2))).await;
+            let precedent = self.system.precedents.run(&self.system, self.heaviest, &mut self.tried);
+            self.observe(precedent.or_else(|| self.run.clone().filter(|_| self.walks.is_multiple_of(2)))).await;
         }
     }
 
-    /// Whether no allowed step is bad. A run with one is learnt from.
+    /// Whether no allowed step is bad. A run with one is learnt from, and so is a heavier one that comes first.
     async fn rules_out(&mut self, system: &mut System, bad: Lit) -> Result<bool, Limit> {
         let bad = system.step_with(bad);
         system.meter.spend(system.aig.gates.len() as u64 / 2).await;
-        let Some(run) = find_run(system, bad, Likely::Proof).await? else { return Ok(true) };
-        self.observe(Some(run)).await;
+        let (meter, search) = (self.system.meter.clone(), Box::pin(find_run(system, bad, Likely::Proof)));
+        if let Won::First(found) = meter.race_after(WANDERING_WORK, [8, 1], search, self.outdo()).await {
+            let Some(run) = found? else { return Ok(true) };
+            self.observe(Some(run)).await;
+        }
         self.climb().await;
         Ok(false)
     }
@@ -199,6 +205,7 @@ impl Search {
             if bounded == proved || self.keeps_each(&bounded).await? {
                 proved = bounded;
                 if self.is_right(&proved).await? {
+                    self.run.iter().for_each(|run| self.system.precedents.offer_run(&self.system, self.heaviest, run));
                     return Ok(Extent::Finite(self.heaviest, self.run));
                 }
             }
@@ -213,8 +220,18 @@ pub async fn extent(mut system: System, waits: Lit, weight: Vec<Lit>, others: Ve
     let others = others.into_iter().filter(|other| !weight.contains(other));
     let marks: Vec<Lit> = weight.iter().copied().chain(others).collect();
     let most_of = vec![0; marks.len()];
-    let mut search =
-        Search { system: system.clone(), waits, marks, weighed, heaviest: 0, at_once: 0, most_of, run: None, walks: 0 };
+    let mut search = Search {
+        system: system.clone(),
+        waits,
+        marks,
+        weighed,
+        heaviest: 0,
+        at_once: 0,
+        most_of,
+        run: None,
+        walks: 0,
+        tried: Vec::new(),
+    };
     let shares = if search.observe(None).await { [8, 1] } else { [1, 8] };
     let mut endless = Box::pin(find_loop(system, waits, vec![[Lit::TRUE, weighs]], Likely::Run));
     let mut bound = Box::pin(search.bound());

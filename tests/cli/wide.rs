@@ -39,6 +39,16 @@ fn the_sat_engine_takes_an_order_and_a_token() {
 }
 
 #[test]
+fn a_stalled_sink_does_not_block_packets_for_the_sat_engine() {
+    let [sat, explicit] = ["sat", "explicit"].map(|engine| {
+        command(&format!("audit tests/circuits/wide/oldest_packet.v -D N=3 --engine {engine} --json")).json()
+    });
+    assert_eq!((&sat["ports"], &sat["undecided"]), (&explicit["ports"], &json!([])));
+    assert_eq!(fields(&sat, "ports", "overtakes"), [2; 3]);
+    assert_eq!(fields(&sat, "ports", "blocked"), [false; 3]);
+}
+
+#[test]
 fn the_sat_engine_verifies_and_leaves_symmetry_alone() {
     let line = "verify tests/circuits/wide/boots.v --spec tests/circuits/wide/served.ptx --engine sat --json";
     let [sat, symbolic] = [line, &line.replace("sat", "symbolic")].map(|line| command(line).json());
