@@ -32,6 +32,7 @@ TASKS = [
     Task("boots", ("N=32",), has_rival=True),
     Task("oldest_first", ("N=12",), has_rival=True),
     Task("oldest_first", ("N=16",)),
+    Task("oldest_packet", ("N=8",)),
     Task("baton", ("N=32",)),
     Task("packets", ("N=16", "BEATS=4"), has_rival=True, flags=("--last", "true")),
     Task("boots", ("N=64",)),

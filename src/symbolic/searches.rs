@@ -8,7 +8,7 @@ use super::runs::{bit, input};
 use super::search::{self, Rings, lost};
 use super::space::{SEARCH_OVERDRAFT, Space, Steps, WHOLE_OVERDRAFT};
 use super::traps::{Pruning, Trap};
-use super::waits::{Levels, Waiting, Weights};
+use super::waits::{Ageing, Levels, Waiting, Weights};
 use crate::gates::{Gates, Lit};
 use crate::ir::{Machine, Path, Runner};
 use crate::limits::{Limit, Stop};
@@ -18,6 +18,8 @@ use crate::marked::{
 };
 
 const EACH_STEP: &[Mark] = &[Mark::Always];
+/// Once levels have taken this much work, later waits are first measured forwards. Tests have only small circuits.
+const DEAR_LEVELS: u64 = if cfg!(test) { 1 << 5 } else { 1 << 18 };
 
 pub struct Searches {
     any: Bdd,
@@ -32,7 +34,9 @@ pub struct Searches {
     can_drain: Option<bool>,
     backward: Vec<(Bdd, Backward)>,
     weights: FxHashMap<Vec<Mark>, Weights>,
+    ageing: FxHashMap<Mark, Ageing>,
     levels: FxHashMap<(Wait, Vec<Mark>), Levels>,
+    dearest_levels: u64,
     prunings: FxHashMap<(Wait, Vec<Duty>), Pruning>,
     /// The states that lead to each goal.
     leading: FxHashMap<[Mark; 2], Rings>,
@@ -60,7 +64,9 @@ impl Searches {
                 can_drain: None,
                 backward: Vec::new(),
                 weights: FxHashMap::default(),
+                ageing: FxHashMap::default(),
                 levels: FxHashMap::default(),
+                dearest_levels: 0,
                 prunings: FxHashMap::default(),
                 leading: FxHashMap::default(),
             })
@@ -170,6 +176,23 @@ impl Searches {
         Ok(Some(trap).filter(|trap| !trap.states.is_false()))
     }
 
+    /// The greatest weight, if that is the number of steps and no levels are there to tell.
+    fn by_ageing(&mut self, space: &mut Space, wait: Wait, weight: &[Mark]) -> Result<Option<Bound>, Limit> {
+        let (Waiting { lasts, premise: None }, weights) = (self.waiting(wait), self.weights(space, weight)?) else {
+            return Ok(None);
+        };
+        let has_levels =
+            |weight: &[Mark]| self.levels.get(&(wait, weight.to_vec())).is_some_and(|it| it.bound.is_some());
+        if has_levels(weight)
+            || has_levels(EACH_STEP)
+            || weights.most() != 1
+            || !space.before(&lasts, &!weights.positive(), space.states())?.is_false()
+        {
+            return Ok(None);
+        }
+        self.ageing.entry(wait.lasts).or_insert_with(|| Ageing::new(space)).longest(space, &lasts).map(Some)
+    }
+
     /// They have their bound.
     fn levels(&mut self, space: &mut Space, wait: Wait, weight: &[Mark]) -> Result<(&Levels, Bound), Limit> {
         let (waiting, weights) = (self.waiting(wait), self.weights(space, weight)?);
@@ -183,8 +206,11 @@ impl Searches {
             return self.levels(space, wait, EACH_STEP);
         }
         let levels = self.levels.entry(key).or_insert_with(|| Levels::new(space, waiting, weights));
-        let bound = levels.longest(space)?;
-        Ok((levels, bound))
+        let before = space.encoding.diagrams.work();
+        let bound = levels.longest(space);
+        levels.work += space.encoding.diagrams.work() - before;
+        self.dearest_levels = self.dearest_levels.max(levels.work);
+        Ok((levels, bound?))
     }
 
     fn looping(
@@ -217,6 +243,13 @@ impl Searches {
         {
             let run = if unless.contains(&Bound::Unbounded) { None } else { endless(space, &trap)? };
             return Ok(Longest { bound: Some(Bound::Unbounded), run });
+        }
+        if let ShowWait::Longest { unless: unless @ [_, ..] } = show
+            && self.dearest_levels > DEAR_LEVELS
+            && let Some(bound) = self.by_ageing(space, wait, weight)?
+            && unless.contains(&bound)
+        {
+            return Ok(Longest { bound: Some(bound), run: None });
         }
         let (levels, bound) = self.levels(space, wait, weight)?;
         let run = match (show, bound) {
@@ -302,6 +335,7 @@ impl Searches {
     /// Whether it is quick to see that every wait with this mark can end.
     fn can_end(&mut self, space: &Space, waits: Mark) -> Result<bool, Limit> {
         let bound = self.levels.get(&(Wait::throughout(waits), EACH_STEP.to_vec())).and_then(|levels| levels.bound);
+        let bound = bound.or(self.ageing.get(&waits).and_then(|ageing| ageing.bound));
         if matches!(bound, Some(Bound::Finite(_))) && !space.has_dead_ends()? {
             return Ok(true);
         }
@@ -337,6 +371,7 @@ impl Searches {
     }
 
     pub fn release(&mut self, mark: Mark) {
+        self.ageing.remove(&mark);
         self.levels.retain(|(wait, _), _| wait.lasts != mark);
         self.prunings.retain(|(wait, _), _| wait.lasts != mark);
         self.leading.retain(|[after, _], _| *after != mark);

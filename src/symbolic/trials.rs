@@ -23,6 +23,8 @@ pub struct Trials {
     trusted: usize,
     tried: usize,
     allowance: u64,
+    /// Towards the next trial.
+    paid: u64,
     best: Option<(usize, Encoding)>,
     /// If no order will do, the first, which is sifted as the diagrams grow.
     sifted: Option<Encoding>,
@@ -38,17 +40,24 @@ impl Trials {
         let mut orders = orders_by_arrays(gates, &cone, budget)?;
         let trusted = orders.len();
         orders.extend(candidates(gates, &cone, budget)?);
-        Ok(Trials { orders, trusted, tried: 0, allowance, best: None, sifted: None })
+        Ok(Trials { orders, trusted, tried: 0, allowance, paid: 0, best: None, sifted: None })
     }
 
     /// Says whether the order is plainly good.
     fn try_next(&mut self, gates: &Gates, budget: &mut Budget) -> Result<bool, Limit> {
         budget.require(1)?;
+        // A trial cannot pause, so a long one is paid for first. Another engine may answer meanwhile.
+        if self.tried >= self.orders.len() {
+            let due = self.allowance.saturating_sub(self.paid);
+            self.paid += due.min(budget.left());
+            budget.spend(due)?;
+        }
         let order = &self.orders[self.tried % self.orders.len()];
         let mut encoding =
             Encoding::unencoded(gates, order, Budget::new("the search for an order", self.allowance, &budget.limits))?;
         let encoded = encoding.encode(&gates.start);
-        budget.charge(encoding.diagrams.work());
+        budget.charge(encoding.diagrams.work().saturating_sub(self.paid));
+        self.paid = self.paid.saturating_sub(encoding.diagrams.work());
         match encoded {
             Ok(()) => {}
             Err(Limit::Work(_) | Limit::Memory(_)) => return Ok(false),

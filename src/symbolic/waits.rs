@@ -60,13 +60,14 @@ pub struct Levels {
     /// come first. If there is no bound, from the last set it can gather any weight without leaving that set.
     levels: Vec<Rings>,
     growing: Option<Rings>,
+    pub work: u64,
     pub bound: Option<Bound>,
 }
 
 impl Levels {
     pub fn new(space: &Space, waiting: Waiting, weights: Weights) -> Levels {
         let levels = vec![Rings::new(space.states().clone())];
-        Levels { waiting, weights, begun: Vec::new(), levels, growing: None, bound: None }
+        Levels { waiting, weights, begun: Vec::new(), levels, growing: None, work: 0, bound: None }
     }
 
     fn level(&self, weight: u64) -> &Rings {
@@ -183,5 +184,37 @@ impl Levels {
         let states = space.encoding.diagrams.and(self.endless_states(), &lasts.into)?;
         let (guard, relation) = (lasts.guard.clone(), space.relation(&lasts.guard)?);
         Ok(Trap { states, guard, relation, recurring: vec![self.weights.positive()] })
+    }
+}
+
+/// The search for the most steps of a wait with no premise, forwards. That is often far cheaper than [`Levels`], but
+/// gives no run. It goes on after a limit.
+pub struct Ageing {
+    steps: u64,
+    /// The states after so many steps in a row.
+    states: Bdd,
+    pub bound: Option<Bound>,
+}
+
+impl Ageing {
+    pub fn new(space: &Space) -> Ageing {
+        Ageing { steps: 0, states: space.states().clone(), bound: None }
+    }
+
+    pub fn longest(&mut self, space: &Space, lasts: &Steps) -> Result<Bound, Limit> {
+        let encoding = &space.encoding;
+        loop {
+            if let Some(bound) = self.bound {
+                return Ok(bound);
+            }
+            let after = encoding.image(&space.relation(&lasts.guard)?, &self.states)?;
+            let after = encoding.diagrams.and(&after, &lasts.into)?;
+            if after.is_false() {
+                self.bound = Some(Bound::Finite(self.steps));
+            } else if after == self.states {
+                self.bound = Some(Bound::Unbounded);
+            }
+            (self.steps, self.states) = (self.steps + 1, after);
+        }
     }
 }
