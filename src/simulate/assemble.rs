@@ -5,6 +5,9 @@
 
 use super::tape::{Builder, Node, Op, Wire};
 
+/// Operations are sorted within so many. More would give longer stretches, but keep more values in the cache at once.
+const SORTED_TOGETHER: usize = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bank {
     Bytes,
@@ -17,13 +20,13 @@ pub struct Slot {
     pub register: u32,
 }
 
-/// Its operands lie in the same bank as its result, but that of [`Op::Convert`] in the other.
-#[derive(Clone, Copy)]
-pub struct Instruction {
+/// Instructions that do the same, one after another. Their operands lie in the same bank as their results, but that of
+/// [`Op::Convert`] in the other.
+pub struct Stretch {
     pub op: Op,
     pub bank: Bank,
-    pub to: u32,
-    pub from: [u32; 3],
+    /// The registers of each one's result and operands.
+    pub instructions: Vec<[u32; 4]>,
 }
 
 /// What a step gives.
@@ -41,7 +44,7 @@ pub struct Tape {
     pub constants: Vec<(Slot, i32)>,
     /// How many each bank has.
     pub registers: [usize; 2],
-    pub instructions: Vec<Instruction>,
+    pub stretches: Vec<Stretch>,
     /// In each bank, the cells that may change, each with the register of its next value. That is never a cell.
     pub updates: [Vec<(u32, u32)>; 2],
     /// In the wide bank, the top of each, and its bottom unless that is 1.
@@ -51,6 +54,12 @@ pub struct Tape {
     pub thresholds: Vec<u64>,
     /// Whether 16 bits are enough for the wide bank. 32 always are.
     pub fits_16_bits: bool,
+}
+
+impl Tape {
+    pub fn operations(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.instructions.len()).sum()
+    }
 }
 
 /// The nodes that are needed, each in a bank.
@@ -90,9 +99,9 @@ impl Placing<'_> {
     }
 
     /// Gives the cells, in their order.
-    fn place_all(&mut self, is_needed: &[bool]) -> Vec<Wire> {
+    fn place_all(&mut self, wires: &[Wire]) -> Vec<Wire> {
         let mut cells = Vec::new();
-        for wire in self.builder.wires().filter(|wire| is_needed[wire.index()]) {
+        for &wire in wires {
             match self.builder.node(wire) {
                 Node::Constant(_) => {}
                 Node::Cell => cells.push(self.place(wire, Node::Cell, self.bank_for(&[wire]))),
@@ -116,7 +125,7 @@ impl Placing<'_> {
 }
 
 /// The cells, every roll, and what those and the results read.
-fn needed(builder: &Builder, results: &Results) -> Vec<bool> {
+fn needed(builder: &Builder, results: &Results) -> Vec<Wire> {
     let mut is_needed = vec![false; builder.size()];
     let read = results.next.iter().chain(results.probes.as_flattened()).chain([&results.doubt]);
     read.for_each(|wire| is_needed[wire.index()] = true);
@@ -129,7 +138,24 @@ fn needed(builder: &Builder, results: &Results) -> Vec<bool> {
             Node::Apply(..) | Node::Constant(_) => {}
         }
     }
-    is_needed
+    builder.wires().filter(|wire| is_needed[wire.index()]).collect()
+}
+
+/// Brings like operations together, since choosing what to do costs as much as doing it. Each still follows its
+/// operands, and the cells and the rolls keep their order.
+fn sort_alike(builder: &Builder, wires: &mut [Wire]) {
+    let mut depths = vec![0; builder.size()];
+    for window in wires.chunks_mut(SORTED_TOGETHER) {
+        let mut last_roll = 0;
+        for &wire in &*window {
+            let Some((op, operands)) = builder.operation(wire) else { continue };
+            let deepest = operands.iter().fold(0, |deepest: u32, operand| deepest.max(depths[operand.index()]));
+            depths[wire.index()] = 1 + if op.rolls() { deepest.max(last_roll) } else { deepest };
+            last_roll = if op.rolls() { depths[wire.index()] } else { last_roll };
+        }
+        window.sort_by_key(|&wire| (depths[wire.index()], builder.operation(wire).map(|it| it.0)));
+        window.iter().for_each(|wire| depths[wire.index()] = 0);
+    }
 }
 
 /// A register for each node, and how many each bank has. One is used again once its value has had its last reader.
@@ -164,10 +190,11 @@ fn allocate(nodes: &[(Node, Bank)], results: impl Iterator<Item = Wire>) -> (Vec
 }
 
 pub fn assemble(builder: &Builder, results: &Results) -> Tape {
-    let is_needed = needed(builder, results);
+    let mut wires = needed(builder, results);
+    sort_alike(builder, &mut wires);
     let mut placing = Placing { builder, nodes: Vec::new(), places: vec![[None; 2]; builder.size()] };
-    let fits_16_bits = builder.wires().all(|wire| !is_needed[wire.index()] || placing.fits(wire, 16));
-    let cells = placing.place_all(&is_needed);
+    let fits_16_bits = wires.iter().all(|&wire| placing.fits(wire, 16));
+    let cells = placing.place_all(&wires);
     let changes =
         cells.iter().zip(&results.next).filter_map(|(&cell, &next)| Some((cell, placing.next_of(cell, next)?)));
     let changes: Vec<(Wire, Wire)> = changes.collect();
@@ -181,11 +208,17 @@ pub fn assemble(builder: &Builder, results: &Results) -> Tape {
     let (registers, counts) = allocate(&nodes, read.chain(changes.iter().map(|it| it.1)).chain([doubt]));
     let register = |wire: Wire| registers[wire.index()];
     let slot = |wire: Wire| Slot { bank: nodes[wire.index()].1, register: register(wire) };
-    let (mut constants, mut instructions, mut updates) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+    let (mut constants, mut stretches, mut updates) = (Vec::new(), Vec::<Stretch>::new(), [Vec::new(), Vec::new()]);
     for (&(node, bank), &to) in nodes.iter().zip(&registers) {
         match node {
             Node::Constant(value) => constants.push((Slot { bank, register: to }, value)),
-            Node::Apply(op, operands) => instructions.push(Instruction { op, bank, to, from: operands.map(register) }),
+            Node::Apply(op, [a, b, c]) => {
+                let instruction = [to, register(a), register(b), register(c)];
+                match stretches.last_mut().filter(|last| (last.op, last.bank) == (op, bank)) {
+                    Some(last) => last.instructions.push(instruction),
+                    None => stretches.push(Stretch { op, bank, instructions: vec![instruction] }),
+                }
+            }
             Node::Cell => {}
         }
     }
@@ -196,7 +229,7 @@ pub fn assemble(builder: &Builder, results: &Results) -> Tape {
         cells: cells.into_iter().map(slot).collect(),
         constants,
         registers: counts,
-        instructions,
+        stretches,
         updates,
         probes: probes.into_iter().map(|(top, bottom)| (register(top), bottom.map(register))).collect(),
         doubt: register(doubt),

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use num_traits::ToPrimitive;
 
-use super::assemble::{Bank, Instruction, Slot, Tape};
+use super::assemble::{Bank, Slot, Stretch, Tape};
 use super::plant::{Place, Plant, Runner};
 use super::tape::{Op, Short};
 use crate::ir::{Stream, has_bit};
@@ -91,33 +91,38 @@ impl<T: Short, const WIDTH: usize> Register<T, WIDTH> {
 
     #[inline(always)]
     fn execute<U: Short>(
-        &Instruction { op, to, from, .. }: &Instruction,
+        stretch: &Stretch,
         (own, other): (&mut [Self], &[Register<U, WIDTH>]),
         streams: &mut [Stream; WIDTH],
         thresholds: &[u64],
     ) {
-        let (to, a, b, c) = (to as usize, from[0] as usize, from[1] as usize, from[2] as usize);
+        let instructions = stretch.instructions.iter().map(|it| it.map(|register| register as usize));
         macro_rules! each_lane {
-            ($($op:ident)*) => {
-                match op {
-                    $(Op::$op => own[to] = Register::apply(Op::$op, own[a], own[b], own[c]),)*
-                    Op::Convert => {
+            ($($binary:ident)*; $($ternary:ident)*) => {
+                match stretch.op {
+                    $(Op::$binary => for [to, a, b, _] in instructions {
+                        own[to] = Register::apply(Op::$binary, own[a], own[b], own[b]);
+                    })*
+                    $(Op::$ternary => for [to, a, b, c] in instructions {
+                        own[to] = Register::apply(Op::$ternary, own[a], own[b], own[c]);
+                    })*
+                    Op::Convert => for [to, a, ..] in instructions {
                         let source = other[a];
                         own[to] = Register(from_fn(|lane| T::of(source.get(lane))));
                     }
-                    Op::Roll => {
+                    Op::Roll => for [to, a, b, _] in instructions {
                         let bounds = own[b];
                         let below = |stream: &mut Stream, lane| stream.below(bounds.get(lane).max(0) as u64) as i32;
                         own[to] = own[a].roll(streams, below);
                     }
-                    Op::Flip(position) => {
+                    Op::Flip(position) => for [to, a, ..] in instructions {
                         let threshold = thresholds[usize::from(position)];
                         own[to] = own[a].roll(streams, |stream, _| (stream.roll() >= threshold).into());
                     }
                 }
             };
         }
-        each_lane!(Add Subtract Multiply Divide Min Max Less Equal And Or Select Around Outside);
+        each_lane!(Add Subtract Multiply Divide Min Max Less Equal And Or; Select Around Outside);
     }
 
     fn update(registers: &mut [Self], updates: &[(u32, u32)]) {
@@ -156,10 +161,10 @@ impl<T: Short, const WIDTH: usize> Banks<T, WIDTH> {
     #[inline(never)]
     fn play(&mut self, tape: &Tape, streams: &mut [Stream; WIDTH]) {
         let (bytes, wide) = (&mut self.bytes[..], &mut self.wide[..]);
-        for instruction in &tape.instructions {
-            match instruction.bank {
-                Bank::Bytes => Register::execute(instruction, (&mut *bytes, &*wide), streams, &tape.thresholds),
-                Bank::Wide => Register::execute(instruction, (&mut *wide, &*bytes), streams, &tape.thresholds),
+        for stretch in &tape.stretches {
+            match stretch.bank {
+                Bank::Bytes => Register::execute(stretch, (&mut *bytes, &*wide), streams, &tape.thresholds),
+                Bank::Wide => Register::execute(stretch, (&mut *wide, &*bytes), streams, &tape.thresholds),
             }
         }
     }

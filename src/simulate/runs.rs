@@ -94,7 +94,7 @@ pub fn run_all<T: Tally>(
     let points = limits.progress.points.load(Relaxed).max(1);
     let fills_threads = |width: &usize| runs / width * points >= rayon::current_num_threads();
     let width = if tape.is_some() { WIDTHS.into_iter().find(fills_threads).unwrap_or(WIDTHS[2]) } else { 1 };
-    let operations = tape.as_ref().map_or(OPERATIONS_BETWEEN_CHECKS / 64, |tape| tape.instructions.len() + 64);
+    let operations = tape.as_ref().map_or(OPERATIONS_BETWEEN_CHECKS / 64, |tape| tape.operations() + 64);
     let steps_between_checks = OPERATIONS_BETWEEN_CHECKS.div_ceil(operations).next_power_of_two() as u64;
     let batch = |streams: &[Stream]| -> Box<dyn Batch> {
         match &tape {

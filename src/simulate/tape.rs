@@ -16,7 +16,7 @@ pub const ZERO: Wire = Wire(0);
 pub const ONE: Wire = Wire(1);
 
 /// What is done with the operands a, b and c.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Op {
     Add,
     Subtract,

@@ -104,7 +104,7 @@ fn the_tape_follows_the_runner_on_fractions_and_draws() {
         "y' = floor(x / (abs(y) + 1) - 1/3);",
         "y' = (x * 20000 + y * 3001) % 7;",
         "y' = floor(7 / (x - 1/2)) % 5;",
-        "for p in proc { if flip(id(p) / 100000 * 99999 / 100000 * 100000 / 99999 * 20000) { flip_of[p]' = x > 0; } }",
+        "for p in proc { if flip(id(p) / 100000 * 50000 / 100000 * 50000) { flip_of[p]' = x > 0; } }",
         "y' = x % 4 + (x - 3) % 7 + (x + 130) % 128 - (y + 9) % 10 - (x + 125) % 127 % 2;",
         "y' = floor((x * 42 - y * 14 + 1) / 30); flip_of[proc(1)]' = flip_of[proc(2)]; flip_of[proc(2)]' = !flip_of[proc(1)];",
         "if x > 0 { let order = shuffle(); y' = order[proc(x)] - order[proc(1)] * x; }",

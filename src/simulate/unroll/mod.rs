@@ -167,5 +167,5 @@ pub fn unroll(plant: &Plant) -> Option<Tape> {
     };
     let results = unroller.step(plant).ok()?;
     let tape = assemble(&unroller.numbers.tape, &results);
-    (tape.instructions.len() <= OPERATIONS_FOR_A_PART * (unroller.parts + tape.cells.len())).then_some(tape)
+    (tape.operations() <= OPERATIONS_FOR_A_PART * (unroller.parts + tape.cells.len())).then_some(tape)
 }
