@@ -23,6 +23,9 @@ const FIRST_BURST_FACTOR: f64 = 32.0;
 const PERHAPS: f64 = 1.5;
 const CLEARLY: f64 = 2.5;
 const SURELY: f64 = 5.0;
+/// Correlations between two stretches of one run.
+const SOME_MEMORY: f64 = 0.25;
+const STRONG_MEMORY: f64 = 0.5;
 
 pub fn more_steps(reason: &str) -> Limit {
     Limit::Other(format!("{reason}; more steps may help"))
@@ -166,12 +169,12 @@ impl Series<'_> {
         Drift { change: later.value - earlier.value, size: (later.value - earlier.value).abs() / error }
     }
 
-    /// Whether a run that is high in the second quarter of its time tends to be high in the second half.
-    fn remembers(&self, late: &Window) -> bool {
+    /// Whether the second quarter of a run's time and its second half have more than this correlation.
+    fn remembers(&self, late: &Window, correlation: f64) -> bool {
         let Some(early) = self.window(2..4) else { return false };
         let [early_square, late_square] = [&early, late].map(|window| moment(window.residuals.iter().copied(), 2));
         let together = moment(early.residuals.iter().zip(&late.residuals).map(|(early, late)| early * late), 1);
-        together > 0.5 * (early_square * late_square).sqrt()
+        together > correlation * (early_square * late_square).sqrt()
     }
 
     /// What one event that was not seen would add to the dividend. Rare ones, such as a full queue, come in bursts, and
@@ -194,7 +197,9 @@ impl Series<'_> {
         };
         let since = self.drift(1..2, 4..SLICES);
         let goes_on = overall.size > CLEARLY && since.size > PERHAPS && since.change * overall.change > 0.0;
-        goes_on && self.window(1..2).is_some_and(|early| foremost(late) - foremost(&early) > overall.change.abs() / 2.0)
+        goes_on
+            && self.remembers(late, SOME_MEMORY)
+            && self.window(1..2).is_some_and(|early| foremost(late) - foremost(&early) > overall.change.abs() / 2.0)
     }
 
     /// `None` if the divisor adds up to 0.
@@ -212,7 +217,8 @@ impl Series<'_> {
         }
         // Runs that have moved, but keep their differences, may all end up where the foremost one is.
         let spread = moment(late.residuals.iter().copied(), 2).sqrt();
-        let is_slow = self.remembers(&late) && overall.size > PERHAPS && overall.change.abs() > spread / 10.0;
+        let is_slow =
+            self.remembers(&late, STRONG_MEMORY) && overall.size > PERHAPS && overall.change.abs() > spread / 10.0;
         for foremost in late.residuals.iter().filter(|&it| is_slow && it * overall.change > 0.0) {
             interval.lower = interval.lower.min(late.value + foremost);
             interval.upper = interval.upper.max(late.value + foremost);
