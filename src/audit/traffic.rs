@@ -171,7 +171,7 @@ impl<'a> Traffic<'a> {
                 None => (&monitored as &dyn Machine, of_conditions),
             };
             let crowd = Crowd { load, representatives: arbiter.representatives(), most_entries };
-            Ok(crowd.solve((machine, &handshakes), || find(), &share, &budget.limits)?)
+            Ok(crowd.solve((machine, &handshakes), find, &share, &budget.limits)?)
         });
         match found {
             Err(Stop::Limit(Limit::Branches)) => self.symmetries = None,

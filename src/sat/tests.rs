@@ -52,7 +52,8 @@ fn audit_against(other: &dyn Engine, arbiter: &Arbiter, seed: u64) -> Vec<String
     let mut answers = Vec::new();
     for question in Question::all(arbiter).into_iter().chain([Question::HasDeadEnd, Question::CanBeServed(1)]) {
         let expected = other.answer(question, &mut unbounded()).unwrap();
-        let found = unless_by_chance(seed % 2 == 0, |budget| budget.turn(|budget| own.answer(question, budget)));
+        let found =
+            unless_by_chance(seed.is_multiple_of(2), |budget| budget.turn(|budget| own.answer(question, budget)));
         let (value, run) = match (found, expected) {
             (Some(Found::Count(found)), Found::Count(expected)) => {
                 assert_eq!(found.value, expected.value, "seed {seed}: {question:?}");

@@ -23,7 +23,11 @@ fn outcomes(netlist: &Netlist, roots: &[Lit], fixed: impl Fn(Origin) -> Option<b
     let mut variables = Vec::from_iter((0..logic.origins.len() as u32).map(|it| bdds.variable(it))).into_iter();
     let value = |origin| fixed(origin).map_or_else(|| variables.next().unwrap(), Bdd::from);
     let (functions, mut outcomes) = (logic.evaluate(&mut bdds, &mut Scratch::default(), value).unwrap(), Vec::new());
-    toss(&bdds, &functions, usize::MAX, |values, chance| Ok(outcomes.push((values.to_vec(), chance)))).unwrap();
+    toss(&bdds, &functions, usize::MAX, |values, chance| {
+        outcomes.push((values.to_vec(), chance));
+        Ok(())
+    })
+    .unwrap();
     outcomes
 }
 

@@ -35,6 +35,9 @@ pub enum Value {
     Word(Rc<Word>),
 }
 
+/// Cases, each with two values.
+type Paired = (Rc<[Lit]>, Vec<[Rational; 2]>);
+
 impl From<Lit> for Value {
     fn from(lit: Lit) -> Value {
         if lit.is_constant() { Value::of((lit == Lit::TRUE).into()) } else { Value::Bit(lit) }
@@ -219,7 +222,7 @@ impl Builder<'_> {
     }
 
     /// The cases that serve both, with the two values in each, if that takes no new gate.
-    fn in_step(&mut self, a: &Value, b: &Value) -> Made<Option<(Rc<[Lit]>, Vec<[Rational; 2]>)>> {
+    fn in_step(&mut self, a: &Value, b: &Value) -> Made<Option<Paired>> {
         let (a, b) = (self.cases(a)?, self.cases(b)?);
         if a.values.len() > 1 && b.values.len() > 1 && a.when != b.when {
             return Ok(None);

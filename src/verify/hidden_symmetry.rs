@@ -42,7 +42,7 @@ fn with_badges(model: &Model, allowed: &Group) -> Model {
         let is_ring = !own.iter().all(is_free);
         let in_orbits =
             own.iter().zip(0..).flat_map(|(orbit, number)| orbit.iter().map(move |p| (p - points.start, number)));
-        let badges: [(bool, Domain, Vec<(usize, usize)>); 2] = [
+        let badges: [(_, _, Vec<_>); 2] = [
             (!is_ring || own.len() > 1, Domain::Range(0, own.len() as i64 - 1), in_orbits.collect()),
             (is_ring, Domain::Proc(sort), (0..size).map(|p| (p, (p + 1) % size)).collect()),
         ];

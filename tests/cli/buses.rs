@@ -53,7 +53,7 @@ fn a_model_has_the_same_conditions_in_every_engine() {
 fn an_offer_is_never_passed_in_silence_and_no_tie_hides_its_starvation() {
     let advice = "`--grant 'gnt && take'` counts transfers, and finds `starvation`";
     assert!(offer(&["--grant", "gnt", "-D", "BUG=true"]).stdout.contains(advice));
-    let doubt = ptxc_with_input(&["audit", "-"], &OFFER.replace("take", "ready"));
+    let doubt = ptxc_with_input(&["audit", "-"], OFFER.replace("take", "ready"));
     assert!(doubt.exit == 2 && doubt.stderr.contains("`--grant 'gnt && ready'` or `--grant gnt`"), "{}", doubt.stderr);
     let report = offer(&["-D", "BUG=true", "--json"]).json();
     assert_eq!((&report["stall"], &report["depends_on"]), (&Value::Null, &json!(["take"])));

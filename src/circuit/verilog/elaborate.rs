@@ -241,6 +241,7 @@ impl Loader<'_> {
             }
             let ran = match elaborator.attempt(reader, view)? {
                 Reply::Read(ran, top) => {
+                    let top = *top;
                     let rtlil = String::from_utf8_lossy(&self.stage.read(ELABORATED)?).into_owned();
                     let refuse = |rtlil: &str| {
                         let certain = refusals.iter().find(|refusal| refusal.is_certain);
@@ -291,7 +292,9 @@ impl Loader<'_> {
                 }
             }
             let explain = |error: &Message| ran.explain_one(error, sources);
-            if !has_changed && !(self.leaves_out_faulty && by_slang && stubs.add_faulty(&errors, &texts, explain)) {
+            has_changed =
+                has_changed || self.leaves_out_faulty && by_slang && stubs.add_faulty(&errors, &texts, explain);
+            if !has_changed {
                 let outcome =
                     if errors.iter().all(Message::is_limitation) { Outcome::Unable } else { Outcome::Refused };
                 return Ok(outcome(ran.explain(sources)));

@@ -30,11 +30,14 @@ pub struct Inside<'a> {
     pub limits: &'a Limits,
 }
 
+/// A bit of a port, and the level at which an instance holds it.
+type Constant = (String, usize, bool);
+
 /// The circuits that have been read. Those with a path are arbiters.
 #[derive(Default)]
 struct Search {
     circuits: Vec<(Alike, Rivalry)>,
-    positions: FxHashMap<(String, Vec<(String, usize, bool)>), usize>,
+    positions: FxHashMap<(String, Vec<Constant>), usize>,
 }
 
 /// What there is in an instance, or what it is.

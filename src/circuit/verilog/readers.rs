@@ -15,7 +15,7 @@ use crate::limits::Failure;
 
 /// What came of one reader.
 pub enum Reply {
-    Read(Ran, Top),
+    Read(Ran, Box<Top>),
     Failed(Ran),
     Refused(Diagnostic),
     NotInstalled,
@@ -105,7 +105,7 @@ impl Elaborator<'_> {
         };
         Ok(match self.run(reader, view, Some(&top.name), &top.parameters)? {
             None => Reply::NotInstalled,
-            Some(ran) if ran.status.success() => Reply::Read(ran, top),
+            Some(ran) if ran.status.success() => Reply::Read(ran, top.into()),
             Some(ran) => Reply::Failed(ran),
         })
     }
@@ -148,7 +148,7 @@ impl Elaborator<'_> {
             let top = Top::read(&self.stage.read(TREE)?, self.keeps_hierarchy)?;
             // Slang lets even a local parameter be set.
             if !names.iter().any(|name| top.locals.contains(name)) {
-                return Ok(Reply::Read(ran, top));
+                return Ok(Reply::Read(ran, top.into()));
             }
             names.retain(|name| !top.locals.contains(name));
             chosen = run(Some(&top.name), &names)?;

@@ -86,6 +86,9 @@ fn renamed(word: &[Input], renaming: &Renaming) -> Vec<Input> {
     word.iter().map(|input| renaming.input(input)).collect()
 }
 
+/// The outputs on a word, or the last round in which they took too much work.
+type Known = Result<Rc<OutputWords>, usize>;
+
 /// One model and its renamings, or two models.
 pub struct Early<'p> {
     programs: &'p [&'p Program],
@@ -98,8 +101,8 @@ pub struct Early<'p> {
     idle_work: u64,
     /// For each point, the first that the text cannot tell from it.
     orbits: Vec<usize>,
-    /// For each model and each word, its outputs, or the last round in which they took too much work.
-    known: Vec<FxHashMap<Vec<Input>, Result<Rc<OutputWords>, usize>>>,
+    /// For each model.
+    known: Vec<FxHashMap<Vec<Input>, Known>>,
 }
 
 impl<'p> Early<'p> {
