@@ -114,8 +114,9 @@ mod circuits {
     #[test]
     #[ignore = "needs Yosys"]
     fn no_advice_switches_the_bus_off() {
-        let run = ptxc(&["audit", "tests/circuits/bus_cycle.v", "--request", "m_stb", "--grant", "!m_stall", "--json"]);
-        assert_eq!((run.exit, &run.json()["stall"]), (1, &Value::Null));
+        let line = "audit tests/circuits/buses/bus_cycle.v --request m_stb --grant !m_stall --hold none --json";
+        let run = ptxc(&Vec::from_iter(line.split(' ')));
+        assert_eq!((run.exit, &run.json()["stall"], &run.json()["depends_on"]), (1, &Value::Null, &Value::Null));
     }
 
     #[test]
