@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("ptxc", type=program, help="the path of a release build")
     parser.add_argument("designs", nargs="*", metavar="DESIGN", help="only the tasks on these designs")
     parser.add_argument("--patience", type=int, default=60, help="the seconds after which ABC gives up")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     headings = ["design", "size", "first port", "s", "MB", "`pdr`, s", "ratio"]
     table(*headings)
     for task in TASKS:
