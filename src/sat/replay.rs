@@ -61,6 +61,14 @@ impl Replay<'_> {
         move |state| (0..cone.len()).filter(|&latch| cone[latch]).map(|latch| has_bit(state, latch as u32)).collect()
     }
 
+    /// Whether every step has one of these marks, whatever the latches are.
+    fn is_always_among(&self, marks: &[Mark]) -> bool {
+        let lit =
+            |mark: &Mark| mark.output().map_or(Lit::TRUE, |it| self.gates.output(it)).inverted_if(mark.is_negated());
+        let lits: Vec<Lit> = marks.iter().map(lit).collect();
+        lits.iter().any(|&lit| lit == Lit::TRUE || lits.contains(&!lit))
+    }
+
     /// One lap, after which all that the wait and the duties depend on is as before.
     pub fn lap(&mut self, lasso: &Lasso, wait: Wait, duties: &[Duty]) -> Result<Path, Limit> {
         let path = self.path(&lasso.run, lasso.is_shortest)?;
@@ -68,7 +76,8 @@ impl Replay<'_> {
         let has = |marks: &[Mark]| lap.iter().any(|step| weigh(marks, step) > 0);
         ensure(!lap.is_empty() && last_wait(&path, wait).len() >= lap.len())?;
         ensure(duties.iter().all(|duty| !has(&[duty.when]) || has(&duty.then)))?;
-        let of_duties = duties.iter().flat_map(|duty| duty.then.iter().copied().chain([duty.when]));
+        let owed = duties.iter().filter(|duty| !self.is_always_among(&duty.then));
+        let of_duties = owed.flat_map(|duty| duty.then.iter().copied().chain([duty.when]));
         let project = self.projection(&of_duties.chain([wait.lasts]).collect::<Vec<_>>());
         ensure(project(path.state(lasso.first)) == project(path.end()))?;
         Ok(path)

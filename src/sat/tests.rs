@@ -153,7 +153,8 @@ fn what_no_random_run_shows_is_found_too() {
 #[test]
 fn searches_follow_their_definitions() {
     let mut seen = BTreeSet::new();
-    for seed in seeds(40) {
+    // With the last seed, every step has weight by marks that read latches which the wait does not.
+    for seed in seeds(40).chain([46]) {
         let random = &mut Rng::with_seed(seed);
         let circuit = circuit(&specification(random), random);
         let (table, has_coins) = (Steps::of(&circuit), !circuit.gates().coins().is_empty());
