@@ -64,7 +64,9 @@ fn audit_against(other: &dyn Engine, arbiter: &Arbiter, seed: u64) -> Vec<String
                 (Bound::Finite(found.value.into()), found.run)
             }
             _ => {
-                assert!(!arbiter.circuit.unwrap().gates().coins().is_empty(), "seed {seed}: {question:?}");
+                // For `blocked`, the inputs that are not the ports' own are coins too.
+                let has_coins = !arbiter.circuit.unwrap().gates().coins().is_empty();
+                assert!(has_coins || matches!(question, Question::Blocked(_)), "seed {seed}: {question:?}");
                 continue;
             }
         };

@@ -139,7 +139,9 @@ fn for_random_arbiters(count: u64, mut test: impl FnMut(&Arbiter, &Game, &str)) 
     let mut both = |plain: Arbiter, game: &dyn Fn(&Reading) -> Game, text: &str| {
         let mut rng = Rng::with_seed(text.bytes().fold(0, |seed, byte| crate::ir::mix(seed, byte.into())));
         let random = Reading::random(plain.ports(), &mut rng);
-        let other = Arbiter { bus: random.bus(), symmetries: Vec::new(), ..plain.clone() };
+        // As in a query, since such an assumption may read a coin, and the constraint of gates cannot.
+        let circuit = plain.circuit.filter(|_| random.bus().assumption == crate::gates::Lit::TRUE);
+        let other = Arbiter { bus: random.bus(), circuit, symmetries: Vec::new(), ..plain.clone() };
         for (reading, mut arbiter) in [(Reading::plain(plain.ports()), plain), (random, other)] {
             let (game, text) = (game(&reading), format!("{text}\n{reading:?}"));
             let (dead_ends, starts_dead) =

@@ -275,6 +275,12 @@ impl Loader<'_> {
             if let Some(spot) = long_loops.clone().find(is_open) {
                 return Err(sources.mark(endless_loop(), Some(spot)).into());
             }
+            // Each turn that depends on a signal nests deeper, so the stack may run out before the turns do.
+            let first_open = (0..).zip(&open_loops).find_map(|(unit, loops)| Some((unit, *loops.first()?.start())));
+            if let Some((crash, spot)) = ran.crash(sources).zip(first_open) {
+                let help = "this loop may have been unrolled without end; give it a constant number of turns";
+                return Ok(Outcome::Unable(vec![sources.mark(crash.help(help), Some(spot))]));
+            }
             if long_loops.count() > 0 && std::mem::replace(&mut elaborator.most_turns, MOST_TURNS) < MOST_TURNS {
                 continue;
             }
