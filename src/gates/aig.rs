@@ -76,6 +76,11 @@ impl Aig {
         Lit(2 * (self.gates.len() as u32 - 1))
     }
 
+    /// That of each gate.
+    pub fn lits(&self) -> impl Iterator<Item = Lit> + use<> {
+        (0..self.gates.len() as u32).map(|gate| Lit(2 * gate))
+    }
+
     pub fn and(&mut self, a: Lit, b: Lit) -> Lit {
         match (a.min(b), a.max(b)) {
             (Lit::FALSE, _) => Lit::FALSE,
@@ -111,6 +116,15 @@ impl Aig {
 
     pub fn any(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
         !self.all(lits.into_iter().map(|lit| !lit))
+    }
+
+    /// When the and of two values is open, as an x is. Each comes with when it is open itself.
+    pub fn is_open(&mut self, [(a, a_open), (b, b_open)]: [(Lit, Lit); 2]) -> Lit {
+        if (a_open, b_open) == (Lit::FALSE, Lit::FALSE) {
+            return Lit::FALSE;
+        }
+        let conditions = [(a_open, b_open), (a_open, a), (b_open, b)].map(|(x, y)| self.or(x, y));
+        self.all(conditions)
     }
 
     /// The gates that the roots read, but not by way of one that `is_cut`. A latch reads its `next`, if it is given one.

@@ -19,7 +19,7 @@ mod tossed;
 pub use aig::{Aig, Gate, Images, Lit};
 pub use bus::{Bus, Requester, Signal, Term};
 pub use circuit::{Circuit, Feed};
-pub use first_step::can_meet;
+pub use first_step::{can_be_true, can_meet};
 pub use netlist::{Check, CheckKind, Cone, Index, Latch, Naming, Netlist, Pin, Unknown};
 pub use stepper::{MAX_START_STATES, too_many_starts};
 pub use tossed::{Tossed, Tossing};

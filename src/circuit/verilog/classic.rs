@@ -7,6 +7,7 @@ use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
 use super::outline::Module;
 use super::statements::{Procedure, assignment, loops, simple_statements};
+use super::turns::refuse_wrapping_counters;
 use crate::diagnostic::Diagnostic;
 
 const TWO_STATE_TYPES: [&str; 5] = ["bit", "byte", "shortint", "int", "longint"];
@@ -93,6 +94,7 @@ pub fn mend_or_refuse(editor: &mut Editor) {
         }
     }
     outline.procedures.iter().for_each(|procedure| refuse_misread_assignments(editor, procedure));
+    outline.procedures.iter().for_each(|procedure| refuse_wrapping_counters(editor, procedure));
     outline.procedures.iter().for_each(|procedure| order_edges(editor, procedure));
     outline.modules.iter().for_each(|module| start_two_state_registers_at_zero(editor, module));
 }

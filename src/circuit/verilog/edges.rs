@@ -3,9 +3,37 @@
 use std::ops::Range;
 
 use super::assertions::is_alarm;
-use super::choices::{branches, polarity};
 use super::editor::{Editor, unsupported};
-use super::statements::{CASES, Procedure, assignment, loops, simple_statements};
+use super::statements::{CASES, Procedure, after_reference, after_statement, assignment, loops, simple_statements};
+use super::tokens::Tokens;
+
+/// What a condition tests, and whether it negates that: `!s`, `~s` and `s == 0` all negate `s`.
+fn polarity(tokens: &Tokens, condition: Range<usize>) -> (Range<usize>, bool) {
+    let (mut rest, mut is_negated) = (tokens.bare(condition), false);
+    loop {
+        let after_operand = |at| if tokens.get(at) == "(" { tokens.after(at) } else { after_reference(tokens, at) };
+        let end = after_operand(rest.start).min(rest.end);
+        let (operand, negates) = match (tokens.get(end), tokens.get(end + 1)) {
+            _ if ["!", "~"].contains(&tokens.get(rest.start)) && after_operand(rest.start + 1) == rest.end => {
+                (rest.start + 1..rest.end, true)
+            }
+            (sign @ ("=" | "!"), "=") if end < rest.end => match &*tokens.joined(end + 2..rest.end) {
+                "0" | "'0" | "1'b0" | "1'd0" | "1'h0" => (rest.start..end, sign == "="),
+                "1" | "1'b1" | "1'd1" | "1'h1" => (rest.start..end, sign == "!"),
+                _ => return (rest, is_negated),
+            },
+            _ => return (rest, is_negated),
+        };
+        (rest, is_negated) = (tokens.bare(operand), is_negated != negates);
+    }
+}
+
+/// The `then` and the `else` of the `if` with this condition.
+fn branches(tokens: &Tokens, condition: &Range<usize>) -> Option<[Range<usize>; 2]> {
+    let middle = after_statement(tokens, condition.end + 1)?;
+    let end = if tokens.get(middle) == "else" { after_statement(tokens, middle + 1)? } else { middle };
+    Some([condition.end + 1..middle, middle..end])
+}
 
 /// Whether all that these statements assign is constant.
 fn assigns_constants(editor: &Editor, branch: Range<usize>) -> bool {

@@ -55,10 +55,14 @@ impl Editor<'_> {
         editor.edited.finish()
     }
 
+    pub fn spot(&self, at: usize) -> Spot {
+        (self.unit, self.tokens.line_of(at))
+    }
+
     /// The declaration of a variable that makes the error due, if the constant condition holds.
     pub fn refusal_if(&mut self, condition: &str, at: usize, error: Diagnostic) -> String {
         let is_certain = condition == "1" && self.outline.module(at).is_none();
-        self.refusals.push(Refusal { error, spot: (self.unit, self.tokens.line_of(at)), is_certain });
+        self.refusals.push(Refusal { error, spot: self.spot(at), is_certain });
         format!(" reg [({condition}) ? 1 : 0 : 0] {REFUSED}{}; ", self.refusals.len() - 1)
     }
 

@@ -26,6 +26,7 @@ use super::script::{
     overrides, staged_name,
 };
 use super::sources::{Spot, Units};
+use super::stale::refuse_stale_reads;
 use super::stubs::Stubs;
 use super::tokens::Tokens;
 use super::tree::Top;
@@ -207,7 +208,7 @@ impl Loader<'_> {
     fn attempt(&self, sources: &Units, way: (Reader, Language, View)) -> Result<Outcome, Failure> {
         let (reader, _, view) = way;
         let by_slang = reader == Reader::Slang;
-        let Prepared { texts, refusals, open_loops } =
+        let Prepared { texts, refusals, blocks, open_loops } =
             prepared(sources.units.iter().map(|unit| &*unit.expanded.text), way, self.limits)?;
         let texts: Vec<Tokens> = texts.iter().map(|text| Tokens::new(text)).collect();
         let mut sites: Vec<Vec<Site>> = texts.iter().map(|tokens| sites(tokens, self.wanted, by_slang)).collect();
@@ -256,6 +257,7 @@ impl Loader<'_> {
                     self.check_defines(&top)?;
                     let read = |rtlil: &str, top: Top| {
                         refuse(rtlil)?;
+                        refuse_stale_reads(rtlil, &blocks, sources, self.limits)?;
                         let warnings = self.flatten(&ran, rtlil, view, sources)?;
                         let mut design = Elaborated { has_given_way, ..self.design(top, sources, &sites)? };
                         design.warnings.splice(..0, warnings);

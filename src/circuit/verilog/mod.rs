@@ -3,14 +3,14 @@
 //! `list` and `project` find the files, which `preprocess` expands into `sources`. Yosys reads copies (`rewrite`), which
 //! an `editor` has mended by their `outline`, and in which `assertions` have become a `monitor` each. One of its
 //! `readers` elaborates them, and its `log`, `warnings` and syntax `tree` tell of modules, parameters and errors. The
-//! result (`rtlil`) has its `labels`, `drivers` and `undefined` bits mended. Yosys flattens that, and its `cells` become gates.
-//! Where `instances` are asked for, only their part of the `hierarchy` is flattened.
+//! result (`rtlil`) is searched for `stale` reads, and has its `labels`, `drivers` and `undefined` bits mended. Yosys
+//! flattens that, and its `cells` become gates. Where `instances` are asked for, only their part of the `hierarchy`
+//! is flattened.
 
 mod assertions;
 mod cases;
 mod cells;
 mod checks;
-mod choices;
 mod classic;
 mod clocks;
 mod drivers;
@@ -46,6 +46,7 @@ mod selects;
 mod shadows;
 mod shared;
 mod sources;
+mod stale;
 mod statements;
 mod stubs;
 mod timing;

@@ -8,7 +8,8 @@ use crate::gates::{Aig, Lit};
 /// The cells that [`apply`] knows. Yosys breaks all others down into these.
 pub const OPERATORS: &str = "$not $pos $buf $neg $and $or $xor $xnor $reduce_and $reduce_or $reduce_bool $reduce_xor \
     $reduce_xnor $logic_not $logic_and $logic_or $eq $eqx $ne $nex $lt $le $gt $ge $add $sub $mul $div $mod $shl $sshl \
-    $pow $tribuf $_TBUF_ $shr $sshr $shift $shiftx $mux $pmux $bmux $_NOT_ $_AND_ $_OR_ $_XOR_ $_XNOR_ $_MUX_";
+    $pow $tribuf $_TBUF_ $shr $sshr $shift $shiftx $mux $pmux $bmux $bwmux $demux $_NOT_ $_AND_ $_OR_ $_XOR_ $_XNOR_ \
+    $_MUX_";
 
 #[derive(Default)]
 pub struct Operand {
@@ -230,6 +231,11 @@ pub fn apply(aig: &mut Aig, kind: &str, a: &Operand, b: &Operand, selectors: &[L
         "$bmux" => selectors.iter().rev().fold(a.bits.clone(), |words, &selector| {
             let (low, high) = words.split_at(words.len() / 2);
             choose(aig, selector, high, low)
+        }),
+        "$bwmux" => (0..width).map(|place| aig.mux(selectors[place], right[place], left[place])).collect(),
+        "$demux" => selectors.iter().fold(a.bits.clone(), |words, &selector| {
+            let halves = [!selector, selector].into_iter().flat_map(|half| words.iter().map(move |&bit| (half, bit)));
+            halves.map(|(half, bit)| aig.and(half, bit)).collect()
         }),
         _ => vec![test(aig, kind, a, b)?],
     };

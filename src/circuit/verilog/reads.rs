@@ -1,149 +1,80 @@
-//! Finds where a block without a clock reads what it has yet to assign.
-
-use std::ops::Range;
+//! Marks the blocks without a clock, so that `stale` can find them in the elaborated design.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::choices::{Choice, choices};
-use super::editor::Editor;
-use super::outline::{declarations, mentions, reference};
-use super::statements::{after_reference, assignment, loops, simple_statements};
-use super::turns::Count;
+use super::editor::{Editor, unsupported};
+use super::outline::{declarations, mentions};
+use super::sources::{Spot, Units};
+use super::statements::{Procedure, assignment, simple_statements};
+use crate::diagnostic::Diagnostic;
 
-/// Where a block without a clock gives a variable, or a part of it, a value at once.
-struct Write {
-    at: usize,
-    reference: String,
-    /// Where the value has arrived, as far as the branches around it show.
-    reach: Range<usize>,
-    /// The later branches that are taken only after its own.
-    also: Vec<Range<usize>>,
-    /// An argument of a task may only be read.
-    is_certain: bool,
+/// What the name of a wire begins with that only one block tests. The number of that block follows.
+pub const TESTED: &str = "ptxc_tested_";
+
+pub struct Block {
+    start: Spot,
+    /// Where it first reads each name.
+    reads: FxHashMap<String, Spot>,
+    /// What it assigns only with `<=`, so that a change wakes it again.
+    scheduled: FxHashSet<String>,
 }
 
-impl Write {
-    fn reaches(&self, at: usize) -> bool {
-        self.reach.contains(&at) || self.also.iter().any(|branch| branch.contains(&at))
-    }
+/// From the innermost outwards.
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    path.trim_start_matches('\\').rsplit('.').filter_map(|name| name.split('[').next())
 }
 
-/// Whether one of two references is a part of the other.
-pub fn covers(whole: &str, part: &str) -> bool {
-    part.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
-}
-
-/// As with `t[0]` and `t[1]`.
-fn are_apart(a: &str, b: &str) -> bool {
-    let index = |it: &str| it.split_once('[')?.1.split(']').next()?.parse::<u64>().ok();
-    index(a).zip(index(b)).is_some_and(|(a, b)| a != b)
-}
-
-/// Which of the writes lie in the range.
-fn within(writes: &[Write], range: &Range<usize>) -> Range<usize> {
-    let [start, end] = [range.start, range.end].map(|at| writes.partition_point(|write| write.at < at));
-    start..end
-}
-
-/// Shortens the reach of each write to its branch. It goes on after the choice if every branch assigns the variable.
-fn confine(editor: &Editor, body: Range<usize>, writes: &mut [Write]) {
-    let tokens = editor.tokens;
-    let leaves =
-        |branch: &Range<usize>| branch.clone().any(|at| ["disable", "break", "continue"].contains(&tokens.get(at)));
-    // For each block and test, where it last began, and the writes that are made if it fails and if it holds.
-    let mut tested = FxHashMap::<(usize, String), (usize, [Vec<usize>; 2])>::default();
-    for Choice { head, branches, test } in choices(editor, body) {
-        let lasting = |branch| within(writes, branch).filter(|&it| writes[it].reach.end == usize::MAX).collect();
-        let own: Vec<Vec<usize>> = branches.iter().map(lasting).collect();
-        let mut made = own.clone();
-        if let Some((key, is_negated)) = test {
-            let sides = [usize::from(!is_negated), usize::from(is_negated)];
-            let is_changed = |since: usize| {
-                let mut between = writes[within(writes, &(since..head.start))].iter();
-                between.any(|write| head.clone().any(|at| tokens.get(at) == tokens.get(write.at)))
-            };
-            let (_, earlier) = tested.remove(&key).filter(|(since, _)| !is_changed(*since)).unwrap_or_default();
-            for (branch, side) in sides.into_iter().enumerate() {
-                earlier[side].iter().for_each(|&it| writes[it].also.push(branches[branch].clone()));
-                made[branch].extend(&earlier[side]);
-            }
-            tested.insert(key, (head.start, sides.map(|branch| made[branch].clone())));
-        }
-        let staying = branches.iter().zip(&made).filter(|(branch, _)| !leaves(branch));
-        let names = |made: &Vec<usize>| made.iter().map(|&it| tokens.get(writes[it].at)).collect::<FxHashSet<_>>();
-        let common = staying.map(|(_, made)| names(made)).reduce(|a, b| &a & &b);
-        let end = branches.iter().map(|branch| branch.end).max().unwrap_or(head.end);
-        for (branch, own) in branches.iter().zip(own) {
-            for write in own {
-                let write = &mut writes[write];
-                if common.as_ref().is_none_or(|common| common.contains(tokens.get(write.at))) {
-                    write.also.push(write.reach.start..branch.end);
-                    write.reach.start = end;
-                } else {
-                    write.reach.end = branch.end;
-                }
-            }
-        }
-    }
-}
-
-/// A read of what the block has not yet assigned, but will.
-pub fn early_read(editor: &Editor, body: Range<usize>, is_task: impl Fn(&str) -> bool) -> Option<usize> {
-    let tokens = editor.tokens;
-    // Each target with the end of its assignment, and the names whose value is not used.
-    let mut set: Vec<(usize, usize)> = loops(tokens, body.clone()).into_iter().map(|(at, _)| (at, at + 1)).collect();
-    let mut unread: FxHashSet<usize> = set.iter().map(|&(at, _)| at).collect();
-    for declaration in declarations(tokens, body.clone()) {
-        let at = declaration.at;
-        set.extend((tokens.get(after_reference(tokens, at)) == "=").then_some((at, at + 1)));
-        unread.insert(at);
-    }
-    for statement in simple_statements(tokens, body.clone()) {
-        let head = tokens.get(statement.start);
-        if let Some(it) = assignment(tokens, statement.start) {
-            set.extend(it.targets.iter().filter(|_| it.is_blocking).map(|&at| (at, statement.end)));
+impl Block {
+    fn new(editor: &Editor, procedure: &Procedure) -> Block {
+        let (tokens, body) = (editor.tokens, procedure.body(editor.tokens));
+        let mut unread: FxHashSet<usize> = declarations(tokens, body.clone()).iter().map(|it| it.at).collect();
+        let (mut scheduled, mut assigned) = (FxHashSet::default(), FxHashSet::default());
+        for it in simple_statements(tokens, body.clone()).into_iter().filter_map(|it| assignment(tokens, it.start)) {
+            let is_at_once = it.is_blocking || procedure.keyword != "always";
+            if is_at_once { &mut assigned } else { &mut scheduled }.extend(it.targets.iter().map(|&at| tokens.get(at)));
             unread.extend(it.targets.iter().filter(|_| it.operator.len() == 1 || !it.is_blocking));
-            // `q = q` is how some write a latch.
-            let value = it.operator.end;
-            let keeps = after_reference(tokens, value) + 1 == statement.end
-                && reference(tokens, value) == reference(tokens, statement.start);
-            unread.extend(keeps.then_some(value));
-        } else if is_task(head) {
-            // A task may set what it is given.
-            let arguments = statement.filter(|&at| ["(", ","].contains(&tokens.before(at, 1)));
-            for at in arguments {
-                set.push((at, at));
-                unread.insert(at);
-            }
-        } else if head.starts_with('$') {
-            unread.extend(statement);
+        }
+        let reads = mentions(tokens, body).into_iter().rev().filter(|at| !unread.contains(at));
+        Block {
+            start: editor.spot(procedure.tokens.start),
+            reads: reads.map(|at| (tokens.get(at).to_owned(), editor.spot(at))).collect(),
+            scheduled: scheduled.difference(&assigned).map(|&name| name.to_owned()).collect(),
         }
     }
-    set.sort();
-    let write = |(at, end)| Write {
-        at,
-        reference: reference(tokens, at),
-        reach: end..usize::MAX,
-        also: Vec::new(),
-        is_certain: end > at,
-    };
-    let mut writes: Vec<Write> = set.into_iter().map(write).collect();
-    confine(editor, body.clone(), &mut writes);
-    let mut by_name = FxHashMap::<&str, Vec<&Write>>::default();
-    writes.iter().for_each(|write| by_name.entry(tokens.get(write.at)).or_default().push(write));
 
-    let counts: Vec<Count> = loops(tokens, body.clone()).into_iter().filter_map(|it| Count::new(tokens, it)).collect();
-    mentions(tokens, body.clone()).into_iter().filter(|at| !unread.contains(at)).find(|&at| {
-        let Some(writes) = by_name.get(tokens.get(at)) else { return false };
-        let (read, (before, after)) =
-            (reference(tokens, at), writes.split_at(writes.partition_point(|it| it.at <= at)));
-        let arrived = || before.iter().filter(|it| it.reaches(at) && !are_apart(&it.reference, &read));
-        let is_assigned = |it: &&Write| it.is_certain && (covers(&it.reference, &read) || covers(&read, &it.reference));
-        let is_ahead = |count: &Count| {
-            let is_late = |it: &&Write| it.is_certain && count.writes_later(editor, at, it.at);
-            writes.iter().any(is_late) && !arrived().any(|it| count.may_prepare(editor, at, it.at))
-        };
-        arrived().next().is_none() && after.iter().any(is_assigned)
-            || counts.iter().filter(|count| count.tokens.contains(&at)).any(is_ahead)
-    })
+    pub fn is_woken_by(&self, variable: &str) -> bool {
+        names(variable).any(|name| self.scheduled.contains(name))
+    }
+
+    pub fn early_read(&self, variable: &str, sources: &Units) -> Diagnostic {
+        let read = names(variable).find_map(|name| self.reads.get_key_value(name));
+        let name = read.map(|(name, _)| name.as_str()).or(names(variable).next()).unwrap_or_default();
+        let error = unsupported(format!("this block reads `{name}` before it assigns it"))
+            .note("a simulator reads the value from the block's last run, and synthesis the new one")
+            .help("assign it on every path before it is read, or in a block of its own");
+        sources.mark(error, Some(read.map_or(self.start, |(_, &spot)| spot)))
+    }
+}
+
+/// Each block tests a wire of its own and sets a variable by it. That ties its process to its results.
+pub fn mark_blocks(editor: &mut Editor, blocks: &mut Vec<Block>) {
+    let tokens = editor.tokens;
+    for procedure in editor.outline.procedures.iter().filter(|it| it.is_always() && !it.is_clocked(tokens)) {
+        let statements = simple_statements(tokens, procedure.body(tokens));
+        if statements.iter().all(|it| ["assert", "assume", "cover"].contains(&tokens.get(it.start))) {
+            continue;
+        }
+        let (start, last, number) = (procedure.tokens.start, procedure.tokens.end - 1, blocks.len());
+        let (tested, set) = (format!("{TESTED}{number}"), format!("ptxc_set_{number}"));
+        let is_alone_in_generate = [")", "else", ":", "default"].contains(&tokens.before(start, 1));
+        let (begin, end) = if is_alone_in_generate { ("begin", "end") } else { ("", "") };
+        if procedure.keyword == "always_latch" {
+            // Yosys wants all that such a block sets to be a latch.
+            editor.edited.replace(start, "always @*");
+        }
+        editor.edited.prepend(start, &format!(" {begin} wire {tested} = 0; reg {set}; "));
+        editor.edited.prepend(procedure.body(tokens).start, &format!(" begin {set} = 0; if ({tested}) {set} = 1; "));
+        editor.edited.append(last, &format!(" end {end} "));
+        blocks.push(Block::new(editor, procedure));
+    }
 }

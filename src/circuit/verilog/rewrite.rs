@@ -12,6 +12,7 @@ use super::exits::rewrite_exits;
 use super::keywords::{Language, with_names_escaped};
 use super::outline::Outline;
 use super::power_up::guard_power_up;
+use super::reads::{Block, mark_blocks};
 use super::script::{Reader, View};
 use super::selects::guard_selects;
 use super::shared::Shared;
@@ -69,6 +70,7 @@ pub struct Prepared {
     /// With all but their assertions rewritten.
     pub texts: Vec<String>,
     pub refusals: Vec<Refusal>,
+    pub blocks: Vec<Block>,
     /// For each text, the lines of its [`open_loops`].
     pub open_loops: Vec<Vec<RangeInclusive<usize>>>,
 }
@@ -89,7 +91,7 @@ pub fn prepared<'a>(
         Shared::new(&tokens.iter().zip(&outlines).collect::<Vec<_>>())
     };
     let by_slang = reader == Reader::Slang;
-    let mut open = Vec::new();
+    let (mut open, mut blocks) = (Vec::new(), Vec::new());
     let mut first = |editor: &mut Editor| {
         open.push(open_loops(editor));
         refuse_other_timing(editor);
@@ -112,8 +114,9 @@ pub fn prepared<'a>(
         if !by_slang {
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_selects);
         }
+        *text = Editor::edit(text, unit, &shared, &mut refusals, |editor| mark_blocks(editor, &mut blocks));
     }
-    Ok(Prepared { texts, refusals, open_loops: open })
+    Ok(Prepared { texts, refusals, blocks, open_loops: open })
 }
 
 fn drop_reports(edited: &mut Edited) {

@@ -47,9 +47,8 @@ impl Builder<'_> {
                 Gate::Input(pin) => self.is_undefined(pin).into(),
                 Gate::Forward(lit) => self.shadow(lit),
                 Gate::And(a, b) => {
-                    let ([a_open, b_open], aig) = ([a, b].map(|lit| self.shadow(lit)), &mut self.netlist.aig);
-                    let conditions = [(a_open, b_open), (a_open, a), (b_open, b)].map(|(x, y)| aig.or(x, y));
-                    aig.all(conditions)
+                    let operands = [a, b].map(|lit| (lit, self.shadow(lit)));
+                    self.netlist.aig.is_open(operands)
                 }
                 Gate::Latch(latch) => {
                     let latch = self.netlist.latches[latch].clone();

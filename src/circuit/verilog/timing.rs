@@ -9,7 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assertions::is_alarm;
 use super::editor::{Editor, unsupported};
 use super::outline::{Meaning, Module, declarations, mentions, reference};
-use super::reads::{covers, early_read};
 use super::statements::{Procedure, after_reference, assignment, loops, simple_statements};
 use super::tokens::Tokens;
 use crate::diagnostic::Diagnostic;
@@ -18,6 +17,11 @@ use crate::diagnostic::Diagnostic;
 fn has_effect(tokens: &Tokens, body: Range<usize>) -> bool {
     let only_prints = |first: &str| first.starts_with('$') && !is_alarm(first) && !first.starts_with("$readmem");
     simple_statements(tokens, body).iter().any(|statement| !only_prints(tokens.get(statement.start)))
+}
+
+/// Whether the second reference is a part of the first.
+fn covers(whole: &str, part: &str) -> bool {
+    part.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
 }
 
 fn refuse_wait(editor: &mut Editor, procedure: &Procedure) {
@@ -184,11 +188,6 @@ impl<'a> Sensitivity<'a> {
         let (targets, mut variables) = (Targets::new(tokens, procedure), self.editor.variables(body.clone()));
         variables.retain(|&at| !targets.locals.contains(tokens.get(at)) && tokens.get(at + 1) != "(");
         let named: FxHashSet<&str> = variables.iter().map(|&at| tokens.get(at)).collect();
-        if let Some(at) = early_read(self.editor, body.clone(), |name| self.subroutines.contains_key(name)) {
-            let error = unsupported(format!("this block reads `{}` before it assigns it", tokens.get(at)));
-            let note = "a simulator reads the value from the block's last run, and synthesis the new one";
-            return Some((at, error.note(note).help("move the assignment up, or into a block of its own")));
-        }
         let events = procedure.events(tokens)?;
         if events.is_empty() {
             return self.stale_call(body, |signal| named.contains(signal));

@@ -1,123 +1,50 @@
 //! What the text of a loop shows of its turns.
 
-use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
-use super::choices::width;
-use super::editor::Editor;
+use super::classic::needs_slang;
+use super::editor::{Editor, unsupported};
 use super::script::MOST_OPEN_TURNS;
-use super::statements::{after_statement, assignment, loops, simple_statements};
-use super::tokens::Tokens;
+use super::statements::{Procedure, after_statement, assignment, loops, simple_statements};
 
-/// Names, each with its factor. The empty name stands for 1.
-#[derive(Clone, Default)]
-struct Sum<'a>(BTreeMap<&'a str, i64>);
-
-impl<'a> Sum<'a> {
-    /// As in `N - 2 * i + 1`.
-    fn read(tokens: &Tokens<'a>, range: Range<usize>) -> Option<Sum<'a>> {
-        let range = tokens.bare(range);
-        let (mut sum, mut name, mut factor) =
-            (Sum::default(), "", i64::from(!["+", "-"].contains(&tokens.get(range.start))));
-        for token in range.map(|at| tokens.get(at)).chain(["+"]) {
-            match token {
-                "+" | "-" => {
-                    sum = sum.plus(factor, &Sum([(name, 1)].into()))?;
-                    (name, factor) = ("", if token == "-" { -1 } else { 1 });
-                }
-                "*" => {}
-                _ if let Ok(number) = token.parse() => factor = factor.checked_mul(number)?,
-                _ if name.is_empty() && token.starts_with(char::is_alphabetic) => name = token,
-                _ => return None,
-            }
-        }
-        Some(sum)
-    }
-
-    fn plus(mut self, times: i64, other: &Sum<'a>) -> Option<Sum<'a>> {
-        for (name, factor) in &other.0 {
-            self.0.insert(name, self.factor(name).checked_add(factor.checked_mul(times)?)?);
-        }
-        self.0.retain(|_, factor| *factor != 0);
-        Some(self)
-    }
-
-    fn factor(&self, name: &str) -> i64 {
-        self.0.get(name).copied().unwrap_or(0)
-    }
-
-    /// If it is a number.
-    fn minus(self, other: &Sum<'a>) -> Option<i64> {
-        let difference = self.plus(-1, other)?;
-        difference.0.keys().all(|name| name.is_empty()).then(|| difference.factor(""))
-    }
+/// That of a variable, if numbers give it.
+fn width(editor: &Editor, at: usize) -> Option<u32> {
+    let tokens = editor.tokens;
+    let range = tokens.joined(editor.outline.module(at)?.declarations(tokens.get(at)).first()?.packed(tokens)?);
+    let (left, right) = range.split_once(':')?;
+    left.parse::<u32>().ok()?.abs_diff(right.parse().ok()?).checked_add(1)
 }
 
-/// A `for` loop that counts in even steps.
-pub struct Count<'a> {
-    pub tokens: Range<usize>,
-    counter: &'a str,
-    first: Sum<'a>,
-    step: i64,
-    /// How far the counter may move, if numbers give it.
-    span: Option<u64>,
-}
-
-impl<'a> Count<'a> {
-    pub fn new(tokens: &Tokens<'a>, (variable, range): (usize, Range<usize>)) -> Option<Count<'a>> {
-        let [start, condition, next] = &tokens.split(tokens.inside(range.start + 1)?, ";")[..] else { return None };
-        let (counter, first) = (tokens.get(variable), Sum::read(tokens, variable + 2..start.end)?);
-        let operator = assignment(tokens, next.start)?.operator;
-        let value = || Sum::read(tokens, operator.end..next.end);
-        let step = match &*tokens.joined(operator.clone()) {
-            "++" => 1,
-            "--" => -1,
-            "+=" => value()?.minus(&Sum::default())?,
-            "-=" => Sum::default().minus(&value()?)?,
-            "=" => value()?.minus(&Sum([(counter, 1)].into()))?,
-            _ => return None,
-        };
-        let is_reached = tokens.get(condition.start + 2) == "=";
-        let bound = Sum::read(tokens, condition.start + 2 + usize::from(is_reached)..condition.end);
-        let distance = bound.and_then(|bound| bound.minus(&first));
-        let span = distance.map(|it| it.unsigned_abs().saturating_sub((!is_reached).into()));
-        Some(Count { tokens: range, counter, first, step, span })
-    }
-
-    /// The one index of the variable that is named here, if it has only the counter and constants.
-    fn index(&self, editor: &Editor<'a>, at: usize) -> Option<Sum<'a>> {
-        let tokens = editor.tokens;
-        let index = tokens
-            .inside(at + 1)
-            .filter(|it| tokens.get(at + 1) == "[" && !["[", "."].contains(&tokens.get(it.end + 1)))?;
-        let is_counter = |it: usize| self.tokens.contains(&at) && tokens.get(it) == self.counter;
-        editor.variables(index.clone()).into_iter().all(is_counter).then(|| Sum::read(tokens, index))?
-    }
-
-    fn in_first_turn(&self, mut index: Sum<'a>) -> Option<Sum<'a>> {
-        let factor = index.0.remove(self.counter)?;
-        index.plus(factor, &self.first)
-    }
-
-    /// Whether the write, in a later turn or after the loop, is to the element that the first turn reads.
-    pub fn writes_later(&self, editor: &Editor<'a>, read: usize, write: usize) -> bool {
-        let compare = || {
-            let (index, written) = (self.index(editor, read)?, self.index(editor, write)?);
-            let factor = Some(index.factor(self.counter)).filter(|&factor| factor != 0)?;
-            if !self.tokens.contains(&write) {
-                return Some(write > read && self.in_first_turn(index)?.minus(&written)? == 0);
-            }
-            let (distance, stride) = (index.minus(&written)?, factor.checked_mul(self.step)?);
-            let is_within = self.span.is_none_or(|span| distance.unsigned_abs() / factor.unsigned_abs() <= span);
-            Some(distance.checked_rem(stride)? == 0 && distance / stride > 0 && is_within)
-        };
-        compare() == Some(true)
-    }
-
-    /// Whether an earlier write may have given a value to that element.
-    pub fn may_prepare(&self, editor: &Editor<'a>, read: usize, write: usize) -> bool {
-        let (Some(index), Some(written)) = (self.index(editor, read), self.index(editor, write)) else { return true };
-        [Some(index.clone()), self.in_first_turn(index)].into_iter().flatten().any(|it| it.minus(&written) == Some(0))
+/// Yosys's own reader counts in 32 bits or more, so a narrow counter never wraps around there.
+pub fn refuse_wrapping_counters(editor: &mut Editor, procedure: &Procedure) {
+    let tokens = editor.tokens;
+    for (at, range) in loops(tokens, procedure.tokens.clone()) {
+        let (name, head) = (tokens.get(at), tokens.inside(range.start + 1).unwrap_or_default());
+        let declarations = editor.outline.module(at).map_or(&[][..], |module| module.declarations(name));
+        let Some(declaration) = declarations.iter().rfind(|it| it.at <= at) else { continue };
+        let is_narrow =
+            declaration.packed(tokens).is_some() || ["byte", "shortint"].contains(&tokens.before(declaration.first, 1));
+        let (true, [_, condition, next]) = (is_narrow, &tokens.split(head, ";")[..]) else { continue };
+        let step = tokens.joined(next.clone()).replace(name, "");
+        let is_rising = ["=+", "+=", "++"].iter().any(|form| step.starts_with(form));
+        let is_falling = ["=-", "-=", "--"].iter().any(|form| step.starts_with(form));
+        let is_one_bound = tokens.get(condition.start) == name
+            && ["<", ">"].contains(&tokens.get(condition.start + 1))
+            && tokens.find(condition.clone(), |token| ["&", "|", "?"].contains(&token)).is_none();
+        if !is_one_bound || !is_rising && !is_falling {
+            editor.refuse(at, needs_slang(&format!("a loop that may end because `{name}` wraps around")));
+        } else if let Some(width) = width(editor, at).filter(|&width| width < 31)
+            && is_rising
+            && tokens.get(condition.start + 1) == "<"
+            && editor.variables(condition.start + 1..condition.end).is_empty()
+            && !procedure.is_subroutine()
+        {
+            let goes_on = format!("{} {}", (1u32 << width) - 1, tokens.line(condition.start + 1..condition.end));
+            let error = unsupported(format!("this loop never ends, since `{name}` wraps around before its bound"));
+            let refusal = editor.refusal_if(&goes_on, at, error.help("count with an `integer`"));
+            editor.edited.prepend(range.start, &format!(" begin begin : ptxc_loop_{at} {refusal} end "));
+            editor.edited.append(range.end - 1, " end ");
+        }
     }
 }
 
@@ -132,7 +59,7 @@ pub fn open_loops(editor: &Editor) -> Vec<RangeInclusive<usize>> {
                 let statements = simple_statements(tokens, range.clone()).into_iter();
                 let mut targets = statements.filter_map(|it| assignment(tokens, it.start)).flat_map(|it| it.targets);
                 // A narrow counter may wrap around before its bound.
-                width(editor, *variable..variable + 1).is_some_and(|width| width <= MOST_OPEN_TURNS.ilog2())
+                width(editor, *variable).is_some_and(|width| width <= MOST_OPEN_TURNS.ilog2())
                     || targets.any(|at| tokens.get(at) == tokens.get(*variable))
             })
         };

@@ -118,8 +118,7 @@ fn a_check_among_several_edges_keeps_its_clock() {
 #[ignore = "needs Yosys"]
 fn a_counter_that_wraps_around_is_not_followed_for_ever() {
     let block = "reg [1:0] i; reg v; always @* begin v = 0; for (i = 0; i < 4; i = i + 1) v = v | a; end";
-    // Yosys's own reader counts in more bits.
-    assert!([0, 2].contains(&status(&format!("{block}\nalways @* assert (v == a);"), "")));
+    assert_eq!(status(&format!("{block}\nalways @* assert (v == a);"), ""), 2);
 }
 
 #[test]

@@ -320,6 +320,62 @@ assign y = v;
 // refused: reads `t` before it assigns it
 reg t, v; always @* begin if (b == 1) t = 0; if (b == 0) t = 1; v = t; t = a[0]; end assign y = v;
 
+// refused: reads `t` before it assigns it
+reg [3:0] t, u; integer i; always @* for (i = 0; i < 4; i = i + 1) begin u[i] = t[(i + 1) % 4]; t[i] = a[i]; end assign y = u;
+
+// refused: reads `t` before it assigns it
+reg [3:0] t; reg v; always @* begin t[b[1:0]] = 1; v = t[0]; t = a; end assign y = v;
+
+// refused: reads `t` before it assigns it
+localparam W = 3; wire [W - 1:0] s = b; reg t, v;
+always @* begin case (s) 0: t = 0; 1: t = 1; 2: t = a[1]; 3: t = a[2]; endcase v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t; reg [1:0] v; integer i;
+always @* for (i = 0; i < 2; i = i + 1) begin if (a[i]) t = b[i]; v[i] = t; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always @* begin v = t; if (a[0]) t = b[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; task get; v = t; endtask task put; t = a[0]; endtask always_comb begin get; put; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t, v; always_comb begin t <= a[0]; v <= t; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg t; always @* begin assert (t || !a[1]); t = a[0]; end assign y = t;
+
+// refused: reads `t` before it assigns it
+genvar n; reg [1:0] v; for (n = 0; n < 2; n = n + 1) if (n) always @* begin : b reg t; v[n] = t; t = a[n]; end assign y = v[1];
+
+// agrees: a late assignment wakes its block again
+reg t, u, v; always @* begin u = a[1]; v <= t ^ u; t <= a[0]; end assign y = v;
+
+// agrees: a tree is folded from its leaves
+reg [7:1] n; integer i; always @* begin n[7:4] = a; for (i = 3; i > 0; i = i - 1) n[i] = n[2 * i] ^ n[2 * i + 1]; end assign y = n;
+
+// agrees: a latch is read after its last assignment
+reg l, v; always_latch begin if (a[0] | a[1] | a[2]) l = b[0]; v = l; end assign y = (a[0] | a[1] | a[2]) & v;
+
+// agrees: a full case comes before a wide product
+reg [15:0] t; reg [31:0] v;
+always @* begin case (b[1:0]) 0, 1: t = {4{a}}; 2: t = ~a; 3: t = b; endcase v = t * {t[7:0], a, a}; t = 0; end assign y = v[19:12];
+
+// agrees: each copy of a block reads what another assigns, and a read is skipped where it would be early
+genvar n; reg [4:0] g; reg t, v; always @* g[0] = b[0];
+for (n = 1; n < 5; n = n + 1) always @* g[n] = g[n - 1] ^ a[n - 1];
+always @* begin if (a > 9) t = b[1]; v = a > 11 && t; t = 0; end assign y = {v, g};
+
+// may be refused: a loop that ends when its counter wraps around
+reg [2:0] i; reg [7:0] v; always @* begin v = 0; for (i = 1; i != 0; i = i << 1) v = v + a; end assign y = v;
+
+// may be refused: a choice on an x at power-up
+reg u; reg [7:0] v; initial case (u) 0: v = 1; 1: v = 2; default: v = 4; endcase assign y = v;
+
+// agrees: a narrow counter that does not wrap around
+reg [2:0] i; reg [7:0] v; always @* begin v = 0; for (i = 0; i < 7; i = i + 1) if (b > i) v = v + a; end assign y = v;
+
 // agrees: a negative base with the bits of 2
 localparam signed [1:0] P = -2; wire [3:0] u = 2'sb10 ** b, v = P ** a[1:0]; assign y = {u, v};
 
