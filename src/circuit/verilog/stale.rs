@@ -236,8 +236,11 @@ impl<'a> Run<'a> {
     fn add_cell(&mut self, cell: Item<'a>) {
         let (kind, (driven, read)) = (cell.kind(), cell.signals());
         let (results, enable) = (self.bits(&driven), self.read(cell.port("EN")).first().copied());
-        let [a, b] = ["A", "B"]
-            .map(|port| Operand { bits: self.read(cell.port(port)), signed: cell.is_signed(port), unknown: Vec::new() });
+        let [a, b] = ["A", "B"].map(|port| Operand {
+            bits: self.read(cell.port(port)),
+            signed: cell.is_signed(port),
+            unknown: Vec::new(),
+        });
         let is_costly = ["$mul", "$div", "$mod", "$pow"].contains(&kind)
             && a.bits.len().max(b.bits.len()).max(results.len()) > MAX_ARITHMETIC_WIDTH;
         let values = match enable {

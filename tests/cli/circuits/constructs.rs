@@ -104,6 +104,13 @@ fn a_conditional_assertion_about_the_power_up_is_undecided() {
 }
 
 #[test]
+#[ignore = "needs Yosys with slang"]
+fn with_slang_a_case_on_an_x_takes_its_default_at_power_up() {
+    let block = "reg u; reg [2:0] v; initial case (u) 0: v = 1; 1: v = 2; default: v = 4; endcase";
+    assert_eq!(status(&format!("{block}\nalways @* assert (v == 4);"), ""), 0);
+}
+
+#[test]
 #[ignore = "needs Yosys"]
 fn a_check_among_several_edges_keeps_its_clock() {
     let claim = "always @(posedge clk) if (!rst) assert (!q);";

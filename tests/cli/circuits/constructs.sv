@@ -370,9 +370,6 @@ always @* begin if (a > 9) t = b[1]; v = a > 11 && t; t = 0; end assign y = {v, 
 // may be refused: a loop that ends when its counter wraps around
 reg [2:0] i; reg [7:0] v; always @* begin v = 0; for (i = 1; i != 0; i = i << 1) v = v + a; end assign y = v;
 
-// may be refused: a choice on an x at power-up
-reg u; reg [7:0] v; initial case (u) 0: v = 1; 1: v = 2; default: v = 4; endcase assign y = v;
-
 // agrees: a narrow counter that does not wrap around
 reg [2:0] i; reg [7:0] v; always @* begin v = 0; for (i = 0; i < 7; i = i + 1) if (b > i) v = v + a; end assign y = v;
 
