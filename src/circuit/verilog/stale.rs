@@ -72,6 +72,12 @@ fn items<'a>(lines: &'a [Line<'a>]) -> Vec<Item<'a>> {
     items
 }
 
+/// Yosys's own reader makes up the names of blocks that have none.
+fn is_public(name: &str) -> bool {
+    !name.starts_with('$')
+        || ["$unnamed_block$", "$for_loop$", "$fordecl_block$"].iter().any(|block| name.starts_with(block))
+}
+
 struct Module<'a> {
     wires: FxHashMap<&'a str, &'a Line<'a>>,
     items: Vec<Item<'a>>,
@@ -86,7 +92,7 @@ impl<'a> Module<'a> {
         let (drivers, readers) = Default::default();
         let mut module = Module { wires, items: items(lines), drivers, readers };
         for (at, item) in module.items.iter().enumerate() {
-            let is_private = |word: &&str| module.wires.get(word).is_some_and(|wire| wire.name.starts_with('$'));
+            let is_private = |word: &&str| module.wires.get(word).is_some_and(|wire| !is_public(wire.name));
             let (driven, read) = item.signals();
             for (words, users) in [(driven, &mut module.drivers), (read, &mut module.readers)] {
                 for word in FxHashSet::from_iter(words.into_iter().filter(is_private)) {
@@ -98,7 +104,7 @@ impl<'a> Module<'a> {
     }
 
     fn is_variable(&self, word: &str) -> bool {
-        self.wires.get(word).is_some_and(|wire| !wire.name.starts_with('$'))
+        self.wires.get(word).is_some_and(|wire| is_public(wire.name))
     }
 
     /// The number of the marked block that this is the process of.

@@ -349,6 +349,18 @@ reg t; always @* begin assert (t || !a[1]); t = a[0]; end assign y = t;
 // refused: reads `t` before it assigns it
 genvar n; reg [1:0] v; for (n = 0; n < 2; n = n + 1) if (n) always @* begin : b reg t; v[n] = t; t = a[n]; end assign y = v[1];
 
+// refused: reads `t` before it assigns it
+reg v; always @* begin reg t; v = t; t = a[0]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+reg [3:0] v; always @* for (int i = 0; i < 4; i++) begin reg t; v[i] = t; t = a[i]; end assign y = v;
+
+// refused: reads `t` before it assigns it
+if (1) begin : v reg t, v; always @* begin v <= t; t = a[0]; end assign y = v; end
+
+// may be refused: a task assigns at once what its caller assigns late
+reg t, v; task put; t = a[0]; endtask always @* begin v = t; if (b[0]) t <= a[0]; else put; end assign y = v;
+
 // agrees: a late assignment wakes its block again
 reg t, u, v; always @* begin u = a[1]; v <= t ^ u; t <= a[0]; end assign y = v;
 
