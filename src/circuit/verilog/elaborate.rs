@@ -1,6 +1,7 @@
 //! Tries Yosys's readers on a design, with as much of its assertions as the question needs.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ use super::instances::{Alike, Inside};
 use super::keywords::Language;
 use super::labels::with_mended_labels;
 use super::list::Listed;
-use super::log::Message;
+use super::log::{MOST_ERRORS, Message};
 use super::marks::{Mark, Marks, unread};
 use super::preprocess::Hidden;
 use super::project::Project;
@@ -237,13 +238,14 @@ impl Loader<'_> {
             self.stage.write(PRELUDE, &(prelude() + &stubs.text())).map_err(cannot_stage)?;
             for (unit, (tokens, sites)) in texts.iter().zip(&sites).enumerate() {
                 self.limits.check()?;
-                let text = stubs.without_faulty(staged_text(tokens, sites, by_slang));
+                let text = stubs.put_in(staged_text(tokens, sites, by_slang));
                 self.stage.write(&staged_name(unit), &text).map_err(cannot_stage)?;
             }
             let ran = match elaborator.attempt(reader, view)? {
                 Reply::Read(ran, top) => {
                     let top = *top;
-                    let rtlil = String::from_utf8_lossy(&self.stage.read(ELABORATED)?).into_owned();
+                    let rtlil =
+                        stubs.with_unknowns(String::from_utf8_lossy(&self.stage.read(ELABORATED)?).into_owned());
                     let refuse = |rtlil: &str| {
                         let certain = refusals.iter().find(|refusal| refusal.is_certain);
                         let refusal = certain.or(first_refusal(rtlil).and_then(|it| refusals.get(it)));
@@ -278,15 +280,13 @@ impl Loader<'_> {
                 return Err(sources.mark(endless_loop(), Some(spot)).into());
             }
             // Each turn that depends on a signal nests deeper, so the stack may run out before the turns do.
-            let first_open = (0..).zip(&open_loops).find_map(|(unit, loops)| Some((unit, *loops.first()?.start())));
-            if let Some((crash, spot)) = ran.crash(sources).zip(first_open) {
-                let help = "this loop may have been unrolled without end; give it a constant number of turns";
-                return Ok(Outcome::Unable(vec![sources.mark(crash.help(help), Some(spot))]));
+            if let Some(crash) = ran.crash(sources).filter(|_| most_turns == MOST_OPEN_TURNS) {
+                return Ok(Outcome::Unable(at_open_loops(&crash, &open_loops, sources)));
             }
             if long_loops.count() > 0 && std::mem::replace(&mut elaborator.most_turns, MOST_TURNS) < MOST_TURNS {
                 continue;
             }
-            if keeps_hierarchy && stubs.add_missing(&errors, &texts) {
+            if keeps_hierarchy && stubs.add_missing(&errors) {
                 continue;
             }
             let by_spot: FxHashMap<_, _> = errors.iter().rev().filter_map(|it| Some((it.spot?, it))).collect();
@@ -387,6 +387,13 @@ fn endless_loop() -> Diagnostic {
     Diagnostic::error("E0610", format!("this loop is not known to end within {MOST_OPEN_TURNS} turns"))
         .note("a loop is unrolled, so its number of turns cannot depend on a signal")
         .help("let an `integer` count to a constant in the head of a `for`, and skip turns with `if` or `break`")
+}
+
+/// Which of them is to blame, if any, is not known.
+fn at_open_loops(crash: &Diagnostic, open_loops: &[Vec<RangeInclusive<usize>>], sources: &Units) -> Vec<Diagnostic> {
+    let spots = (0..).zip(open_loops).flat_map(|(unit, loops)| loops.iter().map(move |lines| (unit, *lines.start())));
+    let help = "this loop may have been unrolled without end; give it a constant number of turns";
+    spots.take(MOST_ERRORS).map(|spot| sources.mark(crash.clone().help(help), Some(spot))).collect()
 }
 
 fn no_yosys() -> Diagnostic {

@@ -49,6 +49,14 @@ pub struct Module<'a> {
     nets: OnceCell<Nets<'a>>,
 }
 
+/// Of a module that Yosys has named.
+pub fn source_name(name: &str) -> &str {
+    match name.strip_prefix("$paramod") {
+        Some(derived) => derived.split('\\').nth(1).unwrap_or(derived),
+        None => name.trim_start_matches('\\').split('$').next().unwrap_or_default(),
+    }
+}
+
 impl<'a> Module<'a> {
     fn new(mut lines: Vec<Line<'a>>) -> Module<'a> {
         // The attributes of the next module go, since one would say that it is the top.
@@ -76,10 +84,7 @@ impl<'a> Module<'a> {
 
     /// As the source has it.
     pub fn name(&self) -> &'a str {
-        match self.key().strip_prefix("$paramod") {
-            Some(derived) => derived.split('\\').nth(1).unwrap_or(derived),
-            None => self.key().split('$').next().unwrap_or_default(),
-        }
+        source_name(self.key())
     }
 
     /// Those that Yosys's own reader records, if they are numbers.

@@ -6,7 +6,7 @@ use super::sources::{Spot, Units};
 use super::yosys::Ran;
 use crate::diagnostic::Diagnostic;
 
-const MOST_ERRORS: usize = 10;
+pub const MOST_ERRORS: usize = 10;
 
 /// Parts of the errors by which slang says that it cannot build something, and not that the design is wrong.
 const LIMITATIONS: [&str; 10] = [
