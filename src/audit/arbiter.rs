@@ -49,18 +49,18 @@ impl Arbiter<'_> {
     /// Each port's request, if that is a signal, and nothing but a port's own wait binds any input.
     pub fn free_requests(&self) -> Option<Vec<u32>> {
         let bus = &self.bus;
-        let is_free = !self.has_assumptions && bus.assumption == Lit::TRUE && !bus.has_targets();
+        let is_free = !self.has_assumptions && bus.binds_only_by_waits();
         bus.requests().filter(|_| is_free && bus.ports.iter().all(|port| [Lit::TRUE, port.asks].contains(&port.holds)))
     }
 
-    /// Whether the inputs of some step may not be allowed again in the next. If they are, every run can go on.
+    /// False if it is plain that some inputs are allowed, and that those of any step are allowed again in the next.
     pub fn may_have_dead_ends(&self) -> bool {
         let reads_state = |circuit: &Circuit| {
             let netlist = &circuit.gates().netlist;
             let is_read = netlist.reached([netlist.constraint], false);
             netlist.latches.iter().any(|latch| is_read[latch.lit.gate()])
         };
-        !self.bus.assumed_outputs().is_empty() || self.has_assumptions && self.circuit.is_none_or(reads_state)
+        self.bus.assumption != Lit::TRUE || self.has_assumptions && self.circuit.is_none_or(reads_state)
     }
 
     /// False if it is plain that each port can end its transaction whenever it is served.

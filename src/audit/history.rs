@@ -42,6 +42,7 @@ impl PortStep {
 #[derive(Clone, Debug)]
 pub struct Moment {
     pub ports: Vec<PortStep>,
+    pub neighbours: Vec<PortStep>,
     /// How many transfers leave at the sink.
     pub leaving: usize,
     /// The ports keep to their protocol, and the step to what the bus assumes.
@@ -54,15 +55,19 @@ impl Moment {
             Signal::Input(signal) => input.signals.binary_search(&signal).is_ok(),
             Signal::Output(signal) => outputs.contains(&signal),
         });
-        let (mut ports, mut is_legal, idle) =
-            (Vec::with_capacity(bus.ports.len()), value(bus.assumption), PortStep::default());
-        for (number, port) in bus.ports.iter().enumerate() {
-            let before = before.map_or(&idle, |before| &before.ports[number]);
-            let step = PortStep::new(port, before, &value);
-            is_legal &= step.may_follow(before);
-            ports.push(step);
-        }
-        Moment { ports, leaving: bus.sinks.iter().filter(|&&sink| value(sink)).count(), is_legal }
+        let (mut is_legal, idle) = (value(bus.assumption), PortStep::default());
+        let mut steps = |ports: &[Requester], before: Option<&Vec<PortStep>>| {
+            let step = |(number, port): (usize, &Requester)| {
+                let before = before.map_or(&idle, |before| &before[number]);
+                let step = PortStep::new(port, before, &value);
+                is_legal &= step.may_follow(before);
+                step
+            };
+            Vec::from_iter(ports.iter().enumerate().map(step))
+        };
+        let ports = steps(&bus.ports, before.map(|it| &it.ports));
+        let neighbours = steps(&bus.neighbours, before.map(|it| &it.neighbours));
+        Moment { ports, neighbours, leaving: bus.sinks.iter().filter(|&&sink| value(sink)).count(), is_legal }
     }
 
     pub fn rivals(&self, port: usize) -> impl Iterator<Item = &PortStep> {

@@ -104,7 +104,20 @@ impl<'m> Held<'m> {
     /// With some inputs tied.
     pub fn new(arbiter: &'m Arbiter<'m>, ties: &[Tie]) -> Held<'m> {
         let tied = ties.iter().flat_map(|tie| arbiter.input_signals(&tie.name).map(|signal| (signal, tie.level)));
-        let (tied, mut bus): (Arc<[_]>, _) = (tied.collect(), arbiter.bus.clone());
+        Held::with_levels(arbiter, tied.collect())
+    }
+
+    /// Every port wants the first target, if inputs can be tied so. Its runs are among the arbiter's.
+    pub fn for_one_target(arbiter: &'m Arbiter<'m>) -> Option<Held<'m>> {
+        let bus = Some(&arbiter.bus).filter(|bus| bus.has_targets() && arbiter.circuit.is_some())?;
+        let level =
+            |&digit: &Lit| if let Signal::Input(input) = bus.as_signal(digit)? { Some((input, false)) } else { None };
+        let tied = bus.ports.iter().flat_map(|port| &port.target).map(level).collect::<Option<_>>()?;
+        Some(Held::with_levels(arbiter, tied))
+    }
+
+    fn with_levels(arbiter: &'m Arbiter<'m>, tied: Arc<[(u32, bool)]>) -> Held<'m> {
+        let mut bus = arbiter.bus.clone();
         let levels: Vec<Lit> =
             tied.iter().map(|&(it, level)| bus.signal(Signal::Input(it)).inverted_if(!level)).collect();
         let (mut rules, events) = protocol(&bus, arbiter.machine.alphabet().outputs.len());
@@ -211,7 +224,13 @@ impl<'m> Marked<'m> for Held<'m> {
 
     fn gates(&self, budget: &mut Budget) -> Result<MarkedGates<'m>, Limit> {
         let (mut gates, error) = self.arbiter.gates(budget)?;
-        self.whole.machine.monitor.rules.add_to(&mut gates);
+        let Holding { rules, tied, .. } = &self.whole.machine.monitor;
+        // The rules see to the levels, and the gates are simpler for knowing them.
+        if self.arbiter.program.is_none() && !tied.is_empty() {
+            let levels = Vec::from_iter(tied.iter().map(|&(input, level)| (input as usize, level)));
+            gates.netlist = gates.netlist.with_fixed(&levels, &[]);
+        }
+        rules.add_to(&mut gates);
         Ok(MarkedGates { gates: Cow::Owned(gates), error })
     }
 

@@ -72,6 +72,13 @@ pub fn protocol(bus: &Bus, outputs: usize) -> (Rules, Events<Lit>) {
         lets_go.push(if bus.is_held { !port.holds } else { !stays_open });
     }
 
+    for (number, port) in bus.neighbours.iter().enumerate() {
+        let (waited, waits) =
+            (rules.latch(format!("(also waiting)[{number}]")), rules.aig.and(port.asks, !port.is_granted));
+        rules.set_next(waited, waits);
+        rules.require_if(waited, port.asks);
+    }
+
     let pauses = |(&lets_go, port): (&Lit, &Requester)| rules.aig.and(!lets_go, !port.asks);
     let pauses: Vec<Lit> = lets_go.iter().zip(&bus.ports).filter(|_| !bus.is_held).map(pauses).collect();
     let mut among_rivals = |events: &[Lit]| -> Vec<Vec<Lit>> {

@@ -68,6 +68,12 @@ impl<'a> Scene<'a> {
             rules.require_if(port.asks, port.holds);
             served.push(rules.output(is_served));
         }
+        for port in bus.neighbours.iter().filter(|_| matches!(draw, Draw::LetsGo)) {
+            for signal in bus.support([port.asks]) {
+                let Signal::Input(input) = signal else { unreachable!("a request reads only inputs") };
+                levels[input as usize] = Some(false);
+            }
+        }
         let (fixed, even) = (levels.clone(), base.alphabet().inputs.even_chances());
         let chance = move |_: &[u64], input: u32| {
             Some(fixed[input as usize].map_or_else(|| even[input as usize].clone(), |level| i64::from(level).into()))
@@ -76,7 +82,7 @@ impl<'a> Scene<'a> {
         Scene { machine: Monitored::new(base, rules), first_latch, ports, draw, levels, served, chances }
     }
 
-    /// These ports keep asking for one target, and the others neither ask nor hold.
+    /// These ports keep asking for one target, and the others neither ask nor hold. Nor do the neighbours.
     pub fn of_set(held: &'a Held<'_>, ports: &[usize], target: u64) -> Scene<'a> {
         let (arbiter, bus) = (held.arbiter, &held.arbiter.bus);
         // Such ports keep to their protocol, so only dead ends need its memory.

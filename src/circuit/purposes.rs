@@ -222,8 +222,13 @@ impl Assigner<'_> {
         let example = if guesses.is_empty() { "`--request req --grant gnt`".to_owned() } else { guesses.join(" or ") };
         let error = ask(format!("cannot tell which ports of `{}` are the requests and the grants", self.netlist.name));
         let error = self.ports.listed(error).help(format!("name them, as in {example}"));
-        let inside = "`--top` names another module, and `--all` finds the arbiters inside this one";
-        if guesses.is_empty() && !self.interface.is_aiger() { error.note(inside) } else { error }
+        if !guesses.is_empty() || self.interface.is_aiger() {
+            return error;
+        }
+        let lone = self.ports.wires.iter().filter(|wire| request.is_none() && is_request(wire)).take(1);
+        let note = |wire: &Port| format!("`{}` has one bit; `-D` sets a parameter for the number of ports", wire.name);
+        let error = lone.map(note).fold(error, Diagnostic::note);
+        error.note("`--top` names another module, and `--all` finds the arbiters inside this one")
     }
 
     /// The port for each family of one direction: by name, or else the only one that is left and has its shape.

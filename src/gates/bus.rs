@@ -56,6 +56,8 @@ pub struct Bus {
     pub aig: Aig,
     /// At least one.
     pub ports: Vec<Requester>,
+    /// Those of another channel that the grants depend on. They keep to their protocol, but are nobody's rivals.
+    pub neighbours: Vec<Requester>,
     pub is_held: bool,
     /// Each value of the target with its name, unless it can be any number.
     pub targets: Vec<(u64, String)>,
@@ -109,9 +111,14 @@ impl Bus {
         (rustc_hash::FxHashSet::from_iter(&inputs).len() == inputs.len()).then_some(inputs)
     }
 
+    /// Whether a hold and the ports' own waits are all that can rule an input out.
+    pub fn binds_only_by_waits(&self) -> bool {
+        !self.has_targets() && self.assumption == Lit::TRUE && self.neighbours.is_empty()
+    }
+
     /// For each port, its request and its grant, if they are signals, and nothing but its own wait binds a request.
     pub fn handshakes(&self) -> Option<Vec<[u32; 2]>> {
-        let is_free = !self.is_held && !self.has_targets() && self.assumption == Lit::TRUE;
+        let is_free = !self.is_held && self.binds_only_by_waits();
         let pair = |(port, request): (&Requester, u32)| match self.as_signal(port.is_granted)? {
             Signal::Output(grant) => Some([request, grant]),
             Signal::Input(_) => None,
@@ -168,8 +175,11 @@ impl Bus {
 
     /// The input signals that the ports set themselves, in increasing order.
     pub fn own_inputs(&self) -> Vec<u32> {
-        let roots =
-            self.ports.iter().flat_map(|it| [it.asks, it.is_last, it.holds].into_iter().chain(it.target.clone()));
+        let roots = self
+            .ports
+            .iter()
+            .chain(&self.neighbours)
+            .flat_map(|it| [it.asks, it.is_last, it.holds].into_iter().chain(it.target.clone()));
         let input = |signal| if let Signal::Input(input) = signal { Some(input) } else { None };
         self.support(roots).into_iter().filter_map(input).collect()
     }

@@ -107,6 +107,14 @@ fn a_shared_signal_of_a_model_is_not_held_inactive() {
 }
 
 #[test]
+fn an_assumption_that_nothing_meets_is_an_error() {
+    for engine in ENGINES {
+        let run = offer(&["--assume", "take", "--assume", "!take", "--allow", "unequal", "--engine", engine]);
+        assert!(run.exit == 2 && run.stderr.contains("E1306"), "{}", run.transcript());
+    }
+}
+
+#[test]
 fn a_bad_condition_is_explained() {
     let flags: [&[&str]; 8] = [
         &["--grant", "gnt &&"],
@@ -134,6 +142,7 @@ mod circuits {
             ("tests/circuits/buses/two_sinks.v -D FIXED=", 0, &["starvation", "unequal"]),
             ("tests/circuits/buses/stolen_grant.v --hold req -D FIXED=", 0, &["interrupted"]),
             ("tests/circuits/buses/phantom.v -D FIXED=", 0, &["unbalanced"]),
+            ("tests/circuits/buses/buffered_cycles.v -D FIXED=", 0, &["starvation", "unequal"]),
             ("tests/circuits/buses/paused.v -D FIXED=", 0, &["stuck"]),
             ("tests/circuits/buses/flushed.v -D FIXED=", 0, &["unequal"]),
             ("tests/circuits/buses/weights.v --shares 3,1 -D BUG=", 1, &["unequal"]),
@@ -189,6 +198,30 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn reads_that_shut_out_writes_are_a_finding() {
+        for engine in ENGINES {
+            for (define, writes) in [("FIXED=0", json!(["blocked"])), ("FIXED=1", json!([]))] {
+                let run = audit(&format!("tests/circuits/buses/one_port.v --json --engine {engine} -D {define}"));
+                assert_eq!(summary(&run), json!([[null, writes], [null, []]]), "{engine} {define}");
+            }
+        }
+        assert!(audit("tests/circuits/buses/one_port.v").stdout.contains("while only the other channel is served"));
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn a_wishbone_crossbar_shows_its_buffers_and_its_addresses() {
+        let reading = |file: &str| {
+            let report = audit(&format!("tests/circuits/buses/{file} --json")).json();
+            Value::from_iter(report["reading"].as_array().unwrap().iter().map(|it| it["value"].clone()))
+        };
+        let mapped = "m_adr[1:0] != 1 && m_adr[1:0] < 3";
+        assert_eq!(reading("buffered_cycles.v"), json!(["m_stb", "m_ack || m_err", "m_cyc", "m_adr[1:1]", mapped]));
+        assert_eq!(reading("bus_cycle.v"), json!(["m_stb", "!m_stall", "m_cyc"]));
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn a_name_gives_a_role_only_where_it_is_clear() {
         for (name, heeds, exit) in [
             ("take", 1, 0),
@@ -237,6 +270,27 @@ mod circuits {
         }
     }
 
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn a_select_can_be_the_target_and_each_channel_has_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let targets = |text: String, flags: &str| {
+            let file = folder.path().join("design.v");
+            std::fs::write(&file, text).unwrap();
+            let report = audit(&format!("{} --json{flags}", file.display())).json();
+            let target = |it: &Value| {
+                it["reading"].as_array().unwrap().iter().find(|it| it["flag"] == "target").unwrap()["value"].clone()
+            };
+            Value::from_iter(
+                report["arbiters"].as_array().map_or(std::slice::from_ref(&report), |all| all).iter().map(target),
+            )
+        };
+        let source = |name: &str| std::fs::read_to_string(format!("tests/circuits/buses/{name}")).unwrap();
+        assert_eq!(targets(source("crossbar.v").replace("dest", "sel"), ""), json!(["s_sel"]));
+        let addressed = source("channels.v").replace("[5:0] s_awprot", "[5:0] s_awaddr, s_araddr");
+        assert_eq!(targets(addressed, " --target s_awaddr[2]"), json!(["s_awaddr[2]", "s_araddr[2]"]));
+    }
+
     fn summary(run: &Run) -> Value {
         let line = |it: &Value| json!([it["instances"], it["findings"]]);
         run.json()["arbiters"].as_array().unwrap().iter().map(line).collect()
@@ -258,6 +312,13 @@ mod circuits {
         assert_eq!((&summary(&run)[0], &summary(&run)[2]), (&json!([["adder"], null]), &json!([["fair"], []])));
         assert!(run.json()["arbiters"][0]["reason"].as_str().unwrap().contains("add_in_c"));
         assert_eq!(["--instance fair", "--instance adder"].map(|flags| audit(flags).exit), [0, 2]);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn slang_lets_a_black_box_drive_anything() {
+        let starving = json!([["member", "shared", "unnamed", "wild.arb"], ["starvation", "unequal"]]);
+        assert_eq!(summary(&audit("tests/circuits/buses/boxes.sv --all --json")), json!([starving, [["tied"], []]]));
     }
 
     #[test]

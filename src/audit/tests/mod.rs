@@ -244,6 +244,46 @@ fn waits_follow_the_definitions() {
 }
 
 #[test]
+fn a_port_that_starves_at_one_target_starves() {
+    let mut starving = 0;
+    for seed in seeds(50) {
+        let circuit = circuits::random_circuit(seed);
+        let mut arbiter = of_circuit(&circuit);
+        let go = crate::gates::Signal::Input(arbiter.input_signals("go").start);
+        let go = arbiter.bus.signal(go);
+        arbiter.bus.ports.iter_mut().for_each(|port| port.target = vec![go]);
+        let held = || Held::for_one_target(&arbiter).unwrap();
+        let narrowed = [&Listing as &dyn Engine, &Symbolic::default()].map(|engine| waits_of(held(), engine, false));
+        for (port, whole) in waits(&arbiter, &Listing, false).ports.into_iter().enumerate() {
+            let [listed, found] = narrowed.each_ref().map(|waits| waits.ports[port].starves.clone().unwrap());
+            assert!(listed.value == found.value && (!found.value || whole.starves.unwrap().value), "seed {seed}");
+            found.run.inspect(|run| drop(replay(&arbiter, run, Claim::Starves(port), &Limits::default()).unwrap()));
+            starving += usize::from(found.value);
+        }
+    }
+    assert!(starving > 0);
+}
+
+#[test]
+fn a_neighbour_is_like_a_port_with_a_target_of_its_own() {
+    for seed in seeds(50) {
+        let circuit = circuits::random_circuit(seed);
+        let [mut beside, mut apart] = [(); 2].map(|()| of_circuit(&circuit));
+        let last = beside.ports() - 1;
+        beside.bus.neighbours = beside.bus.ports.split_off(last);
+        apart.bus.ports.iter_mut().enumerate().for_each(|(port, it)| it.target = vec![(port == last).into()]);
+        let values = |arbiter: &Arbiter, engine: &dyn Engine| {
+            let ports = waits(arbiter, engine, false).ports.into_iter().take(last);
+            let truths = |it: super::PortWaits| [it.starves, it.stuck, it.blocked].map(|it| it.unwrap().value);
+            Vec::from_iter(ports.map(|it| (it.wait.clone().unwrap().value, truths(it))))
+        };
+        for engine in [&Listing as &dyn Engine, &Symbolic::default()] {
+            assert_eq!(values(&beside, engine), values(&apart, &Listing), "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn rates_follow_the_definitions() {
     let limits = Limits::default();
     for_random_arbiters(50, |arbiter, game, text| {

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::guess::{READY, VALID, channel, interface, loop_of_grants, prefix};
+use super::guess::loop_of_grants;
 use super::{BusFlags, Condition, Expr, Named, PROBED_STEPS, Wire, compile, guess, is_held_inactive, may_be_readiness};
 use crate::circuit::interface::Interface;
 use crate::circuit::names::{has_term, reset_level};
 use crate::circuit::ports::Port;
 use crate::circuit::roles::{Assigner, Fact, Roles};
-use crate::circuit::ternary::{Values, lasting};
+use crate::circuit::ternary::Values;
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Bus, Lit, Netlist, Signal, Term};
 use crate::ir::{Alphabet, Dice, Signals};
@@ -26,78 +26,8 @@ pub struct Assigned {
 }
 
 impl Assigner<'_> {
-    fn is_name(&self, name: &str) -> bool {
+    pub(super) fn is_name(&self, name: &str) -> bool {
         self.find(name, "").is_ok()
-    }
-
-    /// The free ports that have one bit for each of two or more requesters.
-    fn vectors(&self) -> Vec<Port> {
-        let vectors =
-            |count| self.free_ports(count).into_iter().filter(move |it| it.width() == count && it.count() == count);
-        self.counts().into_iter().flat_map(vectors).collect()
-    }
-
-    /// Each valid with its ready.
-    fn valid_pairs(&self) -> Vec<[Port; 2]> {
-        let (vectors, mut pairs) = (self.vectors(), Vec::new());
-        for valid in vectors.iter().filter(|port| !port.is_output && port.has_word(VALID)) {
-            let is_its =
-                |ready: &&Port| ready.width() == valid.width() && interface(&ready.name) == interface(&valid.name);
-            let readies = vectors.iter().filter(|port| port.is_output && port.has_word(READY)).filter(is_its);
-            pairs.extend(readies.map(|ready| [valid.clone(), ready.clone()]));
-        }
-        pairs
-    }
-
-    fn wishbone(&self) -> Option<[String; 2]> {
-        let vectors = self.vectors();
-        let only = |is_output: bool, word, width: Option<usize>| {
-            let fits = |port: &&Port| port.is_output == is_output && width.is_none_or(|width| port.width() == width);
-            let mut found = vectors.iter().filter(fits).filter(|port| prefix(&port.name, word).is_some());
-            found.next().filter(|_| found.next().is_none())
-        };
-        let strobe = only(false, "stb", None)?;
-        let spelt = |is_output, word| only(is_output, word, Some(strobe.width())).map(|port| self.ports.spell([port]));
-        spelt(false, "cyc").filter(|_| spelt(true, "gnt grant").is_none())?;
-        let answers = || Some(Vec::from_iter([spelt(true, "ack")?].into_iter().chain(spelt(true, "err"))).join(" || "));
-        Some([self.ports.spell([strobe]), spelt(true, "stall").map(|stall| format!("!{stall}")).or_else(answers)?])
-    }
-
-    /// Whether no address is ever taken while no data is offered. It only chooses a reading.
-    fn needs(&self, ready: &Port, data: &Port) -> Result<bool, Stop> {
-        let fixed = Vec::from_iter(data.pins.iter().map(|&pin| (pin, false)).chain(self.roles.ties.iter().copied()));
-        let start = self.netlist.latches.iter().map(|latch| latch.initial.or(Some(false))).collect();
-        let (latches, mut inputs) =
-            (lasting(self.netlist, &fixed, start, self.limits)?, vec![None; self.netlist.inputs.len()]);
-        fixed.iter().for_each(|&(pin, level)| inputs[pin] = Some(level));
-        let values = Values::new(self.netlist, &inputs, &latches);
-        Ok(ready.pins.iter().all(|&pin| values.of(self.netlist.outputs[pin].lit) == Some(false)))
-    }
-
-    /// The request and the grant of a bus whose other handshakes only follow from those.
-    fn by_protocol(&mut self, flags: &BusFlags) -> Result<Option<[String; 2]>, Stop> {
-        if let Some(pair) = self.wishbone() {
-            return Ok(Some(pair));
-        }
-        let pairs = self.valid_pairs();
-        let on = |name: &str| Vec::from_iter(pairs.iter().filter(|[valid, _]| channel(&valid.name) == [name]));
-        let is_tilelink = self.ports.wires.iter().any(|wire| wire.has_word(VALID) && channel(&wire.name) == ["d"]);
-        let names = ["aw", "ar", "a"].into_iter().filter(|&name| !on(name).is_empty() && (name != "a" || is_tilelink));
-        let names: Vec<&str> = names.collect();
-        let Some(&name) = names.get(flags.channel).filter(|_| names.iter().all(|name| on(name).len() == 1)) else {
-            return Ok(None);
-        };
-        let [valid, ready] = on(name)[0];
-        let mut request = self.ports.spell([valid]);
-        let is_data = |port: &Port| !port.is_output && port.has_word(VALID) && channel(&port.name) == ["w"];
-        if let Some(data) = self.vectors().into_iter().find(|port| is_data(port) && port.width() == valid.width())
-            && name == "aw"
-            && self.needs(ready, &data)?
-        {
-            request += &format!(" && {}", self.ports.spell([&data]));
-        }
-        self.roles.bus.channels = names.iter().filter(|_| names.len() > 1).map(|&name| name.to_owned()).collect();
-        Ok(Some([request, self.ports.spell([ready])]))
     }
 
     /// The ports that a condition names, each with whether it stands as a truth value.
@@ -290,7 +220,13 @@ impl Assigner<'_> {
     pub fn assign_arbiter(&mut self, flags: &BusFlags) -> Result<(), Stop> {
         let is_open = flags.request.is_none() && flags.grant.is_none() && self.roles.processes == 0;
         let is_open = is_open && self.wiring.declared.is_none() && self.roles.indices.is_empty();
-        let [request, grant] = match if is_open { self.by_protocol(flags)? } else { None } {
+        let mut flags = flags.clone();
+        let recognised = match if is_open { self.wishbone(&flags)? } else { None } {
+            None if is_open => self.address_channel(&mut flags)?,
+            found => found,
+        };
+        let (sides, known) = recognised.map_or((None, Vec::new()), |it| (Some(it.sides), it.terms));
+        let [request, grant] = match sides {
             Some(texts) => self.assign_sides(texts.map(Some), true)?,
             None => match self.assign_sides([flags.request.clone(), flags.grant.clone()], false) {
                 Err(error) if is_open && self.roles.handshake.is_none() => {
@@ -304,8 +240,11 @@ impl Assigner<'_> {
                 names => names?,
             },
         };
-        let guessed = guess(flags, &self.named(), [&request, &grant], self.roles.processes)?;
-        let mut terms = guessed.terms;
+        if known.iter().any(|(flag, _)| *flag == "target") {
+            flags.target = Some("none".to_owned());
+        }
+        let guessed = guess(&flags, &self.named(), [&request, &grant], self.roles.processes)?;
+        let known = known.into_iter().map(|(flag, text)| Term { flag, text, is_inferred: true });
         if let Some(acceptance) = guessed.acceptance {
             let offer = &self.roles.bus.conditions[1];
             let text = offer.and(&acceptance);
@@ -319,7 +258,7 @@ impl Assigner<'_> {
                 self.roles.bus.untaken = Some(text);
             }
         }
-        for term in terms.drain(..) {
+        for term in guessed.terms.into_iter().chain(known) {
             let condition = Condition::parse(term, &|name| self.is_name(name))?;
             self.add_signals(&condition)?;
             self.roles.bus.conditions.push(condition);

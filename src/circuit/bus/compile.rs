@@ -212,6 +212,19 @@ pub fn compile<'w>(
             |number| Reader { aig: &mut bus.aig, wires, number, count }.truth(expr).map_err(|it| term.error(&it));
         bus.sinks = (0..count).map(leaves).collect::<Result<_, _>>()?;
     }
+    if let Some((request, grant)) = find("other request").zip(find("other grant")) {
+        let count = count_sinks(&grant.expr, wires(&grant.term));
+        for number in 0..count {
+            let mut read = |Condition { term, expr }: &Condition, is_output| {
+                let mut reader = Reader { aig: &mut bus.aig, wires: wires(term), number, count };
+                let name = reader.name(expr, is_output).unwrap_or_default();
+                reader.truth(expr).map(|lit| (name, lit)).map_err(|cause| term.error(&cause))
+            };
+            let ((request, asks), (grant, is_granted)) = (read(request, false)?, read(grant, true)?);
+            let (is_last, holds, target) = (Lit::TRUE, Lit::TRUE, Vec::new());
+            bus.neighbours.push(Requester { names: [request, grant], asks, is_granted, is_last, holds, target });
+        }
+    }
     bus.stated = bus.assumption;
     bus.terms = conditions.iter().map(|condition| condition.term.clone()).collect();
     Ok(bus)

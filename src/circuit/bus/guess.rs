@@ -14,7 +14,7 @@ pub(super) const VALID: Vocabulary = "valid vld val v";
 pub(super) const READY: Vocabulary = "ready rdy yumi";
 const LAST: Vocabulary = "last tail eop endofpacket";
 const DESTINATION: Vocabulary = "dest dst destination";
-const ADDRESS: Vocabulary = "addr adr address";
+pub(super) const ADDRESS: Vocabulary = "addr adr address";
 const ACCEPTANCE: Vocabulary = "yumi take taken accept accepted update advance";
 const ACKNOWLEDGEMENT: Vocabulary = "ack acknowledge";
 /// Such an input may accept an offer, or say something of the resource.
@@ -209,8 +209,11 @@ impl<'a> Guesser<'a> {
     fn target(&self, outputs: Option<usize>) -> Result<Option<(String, Option<String>)>, Diagnostic> {
         let fields =
             |known| Vec::from_iter(self.beside_request(known).into_iter().filter(|it| it.width % self.ports == 0));
-        let (destinations, mut addresses) = (fields(DESTINATION), fields(ADDRESS));
-        addresses.extend(fields("sel select").into_iter().filter(|_| outputs > Some(1)));
+        let (mut destinations, mut addresses) = (fields(DESTINATION), fields(ADDRESS));
+        for select in fields("sel select").into_iter().filter(|_| outputs > Some(1)) {
+            let numbers_outputs = outputs.map(index_width) == Some(select.width / self.ports);
+            if numbers_outputs && addresses.is_empty() { &mut destinations } else { &mut addresses }.push(select);
+        }
         let read = |wire: &Named| match wire.read {
             Some([high, low]) if high - low + 1 < wire.width / self.ports => format!("{}[{high}:{low}]", wire.spelling),
             _ => wire.spelling.clone(),
@@ -229,7 +232,13 @@ impl<'a> Guesser<'a> {
             _ => {
                 let readings = destinations.iter().chain(&addresses).map(|wire| read(wire)).chain(["none".to_owned()]);
                 let note = "ports are rivals if they have the same target, so it should have one value for each output";
-                Err(doubt("which output a port asks for", "target", readings).note(note))
+                let error = doubt("which output a port asks for", "target", readings).note(note);
+                let inside = "a crossbar may be too large as a whole, and `--all` audits the arbiters inside it";
+                Err(if outputs.is_some() && addresses.iter().any(|it| !it.has_values) {
+                    error.note(inside)
+                } else {
+                    error
+                })
             }
         }
     }

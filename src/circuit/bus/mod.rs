@@ -1,13 +1,16 @@
 //! An arbiter's ports as conditions.
 //!
-//! Each is a `condition` that a flag gives, or that is a `guess` from the names. A circuit's get their pins in `assign`.
+//! Each is a `condition` that a flag gives, or that is a `guess` from the names. A circuit's get their pins in `assign`,
+//! which knows `wishbone` and the `channels` of AXI.
 //! Whatever their wires are, they `compile` to a [`Bus`](crate::gates::Bus).
 
 mod assign;
+mod channels;
 mod compile;
 mod condition;
 mod guess;
 mod rivalry;
+mod wishbone;
 
 pub(super) use assign::Assigned;
 pub use compile::{Wire, Wires, compile};
@@ -46,4 +49,12 @@ impl BusFlags {
         let single = single.into_iter().filter_map(|(flag, text)| Some((flag, text.as_ref()?)));
         single.chain(assume.iter().map(|text| ("assume", text)))
     }
+}
+
+/// A bus whose other handshakes only follow from one.
+struct Recognised {
+    /// The request and the grant.
+    sides: [String; 2],
+    /// Further flags, with their values.
+    terms: Vec<(&'static str, String)>,
 }

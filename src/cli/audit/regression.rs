@@ -50,8 +50,12 @@ pub fn test(report: &Report, question: &Question, run: &Run) -> Option<Test> {
         }
         Finding::Unequal if is_endless => (outweighs(report, question)?, 10 * ENDLESS, Vec::new()),
         Finding::Unequal if can_draw && !bus.is_held => {
-            let fixed =
-                bus.support(bus.ports.iter().flat_map(|port| [port.asks].into_iter().chain(port.target.clone())));
+            let fixed = bus.support(
+                bus.ports
+                    .iter()
+                    .chain(&bus.neighbours)
+                    .flat_map(|port| [port.asks].into_iter().chain(port.target.clone())),
+            );
             (
                 outweighs(report, question)?,
                 SAMPLED_STEPS,

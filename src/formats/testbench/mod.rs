@@ -142,7 +142,7 @@ impl<'a> Writer<'a> {
                     true => format!("{name} !== {value}"),
                     false => format!("{name} != {value}"),
                 };
-            writeln!(self.out, "      if ({differs}) ptxc_differs({title});")?;
+            writeln!(self.out, "      if ({differs}) ptxc_fails({title});")?;
         }
         Ok(())
     }
@@ -163,6 +163,10 @@ impl<'a> Writer<'a> {
             writeln!(self.out, "      repeat ({}) #4 ptxc_tick; // The reset.", same.len())?;
         }
         Ok(())
+    }
+
+    fn end(&mut self) -> io::Result<()> {
+        writeln!(self.out, "      ptxc_running = ptxc_running - 1;\n    end\n  end endgenerate")
     }
 
     fn run(&mut self, run: &'a Run, number: usize) -> io::Result<()> {
@@ -189,21 +193,23 @@ impl<'a> Writer<'a> {
             self.compare(cycle, &format!("run {number}, cycle {}", position + 1))?;
             writeln!(self.out, "      ptxc_tick;")?;
         }
-        writeln!(self.out, "      ptxc_running = ptxc_running - 1;\n    end\n  end endgenerate")
+        self.end()
     }
 }
 
-fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
+/// Opens a module of so many blocks, which run side by side. Each calls `ptxc_fails` with what is wrong, and that is
+/// printed after the `complaint`. The `verdict` comes when all are done.
+fn begin_module(out: &mut dyn Write, blocks: usize, complaint: &str, verdict: &str) -> io::Result<()> {
     writeln!(
         out,
         "module ptxc_testbench;
-  integer ptxc_running = {};
-  reg ptxc_agrees = 1;
+  integer ptxc_running = {blocks};
+  reg ptxc_passes = 1;
 
-  task automatic ptxc_differs(input [8 * 200 - 1:0] what);
+  task automatic ptxc_fails(input [8 * 200 - 1:0] what);
     begin
-      $display(\"mismatch in %0s\", what);
-      ptxc_agrees = 0;
+      $display(\"{complaint} %0s\", what);
+      ptxc_passes = 0;
     end
   endtask
 
@@ -213,11 +219,14 @@ fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
     $dumpvars;
 `endif
     #1 wait (ptxc_running == 0);
-    if (ptxc_agrees) $display(\"reproduced\");
+    {verdict}
     $finish(0);
-  end",
-        bench.runs.len()
-    )?;
+  end"
+    )
+}
+
+fn write_module(out: &mut dyn Write, bench: &Bench) -> io::Result<()> {
+    begin_module(out, bench.runs.len(), "mismatch in", "if (ptxc_passes) $display(\"reproduced\");")?;
     for (run, number) in bench.runs.iter().zip(1..) {
         Writer { out, harness: &bench.harness, driven: None }.run(run, number)?;
     }

@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use super::{Bench, Run, Writer, identifier, string};
+use super::{Bench, Run, Writer, begin_module, identifier, string};
 use crate::circuit::Harness;
 use crate::gates::{Bus, Gate, Lit, Signal};
 
@@ -57,6 +57,12 @@ fn vector(lits: impl DoubleEndedIterator<Item = Lit>) -> String {
 impl<'a> Writer<'a> {
     fn input_pin(&self, signal: u32) -> String {
         pin(self.harness, false, self.harness.inputs[signal as usize].0)
+    }
+
+    /// Those that the conditions read.
+    fn input_pins(&self, bus: &Bus, conditions: impl IntoIterator<Item = Lit>) -> Vec<String> {
+        let pin = |signal| if let Signal::Input(input) = signal { Some(self.input_pin(input)) } else { None };
+        bus.support(conditions).into_iter().filter_map(pin).collect()
     }
 
     fn conditions(&mut self, bus: &Bus) -> io::Result<()> {
@@ -123,12 +129,19 @@ impl<'a> Writer<'a> {
                 (vec![port.asks, port.holds], String::new()),
                 (port.target.clone(), format!(" || ptxc_open[{number}]")),
             ] {
-                let inputs = bus
-                    .support(lits)
-                    .into_iter()
-                    .filter_map(|it| if let Signal::Input(it) = it { Some(it) } else { None });
-                kept.extend(inputs.map(|input| (format!("ptxc_waited[{number}]{also}"), self.input_pin(input))));
+                kept.extend(
+                    self.input_pins(bus, lits).into_iter().map(|pin| (format!("ptxc_waited[{number}]{also}"), pin)),
+                );
             }
+        }
+        let mut neighbours = String::new();
+        for (number, port) in bus.neighbours.iter().enumerate() {
+            writeln!(self.out, "    reg ptxc_also_waited{number} = 0;")?;
+            neighbours +=
+                &format!("      ptxc_also_waited{number} = {} && !({});\n", gate(port.asks), gate(port.is_granted));
+            kept.extend(
+                self.input_pins(bus, [port.asks]).into_iter().map(|pin| (format!("ptxc_also_waited{number}"), pin)),
+            );
         }
         let lines = |line: &dyn Fn(usize, &(String, String)) -> String| {
             String::from_iter(kept.iter().enumerate().map(|(at, it)| line(at, it)))
@@ -185,7 +198,7 @@ impl<'a> Writer<'a> {
       ptxc_under_way = ptxc_under_way{leaving};
       ptxc_open = (ptxc_open | ptxc_served) & ~(ptxc_served & ptxc_last);
       if (({fails}) && !ptxc_failed) begin ptxc_failed = 1; ptxc_fails({title}); end
-{remember}      ptxc_tick;
+{remember}{neighbours}      ptxc_tick;
     end endtask\n",
             kept.len()
         )
@@ -218,37 +231,14 @@ impl<'a> Writer<'a> {
                 string(run.title)
             )?;
         }
-        writeln!(self.out, "      ptxc_running = ptxc_running - 1;\n    end\n  end endgenerate")
+        self.end()
     }
 }
 
 /// There is a test for each of the bench's runs.
 pub fn write_regression(out: &mut dyn Write, bench: &Bench, bus: &Bus, tests: &[Test]) -> io::Result<()> {
-    writeln!(
-        out,
-        "module ptxc_testbench;
-  integer ptxc_running = {};
-  reg ptxc_passes = 1;
-
-  task automatic ptxc_fails(input [8 * 40 - 1:0] what);
-    begin
-      $display(\"FAIL: %0s\", what);
-      ptxc_passes = 0;
-    end
-  endtask
-
-  initial begin
-`ifdef WAVES
-    $dumpfile(\"waves.vcd\");
-    $dumpvars;
-`endif
-    #1 wait (ptxc_running == 0);
-    if (!ptxc_passes) $fatal(1, \"a finding of the audit stands\");
-    $display(\"PASS\");
-    $finish(0);
-  end",
-        tests.len()
-    )?;
+    let verdict = "if (ptxc_passes) $display(\"PASS\"); else $fatal(1, \"a finding of the audit stands\");";
+    begin_module(out, tests.len(), "FAIL:", verdict)?;
     for ((run, test), number) in bench.runs.iter().zip(tests).zip(1..) {
         Writer { out, harness: &bench.harness, driven: None }.test(bus, run, test, number)?;
     }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::load::Figures;
 use crate::audit::{
-    Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Traffic, Waits,
-    protocol,
+    Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Shown, Traffic,
+    Waits, part, protocol,
 };
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
+use crate::gates::Lit;
 use crate::limits::{Limit, Limits, Stop};
 use crate::marked::Marked;
 use crate::measure::Value;
@@ -23,6 +24,10 @@ use crate::symbolic;
 const ORDER_WORK: u64 = 1 << 26;
 /// A bound on a port's wait shows that it neither starves nor is stuck or blocked. Those questions use one turn in so many until then.
 const TURNS_FOR_ONE: u64 = 4;
+/// For each engine, while all ports of a switch want one target; and for the whole, if a port then starves.
+const ONE_TARGET_WORK: u64 = 1 << 27;
+const WORK_AFTER_STARVATION: u64 = 1 << 27;
+const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--timeout SECONDS` the audit goes on";
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -272,6 +277,40 @@ pub struct Plan {
     /// For traffic: estimates in place of values.
     pub simulation: Option<Simulation>,
     pub errors_excluded: bool,
+    /// Starvation settles the exit status, and the user has set no time for the rest.
+    pub may_end_at_starvation: bool,
+}
+
+/// A circuit's own order has word after word, which costs 2^W where two words are compared.
+fn order_of_coins(drawn: &Arbiter, limits: &Limits) -> Vec<Lit> {
+    let Some(circuit) = drawn.circuit else { return Vec::new() };
+    let (mut held, own) = (circuit.gates().clone(), circuit.gates().netlist.aig.gates.len());
+    let (rules, events) = protocol(&drawn.bus, held.alphabet.outputs.len());
+    let images = rules.add_to(&mut held);
+    let waits: Vec<_> = events.waits.into_iter().map(|waits| images.of(waits)).collect();
+    let waited: Vec<_> = held.netlist.latches.iter().filter(|it| waits.contains(&it.next)).map(|it| it.lit).collect();
+    let budget = Budget::new("the search for an order", ORDER_WORK, limits);
+    let order = symbolic::order_of_sources(&held, &waited, budget).unwrap_or_default();
+    order.into_iter().filter(|source| source.gate() < own).collect()
+}
+
+/// The ports that starve even if all want one target, which is far easier to find in a switch. It is tried only if
+/// their rates there differ.
+fn starving_at_one_target(
+    arbiter: &Arbiter,
+    search: &mut RatesSearch,
+    limits: &Limits,
+) -> Result<Vec<(Question, Found)>, Diagnostic> {
+    let Some(held) = Held::for_one_target(arbiter) else { return Ok(Vec::new()) };
+    let budget = &mut Budget::new("the search for shares", ONE_TARGET_WORK, limits);
+    let is_solved = part(search.advance(Sets::Full, budget))?.is_ok();
+    if !is_solved || search.rates.most_skewed.as_ref().is_none_or(|set| set.skew().is_zero()) {
+        return Ok(Vec::new());
+    }
+    let questions = Vec::from_iter((0..arbiter.ports()).map(Question::Starves));
+    let answers = questions.iter().zip(ask(held, &questions, ONE_TARGET_WORK, limits)?);
+    let answers = answers.filter_map(|(&question, found)| Some((question, found.ok()?)));
+    Ok(answers.filter(|(_, found)| matches!(found, Found::Truth(Shown { value: true, .. }))).collect())
 }
 
 pub fn audit<'a>(
@@ -292,21 +331,18 @@ pub fn audit<'a>(
     interim.begin(Gathered { asked: asked.clone(), answers, rates: Rates::default(), shares: has_shares.clone() });
     let circuit = plan.errors_excluded.then(|| drawn.quicker_circuit(limits)).flatten();
     let drawn = &Arbiter { circuit: circuit.as_ref().or(drawn.circuit), ..drawn.clone() };
-    // A circuit's own order has word after word, which costs 2^W where two words are compared.
-    let better_order = || {
-        let Some(circuit) = drawn.circuit else { return Vec::new() };
-        let (mut held, own) = (circuit.gates().clone(), circuit.gates().netlist.aig.gates.len());
-        let (rules, events) = protocol(&drawn.bus, held.alphabet.outputs.len());
-        let images = rules.add_to(&mut held);
-        let waits: Vec<_> = events.waits.into_iter().map(|waits| images.of(waits)).collect();
-        let waited: Vec<_> =
-            held.netlist.latches.iter().filter(|it| waits.contains(&it.next)).map(|it| it.lit).collect();
-        let budget = Budget::new("the search for an order", ORDER_WORK, limits);
-        let order = symbolic::order_of_sources(&held, &waited, budget).unwrap_or_default();
-        order.into_iter().filter(|source| source.gate() < own).collect()
-    };
+    let better_order = || order_of_coins(drawn, limits);
     let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
     let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
+    let is_worth_trying = has_shares.is_ok() && plan.work > ONE_TARGET_WORK;
+    let starving = if is_worth_trying { starving_at_one_target(arbiter, &mut rates.1, limits)? } else { Vec::new() };
+    let known = |asked: &Asked| {
+        let found = starving.iter().find(|(question, _)| matches!(asked, Asked::Waiting(it) if it == question));
+        found.map(|(_, found)| Answer::Found(found.clone()))
+    };
+    interim.edit(|gathered| gathered.answers = asked.iter().map(known).collect());
+    let is_cut_short = !starving.is_empty() && plan.may_end_at_starvation;
+    let work = if is_cut_short { plan.work.min(WORK_AFTER_STARVATION) } else { plan.work };
     let mut traffic = traffic.map(|traffic| Loading { asked: &asked, traffic, are_means_open: true });
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
     contestants.push(&mut rates);
@@ -318,7 +354,12 @@ pub fn audit<'a>(
     };
     let mut overheard: Vec<_> =
         contestants.into_iter().map(|contestant| Overheard { contestant, listener: &listener }).collect();
-    let outcomes = portfolio::run(asked.len(), overheard.iter_mut().map(|it| it as _).collect(), plan.work, limits)?;
-    let answers = outcomes.into_iter().map(|outcome| outcome.map_err(|unanswered| unanswered.limit));
+    let outcomes = portfolio::run(asked.len(), overheard.iter_mut().map(|it| it as _).collect(), work, limits)?;
+    let limit =
+        |limit: Limit| if is_cut_short && !limit.is_users() { Limit::Other(CUT_SHORT.to_owned()) } else { limit };
+    let answers = outcomes
+        .into_iter()
+        .zip(&asked)
+        .map(|(outcome, asked)| outcome.or_else(|unanswered| known(asked).ok_or_else(|| limit(unanswered.limit))));
     Ok(Results::new(arbiter, asked.iter().copied().zip(answers), rates.1.rates, has_shares))
 }

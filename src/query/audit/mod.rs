@@ -1,6 +1,7 @@
 //! Who starves, how long does each port wait, and what share does it get?
 
 mod advice;
+mod answers;
 mod contest;
 mod dead_ends;
 mod doubts;
@@ -15,19 +16,15 @@ mod wires;
 use std::borrow::Cow;
 use std::time::Duration;
 
+use self::answers::Audit;
 pub use self::contest::Gathered;
-use self::contest::{Plan, Results};
-use self::dead_ends::{FEW_BRANCHES, MANY_BRANCHES};
-use self::doubts::{doubt_of_ending, doubt_of_shares, require_fair_runs, too_many_to_prune, withdraw_findings};
-use self::load::{Figures, TRAFFIC_BRANCHES};
 pub use self::overview::{Audited, Entry, Outcome, Overview, require_one_channel};
 pub use self::report::{
     Choice, Finding, IfHeld, IfTaken, LeftOut, PortReport, Report, Run, Stall, TiedInput, Undecided,
 };
-use self::runs::Replayer;
-use super::measure::{Simulation, Statistical};
+use super::measure::Simulation;
 use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
-use crate::audit::{self, Arbiter, Arrivals, Comparison, Part, Shown, Traffic, part};
+use crate::audit::{Arbiter, Arrivals, Comparison, Part, Shown, Tie, part};
 use crate::budget::Budget;
 use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
@@ -39,7 +36,6 @@ use crate::number::Rational;
 use crate::symmetry::{Notion, Start, Study};
 
 const ASSUMPTIONS_WORK: u64 = 1 << 24;
-const NO_VERDICT: &str = "an estimate is no verdict";
 /// The group is looked for only within these sizes.
 const GROUP_BRANCHES: usize = 1 << 13;
 const GROUP_PROCESSES: usize = 16;
@@ -273,170 +269,48 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
         (arbiter.bus, drawn.bus, arbiter.symmetries, drawn.symmetries) =
             (*bus.clone(), *bus.clone(), Vec::new(), Vec::new());
     }
-    let explains = matches!(source, Source::Search(_));
-    let mut study = explains.then(|| rated.study(context)).transpose()?;
-    let errors_excluded =
-        |study: &Option<Study>| study.as_ref().map_or_else(|| !subject.observed().may_fail(), Study::errors_excluded);
-    let is_sound = errors_excluded(&study);
-
+    let study = matches!(source, Source::Search(_)).then(|| rated.study(context)).transpose()?;
+    let errors_excluded = study.as_ref().map_or_else(|| !subject.observed().may_fail(), Study::errors_excluded);
     let observer = question.under.as_ref().map(|name| load::observer(rated, name)).transpose()?;
     let under = question.under.as_ref().zip(observer.as_ref());
     let under = under.map(|(name, observer)| load::under(rated, name, &drawn, observer)).transpose()?;
     let arrivals = under.as_ref().map(Arrivals::Under).or(question.load.as_ref().map(Arrivals::Coins));
-    let ended_at = if let Source::Abandoned(_, limit) = &source { Some(limit.clone()) } else { None };
-    let can_search = ended_at.is_none();
-    let mut search = |interim: &Interim<Gathered>, branches: usize, is_needed: bool| {
-        let settled = dead_ends::settle(&mut arbiter, subject.has_false_starts(), branches, limits)?;
-        match (&settled, &at_rest) {
-            (Err(limit), _) if is_needed => return Ok::<_, Diagnostic>(Err(limit.clone())),
-            (_, None) => drawn.dead_ends = arbiter.dead_ends.clone(),
-            (_, Some(_)) if arbiter.dead_ends.is_empty() => {}
-            (_, Some(_)) => drop(dead_ends::settle(&mut drawn, false, MANY_BRANCHES, limits)?),
-        }
-        let traffic = arrivals.map(|arrivals| Traffic::new(&drawn, arrivals, load::precision(), TRAFFIC_BRANCHES));
-        let traffic = traffic.map(|it| it.with_symmetries(|| renamers::symmetries(rated, &drawn, limits)));
-        let shares = doubt_of_rest.clone().map_or(Ok((&drawn, traffic)), Err);
-        let (engine, comparison, work) =
-            (question.engine, question.comparison.clone(), question.work.unwrap_or(u64::MAX));
-        let (seeks_dead_end, simulation) = (settled.is_err(), question.simulation);
-        let plan = Plan { engine, comparison, work, seeks_dead_end, simulation, errors_excluded: is_sound };
-        contest::audit(&arbiter, shares, &plan, interim, limits).map(Ok)
-    };
-    let mut search = |interim: &Interim<Gathered>| {
-        let mut results = search(interim, FEW_BRANCHES, false)??;
-        if results.waits.has_dead_end.as_ref().is_ok_and(|found| found.value) {
-            match search(interim, MANY_BRANCHES, true)? {
-                Ok(pruned) => results = pruned,
-                Err(_) => results.waits.has_dead_end = Err(too_many_to_prune()),
-            }
-        }
-        Ok::<_, Stop>((results, limits.for_replay()))
-    };
-    let (Results { mut waits, rates, sets: [full_set, smaller_sets], figures }, for_replay) = match source {
-        Source::Search(interim) => search(interim)?,
-        Source::Trial(_) => search(&Interim::default())?,
-        Source::Abandoned(gathered, limit) => {
-            let max_memory = limits.max_memory / LAST_MEMORY_DIVISOR;
-            (gathered.results(&arbiter, &limit), Limits { max_memory, ..limits.clone() })
-        }
-    };
-    figures.require_allowed(subject, question, &drawn)?;
-    let doubt_of_ends = require_fair_runs(&arbiter, &mut waits, question)?;
-    dead_ends::tell_blocked_from_stuck(&arbiter, &mut waits, can_search, limits)?;
-    let figures = doubt_of_rest.as_ref().map_or(figures, |doubt| Figures::doubted(question, doubt));
-    let is_too_large = doubt_of_rest.is_none() && figures.is_too_large(ended_at.as_ref());
-    let wants_simulation = is_too_large && arrivals.is_some_and(|it| it.can_be_simulated(&drawn, &for_replay));
-    let doubt = vacuity::doubt_of_runs(subject, "a run shows a finding");
-    doubt.as_ref().inspect(|doubt| withdraw_findings(&mut waits, question, doubt));
-    let doubt_of_shares = doubt_of_shares(subject, &drawn, &rates).or(doubt_of_ends.clone());
-    let (mut gaps, mut replayer) = (Gaps::default(), Replayer::new(&arbiter, for_replay));
-    replayer.confirm_waits(&mut waits)?;
-    let skewed = rates.most_skewed.as_ref().filter(|set| !set.skew().is_zero() && doubt_of_shares.is_none());
-    let skew_run = skewed.map_or(Ok(Ok(())), |set| replayer.confirm_skew(&drawn, set))?;
-    let peers = arrivals.map(|arrivals| load::peers(&drawn, arrivals)).unwrap_or_default();
-    let may_be_biased =
-        question.comparison.weights.is_empty() && arrivals.is_some_and(|it| load::may_be_biased(&drawn, it));
-    let biased = figures.bias(&peers).filter(|_| may_be_biased);
-    let bias_run = match (biased.zip(arrivals), doubt.or(doubt_of_ends.clone())) {
-        (Some((ports, arrivals)), None) => replayer.confirm_bias(&drawn, arrivals, ports)?,
-        (Some(_), Some(doubt)) => Err(doubt),
-        (None, _) if may_be_biased && question.simulation.is_some() => Err(Limit::Other(NO_VERDICT.to_owned())),
-        (None, _) => Ok(()),
-    };
-    // What follows explains the answers and changes none.
-    let is_endless = |port: &audit::PortWaits| port.wait.as_ref().is_ok_and(|wait| wait.value == Bound::Unbounded);
-    // No tie bounds the length of a transaction.
-    let may_stall = explains && !arbiter.bus.has_transactions() && waits.ports.iter().any(is_endless);
-    let stall = may_stall.then(|| advice::ties(subject, &arbiter, question, context)).transpose()?.flatten();
-    let explains_shares = explains && doubt_of_rest.is_none();
-    let curve = if question.curve && explains_shares { load::curve(&drawn, limits)? } else { Vec::new() };
-    // A renaming of the ports would leave the outputs of a switch alone.
-    let has_group = explains_shares && !arbiter.bus.has_targets() && arbiter.bus.sinks.len() < 2;
-    let group = study.as_mut().filter(|_| has_group).map(|study| part(steady_group(rated, study))).transpose()?;
+    let mut audit =
+        Audit { subject, rated, question, arbiter, drawn, doubt_of_rest, arrivals, errors_excluded, limits };
 
-    let request = |port: usize| arbiter.bus.ports[port].names[0].clone();
-    let requests = |ports: &[usize]| ports.iter().map(|&port| request(port)).collect::<Vec<_>>();
-    let port_report = |(port, waits): (usize, audit::PortWaits)| PortReport {
-        request: request(port),
-        grant: arbiter.bus.ports[port].names[1].clone(),
-        wait: gaps.value("wait", waits.wait),
-        overtakes: gaps.value("overtakes", waits.overtakes),
-        starves: gaps.value("starves", waits.starves),
-        stuck: gaps.value("stuck", waits.stuck),
-        blocked: gaps.value("blocked", waits.blocked),
-        saturated: rates.saturated.get(&port).cloned(),
-        traffic: None,
-        p99: None,
-        estimates: None,
-    };
-    let doubt_of_ends = doubt_of_ends.or(waits.ports.iter().find_map(|port| doubt_of_ending(port, question)));
-    let mut ports: Vec<_> = waits.ports.into_iter().enumerate().map(port_report).collect();
-    gaps.0.sort_by_key(|gap| {
-        ["wait", "overtakes", "starves", "stuck", "blocked"].iter().position(|&part| part == gap.part)
-    });
-    let most_at_once = gaps.value("most_at_once", waits.most_at_once);
-    gaps.value("unbalanced", waits.unbalanced);
-    gaps.value("interrupted", waits.interrupted);
-    gaps.decided("assumptions", doubt_of_ends.map_or(Ok(()), Err));
-    gaps.decided("saturated", full_set.clone());
-    let shares_cost_too_much = smaller_sets.is_err() || full_set.is_err();
-    let compared = smaller_sets.and(full_set).and(doubt_of_shares.map_or(skew_run, Err));
-    let skew_is_known = gaps.decided("skew", compared).is_some();
-    let statistical =
-        question.simulation.map(|it| Statistical { mixes_slowly: figures.mixes_slowly(), ..Statistical::of(it) });
-    figures.fill(&mut ports, &mut gaps);
-    gaps.decided("biased", bias_run);
-    gaps.0.iter_mut().for_each(|gap| gap.could_fail = question.could_fail(gap.part, &arbiter.bus, may_be_biased));
-    let tied = |tie: audit::Tie| TiedInput {
-        width: arbiter.input_signals(&tie.name).len(),
-        input: tie.name,
-        level: tie.level,
-    };
-    replayer.runs.sort_by_key(|run| run.shows);
-    let mut report = Report {
-        model: subject.name.clone(),
-        processes: arbiter.ports(),
-        findings: Vec::new(),
-        allowed: Vec::new(),
-        most_at_once,
-        skew: skew_is_known.then(|| skewed.map_or(Rational::ZERO, audit::SetRates::skew)),
-        skew_set: skew_is_known.then(|| skewed.map(|set| requests(&set.ports)).unwrap_or_default()),
-        ports,
-        undecided: gaps.0,
-        load: question.load.clone(),
-        under: question.under.clone(),
-        has_uneven_load: peers.iter().any(|&first| first != 0),
-        statistical,
-        wants_simulation,
-        advice: None,
-        left_out: rates.first_left_out.map(|first| LeftOut { sets: rates.left_out, first: requests(&first) }),
-        stall: stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait }),
-        depends_on: Vec::new(),
-        if_held: None,
-        if_taken: None,
-        reading: reading(&arbiter.bus),
-        bus: arbiter.bus.clone(),
-        biased,
-        group: group.and_then(Result::ok).flatten(),
-        errors_excluded: errors_excluded(&study),
-        runs: replayer.runs,
-        most_skewed: skewed.cloned(),
-        sets_solved: rates.solved,
-        shares_cost_too_much,
-        free_inputs: arbiter.free_inputs(),
-        has_own_assumptions: subject.has_own_assumptions(),
-        curve,
-    };
-    question.conclude(&mut report);
-    report.if_held = explains.then(|| advice::hold(subject, &report, question, context)).flatten();
-    report.if_taken = explains.then(|| advice::take(subject, &report, question, context)).flatten();
+    let mut report = match source {
+        Source::Search(interim) => audit.search(interim).and_then(|results| audit.confirm(results, None)),
+        Source::Trial(_) => audit.search(&Interim::default()).and_then(|results| audit.confirm(results, None)),
+        Source::Abandoned(gathered, limit) => audit.confirm(gathered.results(&audit.arbiter, &limit), Some(&limit)),
+    }?;
+    match study {
+        Some(study) => explain(&mut report, &audit, study, context)?,
+        None => question.conclude(&mut report),
+    }
     Ok(report)
 }
 
-fn reading(bus: &Bus) -> Vec<Choice> {
-    let terms =
-        bus.terms.iter().map(|term| Choice { flag: term.flag, value: term.text.clone(), inferred: term.is_inferred });
-    terms
-        .chain(bus.inactive.iter().map(|name| Choice { flag: "inactive", value: name.clone(), inferred: true }))
-        .collect()
+/// Concludes the report, with what explains its answers and changes none.
+fn explain(report: &mut Report, audit: &Audit, mut study: Study, context: &Context) -> Result<(), Stop> {
+    let Audit { subject, question, arbiter, .. } = audit;
+    // No tie bounds the length of a transaction.
+    if !arbiter.bus.has_transactions() && report.ports.iter().any(|port| port.wait == Some(Bound::Unbounded)) {
+        let tied = |Tie { name, level }| TiedInput { width: arbiter.input_signals(&name).len(), input: name, level };
+        let stall = advice::ties(subject, arbiter, question, context)?;
+        report.stall = stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait });
+    }
+    if audit.doubt_of_rest.is_none() {
+        if question.curve {
+            report.curve = load::curve(&audit.drawn, &context.limits)?;
+        }
+        // A renaming of the ports would leave the outputs of a switch alone.
+        if !arbiter.bus.has_targets() && arbiter.bus.sinks.len() < 2 {
+            report.group = part(steady_group(audit.rated, &mut study))?.ok().flatten();
+        }
+    }
+    report.errors_excluded = study.errors_excluded();
+    question.conclude(report);
+    report.if_held = advice::hold(subject, report, question, context);
+    report.if_taken = advice::take(subject, report, question, context);
+    Ok(())
 }

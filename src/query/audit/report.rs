@@ -69,7 +69,7 @@ impl Serialize for Bound {
 }
 
 /// What is undecided is left out.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct PortReport {
     pub request: String,
     pub grant: String,
@@ -189,7 +189,7 @@ pub struct Run {
     pub moments: Vec<Moment>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     pub model: String,
     pub processes: usize,

@@ -28,6 +28,10 @@ fn blame(arbiter: &Arbiter, run: &mut Run) {
         Finding::Starvation | Finding::Multiple | Finding::Interrupted => {
             (0..arbiter.ports()).filter(is_served).map(|port| bus.ports[port].names[1].clone()).collect()
         }
+        Finding::Blocked => {
+            let is_served = |at: &usize| run.moments[since..].iter().any(|it| it.neighbours[*at].is_served());
+            (0..bus.neighbours.len()).filter(is_served).map(|at| bus.neighbours[at].names[1].clone()).collect()
+        }
         Finding::Unbalanced => {
             bus.support(bus.sinks.clone()).into_iter().filter(|it| matches!(it, Signal::Output(_))).map(name).collect()
         }

@@ -178,6 +178,9 @@ impl<'a> Wording<'a> {
                 "target" => {
                     format!("Ports are rivals if they have the same {text}, which they keep until they are done.")
                 }
+                "other request" => {
+                    format!("The other channel asks with {text} until it is served, and rests for shares.")
+                }
                 "sink" => format!("A transfer leaves when {text}."),
                 "assume" => format!("In every step, {text}."),
                 _ => continue,

@@ -1,7 +1,7 @@
 //! A sentence for each finding, for each part that is undecided, or for a design with neither.
 
 use super::{Wording, listed, longest_wait, steps, times};
-use crate::audit::{Comparison, SetRates};
+use crate::audit::{Comparison, PortStep, SetRates};
 use crate::cli::session::Tone;
 use crate::cli::text::approximate;
 use crate::marked::Bound;
@@ -81,7 +81,14 @@ impl<'a> Wording<'a> {
             Finding::Unequal => report.most_skewed.iter().map(|set| self.unequal(set)).collect(),
             Finding::Blocked => {
                 let ports = self.ports_where(|port| port.blocked == Some(true));
-                format!("{ports} can wait for ever while no rival is served, and no other input is to blame.")
+                let moments =
+                    self.run_of(finding).map_or(&[][..], |run| &run.moments[run.trace.repeats_from.unwrap_or(0)..]);
+                match moments.iter().flat_map(|moment| &moment.neighbours).any(PortStep::is_served) {
+                    true => format!("{ports} can wait for ever while only the other channel is served."),
+                    false => {
+                        format!("{ports} can wait for ever while no rival is served, and no other input is to blame.")
+                    }
+                }
             }
             Finding::Biased => {
                 let mean = |port: usize| report.ports[port].traffic.as_ref().and_then(|it| it.mean_wait.finite());
