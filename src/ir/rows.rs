@@ -4,6 +4,8 @@ use std::hint::black_box;
 
 /// This many rows are looked up together.
 const BLOCK: usize = 64;
+/// Below this length an index is kept nearly empty, so that a probe seldom takes a second step.
+const SMALL_INDEX: usize = 1 << 18;
 
 #[inline]
 pub fn mix(hash: u64, word: u64) -> u64 {
@@ -184,7 +186,7 @@ impl Rows {
         push_words(&mut self.words, row);
         self.are_all_short &= is_short(row);
         self.count += 1;
-        if self.count * 4 > self.index.len() * 3 {
+        if self.count * 4 > self.index.len() * if self.index.len() < SMALL_INDEX { 1 } else { 3 } {
             self.enlarge_index();
         }
         id

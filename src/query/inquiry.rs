@@ -132,7 +132,7 @@ struct Rules<'s> {
 
 impl<'s> Rules<'s> {
     fn of(sides: &[&Inquiry<'s>]) -> Rules<'s> {
-        let (Scope { mut engine, start, .. }, limits) = (sides[0].scope, sides[0].study.explorer.limits.clone());
+        let (Scope { mut engine, start, explore, .. }, limits) = (sides[0].scope, sides[0].study.explorer.limits.clone());
         let mut programs: Vec<&Program> = sides.iter().filter_map(|side| side.subject.program()).collect();
         let (has_model, are_models) = (!programs.is_empty(), programs.len() == sides.len());
         let is_small = sides.iter().all(|side| side.study.explorer.is_complete());
@@ -149,7 +149,9 @@ impl<'s> Rules<'s> {
             None => (FIRST_BRANCHES, if has_many_starts { DIAGRAMS_ON_MODELS } else { DIAGRAMS }),
         };
         programs.retain(|_| start == Start::Initial);
-        let early_work = programs.first().map_or(0, |program| first_work(program, has_many_starts));
+        // Whoever asks for the states to be explored expects no witness.
+        let is_hopeful = |_: &&&Program| has_many_starts || !explore;
+        let early_work = programs.first().filter(is_hopeful).map_or(FIRST_TURN, |it| first_work(it, has_many_starts));
         let has_costly_steps = sides.iter().any(|side| side.study.is_costly);
         Rules {
             engine,
@@ -284,6 +286,10 @@ impl<'s> Inquiry<'s> {
         Ok(&mut self.study)
     }
 
+    fn glance(&mut self) -> Result<(), Stop> {
+        if self.subject.program().is_some() && self.scope.engine == Engine::Auto { self.study.glance() } else { Ok(()) }
+    }
+
     /// A circuit's run comes with its way from reset.
     pub fn complete(&self, run: &mut Run) -> Result<(), Stop> {
         if self.subject.starts_from_reset() {
@@ -320,6 +326,7 @@ impl<'s> Inquiry<'s> {
         if open.is_empty() && subject.program().is_some() {
             return self.listed(usize::MAX)?.check(all, notion, depth);
         }
+        self.glance()?;
         let permutations = &Vec::from_iter(open.iter().map(|&at| all[at].clone()));
         let (rules, question) = (Rules::of(&[self]), self.question(notion, self.study.seed));
         let check = |this: &mut Inquiry, depth, branches| {
@@ -350,6 +357,7 @@ impl<'s> Inquiry<'s> {
             Answer::Alike(proof) => self.note_proof(*proof),
             Answer::Different(witness) => witness.renaming = open[witness.renaming],
         }
+        self.study.finish_scan()?;
         Ok(answer)
     }
 
@@ -362,9 +370,10 @@ impl<'s> Inquiry<'s> {
             return Ok(None);
         }
         let asked = early::Question { margin: margin.clone(), ..self.early_question(Notion::Exact) };
-        rules.first_early_turn(&|budget| {
+        let witness = rules.first_early_turn(&|budget| {
             ask_early(&rules.programs, &asked, budget, |it, budget| it.refute(permutations, budget))
-        })
+        })?;
+        self.study.finish_scan().map(|()| witness)
     }
 
     pub fn compare(&mut self, other: &mut Inquiry<'s>, matching: &Renaming, notion: Notion) -> Result<Answer, Stop> {
@@ -400,6 +409,8 @@ impl<'s> Inquiry<'s> {
         if let Answer::Alike(proof) = answer {
             [&mut *self, other].into_iter().for_each(|side| side.note_proof(proof));
         }
+        self.study.finish_scan()?;
+        other.study.finish_scan()?;
         rules.shortened(answer, |depth, branches| compare(self, other, Some(depth), branches), symbolic)
     }
 
@@ -422,6 +433,7 @@ impl<'s> Inquiry<'s> {
         };
         let (group, proof) = rules.contest(explicit, &|budget| on_diagrams(subject, question, budget, ask), &early)?;
         self.note_proof(proof);
+        self.study.finish_scan()?;
         Ok((group, proof))
     }
 }

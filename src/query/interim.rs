@@ -50,6 +50,10 @@ impl<Answer> Contestant<Answer> for Overheard<'_, Answer> {
         self.contestant.close(part);
     }
 
+    fn cases_done(&self, part: usize) -> usize {
+        self.contestant.cases_done(part)
+    }
+
     fn bytes(&self) -> usize {
         self.contestant.bytes()
     }

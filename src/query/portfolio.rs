@@ -15,7 +15,7 @@ use crate::limits::{Limit, Limits, Stop};
 /// The first turn at a part: some milliseconds. Each later one is half as long as all before it.
 pub const FIRST_TURN: u64 = 1 << 18;
 /// Work that has led to an answer is divided by this.
-const FRUITFUL_DISCOUNT: u64 = 4;
+const FRUITFUL_DISCOUNT: u64 = 8;
 /// Once all parts have had a turn, the first gets as much as this share of what the others do.
 const FIRST_PART_DIVISOR: u64 = 4;
 /// What a turn costs beside the work that it counts.
@@ -28,6 +28,11 @@ pub trait Contestant<Answer>: Send {
 
     /// It will not be asked this part again.
     fn close(&mut self, _part: usize) {}
+
+    /// How many cases of a part it has settled, if the part has several. Each counts as an answer.
+    fn cases_done(&self, _part: usize) -> usize {
+        0
+    }
 
     /// The memory that it keeps between turns.
     fn bytes(&self) -> usize;
@@ -95,18 +100,19 @@ impl<Answer> Entry<'_, Answer> {
         let Some(OpenPart { part, had, spent }) = self.open.pop_front() else { return Ok(()) };
         let price = if work == u64::MAX { 1 } else { self.contestant.terms().price };
         let mut budget = Budget::new("the search", work.div_ceil(price), limits);
+        let cases_done = self.contestant.cases_done(part);
         let attempt = self.contestant.attempt(part, &mut budget);
         let used = (work.div_ceil(price) - budget.left()).saturating_add(budget.overrun()).saturating_mul(price);
         self.work = self.work.saturating_add(used).saturating_add(TURN_WORK);
-        let spent = spent.saturating_add(used);
+        let mut spent = spent.saturating_add(used);
+        if matches!(attempt, Ok(Attempt::Done(_))) || self.contestant.cases_done(part) > cases_done {
+            // Whoever has answered one part is likely to answer the next, so that work counts for less.
+            self.work = self.work.saturating_sub(spent - spent / FRUITFUL_DISCOUNT);
+            self.dearest = self.dearest.max(std::mem::take(&mut spent));
+        }
         let unanswered = |limit, was_tried| Err(Unanswered { contestant: self.position, limit, was_tried });
         let outcome = match attempt {
-            Ok(Attempt::Done(answer)) => {
-                // Whoever has answered one part is likely to answer the next, so that work counts for less.
-                self.work = self.work.saturating_sub(spent - spent / FRUITFUL_DISCOUNT);
-                self.dearest = self.dearest.max(spent);
-                Ok(answer)
-            }
+            Ok(Attempt::Done(answer)) => Ok(answer),
             Ok(Attempt::NotApplicable(reason)) => unanswered(Limit::Other(reason.to_owned()), false),
             Ok(Attempt::OutOfWork) => {
                 self.open.push_back(OpenPart { part, had: had.saturating_add(work), spent });

@@ -1,6 +1,7 @@
 //! One machine under examination. Its transducer is built once, and only as far as the questions need.
 
 use super::decide::{self, Answer, Method, Proof, Question, explore_within};
+use super::early::has_more_branches;
 use super::field::{Doubt, Seed};
 use super::{Blocks, Notion, Start, largest};
 use crate::budget::Budget;
@@ -30,8 +31,8 @@ pub struct Study<'m> {
     pub max_branches: usize,
     /// Each branch takes long to list.
     pub is_costly: bool,
-    /// Then [`Study::finish_scan`] may yet find a run-time error.
-    pub is_scan_due: bool,
+    /// Then [`Study::finish_scan`] may yet find a run-time error of this model.
+    unscanned: Option<&'m Program>,
     may_fail: bool,
     /// Of the initial distribution, if that rests on a bisimulation.
     pub(super) start_doubt: Doubt,
@@ -47,7 +48,7 @@ impl<'m> Study<'m> {
             seed,
             max_branches: usize::MAX,
             is_costly: false,
-            is_scan_due: false,
+            unscanned: None,
             may_fail: false,
             start_doubt: Doubt::default(),
         }
@@ -79,17 +80,29 @@ impl<'m> Study<'m> {
                 Some(has_no_error) => study.may_fail = program.may_fail && !has_no_error()?,
                 None => drop(study.explorer.finish_if_small(branches)?),
             }
-            study.is_scan_due = study.is_costly && study.may_fail;
+            study.unscanned = (study.is_costly && study.may_fail).then_some(program);
             Ok(())
         })?;
         Ok(study)
     }
 
+    /// No answer may be given before this, unless errors are excluded.
     pub fn finish_scan(&mut self) -> Result<(), Stop> {
-        if !std::mem::take(&mut self.is_scan_due) {
+        let Some(program) = self.unscanned.take().filter(|_| self.may_fail) else { return Ok(()) };
+        let is_large = has_more_branches(program, SMALL_MODEL_BRANCHES, &self.explorer.limits);
+        if !matches!(is_large, Ok(true)) {
+            // It has a shortest input for an error.
+            self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, LONG_SCAN_WORK).map(drop))?;
+        }
+        is_large.map(drop)
+    }
+
+    /// Lists the model if that takes next to no work. The scan may have stopped short of that.
+    pub fn glance(&mut self) -> Result<(), Stop> {
+        if self.is_costly {
             return Ok(());
         }
-        self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, LONG_SCAN_WORK).map(drop))
+        self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, QUICK_SCAN_WORK / 4).map(drop))
     }
 
     /// A scan has a bound of its own, and `--max-states` must not hide an error from it.

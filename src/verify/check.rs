@@ -114,6 +114,10 @@ impl<'s> Check<'s> {
         self.case = None;
     }
 
+    pub fn cases_done(&self) -> usize {
+        self.tally.finding.cases_checked as usize
+    }
+
     pub fn bytes(&self) -> usize {
         self.case.as_ref().map_or(0, |case| case.searcher.bytes())
     }

@@ -28,6 +28,10 @@ impl Contestant<Finding> for Verifier<'_> {
         self.checks[part].forget();
     }
 
+    fn cases_done(&self, part: usize) -> usize {
+        self.checks[part].cases_done()
+    }
+
     fn bytes(&self) -> usize {
         self.checks.iter().map(Check::bytes).sum()
     }
@@ -71,7 +75,10 @@ pub fn check_telling(
         model.zip(patience).map(|(model, patience)| Weak::new(model, &properties, &problems, patience, limits));
     let favours_weak = weak.is_some() && question.reduce == Reduce::Weak;
     let verifier = |mut started: Started| {
-        started.terms.handicap += if favours_weak { weak::FAVOUR } else { 0 };
+        if favours_weak {
+            started.terms.handicap += weak::FAVOUR.handicap;
+            started.terms.price *= weak::FAVOUR.price;
+        }
         Verifier { started, checks: claims.iter().copied().map(Check::new).collect() }
     };
     let engines =

@@ -30,8 +30,8 @@ pub const TRIAL: Patience = Patience { most_work: Some(20_000_000), max_starts: 
 pub const ASKED_FOR: Patience = Patience { most_work: None, max_starts: 1 << 22, nearby_states: 20_000 };
 /// Under `--reduce auto` the plain search gets this much first: a small one has shortest counterexamples.
 const HEAD_START: u64 = 1 << 22;
-/// Where weak symmetry is asked for, it gets this much first: some tenths of a second.
-pub const FAVOUR: u64 = 1 << 25;
+/// Where weak symmetry is asked for, it gets some tenths of a second first, and then most of the work.
+pub const FAVOUR: Terms = Terms { handicap: 1 << 25, price: 16 };
 
 const PRUNED_LITTLE: &str = "weak symmetry pruned next to nothing, and gave way";
 const PLAIN_WAS_FASTER: &str = "weak symmetry gave way to the plain search, which was faster";

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::group::largest_group;
 use self::walks::Walker;
+pub use self::walks::has_more_branches;
 use self::words::{Letters, Words, placing};
 use super::probe::seen_by;
 use super::{Notion, Observation, Run, Witness};

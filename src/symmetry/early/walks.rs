@@ -1,9 +1,11 @@
 //! Longer words, from random runs in which a few elements of each sort are busy. They keep to the assumptions.
 
-use super::words::{Item, Words};
+use rustc_hash::FxHashSet;
+
+use super::words::{Item, Letters, Words};
 use crate::budget::Budget;
 use crate::ir::{Dice, Input, Letter, Machine, Renaming, Runner};
-use crate::limits::Stop;
+use crate::limits::{Limits, Stop};
 use crate::lower::Program;
 
 /// Beyond those that the model is silent for, and twice as many if only one instance moves in each.
@@ -12,6 +14,35 @@ const STEPS: [usize; 3] = [4, 8, 14];
 const DENSITIES: [u64; 6] = [0, 1, 3, 4, 6, 8];
 /// A step that breaks an assumption is tried so often.
 const TRIES: usize = 10;
+/// In counting branches, a run has so many steps, and the count is given up after so many for each branch.
+const COUNTED_STEPS: usize = 64;
+const STEPS_A_BRANCH: usize = 4;
+
+/// Whether random runs take more than so many different branches. It fails with a run-time error that one meets.
+pub fn has_more_branches(program: &Program, branches: usize, limits: &Limits) -> Result<bool, Stop> {
+    let (alphabet, letters) = (program.alphabet(), Letters::new(&program.alphabet().inputs));
+    let (mut dice, mut runner) = (Dice::new(0), Runner::sampling(program, limits, Dice::new(1)));
+    let (mut seen, mut signals) = (FxHashSet::default(), Vec::from_iter(alphabet.inputs.all()));
+    for _ in 0..STEPS_A_BRANCH * branches / COUNTED_STEPS {
+        let (mut place, mut word) = (runner.start()?.into_keys().next().flatten(), Vec::new());
+        for _ in 0..COUNTED_STEPS {
+            dice.shuffle(&mut signals);
+            let count = dice.below(signals.len() as u64 + 1) >> dice.below(4).pow(2);
+            let mover = dice.below(alphabet.mover_count() as u64) as u32;
+            word.push(Input { mover, signals: letters.of(&signals[..count as usize]) });
+            match runner.step(&place, &word)?.pop() {
+                Some((letter, next @ Some(_), _)) => {
+                    seen.insert((std::mem::replace(&mut place, next.clone()), letter, next));
+                }
+                _ => drop(word.pop()),
+            }
+        }
+        if seen.len() > branches {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
 
 pub struct Walker<'w> {
     pub program: &'w Program,
