@@ -11,6 +11,8 @@ use crate::number::Rational;
 
 /// Up to this many branches of a leaf are searched one by one, which beats hashing them.
 const SHORT_LEAF: usize = 8;
+/// The same for the leaves of a step.
+const FEW_LEAVES: usize = 16;
 const FILTER_WORDS: usize = 32;
 const BRANCHES_BETWEEN_CHECKS: usize = 1 << 10;
 
@@ -195,7 +197,8 @@ impl Draft {
     #[inline(always)]
     fn count_paths(&mut self, paths: usize, branches: usize) -> Result<(), Limit> {
         self.work += paths;
-        if self.work % BRANCHES_BETWEEN_CHECKS < paths || branches > self.max_branches { self.check() } else { Ok(()) }
+        let is_beyond = branches > self.max_branches || self.work > self.max_work;
+        if is_beyond || self.work % BRANCHES_BETWEEN_CHECKS < paths { self.check() } else { Ok(()) }
     }
 
     /// Accounts for work that adds no branch.
@@ -270,6 +273,11 @@ impl Draft {
         let (keys, probabilities, width) = (&self.keys, &self.probabilities, self.key_words);
         let content =
             |branches: Range<usize>| (&keys[branches.start * width..branches.end * width], &probabilities[branches]);
+        if self.leaf_count() <= FEW_LEAVES {
+            let (keys, probabilities) = content(branches);
+            let is_twin = |(other, chances): (&[u64], _)| same_words(other, keys) && chances == probabilities;
+            return (0..self.leaf_count()).find(|&leaf| is_twin(content(self.leaf(leaf)))).map(Ref::leaf);
+        }
         let hash = |(keys, probabilities): (&[u64], &[Rational])| {
             probabilities.iter().fold(hash_words(keys), |hash, value| mix(hash, value.quick_hash()))
         };

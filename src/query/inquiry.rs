@@ -132,7 +132,8 @@ struct Rules<'s> {
 
 impl<'s> Rules<'s> {
     fn of(sides: &[&Inquiry<'s>]) -> Rules<'s> {
-        let (Scope { mut engine, start, explore, .. }, limits) = (sides[0].scope, sides[0].study.explorer.limits.clone());
+        let (Scope { mut engine, start, explore, .. }, limits) =
+            (sides[0].scope, sides[0].study.explorer.limits.clone());
         let mut programs: Vec<&Program> = sides.iter().filter_map(|side| side.subject.program()).collect();
         let (has_model, are_models) = (!programs.is_empty(), programs.len() == sides.len());
         let is_small = sides.iter().all(|side| side.study.explorer.is_complete());

@@ -50,6 +50,10 @@ impl<Answer> Contestant<Answer> for Overheard<'_, Answer> {
         self.contestant.close(part);
     }
 
+    fn kind(&self, part: usize) -> usize {
+        self.contestant.kind(part)
+    }
+
     fn cases_done(&self, part: usize) -> usize {
         self.contestant.cases_done(part)
     }

@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
@@ -28,6 +29,11 @@ pub trait Contestant<Answer>: Send {
 
     /// It will not be asked this part again.
     fn close(&mut self, _part: usize) {}
+
+    /// Parts of one kind tend to take the same work. The kinds are numbered from 0.
+    fn kind(&self, _part: usize) -> usize {
+        0
+    }
 
     /// How many cases of a part it has settled, if the part has several. Each counts as an answer.
     fn cases_done(&self, _part: usize) -> usize {
@@ -87,8 +93,10 @@ struct Entry<'c, Answer> {
     contestant: &'c mut dyn Contestant<Answer>,
     open: VecDeque<OpenPart>,
     work: u64,
-    /// What its costliest answer took.
-    dearest: u64,
+    /// For each kind of part, what its costliest answer took.
+    dearest: FxHashMap<usize, u64>,
+    /// It has just answered a part like its next one.
+    is_on_a_streak: bool,
     /// Of this round.
     outcomes: Vec<(usize, Result<Answer, Unanswered>)>,
     lacks_memory: bool,
@@ -108,11 +116,16 @@ impl<Answer> Entry<'_, Answer> {
         if matches!(attempt, Ok(Attempt::Done(_))) || self.contestant.cases_done(part) > cases_done {
             // Whoever has answered one part is likely to answer the next, so that work counts for less.
             self.work = self.work.saturating_sub(spent - spent / FRUITFUL_DISCOUNT);
-            self.dearest = self.dearest.max(std::mem::take(&mut spent));
+            let dearest = self.dearest.entry(self.contestant.kind(part)).or_default();
+            *dearest = std::mem::take(&mut spent).max(*dearest);
         }
-        let unanswered = |limit, was_tried| Err(Unanswered { contestant: self.position, limit, was_tried });
+        let contestant = self.position;
+        let unanswered = |limit, was_tried| Err(Unanswered { contestant, limit, was_tried });
         let outcome = match attempt {
-            Ok(Attempt::Done(answer)) => Ok(answer),
+            Ok(Attempt::Done(answer)) => {
+                self.call_next_of_kind(self.contestant.kind(part));
+                Ok(answer)
+            }
             Ok(Attempt::NotApplicable(reason)) => unanswered(Limit::Other(reason.to_owned()), false),
             Ok(Attempt::OutOfWork) => {
                 self.open.push_back(OpenPart { part, had: had.saturating_add(work), spent });
@@ -135,6 +148,14 @@ impl<Answer> Entry<'_, Answer> {
         Ok(())
     }
 
+    fn call_next_of_kind(&mut self, kind: usize) {
+        let next = self.open.iter().position(|open| self.contestant.kind(open.part) == kind);
+        if let Some(next) = next.and_then(|at| self.open.remove(at)) {
+            self.open.push_front(next);
+            self.is_on_a_streak = true;
+        }
+    }
+
     /// Parts that are alike would all end at once in equal turns, and until then nothing would show who is winning.
     fn favour_first_part(&mut self) {
         let first = self.open.iter().enumerate().filter(|(_, open)| open.spent > 0).min_by_key(|(_, open)| open.part);
@@ -150,10 +171,15 @@ impl<Answer> Entry<'_, Answer> {
 
     fn catch_up(&mut self, horizon: u64, limits: &Limits) -> Result<(), Diagnostic> {
         while !self.open.is_empty() && self.work < horizon && !self.lacks_memory {
-            self.favour_first_part();
-            // A part that has resisted may well take what another took, and is then best done in one piece.
-            let had = self.open[0].had;
-            let expected = if had == 0 { 0 } else { self.dearest.saturating_add(self.dearest / 4).saturating_sub(had) };
+            let is_on_a_streak = std::mem::take(&mut self.is_on_a_streak);
+            if !is_on_a_streak {
+                self.favour_first_part();
+            }
+            // A part may well take what another of its kind took, and is then best done in one piece.
+            let OpenPart { part, had, .. } = self.open[0];
+            let dearest = self.dearest.get(&self.contestant.kind(part)).filter(|_| had > 0 || is_on_a_streak);
+            let dearest = dearest.copied().unwrap_or(0);
+            let expected = dearest.saturating_add(dearest / 4).saturating_sub(had);
             self.take_turn(FIRST_TURN.max(had / 2).max(expected), false, limits)?;
         }
         Ok(())
@@ -224,7 +250,8 @@ pub fn run<Answer: Send>(
         work: contestant.terms().handicap,
         contestant,
         outcomes: Vec::new(),
-        dearest: 0,
+        dearest: FxHashMap::default(),
+        is_on_a_streak: false,
         lacks_memory: false,
     });
     let outcomes = (0..parts).map(|_| None).collect();

@@ -41,10 +41,10 @@ pub struct Sorting {
     places: Vec<u32>,
     /// For each place, what exchanges its row with the one before it in its block.
     exchanges: Vec<Vec<Exchange>>,
-    /// For each bit of a state, its place and its bit in that row.
+    /// For each bit of a state, its place and its bit in that row, or [`FIXED`] and the number of its pointer.
     owners: Vec<(u32, u32)>,
-    /// The bits of a state that lie in some row.
-    in_rows: Vec<u64>,
+    /// The bits of a state that have an owner.
+    owned: Vec<u64>,
     /// The cells that may hold a point that can move, each with the first point of its sort.
     pointers: Vec<(Field, u32)>,
 }
@@ -58,7 +58,7 @@ impl Sorting {
             places: vec![FIXED; cells.sorts.points()],
             exchanges: Vec::new(),
             owners: vec![(FIXED, 0); cells.words() * 64],
-            in_rows: vec![0; cells.words()],
+            owned: vec![0; cells.words()],
             pointers: Vec::new(),
             points,
         };
@@ -74,7 +74,7 @@ impl Sorting {
             let places = cell.element.axes.iter().map(|&(_, point)| sorting.places[point as usize]);
             match (&places.filter(|&place| place != FIXED).collect::<Vec<_>>()[..], cell.holds.filter(moves)) {
                 ([], None) => {}
-                ([], Some(first)) => sorting.pointers.push((field, first)),
+                ([], Some(first)) => sorting.add_pointer(field, first),
                 (&[place], None) => sorting.add_to_row(place, field, &mut rows[place as usize]),
                 _ => return None,
             }
@@ -89,8 +89,26 @@ impl Sorting {
         Some(sorting)
     }
 
+    fn add_pointer(&mut self, field: Field, first: u32) {
+        self.owned[field.word as usize] |= field.mask;
+        for bit in bits(&[field.mask]) {
+            self.owners[(field.word * 64 + bit) as usize] = (FIXED, self.pointers.len() as u32);
+        }
+        self.pointers.push((field, first));
+    }
+
+    /// Turns over a pointer's bit in the key of its point.
+    #[inline]
+    fn point(&self, number: usize, state: &[u64], keys: &mut [u64]) {
+        let (field, first) = self.pointers[number];
+        let place = usize::try_from(field.get(state)).map_or(FIXED, |point| self.places[first as usize + point]);
+        if let Some(key) = keys.get_mut(place as usize) {
+            *key ^= 1 << (63 - number);
+        }
+    }
+
     fn add_to_row(&mut self, place: u32, field: Field, row: &mut Vec<u32>) {
-        self.in_rows[field.word as usize] |= field.mask;
+        self.owned[field.word as usize] |= field.mask;
         for bit in bits(&[field.mask]).map(|bit| field.word * 64 + bit) {
             self.owners[bit as usize] = (place, row.len() as u32);
             row.push(bit);
@@ -101,50 +119,39 @@ impl Sorting {
 /// Scratch space for one thread.
 pub struct Sorter<'s> {
     sorting: &'s Sorting,
-    /// The state that [`Sorter::find_twins`] saw last, and its rows.
+    /// The state that [`Sorter::find_twins`] saw last, and its keys.
     parent: Vec<u64>,
-    rows: Vec<u64>,
+    parent_keys: Vec<u64>,
     keys: Vec<u64>,
     /// For each place, the point that has come there.
     sources: Vec<u32>,
-    /// For each pointer, the place of its point before sorting, or [`FIXED`].
-    targets: Vec<u32>,
 }
 
 impl<'s> Sorter<'s> {
     pub fn new(sorting: &'s Sorting) -> Sorter<'s> {
-        let (parent, rows) = (vec![0; sorting.in_rows.len()], vec![0; sorting.points.len()]);
-        Sorter {
-            sorting,
-            parent,
-            keys: rows.clone(),
-            rows,
-            sources: sorting.points.clone(),
-            targets: vec![FIXED; sorting.pointers.len()],
-        }
+        let (parent, mut keys) = (vec![0; sorting.owned.len()], vec![0; sorting.points.len()]);
+        (0..sorting.pointers.len()).for_each(|number| sorting.point(number, &parent, &mut keys));
+        Sorter { sorting, parent, parent_keys: keys.clone(), keys, sources: sorting.points.clone() }
     }
 
-    #[inline]
-    fn read_rows(&mut self, state: &[u64]) {
+    #[inline(always)]
+    fn read_keys(&mut self, state: &[u64]) {
         let sorting = self.sorting;
-        self.keys.iter_mut().zip(&self.rows).for_each(|(key, &row)| *key = row);
-        for (word, in_rows) in sorting.in_rows.iter().enumerate() {
-            let mut changed = (self.parent[word] ^ state[word]) & in_rows;
+        self.keys.copy_from_slice(&self.parent_keys);
+        for (word, owned) in sorting.owned.iter().enumerate() {
+            let mut changed = (self.parent[word] ^ state[word]) & owned;
             while changed != 0 {
-                let (place, bit) = sorting.owners[word * 64 + changed.trailing_zeros() as usize];
-                self.keys[place as usize] ^= 1 << bit;
-                changed &= changed - 1;
-            }
-        }
-    }
-
-    #[inline]
-    fn read_pointers(&mut self, state: &[u64]) {
-        for (number, ((field, first), target)) in self.sorting.pointers.iter().zip(&mut self.targets).enumerate() {
-            let point = usize::try_from(field.get(state));
-            *target = point.map_or(FIXED, |point| self.sorting.places[*first as usize + point]);
-            if let Some(key) = self.keys.get_mut(*target as usize) {
-                *key |= 1 << (63 - number);
+                match sorting.owners[word * 64 + changed.trailing_zeros() as usize] {
+                    (FIXED, number) => {
+                        sorting.point(number as usize, &self.parent, &mut self.keys);
+                        sorting.point(number as usize, state, &mut self.keys);
+                        changed &= !sorting.pointers[number as usize].0.mask;
+                    }
+                    (place, bit) => {
+                        self.keys[place as usize] ^= 1 << bit;
+                        changed &= changed - 1;
+                    }
+                }
             }
         }
     }
@@ -153,10 +160,9 @@ impl<'s> Sorter<'s> {
     #[inline]
     pub fn sort(&mut self, state: &mut [u64], renaming: &mut [u32]) {
         let sorting = self.sorting;
-        self.read_rows(state);
-        self.read_pointers(state);
+        self.read_keys(state);
         let (keys, sources) = (&mut self.keys[..], &mut self.sources[..]);
-        sources.iter_mut().zip(&sorting.points).for_each(|(source, &point)| *source = point);
+        sources.copy_from_slice(&sorting.points);
         // The bits of the keys that have changed places.
         let mut moved = 0u64;
         for extent in &sorting.extents {
@@ -176,21 +182,19 @@ impl<'s> Sorter<'s> {
         }
         sources.iter().zip(&sorting.points).for_each(|(&source, &point)| renaming[source as usize] = point);
         while let Some((field, first)) = sorting.pointers.get(moved.leading_zeros() as usize) {
-            let number = moved.leading_zeros();
-            let point = sorting.points[self.targets[number as usize] as usize];
-            field.set(state, (renaming[point as usize] - first).into());
-            moved ^= 1 << (63 - number);
+            let point = *first as usize + field.get(state) as usize;
+            field.set(state, (renaming[point] - first).into());
+            moved ^= 1 << (63 - moved.leading_zeros());
         }
     }
 
     /// Sets the twin of each point that has the same key as the one before it in its block. States like this one are
     /// then quickest to sort.
     pub fn find_twins(&mut self, state: &[u64], twins: &mut [u32]) {
-        let Sorting { extents, points, in_rows, .. } = self.sorting;
-        self.read_rows(state);
-        self.rows.copy_from_slice(&self.keys);
-        self.parent.copy_from_slice(&state[..in_rows.len()]);
-        self.read_pointers(state);
+        let Sorting { extents, points, owned, .. } = self.sorting;
+        self.read_keys(state);
+        self.parent_keys.copy_from_slice(&self.keys);
+        self.parent.copy_from_slice(&state[..owned.len()]);
         for place in extents.iter().flat_map(|extent| extent.start + 1..extent.end) {
             if self.keys[place] == self.keys[place - 1] {
                 twins[points[place] as usize] = points[place - 1];

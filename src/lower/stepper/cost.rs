@@ -26,7 +26,7 @@ pub fn path_work(program: &Program) -> u64 {
     let (mut state, mut rounds, mut paths) = (draft.branch(0).1.to_vec(), 0, 0);
     for _ in 0..SAMPLED_STATES {
         let (mut listed, before) = (Draft::new(program, &limits), stepper.frame.budget.left());
-        (listed.max_work, listed.max_branches) = (SAMPLED_PATHS, SAMPLED_PATHS);
+        listed.max_work = SAMPLED_PATHS;
         // A limit or an error ends it early, and those paths count.
         drop(stepper.step(&state, None, &mut listed));
         rounds += before - stepper.frame.budget.left();

@@ -135,6 +135,12 @@ impl Contestant<Answer> for Waiting<'_, '_> {
         }
     }
 
+    fn kind(&self, part: usize) -> usize {
+        let is_asked =
+            |kind: &fn(usize) -> Question| matches!(self.asked[part], Asked::Waiting(it) if it == kind(it.port()));
+        Question::OF_A_PORT.iter().position(is_asked).unwrap_or(Question::OF_A_PORT.len())
+    }
+
     fn bytes(&self) -> usize {
         self.auditor.as_ref().map_or(0, Auditor::bytes)
     }
