@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Held;
+use super::{Arbiter, Held};
 use super::rules::Rules;
 use crate::budget::Budget;
 use crate::gates::Lit;
@@ -17,6 +17,16 @@ use crate::quotient::Quotient;
 /// For a state and an input, the probability that it is true, unless the adversary sets it.
 pub type Chances = Coins<Box<dyn Fn(&[u64], u32) -> Option<Rational> + Send + Sync>>;
 
+impl Arbiter<'_> {
+    /// None if the ports have all the inputs.
+    pub fn chances_of_other_inputs(&self) -> Option<Chances> {
+        let own = self.bus.own_inputs();
+        let has_others = own.len() < self.machine.alphabet().inputs.len();
+        let chance = move |_: &[u64], input: u32| own.binary_search(&input).is_err().then(|| Rational::new(1, 2));
+        has_others.then(|| Coins(Box::new(chance) as _))
+    }
+}
+
 /// An arbiter of which the adversary has only the ports' own inputs. The others are random.
 pub struct Halved<'m> {
     held: Arc<Held<'m>>,
@@ -28,11 +38,9 @@ pub struct Halved<'m> {
 impl<'m> Halved<'m> {
     /// None if the ports have all the inputs.
     pub fn new(held: Arc<Held<'m>>) -> Option<Halved<'m>> {
-        let own = held.arbiter.bus.own_inputs();
-        let random: Vec<u32> =
-            held.machine().alphabet().inputs.all().filter(|input| own.binary_search(input).is_err()).collect();
-        let chance = move |_: &[u64], input: u32| own.binary_search(&input).is_err().then(|| Rational::new(1, 2));
-        (!random.is_empty()).then(|| Halved { held, random, chances: Coins(Box::new(chance)) })
+        let chances = held.arbiter.chances_of_other_inputs()?;
+        let random = held.machine().alphabet().inputs.all().filter(|&input| chances.0(&[], input).is_some()).collect();
+        Some(Halved { held, random, chances })
     }
 
     fn loaded(&self) -> Loaded<'_> {

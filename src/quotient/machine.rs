@@ -55,6 +55,12 @@ impl<'m> Quotient<'m> {
         Quotient { sorted, merging: Merging::new(real, program, group, &quotient.kept), ..quotient }
     }
 
+    /// For a machine whose states begin with those of `program`. The group need not keep its start, so the quotient only
+    /// says what is possible.
+    pub fn of_steps(real: &'m dyn Machine, program: &Program, group: &Group, kept: Vec<u32>) -> Quotient<'m> {
+        Quotient::new(real, Orbits::new(Cells::of(program), group), kept)
+    }
+
     /// With no symmetry.
     pub fn trivial(real: &'m dyn Machine, kept: impl IntoIterator<Item = u32>) -> Quotient<'m> {
         let sorts = real.alphabet().sorts();

@@ -21,3 +21,4 @@ pub use cases::{Binding, CaseOrbits, Cases, Representative, probe_letter, show_b
 pub use cells::{Cells, Element};
 pub use lift::{Lifter, choices, unconfirmed};
 pub use machine::Quotient;
+pub use sorted_start::sorted_start;

@@ -4,6 +4,7 @@ mod brute_force;
 mod circuits;
 mod loads;
 mod reading;
+mod relaxed;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

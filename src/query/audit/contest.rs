@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::load::Figures;
 use crate::audit::{
-    Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Sets, Shown, Traffic,
-    Waits, part, protocol,
+    Arbiter, Auditor, Comparison, Found, Held, Part, PortTraffic, Question, Rates, RatesSearch, Relaxation,
+    RelaxedAuditor, Sets, Shown, Traffic, Waits, part, protocol,
 };
 use crate::budget::{Attempt, Budget};
 use crate::diagnostic::Diagnostic;
 use crate::gates::Lit;
 use crate::limits::{Limit, Limits, Stop};
+use crate::listing::Listing;
 use crate::marked::Marked;
 use crate::measure::Value;
 use crate::query::engines::Started;
 use crate::query::interim::Overheard;
-use crate::query::portfolio::{self, Contestant, Terms};
+use crate::query::portfolio::{self, Contestant, FIRST_TURN, Terms};
 use crate::query::{Engine, Interim};
 use crate::simulate::{Simulation, Waited};
 use crate::symbolic;
@@ -28,6 +31,8 @@ const TURNS_FOR_ONE: u64 = 4;
 const ONE_TARGET_WORK: u64 = 1 << 27;
 const WORK_AFTER_STARVATION: u64 = 1 << 27;
 const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--timeout SECONDS` the audit goes on";
+/// A small model is listed with its protocol whole.
+const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2 };
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -37,6 +42,13 @@ enum Asked {
     Traffic,
     Percentiles,
     Estimates(Simulation),
+}
+
+impl Asked {
+    fn kind(self) -> usize {
+        let is_it = |kind: &fn(usize) -> Question| matches!(self, Asked::Waiting(it) if it == kind(it.port()));
+        Question::OF_A_PORT.iter().position(is_it).unwrap_or(Question::OF_A_PORT.len())
+    }
 }
 
 #[derive(Clone)]
@@ -136,9 +148,7 @@ impl Contestant<Answer> for Waiting<'_, '_> {
     }
 
     fn kind(&self, part: usize) -> usize {
-        let is_asked =
-            |kind: &fn(usize) -> Question| matches!(self.asked[part], Asked::Waiting(it) if it == kind(it.port()));
-        Question::OF_A_PORT.iter().position(is_asked).unwrap_or(Question::OF_A_PORT.len())
+        self.asked[part].kind()
     }
 
     fn bytes(&self) -> usize {
@@ -152,6 +162,42 @@ impl Contestant<Answer> for Waiting<'_, '_> {
 
     fn terms(&self) -> Terms {
         self.started.terms
+    }
+}
+
+/// The list's answers about a symmetric model whose protocol is relaxed.
+struct Relaxing<'q, 'r> {
+    asked: &'q [Asked],
+    relaxation: &'r Relaxation<'r>,
+    /// By port.
+    auditors: FxHashMap<usize, RelaxedAuditor<'r>>,
+}
+
+impl Contestant<Answer> for Relaxing<'_, '_> {
+    fn attempt(&mut self, part: usize, budget: &mut Budget) -> Result<Attempt<Answer>, Stop> {
+        let Asked::Waiting(question) = self.asked[part] else { return Ok(Attempt::NotApplicable(ANOTHERS)) };
+        let open = || RelaxedAuditor::new(self.relaxation, question.port(), &Listing).expect("a list takes any system");
+        let auditor = self.auditors.entry(question.port()).or_insert_with(open);
+        match budget.turn(|budget| auditor.answer(question, budget).map(Answer::Found)) {
+            Err(Stop::Limit(Limit::Other(_))) => Ok(Attempt::NotApplicable(ANOTHERS)),
+            attempt => attempt,
+        }
+    }
+
+    fn kind(&self, part: usize) -> usize {
+        self.asked[part].kind()
+    }
+
+    fn bytes(&self) -> usize {
+        self.auditors.values().map(RelaxedAuditor::bytes).sum()
+    }
+
+    fn forget(&mut self) {
+        self.auditors.clear();
+    }
+
+    fn terms(&self) -> Terms {
+        RELAXED
     }
 }
 
@@ -351,6 +397,9 @@ pub fn audit<'a>(
     let work = if is_cut_short { plan.work.min(WORK_AFTER_STARVATION) } else { plan.work };
     let mut traffic = traffic.map(|traffic| Loading { asked: &asked, traffic, are_means_open: true });
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
+    let relaxation = Relaxation::new(arbiter).filter(|_| plan.engine.allows(Engine::Explicit));
+    let mut relaxing = relaxation.as_ref().map(|it| Relaxing { asked: &asked, relaxation: it, auditors: Default::default() });
+    contestants.extend(relaxing.as_mut().map(|relaxing| relaxing as &mut dyn Contestant<Answer>));
     contestants.push(&mut rates);
     contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));
     // An engine leaves out a run that it has given before, so the first answer stays.
