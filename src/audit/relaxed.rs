@@ -254,7 +254,8 @@ impl<'r> RelaxedAuditor<'r> {
     /// Denies a trap, or else has no answer.
     fn no_trap(&mut self, signal: usize, duties: Vec<Duty>, budget: &mut Budget) -> Result<Found, Stop> {
         let searcher = &mut self.searchers[usize::from(signal == IDLES && self.relaxation.chances.is_some())];
-        let (wait, fairness) = (Wait::throughout(self.relaxation.mark(signal)), Fairness { duties, ..Fairness::default() });
+        let (wait, fairness) =
+            (Wait::throughout(self.relaxation.mark(signal)), Fairness { duties, ..Fairness::default() });
         match searcher.fair_trap(wait, &fairness, ShowTrap::Nothing, budget)? {
             None => Ok(Found::Truth(Shown { value: false, run: None })),
             Some(_) => Err(no_answer()),

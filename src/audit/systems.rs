@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Arbiter, Held};
 use super::rules::Rules;
+use super::{Arbiter, Held};
 use crate::budget::Budget;
 use crate::gates::Lit;
 use crate::ir::{Alphabet, Coins, Halt, Loaded, Machine, Monitored, Path, StepCost, Stepper, as_bits};

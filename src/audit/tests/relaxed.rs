@@ -66,15 +66,21 @@ fn a_relaxed_protocol_gives_the_same_answers_or_none() {
                     let most = expected.most_at_once.clone().unwrap().value;
                     let (value, claim) = match question {
                         Question::Wait(_) => (of_port.wait.unwrap().value, Claim::Wait(port, count.value)),
-                        Question::Overtakes(_) => (of_port.overtakes.unwrap().value, Claim::Overtakes(port, count.value)),
+                        Question::Overtakes(_) => {
+                            (of_port.overtakes.unwrap().value, Claim::Overtakes(port, count.value))
+                        }
                         _ => (Bound::Finite(most as u64), Claim::AtOnce(most)),
                     };
                     assert_eq!(count.value, value, "{question:?}\n{text}");
                     count.run.inspect(|run| assert!(replay(&arbiter, run, claim, &limits).is_ok(), "{text}"));
                     seen.insert(value);
                 }
-                (Question::Starves(_), Ok(found)) => assert_eq!(found.truth().value, of_port.starves.unwrap().value, "{text}"),
-                (Question::Stuck(_), Ok(found)) => assert_eq!(found.truth().value, of_port.stuck.unwrap().value, "{text}"),
+                (Question::Starves(_), Ok(found)) => {
+                    assert_eq!(found.truth().value, of_port.starves.unwrap().value, "{text}")
+                }
+                (Question::Stuck(_), Ok(found)) => {
+                    assert_eq!(found.truth().value, of_port.stuck.unwrap().value, "{text}")
+                }
                 (_, Ok(found)) => assert_eq!(found.truth().value, of_port.blocked.unwrap().value, "{text}"),
             }
         }

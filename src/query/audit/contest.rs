@@ -31,8 +31,9 @@ const TURNS_FOR_ONE: u64 = 4;
 const ONE_TARGET_WORK: u64 = 1 << 27;
 const WORK_AFTER_STARVATION: u64 = 1 << 27;
 const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--timeout SECONDS` the audit goes on";
-/// A small model is listed with its protocol whole.
+/// A small model is listed with its protocol whole. Next comes the relaxed one, well before gates are made.
 const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2 };
+const LEAD_OF_RELAXED: u64 = 16 * FIRST_TURN;
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -385,6 +386,10 @@ pub fn audit<'a>(
     let drawn = &Arbiter { circuit: circuit.as_ref().or(drawn.circuit), ..drawn.clone() };
     let better_order = || order_of_coins(drawn, limits);
     let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
+    let relaxation = Relaxation::new(arbiter).filter(|_| plan.engine.allows(Engine::Explicit));
+    for Waiting { started, .. } in engines.iter_mut().filter(|it| !it.started.engine.lists_inputs()) {
+        started.terms.handicap += relaxation.as_ref().map_or(0, |_| LEAD_OF_RELAXED);
+    }
     let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
     let is_worth_trying = has_shares.is_ok() && plan.work > ONE_TARGET_WORK;
     let starving = if is_worth_trying { starving_at_one_target(arbiter, &mut rates.1, limits)? } else { Vec::new() };
@@ -397,8 +402,8 @@ pub fn audit<'a>(
     let work = if is_cut_short { plan.work.min(WORK_AFTER_STARVATION) } else { plan.work };
     let mut traffic = traffic.map(|traffic| Loading { asked: &asked, traffic, are_means_open: true });
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
-    let relaxation = Relaxation::new(arbiter).filter(|_| plan.engine.allows(Engine::Explicit));
-    let mut relaxing = relaxation.as_ref().map(|it| Relaxing { asked: &asked, relaxation: it, auditors: Default::default() });
+    let mut relaxing =
+        relaxation.as_ref().map(|it| Relaxing { asked: &asked, relaxation: it, auditors: Default::default() });
     contestants.extend(relaxing.as_mut().map(|relaxing| relaxing as &mut dyn Contestant<Answer>));
     contestants.push(&mut rates);
     contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));
