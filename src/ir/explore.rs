@@ -152,6 +152,8 @@ pub struct Explored {
     /// Of the steps that were listed, and of those that were begun.
     paths: usize,
     effort: u64,
+    /// Those of the start, which say nothing of a step's.
+    start_paths: usize,
     /// What a step gets that was too large for the last turn.
     work_to_retry: u64,
 }
@@ -194,6 +196,7 @@ impl<'m> Explorer<'m> {
             layer_ends: Vec::new(),
             paths: 0,
             effort: 0,
+            start_paths: 0,
             work_to_retry: 0,
         });
         Explorer {
@@ -293,6 +296,7 @@ impl<'m> Explorer<'m> {
             self.explored.transducer.start.push((state, probability.clone()));
         }
         self.explored.layer_ends.push(self.explored.transducer.states.len() as StateId);
+        self.explored.start_paths = self.explored.paths;
         Ok(())
     }
 
@@ -352,12 +356,14 @@ impl<'m> Explorer<'m> {
             let (work, Explored { paths, effort, work_to_retry, .. }) = (self.work(), &self.explored);
             let (before, expanded) = ((*paths, *effort), self.transducer().expanded());
             let due = self.explored.layer_ends.last().map_or(0, |end| u64::from(end - expanded));
-            budget.require((due * (work / u64::from(expanded))).max(*work_to_retry).max(1))?;
+            let cost = self.machine.step_cost();
+            let of_a_step = work.saturating_sub(cost.path * self.explored.start_paths as u64) / u64::from(expanded);
+            budget.require((due * of_a_step.max(cost.state)).max(*work_to_retry).max(1))?;
             if *paths > most.paths {
                 return Err(Limit::Branches.into());
             }
             let left = budget.left();
-            let affordable = usize::try_from(left / self.machine.step_cost().path).unwrap_or(usize::MAX);
+            let affordable = usize::try_from(left / cost.path).unwrap_or(usize::MAX);
             let turn = Allowance { paths: affordable.min(most.paths), effort: left, ..most };
             let result = self.advance(if budget.is_unbounded() { most } else { turn });
             budget.charge(self.work() - work);

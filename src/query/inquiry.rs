@@ -152,7 +152,7 @@ impl<'s> Rules<'s> {
         programs.retain(|_| start == Start::Initial);
         // Whoever asks for the states to be explored expects no witness.
         let is_hopeful = |_: &&&Program| has_many_starts || !explore;
-        let early_work = programs.first().filter(is_hopeful).map_or(FIRST_TURN, |it| first_work(it, has_many_starts));
+        let early_work = programs.first().filter(is_hopeful).map_or(0, |it| first_work(it, has_many_starts));
         let has_costly_steps = sides.iter().any(|side| side.study.is_costly);
         Rules {
             engine,
@@ -169,7 +169,7 @@ impl<'s> Rules<'s> {
 
     fn first_early_turn<T>(&self, early: &Computation<T>) -> Result<Option<T>, Stop> {
         let budget = Budget::new("the early search", self.early_work, &self.limits);
-        let attempt = (!self.programs.is_empty()).then(|| early(budget)).transpose()?;
+        let attempt = (self.early_work > 0).then(|| early(budget)).transpose()?;
         Ok(if let Some(Attempt::Done(answer)) = attempt { Some(answer) } else { None })
     }
 

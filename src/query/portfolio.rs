@@ -17,6 +17,8 @@ use crate::limits::{Limit, Limits, Stop};
 pub const FIRST_TURN: u64 = 1 << 18;
 /// Work that has led to an answer is divided by this.
 const FRUITFUL_DISCOUNT: u64 = 8;
+/// Whoever has answered nothing, and has lost a part to another, pays so many times its price.
+const FRUITLESS_SURCHARGE: u64 = 2;
 /// Once all parts have had a turn, the first gets as much as this share of what the others do.
 const FIRST_PART_DIVISOR: u64 = 4;
 /// What a turn costs beside the work that it counts.
@@ -95,6 +97,7 @@ struct Entry<'c, Answer> {
     work: u64,
     /// For each kind of part, what its costliest answer took.
     dearest: FxHashMap<usize, u64>,
+    has_lost: bool,
     /// It has just answered a part like its next one.
     is_on_a_streak: bool,
     /// Of this round.
@@ -106,7 +109,8 @@ impl<Answer> Entry<'_, Answer> {
     /// One turn at its next part. A lack of memory is final only if it `is_alone`.
     fn take_turn(&mut self, work: u64, is_alone: bool, limits: &Limits) -> Result<(), Diagnostic> {
         let Some(OpenPart { part, had, spent }) = self.open.pop_front() else { return Ok(()) };
-        let price = if work == u64::MAX { 1 } else { self.contestant.terms().price };
+        let surcharge = if self.has_lost && self.dearest.is_empty() { FRUITLESS_SURCHARGE } else { 1 };
+        let price = if work == u64::MAX { 1 } else { self.contestant.terms().price * surcharge };
         let mut budget = Budget::new("the search", work.div_ceil(price), limits);
         let cases_done = self.contestant.cases_done(part);
         let attempt = self.contestant.attempt(part, &mut budget);
@@ -204,12 +208,13 @@ impl<Answer> Portfolio<'_, Answer> {
                 _ => outcomes[part] = Some(new),
             }
         }
-        for Entry { contestant, open, .. } in self.running.iter_mut().chain(&mut self.set_aside).filter(|_| has_answers)
-        {
-            open.retain(|&OpenPart { part, .. }| {
+        for entry in self.running.iter_mut().chain(&mut self.set_aside).filter(|_| has_answers) {
+            let before = entry.open.len();
+            entry.open.retain(|&OpenPart { part, .. }| {
                 let is_answered = matches!(outcomes[part], Some(Ok(_)));
-                is_answered.then(|| contestant.close(part)).is_none()
+                is_answered.then(|| entry.contestant.close(part)).is_none()
             });
+            entry.has_lost |= entry.open.len() < before;
         }
         self.running.retain_mut(|entry| entry.open.is_empty().then(|| entry.contestant.forget()).is_none());
     }
@@ -251,6 +256,7 @@ pub fn run<Answer: Send>(
         contestant,
         outcomes: Vec::new(),
         dearest: FxHashMap::default(),
+        has_lost: false,
         is_on_a_streak: false,
         lacks_memory: false,
     });
@@ -291,11 +297,12 @@ mod tests {
         done: Vec<u64>,
         total: u64,
         room: u64,
+        kinds: usize,
     }
 
     impl Plodder {
         fn new(needs: &[Option<u64>], room: u64) -> Plodder {
-            Plodder { needs: needs.to_vec(), done: vec![0; needs.len()], total: 0, room }
+            Plodder { needs: needs.to_vec(), done: vec![0; needs.len()], total: 0, room, kinds: 1 }
         }
     }
 
@@ -314,6 +321,10 @@ mod tests {
 
         fn close(&mut self, part: usize) {
             self.done[part] = 0;
+        }
+
+        fn kind(&self, part: usize) -> usize {
+            part % self.kinds
         }
 
         fn bytes(&self) -> usize {
@@ -364,6 +375,13 @@ mod tests {
             answers[49..],
             [Err(Limit::Work("the search")), Ok(FIRST_TURN), Err(Limit::Other("it cannot".into()))]
         );
+    }
+
+    #[test]
+    fn many_hard_parts_of_another_kind_do_not_hold_up_like_ones() {
+        let needs: Vec<_> = (0..64).map(|part| Some(if part % 2 == 0 { 40 * FIRST_TURN } else { 1 << 50 })).collect();
+        let mut plodders = [Plodder { kinds: 2, ..Plodder::new(&needs, ROOMY) }];
+        assert_eq!(answers(&mut plodders, 600 * FIRST_TURN).iter().flatten().count(), 32);
     }
 
     #[test]
