@@ -287,6 +287,15 @@ impl<'s> Inquiry<'s> {
         Ok(&mut self.study)
     }
 
+    /// Passes on how a contest has ended, unless the model is small and has a run-time error.
+    fn after_scan<T>(&mut self, outcome: Result<T, Stop>) -> Result<T, Stop> {
+        match &outcome {
+            Err(Stop::Error(_)) => outcome,
+            Err(Stop::Limit(limit)) if limit.is_users() => outcome,
+            _ => self.study.finish_scan().and(outcome),
+        }
+    }
+
     fn glance(&mut self) -> Result<(), Stop> {
         if self.subject.program().is_some() && self.scope.engine == Engine::Auto { self.study.glance() } else { Ok(()) }
     }
@@ -352,13 +361,15 @@ impl<'s> Inquiry<'s> {
             })
         };
         let explicit = |branches| (check(self, depth, branches), Effort::of(&[&self.study.explorer]));
-        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early)?;
-        let mut answer = rules.shortened(answer, |depth, branches| check(self, Some(depth), branches), symbolic)?;
-        match &mut answer {
-            Answer::Alike(proof) => self.note_proof(*proof),
-            Answer::Different(witness) => witness.renaming = open[witness.renaming],
+        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early);
+        if let Ok(Answer::Alike(proof)) = answer {
+            self.note_proof(proof);
         }
-        self.study.finish_scan()?;
+        let answer = self.after_scan(answer)?;
+        let mut answer = rules.shortened(answer, |depth, branches| check(self, Some(depth), branches), symbolic)?;
+        if let Answer::Different(witness) = &mut answer {
+            witness.renaming = open[witness.renaming];
+        }
         Ok(answer)
     }
 
@@ -406,12 +417,11 @@ impl<'s> Inquiry<'s> {
         let explicit = |branches| {
             (compare(self, other, depth, branches), Effort::of(&[&self.study.explorer, &other.study.explorer]))
         };
-        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early)?;
-        if let Answer::Alike(proof) = answer {
+        let answer = rules.contest(explicit, &|budget| symbolic(question.depth, budget), &early);
+        if let Ok(Answer::Alike(proof)) = answer {
             [&mut *self, other].into_iter().for_each(|side| side.note_proof(proof));
         }
-        self.study.finish_scan()?;
-        other.study.finish_scan()?;
+        let answer = other.after_scan(self.after_scan(answer))?;
         rules.shortened(answer, |depth, branches| compare(self, other, Some(depth), branches), symbolic)
     }
 
@@ -432,10 +442,9 @@ impl<'s> Inquiry<'s> {
             let found = self.listed(branches).and_then(|study| study.largest_group(notion, depth));
             (found, Effort::of(&[&self.study.explorer]))
         };
-        let (group, proof) = rules.contest(explicit, &|budget| on_diagrams(subject, question, budget, ask), &early)?;
-        self.note_proof(proof);
-        self.study.finish_scan()?;
-        Ok((group, proof))
+        let found = rules.contest(explicit, &|budget| on_diagrams(subject, question, budget, ask), &early);
+        found.iter().for_each(|&(_, proof)| self.note_proof(proof));
+        self.after_scan(found)
     }
 }
 

@@ -17,8 +17,6 @@ const WARNING_SCAN_WORK: usize = 30_000;
 /// A scan is costly if it does not end within this much work, of which each branch has taken more than the second number.
 const QUICK_SCAN_WORK: u64 = 1 << 19;
 const COSTLY_BRANCH_WORK: u64 = 64;
-/// A costly scan gets this much in the end.
-const LONG_SCAN_WORK: u64 = 1 << 26;
 
 const QUICK_SEARCH: u64 = 2_000;
 
@@ -88,13 +86,13 @@ impl<'m> Study<'m> {
 
     /// No answer may be given before this, unless errors are excluded.
     pub fn finish_scan(&mut self) -> Result<(), Stop> {
-        let Some(program) = self.unscanned.take().filter(|_| self.may_fail) else { return Ok(()) };
+        let Some(program) = self.unscanned.filter(|_| self.may_fail) else { return Ok(()) };
         let is_large = has_more_branches(program, SMALL_MODEL_BRANCHES, &self.explorer.limits);
         if !matches!(is_large, Ok(true)) {
             // It has a shortest input for an error.
-            self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, LONG_SCAN_WORK).map(drop))?;
+            self.scanning(|study| study.explorer.finish_if_small(SMALL_MODEL_BRANCHES).map(drop))?;
         }
-        is_large.map(drop)
+        is_large.map(|_| self.unscanned = None)
     }
 
     /// Lists the model if that takes next to no work. The scan may have stopped short of that.

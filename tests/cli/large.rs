@@ -125,3 +125,25 @@ fn integer_quotients_round_down_and_powers_are_exact() {
         property least: reachable floor(a / b) == -9;";
     assert_eq!(verdicts(&on_text("verify - --json --engine explicit", text).json()), ["holds"; 3]);
 }
+
+#[test]
+fn an_early_witness_does_not_hide_the_error_of_a_small_model_with_costly_steps() {
+    let text = "model m; processes 12; input req[proc]; output gnt[proc];
+        def weight(power: 2..3) = sum(p in proc where req[p]: pow(id(p), power));
+        process a { var n: 0..4 = 0;
+          when (weight(3) * weight(2) + n) % 101 == 5 -> { n' = n + 1; }
+          when req[proc(1)] -> { emit gnt[proc(1)]; }
+        }";
+    for line in ["check - --json", "group - --json", "check - --engine sat --json"] {
+        assert_eq!(on_text(line, text).json()["errors"][0]["code"], "E0405", "{line}");
+    }
+}
+
+#[test]
+fn an_order_of_sixteen_ports_is_audited_from_any_start() {
+    for start in [true, false] {
+        let report = command(&format!("audit examples/lru.ptx -D K=16 -D RANDOM_START={start} --json")).json();
+        assert_eq!([&report["findings"], &report["undecided"]], [&json!([]); 2]);
+        assert!(report["ports"].as_array().unwrap().iter().all(|port| port["wait"] == 15 && port["overtakes"] == 15));
+    }
+}

@@ -180,7 +180,8 @@ impl Contestant<Answer> for Relaxing<'_, '_> {
         let open = || RelaxedAuditor::new(self.relaxation, question.port(), &Listing).expect("a list takes any system");
         let auditor = self.auditors.entry(question.port()).or_insert_with(open);
         match budget.turn(|budget| auditor.answer(question, budget).map(Answer::Found)) {
-            Err(Stop::Limit(Limit::Other(_))) => Ok(Attempt::NotApplicable(ANOTHERS)),
+            // Such an error may take a breach of the protocol.
+            Err(Stop::Error(_) | Stop::Limit(Limit::Other(_))) => Ok(Attempt::NotApplicable(ANOTHERS)),
             attempt => attempt,
         }
     }
