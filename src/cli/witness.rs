@@ -119,6 +119,8 @@ impl Shown<'_> {
             };
             remark = remark.at(span, label);
         }
+        let shown = Vec::from_iter(remark.labels.iter().map(|label| label.span));
+        remark = shown.into_iter().fold(remark, |remark, span| program.model.expansions.with_uses(remark, span));
         if suspects.len() > MOST_SUSPECTS {
             remark =
                 remark.note(format!("or from {} like these", counted(suspects.len() - MOST_SUSPECTS, "more call")));

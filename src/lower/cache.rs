@@ -15,6 +15,8 @@ use super::recorder::Operand;
 const MAX_BITS_READ: u32 = 16;
 /// Such an evaluation is followed for this many bits, and all that begin alike are then given up on.
 const BITS_TO_GIVE_UP: u32 = 8;
+/// A look-up takes a cell for each value of an input that it passes.
+const MAX_VALUES: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
@@ -75,9 +77,10 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Whether the cells have room for the program's numbers.
+    /// Whether the cells have room for the program's numbers, and no input is quicker to read than to look up.
     pub fn suits(program: &Program) -> bool {
-        program.alphabet.inputs.len() <= u16::MAX.into() && program.layout.words <= u8::MAX.into()
+        let is_wide = program.alphabet.inputs.carriers().any(|carrier| carrier.signals.len() > MAX_VALUES);
+        !is_wide && program.alphabet.inputs.len() <= u16::MAX.into() && program.layout.words <= u8::MAX.into()
     }
 
     pub fn new(program: &Program) -> Cache {

@@ -1,5 +1,7 @@
 //! What the text alone says about an expression or a variable, for choosing shortcuts.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use crate::model::{Binder, DefId, Expr, ExprKind, Fill, LocalId, Model, Over, Schedule, Setup, Statement, VariableId};
@@ -40,49 +42,51 @@ impl Facts {
     }
 }
 
-/// The loops around a statement.
-#[derive(Clone, Copy)]
-enum Loops {
-    None,
-    One(LocalId),
-    Several,
-}
+/// For each variable that a block assigns: the axis that each loop around the block runs along, if that shows that no
+/// element is assigned twice.
+type Writes = BTreeMap<VariableId, Option<Vec<usize>>>;
 
-/// Adds to `writes` how often one run of the block can assign an element of each variable: once, or more.
-fn count_writes(block: &[Statement], loops: Loops, writes: &mut Vec<(VariableId, u32)>) {
+fn writes_of(block: &[Statement], loops: &[LocalId]) -> Writes {
+    let mut writes = Writes::new();
     for statement in block {
-        match statement {
+        let own = match statement {
             Statement::Assign { variable, indices, .. } => {
-                // Rounds of a loop write different elements if its binder is the last index.
-                let is_once = match (loops, indices.last().map(|index| &index.kind)) {
-                    (Loops::One(binder), Some(ExprKind::Local(index, _))) => binder == *index,
-                    _ => matches!(loops, Loops::None),
+                let axis = |&binder: &LocalId| {
+                    indices.iter().rposition(|index| matches!(index.kind, ExprKind::Local(it, _) if it == binder))
                 };
-                writes.push((*variable, if is_once { 1 } else { 2 }));
+                Writes::from([(*variable, loops.iter().map(axis).collect())])
             }
-            Statement::If(_, then, otherwise) => writes.extend(most_writes([then, otherwise].into_iter(), loops)),
-            Statement::For(binders, body) => match (loops, &binders.binders[..]) {
-                (Loops::None, [only]) => count_writes(body, Loops::One(only.local), writes),
-                _ => count_writes(body, Loops::Several, writes),
-            },
-            Statement::Emit { .. } | Statement::Let(..) => {}
+            Statement::If(_, then, otherwise) => writes_of_one([then, otherwise].into_iter(), loops),
+            Statement::For(binders, body) => {
+                let inner = loops.iter().copied().chain(binders.binders.iter().map(|binder| binder.local));
+                let mut own = writes_of(body, &Vec::from_iter(inner));
+                own.values_mut().flatten().for_each(|axes| axes.truncate(loops.len()));
+                own
+            }
+            Statement::Emit { .. } | Statement::Let(..) => continue,
+        };
+        for (variable, axes) in own {
+            writes.entry(variable).and_modify(|earlier| *earlier = None).or_insert(axes);
         }
     }
+    writes
 }
 
-/// As [`count_writes`], for blocks of which only one runs.
-fn most_writes<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>, loops: Loops) -> Vec<(VariableId, u32)> {
-    let mut most = std::collections::BTreeMap::new();
-    for block in blocks {
-        let mut writes = Vec::new();
-        count_writes(block, loops, &mut writes);
-        writes.sort_unstable();
-        for same in writes.chunk_by(|a, b| a.0 == b.0) {
-            let total = most.entry(same[0].0).or_insert(0);
-            *total = same.iter().map(|write| write.1).sum::<u32>().min(2).max(*total);
-        }
+/// As [`writes_of`], for blocks of which only one runs.
+fn writes_of_one<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>, loops: &[LocalId]) -> Writes {
+    let mut writes = Writes::new();
+    for (variable, axes) in blocks.flat_map(|block| writes_of(block, loops)) {
+        writes
+            .entry(variable)
+            .and_modify(|other| _ = other.take_if(|other| Some(&*other) != axes.as_ref()))
+            .or_insert(axes);
     }
-    most.into_iter().collect()
+    writes
+}
+
+/// How often one of the blocks can assign an element of each variable: once, or more.
+fn most_writes<'a>(blocks: impl Iterator<Item = &'a Vec<Statement>>) -> impl Iterator<Item = (VariableId, u32)> {
+    writes_of_one(blocks, &[]).into_iter().map(|(variable, axes)| (variable, if axes.is_some() { 1 } else { 2 }))
 }
 
 /// For each variable, whether one step might assign an element of it twice.
@@ -90,7 +94,7 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
     let mut totals = vec![0; model.variables.len()];
     for process in &model.processes {
         let blocks = process.rules.iter().flat_map(|rule| &rule.branches).map(|branch| &branch.body);
-        for (variable, writes) in most_writes(blocks, Loops::None) {
+        for (variable, writes) in most_writes(blocks) {
             let shared = process.own.is_some() && model.variables[variable].owner.is_none();
             totals[variable] = match (model.schedule != Schedule::Synchronous, shared) {
                 (true, _) => writes.max(totals[variable]),
@@ -99,7 +103,7 @@ pub fn contested_variables(model: &Model) -> Vec<bool> {
             };
         }
     }
-    for (variable, writes) in most_writes([&model.epilogue].into_iter(), Loops::None) {
+    for (variable, writes) in most_writes([&model.epilogue].into_iter()) {
         totals[variable] += writes;
     }
     totals.into_iter().map(|writes| writes > 1).collect()

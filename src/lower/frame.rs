@@ -143,6 +143,14 @@ impl Frame {
         self.inputs[signal].into()
     }
 
+    /// Reads the inputs in order, up to the first that is true.
+    pub fn first_true_input(&mut self, signals: Range<usize>) -> Option<usize> {
+        // Each path reads again those that the paths before it have left false.
+        let blocks = self.inputs[signals.clone()].as_chunks::<64>().0.iter();
+        let passed = blocks.take_while(|&block| !self.recorder.is_on && *block == [0; 64]).count();
+        (signals.start + 64 * passed..signals.end).find(|&signal| self.read_input(signal) == 1)
+    }
+
     pub fn is_true(&self, signal: u32) -> bool {
         self.inputs[signal as usize] == 1
     }
@@ -248,13 +256,22 @@ impl Frame {
         let ty = model.variables[layout.variable(slot)].domain.ty();
         let instances = super::movers::instances(model);
         let writer = |instance| if instance == NOBODY { "the load".to_owned() } else { instances.name(instance) };
+        let (first_span, first_instance) = self.writers[slot];
+        if layout.is_transient(model, slot) {
+            let emit = |instance, has_value| {
+                format!("{} emits {} here", writer(instance), if has_value { "a value" } else { "`none`" })
+            };
+            let error = layout.none_and_value(model, slot).about(Topic::Conflict);
+            return self.fail(
+                error.at(span, emit(self.instance, value == 1)).also(first_span, emit(first_instance, value == 0)),
+            );
+        }
         let whole = layout.whole_name(model, slot);
         let write = |instance, value, which: &str| {
             let what = if whole.is_some() { which.to_owned() } else { model.show(ty, value) };
             format!("{} writes {what} here", writer(instance))
         };
         let name = whole.clone().unwrap_or_else(|| layout.name(model, slot));
-        let (first_span, first_instance) = self.writers[slot];
         let message = format!("`{name}` is given two different values in one step");
         let error = Diagnostic::error("E0410", message)
             .about(Topic::Conflict)

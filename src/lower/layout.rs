@@ -1,5 +1,6 @@
 //! Where each variable lies: as a slot of the evaluator, and as bits of a packed state.
 
+use crate::diagnostic::Diagnostic;
 use crate::group::Permutation;
 use crate::ir::{Axis, Family, Signals, StateRenamer};
 use crate::model::{Domain, Model, NONE, Part, Variable, VariableId};
@@ -89,6 +90,21 @@ impl Layout {
         self.slots.locate(slot as u32).0
     }
 
+    pub fn is_transient(&self, model: &Model, slot: usize) -> bool {
+        model.variables[self.variable(slot)].is_transient()
+    }
+
+    pub fn transient_slots(&self, model: &Model) -> Vec<usize> {
+        let transient = (0..model.variables.len()).filter(|&id| model.variables[id].is_transient());
+        transient.flat_map(|id| self.slots.first(id)..self.slots.first(id + 1)).collect()
+    }
+
+    /// The error of a step that assigns both values to a transient slot.
+    pub fn none_and_value(&self, model: &Model, slot: usize) -> Diagnostic {
+        Diagnostic::error("E0423", format!("`{}` is given two different values in one step", self.name(model, slot)))
+            .help("`none` is a value too: emit it only where nothing else is emitted, or leave it out")
+    }
+
     /// `turn`, `age[2]`, `client[2].phase`: as an expression outside the process would name it.
     pub fn name(&self, model: &Model, slot: usize) -> String {
         let variable = &model.variables[self.variable(slot)];
@@ -121,7 +137,7 @@ impl Layout {
 
     /// A variable with structure is one entry.
     pub fn describe(&self, model: &Model, state: &[u64]) -> Vec<(String, String)> {
-        self.describe_those(model, state, |_| true)
+        self.describe_those(model, state, |variable| !variable.is_transient())
     }
 
     pub fn describe_those(

@@ -85,7 +85,7 @@ impl Walker<'_> {
             *stream = after;
         }
         result.map_err(|_| match self.frame.cause.take().expect("a trap has a cause").0 {
-            Stop::Error(error) => error.in_sources(&self.sampler.rig.model.sources).into(),
+            Stop::Error(error) => self.sampler.rig.model.placed(error).into(),
             limit @ Stop::Limit(_) => limit,
         })
     }

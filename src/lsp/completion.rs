@@ -86,7 +86,8 @@ impl Document {
                 let mut items: Vec<_> = fits.keywords.iter().map(|keyword| item(keyword, ItemKind::Keyword)).collect();
                 if fits.expression || fits.name {
                     items.extend(offer(&|declared| {
-                        !matches!(declared.role, Role::Tag | Role::Field) && touches(declared.scope, anchor)
+                        !matches!(declared.role, Role::Tag | Role::Field | Role::Component)
+                            && touches(declared.scope, anchor)
                     }));
                 }
                 if fits.keywords.contains(&"bool") && words.last() != Some(&"in") {

@@ -189,7 +189,8 @@ impl TextLoad {
             load.drives.iter().flat_map(|&family| inputs.first(family) as u32..inputs.first(family + 1) as u32);
         let slots = &program.layout.slots;
         let own_slots = slots.first(first_own)..slots.first(first_own + load.variables.len());
-        let memory = program.layout.fields[own_slots.clone()].iter().flat_map(|field| {
+        let lasting = own_slots.clone().filter(|&slot| !program.layout.is_transient(&program.model, slot));
+        let memory = lasting.map(|slot| program.layout.fields[slot]).flat_map(|field| {
             let first = 64 * (first_word as u32 + field.word) + field.shift;
             first..first + field.mask.count_ones()
         });
@@ -212,6 +213,9 @@ impl TextLoad {
     fn conflict(&self, slot: usize, values: [i64; 2]) -> Diagnostic {
         let Program { model, layout, .. } = &self.program;
         let variable = &model.variables[layout.variable(slot)];
+        if variable.is_transient() {
+            return layout.none_and_value(model, slot).at(self.span, "by this load").in_sources(&model.sources);
+        }
         let [first, second] = values.map(|value| model.show(variable.domain.ty(), value));
         Diagnostic::error("E0410", format!("`{}` is given two different values in one step", layout.name(model, slot)))
             .about(Topic::Conflict)

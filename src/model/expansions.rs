@@ -1,10 +1,12 @@
 //! What is left to know of tables, components and values with structure once they have become `def`s and variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Carries, DefId, Domain, Expr, LocalId, Model, ProcessId, SignalId, SortId};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::number::Rational;
+
+const MOST_USES_SHOWN: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Expansions {
@@ -21,6 +23,24 @@ pub struct Expansions {
     /// Where the component or the `def` is used from which a process or a `def` was made.
     pub process_uses: BTreeMap<ProcessId, Span>,
     pub def_uses: BTreeMap<DefId, Span>,
+    /// The text of each component, generic `def` or `def` of a library, with each place that uses it.
+    pub uses: BTreeSet<(Span, Span)>,
+}
+
+impl Expansions {
+    /// Marks the outermost uses that lead to this place, unless one of them is marked already.
+    pub fn with_uses(&self, diagnostic: Diagnostic, place: Span) -> Diagnostic {
+        let (mut pending, mut seen, mut outermost) = (vec![place], BTreeSet::new(), BTreeSet::new());
+        while let Some(inner) = pending.pop() {
+            let uses = Vec::from_iter(self.uses.iter().filter(|(text, _)| text.holds(inner)).map(|(_, used)| *used));
+            outermost.extend((uses.is_empty() && inner != place).then_some(inner));
+            pending.extend(uses.into_iter().filter(|&used| seen.insert(used)));
+        }
+        if outermost.iter().any(|used| diagnostic.labels.iter().any(|label| used.holds(label.span))) {
+            return diagnostic;
+        }
+        outermost.into_iter().take(MOST_USES_SHOWN).fold(diagnostic, Diagnostic::used_at)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +124,12 @@ impl ConstantTable {
 }
 
 impl Model {
+    /// A run-time error with its files, and with the uses of the component or the `def` that it lies in.
+    pub fn placed(&self, error: Diagnostic) -> Diagnostic {
+        let place = error.span().unwrap_or_default();
+        self.expansions.with_uses(error, place).in_sources(&self.sources)
+    }
+
     /// What `-D` can name.
     pub fn constant_names(&self) -> Vec<String> {
         self.constants.iter().map(|constant| &constant.name).chain(&self.expansions.table_names).cloned().collect()

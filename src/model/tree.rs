@@ -131,6 +131,9 @@ pub enum Origin {
     Past,
     /// A pass that derives one model from another has added it.
     Derived,
+    /// It is named after a signal, and assigned whether that is given a value or `none`, so that both together are a
+    /// conflict. Nothing reads it, and it is false again after the step.
+    Transient,
 }
 
 /// A binder, a named axis, a parameter, an instance's own `proc`, a `let` or an `init`.
@@ -407,12 +410,6 @@ pub struct Bound {
     pub is_least: bool,
     /// A number that reads no state and no signal, but may read the measure's binders.
     pub value: Expr,
-}
-
-impl Variable {
-    pub fn is_declared(&self) -> bool {
-        self.origin == Origin::Declared
-    }
 }
 
 impl Type {

@@ -1,6 +1,9 @@
 //! Walks over the typed tree.
 
-use super::{Binders, Claim, Expr, ExprKind, Fill, Load, Model, Over, Quantity, Setup, Statement};
+use super::{
+    Binder, Binders, Claim, Expr, ExprKind, Fill, Load, LocalId, Model, Origin, Over, Quantity, Setup, Statement,
+    Variable,
+};
 
 impl Binders {
     /// The bounds, then the filter.
@@ -48,6 +51,57 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         self.each_child(&mut |child| child.walk(visit));
+    }
+}
+
+impl Variable {
+    pub fn is_declared(&self) -> bool {
+        self.origin == Origin::Declared
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.origin == Origin::Transient
+    }
+}
+
+impl Binder {
+    pub fn is_over_same_domain(&self, other: &Binder) -> bool {
+        matches!((&self.over, &other.over), (Over::Domain(own), Over::Domain(other)) if own == other)
+    }
+}
+
+impl Expr {
+    /// Whether both have one value wherever each pair of locals does. Errs on the side of `false`.
+    pub fn is_same(&self, other: &Expr, pairs: &[(LocalId, LocalId)]) -> bool {
+        use ExprKind as Kind;
+        let mut pairs = pairs.to_vec();
+        let is_alike = match (&self.kind, &other.kind) {
+            (Kind::Bool(a), Kind::Bool(b)) => a == b,
+            (Kind::Number(a), Kind::Number(b)) => a == b,
+            (Kind::Value(a), Kind::Value(b)) => a == b,
+            (Kind::Local(a, _), Kind::Local(b, _)) => {
+                pairs.iter().rfind(|pair| pair.0 == *a || pair.1 == *b).map_or(a == b, |pair| *pair == (*a, *b))
+            }
+            (Kind::Variable(a, _), Kind::Variable(b, _))
+            | (Kind::Input(a, _), Kind::Input(b, _))
+            | (Kind::Call(a, _), Kind::Call(b, _)) => a == b,
+            (Kind::Unary(a, _), Kind::Unary(b, _)) => a == b,
+            (Kind::Logic(a, ..), Kind::Logic(b, ..)) => a == b,
+            (Kind::Compare(a, ..), Kind::Compare(b, ..)) => a == b,
+            (Kind::Arithmetic(a, ..), Kind::Arithmetic(b, ..)) => a == b,
+            (Kind::Identity(a, _), Kind::Identity(b, _)) => a == b && self.ty == other.ty,
+            (Kind::If(..), Kind::If(..)) => true,
+            (Kind::Aggregate(a, own, _), Kind::Aggregate(b, others, _)) => {
+                let binders = || own.binders.iter().zip(&others.binders);
+                pairs.extend(binders().map(|(a, b)| (a.local, b.local)));
+                a == b && own.binders.len() == others.binders.len() && binders().all(|(a, b)| a.is_over_same_domain(b))
+            }
+            _ => false,
+        };
+        let (mut own, mut others) = (Vec::new(), Vec::new());
+        self.each_child(&mut |child| own.push(child));
+        other.each_child(&mut |child| others.push(child));
+        is_alike && own.len() == others.len() && own.iter().zip(others).all(|(a, b)| a.is_same(b, &pairs))
     }
 }
 

@@ -38,7 +38,8 @@ fn everything(model: &Model) -> Vec<Expr> {
 /// How many steps the two took alike before an error ended both. `None` if there is no tape.
 fn compare(system: System, seed: u64, text: &str) -> Option<usize> {
     let (limits, mut dice) = (Limits::default(), Dice::new(seed));
-    let plant = Plant::new(system, system.model.loads.get(0), |model| Ok(everything(model))).ok()?;
+    let load = system.model.loads.get(seed as usize % system.model.loads.len().max(1));
+    let plant = Plant::new(system, load, |model| Ok(everything(model))).ok()?;
     let (tape, streams) = (unroll(&plant)?, [(); 8].map(|()| dice.stream()));
     let (mut quick, mut plain) = (on_tape(&plant, &tape, &streams, &limits), InTurn::new(&plant, &streams, &limits));
     let shown = |result: Result<(), Mishap>| match result {

@@ -154,8 +154,9 @@ impl Site<'_> {
     /// The keyword that begins the declaration, rule or statement around the error.
     pub fn construct(&self) -> Option<&'static str> {
         let part = self.part();
-        // A contextual keyword begins one only in first place and before a name.
-        let begins = |at: usize| !part[at].is_name() || at == 0 && part.get(1).is_some_and(|next| next.is_name());
+        // A contextual keyword begins one only in first place and before a name, or a file's.
+        let is_named = part.get(1).is_some_and(|next| next.is_name() || next.kind == Kind::String);
+        let begins = |at: usize| !part[at].is_name() || at == 0 && is_named;
         (0..part.len()).filter(|&at| begins(at)).map(|at| part[at].fixed()).find(|word| example(word).is_some())
     }
 

@@ -240,6 +240,7 @@ impl<'p> Builder<'p> {
             this.calls.clear();
             this.under(is_enabled, |this| this.block(&model.epilogue, Lit::TRUE))
         })?;
+        program.layout.transient_slots(model).into_iter().for_each(|slot| self.writes[slot].clear());
         let goes_on = self.and(assumed, is_enabled);
         Ok(Step {
             allowed: self.or(goes_on, has_failed),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
+
 use super::oracle::{Distribution, Table, Unbuilt};
 use super::{compile, random_model, random_protocol, random_structured, seeded};
 use crate::ir::{Explorer, Input, Runner, SINK, Transducer};
@@ -42,8 +44,38 @@ fn assert_same_steps(text: &str, table: &Table, program: &Program, transducer: &
 
 #[test]
 fn the_evaluator_agrees_with_the_oracle() {
+    compare(seeded(80, random_model).chain(seeded(60, random_protocol)).chain(seeded(40, random_structured)));
+}
+
+/// The value of an element in a loop over `k`.
+fn random_element(rng: &mut Rng, depth: usize) -> String {
+    if depth == 0 || rng.usize(..4) == 0 {
+        let values =
+            ["x[o, k]", "x[o, k]", "x[o, k]", "x[!o, k]", "x[o, 1 + k % 3]", "go", "k == 2", "x[o, 5 - 2 * k]"];
+        return values[rng.usize(..values.len())].to_owned();
+    }
+    let tests = ["go", "x[o, 1]", "k < 0", "k < 2", "k < 3", "k < 5/2", "k == n", "k == n + 1", "k == n / 2", "k < n"];
+    let [then, otherwise] = [(); 2].map(|()| random_element(rng, depth - 1));
+    format!("if {} {{ {then} }} else {{ {otherwise} }}", tests[rng.usize(..tests.len())])
+}
+
+fn random_rows(rng: &mut Rng) -> String {
+    let (range, value) = (["1..3", "1..3", "2..3", "1..2"][rng.usize(..4)], random_element(rng, 3));
+    let rival = ["", "", "x[o, 1]' = x[o, 1];", "if n == 3 && o { x[o, 2]' = go; }"][rng.usize(..4)];
+    format!(
+        "model rows; processes 1; input go, n: 1..3; var x[o in bool, k in 1..3]: bool = o != (k == 2);
+        process p {{ otherwise -> {{ for o in bool {{ for k in {range} {{ x[o, k]' = {value}; }} {rival} }} }} }}"
+    )
+}
+
+#[test]
+fn loops_over_rows_agree_with_the_oracle() {
+    compare(seeded(60, random_rows));
+}
+
+fn compare(texts: impl Iterator<Item = String>) {
     let (mut sound, mut faulty) = (0, 0);
-    for text in seeded(80, random_model).chain(seeded(60, random_protocol)).chain(seeded(20, random_structured)) {
+    for text in texts {
         let program = Program::new(compile(&text));
         let expected = Table::build(&program.model);
         if expected.as_ref().is_err_and(|unbuilt| *unbuilt == Unbuilt::TooLarge) {

@@ -15,7 +15,7 @@ struct Feature {
 }
 
 /// Under `LAX`, nothing guards against run-time errors.
-const FEATURES: [Feature; 15] = [
+const FEATURES: [Feature; 18] = [
     Feature {
         declarations: "«const W[proc] = $list;¦def W(p: proc) = $choice;»",
         reads: &[("W«[¦(»#«]¦)»", Kind::Small)],
@@ -74,7 +74,7 @@ const FEATURES: [Feature; 15] = [
         reads: &[],
         statements: "if b { «emit chosen = m;¦if m != none { emit chosen[m]; }» }
             if c && (LAX || !b) { «emit chosen = n;¦if n != none { emit chosen[n]; }» }
-            «¦let _clash = 1 / (if LAX && b && c && m != none && n != none && m != n { 0 } else { 1 });»",
+            «¦let _clash = 1 / (if LAX && b && c && m != n { 0 } else { 1 });»",
     },
     Feature {
         declarations: "«process ring = RoundRobin(proc, [p in proc: !req[p]], ring.winner != none);¦
@@ -87,22 +87,13 @@ const FEATURES: [Feature; 15] = [
         statements: "",
     },
     Feature {
-        declarations: "«component Delay(T: type, START: const, value: T) {
-              const FIRST = !START;
-              var held: T = FIRST;
-              otherwise -> { held' = value; }
-            }
-            process late[i] = Delay(bool, true, req[i] && !late[i].held);¦
+        declarations: "«process late[i] = Delay(bool, true, req[i] && !late[i].held);¦
             process late[i] { var held: bool = false; otherwise -> { held' = req[i] && !held; } }»",
         reads: &[("late[#].held", Kind::Bool)],
         statements: "",
     },
     Feature {
-        declarations: "output lucky[proc];
-            «def twice(S: sort, asks[S]: bool, bias: 1..3) = {
-              let one = lottery(S, asks, [p in S: bias]);
-              if flip(1 / bias) { one } else if one == lottery(S, asks, [p in S: 1]) { one } else { none }
-            };¦»",
+        declarations: "output lucky[proc];",
         reads: &[],
         statements: "«let won = twice(proc, req, 1 + s % 3);¦
             let k = count(p in proc: req[p]);
@@ -148,6 +139,54 @@ const FEATURES: [Feature; 15] = [
         reads: &[],
         statements: "«emit from[flit] = m;¦if m != none { emit from[flit, m]; }»",
     },
+    Feature {
+        declarations: "«type Tier = 1..2; output tier[proc]: Tier?;¦output tier[proc, 1..2];»",
+        reads: &[],
+        statements: "for one in proc, other in proc where other == m && (LAX || one == other) {
+              «emit tier[other] = if req[one] { 1 + s % 2 } else { none };¦
+              if req[one] { emit tier[other, 1 + s % 2]; } let _clash = 1 / (if req[one] { 1 } else { 0 });»
+            }",
+    },
+    Feature {
+        declarations: "«var bits: queue(3) of bool = [];¦var used: 0..3 = 0; var code: 0..7 = 0;»",
+        reads: &[
+            ("«(head(bits) == true)¦(code % 2 == 1)»", Kind::Bool),
+            ("«(len(bits) == 3 && bits[2])¦(code >= 4)»", Kind::Bool),
+        ],
+        statements: "let leaves = b && «len(bits)¦used» > 0;
+            «let rest = if leaves { tail(bits) } else { bits };
+            bits' = if m != none && (LAX || len(rest) < 3) { push(rest, c) } else { rest };¦
+            let kept = if leaves { used - 1 } else { used };
+            let comes = m != none && (LAX || kept < 3);
+            used' = if comes { kept + 1 } else { kept };
+            code' = (if leaves { floor(code / 2) } else { code }) + if comes && c { pow(2, kept) } else { 0 };»",
+    },
+    Feature {
+        declarations: "«def entry(values[proc]: 0..1, at: proc?) = if at == none { 0 } else { values[at] };¦» output hit;",
+        reads: &[],
+        statements: "«let found = entry([p in proc: if req[p] && LAX { s } else { 1 }], m);¦
+            let _all[p in proc] = 1 / (if req[p] && LAX && s > 1 { 0 } else { 1 });
+            let found = if m == none { 0 } else if LAX { s } else { 1 };»
+            if found == 1 { emit hit; }",
+    },
+];
+
+/// For each input with a value, how a load drives it. The load has drawn the Boolean `heads` and the process `drawn`.
+const DRIVERS: [(&str, &str); 4] = [
+    (
+        "dest",
+        "for p in proc where p == drawn || LAX && flip(1/2) {
+          «emit dest = if heads && p == drawn { p } else { none };¦
+          if heads && p == drawn { emit is_dest[p]; } let _clash = 1 / (if heads && p != drawn { 0 } else { 1 });»
+        }",
+    ),
+    ("volume", "«emit volume = int(heads);¦emit is_volume[if heads { 1 } else { 0 }];»"),
+    (
+        "access",
+        "if heads { «emit access = uniform(a in Access);¦emit is_access[uniform(a in Access)];» }
+        if !heads { «emit access = none;¦» }",
+    ),
+    ("flit", "«emit flit = weighted(o in Out: id(o));¦emit is_flit[weighted(o in Out: id(o))];»"),
 ];
 
 /// The text of a valid model with 1 to 3 processes. Some have a second sort, and about one in eight a run-time error.
@@ -191,9 +230,19 @@ fn with_twin(rng: &mut Rng) -> [String; 2] {
     });
     let shown: String = if writer.one_in(3) { String::new() } else { shown.collect() };
     let statements: Vec<&str> = features.iter().map(|feature| feature.statements).collect();
+    let drivers = DRIVERS.iter().filter(|(input, _)| declarations.contains(&format!("input {input}:")));
+    let (driven, emits): (String, String) = drivers.map(|(input, emit)| (format!(", «¦is_»{input}"), *emit)).unzip();
+    let load = format!(
+        "load mixed drives req{driven} {{ let heads = flip(1/3); let drawn = uniform(p in proc);
+for p in proc {{ if flip(1/2) {{ emit req[p]; }} }}\n{emits} }}"
+    );
+    // Only `main` gives `amount` the value that it needs in each step.
+    let is_interleaved = writer.one_in(5) && !declarations.contains("amount");
+    let schedule = if is_interleaved { "interleaved" } else { "synchronous" };
     let text = format!(
-        "model random;\n«import arbiters;¦»\nconst K = {processes};\nconst LAX = {is_lax};\nconst THIRD = 1 / 3;
-processes K;\nenum Colour {{ red, green, blue }}\ninput req[proc];\noutput grant[proc], seen[proc, 0..8];\n{declarations}
+        "model random;\n«import arbiters; import \"tests/libraries/parts.ptx\";¦»\nconst K = {processes};\nconst LAX = {is_lax};\nconst THIRD = 1 / 3;
+processes K;\nschedule {schedule};\nenum Colour {{ red, green, blue }}\ninput req[proc];\noutput grant[proc], seen[proc, 0..8];
+{declarations}\n{load}
 process main {{\n  otherwise -> {{\nlet b = {b};\nlet c = {c};\nlet s = {s};\nlet m = {m};
 let n = if b == c {{ m }} else {{ {n} }};\n{}\nif true {grants}\nfor shower in proc {{ {shown} }}\n}}\n}}\n",
         statements.join("\n")
@@ -240,4 +289,26 @@ fn a_model_with_structure_behaves_as_its_twin() {
 #[test]
 fn nested_values_behave_as_the_numbers_that_encode_them() {
     assert_twins_alike(60, values::with_twin);
+}
+
+#[test]
+fn a_load_that_emits_values_drives_as_its_twin() {
+    use crate::{Options, Question, Subject};
+
+    let score = "count(p in proc: grant[p]) + 3 * sum(p in proc, n in 0..8 where seen[p, n]: pow(2, n))";
+    let measures =
+        format!("measure soon under mixed: chance {score} > 4 within 2; measure mean under mixed: average {score};");
+    let options = Options { exact: true, max_states: Some(200), ..Options::default() };
+    let twins = super::seeds(100).map(|seed| with_twin(&mut Rng::with_seed(seed)));
+    let mut outcomes = Vec::new();
+    for texts in twins.filter(|texts| texts[0].contains("drives req, ")) {
+        let [found, expected] = texts.each_ref().map(|text| {
+            let report = Subject::text("test.ptx", format!("{text}{measures}")).ask(Question::Measure(&[]), &options);
+            let values = report.iter().flat_map(|report| &report.answers).flat_map(|answer| &answer.values);
+            Vec::from_iter(values.map(|value| (value.lower.clone(), value.upper.clone())))
+        });
+        assert_eq!(found, expected, "{}", texts.join("\n"));
+        outcomes.push(found.is_empty());
+    }
+    assert!(outcomes.iter().filter(|fails| !**fails).count() > 20 && outcomes.contains(&true), "{outcomes:?}");
 }

@@ -302,13 +302,13 @@ impl Writer<'_> {
             1 => {
                 let ([binder, value], index) = (self.for_each(code), self.without_draws(|it| it.exact(Proc, depth)));
                 let element = format!("element({name}, proc, [$0 in proc: $1], $2)");
-                spell([&element, "sum($0 in proc where $0 == $2: $1)"], [&binder, &value, &index])
+                spell([&element, "sum($0 in proc: if $0 == $2 { $1 } else { 0 * $1 })"], [&binder, &value, &index])
             }
             // A list of lists would be read as one with more axes.
             2 if !matches!(ty, Queue(..) | Maybe(Queue(..))) => {
                 let [one, other] = [(); 2].map(|()| self.without_draws(code));
                 let element = format!("element({name}, bool, [$0, $1], $2)");
-                spell([&element, "(if $2 { $1 } else { $0 })"], [&one, &other, &self.exact(Bool, depth)])
+                spell([&element, "either($2, $1, $0)"], [&one, &other, &self.exact(Bool, depth)])
             }
             _ => {
                 let other = self.any_type(|_| true).expect("there are types");

@@ -205,7 +205,13 @@ fn deficit_round_robin_is_that_of_the_textbook() {
     }
 }
 
-const ALLOCATORS: [&str; 3] = ["Separable(proc, Out, req, go)", "ISlip(proc, Out, req, go)", "pim(proc, Out, req)"];
+const ALLOCATORS: [&str; 5] = [
+    "Separable(proc, Out, req, go)",
+    "ISlip(proc, Out, req, go)",
+    "IteratedISlip(proc, Out, req, go, 2)",
+    "pim(proc, Out, req)",
+    "iterated_pim(proc, Out, req, 2)",
+];
 
 const HELD: &str = "assume forall(p in proc, o in Out: past(req[p, o] && from[o] != p) => req[p, o]);";
 
@@ -229,9 +235,13 @@ fn the_allocators_match() {
         property works: always exists(p in proc, o in Out: req[p, o]) => exists(o in Out: from[o] != none);
         measure matched under full: average count(o in Out: from[o] != none);";
     // Pointers that moved on every offer would stay in step, and match fewer.
-    for (choice, (name, matched)) in
-        ALLOCATORS.into_iter().zip([("S2 × C3", "2"), ("S2 × C3", "2"), ("S2 × S3", "7/4")])
-    {
+    for (choice, (name, matched)) in ALLOCATORS.into_iter().zip([
+        ("S2 × C3", "2"),
+        ("S2 × C3", "2"),
+        ("S2 × C3", "2"),
+        ("S2 × S3", "7/4"),
+        ("S2 × S3", "2"),
+    ]) {
         let text = allocator(choice, (2, 3), claims);
         prove(&text);
         assert_eq!((group(&text)["name"].as_str(), values(&text)), (Some(name), vec![matched.to_owned()]));
@@ -249,7 +259,7 @@ fn an_allocator_that_stalls_keeps_its_bound() {
         }}
         property p: always watch.lost < 2 * 2 * 2;"
     );
-    ALLOCATORS[..2].iter().for_each(|choice| prove(&allocator(choice, (2, 2), &rest)));
+    ALLOCATORS[..3].iter().for_each(|choice| prove(&allocator(choice, (2, 2), &rest)));
 }
 
 #[test]
@@ -257,9 +267,38 @@ fn only_the_lottery_serves_a_request_while_others_are_withdrawn() {
     let rest = "const go = true;
         assume past(req[proc(1), Out(1)] && from[Out(1)] != proc(1)) => req[proc(1), Out(1)];
         property served: req[proc(1), Out(1)] leadsto from[Out(1)] == proc(1);";
-    for (choice, (size, expected)) in
-        ALLOCATORS.into_iter().zip([((3, 2), "fails"), ((2, 3), "fails"), ((2, 3), "holds")])
-    {
+    for (choice, (size, expected)) in ALLOCATORS.into_iter().zip([
+        ((3, 2), "fails"),
+        ((2, 3), "fails"),
+        ((2, 3), "fails"),
+        ((2, 3), "holds"),
+        ((2, 3), "holds"),
+    ]) {
         assert_eq!(verdict(&allocator(choice, size, rest)), expected, "{choice}");
+    }
+}
+
+#[test]
+fn enough_iterations_leave_no_request_that_could_be_granted() {
+    let claim = "const go = true;
+        property maximal for i in proc, o in Out: always req[i, o] => from[o] != none || exists(c in Out: from[c] == i);";
+    for call in ["IteratedISlip(proc, Out, req, go, #)", "iterated_pim(proc, Out, req, #)"] {
+        for (iterations, expected) in [("2", "fails"), ("3", "holds")] {
+            assert_eq!(verdict(&allocator(&call.replace('#', iterations), (3, 3), claim)), expected, "{call}");
+        }
+    }
+}
+
+/// When all ask and all pointers agree, each iteration adds one match.
+#[test]
+fn each_iteration_of_islip_counts() {
+    let text = "model m; import arbiters; processes 8; input times: 1..8; output matched: 0..8;
+        process slip = IteratedISlip(proc, proc, [i in proc, o in proc: true], true, times);
+        process port { otherwise -> { emit matched = count(o in proc: slip.winner[o] != none); } }";
+    let library = include_str!("../../library/arbiters.ptx").split_once("library arbiters;").unwrap().1;
+    let aligned = library.replace("uniform(i in In);", "In(1);").replace("uniform(o in Out);", "Out(1);");
+    for times in 1..=8 {
+        let report = ask(&text.replace("import arbiters;", &aligned), &["run", "--input", &format!("times={times}")]);
+        assert_eq!(report["distribution"][0]["outputs"][0][0], format!("matched={times}"));
     }
 }

@@ -26,6 +26,31 @@ fn run_time_errors_speak_of_what_was_written() {
             &["measure"],
             &format!("{driven}\nload l drives size {{ emit size = 1; emit size = uniform(n in 1..2); }}"),
         ),
+        transcript(
+            &["build"],
+            "input req[proc]; output w: proc?;\nprocess a[i] { when id(i) == 1 && req[i] -> { emit w = i; }\n\
+            when req[i] -> { emit w = none; } }",
+        ),
+        transcript(
+            &["measure"],
+            "input w: proc?; output _out[proc]; measure mean under l: average w == none;\n\
+            load l drives w { if flip(1/2) { emit w = none; }\nif flip(1/2) { emit w = proc(1); } }",
+        ),
+        transcript(
+            &["build"],
+            "input n: 0..1; output o; def first(values[0..1]: 0..1) = values[0];\n\
+            process a { when first([k in 0..1: k + n]) == 0 -> { emit o; } }",
+        ),
+        transcript(
+            &["build"],
+            "input n: 0..1; output o; def inverse(T: type, x: T) = 1 / x;\n\
+            process a { when inverse(0..1, n) == 1 -> { emit o; } }",
+        ),
+        transcript(
+            &["build"],
+            "input req[proc]; output o[proc]; def any(S: sort, asks[S]: bool) = uniform(p in S where asks[p]);\n\
+            process a { otherwise -> { emit o[any(proc, req)]; } }",
+        ),
         transcript(&["run", "--input", "size=1 size=2"], "input size: 1..2; output _out[proc]; def _d = size;"),
     ];
     insta::assert_snapshot!(transcripts.concat());
@@ -97,4 +122,30 @@ fn imports_are_relative_private_and_free_of_circles() {
     assert_eq!(code(""), "E0203");
     write("parts/inner.ptx", "model inner; processes 1;");
     assert_eq!(code(""), "E0209");
+}
+
+#[test]
+fn an_asymmetry_in_a_library_shows_where_it_is_used() {
+    let items = "import arbiters; input req[proc]; output grant: proc?;
+process pick = FixedPriority(proc, req, true);
+process port { otherwise -> { emit grant = pick.winner; } }";
+    let shown = transcript(&["check"], items);
+    let remark = shown.split_once("the asymmetry comes from here").unwrap().1;
+    assert!(remark.contains("process pick = FixedPriority") && remark.contains("used here"), "{shown}");
+}
+
+#[test]
+fn emitting_none_leaves_no_trace_in_the_states() {
+    let items = "input req[proc]; output w: proc?; var turn: proc = proc(1);
+process a[i] { when turn == i -> { emit w = if req[i] { i } else { none }; turn' = next(i); } }";
+    let listing = transcript(&["build", "--emit", "ir"], items);
+    assert!(transcript(&["build"], items).contains("2 states") && !listing.contains("w = false"), "{listing}");
+}
+
+#[test]
+fn every_k_says_why_it_cannot_take_a_queue() {
+    let text = "model m; const K = 2; processes K; schedule interleaved; var line: queue(K) of proc = [];
+        process p[i] { when len(line) < K -> { line' = push(line, i); } } property fits: always len(line) <= K;";
+    let run = ptxc_with_input(&["verify", "/dev/stdin", "--for-all", "K"], text);
+    assert!(run.exit == 3 && run.stdout.contains("a queue whose size varies (`queue(K)`"), "{}", run.transcript());
 }

@@ -187,3 +187,13 @@ fn a_sweep_takes_tables() {
     let value = |point: usize| &report["sweep"][point]["measures"][0]["results"][0]["least"]["lower"];
     assert_eq!([value(0), value(1)], ["1", "3"]);
 }
+
+#[test]
+fn a_signal_with_many_values_is_read_as_one_with_few() {
+    let items =
+        "processes 1; type Wide = -70..200; input pad[0..4], n[bool]: Wide?; output skip[0..60], echo[bool]: Wide?;
+        process p { otherwise -> { emit echo[true] = n[true]; if pad[0] { emit skip[60]; emit echo[false] = 200; } } }
+        property echoes: always echo[true] == n[true] && (echo[false] == 200) == pad[0];
+        property takes for v in Wide where v % 64 < 2 || abs(v - 65) == 135: reachable echo[true] == v;";
+    assert_eq!(verdicts(&on_model(&["verify", "--engine", "explicit"], items)), ["holds", "holds"]);
+}

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use super::Compiler;
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::has_bit;
 use crate::lower::code::{Code, Int, Op, narrow};
 use crate::lower::frame::{Eval, Frame};
 use crate::model::history::outer_locals;
-use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, ExprKind, Over, PROC, Type};
+use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Over, PROC, Type};
 use crate::number::Rational;
 
 /// The most values that one binder may range over.
@@ -178,11 +177,15 @@ impl Ranking {
                 Ok(())
             })?;
         }
-        best.ok_or_else(|| {
-            let error = Diagnostic::error("E0416", "there is nothing to choose from").at(span, "there is no candidate");
-            frame.fail(error.help("choose only when there is a candidate: guard it with `exists(...)`"))
-        })
+        best.ok_or_else(|| frame.fail(no_candidate(span)))
     }
+}
+
+#[cold]
+pub fn no_candidate(span: Span) -> Diagnostic {
+    Diagnostic::error("E0416", "there is nothing to choose from")
+        .at(span, "there is no candidate")
+        .help("choose only when there is a candidate: guard it with `exists(...)`")
 }
 
 #[cold]
@@ -238,7 +241,7 @@ impl Compiler<'_> {
 
     pub fn aggregate(&mut self, whole: &Expr, kind: Aggregate, binders: &Binders, body: &Expr) -> Code {
         let code = match kind {
-            Aggregate::Count if let Some(count) = self.count_in_letter(binders, body) => Code::Int(count),
+            _ if let Some(search) = self.search_of_signal(kind, binders, body, whole.span) => Code::Int(search),
             Aggregate::Forall | Aggregate::Exists => self.quantifier(whole, binders, body, kind == Aggregate::Exists),
             Aggregate::Count | Aggregate::Sum => self.total(binders, body, whole.span),
             Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax => {
@@ -246,28 +249,6 @@ impl Compiler<'_> {
             }
         };
         self.remember_if_closed(whole, code)
-    }
-
-    /// `count(v in V: out[p, v])`, whose signals lie side by side. Each step asks this of an output with a value.
-    fn count_in_letter(&mut self, binders: &Binders, body: &Expr) -> Option<Int> {
-        let (ExprKind::Output(signal, indices), [Binder { local, over: Over::Domain(domain) }], None) =
-            (&body.kind, &binders.binders[..], &binders.filter)
-        else {
-            return None;
-        };
-        let (last, outer) = indices.split_last()?;
-        let is_row = matches!(last.kind, ExprKind::Local(index, _) if index == *local)
-            && self.model.outputs[*signal].axes.last() == Some(domain)
-            && outer.iter().all(|index| !outer_locals(index).contains(local));
-        is_row.then(|| {
-            let lowest = Expr::literal(domain.ty(), self.model.bounds(*domain).0, last.span);
-            let first = self.output_address(*signal, &[outer, &[lowest]].concat());
-            let length = self.model.elements(&[*domain]) as u32;
-            Int::new((0, length.into()), move |frame| {
-                let first = first.eval(frame)? as u32;
-                Ok((first..first + length).filter(|&signal| has_bit(&frame.letter, signal)).count() as i64)
-            })
-        })
     }
 
     fn remember_if_closed(&mut self, whole: &Expr, code: Code) -> Code {

@@ -1,10 +1,12 @@
 //! Compiles the typed tree to closures. Its files call each other as the language's constructs nest.
 
 mod aggregates;
+mod copies;
 mod draws;
 mod expressions;
 mod logic;
 mod places;
+mod signals;
 mod statements;
 
 use std::sync::Arc;

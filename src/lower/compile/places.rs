@@ -215,6 +215,11 @@ impl Compiler<'_> {
         self.address(self.alphabet.outputs.first(id), &signal.axes, signal.span, indices).into_int()
     }
 
+    pub fn input_address(&mut self, id: SignalId, indices: &[Expr]) -> Int {
+        let signal = &self.model.inputs[id];
+        self.address(self.alphabet.inputs.first(id), &signal.axes, signal.span, indices).into_int()
+    }
+
     pub fn read_input(&mut self, id: SignalId, indices: &[Expr]) -> Int {
         let signal = &self.model.inputs[id];
         let Address { offset, value } =

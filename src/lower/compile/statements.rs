@@ -132,7 +132,14 @@ impl Compiler<'_> {
     }
 
     pub fn epilogue(&mut self) -> Action {
-        let statements = self.block(&self.model.epilogue);
+        let transient = self.layout.transient_slots(self.model).into_iter().map(|slot| self.layout.fields[slot]);
+        let (transient, mut statements) = (Vec::from_iter(transient), self.block(&self.model.epilogue));
+        if !transient.is_empty() {
+            statements = Box::new(move |frame| {
+                transient.iter().for_each(|field| field.set(&mut frame.next, 0));
+                statements(frame)
+            });
+        }
         let Some(score) = self.model.score.clone() else { return statements };
         let (amount, first) = (self.code(&score.amount), self.alphabet.outputs.first(score.signal));
         self.may_fail_unless(score.may_be_negative);
@@ -181,6 +188,7 @@ impl Compiler<'_> {
                 let (condition, then, otherwise) = (self.int(condition), self.block(then), self.block(otherwise));
                 Box::new(move |frame| if condition.holds(frame)? { then(frame) } else { otherwise(frame) })
             }
+            Statement::For(binders, body) if let Some(action) = self.row_assignment(binders, body) => action,
             Statement::For(binders, body) => {
                 let (scan, body) = (self.scan(binders), self.block(body));
                 Box::new(move |frame| scan.each(frame, &body))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Body, Factor, Pieces, Row, Sequence, Stage, Stages};
 use crate::budget::Budget;
@@ -29,6 +29,8 @@ pub struct StageRunner<'s> {
     /// What the earlier stages have emitted.
     letter: Vec<u64>,
     no_state: Vec<u64>,
+    /// The cells of the transient variables after the step.
+    transient: FxHashSet<u32>,
     /// How many the last stage took.
     pub paths: usize,
 }
@@ -58,7 +60,9 @@ impl<'s> StageRunner<'s> {
             }
         }
         let (letter, no_state) = (frame.letter.clone(), frame.next.clone());
-        StageRunner { stages, frame, cell_of_bit, letter, no_state, paths: 0 }
+        let transient = stages.layout.transient_slots(&stages.model).into_iter();
+        let transient = transient.map(|slot| (stages.first_next + slot) as u32).collect();
+        StageRunner { stages, frame, cell_of_bit, letter, no_state, transient, paths: 0 }
     }
 
     /// `open` are the factors that have not been drawn, and the row has the other cells.
@@ -140,7 +144,17 @@ impl<'s> StageRunner<'s> {
                 factors.push(Factor::new(outcomes, stage));
             }
         }
-        Ok(if factors.len() > 1 && conflict(&factors) { Ran::Error } else { Ran::Factors(factors, may_sink) })
+        if factors.len() > 1 && conflict(&factors) {
+            return Ok(Ran::Error);
+        }
+        if !self.transient.is_empty() {
+            for factor in &mut factors {
+                let mut outcomes = std::mem::take(&mut factor.outcomes);
+                outcomes.iter_mut().for_each(|(row, _)| row.retain(|entry| !self.transient.contains(&entry.0)));
+                *factor = Factor::new(outcomes, stage);
+            }
+        }
+        Ok(Ran::Factors(factors, may_sink))
     }
 
     /// What one path of a piece writes. `None` if it breaks an assumption.

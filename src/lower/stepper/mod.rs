@@ -133,7 +133,7 @@ impl<'p> ModelStepper<'p> {
         let (model, instance) = (&self.program.model, self.frame.instance);
         let used =
             self.program.instances.get(instance as usize).and_then(|it| model.expansions.process_uses.get(&it.process));
-        let error = used.into_iter().copied().fold(error, Diagnostic::used_at).in_sources(&model.sources);
+        let error = model.placed(used.into_iter().copied().fold(error, Diagnostic::used_at));
         match self.program.instances.get(instance as usize) {
             Some(&Instance { process, .. })
                 if model.processes[process].own.is_some() && !error.is_about(Topic::Conflict) =>

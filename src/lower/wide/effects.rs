@@ -245,8 +245,14 @@ impl<'a> Wide<'a> {
     }
 
     /// The epilogue reads the outputs, so it runs once for each output letter.
-    pub fn epilogue(&mut self, before: Diagram) -> Built {
-        let first_output = self.output_key(0);
+    pub fn epilogue(&mut self, mut before: Diagram) -> Built {
+        let (first_output, transient) = (self.output_key(0), self.program.layout.transient_slots(self.model));
+        if !transient.is_empty() {
+            let lasts = |write: &(u32, i64)| transient.binary_search(&(write.0 as usize)).is_err();
+            let lasting =
+                |(effect, mass): &(Effect, Rational)| (effect.iter().copied().filter(lasts).collect(), mass.clone());
+            before = self.diagrams.map(before, |leaf| distribution(effects(leaf).iter().map(lasting)))?;
+        }
         let letter =
             |effect: &Effect| effect.iter().map(|write| write.0).filter(|&key| key >= first_output).collect::<Vec<_>>();
         let leaves = self.diagrams.leaves(before);

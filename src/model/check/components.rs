@@ -97,6 +97,7 @@ impl<'a> Checker<'a> {
         }
         self.symbols[component].is_checked = true;
         self.expansions.process_uses.insert(self.model.processes.len(), used_at);
+        self.expansions.uses.insert((whole, used_at));
         let declared = self.inside(Some(id), |checker| {
             checker.add_process(id, own, body, |checker, name, state| {
                 checker.refuse_clash(name);

@@ -162,7 +162,8 @@ impl Checker<'_> {
         });
         let (position, mut element) = (self.index_local(Domain::Range(0, size - 1), span), queue.element);
         self.substitute_in(&mut element, queue.position, &self.model.read_local(position));
-        Value { check, form: Form::Queue(Box::new(Queue { size, position, element, ..queue })), span }
+        let is_padded = queue.is_padded && size <= queue.size;
+        Value { check, form: Form::Queue(Box::new(Queue { size, position, element, is_padded, ..queue })), span }
     }
 
     fn queue_of(&mut self, entries: Vec<Value>, size: i64, shape: &Shape, target: Target, span: Span) -> Option<Value> {
@@ -179,7 +180,8 @@ impl Checker<'_> {
             0 => self.blank(shape, span),
             _ => self.select((position, positions), (0..).zip(entries).collect())?.form,
         };
-        let queue = Queue { size, shape: shape.clone(), length: number(length, span), position, element };
+        let is_padded = length == 0 || length == size;
+        let queue = Queue { size, shape: shape.clone(), length: number(length, span), position, element, is_padded };
         Some(Value { check, form: Form::Queue(Box::new(queue)), span })
     }
 
@@ -266,9 +268,9 @@ impl Checker<'_> {
                 let position = self.index_local(a.positions(), span);
                 let elements = [&a, &b].map(|queue| self.element_at(queue, &self.model.read_local(position)));
                 let element = self.merge_forms(condition, elements, spans)?;
-                let Queue { size, shape, length, .. } = *a;
-                let length = self.copy(condition).choosing(length, b.length);
-                Form::Queue(Box::new(Queue { size, shape, length, position, element }))
+                let is_padded = a.is_padded && b.is_padded;
+                let length = self.copy(condition).choosing(a.length, b.length);
+                Form::Queue(Box::new(Queue { length, position, element, is_padded, ..*a }))
             }
             [a, b] => return self.unlike(Value::new(a, span), Value::new(b, spans[1])),
         })

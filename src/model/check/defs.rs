@@ -7,7 +7,7 @@ use super::names::{Meaning, Named, State, Summary, Written};
 use super::places::Place;
 use super::shapes::{is_type, plain_name};
 use super::sharing::draws;
-use super::values::{Form, Value, both, domains, number};
+use super::values::{Array, Form, Value, both, domains, number};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::model::index::{DeclarationId, Role};
@@ -157,6 +157,8 @@ impl<'a> Checker<'a> {
         let domains = domains(&self.model.defs[def].parameters[usize::from(instance.is_some())..]);
         self.match_arguments(id, domains.len(), arguments.len(), span)?;
         let arguments = self.operands(instance, arguments, &domains)?;
+        let body = self.model.defs[def].body.span;
+        self.expansions.uses.extend((body.file != span.file).then_some((body, span)));
         Some(Expr { kind: ExprKind::Call(def, arguments), ty: self.model.defs[def].body.ty, span }.into())
     }
 
@@ -254,13 +256,15 @@ impl<'a> Checker<'a> {
         let result = match self.symbols[id].text? {
             Written::Def(parameters, body) => {
                 self.charge(COST_OF_A_USE + body.span.range().len() / 4, span).then_some(())?;
+                self.expansions.uses.insert((body.span, span));
                 self.scoped(body.span, |checker| {
                     let given = parameters.iter().zip(checker.parameter_roles(parameters)).zip(arguments);
                     let bound = all(given.map(|((parameter, role), argument)| {
                         let id = checker.declare_in_scope(&parameter.array.name, role);
                         let meaning = match role {
                             Role::Parameter => {
-                                checker.given(parameter, argument).map(|value| checker.name(id, value, &mut bindings))
+                                let value = checker.given(parameter, argument).map(|value| checker.whole(value));
+                                value.map(|value| checker.name(id, value, &mut bindings))
                             }
                             _ => checker.fixed(id, parameter, argument),
                         };
@@ -274,7 +278,7 @@ impl<'a> Checker<'a> {
             _ => unreachable!("nothing else is a template"),
         };
         let mut result = self.put_in(bindings, result)?;
-        if self.declaration(id).span.file != span.file {
+        if self.declaration(id).span.file != span.file || matches!(result.form, Form::Scalar(_)) {
             result.each_expr_mut(&mut |expr| self.mark_use(expr));
         }
         Some(result)
@@ -406,25 +410,25 @@ impl<'a> Checker<'a> {
             self.scope.hoisted.extend(locals);
             value
         } else {
-            let element = filling.element?;
-            let check = if filling.axes.is_empty() { None } else { self.check_of_all(&element, &filling.axes) };
-            element.over(filling.axes).after(check)
+            self.whole(filling.element?.over(filling.axes))
         };
         self.symbols[id].state = State::Known(self.name(id, value, bindings));
         Some(())
     }
 
-    /// A `let` is evaluated at every index, whether or not that is read.
-    fn check_of_all(&mut self, element: &Value, axes: &[(LocalId, Domain)]) -> Option<Expr> {
+    /// A `let` and an argument are evaluated at every index, whether or not that is read.
+    fn whole(&mut self, value: Value) -> Value {
+        let Form::Array(array) = &value.form else { return value };
+        let Array { axes, element, .. } = &**array;
         let own = if let Form::Scalar(expr) = &element.form { self.forced(expr) } else { None };
-        let mut check = both(element.check.clone(), own)?;
+        let Some(mut check) = both(element.check.clone(), own) else { return value };
         let over = self.index_locals(&domains(axes), element.span);
         for (&(old, _), &(new, _)) in axes.iter().zip(&over) {
             self.substitute(&mut check, old, &self.model.read_local(new));
         }
-        Some(Expr::condition(
-            ExprKind::Aggregate(Aggregate::Forall, Binders::over(over), Box::new(check)),
-            element.span,
-        ))
+        let all = ExprKind::Aggregate(Aggregate::Forall, Binders::over(over), Box::new(check));
+        let mut check = Expr::condition(all, element.span);
+        self.share(&mut check);
+        value.after(Some(check))
     }
 }

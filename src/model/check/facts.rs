@@ -3,9 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MAX_BOUND;
+use super::sharing::mentions;
+use super::types::is_none;
 use crate::model::{
-    Aggregate, Arithmetic, Binders, DefId, Domain, Expr, ExprKind, Identity, LocalId, Model, Over, Type, Unary,
-    VariableId,
+    Aggregate, Arithmetic, Binders, Compare, DefId, Domain, Expr, ExprKind, Identity, LocalId, Logic, Model, Over,
+    Type, Unary, VariableId,
 };
 
 /// The least and the greatest value of a number that is an integer.
@@ -19,6 +21,8 @@ pub struct Facts {
     /// With a constant left open, the sizes of sorts and the ranges of these variables are those of one sample.
     pub is_open: bool,
     pub varying: FxHashSet<VariableId>,
+    /// What the conditions around the expression at hand have shown not to be `none`.
+    present: Vec<Expr>,
 }
 
 impl Facts {
@@ -87,7 +91,7 @@ impl Facts {
     pub fn fits(&mut self, model: &Model, expr: &Expr, domain: Domain) -> bool {
         match domain {
             Domain::Range(low, high) => self.bounds(model, expr).is_some_and(|own| low <= own.0 && own.1 <= high),
-            Domain::Proc(_) => expr.ty == domain.ty(),
+            Domain::Proc(_) => expr.ty == domain.ty() || self.present.iter().any(|known| known.is_same(expr, &[])),
             Domain::Bool | Domain::Enum(_) | Domain::MaybeProc(_) => true,
         }
     }
@@ -103,11 +107,35 @@ impl Facts {
         })
     }
 
+    /// As [`Facts::may_fail`], where the condition holds.
+    fn may_fail_given(&mut self, model: &Model, condition: &Expr, expr: &Expr) -> bool {
+        if let Some(key) = key_of_sure_choice(condition, expr) {
+            return self.may_fail(model, key);
+        }
+        let outside = self.present.len();
+        if let ExprKind::Compare(Compare::NotEqual, value, absent) = &condition.kind
+            && is_none(absent)
+        {
+            self.present.push((**value).clone());
+        }
+        let may_fail = self.may_fail(model, expr);
+        self.present.truncate(outside);
+        may_fail
+    }
+
     /// Errs on the side of `true`.
     pub fn may_fail(&mut self, model: &Model, expr: &Expr) -> bool {
         let is_safe = match &expr.kind {
+            ExprKind::Logic(Logic::And | Logic::Implies, condition, then) => {
+                return self.may_fail(model, condition) || self.may_fail_given(model, condition, then);
+            }
+            ExprKind::If(condition, then, otherwise) => {
+                return self.may_fail(model, condition)
+                    || self.may_fail_given(model, condition, then)
+                    || self.may_fail(model, otherwise);
+            }
             ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => true,
-            ExprKind::Unary(..) | ExprKind::Logic(..) | ExprKind::Compare(..) | ExprKind::If(..) => true,
+            ExprKind::Unary(..) | ExprKind::Logic(..) | ExprKind::Compare(..) => true,
             ExprKind::Local(id, indices) => self.all_fit(model, indices, &model.locals[*id].axes),
             ExprKind::Variable(id, indices) => self.all_fit(model, indices, &model.variables[*id].axes),
             ExprKind::Input(id, indices) => self.all_fit(model, indices, &model.inputs[*id].axes),
@@ -119,7 +147,9 @@ impl Facts {
             }
             ExprKind::Call(id, arguments) => {
                 let def = &model.defs[*id];
+                let present = std::mem::take(&mut self.present);
                 let fails = self.def_fails.get(id).copied().unwrap_or_else(|| self.may_fail(model, &def.body));
+                self.present = present;
                 self.def_fails.insert(*id, fails);
                 // A range that varies has no bounds here.
                 let takes = |(argument, &(local, _))| {
@@ -137,6 +167,27 @@ impl Facts {
         expr.each_child(&mut |child| may_fail = may_fail || self.may_fail(model, child));
         may_fail
     }
+}
+
+/// The key of an `argmin` or an `argmax` that has no ties, if the condition says that it has a candidate.
+fn key_of_sure_choice<'e>(condition: &Expr, choice: &'e Expr) -> Option<&'e Expr> {
+    let (
+        ExprKind::Aggregate(Aggregate::Exists, Binders { binders: asked, filter: None }, test),
+        ExprKind::Aggregate(Aggregate::Argmin | Aggregate::Argmax, Binders { binders, filter: Some(filter) }, key),
+    ) = (&condition.kind, &choice.kind)
+    else {
+        return None;
+    };
+    let ([asked], [binder], ExprKind::Identity(Identity::Id | Identity::Dist, operands)) =
+        (&asked[..], &binders[..], &key.kind)
+    else {
+        return None;
+    };
+    let mut reading = operands.iter().filter(|operand| mentions(operand, binder.local));
+    let is_binder = |operand: &Expr| matches!(operand.kind, ExprKind::Local(local, _) if local == binder.local);
+    let has_no_ties = reading.next().is_some_and(is_binder) && reading.next().is_none();
+    (has_no_ties && asked.is_over_same_domain(binder) && test.is_same(filter, &[(asked.local, binder.local)]))
+        .then_some(key)
 }
 
 fn arithmetic(operator: Arithmetic, a: (i64, i64), b: (i64, i64)) -> Bounds {

@@ -10,6 +10,7 @@ mod conversions;
 mod declarations;
 mod defs;
 mod domains;
+mod emits;
 mod expressions;
 mod facts;
 mod items;

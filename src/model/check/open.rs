@@ -23,8 +23,8 @@ pub struct OpenModel {
     pub sort_sizes: Vec<(Expr, bool)>,
     /// The ranges that vary, by the span of the name of their variable or parameter.
     pub ranges: FxHashMap<Span, (Expr, Expr)>,
-    /// A bound of an array's axis that varies.
-    pub varying_axis: Option<Span>,
+    /// The first thing whose number of elements varies, and what it is.
+    pub varying_size: Option<(Span, &'static str)>,
 }
 
 impl OpenModel {
@@ -70,7 +70,7 @@ pub(super) struct Opening {
     sizes: Vec<(Expr, bool)>,
     /// The ends of each type that varies, or `None`, by the span of the name that has the type.
     ranges: FxHashMap<Span, Option<Arc<[Expr; 2]>>>,
-    varying_axis: Option<Span>,
+    varying_size: Option<(Span, &'static str)>,
 }
 
 impl Opening {
@@ -145,16 +145,16 @@ impl Checker<'_> {
         self.opening.as_mut().filter(|_| self.scope.load.is_none())
     }
 
-    pub(super) fn note_varying_axis(&mut self, span: Span) {
+    pub(super) fn note_varying_size(&mut self, span: Span, what: &'static str) {
         if let Some(opening) = self.opening_outside_loads() {
-            opening.varying_axis = Some(opening.varying_axis.map_or(span, |earlier| earlier.min(span)));
+            opening.varying_size = opening.varying_size.into_iter().chain([(span, what)]).min();
         }
     }
 
-    /// For an axis over a range of which an end varies.
-    pub(super) fn note_varying_ends(&mut self, [low, high]: &[Expr; 2]) {
+    /// For the range of an axis or of a signal's values, of which an end varies.
+    pub(super) fn note_varying_ends(&mut self, [low, high]: &[Expr; 2], what: &'static str) {
         let span = if self.varies(low) { low.span } else { high.span };
-        self.note_varying_axis(span);
+        self.note_varying_size(span, what);
     }
 
     /// A list fits only one length of its axis.
@@ -162,7 +162,7 @@ impl Checker<'_> {
         if let (Some(opening), Domain::Proc(sort)) = (&self.opening, axis)
             && opening.sizes.get(sort).is_some_and(|size| size.1)
         {
-            self.note_varying_axis(span);
+            self.note_varying_size(span, "a list for an axis whose length varies");
         }
     }
 
@@ -176,7 +176,7 @@ impl Checker<'_> {
             (earlier, ends) => earlier.is_none() && ends.is_none(),
         };
         if !is_same {
-            self.note_varying_axis(name);
+            self.note_varying_size(name, "a part that is used with different ranges, of which one varies");
         }
     }
 
@@ -213,7 +213,7 @@ pub fn compile_open(source: &Arc<Source>, defines: &[Define], name: &str) -> Res
     if let Some(error) = checker.errors.into_iter().next() {
         return Err(error.in_sources(&checker.model.sources));
     }
-    let Opening { parameter, mut sizes, ranges, varying_axis, .. } = checker.opening.expect("it was set above");
+    let Opening { parameter, mut sizes, ranges, varying_size, .. } = checker.opening.expect("it was set above");
     let ranges = ranges.into_iter().filter_map(|(name, ends)| Some((name, (*ends?).clone().into())));
     Ok(OpenModel {
         model: checker.model,
@@ -221,6 +221,6 @@ pub fn compile_open(source: &Arc<Source>, defines: &[Define], name: &str) -> Res
         process_count: sizes.remove(0).0,
         sort_sizes: sizes,
         ranges: ranges.collect(),
-        varying_axis,
+        varying_size,
     })
 }

@@ -199,7 +199,8 @@ impl<'a> Checker<'a> {
         self.model.variables.truncate(first);
         (self.scope.load, self.first_load_variable) = (None, usize::MAX);
         let (variables, body) = parts?;
-        let checked = Load { name: load.name.text.clone(), span: load.name.span, drives, variables, body };
+        let mut checked = Load { name: load.name.text.clone(), span: load.name.span, drives, variables, body };
+        self.settle_nones_of_load(&mut checked);
         self.refuse_own_inputs(&checked).map(|()| checked)
     }
 

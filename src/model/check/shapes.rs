@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
         };
         let (value, formula) = self.constant_formula(size)?;
         if self.varies(&formula) {
-            self.note_varying_axis(size.span);
+            self.note_varying_size(queue.span, "a queue whose size varies");
         }
         value.to_i64().filter(|size| (1..=MAX_QUEUE).contains(size)).or_else(|| {
             let error = Diagnostic::error("E0312", format!("the size of this queue is {}", brief(&value)));
@@ -193,7 +193,7 @@ impl<'a> Checker<'a> {
     pub(super) fn axis(&mut self, axis: &'a syntax::Domain) -> Option<Domain> {
         let (domain, ends) = self.elements_of(axis)?;
         if let Some(ends) = ends {
-            self.note_varying_ends(&ends);
+            self.note_varying_ends(&ends, "an axis whose length varies");
         }
         Some(domain)
     }

@@ -196,10 +196,18 @@ impl Checker<'_> {
         }
     }
 
-    /// Lets a run-time error in it say where the enclosing `def` is used.
+    /// Lets a run-time error in the result of a `def` keep its place, and say where the `def` is used.
     pub(super) fn mark_use(&mut self, expr: &mut Expr) {
-        if self.may_fail(expr) && self.can_close(expr) {
+        use ExprKind::{Aggregate, Arithmetic, Draw};
+        if !self.may_fail(expr) {
+            return;
+        }
+        if self.can_close(expr) {
             self.close(expr);
+        } else if matches!(expr.kind, Aggregate(..) | Arithmetic(..) | Draw(..)) {
+            // The outermost node takes the span of the call. Folding removes this one again.
+            let (always, never) = (truth(true, expr.span), self.stand_in(expr));
+            *expr = Expr { ty: expr.ty, ..always.choosing(expr.clone(), never) };
         }
     }
 

@@ -4,16 +4,14 @@
 //! set is one of the real inputs over again. A sort has no first, so an `assume` rules out the sets that mean nothing.
 
 use super::names::Meaning;
-use super::storage::for_each;
-use super::values::{Axes, Form, Value, number, truth};
+use super::values::{Axes, Form, Value, number};
 use super::{Checker, MAX_SIGNAL_VALUES};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::index::{Declaration, DeclarationId, Role};
+use crate::model::index::{DeclarationId, Role};
 use crate::model::{
-    Aggregate, Binders, Carries, Compare, DefId, Domain, Expr, ExprKind, Fill, LocalId, Logic, Process, Schedule,
-    Shape, Signal, SignalId, Statement, Type,
+    Aggregate, Binders, Carries, Compare, DefId, Domain, Expr, ExprKind, LocalId, Logic, Shape, Signal, SignalId, Type,
 };
-use crate::syntax::{self, Indexed};
+use crate::syntax;
 
 /// A range of more values than this is searched by a loop, and not by an `if` for each.
 const FEW_VALUES: i64 = 32;
@@ -38,48 +36,12 @@ fn is_true(port: Port, indices: Vec<Expr>, span: Span) -> Expr {
     }
 }
 
-fn aggregate(kind: Aggregate, binders: Binders, body: Expr, ty: Type) -> Expr {
+pub fn aggregate(kind: Aggregate, binders: Binders, body: Expr, ty: Type) -> Expr {
     Expr { span: body.span, ty, kind: ExprKind::Aggregate(kind, binders, Box::new(body)) }
 }
 
-fn add_emits<'s>(block: &'s [Statement], signal: SignalId, emits: &mut Vec<&'s [Expr]>) {
-    for statement in block {
-        match statement {
-            Statement::Emit { signal: own, indices } if *own == signal => emits.push(indices),
-            Statement::If(_, then, otherwise) => {
-                [then, otherwise].into_iter().for_each(|it| add_emits(it, signal, emits))
-            }
-            Statement::For(_, body) => add_emits(body, signal, emits),
-            Statement::Emit { .. } | Statement::Assign { .. } | Statement::Let(..) => {}
-        }
-    }
-}
-
-/// Whether the blocks emit different elements of the signal for different values of the local.
-fn keeps_apart<'s>(blocks: impl Iterator<Item = &'s Vec<Statement>>, signal: SignalId, local: LocalId) -> bool {
-    let mut emits = Vec::new();
-    blocks.for_each(|block| add_emits(block, signal, &mut emits));
-    let is_on =
-        |axis: usize| emits.iter().all(|emit| matches!(emit[axis].kind, ExprKind::Local(index, _) if index == local));
-    emits.first().is_none_or(|first| (0..first.len() - 1).any(is_on))
-}
-
-/// How often one run of the block can emit one element of the signal. More than once may be counted as 2.
-fn most_emits(block: &[Statement], signal: SignalId) -> usize {
-    let most = |statement: &Statement| match statement {
-        Statement::Emit { signal: own, .. } => usize::from(*own == signal),
-        Statement::If(_, then, otherwise) => most_emits(then, signal).max(most_emits(otherwise, signal)),
-        Statement::For(binders, body) => {
-            let is_apart = binders.binders.iter().all(|binder| keeps_apart([body].into_iter(), signal, binder.local));
-            if is_apart { most_emits(body, signal) } else { 2 }
-        }
-        Statement::Assign { .. } | Statement::Let(..) => 0,
-    };
-    block.iter().map(most).sum()
-}
-
 impl<'a> Checker<'a> {
-    fn signal_of(&self, port: Port) -> &Signal {
+    pub(super) fn signal_of(&self, port: Port) -> &Signal {
         match port {
             Port::Input(signal) => &self.model.inputs[signal],
             Port::Output(signal) => &self.model.outputs[signal],
@@ -109,7 +71,7 @@ impl<'a> Checker<'a> {
                 return self.fail(error.at(written.span, "this has parts").help("declare a signal for each part"));
             }
         };
-        ends.inspect(|ends| self.note_varying_ends(ends));
+        ends.inspect(|ends| self.note_varying_ends(ends, "a signal whose range varies"));
         if self.size(&[domain]) > MAX_SIGNAL_VALUES {
             self.too_many(MAX_SIGNAL_VALUES, "values in one signal", written.span)?;
         }
@@ -156,19 +118,19 @@ impl<'a> Checker<'a> {
     }
 
     /// New locals for the declared axes.
-    fn any_element(&mut self, port: Port) -> Axes {
+    pub(super) fn any_element(&mut self, port: Port) -> Axes {
         self.index_locals(&self.signal_axes(port).0, self.signal_of(port).span)
     }
 
     /// A new binder over the values, and whether the element has the value that it holds.
-    fn any_value(&mut self, port: Port, element: &[(LocalId, Domain)], values: Domain) -> (Axes, Expr) {
+    pub(super) fn any_value(&mut self, port: Port, element: &[(LocalId, Domain)], values: Domain) -> (Axes, Expr) {
         let span = self.signal_of(port).span;
         let value = self.index_locals(&[values], span);
         let has_it = is_true(port, self.read_axes(&[element, &value].concat()), span);
         (value, has_it)
     }
 
-    fn has_value(&mut self, port: Port, element: &[(LocalId, Domain)], values: Domain) -> Expr {
+    pub(super) fn has_value(&mut self, port: Port, element: &[(LocalId, Domain)], values: Domain) -> Expr {
         let (value, has_it) = self.any_value(port, element, values);
         aggregate(Aggregate::Exists, Binders::over(value), has_it, Type::Bool)
     }
@@ -254,142 +216,6 @@ impl<'a> Checker<'a> {
                 Some(Expr::condition(ExprKind::Call(decoder.is_present, indices.clone()), signal.span).negated())
             }
             _ => None,
-        }
-    }
-
-    /// The error of an `emit` that gives the signal's value as an index, or its last index as a value.
-    fn value_for_index(
-        &self,
-        id: DeclarationId,
-        target: &Indexed,
-        value: Option<&syntax::Expr>,
-        (axes, has_value): (usize, bool),
-    ) -> Option<Diagnostic> {
-        let parts: Vec<&str> = target.indices.iter().chain(value).map(|part| self.quote(part.span)).collect();
-        if parts.len() != axes + usize::from(has_value) || value.is_some() == has_value {
-            return None;
-        }
-        let Declaration { name, span, detail, .. } = self.declaration(id);
-        let indices = if axes == 0 { String::new() } else { format!("[{}]", parts[..axes].join(", ")) };
-        let (what, rest) = match parts.get(axes) {
-            Some(value) => ("needs a value", format!(" = {value}")),
-            None => ("carries no value", String::new()),
-        };
-        let error = Diagnostic::error("E0205", format!("`{name}` {what}")).at(target.span, "");
-        Some(
-            error
-                .also(*span, format!("declared as `{name}{detail}`"))
-                .help(format!("write `emit {name}{indices}{rest};`")),
-        )
-    }
-
-    pub(super) fn emit(
-        &mut self,
-        (id, port): (DeclarationId, Port),
-        target: &'a Indexed,
-        value: Option<&'a syntax::Expr>,
-        span: Span,
-    ) -> Option<Vec<Statement>> {
-        let (Port::Input(signal) | Port::Output(signal), (axes, values)) = (port, self.signal_axes(port));
-        if let Some(error) = self.value_for_index(id, target, value, (axes.len(), values.is_some())) {
-            return self.fail(error);
-        }
-        let (indices, declared) = (self.indices(id, None, target, &axes), self.declaration(id).span);
-        let (name, text) = (&target.name.text, self.quote(target.span));
-        let (values, value) = match (values, value) {
-            (None, None) => return Some(vec![Statement::Emit { signal, indices: indices? }]),
-            (Some(values), Some(value)) => (values, self.value(value)?),
-            (None, Some(value)) => {
-                let error = Diagnostic::error("E0205", format!("`{name}` carries no value"))
-                    .at(value.span, "it is true where it is emitted")
-                    .also(declared, "declared without a type");
-                return self.fail(error.help(format!("write `if condition {{ emit {text}; }}`, or give it a type")));
-            }
-            (Some(_), None) => {
-                let error = Diagnostic::error("E0205", format!("`{name}` needs a value")).at(span, "it has none here");
-                return self
-                    .fail(error.also(declared, "declared with a type").help(format!("write `emit {text} = ...;`")));
-            }
-        };
-        let shape = Shape::Scalar(values, None);
-        let is_optional = self.signal_of(port).carries == Carries::OptionalValue;
-        let shape = if is_optional && values.ty().sort().is_some() { shape.optional() } else { shape };
-        let may_be_absent = !matches!(&value.form, Form::Scalar(expr) if expr.ty.sort().is_none());
-        let shape = if is_optional && may_be_absent { shape.optional() } else { shape };
-        let Value { check, form, .. } = self.convert(value, &shape, (name, declared))?;
-        self.emits.push((port, span));
-        let (mut indices, mut statements) = (indices?, Vec::new());
-        if !matches!(&form, Form::Scalar(value) if !matches!(value.ty, Type::MaybeProc(_))) {
-            // An index is evaluated even where the value is `none`.
-            for (index, &axis) in indices.iter_mut().zip(&axes) {
-                let title = format!("an index of {name}");
-                let value = self.narrowed(index.clone(), &Shape::Scalar(axis, None), (&title, declared));
-                if self.may_fail(&value) {
-                    let local = self.index_local(axis, value.span);
-                    *index = self.model.read_local(local);
-                    statements.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
-                }
-            }
-        }
-        let emit = |value: Expr| Statement::Emit { signal, indices: [indices, vec![value]].concat() };
-        statements.extend(match form {
-            Form::Optional(is_present, ref inner) if let Form::Scalar(value) = &**inner => {
-                vec![Statement::If(self.only_if(check, is_present), vec![emit(value.clone())], Vec::new())]
-            }
-            Form::Scalar(value) if matches!(value.ty, Type::MaybeProc(_)) => {
-                let (local, absent) = (self.model.add_local(value.ty, Vec::new(), value.span), self.stand_in(&value));
-                let read = self.model.read_local(local);
-                let is_present = read.clone().compared(Compare::NotEqual, absent);
-                let value = Statement::Let(local, Fill::Each { names: Vec::new(), value });
-                vec![value, Statement::If(is_present, vec![emit(read)], Vec::new())]
-            }
-            Form::Scalar(value) => vec![emit(value)],
-            _ => unreachable!("it has been converted"),
-        });
-        Some(statements)
-    }
-
-    /// Whether the text shows that no step emits an element of the output twice.
-    fn is_emitted_once(&self, signal: SignalId) -> bool {
-        let together = self.model.schedule == Schedule::Synchronous;
-        let most = |process: &Process| {
-            let blocks = || process.rules.iter().flat_map(|rule| &rule.branches).map(|branch| &branch.body);
-            let is_apart = !together || process.own.is_none_or(|own| keeps_apart(blocks(), signal, own));
-            if is_apart { blocks().map(|block| most_emits(block, signal)).max().unwrap_or(0) } else { 2 }
-        };
-        let counts = self.model.processes.iter().map(most);
-        (if together { counts.sum() } else { counts.max().unwrap_or(0) }) <= 1
-    }
-
-    /// Lets each step end by checking that every output has one value, or at most one if it is optional.
-    pub(super) fn check_outputs(&mut self) {
-        for signal in 0..self.model.outputs.len() {
-            let (port, Signal { name, span, carries, .. }) = (Port::Output(signal), self.model.outputs[signal].clone());
-            let Some(values) = self.signal_axes(port).1 else { continue };
-            let (element, mut checks) = (self.any_element(port), Vec::new());
-            if self.is_specification() || !self.is_emitted_once(signal) {
-                let emits = self.emits.iter().filter(|emit| emit.0 == port);
-                let error = Diagnostic::error("E0423", format!("`{name}` is given two different values in one step"));
-                let error = match self.is_specification() {
-                    true => error.at(span, "at most one bit of its port may be set"),
-                    false => (emits.fold(error, |error, emit| error.at(emit.1, "emitted here")))
-                        .help("make the conditions exclude each other, or let one process choose the value"),
-                };
-                let (value, has_it) = self.any_value(port, &element, values);
-                let count = aggregate(Aggregate::Count, Binders::over(value), has_it, Type::Number);
-                checks.push(self.require(count.compared(Compare::AtMost, number(1, span)), error, Some(signal)));
-            }
-            if carries == Carries::Value {
-                let error = Diagnostic::error("E0424", format!("a step gives `{name}` no value"))
-                    .at(span, "it has one in every step")
-                    .help("emit it in every rule, with an `otherwise`, or make its type optional with `?`");
-                let is_idle =
-                    if self.model.schedule == Schedule::Any { self.model.deadlocked(span) } else { truth(false, span) };
-                let has_one = self.has_value(port, &element, values).joined(Logic::Or, is_idle);
-                checks.push(self.require(has_one, error, Some(signal)));
-            }
-            let check = super::values::all_of(checks).map(|check| Statement::If(check, Vec::new(), Vec::new()));
-            self.model.epilogue.extend(check.map(|check| for_each(element, check)));
         }
     }
 }

@@ -136,7 +136,8 @@ impl<'a> Checker<'a> {
                 add(self, &queue.length);
                 let is_held = self.model.read_local(queue.position).compared(Compare::Less, queue.length.clone());
                 let axes = [&axes[..], &[(queue.position, queue.positions())]].concat();
-                self.add_pieces(&queue.element, &axes, both(is_in_use.cloned(), Some(is_held)).as_ref(), pieces);
+                let is_in_use = both(is_in_use.cloned(), Some(is_held).filter(|_| !queue.is_padded));
+                self.add_pieces(&queue.element, &axes, is_in_use.as_ref(), pieces);
             }
             Form::Array(_) | Form::List(_) | Form::Either(..) => unreachable!("these are not kept"),
         }

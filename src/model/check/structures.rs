@@ -103,6 +103,10 @@ impl<'a> Checker<'a> {
         let is_filled = self.copy(&queue.length).compared(Compare::Greater, number(0, span));
         let value = match function {
             QueueFunction::Len => queue.length.into(),
+            // The blank element of a sort is `none`.
+            QueueFunction::Head if queue.is_padded && matches!(queue.shape, Shape::Scalar(Domain::Proc(_), _)) => {
+                Value::new(self.element_at(&queue, &number(0, span)), span)
+            }
             QueueFunction::Head => {
                 let sides = [self.element_at(&queue, &number(0, span)), Form::Scalar(none(span))];
                 Value::new(self.merge_forms(&is_filled, sides, [span; 2])?, span)
@@ -111,20 +115,24 @@ impl<'a> Checker<'a> {
                 let error = Diagnostic::error("E0421", "the queue is empty, and has no tail")
                     .at(span, format!("`{name}` is `[]`"))
                     .help(format!("test it first, as in `if len({name}) > 0 {{ ... }}`"));
-                Value { check: Some(self.require(is_filled, error, None)), form: self.tail(*queue, span), span }
+                Value { check: Some(self.require(is_filled, error, None)), form: self.tail(*queue, span)?, span }
             }
             QueueFunction::Push => self.push(*queue, added??, arguments[0].span, span)?,
         };
         Some(value.after(whole.check))
     }
 
-    fn tail(&mut self, queue: Queue, span: Span) -> Form {
-        let position = self.index_local(queue.positions(), span);
-        let element = match queue.size {
-            1 => self.blank(&queue.shape, span),
-            _ => self.element_at(&queue, &self.model.read_local(position).plus(1)),
+    fn tail(&mut self, queue: Queue, span: Span) -> Option<Form> {
+        let (position, blank) = (self.index_local(queue.positions(), span), self.blank(&queue.shape, span));
+        let read = self.model.read_local(position);
+        let element = if queue.size == 1 {
+            blank
+        } else {
+            let later = self.element_at(&queue, &read.clone().plus(1));
+            let has_later = read.compared(Compare::Less, number(queue.size - 1, span));
+            self.merge_forms(&has_later, [later, blank], [span; 2])?
         };
-        Form::Queue(Box::new(Queue { length: queue.length.plus(-1), position, element, ..queue }))
+        Some(Form::Queue(Box::new(Queue { length: queue.length.plus(-1), position, element, ..queue })))
     }
 
     fn push(&mut self, queue: Queue, added: Value, written: Span, span: Span) -> Option<Value> {
@@ -139,8 +147,8 @@ impl<'a> Checker<'a> {
         let position = self.index_local(Domain::Range(0, size - 1), span);
         let read = self.model.read_local(position);
         let earlier = self.element_at(&queue, &read);
-        let is_earlier = read.compared(Compare::Less, self.copy(&length));
-        let element = self.merge_forms(&is_earlier, [earlier, added.form], [written, added.span])?;
+        let is_added = read.compared(Compare::Equal, self.copy(&length));
+        let element = self.merge_forms(&is_added, [added.form, earlier], [added.span, written])?;
         Some(Value {
             check,
             form: Form::Queue(Box::new(Queue { length: length.plus(1), position, element, ..queue })),

@@ -36,8 +36,10 @@ pub struct Queue {
     pub shape: Shape,
     pub length: Expr,
     pub position: LocalId,
-    /// It reads `position`, and may be evaluated only where that is less than the length.
+    /// It reads `position`, and unless it is padded may be evaluated only where that is less than the length.
     pub element: Form,
+    /// Whether the elements past the length are blank, as in a variable. Storing it then takes no test of the length.
+    pub is_padded: bool,
 }
 
 /// Each local that stands for an index, with its domain.
@@ -185,7 +187,7 @@ impl Checker<'_> {
         axes.iter().map(|&(local, _)| self.model.read_local(local)).collect()
     }
 
-    /// Some value of the shape, for a place where none is evaluated.
+    /// What a place of this shape holds while it is not in use.
     pub(super) fn blank(&mut self, shape: &Shape, span: Span) -> Form {
         match shape {
             Shape::Scalar(domain, ends) => Form::Scalar(first_value(*domain, ends.as_deref(), span)),
@@ -199,6 +201,7 @@ impl Checker<'_> {
                 length: number(0, span),
                 position: self.index_local(Domain::Range(0, size - 1), span),
                 element: self.blank(shape, span),
+                is_padded: true,
             })),
         }
     }

@@ -102,7 +102,7 @@ pub fn require(model: &Model, circuit: Option<&Circuit>, limits: &Limits) -> Res
     let blamed = &model.assumes[last..=last];
     let label = if can_move(blamed)? { "this cannot be met along with those before it" } else { "this cannot be met" };
     let mut error = no_first_step().at(blamed[0].span, label);
-    if model.variables.iter().any(|variable| !variable.is_declared()) {
+    if model.variables.iter().any(|variable| !variable.is_declared() && !variable.is_transient()) {
         error = error.note("in the first step, every `past(E)` is false");
     }
     Err(error.in_sources(&model.sources).into())

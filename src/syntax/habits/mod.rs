@@ -47,8 +47,8 @@ const TRANSLATIONS: &[(&[&str], &str, &str)] = &[
     (&["=>", ":"], "->", "the arrow after a guard"),
     (&["else", "default"], "otherwise", "a rule without a guard"),
     (&["if"], "when", "a rule's guard"),
-    (&["module", "proctype", "proc"], "process", "a process"),
-    (&["formula", "fn", "function", "wire", "assign"], "def", "a named expression"),
+    (&["module", "proctype", "proc", "instance"], "process", "a process"),
+    (&["formula", "fn", "fun", "func", "function", "wire", "assign"], "def", "a named expression"),
     (&["parameter", "localparam"], "const", "a constant"),
     (&["global", "reg", "logic"], "var", "a variable"),
     (&["var", "const", "def"], "let", "a name inside a block"),
@@ -315,6 +315,9 @@ fn expression(site: &Site) -> Option<Habit> {
             format!("there is no `{}`", site.word(-1)),
             "write `if x == a { ... } else if x == b { ... } else { ... }`",
         )?,
+        ":" if after_operand && site.word(1) == ":" => {
+            advice(site, "there is no `::`", "an enum member, and what a library declares, goes by its own name alone")
+        }
         "?" if after_operand => advice(site, "there is no `? :`", "write `if condition { a } else { b }`"),
         "^" | "**" if after_operand => {
             advice(site, format!("there is no `{}`", site.word(0)), "write `pow(a, n)`, or `a != b` for exclusive or")

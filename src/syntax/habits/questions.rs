@@ -18,6 +18,9 @@ fn claim(site: &Site) -> Option<Habit> {
         }
         (word @ ("G" | "AG" | "globally"), _) => about_last(site, format!("there is no `{word}`"), "write `always P`"),
         (word @ ("EF" | "cover"), _) => about_last(site, format!("there is no `{word}`"), "write `reachable P`"),
+        (_, "~" | "|" | "leads") if matches!(site.word(1), ">" | "->" | "=>" | "to") && site.expects("leadsto") => {
+            Some(advice(site, "what must follow is written with `leadsto`", "write `P leadsto Q`, or add `within N`"))
+        }
         ("never", _) => about_last(site, "there is no `never`", "write `always !P`"),
         (word @ ("average" | "chance" | "delay" | "quantile" | "total"), _) if site.word(-2) == ":" => about_last(
             site,
@@ -37,6 +40,11 @@ fn fairness(site: &Site) -> Option<Habit> {
             advice(site, "`fair` alone is weak fairness", "write `fair rule`")
                 .reading(site, 0, 1, &[])
                 .fix(site.span().to(site.token(1)?.span), "fair")
+        }
+        (_, "compassion" | "compassionate", "rule") if site.expects("strong") => {
+            advice(site, "compassion is called strong fairness", "write `strong fair rule`")
+                .reading(site, 0, 1, &[Kind::Fixed("strong"), Kind::Fixed("fair")])
+                .fix(site.span(), "strong fair")
         }
         _ => return None,
     })

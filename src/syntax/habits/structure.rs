@@ -63,6 +63,17 @@ fn record(site: &Site) -> Option<Habit> {
     let (is_declaration, after_operand) = (site.item() == "record" && site.bracket().1 == "{", site.expects("&&"));
     let target = site.part().first().map_or("", |first| &site.text[first.span.range()]);
     Some(match (site.word(-1), site.word(0)) {
+        (_, "typedef") if site.expects("record") && matches!(site.word(1), "struct" | "enum") => advice(
+            site,
+            "a record or an enum has a declaration of its own",
+            "write `record Job { who: proc, size: 1..4 }` or `enum Phase { idle, busy }`",
+        ),
+        (_, "typedef") if site.expects("type") && site.word(2) != "=" => {
+            advice(site, "another name for a type is declared with `type`", "write `type Length = 1..4;`")
+        }
+        ("=" | "(" | ",", "{") if site.expects("HOLE") && site.token(1)?.is_name() && site.word(2) == ":" => {
+            advice(site, "a record is built by its name", format!("write `Name({}: ...)`", site.word(1)))
+        }
         (_, ";") if is_declaration && site.expects(",") => respelt(site, 0, "the end of a field", ",")?,
         (_, "[") if is_declaration && site.expects(":") => {
             advice(site, "a field has no axes", "declare an array of records, as in `var jobs[proc]: Job = ...;`")
@@ -130,7 +141,26 @@ fn array(site: &Site) -> Option<Habit> {
 fn function(site: &Site) -> Option<Habit> {
     let is_head = site.construct() == Some("def") && !site.has("=");
     let lets = "write `def name = { let a = ...; result };`";
+    let is_parameter = (is_head || site.construct() == Some("component")) && site.bracket().1 == "(";
+    let begins_parameter = |offset| is_parameter && matches!(site.word(offset), "(" | ",");
+    let fixed = |offset: isize| {
+        let help = format!("write `{}: {}`", site.word(offset + 1), site.word(offset));
+        advice(site, "a parameter's name comes first", help)
+    };
     Some(match (site.word(-1), site.word(0)) {
+        (_, "const" | "bool" | "proc") if begins_parameter(-1) && site.token(1)?.is_name() => fixed(0),
+        ("sort" | "type", _) if begins_parameter(-2) && site.token(0)?.is_name() => fixed(-1),
+        (name, ")" | ",") if begins_parameter(-2) && site.expects(":") => {
+            advice(site, "a parameter needs a type", format!("write `{name}: proc`, `{name}: 0..3` or `{name}: const`"))
+        }
+        (name, "<") if matches!(site.word(-2), "def" | "component") => advice(
+            site,
+            "a sort or a type is a parameter like any other",
+            format!("write `{name}(S: sort, T: type, values[S]: T)`"),
+        ),
+        (")", "{") if is_head && site.expects("=") => {
+            advice(site, "a `def` is an equation", "write `def name(...) = result;`, or `= { let a = ...; result };`")
+        }
         (_, ":" | "->") if is_head && site.expects("=") => {
             advice(site, "a `def` has no written type", "write `def twice(n: 0..3) = 2 * n;`")
         }
@@ -171,6 +201,10 @@ fn component(site: &Site) -> Option<Habit> {
             "a process has no parameters",
             "declare `component Name(parameters) { ... }`, and write `process name = Name(arguments);`",
         ),
+        "module" if at_top && site.word(2) == "(" => respelt(site, 0, "a process with parameters", "component")?,
+        _ if is_use && site.word(-1) == "new" && site.token(0)?.is_name() => {
+            about_last(site, "there is no `new`", "write the component's name alone")?
+        }
         ":" if construct == "process" && site.expects("=") => respelt(site, 0, "the sign before a component", "=")?,
         ":" | "=" if is_use && matches!(site.word(-2), "(" | ",") => {
             advice(site, "arguments have no names", "give them in the order of the parameters")

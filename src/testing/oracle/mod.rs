@@ -183,6 +183,7 @@ impl Table {
                 return Ok(silence);
             }
             let mut after = state.clone();
+            path.writes.retain(|(variable, _), _| !model.variables[*variable].is_transient());
             after.append(&mut path.writes);
             let letter = path.outputs.iter().map(|cell| self.outputs.number(cell)).collect();
             *row.entry((letter, found.number(after, depth + 1)?)).or_default() += &path.probability;

@@ -155,8 +155,8 @@ impl Problem {
                 return Err(Obstacle::Unsupported(property.span, "`reachable`, `within` or `before`"));
             }
         };
-        if let Some(span) = open.varying_axis {
-            return Err(Obstacle::Unsupported(span, "an axis whose length varies"));
+        if let Some((span, what)) = open.varying_size {
+            return Err(Obstacle::Unsupported(span, what));
         }
         let (sort, size) = varying_sort(&open)?;
         record_past(&mut open, &mut claims, property.span)?;
