@@ -123,6 +123,14 @@ impl Alphabet {
         let is_output = self.outputs.all().any(|signal| self.outputs.name(signal) == name);
         let label = if is_output { "this is an output" } else { "not an input" };
         let mut error = Diagnostic::error("E0520", format!("the model has no input `{name}`")).at(span, label);
+        let element = name.split('=').next().unwrap_or(name);
+        if let Some(super::Carrier { signals, is_optional, .. }) =
+            self.inputs.carriers().find(|it| self.inputs.carrier_name(it) == element)
+        {
+            let [first, last] = [signals.start, signals.end - 1].map(|signal| self.inputs.name(signal));
+            let absent = if is_optional { "; for `none`, leave it out" } else { "" };
+            return error.help(format!("give it a value, from `{first}` to `{last}`{absent}"));
+        }
         error = error.note(match self.inputs.len() {
             0 => "it has no inputs: a word only says how many steps there are, as \";;\" for three".to_owned(),
             _ => format!("its inputs are {}", summary(&self.inputs)),

@@ -48,13 +48,16 @@ fn partners(sides: [&Signals; 2], pairs: &[Pair], guess: bool, context: &Context
 }
 
 /// What must be equal for two signals to match. A circuit's bits have no labels, so there only their order counts.
-/// An input's bits mean a value only on a side that reads them as one.
+/// An input's bits mean a value only on a side that reads them as one, but the output `w=1` is `w[1]`.
 fn keys(signals: &Signals, names: &[String], by_position: bool, are_inputs: bool) -> Vec<String> {
     let key = |signal: u32| {
         let family = signals.locate(signal).0;
         let place = match by_position {
             true => format!(" {:?} {}", signals.processes_of(signal), signal as usize - signals.first(family)),
-            false => signals.indexed_name(signal).split_off(signals.families()[family].name.len()),
+            false => {
+                let indices = signals.indexed_name(signal).split_off(signals.families()[family].name.len());
+                indices.replace(['[', '='], ",").replace(']', "")
+            }
         };
         let carrier = signals.carrier(signal).filter(|carrier| are_inputs || by_position && !carrier.is_of_sort);
         format!("{}{place} {:?}", names[family], carrier.map(|carrier| (carrier.is_optional, carrier.is_of_sort)))

@@ -175,7 +175,7 @@ const FEATURES: [Feature; 18] = [
 const DRIVERS: [(&str, &str); 4] = [
     (
         "dest",
-        "for p in proc where p == drawn || LAX && flip(1/2) {
+        "for p in proc where p == drawn || LAX {
           «emit dest = if heads && p == drawn { p } else { none };¦
           if heads && p == drawn { emit is_dest[p]; } let _clash = 1 / (if heads && p != drawn { 0 } else { 1 });»
         }",

@@ -70,7 +70,7 @@ const ARBITERS: [&str; 7] = [
 fn the_winner_asks_and_there_is_one_if_anybody_does() {
     let claim =
         "input go; property p: always go => if grant == none { !exists(p in proc: req[p]) } else { req[grant] };";
-    ARBITERS.iter().for_each(|choice| prove(&arbiter(choice, claim)));
+    ARBITERS.iter().chain(&["any_of(proc, req)"]).for_each(|choice| prove(&arbiter(choice, claim)));
 }
 
 /// The row of the manual's table, for a model with the claims `served` and `soon` and a measure of shares.

@@ -51,6 +51,7 @@ fn run_time_errors_speak_of_what_was_written() {
             "input req[proc]; output o[proc]; def any(S: sort, asks[S]: bool) = uniform(p in S where asks[p]);\n\
             process a { otherwise -> { emit o[any(proc, req)]; } }",
         ),
+        transcript(&["run", "--input", "size=3"], "input size: 1..2; output _out[proc]; def _d = size;"),
         transcript(&["run", "--input", "size=1 size=2"], "input size: 1..2; output _out[proc]; def _d = size;"),
     ];
     insta::assert_snapshot!(transcripts.concat());

@@ -197,3 +197,18 @@ fn a_signal_with_many_values_is_read_as_one_with_few() {
         property takes for v in Wide where v % 64 < 2 || abs(v - 65) == 135: reachable echo[true] == v;";
     assert_eq!(verdicts(&on_model(&["verify", "--engine", "explicit"], items)), ["holds", "holds"]);
 }
+
+#[test]
+fn equiv_takes_an_output_with_a_value_for_its_one_hot_form() {
+    let model = |output: &str, emit: &str| {
+        format!(
+            "model m; processes 2; input req[proc]; output {output};
+            process p[i] {{ when req[i] -> {{ emit {emit}; }} }}"
+        )
+    };
+    for (emit, exit) in [("to[i, next(i)]", 0), ("to[i, i]", 1)] {
+        let files =
+            [("a.ptx", &*model("to[proc]: proc?", "to[i] = next(i)")), ("b.ptx", &*model("to[proc, proc]", emit))];
+        assert_eq!(on_files(&["equiv", "a.ptx", "b.ptx"], &files).exit, exit);
+    }
+}

@@ -182,6 +182,9 @@ impl Compiler<'_> {
         let arguments: Vec<Int> = arguments.iter().zip(parameters).map(argument).collect();
         let callee = def.clone();
         let pass = move |frame: &mut Frame| -> Eval<()> {
+            if arguments.is_empty() {
+                return frame.spend(1);
+            }
             // An argument may call the same `def`, so none is stored until all are known.
             let mut values = SmallVec::<[i64; 4]>::new();
             for argument in &arguments {

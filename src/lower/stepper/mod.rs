@@ -70,12 +70,15 @@ pub struct ModelStepper<'p> {
 
 impl<'p> ModelStepper<'p> {
     pub fn new(program: &'p Program) -> ModelStepper<'p> {
+        // The values of an input are passed a word at a time.
+        let inputs = &program.alphabet.inputs;
+        let skipped: usize = inputs.carriers().map(|carrier| carrier.signals.len() / 64 * 63).sum();
         ModelStepper {
             program,
             frame: program.frame(),
             has_limits: false,
             product: Product::new(program),
-            wasted_path_work: (program.layout.fields.len() + program.alphabet.inputs.len()) / ELEMENTS_PER_PATH_WORK,
+            wasted_path_work: (program.layout.fields.len() + inputs.len() - skipped) / ELEMENTS_PER_PATH_WORK,
             false_sides: Vec::new(),
             taken: Vec::new(),
             paths: 0,

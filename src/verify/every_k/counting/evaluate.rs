@@ -73,6 +73,8 @@ pub struct Evaluator<'a> {
     pub writes: Writes,
     /// The indices of each emission, as [`pattern`] gives them.
     pub emitted: Vec<(SignalId, Vec<Value>)>,
+    /// While rules run, and so nothing that they read changes: who each `def` without parameters has turned out to be.
+    pub winners: Option<FxHashMap<DefId, Who>>,
 }
 
 /// Indices with each group's members ranked by first appearance, so that alike tuples are equal.
@@ -123,6 +125,7 @@ impl<'a> Evaluator<'a> {
             taken: Vec::new(),
             writes: Writes::default(),
             emitted: Vec::new(),
+            winners: None,
         }
     }
 
@@ -295,17 +298,27 @@ impl<'a> Evaluator<'a> {
         Ok(values)
     }
 
-    fn call(&mut self, def: DefId, arguments: &[Expr]) -> Eval<Value> {
-        if def == self.shape.open.parameter {
+    fn call(&mut self, id: DefId, arguments: &[Expr]) -> Eval<Value> {
+        if id == self.shape.open.parameter {
             return Ok(Value::Number(Number::integer(self.world.parameter.clone())));
         }
-        let def = &self.model.defs[def];
+        if let Some(&who) = self.winners.as_ref().and_then(|winners| winners.get(&id)) {
+            return Ok(Value::Process(who));
+        }
+        let def = &self.model.defs[id];
         let mut values = Vec::with_capacity(arguments.len());
         for (argument, &(local, domain)) in arguments.iter().zip(&def.parameters) {
             values.push((local, self.fitted(argument, domain, self.model.locals[local].span)?));
         }
         values.into_iter().for_each(|(local, value)| self.locals[local] = value);
-        self.value(&def.body)
+        let value = self.value(&def.body)?;
+        // With a member in scope, a value may rest on there being one.
+        if let (Value::Process(who @ (Who::Single(_) | Who::Nobody)), Some(winners), [], []) =
+            (&value, &mut self.winners, arguments, &self.members[..])
+        {
+            winners.insert(id, *who);
+        }
+        Ok(value)
     }
 
     /// An element of a `let` or `init` array.

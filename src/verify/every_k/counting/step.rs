@@ -181,6 +181,7 @@ impl<'a> Evaluator<'a> {
                 return Ok(false);
             }
         }
+        self.winners = Some(Default::default());
         if let Some(Mover { process, own }) = self.mover.clone() {
             let own = own.map(|value| Candidate { value, weight: 1.into() });
             if !self.act_as(&model.processes[process], own, rules)? && model.schedule == Schedule::Any {
@@ -194,6 +195,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
+        self.winners = None;
         self.block(&model.epilogue).map(|()| true)
     }
 
