@@ -22,21 +22,15 @@ const MAX_PARTS: usize = 1 << 14;
 
 type Block = Vec<Statement>;
 
-fn draws(expr: &Expr) -> bool {
-    let mut found = false;
-    expr.walk(&mut |part| found |= matches!(part.kind, ExprKind::Flip(_) | ExprKind::Draw(..)));
-    found
-}
-
 fn statement_draws(statement: &Statement) -> bool {
     match statement {
-        Statement::Let(_, fill) => fill.value().is_none_or(draws),
-        Statement::Emit { indices, .. } => indices.iter().any(draws),
+        Statement::Let(_, fill) => fill.value().is_none_or(Expr::draws),
+        Statement::Emit { indices, .. } => indices.iter().any(Expr::draws),
         Statement::If(condition, then, otherwise) => {
-            draws(condition) || then.iter().chain(otherwise).any(statement_draws)
+            condition.draws() || then.iter().chain(otherwise).any(statement_draws)
         }
         Statement::For(_, body) => body.iter().any(statement_draws),
-        Statement::Assign { indices, value, .. } => indices.iter().chain([value]).any(draws),
+        Statement::Assign { indices, value, .. } => indices.iter().chain([value]).any(Expr::draws),
     }
 }
 
@@ -79,7 +73,7 @@ fn split(model: &Model, block: &[Statement]) -> Vec<Block> {
 fn split_statement(model: &Model, statement: &Statement) -> Option<Vec<Block>> {
     match statement {
         _ if !statement_draws(statement) => None,
-        Statement::If(condition, then, otherwise) if !draws(condition) => {
+        Statement::If(condition, then, otherwise) if !condition.draws() => {
             let branch = |then, otherwise| vec![Statement::If(condition.clone(), then, otherwise)];
             let then = split(model, then).into_iter().map(|part| branch(part, Block::new()));
             Some(then.chain(split(model, otherwise).into_iter().map(|part| branch(Block::new(), part))).collect())
@@ -130,11 +124,7 @@ fn announce_writes(model: &mut Model, block: Block, signal_of: &dyn Fn(VariableI
     for statement in block {
         match statement {
             Statement::Assign { span, variable, mut indices, value } => {
-                for index in indices.iter_mut().filter(|index| draws(index)) {
-                    let local = model.add_local(index.ty, Vec::new(), index.span);
-                    let value = std::mem::replace(index, model.read_local(local));
-                    announced.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
-                }
+                announced.extend(model.name_draws(&mut indices));
                 announced.push(Statement::Assign { span, variable, indices: indices.clone(), value });
                 announced.push(Statement::Emit { signal: signal_of(variable), indices });
             }

@@ -135,6 +135,16 @@ impl Model {
         self.locals.len() - 1
     }
 
+    /// Gives the `let`s that make the draws in some indices, which can then be read twice.
+    pub fn name_draws(&mut self, indices: &mut [Expr]) -> Vec<Statement> {
+        let name = |index: &mut Expr| {
+            let local = self.add_local(index.ty, Vec::new(), index.span);
+            let value = std::mem::replace(index, self.read_local(local));
+            Statement::Let(local, Fill::Each { names: Vec::new(), value })
+        };
+        indices.iter_mut().filter(|index| index.draws()).map(name).collect()
+    }
+
     pub fn add_output(&mut self, name: &str, axes: Vec<Domain>) -> SignalId {
         self.outputs.push(Signal { name: name.to_owned(), span: Span::default(), axes, carries: Carries::Truth });
         self.outputs.len() - 1

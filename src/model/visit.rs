@@ -47,6 +47,12 @@ impl Expr {
         }
     }
 
+    pub fn draws(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |part| found |= matches!(part.kind, ExprKind::Flip(_) | ExprKind::Draw(..)));
+        found
+    }
+
     /// This expression and everything in it, outside `def`s.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);

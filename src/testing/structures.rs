@@ -144,7 +144,7 @@ const FEATURES: [Feature; 18] = [
         reads: &[],
         statements: "for one in proc, other in proc where other == m && (LAX || one == other) {
               «emit tier[other] = if req[one] { 1 + s % 2 } else { none };¦
-              if req[one] { emit tier[other, 1 + s % 2]; } let _clash = 1 / (if req[one] { 1 } else { 0 });»
+              if req[one] { emit tier[other, 1 + s % 2]; } let _mixed = 1 / (if req[one] == req[other] { 1 } else { 0 });»
             }",
     },
     Feature {

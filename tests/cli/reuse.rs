@@ -43,7 +43,7 @@ fn run_time_errors_speak_of_what_was_written() {
         ),
         transcript(
             &["build"],
-            "input n: 0..1; output o; def inverse(T: type, x: T) = 1 / x;\n\
+            "input n: 0..1; output o; def inverse(T: type, x: T) = { let y = x; 1 / y };\n\
             process a { when inverse(0..1, n) == 1 -> { emit o; } }",
         ),
         transcript(

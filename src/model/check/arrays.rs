@@ -33,7 +33,7 @@ impl<'a> Checker<'a> {
         let entries = all(entries.iter().map(|entry| {
             let mut entry = self.value(entry)?;
             if let Form::Scalar(expr) = entry.form {
-                entry.form = Form::Scalar(if super::sharing::draws(&expr) { self.pin(expr) } else { expr });
+                entry.form = Form::Scalar(if expr.draws() { self.pin(expr) } else { expr });
             }
             Some(entry)
         }))?;

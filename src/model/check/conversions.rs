@@ -93,7 +93,7 @@ impl Checker<'_> {
     pub(super) fn sealed(&mut self, value: Value) -> Value {
         let Form::Scalar(expr) = value.form else { return value };
         let absent = is_none(&expr).then(|| Expr::literal(expr.ty, NONE, expr.span));
-        let expr = if super::sharing::draws(&expr) { self.only_if(value.check.clone(), expr) } else { expr };
+        let expr = if expr.draws() { self.only_if(value.check.clone(), expr) } else { expr };
         let expr = self.pin(expr);
         let check = both(value.check, self.forced(&expr));
         Value { check, form: Form::Scalar(absent.unwrap_or(expr)), span: value.span }

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use super::names::{Meaning, Named, State, Summary, Written};
 use super::places::Place;
 use super::shapes::{is_type, plain_name};
-use super::sharing::draws;
 use super::values::{Array, Form, Value, both, domains, number};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
@@ -157,8 +156,11 @@ impl<'a> Checker<'a> {
         let domains = domains(&self.model.defs[def].parameters[usize::from(instance.is_some())..]);
         self.match_arguments(id, domains.len(), arguments.len(), span)?;
         let arguments = self.operands(instance, arguments, &domains)?;
-        let body = self.model.defs[def].body.span;
-        self.expansions.uses.extend((body.file != span.file).then_some((body, span)));
+        if let Some(Written::Def(_, body)) = self.symbols[id].text
+            && body.span.file != span.file
+        {
+            self.expansions.uses.insert((body.span, span));
+        }
         Some(Expr { kind: ExprKind::Call(def, arguments), ty: self.model.defs[def].body.ty, span }.into())
     }
 
@@ -401,7 +403,7 @@ impl<'a> Checker<'a> {
         let filling = self.named_value(array, value);
         let (id, mut filling) = (self.declare_in_scope(&array.name, Role::Let), filling?);
         let has_drawn =
-            filling.element.as_mut().is_none_or(|element| element.any(draws)) || self.scope.hoisted.len() > mark;
+            filling.element.as_mut().is_none_or(|element| element.any(Expr::draws)) || self.scope.hoisted.len() > mark;
         let value = if has_drawn && !filling.axes.is_empty() {
             if filling.element.is_none() {
                 self.permit_draw(value.span)?;

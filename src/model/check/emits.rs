@@ -5,7 +5,6 @@
 
 use super::Checker;
 use super::conversions::none;
-use super::sharing::draws;
 use super::signals::{Port, aggregate};
 use super::storage::for_each;
 use super::types::is_none;
@@ -181,11 +180,7 @@ impl<'a> Checker<'a> {
                 Statement::Emit { signal: own, indices } if *own == signal => {
                     let (value, element) = indices.split_last_mut().expect("the value is an index");
                     if let Some(variable) = flag {
-                        for index in element.iter_mut().filter(|index| draws(index)) {
-                            let local = self.model.add_local(index.ty, Vec::new(), index.span);
-                            let value = std::mem::replace(index, self.model.read_local(local));
-                            block.push(Statement::Let(local, Fill::Each { names: Vec::new(), value }));
-                        }
+                        block.extend(self.model.name_draws(element));
                         let (span, indices) = (value.span, element.to_vec());
                         block.push(Statement::Assign { span, variable, indices, value: truth(!is_none(value), span) });
                     }

@@ -21,7 +21,8 @@ impl<'a> Checker<'a> {
 
     /// A scalar comes with no check beside it.
     pub(super) fn value(&mut self, expr: &'a syntax::Expr) -> Option<Value> {
-        let value = Value { span: expr.span, ..self.nested(1, expr.span, |checker| checker.any_value_of(expr))? };
+        let span = if let syntax::ExprKind::Lets(_, result) = &expr.kind { result.span } else { expr.span };
+        let value = Value { span, ..self.nested(1, expr.span, |checker| checker.any_value_of(expr))? };
         if matches!(value.form, Form::Scalar(_)) { self.scalar(value, "").map(Value::from) } else { Some(value) }
     }
 

@@ -23,10 +23,6 @@ fn has(expr: &Expr, test: impl Fn(&ExprKind) -> bool) -> bool {
     found
 }
 
-pub fn draws(expr: &Expr) -> bool {
-    has(expr, |kind| matches!(kind, ExprKind::Flip(_) | ExprKind::Draw(..)))
-}
-
 pub fn mentions(expr: &Expr, local: LocalId) -> bool {
     has(expr, |kind| matches!(kind, ExprKind::Local(read, _) if *read == local))
 }
@@ -46,7 +42,7 @@ fn extent(expr: &Expr) -> (usize, usize) {
 }
 
 fn is_small(expr: &Expr) -> bool {
-    extent(expr).0 <= SMALL && !draws(expr) && !has(expr, |kind| matches!(kind, ExprKind::Aggregate(..)))
+    extent(expr).0 <= SMALL && !expr.draws() && !has(expr, |kind| matches!(kind, ExprKind::Aggregate(..)))
 }
 
 /// Whether it is a queue whose elements cost less to compute where they are read than to store.
@@ -172,7 +168,7 @@ impl Checker<'_> {
         let locals = outer_locals(expr);
         locals.len() <= MAX_AXES
             && locals.iter().all(|&local| self.facts.domain(&self.model, local).is_some())
-            && !draws(expr)
+            && !expr.draws()
             && !has(expr, is_loads)
     }
 
@@ -213,7 +209,7 @@ impl Checker<'_> {
 
     /// An expression with the same value, which may be copied.
     pub(super) fn pin(&mut self, mut expr: Expr) -> Expr {
-        if draws(&expr) {
+        if expr.draws() {
             return self.hoist(expr);
         }
         self.share(&mut expr);
@@ -279,7 +275,7 @@ impl Checker<'_> {
             || later.iter().filter_map(|(_, fill)| fill.value()).any(|expr| reads_in_past(expr, local));
         let value = if is_fixed || !in_past && is_small(&value) && !self.may_fail(&value) {
             value
-        } else if !later.is_empty() || draws(&value) || result.any(draws) {
+        } else if !later.is_empty() || value.draws() || result.any(Expr::draws) {
             self.hoist(value)
         } else {
             let can_close = !result.any(|expr| mentions(expr, local) && !self.can_close(expr));
