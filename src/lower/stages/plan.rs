@@ -60,12 +60,6 @@ struct Planner<'m> {
     is_driven: Vec<bool>,
 }
 
-fn draws(expr: &Expr) -> bool {
-    let mut found = false;
-    expr.walk(&mut |part| found |= matches!(part.kind, ExprKind::Flip(_) | ExprKind::Draw(..)));
-    found
-}
-
 fn note_assigned(block: &[Statement], assigned: &mut FxHashSet<VariableId>) {
     for statement in block {
         match statement {
@@ -111,7 +105,7 @@ impl Planner<'_> {
     fn is_random(&self, statement: &Statement) -> bool {
         let (mut reads, mut found) = (BTreeSet::new(), matches!(statement, Statement::Let(_, Fill::Shuffle(_))));
         statement.each_expr(&mut |expr| {
-            found |= draws(expr);
+            found |= expr.draws();
             self.note_reads(expr, &mut reads);
         });
         found || reads.iter().any(|&array| self.arrays[array].is_lazy)
@@ -192,7 +186,7 @@ impl Planner<'_> {
     fn test(&mut self, way: &mut Way, condition: &Expr) -> Arc<Int> {
         self.note_reads(condition, &mut way.reads);
         let test = self.compiler.int(condition);
-        if draws(condition) { self.add_choice(way, test) } else { Arc::new(test) }
+        if condition.draws() { self.add_choice(way, test) } else { Arc::new(test) }
     }
 
     /// On to each round, if there are few.
@@ -228,7 +222,7 @@ impl Planner<'_> {
                 return Some(());
             }
             match statement {
-                Statement::Let(_, Fill::Each { value, .. }) if !draws(value) => self.pass_local(&mut way, statement),
+                Statement::Let(_, Fill::Each { value, .. }) if !value.draws() => self.pass_local(&mut way, statement),
                 Statement::Let(local, fill) => self.add_local(&way, *local, fill)?,
                 Statement::If(condition, then, otherwise) if self.is_random(statement) => {
                     let mut way = way.clone();
@@ -325,7 +319,7 @@ impl Planner<'_> {
         let (model, mut way) = (self.model, Way::default());
         for setup in &model.setup {
             match setup {
-                Setup::Init(local, fill @ Fill::Each { value, .. }) if !draws(value) => {
+                Setup::Init(local, fill @ Fill::Each { value, .. }) if !value.draws() => {
                     self.pass_local(&mut way, &Statement::Let(*local, fill.clone()));
                 }
                 Setup::Init(local, fill) => self.add_local(&way, *local, fill)?,

@@ -156,12 +156,18 @@ impl<'a> Checker<'a> {
         let domains = domains(&self.model.defs[def].parameters[usize::from(instance.is_some())..]);
         self.match_arguments(id, domains.len(), arguments.len(), span)?;
         let arguments = self.operands(instance, arguments, &domains)?;
-        if let Some(Written::Def(_, body)) = self.symbols[id].text
-            && body.span.file != span.file
-        {
-            self.expansions.uses.insert((body.span, span));
+        if self.declaration(id).span.file != span.file {
+            self.note_use(id, span);
         }
         Some(Expr { kind: ExprKind::Call(def, arguments), ty: self.model.defs[def].body.ty, span }.into())
+    }
+
+    /// The member of a component is used where its process is declared.
+    fn note_use(&mut self, id: DeclarationId, span: Span) {
+        let is_member = self.declaration(id).parent.is_some_and(|process| self.instances.contains_key(&process));
+        if let (Some(Written::Def(_, body)), false) = (self.symbols[id].text, is_member) {
+            self.expansions.uses.insert((body.span, span));
+        }
     }
 
     fn parameters_of(&self, id: DeclarationId) -> &'a [Parameter] {
@@ -258,7 +264,7 @@ impl<'a> Checker<'a> {
         let result = match self.symbols[id].text? {
             Written::Def(parameters, body) => {
                 self.charge(COST_OF_A_USE + body.span.range().len() / 4, span).then_some(())?;
-                self.expansions.uses.insert((body.span, span));
+                self.note_use(id, span);
                 self.scoped(body.span, |checker| {
                     let given = parameters.iter().zip(checker.parameter_roles(parameters)).zip(arguments);
                     let bound = all(given.map(|((parameter, role), argument)| {
