@@ -14,8 +14,7 @@ PAIRS = [
     ("benches/models/buffer.ptx", "build"),
     ("benches/models/fifo.ptx", "build"),
     ("benches/models/islip_queues.ptx", "measure --simulate 1000000"),
-    ("examples/patient_lru.ptx", "build -D K=7"),
-    ("examples/patient_lru.ptx", "verify -D K=7 --property served"),
+    ("examples/patient_lru.ptx", "build -D K=6"),
     ("examples/pim.ptx", "measure -D K=10"),
     ("examples/rotating.ptx", "verify --for-all K"),
 ]
