@@ -217,6 +217,7 @@ mod circuits {
         };
         let mapped = "m_adr[1:0] != 1 && m_adr[1:0] < 3";
         assert_eq!(reading("buffered_cycles.v"), json!(["m_stb", "m_ack || m_err", "m_cyc", "m_adr[1:1]", mapped]));
+        assert_eq!(reading("buffered_cycles.v -D FORGETS=1")[1], "!m_stall", "what loses a request is no buffer");
         assert_eq!(reading("bus_cycle.v"), json!(["m_stb", "!m_stall", "m_cyc"]));
     }
 

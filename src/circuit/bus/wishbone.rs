@@ -8,9 +8,10 @@ use crate::circuit::roles::{Assigner, Fact};
 use crate::circuit::ternary::Values;
 use crate::limits::Limit;
 
+/// The reset takes so many, and as many idle ones follow.
 const RESET_STEPS: usize = 2;
-/// A request gets to its slave, or fills its buffer, within so many.
-const STEPS: usize = 12;
+/// A request gets to its slave within so many.
+const STEPS: usize = 8;
 /// Each value of the bits that choose the slave is tried, and each that no slave has is named in an assumption.
 const MOST_DECODED_BITS: usize = 8;
 const MOST_UNMAPPED: usize = 8;
@@ -51,24 +52,25 @@ impl Map {
 }
 
 impl Assigner<'_> {
-    /// The levels of some outputs in each step after a reset. The slaves stall, these inputs are high, and the rest low.
-    fn stalled_run(&self, high: &[usize], watched: &Port) -> Result<Vec<Vec<bool>>, Limit> {
+    /// The levels of some outputs in each step of a run. The slaves stall, and other inputs are low unless it lists them.
+    fn stalled_run(&self, run: &[&[usize]], watched: &[usize]) -> Result<Vec<Vec<bool>>, Limit> {
         let named = self.free_single_inputs().filter_map(|port| Some((port.pins[0], reset_level(&port.name)?)));
         let resets = Vec::from_iter(named.chain(self.roles.resets.iter().copied()));
         let stalls = self.ports.wires.iter().filter(|wire| !wire.is_output && prefix(&wire.name, "stall").is_some());
-        let high = Vec::from_iter(stalls.flat_map(|wire| &wire.pins).chain(high));
+        let stalls = Vec::from_iter(stalls.flat_map(|wire| &wire.pins));
         let mut latches = Vec::from_iter(self.netlist.latches.iter().map(|latch| latch.initial.or(Some(false))));
-        let step = |step: usize| {
+        let step = |(step, high): (usize, &[usize])| {
             self.limits.check()?;
-            let (mut inputs, is_resetting) = (vec![Some(false); self.netlist.inputs.len()], step < RESET_STEPS);
-            let resetting = resets.iter().map(|&(pin, active)| (pin, active == is_resetting));
-            let fixed = high.iter().map(|&&pin| (pin, !is_resetting)).chain(resetting);
+            let mut inputs = vec![Some(false); self.netlist.inputs.len()];
+            let resetting = resets.iter().map(|&(pin, active)| (pin, active == (step < RESET_STEPS)));
+            let fixed = stalls.iter().copied().chain(high).map(|&pin| (pin, true)).chain(resetting);
             fixed.chain(self.roles.ties.iter().copied()).for_each(|(pin, level)| inputs[pin] = Some(level));
             let values = Values::new(self.netlist, &inputs, &latches);
             latches = values.next_latches();
-            Ok(Vec::from_iter(watched.pins.iter().map(|&pin| values.of(self.netlist.outputs[pin].lit) == Some(true))))
+            Ok(Vec::from_iter(watched.iter().map(|&pin| values.of(self.netlist.outputs[pin].lit) == Some(true))))
         };
-        Ok((0..RESET_STEPS + STEPS).map(step).collect::<Result<Vec<_>, _>>()?.split_off(RESET_STEPS))
+        let steps = [&[][..]; 2 * RESET_STEPS].into_iter().chain(run.iter().copied());
+        Ok(steps.enumerate().map(step).collect::<Result<Vec<_>, _>>()?.split_off(2 * RESET_STEPS))
     }
 
     /// The pins that are high while so many masters ask for an address with this value in its bits from `low` on.
@@ -90,17 +92,24 @@ impl Assigner<'_> {
             return Ok(None);
         };
         let slave = |value: usize| {
-            let run = self.stalled_run(&self.asking(masters, 1, (low, value)), slaves)?;
+            let run = self.stalled_run(&[&self.asking(masters, 1, (low, value))[..]; STEPS], &slaves.pins)?;
             Ok(run.iter().find_map(|strobes| strobes.iter().position(|&is_high| is_high)))
         };
         Ok(Some(Map { low, slaves: (0..2 << (high - low)).map(slave).collect::<Result<_, Limit>>()? }))
     }
 
-    /// Whether every master can hand over a request for one slave that takes none, and is stalled in the end.
+    /// Whether all masters can hand over a request for one slave at once, and each gets there when the others have left.
     fn has_buffers(&self, masters: &Masters, stall: &Port, map: Option<&Map>) -> Result<bool, Limit> {
         let address = map.and_then(|map| Some((map.low, map.slaves.iter().position(Option::is_some)?)));
-        let run = self.stalled_run(&self.asking(masters, stall.width(), address.unwrap_or_default()), stall)?;
-        Ok((0..stall.width()).all(|port| run.iter().any(|stalls| !stalls[port]) && run[STEPS - 1][port]))
+        let (asking, cycles) = (self.asking(masters, stall.width(), address.unwrap_or_default()), &masters.cycle.pins);
+        let strobes = self.ports.wires.iter().filter(|wire| wire.is_output && prefix(&wire.name, "stb").is_some());
+        let strobes = Vec::from_iter(strobes.flat_map(|wire| wire.pins.iter().copied()));
+        let mut is_kept = !self.stalled_run(&[&asking], &stall.pins)?[0].contains(&true);
+        for own in cycles.chunks(1) {
+            let run = [&[&asking[..]][..], &[&cycles[..]; STEPS], &[own; STEPS]].concat();
+            is_kept = is_kept && self.stalled_run(&run, &strobes)?[2 * STEPS].contains(&true);
+        }
+        Ok(is_kept)
     }
 
     pub(super) fn wishbone(&mut self, flags: &BusFlags) -> Result<Option<Recognised>, Limit> {

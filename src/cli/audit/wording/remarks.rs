@@ -87,7 +87,7 @@ impl<'a> Wording<'a> {
             "If each port has a buffer before the arbiter, `multiple` and `interrupted` are no faults, and `--allow` takes them.".to_owned()
         });
         let is_too_large = self.has_pins && bus.has_targets() && report.ports.iter().any(|port| port.starves.is_none());
-        let inside = is_too_large
+        let inside = (is_too_large && !self.has_endless_wait())
             .then(|| "`--all` audits the arbiters inside a switch that is too large as a whole.".to_owned());
         untaken
             .chain(inside)
