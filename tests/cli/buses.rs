@@ -240,9 +240,13 @@ mod circuits {
         let file = folder.path().join("deep.aig");
         let run = audit(&format!("benches/designs/buffered.v -D DEPTH=256 --emit aiger -o {}", file.display()));
         assert_eq!(run.exit, 0, "a deep buffer makes no offer: {}", run.stderr);
-        for (name, is_inactive) in
-            [("flush_i", true), ("pipe_clear", true), ("flush_ok", false), ("clear_to_send", false)]
-        {
+        for (name, is_inactive) in [
+            ("flush_i", true),
+            ("pipe_clear", true),
+            ("clr_arb_i", true),
+            ("flush_ok", false),
+            ("clear_to_send", false),
+        ] {
             let run = audit(&format!("tests/circuits/buses/named.v --macro NAME={name}"));
             assert_eq!(run.stdout.contains("is held inactive"), is_inactive, "{name}");
         }

@@ -21,6 +21,8 @@ const ACKNOWLEDGEMENT: Vocabulary = "ack acknowledge";
 const READINESS: Vocabulary = "ready rdy ack acknowledge en enable ce done next consume fire pop deq";
 /// With one of these, an input that updates or enables is about something else than an offer.
 const OTHER_SUBJECT: Vocabulary = "cfg config weight weights limit credit credits quantum mask";
+/// What an input may say that it flushes or clears.
+const CLEARED: Vocabulary = "arb arbiter rr ptr pointer prio priority state fifo queue pipe pipeline";
 /// Of a sampled run that helps to choose a reading.
 pub const PROBED_STEPS: u64 = 128;
 /// These tell no handshake from another.
@@ -69,7 +71,9 @@ pub(super) fn channel(name: &str) -> Vec<String> {
 /// Whether an input is used too seldom to be part of the traffic. It gives the level at which it does nothing.
 pub fn is_held_inactive(name: &str) -> Option<bool> {
     // `flush_done` and `clear_to_send` neither flush nor clear.
-    let head = words(name).into_iter().rfind(|word| !is_among(word, "i in io n ni b l all en sync"))?;
+    let head = words(name)
+        .into_iter()
+        .rfind(|word| !is_among(word, "i in io n ni b l all en sync") && !is_among(word, CLEARED))?;
     let is_part_of_traffic = [names::GRANT, names::COMPANION]
         .iter()
         .any(|known| terms(name).iter().any(|word| word.len() > 2 && is_among(word, known)));
