@@ -70,9 +70,7 @@ impl Audit<'_> {
             seeks_dead_end,
             simulation: question.simulation,
             errors_excluded: self.errors_excluded,
-            may_end_at_starvation: limits.timeout.is_none()
-                && self.arrivals.is_none()
-                && !question.allow.contains(&Finding::Starvation),
+            may_end_at_starvation: self.arrivals.is_none() && !question.allow.contains(&Finding::Starvation),
         };
         contest::audit(&self.arbiter, shares, &plan, interim, limits)
     }

@@ -30,7 +30,7 @@ const TURNS_FOR_ONE: u64 = 4;
 /// For each engine, while all ports of a switch want one target; and for the whole, if a port then starves.
 const ONE_TARGET_WORK: u64 = 1 << 27;
 const WORK_AFTER_STARVATION: u64 = 1 << 27;
-const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--timeout SECONDS` the audit goes on";
+const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--allow starvation` the audit goes on";
 /// A small model is listed with its protocol whole. Next comes the relaxed one, well before gates are made.
 const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2 };
 const LEAD_OF_RELAXED: u64 = 16 * FIRST_TURN;
@@ -331,7 +331,7 @@ pub struct Plan {
     /// For traffic: estimates in place of values.
     pub simulation: Option<Simulation>,
     pub errors_excluded: bool,
-    /// Starvation settles the exit status, and the user has set no time for the rest.
+    /// Starvation settles the exit status, and no figures of a load are wanted.
     pub may_end_at_starvation: bool,
 }
 
