@@ -1,6 +1,6 @@
-"""Times steps with many draws, and rates and loads at many ports, on one thread. Prints a Markdown table.
+"""Finds the largest size of each family that has an answer in a minute, on one thread. Prints a Markdown table.
 
-Usage: python3 benches/draws.py target/release/ptxc [--seconds S] [WORD ...], with Yosys installed.
+Usage: python3 benches/sizes.py target/release/ptxc [--seconds S] [WORD ...], with Yosys installed.
 
 Each family grows until a size has no answer within the time. The last column then says what stopped it.
 """
@@ -12,27 +12,33 @@ from collections.abc import Sequence
 from timing import program, row, run_once, table
 
 FAMILIES: list[tuple[str, Sequence[int]]] = [
-    ("measure benches/models/many_flips.ptx -D K={}", [64, 128, 256]),
-    ("measure benches/models/head_of_line.ptx -D N={}", [12, 16, 18, 20]),
+    ("check tests/models/crossbar.ptx -D N={}", [64, 128, 256, 512]),
+    ("check tests/models/voq.ptx -D N={}", [32, 64, 128, 256]),
+    ("check examples/islip.ptx -D N={0} -D M={0}", [32, 64, 128, 256]),
+    ("audit tests/models/two_level.ptx -D G={0} -D S={0}", [8, 10, 12, 16]),
+    ("audit tests/models/latched.ptx -D K={}", [64, 128, 256]),
+    ("audit examples/lottery.ptx -D VIPS=0 -D K={}", [128, 512, 1024]),
+    ("audit examples/lru.ptx -D K={}", [32, 128, 256, 512]),
+    ("audit tests/circuits/wide/oldest_first.v -D N={}", [16, 24, 32]),
+    ("audit tests/circuits/wide/baton.v -D N={}", [32, 48, 64]),
+    ("audit tests/circuits/wide/weighted.v -D N={}", [16, 32, 64]),
+    ("audit benches/designs/watchdog.v -D W={}", [8, 12, 16]),
+    ("audit benches/designs/buffered.v -D N={}", [4, 8, 16]),
+    ("audit examples/verilog/round_robin.v --load 0.05 -D N={}", [16, 18, 20]),
+    ("measure benches/models/many_flips.ptx -D K={}", [128, 512, 1024]),
+    ("measure benches/models/head_of_line.ptx -D N={}", [16, 18, 20, 22]),
     ("measure benches/models/arrivals.ptx -D N={}", [6, 8, 10]),
     ("measure benches/models/two_choices.ptx -D K={}", [10, 14, 18]),
     ("measure benches/models/bursts.ptx -D K={}", [8, 12, 16]),
-    ("audit examples/lottery.ptx -D VIPS=0 -D K={}", [32, 128, 512]),
-    ("audit benches/designs/buffered.v -D N={}", [4, 8]),
-    ("audit examples/lottery.ptx -D VIPS=0 --load 0.05 -D K={}", [16, 20, 21]),
-    ("audit examples/verilog/round_robin.v --load 0.05 -D N={}", [16, 17, 18]),
-    ("audit examples/verilog/matrix.sv --load 0.05 -D N={}", [10, 16]),
     ("audit benches/models/bursts.ptx --under bursts -D K={}", [4, 6, 8]),
-    ("audit examples/verilog/round_robin.v --load 0.02 --simulate 1e6 -D N={}", [32, 64]),
 ]
 
 
 def reasons(output: str) -> str:
-    """Why parts of a measure's or an audit's report are undecided."""
+    """Why a report, or parts of it, are undecided."""
     report = json.loads(output)
     parts = [report, *report.get("measures", []), *report.get("undecided", [])]
-    # A simulation is not meant to settle a bias.
-    return "; ".join(sorted({part["reason"] for part in parts if "reason" in part and part.get("part") != "biased"}))
+    return "; ".join(sorted({part["reason"] for part in parts if "reason" in part}))
 
 
 def main() -> None:
