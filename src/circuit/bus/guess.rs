@@ -175,6 +175,12 @@ impl<'a> Guesser<'a> {
         })
     }
 
+    /// The inputs without which no grant is offered, whatever is valid.
+    fn enables(&self) -> impl Iterator<Item = &'a Named> + use<'a> {
+        let is_named = |name: &str| has_term(name, "en enable") && has_term(name, names::GRANT) && !is_active_low(name);
+        self.inputs().filter(move |wire| wire.width == 1 && wire.is_read_at_once && is_named(&wire.name))
+    }
+
     /// One that goes on with the request's channel. An offer that the grant is part of is none.
     fn sink(&self, acceptance: Option<&Named>) -> Option<[&'a Named; 2]> {
         let mut sinks = self.offers().filter(|[valid, ready]| {
@@ -295,7 +301,9 @@ pub fn guess(
         add("assume", assumption);
     }
     for [valid, yumi] in guesser.offers().filter(|[_, ready]| has_term(&ready.name, "yumi") && ready.read.is_some()) {
-        add("assume", [1, ports].contains(&valid.width).then(|| format!("{} => {}", yumi.spelling, valid.spelling)));
+        let offered = Vec::from_iter([valid].into_iter().chain(guesser.enables()).map(|wire| &*wire.spelling));
+        let assumption = format!("{} => {}", yumi.spelling, offered.join(" && "));
+        add("assume", [1, ports].contains(&valid.width).then_some(assumption));
     }
     Ok(Guessed { acceptance: acceptances.first().map(|wire| joined(wire)), ..guessed })
 }

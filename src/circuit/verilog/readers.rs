@@ -1,5 +1,7 @@
 //! Has one of Yosys's readers find the top module, set its parameters and elaborate it.
 
+use std::path::Path;
+
 use rustc_hash::FxHashSet;
 
 use super::project::Role;
@@ -59,7 +61,9 @@ impl Elaborator<'_> {
             error(format!("`{name}` cannot be the top module as it is"))
                 .help("a parameter that has no default needs a value, as in `-D NAME=4`")
         };
-        match (self.tops.first(), roots.first(), names.first()) {
+        let files = &self.sources.project.files;
+        let has_file = |root: &&String| files.iter().any(|it| Path::new(&it.0.name).file_stem() == Some(root.as_ref()));
+        match (self.tops.first(), roots.iter().find(has_file).or(roots.first()), names.first()) {
             (Some(top), ..) if names.contains(top) => needs_value(top),
             (Some(top), ..) => {
                 let error = error(format!("`--top`: there is no module `{top}`"));

@@ -1,6 +1,6 @@
 //! The copy of a file that Yosys reads. It has the same lines, and means to Yosys what the file means to a simulator.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::assertions::{Site, keep_action};
 use super::cases::rewrite_cases;
@@ -16,7 +16,7 @@ use super::reads::{Block, mark_blocks};
 use super::script::{Reader, View};
 use super::selects::guard_selects;
 use super::shared::Shared;
-use super::statements::procedures;
+use super::statements::{after_statement, procedures};
 use super::timing::refuse_other_timing;
 use super::tokens::{Edited, Tokens, pieces};
 use super::turns::open_loops;
@@ -66,6 +66,21 @@ fn without_attributes(text: &str) -> String {
     edited.finish()
 }
 
+/// Removes each module that has no ports and only an `if (0)`. Some libraries hide their modules from being a top so.
+fn drop_placeholders(editor: &mut Editor) {
+    let tokens = editor.tokens;
+    for Range { start, end } in editor.outline.modules.iter().map(|module| module.tokens.clone()) {
+        let block = start + 5;
+        if tokens.joined(start + 2..block + 4) == "();if(0)"
+            && !(block..end).any(|at| tokens.get(at) == "else")
+            && after_statement(tokens, block) == Some(end)
+            && tokens.get(end + 1) != ":"
+        {
+            editor.edited.remove(start..end + 1);
+        }
+    }
+}
+
 pub struct Prepared {
     /// With all but their assertions rewritten.
     pub texts: Vec<String>,
@@ -101,6 +116,7 @@ pub fn prepared<'a>(
         if !by_slang {
             mend_or_refuse(editor);
         }
+        drop_placeholders(editor);
     };
     for (unit, text) in texts.iter_mut().enumerate() {
         limits.check()?;

@@ -225,3 +225,16 @@ fn rewriting_leaves_the_rest_of_a_design_alone() {
         assert_eq!(run.exit, 0, "{body}: {}", run.transcript());
     }
 }
+
+#[test]
+#[ignore = "needs Yosys"]
+fn an_offer_with_an_enable_is_audited_beside_its_placeholder() {
+    let text = "module pick(input clk, rst, grants_en, yumi, input [1:0] req, output [1:0] gnt, output v);
+          reg last; wire second = req[1] && (!req[0] || !last);
+          assign v = |req, gnt = {second, req[0] && !second} & {2{grants_en}};
+          always @(posedge clk) last <= rst ? 0 : yumi ? second : last;
+        endmodule
+        module pick__abstract(); if (0) begin : never pick unused(); end endmodule";
+    let report = Folder::with(&[("pick.sv", text)]).run("audit pick.sv --json").json();
+    assert_eq!([&report["model"], &report["findings"]], [&json!("pick"), &json!([])]);
+}
