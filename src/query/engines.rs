@@ -22,10 +22,10 @@ pub enum Engine {
 }
 
 /// A small design is listed before diagrams are set up. Their unit of work is a miss in a table that outgrows the cache.
-const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 7 };
+const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 7, starts_slowly: true };
 
 /// What the others answer at once, they also show by shortest runs.
-const SOLVER: Terms = Terms { handicap: 16 * FIRST_TURN, price: 2 };
+const SOLVER: Terms = Terms { handicap: 16 * FIRST_TURN, price: 2, ..Terms::EVEN };
 
 /// Held requests give so many ports thousands of states, so whatever needs no gates lets the others go first.
 const MANY_PORTS: usize = 12;

@@ -33,10 +33,10 @@ const FIRST_BRANCHES_ON_WIDE: usize = 1 << 18;
 const FIRST_BRANCHES_ON_NARROW: usize = 1 << 22;
 /// Listing a start of many draws takes far longer than is counted for it.
 const PRICE_OF_A_START: u64 = 16;
-const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, price: 1 };
+const DIAGRAMS: Terms = Terms { handicap: FIRST_TURN, ..Terms::EVEN };
 const DIAGRAMS_ON_MODELS: Terms = Terms { price: 7, ..DIAGRAMS };
 /// The early search has had a turn before the others, and seldom finds more.
-const EARLY: Terms = Terms { handicap: 16 * FIRST_TURN, price: 16 };
+const EARLY: Terms = Terms { handicap: 16 * FIRST_TURN, price: 16, ..Terms::EVEN };
 /// The search for a group has to refute several renamings.
 const WITNESSES_FOR_A_GROUP: u64 = 8;
 
@@ -269,7 +269,7 @@ fn as_theirs(
 impl<'s> Inquiry<'s> {
     pub fn new(subject: &'s Subject, scope: Scope, context: &Context) -> Result<Inquiry<'s>, Stop> {
         vacuity::doubt_of_likeness(subject).map_or(Ok(()), Err)?;
-        let mut study = subject.begin_study(FIRST_ERRORS_WORK, context)?;
+        let mut study = subject.begin_study(FIRST_ERRORS_WORK, scope.explore, context)?;
         if scope.explore {
             study.forget_text();
         }

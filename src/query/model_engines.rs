@@ -35,11 +35,12 @@ fn input_count(model: &Model) -> usize {
 }
 
 /// The terms of an engine that reads gates, from those that it has on a circuit.
-pub fn behind_listing(model: &Model, is_wide: bool, Terms { handicap, price }: Terms) -> Terms {
-    match is_wide {
-        true => Terms { handicap: handicap + LEAD_ON_WIDE + LEAD_FOR_A_PAIR * input_count(model).pow(2) as u64, price },
-        false => Terms { handicap: handicap + LEAD_ON_NARROW, price: price * SHARE_ON_NARROW },
-    }
+pub fn behind_listing(model: &Model, is_wide: bool, terms: Terms) -> Terms {
+    let (lead, share) = match is_wide {
+        true => (LEAD_ON_WIDE + LEAD_FOR_A_PAIR * input_count(model).pow(2) as u64, 1),
+        false => (LEAD_ON_NARROW, SHARE_ON_NARROW),
+    };
+    Terms { handicap: terms.handicap + lead, price: terms.price * share, ..terms }
 }
 
 /// Whether some state on a short random run has far more paths through its step than there are inputs.

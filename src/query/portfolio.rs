@@ -60,10 +60,12 @@ pub struct Terms {
     pub handicap: u64,
     /// A unit of its work takes about as long as this many of theirs.
     pub price: u64,
+    /// Most of its work comes before its first answer, so a part that it loses says nothing of the next.
+    pub starts_slowly: bool,
 }
 
 impl Terms {
-    pub const EVEN: Terms = Terms { handicap: 0, price: 1 };
+    pub const EVEN: Terms = Terms { handicap: 0, price: 1, starts_slowly: false };
 }
 
 /// Why a part has no answer.
@@ -109,8 +111,10 @@ impl<Answer> Entry<'_, Answer> {
     /// One turn at its next part. A lack of memory is final only if it `is_alone`.
     fn take_turn(&mut self, work: u64, is_alone: bool, limits: &Limits) -> Result<(), Diagnostic> {
         let Some(OpenPart { part, had, spent }) = self.open.pop_front() else { return Ok(()) };
-        let surcharge = if self.has_lost && self.dearest.is_empty() { FRUITLESS_SURCHARGE } else { 1 };
-        let price = if work == u64::MAX { 1 } else { self.contestant.terms().price * surcharge };
+        let terms = self.contestant.terms();
+        let is_fruitless = self.has_lost && self.dearest.is_empty() && !terms.starts_slowly;
+        let surcharge = if is_fruitless { FRUITLESS_SURCHARGE } else { 1 };
+        let price = if work == u64::MAX { 1 } else { terms.price * surcharge };
         let mut budget = Budget::new("the search", work.div_ceil(price), limits);
         let cases_done = self.contestant.cases_done(part);
         let attempt = self.contestant.attempt(part, &mut budget);

@@ -17,6 +17,8 @@ const WARNING_SCAN_WORK: usize = 30_000;
 /// A scan is costly if it does not end within this much work, of which each branch has taken more than the second number.
 const QUICK_SCAN_WORK: u64 = 1 << 19;
 const COSTLY_BRANCH_WORK: u64 = 64;
+/// In place of the first number, if the states will be listed anyway.
+const PATIENT_SCAN_WORK: u64 = 1 << 25;
 
 const QUICK_SEARCH: u64 = 2_000;
 
@@ -54,13 +56,14 @@ impl<'m> Study<'m> {
 
     /// Fails if the model is small and has a run-time error.
     pub fn of_model(program: &'m Program, limits: &Limits) -> Result<Study<'m>, Stop> {
-        Study::of_wide_model(program, None, limits)
+        Study::of_wide_model(program, None, false, limits)
     }
 
     /// As [`Study::of_model`]. If its steps are costly to list, `has_no_error` may spare that, or else it is left due.
     pub fn of_wide_model(
         program: &'m Program,
         has_no_error: Option<&dyn Fn() -> Result<bool, Stop>>,
+        explores: bool,
         limits: &Limits,
     ) -> Result<Study<'m>, Stop> {
         let model = &program.model;
@@ -72,8 +75,9 @@ impl<'m> Study<'m> {
         let mut study = Study { known, may_fail: program.may_fail, ..Study::of_machine(program, seed, limits) };
         let affordable = WARNING_SCAN_WORK / (model.process_count * model.processes.len().max(1));
         let branches = if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable };
+        let work = if explores { PATIENT_SCAN_WORK } else { QUICK_SCAN_WORK };
         study.scanning(|study| {
-            study.is_costly = has_no_error.is_some() && study.is_costly_to_scan(branches, QUICK_SCAN_WORK)?;
+            study.is_costly = has_no_error.is_some() && study.is_costly_to_scan(branches, work)?;
             match has_no_error.filter(|_| study.is_costly) {
                 Some(has_no_error) => study.may_fail = program.may_fail && !has_no_error()?,
                 None => drop(study.explorer.finish_if_small(branches)?),

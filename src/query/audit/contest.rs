@@ -32,8 +32,10 @@ const ONE_TARGET_WORK: u64 = 1 << 27;
 const WORK_AFTER_STARVATION: u64 = 1 << 27;
 const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `--allow starvation` the audit goes on";
 /// A small model is listed with its protocol whole. Next comes the relaxed one, well before gates are made.
-const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2 };
+const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2, ..Terms::EVEN };
 const LEAD_OF_RELAXED: u64 = 16 * FIRST_TURN;
+/// Times the cube of the ports, as the gates of an order among them grow.
+const LEAD_FOR_A_TRIPLE: u64 = 128;
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -388,8 +390,9 @@ pub fn audit<'a>(
     let better_order = || order_of_coins(drawn, limits);
     let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
     let relaxation = Relaxation::new(arbiter).filter(|_| plan.engine.allows(Engine::Explicit));
+    let lead = LEAD_OF_RELAXED + LEAD_FOR_A_TRIPLE * (arbiter.ports() as u64).pow(3);
     for Waiting { started, .. } in engines.iter_mut().filter(|it| !it.started.engine.lists_inputs()) {
-        started.terms.handicap += relaxation.as_ref().map_or(0, |_| LEAD_OF_RELAXED);
+        started.terms.handicap += relaxation.as_ref().map_or(0, |_| lead);
     }
     let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
     let is_worth_trying = has_shares.is_ok() && plan.work > ONE_TARGET_WORK;

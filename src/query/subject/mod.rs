@@ -161,17 +161,17 @@ impl Subject {
 
     /// Explores a small model whole, so it fails on any run-time error of one.
     pub fn study(&self, context: &Context) -> Result<Study<'_>, Stop> {
-        let mut study = self.begin_study(ERRORS_WORK, context)?;
+        let mut study = self.begin_study(ERRORS_WORK, false, context)?;
         study.finish_scan()?;
         Ok(study)
     }
 
     /// Where that is costly, diagrams get this much work to look for errors, and the scan may be left due.
-    pub fn begin_study(&self, work: u64, context: &Context) -> Result<Study<'_>, Stop> {
+    pub fn begin_study(&self, work: u64, explores: bool, context: &Context) -> Result<Study<'_>, Stop> {
         match self.program() {
             Some(program) if is_wide(&program.model) => {
                 let budget = || Budget::strict("the search for run-time errors", work, &context.limits);
-                Study::of_wide_model(program, Some(&|| has_no_error(self, &mut budget())), &context.limits)
+                Study::of_wide_model(program, Some(&|| has_no_error(self, &mut budget())), explores, &context.limits)
             }
             Some(program) => Study::of_model(program, &context.limits),
             None => Ok(Study::of_machine(self.machine(), self.seed, &context.limits)),

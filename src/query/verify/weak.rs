@@ -31,7 +31,7 @@ pub const ASKED_FOR: Patience = Patience { most_work: None, max_starts: 1 << 22,
 /// Under `--reduce auto` the plain search gets this much first: a small one has shortest counterexamples.
 const HEAD_START: u64 = 1 << 22;
 /// Where weak symmetry is asked for, it gets some tenths of a second first, and then most of the work.
-pub const FAVOUR: Terms = Terms { handicap: 1 << 25, price: 16 };
+pub const FAVOUR: Terms = Terms { handicap: 1 << 25, price: 16, ..Terms::EVEN };
 
 const PRUNED_LITTLE: &str = "weak symmetry pruned next to nothing, and gave way";
 const PLAIN_WAS_FASTER: &str = "weak symmetry gave way to the plain search, which was faster";
