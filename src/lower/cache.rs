@@ -13,6 +13,9 @@ use super::recorder::Operand;
 
 /// An evaluation that reads more bits of the state is unlikely to come again.
 const MAX_BITS_READ: u32 = 16;
+/// Yet few of those values may be reachable, so a cache of up to so many bytes takes longer ones too.
+const MAX_BITS_WHILE_SMALL: u32 = 64;
+const SMALL_BYTES: usize = 2 << 20;
 /// Such an evaluation is followed for this many bits, and all that begin alike are then given up on.
 const BITS_TO_GIVE_UP: u32 = 8;
 /// A look-up takes a cell for each value of an input that it passes.
@@ -73,7 +76,8 @@ pub struct Cache {
     pub outcomes: Outcomes,
     /// The outcomes after these are those of the last evaluation, if no cell has them.
     kept: usize,
-    max_bits_read: u32,
+    /// No state is expanded twice, so an evaluation that reads all of one is not worth keeping.
+    useful_bits: u32,
 }
 
 impl Cache {
@@ -89,8 +93,7 @@ impl Cache {
             cells: vec![Cell::Unknown; program.instances.len().max(program.moves.len())],
             outcomes: Outcomes::new(program),
             kept: 0,
-            // No state is expanded twice, so an evaluation that reads all of one is not worth keeping.
-            max_bits_read: MAX_BITS_READ.min(state_bits.saturating_sub(1)),
+            useful_bits: state_bits.saturating_sub(1),
         }
     }
 
@@ -119,14 +122,14 @@ impl Cache {
             at = match self.follow(at, state) {
                 Reached::Input { signal, when_false } => when_false + frame.read_input(signal as usize) as usize,
                 Reached::Known(found) => return Ok(Lookup::Found(found)),
-                Reached::End { is_given_up } if is_given_up || self.is_full() => return Ok(Lookup::Skipped),
+                Reached::End { is_given_up } if is_given_up || self.bytes() > MAX_BYTES => return Ok(Lookup::Skipped),
                 Reached::End { .. } => return self.learn(program, frame, state, instance, root),
             };
         }
     }
 
-    fn is_full(&self) -> bool {
-        size_of_val(&self.cells[..]) + self.outcomes.bytes() > MAX_BYTES
+    fn bytes(&self) -> usize {
+        size_of_val(&self.cells[..]) + self.outcomes.bytes()
     }
 
     #[inline(never)]
@@ -142,11 +145,15 @@ impl Cache {
         self.outcomes.truncate(self.kept);
         let listed = self.outcomes.list(program, frame, state, instance);
         frame.recorder.stop();
-        let bits_read: u32 = frame.recorder.operands.iter().map(|&operand| bits_of(operand, program)).sum();
+        let widths = frame.recorder.operands.iter().map(|&operand| bits_of(operand, program));
+        let bits_read: u32 = widths.clone().sum();
         let found =
             listed?.map(|outcomes| Found { are_distinct: self.outcomes.are_distinct(outcomes.clone()), outcomes });
+        // A variable takes a cell for each of its values.
+        let has_room = self.bytes() < SMALL_BYTES && widths.max().is_none_or(|widest| widest <= MAX_BITS_READ);
+        let max_bits = if has_room { MAX_BITS_WHILE_SMALL } else { MAX_BITS_READ };
         match &found {
-            Some(Found { outcomes, are_distinct }) if bits_read <= self.max_bits_read => {
+            Some(Found { outcomes, are_distinct }) if bits_read <= max_bits.min(self.useful_bits) => {
                 let (first, count) = (outcomes.start as u32, outcomes.len() as u16);
                 self.insert(
                     program,
@@ -158,7 +165,7 @@ impl Cache {
                 );
                 self.kept = outcomes.end;
             }
-            _ => self.insert(program, frame, state, root, BITS_TO_GIVE_UP.min(self.max_bits_read), Cell::GivenUp),
+            _ => self.insert(program, frame, state, root, BITS_TO_GIVE_UP.min(self.useful_bits), Cell::GivenUp),
         }
         Ok(found.map_or(Lookup::TooManyPaths, Lookup::Found))
     }

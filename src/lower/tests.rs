@@ -182,3 +182,24 @@ fn writes_in_loops_are_checked_unless_each_round_has_its_own_element() {
         assert_eq!(matches!(build(&text, false), Err(Stop::Error(_))), conflicts, "{block}");
     }
 }
+
+/// The cache takes a cell for each value of a variable, so it has to pass over the widest of these.
+#[test]
+fn the_width_of_a_variable_changes_no_step() {
+    let size = |stride: u64| {
+        let text = format!(
+            "model wide; processes 1; input go;
+            process counter {{
+              var a: 0..5 * {stride} = 0;
+              var b: 0..5 * {stride} = 0;
+              var parity: bool = false;
+              when go && a + b < 5 * {stride} -> {{ if flip(1/2) {{ a' = a + {stride}; }} else {{ b' = b + {stride}; }} }}
+              otherwise -> {{ parity' = flip(1/2); }}
+            }}"
+        );
+        let transducer = build(&text, false).unwrap();
+        (transducer.state_count(), transducer.branch_count())
+    };
+    assert_eq!(size(1).0, 21 * 2);
+    assert_eq!([size(1 << 10), size(1 << 28)], [size(1); 2]);
+}
