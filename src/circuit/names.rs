@@ -3,10 +3,10 @@
 /// Words, separated by spaces.
 pub type Vocabulary = &'static str;
 
-pub const REQUEST: Vocabulary = "r req reqs request requests valid vld val want cyc";
+pub const REQUEST: Vocabulary = "r req reqs request requests busreq hbusreq valid vld val want cyc";
 /// Where a model has several signals that could be the request or the grant, these words decide.
 pub const PLAINEST: Vocabulary = "req request requests valid gnt grant grants ack ready";
-pub const GRANT: Vocabulary = "g gnt gnts grant grants granted ack acks acknowledge ready rdy win winner won";
+pub const GRANT: Vocabulary = "g gnt gnts grant grants granted hgrant ack acks acknowledge ready rdy win winner won";
 /// These name grants only where nothing else does: a bus has byte selects too.
 pub const SELECT: Vocabulary = "sel select selected";
 pub const DIRECTION: Vocabulary = "i o in out io";
@@ -21,7 +21,7 @@ pub const SUMMARY: Vocabulary = "valid vld any active en no none";
 pub const FIELD: Vocabulary = "prio pri priority priorities weight weights qos level levels len length age urgency \
     class credit credits tickets dest tdest dst";
 /// What a requester has beside its request.
-pub const COMPANION: Vocabulary = "last tlast eop lock locked hold keep done release ack acknowledge mask en enable \
+pub const COMPANION: Vocabulary = "last tlast eop lock hlock locked hold keep done release ack acknowledge mask en enable \
     stb we urgent busy";
 pub const SETTING: Vocabulary = "cfg config mode limit timeout threshold quantum count cnt ptr pointer idx index";
 pub const RANDOM: Vocabulary = "rand random rnd rng seed lfsr coin coins entropy noise";

@@ -337,6 +337,14 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn the_ports_of_ahb_need_no_flags() {
+        let findings =
+            |skips| audit(&format!("tests/circuits/buses/ahb.v -D SKIPS={skips} --json")).json()["findings"].take();
+        assert_eq!([0, 1].map(findings), [json!([]), json!(["starvation", "unequal"])]);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn the_arbiters_of_a_design_are_found_with_their_constants() {
         let lines = summary(&audit("examples/verilog/soc.v --all --json"));
         assert_eq!(lines, json!([[["left.arb", "right.arb"], []], [["memory"], ["unequal"]]]));
