@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from timing import program, row, run_once, table
 
 FAMILIES: list[tuple[str, Sequence[int]]] = [
-    ("check tests/models/crossbar.ptx -D N={}", [256, 512, 1024, 2048]),
+    ("check tests/models/crossbar.ptx -D N={}", [256, 512, 1024]),
     ("check tests/models/voq.ptx -D N={}", [128, 256, 512]),
     ("check examples/islip.ptx -D N={0} -D M={0}", [256, 512, 1024]),
     ("audit tests/models/two_level.ptx -D G={0} -D S={0}", [10, 12, 16]),
@@ -35,8 +35,10 @@ FAMILIES: list[tuple[str, Sequence[int]]] = [
 
 
 def reasons(output: str) -> str:
-    """Why a report, or parts of it, are undecided."""
+    """Why a report, or parts of it, are undecided, or why the size is refused."""
     report = json.loads(output)
+    if "errors" in report:
+        return str(report["errors"][0]["message"])
     parts = [report, *report.get("measures", []), *report.get("undecided", [])]
     return "; ".join(sorted({part["reason"] for part in parts if "reason" in part}))
 
@@ -53,7 +55,7 @@ def main() -> None:
             continue
         for task in map(family.format, sizes):
             flags = ["--threads", "1", "--json", "--timeout", options.seconds]
-            cost = run_once([options.ptxc, *task.split(), *flags], (0, 1, 3))
+            cost = run_once([options.ptxc, *task.split(), *flags], (0, 1, 2, 3))
             row(f"`{task}`", f"{cost.processor_seconds:.2f}", f"{cost.megabytes:.0f}", reasons(cost.output))
             if reasons(cost.output):
                 break
