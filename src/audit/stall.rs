@@ -10,23 +10,17 @@ const MOST_TRIALS: usize = 13;
 /// Of the inputs that are not requests, only so many are tried.
 const MOST_INPUTS: usize = 24;
 
-/// Ties under which every wait has a bound.
-pub struct Stall {
-    pub ties: Vec<Tie>,
-    pub longest_wait: u64,
-}
-
 /// What some ties come to.
-pub enum Trial {
-    /// They keep the assumptions, leave every port able to be served, and bound every wait.
-    Bounds(u64),
+pub enum Trial<T> {
+    /// They keep the assumptions, leave every port able to be served, and end every wait of the kind in question.
+    Ends(T),
     /// The inputs of a loop in which a port waits for ever.
     Endless(Vec<Input>),
     Useless,
 }
 
-impl Trial {
-    pub fn endless(run: &Path) -> Trial {
+impl<T> Trial<T> {
+    pub fn endless(run: &Path) -> Trial<T> {
         Trial::Endless(run.word().split_off(run.repeats_from.unwrap_or(0)))
     }
 }
@@ -40,10 +34,10 @@ fn possible_ties(arbiter: &Arbiter) -> Vec<Tie> {
 }
 
 /// Tries the fewest ties first, and only sets of them that break every endless wait met so far.
-pub fn find(
+pub fn find<T>(
     arbiter: &Arbiter,
-    mut trial: impl FnMut(&[Tie]) -> Result<Trial, Diagnostic>,
-) -> Result<Option<Stall>, Diagnostic> {
+    mut trial: impl FnMut(&[Tie]) -> Result<Trial<T>, Diagnostic>,
+) -> Result<Option<(Vec<Tie>, T)>, Diagnostic> {
     let (possible, mut loops, mut trials) = (possible_ties(arbiter), Vec::<Vec<Tie>>::new(), 0);
     // Each set of ties, with those that may still be added to it.
     let mut sets: Vec<(Vec<Tie>, &[Tie])> = vec![(Vec::new(), &possible)];
@@ -54,9 +48,13 @@ pub fn find(
                 if trials < MOST_TRIALS && loops.iter().all(|kept| ties.iter().any(|tie| !kept.contains(tie))) {
                     trials += 1;
                     match trial(&ties)? {
-                        Trial::Bounds(longest_wait) => return Ok(Some(Stall { ties, longest_wait })),
+                        Trial::Ends(outcome) => return Ok(Some((ties, outcome))),
                         Trial::Endless(inputs) => {
-                            let is_kept = |tie: &&Tie| ties.contains(tie) || arbiter.keeps_to(&inputs, tie);
+                            // The loop may not list an input that is tied.
+                            let is_kept = |tie: &&Tie| match ties.iter().find(|tied| tied.name == tie.name) {
+                                Some(tied) => tied.level == tie.level,
+                                None => arbiter.keeps_to(&inputs, tie),
+                            };
                             loops.push(possible.iter().filter(is_kept).cloned().collect());
                         }
                         // What is wrong with these is wrong with more.

@@ -15,7 +15,8 @@ pub const SIDE: Vocabulary = "s m slv mst slave master up down upstream downstre
 pub const CLOCK: Vocabulary = "clk clock aclk hclk pclk sclk wclk rclk sysclk ck clka clkb";
 /// An output with one of these is no vector of grants, whatever else it is called.
 pub const ENCODED: Vocabulary = "id idx index enc encoded num number bin binary data tdata addr payload cnt count";
-pub const PAYLOAD: Vocabulary = "addr adr data dat prot strb keep user size burst cache resp qos region opcode param";
+pub const PAYLOAD: Vocabulary = "addr adr data dat prot strb keep user size burst cache resp qos region opcode param \
+    hwrite hmastlock hexcl hexokay";
 /// One bit that speaks of all grants.
 pub const SUMMARY: Vocabulary = "valid vld any active en no none";
 pub const FIELD: Vocabulary = "prio pri priority priorities weight weights qos level levels len length age urgency \
@@ -71,6 +72,17 @@ pub fn has_term(name: &str, known: Vocabulary) -> bool {
 pub fn qualifiers(name: &str) -> Vec<String> {
     let is_generic = |word: &String| [REQUEST, GRANT, DIRECTION].iter().any(|known| is_among(word, known));
     terms(name).into_iter().filter(|word| !is_generic(word)).collect()
+}
+
+/// `data_req` and `data_gnt` are the handshake of a bus called `data`, where `req_data` is what a request carries.
+pub fn is_handshake_of_payload(name: &str) -> bool {
+    let mut terms = terms(name);
+    terms.retain(|word| !is_among(word, DIRECTION));
+    let is_payload = |word: &String| is_among(word, "data addr payload");
+    let Some((head, bus)) = terms.split_last() else { return false };
+    (is_among(head, PLAINEST) || is_among(head, "vld rdy"))
+        && bus.iter().any(is_payload)
+        && bus.iter().all(|word| is_payload(word) || !is_among(word, ENCODED))
 }
 
 /// `req_n`, `nGrant`, `gnt_no`, `req_l_i`.

@@ -17,6 +17,11 @@ pub fn is_grant(port: &Port) -> bool {
     port.is_output && port.has_word(names::GRANT) && !port.has_word(names::ENCODED)
 }
 
+/// Such an output is the grant only where no other can be.
+pub fn is_grant_of_payload(port: &Port) -> bool {
+    port.is_output && port.has_word(names::GRANT) && names::is_handshake_of_payload(&port.name)
+}
+
 /// Whether its name puts it on another interface than the request, as a crossbar's `out_ready` is.
 fn is_across(port: &Port, request: &Port) -> bool {
     let (own, known) = (terms(&port.name), terms(&request.name));
@@ -84,7 +89,9 @@ impl Assigner<'_> {
         let (mut outputs, mut inputs): (Vec<Port>, Vec<Port>) = fitting.partition(|port| port.is_output);
         let indexed = self.roles.indices.iter().any(|index| index.can_number(processes));
         let has_grant = indexed || outputs.iter().any(is_grant);
-        outputs.retain(|port| if has_grant { is_grant(port) } else { !port.has_word(names::ENCODED) });
+        let may_be_grant = |port: &Port| !port.has_word(names::ENCODED) || is_grant_of_payload(port);
+        outputs.retain(|port| if has_grant { is_grant(port) } else { may_be_grant(port) });
+        names::prefer(&mut outputs, |port| !is_grant_of_payload(port));
         let is_selected = outputs.iter().any(|port| port.has_word(names::SELECT));
         outputs.retain(|port| has_grant || !is_selected || port.has_word(names::SELECT));
         if !indexed && outputs.is_empty() {

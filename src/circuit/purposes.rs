@@ -2,7 +2,7 @@
 
 use super::names::{self, has_term, is_active_low, is_among, prefer, qualifiers, reset_level, terms};
 use super::ports::Port;
-use super::processes::{is_grant, is_request};
+use super::processes::{is_grant, is_grant_of_payload, is_request};
 use super::roles::{Assigner, Fact, ask, bad_flag};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::group::PROC;
@@ -66,11 +66,14 @@ impl Assigner<'_> {
         prefer(&mut grants, |grant| is_grant(&grant.port));
         if given[0].is_none() {
             requests.retain(|request| {
-                request.is_named || !request.port.has_word(names::RANDOM) && !is_payload(&request.port)
+                let is_answer = request.port.has_word("ready rdy") && !is_request(&request.port);
+                request.is_named || !request.port.has_word(names::RANDOM) && !is_payload(&request.port) && !is_answer
             });
         }
         if given[1].is_none() {
-            grants.retain(|grant| grant.is_named || !grant.port.has_word(names::ENCODED) && !is_payload(&grant.port));
+            grants.retain(|Candidate { port, is_named, .. }| {
+                *is_named || is_grant_of_payload(port) || !port.has_word(names::ENCODED) && !is_payload(port)
+            });
         }
         requests.truncate(MOST_SUGGESTED);
         grants.truncate(MOST_SUGGESTED);
@@ -132,7 +135,11 @@ impl Assigner<'_> {
         let is_sure_request = |[request, _]: &[Candidate; 2]| is_said(0, request) || is_request(&request.port);
         let is_sure_grant = |[_, grant]: &[Candidate; 2]| is_said(1, grant) || is_grant(&grant.port);
         prefer(&mut pairs, |pair| is_sure_request(pair) && is_sure_grant(pair));
-        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && is_sure_grant(pair);
+        let is_of_payload = |[request, grant]: &[Candidate; 2]| {
+            is_grant_of_payload(&grant.port) && qualifiers(&request.port.name) == qualifiers(&grant.port.name)
+        };
+        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair));
+        prefer(&mut pairs, is_sure);
         let pair = match &pairs[..] {
             [pair] if is_sure(pair) => pair.clone(),
             _ => return Err(self.ask_for_handshake(&pairs, &given)),

@@ -337,6 +337,27 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn a_bus_called_data_has_requests_and_grants() {
+        let file = "tests/circuits/buses/strict_mode.v";
+        let report = audit(&format!("{file} --top strict_mode --tie strict=0 --json")).json();
+        assert_eq!((&report["findings"], &report["ports"][1]["grant"]), (&json!([]), &json!("data_gnt_o[1]")));
+        assert_eq!(summary(&audit(&format!("{file} --all --json"))), json!([[["pick"], ["starvation", "unequal"]]]));
+        let check = format!("check {file} --top strict_mode --tie strict=0 --start steady");
+        assert_eq!(ptxc(&Vec::from_iter(check.split(' '))).exit, 0);
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn an_input_that_starves_a_port_while_high_is_named_with_packets_too() {
+        for packets in [0, 1] {
+            let run =
+                audit(&format!("tests/circuits/buses/strict_mode.v --top strict_mode -D PACKETS={packets} --json"));
+            assert_eq!((&run.json()["depends_on"], run.json().get("stall")), (&json!(["strict"]), None), "{packets}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn the_ports_of_ahb_need_no_flags() {
         let findings =
             |skips| audit(&format!("tests/circuits/buses/ahb.v -D SKIPS={skips} --json")).json()["findings"].take();

@@ -2,8 +2,9 @@
 
 use super::guess::{READY, VALID, prefix};
 use crate::circuit::design::Design;
+use crate::circuit::names::is_handshake_of_payload;
 use crate::circuit::ports::{Port, Ports};
-use crate::circuit::processes::{is_grant, is_request};
+use crate::circuit::processes::{is_grant, is_grant_of_payload, is_request};
 use crate::circuit::roles::index_width;
 use crate::gates::Netlist;
 use crate::limits::{Limit, Limits};
@@ -25,12 +26,18 @@ fn pairs(netlist: &Netlist, limits: &Limits) -> Result<Vec<[Port; 2]>, Limit> {
     let ports = Ports::new(netlist, netlist.outputs.len(), limits)?;
     let vectors = || ports.wires.iter().chain(&ports.families).filter(|port| port.width() == port.count());
     let asks = |port: &&Port| {
-        let is_carried = prefix(&port.name, "data addr mask byteen strb tag flags").is_some();
+        let is_carried = prefix(&port.name, "data addr mask byteen strb tag flags").is_some()
+            && !is_handshake_of_payload(&port.name);
         let is_named = is_request(port) || port.has_word(VALID) || prefix(&port.name, "stb").is_some();
         !port.is_output && port.width() > 1 && !is_carried && is_named
     };
     let answers = |[request, grant]: &[&Port; 2]| match grant.width() == request.width() {
-        true => is_grant(grant) || grant.has_word(READY) || prefix(&grant.name, "stall ack").is_some(),
+        true => {
+            is_grant(grant)
+                || is_grant_of_payload(grant)
+                || grant.has_word(READY)
+                || prefix(&grant.name, "stall ack").is_some()
+        }
         false => grant.width() == index_width(request.width()) && grant.has_word("gnt grant granted winner"),
     };
     let outputs = || vectors().filter(|port| port.is_output);

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Finding, Gated, IfHeld, IfTaken, Report, Source, contest};
-use crate::audit::stall::{self, Stall, Trial};
+use super::{Finding, Gated, IfHeld, IfTaken, Report, Source, Stall, TiedInput, contest};
+use crate::audit::stall;
 use crate::audit::{Arbiter, Found, Held, Part, Question, Shown, Tie};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Input;
@@ -15,81 +15,109 @@ use crate::query::{Context, Engine, Subject};
 const TRIAL_WORK: u64 = 1 << 26;
 const MOST_UNFINISHED_TRIALS: usize = 2;
 
+/// What no port may suffer under the ties: a wait without bound, or any way of waiting for ever.
+type Goal = &'static [fn(usize) -> Question];
+const BOUNDED: Goal = &[Question::Wait];
+const SERVED_IN_THE_END: Goal = &[Question::Starves, Question::Stuck, Question::Blocked];
+
+/// Ties that meet the goal come with the answers.
+type Trial = stall::Trial<Vec<Found>>;
+
+/// What an answer that misses the goal comes to.
+fn miss(answers: &[Found]) -> Option<Trial> {
+    let run = |found| match found {
+        &Found::Count(Shown { value: Bound::Unbounded, ref run }) | &Found::Truth(Shown { value: true, ref run }) => {
+            Some(run.as_ref())
+        }
+        _ => None,
+    };
+    let shown = answers.iter().filter_map(run).min_by_key(Option::is_none)?;
+    Some(shown.map_or(Trial::Useless, Trial::endless))
+}
+
 /// `None` if it takes too much work.
-fn judge(arbiter: &Arbiter, ties: &[Tie], limits: &Limits) -> Result<Option<Trial>, Diagnostic> {
+fn judge(arbiter: &Arbiter, ties: &[Tie], goal: Goal, limits: &Limits) -> Result<Option<Trial>, Diagnostic> {
     let ask = |questions: &[Question]| -> Result<Option<Vec<Found>>, Diagnostic> {
         let answers = contest::ask(Held::new(arbiter, ties), questions, TRIAL_WORK, limits)?;
         Ok(answers.into_iter().collect::<Part<_>>().ok())
     };
-    let endless = |waits: &[Shown<Bound>]| {
-        waits
-            .iter()
-            .filter(|wait| wait.value == Bound::Unbounded)
-            .find_map(|wait| wait.run.as_ref())
-            .map(Trial::endless)
-    };
     // Most ties end no wait, and one port is enough to see that.
-    let last = arbiter.ports() - 1;
-    let Some(mut first) = ask(&[Question::Wait(last)])? else { return Ok(None) };
-    if let Some(trial) = endless(&[first.remove(0).count()]) {
+    let ports = arbiter.ports();
+    let Some(first) = ask(&[goal[0](ports - 1)])? else { return Ok(None) };
+    if let Some(trial) = miss(&first) {
         return Ok(Some(trial));
     }
-    let questions = (0..=last).map(Question::Wait).chain((0..=last).map(Question::CanBeServed));
-    let Some(mut waits) = ask(&questions.chain([Question::HasDeadEnd]).collect::<Vec<_>>())? else { return Ok(None) };
-    let mut truths: Vec<bool> = waits.drain(last + 1..).map(|found| found.truth().value).collect();
-    let (has_dead_end, waits): (_, Vec<_>) =
-        (truths.pop() == Some(true), waits.into_iter().map(Found::count).collect());
-    Ok(Some(match (endless(&waits), waits.iter().map(|wait| wait.value).max()) {
-        _ if has_dead_end || truths.contains(&false) => Trial::Useless,
-        (Some(trial), _) => trial,
-        // Where no port ever waits, the tie has switched the arbiter off.
-        (None, Some(Bound::Finite(longest))) if longest > 0 || last == 0 => Trial::Bounds(longest),
-        (None, _) => Trial::Useless,
+    let questions = (0..ports).flat_map(|port| goal.iter().map(move |question| question(port)));
+    let questions = questions.chain((0..ports).map(Question::CanBeServed)).chain([Question::HasDeadEnd]);
+    let Some(mut answers) = ask(&Vec::from_iter(questions))? else { return Ok(None) };
+    let mut truths: Vec<bool> = answers.drain(ports * goal.len()..).map(|found| found.truth().value).collect();
+    let has_dead_end = truths.pop() == Some(true);
+    // Where no port ever waits, the tie has switched the arbiter off.
+    let is_off = |found: &Found| matches!(found, Found::Count(Shown { value: Bound::Finite(0), .. }));
+    Ok(Some(match miss(&answers) {
+        _ if has_dead_end || truths.contains(&false) || ports > 1 && answers.iter().all(is_off) => Trial::Useless,
+        Some(trial) => trial,
+        None => Trial::Ends(answers),
     }))
 }
 
-/// What has pins is read again as `--tie` would have it, since a tie also holds during the reset.
-fn judge_as_flags(
-    subject: &Subject,
-    arbiter: &Arbiter,
-    ties: &[Tie],
-    question: &super::Question,
-    context: &Context,
-) -> Result<Option<Trial>, Diagnostic> {
-    let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
-    let tied = match subject.with_ties(flags, &context.limits) {
-        Ok(Some(tied)) => tied,
-        Ok(None) => return judge(arbiter, ties, &context.limits),
-        Err(_) => return Ok(Some(Trial::Useless)),
-    };
-    let gated = Gated::new(&tied, &context.limits);
-    let Ok(arbiter) = gated.arbiter(question, &context.limits) else { return Ok(Some(Trial::Useless)) };
-    let mut trial = judge(&arbiter, &[], &context.limits)?;
-    if let Some(Trial::Endless(inputs)) = &mut trial {
-        // Its signals have other numbers.
-        let (own, all) = (&tied.alphabet().inputs, &subject.alphabet().inputs);
-        let numbers: FxHashMap<String, u32> = all.all().map(|signal| (all.name(signal), signal)).collect();
-        for Input { signals, .. } in inputs {
-            *signals = signals.iter().filter_map(|&signal| numbers.get(&own.name(signal)).copied()).collect();
-        }
-    }
-    Ok(trial)
+/// Tries ties on the free inputs of an arbiter.
+pub struct Tying<'a> {
+    pub subject: &'a Subject,
+    pub arbiter: &'a Arbiter<'a>,
+    pub question: &'a super::Question,
+    pub limits: &'a Limits,
 }
 
-/// Ties that end every endless wait.
-pub fn ties(
-    subject: &Subject,
-    arbiter: &Arbiter,
-    question: &super::Question,
-    context: &Context,
-) -> Result<Option<Stall>, Diagnostic> {
-    let mut unfinished = 0;
-    stall::find(arbiter, |ties| {
-        let is_affordable = unfinished < MOST_UNFINISHED_TRIALS && context.limits.check().is_ok();
-        let trial = if is_affordable { judge_as_flags(subject, arbiter, ties, question, context)? } else { None };
-        unfinished += usize::from(trial.is_none());
-        Ok(trial.unwrap_or(Trial::Useless))
-    })
+impl Tying<'_> {
+    /// What has pins is read again as `--tie` would have it, since a tie also holds during the reset.
+    fn judge_as_flags(&self, ties: &[Tie], goal: Goal) -> Result<Option<Trial>, Diagnostic> {
+        let Tying { subject, arbiter, question, limits } = *self;
+        let flags = ties.iter().map(|tie| format!("{}='{}", tie.name, u8::from(tie.level)));
+        let tied = match subject.with_ties(flags, limits) {
+            Ok(Some(tied)) => tied,
+            Ok(None) => return judge(arbiter, ties, goal, limits),
+            Err(_) => return Ok(Some(Trial::Useless)),
+        };
+        let gated = Gated::new(&tied, limits);
+        let Ok(arbiter) = gated.arbiter(question, limits) else { return Ok(Some(Trial::Useless)) };
+        let mut trial = judge(&arbiter, &[], goal, limits)?;
+        if let Some(Trial::Endless(inputs)) = &mut trial {
+            // Its signals have other numbers.
+            let (own, all) = (&tied.alphabet().inputs, &subject.alphabet().inputs);
+            let numbers: FxHashMap<String, u32> = all.all().map(|signal| (all.name(signal), signal)).collect();
+            for Input { signals, .. } in inputs {
+                *signals = signals.iter().filter_map(|&signal| numbers.get(&own.name(signal)).copied()).collect();
+            }
+        }
+        Ok(trial)
+    }
+
+    fn find(&self, goal: Goal) -> Result<Option<(Vec<Tie>, Vec<Found>)>, Diagnostic> {
+        let mut unfinished = 0;
+        stall::find(self.arbiter, |ties| {
+            let is_affordable = unfinished < MOST_UNFINISHED_TRIALS && self.limits.check().is_ok();
+            let trial = if is_affordable { self.judge_as_flags(ties, goal)? } else { None };
+            unfinished += usize::from(trial.is_none());
+            Ok(trial.unwrap_or(Trial::Useless))
+        })
+    }
+
+    /// Ties under which every wait has a bound.
+    pub fn stall(&self) -> Result<Option<Stall>, Diagnostic> {
+        let tied =
+            |Tie { name, level }| TiedInput { width: self.arbiter.input_signals(&name).len(), input: name, level };
+        let steps = |found: Found| if let Bound::Finite(steps) = found.count().value { steps } else { 0 };
+        Ok(self.find(BOUNDED)?.map(|(ties, waits)| Stall {
+            ties: ties.into_iter().map(tied).collect(),
+            wait: waits.into_iter().map(steps).fold(0, u64::max),
+        }))
+    }
+
+    /// The inputs without which no port would wait for ever, though a long transaction may keep it for any time.
+    pub fn causes(&self) -> Result<Vec<String>, Diagnostic> {
+        Ok(self.find(SERVED_IN_THE_END)?.into_iter().flat_map(|(ties, _)| ties).map(|tie| tie.name).collect())
+    }
 }
 
 fn trial(question: &super::Question) -> super::Question {

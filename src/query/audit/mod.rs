@@ -24,7 +24,7 @@ pub use self::report::{
 };
 use super::measure::Simulation;
 use super::{Context, Engine, GroupSummary, Interim, Subject, vacuity};
-use crate::audit::{Arbiter, Arrivals, Comparison, Part, Shown, Tie, part};
+use crate::audit::{Arbiter, Arrivals, Comparison, Part, Shown, part};
 use crate::budget::Budget;
 use crate::circuit::bus::BusFlags;
 use crate::diagnostic::Diagnostic;
@@ -293,11 +293,14 @@ fn report(subject: &Subject, question: &Question, source: Source, context: &Cont
 /// Concludes the report, with what explains its answers and changes none.
 fn explain(report: &mut Report, audit: &Audit, mut study: Study, context: &Context) -> Result<(), Stop> {
     let Audit { subject, question, arbiter, .. } = audit;
+    let tying = advice::Tying { subject, arbiter, question, limits: &context.limits };
     // No tie bounds the length of a transaction.
     if !arbiter.bus.has_transactions() && report.ports.iter().any(|port| port.wait == Some(Bound::Unbounded)) {
-        let tied = |Tie { name, level }| TiedInput { width: arbiter.input_signals(&name).len(), input: name, level };
-        let stall = advice::ties(subject, arbiter, question, context)?;
-        report.stall = stall.map(|it| Stall { ties: it.ties.into_iter().map(tied).collect(), wait: it.longest_wait });
+        report.stall = tying.stall()?;
+    }
+    let is_decided = report.ports.iter().all(|port| port.starves.is_some());
+    if report.stall.is_none() && is_decided && question.finds(Finding::Starvation, report) {
+        report.depends_on = tying.causes()?;
     }
     if audit.doubt_of_rest.is_none() {
         if question.curve {
