@@ -100,7 +100,7 @@ pub fn toss(
     max_outcomes: usize,
     outcome: impl FnMut(&[Bdd], Rational) -> Result<(), Limit>,
 ) -> Result<(), Limit> {
-    let top = |functions: &[Bdd]| functions.iter().map(|&f| bdds.level(f)).min().unwrap_or(BOTTOM);
+    let top = |functions: &[Bdd]| Ok(functions.iter().map(|&f| bdds.level(f)).min().unwrap_or(BOTTOM));
     toss_by(bdds, functions, top, max_outcomes, outcome)
 }
 
@@ -108,14 +108,15 @@ pub fn toss(
 pub fn toss_by(
     bdds: &Bdds,
     functions: &[Bdd],
-    top: impl Fn(&[Bdd]) -> u32,
+    mut top: impl FnMut(&[Bdd]) -> Result<u32, Limit>,
     max_outcomes: usize,
     mut outcome: impl FnMut(&[Bdd], Rational) -> Result<(), Limit>,
 ) -> Result<(), Limit> {
-    if top(functions) == BOTTOM {
+    let first = top(functions)?;
+    if first == BOTTOM {
         return outcome(functions, Rational::ONE);
     }
-    let mut waiting = BTreeMap::from([((top(functions), functions.to_vec()), Rational::ONE)]);
+    let mut waiting = BTreeMap::from([((first, functions.to_vec()), Rational::ONE)]);
     while let Some(((level, functions), mass)) = waiting.pop_first() {
         if level == BOTTOM {
             outcome(&functions, mass)?;
@@ -128,7 +129,7 @@ pub fn toss_by(
         let half = &mass * &Rational::new(1, 2);
         for side in [0, 1] {
             let rest: Vec<Bdd> = functions.iter().map(|&f| bdds.cofactors(f, level)[side]).collect();
-            *waiting.entry((top(&rest), rest)).or_default() += &half;
+            *waiting.entry((top(&rest)?, rest)).or_default() += &half;
         }
     }
     Ok(())

@@ -16,6 +16,8 @@ const FEW_NODES: usize = 1 << 19;
 const MANY_NODES: usize = 1 << 23;
 /// It may also take one node for so many bytes of the memory limit, which leaves most of that to other work.
 const BYTES_FOR_A_NODE: usize = 1 << 9;
+/// A side of a toss takes a unit of work for so many functions.
+const FUNCTIONS_A_UNIT: u64 = 3;
 
 /// The order in which coins are tossed. It changes no probability.
 pub struct Tossing {
@@ -208,12 +210,18 @@ impl Stepper for TossedStepper<'_> {
         })?;
         functions[1..].iter_mut().zip(matters).filter(|root| !root.1).for_each(|(f, _)| *f = Bdd::FALSE);
         let (mut letter, mut next) = (vec![0; circuit.alphabet().letter_words()], vec![0; state.len()]);
+        // There may be far more tosses than outcomes.
+        let (mut effort, max_effort) = (draft.effort, draft.max_effort);
         let first = |functions: &[Bdd]| {
+            effort += if max_effort == u64::MAX { 0 } else { functions.len() as u64 / FUNCTIONS_A_UNIT };
+            if effort > max_effort {
+                return Err(Limit::Branches);
+            }
             let (shown, stored) = functions.split_at(1 + outputs);
             let needed = constraining.iter().map(|&place| bdds.level(stored[place]));
-            if shown[0] == Bdd::FALSE { BOTTOM } else { needed.fold(first_needed(bdds, shown, stored), u32::min) }
+            Ok(if shown[0] == Bdd::FALSE { BOTTOM } else { needed.fold(first_needed(bdds, shown, stored), u32::min) })
         };
-        toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {
+        let tossed = toss_by(bdds, &functions, first, draft.max_branches, |values, probability| {
             let (shown, stored) = values.split_at(1 + outputs);
             if shown[0] == Bdd::FALSE {
                 return draft.spend(1);
@@ -223,7 +231,9 @@ impl Stepper for TossedStepper<'_> {
             pack(stored, &mut next[..latches.len()]);
             pack(&is_open, &mut next[latches.len()..]);
             draft.add_branch(&letter, &next, if allowed.is_one() { probability } else { &probability / &allowed })
-        })?;
+        });
+        draft.effort = effort;
+        tossed?;
         let leaf = draft.end_leaf();
         if input.is_none() {
             draft.add_root(leaf);
