@@ -15,10 +15,17 @@ use crate::query::{Context, Engine, Subject};
 const TRIAL_WORK: u64 = 1 << 26;
 const MOST_UNFINISHED_TRIALS: usize = 2;
 
-/// What no port may suffer under the ties: a wait without bound, or any way of waiting for ever.
-type Goal = &'static [fn(usize) -> Question];
-const BOUNDED: Goal = &[Question::Wait];
-const SERVED_IN_THE_END: Goal = &[Question::Starves, Question::Stuck, Question::Blocked];
+/// What no port may suffer under the ties.
+#[derive(Clone, Copy)]
+struct Goal {
+    /// A loop that shows this is also there with fewer ties.
+    endless: fn(usize) -> Question,
+    /// A tie can bring these about.
+    harms: &'static [fn(usize) -> Question],
+}
+
+const BOUNDED: Goal = Goal { endless: Question::Wait, harms: &[] };
+const SERVED_IN_THE_END: Goal = Goal { endless: Question::Starves, harms: &[Question::Stuck, Question::Blocked] };
 
 /// Ties that meet the goal come with the answers.
 type Trial = stall::Trial<Vec<Found>>;
@@ -43,19 +50,20 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], goal: Goal, limits: &Limits) -> Result
     };
     // Most ties end no wait, and one port is enough to see that.
     let ports = arbiter.ports();
-    let Some(first) = ask(&[goal[0](ports - 1)])? else { return Ok(None) };
+    let Some(first) = ask(&[(goal.endless)(ports - 1)])? else { return Ok(None) };
     if let Some(trial) = miss(&first) {
         return Ok(Some(trial));
     }
-    let questions = (0..ports).flat_map(|port| goal.iter().map(move |question| question(port)));
-    let questions = questions.chain((0..ports).map(Question::CanBeServed)).chain([Question::HasDeadEnd]);
-    let Some(mut answers) = ask(&Vec::from_iter(questions))? else { return Ok(None) };
-    let mut truths: Vec<bool> = answers.drain(ports * goal.len()..).map(|found| found.truth().value).collect();
-    let has_dead_end = truths.pop() == Some(true);
+    let harms = (0..ports).flat_map(|port| goal.harms.iter().map(move |harm| harm(port)));
+    let questions = (0..ports).map(goal.endless).chain((0..ports).map(Question::CanBeServed)).chain(harms);
+    let Some(mut answers) = ask(&Vec::from_iter(questions.chain([Question::HasDeadEnd])))? else { return Ok(None) };
+    let truths: Vec<bool> = answers.drain(ports..).map(|found| found.truth().value).collect();
+    let (can_be_served, harms) = truths.split_at(ports);
+    let is_harmful = can_be_served.contains(&false) || harms.contains(&true);
     // Where no port ever waits, the tie has switched the arbiter off.
     let is_off = |found: &Found| matches!(found, Found::Count(Shown { value: Bound::Finite(0), .. }));
     Ok(Some(match miss(&answers) {
-        _ if has_dead_end || truths.contains(&false) || ports > 1 && answers.iter().all(is_off) => Trial::Useless,
+        _ if is_harmful || ports > 1 && answers.iter().all(is_off) => Trial::Useless,
         Some(trial) => trial,
         None => Trial::Ends(answers),
     }))
