@@ -93,6 +93,11 @@ impl Arbiter<'_> {
         group::firsts(self.ports(), &self.symmetries)
     }
 
+    /// The first port of each orbit.
+    pub fn distinct_ports(&self) -> Vec<usize> {
+        self.representatives().into_iter().enumerate().filter(|(port, first)| port == first).map(|it| it.0).collect()
+    }
+
     /// For each input signal, the port whose request it is, if the requests are signals.
     pub fn port_of_input(&self) -> Vec<Option<usize>> {
         let mut ports = vec![None; self.machine.alphabet().inputs.len()];

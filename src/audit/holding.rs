@@ -142,6 +142,10 @@ impl<'m> Held<'m> {
         self
     }
 
+    pub fn tied(&self) -> Arc<[(u32, bool)]> {
+        self.whole.machine.monitor.tied.clone()
+    }
+
     pub fn served(&self, port: usize) -> Mark {
         self.marks.served[port]
     }

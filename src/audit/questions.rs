@@ -47,11 +47,10 @@ impl Question {
 
     /// Those of an audit, for one port of each orbit.
     pub fn all(arbiter: &Arbiter) -> Vec<Question> {
-        let ports = arbiter.representatives().into_iter().enumerate().filter(|(port, first)| port == first);
         let mut questions = vec![Question::MostAtOnce];
         questions.extend(arbiter.bus.is_held.then_some(Question::Interrupted));
         let may_not_end = arbiter.may_not_end();
-        for (port, _) in ports {
+        for port in arbiter.distinct_ports() {
             questions.extend(Question::OF_A_PORT.map(|question| question(port)));
             questions.extend([Question::CannotEnd(port), Question::EverEnds(port)].into_iter().filter(|_| may_not_end));
         }

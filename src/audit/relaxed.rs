@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::rules::set;
 use super::systems::Chances;
-use super::{Arbiter, Found, Question, Shown};
+use super::{Arbiter, Found, Held, Question, Shown};
 use crate::budget::Budget;
 use crate::group::Group;
 use crate::ir::{Alphabet, Axis, Family, Loaded, Machine, Monitor, Monitored, Path, Pause, Runner, Seen, StepCost};
@@ -29,6 +29,7 @@ const SERVED: usize = 2;
 struct Watching<'r> {
     ports: &'r [[u32; 2]],
     port: usize,
+    tied: &'r [(u32, bool)],
 }
 
 impl Monitor for Watching<'_> {
@@ -37,7 +38,7 @@ impl Monitor for Watching<'_> {
     }
 
     fn reads(&self, input: u32) -> bool {
-        self.ports.iter().any(|&[request, _]| request == input)
+        self.ports.iter().any(|&[request, _]| request == input) || self.tied.iter().any(|it| it.0 == input)
     }
 
     fn memory_words(&self) -> usize {
@@ -60,6 +61,11 @@ impl Watcher for Watching<'_> {
         if has_bit(waited, 0) && !asks {
             return Err(Pause::Reject);
         }
+        for &(signal, level) in self.tied {
+            if seen.input(signal)? != level {
+                return Err(Pause::Reject);
+            }
+        }
         for &[request, grant] in self.ports {
             served += usize::from(seen.output(grant) && seen.input(request)?);
         }
@@ -78,6 +84,7 @@ pub struct Relaxation<'m> {
     arbiter: &'m Arbiter<'m>,
     program: &'m Program,
     ports: Vec<[u32; 2]>,
+    tied: Arc<[(u32, bool)]>,
     /// Each port's element of a sort.
     points: Vec<usize>,
     /// The steps let each be permuted freely.
@@ -89,7 +96,8 @@ pub struct Relaxation<'m> {
 
 impl<'m> Relaxation<'m> {
     /// `None` unless each port is a request and a grant of one element, and the steps treat three of those alike.
-    pub fn new(arbiter: &'m Arbiter<'m>) -> Option<Relaxation<'m>> {
+    pub fn new(held: &Held<'m>) -> Option<Relaxation<'m>> {
+        let (arbiter, tied) = (held.arbiter, held.tied());
         let (program, ports) = (arbiter.program?, arbiter.handshakes().filter(|_| !arbiter.bus.has_transactions())?);
         let Alphabet { inputs, outputs, .. } = program.alphabet();
         let point = |&[request, grant]: &[u32; 2]| match inputs.processes_of(request)[..] {
@@ -100,6 +108,7 @@ impl<'m> Relaxation<'m> {
         let steps = Structure::of(&Model { setup: Vec::new(), ..Model::clone(&program.model) }).group();
         let keeps_ports = steps.generators().iter().map(|it| program.alphabet().renaming(it)).all(|renaming| {
             ports.iter().all(|it| ports.contains(&[renaming.inputs[it[0] as usize], renaming.outputs[it[1] as usize]]))
+                && tied.iter().all(|&(signal, level)| tied.contains(&(renaming.inputs[signal as usize], level)))
         });
         let blocks = steps.symmetric_blocks().filter(|_| keeps_ports)?;
         blocks.iter().any(|block| block.len() > 2 && points.contains(&block[0])).then(|| Relaxation {
@@ -108,6 +117,7 @@ impl<'m> Relaxation<'m> {
             arbiter,
             program,
             ports,
+            tied,
             points,
             blocks,
         })
@@ -124,7 +134,7 @@ impl<'m> Relaxation<'m> {
             sorted_start(model, &group).filter(|_| keeps_start).map(Program::new)
         });
         let program = sorted.as_ref().unwrap_or(self.program);
-        let machine = Monitored::new(program as &dyn Machine, Watching { ports: &self.ports, port });
+        let machine = Monitored::new(program as &dyn Machine, Watching { ports: &self.ports, port, tied: &self.tied });
         Relaxed { program, machine, chances: self.chances.as_ref().filter(|_| is_halved), group }
     }
 

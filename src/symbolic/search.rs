@@ -54,7 +54,11 @@ impl Rings {
     /// How far a search from the start has got.
     pub fn progress(&self, is_complete: bool) -> String {
         let steps = counted(self.rings.len() - 1, "step");
-        format!("{} were found, up to {steps} from the start", if is_complete { "all states" } else { "the states" })
+        match (is_complete, self.rings.len()) {
+            (true, _) => format!("all states were found, up to {steps} from the start"),
+            (false, 1) => "no state was found beyond the start".to_owned(),
+            (false, _) => format!("the states were found, up to {steps} from the start"),
+        }
     }
 
     /// The first ring that has one of these states.

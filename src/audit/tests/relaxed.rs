@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::{SIGNALS, arbiter, waits};
-use crate::audit::{Claim, Found, Question, Relaxation, RelaxedAuditor, replay};
+use super::{SIGNALS, arbiter, waits_of};
+use crate::audit::{Claim, Found, Held, Question, Relaxation, RelaxedAuditor, Tie, replay};
 use crate::budget::Budget;
 use crate::limits::Limits;
 use crate::listing::Listing;
@@ -50,11 +50,14 @@ fn random_symmetric_arbiter(rng: &mut Rng) -> String {
 #[test]
 fn a_relaxed_protocol_gives_the_same_answers_or_none() {
     let (limits, mut seen, mut counts) = (Limits::default(), BTreeSet::new(), [0; 2]);
-    for text in seeded(24, random_symmetric_arbiter) {
+    for text in seeded(36, random_symmetric_arbiter) {
         let program = Program::new(compile(&text));
         let arbiter = arbiter(&program);
-        let Some(relaxation) = Relaxation::new(&arbiter) else { continue };
-        let expected = waits(&arbiter, &Listing, false);
+        // A tie could leave an assumption no step.
+        let level = [None, Some(true), Some(false)][text.len() % 3].filter(|_| !text.contains("assume"));
+        let ties = Vec::from_iter(level.map(|level| Tie { name: "go".to_owned(), level }));
+        let Some(relaxation) = Relaxation::new(&Held::new(&arbiter, &ties)) else { continue };
+        let expected = waits_of(Held::new(&arbiter, &ties), &Listing, false);
         for question in Question::all(&arbiter) {
             let (port, mut auditor) = (question.port(), RelaxedAuditor::new(&relaxation, question.port(), &Listing));
             let found = auditor.as_mut().unwrap().answer(question, &mut Budget::unbounded(&limits));

@@ -159,8 +159,13 @@ impl<'a> Checker<'a> {
 
     fn int(&mut self, condition: &'a syntax::Expr, span: Span) -> Typed {
         let condition = self.expr(condition)?;
-        if condition.ty == Type::Number {
-            let help = "`int` turns a Boolean into 1 or 0; `floor` rounds a number down";
+        let other = match condition.ty {
+            Type::Number => Some("`floor` rounds a number down"),
+            Type::Proc(_) | Type::MaybeProc(_) => Some("`id` gives the number of a process"),
+            Type::Bool | Type::Enum(_) => None,
+        };
+        if let Some(other) = other {
+            let help = format!("`int` turns a Boolean into 1 or 0; {other}");
             return self.fail(self.mismatch(&condition, Type::Bool).help_instead(help));
         }
         Some((self.fit(condition, Type::Bool)?.choosing(number(1, span), number(0, span)).kind, Type::Number))

@@ -48,22 +48,26 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], goal: Goal, limits: &Limits) -> Result
         let answers = contest::ask(Held::new(arbiter, ties), questions, TRIAL_WORK, limits)?;
         Ok(answers.into_iter().collect::<Part<_>>().ok())
     };
+    // A tie holds all of an input, so it keeps every symmetry.
+    let ports = arbiter.distinct_ports();
+    let each = |question: fn(usize) -> Question| ports.iter().map(move |&port| question(port));
     // Most ties end no wait, and one port is enough to see that.
-    let ports = arbiter.ports();
-    let Some(first) = ask(&[(goal.endless)(ports - 1)])? else { return Ok(None) };
+    let Some(first) = ask(&Vec::from_iter(each(goal.endless).next_back()))? else { return Ok(None) };
     if let Some(trial) = miss(&first) {
         return Ok(Some(trial));
     }
-    let harms = (0..ports).flat_map(|port| goal.harms.iter().map(move |harm| harm(port)));
-    let questions = (0..ports).map(goal.endless).chain((0..ports).map(Question::CanBeServed)).chain(harms);
-    let Some(mut answers) = ask(&Vec::from_iter(questions.chain([Question::HasDeadEnd])))? else { return Ok(None) };
-    let truths: Vec<bool> = answers.drain(ports..).map(|found| found.truth().value).collect();
-    let (can_be_served, harms) = truths.split_at(ports);
-    let is_harmful = can_be_served.contains(&false) || harms.contains(&true);
+    // A port that is free to ask, and does not wait for ever, is served.
+    let is_bound = arbiter.free_requests().is_none();
+    let mut questions = Vec::from_iter(each(goal.endless).chain(goal.harms.iter().copied().flat_map(each)));
+    questions.extend(each(Question::CanBeServed).chain([Question::HasDeadEnd]).filter(|_| is_bound));
+    let Some(mut answers) = ask(&questions)? else { return Ok(None) };
+    let is_harm =
+        |(found, question): (Found, &Question)| found.truth().value != matches!(question, Question::CanBeServed(_));
+    let is_harmful = answers.drain(ports.len()..).zip(&questions[ports.len()..]).any(is_harm);
     // Where no port ever waits, the tie has switched the arbiter off.
     let is_off = |found: &Found| matches!(found, Found::Count(Shown { value: Bound::Finite(0), .. }));
     Ok(Some(match miss(&answers) {
-        _ if is_harmful || ports > 1 && answers.iter().all(is_off) => Trial::Useless,
+        _ if is_harmful || arbiter.ports() > 1 && answers.iter().all(is_off) => Trial::Useless,
         Some(trial) => trial,
         None => Trial::Ends(answers),
     }))

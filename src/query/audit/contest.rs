@@ -81,7 +81,14 @@ struct Waiting<'q, 'a> {
 }
 
 impl<'q, 'a> Waiting<'q, 'a> {
-    fn all(held: Held<'a>, asked: &'q [Asked], choice: Engine, limits: &Limits) -> Vec<Waiting<'q, 'a>> {
+    /// With the relaxed protocol, if there is one to contest them too.
+    fn all(
+        held: Held<'a>,
+        asked: &'q [Asked],
+        choice: Engine,
+        limits: &Limits,
+    ) -> (Vec<Waiting<'q, 'a>>, Option<Relaxation<'a>>) {
+        let relaxation = Relaxation::new(&held).filter(|_| choice.allows(Engine::Explicit));
         let (mut open, has_gates) = (vec![0; held.arbiter.ports()], held.has_gates());
         let mut is_wait_open = vec![false; open.len()];
         for asked in asked {
@@ -103,7 +110,11 @@ impl<'q, 'a> Waiting<'q, 'a> {
         };
         let program = held.arbiter.program.filter(|_| has_gates);
         let on_model = program.map(|program| choice.start_on_model(&program.model, false, limits));
-        on_model.unwrap_or_else(|| choice.start(has_gates, open.len())).into_iter().map(enter).collect()
+        let mut engines = on_model.unwrap_or_else(|| choice.start(has_gates, open.len()));
+        for started in engines.iter_mut().filter(|it| relaxation.is_some() && !it.engine.lists_inputs()) {
+            started.terms.handicap += LEAD_OF_RELAXED + LEAD_FOR_A_TRIPLE * (open.len() as u64).pow(3);
+        }
+        (engines.into_iter().map(enter).collect(), relaxation)
     }
 }
 
@@ -174,6 +185,12 @@ struct Relaxing<'q, 'r> {
     relaxation: &'r Relaxation<'r>,
     /// By port.
     auditors: FxHashMap<usize, RelaxedAuditor<'r>>,
+}
+
+impl<'q, 'r> Relaxing<'q, 'r> {
+    fn new(asked: &'q [Asked], relaxation: &'r Relaxation<'r>) -> Relaxing<'q, 'r> {
+        Relaxing { asked, relaxation, auditors: FxHashMap::default() }
+    }
 }
 
 impl Contestant<Answer> for Relaxing<'_, '_> {
@@ -258,8 +275,10 @@ impl Contestant<Answer> for Loading<'_, '_> {
 /// The answers to some questions about waiting, each engine within about this much work.
 pub fn ask(held: Held, questions: &[Question], work: u64, limits: &Limits) -> Result<Vec<Part<Found>>, Diagnostic> {
     let asked: Vec<Asked> = questions.iter().copied().map(Asked::Waiting).collect();
-    let mut engines = Waiting::all(held, &asked, Engine::Auto, limits);
-    let outcomes = portfolio::run(asked.len(), engines.iter_mut().map(|it| it as _).collect(), work, limits)?;
+    let (mut engines, relaxation) = Waiting::all(held, &asked, Engine::Auto, limits);
+    let mut relaxing = relaxation.as_ref().map(|relaxation| Relaxing::new(&asked, relaxation));
+    let contestants = engines.iter_mut().map(|it| it as _).chain(relaxing.as_mut().map(|it| it as _));
+    let outcomes = portfolio::run(asked.len(), contestants.collect(), work, limits)?;
     let found = |outcome: Result<Answer, portfolio::Unanswered>| match outcome {
         Ok(Answer::Found(found)) => Ok(found),
         Ok(_) => unreachable!("they were not asked for"),
@@ -388,12 +407,7 @@ pub fn audit<'a>(
     let circuit = plan.errors_excluded.then(|| drawn.quicker_circuit(limits)).flatten();
     let drawn = &Arbiter { circuit: circuit.as_ref().or(drawn.circuit), ..drawn.clone() };
     let better_order = || order_of_coins(drawn, limits);
-    let mut engines = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
-    let relaxation = Relaxation::new(arbiter).filter(|_| plan.engine.allows(Engine::Explicit));
-    let lead = LEAD_OF_RELAXED + LEAD_FOR_A_TRIPLE * (arbiter.ports() as u64).pow(3);
-    for Waiting { started, .. } in engines.iter_mut().filter(|it| !it.started.engine.lists_inputs()) {
-        started.terms.handicap += relaxation.as_ref().map_or(0, |_| lead);
-    }
+    let (mut engines, relaxation) = Waiting::all(Held::new(arbiter, &[]), &asked, plan.engine, limits);
     let mut rates = (&asked[..], RatesSearch::new(drawn, &plan.comparison, &better_order), interim);
     let is_worth_trying = has_shares.is_ok() && plan.work > ONE_TARGET_WORK;
     let starving = if is_worth_trying { starving_at_one_target(arbiter, &mut rates.1, limits)? } else { Vec::new() };
@@ -406,8 +420,7 @@ pub fn audit<'a>(
     let work = if is_cut_short { plan.work.min(WORK_AFTER_STARVATION) } else { plan.work };
     let mut traffic = traffic.map(|traffic| Loading { asked: &asked, traffic, are_means_open: true });
     let mut contestants: Vec<&mut dyn Contestant<Answer>> = engines.iter_mut().map(|it| it as _).collect();
-    let mut relaxing =
-        relaxation.as_ref().map(|it| Relaxing { asked: &asked, relaxation: it, auditors: Default::default() });
+    let mut relaxing = relaxation.as_ref().map(|relaxation| Relaxing::new(&asked, relaxation));
     contestants.extend(relaxing.as_mut().map(|relaxing| relaxing as &mut dyn Contestant<Answer>));
     contestants.push(&mut rates);
     contestants.extend(traffic.as_mut().map(|traffic| traffic as &mut dyn Contestant<Answer>));
