@@ -61,6 +61,15 @@ fn an_offer_is_never_passed_in_silence_and_no_tie_hides_its_starvation() {
 }
 
 #[test]
+fn a_tie_is_tried_on_an_order_of_many_ports() {
+    let model = "model order; import arbiters; processes 16; input req[proc], go; output grant[proc];
+        process arbiter = LeastRecent(proc, req, go);
+        process port { when arbiter.winner != none && go -> { emit grant[arbiter.winner]; } }";
+    let report = ptxc_with_input(&["audit", "-", "--json"], model).json();
+    assert_eq!(report["stall"], json!({"ties": [{"input": "go", "width": 1, "level": true}], "wait": 15}));
+}
+
+#[test]
 fn the_sort_of_an_axis_can_be_the_target() {
     let report = audit("tests/circuits/buses/two_axes.ptx -D G=2 -D S=3 --target Grp --json").json();
     assert_eq!((&report["findings"], &report["ports"][5]["overtakes"]), (&json!([]), &json!(2)));

@@ -52,9 +52,11 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], goal: Goal, limits: &Limits) -> Result
     let ports = arbiter.distinct_ports();
     let each = |question: fn(usize) -> Question| ports.iter().map(move |&port| question(port));
     // Most ties end no wait, and one port is enough to see that.
-    let Some(first) = ask(&Vec::from_iter(each(goal.endless).next_back()))? else { return Ok(None) };
-    if let Some(trial) = miss(&first) {
-        return Ok(Some(trial));
+    if let [_, .., last] = ports[..] {
+        let Some(first) = ask(&[(goal.endless)(last)])? else { return Ok(None) };
+        if let Some(trial) = miss(&first) {
+            return Ok(Some(trial));
+        }
     }
     // A port that is free to ask, and does not wait for ever, is served.
     let is_bound = arbiter.free_requests().is_none();
