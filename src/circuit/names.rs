@@ -85,6 +85,15 @@ pub fn is_handshake_of_payload(name: &str) -> bool {
         && bus.iter().all(|word| is_payload(word) || !is_among(word, ENCODED))
 }
 
+/// Whether two names differ only as `chanvalid_i` and `chanready_o` do.
+pub fn are_valid_and_ready(valid: &str, ready: &str) -> bool {
+    let stem = |name: &str, end: &str| {
+        let bare = String::from_iter(words(name).into_iter().filter(|word| !is_among(word, DIRECTION)));
+        bare.strip_suffix(end).map(str::to_owned)
+    };
+    stem(valid, "valid").is_some_and(|own| stem(ready, "ready") == Some(own))
+}
+
 /// `req_n`, `nGrant`, `gnt_no`, `req_l_i`.
 pub fn is_active_low(name: &str) -> bool {
     words(name).iter().any(|word| is_among(word, "n ni no b l"))

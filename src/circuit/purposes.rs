@@ -138,8 +138,16 @@ impl Assigner<'_> {
         let is_of_payload = |[request, grant]: &[Candidate; 2]| {
             is_grant_of_payload(&grant.port) && qualifiers(&request.port.name) == qualifiers(&grant.port.name)
         };
-        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair));
+        let are_twins =
+            |[valid, ready]: &[Candidate; 2]| names::are_valid_and_ready(&valid.port.name, &ready.port.name);
+        let is_sure = |pair: &[Candidate; 2]| {
+            is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair)) || are_twins(pair)
+        };
         prefer(&mut pairs, is_sure);
+        // Beside a valid, a `req` is what it carries.
+        if pairs.iter().all(|[_, grant]| grant.port.is(&pairs[0][1].port)) {
+            prefer(&mut pairs, are_twins);
+        }
         let pair = match &pairs[..] {
             [pair] if is_sure(pair) => pair.clone(),
             _ => return Err(self.ask_for_handshake(&pairs, &given)),
@@ -186,7 +194,9 @@ impl Assigner<'_> {
         });
         let goes_with =
             |request: &Port| grants.iter().find(|grant| qualifiers(&grant.name) == qualifiers(&request.name));
-        let (request, grant) = requests.iter().find_map(|&request| Some((request, *goes_with(request)?)))?;
+        // A `req_ready` comes from the sink.
+        let mut requests = requests.into_iter().filter(|request| !request.has_word("ready rdy"));
+        let (request, grant) = requests.find_map(|request| Some((request, *goes_with(request)?)))?;
         let flags = |[request, grant]: [String; 2]| format!("`--request {request} --grant {grant}`");
         let joined = |(candidate, extra): (&Candidate, &Port)| {
             let pins = self.netlist.pins(extra.is_output);

@@ -263,6 +263,21 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn a_valid_goes_with_its_ready_whatever_else_has_their_width() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("design.v");
+        for [valid, ready, other] in [["cmdvalid", "cmdready", "cmdsop"], ["req_valid_i", "req_ready_o", "req_i"]] {
+            let ports =
+                format!("input [1:0] {other}, {valid}, output [1:0] {ready}, input req_ready_i, output req_valid_o");
+            let body = format!("assign {ready} = {{!{valid}[0], 1'b1}} * req_ready_i, req_valid_o = ^{other};");
+            std::fs::write(&file, format!("module design_({ports}); {body} endmodule")).unwrap();
+            let port = audit(&format!("{} --json", file.display())).json()["ports"][1].take();
+            assert_eq!((&port["request"], &port["starves"]), (&json!(format!("{valid}[1]")), &json!(true)));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn packets_that_can_never_end_are_an_error() {
         for flags in ["--assume !last", "--tie last=0 --last last", "--assume !last --allow stuck"] {
             let run = audit(&format!("examples/verilog/packet_lock.v {flags}"));

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Finding, Gated, IfHeld, IfTaken, Report, Source, Stall, TiedInput, contest};
 use crate::audit::stall;
-use crate::audit::{Arbiter, Found, Held, Part, Question, Shown, Tie};
+use crate::audit::{Arbiter, Found, Held, Part, Question, Tie};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Input;
 use crate::limits::Limits;
@@ -15,31 +15,24 @@ use crate::query::{Context, Engine, Subject};
 const TRIAL_WORK: u64 = 1 << 26;
 const MOST_UNFINISHED_TRIALS: usize = 2;
 
-/// What no port may suffer under the ties.
-#[derive(Clone, Copy)]
-struct Goal {
-    /// A loop that shows this is also there with fewer ties.
-    endless: fn(usize) -> Question,
-    /// A tie can bring these about.
-    harms: &'static [fn(usize) -> Question],
+/// What ties are to achieve for every port.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    BoundedWait,
+    /// It neither starves nor is stuck or blocked.
+    ServedInTheEnd,
 }
 
-const BOUNDED: Goal = Goal { endless: Question::Wait, harms: &[] };
-const SERVED_IN_THE_END: Goal = Goal { endless: Question::Starves, harms: &[Question::Stuck, Question::Blocked] };
+/// Ties that meet the goal come with the longest wait.
+type Trial = stall::Trial<Bound>;
 
-/// Ties that meet the goal come with the answers.
-type Trial = stall::Trial<Vec<Found>>;
-
-/// What an answer that misses the goal comes to.
+/// What an endless wait or a starvation among the answers comes to. Its loop is there with fewer ties too.
 fn miss(answers: &[Found]) -> Option<Trial> {
-    let run = |found| match found {
-        &Found::Count(Shown { value: Bound::Unbounded, ref run }) | &Found::Truth(Shown { value: true, ref run }) => {
-            Some(run.as_ref())
-        }
-        _ => None,
-    };
-    let shown = answers.iter().filter_map(run).min_by_key(Option::is_none)?;
-    Some(shown.map_or(Trial::Useless, Trial::endless))
+    let runs = answers.iter().filter_map(|found| match found {
+        Found::Count(wait) => (wait.value == Bound::Unbounded).then_some(&wait.run),
+        Found::Truth(starves) => starves.value.then_some(&starves.run),
+    });
+    Some(runs.min_by_key(|run| run.is_none())?.as_ref().map_or(Trial::Useless, Trial::endless))
 }
 
 /// `None` if it takes too much work.
@@ -53,26 +46,34 @@ fn judge(arbiter: &Arbiter, ties: &[Tie], goal: Goal, limits: &Limits) -> Result
     let each = |question: fn(usize) -> Question| ports.iter().map(move |&port| question(port));
     // Most ties end no wait, and one port is enough to see that.
     if let [_, .., last] = ports[..] {
-        let Some(first) = ask(&[(goal.endless)(last)])? else { return Ok(None) };
+        let question = if goal == Goal::BoundedWait { Question::Wait(last) } else { Question::Starves(last) };
+        let Some(first) = ask(&[question])? else { return Ok(None) };
         if let Some(trial) = miss(&first) {
             return Ok(Some(trial));
         }
     }
+    let mut questions = Vec::from_iter(each(Question::Wait));
+    if goal == Goal::ServedInTheEnd {
+        questions.extend([Question::Starves, Question::Stuck, Question::Blocked].into_iter().flat_map(each));
+    }
     // A port that is free to ask, and does not wait for ever, is served.
-    let is_bound = arbiter.free_requests().is_none();
-    let mut questions = Vec::from_iter(each(goal.endless).chain(goal.harms.iter().copied().flat_map(each)));
-    questions.extend(each(Question::CanBeServed).chain([Question::HasDeadEnd]).filter(|_| is_bound));
-    let Some(mut answers) = ask(&questions)? else { return Ok(None) };
-    let is_harm =
-        |(found, question): (Found, &Question)| found.truth().value != matches!(question, Question::CanBeServed(_));
-    let is_harmful = answers.drain(ports.len()..).zip(&questions[ports.len()..]).any(is_harm);
+    if arbiter.free_requests().is_none() {
+        questions.extend(each(Question::CanBeServed).chain([Question::HasDeadEnd]));
+    }
+    let Some(answers) = ask(&questions)? else { return Ok(None) };
+    let missed = miss(&answers[if goal == Goal::BoundedWait { 0 } else { ports.len() }..][..ports.len()]);
+    let (mut longest, mut is_harmful) = (Bound::Finite(0), false);
+    for (question, found) in questions.into_iter().zip(answers) {
+        match question {
+            Question::Wait(_) => longest = longest.max(found.count().value),
+            Question::Starves(_) => {}
+            Question::CanBeServed(_) => is_harmful |= !found.truth().value,
+            _ => is_harmful |= found.truth().value,
+        }
+    }
     // Where no port ever waits, the tie has switched the arbiter off.
-    let is_off = |found: &Found| matches!(found, Found::Count(Shown { value: Bound::Finite(0), .. }));
-    Ok(Some(match miss(&answers) {
-        _ if is_harmful || arbiter.ports() > 1 && answers.iter().all(is_off) => Trial::Useless,
-        Some(trial) => trial,
-        None => Trial::Ends(answers),
-    }))
+    let is_off = longest == Bound::Finite(0) && arbiter.ports() > 1;
+    Ok(Some(if is_harmful || is_off { Trial::Useless } else { missed.unwrap_or(Trial::Ends(longest)) }))
 }
 
 /// Tries ties on the free inputs of an arbiter.
@@ -107,7 +108,7 @@ impl Tying<'_> {
         Ok(trial)
     }
 
-    fn find(&self, goal: Goal) -> Result<Option<(Vec<Tie>, Vec<Found>)>, Diagnostic> {
+    fn find(&self, goal: Goal) -> Result<Option<(Vec<Tie>, Bound)>, Diagnostic> {
         let mut unfinished = 0;
         stall::find(self.arbiter, |ties| {
             let is_affordable = unfinished < MOST_UNFINISHED_TRIALS && self.limits.check().is_ok();
@@ -121,16 +122,13 @@ impl Tying<'_> {
     pub fn stall(&self) -> Result<Option<Stall>, Diagnostic> {
         let tied =
             |Tie { name, level }| TiedInput { width: self.arbiter.input_signals(&name).len(), input: name, level };
-        let steps = |found: Found| if let Bound::Finite(steps) = found.count().value { steps } else { 0 };
-        Ok(self.find(BOUNDED)?.map(|(ties, waits)| Stall {
-            ties: ties.into_iter().map(tied).collect(),
-            wait: waits.into_iter().map(steps).fold(0, u64::max),
-        }))
+        let Some((ties, Bound::Finite(wait))) = self.find(Goal::BoundedWait)? else { return Ok(None) };
+        Ok(Some(Stall { ties: ties.into_iter().map(tied).collect(), wait }))
     }
 
     /// The inputs without which no port would wait for ever, though a long transaction may keep it for any time.
     pub fn causes(&self) -> Result<Vec<String>, Diagnostic> {
-        Ok(self.find(SERVED_IN_THE_END)?.into_iter().flat_map(|(ties, _)| ties).map(|tie| tie.name).collect())
+        Ok(self.find(Goal::ServedInTheEnd)?.into_iter().flat_map(|(ties, _)| ties).map(|tie| tie.name).collect())
     }
 }
 
