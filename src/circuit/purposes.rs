@@ -66,8 +66,8 @@ impl Assigner<'_> {
         prefer(&mut grants, |grant| is_grant(&grant.port));
         if given[0].is_none() {
             requests.retain(|request| {
-                let is_answer = request.port.has_word("ready rdy") && !is_request(&request.port);
-                request.is_named || !request.port.has_word(names::RANDOM) && !is_payload(&request.port) && !is_answer
+                let is_other = request.port.has_word("ready rdy sel") && !is_request(&request.port);
+                request.is_named || !request.port.has_word(names::RANDOM) && !is_payload(&request.port) && !is_other
             });
         }
         if given[1].is_none() {
