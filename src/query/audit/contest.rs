@@ -34,8 +34,8 @@ const CUT_SHORT: &str = "a port starves, and the whole switch takes long; with `
 /// A small model is listed with its protocol whole. Next comes the relaxed one, well before gates are made.
 const RELAXED: Terms = Terms { handicap: 2 * FIRST_TURN, price: 2, ..Terms::EVEN };
 const LEAD_OF_RELAXED: u64 = 16 * FIRST_TURN;
-/// Times the cube of the ports, as the gates of an order among them grow.
-const LEAD_FOR_A_TRIPLE: u64 = 128;
+/// For each pair of ports and each word of the state past the first, as the gates of an order among them grow.
+const LEAD_FOR_A_PAIR: u64 = 1 << 10;
 const ANOTHERS: &str = "no method could take it";
 
 #[derive(Clone, Copy)]
@@ -111,8 +111,9 @@ impl<'q, 'a> Waiting<'q, 'a> {
         let program = held.arbiter.program.filter(|_| has_gates);
         let on_model = program.map(|program| choice.start_on_model(&program.model, false, limits));
         let mut engines = on_model.unwrap_or_else(|| choice.start(has_gates, open.len()));
+        let words = held.arbiter.machine.state_words().saturating_sub(1);
         for started in engines.iter_mut().filter(|it| relaxation.is_some() && !it.engine.lists_inputs()) {
-            started.terms.handicap += LEAD_OF_RELAXED + LEAD_FOR_A_TRIPLE * (open.len() as u64).pow(3);
+            started.terms.handicap += LEAD_OF_RELAXED + LEAD_FOR_A_PAIR * (open.len().pow(2) * words) as u64;
         }
         (engines.into_iter().map(enter).collect(), relaxation)
     }
