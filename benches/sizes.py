@@ -17,7 +17,7 @@ FAMILIES: list[tuple[str, Sequence[int]]] = [
     ("check examples/islip.ptx -D N={0} -D M={0}", [256, 512, 1024]),
     ("audit tests/models/two_level.ptx -D G={0} -D S={0}", [10, 12, 16]),
     ("audit tests/models/latched.ptx -D K={}", [64, 128, 256]),
-    ("audit examples/lottery.ptx -D VIPS=0 -D K={}", [128, 512, 1024]),
+    ("audit examples/lottery.ptx -D VIPS=0 -D K={}", [128, 1024, 2048]),
     ("audit examples/lru.ptx -D K={}", [64, 128, 256]),
     ("audit tests/circuits/wide/oldest_first.v -D N={}", [16, 20, 24, 32]),
     ("audit tests/circuits/wide/baton.v -D N={}", [48, 64, 96]),
