@@ -17,7 +17,7 @@ pub fn is_grant(port: &Port) -> bool {
     port.is_output && port.has_word(names::GRANT) && !port.has_word(names::ENCODED)
 }
 
-/// Such an output is the grant only where no other can be.
+/// It is only ever suggested, since it may belong to a side channel.
 pub fn is_grant_of_payload(port: &Port) -> bool {
     port.is_output && port.has_word(names::GRANT) && names::is_handshake_of_payload(&port.name)
 }
@@ -89,9 +89,7 @@ impl Assigner<'_> {
         let (mut outputs, mut inputs): (Vec<Port>, Vec<Port>) = fitting.partition(|port| port.is_output);
         let indexed = self.roles.indices.iter().any(|index| index.can_number(processes));
         let has_grant = indexed || outputs.iter().any(is_grant);
-        let may_be_grant = |port: &Port| !port.has_word(names::ENCODED) || is_grant_of_payload(port);
-        outputs.retain(|port| if has_grant { is_grant(port) } else { may_be_grant(port) });
-        names::prefer(&mut outputs, |port| !is_grant_of_payload(port));
+        outputs.retain(|port| if has_grant { is_grant(port) } else { !port.has_word(names::ENCODED) });
         let is_selected = outputs.iter().any(|port| port.has_word(names::SELECT));
         outputs.retain(|port| has_grant || !is_selected || port.has_word(names::SELECT));
         if !indexed && outputs.is_empty() {

@@ -135,15 +135,9 @@ impl Assigner<'_> {
         let is_sure_request = |[request, _]: &[Candidate; 2]| is_said(0, request) || is_request(&request.port);
         let is_sure_grant = |[_, grant]: &[Candidate; 2]| is_said(1, grant) || is_grant(&grant.port);
         prefer(&mut pairs, |pair| is_sure_request(pair) && is_sure_grant(pair));
-        let is_of_payload = |[request, grant]: &[Candidate; 2]| {
-            is_grant_of_payload(&grant.port) && qualifiers(&request.port.name) == qualifiers(&grant.port.name)
-        };
         let are_twins =
             |[valid, ready]: &[Candidate; 2]| names::are_valid_and_ready(&valid.port.name, &ready.port.name);
-        let is_sure = |pair: &[Candidate; 2]| {
-            is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair)) || are_twins(pair)
-        };
-        prefer(&mut pairs, is_sure);
+        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && is_sure_grant(pair);
         // Beside a valid, a `req` is what it carries.
         if pairs.iter().all(|[_, grant]| grant.port.is(&pairs[0][1].port)) {
             prefer(&mut pairs, are_twins);

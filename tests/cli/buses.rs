@@ -266,13 +266,24 @@ mod circuits {
     fn a_valid_goes_with_its_ready_whatever_else_has_their_width() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("design.v");
-        for [valid, ready, other] in [["cmdvalid", "cmdready", "cmdsop"], ["req_valid_i", "req_ready_o", "req_i"]] {
-            let ports =
-                format!("input [1:0] {other}, {valid}, output [1:0] {ready}, input req_ready_i, output req_valid_o");
-            let body = format!("assign {ready} = {{!{valid}[0], 1'b1}} * req_ready_i, req_valid_o = ^{other};");
+        let ports = "input [1:0] req_i, req_valid_i, output [1:0] req_ready_o, input req_ready_i, output req_valid_o";
+        let body = "assign req_ready_o = {!req_valid_i[0], 1'b1} * req_ready_i, req_valid_o = ^req_i;";
+        std::fs::write(&file, format!("module design_({ports}); {body} endmodule")).unwrap();
+        let port = audit(&format!("{} --json", file.display())).json()["ports"][1].take();
+        assert_eq!((&port["request"], &port["starves"]), (&json!("req_valid_i[1]"), &json!(true)));
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn a_side_channel_does_not_take_the_verdict() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("design.v");
+        for [valid, ready] in [["cfgvalid", "cfgready"], ["data_valid", "data_ready"]] {
+            let ports = format!("input [1:0] pending, {valid}, output [1:0] served, {ready}");
+            let body = format!("assign served = {{!pending[0], 1'b1}}, {ready} = {valid};");
             std::fs::write(&file, format!("module design_({ports}); {body} endmodule")).unwrap();
-            let port = audit(&format!("{} --json", file.display())).json()["ports"][1].take();
-            assert_eq!((&port["request"], &port["starves"]), (&json!(format!("{valid}[1]")), &json!(true)));
+            let run = audit(&file.display().to_string());
+            assert!(run.exit == 2 && run.stderr.contains("E0630"), "{valid}: {}", run.stdout);
         }
     }
 
@@ -361,21 +372,21 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
-    fn a_bus_called_data_has_requests_and_grants() {
-        let file = "tests/circuits/buses/strict_mode.v";
-        let report = audit(&format!("{file} --top strict_mode --tie strict=0 --json")).json();
+    fn a_bus_called_data_is_suggested_and_not_passed_over() {
+        let (file, flags) = ("tests/circuits/buses/strict_mode.v", "--request data_req_i --grant data_gnt_o");
+        let run = audit(&format!("{file} --top strict_mode"));
+        assert!(run.exit == 2 && run.stderr.contains(flags), "{}", run.stderr);
+        let report = audit(&format!("{file} --top strict_mode --tie strict=0 {flags} --json")).json();
         assert_eq!((&report["findings"], &report["ports"][1]["grant"]), (&json!([]), &json!("data_gnt_o[1]")));
-        assert_eq!(summary(&audit(&format!("{file} --all --json"))), json!([[["pick"], ["starvation", "unequal"]]]));
-        let check = format!("check {file} --top strict_mode --tie strict=0 --start steady");
-        assert_eq!(ptxc(&Vec::from_iter(check.split(' '))).exit, 0);
+        assert_eq!(summary(&audit(&format!("{file} --all --json"))), json!([[["pick"], null]]));
     }
 
     #[test]
     #[ignore = "needs Yosys"]
     fn an_input_that_starves_a_port_while_high_is_named_with_packets_too() {
         for packets in [0, 1] {
-            let run =
-                audit(&format!("tests/circuits/buses/strict_mode.v --top strict_mode -D PACKETS={packets} --json"));
+            let design = "tests/circuits/buses/strict_mode.v --top strict_mode --request data_req_i --grant data_gnt_o";
+            let run = audit(&format!("{design} -D PACKETS={packets} --json"));
             assert_eq!((&run.json()["depends_on"], run.json().get("stall")), (&json!(["strict"]), None), "{packets}");
         }
     }

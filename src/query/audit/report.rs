@@ -224,7 +224,7 @@ pub struct Report {
     pub left_out: Option<LeftOut>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<Stall>,
-    /// Inputs without which every wait has a bound, where tying them might hide a finding.
+    /// Inputs without which no port waits for ever, where tying them might hide a finding.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
