@@ -3,6 +3,7 @@
 use super::{Arbiter, Tie};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Input, Path};
+use crate::marked::Bound;
 
 const MOST_TIES: usize = 3;
 /// Each trial repeats the search for waits.
@@ -11,16 +12,17 @@ const MOST_TRIALS: usize = 13;
 const MOST_INPUTS: usize = 24;
 
 /// What some ties come to.
-pub enum Trial<T> {
+pub enum Trial {
     /// They keep the assumptions, leave every port able to be served, and end every wait of the kind in question.
-    Ends(T),
+    /// They come with the longest wait.
+    Ends(Bound),
     /// The inputs of a loop in which a port waits for ever.
     Endless(Vec<Input>),
     Useless,
 }
 
-impl<T> Trial<T> {
-    pub fn endless(run: &Path) -> Trial<T> {
+impl Trial {
+    pub fn endless(run: &Path) -> Trial {
         Trial::Endless(run.word().split_off(run.repeats_from.unwrap_or(0)))
     }
 }
@@ -34,10 +36,10 @@ fn possible_ties(arbiter: &Arbiter) -> Vec<Tie> {
 }
 
 /// Tries the fewest ties first, and only sets of them that break every endless wait met so far.
-pub fn find<T>(
+pub fn find(
     arbiter: &Arbiter,
-    mut trial: impl FnMut(&[Tie]) -> Result<Trial<T>, Diagnostic>,
-) -> Result<Option<(Vec<Tie>, T)>, Diagnostic> {
+    mut trial: impl FnMut(&[Tie]) -> Result<Trial, Diagnostic>,
+) -> Result<Option<(Vec<Tie>, Bound)>, Diagnostic> {
     let (possible, mut loops, mut trials) = (possible_ties(arbiter), Vec::<Vec<Tie>>::new(), 0);
     // Each set of ties, with those that may still be added to it.
     let mut sets: Vec<(Vec<Tie>, &[Tie])> = vec![(Vec::new(), &possible)];

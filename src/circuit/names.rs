@@ -7,6 +7,7 @@ pub const REQUEST: Vocabulary = "r req reqs request requests busreq hbusreq vali
 /// Where a model has several signals that could be the request or the grant, these words decide.
 pub const PLAINEST: Vocabulary = "req request requests valid gnt grant grants ack ready";
 pub const GRANT: Vocabulary = "g gnt gnts grant grants granted hgrant ack acks acknowledge ready rdy win winner won";
+pub const READY: Vocabulary = "ready rdy";
 /// These name grants only where nothing else does: a bus has byte selects too.
 pub const SELECT: Vocabulary = "sel select selected";
 pub const DIRECTION: Vocabulary = "i o in out io";
@@ -85,13 +86,29 @@ pub fn is_handshake_of_payload(name: &str) -> bool {
         && bus.iter().all(|word| is_payload(word) || !is_among(word, ENCODED))
 }
 
-/// Whether two names differ only as `chanvalid_i` and `chanready_o` do.
-pub fn are_valid_and_ready(valid: &str, ready: &str) -> bool {
-    let stem = |name: &str, end: &str| {
-        let bare = String::from_iter(words(name).into_iter().filter(|word| !is_among(word, DIRECTION)));
-        bare.strip_suffix(end).map(str::to_owned)
+/// Whether it is named as what a bus carries: `haddr`, `s_wstrb`.
+pub fn is_payload(name: &str) -> bool {
+    let is_carried = |word: &String| PAYLOAD.split(' ').any(|it| word.strip_suffix(it).is_some_and(|it| it.len() < 3));
+    terms(name).iter().any(is_carried)
+}
+
+/// Whether two names are the same up to their directions and these endings.
+fn differ_in_ending(names: [&str; 2], endings: [Vocabulary; 2]) -> bool {
+    let stem = |side: usize| {
+        let bare = String::from_iter(words(names[side]).into_iter().filter(|word| !is_among(word, DIRECTION)));
+        endings[side].split(' ').find_map(|ending| bare.strip_suffix(ending)).map(str::to_owned)
     };
-    stem(valid, "valid").is_some_and(|own| stem(ready, "ready") == Some(own))
+    stem(0).is_some_and(|own| stem(1) == Some(own))
+}
+
+/// As `chanvalid_i` and `chanready_o` are.
+pub fn are_valid_and_ready(valid: &str, ready: &str) -> bool {
+    differ_in_ending([valid, ready], ["valid", "ready"])
+}
+
+/// As `arreq` and `argnt` are.
+pub fn are_request_and_grant(request: &str, grant: &str) -> bool {
+    differ_in_ending([request, grant], ["req reqs request requests", "gnt gnts grant grants"])
 }
 
 /// `req_n`, `nGrant`, `gnt_no`, `req_l_i`.

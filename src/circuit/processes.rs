@@ -1,5 +1,6 @@
 //! Guesses which ports have a part for each process. Where two readings fit, it asks.
 
+use super::bus::Kind;
 use super::names::{self, is_among, qualifiers, terms};
 use super::ports::Port;
 use super::roles::{Assigner, ask, index_width};
@@ -17,7 +18,7 @@ pub fn is_grant(port: &Port) -> bool {
     port.is_output && port.has_word(names::GRANT) && !port.has_word(names::ENCODED)
 }
 
-/// It is only ever suggested, since it may belong to a side channel.
+/// Such an output is the grant only where no other can be.
 pub fn is_grant_of_payload(port: &Port) -> bool {
     port.is_output && port.has_word(names::GRANT) && names::is_handshake_of_payload(&port.name)
 }
@@ -89,7 +90,9 @@ impl Assigner<'_> {
         let (mut outputs, mut inputs): (Vec<Port>, Vec<Port>) = fitting.partition(|port| port.is_output);
         let indexed = self.roles.indices.iter().any(|index| index.can_number(processes));
         let has_grant = indexed || outputs.iter().any(is_grant);
-        outputs.retain(|port| if has_grant { is_grant(port) } else { !port.has_word(names::ENCODED) });
+        let may_be_grant = |port: &Port| !port.has_word(names::ENCODED) || is_grant_of_payload(port);
+        outputs.retain(|port| if has_grant { is_grant(port) } else { may_be_grant(port) });
+        names::prefer(&mut outputs, |port| !is_grant_of_payload(port));
         let is_selected = outputs.iter().any(|port| port.has_word(names::SELECT));
         outputs.retain(|port| has_grant || !is_selected || port.has_word(names::SELECT));
         if !indexed && outputs.is_empty() {
@@ -145,10 +148,34 @@ impl Assigner<'_> {
         if !reading.doubtful().is_empty() {
             return Err(self.ask_about_sides(&reading).into());
         }
+        self.ask_about_other_grants(&reading)?;
         self.roles.processes = reading.processes;
         let mut ports: Vec<Port> = reading.ports().cloned().collect();
         ports.sort_by_key(|port| (port.is_output, port.pins.iter().min().copied()));
         Ok(ports.into_iter().try_for_each(|port| self.add_per_process(port, true))?)
+    }
+
+    /// A reading that leaves out a second handshake would say nothing of its symmetry.
+    fn ask_about_other_grants(&self, reading: &Reading) -> Result<(), Stop> {
+        let mut requests = Vec::from_iter(&reading.inputs);
+        let is_answered =
+            |it: &&Port| reading.outputs.iter().any(|grant| qualifiers(&grant.name) == qualifiers(&it.name));
+        names::prefer(&mut requests, is_answered);
+        let request = requests.first().copied();
+        let is_open = |port: &Port| !reading.outputs.iter().chain(request).any(|known| known.is(port));
+        let Some(other) = self.handshake_beside(request.map_or(&[], |it| &it.pins), is_open)? else { return Ok(()) };
+        let own = self.ports.spell(reading.ports());
+        let [input, output] = other.each_ref().map(|vector| &*vector.spelling);
+        let output = if other[1].kind == Kind::Index { format!(" --index {output}") } else { format!(",{output}") };
+        let both = match other[0].bits.len() == reading.processes {
+            true if reading.inputs.iter().any(|known| known.pins == other[0].bits) => {
+                format!("`--ports {own}{output}` renames both")
+            }
+            true => format!("`--ports {own},{input}{output}` renames both"),
+            false => format!("`--ports {input}{output}` asks about that one"),
+        };
+        let error = ask(format!("`{}` and `{}` are a second handshake", other[0].name, other[1].name));
+        Err(error.note(both).note(format!("`--ports {own}` leaves it out")).help("add one of these").into())
     }
 
     fn is_clear(&self, reading: &Reading) -> bool {

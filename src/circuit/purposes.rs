@@ -23,9 +23,7 @@ struct Candidate {
 
 /// Whether it is named as what a bus carries, and not as a handshake.
 fn is_payload(port: &Port) -> bool {
-    let is_carried =
-        |word: &String| names::PAYLOAD.split(' ').any(|it| word.strip_suffix(it).is_some_and(|it| it.len() < 3));
-    !is_request(port) && !is_grant(port) && terms(&port.name).iter().any(is_carried)
+    !is_request(port) && !is_grant(port) && names::is_payload(&port.name)
 }
 
 fn ask_for_level(signal: &str, port: &str) -> Diagnostic {
@@ -135,9 +133,15 @@ impl Assigner<'_> {
         let is_sure_request = |[request, _]: &[Candidate; 2]| is_said(0, request) || is_request(&request.port);
         let is_sure_grant = |[_, grant]: &[Candidate; 2]| is_said(1, grant) || is_grant(&grant.port);
         prefer(&mut pairs, |pair| is_sure_request(pair) && is_sure_grant(pair));
+        let is_of_payload = |[request, grant]: &[Candidate; 2]| {
+            is_grant_of_payload(&grant.port) && qualifiers(&request.port.name) == qualifiers(&grant.port.name)
+        };
         let are_twins =
             |[valid, ready]: &[Candidate; 2]| names::are_valid_and_ready(&valid.port.name, &ready.port.name);
-        let is_sure = |pair: &[Candidate; 2]| is_sure_request(pair) && is_sure_grant(pair);
+        let is_sure = |pair: &[Candidate; 2]| {
+            is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair)) || are_twins(pair)
+        };
+        prefer(&mut pairs, is_sure);
         // Beside a valid, a `req` is what it carries.
         if pairs.iter().all(|[_, grant]| grant.port.is(&pairs[0][1].port)) {
             prefer(&mut pairs, are_twins);
@@ -189,7 +193,7 @@ impl Assigner<'_> {
         let goes_with =
             |request: &Port| grants.iter().find(|grant| qualifiers(&grant.name) == qualifiers(&request.name));
         // A `req_ready` comes from the sink.
-        let mut requests = requests.into_iter().filter(|request| !request.has_word("ready rdy"));
+        let mut requests = requests.into_iter().filter(|request| !request.has_word(names::READY));
         let (request, grant) = requests.find_map(|request| Some((request, *goes_with(request)?)))?;
         let flags = |[request, grant]: [String; 2]| format!("`--request {request} --grant {grant}`");
         let joined = |(candidate, extra): (&Candidate, &Port)| {

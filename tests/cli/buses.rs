@@ -138,6 +138,29 @@ fn a_bad_condition_is_explained() {
     insta::assert_snapshot!(flags.map(|flags| offer(flags).transcript()).concat());
 }
 
+#[test]
+fn a_second_handshake_of_a_model_is_not_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("two.ptx");
+    for (output, emit) in [("served[proc]", "served[p]"), ("served: proc?", "served = p")] {
+        let text = format!(
+            "model two; processes 3; input cfg_valid[proc], pending[proc]; output cfg_ready[proc], {output};
+             process both {{
+               var slot: proc = uniform(p in proc);
+               otherwise -> {{
+                 slot' = next(slot);
+                 emit cfg_ready[slot];
+                 for p in proc where pending[p] && !exists(q in proc: pending[q] && id(q) < id(p)) {{ emit {emit}; }}
+               }}
+             }}"
+        );
+        std::fs::write(&file, text).unwrap();
+        let (run, flags) = (audit(&file.display().to_string()), "--request pending --grant served");
+        assert!(run.exit == 2 && run.stderr.contains(flags), "{}{}", run.stdout, run.stderr);
+        assert_eq!(audit(&format!("{} {flags} --json", file.display())).json()["ports"][2]["starves"], json!(true));
+    }
+}
+
 mod circuits {
     use super::*;
 
@@ -266,24 +289,13 @@ mod circuits {
     fn a_valid_goes_with_its_ready_whatever_else_has_their_width() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("design.v");
-        let ports = "input [1:0] req_i, req_valid_i, output [1:0] req_ready_o, input req_ready_i, output req_valid_o";
-        let body = "assign req_ready_o = {!req_valid_i[0], 1'b1} * req_ready_i, req_valid_o = ^req_i;";
-        std::fs::write(&file, format!("module design_({ports}); {body} endmodule")).unwrap();
-        let port = audit(&format!("{} --json", file.display())).json()["ports"][1].take();
-        assert_eq!((&port["request"], &port["starves"]), (&json!("req_valid_i[1]"), &json!(true)));
-    }
-
-    #[test]
-    #[ignore = "needs Yosys"]
-    fn a_side_channel_does_not_take_the_verdict() {
-        let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("design.v");
-        for [valid, ready] in [["cfgvalid", "cfgready"], ["data_valid", "data_ready"]] {
-            let ports = format!("input [1:0] pending, {valid}, output [1:0] served, {ready}");
-            let body = format!("assign served = {{!pending[0], 1'b1}}, {ready} = {valid};");
+        for [valid, ready, other] in [["cmdvalid", "cmdready", "cmdsop"], ["req_valid_i", "req_ready_o", "req_i"]] {
+            let ports =
+                format!("input [1:0] {other}, {valid}, output [1:0] {ready}, input req_ready_i, output req_valid_o");
+            let body = format!("assign {ready} = {{!{valid}[0], 1'b1}} * req_ready_i, req_valid_o = ^{other};");
             std::fs::write(&file, format!("module design_({ports}); {body} endmodule")).unwrap();
-            let run = audit(&file.display().to_string());
-            assert!(run.exit == 2 && run.stderr.contains("E0630"), "{valid}: {}", run.stdout);
+            let port = audit(&format!("{} --json", file.display())).json()["ports"][1].take();
+            assert_eq!((&port["request"], &port["starves"]), (&json!(format!("{valid}[1]")), &json!(true)));
         }
     }
 
@@ -370,23 +382,77 @@ mod circuits {
         }
     }
 
+    /// A fair arbiter between the first two ports, and this logic for the other two.
+    fn beside_a_fair_arbiter(file: &std::path::Path, [request, grant, input, output]: [&str; 4], logic: &str) {
+        let width = if output.ends_with("_id") { 2 } else { 3 };
+        let text = format!(
+            "module two(input clk, rst, input [2:0] {request}, {input}, output [2:0] {grant}, output [{width}-1:0] {output});
+               reg [2:0] slot;
+               always @(posedge clk) slot <= rst ? 3'd1 : {{slot[1:0], slot[2]}};
+               assign {grant} = slot & {request}, {output} = {logic};
+             endmodule"
+        );
+        std::fs::write(file, text).unwrap();
+    }
+
     #[test]
     #[ignore = "needs Yosys"]
-    fn a_bus_called_data_is_suggested_and_not_passed_over() {
-        let (file, flags) = ("tests/circuits/buses/strict_mode.v", "--request data_req_i --grant data_gnt_o");
-        let run = audit(&format!("{file} --top strict_mode"));
-        assert!(run.exit == 2 && run.stderr.contains(flags), "{}", run.stderr);
-        let report = audit(&format!("{file} --top strict_mode --tie strict=0 {flags} --json")).json();
+    fn a_second_handshake_is_not_passed_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("two.v");
+        for (names, logic) in [
+            (["instr_req", "instr_gnt", "data_req", "data_gnt"], "data_req & -data_req"),
+            (["bvalid", "bready", "data_req", "data_gnt"], "data_req & 3'b011"),
+            (["rvalid", "rready", "arreq", "argnt"], "arreq & -arreq"),
+            (["cfgvalid", "cfgready", "pending", "served"], "pending & -pending"),
+            (["data_valid", "data_ready", "pending", "served"], "pending & slot & 3'b011"),
+            (["cfg_valid", "cfg_ready", "pending", "owner_id"], "pending[0] ? 0 : pending[1] ? 1 : 2"),
+            (["v_i", "yumi_o", "pending", "served"], "pending & -pending"),
+        ] {
+            beside_a_fair_arbiter(&file, names, logic);
+            let run = audit(&file.display().to_string());
+            let flag = if names[3].ends_with("_id") { "index" } else { "grant" };
+            let flags = format!("--request {} --{flag} {}", names[2], names[3]);
+            assert!(run.exit == 2 && run.stderr.contains(&flags), "{names:?}: {}{}", run.stdout, run.stderr);
+            let report = audit(&format!("{} {flags} --json", file.display())).json();
+            assert_eq!(report["ports"][2]["wait"], json!(null), "{names:?}");
+            let check = ptxc(&["check", &file.display().to_string(), "--group", "Ck", "--start", "steady"]);
+            assert_ne!(check.exit, 0, "{names:?}: {}", check.stdout);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn what_follows_the_grants_or_serves_all_at_once_is_no_second_handshake() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("two.v");
+        for (names, logic) in [
+            (["hdr_valid", "hdr_ready", "payload_valid", "payload_ready"], "hdr_ready & payload_valid"),
+            (["req", "gnt", "irq", "irq_out"], "irq"),
+            (["req", "gnt", "tag", "tag_id"], "^tag"),
+        ] {
+            beside_a_fair_arbiter(&file, names, logic);
+            assert_eq!(audit(&format!("{} --json", file.display())).json()["findings"], json!([]), "{names:?}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
+    fn a_bus_called_data_has_requests_and_grants() {
+        let file = "tests/circuits/buses/strict_mode.v";
+        let report = audit(&format!("{file} --top strict_mode --tie strict=0 --json")).json();
         assert_eq!((&report["findings"], &report["ports"][1]["grant"]), (&json!([]), &json!("data_gnt_o[1]")));
-        assert_eq!(summary(&audit(&format!("{file} --all --json"))), json!([[["pick"], null]]));
+        assert_eq!(summary(&audit(&format!("{file} --all --json"))), json!([[["pick"], ["starvation", "unequal"]]]));
+        let check = format!("check {file} --top strict_mode --tie strict=0 --start steady");
+        assert_eq!(ptxc(&Vec::from_iter(check.split(' '))).exit, 0);
     }
 
     #[test]
     #[ignore = "needs Yosys"]
     fn an_input_that_starves_a_port_while_high_is_named_with_packets_too() {
         for packets in [0, 1] {
-            let design = "tests/circuits/buses/strict_mode.v --top strict_mode --request data_req_i --grant data_gnt_o";
-            let run = audit(&format!("{design} -D PACKETS={packets} --json"));
+            let run =
+                audit(&format!("tests/circuits/buses/strict_mode.v --top strict_mode -D PACKETS={packets} --json"));
             assert_eq!((&run.json()["depends_on"], run.json().get("stall")), (&json!(["strict"]), None), "{packets}");
         }
     }

@@ -2,16 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::guess::loop_of_grants;
-use super::{BusFlags, Condition, Expr, Named, PROBED_STEPS, Wire, compile, guess, is_held_inactive, may_be_readiness};
+use super::guess::channel;
+use super::{BusFlags, Condition, Expr, Named, Wire, ask_which, compile, guess, is_held_inactive, may_be_readiness};
 use crate::circuit::interface::Interface;
 use crate::circuit::names::{has_term, reset_level};
 use crate::circuit::ports::Port;
 use crate::circuit::roles::{Assigner, Fact, Roles};
-use crate::circuit::ternary::Values;
 use crate::diagnostic::Diagnostic;
 use crate::gates::{Bus, Lit, Netlist, Signal, Term};
-use crate::ir::{Alphabet, Dice, Signals};
+use crate::ir::{Alphabet, Signals};
 use crate::limits::Stop;
 
 /// The conditions of a bus, and the port for each of their names.
@@ -135,29 +134,6 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// Whether a sampled run, in which all ports ask and this input stays low, has a loop with a grant.
-    fn grants_without(&self, input: &Port) -> bool {
-        let (Some([request, grant]), netlist) = (&self.roles.handshake, self.netlist) else { return false };
-        let named = self.free_single_inputs().filter_map(|port| Some((port.pins[0], reset_level(&port.name)?)));
-        let resets = Vec::from_iter(named.chain(self.roles.resets.iter().copied()));
-        let mut latches = Vec::from_iter(netlist.latches.iter().map(|latch| latch.initial.or(Some(false))));
-        let (mut dice, mut closes_loop) = (Dice::new(0), loop_of_grants());
-        let matters = netlist.cone_of_outputs(grant.pins.iter().copied()).latches;
-        (0..PROBED_STEPS).any(|step| {
-            let mut inputs = Vec::from_iter(netlist.inputs.iter().map(|_| Some(dice.below(2) == 1)));
-            let asking = request.pins.iter().map(|&pin| (pin, self.roles.low_inputs.is_empty()));
-            let resetting = resets.iter().map(|&(pin, active)| (pin, active == (step == 0)));
-            let fixed = asking.chain(resetting).chain(input.pins.iter().map(|&pin| (pin, false)));
-            fixed.chain(self.roles.ties.iter().copied()).for_each(|(pin, level)| inputs[pin] = Some(level));
-            let values = Values::new(netlist, &inputs, &latches);
-            let state = Vec::from_iter(latches.iter().zip(&matters).filter(|it| *it.1).map(|it| *it.0));
-            latches = values.next_latches();
-            let is_granted =
-                |&pin: &usize| values.of(netlist.outputs[pin].lit) == Some(self.roles.low_outputs.is_empty());
-            step > 0 && closes_loop(state, grant.pins.iter().any(is_granted))
-        })
-    }
-
     /// The ports that have not been fixed, and on which no condition has settled.
     fn named(&self) -> Vec<Named> {
         let (running, count) = (self.roles.running(self.netlist), self.roles.processes);
@@ -217,6 +193,18 @@ impl Assigner<'_> {
         self.claim(port, "held inactive", port.name.clone(), true)
     }
 
+    /// The other channels of a bus that is `known` only follow from its addresses.
+    fn ask_about_other_handshake(&self, is_known: bool) -> Result<(), Stop> {
+        let [request, grant] = [0, 1].map(|side| &self.roles.bus.conditions[side]);
+        let is_request = |name: &str| request.expr.names().iter().any(|it| it.0 == name);
+        let requests = self.roles.bus.ports.iter().filter(|(name, port, _)| !port.is_output && is_request(name));
+        let requests = Vec::from_iter(requests.flat_map(|it| it.1.pins.iter().copied()));
+        let is_open = |port: &Port| !is_known || channel(&port.name).is_empty();
+        let Some(other) = self.handshake_beside(&requests, is_open)? else { return Ok(()) };
+        let (design, chosen) = (format!("`{}`", self.netlist.name), [request, grant].map(|it| &*it.term.text));
+        Err(ask_which("E0630", &design, chosen, other.each_ref()).into())
+    }
+
     pub fn assign_arbiter(&mut self, flags: &BusFlags) -> Result<(), Stop> {
         let is_open = flags.request.is_none() && flags.grant.is_none() && self.roles.processes == 0;
         let is_open = is_open && self.wiring.declared.is_none() && self.roles.indices.is_empty();
@@ -225,6 +213,7 @@ impl Assigner<'_> {
             None if is_open => self.address_channel(&mut flags)?,
             found => found,
         };
+        let is_known = recognised.is_some();
         let (sides, known) = recognised.map_or((None, Vec::new()), |it| (Some(it.sides), it.terms));
         let [request, grant] = match sides {
             Some(texts) => self.assign_sides(texts.map(Some), true)?,
@@ -274,7 +263,8 @@ impl Assigner<'_> {
                 });
             }
         }
-        Ok(self.hold_inactive()?)
+        self.hold_inactive()?;
+        if is_open { self.ask_about_other_handshake(is_known) } else { Ok(()) }
     }
 }
 

@@ -83,7 +83,7 @@ pub fn is_held_inactive(name: &str) -> Option<bool> {
 /// Whether an input is named as one that accepts an offer.
 pub fn may_accept(name: &str) -> bool {
     has_term(name, ACCEPTANCE) && !has_term(name, OTHER_SUBJECT)
-        || has_term(name, "gnt grant") && has_term(name, "ready rdy")
+        || has_term(name, "gnt grant") && has_term(name, names::READY)
         || has_term(name, ACKNOWLEDGEMENT) && interface(name).is_empty()
 }
 
@@ -116,10 +116,14 @@ struct Guesser<'a> {
     ports: usize,
 }
 
+/// The value of a flag, for a shell.
+pub(super) fn quoted(text: &str) -> String {
+    if text.contains([' ', '[', '!', '*']) { format!("'{text}'") } else { text.to_owned() }
+}
+
 /// `readings` has the value of the flag for each.
 pub fn doubt(question: &str, flag: &str, readings: impl IntoIterator<Item = String>) -> Diagnostic {
-    let quoted = |text: String| if text.contains([' ', '[', '!', '*']) { format!("'{text}'") } else { text };
-    let flags: Vec<String> = readings.into_iter().map(|text| format!("`--{flag} {}`", quoted(text))).collect();
+    let flags: Vec<String> = readings.into_iter().map(|text| format!("`--{flag} {}`", quoted(&text))).collect();
     ask(format!("cannot tell {question}")).help(format!("say {}", flags.join(" or ")))
 }
 
@@ -209,7 +213,7 @@ impl<'a> Guesser<'a> {
         let is_offer = !has_term(self.grant, "ready rdy yumi ack acks acknowledge stall");
         let may_accept = |wire: &&Named| {
             // The arbiter that moves on whatever becomes of its offer does not heed it.
-            let is_ready = has_term(&wire.name, "ready rdy") && channel(&wire.name) == channel(self.request);
+            let is_ready = has_term(&wire.name, names::READY) && channel(&wire.name) == channel(self.request);
             wire.is_needless && !wire.is_read_at_once && wire.width == 1 && (wire.read.is_some() || is_ready)
         };
         self.inputs().filter(|_| is_offer).filter(may_accept).collect()

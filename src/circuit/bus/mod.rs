@@ -8,13 +8,16 @@ mod assign;
 mod channels;
 mod compile;
 mod condition;
+mod contests;
 mod guess;
+mod probe;
 mod rivalry;
 mod wishbone;
 
 pub(super) use assign::Assigned;
 pub use compile::{Wire, Wires, compile};
 pub use condition::{Condition, Expr};
+pub use contests::{Kind, Levels, Vector, ask_which, other_handshake};
 pub use guess::{Named, PROBED_STEPS, doubt, guess, is_held_inactive, loop_of_grants, may_accept, may_be_readiness};
 pub(super) use rivalry::{Rivalry, may_compete, rivalry};
 

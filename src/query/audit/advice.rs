@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Finding, Gated, IfHeld, IfTaken, Report, Source, Stall, TiedInput, contest};
-use crate::audit::stall;
+use crate::audit::stall::{self, Trial};
 use crate::audit::{Arbiter, Found, Held, Part, Question, Tie};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Input;
@@ -22,9 +22,6 @@ enum Goal {
     /// It neither starves nor is stuck or blocked.
     ServedInTheEnd,
 }
-
-/// Ties that meet the goal come with the longest wait.
-type Trial = stall::Trial<Bound>;
 
 /// What an endless wait or a starvation among the answers comes to. Its loop is there with fewer ties too.
 fn miss(answers: &[Found]) -> Option<Trial> {

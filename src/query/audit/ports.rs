@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::wires::{Declared, Ports};
 use crate::circuit::bus::{
-    BusFlags, Condition, Expr, Named, PROBED_STEPS, Wires, compile, doubt, guess, is_held_inactive, loop_of_grants,
-    may_accept, may_be_readiness,
+    BusFlags, Condition, Expr, Kind, Levels, Named, PROBED_STEPS, Vector, Wires, ask_which, compile, doubt, guess,
+    is_held_inactive, loop_of_grants, may_accept, may_be_readiness, other_handshake,
 };
 use crate::circuit::names::{self, Vocabulary, has_term, is_active_low};
 use crate::diagnostic::{Diagnostic, closest};
@@ -102,6 +102,39 @@ impl Probe<'_> {
             place = high.1.filter(|_| at_level).or(low.1).or(place);
         }
         Ok(false)
+    }
+
+    /// A run in which no port asks.
+    fn sampled_run(&self, fixed: &[(usize, bool)]) -> Result<Levels, Stop> {
+        let (mut dice, runner) = (Dice::new(0), |seed| Runner::sampling(self.machine, self.limits, Dice::new(seed)));
+        let (mut place, mut levels) = (runner(0).start()?.into_keys().next().flatten(), Levels::new());
+        for number in 0..PROBED_STEPS {
+            let mut signals = self.inputs(&self.requests, false, &mut dice);
+            signals.retain(|&it| !self.requests.contains(&it) && !fixed.iter().any(|known| known.0 == it as usize));
+            signals.extend(fixed.iter().filter(|it| it.1).map(|it| it.0 as u32));
+            signals.sort_unstable();
+            let (outputs, next, ..) = runner(number).step(&place, &[Input { mover: 0, signals }])?.swap_remove(0);
+            levels.push(self.machine.alphabet().outputs.all().map(|output| outputs.contains(&output)).collect());
+            place = next.or(place);
+        }
+        Ok(levels)
+    }
+
+    /// The names chose a request and a grant among several, and the `conditions` follow from those.
+    fn ask_about_other_handshake(&self, conditions: &[Condition]) -> Result<(), Stop> {
+        let is_open = |it: &Declared| {
+            let is_vector = it.signals().len() > 1 && (it.values().is_none() || it.indices().is_empty());
+            is_vector && !conditions.iter().any(|condition| reads(condition, &it.family.name))
+        };
+        let vector = |it: Declared| Vector {
+            name: it.family.name.clone(),
+            spelling: it.family.name.clone(),
+            kind: if it.is_output { Kind::Output } else { Kind::Input },
+            bits: it.signals().map(|signal| signal as usize).collect(),
+        };
+        let vectors = Vec::from_iter(Declared::all(self.machine.alphabet()).filter(is_open).map(vector));
+        let Some(other) = other_handshake(&vectors, |fixed| self.sampled_run(fixed))? else { return Ok(()) };
+        Err(ask_which("E1303", "the model", [0, 1].map(|side| &*conditions[side].term.text), other).into())
     }
 
     fn named(&self, declared: Declared, ports: usize) -> Result<Named, Stop> {
@@ -242,6 +275,9 @@ pub fn declared(
         ports.wire(&Term { flag: "shared", text: name.clone(), is_inferred: false }, name, &mut Bus::default())?;
     }
     let conditions = conditions(([request, grant], [input, output]), flags, &probe, &mut bus)?;
+    if flags.request.is_none() && flags.grant.is_none() {
+        probe.ask_about_other_handshake(&conditions)?;
+    }
     // A sink counts outputs, and the others ports.
     let (mut wires, mut is_alike) = ([Wires::default(), Wires::default()], input.family.axes == ports.axes);
     for Condition { term, expr } in &conditions {
