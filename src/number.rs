@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::iter::Sum;
+use std::num::NonZeroI64;
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use rustc_hash::FxBuildHasher;
 /// Always in lowest terms, and `Small` whenever it fits, so that derived equality and hashing are right.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Form {
-    Small(i64, i64),
+    /// The denominator is never 0, which leaves room to tell the forms apart within two words.
+    Small(i64, NonZeroI64),
     Big(Arc<BigRational>),
 }
 
@@ -46,19 +48,24 @@ fn add_fractions(a: i128, b: i128, c: i128, d: i128) -> (i128, i128) {
 }
 
 impl Rational {
-    pub const ZERO: Rational = Rational(Form::Small(0, 1));
-    pub const ONE: Rational = Rational(Form::Small(1, 1));
+    pub const ZERO: Rational = Rational::reduced(0, 1);
+    pub const ONE: Rational = Rational::reduced(1, 1);
+
+    #[inline(always)]
+    const fn reduced(numerator: i64, denominator: i64) -> Rational {
+        Rational(Form::Small(numerator, NonZeroI64::new(denominator).expect("a denominator is positive")))
+    }
 
     /// `numerator / denominator`; the denominator is positive.
     #[inline]
     pub fn new(numerator: i64, denominator: i64) -> Rational {
         debug_assert!(denominator > 0);
         if denominator == 1 || numerator == 1 {
-            return Rational(Form::Small(numerator, denominator));
+            return Rational::reduced(numerator, denominator);
         }
         match gcd(numerator.unsigned_abs(), denominator as u64) as i64 {
-            1 => Rational(Form::Small(numerator, denominator)),
-            common => Rational(Form::Small(numerator / common, denominator / common)),
+            1 => Rational::reduced(numerator, denominator),
+            common => Rational::reduced(numerator / common, denominator / common),
         }
     }
 
@@ -79,7 +86,7 @@ impl Rational {
     #[inline]
     pub fn small_parts(&self) -> Option<(i64, i64)> {
         match self.0 {
-            Form::Small(numerator, denominator) => Some((numerator, denominator)),
+            Form::Small(numerator, denominator) => Some((numerator, denominator.get())),
             Form::Big(_) => None,
         }
     }
@@ -88,14 +95,14 @@ impl Rational {
     #[inline]
     pub fn quick_hash(&self) -> u64 {
         match &self.0 {
-            Form::Small(numerator, denominator) => (*numerator as u64).rotate_left(32) ^ *denominator as u64,
+            Form::Small(numerator, denominator) => (*numerator as u64).rotate_left(32) ^ denominator.get() as u64,
             Form::Big(big) => FxBuildHasher.hash_one((big.numer(), big.denom())),
         }
     }
 
     pub fn to_big(&self) -> BigRational {
         match &self.0 {
-            Form::Small(numerator, denominator) => BigRational::new_raw((*numerator).into(), (*denominator).into()),
+            Form::Small(numerator, denominator) => BigRational::new_raw((*numerator).into(), denominator.get().into()),
             Form::Big(big) => (**big).clone(),
         }
     }
@@ -108,7 +115,7 @@ impl Rational {
 
     pub fn is_integer(&self) -> bool {
         match &self.0 {
-            Form::Small(_, denominator) => *denominator == 1,
+            Form::Small(_, denominator) => denominator.get() == 1,
             Form::Big(big) => big.is_integer(),
         }
     }
@@ -120,7 +127,7 @@ impl Rational {
 
     #[inline]
     pub fn is_one(&self) -> bool {
-        matches!(self.0, Form::Small(1, 1))
+        self.small_parts() == Some((1, 1))
     }
 
     pub fn is_negative(&self) -> bool {
@@ -136,7 +143,7 @@ impl Rational {
 
     pub fn floor(&self) -> Rational {
         match &self.0 {
-            Form::Small(numerator, denominator) => numerator.div_euclid(*denominator).into(),
+            Form::Small(numerator, denominator) => numerator.div_euclid(denominator.get()).into(),
             Form::Big(big) => big.floor().into(),
         }
     }
@@ -144,7 +151,7 @@ impl Rational {
     /// The length in bits of the numerator or the denominator, whichever is longer.
     pub fn bits(&self) -> u64 {
         match &self.0 {
-            Form::Small(n, d) => u64::from(u64::BITS - (n.unsigned_abs() | *d as u64).leading_zeros()),
+            Form::Small(n, d) => u64::from(u64::BITS - (n.unsigned_abs() | d.get() as u64).leading_zeros()),
             Form::Big(big) => big.numer().bits().max(big.denom().bits()),
         }
     }
@@ -156,8 +163,8 @@ impl Rational {
         small: impl FnOnce(i128, i128, i128, i128) -> (i128, i128),
         big: fn(BigRational, BigRational) -> BigRational,
     ) -> Rational {
-        if let (Form::Small(a, b), Form::Small(c, d)) = (&self.0, &other.0) {
-            let (numerator, denominator) = small((*a).into(), (*b).into(), (*c).into(), (*d).into());
+        if let (Some((a, b)), Some((c, d))) = (self.small_parts(), other.small_parts()) {
+            let (numerator, denominator) = small(a.into(), b.into(), c.into(), d.into());
             return Rational::from_wide(numerator, denominator);
         }
         big(self.to_big(), other.to_big()).into()
@@ -173,14 +180,14 @@ impl Default for Rational {
 impl From<i64> for Rational {
     #[inline]
     fn from(integer: i64) -> Rational {
-        Rational(Form::Small(integer, 1))
+        Rational::reduced(integer, 1)
     }
 }
 
 impl From<BigRational> for Rational {
     fn from(big: BigRational) -> Rational {
         match (big.numer().to_i64(), big.denom().to_i64()) {
-            (Some(numerator), Some(denominator)) => Rational(Form::Small(numerator, denominator)),
+            (Some(numerator), Some(denominator)) => Rational::reduced(numerator, denominator),
             _ => Rational(Form::Big(Arc::new(big))),
         }
     }
@@ -191,8 +198,8 @@ impl Add for &Rational {
 
     #[inline]
     fn add(self, other: &Rational) -> Rational {
-        if let (Form::Small(a, 1), Form::Small(b, 1)) = (&self.0, &other.0)
-            && let Some(sum) = a.checked_add(*b)
+        if let (Some(a), Some(b)) = (self.to_i64(), other.to_i64())
+            && let Some(sum) = a.checked_add(b)
         {
             return sum.into();
         }
@@ -257,10 +264,8 @@ impl<'a> Sum<&'a Rational> for Rational {
 impl Ord for Rational {
     #[inline]
     fn cmp(&self, other: &Rational) -> Ordering {
-        match (&self.0, &other.0) {
-            (Form::Small(a, b), Form::Small(c, d)) => {
-                (i128::from(*a) * i128::from(*d)).cmp(&(i128::from(*c) * i128::from(*b)))
-            }
+        match (self.small_parts(), other.small_parts()) {
+            (Some((a, b)), Some((c, d))) => (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b))),
             _ => {
                 let (x, y) = (self.to_big(), other.to_big());
                 (x.numer() * y.denom()).cmp(&(y.numer() * x.denom()))

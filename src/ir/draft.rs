@@ -16,6 +16,9 @@ const FEW_LEAVES: usize = 16;
 const FILTER_WORDS: usize = 32;
 const BRANCHES_BETWEEN_CHECKS: usize = 1 << 10;
 
+/// An output letter as bits, a next state and a probability.
+pub type Branch<'d> = (&'d [u64], &'d [u64], &'d Rational);
+
 /// Equal branches of a leaf are added up, and equal leaves and nodes are shared.
 pub struct Draft {
     pub limits: Limits,
@@ -113,9 +116,8 @@ impl Draft {
         &self.keys[branch * self.key_words..][..self.key_words]
     }
 
-    /// A branch's output letter as bits, its next state and its probability.
     #[inline]
-    pub fn branch(&self, branch: usize) -> (&[u64], &[u64], &Rational) {
+    pub fn branch(&self, branch: usize) -> Branch<'_> {
         let (letter, next) = self.key(branch).split_at(self.letter_words);
         (letter, next, &self.probabilities[branch])
     }
@@ -131,9 +133,10 @@ impl Draft {
         self.sink.map(Ref::index)
     }
 
-    /// Each branch's letter and next state, end to end, and each one's probability.
-    pub(super) fn tables(&self) -> (&[u64], &[Rational]) {
-        (&self.keys, &self.probabilities)
+    /// The letter and the next state of each, and its probability, if the first two are one word long.
+    #[inline]
+    pub(super) fn short_branches(&self, branches: Range<usize>) -> Option<(&[[u64; 2]], &[Rational])> {
+        (self.key_words == 2).then(|| (&self.keys.as_chunks().0[branches.clone()], &self.probabilities[branches]))
     }
 
     pub fn leaf_count(&self) -> usize {
@@ -179,7 +182,9 @@ impl Draft {
     /// As [`Draft::add_new_branch`] for each probability, if a letter and a state are one word each.
     #[inline(always)]
     pub fn add_new_branches(&mut self, keys: impl Iterator<Item = [u64; 2]>, masses: &[Rational]) -> Result<(), Limit> {
-        keys.for_each(|key| self.keys.extend_from_slice(&key));
+        for key in keys {
+            self.keys.extend_from_slice(&key);
+        }
         self.probabilities.extend_from_slice(masses);
         self.count_paths(masses.len(), self.branch_count())
     }

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
+use super::draft::Branch;
 use super::rows::push_words;
 use super::transducer::Shapes;
 use super::{Draft, Edge, Halt, Input, Machine, Rows, SINK, StateId, Step, Stepper, Transducer, has_bit};
@@ -47,9 +48,12 @@ struct Worker<'m> {
     stepper: Box<dyn Stepper + 'm>,
     draft: Draft,
     leaf_ends: Vec<u32>,
+    /// The next states of the chunk at hand, and then their numbers.
+    targets: Vec<u64>,
+    ids: Vec<u32>,
 }
 
-/// The steps of consecutive states. What the tables lacked is [`UNKNOWN`] in `edges`, and is listed in that order.
+/// The steps of consecutive states. What the tables lacked is listed, with the positions of its edges.
 #[derive(Default)]
 struct Chunk {
     shapes: Shapes,
@@ -57,8 +61,9 @@ struct Chunk {
     steps: Vec<(u32, usize)>,
     edges: Vec<Edge>,
     new_states: Vec<u64>,
+    edges_to_new_states: Vec<u32>,
     new_letters: Vec<u64>,
-    new_probabilities: Vec<Rational>,
+    new_labels: Vec<(usize, Rational)>,
     /// Why the state after the last of `steps` has none.
     halt: Option<Halt>,
     work: usize,
@@ -66,40 +71,53 @@ struct Chunk {
 }
 
 impl Chunk {
+    /// Its next state is added to `targets`.
     #[inline(always)]
-    fn add_edges(&mut self, known: &Transducer, draft: &Draft, letter_words: usize, state_words: usize) {
-        let (keys, probabilities) = draft.tables();
-        for (key, probability) in keys.chunks_exact(letter_words + state_words).zip(probabilities) {
-            let (letter, next) = key.split_at(letter_words);
-            let label = known.find_label(letter, probability).unwrap_or_else(|| self.new_label(letter, probability));
-            self.edges.push(Edge { label, next: UNKNOWN });
-            push_words(&mut self.new_states, next);
+    fn add_edge(&mut self, known: &Transducer, (letter, next, probability): Branch, targets: &mut Vec<u64>) {
+        let label = known.find_label(letter, probability).unwrap_or_else(|| self.new_label(letter, probability));
+        self.edges.push(Edge { label, next: UNKNOWN });
+        push_words(targets, next);
+    }
+
+    #[inline(never)]
+    fn add_edges(&mut self, known: &Transducer, draft: &Draft, branches: Range<usize>, targets: &mut Vec<u64>) {
+        let Some((keys, probabilities)) = draft.short_branches(branches.clone()) else {
+            return branches.for_each(|branch| self.add_edge(known, draft.branch(branch), targets));
+        };
+        // With constant widths the loops over words vanish.
+        for (key, probability) in keys.iter().zip(probabilities) {
+            known.states.expect(&key[1..]);
+            self.add_edge(known, (&key[..1], &key[1..], probability), targets);
         }
     }
 
     #[cold]
     fn new_label(&mut self, letter: &[u64], probability: &Rational) -> u32 {
         self.new_letters.extend_from_slice(letter);
-        self.new_probabilities.push(probability.clone());
+        self.new_labels.push((self.edges.len(), probability.clone()));
         UNKNOWN
     }
 
-    /// Numbers the next states that are known.
+    /// Numbers the next states that are known. There is a target for each edge.
     #[inline(never)]
-    fn look_up_states(&mut self, known: &Rows) {
-        let (width, mut ids, mut still_new) = (known.width(), Vec::with_capacity(self.edges.len()), Vec::new());
-        known.find_all(&self.new_states, &mut ids);
-        let mut position = 0;
-        for edge in &mut self.edges {
-            if edge.next != SINK {
-                edge.next = ids[position];
-                if edge.next == UNKNOWN {
-                    push_words(&mut still_new, &self.new_states[position * width..][..width]);
-                }
-                position += 1;
-            }
+    fn look_up_states(&mut self, known: &Rows, targets: &[u64], ids: &mut Vec<u32>) {
+        ids.clear();
+        known.find_all(targets, ids);
+        for (edge, &id) in self.edges.iter_mut().zip(&*ids) {
+            edge.next = if edge.next == SINK { SINK } else { id };
         }
-        self.new_states = still_new;
+        // Which edges are new cannot be predicted, so they are listed without a branch.
+        let mut count = 0;
+        for position in 0..ids.len() {
+            let is_new = ids[position] == UNKNOWN;
+            ids[count] = position as u32;
+            count += usize::from(is_new);
+        }
+        self.edges_to_new_states = ids[..count].to_vec();
+        self.new_states.reserve(count * known.width());
+        for &position in &ids[..count] {
+            push_words(&mut self.new_states, &targets[position as usize * known.width()..][..known.width()]);
+        }
     }
 }
 
@@ -108,7 +126,7 @@ impl Worker<'_> {
         let expected = (states.len() * known.edges.len().div_ceil(known.expanded() as usize))
             .min(BATCH_EDGES / CHUNKS_IN_BATCH * 2);
         let mut chunk = Chunk { edges: Vec::with_capacity(expected), ..Chunk::default() };
-        chunk.new_states.reserve(expected * known.states.width());
+        self.targets.clear();
         for state in states {
             self.draft.clear();
             if let Err(halt) = self.stepper.step(known.states.get(state), None, &mut self.draft) {
@@ -120,23 +138,24 @@ impl Worker<'_> {
                 break;
             }
         }
-        chunk.look_up_states(&known.states);
+        chunk.look_up_states(&known.states, &self.targets, &mut self.ids);
         Chunk { work: self.draft.work, effort: self.draft.effort, ..chunk }
     }
 
     #[inline(never)]
     fn record(&mut self, known: &Transducer, chunk: &mut Chunk) {
-        let (draft, first_edge) = (&self.draft, chunk.edges.len());
-        match (known.letters.width(), known.states.width()) {
-            // With constant widths the loops over words vanish.
-            (1, 1) => chunk.add_edges(known, draft, 1, 1),
-            (letter_words, state_words) => chunk.add_edges(known, draft, letter_words, state_words),
-        }
+        let (draft, targets) = (&self.draft, &mut self.targets);
         self.leaf_ends.clone_from(&draft.leaf_ends);
+        let mut rest = 0..draft.branch_count();
         if let Some(sink) = draft.sink() {
-            chunk.edges.insert(first_edge + draft.leaf(sink).start, Transducer::INTO_SINK);
+            rest.start = draft.leaf(sink).start;
+            chunk.add_edges(known, draft, 0..rest.start, targets);
+            chunk.edges.push(Transducer::INTO_SINK);
+            // Any row that is known will do.
+            push_words(targets, known.states.get(SINK + 1));
             self.leaf_ends[sink..].iter_mut().for_each(|end| *end += 1);
         }
+        chunk.add_edges(known, draft, rest, targets);
         let step = Step { roots: &draft.roots, nodes: &draft.nodes, leaf_ends: &self.leaf_ends, edges: &[] };
         let repeated =
             chunk.steps.last().map(|&(shape, _)| shape).filter(|&last| chunk.shapes.get(last).has_shape_of(&step));
@@ -267,6 +286,8 @@ impl<'m> Explorer<'m> {
             stepper: self.machine.stepper(),
             draft: Draft::new(self.machine, &self.limits),
             leaf_ends: Vec::new(),
+            targets: Vec::new(),
+            ids: Vec::new(),
         });
         (worker.draft.max_branches, worker.draft.max_work, worker.draft.work) =
             (allowance.branches, allowance.paths, 0);
@@ -308,12 +329,17 @@ impl<'m> Explorer<'m> {
         if self.explored.transducer.branch_count().max(self.explored.transducer.state_count()) > allowance.branches {
             return Err(Limit::Branches.into());
         }
-        for (states, chunk) in self.expand_batch(layer_end, allowance) {
-            self.explored.paths += chunk.work;
-            self.explored.effort += chunk.effort;
-            self.merge(chunk)?;
-            if self.explored.transducer.expanded() != states.end {
-                break;
+        let batch = self.next_batch(layer_end, allowance);
+        // A lone thread merges each chunk while it is still in the cache.
+        let at_once = if rayon::current_num_threads() > 1 { batch.len() } else { 1 };
+        'batch: for ranges in batch.chunks(at_once) {
+            for (states, chunk) in ranges.iter().zip(self.expand(ranges, allowance)) {
+                self.explored.paths += chunk.work;
+                self.explored.effort += chunk.effort;
+                self.merge(chunk)?;
+                if self.explored.transducer.expanded() != states.end {
+                    break 'batch;
+                }
             }
         }
         if self.explored.transducer.expanded() == layer_end {
@@ -381,7 +407,8 @@ impl<'m> Explorer<'m> {
         Ok(())
     }
 
-    fn expand_batch(&self, layer_end: StateId, allowance: Allowance) -> Vec<(Range<StateId>, Chunk)> {
+    /// The states of each chunk.
+    fn next_batch(&self, layer_end: StateId, allowance: Allowance) -> Vec<Range<StateId>> {
         let known = &self.explored.transducer;
         let first = known.expanded();
         let edges_per_state = known.edges.len().div_ceil(first as usize);
@@ -390,30 +417,34 @@ impl<'m> Explorer<'m> {
         let count = wanted.min((layer_end - first) as usize);
         let parallel = count * edges_per_state >= PARALLEL_EDGES;
         let size = if parallel { count.div_ceil(CHUNKS_IN_BATCH) } else { count };
-        let expand = |index: usize| {
-            let states = first + (index * size) as StateId..first + count.min((index + 1) * size) as StateId;
-            (states.clone(), self.with_worker(allowance, |worker| worker.expand(known, states)))
+        (0..count).step_by(size).map(|at| first + at as StateId..first + count.min(at + size) as StateId).collect()
+    }
+
+    fn expand(&self, ranges: &[Range<StateId>], allowance: Allowance) -> Vec<Chunk> {
+        let expand = |states: &Range<StateId>| {
+            self.with_worker(allowance, |worker| worker.expand(self.transducer(), states.clone()))
         };
-        if parallel {
-            (0..count.div_ceil(size)).into_par_iter().with_max_len(1).map(expand).collect()
-        } else {
-            vec![expand(0)]
+        match ranges {
+            [states] => vec![expand(states)],
+            _ => ranges.par_iter().with_max_len(1).map(expand).collect(),
         }
     }
 
     fn merge(&mut self, mut chunk: Chunk) -> Result<(), Stop> {
         let known = &mut self.explored.transducer;
-        let mut new_states = chunk.new_states.chunks_exact(known.states.width());
-        let mut new_labels = chunk.new_letters.chunks_exact(known.letters.width()).zip(&chunk.new_probabilities);
-        for edge in &mut chunk.edges {
-            if edge.label == UNKNOWN {
-                let (letter, probability) = new_labels.next().expect("one for each unknown label");
-                edge.label = known.intern_label(letter, probability);
-            }
-            let new_state = (edge.next == UNKNOWN).then(|| new_states.next().expect("one for each unknown state"));
-            if self.final_outputs.iter().any(|&signal| has_bit(known.letters.get(known.label(*edge).letter), signal)) {
-                edge.next = SINK;
-            } else if let Some(state) = new_state {
+        for (letter, (edge, probability)) in
+            chunk.new_letters.chunks_exact(known.letters.width()).zip(&chunk.new_labels)
+        {
+            chunk.edges[*edge].label = known.intern_label(letter, probability);
+        }
+        if !self.final_outputs.is_empty() {
+            let has = |edge, &signal| has_bit(known.letters.get(known.label(edge).letter), signal);
+            let is_final = |edge: &&mut Edge| self.final_outputs.iter().any(|signal| has(**edge, signal));
+            chunk.edges.iter_mut().filter(is_final).for_each(|edge| edge.next = SINK);
+        }
+        for (state, &edge) in chunk.new_states.chunks_exact(known.states.width()).zip(&chunk.edges_to_new_states) {
+            let edge = &mut chunk.edges[edge as usize];
+            if edge.next != SINK {
                 edge.next = known.states.intern(state);
             }
         }

@@ -18,6 +18,17 @@ pub(super) fn hash_words(words: &[u64]) -> u64 {
     words.iter().fold(0x2545_f491_4f6c_dd1d, |hash, &word| mix(hash, word))
 }
 
+/// Asks for memory that will soon be read, without waiting for it.
+#[inline(always)]
+pub fn prefetch<T>(place: &T) {
+    // SAFETY: every x86-64 processor has the instruction, and it changes nothing that a program can see.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(place).cast());
+    }
+    let _ = place;
+}
+
 /// Rows are a word or two long, where a call to `memcmp` costs more than the comparison.
 #[inline]
 pub(super) fn same_words(left: &[u64], right: &[u64]) -> bool {
@@ -59,14 +70,17 @@ struct Entry {
 
 const VACANT: Entry = Entry { tag: 0, id: Rows::ABSENT };
 
-/// No two short rows have the same tag.
+/// No two short rows have the same.
+#[inline(always)]
+fn short_tag(word: u64) -> u32 {
+    let stirred = (word as u32).wrapping_mul(0x9e37_79b9);
+    (stirred ^ stirred >> 15).wrapping_mul(0x7f4a_7c15)
+}
+
 #[inline(always)]
 fn tag_of(row: &[u64]) -> u32 {
     match *row {
-        [word] if is_short(row) => {
-            let stirred = (word as u32).wrapping_mul(0x9e37_79b9);
-            (stirred ^ stirred >> 15).wrapping_mul(0x7f4a_7c15)
-        }
+        [word] if is_short(row) => short_tag(word),
         [word] => (hash_words(&[word]) >> 32) as u32,
         _ => (hash_words(row) >> 32) as u32,
     }
@@ -147,6 +161,12 @@ impl Rows {
         Some(self.index[self.probe(tag_of(row), |id| self.holds(id, row))].id).filter(|&id| id != Rows::ABSENT)
     }
 
+    /// For a row that will be looked up.
+    #[inline(always)]
+    pub(super) fn expect(&self, row: &[u64]) {
+        prefetch(&self.index[self.home(tag_of(row))]);
+    }
+
     /// Appends the number of each row, or [`Rows::ABSENT`]. Each pass over a block asks for all the memory that the
     /// next one needs, with no branch that depends on it.
     pub fn find_all(&self, rows: &[u64], ids: &mut Vec<u32>) {
@@ -161,10 +181,19 @@ impl Rows {
     fn find_all_of_width(&self, width: usize, rows: &[u64], ids: &mut Vec<u32>) {
         for block in rows.chunks(BLOCK * width) {
             let first = ids.len();
-            ids.extend(block.chunks_exact(width).map(tag_of));
+            ids.resize(first + block.len() / width, 0);
             let ids = &mut ids[first..];
+            let are_short = width == 1 && is_short(&[block.iter().fold(0, |all, word| all | word)]);
+            if are_short {
+                ids.iter_mut().zip(block).for_each(|(tag, &word)| *tag = short_tag(word));
+            } else {
+                ids.iter_mut().zip(block.chunks_exact(width)).for_each(|(tag, row)| *tag = tag_of(row));
+            }
             black_box(ids.iter().fold(0, |all, &tag| all ^ self.index[self.home(tag)].id));
             ids.iter_mut().for_each(|tag| *tag = self.index[self.probe(*tag, |_| true)].id);
+            if are_short && self.are_all_short {
+                continue;
+            }
             for (id, row) in ids.iter_mut().zip(block.chunks_exact(width)) {
                 if *id != Rows::ABSENT && !self.holds(*id, row) {
                     *id = self.find(row).unwrap_or(Rows::ABSENT);

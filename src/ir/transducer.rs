@@ -9,7 +9,7 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::rows::{hash_words, same_words};
+use super::rows::{hash_words, mix, same_words};
 use super::{Alphabet, Input, Rows, bits};
 use crate::number::Rational;
 
@@ -203,7 +203,7 @@ pub struct Transducer {
     /// Output letters as bits. Letter 0 is empty.
     pub letters: Rows,
     pub labels: Vec<Label>,
-    label_index: HashTable<(LabelKey, u32)>,
+    label_index: HashTable<(u64, u32)>,
     pub(super) shapes: Shapes,
     pub(super) shape_of: Vec<u32>,
     /// Where each state's edges start, and then the total.
@@ -288,11 +288,10 @@ impl Transducer {
 
     #[inline(always)]
     pub fn find_label(&self, letter: &[u64], probability: &Rational) -> Option<u32> {
-        let key = LabelKey::new(letter, probability);
-        let is_whole = letter.len() == 1 && probability.small_parts().is_some();
+        let key = label_key(letter, probability);
         let matches =
-            |&(other, id): &(LabelKey, u32)| other == key && (is_whole || self.is_label(id, letter, probability));
-        self.label_index.find(key.hash(), matches).map(|entry| entry.1)
+            |&(other, id): &(u64, u32)| other == key && (key & HASHED == 0 || self.is_label(id, letter, probability));
+        self.label_index.find(hash_words(&[key]), matches).map(|entry| entry.1)
     }
 
     #[inline(never)]
@@ -305,33 +304,23 @@ impl Transducer {
         self.find_label(letter, probability).unwrap_or_else(|| {
             let id = self.labels.len() as u32;
             self.labels.push(Label { letter: self.letters.intern(letter), probability: probability.clone() });
-            let key = LabelKey::new(letter, probability);
-            self.label_index.insert_unique(key.hash(), (key, id), |entry| entry.0.hash());
+            let key = label_key(letter, probability);
+            self.label_index.insert_unique(hash_words(&[key]), (key, id), |entry| hash_words(&[entry.0]));
             id
         })
     }
 }
 
-/// A letter of one word and a short fraction stand here whole, so that finding their label reads no other table.
-/// Anything longer stands as its hash, a fraction with the denominator 0.
-#[derive(Clone, Copy, PartialEq)]
-struct LabelKey {
-    letter: u64,
-    probability: (i64, i64),
-}
+const HASHED: u64 = 1 << 63;
 
-impl LabelKey {
-    #[inline(always)]
-    fn new(letter: &[u64], probability: &Rational) -> LabelKey {
-        LabelKey {
-            letter: if let &[word] = letter { word } else { hash_words(letter) },
-            probability: probability.small_parts().unwrap_or_else(|| (probability.quick_hash() as i64, 0)),
+/// A short letter and a short fraction stand here whole, so that finding their label reads no other table.
+/// Anything longer stands as its hash, marked [`HASHED`].
+#[inline(always)]
+fn label_key(letter: &[u64], probability: &Rational) -> u64 {
+    match (letter, probability.small_parts()) {
+        (&[letter], Some((top, bottom))) if letter >> 23 | (top | bottom) as u64 >> 20 == 0 => {
+            letter << 40 | (top << 20 | bottom) as u64
         }
-    }
-
-    #[inline(always)]
-    fn hash(self) -> u64 {
-        let (numerator, denominator) = self.probability;
-        hash_words(&[self.letter, (numerator.rotate_left(32) ^ denominator) as u64])
+        _ => mix(hash_words(letter), probability.quick_hash()) | HASHED,
     }
 }

@@ -13,7 +13,9 @@ use super::recorder::Operand;
 
 /// An evaluation that reads more bits of the state is unlikely to come again.
 const MAX_BITS_READ: u32 = 16;
-/// Yet few of those values may be reachable, so a cache of up to so many bytes takes longer ones too.
+/// Yet few of those values may be reachable. So once a search has had to skip so many, a cache of up to so many bytes
+/// takes longer ones too. A shorter search would not win back what remembering them costs.
+const SKIPS_BEFORE_LONG_ONES: u64 = if cfg!(test) { 2 } else { 1 << 14 };
 const MAX_BITS_WHILE_SMALL: u32 = 64;
 const SMALL_BYTES: usize = 2 << 20;
 /// Such an evaluation is followed for this many bits, and all that begin alike are then given up on.
@@ -21,6 +23,9 @@ const BITS_TO_GIVE_UP: u32 = 8;
 /// A look-up takes a cell for each value of an input that it passes.
 const MAX_VALUES: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
+/// About what a processor keeps close.
+const BYTES_AT_HAND: usize = 1 << 20;
+const MOST_PREFETCHED_INPUTS: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Cell {
@@ -78,6 +83,7 @@ pub struct Cache {
     kept: usize,
     /// No state is expanded twice, so an evaluation that reads all of one is not worth keeping.
     useful_bits: u32,
+    skips: u64,
 }
 
 impl Cache {
@@ -94,6 +100,7 @@ impl Cache {
             outcomes: Outcomes::new(program),
             kept: 0,
             useful_bits: state_bits.saturating_sub(1),
+            skips: 0,
         }
     }
 
@@ -113,6 +120,28 @@ impl Cache {
         }
     }
 
+    /// Asks for the outcomes below a cell ahead of their use, if the cache is too large to be at hand.
+    pub fn expect(&self, at: usize, state: &[u64]) {
+        if self.bytes() > BYTES_AT_HAND {
+            self.prefetch_below(at, state, MOST_PREFETCHED_INPUTS);
+        }
+    }
+
+    fn prefetch_below(&self, mut at: usize, state: &[u64], mut inputs: usize) {
+        loop {
+            match self.follow(at, state) {
+                Reached::Input { when_false, .. } if inputs > 0 => {
+                    (at, inputs) = (when_false + 1, inputs - 1);
+                    self.prefetch_below(when_false, state, inputs);
+                }
+                Reached::Known(Found { outcomes, .. }) if !outcomes.is_empty() => {
+                    return self.outcomes.prefetch(outcomes);
+                }
+                _ => return,
+            }
+        }
+    }
+
     /// The outcomes of a moving instance.
     #[inline(always)]
     pub fn find(&mut self, program: &Program, frame: &mut Frame, state: &[u64], instance: usize) -> Eval<Lookup> {
@@ -122,10 +151,18 @@ impl Cache {
             at = match self.follow(at, state) {
                 Reached::Input { signal, when_false } => when_false + frame.read_input(signal as usize) as usize,
                 Reached::Known(found) => return Ok(Lookup::Found(found)),
-                Reached::End { is_given_up } if is_given_up || self.bytes() > MAX_BYTES => return Ok(Lookup::Skipped),
+                Reached::End { is_given_up } if is_given_up || self.bytes() > MAX_BYTES => return Ok(self.skip()),
                 Reached::End { .. } => return self.learn(program, frame, state, instance, root),
             };
         }
+    }
+
+    fn skip(&mut self) -> Lookup {
+        self.skips += 1;
+        if self.skips == SKIPS_BEFORE_LONG_ONES {
+            self.cells.iter_mut().filter(|cell| matches!(cell, Cell::GivenUp)).for_each(|cell| *cell = Cell::Unknown);
+        }
+        Lookup::Skipped
     }
 
     fn bytes(&self) -> usize {
@@ -151,7 +188,8 @@ impl Cache {
             listed?.map(|outcomes| Found { are_distinct: self.outcomes.are_distinct(outcomes.clone()), outcomes });
         // A variable takes a cell for each of its values.
         let has_room = self.bytes() < SMALL_BYTES && widths.max().is_none_or(|widest| widest <= MAX_BITS_READ);
-        let max_bits = if has_room { MAX_BITS_WHILE_SMALL } else { MAX_BITS_READ };
+        let max_bits =
+            if has_room && self.skips >= SKIPS_BEFORE_LONG_ONES { MAX_BITS_WHILE_SMALL } else { MAX_BITS_READ };
         match &found {
             Some(Found { outcomes, are_distinct }) if bits_read <= max_bits.min(self.useful_bits) => {
                 let (first, count) = (outcomes.start as u32, outcomes.len() as u16);

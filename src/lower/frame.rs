@@ -124,6 +124,16 @@ impl Frame {
         self.read(slot as usize)
     }
 
+    #[inline(always)]
+    pub fn clock(&self, reads_signals: bool) -> u64 {
+        if reads_signals { self.path_clock } else { self.state_clock }
+    }
+
+    #[inline(always)]
+    pub fn recall(&self, entry: usize, reads_signals: bool) -> Option<&Rational> {
+        Some(&self.memos[entry]).filter(|memo| memo.stamp == self.clock(reads_signals)).map(|memo| &memo.value)
+    }
+
     /// Forgets every remembered value, since it would hide the reads that it came from.
     pub fn start_recording(&mut self) {
         self.state_clock += 1;
@@ -292,14 +302,23 @@ impl Frame {
         }
         let mut options = std::mem::take(&mut self.spare_options);
         list(self, &mut options)?;
-        let mut total = Rational::ZERO;
-        for (_, weight) in &options {
-            total += weight;
-            self.spend_on(&total)?;
-        }
+        let total = self.total_weight(&options)?;
         let value = self.draws.choose(&mut options, &total, false);
         self.spare_options = options;
         self.spend_on(&self.draws.mass()).map(|()| value)
+    }
+
+    #[inline]
+    fn total_weight(&mut self, options: &[(i64, Rational)]) -> Eval<Rational> {
+        if let Some(whole) = options.iter().try_fold(0i64, |total, option| total.checked_add(option.1.to_i64()?)) {
+            return Ok(whole.into());
+        }
+        let mut total = Rational::ZERO;
+        for (_, weight) in options {
+            total += weight;
+            self.spend_on(&total)?;
+        }
+        Ok(total)
     }
 
     /// Draws every element of the shuffles in these slots, which hold 0.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::frame::{Eval, Frame};
 use super::movers::Instance;
 use super::program::Program;
+use crate::ir::prefetch;
 use crate::number::Rational;
 
 /// An instance with more paths than this is not listed.
@@ -42,6 +43,14 @@ impl Outcomes {
     #[inline(always)]
     pub fn row(&self, outcome: usize) -> &[u64] {
         &self.rows[outcome * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, outcomes: Range<usize>) {
+        prefetch(&self.rows[outcomes.start * self.width]);
+        prefetch(&self.rows[outcomes.end * self.width - 1]);
+        prefetch(&self.masses[outcomes.start]);
+        prefetch(&self.masses[outcomes.end - 1]);
     }
 
     pub fn truncate(&mut self, len: usize) {
@@ -96,9 +105,7 @@ impl Outcomes {
             if let Some(rule) = rule {
                 program.processes[process].run(frame, own, rule)?;
             }
-            self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & !next));
-            self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & next));
-            self.rows.extend(frame.letter.iter().copied());
+            self.push_row(frame);
             self.masses.push(frame.draws.mass());
             if !frame.draws.advance() {
                 return Ok(Some(first..self.len()));
@@ -107,6 +114,17 @@ impl Outcomes {
         frame.draws.clear();
         self.truncate(first);
         Ok(None)
+    }
+
+    /// The effect of the frame's path.
+    #[inline(always)]
+    fn push_row(&mut self, frame: &Frame) {
+        if let (&[written], &[next], &[letter]) = (&*frame.written, &*frame.next, &*frame.letter) {
+            return self.rows.extend_from_slice(&[written & !next, written & next, letter]);
+        }
+        self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & !next));
+        self.rows.extend(frame.written.iter().zip(&frame.next).map(|(written, next)| written & next));
+        self.rows.extend(frame.letter.iter().copied());
     }
 
     /// Whether one row clears a bit that the other sets.

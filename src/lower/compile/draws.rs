@@ -42,7 +42,14 @@ impl Compiler<'_> {
             frame.draw(|frame, options| {
                 let mut candidates = 0;
                 scan.each(frame, |frame| {
-                    let (candidate, weight) = (frame.slots[slot], weight.eval(frame)?);
+                    let candidate = frame.slots[slot];
+                    let weight = match &weight {
+                        Code::Int(weight) if weight.low > 0 => {
+                            options.push((candidate, weight.eval(frame)?.into()));
+                            return frame.spend(1);
+                        }
+                        weight => weight.eval(frame)?,
+                    };
                     if weight.is_negative() {
                         let label = format!("this is {weight} for the candidate {}", frame.model.show(ty, candidate));
                         let error = Diagnostic::error("E0412", "a weight is negative");

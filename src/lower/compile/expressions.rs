@@ -20,6 +20,8 @@ pub struct CompiledDef {
     parameters: Vec<usize>,
     body: Code,
     may_fail: bool,
+    /// Where its one value is remembered, if it has no parameter, and whether that reads signals.
+    memo: Option<(usize, bool)>,
 }
 
 impl Compiler<'_> {
@@ -163,11 +165,13 @@ impl Compiler<'_> {
             def.parameters.iter().map(|&(local, domain)| self.bind(local, model.bounds(domain))).collect();
         let mut body = self.code(&def.body);
         let reads = self.facts.reads(model, &def.body);
+        let entry = self.sizes.memos;
         if reads.costly {
             let keys = parameters.iter().zip(&def.parameters).map(|(&slot, &(_, domain))| (slot, model.bounds(domain)));
             body = self.remember(body, keys.collect(), reads.signals);
         }
-        let compiled = Arc::new(CompiledDef { parameters, body, may_fail: self.failure_sites > sites_before });
+        let memo = (parameters.is_empty() && self.sizes.memos > entry).then_some((entry, reads.signals));
+        let compiled = Arc::new(CompiledDef { parameters, body, may_fail: self.failure_sites > sites_before, memo });
         self.defs.insert(id, compiled.clone());
         compiled
     }
@@ -180,7 +184,7 @@ impl Compiler<'_> {
         let parameters = &self.model.defs[id].parameters;
         let argument = |(value, &(local, domain))| self.within(value, domain, Expected::Argument(local));
         let arguments: Vec<Int> = arguments.iter().zip(parameters).map(argument).collect();
-        let callee = def.clone();
+        let (callee, memo) = (def.clone(), def.memo);
         let pass = move |frame: &mut Frame| -> Eval<()> {
             if arguments.is_empty() {
                 return frame.spend(1);
@@ -195,6 +199,11 @@ impl Compiler<'_> {
         };
         match def.body.int_bounds() {
             Some(bounds) => Code::Int(Int::new(bounds, move |frame| {
+                if let Some(known) =
+                    memo.and_then(|(entry, reads_signals)| frame.recall(entry, reads_signals)?.to_i64())
+                {
+                    return frame.spend(1).map(|()| known);
+                }
                 pass(frame)?;
                 let Code::Int(body) = &def.body else { unreachable!("it has integer bounds") };
                 body.eval(frame).map_err(|trap| frame.mark_use(trap, used))
@@ -216,10 +225,9 @@ impl Compiler<'_> {
         self.sizes.memos += entries;
         let recall = move |frame: &mut Frame| {
             let key = keys.iter().fold(0, |key, &(slot, (low, high))| key * (high - low + 1) + frame.slots[slot] - low);
-            let (entry, stamp) =
-                (first + key as usize, if reads_signals { frame.path_clock } else { frame.state_clock });
-            if frame.memos[entry].stamp != stamp {
-                frame.memos[entry] = Remembered { stamp, value: code.eval(frame)? };
+            let entry = first + key as usize;
+            if frame.recall(entry, reads_signals).is_none() {
+                frame.memos[entry] = Remembered { stamp: frame.clock(reads_signals), value: code.eval(frame)? };
             }
             Ok(entry)
         };
