@@ -10,13 +10,16 @@ from pathlib import Path
 
 from timing import program, row, run_once, table
 
+# A twin that is `reworked` does the same in fewer operations, which no expansion of the text would find.
 PAIRS = [
-    ("benches/models/buffer.ptx", "build"),
-    ("benches/models/fifo.ptx", "build"),
-    ("benches/models/islip_queues.ptx", "measure --simulate 1000000"),
-    ("examples/patient_lru.ptx", "build -D K=6"),
-    ("examples/pim.ptx", "measure -D K=10"),
-    ("examples/rotating.ptx", "verify --for-all K"),
+    ("benches/models/buffer.ptx", "by_hand", "build"),
+    ("benches/models/fifo.ptx", "by_hand", "build"),
+    ("benches/models/islip_queues.ptx", "by_hand", "measure --simulate 1000000"),
+    ("examples/patient_lru.ptx", "by_hand", "build -D K=6"),
+    ("examples/pim.ptx", "by_hand", "measure -D K=10"),
+    ("examples/rotating.ptx", "by_hand", "verify --for-all K"),
+    ("examples/patient_lru.ptx", "reworked", "build -D K=6"),
+    ("examples/pim.ptx", "reworked", "measure -D K=10"),
 ]
 MOST_RATIO = 1.25
 
@@ -27,16 +30,16 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     slow = []
-    table("model", "command", "seconds", "by hand", "ratio")
-    for model, command in PAIRS:
-        twins = [model, f"benches/models/by_hand/{Path(model).name}"]
+    table("model", "command", "seconds", "twin", "its seconds", "ratio")
+    for model, folder, command in PAIRS:
+        twins = [model, f"benches/models/{folder}/{Path(model).name}"]
         commands = [[program(options.ptxc), *command.split(), twin, "--threads=1"] for twin in twins]
         # In turn, so that a change in the machine's load falls on both.
         rounds = [[run_once(command) for command in commands] for _ in range(options.runs)]
         if rounds[0][0].output != rounds[0][1].output:
             sys.exit(f"{model} and its twin differ:\n{rounds[0][0].output}{rounds[0][1].output}")
         ours, by_hand = (min(costs[side].processor_seconds for costs in rounds) for side in (0, 1))
-        row(f"`{Path(model).stem}`", f"`{command}`", f"{ours:.2f}", f"{by_hand:.2f}", f"{ours / by_hand:.2f}")
+        row(f"`{Path(model).stem}`", f"`{command}`", f"{ours:.2f}", folder, f"{by_hand:.2f}", f"{ours / by_hand:.2f}")
         if ours > MOST_RATIO * by_hand:
             slow.append(model)
     if slow:
