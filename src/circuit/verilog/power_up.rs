@@ -1,8 +1,11 @@
-//! Slang runs an `initial` block as it elaborates, and takes every branch of a choice that rests on an x.
+//! Slang runs an `initial` block as it elaborates. It knows no `<=` there, and takes every branch of a choice that rests
+//! on an x.
+
+use rustc_hash::FxHashSet;
 
 use super::editor::Editor;
 use super::effects::effects;
-use super::statements::{CASES, after_statement};
+use super::statements::{Assignment, CASES, after_statement, assignment, simple_statements};
 
 /// An `if` takes its `else` then, as in a simulator. A check under such a choice gets a twin that claims an x, which is
 /// reported as a claim about the power-up.
@@ -27,5 +30,22 @@ pub fn guard_power_up(editor: &mut Editor) {
             editor.edited.append(head.start - 1, "(!(");
             editor.edited.prepend(head.end, ")) === 1'b0");
         }
+    }
+}
+
+/// A `<=` becomes `=` where nothing can tell the two apart: no other use of its variable may run at the power-up.
+pub fn assign_at_once(editor: &mut Editor) {
+    let (tokens, procedures) = (editor.tokens, &editor.outline.procedures);
+    let blocks = procedures.iter().filter(|procedure| procedure.keyword == "initial");
+    let statements = blocks.flat_map(|procedure| simple_statements(tokens, procedure.body(tokens)));
+    let is_plain = |it: &Assignment| !it.is_blocking && !["#", "@", "repeat"].contains(&tokens.get(it.operator.end));
+    let late = Vec::from_iter(statements.filter_map(|it| assignment(tokens, it.start)).filter(is_plain));
+    let is_alone = |it: &&Assignment| it.targets.len() == 1;
+    let targets = FxHashSet::from_iter(late.iter().filter(is_alone).map(|it| it.targets[0]));
+    let may_run = procedures.iter().filter(|procedure| procedure.keyword == "initial" || procedure.is_subroutine());
+    let others = may_run.flat_map(|procedure| procedure.tokens.clone()).filter(|at| !targets.contains(at));
+    let used = FxHashSet::from_iter(others.map(|at| tokens.get(at)));
+    for assignment in late.iter().filter(|it| is_alone(it) && !used.contains(tokens.get(it.targets[0]))) {
+        editor.edited.replace_all(assignment.operator.clone(), " = ");
     }
 }

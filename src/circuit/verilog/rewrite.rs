@@ -11,7 +11,7 @@ use super::effects::refuse_skipped_effects;
 use super::exits::rewrite_exits;
 use super::keywords::{Language, with_names_escaped};
 use super::outline::Outline;
-use super::power_up::guard_power_up;
+use super::power_up::{assign_at_once, guard_power_up};
 use super::reads::{Block, mark_blocks};
 use super::script::{Reader, View};
 use super::selects::guard_selects;
@@ -122,6 +122,7 @@ pub fn prepared<'a>(
         limits.check()?;
         *text = Editor::edit(text, unit, &shared, &mut refusals, &mut first);
         if by_slang && text.contains("initial") {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, assign_at_once);
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
         }
         if text.contains("disable") {
@@ -198,6 +199,19 @@ mod tests {
         let rest = "if (d) ; else e <= 1; end";
         assert_eq!(staged(text, true), format!("if (a) assert (b ); else begin assert (d ); {rest}"));
         assert_eq!(staged(text, false), format!("if (a) cover (1'b0); else begin cover (1'b0); {rest}"));
+    }
+
+    #[test]
+    fn an_initial_value_is_given_at_once_unless_that_could_be_seen() {
+        let for_slang = |block: &str| {
+            let (text, way) = (
+                format!("module t; initial begin {block} end endmodule"),
+                (Reader::Slang, Language::Verilog, View::Synthesis),
+            );
+            prepared([&*text].into_iter(), way, &Limits::default()).unwrap().texts[0].matches("<=").count()
+        };
+        assert_eq!(for_slang("a <= 0; for (i = 0; i < 2; i = i + 1) m[i] <= i; a <= 1;"), 0);
+        assert_eq!(["a <= 1; b <= a;", "a <= 1; a = 0;", "a <= 1; m[a] <= 0;"].map(for_slang), [1; 3]);
     }
 
     #[test]
