@@ -101,6 +101,12 @@ fn differ_in_ending(names: [&str; 2], endings: [Vocabulary; 2]) -> bool {
     stem(0).is_some_and(|own| stem(1) == Some(own))
 }
 
+/// `data` in `data_req_i`, and `cmd` in `cmdvalid`.
+pub fn bus_of(request: &str) -> String {
+    let bus = qualifiers(request).into_iter().next().unwrap_or_default();
+    bus.strip_suffix("valid").unwrap_or(&bus).to_owned()
+}
+
 /// As `chanvalid_i` and `chanready_o` are.
 pub fn are_valid_and_ready(valid: &str, ready: &str) -> bool {
     differ_in_ending([valid, ready], ["valid", "ready"])

@@ -1,6 +1,5 @@
 //! Guesses which ports have a part for each process. Where two readings fit, it asks.
 
-use super::bus::Kind;
 use super::names::{self, is_among, qualifiers, terms};
 use super::ports::Port;
 use super::roles::{Assigner, ask, index_width};
@@ -90,7 +89,8 @@ impl Assigner<'_> {
         let (mut outputs, mut inputs): (Vec<Port>, Vec<Port>) = fitting.partition(|port| port.is_output);
         let indexed = self.roles.indices.iter().any(|index| index.can_number(processes));
         let has_grant = indexed || outputs.iter().any(is_grant);
-        let may_be_grant = |port: &Port| !port.has_word(names::ENCODED) || is_grant_of_payload(port);
+        let is_alone = inputs.iter().any(|port| is_request(port) && self.stands_alone(port));
+        let may_be_grant = |port: &Port| !port.has_word(names::ENCODED) || is_grant_of_payload(port) && is_alone;
         outputs.retain(|port| if has_grant { is_grant(port) } else { may_be_grant(port) });
         names::prefer(&mut outputs, |port| !is_grant_of_payload(port));
         let is_selected = outputs.iter().any(|port| port.has_word(names::SELECT));
@@ -163,10 +163,12 @@ impl Assigner<'_> {
         names::prefer(&mut requests, is_answered);
         let request = requests.first().copied();
         let is_open = |port: &Port| !reading.outputs.iter().chain(request).any(|known| known.is(port));
-        let Some(other) = self.handshake_beside(request.map_or(&[], |it| &it.pins), is_open)? else { return Ok(()) };
+        let Some(other) = self.handshake_beside(request.map_or(("", &[]), |it| (&it.name, &it.pins)), is_open)? else {
+            return Ok(());
+        };
         let own = self.ports.spell(reading.ports());
         let [input, output] = other.each_ref().map(|vector| &*vector.spelling);
-        let output = if other[1].kind == Kind::Index { format!(" --index {output}") } else { format!(",{output}") };
+        let output = other[1].as_index().map_or(format!(",{output}"), |index| format!(" --index {index}"));
         let both = match other[0].bits.len() == reading.processes {
             true if reading.inputs.iter().any(|known| known.pins == other[0].bits) => {
                 format!("`--ports {own}{output}` renames both")

@@ -139,7 +139,8 @@ impl Assigner<'_> {
         let are_twins =
             |[valid, ready]: &[Candidate; 2]| names::are_valid_and_ready(&valid.port.name, &ready.port.name);
         let is_sure = |pair: &[Candidate; 2]| {
-            is_sure_request(pair) && (is_sure_grant(pair) || is_of_payload(pair)) || are_twins(pair)
+            let is_likely = is_sure_request(pair) && is_of_payload(pair) || are_twins(pair);
+            is_sure_request(pair) && is_sure_grant(pair) || is_likely && self.stands_alone(&pair[0].port)
         };
         prefer(&mut pairs, is_sure);
         // Beside a valid, a `req` is what it carries.

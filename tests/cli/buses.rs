@@ -139,12 +139,28 @@ fn a_bad_condition_is_explained() {
 }
 
 #[test]
+fn an_error_that_a_sampled_run_meets_comes_with_a_run_from_the_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("full.ptx");
+    let text = "model full; processes 2; input req[proc], take; output grant[proc];
+        process p { var taken: 0..3 = 0; when take -> { taken' = taken + 1; } }";
+    std::fs::write(&file, text).unwrap();
+    let run = audit(&file.display().to_string());
+    assert!(run.exit == 2 && run.stderr.contains("E0405") && run.stderr.contains("in step 4"), "{}", run.stderr);
+}
+
+#[test]
 fn a_second_handshake_of_a_model_is_not_passed_over() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("two.ptx");
-    for (output, emit) in [("served[proc]", "served[p]"), ("served: proc?", "served = p")] {
+    for (output, emit, assumed) in [
+        ("served[proc]", "served[p]", "true"),
+        ("served: proc?", "served = p", "true"),
+        ("served[proc]", "served[p]", "count(p in proc: pending[p]) <= 2 && exists(p in proc: cfg_valid[p])"),
+    ] {
         let text = format!(
             "model two; processes 3; input cfg_valid[proc], pending[proc]; output cfg_ready[proc], {output};
+             assume {assumed};
              process both {{
                var slot: proc = uniform(p in proc);
                otherwise -> {{
@@ -382,6 +398,27 @@ mod circuits {
         }
     }
 
+    #[test]
+    #[ignore = "needs Yosys with slang"]
+    fn slang_reads_an_initial_value_that_is_given_with_a_late_assignment() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("late.sv");
+        for favoured in [0, 1] {
+            // Only slang reads the `inside`.
+            let text = format!(
+                "module late(input clk, input [1:0] req, output [1:0] gnt);
+                   reg first;
+                   initial first <= {favoured};
+                   always @(posedge clk) first <= first;
+                   assign gnt = req inside {{2'b11}} ? 2'b01 << first : req;
+                 endmodule"
+            );
+            std::fs::write(&file, text).unwrap();
+            let ports = audit(&format!("{} --json", file.display())).json()["ports"].take();
+            assert_eq!([0, 1].map(|port| ports[port]["starves"] == true), [favoured == 1, favoured == 0]);
+        }
+    }
+
     /// A fair arbiter between the first two ports, and this logic for the other two.
     fn beside_a_fair_arbiter(file: &std::path::Path, [request, grant, input, output]: [&str; 4], logic: &str) {
         let width = if output.ends_with("_id") { 2 } else { 3 };
@@ -404,8 +441,8 @@ mod circuits {
             (["instr_req", "instr_gnt", "data_req", "data_gnt"], "data_req & -data_req"),
             (["bvalid", "bready", "data_req", "data_gnt"], "data_req & 3'b011"),
             (["rvalid", "rready", "arreq", "argnt"], "arreq & -arreq"),
-            (["cfgvalid", "cfgready", "pending", "served"], "pending & -pending"),
-            (["data_valid", "data_ready", "pending", "served"], "pending & slot & 3'b011"),
+            (["cmd_valid", "cmd_ready", "pending", "served"], "pending & slot & 3'b011"),
+            (["req", "gnt", "dma_req", "dma_sel"], "dma_req & -dma_req"),
             (["cfg_valid", "cfg_ready", "pending", "owner_id"], "pending[0] ? 0 : pending[1] ? 1 : 2"),
             (["v_i", "yumi_o", "pending", "served"], "pending & -pending"),
         ] {
@@ -423,13 +460,31 @@ mod circuits {
 
     #[test]
     #[ignore = "needs Yosys"]
+    fn a_side_channel_does_not_take_the_verdict() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("two.v");
+        let (path, stalls) = (file.display().to_string(), "~(ask & -ask)");
+        for [valid, ready] in [["cfgvalid", "cfgready"], ["data_req", "data_gnt"], ["cfg_valid", "cfg_ready"]] {
+            for (output, logic) in [("stall", stalls), ("won_n", stalls), ("chosen_id", "ask[0] ? 1 : ask[1] ? 2 : 3")]
+            {
+                beside_a_fair_arbiter(&file, [valid, ready, "ask", output], logic);
+                assert_eq!(audit(&path).exit, 2, "{valid} {output}");
+                assert_ne!(ptxc(&["check", &path, "--group", "Ck", "--start", "steady"]).exit, 0, "{valid} {output}");
+            }
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Yosys"]
     fn what_follows_the_grants_or_serves_all_at_once_is_no_second_handshake() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("two.v");
         for (names, logic) in [
             (["hdr_valid", "hdr_ready", "payload_valid", "payload_ready"], "hdr_ready & payload_valid"),
-            (["req", "gnt", "irq", "irq_out"], "irq"),
-            (["req", "gnt", "tag", "tag_id"], "^tag"),
+            (["s_valid", "s_ready", "irq", "irq_out"], "irq"),
+            (["s_valid", "s_ready", "tag", "tag_id"], "^tag"),
+            (["s_valid", "s_ready", "done", "done_seen"], "done & 3'b001"),
+            (["req", "gnt", "irq", "irq_id"], "irq[0] ? 0 : irq[1] ? 1 : 2"),
         ] {
             beside_a_fair_arbiter(&file, names, logic);
             assert_eq!(audit(&format!("{} --json", file.display())).json()["findings"], json!([]), "{names:?}");

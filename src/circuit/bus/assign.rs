@@ -200,7 +200,7 @@ impl Assigner<'_> {
         let requests = self.roles.bus.ports.iter().filter(|(name, port, _)| !port.is_output && is_request(name));
         let requests = Vec::from_iter(requests.flat_map(|it| it.1.pins.iter().copied()));
         let is_open = |port: &Port| !is_known || channel(&port.name).is_empty();
-        let Some(other) = self.handshake_beside(&requests, is_open)? else { return Ok(()) };
+        let Some(other) = self.handshake_beside((&request.term.text, &requests), is_open)? else { return Ok(()) };
         let (design, chosen) = (format!("`{}`", self.netlist.name), [request, grant].map(|it| &*it.term.text));
         Err(ask_which("E0630", &design, chosen, other.each_ref()).into())
     }

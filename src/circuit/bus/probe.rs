@@ -1,9 +1,9 @@
 //! Sampled runs of a circuit. They only choose a reading.
 
 use super::PROBED_STEPS;
-use super::contests::{Kind, Levels, Vector, WINNER, other_handshake};
+use super::contests::{Kind, Levels, Vector, WINNER, may_be_handshake, other_handshake};
 use super::guess::loop_of_grants;
-use crate::circuit::names::reset_level;
+use crate::circuit::names::{self, reset_level, words};
 use crate::circuit::ports::Port;
 use crate::circuit::roles::Assigner;
 use crate::circuit::ternary::{Ternary, Values};
@@ -43,22 +43,44 @@ impl Assigner<'_> {
         )
     }
 
-    /// A handshake among the free vectors that are `open`, beside that of the `requests`.
+    /// The output that may say when an index is valid.
+    fn valid_of(&self, index: &Port) -> Option<String> {
+        let is_flag = |wire: &&Port| wire.is_output && wire.width() == 1 && self.is_free(wire) && !wire.is(index);
+        let mut flags = Vec::from_iter(self.ports.wires.iter().filter(is_flag));
+        flags.retain(|wire| wire.has_word("valid vld any active busy"));
+        names::prefer(&mut flags, |wire| words(&wire.name).first() == words(&index.name).first());
+        flags.first().map(|wire| wire.name.clone())
+    }
+
+    /// Whether every other input that could be a vector of requests is named as a part of this one's bus.
+    ///
+    /// A `data_req` or a `cmdvalid` is as often a side channel, so it is taken for the request only then.
+    pub fn stands_alone(&self, request: &Port) -> bool {
+        let bus = names::bus_of(&request.name);
+        let is_rival = |port: &Port| {
+            let is_its = !bus.is_empty() && words(&port.name).concat().contains(&bus);
+            !port.is_output && !port.is(request) && !is_its && may_be_handshake(&port.name)
+        };
+        !self.vectors().iter().any(is_rival)
+    }
+
+    /// A handshake among the free vectors that are `open`, beside the `chosen` one, which has these `requests`.
     pub fn handshake_beside(
         &self,
-        requests: &[usize],
+        (chosen, requests): (&str, &[usize]),
         open: impl Fn(&Port) -> bool,
     ) -> Result<Option<[Vector; 2]>, Stop> {
         let kind = |port: &Port| if port.is_output { Kind::Output } else { Kind::Input };
         let may_be_index = |wire: &&Port| wire.is_output && self.is_free(wire) && wire.has_word(WINNER);
-        let indices = self.ports.wires.iter().filter(may_be_index).map(|wire| (Kind::Index, wire.clone()));
+        let indices =
+            self.ports.wires.iter().filter(may_be_index).map(|wire| (Kind::Index(self.valid_of(wire)), wire.clone()));
         let mut ports = Vec::from_iter(self.vectors().into_iter().map(|port| (kind(&port), port)).chain(indices));
         ports.retain(|(_, port)| open(port));
         let cone = self.cone_of(ports.iter().filter(|it| it.1.is_output).flat_map(|it| it.1.pins.clone()));
         ports.retain(|(_, port)| port.is_output || cone.reads(port));
         let vector = |(kind, port): (Kind, Port)| Vector {
             spelling: self.ports.spell([&port]),
-            bits: if kind == Kind::Index { port.digits(self.interface) } else { port.pins },
+            bits: if matches!(kind, Kind::Index(_)) { port.digits(self.interface) } else { port.pins },
             name: port.name,
             kind,
         };
@@ -67,6 +89,6 @@ impl Assigner<'_> {
             self.sampled_run(fixed).map(|(_, outputs)| Ok(self.limits.check().map(|()| outputs)?)).collect()
         };
         let vectors = Vec::from_iter(ports.into_iter().map(vector));
-        Ok(other_handshake(&vectors, sample)?.map(|pair| pair.map(Vector::clone)))
+        Ok(other_handshake(chosen, &vectors, sample)?.map(|pair| pair.map(Vector::clone)))
     }
 }

@@ -79,6 +79,18 @@ impl Probe<'_> {
         letter
     }
 
+    fn start(&self) -> Result<Place, Stop> {
+        Ok(Runner::sampling(self.machine, self.limits, Dice::new(0)).start()?.into_keys().next().flatten())
+    }
+
+    /// A step with a run-time error is not taken. The audit will report it, with a run that gets there.
+    fn step(&self, place: &Place, signals: Letter, seed: u64) -> Result<(Letter, Place), Stop> {
+        match Runner::sampling(self.machine, self.limits, Dice::new(seed)).step(place, &[Input { mover: 0, signals }]) {
+            Err(Stop::Error(_)) => Ok((Letter::new(), None)),
+            branches => branches.map(|mut all| all.swap_remove(0)).map(|(outputs, next, _)| (outputs, next)),
+        }
+    }
+
     /// `test` gets the state before a step, and its grants with the input low and high. The run goes on with it `at_level`.
     fn any_step(
         &self,
@@ -86,15 +98,12 @@ impl Probe<'_> {
         at_level: bool,
         mut test: impl FnMut(&Place, [Option<Letter>; 2]) -> bool,
     ) -> Result<bool, Stop> {
-        let (mut dice, runner) = (Dice::new(0), |seed| Runner::sampling(self.machine, self.limits, Dice::new(seed)));
-        let mut place = runner(0).start()?.into_keys().next().flatten();
+        let (mut dice, mut place) = (Dice::new(0), self.start()?);
         for number in 0..PROBED_STEPS {
             let low = self.inputs(&input, !at_level, &mut dice);
             let mut high = [low.clone(), input.clone().collect()].concat();
             high.sort_unstable();
-            let step =
-                |signals| runner(number).step(&place, &[Input { mover: 0, signals }]).map(|mut all| all.swap_remove(0));
-            let (low, high) = (step(low)?, step(high)?);
+            let (low, high) = (self.step(&place, low, number)?, self.step(&place, high, number)?);
             let granted = |letter: &[u32]| Vec::from_iter(letter.iter().copied().filter(|it| self.grants.contains(it)));
             if test(&place, [&low, &high].map(|step| step.1.as_ref().map(|_| granted(&step.0)))) {
                 return Ok(true);
@@ -104,16 +113,19 @@ impl Probe<'_> {
         Ok(false)
     }
 
-    /// A run in which no port asks.
+    /// A run in which no port asks, wherever the assumptions allow that.
     fn sampled_run(&self, fixed: &[(usize, bool)]) -> Result<Levels, Stop> {
-        let (mut dice, runner) = (Dice::new(0), |seed| Runner::sampling(self.machine, self.limits, Dice::new(seed)));
-        let (mut place, mut levels) = (runner(0).start()?.into_keys().next().flatten(), Levels::new());
+        let (mut dice, mut place, mut levels) = (Dice::new(0), self.start()?, Levels::new());
         for number in 0..PROBED_STEPS {
-            let mut signals = self.inputs(&self.requests, false, &mut dice);
-            signals.retain(|&it| !self.requests.contains(&it) && !fixed.iter().any(|known| known.0 == it as usize));
+            let mut signals = self.inputs(&(0..0), false, &mut dice);
+            signals.retain(|&signal| !fixed.iter().any(|known| known.0 == signal as usize));
             signals.extend(fixed.iter().filter(|it| it.1).map(|it| it.0 as u32));
             signals.sort_unstable();
-            let (outputs, next, ..) = runner(number).step(&place, &[Input { mover: 0, signals }])?.swap_remove(0);
+            let idle = signals.iter().copied().filter(|signal| !self.requests.contains(signal)).collect();
+            let (outputs, next) = match self.step(&place, idle, number)? {
+                (_, None) => self.step(&place, signals, number)?,
+                taken => taken,
+            };
             levels.push(self.machine.alphabet().outputs.all().map(|output| outputs.contains(&output)).collect());
             place = next.or(place);
         }
@@ -123,7 +135,8 @@ impl Probe<'_> {
     /// The names chose a request and a grant among several, and the `conditions` follow from those.
     fn ask_about_other_handshake(&self, conditions: &[Condition]) -> Result<(), Stop> {
         let is_open = |it: &Declared| {
-            let is_vector = it.signals().len() > 1 && (it.values().is_none() || it.indices().is_empty());
+            let is_vector = it.signals().len() > 1
+                && it.values().is_none_or(|values| values.sort().is_some() && it.indices().is_empty());
             is_vector && !conditions.iter().any(|condition| reads(condition, &it.family.name))
         };
         let vector = |it: Declared| Vector {
@@ -133,7 +146,9 @@ impl Probe<'_> {
             bits: it.signals().map(|signal| signal as usize).collect(),
         };
         let vectors = Vec::from_iter(Declared::all(self.machine.alphabet()).filter(is_open).map(vector));
-        let Some(other) = other_handshake(&vectors, |fixed| self.sampled_run(fixed))? else { return Ok(()) };
+        let Some(other) = other_handshake(&conditions[0].term.text, &vectors, |fixed| self.sampled_run(fixed))? else {
+            return Ok(());
+        };
         Err(ask_which("E1303", "the model", [0, 1].map(|side| &*conditions[side].term.text), other).into())
     }
 
