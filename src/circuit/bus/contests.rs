@@ -1,7 +1,7 @@
 //! A second handshake beside the one that the names chose. Nothing says which of the two a question is about.
 
 use super::guess::quoted;
-use crate::circuit::names::{self, Vocabulary, has_term, is_active_low, is_handshake_of_payload, is_payload};
+use crate::circuit::names::{self, Vocabulary, has_term, is_active_low, is_among, is_payload};
 use crate::circuit::roles::index_width;
 use crate::diagnostic::Diagnostic;
 use crate::limits::Stop;
@@ -34,11 +34,19 @@ pub struct Vector {
 /// The level of each output in each step of a sampled run.
 pub type Levels = Vec<Vec<bool>>;
 
+/// The word that says what it is: `data` in `req_data_i`, and `pending` in `cfg_pending`.
+fn head(name: &str) -> String {
+    names::terms(name).into_iter().rfind(|word| !is_among(word, names::DIRECTION)).unwrap_or_default()
+}
+
 /// Whether the name leaves open that it is a request or a grant.
 pub fn may_be_handshake(name: &str) -> bool {
-    let has = |known| has_term(name, known);
-    let is_data = is_payload(name) || [names::SETTING, names::FIELD, names::RANDOM].into_iter().any(has);
-    is_handshake_of_payload(name) || !has(names::ENCODED) && (!is_data || has(names::PLAINEST))
+    let (head, others) = (head(name), [names::ENCODED, names::SETTING, names::FIELD, names::RANDOM]);
+    !is_payload(&head) && !others.into_iter().any(|known| is_among(&head, known))
+}
+
+fn is_named_as_request(name: &str) -> bool {
+    has_term(name, names::REQUEST) || ["req", "valid"].iter().any(|ending| head(name).ends_with(ending))
 }
 
 impl Vector {
@@ -126,7 +134,7 @@ pub fn other_handshake<'a>(
         }
     }
     let is_plain = has_term(chosen, "req reqs request requests") && names::qualifiers(chosen).is_empty();
-    for input in inputs().filter(|it| may_be_handshake(&it.name) && (!is_plain || has_term(&it.name, names::REQUEST))) {
+    for input in inputs().filter(|it| may_be_handshake(&it.name) && (!is_plain || is_named_as_request(&it.name))) {
         let mut outputs = fitting(input);
         outputs.retain(|output| output.kind != Kind::Output || may_be_handshake(&output.name));
         if !outputs.is_empty()

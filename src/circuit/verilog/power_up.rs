@@ -1,14 +1,19 @@
-//! Slang runs an `initial` block as it elaborates. It knows no `<=` there, and takes every branch of a choice that rests
-//! on an x.
+//! Slang runs an `initial` block as it elaborates, and knows no `<=` there. It takes every branch that it cannot rule
+//! out at a glance: those that rest on an x or a signal, and most items of a case.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::editor::Editor;
+use super::cases::items;
+use super::editor::{Editor, unsupported};
 use super::effects::effects;
+use super::rewrite::is_report;
 use super::statements::{Assignment, CASES, after_statement, assignment, simple_statements};
+use super::tokens::Tokens;
 
 /// An `if` takes its `else` then, as in a simulator. A check under such a choice gets a twin that claims an x, which is
-/// reported as a claim about the power-up.
+/// reported as a claim about the power-up. Any other choice is first stored, which slang refuses unless it has a value.
 pub fn guard_power_up(editor: &mut Editor) {
     let (tokens, outline, effects) = (editor.tokens, editor.outline, effects(editor));
     let blocks = outline.procedures.iter().filter(|procedure| procedure.keyword == "initial");
@@ -18,12 +23,16 @@ pub fn guard_power_up(editor: &mut Editor) {
         let Some(head) = head.filter(|head| !editor.variables(head.clone()).is_empty()) else { continue };
         let Some(end) = after_statement(tokens, at) else { continue };
         let has = |keyword: &&str| (at..end).any(|at| tokens.get(at) == *keyword);
-        if let Some(check) = ["assume", "restrict", "assert", "cover"].into_iter().find(has)
-            && !effects.iter().any(|effect| head.contains(effect))
-        {
-            let (value, otherwise) = (tokens.line(head.clone()), if is_if { "" } else { "else" });
-            let twin = format!(" begin if ((({value}) == ({value})) === 1'bx) begin {check} (1'bx); end {otherwise} ");
-            editor.edited.prepend(at, &twin);
+        let (value, otherwise) = (tokens.line(head.clone()), if is_if { "" } else { "else" });
+        let opening = match ["assume", "restrict", "assert", "cover"].into_iter().find(has) {
+            Some(check) => {
+                format!(" begin if ((({value}) == ({value})) === 1'bx) begin {check} (1'bx); end {otherwise} ")
+            }
+            None => format!(" begin reg ptxc_known; ptxc_known = !({value}); "),
+        };
+        let only_reports = simple_statements(tokens, at..end).iter().all(|it| is_report(tokens.get(it.start)));
+        if !only_reports && !effects.iter().any(|effect| head.contains(effect)) {
+            editor.edited.prepend(at, &opening);
             editor.edited.append(end - 1, " end ");
         }
         if is_if {
@@ -40,12 +49,67 @@ pub fn assign_at_once(editor: &mut Editor) {
     let statements = blocks.flat_map(|procedure| simple_statements(tokens, procedure.body(tokens)));
     let is_plain = |it: &Assignment| !it.is_blocking && !["#", "@", "repeat"].contains(&tokens.get(it.operator.end));
     let late = Vec::from_iter(statements.filter_map(|it| assignment(tokens, it.start)).filter(is_plain));
-    let is_alone = |it: &&Assignment| it.targets.len() == 1;
+    // A hierarchical name or a `let` may be another name for a variable.
+    let has_let = tokens.all().any(|at| tokens.get(at) == "let");
+    let is_alone = |it: &&Assignment| {
+        !has_let && it.targets.len() == 1 && (it.targets[0]..it.operator.start).all(|at| tokens.get(at) != ".")
+    };
     let targets = FxHashSet::from_iter(late.iter().filter(is_alone).map(|it| it.targets[0]));
     let may_run = procedures.iter().filter(|procedure| procedure.keyword == "initial" || procedure.is_subroutine());
     let others = may_run.flat_map(|procedure| procedure.tokens.clone()).filter(|at| !targets.contains(at));
     let used = FxHashSet::from_iter(others.map(|at| tokens.get(at)));
     for assignment in late.iter().filter(|it| is_alone(it) && !used.contains(tokens.get(it.targets[0]))) {
         editor.edited.replace_all(assignment.operator.clone(), " = ");
+    }
+}
+
+/// Whether `head` matches one of these labels of a case of this kind. It is never an x.
+fn matches(tokens: &Tokens, kind: &str, head: &str, labels: &[Range<usize>]) -> String {
+    let test = |label: &Range<usize>| match (kind, tokens.line(label.clone())) {
+        ("inside", label) => format!(" || ({head} inside {{{label}}}) === 1'b1"),
+        ("casez", label) => format!(" || ({head} ==? ({label})) === 1'b1"),
+        ("casex", label) => format!(" || ({head} ==? ({label})) !== 1'b0"),
+        (_, label) => format!(" || {head} === ({label})"),
+    };
+    format!("(1'b0{})", String::from_iter(labels.iter().map(test)))
+}
+
+/// The case at `at` becomes a chain of `if`s.
+fn as_chain(editor: &mut Editor, at: usize) -> Option<()> {
+    let (tokens, head, mut items) = (editor.tokens, editor.tokens.inside(at + 1)?, items(editor.tokens, at)?);
+    let (end, is_inside) = (items.last()?.1.end, tokens.get(head.end + 1) == "inside");
+    items[0].0.start += usize::from(is_inside);
+    let default = items.iter().position(|(labels, _)| tokens.get(labels.end) == "default");
+    let labels_of =
+        |item: usize| if Some(item) == default { Vec::new() } else { tokens.split(items[item].0.clone(), ",") };
+    let labels_from = |first: usize| Vec::from_iter((first..items.len()).flat_map(labels_of));
+    let (kind, name) = (if is_inside { "inside" } else { tokens.get(at) }, format!("ptxc_head_{at}"));
+    if kind == "casez" && labels_from(0).into_iter().any(|label| editor.shared.may_have_x(tokens, label)) {
+        editor.refuse(at, unsupported("a label of this `casez` may have an x, and it may run at the power-up"));
+    }
+    for (item, (labels, statement)) in items.iter().enumerate() {
+        let test = match default {
+            Some(_) if item + 1 == items.len() => String::new(),
+            Some(default) if item == default => format!("if (!{})", matches(tokens, kind, &name, &labels_from(item))),
+            _ => format!("if {}", matches(tokens, kind, &name, &labels_of(item))),
+        };
+        let start = statement.start + usize::from(tokens.get(statement.start) == ":");
+        let before = if item == 0 { "" } else { "end else" };
+        editor.edited.replace_all(labels.start..start, format!(" {before} {test} begin "));
+    }
+    // The head is as wide as the widest label, and signed only if they all are.
+    let operands = [head.clone()].into_iter().chain(labels_from(0).into_iter().filter(|_| !is_inside));
+    let all = Vec::from_iter(operands.map(|operand| format!("({})", tokens.line(operand)))).join(" | ");
+    editor.edited.replace(at, format!(" begin var automatic type({all} | 1'sb0) {name}_0 = 0, {name} = 1'b1 ? "));
+    editor.edited.replace_all(head.end..head.end + 1 + usize::from(is_inside), format!(") : {name}_0; "));
+    editor.edited.replace(end, " end end ");
+    Some(())
+}
+
+pub fn take_one_item(editor: &mut Editor) {
+    let (tokens, shared) = (editor.tokens, editor.shared);
+    let procedures = editor.outline.procedures.iter().filter(|procedure| shared.runs_at_power_up(tokens, procedure));
+    for at in procedures.flat_map(|it| it.tokens.clone()).filter(|&at| CASES.contains(&tokens.get(at))) {
+        as_chain(editor, at);
     }
 }

@@ -11,7 +11,7 @@ use super::effects::refuse_skipped_effects;
 use super::exits::rewrite_exits;
 use super::keywords::{Language, with_names_escaped};
 use super::outline::Outline;
-use super::power_up::{assign_at_once, guard_power_up};
+use super::power_up::{assign_at_once, guard_power_up, take_one_item};
 use super::reads::{Block, mark_blocks};
 use super::script::{Reader, View};
 use super::selects::guard_selects;
@@ -125,6 +125,9 @@ pub fn prepared<'a>(
             *text = Editor::edit(text, unit, &shared, &mut refusals, assign_at_once);
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
         }
+        if by_slang && text.contains("case") {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, take_one_item);
+        }
         if text.contains("disable") {
             *text = Editor::edit(text, unit, &shared, &mut refusals, rewrite_exits);
         }
@@ -211,7 +214,10 @@ mod tests {
             prepared([&*text].into_iter(), way, &Limits::default()).unwrap().texts[0].matches("<=").count()
         };
         assert_eq!(for_slang("a <= 0; for (i = 0; i < 2; i = i + 1) m[i] <= i; a <= 1;"), 0);
-        assert_eq!(["a <= 1; b <= a;", "a <= 1; a = 0;", "a <= 1; m[a] <= 0;"].map(for_slang), [1; 3]);
+        assert_eq!(
+            ["a <= 1; b <= a;", "a <= 1; a = 0;", "a <= 1; m[a] <= 0;", "t.a <= 1; a = 0;"].map(for_slang),
+            [1; 4]
+        );
     }
 
     #[test]

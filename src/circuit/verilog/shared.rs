@@ -21,6 +21,8 @@ pub struct Shared {
     pub effects: Effects,
     /// The parameters and members of enums that may have an x in them.
     unknown_constants: FxHashSet<String>,
+    /// The subroutines that an `initial` block may come to call.
+    called_at_power_up: FxHashSet<String>,
 }
 
 impl Shared {
@@ -39,6 +41,7 @@ impl Shared {
             }
         }
         shared.find_unknown_constants(texts);
+        shared.find_calls_at_power_up(texts);
         let tasks = texts.iter().flat_map(|&(tokens, outline)| outline.procedures.iter().map(move |it| (tokens, it)));
         let mut tasks: Vec<_> = tasks.filter(|(_, procedure)| procedure.keyword == "task").collect();
         while let Some(position) = tasks.iter().position(|(tokens, task)| shared.first_wait(tokens, task).is_some()) {
@@ -46,6 +49,29 @@ impl Shared {
             shared.waiting.extend(task.name(tokens).map(|at| tokens.get(at).to_owned()));
         }
         shared
+    }
+
+    fn find_calls_at_power_up(&mut self, texts: &[(&Tokens, &Outline)]) {
+        let (mut due, mut subroutines) = (Vec::new(), FxHashMap::<&str, Vec<_>>::default());
+        for &(tokens, outline) in texts {
+            for procedure in &outline.procedures {
+                due.extend((procedure.keyword == "initial").then_some((tokens, procedure)));
+                if let Some(name) = procedure.name(tokens) {
+                    subroutines.entry(tokens.get(name)).or_default().push((tokens, procedure));
+                }
+            }
+        }
+        while let Some((tokens, procedure)) = due.pop() {
+            for (name, called) in procedure.tokens.clone().filter_map(|at| subroutines.remove_entry(tokens.get(at))) {
+                self.called_at_power_up.insert(name.to_owned());
+                due.extend(called);
+            }
+        }
+    }
+
+    pub fn runs_at_power_up(&self, tokens: &Tokens, procedure: &Procedure) -> bool {
+        let is_called = |name| self.called_at_power_up.contains(tokens.get(name));
+        procedure.keyword == "initial" || procedure.name(tokens).is_some_and(is_called)
     }
 
     fn find_unknown_constants(&mut self, texts: &[(&Tokens, &Outline)]) {

@@ -111,6 +111,18 @@ fn with_slang_a_case_on_an_x_takes_its_default_at_power_up() {
 }
 
 #[test]
+#[ignore = "needs Yosys with slang"]
+fn with_slang_a_choice_at_power_up_is_not_taken_unseen() {
+    let declared = "reg [1:0] words [0:1]; integer i; reg v;";
+    for choice in
+        ["if (words[i] == 0) v = 1;", "case (words[i]) 0: v = 1; endcase", "case (i) inside [2:3]: v = 1; endcase"]
+    {
+        let block = format!("{declared} initial begin v = 0; i = 1; words[1] = 1; {choice} end");
+        assert_ne!(status(&format!("{block}\nalways @* assert (v);"), ""), 0, "{choice}");
+    }
+}
+
+#[test]
 #[ignore = "needs Yosys"]
 fn a_check_among_several_edges_keeps_its_clock() {
     let claim = "always @(posedge clk) if (!rst) assert (!q);";

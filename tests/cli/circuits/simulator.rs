@@ -155,6 +155,72 @@ fn random_designs_mean_what_they_mean_to_a_simulator() {
     }
 }
 
+/// A statement of an `initial` block that changes `r`. The variable `unset` is an x.
+fn power_up_statement(random: &mut Rng, depth: usize, heads: &[&str]) -> String {
+    let (head, number) = (random.choice(heads).unwrap(), random.u8(..16));
+    let choice = if depth == 0 { random.usize(..3) } else { random.usize(..10) };
+    let [first, second, third] =
+        [0; 3].map(|_| if depth == 0 { String::new() } else { power_up_statement(random, depth - 1, heads) });
+    let [a, b, c] = [0; 3].map(|_| random.u8(..4));
+    match choice {
+        0 => format!("r = r + {number};"),
+        1 => format!("r = r ^ chosen({head});"),
+        2 => format!("change({head});"),
+        3 => format!("case ({head}) {a}: {first} {b}, {c}: {second} default: {third} endcase"),
+        4 => format!("case ({head}) default {first} {a}: {second} {b}: ; endcase"),
+        5 => format!("casez ({head}) 2'b?{}: {first} 2'b1?: {second} endcase", a % 2),
+        6 => format!("case (1'b1) {head} < {a}: {first} {head} != {b}: {second} endcase"),
+        7 => format!("begin if ({head} == {a}) begin {first} end else {second} end"),
+        8 => format!("casex ({head}) 2'bx{}, {a}: {first} default: {second} endcase", b % 2),
+        _ => format!("begin {first} {second} end"),
+    }
+}
+
+#[test]
+#[ignore = "needs Yosys with slang, and Icarus Verilog"]
+fn with_slang_the_power_up_is_that_of_a_simulator() {
+    const BLOCKS: usize = 12;
+    for seed in 0..std::env::var("PTXC_SEEDS").map_or(4, |count| count.parse().unwrap()) {
+        let (mut random, folder) = (Rng::with_seed(seed), Folder::with(&[]));
+        let mut block = |number| {
+            let statement =
+                power_up_statement(&mut random, 2, &["P", "two", "i[1:0]", "r[1:0]", "unset", "(two + i[1:0])"]);
+            format!(
+                "if (1) begin : block{number}
+                   reg [3:0] r, late; reg [1:0] two, unset; integer i;
+                   task change(input [1:0] x); case (x) 0, 1: r = r + 3; 1, 2: r = ~r; default: r = r + 1; endcase endtask
+                   initial begin r = 5; two = 2; for (i = 0; i < 3; i = i + 1) {statement} late <= r; end
+                   always @(posedge clk) late <= late + a;
+                   assign y[4 * {number} +: 4] = late;
+                 end\n"
+            )
+        };
+        let text = format!(
+            "module top #(parameter [1:0] P = {}) (input clk, a, output [4 * {BLOCKS} - 1:0] y);
+               function [3:0] inner(input [1:0] x); case (x) 1: inner = 6; 2: inner = 9; default: inner = 3; endcase endfunction
+               function [3:0] chosen(input [1:0] x); chosen = inner(x); endfunction
+               `ifndef __ICARUS__
+               wire only_slang_reads = a inside {{1'b1}};
+               `endif
+               {}
+             endmodule",
+            seed % 4,
+            String::from_iter((0..BLOCKS).map(&mut block))
+        );
+        let top = folder.write(["top.v", "top.sv"][seed as usize % 2], &text);
+        let bench = "module bench; top dut(.clk(1'b0), .a(1'b0)); initial #1 $display(\"%b\", dut.y); endmodule";
+        let printed = simulate(&folder, &[&top, &folder.write("bench.v", bench)], &[]);
+        let high = printed.trim().chars().rev().enumerate().filter(|it| it.1 == '1').map(|it| format!("y[{}]", it.0));
+        let run = ptxc(&["run", &top, "--ports", "y", "--shared", "a", "--json", "--input", "a"]);
+        assert_eq!(run.exit, 0, "seed {seed}: {}", run.transcript());
+        assert_eq!(
+            run.json()["distribution"][0]["outputs"][0],
+            serde_json::Value::from_iter(high),
+            "seed {seed}: {text}"
+        );
+    }
+}
+
 /// What Icarus prints when the testbench of a command drives these files.
 fn replay(line: &str, files: &[&str], flags: &[&str]) -> String {
     let folder = Folder::with(&[]);
