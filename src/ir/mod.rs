@@ -3,6 +3,7 @@
 //! It knows signals and how a permutation renames them, and nothing of where they came from.
 
 mod alphabet;
+mod chunk;
 mod dice;
 mod digraph;
 mod draft;
