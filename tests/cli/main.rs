@@ -14,6 +14,7 @@ mod estimates;
 mod examples;
 mod fmt;
 mod gap;
+mod handshakes;
 mod large;
 mod law;
 mod library;

@@ -35,6 +35,21 @@ fn refuse_misread_assignments(editor: &mut Editor, procedure: &Procedure) {
     }
 }
 
+/// It loads every file before it makes any assignment.
+fn refuse_late_loads(editor: &mut Editor, module: &Module) {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    for at in module.tokens.clone().filter(|&at| ["$readmemh", "$readmemb"].contains(&tokens.get(at))) {
+        let arguments = tokens.inside(at + 1).map(|inside| tokens.split(inside, ",")).unwrap_or_default();
+        let Some(name) = arguments.get(1).map(|memory| tokens.get(memory.start)) else { continue };
+        let is_earlier =
+            |&write: &usize| write < at && outline.procedure(write).is_some_and(|it| it.keyword == "initial");
+        let is_assignment = |write: &&usize| tokens.get(**write + 1) == "[";
+        if module.writes.get(name).into_iter().flatten().filter(is_assignment).any(is_earlier) {
+            editor.refuse(at, needs_slang(&format!("a file that is loaded into `{name}` after an assignment to it")));
+        }
+    }
+}
+
 /// It takes a register of such a type to power up as any other does.
 fn start_two_state_registers_at_zero(editor: &mut Editor, module: &Module) {
     let (tokens, outline) = (editor.tokens, editor.outline);
@@ -96,5 +111,6 @@ pub fn mend_or_refuse(editor: &mut Editor) {
     outline.procedures.iter().for_each(|procedure| refuse_misread_assignments(editor, procedure));
     outline.procedures.iter().for_each(|procedure| refuse_wrapping_counters(editor, procedure));
     outline.procedures.iter().for_each(|procedure| order_edges(editor, procedure));
+    outline.modules.iter().for_each(|module| refuse_late_loads(editor, module));
     outline.modules.iter().for_each(|module| start_two_state_registers_at_zero(editor, module));
 }

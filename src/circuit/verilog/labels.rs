@@ -1,7 +1,7 @@
 //! Mends the labels of case statements in the elaborated design.
 //!
 //! Yosys's own reader leaves some wildcards of a parameter unknown, and Yosys can take a label with an x to cover the
-//! items after it.
+//! items after it. It also lets no wildcard match a constant.
 
 /// The attribute of a `casez` or `casex`. Its value is this name, `_`, and the digits that match anything, since newer
 /// versions of Yosys write a number for the name.
@@ -16,9 +16,24 @@ fn mended_label(label: &str, wild: &str) -> Option<String> {
     Some(label.split(' ').map(word).collect::<Option<Vec<_>>>()?.join(" "))
 }
 
+/// If the head is a constant, each wildcard becomes its digit.
+fn label_for(head: &str, label: String) -> String {
+    let digits = match head.split_once('\'') {
+        Some((width, digits)) if width.parse() == Ok(digits.len()) => digits.to_owned(),
+        _ => head.parse::<i32>().map_or(String::new(), |number| format!("{number:032b}")),
+    };
+    match label.split_once('\'') {
+        Some((width, own)) if width.parse() == Ok(digits.len()) && own.len() == digits.len() => {
+            let digit = |(own, digit)| if own == '-' { digit } else { own };
+            format!("{width}'{}", String::from_iter(own.chars().zip(digits.chars()).map(digit)))
+        }
+        _ => label,
+    }
+}
+
 pub fn with_mended_labels(rtlil: &str) -> String {
     let (mut text, mut attributes) = (String::new(), String::new());
-    // The wildcards of each open switch, and how many were open at the item that is being left out.
+    // The wildcards and the head of each open switch, and how many were open at the item that is being left out.
     let (mut switches, mut next_wild, mut dropped) = (Vec::new(), "", None);
     for line in rtlil.lines().map(str::trim) {
         let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
@@ -31,12 +46,12 @@ pub fn with_mended_labels(rtlil: &str) -> String {
                 attributes.extend([&line, "\n"]);
                 continue;
             }
-            "switch" => switches.push(next_wild),
+            "switch" => switches.push((next_wild, rest)),
             "end" => drop(switches.pop()),
             "case" if dropped.is_none() && !rest.is_empty() => {
-                let wild = switches.last().copied().unwrap_or_default();
+                let (wild, head) = switches.last().copied().unwrap_or_default();
                 let labels = rest.split(" , ").filter_map(|label| mended_label(label, wild));
-                let labels = labels.collect::<Vec<_>>().join(" , ");
+                let labels = labels.map(|label| label_for(head, label)).collect::<Vec<_>>().join(" , ");
                 dropped = labels.is_empty().then_some(switches.len());
                 line = format!("case {labels}");
             }
@@ -65,6 +80,7 @@ mod tests {
             mend(&format!(r"{casez}case;switch \b;case 1'z;end;end;")),
             format!(r"{casez}case;switch \b;end;end;")
         );
+        assert_eq!(mend("switch 2'10;case 2'1- , 2'-1;end;"), "switch 2'10;case 2'10 , 2'11;end;");
         assert_eq!(mend(&format!("{casez}case 2'1- , 3;end;")), format!("{casez}case 2'1- , 3;end;"));
     }
 }

@@ -8,36 +8,75 @@ use rustc_hash::FxHashSet;
 use super::cases::items;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
+use super::outline::{Declaration, Meaning};
 use super::rewrite::is_report;
 use super::statements::{Assignment, CASES, after_statement, assignment, simple_statements};
 use super::tokens::Tokens;
 
-/// An `if` takes its `else` then, as in a simulator. A check under such a choice gets a twin that claims an x, which is
-/// reported as a claim about the power-up. Any other choice is first stored, which slang refuses unless it has a value.
-pub fn guard_power_up(editor: &mut Editor) {
-    let (tokens, outline, effects) = (editor.tokens, editor.outline, effects(editor));
-    let blocks = outline.procedures.iter().filter(|procedure| procedure.keyword == "initial");
-    for at in blocks.flat_map(|procedure| procedure.tokens.clone()) {
-        let is_if = tokens.get(at) == "if";
-        let head = tokens.inside(at + 1).filter(|_| is_if || CASES.contains(&tokens.get(at)));
-        let Some(head) = head.filter(|head| !editor.variables(head.clone()).is_empty()) else { continue };
-        let Some(end) = after_statement(tokens, at) else { continue };
-        let has = |keyword: &&str| (at..end).any(|at| tokens.get(at) == *keyword);
-        let (value, otherwise) = (tokens.line(head.clone()), if is_if { "" } else { "else" });
-        let opening = match ["assume", "restrict", "assert", "cover"].into_iter().find(has) {
-            Some(check) => {
-                format!(" begin if ((({value}) == ({value})) === 1'bx) begin {check} (1'bx); end {otherwise} ")
-            }
-            None => format!(" begin reg ptxc_known; ptxc_known = !({value}); "),
-        };
-        let only_reports = simple_statements(tokens, at..end).iter().all(|it| is_report(tokens.get(it.start)));
-        if !only_reports && !effects.iter().any(|effect| head.contains(effect)) {
-            editor.edited.prepend(at, &opening);
-            editor.edited.append(end - 1, " end ");
+/// Slang refuses to store what has no value yet.
+fn stored(condition: &str) -> String {
+    format!(" begin static reg ptxc_known; ptxc_known = !({condition}); ")
+}
+
+/// Slang has no value for the word of a memory at the power-up.
+fn reads_memory(editor: &Editor, mut range: Range<usize>) -> bool {
+    let (tokens, module) = (editor.tokens, editor.outline.module(range.start));
+    let is_outside = |it: &Declaration| it.dimensions > 0 && editor.outline.procedure(it.at).is_none();
+    range.any(|at| {
+        module.is_some_and(|it| {
+            it.declarations(tokens.get(at)).iter().any(|it| it.meaning == Meaning::Signal && is_outside(it))
+        })
+    })
+}
+
+/// An `if` on an x takes its `else`, as in a simulator. A check under such a choice gets a twin that claims an x, which
+/// is reported as a claim about the power-up. Any other choice is first [`stored`].
+fn guard_choice(editor: &mut Editor, at: usize, is_in_block: bool, has_effect: bool) -> Option<()> {
+    let (tokens, is_if) = (editor.tokens, editor.tokens.get(at) == "if");
+    let head = tokens.inside(at + 1).filter(|head| !editor.variables(head.clone()).is_empty())?;
+    let (end, value) = (after_statement(tokens, at)?, tokens.line(head.clone()));
+    let has = |keyword: &&str| is_in_block && (at..end).any(|at| tokens.get(at) == *keyword);
+    let opening = match ["assume", "restrict", "assert", "cover"].into_iter().find(has) {
+        Some(check) => {
+            let otherwise = if is_if { "" } else { "else" };
+            format!(" begin if ((({value}) == ({value})) === 1'bx) begin {check} (1'bx); end {otherwise} ")
         }
-        if is_if {
-            editor.edited.append(head.start - 1, "(!(");
-            editor.edited.prepend(head.end, ")) === 1'b0");
+        None => stored(&value),
+    };
+    let only_reports = || simple_statements(tokens, at..end).iter().all(|it| is_report(tokens.get(it.start)));
+    if (is_in_block || reads_memory(editor, head.clone())) && !has_effect && !only_reports() {
+        editor.edited.prepend(at, &opening);
+        editor.edited.append(end - 1, " end ");
+    }
+    if is_if {
+        editor.edited.append(head.start - 1, "(!(");
+        editor.edited.prepend(head.end, ")) === 1'b0");
+    }
+    Some(())
+}
+
+fn guard_loop(editor: &mut Editor, at: usize) -> Option<()> {
+    let (tokens, head) = (editor.tokens, editor.tokens.inside(at + 1)?);
+    let (body, end) = (head.end + 1, after_statement(tokens, head.end + 1)?);
+    let condition = if tokens.get(at) == "for" { tokens.split(head, ";").get(1)?.clone() } else { head };
+    if reads_memory(editor, condition.clone()) {
+        editor.edited.prepend(body, &stored(&tokens.line(condition)));
+        editor.edited.append(end - 1, " end ");
+    }
+    Some(())
+}
+
+pub fn guard_power_up(editor: &mut Editor) {
+    let (tokens, outline, shared, effects) = (editor.tokens, editor.outline, editor.shared, effects(editor));
+    for procedure in outline.procedures.iter().filter(|procedure| shared.runs_at_power_up(tokens, procedure)) {
+        // The inner ones come first, so that the edits of the outer ones go round theirs.
+        for at in procedure.tokens.clone().rev() {
+            let has_effect = || effects.iter().any(|effect| (at..tokens.after(at + 1)).contains(effect));
+            match tokens.get(at) {
+                "for" | "while" => guard_loop(editor, at),
+                "if" | "case" | "casez" | "casex" => guard_choice(editor, at, !procedure.is_subroutine(), has_effect()),
+                _ => None,
+            };
         }
     }
 }
@@ -74,8 +113,8 @@ fn matches(tokens: &Tokens, kind: &str, head: &str, labels: &[Range<usize>]) -> 
     format!("(1'b0{})", String::from_iter(labels.iter().map(test)))
 }
 
-/// The case at `at` becomes a chain of `if`s.
-fn as_chain(editor: &mut Editor, at: usize) -> Option<()> {
+/// The case at `at` becomes a row of `if`s. A long table would nest too deeply with `else`.
+fn as_ifs(editor: &mut Editor, at: usize) -> Option<()> {
     let (tokens, head, mut items) = (editor.tokens, editor.tokens.inside(at + 1)?, items(editor.tokens, at)?);
     let (end, is_inside) = (items.last()?.1.end, tokens.get(head.end + 1) == "inside");
     items[0].0.start += usize::from(is_inside);
@@ -88,20 +127,24 @@ fn as_chain(editor: &mut Editor, at: usize) -> Option<()> {
         editor.refuse(at, unsupported("a label of this `casez` may have an x, and it may run at the power-up"));
     }
     for (item, (labels, statement)) in items.iter().enumerate() {
-        let test = match default {
-            Some(_) if item + 1 == items.len() => String::new(),
-            Some(default) if item == default => format!("if (!{})", matches(tokens, kind, &name, &labels_from(item))),
-            _ => format!("if {}", matches(tokens, kind, &name, &labels_of(item))),
+        let test = match default == Some(item) {
+            true => format!("!{}", matches(tokens, kind, &name, &labels_from(item))),
+            false => matches(tokens, kind, &name, &labels_of(item)),
         };
         let start = statement.start + usize::from(tokens.get(statement.start) == ":");
-        let before = if item == 0 { "" } else { "end else" };
-        editor.edited.replace_all(labels.start..start, format!(" {before} {test} begin "));
+        let before = if item == 0 { "" } else { "end" };
+        editor
+            .edited
+            .replace_all(labels.start..start, format!(" {before} if ({name}_open && {test}) begin {name}_open = 0; "));
     }
     // The head is as wide as the widest label, and signed only if they all are.
     let operands = [head.clone()].into_iter().chain(labels_from(0).into_iter().filter(|_| !is_inside));
     let all = Vec::from_iter(operands.map(|operand| format!("({})", tokens.line(operand)))).join(" | ");
     editor.edited.replace(at, format!(" begin var automatic type({all} | 1'sb0) {name}_0 = 0, {name} = 1'b1 ? "));
-    editor.edited.replace_all(head.end..head.end + 1 + usize::from(is_inside), format!(") : {name}_0; "));
+    editor.edited.replace_all(
+        head.end..head.end + 1 + usize::from(is_inside),
+        format!(") : {name}_0; automatic bit {name}_open = 1; "),
+    );
     editor.edited.replace(end, " end end ");
     Some(())
 }
@@ -110,6 +153,6 @@ pub fn take_one_item(editor: &mut Editor) {
     let (tokens, shared) = (editor.tokens, editor.shared);
     let procedures = editor.outline.procedures.iter().filter(|procedure| shared.runs_at_power_up(tokens, procedure));
     for at in procedures.flat_map(|it| it.tokens.clone()).filter(|&at| CASES.contains(&tokens.get(at))) {
-        as_chain(editor, at);
+        as_ifs(editor, at);
     }
 }

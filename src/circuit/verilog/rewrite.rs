@@ -105,7 +105,7 @@ pub fn prepared<'a>(
         let outlines: Vec<Outline> = tokens.iter().map(Outline::new).collect();
         Shared::new(&tokens.iter().zip(&outlines).collect::<Vec<_>>())
     };
-    let by_slang = reader == Reader::Slang;
+    let (by_slang, has_initial) = (reader == Reader::Slang, texts.iter().any(|text| text.contains("initial")));
     let (mut open, mut blocks) = (Vec::new(), Vec::new());
     let mut first = |editor: &mut Editor| {
         open.push(open_loops(editor));
@@ -121,11 +121,9 @@ pub fn prepared<'a>(
     for (unit, text) in texts.iter_mut().enumerate() {
         limits.check()?;
         *text = Editor::edit(text, unit, &shared, &mut refusals, &mut first);
-        if by_slang && text.contains("initial") {
+        if by_slang && has_initial {
             *text = Editor::edit(text, unit, &shared, &mut refusals, assign_at_once);
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
-        }
-        if by_slang && text.contains("case") {
             *text = Editor::edit(text, unit, &shared, &mut refusals, take_one_item);
         }
         if text.contains("disable") {

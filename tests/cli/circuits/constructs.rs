@@ -113,13 +113,27 @@ fn with_slang_a_case_on_an_x_takes_its_default_at_power_up() {
 #[test]
 #[ignore = "needs Yosys with slang"]
 fn with_slang_a_choice_at_power_up_is_not_taken_unseen() {
-    let declared = "reg [1:0] words [0:1]; integer i; reg v;";
-    for choice in
-        ["if (words[i] == 0) v = 1;", "case (words[i]) 0: v = 1; endcase", "case (i) inside [2:3]: v = 1; endcase"]
-    {
+    let declared = "reg [1:0] words [0:1]; integer i; reg v; task pick; if (words[i] != 1) v = 1; endtask";
+    for choice in [
+        "if (words[i] == 0) v = 1;",
+        "case (words[i]) 0: v = 1; endcase",
+        "case (i) inside [2:3]: v = 1; endcase",
+        "pick;",
+        "for (i = 1; i < 2 && words[i] == 0; i = i + 1) v = 1;",
+    ] {
         let block = format!("{declared} initial begin v = 0; i = 1; words[1] = 1; {choice} end");
         assert_ne!(status(&format!("{block}\nalways @* assert (v);"), ""), 0, "{choice}");
     }
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_file_that_is_loaded_over_zeros_is_not_lost() {
+    let text = "module top(input clk, a); reg [1:0] words [0:1];
+        initial begin words[0] = 0; words[1] = 0; $readmemh(\"words.hex\", words); end
+        always @* assert (words[a] == 0); endmodule";
+    let run = Folder::with(&[("top.sv", text), ("words.hex", "1 2\n")]).run("verify top.sv");
+    assert!(run.exit == 1 || run.stderr.contains("loaded into `words`"), "{}", run.transcript());
 }
 
 #[test]

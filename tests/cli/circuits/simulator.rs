@@ -22,7 +22,7 @@ const BINARY: [&str; 22] = [
     "||", "%",
 ];
 const LEAVES: [&str; 12] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]"];
-const KINDS: usize = 18;
+const KINDS: usize = 20;
 const WIDTH: usize = 6;
 const STEPS: usize = 24;
 
@@ -71,6 +71,10 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
             "begin : search integer i; for (i = 0; i < 2; i = i + 1) casez (a) WILD[4 * i +: 4]: {y} = i; endcase end"
         ),
         15 => format!("casez (a) {{b[1:0], 2'b??}}: {y} = {e}; 4'b???1 << 1: {y} = {f}; endcase"),
+        16 => {
+            format!("begin : turns integer i; for (i = 0; i < 4; i = i + 1) casez (i[3:0]) {} endcase end", items('?'))
+        }
+        17 => format!("{y} = {{highest(a), highest(U), highest(4'd6)}} ^ {{lowest(a), lowest(U), lowest(4'd6)}};"),
         _ => format!("{y} = {};", expression(random, 3)),
     }
 }
@@ -103,6 +107,12 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         wire [5:0] inner;
         part #(.V(P)) u(a, inner);
         function automatic [5:0] twice(input [4:0] x); twice = x + x; endfunction
+        function [1:0] highest(input [3:0] x);
+          casez (x) 4'b1???: highest = 3; WILD[3:0]: highest = 2; 4'b001?, 4'b???1: highest = 1; default: highest = 0; endcase
+        endfunction
+        function [1:0] lowest(input [3:0] x);
+          casex (x) 4'bxxx1: lowest = 0; 4'b??10: lowest = 1; {{2'bx1, LOOSE}}: lowest = 2; default: lowest = 3; endcase
+        endfunction
         reg [4:0] q;
         reg [5:0] words [0:3];
         initial begin words[0] = 1; words[1] = 2; words[2] = 3; words[3] = 4; end
@@ -167,7 +177,7 @@ fn power_up_statement(random: &mut Rng, depth: usize, heads: &[&str]) -> String 
         1 => format!("r = r ^ chosen({head});"),
         2 => format!("change({head});"),
         3 => format!("case ({head}) {a}: {first} {b}, {c}: {second} default: {third} endcase"),
-        4 => format!("case ({head}) default {first} {a}: {second} {b}: ; endcase"),
+        4 => format!("case ({head}) default {first} P > 1 ? {a} : {c}: {second} {b}: ; endcase"),
         5 => format!("casez ({head}) 2'b?{}: {first} 2'b1?: {second} endcase", a % 2),
         6 => format!("case (1'b1) {head} < {a}: {first} {head} != {b}: {second} endcase"),
         7 => format!("begin if ({head} == {a}) begin {first} end else {second} end"),
@@ -198,7 +208,7 @@ fn with_slang_the_power_up_is_that_of_a_simulator() {
         let text = format!(
             "module top #(parameter [1:0] P = {}) (input clk, a, output [4 * {BLOCKS} - 1:0] y);
                function [3:0] inner(input [1:0] x); case (x) 1: inner = 6; 2: inner = 9; default: inner = 3; endcase endfunction
-               function [3:0] chosen(input [1:0] x); chosen = inner(x); endfunction
+               function [3:0] chosen(input [1:0] x); if (x == 3) chosen = 7; else chosen = inner(x); endfunction
                `ifndef __ICARUS__
                wire only_slang_reads = a inside {{1'b1}};
                `endif
