@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::cases::items;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
+use super::keywords::is_name;
 use super::outline::{Declaration, Meaning};
 use super::rewrite::is_report;
 use super::statements::{Assignment, CASES, after_statement, assignment, simple_statements};
-use super::tokens::Tokens;
 
 /// Slang refuses to store what has no value yet.
 fn stored(condition: &str) -> String {
@@ -102,12 +102,29 @@ pub fn assign_at_once(editor: &mut Editor) {
     }
 }
 
+/// Whether the label has a digit or a constant that may be a wildcard. Slang takes `==?` only before a constant.
+fn may_be_wild(editor: &Editor, mut label: Range<usize>) -> bool {
+    let (tokens, variables) = (editor.tokens, editor.variables(label.clone()));
+    while let Some(at) = label.next() {
+        if tokens.get(at) == "[" {
+            label.start = tokens.after(at);
+        } else if tokens.get(at) == "?"
+            || tokens.unknown_digits(at).next().is_some()
+            || is_name(tokens.get(at)) && tokens.before(at, 1) != "'" && !variables.contains(&at)
+        {
+            return true;
+        }
+    }
+    variables.is_empty()
+}
+
 /// Whether `head` matches one of these labels of a case of this kind. It is never an x.
-fn matches(tokens: &Tokens, kind: &str, head: &str, labels: &[Range<usize>]) -> String {
-    let test = |label: &Range<usize>| match (kind, tokens.line(label.clone())) {
+fn matches(editor: &Editor, kind: &str, head: &str, labels: &[Range<usize>]) -> String {
+    let equals = |label: &Range<usize>| if may_be_wild(editor, label.clone()) { "==?" } else { "==" };
+    let test = |range: &Range<usize>| match (kind, editor.tokens.line(range.clone())) {
         ("inside", label) => format!(" || ({head} inside {{{label}}}) === 1'b1"),
-        ("casez", label) => format!(" || ({head} ==? ({label})) === 1'b1"),
-        ("casex", label) => format!(" || ({head} ==? ({label})) !== 1'b0"),
+        ("casez", label) => format!(" || ({head} {} ({label})) === 1'b1", equals(range)),
+        ("casex", label) => format!(" || ({head} {} ({label})) !== 1'b0", equals(range)),
         (_, label) => format!(" || {head} === ({label})"),
     };
     format!("(1'b0{})", String::from_iter(labels.iter().map(test)))
@@ -128,8 +145,8 @@ fn as_ifs(editor: &mut Editor, at: usize) -> Option<()> {
     }
     for (item, (labels, statement)) in items.iter().enumerate() {
         let test = match default == Some(item) {
-            true => format!("!{}", matches(tokens, kind, &name, &labels_from(item))),
-            false => matches(tokens, kind, &name, &labels_of(item)),
+            true => format!("!{}", matches(editor, kind, &name, &labels_from(item))),
+            false => matches(editor, kind, &name, &labels_of(item)),
         };
         let start = statement.start + usize::from(tokens.get(statement.start) == ":");
         let before = if item == 0 { "" } else { "end" };

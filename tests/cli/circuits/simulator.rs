@@ -74,7 +74,7 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
         16 => {
             format!("begin : turns integer i; for (i = 0; i < 4; i = i + 1) casez (i[3:0]) {} endcase end", items('?'))
         }
-        17 => format!("{y} = {{highest(a), highest(U), highest(4'd6)}} ^ {{lowest(a), lowest(U), lowest(4'd6)}};"),
+        17 => format!("{y} = {{highest(a), highest(U), highest(4'd14)}} ^ {{lowest(a), lowest(U), lowest(4'd6)}};"),
         _ => format!("{y} = {};", expression(random, 3)),
     }
 }
@@ -108,10 +108,10 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         part #(.V(P)) u(a, inner);
         function automatic [5:0] twice(input [4:0] x); twice = x + x; endfunction
         function [1:0] highest(input [3:0] x);
-          casez (x) 4'b1???: highest = 3; WILD[3:0]: highest = 2; 4'b001?, 4'b???1: highest = 1; default: highest = 0; endcase
+          casez (x + 4'd3) 5'b1????: highest = 1; 4'b1???: highest = 3; WILD[3:0]: highest = 2; 4'b001?, 4'b???1: highest = 1; default: highest = 0; endcase
         endfunction
         function [1:0] lowest(input [3:0] x);
-          casex (x) 4'bxxx1: lowest = 0; 4'b??10: lowest = 1; {{2'bx1, LOOSE}}: lowest = 2; default: lowest = 3; endcase
+          casex (x) 4'bxxx1: lowest = 0; 4'b??10: lowest = 1; {{2'bx1, LOOSE}}: lowest = 2; default lowest = 3; endcase
         endfunction
         reg [4:0] q;
         reg [5:0] words [0:3];
@@ -200,7 +200,7 @@ fn with_slang_the_power_up_is_that_of_a_simulator() {
                    reg [3:0] r, late; reg [1:0] two, unset; integer i;
                    task change(input [1:0] x); case (x) 0, 1: r = r + 3; 1, 2: r = ~r; default: r = r + 1; endcase endtask
                    initial begin r = 5; two = 2; for (i = 0; i < 3; i = i + 1) {statement} late <= r; end
-                   always @(posedge clk) late <= late + a;
+                   always @(posedge clk) late <= late + first({{a, a}});
                    assign y[4 * {number} +: 4] = late;
                  end\n"
             )
@@ -208,7 +208,8 @@ fn with_slang_the_power_up_is_that_of_a_simulator() {
         let text = format!(
             "module top #(parameter [1:0] P = {}) (input clk, a, output [4 * {BLOCKS} - 1:0] y);
                function [3:0] inner(input [1:0] x); case (x) 1: inner = 6; 2: inner = 9; default: inner = 3; endcase endfunction
-               function [3:0] chosen(input [1:0] x); if (x == 3) chosen = 7; else chosen = inner(x); endfunction
+               function first(input [1:0] x); casez (1'b1) x[0]: first = 1; default: first = 0; endcase endfunction
+               function [3:0] chosen(input [1:0] x); if (x == 3) chosen = first(x); else chosen = inner(x); endfunction
                `ifndef __ICARUS__
                wire only_slang_reads = a inside {{1'b1}};
                `endif
