@@ -26,7 +26,7 @@ impl PortStep {
 
     /// Whether the port keeps to its protocol.
     pub fn may_follow(&self, before: &PortStep) -> bool {
-        let keeps_target = self.target == before.target || !before.waits() && !self.was_open;
+        let keeps_target = !before.waits() && !self.was_open || self.target.iter().eq(&before.target);
         (self.asks || !before.waits()) && (self.holds || !self.asks) && keeps_target
     }
 

@@ -50,14 +50,14 @@ impl Family {
 #[derive(Clone, Debug)]
 pub struct Signals {
     sorts: Sorts,
-    families: Vec<Family>,
+    families: Arc<[Family]>,
     /// Where each family starts, and then the total.
     starts: Vec<usize>,
 }
 
 impl Signals {
     pub fn new(sorts: impl Into<Sorts>, families: Vec<Family>) -> Signals {
-        let mut signals = Signals { sorts: sorts.into(), families, starts: vec![0] };
+        let mut signals = Signals { sorts: sorts.into(), families: families.into(), starts: vec![0] };
         for family in 0..signals.families.len() {
             let size: usize = signals.families[family].axes.iter().map(|axis| signals.extent(axis)).product();
             signals.starts.push(signals.len() + size);
@@ -94,9 +94,13 @@ impl Signals {
         self.starts[family]
     }
 
+    pub(super) fn family_of(&self, signal: u32) -> usize {
+        self.starts.partition_point(|&start| start <= signal as usize) - 1
+    }
+
     /// A signal's family, and its position from 0 on each axis.
     pub fn locate(&self, signal: u32) -> (usize, Vec<usize>) {
-        let family = self.starts.partition_point(|&start| start <= signal as usize) - 1;
+        let family = self.family_of(signal);
         let mut rest = signal as usize - self.starts[family];
         let mut position = vec![0; self.families[family].axes.len()];
         for (index, axis) in position.iter_mut().zip(&self.families[family].axes).rev() {
@@ -125,7 +129,7 @@ impl Signals {
 
     /// The name that the user reads and writes.
     pub fn name(&self, signal: u32) -> String {
-        let family = self.locate(signal).0;
+        let family = self.family_of(signal);
         let spelling = self.families[family].spellings.get(signal as usize - self.starts[family]);
         spelling.cloned().unwrap_or_else(|| self.indexed_name(signal))
     }

@@ -29,9 +29,10 @@ pub struct Carrier {
 impl Signals {
     /// The element of which a signal is one value, if it is.
     pub fn carrier(&self, signal: u32) -> Option<Carrier> {
-        let (family, position) = self.locate(signal);
-        let family = Some(&self.families()[family]).filter(|family| family.carries != Carries::Truth)?;
-        let (values, first) = (family.axes.last()?, signal - *position.last()? as u32);
+        let number = self.family_of(signal);
+        let family = Some(&self.families()[number]).filter(|family| family.carries != Carries::Truth)?;
+        let values = family.axes.last()?;
+        let first = signal - ((signal as usize - self.first(number)) % self.extent(values)) as u32;
         Some(Carrier {
             signals: first..first + self.extent(values) as u32,
             is_optional: family.carries == Carries::OptionalValue,
