@@ -39,31 +39,37 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// Its next state is added to `targets`.
-    #[inline(always)]
-    fn add_edge(&mut self, known: &Transducer, (letter, next, probability): Branch, targets: &mut Vec<u64>) {
-        let label = known.find_label(letter, probability).unwrap_or_else(|| self.new_label(letter, probability));
-        self.edges.push(Edge { label, next: UNKNOWN });
-        push_words(targets, next);
-    }
-
+    /// Their next states are added to `targets`.
     #[inline(never)]
     fn add_edges(&mut self, known: &Transducer, draft: &Draft, branches: Range<usize>, targets: &mut Vec<u64>) {
-        let Some((keys, probabilities)) = draft.short_branches(branches.clone()) else {
-            return branches.for_each(|branch| self.add_edge(known, draft.branch(branch), targets));
+        let (first, mut has_new_labels) = (self.edges.len(), false);
+        let mut edge = |label: Option<u32>| {
+            has_new_labels |= label.is_none();
+            Edge { label: label.unwrap_or(UNKNOWN), next: UNKNOWN }
         };
-        // With constant widths the loops over words vanish.
-        for (key, probability) in keys.iter().zip(probabilities) {
-            known.states.expect(&key[1..]);
-            self.add_edge(known, (&key[..1], &key[1..], probability), targets);
+        if let Some((keys, probabilities)) = draft.short_branches(branches.clone()) {
+            // With constant widths the loops over words vanish.
+            targets.extend(keys.iter().map(|&[_, next]| next));
+            self.edges.extend(keys.iter().zip(probabilities).map(|(key, it)| edge(known.find_label(&key[..1], it))));
+        } else {
+            for (letter, next, probability) in branches.clone().map(|branch| draft.branch(branch)) {
+                self.edges.push(edge(known.find_label(letter, probability)));
+                push_words(targets, next);
+            }
+        }
+        if has_new_labels {
+            self.list_new_labels(first, branches.map(|branch| draft.branch(branch)));
         }
     }
 
     #[cold]
-    fn new_label(&mut self, letter: &[u64], probability: &Rational) -> u32 {
-        self.new_letters.extend_from_slice(letter);
-        self.new_labels.push((self.edges.len(), probability.clone()));
-        UNKNOWN
+    fn list_new_labels<'d>(&mut self, first_edge: usize, branches: impl Iterator<Item = Branch<'d>>) {
+        for (edge, (letter, _, probability)) in (first_edge..).zip(branches) {
+            if self.edges[edge].label == UNKNOWN {
+                self.new_letters.extend_from_slice(letter);
+                self.new_labels.push((edge, probability.clone()));
+            }
+        }
     }
 
     /// Numbers the next states that are known. There is a target for each edge.

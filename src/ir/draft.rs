@@ -255,25 +255,28 @@ impl Draft {
         Ref::leaf(self.leaf_ends.len() - 1)
     }
 
+    #[inline(always)]
     fn end_leaf_with_branches(&mut self) -> Ref {
         if !self.open_index.is_empty() {
             self.open_index.clear();
         }
-        let (start, width) = (self.open_start(), self.key_words);
-        let ends = self.keys[(start + 1) * width - 1] ^ self.keys[self.keys.len() - 1].rotate_left(32);
-        let rough = mix(mix(self.keys[start * width], ends), self.keys[start * width + self.letter_words]);
+        let open = &self.keys[self.open_start() * self.key_words..];
+        let ends = open[self.key_words - 1] ^ open[open.len() - 1].rotate_left(32);
+        let rough = mix(mix(open[0], ends), open[self.letter_words]);
         let (word, bit) = (&mut self.leaf_filter[rough as usize / 64 % FILTER_WORDS], 1 << (rough % 64));
-        if std::mem::replace(word, *word | bit) & bit != 0
-            && let Some(twin) = self.find_leaf(start..self.branch_count())
-        {
-            self.keys.truncate(start * width);
-            self.probabilities.truncate(start);
-            return twin;
-        }
-        self.push_leaf()
+        if std::mem::replace(word, *word | bit) & bit == 0 { self.push_leaf() } else { self.share_or_push_leaf() }
     }
 
+    /// The open leaf may be equal to an earlier one.
     #[inline(never)]
+    fn share_or_push_leaf(&mut self) -> Ref {
+        let start = self.open_start();
+        let Some(twin) = self.find_leaf(start..self.branch_count()) else { return self.push_leaf() };
+        self.keys.truncate(start * self.key_words);
+        self.probabilities.truncate(start);
+        twin
+    }
+
     fn find_leaf(&mut self, branches: Range<usize>) -> Option<Ref> {
         let (keys, probabilities, width) = (&self.keys, &self.probabilities, self.key_words);
         let content =

@@ -31,7 +31,7 @@ pub use machine::{Halt, Machine, StateRenamer, StepCost, Stepper};
 pub use monitor::{Monitor, Monitored, Pause, Seen, Watcher};
 pub use path::{Path, State, Transition};
 pub use replay::{Place, Runner, Spread, in_state, place_fault};
-pub use rows::{Rows, as_bits, bits, has_bit, mix, prefetch};
+pub use rows::{Rows, as_bits, bits, has_bit, mix};
 pub use trace::{RuleTaken, Trace, TraceState, TraceStep, Valuation};
 pub use transducer::{Edge, Node, Ref, SINK, StateId, Step, Transducer};
 pub use values::{Carrier, Carries};

@@ -1,6 +1,6 @@
 //! A table that numbers rows of machine words: packed states, and letters as bits.
 
-use std::hint::black_box;
+use std::hint::select_unpredictable;
 
 /// This many rows are looked up together.
 const BLOCK: usize = 64;
@@ -16,17 +16,6 @@ pub fn mix(hash: u64, word: u64) -> u64 {
 #[inline]
 pub(super) fn hash_words(words: &[u64]) -> u64 {
     words.iter().fold(0x2545_f491_4f6c_dd1d, |hash, &word| mix(hash, word))
-}
-
-/// Asks for memory that will soon be read, without waiting for it.
-#[inline(always)]
-pub fn prefetch<T>(place: &T) {
-    // SAFETY: every x86-64 processor has the instruction, and it changes nothing that a program can see.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(place).cast());
-    }
-    let _ = place;
 }
 
 /// Rows are a word or two long, where a call to `memcmp` costs more than the comparison.
@@ -69,6 +58,7 @@ struct Entry {
 }
 
 const VACANT: Entry = Entry { tag: 0, id: Rows::ABSENT };
+const FARTHER: u32 = Rows::ABSENT - 1;
 
 /// No two short rows have the same.
 #[inline(always)]
@@ -161,14 +151,18 @@ impl Rows {
         Some(self.index[self.probe(tag_of(row), |id| self.holds(id, row))].id).filter(|&id| id != Rows::ABSENT)
     }
 
-    /// For a row that will be looked up.
+    /// The number at which a probe for the tag ends, if it ends within two places, or else [`FARTHER`].
     #[inline(always)]
-    pub(super) fn expect(&self, row: &[u64]) {
-        prefetch(&self.index[self.home(tag_of(row))]);
+    fn probe_near_home(&self, tag: u32) -> u32 {
+        let number_or = |place: usize, otherwise| {
+            let entry = self.index[place & (self.index.len() - 1)];
+            select_unpredictable((entry.tag == tag) | (entry.id == Rows::ABSENT), entry.id, otherwise)
+        };
+        number_or(self.home(tag), number_or(self.home(tag) + 1, FARTHER))
     }
 
-    /// Appends the number of each row, or [`Rows::ABSENT`]. Each pass over a block asks for all the memory that the
-    /// next one needs, with no branch that depends on it.
+    /// Appends the number of each row, or [`Rows::ABSENT`]. The first pass over a block takes no branch that depends on
+    /// memory, so its waits overlap.
     pub fn find_all(&self, rows: &[u64], ids: &mut Vec<u32>) {
         if self.width == 1 {
             self.find_all_of_width(1, rows, ids)
@@ -181,21 +175,15 @@ impl Rows {
     fn find_all_of_width(&self, width: usize, rows: &[u64], ids: &mut Vec<u32>) {
         for block in rows.chunks(BLOCK * width) {
             let first = ids.len();
-            ids.resize(first + block.len() / width, 0);
-            let ids = &mut ids[first..];
             let are_short = width == 1 && is_short(&[block.iter().fold(0, |all, word| all | word)]);
             if are_short {
-                ids.iter_mut().zip(block).for_each(|(tag, &word)| *tag = short_tag(word));
+                ids.extend(block.iter().map(|&word| self.probe_near_home(short_tag(word))));
             } else {
-                ids.iter_mut().zip(block.chunks_exact(width)).for_each(|(tag, row)| *tag = tag_of(row));
+                ids.extend(block.chunks_exact(width).map(|row| self.probe_near_home(tag_of(row))));
             }
-            black_box(ids.iter().fold(0, |all, &tag| all ^ self.index[self.home(tag)].id));
-            ids.iter_mut().for_each(|tag| *tag = self.index[self.probe(*tag, |_| true)].id);
-            if are_short && self.are_all_short {
-                continue;
-            }
-            for (id, row) in ids.iter_mut().zip(block.chunks_exact(width)) {
-                if *id != Rows::ABSENT && !self.holds(*id, row) {
+            let are_tags_enough = are_short && self.are_all_short;
+            for (id, row) in ids[first..].iter_mut().zip(block.chunks_exact(width)) {
+                if *id == FARTHER || !are_tags_enough && *id != Rows::ABSENT && !self.holds(*id, row) {
                     *id = self.find(row).unwrap_or(Rows::ABSENT);
                 }
             }

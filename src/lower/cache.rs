@@ -17,15 +17,12 @@ const MAX_BITS_READ: u32 = 16;
 /// takes longer ones too. A shorter search would not win back what remembering them costs.
 const SKIPS_BEFORE_LONG_ONES: u64 = if cfg!(test) { 2 } else { 1 << 14 };
 const MAX_BITS_WHILE_SMALL: u32 = 64;
-const SMALL_BYTES: usize = 2 << 20;
+const SMALL_BYTES: usize = 16 << 20;
 /// Such an evaluation is followed for this many bits, and all that begin alike are then given up on.
 const BITS_TO_GIVE_UP: u32 = 8;
 /// A look-up takes a cell for each value of an input that it passes.
 const MAX_VALUES: usize = 256;
-const MAX_BYTES: usize = 16 << 20;
-/// About what a processor keeps close.
-const BYTES_AT_HAND: usize = 1 << 20;
-const MOST_PREFETCHED_INPUTS: usize = 8;
+const MAX_BYTES: usize = 2 * SMALL_BYTES;
 
 #[derive(Clone, Copy)]
 enum Cell {
@@ -117,28 +114,6 @@ impl Cache {
                 Reached::Known(Found { outcomes: first as usize..first as usize + usize::from(count), are_distinct })
             }
             _ => Reached::End { is_given_up: matches!(cell, Cell::GivenUp) },
-        }
-    }
-
-    /// Asks for the outcomes below a cell ahead of their use, if the cache is too large to be at hand.
-    pub fn expect(&self, at: usize, state: &[u64]) {
-        if self.bytes() > BYTES_AT_HAND {
-            self.prefetch_below(at, state, MOST_PREFETCHED_INPUTS);
-        }
-    }
-
-    fn prefetch_below(&self, mut at: usize, state: &[u64], mut inputs: usize) {
-        loop {
-            match self.follow(at, state) {
-                Reached::Input { when_false, .. } if inputs > 0 => {
-                    (at, inputs) = (when_false + 1, inputs - 1);
-                    self.prefetch_below(when_false, state, inputs);
-                }
-                Reached::Known(Found { outcomes, .. }) if !outcomes.is_empty() => {
-                    return self.outcomes.prefetch(outcomes);
-                }
-                _ => return,
-            }
         }
     }
 

@@ -39,8 +39,8 @@ impl Draws {
 
     /// The probability of the path.
     #[inline]
-    pub fn mass(&self) -> Rational {
-        self.choices.last().map_or(Rational::ONE, |choice| choice.mass.clone())
+    pub fn mass(&self) -> &Rational {
+        self.choices.last().map_or(const { &Rational::ONE }, |choice| &choice.mass)
     }
 
     /// Prepares the next path, if there is one.
@@ -81,9 +81,9 @@ impl Draws {
         }
         let (value, first) = (options[0].0, self.options.len());
         let (scale, mass) = if options.len() == 1 {
-            (Rational::ZERO, self.mass())
+            (Rational::ZERO, self.mass().clone())
         } else {
-            let scale = &self.mass() / total;
+            let scale = self.mass() / total;
             let mass = &scale * &options[0].1;
             (scale, mass)
         };

@@ -207,6 +207,12 @@ impl Frame {
         self.budget.spend_on(value).map_err(|limit| self.reach(limit))
     }
 
+    /// The same for the probability of the path.
+    #[inline]
+    pub fn spend_on_mass(&mut self) -> Eval<()> {
+        self.budget.spend_on(self.draws.mass()).map_err(|limit| self.reach(limit))
+    }
+
     #[cold]
     fn reach(&mut self, limit: Limit) -> Trap {
         self.stop(limit.into())
@@ -305,7 +311,7 @@ impl Frame {
         let total = self.total_weight(&options)?;
         let value = self.draws.choose(&mut options, &total, false);
         self.spare_options = options;
-        self.spend_on(&self.draws.mass()).map(|()| value)
+        self.spend_on_mass().map(|()| value)
     }
 
     #[inline]
@@ -345,7 +351,7 @@ impl Frame {
                 let mut options: Vec<_> = free.map(|number| (number as i64, Rational::ONE)).collect();
                 let total = Rational::from(options.len() as i64);
                 let number = self.draws.choose(&mut options, &total, true);
-                self.spend_on(&self.draws.mass())?;
+                self.spend_on_mass()?;
                 number
             }
         };

@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::frame::{Eval, Frame};
 use super::movers::Instance;
 use super::program::Program;
-use crate::ir::prefetch;
 use crate::number::Rational;
 
 /// An instance with more paths than this is not listed.
@@ -43,14 +42,6 @@ impl Outcomes {
     #[inline(always)]
     pub fn row(&self, outcome: usize) -> &[u64] {
         &self.rows[outcome * self.width..][..self.width]
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, outcomes: Range<usize>) {
-        prefetch(&self.rows[outcomes.start * self.width]);
-        prefetch(&self.rows[outcomes.end * self.width - 1]);
-        prefetch(&self.masses[outcomes.start]);
-        prefetch(&self.masses[outcomes.end - 1]);
     }
 
     pub fn truncate(&mut self, len: usize) {
@@ -106,7 +97,7 @@ impl Outcomes {
                 program.processes[process].run(frame, own, rule)?;
             }
             self.push_row(frame);
-            self.masses.push(frame.draws.mass());
+            self.masses.extend_from_slice(std::slice::from_ref(frame.draws.mass()));
             if !frame.draws.advance() {
                 return Ok(Some(first..self.len()));
             }
@@ -130,14 +121,23 @@ impl Outcomes {
     /// Whether one row clears a bit that the other sets.
     #[inline]
     pub fn contradict(&self, a: &[u64], b: &[u64]) -> bool {
+        if let (&[a_clears, a_sets, _], &[b_clears, b_sets, _]) = (a, b) {
+            return a_clears & b_sets | b_clears & a_sets != 0;
+        }
         let words = self.state_words;
         (0..words).any(|word| a[word] & b[words + word] | b[word] & a[words + word] != 0)
     }
 
     /// True only if no two of them can lead to the same state.
     pub fn are_distinct(&self, outcomes: Range<usize>) -> bool {
-        let differs = |a| (outcomes.start..a).all(|b| self.contradict(self.row(a), self.row(b)));
-        outcomes.len() <= MAX_COMPARED && outcomes.clone().all(differs)
+        let mut rest = &self.rows[outcomes.start * self.width..outcomes.end * self.width];
+        while let Some((row, later)) = rest.split_at_checked(self.width) {
+            if outcomes.len() > MAX_COMPARED || !later.chunks(self.width).all(|other| self.contradict(row, other)) {
+                return false;
+            }
+            rest = later;
+        }
+        true
     }
 
     /// Each outcome's letter and next state, if both are one word long.

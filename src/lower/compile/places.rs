@@ -5,7 +5,7 @@ use super::expressions::binary;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::bits;
 use crate::lower::code::{Code, Int, Op};
-use crate::lower::frame::{Frame, Trap};
+use crate::lower::frame::{Eval, Frame, Trap};
 use crate::lower::movers::signals;
 use crate::model::arithmetic::ArithmeticError;
 use crate::model::{Domain, Expr, LocalId, PROC, SignalId, SortId, VariableId};
@@ -100,13 +100,22 @@ pub fn misfit(frame: &mut Frame, value: Rational, span: Span, domain: Domain, ex
 }
 
 /// `offset + value`, still recognisable as a slot if it was one.
-struct Address {
+pub struct Address {
     offset: i64,
     value: Int,
 }
 
 impl Address {
-    fn into_int(self) -> Int {
+    #[inline(always)]
+    pub fn eval(&self, frame: &mut Frame) -> Eval<i64> {
+        Ok(self.offset + self.value.eval(frame)?)
+    }
+
+    pub fn as_constant(&self) -> Option<i64> {
+        if let Op::Constant(value) = self.value.op { Some(self.offset + value) } else { None }
+    }
+
+    pub fn into_int(self) -> Int {
         let Address { offset, value } = self;
         if offset == 0 {
             return value;
@@ -197,22 +206,18 @@ impl Compiler<'_> {
         Address { offset: address.offset + first as i64, ..address }
     }
 
-    fn variable_place(&mut self, id: VariableId, indices: &[Expr]) -> Address {
+    pub fn variable_address(&mut self, id: VariableId, indices: &[Expr]) -> Address {
         let variable = &self.model.variables[id];
         self.address(self.layout.slots.first(id), &variable.axes, variable.span, indices)
     }
 
-    pub fn variable_address(&mut self, id: VariableId, indices: &[Expr]) -> Int {
-        self.variable_place(id, indices).into_int()
-    }
-
     pub fn read_variable(&mut self, id: VariableId, indices: &[Expr]) -> Int {
-        self.variable_place(id, indices).read_slot(self.model.bounds(self.model.variables[id].domain))
+        self.variable_address(id, indices).read_slot(self.model.bounds(self.model.variables[id].domain))
     }
 
-    pub fn output_address(&mut self, id: SignalId, indices: &[Expr]) -> Int {
+    pub fn output_address(&mut self, id: SignalId, indices: &[Expr]) -> Address {
         let signal = &self.model.outputs[id];
-        self.address(self.alphabet.outputs.first(id), &signal.axes, signal.span, indices).into_int()
+        self.address(self.alphabet.outputs.first(id), &signal.axes, signal.span, indices)
     }
 
     pub fn input_address(&mut self, id: SignalId, indices: &[Expr]) -> Int {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Compiler;
 use super::places::{Expected, Storage};
-use crate::lower::code::{Closure, Code, Int, Op};
+use crate::lower::code::{Closure, Code, Int};
 use crate::lower::frame::{Eval, Frame};
 use crate::model::{Domain, Fill, LocalId, Process, Setup, Statement, VariableId};
 
@@ -161,16 +161,16 @@ impl Compiler<'_> {
                 let slot = self.variable_address(variable, indices);
                 let value = self.within(value, self.model.variables[variable].domain, Expected::Value(variable));
                 self.may_fail_unless(!self.contested[variable]);
-                match slot.op {
+                match slot.as_constant() {
                     _ if self.contested[variable] => Box::new(move |frame| {
                         let (slot, value) = (slot.eval(frame)?, value.eval(frame)?);
                         frame.assign_contested(slot as usize, value, span)
                     }),
-                    Op::Constant(slot) => {
+                    Some(slot) => {
                         let field = self.layout.fields[slot as usize];
                         Box::new(move |frame| value.eval(frame).map(|value| frame.assign(field, value)))
                     }
-                    _ => Box::new(move |frame| {
+                    None => Box::new(move |frame| {
                         let (slot, value) = (slot.eval(frame)?, value.eval(frame)?);
                         frame.assign(frame.layout.fields[slot as usize], value);
                         Ok(())

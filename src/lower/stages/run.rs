@@ -131,7 +131,7 @@ impl<'s> StageRunner<'s> {
                     }
                     self.frame.undrawn.begin_path(if is_probing { 0 } else { factors.len() });
                     match self.path(pieces, binding)? {
-                        Some(row) => outcomes.push((row, self.frame.draws.mass())),
+                        Some(row) => outcomes.push((row, self.frame.draws.mass().clone())),
                         None => may_sink = true,
                     }
                     if !self.frame.draws.advance() {

@@ -16,13 +16,7 @@ impl ModelStepper<'_> {
     #[inline(always)]
     pub(super) fn graph(&mut self, state: &[u64], mover: u32, follows_cache: bool, draft: &mut Draft) -> Flow<Ref> {
         (self.frame.mover, self.paths, self.patience) = (mover, 0, FEW_PATHS);
-        let Some(product) = self.product.as_ref().filter(|_| follows_cache) else {
-            return self.enumerated_graph(state, draft);
-        };
-        if self.program.moves.is_empty() {
-            product.cache.expect(mover as usize, state);
-        }
-        self.graph_below(mover as usize, state, draft)
+        if follows_cache { self.graph_below(mover as usize, state, draft) } else { self.enumerated_graph(state, draft) }
     }
 
     /// The same as [`Self::enumerated_graph`], for the inputs that lead to a cell of the cache.

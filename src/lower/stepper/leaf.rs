@@ -89,7 +89,7 @@ impl ModelStepper<'_> {
                 frame.path_clock += 1;
                 epilogue(frame)?;
             }
-            let mass = frame.draws.mass();
+            let mass = frame.draws.mass().clone();
             frame.spend_on(&mass)?;
             if !draft.add_branch_or_mass(&frame.letter, &frame.next, mass)? {
                 draft.spend(self.wasted_path_work)?;

@@ -198,7 +198,7 @@ impl<'p> ModelStepper<'p> {
                 return Err(Limit::Branches.into());
             }
             program.layout.pack(&frame.slots, &mut frame.next);
-            let mass = frame.draws.mass();
+            let mass = frame.draws.mass().clone();
             frame.spend_on(&mass)?;
             draft.add_branch(&frame.letter, &frame.next, mass)?;
             if !frame.draws.advance() {
