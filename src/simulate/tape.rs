@@ -247,10 +247,17 @@ impl Builder {
                 let either = self.apply(Op::Or, a, b);
                 self.not(either)
             }
-            (Some(not_a), None) => self.apply(Op::Less, not_a, b),
-            (None, Some(not_b)) => self.apply(Op::Less, not_b, a),
+            (Some(not_a), None) => self.and_not(b, not_a),
+            (None, Some(not_b)) => self.and_not(a, not_b),
             (None, None) => self.apply(Op::And, a, b),
         }
+    }
+
+    /// A check that its guard has just made, such as that a queue has room, costs nothing.
+    fn and_not(&mut self, a: Wire, b: Wire) -> Wire {
+        let implies =
+            a == b || matches!(self.operation(a), Some((Op::And, [left, right, _])) if left == b || right == b);
+        if implies { ZERO } else { self.apply(Op::Less, b, a) }
     }
 
     pub fn or(&mut self, a: Wire, b: Wire) -> Wire {
