@@ -3,11 +3,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
 use super::labels::WILD;
+use super::shared::Digit;
 use super::statements::{CASES, after_statement};
 use super::tokens::Tokens;
+use super::widths::{depends_on_width, outside_indices, widen};
+
+/// An x in every digit of any width. A literal would be read as a wildcard.
+pub const UNKNOWN: &str = "(1'b1 / 1'b0)";
 
 /// The labels and the statement of each item of the case whose keyword is here, if they can be told apart.
 pub fn items(tokens: &Tokens, at: usize) -> Option<Vec<(Range<usize>, Range<usize>)>> {
@@ -26,53 +32,103 @@ pub fn items(tokens: &Tokens, at: usize) -> Option<Vec<(Range<usize>, Range<usiz
     Some(items)
 }
 
+pub fn labels(tokens: &Tokens, at: usize) -> Vec<Range<usize>> {
+    let lists = items(tokens, at).into_iter().flatten().map(|(labels, _)| labels).filter(|labels| !labels.is_empty());
+    lists.flat_map(|labels| tokens.split(labels, ",")).collect()
+}
+
+fn has_digits_of_variable(editor: &Editor, label: Range<usize>) -> bool {
+    let variables = editor.variables(label.clone());
+    outside_indices(editor.tokens, label).any(|at| variables.contains(&at))
+}
+
 /// Slang turns a z into an x in a label that depends on a variable, such as that of a loop. So both must match anything
 /// there, which is right only if no label has an x of its own.
 fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
-    let tokens = editor.tokens;
-    let labels: Vec<_> =
-        items(tokens, at).into_iter().flatten().flat_map(|(labels, _)| tokens.split(labels, ",")).collect();
+    let (tokens, shared, labels) = (editor.tokens, editor.shared, labels(editor.tokens, at));
+    let Some(procedure) = editor.outline.procedure(at).filter(|it| !shared.runs_at_power_up(tokens, it)) else {
+        return;
+    };
     if labels.iter().all(|label| editor.variables(label.clone()).is_empty()) {
         return;
     }
-    if labels.into_iter().any(|label| editor.shared.may_have_x(tokens, label)) {
+    let takes_digits = labels.iter().any(|label| has_digits_of_variable(editor, label.clone()));
+    let may_have = |digit| {
+        labels.iter().any(|label| shared.may_have(digit, tokens, label.clone()))
+            || takes_digits && shared.may_store(digit, tokens, procedure)
+    };
+    if !may_have(Digit::Z) {
+        return;
+    }
+    if may_have(Digit::X) {
         let error = unsupported("a label of this `casez` depends on a variable, and one may have an x");
         editor.refuse(at, error.note("Yosys cannot tell an x from a wildcard there"));
     }
     editor.edited.replace(at, "casex");
 }
 
-/// A literal as a 0 of its width and sign, and anything else as it is.
-fn shape(label: String) -> String {
-    let is_literal = label.chars().all(|it| it.is_ascii_alphanumeric() || "'_? ".contains(it));
-    match label.split_once('\'').filter(|(width, _)| is_literal && width.trim().parse::<u32>().is_ok()) {
-        Some((width, digits)) => format!("{width}'{}b0", if digits.starts_with(['s', 'S']) { "s" } else { "" }),
-        None => label,
-    }
+/// An expression of the label's width and sign. Most labels of a long table get the same.
+fn shape(tokens: &Tokens, label: Range<usize>) -> String {
+    let has_counts = label.clone().any(|at| ["[", "{", "("].contains(&tokens.get(at)));
+    let zeroed = |at| match tokens.get(at) {
+        digits if digits.len() > 2 && digits.starts_with('\'') && tokens.before(at, 1).parse::<u32>().is_ok() => {
+            if digits[1..].starts_with(['s', 'S']) {
+                "'sb0"
+            } else {
+                "'b0"
+            }
+        }
+        number
+            if number.parse::<i32>().is_ok()
+                && !tokens.get(at + 1).starts_with('\'')
+                && tokens.before(at, 1) != "'" =>
+        {
+            "0"
+        }
+        other => other,
+    };
+    if has_counts { tokens.line(label) } else { label.flat_map(|at| [tokens.gap(at), zeroed(at)]).collect() }
 }
 
-/// Where Yosys's own reader works out a call with constant arguments, it does not widen the head to the labels, and lets
-/// no wildcard match. So each label gets a twin that is the head itself there. In logic a comparison with an x is false,
-/// and the twin matches nothing. The x is a quotient, since a literal one would be read as a wildcard.
-fn mend_for_constant_calls(editor: &mut Editor, at: usize) -> Option<()> {
+/// The head and the labels are all as wide as the widest, and signed only if all are. Yosys's own reader works out the
+/// constants of a label without regard to that, and so a function's head. It gives the head as widened.
+fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<String> {
+    let (tokens, inside, labels) = (editor.tokens, editor.tokens.inside(at + 1)?, labels(editor.tokens, at));
+    let counted = labels.iter().filter(|&label| is_in_function || editor.variables(label.clone()).is_empty());
+    let shapes = BTreeSet::from_iter(counted.map(|label| format!(" | ({})", shape(tokens, label.clone()))));
+    let head = tokens.line(inside.clone());
+    let all = format!("({head}){}", String::from_iter(shapes));
+    let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
+    narrow.chain(is_in_function.then_some(&inside)).for_each(|operand| widen(editor, operand.clone(), &all));
+    Some(format!("1'b1 ? ({head}) : {all}"))
+}
+
+/// Where Yosys's own reader works out a call with constant arguments, it lets no wildcard match. So each label gets a
+/// twin that is the head itself there. In logic a comparison with an x is false, and the twin matches nothing.
+fn mend_for_constant_calls(editor: &mut Editor, at: usize, head: &str) -> Option<()> {
     let (tokens, inside) = (editor.tokens, editor.tokens.inside(at + 1)?);
-    let items = items(tokens, at)?.into_iter().filter(|(labels, _)| !labels.is_empty());
-    let labels = Vec::from_iter(items.flat_map(|(labels, _)| tokens.split(labels, ",")));
-    let shapes = BTreeSet::from_iter(labels.iter().map(|label| format!("({})", shape(tokens.line(label.clone())))));
-    let mut head = tokens.line(inside.clone());
-    if !labels.is_empty() && !editor.variables(inside.clone()).is_empty() {
-        let rest = format!(") : {}", Vec::from_iter(shapes).join(" | "));
-        editor.edited.prepend(inside.start, "1'b1 ? (");
-        editor.edited.append(inside.end - 1, &rest);
-        head = format!("1'b1 ? ({head}{rest}");
-    }
-    for label in labels {
-        if tokens.get(at) == "casex" || tokens.get(at) == "casez" && !editor.shared.may_have_x(tokens, label.clone()) {
-            let wanted = tokens.line(label.clone());
-            let twin = format!(", ((({head}) != ({wanted})) === 1'b1 / 1'b0 ? ({head}) : ~({head}))");
+    let (labels, kind) = (labels(tokens, at), tokens.get(at));
+    let mut must_be_known = vec![inside];
+    for label in labels.into_iter().filter(|_| kind != "case") {
+        let (wanted, may_have) =
+            (tokens.line(label.clone()), |digit| editor.shared.may_have(digit, tokens, label.clone()));
+        let is_variable = kind == "casez" && has_digits_of_variable(editor, label.clone());
+        if kind == "casez" && may_have(Digit::X) || is_variable && may_have(Digit::Z) {
+            editor.refuse(at, needs_slang("a `casez` in a function, if a label may have both a wildcard and an x"));
+        } else if is_variable {
+            must_be_known.push(label);
+        } else {
+            let same = format!("^({head}) === {UNKNOWN} ? ({wanted}) : ({head})");
+            let twin = format!(", ((({head}) != ({wanted})) === {UNKNOWN} ? ({same}) : ~({head}))");
             editor.edited.append(label.end - 1, &twin);
         }
     }
+    // The twins need these to be known. A `<=` makes Yosys give up on a constant call, and read it as logic.
+    let tests = Vec::from_iter(must_be_known.into_iter().map(|it| format!("^({}) === {UNKNOWN}", tokens.line(it))));
+    let guard = format!("if ({}) begin : ptxc_logic_{at} reg ptxc_idle; ptxc_idle <= 0; end", tests.join(" || "));
+    let end = after_statement(tokens, at)?;
+    editor.edited.prepend(at, &format!(" begin {guard} "));
+    editor.edited.append(end - 1, " end ");
     Some(())
 }
 
@@ -81,10 +137,12 @@ pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
     for at in tokens.all() {
         if !by_slang
             && CASES.contains(&tokens.get(at))
-            && editor.outline.procedure(at).is_some_and(|procedure| procedure.keyword == "function")
+            && let Some(is_in_function) = editor.outline.procedure(at).map(|it| it.keyword == "function")
             && !effects.iter().any(|effect| (at..tokens.after(at + 1)).contains(effect))
+            && let Some(head) = widen_case(editor, at, is_in_function)
+            && is_in_function
         {
-            mend_for_constant_calls(editor, at);
+            mend_for_constant_calls(editor, at, &head);
         }
         match (tokens.get(at), tokens.get(at + 1)) {
             // Synthesis takes these as promises, and makes a case do anything where they are broken. A simulator takes

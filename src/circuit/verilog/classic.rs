@@ -1,12 +1,13 @@
 //! What Yosys's own reader is known to misread without a word.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cases::{UNKNOWN, labels};
 use super::edges::order_edges;
 use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
 use super::outline::Module;
-use super::statements::{Procedure, assignment, loops, simple_statements};
+use super::statements::{CASES, Procedure, assignment, loops, simple_statements};
 use super::turns::refuse_wrapping_counters;
 use crate::diagnostic::Diagnostic;
 
@@ -63,6 +64,37 @@ fn start_two_state_registers_at_zero(editor: &mut Editor, module: &Module) {
             if TWO_STATE_TYPES.contains(&keyword) && [",", ";", ")"].contains(&tokens.get(declaration.at + 1)) {
                 editor.edited.append(declaration.at, " = 0");
             }
+        }
+    }
+}
+
+/// Where it works out a constant, it takes `'1` and its kin to be one digit long. Outside functions, it can be trusted
+/// with the whole of a port's connection or of a label, and with an unknown value for the whole of a signal.
+pub fn fill_literals(editor: &mut Editor) {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    let cases = tokens.all().filter(|&at| CASES.contains(&tokens.get(at)));
+    let labels =
+        cases.flat_map(|at| labels(tokens, at)).flat_map(|label| label.clone().map(move |at| (at, label.len())));
+    let label_lengths = FxHashMap::from_iter(labels);
+    for at in tokens.all().filter(|&at| tokens.get(at) == "'") {
+        let (earlier, before, after) = (tokens.before(at, 2), tokens.before(at, 1), tokens.get(at + 2));
+        let is_in_function = outline.procedure(at).is_some_and(|procedure| procedure.keyword == "function");
+        let is_listed = match (before, after) {
+            ("(", ")") => is_name(earlier) || earlier == "]",
+            _ => ["(", ","].contains(&before) && [")", ","].contains(&after),
+        };
+        let is_assigned = before == "=" && !["=", "!", "<", ">"].contains(&earlier) && [";", ",", ")"].contains(&after);
+        let is_parameter = is_assigned && editor.shared.is_constant(outline.module(at), earlier);
+        let is_unknown_signal = is_assigned && !is_parameter && tokens.get(at + 1) != "1";
+        let is_in_label = label_lengths.contains_key(&at);
+        if !is_in_function && (is_listed || is_unknown_signal || label_lengths.get(&at) == Some(&2)) {
+            continue;
+        }
+        match tokens.get(at + 1) {
+            "1" => editor.edited.replace_all(at..at + 2, "(~1'b0)"),
+            "z" | "Z" if is_in_function || is_in_label || is_parameter => editor.refuse(at, needs_slang("this `'z`")),
+            "x" | "X" | "z" | "Z" => editor.edited.replace_all(at..at + 2, UNKNOWN),
+            _ => {}
         }
     }
 }

@@ -16,24 +16,38 @@ fn mended_label(label: &str, wild: &str) -> Option<String> {
     Some(label.split(' ').map(word).collect::<Option<Vec<_>>>()?.join(" "))
 }
 
-/// If the head is a constant, each wildcard becomes its digit.
-fn label_for(head: &str, label: String) -> String {
-    let digits = match head.split_once('\'') {
-        Some((width, digits)) if width.parse() == Ok(digits.len()) => digits.to_owned(),
-        _ => head.parse::<i32>().map_or(String::new(), |number| format!("{number:032b}")),
-    };
-    match label.split_once('\'') {
-        Some((width, own)) if width.parse() == Ok(digits.len()) && own.len() == digits.len() => {
-            let digit = |(own, digit)| if own == '-' { digit } else { own };
-            format!("{width}'{}", String::from_iter(own.chars().zip(digits.chars()).map(digit)))
-        }
-        _ => label,
+fn constant_digits(signal: &str) -> Option<String> {
+    match signal.split_once('\'') {
+        Some((width, digits)) => (width.parse() == Ok(digits.len())).then(|| digits.to_owned()),
+        None => signal.parse::<i32>().ok().map(|number| format!("{number:032b}")),
     }
+}
+
+/// What a simulator finds, if both are constants.
+fn constants_match(head: &str, label: &str, wild: &str) -> Option<bool> {
+    let (head, label) = (constant_digits(head)?, constant_digits(label)?);
+    let is_wild = |digit| digit == '-' || wild.contains(digit);
+    (head.len() == label.len())
+        .then(|| head.chars().zip(label.chars()).all(|(a, b)| a == b || is_wild(a) || is_wild(b)))
+}
+
+/// No label at all matches anything, and `None` nothing.
+fn mended_labels(head: &str, labels: &str, wild: &str) -> Option<String> {
+    let mut open = Vec::new();
+    for label in labels.split(" , ") {
+        match constants_match(head, label, wild) {
+            Some(true) => return Some(String::new()),
+            Some(false) => {}
+            None => open.extend(mended_label(label, wild)),
+        }
+    }
+    (!open.is_empty()).then(|| open.join(" , "))
 }
 
 pub fn with_mended_labels(rtlil: &str) -> String {
     let (mut text, mut attributes) = (String::new(), String::new());
-    // The wildcards and the head of each open switch, and how many were open at the item that is being left out.
+    // For each open switch its wildcards, its head and whether an item has matched for certain. And how many were open
+    // at the item that is being left out.
     let (mut switches, mut next_wild, mut dropped) = (Vec::new(), "", None);
     for line in rtlil.lines().map(str::trim) {
         let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
@@ -46,14 +60,19 @@ pub fn with_mended_labels(rtlil: &str) -> String {
                 attributes.extend([&line, "\n"]);
                 continue;
             }
-            "switch" => switches.push((next_wild, rest)),
+            "switch" => switches.push((next_wild, rest, false)),
             "end" => drop(switches.pop()),
-            "case" if dropped.is_none() && !rest.is_empty() => {
-                let (wild, head) = switches.last().copied().unwrap_or_default();
-                let labels = rest.split(" , ").filter_map(|label| mended_label(label, wild));
-                let labels = labels.map(|label| label_for(head, label)).collect::<Vec<_>>().join(" , ");
-                dropped = labels.is_empty().then_some(switches.len());
-                line = format!("case {labels}");
+            "case"
+                if dropped.is_none()
+                    && let Some((wild, head, has_matched)) = switches.last_mut() =>
+            {
+                let labels = if rest.is_empty() { Some(String::new()) } else { mended_labels(head, rest, wild) };
+                match labels.filter(|_| !*has_matched) {
+                    Some(labels) => {
+                        (*has_matched, line) = (labels.is_empty(), format!("case {labels}").trim_end().to_owned())
+                    }
+                    None => dropped = Some(switches.len()),
+                }
             }
             _ => {}
         }
@@ -80,7 +99,9 @@ mod tests {
             mend(&format!(r"{casez}case;switch \b;case 1'z;end;end;")),
             format!(r"{casez}case;switch \b;end;end;")
         );
-        assert_eq!(mend("switch 2'10;case 2'1- , 2'-1;end;"), "switch 2'10;case 2'10 , 2'11;end;");
+        assert_eq!(mend("switch 2'10;case 2'1- , 2'-1;case 2'10;case;end;"), "switch 2'10;case;end;");
+        let on_unknown = r#"attribute $pub@7 "ptxc_wild_z";switch 3'1xz;"#;
+        assert_eq!(mend(&format!("{on_unknown}case 3'110;case 3'1z0;end;")), format!("{on_unknown}case;end;"));
         assert_eq!(mend(&format!("{casez}case 2'1- , 3;end;")), format!("{casez}case 2'1- , 3;end;"));
     }
 }

@@ -57,6 +57,7 @@ mod turns;
 mod undefined;
 mod unknowns;
 mod warnings;
+mod widths;
 mod yosys;
 
 pub use elaborate::read_verilog;

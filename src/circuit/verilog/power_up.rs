@@ -11,6 +11,7 @@ use super::effects::effects;
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning};
 use super::rewrite::is_report;
+use super::shared::Digit;
 use super::statements::{Assignment, CASES, after_statement, assignment, simple_statements};
 
 /// Slang refuses to store what has no value yet.
@@ -123,7 +124,7 @@ fn matches(editor: &Editor, kind: &str, head: &str, labels: &[Range<usize>]) -> 
     let equals = |label: &Range<usize>| if may_be_wild(editor, label.clone()) { "==?" } else { "==" };
     let test = |range: &Range<usize>| match (kind, editor.tokens.line(range.clone())) {
         ("inside", label) => format!(" || ({head} inside {{{label}}}) === 1'b1"),
-        ("casez", label) => format!(" || ({head} {} ({label})) === 1'b1", equals(range)),
+        ("casez", label) => format!(" || ({head} {} ({label})) === 1'b1 || {head} === ({label})", equals(range)),
         ("casex", label) => format!(" || ({head} {} ({label})) !== 1'b0", equals(range)),
         (_, label) => format!(" || {head} === ({label})"),
     };
@@ -140,8 +141,12 @@ fn as_ifs(editor: &mut Editor, at: usize) -> Option<()> {
         |item: usize| if Some(item) == default { Vec::new() } else { tokens.split(items[item].0.clone(), ",") };
     let labels_from = |first: usize| Vec::from_iter((first..items.len()).flat_map(labels_of));
     let (kind, name) = (if is_inside { "inside" } else { tokens.get(at) }, format!("ptxc_head_{at}"));
-    if kind == "casez" && labels_from(0).into_iter().any(|label| editor.shared.may_have_x(tokens, label)) {
+    let (shared, procedure) = (editor.shared, editor.outline.procedure(at)?);
+    if kind == "casez" && labels_from(0).into_iter().any(|label| shared.may_have(Digit::X, tokens, label)) {
         editor.refuse(at, unsupported("a label of this `casez` may have an x, and it may run at the power-up"));
+    } else if kind == "casez" && shared.may_store(Digit::Z, tokens, procedure) {
+        let error = unsupported("this `casez` may run at the power-up, where a variable or its head may have a z");
+        editor.refuse(at, error.note("Yosys cannot tell an x from a wildcard there"));
     }
     for (item, (labels, statement)) in items.iter().enumerate() {
         let test = match default == Some(item) {

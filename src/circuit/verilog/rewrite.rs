@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::assertions::{Site, keep_action};
 use super::cases::rewrite_cases;
-use super::classic::mend_or_refuse;
+use super::classic::{fill_literals, mend_or_refuse};
 use super::drivers::FREE;
 use super::editor::{Editor, Refusal};
 use super::effects::refuse_skipped_effects;
@@ -20,6 +20,7 @@ use super::statements::{after_statement, procedures};
 use super::timing::refuse_other_timing;
 use super::tokens::{Edited, Tokens, pieces};
 use super::turns::open_loops;
+use super::widths::widen_values;
 use crate::limits::{Limit, Limits};
 
 /// The system tasks that only print. Yosys refuses many of their forms.
@@ -125,6 +126,10 @@ pub fn prepared<'a>(
             *text = Editor::edit(text, unit, &shared, &mut refusals, assign_at_once);
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
             *text = Editor::edit(text, unit, &shared, &mut refusals, take_one_item);
+        }
+        if !by_slang {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, widen_values);
+            *text = Editor::edit(text, unit, &shared, &mut refusals, fill_literals);
         }
         if text.contains("disable") {
             *text = Editor::edit(text, unit, &shared, &mut refusals, rewrite_exits);

@@ -4,11 +4,20 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cases::labels;
 use super::effects::{Effects, add_effects};
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning, Module, Outline};
-use super::statements::Procedure;
+use super::statements::{CASES, Procedure};
 use super::tokens::Tokens;
+use super::widths::Formals;
+
+/// A digit that is neither 0 nor 1. A `?` is a z.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Digit {
+    X,
+    Z,
+}
 
 #[derive(Default)]
 pub struct Shared {
@@ -19,10 +28,18 @@ pub struct Shared {
     pub waiting: FxHashSet<String>,
     /// Of the functions outside modules.
     pub effects: Effects,
-    /// The parameters and members of enums that may have an x in them.
-    unknown_constants: FxHashSet<String>,
+    pub formals: Formals,
+    /// The parameters and members of enums that may have each digit in them.
+    constants_with: [FxHashSet<String>; 2],
+    /// Whether a subroutine or the power-up may come to have each in a variable.
+    is_stored: [bool; 2],
     /// The subroutines that an `initial` block may come to call.
     called_at_power_up: FxHashSet<String>,
+}
+
+/// For the name that is declared here.
+fn end_of_value(tokens: &Tokens, at: usize) -> usize {
+    tokens.find(at..tokens.all().end, |token| [",", ";", ")", "}"].contains(&token)).unwrap_or(at)
 }
 
 impl Shared {
@@ -31,6 +48,7 @@ impl Shared {
         for &(tokens, outline) in texts {
             let outer = outline.procedures.iter().filter(|it| outline.module(it.tokens.start).is_none());
             add_effects(tokens, outer, &mut shared.effects);
+            shared.formals.add(tokens, outline);
             for declaration in &outline.outer {
                 let name = tokens.get(declaration.at).to_owned();
                 match declaration.meaning {
@@ -40,7 +58,10 @@ impl Shared {
                 }
             }
         }
-        shared.find_unknown_constants(texts);
+        for digit in [Digit::X, Digit::Z] {
+            shared.find_constants_with(digit, texts);
+            shared.is_stored[digit as usize] = shared.is_stored_outside_blocks(digit, texts);
+        }
         shared.find_calls_at_power_up(texts);
         let tasks = texts.iter().flat_map(|&(tokens, outline)| outline.procedures.iter().map(move |it| (tokens, it)));
         let mut tasks: Vec<_> = tasks.filter(|(_, procedure)| procedure.keyword == "task").collect();
@@ -74,14 +95,13 @@ impl Shared {
         procedure.keyword == "initial" || procedure.name(tokens).is_some_and(is_called)
     }
 
-    fn find_unknown_constants(&mut self, texts: &[(&Tokens, &Outline)]) {
+    fn find_constants_with(&mut self, digit: Digit, texts: &[(&Tokens, &Outline)]) {
         // Each name with what gives it a value. Where an instance does so by position, any parameter may get it.
         let (mut values, mut all) = (Vec::new(), FxHashSet::default());
         for &(tokens, outline) in texts {
             let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
             for &Declaration { at, .. } in inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant) {
-                let end = tokens.find(at..tokens.all().end, |token| [",", ";", ")", "}"].contains(&token));
-                values.push((Some(tokens.get(at)), tokens, at + 1..end.unwrap_or(at)));
+                values.push((Some(tokens.get(at)), tokens, at + 1..end_of_value(tokens, at)));
                 all.insert(tokens.get(at).to_owned());
             }
             for at in tokens.all().filter(|&at| tokens.before(at, 2) != "module") {
@@ -95,18 +115,47 @@ impl Shared {
                 }
             }
         }
-        while let Some(position) = values.iter().position(|(_, tokens, value)| self.may_have_x(tokens, value.clone())) {
+        while let Some(position) = values.iter().position(|(_, tokens, it)| self.may_have(digit, tokens, it.clone())) {
             match values.swap_remove(position).0 {
-                Some(name) => drop(self.unknown_constants.insert(name.to_owned())),
-                None => return self.unknown_constants.extend(all),
+                Some(name) => drop(self.constants_with[digit as usize].insert(name.to_owned())),
+                None => return self.constants_with[digit as usize].extend(all),
             }
         }
     }
 
-    pub fn may_have_x(&self, tokens: &Tokens, mut range: Range<usize>) -> bool {
+    pub fn may_have(&self, digit: Digit, tokens: &Tokens, mut range: Range<usize>) -> bool {
         range.any(|at| {
-            tokens.unknown_digits(at).any(|digit| digit == 'x') || self.unknown_constants.contains(tokens.get(at))
+            tokens.unknown_digits(at).any(|written| (written == 'x') == (digit == Digit::X))
+                || self.constants_with[digit as usize].contains(tokens.get(at))
         })
+    }
+
+    fn has_outside_labels(&self, digit: Digit, tokens: &Tokens, procedure: &Procedure) -> bool {
+        let cases = procedure.tokens.clone().filter(|&at| CASES.contains(&tokens.get(at)));
+        let in_labels = FxHashSet::from_iter(cases.flat_map(|at| labels(tokens, at)).flatten());
+        procedure.tokens.clone().any(|at| !in_labels.contains(&at) && self.may_have(digit, tokens, at..at + 1))
+    }
+
+    /// In a subroutine, an argument of one, an `initial` block or the initial value of a signal.
+    fn is_stored_outside_blocks(&self, digit: Digit, texts: &[(&Tokens, &Outline)]) -> bool {
+        let procedures =
+            texts.iter().flat_map(|&(tokens, outline)| outline.procedures.iter().map(move |it| (tokens, it)));
+        let names =
+            FxHashSet::from_iter(procedures.clone().filter_map(|(tokens, it)| Some(tokens.get(it.name(tokens)?))));
+        let is_given = |&(tokens, outline): &(&Tokens, &Outline)| {
+            let calls = tokens.all().filter(|&at| names.contains(tokens.get(at)));
+            let declared = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
+            let signals = declared.chain(&outline.outer).filter(|it| it.meaning == Meaning::Signal);
+            let values = signals.map(|it| it.at..end_of_value(tokens, it.at));
+            calls.filter_map(|at| tokens.inside(at + 1)).chain(values).any(|it| self.may_have(digit, tokens, it))
+        };
+        texts.iter().any(is_given)
+            || procedures.clone().any(|(tokens, it)| !it.is_always() && self.has_outside_labels(digit, tokens, it))
+    }
+
+    /// Whether a variable may have the digit when Yosys elaborates this procedure.
+    pub fn may_store(&self, digit: Digit, tokens: &Tokens, procedure: &Procedure) -> bool {
+        self.is_stored[digit as usize] || self.has_outside_labels(digit, tokens, procedure)
     }
 
     /// Where the body first holds up the statements after it.

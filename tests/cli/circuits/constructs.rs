@@ -128,6 +128,53 @@ fn with_slang_a_choice_at_power_up_is_not_taken_unseen() {
 
 #[test]
 #[ignore = "needs Yosys"]
+fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
+    let declared = "localparam [1:0] P = 3, Q = 2; localparam signed [3:0] S = -1; localparam [3:0] ALL = '1;
+        function [3:0] same(input [3:0] x); same = x; endfunction
+        function [3:0] ones(input x); ones = '1; endfunction
+        function [3:0] sum(input x); case (P + Q) 5: sum = 1; 1: sum = 2; default: sum = 3; endcase endfunction
+        function [3:0] sign(input x); case (S) -1: sign = 1; 8'd15: sign = 2; default: sign = 3; endcase endfunction";
+    for (value, expected) in [
+        ("P ? '1 : '0", 15),
+        ("'1 << 2", 12),
+        ("ALL", 15),
+        ("S == '1", 1),
+        ("same(P + Q)", 5),
+        ("4'(~P)", 12),
+        ("ones(0)", 15),
+        ("sum(0)", 1),
+        ("sign(0)", 2),
+    ] {
+        let body = format!("{declared} wire [3:0] w = {value};\nalways @* assert (w == {expected});");
+        assert_eq!(status(&body, ""), 0, "{value}");
+    }
+}
+
+/// Icarus gives `r` the value 1 in each.
+#[test]
+#[ignore = "needs Yosys"]
+fn unknown_digits_of_a_case_at_power_up_are_matched_or_refused() {
+    let declared = "reg [3:0] r, v, p; localparam [3:0] P = 4'b1?1?, Q = 1 ? P : 4'bx;
+        function [3:0] f(input [3:0] x, y); casez (x) y: f = 2; default: f = 1; endcase endfunction";
+    for block in [
+        "v[1] = 1; casez (1'b1) v[0]: r = 2; v[1]: r = 1; endcase",
+        "v = 10; p = 4'b1x1x; casez (v) p: r = 2; default: r = 1; endcase",
+        "v = 4'b1x00; casez (v) 4'b1?0?: r = 1; default: r = 2; endcase",
+        "casex (4'b1x1x) 4'd10: r = 1; default: r = 2; endcase",
+        "casez (P) 4'd10: r = 1; default: r = 2; endcase",
+        "casez (4'd10) Q: r = 1; default: r = 2; endcase",
+        "r = f(10, 4'b1x1x);",
+    ] {
+        assert_ne!(
+            status(&format!("{declared} initial begin {block} end\nalways @* assert (r == 2);"), ""),
+            0,
+            "{block}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Yosys"]
 fn a_file_that_is_loaded_over_zeros_is_not_lost() {
     let text = "module top(input clk, a); reg [1:0] words [0:1];
         initial begin words[0] = 0; words[1] = 0; $readmemh(\"words.hex\", words); end

@@ -21,17 +21,22 @@ const BINARY: [&str; 22] = [
     "+", "-", "*", "&", "|", "^", "~^", "<<", ">>", ">>>", "<<<", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "&&",
     "||", "%",
 ];
-const LEAVES: [&str; 12] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]"];
-const KINDS: usize = 20;
+const LEAVES: [&str; 13] = ["a", "b", "s", "q", "P", "U", "T", "3", "-2", "4'sd9", "a[3:1]", "up[1:2]", "'1"];
+const CONSTANTS: [&str; 7] = ["U", "T", "2'd3", "1'b1", "2'sd2", "3'd6", "'1"];
+const KINDS: usize = 26;
 const WIDTH: usize = 6;
 const STEPS: usize = 24;
 
 fn expression(random: &mut Rng, depth: usize) -> String {
+    expression_of(&LEAVES, random, depth)
+}
+
+fn expression_of(leaves: &[&str], random: &mut Rng, depth: usize) -> String {
     let choice = if depth == 0 { 0 } else { random.usize(..12) };
     if choice == 0 {
-        return random.choice(LEAVES).unwrap().to_owned();
+        return (*random.choice(leaves).unwrap()).to_owned();
     }
-    let [x, y, z] = [0; 3].map(|_| expression(random, depth - 1));
+    let [x, y, z] = [0; 3].map(|_| expression_of(leaves, random, depth - 1));
     match (choice, random.choice(BINARY).unwrap()) {
         (1, _) => format!("({}({x}))", random.choice(["-", "~", "!", "&", "|", "^", "$signed", "$unsigned"]).unwrap()),
         (2, _) => format!("({x} ? {y} : {z})"),
@@ -42,9 +47,15 @@ fn expression(random: &mut Rng, depth: usize) -> String {
     }
 }
 
+/// Without slang, a lone `'1` is refused there.
+fn as_argument(expression: &str) -> String {
+    expression.replace("'1", "1'b1")
+}
+
 /// A statement that sets `y`, and that a simulator never gives an x.
 fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
     let [e, f, g] = [0; 3].map(|_| expression(random, 2));
+    let [c, d] = [0; 2].map(|_| expression_of(&CONSTANTS, random, 1));
     let mut pattern = |wild: char| {
         format!("4'b{}", [0; 4].map(|_| random.choice(['0', '1', wild, wild]).unwrap()).iter().collect::<String>())
     };
@@ -63,7 +74,7 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
         7 => format!("{y} = a - P < 0 ? {e} : s + P < 0 ? T >>> 1 : U - 9 < 0;"),
         8 => format!("{y} = words[b[1:0]] ^ {{up[b[1:0]], a[b[0] +: 2], up[b[1] + 1 -: 2]}};"),
         9 => format!("begin {y} = {e}; {y}[b[1:0]] = a[0]; end"),
-        10 => format!("{y} = s ** b[1:0] + 2 ** a[1:0] + twice({e});"),
+        10 => format!("{y} = s ** b[1:0] + 2 ** a[1:0] + twice({});", as_argument(&e)),
         11 => format!("{y} = inner + OUTER;"),
         12 => format!("case (a[1:0]) LOOSE, {{1'b1, 1'bx}}: {y} = {e}; 1, 2: {y} = {f}; default {y} = b; endcase"),
         13 => format!("casez (a) WILD[7:4], WILD[3:0]: {y} = {e}; {{2'b00, LOOSE[1], 1'b1}}: {y} = {f}; endcase"),
@@ -75,6 +86,14 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
             format!("begin : turns integer i; for (i = 0; i < 4; i = i + 1) casez (i[3:0]) {} endcase end", items('?'))
         }
         17 => format!("{y} = {{highest(a), highest(U), highest(4'd14)}} ^ {{lowest(a), lowest(U), lowest(4'd6)}};"),
+        18 => format!("case (a) {c}: {y} = {e}; {d}, ~1'b0: {y} = {f}; b[1:0] + {d}: {y} = {g}; endcase"),
+        19 => format!(
+            "begin : bits integer i; for (i = 0; i < 4; i = i + 1) case (a) 1'b1 << i: {y} = {c} ^ i; endcase end"
+        ),
+        20 => format!("{y} = {{folded(a), folded(U), folded(4'd15)}};"),
+        21 => format!("{y} = twice({}) ^ twice(b[1:0] + {}) ^ 6'({d}) ^ 5'({e});", as_argument(&c), as_argument(&d)),
+        22 => format!("{y} = worked_out(U, T) ^ worked_out(4'd13, -5'sd3);"),
+        23 => format!("{y} = WORKED_OUT;"),
         _ => format!("{y} = {};", expression(random, 3)),
     }
 }
@@ -83,9 +102,9 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
 fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String; 2] {
     folder.write("top/value.vh", "localparam OUTER = 5;\n");
     folder.write("part/value.vh", "localparam INNER = 9;\n");
-    let part = "module part #(parameter V = 1) (input [3:0] a, output [5:0] y);
+    let part = "module part #(parameter V = 1, W = 6, parameter [5:0] SIZED = 0, parameter [W:1] RELATIVE = 0) (input [3:0] a, output [5:0] y);
         `include \"value.vh\"
-        assign y = V < 0 ? a + INNER : a - V;
+        assign y = (V < 0 ? a + INNER : a - V) ^ SIZED ^ RELATIVE;
         endmodule\n";
     let field = |kind| {
         let statement = statement(random, kind, &format!("y{kind}"));
@@ -94,6 +113,8 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         )
     };
     let fields: String = (0..KINDS).map(field).collect();
+    let called = expression_of(&[&CONSTANTS[..], &["x", "t", "x[2:1]", "-2"]].concat(), random, 3);
+    let constant = expression_of(&CONSTANTS, random, 3);
     let top = format!(
         "`define LEAST(x, y) ((x) < (y) ? (x) : (y))
         `define PICK unique casez
@@ -105,7 +126,7 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         localparam [1:0] LOOSE = 2'b0x;
         localparam [7:0] WILD = 8'b1?1?_01??;
         wire [5:0] inner;
-        part #(.V(P)) u(a, inner);
+        part #(.V(P), .SIZED({}), .RELATIVE(~U + 2'd3)) u(a, inner);
         function automatic [5:0] twice(input [4:0] x); twice = x + x; endfunction
         function [1:0] highest(input [3:0] x);
           casez (x + 4'd3) 5'b1????: highest = 1; 4'b1???: highest = 3; WILD[3:0]: highest = 2; 4'b001?, 4'b???1: highest = 1; default: highest = 0; endcase
@@ -113,11 +134,21 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         function [1:0] lowest(input [3:0] x);
           casex (x) 4'bxxx1: lowest = 0; 4'b??10: lowest = 1; {{2'bx1, LOOSE}}: lowest = 2; default lowest = 3; endcase
         endfunction
+        function [1:0] folded(input [3:0] x);
+          case ({}) {}, x: folded = '1; {}: folded = x == '1; default: folded = {}; endcase
+        endfunction
+        function [5:0] worked_out(input [3:0] x, input signed [4:0] t); worked_out = {called}; endfunction
+        localparam [5:0] WORKED_OUT = {constant};
         reg [4:0] q;
         reg [5:0] words [0:3];
         initial begin words[0] = 1; words[1] = 2; words[2] = 3; words[3] = 4; end
         always @(posedge clk) if (rst) q <= P; else begin q <= {}; if (b[2]) words[a[1:0]] <= {}; end
         {fields}endmodule\n",
+        as_argument(&expression_of(&CONSTANTS, random, 1)),
+        expression_of(&CONSTANTS, random, 1),
+        expression_of(&CONSTANTS, random, 1),
+        expression_of(&["x", "2'd3", "'1"], random, 1),
+        expression_of(&["x", "U", "'1"], random, 2),
         expression(random, 2),
         expression(random, 2),
     );
