@@ -8,7 +8,7 @@ use super::editor::{Editor, unsupported};
 use super::effects::effects;
 use super::labels::WILD;
 use super::shared::Digit;
-use super::statements::{CASES, after_statement};
+use super::statements::{CASES, after_reference, after_statement};
 use super::tokens::Tokens;
 use super::widths::{depends_on_width, outside_indices, widen};
 
@@ -37,9 +37,11 @@ pub fn labels(tokens: &Tokens, at: usize) -> Vec<Range<usize>> {
     lists.flat_map(|labels| tokens.split(labels, ",")).collect()
 }
 
-fn has_digits_of_variable(editor: &Editor, label: Range<usize>) -> bool {
-    let variables = editor.variables(label.clone());
-    outside_indices(editor.tokens, label).any(|at| variables.contains(&at))
+/// The references that give a label some of its digits, and not only an index.
+fn variables_with_digits(editor: &Editor, label: Range<usize>) -> Vec<Range<usize>> {
+    let (tokens, variables) = (editor.tokens, editor.variables(label.clone()));
+    let end = |at| if tokens.get(at + 1) == "(" { tokens.after(at + 1) } else { after_reference(tokens, at) };
+    outside_indices(tokens, label).filter(|at| variables.contains(at)).map(|at| at..end(at)).collect()
 }
 
 /// Slang turns a z into an x in a label that depends on a variable, such as that of a loop. So both must match anything
@@ -52,7 +54,7 @@ fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
     if labels.iter().all(|label| editor.variables(label.clone()).is_empty()) {
         return;
     }
-    let takes_digits = labels.iter().any(|label| has_digits_of_variable(editor, label.clone()));
+    let takes_digits = labels.iter().any(|label| !variables_with_digits(editor, label.clone()).is_empty());
     let may_have = |digit| {
         labels.iter().any(|label| shared.may_have(digit, tokens, label.clone()))
             || takes_digits && shared.may_store(digit, tokens, procedure)
@@ -70,22 +72,15 @@ fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
 /// An expression of the label's width and sign. Most labels of a long table get the same.
 fn shape(tokens: &Tokens, label: Range<usize>) -> String {
     let has_counts = label.clone().any(|at| ["[", "{", "("].contains(&tokens.get(at)));
-    let zeroed = |at| match tokens.get(at) {
-        digits if digits.len() > 2 && digits.starts_with('\'') && tokens.before(at, 1).parse::<u32>().is_ok() => {
-            if digits[1..].starts_with(['s', 'S']) {
-                "'sb0"
-            } else {
-                "'b0"
-            }
+    let is_number = |token: &str| token.parse::<i32>().is_ok();
+    let zeroed = |at| {
+        let (before, token, next) = (tokens.before(at, 1), tokens.get(at), tokens.get(at + 1));
+        match token.strip_prefix('\'').filter(|digits| !digits.is_empty() && is_number(before)) {
+            Some(digits) if digits.starts_with(['s', 'S']) => "'sb0",
+            Some(_) => "'b0",
+            None if is_number(token) && before != "'" && !next.starts_with('\'') => "0",
+            None => token,
         }
-        number
-            if number.parse::<i32>().is_ok()
-                && !tokens.get(at + 1).starts_with('\'')
-                && tokens.before(at, 1) != "'" =>
-        {
-            "0"
-        }
-        other => other,
     };
     if has_counts { tokens.line(label) } else { label.flat_map(|at| [tokens.gap(at), zeroed(at)]).collect() }
 }
@@ -109,25 +104,24 @@ fn mend_for_constant_calls(editor: &mut Editor, at: usize, head: &str) -> Option
     let (tokens, inside) = (editor.tokens, editor.tokens.inside(at + 1)?);
     let (labels, kind) = (labels(tokens, at), tokens.get(at));
     let mut must_be_known = vec![inside];
-    for label in labels.into_iter().filter(|_| kind != "case") {
-        let (wanted, may_have) =
-            (tokens.line(label.clone()), |digit| editor.shared.may_have(digit, tokens, label.clone()));
-        let is_variable = kind == "casez" && has_digits_of_variable(editor, label.clone());
-        if kind == "casez" && may_have(Digit::X) || is_variable && may_have(Digit::Z) {
-            editor.refuse(at, needs_slang("a `casez` in a function, if a label may have both a wildcard and an x"));
-        } else if is_variable {
-            must_be_known.push(label);
-        } else {
-            let same = format!("^({head}) === {UNKNOWN} ? ({wanted}) : ({head})");
-            let twin = format!(", ((({head}) != ({wanted})) === {UNKNOWN} ? ({same}) : ~({head}))");
-            editor.edited.append(label.end - 1, &twin);
+    for label in labels.iter().filter(|_| kind == "casez") {
+        if editor.shared.may_have(Digit::X, tokens, label.clone()) {
+            editor.refuse(at, needs_slang("a `casez` in a function, if a label may have an x"));
         }
+        must_be_known.extend(variables_with_digits(editor, label.clone()));
     }
-    // The twins need these to be known. A `<=` makes Yosys give up on a constant call, and read it as logic.
-    let tests = Vec::from_iter(must_be_known.into_iter().map(|it| format!("^({}) === {UNKNOWN}", tokens.line(it))));
-    let guard = format!("if ({}) begin : ptxc_logic_{at} reg ptxc_idle; ptxc_idle <= 0; end", tests.join(" || "));
-    let end = after_statement(tokens, at)?;
-    editor.edited.prepend(at, &format!(" begin {guard} "));
+    let tests = must_be_known.into_iter().map(|it| format!("^({}) === {UNKNOWN}", tokens.line(it)));
+    let is_unknown = Vec::from_iter(BTreeSet::from_iter(tests)).join(" || ");
+    for label in labels.into_iter().filter(|_| kind != "case") {
+        let wanted = tokens.line(label.clone());
+        let same = format!("{is_unknown} ? ({wanted}) : ({head})");
+        editor
+            .edited
+            .append(label.end - 1, &format!(", ((({head}) != ({wanted})) === {UNKNOWN} ? ({same}) : ~({head}))"));
+    }
+    // A twin cannot tell an unknown digit from a wildcard. A `<=` makes Yosys give up, and read the call as logic.
+    let (result, end) = (tokens.get(editor.outline.procedure(at)?.name(tokens)?), after_statement(tokens, at)?);
+    editor.edited.prepend(at, &format!(" begin if ({is_unknown}) {result} <= {result} ; "));
     editor.edited.append(end - 1, " end ");
     Some(())
 }

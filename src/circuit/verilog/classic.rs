@@ -6,8 +6,8 @@ use super::cases::{UNKNOWN, labels};
 use super::edges::order_edges;
 use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
-use super::outline::Module;
-use super::statements::{CASES, Procedure, assignment, loops, simple_statements};
+use super::outline::{Module, declarations, mentions};
+use super::statements::{CASES, Procedure, after_reference, assignment, loops, simple_statements};
 use super::turns::refuse_wrapping_counters;
 use crate::diagnostic::Diagnostic;
 
@@ -92,9 +92,29 @@ pub fn fill_literals(editor: &mut Editor) {
         }
         match tokens.get(at + 1) {
             "1" => editor.edited.replace_all(at..at + 2, "(~1'b0)"),
-            "z" | "Z" if is_in_function || is_in_label || is_parameter => editor.refuse(at, needs_slang("this `'z`")),
+            "z" | "Z" if is_in_label || is_parameter => editor.refuse(at, needs_slang("this `'z`")),
             "x" | "X" | "z" | "Z" => editor.edited.replace_all(at..at + 2, UNKNOWN),
             _ => {}
+        }
+    }
+}
+
+/// In a call with constant arguments, it takes a part of a signed variable to be signed.
+pub fn make_parts_unsigned(editor: &mut Editor) {
+    let tokens = editor.tokens;
+    for function in editor.outline.procedures.iter().filter(|it| it.keyword == "function") {
+        let (body, declared) = (function.body(tokens), declarations(tokens, function.tokens.clone()));
+        let vectors = declared.iter().filter(|it| it.dimensions == 0).map(|it| it.at).chain(function.name(tokens));
+        let vectors = FxHashSet::from_iter(vectors.map(|at| tokens.get(at)));
+        let assignments =
+            simple_statements(tokens, body.clone()).into_iter().filter_map(|it| assignment(tokens, it.start));
+        let targets =
+            FxHashSet::from_iter(assignments.flat_map(|it| it.targets).chain(declared.iter().map(|it| it.at)));
+        for at in mentions(tokens, body).into_iter().rev() {
+            if tokens.get(at + 1) == "[" && vectors.contains(tokens.get(at)) && !targets.contains(&at) {
+                editor.edited.prepend(at, " $unsigned(");
+                editor.edited.append(after_reference(tokens, at) - 1, ")");
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::assertions::{Site, keep_action};
 use super::cases::rewrite_cases;
-use super::classic::{fill_literals, mend_or_refuse};
+use super::classic::{fill_literals, make_parts_unsigned, mend_or_refuse};
 use super::drivers::FREE;
 use super::editor::{Editor, Refusal};
 use super::effects::refuse_skipped_effects;
@@ -128,8 +128,9 @@ pub fn prepared<'a>(
             *text = Editor::edit(text, unit, &shared, &mut refusals, take_one_item);
         }
         if !by_slang {
-            *text = Editor::edit(text, unit, &shared, &mut refusals, widen_values);
-            *text = Editor::edit(text, unit, &shared, &mut refusals, fill_literals);
+            for pass in [widen_values, fill_literals, make_parts_unsigned] {
+                *text = Editor::edit(text, unit, &shared, &mut refusals, pass);
+            }
         }
         if text.contains("disable") {
             *text = Editor::edit(text, unit, &shared, &mut refusals, rewrite_exits);

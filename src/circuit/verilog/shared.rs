@@ -10,7 +10,7 @@ use super::keywords::is_name;
 use super::outline::{Declaration, Meaning, Module, Outline};
 use super::statements::{CASES, Procedure};
 use super::tokens::Tokens;
-use super::widths::Formals;
+use super::widths::{Formals, keyword_of};
 
 /// A digit that is neither 0 nor 1. A `?` is a z.
 #[derive(Clone, Copy, PartialEq)]
@@ -146,6 +146,8 @@ impl Shared {
             let calls = tokens.all().filter(|&at| names.contains(tokens.get(at)));
             let declared = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
             let signals = declared.chain(&outline.outer).filter(|it| it.meaning == Meaning::Signal);
+            let is_net = |it: &Declaration| keyword_of(tokens, it, &["wire", "tri"]).is_some();
+            let signals = signals.filter(|it| tokens.get(it.at + 1) == "=" && !is_net(it) || it.dimensions > 0);
             let values = signals.map(|it| it.at..end_of_value(tokens, it.at));
             calls.filter_map(|at| tokens.inside(at + 1)).chain(values).any(|it| self.may_have(digit, tokens, it))
         };

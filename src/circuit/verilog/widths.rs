@@ -3,22 +3,20 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classic::needs_slang;
 use super::editor::Editor;
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning, Outline, declarations};
 use super::statements::Procedure;
-use super::tokens::Tokens;
+use super::tokens::{Tokens, pieces};
 
 /// The result of these depends on the width or the sign that is asked of it.
 const OPERATORS: [&str; 12] = ["+", "-", "*", "/", "%", "~", "^", "&", "|", "<", ">", "?"];
-/// With any other, the low digits of a result do not depend on the high ones, so no width is too large.
-const READ_HIGH_DIGITS: [&str; 3] = ["/", "%", ">"];
 const AMPLE_WIDTH: &str = "4096";
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Width {
     /// One digit, or that of its value.
     Any,
@@ -76,7 +74,7 @@ fn width_of(tokens: &Tokens, declaration: &Declaration, prefix: Option<&str>) ->
 }
 
 /// The nearest of these words before the name, within its statement.
-fn keyword_of<'a>(tokens: &Tokens<'a>, declaration: &Declaration, words: &[&str]) -> Option<&'a str> {
+pub fn keyword_of<'a>(tokens: &Tokens<'a>, declaration: &Declaration, words: &[&str]) -> Option<&'a str> {
     let mut before = (0..declaration.at).rev().map(|at| tokens.get(at)).take_while(|&token| token != ";");
     before.find(|token| words.contains(token))
 }
@@ -110,37 +108,45 @@ impl Formals {
     }
 }
 
-/// A value that is surely constant may be as wide as we like, at no cost in gates.
-fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width, is_constant: bool) {
-    let tokens = editor.tokens;
+/// Whether the value has an operator that can set digits above those of its operands, and one that reads high digits.
+fn high_digits(tokens: &Tokens, value: Range<usize>) -> (bool, bool) {
+    let pairs = Vec::from_iter(outside_indices(tokens, value).map(|at| (tokens.get(at), tokens.get(at + 1))));
+    let sets = pairs.iter().any(|pair| matches!(pair, ("+" | "-" | "*" | "~", _) | ("<", "<") | ("'", "1")));
+    (sets, pairs.iter().any(|pair| matches!(pair, ("/" | "%", _) | (">", ">"))))
+}
+
+/// Unless an operator reads high digits, no width is too large. But a wide product of signals takes many gates.
+fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width) {
+    let (tokens, variables) = (editor.tokens, editor.variables(value.clone()));
     let has = |test: &dyn Fn(usize) -> bool| outside_indices(tokens, value.clone()).any(test);
     let is_integer = |at| tokens.get(at).parse::<i32>().is_ok() && !tokens.get(at + 1).starts_with('\'');
-    let variables = editor.variables(value.clone());
-    let is_constant_part = |at| tokens.get(at).starts_with('\'') || is_name(tokens.get(at)) && !variables.contains(&at);
+    let is_constant = |at| tokens.get(at).starts_with('\'') || is_name(tokens.get(at)) && !variables.contains(&at);
     let is_in_function = editor.outline.procedure(value.start).is_some_and(|it| it.keyword == "function");
+    let may_be_worked_out = is_in_function || variables.is_empty() || has(&is_constant);
+    let (sets, reads) = high_digits(tokens, value.clone());
     let digits = match width {
-        _ if !depends_on_width(tokens, value.clone()) => return,
-        Width::Any => return,
-        Width::Unknown if !is_in_function && !has(&is_constant_part) && !variables.is_empty() => return,
-        Width::Digits(digits) => digits,
-        Width::Unknown if is_constant && !has(&|at| READ_HIGH_DIGITS.contains(&tokens.get(at))) => AMPLE_WIDTH,
-        // Such as `i + 1`, which has 32 digits.
-        Width::Unknown if has(&is_integer) && !has(&|at| tokens.get(at) == "<") => return,
-        Width::Unknown => {
-            return editor.refuse(value.start, needs_slang("arithmetic in a value whose width is declared elsewhere"));
+        Width::Digits(digits) if depends_on_width(tokens, value.clone()) => digits,
+        Width::Unknown if sets && may_be_worked_out => {
+            match reads || !variables.is_empty() && has(&|at| tokens.get(at) == "*") {
+                false => AMPLE_WIDTH,
+                // Such as `(i + 1) % N`, which has 32 digits.
+                true if has(&is_integer) && !has(&|at| tokens.get(at) == "<") => return,
+                true => return editor.refuse(value.start, needs_slang("arithmetic whose width is declared elsewhere")),
+            }
         }
+        _ => return,
     };
     widen(editor, value, &format!("$signed({{({digits}){{1'b0}}}})"));
 }
 
-fn widen_all(editor: &mut Editor, list: Range<usize>, formals: &[(String, Width)], are_constant: bool) {
+fn widen_all(editor: &mut Editor, list: Range<usize>, formals: &[(String, Width)]) {
     let tokens = editor.tokens;
     for (position, given) in tokens.split(list, ",").into_iter().enumerate() {
         let found = match tokens.get(given.start) {
             "." => tokens.inside(given.start + 2).zip(formals.iter().find(|it| it.0 == tokens.get(given.start + 1))),
             _ => Some(given).zip(formals.get(position)),
         };
-        found.into_iter().for_each(|(value, (_, width))| widen_to(editor, value, width, are_constant));
+        found.into_iter().for_each(|(value, (_, width))| widen_to(editor, value, width));
     }
 }
 
@@ -149,45 +155,90 @@ fn cast_width(editor: &Editor, at: usize) -> Option<Range<usize>> {
     let (tokens, before) = (editor.tokens, editor.tokens.before(at, 1));
     let is_type = || editor.shared.type_dimensions(editor.outline.module(at), before).is_some();
     match before {
-        ")" => (0..at).rev().find(|&opener| tokens.get(opener) == "(" && tokens.after(opener) == at).map(|it| it..at),
+        ")" => (0..at).rev().find(|&opener| tokens.get(opener) == "(" && tokens.after(opener) == at).map(|opener| {
+            let is_call = tokens.before(opener, 1).starts_with('$') || is_name(tokens.before(opener, 1));
+            opener - usize::from(is_call)..at
+        }),
         _ if tokens.before(at, 2) == "::" && !is_type() => Some(at.checked_sub(3)?..at),
         _ => (before.parse::<u32>().is_ok() || is_name(before) && !is_type()).then(|| at - 1..at),
+    }
+}
+
+/// Its arguments' widths as a caller in its module can write them. Those that rest on an ambiguous name are unknown.
+fn own_arguments(editor: &Editor, subroutine: &Procedure) -> Vec<(String, Width)> {
+    let (tokens, outline, module) = (editor.tokens, editor.outline, editor.outline.module(subroutine.tokens.start));
+    let is_ambiguous = |name: &str| match module.map_or(&[][..], |module| module.declarations(name)) {
+        [] => false,
+        [only] => outline.procedure(only.at).is_some(),
+        _ => true,
+    };
+    let mut arguments = arguments_of(tokens, subroutine, "");
+    for (_, width) in &mut arguments {
+        if matches!(width, Width::Digits(digits) if pieces(digits).any(is_ambiguous)) {
+            *width = Width::Unknown;
+        }
+    }
+    arguments
+}
+
+/// Those of a named type, and those that a `defparam` sets.
+fn widen_parameters(editor: &mut Editor) {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    let value = |at| tokens.find(at..tokens.all().end, |token| [",", ";", ")"].contains(&token)).map(|end| at + 2..end);
+    let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
+    let mut typed = Vec::from_iter(inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant));
+    typed.retain(|it| is_name(tokens.before(it.first, 1)) && tokens.get(it.at + 1) == "=");
+    typed.sort_by_key(|it| it.at);
+    typed.into_iter().filter_map(|it| value(it.at)).for_each(|value| widen_to(editor, value, &Width::Unknown));
+    for at in tokens.all().filter(|&at| tokens.get(at) == "defparam") {
+        let end = tokens.find(at..tokens.all().end, |token| token == ";").unwrap_or(at + 1);
+        for given in tokens.split(at + 1..end, ",") {
+            let Some(equals) = tokens.find(given.clone(), |token| token == "=") else { continue };
+            let namesakes =
+                editor.shared.formals.parameters.values().flatten().filter(|it| it.0 == tokens.before(equals, 1));
+            let widths = FxHashSet::from_iter(namesakes.map(|it| &it.1));
+            match Vec::from_iter(widths)[..] {
+                [only] => widen_to(editor, equals + 1..given.end, only),
+                _ if high_digits(tokens, equals + 1..given.end).0 => {
+                    editor.refuse(at, needs_slang("arithmetic in a `defparam`"));
+                }
+                _ => {}
+            }
+        }
     }
 }
 
 pub fn widen_values(editor: &mut Editor) {
     let (tokens, outline, outer) = (editor.tokens, editor.outline, &editor.shared.formals);
     let start = |at| outline.module(at).map(|module| module.tokens.start);
-    let named = outline.procedures.iter().filter_map(|it| Some((it.name(tokens)?, it)));
-    let own =
-        FxHashMap::from_iter(named.map(|(at, it)| ((start(at), tokens.get(at)), (at, arguments_of(tokens, it, "")))));
-    for at in tokens.all().filter(|&at| tokens.get(at) == "defparam") {
-        let end = tokens.find(at..tokens.all().end, |token| token == ";").unwrap_or(at + 1);
-        for given in tokens.split(at + 1..end, ",") {
-            let value = tokens.find(given.clone(), |token| token == "=").map(|equals| equals + 1..given.end);
-            value.into_iter().for_each(|value| widen_to(editor, value, &Width::Unknown, false));
-        }
+    // Each subroutine's arguments, by its module and name. Generate blocks may have several of one name.
+    let (mut own, mut headings) = (FxHashMap::<_, Vec<(String, Width)>>::default(), FxHashSet::default());
+    for (at, subroutine) in outline.procedures.iter().filter_map(|it| Some((it.name(tokens)?, it))) {
+        let arguments = own_arguments(editor, subroutine);
+        let known = own.entry((start(at), tokens.get(at))).or_insert_with(|| arguments.clone());
+        known.iter_mut().zip(arguments).filter(|(a, b)| a.1 != b.1).for_each(|(it, _)| it.1 = Width::Unknown);
+        headings.insert(at);
     }
     // The inner ones come first, so that the edits of the outer ones go round theirs.
     for (at, inside) in tokens.all().rev().filter_map(|at| Some((at, tokens.inside(at + 1)?))) {
         let (before, name) = (tokens.before(at, 1), tokens.get(at));
         match (name, own.get(&(start(at), name)).filter(|_| before != "::")) {
-            _ if tokens.get(at + 1) != "(" || inside.is_empty() || before == "." => {}
+            _ if tokens.get(at + 1) != "(" || inside.is_empty() || before == "." || headings.contains(&at) => {}
             ("'", _) if let Some(width) = cast_width(editor, at) => {
-                widen_to(editor, inside, &Width::Digits(tokens.line(width)), false);
+                widen_to(editor, inside, &Width::Digits(tokens.line(width)));
             }
             ("#", _)
                 if tokens.before(at, 2) != "module"
                     && let Some(parameters) = outer.parameters.get(before) =>
             {
-                widen_all(editor, inside, parameters, true);
+                widen_all(editor, inside, parameters);
             }
-            (_, Some((declared, _))) if *declared == at => {}
-            (_, Some((_, arguments))) => widen_all(editor, inside, arguments, false),
+            (_, Some(arguments)) => widen_all(editor, inside, arguments),
             _ if let Some(arguments) = outer.arguments.get(name) => {
-                widen_all(editor, inside, arguments, false);
+                widen_all(editor, inside, arguments);
             }
             _ => {}
         }
     }
+    widen_parameters(editor);
 }

@@ -130,6 +130,9 @@ fn with_slang_a_choice_at_power_up_is_not_taken_unseen() {
 #[ignore = "needs Yosys"]
 fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
     let declared = "localparam [1:0] P = 3, Q = 2; localparam signed [3:0] S = -1; localparam [3:0] ALL = '1;
+        typedef logic [3:0] nibble; localparam nibble EIGHT = 1'b1 << 3;
+        function nibble typed(input nibble x); typed = x; endfunction
+        function integer part(input integer n); part = n[1:0]; endfunction
         function [3:0] same(input [3:0] x); same = x; endfunction
         function [3:0] ones(input x); ones = '1; endfunction
         function [3:0] sum(input x); case (P + Q) 5: sum = 1; 1: sum = 2; default: sum = 3; endcase endfunction
@@ -141,11 +144,18 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
         ("S == '1", 1),
         ("same(P + Q)", 5),
         ("4'(~P)", 12),
+        ("$bits(S)'(P + Q)", 5),
+        ("EIGHT", 8),
+        ("$bits(EIGHT)", 4),
+        ("typed(P + Q)", 5),
+        ("part(7)", 3),
         ("ones(0)", 15),
         ("sum(0)", 1),
         ("sign(0)", 2),
     ] {
-        let body = format!("{declared} wire [3:0] w = {value};\nalways @* assert (w == {expected});");
+        let body = format!(
+            "{declared} logic [3:0] w; always_comb w = ({value}) ^ sum(a);\nalways @* assert (w == ({expected} ^ 1));"
+        );
         assert_eq!(status(&body, ""), 0, "{value}");
     }
 }

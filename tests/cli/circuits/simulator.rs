@@ -113,7 +113,7 @@ fn random_design(random: &mut Rng, folder: &Folder, extension: &str) -> [String;
         )
     };
     let fields: String = (0..KINDS).map(field).collect();
-    let called = expression_of(&[&CONSTANTS[..], &["x", "t", "x[2:1]", "-2"]].concat(), random, 3);
+    let called = expression_of(&[&CONSTANTS[..], &["x", "t", "x[2:1]", "t[4:3]", "-2"]].concat(), random, 3);
     let constant = expression_of(&CONSTANTS, random, 3);
     let top = format!(
         "`define LEAST(x, y) ((x) < (y) ? (x) : (y))
