@@ -86,7 +86,7 @@ fn shape(tokens: &Tokens, label: Range<usize>) -> String {
 }
 
 /// The head and the labels are all as wide as the widest, and signed only if all are. Yosys's own reader works out the
-/// constants of a label without regard to that, and so a function's head. It gives the head as widened.
+/// constants of a label without regard to that, and so the head of a function's or a generate's. It gives the head as widened.
 fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<String> {
     let (tokens, inside, labels) = (editor.tokens, editor.tokens.inside(at + 1)?, labels(editor.tokens, at));
     let counted = labels.iter().filter(|&label| is_in_function || editor.variables(label.clone()).is_empty());
@@ -94,7 +94,10 @@ fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<St
     let head = tokens.line(inside.clone());
     let all = format!("({head}){}", String::from_iter(shapes));
     let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
-    narrow.chain(is_in_function.then_some(&inside)).for_each(|operand| widen(editor, operand.clone(), &all));
+    let is_generated = editor.outline.procedure(at).is_none() && depends_on_width(tokens, inside.clone());
+    narrow
+        .chain((is_in_function || is_generated).then_some(&inside))
+        .for_each(|operand| widen(editor, operand.clone(), &all));
     Some(format!("1'b1 ? ({head}) : {all}"))
 }
 
@@ -129,10 +132,11 @@ fn mend_for_constant_calls(editor: &mut Editor, at: usize, head: &str) -> Option
 pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
     let (tokens, effects) = (editor.tokens, effects(editor));
     for at in tokens.all() {
+        let is_in_function = || editor.outline.procedure(at).is_some_and(|it| it.keyword == "function");
         if !by_slang
             && CASES.contains(&tokens.get(at))
-            && let Some(is_in_function) = editor.outline.procedure(at).map(|it| it.keyword == "function")
             && !effects.iter().any(|effect| (at..tokens.after(at + 1)).contains(effect))
+            && let is_in_function = is_in_function()
             && let Some(head) = widen_case(editor, at, is_in_function)
             && is_in_function
         {

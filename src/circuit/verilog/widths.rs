@@ -1,5 +1,5 @@
-//! An argument, a cast and the value of a parameter are at least as wide as what they are for. Yosys's own reader works
-//! out their constants without regard to that, so `f(2'd3 + 2'd2)` would lose its carry.
+//! An argument, a cast, a port's connection and the value of a parameter are at least as wide as what they are for.
+//! Yosys's own reader works out constants and connections without regard to that, so `f(2'd3 + 2'd2)` would lose its carry.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::classic::needs_slang;
 use super::editor::Editor;
 use super::keywords::is_name;
-use super::outline::{Declaration, Meaning, Outline, declarations};
+use super::outline::{Declaration, Meaning, Module, Outline, declarations};
 use super::statements::Procedure;
 use super::tokens::{Tokens, pieces};
 
@@ -28,6 +28,7 @@ enum Width {
 pub struct Formals {
     /// Of each module, in their order.
     parameters: FxHashMap<String, Vec<(String, Width)>>,
+    ports: FxHashMap<String, Vec<(String, Width)>>,
     /// Of each subroutine outside modules.
     arguments: FxHashMap<String, Vec<(String, Width)>>,
 }
@@ -86,6 +87,31 @@ fn arguments_of(tokens: &Tokens, subroutine: &Procedure, prefix: &str) -> Vec<(S
     arguments.map(|it| (tokens.get(it.at).to_owned(), width_of(tokens, &it, Some(prefix)))).collect()
 }
 
+/// In the order of the heading. Only an input can be given arithmetic.
+fn ports_of(tokens: &Tokens, module: &Module) -> Option<Vec<(String, Width)>> {
+    let end = tokens.find(module.tokens.clone(), |token| token == ";")?;
+    let port = |item: Range<usize>| {
+        let name = outside_indices(tokens, item).take_while(|&at| tokens.get(at) != "=").map(|at| tokens.get(at));
+        let name = name.filter(|name| is_name(name)).last().unwrap_or_default();
+        let input =
+            module.declarations(name).iter().find(|it| keyword_of(tokens, it, &["input", "output"]) == Some("input"));
+        (name.to_owned(), input.map_or(Width::Any, |input| width_of(tokens, input, None)))
+    };
+    Some(tokens.split(opener_before(tokens, end)? + 1..end - 1, ",").into_iter().map(port).collect())
+}
+
+/// Of the parentheses that end just before this token.
+fn opener_before(tokens: &Tokens, at: usize) -> Option<usize> {
+    let mut earlier = (0..at).rev().take_while(|_| tokens.before(at, 1) == ")");
+    earlier.find(|&opener| tokens.get(opener) == "(" && tokens.after(opener) == at)
+}
+
+/// The module of which this may name an instance.
+fn module_of<'a>(tokens: &Tokens<'a>, at: usize) -> &'a str {
+    let values = opener_before(tokens, at).filter(|&opener| tokens.before(opener, 1) == "#");
+    values.map_or(tokens.before(at, 1), |opener| tokens.before(opener, 2))
+}
+
 impl Formals {
     pub fn add(&mut self, tokens: &Tokens, outline: &Outline) {
         for module in &outline.modules {
@@ -96,6 +122,7 @@ impl Formals {
             let parameters = declarations(tokens, module.tokens.clone()).into_iter().filter(is_parameter);
             let widths = parameters.map(|it| (tokens.get(it.at).to_owned(), width_of(tokens, &it, None)));
             self.parameters.insert(module.name.to_owned(), widths.collect());
+            self.ports.extend(ports_of(tokens, module).map(|ports| (module.name.to_owned(), ports)));
         }
         for subroutine in outline.procedures.iter().filter(|it| outline.module(it.tokens.start).is_none()) {
             let name = subroutine.name(tokens).map(|at| tokens.get(at).to_owned());
@@ -116,13 +143,13 @@ fn high_digits(tokens: &Tokens, value: Range<usize>) -> (bool, bool) {
 }
 
 /// Unless an operator reads high digits, no width is too large. But a wide product of signals takes many gates.
-fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width) {
+fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width, is_connected: bool) {
     let (tokens, variables) = (editor.tokens, editor.variables(value.clone()));
     let has = |test: &dyn Fn(usize) -> bool| outside_indices(tokens, value.clone()).any(test);
     let is_integer = |at| tokens.get(at).parse::<i32>().is_ok() && !tokens.get(at + 1).starts_with('\'');
     let is_constant = |at| tokens.get(at).starts_with('\'') || is_name(tokens.get(at)) && !variables.contains(&at);
     let is_in_function = editor.outline.procedure(value.start).is_some_and(|it| it.keyword == "function");
-    let may_be_worked_out = is_in_function || variables.is_empty() || has(&is_constant);
+    let may_be_worked_out = is_connected || is_in_function || variables.is_empty() || has(&is_constant);
     let (sets, reads) = high_digits(tokens, value.clone());
     let digits = match width {
         Width::Digits(digits) if depends_on_width(tokens, value.clone()) => digits,
@@ -139,14 +166,14 @@ fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width) {
     widen(editor, value, &format!("$signed({{({digits}){{1'b0}}}})"));
 }
 
-fn widen_all(editor: &mut Editor, list: Range<usize>, formals: &[(String, Width)]) {
+fn widen_all(editor: &mut Editor, list: Range<usize>, formals: &[(String, Width)], are_connected: bool) {
     let tokens = editor.tokens;
     for (position, given) in tokens.split(list, ",").into_iter().enumerate() {
         let found = match tokens.get(given.start) {
             "." => tokens.inside(given.start + 2).zip(formals.iter().find(|it| it.0 == tokens.get(given.start + 1))),
             _ => Some(given).zip(formals.get(position)),
         };
-        found.into_iter().for_each(|(value, (_, width))| widen_to(editor, value, width));
+        found.into_iter().for_each(|(value, (_, width))| widen_to(editor, value, width, are_connected));
     }
 }
 
@@ -155,7 +182,7 @@ fn cast_width(editor: &Editor, at: usize) -> Option<Range<usize>> {
     let (tokens, before) = (editor.tokens, editor.tokens.before(at, 1));
     let is_type = || editor.shared.type_dimensions(editor.outline.module(at), before).is_some();
     match before {
-        ")" => (0..at).rev().find(|&opener| tokens.get(opener) == "(" && tokens.after(opener) == at).map(|opener| {
+        ")" => opener_before(tokens, at).map(|opener| {
             let is_call = tokens.before(opener, 1).starts_with('$') || is_name(tokens.before(opener, 1));
             opener - usize::from(is_call)..at
         }),
@@ -189,7 +216,7 @@ fn widen_parameters(editor: &mut Editor) {
     let mut typed = Vec::from_iter(inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant));
     typed.retain(|it| is_name(tokens.before(it.first, 1)) && tokens.get(it.at + 1) == "=");
     typed.sort_by_key(|it| it.at);
-    typed.into_iter().filter_map(|it| value(it.at)).for_each(|value| widen_to(editor, value, &Width::Unknown));
+    typed.into_iter().filter_map(|it| value(it.at)).for_each(|value| widen_to(editor, value, &Width::Unknown, false));
     for at in tokens.all().filter(|&at| tokens.get(at) == "defparam") {
         let end = tokens.find(at..tokens.all().end, |token| token == ";").unwrap_or(at + 1);
         for given in tokens.split(at + 1..end, ",") {
@@ -198,7 +225,7 @@ fn widen_parameters(editor: &mut Editor) {
                 editor.shared.formals.parameters.values().flatten().filter(|it| it.0 == tokens.before(equals, 1));
             let widths = FxHashSet::from_iter(namesakes.map(|it| &it.1));
             match Vec::from_iter(widths)[..] {
-                [only] => widen_to(editor, equals + 1..given.end, only),
+                [only] => widen_to(editor, equals + 1..given.end, only, false),
                 _ if high_digits(tokens, equals + 1..given.end).0 => {
                     editor.refuse(at, needs_slang("arithmetic in a `defparam`"));
                 }
@@ -225,17 +252,22 @@ pub fn widen_values(editor: &mut Editor) {
         match (name, own.get(&(start(at), name)).filter(|_| before != "::")) {
             _ if tokens.get(at + 1) != "(" || inside.is_empty() || before == "." || headings.contains(&at) => {}
             ("'", _) if let Some(width) = cast_width(editor, at) => {
-                widen_to(editor, inside, &Width::Digits(tokens.line(width)));
+                widen_to(editor, inside, &Width::Digits(tokens.line(width)), false);
             }
             ("#", _)
                 if tokens.before(at, 2) != "module"
                     && let Some(parameters) = outer.parameters.get(before) =>
             {
-                widen_all(editor, inside, parameters);
+                widen_all(editor, inside, parameters, false);
             }
-            (_, Some(arguments)) => widen_all(editor, inside, arguments),
+            _ if is_name(name)
+                && let Some(ports) = outer.ports.get(module_of(tokens, at)) =>
+            {
+                widen_all(editor, inside, ports, true);
+            }
+            (_, Some(arguments)) => widen_all(editor, inside, arguments, false),
             _ if let Some(arguments) = outer.arguments.get(name) => {
-                widen_all(editor, inside, arguments);
+                widen_all(editor, inside, arguments, false);
             }
             _ => {}
         }

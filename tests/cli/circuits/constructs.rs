@@ -160,6 +160,23 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
     }
 }
 
+/// As the standard and slang have it. Icarus works both out at their own width.
+#[test]
+#[ignore = "needs Yosys"]
+fn a_connection_and_a_generated_case_keep_their_carry() {
+    let text = "module wide #(parameter W = 8) (input [7:0] fixed, input [W-1:0] free, output [7:0] sum);
+          assign sum = fixed + free;
+        endmodule
+        module top(input [1:0] a); localparam [1:0] P = 3; wire [7:0] named, placed; wire chosen;
+          wide #(.W(4)) u(.fixed(1'b1 << a), .free(a + P), .sum(named));
+          wide v(a + a, ~a, placed);
+          generate case (P + P) 4'd6: assign chosen = 1; default: assign chosen = 0; endcase endgenerate
+          always @* assert (named == (1 << a) + a + 3 && placed == (a + 255) % 256 && chosen);
+        endmodule";
+    let run = Folder::with(&[("top.sv", text)]).run("verify top.sv --top top");
+    assert_eq!(run.exit, 0, "{}", run.transcript());
+}
+
 /// Icarus gives `r` the value 1 in each.
 #[test]
 #[ignore = "needs Yosys"]
