@@ -10,7 +10,7 @@ use super::labels::WILD;
 use super::shared::Digit;
 use super::statements::{CASES, after_reference, after_statement};
 use super::tokens::Tokens;
-use super::widths::{depends_on_width, outside_indices, widen};
+use super::widths::{depends_on_width, widen};
 
 /// An x in every digit of any width. A literal would be read as a wildcard.
 pub const UNKNOWN: &str = "(1'b1 / 1'b0)";
@@ -41,7 +41,7 @@ pub fn labels(tokens: &Tokens, at: usize) -> Vec<Range<usize>> {
 fn variables_with_digits(editor: &Editor, label: Range<usize>) -> Vec<Range<usize>> {
     let (tokens, variables) = (editor.tokens, editor.variables(label.clone()));
     let end = |at| if tokens.get(at + 1) == "(" { tokens.after(at + 1) } else { after_reference(tokens, at) };
-    outside_indices(tokens, label).filter(|at| variables.contains(at)).map(|at| at..end(at)).collect()
+    tokens.outside_indices(label).filter(|at| variables.contains(at)).map(|at| at..end(at)).collect()
 }
 
 /// Slang turns a z into an x in a label that depends on a variable, such as that of a loop. So both must match anything

@@ -8,6 +8,7 @@ use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
 use super::outline::{Module, declarations, mentions};
 use super::statements::{CASES, Procedure, after_reference, assignment, loops, simple_statements};
+use super::tokens::Tokens;
 use super::turns::refuse_wrapping_counters;
 use crate::diagnostic::Diagnostic;
 
@@ -119,6 +120,10 @@ pub fn make_parts_unsigned(editor: &mut Editor) {
     }
 }
 
+fn selects_range(tokens: &Tokens, arguments: usize) -> bool {
+    (arguments..tokens.after(arguments)).any(|at| tokens.get(at) == ":")
+}
+
 pub fn mend_or_refuse(editor: &mut Editor) {
     let (tokens, outline) = (editor.tokens, editor.outline);
     let subroutines = outline.procedures.iter().filter_map(|procedure| procedure.name(tokens));
@@ -140,6 +145,9 @@ pub fn mend_or_refuse(editor: &mut Editor) {
             {
                 Some("a member of a struct that is not numbered down to 0")
             }
+            ("$size" | "$left" | "$right" | "$low" | "$high", "(") if selects_range(tokens, at + 1) => {
+                Some("such a question about a part of a vector")
+            }
             ("notif0", _) => Some("`notif0`"),
             ("inout", _) if outline.procedure(at).is_some() => Some("an `inout` argument"),
             (_, "[") if is_type() && is_name(tokens.get(tokens.after(at + 1))) => {
@@ -155,6 +163,11 @@ pub fn mend_or_refuse(editor: &mut Editor) {
             }
             // It takes any base with the bits of 2 for 2, before it extends the sign. A first power extends it.
             ("*", "*") if before.parse::<u32>().is_err() => editor.edited.append(at + 1, " 1 **"),
+            // Of a part it would give the width of the whole.
+            ("$bits", "(") if is_name(tokens.get(at + 2)) && tokens.before(tokens.after(at + 1), 2) == "]" => {
+                editor.edited.prepend(at + 2, "{");
+                editor.edited.prepend(tokens.after(at + 1) - 1, "}");
+            }
             ("defparam", _) => values_end = opener(";"),
             ("struct" | "union", _) => members_end = members_end.max(tokens.after(opener("{"))),
             _ => {}

@@ -23,19 +23,19 @@ fn constant_digits(signal: &str) -> Option<String> {
     }
 }
 
-/// What a simulator finds, if both are constants.
-fn constants_match(head: &str, label: &str, wild: &str) -> Option<bool> {
-    let (head, label) = (constant_digits(head)?, constant_digits(label)?);
+/// What a simulator finds, if both are constants. In logic an unknown digit of the head may have either value.
+fn constants_match(head: &str, label: &str, wild: &str, is_power_up: bool) -> Option<bool> {
+    let head = constant_digits(head).filter(|digits| is_power_up || !digits.contains(['x', 'z', '-']))?;
+    let label = constant_digits(label).filter(|label| label.len() == head.len())?;
     let is_wild = |digit| digit == '-' || wild.contains(digit);
-    (head.len() == label.len())
-        .then(|| head.chars().zip(label.chars()).all(|(a, b)| a == b || is_wild(a) || is_wild(b)))
+    Some(head.chars().zip(label.chars()).all(|(a, b)| a == b || is_wild(a) || is_wild(b)))
 }
 
 /// No label at all matches anything, and `None` nothing.
-fn mended_labels(head: &str, labels: &str, wild: &str) -> Option<String> {
+fn mended_labels(head: &str, labels: &str, wild: &str, is_power_up: bool) -> Option<String> {
     let mut open = Vec::new();
     for label in labels.split(" , ") {
-        match constants_match(head, label, wild) {
+        match constants_match(head, label, wild, is_power_up) {
             Some(true) => return Some(String::new()),
             Some(false) => {}
             None => open.extend(mended_label(label, wild)),
@@ -49,7 +49,8 @@ pub fn with_mended_labels(rtlil: &str) -> String {
     // For each open switch its wildcards, its head and whether an item has matched for certain. And how many were open
     // at the item that is being left out.
     let (mut switches, mut next_wild, mut dropped) = (Vec::new(), "", None);
-    for line in rtlil.lines().map(str::trim) {
+    let (mut lines, mut is_power_up) = (rtlil.lines().map(str::trim), false);
+    while let Some(line) = lines.next() {
         let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
         let mut line = line.to_owned();
         dropped.take_if(|&mut depth| depth == switches.len() && ["case", "end"].contains(&keyword));
@@ -60,13 +61,18 @@ pub fn with_mended_labels(rtlil: &str) -> String {
                 attributes.extend([&line, "\n"]);
                 continue;
             }
+            "process" => {
+                let mut process = lines.clone().take_while(|line| !line.starts_with("process "));
+                is_power_up = process.any(|line| line == "sync init");
+            }
             "switch" => switches.push((next_wild, rest, false)),
             "end" => drop(switches.pop()),
             "case"
                 if dropped.is_none()
                     && let Some((wild, head, has_matched)) = switches.last_mut() =>
             {
-                let labels = if rest.is_empty() { Some(String::new()) } else { mended_labels(head, rest, wild) };
+                let labels =
+                    if rest.is_empty() { Some(String::new()) } else { mended_labels(head, rest, wild, is_power_up) };
                 match labels.filter(|_| !*has_matched) {
                     Some(labels) => {
                         (*has_matched, line) = (labels.is_empty(), format!("case {labels}").trim_end().to_owned())
@@ -100,8 +106,10 @@ mod tests {
             format!(r"{casez}case;switch \b;end;end;")
         );
         assert_eq!(mend("switch 2'10;case 2'1- , 2'-1;case 2'10;case;end;"), "switch 2'10;case;end;");
-        let on_unknown = r#"attribute $pub@7 "ptxc_wild_z";switch 3'1xz;"#;
-        assert_eq!(mend(&format!("{on_unknown}case 3'110;case 3'1z0;end;")), format!("{on_unknown}case;end;"));
+        let head = r#"process p;attribute $pub@7 "ptxc_wild_z";switch 3'1xz;"#;
+        let on_unknown = |sync| mend(&format!("{head}case 3'110;case 3'1z0;end;sync {sync};"));
+        assert_eq!(on_unknown("init"), format!("{head}case;end;sync init;"));
+        assert_eq!(on_unknown("always"), format!("{head}case 3'110;case 3'1-0;end;sync always;"));
         assert_eq!(mend(&format!("{casez}case 2'1- , 3;end;")), format!("{casez}case 2'1- , 3;end;"));
     }
 }

@@ -19,6 +19,7 @@ mod editor;
 mod effects;
 mod elaborate;
 mod exits;
+mod formals;
 mod hierarchy;
 mod instances;
 mod isunknown;

@@ -33,6 +33,18 @@ pub struct Declaration {
 }
 
 impl Declaration {
+    /// The nearest of these words before the name, within its statement.
+    pub fn keyword<'a>(&self, tokens: &Tokens<'a>, words: &[&str]) -> Option<&'a str> {
+        let mut before = (0..self.at).rev().map(|at| tokens.get(at)).take_while(|&token| token != ";");
+        before.find(|token| words.contains(token))
+    }
+
+    /// What follows its `=`.
+    pub fn value(&self, tokens: &Tokens) -> Option<Range<usize>> {
+        let end = tokens.find(self.at..tokens.all().end, |token| [",", ";", ")", "}"].contains(&token))?;
+        tokens.find(self.at..end, |token| token == "=").map(|equals| equals + 1..end)
+    }
+
     /// What is in the brackets just before its list of names.
     pub fn packed(&self, tokens: &Tokens) -> Option<Range<usize>> {
         let is_opener = |&at: &usize| tokens.get(at) == "[" && tokens.after(at) == self.first;

@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cases::labels;
 use super::effects::{Effects, add_effects};
+use super::formals::Formals;
 use super::keywords::is_name;
-use super::outline::{Declaration, Meaning, Module, Outline};
+use super::outline::{Meaning, Module, Outline};
 use super::statements::{CASES, Procedure};
 use super::tokens::Tokens;
-use super::widths::{Formals, keyword_of};
 
 /// A digit that is neither 0 nor 1. A `?` is a z.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +35,6 @@ pub struct Shared {
     is_stored: [bool; 2],
     /// The subroutines that an `initial` block may come to call.
     called_at_power_up: FxHashSet<String>,
-}
-
-/// For the name that is declared here.
-fn end_of_value(tokens: &Tokens, at: usize) -> usize {
-    tokens.find(at..tokens.all().end, |token| [",", ";", ")", "}"].contains(&token)).unwrap_or(at)
 }
 
 impl Shared {
@@ -100,9 +95,10 @@ impl Shared {
         let (mut values, mut all) = (Vec::new(), FxHashSet::default());
         for &(tokens, outline) in texts {
             let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
-            for &Declaration { at, .. } in inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant) {
-                values.push((Some(tokens.get(at)), tokens, at + 1..end_of_value(tokens, at)));
-                all.insert(tokens.get(at).to_owned());
+            for constant in inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant) {
+                let name = tokens.get(constant.at);
+                values.extend(constant.value(tokens).map(|value| (Some(name), tokens, value)));
+                all.insert(name.to_owned());
             }
             for at in tokens.all().filter(|&at| tokens.before(at, 2) != "module") {
                 let given = match tokens.get(at) {
@@ -146,9 +142,8 @@ impl Shared {
             let calls = tokens.all().filter(|&at| names.contains(tokens.get(at)));
             let declared = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
             let signals = declared.chain(&outline.outer).filter(|it| it.meaning == Meaning::Signal);
-            let is_net = |it: &Declaration| keyword_of(tokens, it, &["wire", "tri"]).is_some();
-            let signals = signals.filter(|it| tokens.get(it.at + 1) == "=" && !is_net(it) || it.dimensions > 0);
-            let values = signals.map(|it| it.at..end_of_value(tokens, it.at));
+            let variables = signals.filter(|it| it.keyword(tokens, &["wire", "tri"]).is_none());
+            let values = variables.filter_map(|it| it.value(tokens));
             calls.filter_map(|at| tokens.inside(at + 1)).chain(values).any(|it| self.may_have(digit, tokens, it))
         };
         texts.iter().any(is_given)

@@ -144,6 +144,17 @@ impl<'a> Tokens<'a> {
         range
     }
 
+    /// Of the parentheses that end just before this token.
+    pub fn opener_before(&self, at: usize) -> Option<usize> {
+        let mut earlier = (0..at).rev().take_while(|_| self.before(at, 1) == ")");
+        earlier.find(|&opener| self.get(opener) == "(" && self.after(opener) == at)
+    }
+
+    pub fn outside_indices(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        let next = |&at: &usize| Some(if self.get(at) == "[" { self.after(at) } else { at + 1 });
+        std::iter::successors(Some(range.start), next).take_while(move |&at| at < range.end)
+    }
+
     /// A space, unless the token touches the one before.
     pub fn gap(&self, at: usize) -> &'static str {
         let touches = |span: &Range<usize>| at > 0 && self.spans[at - 1].end == span.start;

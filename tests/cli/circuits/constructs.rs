@@ -145,6 +145,8 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
         ("same(P + Q)", 5),
         ("4'(~P)", 12),
         ("$bits(S)'(P + Q)", 5),
+        ("$bits(ALL[2:0])", 3),
+        ("$bits(ALL[1])", 1),
         ("EIGHT", 8),
         ("$bits(EIGHT)", 4),
         ("typed(P + Q)", 5),
@@ -167,14 +169,30 @@ fn a_connection_and_a_generated_case_keep_their_carry() {
     let text = "module wide #(parameter W = 8) (input [7:0] fixed, input [W-1:0] free, output [7:0] sum);
           assign sum = fixed + free;
         endmodule
-        module top(input [1:0] a); localparam [1:0] P = 3; wire [7:0] named, placed; wire chosen;
+        module top(input [1:0] a); localparam [1:0] P = 3; wire [7:0] named, placed, halved; wire chosen;
           wide #(.W(4)) u(.fixed(1'b1 << a), .free(a + P), .sum(named));
-          wide v(a + a, ~a, placed);
+          wide v(a + a, ~a, placed), w(8'd0, (a + a) >> 1, halved);
           generate case (P + P) 4'd6: assign chosen = 1; default: assign chosen = 0; endcase endgenerate
-          always @* assert (named == (1 << a) + a + 3 && placed == (a + 255) % 256 && chosen);
+          always @* assert (named == (1 << a) + a + 3 && placed == (a + 255) % 256 && halved == a && chosen);
         endmodule";
     let run = Folder::with(&[("top.sv", text)]).run("verify top.sv --top top");
     assert_eq!(run.exit, 0, "{}", run.transcript());
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn a_choice_on_a_constant_x_goes_either_way_in_logic() {
+    let declared = "localparam [1:0] P = 2'b1x; reg r;";
+    for choice in [
+        "if (P[0]) r = a;",
+        "if (P[0]) ; else r = a;",
+        "case (P) 2'b11: r = a; endcase",
+        "casex (P) 2'b11: ; default: r = a; endcase",
+        "casez (P) 2'b1?: r = a; endcase",
+    ] {
+        let lines = format!("{declared} always @* begin r = 0; {choice} end\nalways @* assert (!r);");
+        assert_eq!(status(&lines, ""), 1, "{choice}");
+    }
 }
 
 /// Icarus gives `r` the value 1 in each.

@@ -1,0 +1,154 @@
+//! The widths of parameters, ports and arguments, as expressions that mean the same where they are given a value.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::keywords::is_name;
+use super::outline::{Declaration, Meaning, Module, Outline, declarations};
+use super::statements::Procedure;
+use super::tokens::{Tokens, pieces};
+
+/// A width that rests on a longer chain of parameters, or that takes more text, is unknown.
+const MOST_SUBSTITUTIONS: usize = 6;
+const MOST_BYTES: usize = 1 << 12;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Width {
+    /// One digit, or that of its value.
+    Any,
+    Digits(String),
+    Unknown,
+}
+
+/// Each with its name, in their order.
+pub type Widths = Vec<(String, Width)>;
+
+/// The widths are in terms of the module's own constants.
+pub struct Heading {
+    pub parameters: Widths,
+    pub ports: Widths,
+    defaults: FxHashMap<String, String>,
+}
+
+#[derive(Default)]
+pub struct Formals {
+    pub modules: FxHashMap<String, Heading>,
+    /// Of each subroutine outside modules.
+    pub arguments: FxHashMap<String, Widths>,
+    /// Then an instance does not show all the values that it gets.
+    has_defparam: bool,
+}
+
+/// The names of its range get `prefix`.
+pub fn width_of(tokens: &Tokens, declaration: &Declaration, prefix: &str) -> Width {
+    if let Some(range) = declaration.packed(tokens) {
+        let is_bare = |at| is_name(tokens.get(at)) && tokens.before(at, 1) != "::" && tokens.get(at + 1) != "::";
+        let spelt = |at| [tokens.gap(at), if is_bare(at) { prefix } else { "" }, tokens.get(at)];
+        return match &tokens.split(range.clone(), ":")[..] {
+            [left, right] if tokens.before(range.start, 2) != "]" => {
+                let [left, right] = [left, right].map(|end| end.clone().flat_map(spelt).collect::<String>() + " ");
+                Width::Digits(format!("({left}) < ({right}) ? ({right}) - ({left}) + 1 : ({left}) - ({right}) + 1"))
+            }
+            _ => Width::Unknown,
+        };
+    }
+    let first = declaration.first;
+    match tokens.before(first, 1 + usize::from(tokens.before(first, 1).ends_with("signed"))) {
+        "byte" => Width::Digits("8".to_owned()),
+        "shortint" => Width::Digits("16".to_owned()),
+        "int" | "integer" => Width::Digits("32".to_owned()),
+        "longint" | "time" => Width::Digits("64".to_owned()),
+        name if is_name(name) => width_of_type(tokens, first - 1, prefix),
+        _ => Width::Any,
+    }
+}
+
+/// It is known for a vector whose type is defined in the same module or package.
+fn width_of_type(tokens: &Tokens, used: usize, prefix: &str) -> Width {
+    let mut scope = (0..used).rev().take_while(|&at| !["module", "package", "endpackage"].contains(&tokens.get(at)));
+    let is_defined =
+        |&at: &usize| [tokens.before(at, 1), tokens.get(at), tokens.get(at + 1)] == ["]", tokens.get(used), ";"];
+    match scope.find(is_defined).filter(|_| tokens.before(used, 1) != "::") {
+        Some(at) => width_of(tokens, &Declaration { at, meaning: Meaning::Type, first: at, dimensions: 0 }, prefix),
+        None => Width::Unknown,
+    }
+}
+
+pub fn arguments_of(tokens: &Tokens, subroutine: &Procedure, prefix: &str) -> Widths {
+    let (start, body) = (subroutine.name(tokens).map_or(0, |at| at + 1), subroutine.body(tokens));
+    let is_argument = |it: &Declaration| it.at < body.start || it.keyword(tokens, &["input", "output"]).is_some();
+    let arguments = declarations(tokens, start..body.end).into_iter().filter(is_argument);
+    arguments.map(|it| (tokens.get(it.at).to_owned(), width_of(tokens, &it, prefix))).collect()
+}
+
+/// Only an input can be given arithmetic.
+fn ports_of(tokens: &Tokens, module: &Module) -> Option<Widths> {
+    let end = tokens.find(module.tokens.clone(), |token| token == ";")?;
+    let port = |item: Range<usize>| {
+        let words = tokens.outside_indices(item).map(|at| tokens.get(at)).take_while(|&word| word != "=");
+        let name = words.filter(|word| is_name(word)).last().unwrap_or_default();
+        let is_input = |it: &&Declaration| it.keyword(tokens, &["input", "output", "inout"]) == Some("input");
+        let input = module.declarations(name).iter().find(is_input);
+        (name.to_owned(), input.map_or(Width::Any, |input| width_of(tokens, input, "")))
+    };
+    Some(tokens.split(tokens.opener_before(end)? + 1..end - 1, ",").into_iter().map(port).collect())
+}
+
+impl Heading {
+    fn new(tokens: &Tokens, module: &Module) -> Heading {
+        let mut constants = declarations(tokens, module.tokens.clone());
+        constants.retain(|it| it.meaning == Meaning::Constant);
+        let name = |it: &Declaration| tokens.get(it.at).to_owned();
+        let settable =
+            constants.iter().filter(|it| it.keyword(tokens, &["parameter", "localparam"]) == Some("parameter"));
+        let unique = constants.iter().filter(|it| module.declarations(tokens.get(it.at)).len() == 1);
+        Heading {
+            parameters: settable.map(|it| (name(it), width_of(tokens, it, ""))).collect(),
+            ports: ports_of(tokens, module).unwrap_or_default(),
+            defaults: unique.filter_map(|it| Some((name(it), tokens.line(it.value(tokens)?)))).collect(),
+        }
+    }
+
+    /// With each of the module's constants replaced by its value.
+    fn substituted(&self, text: &str, given: &FxHashMap<&str, String>, depth: usize) -> Option<String> {
+        let (pieces, mut whole) = (Vec::from_iter(pieces(text)), String::new());
+        for (at, &piece) in pieces.iter().enumerate() {
+            let is_qualified = pieces[at.saturating_sub(1)..pieces.len().min(at + 2)].contains(&"::");
+            whole += &match given.get(piece) {
+                _ if is_qualified || !is_name(piece) => piece.to_owned(),
+                Some(value) => format!("({value})"),
+                None => format!("({})", self.substituted(self.defaults.get(piece)?, given, depth.checked_sub(1)?)?),
+            };
+            if whole.len() > MOST_BYTES {
+                return None;
+            }
+        }
+        Some(whole)
+    }
+}
+
+impl Formals {
+    pub fn add(&mut self, tokens: &Tokens, outline: &Outline) {
+        self.has_defparam |= tokens.all().any(|at| tokens.get(at) == "defparam");
+        self.modules.extend(outline.modules.iter().map(|it| (it.name.to_owned(), Heading::new(tokens, it))));
+        for subroutine in outline.procedures.iter().filter(|it| outline.module(it.tokens.start).is_none()) {
+            let is_edge = |&at: &usize| ["package", "endpackage"].contains(&tokens.get(at));
+            let package = (0..subroutine.tokens.start).rev().find(is_edge).filter(|&at| tokens.get(at) == "package");
+            let prefix = package.map_or(String::new(), |at| format!("{}::", tokens.get(at + 1)));
+            let name = subroutine.name(tokens).map(|at| tokens.get(at).to_owned());
+            self.arguments.extend(name.map(|name| (name, arguments_of(tokens, subroutine, &prefix))));
+        }
+    }
+
+    /// The width in an instance of the module that is given these values.
+    pub fn in_instance(&self, heading: &Heading, width: &Width, given: &FxHashMap<&str, String>) -> Width {
+        match width {
+            Width::Digits(digits) if self.has_defparam && pieces(digits).any(is_name) => Width::Unknown,
+            Width::Digits(digits) => {
+                heading.substituted(digits, given, MOST_SUBSTITUTIONS).map_or(Width::Unknown, Width::Digits)
+            }
+            other => other.clone(),
+        }
+    }
+}
