@@ -6,7 +6,7 @@ use super::cases::{UNKNOWN, labels};
 use super::edges::order_edges;
 use super::editor::{Editor, unsupported};
 use super::keywords::is_name;
-use super::outline::{Module, declarations, mentions};
+use super::outline::{Meaning, Module, declarations, mentions};
 use super::statements::{CASES, Procedure, after_reference, assignment, loops, simple_statements};
 use super::tokens::Tokens;
 use super::turns::refuse_wrapping_counters;
@@ -124,6 +124,24 @@ fn selects_range(tokens: &Tokens, arguments: usize) -> bool {
     (arguments..tokens.after(arguments)).any(|at| tokens.get(at) == ":")
 }
 
+/// Of a part of a variable it would give the width of the whole, unless that part is in braces.
+fn mend_bits(editor: &mut Editor, at: usize) {
+    let (tokens, name, end) = (editor.tokens, at + 2, after_reference(editor.tokens, at + 2));
+    let declared = editor.outline.module(at).and_then(|module| module.declarations(tokens.get(name)).first());
+    let count = |wanted| tokens.outside_indices(name..end).filter(|&at| tokens.get(at) == wanted).count();
+    let (dimensions, selects) = (declared.map_or(0, |it| it.dimensions), count("["));
+    if tokens.get(end) != ")" || declared.is_some_and(|it| it.meaning == Meaning::Type) {
+        return;
+    }
+    let may_be_struct = declared.map(|it| tokens.before(it.first, 1)).is_some_and(|it| is_name(it) || it == "}");
+    if (1..dimensions).contains(&selects) || dimensions > 0 && selects > 0 && may_be_struct {
+        editor.refuse(at, needs_slang("`$bits` of this part of an array"));
+    } else if selects > 0 || count(".") > 0 {
+        editor.edited.prepend(name, "{");
+        editor.edited.prepend(end, "}");
+    }
+}
+
 pub fn mend_or_refuse(editor: &mut Editor) {
     let (tokens, outline) = (editor.tokens, editor.outline);
     let subroutines = outline.procedures.iter().filter_map(|procedure| procedure.name(tokens));
@@ -163,11 +181,7 @@ pub fn mend_or_refuse(editor: &mut Editor) {
             }
             // It takes any base with the bits of 2 for 2, before it extends the sign. A first power extends it.
             ("*", "*") if before.parse::<u32>().is_err() => editor.edited.append(at + 1, " 1 **"),
-            // Of a part it would give the width of the whole.
-            ("$bits", "(") if is_name(tokens.get(at + 2)) && tokens.before(tokens.after(at + 1), 2) == "]" => {
-                editor.edited.prepend(at + 2, "{");
-                editor.edited.prepend(tokens.after(at + 1) - 1, "}");
-            }
+            ("$bits", "(") if is_name(tokens.get(at + 2)) => mend_bits(editor, at),
             ("defparam", _) => values_end = opener(";"),
             ("struct" | "union", _) => members_end = members_end.max(tokens.after(opener("{"))),
             _ => {}

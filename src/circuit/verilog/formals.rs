@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning, Module, Outline, declarations};
 use super::statements::Procedure;
-use super::tokens::{Tokens, pieces};
+use super::tokens::{Tokens, is_blank, pieces};
 
 /// A width that rests on a longer chain of parameters, or that takes more text, is unknown.
 const MOST_SUBSTITUTIONS: usize = 6;
@@ -28,7 +28,8 @@ pub type Widths = Vec<(String, Width)>;
 pub struct Heading {
     pub parameters: Widths,
     pub ports: Widths,
-    defaults: FxHashMap<String, String>,
+    /// Each constant's default, and how many digits of a value it keeps if not all.
+    constants: FxHashMap<String, (String, Option<String>)>,
 }
 
 #[derive(Default)]
@@ -95,6 +96,23 @@ fn ports_of(tokens: &Tokens, module: &Module) -> Option<Widths> {
     Some(tokens.split(tokens.opener_before(end)? + 1..end - 1, ",").into_iter().map(port).collect())
 }
 
+/// Nothing if the type changes a value in some other way than by cutting it short.
+fn kept_digits(tokens: &Tokens, constant: &Declaration) -> Option<Option<String>> {
+    let words = ["parameter", "localparam", "int", "integer", "bit", "logic", "reg", "signed"];
+    let is_real = |at| {
+        tokens.get(at) == "."
+            || tokens.get(at).starts_with(|it: char| it.is_ascii_digit()) && tokens.get(at).contains(['e', 'E'])
+    };
+    match (constant.keyword(tokens, &words)?, constant.packed(tokens), width_of(tokens, constant, "")) {
+        _ if constant.value(tokens)?.any(is_real) => None,
+        ("int" | "integer", ..) | ("parameter" | "localparam", _, Width::Any) => Some(None),
+        ("signed", ..) => None,
+        (_, None, Width::Any) => Some(Some("1".to_owned())),
+        (_, Some(_), Width::Digits(digits)) => Some(Some(digits)),
+        _ => None,
+    }
+}
+
 impl Heading {
     fn new(tokens: &Tokens, module: &Module) -> Heading {
         let mut constants = declarations(tokens, module.tokens.clone());
@@ -106,7 +124,9 @@ impl Heading {
         Heading {
             parameters: settable.map(|it| (name(it), width_of(tokens, it, ""))).collect(),
             ports: ports_of(tokens, module).unwrap_or_default(),
-            defaults: unique.filter_map(|it| Some((name(it), tokens.line(it.value(tokens)?)))).collect(),
+            constants: unique
+                .filter_map(|it| Some((name(it), (tokens.line(it.value(tokens)?), kept_digits(tokens, it)?))))
+                .collect(),
         }
     }
 
@@ -115,10 +135,17 @@ impl Heading {
         let (pieces, mut whole) = (Vec::from_iter(pieces(text)), String::new());
         for (at, &piece) in pieces.iter().enumerate() {
             let is_qualified = pieces[at.saturating_sub(1)..pieces.len().min(at + 2)].contains(&"::");
-            whole += &match given.get(piece) {
-                _ if is_qualified || !is_name(piece) => piece.to_owned(),
-                Some(value) => format!("({value})"),
-                None => format!("({})", self.substituted(self.defaults.get(piece)?, given, depth.checked_sub(1)?)?),
+            if is_qualified || !is_name(piece) {
+                whole += piece;
+                continue;
+            }
+            let is_selected = pieces[at + 1..].iter().find(|it| !is_blank(it)) == Some(&"[");
+            let (default, kept) = self.constants.get(piece).filter(|_| !is_selected)?;
+            let inner = |text| self.substituted(text, given, depth.checked_sub(1)?);
+            let value = given.get(piece).cloned().or_else(|| inner(default))?;
+            whole += &match kept {
+                Some(digits) => format!("(({value}) & {{({}){{1'b1}}}})", inner(digits)?),
+                None => format!("({value})"),
             };
             if whole.len() > MOST_BYTES {
                 return None;

@@ -130,7 +130,7 @@ fn with_slang_a_choice_at_power_up_is_not_taken_unseen() {
 #[ignore = "needs Yosys"]
 fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
     let declared = "localparam [1:0] P = 3, Q = 2; localparam signed [3:0] S = -1; localparam [3:0] ALL = '1;
-        typedef logic [3:0] nibble; localparam nibble EIGHT = 1'b1 << 3;
+        reg [4:0] words [0:3]; typedef logic [3:0] nibble; localparam nibble EIGHT = 1'b1 << 3;
         function nibble typed(input nibble x); typed = x; endfunction
         function integer part(input integer n); part = n[1:0]; endfunction
         function [3:0] same(input [3:0] x); same = x; endfunction
@@ -147,6 +147,7 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
         ("$bits(S)'(P + Q)", 5),
         ("$bits(ALL[2:0])", 3),
         ("$bits(ALL[1])", 1),
+        ("$bits(words[0])", 5),
         ("EIGHT", 8),
         ("$bits(EIGHT)", 4),
         ("typed(P + Q)", 5),
@@ -166,11 +167,11 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
 #[test]
 #[ignore = "needs Yosys"]
 fn a_connection_and_a_generated_case_keep_their_carry() {
-    let text = "module wide #(parameter W = 8) (input [7:0] fixed, input [W-1:0] free, output [7:0] sum);
+    let text = "module wide #(parameter [3:0] W = 8) (input [7:0] fixed, input [W-1:0] free, output [7:0] sum);
           assign sum = fixed + free;
         endmodule
         module top(input [1:0] a); localparam [1:0] P = 3; wire [7:0] named, placed, halved; wire chosen;
-          wide #(.W(4)) u(.fixed(1'b1 << a), .free(a + P), .sum(named));
+          wide #(.W(16 + 4)) u(.fixed(1'b1 << a), .free(a + P), .sum(named));
           wide v(a + a, ~a, placed), w(8'd0, (a + a) >> 1, halved);
           generate case (P + P) 4'd6: assign chosen = 1; default: assign chosen = 0; endcase endgenerate
           always @* assert (named == (1 << a) + a + 3 && placed == (a + 255) % 256 && halved == a && chosen);
