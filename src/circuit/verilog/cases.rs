@@ -89,8 +89,7 @@ fn shape(tokens: &Tokens, label: Range<usize>) -> String {
 /// constants of a label without regard to that, and so the head of a function's or a generate's. It gives the head as widened.
 fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<String> {
     let (tokens, inside, labels) = (editor.tokens, editor.tokens.inside(at + 1)?, labels(editor.tokens, at));
-    let counted = labels.iter().filter(|&label| is_in_function || editor.variables(label.clone()).is_empty());
-    let shapes = BTreeSet::from_iter(counted.map(|label| format!(" | ({})", shape(tokens, label.clone()))));
+    let shapes = BTreeSet::from_iter(labels.iter().map(|label| format!(" | ({})", shape(tokens, label.clone()))));
     let head = tokens.line(inside.clone());
     let all = format!("({head}){}", String::from_iter(shapes));
     let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
@@ -129,18 +128,24 @@ fn mend_for_constant_calls(editor: &mut Editor, at: usize, head: &str) -> Option
     Some(())
 }
 
+/// Both mends repeat the head, which they must not if it has an effect.
+fn mend_for_classic(editor: &mut Editor, at: usize, has_effect: bool) {
+    let (tokens, is_in_function) =
+        (editor.tokens, editor.outline.procedure(at).is_some_and(|it| it.keyword == "function"));
+    if has_effect {
+        if is_in_function || labels(tokens, at).into_iter().any(|label| depends_on_width(tokens, label)) {
+            editor.refuse(at, needs_slang("this case, whose head changes a variable"));
+        }
+    } else if let Some(head) = widen_case(editor, at, is_in_function).filter(|_| is_in_function) {
+        mend_for_constant_calls(editor, at, &head);
+    }
+}
+
 pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
     let (tokens, effects) = (editor.tokens, effects(editor));
     for at in tokens.all() {
-        let is_in_function = || editor.outline.procedure(at).is_some_and(|it| it.keyword == "function");
-        if !by_slang
-            && CASES.contains(&tokens.get(at))
-            && !effects.iter().any(|effect| (at..tokens.after(at + 1)).contains(effect))
-            && let is_in_function = is_in_function()
-            && let Some(head) = widen_case(editor, at, is_in_function)
-            && is_in_function
-        {
-            mend_for_constant_calls(editor, at, &head);
+        if !by_slang && CASES.contains(&tokens.get(at)) {
+            mend_for_classic(editor, at, effects.iter().any(|effect| (at..tokens.after(at + 1)).contains(effect)));
         }
         match (tokens.get(at), tokens.get(at + 1)) {
             // Synthesis takes these as promises, and makes a case do anything where they are broken. A simulator takes

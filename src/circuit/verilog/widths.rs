@@ -9,7 +9,7 @@ use super::classic::needs_slang;
 use super::editor::Editor;
 use super::formals::{Heading, Width, Widths, arguments_of, width_of};
 use super::keywords::is_name;
-use super::outline::Meaning;
+use super::outline::{Declaration, Meaning};
 use super::statements::Procedure;
 use super::tokens::{Tokens, pieces};
 
@@ -37,6 +37,16 @@ fn high_digits(tokens: &Tokens, value: Range<usize>) -> (bool, bool) {
     (sets, pairs.iter().any(|pair| matches!(pair, ("/" | "%", _) | (">", ">"))))
 }
 
+/// Then its high digits may be set as it is extended.
+fn has_sign(editor: &Editor, mut value: Range<usize>) -> bool {
+    let (tokens, module) = (editor.tokens, editor.outline.module(value.start));
+    let is_signed =
+        |it: &Declaration| it.keyword(tokens, &["signed", "input", "output", "parameter"]) == Some("signed");
+    value.any(|at| {
+        tokens.get(at) == "$signed" || module.is_some_and(|it| it.declarations(tokens.get(at)).iter().any(is_signed))
+    })
+}
+
 /// Unless an operator reads high digits, no width is too large. But a wide product of signals takes many gates.
 fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width) {
     let (tokens, (sets, reads)) = (editor.tokens, high_digits(editor.tokens, value.clone()));
@@ -45,7 +55,10 @@ fn widen_to(editor: &mut Editor, value: Range<usize>, width: &Width) {
         Width::Digits(digits) if depends_on_width(tokens, value.clone()) => {
             format!("({digits}) < {ABSURD_WIDTH} ? ({digits}) : 1")
         }
-        Width::Unknown if sets && (reads || has_product && !editor.variables(value.clone()).is_empty()) => {
+        Width::Unknown
+            if (sets || has_sign(editor, value.clone()))
+                && (reads || has_product && !editor.variables(value.clone()).is_empty()) =>
+        {
             return editor.refuse(value.start, needs_slang("arithmetic whose width is declared elsewhere"));
         }
         Width::Unknown if sets => AMPLE_WIDTH.to_owned(),

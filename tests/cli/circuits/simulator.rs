@@ -86,7 +86,7 @@ fn statement(random: &mut Rng, kind: usize, y: &str) -> String {
             format!("begin : turns integer i; for (i = 0; i < 4; i = i + 1) casez (i[3:0]) {} endcase end", items('?'))
         }
         17 => format!("{y} = {{highest(a), highest(U), highest(4'd14)}} ^ {{lowest(a), lowest(U), lowest(4'd6)}};"),
-        18 => format!("case (a) {c}: {y} = {e}; {d}, ~1'b0: {y} = {f}; b[1:0] + {d}: {y} = {g}; endcase"),
+        18 => format!("case (a) {c}: {y} = {e}; {d}, ~1'b0: {y} = {f}; b[1:0] + {d}, q: {y} = {g}; endcase"),
         19 => format!(
             "begin : bits integer i; for (i = 0; i < 4; i = i + 1) case (a) 1'b1 << i: {y} = {c} ^ i; endcase end"
         ),
