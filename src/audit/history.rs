@@ -26,6 +26,7 @@ impl PortStep {
 
     /// Whether the port keeps to its protocol.
     pub fn may_follow(&self, before: &PortStep) -> bool {
+        // `==` calls `memcmp`, which is slow for the empty targets of most ports.
         let keeps_target = !before.waits() && !self.was_open || self.target.iter().eq(&before.target);
         (self.asks || !before.waits()) && (self.holds || !self.asks) && keeps_target
     }

@@ -7,8 +7,9 @@ use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
 use super::labels::WILD;
+use super::outline::Declaration;
 use super::shared::Digit;
-use super::statements::{CASES, after_reference, after_statement};
+use super::statements::{CASES, Procedure, after_reference, after_statement};
 use super::tokens::Tokens;
 use super::widths::{depends_on_width, widen};
 
@@ -85,18 +86,43 @@ fn shape(tokens: &Tokens, label: Range<usize>) -> String {
     if has_counts { tokens.line(label) } else { label.flat_map(|at| [tokens.gap(at), zeroed(at)]).collect() }
 }
 
+/// An expression as wide as the widest label, and signed only if all are. A long table would repeat it in each label,
+/// so what rests on the module's constants alone becomes a parameter, if one can stand before the procedure.
+fn shape_of_all(editor: &mut Editor, at: usize, labels: &[Range<usize>]) -> String {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    let is_in_list = |it: &&Procedure| ![")", "else", ":", "default"].contains(&tokens.before(it.tokens.start, 1));
+    let (module, procedure) = (outline.module(at), outline.procedure(at).filter(is_in_list));
+    let is_outer = |at| {
+        let is_inner = |it: &Declaration| outline.procedure(it.at).is_some();
+        module.is_some_and(|module| !module.declarations(tokens.get(at)).iter().any(is_inner))
+    };
+    let is_fixed = |label: &&Range<usize>| {
+        procedure.is_some() && editor.variables((*label).clone()).is_empty() && (*label).clone().all(is_outer)
+    };
+    let joined = |labels: Vec<&Range<usize>>| {
+        String::from_iter(BTreeSet::from_iter(
+            labels.into_iter().map(|it| format!(" | ({})", shape(tokens, it.clone()))),
+        ))
+    };
+    let (fixed, others) = labels.iter().partition(is_fixed);
+    let (fixed, others) = (joined(fixed), joined(others));
+    let Some(procedure) = procedure.filter(|_| !fixed.is_empty()) else { return others };
+    editor.edited.prepend(procedure.tokens.start, &format!(" localparam ptxc_labels_{at} = 1'sb0{fixed}; "));
+    format!(" | ptxc_labels_{at}{others}")
+}
+
 /// The head and the labels are all as wide as the widest, and signed only if all are. Yosys's own reader works out the
-/// constants of a label without regard to that, and so the head of a function's or a generate's. It gives the head as widened.
+/// constants of a label without regard to that, and so the head of a function's or a generate's. It gives the head as
+/// widened, if it widened anything.
 fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<String> {
     let (tokens, inside, labels) = (editor.tokens, editor.tokens.inside(at + 1)?, labels(editor.tokens, at));
-    let shapes = BTreeSet::from_iter(labels.iter().map(|label| format!(" | ({})", shape(tokens, label.clone()))));
-    let head = tokens.line(inside.clone());
-    let all = format!("({head}){}", String::from_iter(shapes));
-    let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
     let is_generated = editor.outline.procedure(at).is_none() && depends_on_width(tokens, inside.clone());
-    narrow
-        .chain((is_in_function || is_generated).then_some(&inside))
-        .for_each(|operand| widen(editor, operand.clone(), &all));
+    let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
+    let narrow = Vec::from_iter(narrow.chain((is_in_function || is_generated).then_some(&inside)));
+    narrow.first()?;
+    let head = tokens.line(inside.clone());
+    let all = format!("({head}){}", shape_of_all(editor, at, &labels));
+    narrow.into_iter().for_each(|operand| widen(editor, operand.clone(), &all));
     Some(format!("1'b1 ? ({head}) : {all}"))
 }
 
@@ -130,8 +156,7 @@ fn mend_for_constant_calls(editor: &mut Editor, at: usize, head: &str) -> Option
 
 /// Both mends repeat the head, which they must not if it has an effect.
 fn mend_for_classic(editor: &mut Editor, at: usize, has_effect: bool) {
-    let (tokens, is_in_function) =
-        (editor.tokens, editor.outline.procedure(at).is_some_and(|it| it.keyword == "function"));
+    let (tokens, is_in_function) = (editor.tokens, editor.outline.procedure(at).is_some_and(Procedure::is_function));
     if has_effect {
         if is_in_function || labels(tokens, at).into_iter().any(|label| depends_on_width(tokens, label)) {
             editor.refuse(at, needs_slang("this case, whose head changes a variable"));

@@ -34,7 +34,7 @@ fn calls(tokens: &Tokens, function: &Procedure) -> Vec<usize> {
 
 /// Whether the text shows that Yosys calls the function only when a simulator does.
 pub fn is_always_called(tokens: &Tokens, procedures: &[Procedure], function: &Procedure) -> bool {
-    let is_in_function = |at: usize| enclosing(procedures, at).is_some_and(|caller| caller.keyword == "function");
+    let is_in_function = |at: usize| enclosing(procedures, at).is_some_and(Procedure::is_function);
     let calls = calls(tokens, function);
     // If there is none, it may be called from another file.
     !calls.is_empty() && calls.into_iter().all(|at| !is_in_function(at) && !may_be_skipped(tokens, at))
@@ -84,7 +84,7 @@ fn effect(tokens: &Tokens, function: &Procedure, known: &Effects) -> Option<Effe
 
 /// Adds the effects of these functions, which may come from the functions that they call.
 pub fn add_effects<'a>(tokens: &Tokens, procedures: impl Iterator<Item = &'a Procedure<'a>>, known: &mut Effects) {
-    let functions: Vec<&Procedure> = procedures.filter(|it| it.keyword == "function").collect();
+    let functions: Vec<&Procedure> = procedures.filter(|it| it.is_function()).collect();
     let mut has_grown = true;
     while std::mem::take(&mut has_grown) {
         for function in &functions {

@@ -15,8 +15,10 @@ const MOST_BYTES: usize = 1 << 12;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Width {
-    /// One digit, or that of its value.
+    /// One digit, or none that arithmetic could lose.
     Any,
+    /// Of a parameter without a type.
+    OfValue,
     Digits(String),
     Unknown,
 }
@@ -54,13 +56,13 @@ pub fn width_of(tokens: &Tokens, declaration: &Declaration, prefix: &str) -> Wid
             _ => Width::Unknown,
         };
     }
-    let first = declaration.first;
-    match tokens.before(first, 1 + usize::from(tokens.before(first, 1).ends_with("signed"))) {
+    match declaration.type_word(tokens) {
         "byte" => Width::Digits("8".to_owned()),
         "shortint" => Width::Digits("16".to_owned()),
         "int" | "integer" => Width::Digits("32".to_owned()),
         "longint" | "time" => Width::Digits("64".to_owned()),
-        name if is_name(name) => width_of_type(tokens, first - 1, prefix),
+        "parameter" | "localparam" => Width::OfValue,
+        name if is_name(name) => width_of_type(tokens, declaration.first - 1, prefix),
         _ => Width::Any,
     }
 }
@@ -105,7 +107,7 @@ fn kept_digits(tokens: &Tokens, constant: &Declaration) -> Option<Option<String>
     };
     match (constant.keyword(tokens, &words)?, constant.packed(tokens), width_of(tokens, constant, "")) {
         _ if constant.value(tokens)?.any(is_real) => None,
-        ("int" | "integer", ..) | ("parameter" | "localparam", _, Width::Any) => Some(None),
+        ("int" | "integer", ..) | ("parameter" | "localparam", _, Width::Any | Width::OfValue) => Some(None),
         ("signed", ..) => None,
         (_, None, Width::Any) => Some(Some("1".to_owned())),
         (_, Some(_), Width::Digits(digits)) => Some(Some(digits)),

@@ -3,6 +3,8 @@
 //! Yosys's own reader leaves some wildcards of a parameter unknown, and Yosys can take a label with an x to cover the
 //! items after it. It also lets no wildcard match a constant.
 
+use super::rtlil::is_initial;
+
 /// The attribute of a `casez` or `casex`. Its value is this name, `_`, and the digits that match anything, since newer
 /// versions of Yosys write a number for the name.
 pub const WILD: &str = "ptxc_wild";
@@ -61,10 +63,7 @@ pub fn with_mended_labels(rtlil: &str) -> String {
                 attributes.extend([&line, "\n"]);
                 continue;
             }
-            "process" => {
-                let mut process = lines.clone().take_while(|line| !line.starts_with("process "));
-                is_power_up = process.any(|line| line == "sync init");
-            }
+            "process" => is_power_up = is_initial(lines.clone()),
             "switch" => switches.push((next_wild, rest, false)),
             "end" => drop(switches.pop()),
             "case"

@@ -13,6 +13,7 @@ mod cells;
 mod checks;
 mod classic;
 mod clocks;
+mod constants;
 mod drivers;
 mod edges;
 mod editor;

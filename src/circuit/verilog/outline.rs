@@ -45,6 +45,12 @@ impl Declaration {
         tokens.find(self.at..end, |token| token == "=").map(|equals| equals + 1..end)
     }
 
+    /// The word before its range or its list of names, other than a sign.
+    pub fn type_word<'a>(&self, tokens: &Tokens<'a>) -> &'a str {
+        let start = self.packed(tokens).map_or(self.first, |packed| packed.start - 1);
+        tokens.before(start, 1 + usize::from(["signed", "unsigned"].contains(&tokens.before(start, 1))))
+    }
+
     /// What is in the brackets just before its list of names.
     pub fn packed(&self, tokens: &Tokens) -> Option<Range<usize>> {
         let is_opener = |&at: &usize| tokens.get(at) == "[" && tokens.after(at) == self.first;
@@ -191,6 +197,12 @@ impl<'a> Outline<'a> {
         }
         outline.outer.extend(declarations(tokens, after_last..tokens.all().end));
         outline
+    }
+
+    /// Inside the modules and outside them, in no order.
+    pub fn declared(&self, meaning: Meaning) -> impl Iterator<Item = &Declaration> {
+        let inner = self.modules.iter().flat_map(|module| module.declared.values().flatten());
+        inner.chain(&self.outer).filter(move |it| it.meaning == meaning)
     }
 
     pub fn within(&self, module: &Module) -> &[Procedure<'a>] {

@@ -104,19 +104,11 @@ pub fn assign_at_once(editor: &mut Editor) {
 }
 
 /// Whether the label has a digit or a constant that may be a wildcard. Slang takes `==?` only before a constant.
-fn may_be_wild(editor: &Editor, mut label: Range<usize>) -> bool {
+fn may_be_wild(editor: &Editor, label: Range<usize>) -> bool {
     let (tokens, variables) = (editor.tokens, editor.variables(label.clone()));
-    while let Some(at) = label.next() {
-        if tokens.get(at) == "[" {
-            label.start = tokens.after(at);
-        } else if tokens.get(at) == "?"
-            || tokens.unknown_digits(at).next().is_some()
-            || is_name(tokens.get(at)) && tokens.before(at, 1) != "'" && !variables.contains(&at)
-        {
-            return true;
-        }
-    }
-    variables.is_empty()
+    let is_constant = |at| is_name(tokens.get(at)) && tokens.before(at, 1) != "'" && !variables.contains(&at);
+    let is_wild = |at| tokens.get(at) == "?" || tokens.unknown_digits(at).next().is_some() || is_constant(at);
+    variables.is_empty() || tokens.outside_indices(label).any(is_wild)
 }
 
 /// Whether `head` matches one of these labels of a case of this kind. It is never an x.

@@ -4,7 +4,8 @@ use std::ops::{Range, RangeInclusive};
 
 use super::assertions::{Site, keep_action};
 use super::cases::rewrite_cases;
-use super::classic::{fill_literals, make_parts_unsigned, mend_or_refuse};
+use super::classic::mend_or_refuse;
+use super::constants::{fill_literals, make_parts_unsigned};
 use super::drivers::FREE;
 use super::editor::{Editor, Refusal};
 use super::effects::refuse_skipped_effects;
@@ -20,7 +21,7 @@ use super::statements::{after_statement, procedures};
 use super::timing::refuse_other_timing;
 use super::tokens::{Edited, Tokens, pieces};
 use super::turns::open_loops;
-use super::widths::widen_values;
+use super::widths::{keep_fills_narrow, widen_values};
 use crate::limits::{Limit, Limits};
 
 /// The system tasks that only print. Yosys refuses many of their forms.
@@ -127,7 +128,9 @@ pub fn prepared<'a>(
             *text = Editor::edit(text, unit, &shared, &mut refusals, guard_power_up);
             *text = Editor::edit(text, unit, &shared, &mut refusals, take_one_item);
         }
-        if !by_slang {
+        if by_slang {
+            *text = Editor::edit(text, unit, &shared, &mut refusals, keep_fills_narrow);
+        } else {
             for pass in [widen_values, fill_literals, make_parts_unsigned] {
                 *text = Editor::edit(text, unit, &shared, &mut refusals, pass);
             }

@@ -69,6 +69,11 @@ pub fn modules(rtlil: &str) -> Vec<Vec<Line<'_>>> {
     modules
 }
 
+/// Whether the process whose lines come next is an `initial` block.
+pub fn is_initial<'a>(rest: impl Iterator<Item = &'a str>) -> bool {
+    rest.take_while(|line| !line.starts_with("process ")).any(|line| line == "sync init")
+}
+
 /// The text of a module that is being rewritten, and the wires and cells that are added to it.
 #[derive(Default)]
 pub struct Rewritten {

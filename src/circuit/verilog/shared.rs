@@ -94,8 +94,7 @@ impl Shared {
         // Each name with what gives it a value. Where an instance does so by position, any parameter may get it.
         let (mut values, mut all) = (Vec::new(), FxHashSet::default());
         for &(tokens, outline) in texts {
-            let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
-            for constant in inner.chain(&outline.outer).filter(|it| it.meaning == Meaning::Constant) {
+            for constant in outline.declared(Meaning::Constant) {
                 let name = tokens.get(constant.at);
                 values.extend(constant.value(tokens).map(|value| (Some(name), tokens, value)));
                 all.insert(name.to_owned());
@@ -140,9 +139,8 @@ impl Shared {
             FxHashSet::from_iter(procedures.clone().filter_map(|(tokens, it)| Some(tokens.get(it.name(tokens)?))));
         let is_given = |&(tokens, outline): &(&Tokens, &Outline)| {
             let calls = tokens.all().filter(|&at| names.contains(tokens.get(at)));
-            let declared = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
-            let signals = declared.chain(&outline.outer).filter(|it| it.meaning == Meaning::Signal);
-            let variables = signals.filter(|it| it.keyword(tokens, &["wire", "tri"]).is_none());
+            let variables =
+                outline.declared(Meaning::Signal).filter(|it| it.keyword(tokens, &["wire", "tri"]).is_none());
             let values = variables.filter_map(|it| it.value(tokens));
             calls.filter_map(|at| tokens.inside(at + 1)).chain(values).any(|it| self.may_have(digit, tokens, it))
         };

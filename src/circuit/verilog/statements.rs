@@ -50,6 +50,10 @@ impl Procedure<'_> {
         self.keyword.starts_with("always")
     }
 
+    pub fn is_function(&self) -> bool {
+        self.keyword == "function"
+    }
+
     pub fn is_subroutine(&self) -> bool {
         ["function", "task"].contains(&self.keyword)
     }

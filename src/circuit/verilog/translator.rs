@@ -79,7 +79,7 @@ impl<'a> Translator<'a> {
                 "its generate block declares `{name}`, and a property or a default outside uses another"
             ));
         }
-        let function = enclosing(self.procedures, at).filter(|procedure| procedure.keyword == "function");
+        let function = enclosing(self.procedures, at).filter(|procedure| procedure.is_function());
         if function.is_some_and(|function| !is_always_called(tokens, self.procedures, function)) {
             return Err("its function may be called under `?:`, `&&` or `||`, where Yosys always calls it".to_owned());
         }

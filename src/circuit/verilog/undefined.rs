@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::rtlil::{Line, Rewritten, modules};
+use super::rtlil::{Line, Rewritten, is_initial, modules};
 
 /// The digits of a constant with an x or a z, highest first.
 fn open_digits(word: &str) -> Option<String> {
@@ -49,14 +49,13 @@ fn staging_wires<'a>(lines: &[Line<'a>]) -> FxHashSet<&'a str> {
 fn rewritten_module(lines: &[Line]) -> String {
     let (mut module, staging) = (Rewritten::default(), staging_wires(lines));
     // The cell, or else the process and each switch and case that is open, with their sources.
-    let (mut cell, mut sources, mut is_initial) = (None::<&str>, Vec::<Option<&str>>::new(), false);
+    let (mut cell, mut sources, mut is_power_up) = (None::<&str>, Vec::<Option<&str>>::new(), false);
     for (number, line) in lines.iter().enumerate() {
         let source = line.attribute("src").filter(|source| !source.contains(":0.0-0.0"));
         match line.word(0) {
             "cell" => (cell, sources) = (Some(line.word(1)), vec![source]),
             "process" => {
-                let mut rest = lines[number + 1..].iter().take_while(|line| line.word(0) != "process");
-                (sources, is_initial) = (vec![source], rest.any(|line| line.words == ["sync", "init"]));
+                (sources, is_power_up) = (vec![source], is_initial(lines[number + 1..].iter().map(|line| line.text)));
             }
             "switch" => sources.extend([source, None]),
             "case" => sources.last_mut().into_iter().for_each(|last| *last = source),
@@ -85,7 +84,7 @@ fn rewritten_module(lines: &[Line]) -> String {
         let source = sources.iter().rev().find_map(|source| *source);
         let word = |(at, &word): (usize, &&str)| match open_digits(word).filter(|_| at >= start) {
             // An initial value has to stay a constant.
-            Some(digits) if is_initial && cell.is_none() && !sources.is_empty() => {
+            Some(digits) if is_power_up && cell.is_none() && !sources.is_empty() => {
                 format!("{}'{}", digits.len(), digits.replace('x', "z"))
             }
             Some(digits) => with_cell(&mut module, &digits, source),

@@ -1,12 +1,13 @@
 //! An argument, a cast, a port's connection and the value of a parameter are at least as wide as what they are for.
-//! Yosys's own reader works out constants and connections without regard to that, and so loses a carry.
+//! Yosys's own reader works out constants and connections without regard to that, and so loses a carry. Slang makes
+//! one kind of parameter too wide.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classic::needs_slang;
-use super::editor::Editor;
+use super::editor::{Editor, unsupported};
 use super::formals::{Heading, Width, Widths, arguments_of, width_of};
 use super::keywords::is_name;
 use super::outline::{Declaration, Meaning};
@@ -22,6 +23,15 @@ const ABSURD_WIDTH: usize = 1 << 24;
 pub fn depends_on_width(tokens: &Tokens, range: Range<usize>) -> bool {
     let is_fill = |at| (tokens.get(at), tokens.get(at + 1)) == ("'", "1");
     tokens.outside_indices(range).any(|at| OPERATORS.contains(&tokens.get(at)) || is_fill(at))
+}
+
+/// Whether a literal without a size, such as `'1`, is an operand of the value itself.
+fn has_fill(tokens: &Tokens, value: Range<usize>) -> bool {
+    let is_group =
+        |at| tokens.get(at) == "(" && !is_name(tokens.before(at, 1)) && !tokens.before(at, 1).starts_with(['$', '\'']);
+    let next = |&at: &usize| Some(if is_group(at) { at + 1 } else { tokens.after(at) });
+    let mut operands = std::iter::successors(Some(value.start), next).take_while(|&at| at < value.end);
+    operands.any(|at| tokens.get(at) == "'" && ["0", "1", "x", "X", "z", "Z"].contains(&tokens.get(at + 1)))
 }
 
 /// Makes the operand at least as wide as `model`, which is not evaluated. It stays signed only if that is.
@@ -133,8 +143,8 @@ fn widen_casts_and_arguments(editor: &mut Editor) {
     }
 }
 
-/// The statement that begins here, if it has instances of the module.
-fn widen_instances(editor: &mut Editor, at: usize, heading: &Heading) {
+/// The values of the statement that begins here, if it has instances of the module, each with the width that it is for.
+fn values_of_instances(editor: &Editor, at: usize, heading: &Heading) -> Vec<(Range<usize>, Width)> {
     let (tokens, formals) = (editor.tokens, &editor.shared.formals);
     let list = tokens.inside(at + 2).filter(|_| tokens.get(at + 1) == "#");
     let mut values = list.clone().map_or(Vec::new(), |list| paired(tokens, list, &heading.parameters));
@@ -147,21 +157,19 @@ fn widen_instances(editor: &mut Editor, at: usize, heading: &Heading) {
         instance = list.end + if tokens.get(list.end + 1) == "," { 2 } else { 1 };
         values.extend(paired(tokens, list, &heading.ports));
     }
-    for (value, (_, width)) in values.into_iter().filter(|it| depends_on_width(tokens, it.0.clone())) {
-        widen_to(editor, value, &formals.in_instance(heading, width, &given));
-    }
+    values.retain(|it| depends_on_width(tokens, it.0.clone()) || has_fill(tokens, it.0.clone()));
+    values.into_iter().map(|(value, (_, width))| (value, formals.in_instance(heading, width, &given))).collect()
 }
 
-/// Those of a named type, and those that a `defparam` sets.
-fn widen_parameters(editor: &mut Editor) {
-    let (tokens, outline, formals) = (editor.tokens, editor.outline, &editor.shared.formals);
-    let inner = outline.modules.iter().flat_map(|module| module.declared.values().flatten());
-    let mut typed = Vec::from_iter(inner.chain(&outline.outer));
-    typed.retain(|it| it.meaning == Meaning::Constant && is_name(tokens.before(it.first, 1)));
-    typed.sort_by_key(|it| it.at);
-    for (parameter, value) in typed.into_iter().filter_map(|it| Some((it, it.value(tokens)?))) {
-        widen_to(editor, value, &width_of(tokens, parameter, ""));
-    }
+fn values_given_to_modules(editor: &Editor) -> Vec<(Range<usize>, Width)> {
+    let (tokens, modules) = (editor.tokens, &editor.shared.formals.modules);
+    let names = tokens.all().filter(|&at| !["module", "function", "task"].contains(&tokens.before(at, 1)));
+    names.filter_map(|at| Some(values_of_instances(editor, at, modules.get(tokens.get(at))?))).flatten().collect()
+}
+
+/// Each value of a `defparam`, with the widths of all parameters of that name.
+fn values_of_defparams(editor: &Editor) -> Vec<(Range<usize>, Vec<Width>)> {
+    let (tokens, formals, mut values) = (editor.tokens, &editor.shared.formals, Vec::new());
     for at in tokens.all().filter(|&at| tokens.get(at) == "defparam") {
         let end = tokens.find(at..tokens.all().end, |token| token == ";").unwrap_or(at + 1);
         for given in tokens.split(at + 1..end, ",") {
@@ -170,22 +178,50 @@ fn widen_parameters(editor: &mut Editor) {
                 formals.modules.values().flat_map(|heading| heading.parameters.iter().map(move |it| (heading, it)));
             let namesakes = all.filter(|(_, parameter)| parameter.0 == tokens.before(equals, 1));
             let widths = namesakes.map(|(heading, it)| formals.in_instance(heading, &it.1, &FxHashMap::default()));
-            match &Vec::from_iter(FxHashSet::from_iter(widths))[..] {
-                [only] => widen_to(editor, equals + 1..given.end, only),
-                _ if high_digits(tokens, equals + 1..given.end).0 => {
-                    editor.refuse(at, needs_slang("arithmetic in a `defparam`"));
-                }
-                _ => {}
+            values.push((equals + 1..given.end, Vec::from_iter(FxHashSet::from_iter(widths))));
+        }
+    }
+    values
+}
+
+pub fn widen_values(editor: &mut Editor) {
+    let tokens = editor.tokens;
+    widen_casts_and_arguments(editor);
+    for (value, width) in values_given_to_modules(editor) {
+        widen_to(editor, value, &width);
+    }
+    let mut typed = Vec::from_iter(editor.outline.declared(Meaning::Constant));
+    typed.retain(|it| is_name(tokens.before(it.first, 1)));
+    typed.sort_by_key(|it| it.at);
+    for (parameter, value) in typed.into_iter().filter_map(|it| Some((it, it.value(tokens)?))) {
+        widen_to(editor, value, &width_of(tokens, parameter, ""));
+    }
+    for (value, widths) in values_of_defparams(editor) {
+        match &widths[..] {
+            [only] => widen_to(editor, value, only),
+            _ if high_digits(tokens, value.clone()).0 => {
+                editor.refuse(value.start, needs_slang("arithmetic in a `defparam`"));
             }
+            _ => {}
         }
     }
 }
 
-pub fn widen_values(editor: &mut Editor) {
-    let (tokens, modules) = (editor.tokens, &editor.shared.formals.modules);
-    widen_casts_and_arguments(editor);
-    for at in tokens.all().filter(|&at| !["module", "function", "task"].contains(&tokens.before(at, 1))) {
-        modules.get(tokens.get(at)).into_iter().for_each(|heading| widen_instances(editor, at, heading));
+/// Slang gives 32 digits to a parameter that has no type and is set to `'1` or its kin. A simulator gives it one.
+pub fn keep_fills_narrow(editor: &mut Editor) {
+    let (tokens, parameters) = (editor.tokens, editor.outline.declared(Meaning::Constant));
+    let filled =
+        parameters.filter_map(|it| Some((it.value(tokens).filter(|value| has_fill(tokens, value.clone()))?, it)));
+    let mut values = Vec::from_iter(filled.map(|(value, it)| (value, vec![width_of(tokens, it, "")])));
+    values.extend(values_given_to_modules(editor).into_iter().map(|(value, width)| (value, vec![width])));
+    values.extend(values_of_defparams(editor));
+    values.retain(|(value, widths)| has_fill(tokens, value.clone()) && widths.contains(&Width::OfValue));
+    for (value, widths) in values {
+        if widths.len() > 1 {
+            let error = unsupported("cannot tell how wide this value of a `defparam` is");
+            editor.refuse(value.start, error.help("give the literal a size, as in `4'b1111`"));
+        }
+        editor.edited.prepend(value.start, &format!(" ($bits({}))'(", tokens.line(value.clone())));
+        editor.edited.append(value.end - 1, ")");
     }
-    widen_parameters(editor);
 }

@@ -220,15 +220,13 @@ impl Compiler<'_> {
         self.address(self.alphabet.outputs.first(id), &signal.axes, signal.span, indices)
     }
 
-    pub fn input_address(&mut self, id: SignalId, indices: &[Expr]) -> Int {
+    pub fn input_address(&mut self, id: SignalId, indices: &[Expr]) -> Address {
         let signal = &self.model.inputs[id];
-        self.address(self.alphabet.inputs.first(id), &signal.axes, signal.span, indices).into_int()
+        self.address(self.alphabet.inputs.first(id), &signal.axes, signal.span, indices)
     }
 
     pub fn read_input(&mut self, id: SignalId, indices: &[Expr]) -> Int {
-        let signal = &self.model.inputs[id];
-        let Address { offset, value } =
-            self.address(self.alphabet.inputs.first(id), &signal.axes, signal.span, indices);
+        let Address { offset, value } = self.input_address(id, indices);
         if let Some(first) = self.first_input_slot {
             return Address { offset: offset + first as i64, value }.read_undrawn((0, 1));
         }

@@ -51,7 +51,7 @@ impl Compiler<'_> {
         let ((low, high), length) = (self.model.bounds(domain), self.model.elements(&[domain]));
         let indices = [outer, &[Expr::literal(domain.ty(), low, last.span)]].concat();
         let first =
-            if is_input { self.input_address(id, &indices) } else { self.output_address(id, &indices).into_int() };
+            if is_input { self.input_address(id, &indices) } else { self.output_address(id, &indices) }.into_int();
         if kind == Aggregate::Count {
             return Some(Int::new((0, length as i64), move |frame| {
                 let first = first.eval(frame)? as usize;

@@ -163,6 +163,27 @@ fn a_constant_is_worked_out_at_the_width_that_it_is_for() {
     }
 }
 
+#[test]
+#[ignore = "needs Yosys"]
+fn a_parameter_without_a_type_takes_one_digit_of_a_fill() {
+    let declared = "localparam ONE = '1, ZERO = '0, NOT = ~'0; localparam [3:0] ALL = '1; wire [7:0] y, z, w;
+        inner first(y); inner #(.P(2'd2 | '1)) second(z); inner third(w); defparam third.P = ~'1;";
+    let claim = "{ONE, ZERO, NOT, ALL} == 7'b1011111 && y == 1 && z == 3 && w == 0";
+    let inner = "module inner #(parameter P = '1) (output [7:0] y); assign y = P;";
+    assert_eq!(status(&format!("{declared}\nalways @* assert ({claim}); endmodule {inner}"), ""), 0);
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn each_label_of_a_long_table_keeps_its_carry() {
+    let names = String::from_iter((0..256).map(|it| format!("localparam [7:0] K{it} = {it};")));
+    let items = String::from_iter((0..256).map(|it| format!("K255 + K{it}: found = {it};")));
+    let table = format!(
+        "reg [8:0] found; always @* case ({{7'd0, a}}) 9'd1: found = 300; {items} default: found = 301; endcase"
+    );
+    assert_eq!(status(&format!("{names}\n{table}\nalways @* assert (found == 301 - a);"), ""), 0);
+}
+
 /// As the standard and slang have it. Icarus works both out at their own width.
 #[test]
 #[ignore = "needs Yosys"]
