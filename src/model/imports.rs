@@ -1,7 +1,8 @@
 //! Reads a text with all the libraries that it imports.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::diagnostic::{Diagnostic, Source, Sources, Span, closest};
 use crate::files;
@@ -15,6 +16,15 @@ const MAX_FILES: usize = 256;
 /// The name and the text of the standard library that a source is.
 pub fn standard_library(source: &Source) -> Option<(&'static str, &'static str)> {
     STANDARD_LIBRARIES.iter().copied().find(|(name, _)| source.name == format!("<{name}>"))
+}
+
+type Parsed = (syntax::File, Vec<Diagnostic>);
+
+/// A sweep or a proof for every K compiles a model many times, and a standard library is longer than most models.
+fn parsed_once(library: &Source) -> Parsed {
+    static KNOWN: Mutex<BTreeMap<(String, u32), Parsed>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().expect("no holder panics");
+    known.entry((library.name.clone(), library.file)).or_insert_with(|| syntax::parse(library)).clone()
 }
 
 /// One file. Its position among the others is the `file` of its spans.
@@ -49,7 +59,13 @@ impl Texts {
     /// A file is looked for beside the one that the source's name is the path of.
     pub fn read(source: &Arc<Source>, overlay: Overlay) -> Texts {
         let mut texts = Texts { units: Vec::new(), order: Vec::new(), errors: Vec::new() };
-        texts.add(source.clone(), files::real_path(Path::new(&source.name)), &mut Vec::new(), overlay);
+        texts.add(
+            source.clone(),
+            syntax::parse(source),
+            files::real_path(Path::new(&source.name)),
+            &mut Vec::new(),
+            overlay,
+        );
         texts
     }
 
@@ -66,8 +82,15 @@ impl Texts {
     }
 
     /// `way` has the `import`s that lead here.
-    fn add(&mut self, source: Arc<Source>, real_path: Option<PathBuf>, way: &mut Vec<Span>, overlay: Overlay) {
-        let (id, (mut file, mut errors)) = (self.units.len(), syntax::parse(&source));
+    fn add(
+        &mut self,
+        source: Arc<Source>,
+        parsed: Parsed,
+        real_path: Option<PathBuf>,
+        way: &mut Vec<Span>,
+        overlay: Overlay,
+    ) {
+        let (id, (mut file, mut errors)) = (self.units.len(), parsed);
         if let Some(&import) = way.last() {
             if !file.is_library {
                 let error = Diagnostic::error("E0209", format!("{} is not a library", source.name));
@@ -123,9 +146,9 @@ impl Texts {
         if let Some(known) = self.units.iter().find(|unit| unit.is_standard && unit.source.name == title) {
             return Ok(known.source.file);
         }
-        let id = self.units.len() as u32;
-        self.add(Source::numbered(id, title, *text), None, way, overlay);
-        Ok(id)
+        let source = Source::numbered(self.units.len() as u32, title, *text);
+        self.add(source.clone(), parsed_once(&source), None, way, overlay);
+        Ok(source.file)
     }
 
     fn file(&mut self, name: &Name, way: &mut Vec<Span>, overlay: Overlay) -> Result<u32, Diagnostic> {
@@ -163,9 +186,9 @@ impl Texts {
             Some(text) => text,
             None => files::read_source(&real_path).map_err(|error| error.at(name.span, "imported here"))?.text.clone(),
         };
-        let id = self.units.len() as u32;
-        self.add(Source::numbered(id, path.display().to_string(), text), Some(real_path), way, overlay);
-        Ok(id)
+        let source = Source::numbered(self.units.len() as u32, path.display().to_string(), text);
+        self.add(source.clone(), syntax::parse(&source), Some(real_path), way, overlay);
+        Ok(source.file)
     }
 
     fn circle(&self, first: usize, way: &[Span]) -> Diagnostic {

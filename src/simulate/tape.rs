@@ -265,8 +265,25 @@ impl Builder {
     }
 
     pub fn select(&mut self, condition: Wire, then: Wire, otherwise: Wire) -> Wire {
-        let operands = self.negated(condition).map_or([condition, then, otherwise], |it| [it, otherwise, then]);
-        self.apply3(Op::Select, operands)
+        let [condition, then, otherwise] =
+            self.negated(condition).map_or([condition, then, otherwise], |it| [it, otherwise, then]);
+        // A `push` under a condition asks this of each element, and they can share an index that names none of them.
+        if let Some((Op::Select, [is_here, added, kept])) = self.operation(then)
+            && let Some((Op::Equal, [a, b, _])) = self.operation(is_here)
+            && let Some([here, index]) = [[a, b], [b, a]].into_iter().find(|it| self.as_constant(it[0]).is_some())
+            && kept == otherwise
+        {
+            let index = self.index_if(condition, index);
+            let is_here = self.apply(Op::Equal, index, here);
+            return self.apply3(Op::Select, [is_here, added, kept]);
+        }
+        self.apply3(Op::Select, [condition, then, otherwise])
+    }
+
+    /// Where the condition fails, a value that the index never has.
+    pub fn index_if(&mut self, condition: Wire, index: Wire) -> Wire {
+        let nothing = self.constant(self.range(index).0 - 1);
+        self.select(condition, index, nothing)
     }
 
     /// In the order in which [`Op::Flip`] numbers them.

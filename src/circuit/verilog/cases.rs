@@ -7,7 +7,7 @@ use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
 use super::labels::WILD;
-use super::outline::Declaration;
+use super::outline::{Declaration, Meaning, mentions};
 use super::shared::Digit;
 use super::statements::{CASES, Procedure, after_reference, after_statement};
 use super::tokens::Tokens;
@@ -92,12 +92,14 @@ fn shape_of_all(editor: &mut Editor, at: usize, labels: &[Range<usize>]) -> Stri
     let (tokens, outline) = (editor.tokens, editor.outline);
     let is_in_list = |it: &&Procedure| ![")", "else", ":", "default"].contains(&tokens.before(it.tokens.start, 1));
     let (module, procedure) = (outline.module(at), outline.procedure(at).filter(is_in_list));
-    let is_outer = |at| {
-        let is_inner = |it: &Declaration| outline.procedure(it.at).is_some();
-        module.is_some_and(|module| !module.declarations(tokens.get(at)).iter().any(is_inner))
+    // Yosys cannot size a parameter by a member of an enum that is declared later, or outside the module.
+    let is_earlier = |it: &Declaration| outline.procedure(it.at).is_none() && it.at < at;
+    let is_at_hand = |name: usize| {
+        let declared = module.map_or(&[][..], |module| module.declarations(tokens.get(name)));
+        !declared.is_empty() && declared.iter().all(|it| it.meaning == Meaning::Constant && is_earlier(it))
     };
-    let is_fixed = |label: &&Range<usize>| {
-        procedure.is_some() && editor.variables((*label).clone()).is_empty() && (*label).clone().all(is_outer)
+    let is_fixed = |&label: &&Range<usize>| {
+        module.is_some() && procedure.is_some() && mentions(tokens, label.clone()).into_iter().all(is_at_hand)
     };
     let joined = |labels: Vec<&Range<usize>>| {
         String::from_iter(BTreeSet::from_iter(
@@ -116,7 +118,7 @@ fn shape_of_all(editor: &mut Editor, at: usize, labels: &[Range<usize>]) -> Stri
 /// widened, if it widened anything.
 fn widen_case(editor: &mut Editor, at: usize, is_in_function: bool) -> Option<String> {
     let (tokens, inside, labels) = (editor.tokens, editor.tokens.inside(at + 1)?, labels(editor.tokens, at));
-    let is_generated = editor.outline.procedure(at).is_none() && depends_on_width(tokens, inside.clone());
+    let is_generated = editor.outline.procedure(at).is_none();
     let narrow = labels.iter().filter(|&label| depends_on_width(tokens, label.clone()));
     let narrow = Vec::from_iter(narrow.chain((is_in_function || is_generated).then_some(&inside)));
     narrow.first()?;

@@ -85,6 +85,16 @@ pub fn arguments_of(tokens: &Tokens, subroutine: &Procedure, prefix: &str) -> Wi
     arguments.map(|it| (tokens.get(it.at).to_owned(), width_of(tokens, &it, prefix))).collect()
 }
 
+/// Subroutines that share a name, and not their arguments, have unknown widths.
+pub fn add_namesake(known: &mut Widths, arguments: Widths) {
+    if known.is_empty() {
+        *known = arguments;
+    } else if *known != arguments {
+        known.extend(arguments);
+        known.iter_mut().for_each(|(_, width)| *width = Width::Unknown);
+    }
+}
+
 /// Only an input can be given arithmetic.
 fn ports_of(tokens: &Tokens, module: &Module) -> Option<Widths> {
     let end = tokens.find(module.tokens.clone(), |token| token == ";")?;
@@ -165,8 +175,8 @@ impl Formals {
             let is_edge = |&at: &usize| ["package", "endpackage"].contains(&tokens.get(at));
             let package = (0..subroutine.tokens.start).rev().find(is_edge).filter(|&at| tokens.get(at) == "package");
             let prefix = package.map_or(String::new(), |at| format!("{}::", tokens.get(at + 1)));
-            let name = subroutine.name(tokens).map(|at| tokens.get(at).to_owned());
-            self.arguments.extend(name.map(|name| (name, arguments_of(tokens, subroutine, &prefix))));
+            let Some(name) = subroutine.name(tokens).map(|at| tokens.get(at).to_owned()) else { continue };
+            add_namesake(self.arguments.entry(name).or_default(), arguments_of(tokens, subroutine, &prefix));
         }
     }
 

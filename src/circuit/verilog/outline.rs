@@ -45,10 +45,23 @@ impl Declaration {
         tokens.find(self.at..end, |token| token == "=").map(|equals| equals + 1..end)
     }
 
+    /// Of its range, or else of its list of names.
+    fn start(&self, tokens: &Tokens) -> usize {
+        self.packed(tokens).map_or(self.first, |packed| packed.start - 1)
+    }
+
     /// The word before its range or its list of names, other than a sign.
     pub fn type_word<'a>(&self, tokens: &Tokens<'a>) -> &'a str {
-        let start = self.packed(tokens).map_or(self.first, |packed| packed.start - 1);
+        let start = self.start(tokens);
         tokens.before(start, 1 + usize::from(["signed", "unsigned"].contains(&tokens.before(start, 1))))
+    }
+
+    pub fn may_be_signed(&self, tokens: &Tokens) -> bool {
+        match tokens.before(self.start(tokens), 1) {
+            "unsigned" | "input" | "output" | "inout" | "wire" | "reg" | "logic" | "bit" => false,
+            "parameter" | "localparam" => self.packed(tokens).is_none(),
+            _ => true,
+        }
     }
 
     /// What is in the brackets just before its list of names.

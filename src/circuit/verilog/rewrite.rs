@@ -11,7 +11,7 @@ use super::editor::{Editor, Refusal};
 use super::effects::refuse_skipped_effects;
 use super::exits::rewrite_exits;
 use super::keywords::{Language, with_names_escaped};
-use super::outline::Outline;
+use super::outline::{Outline, module_ranges};
 use super::power_up::{assign_at_once, guard_power_up, take_one_item};
 use super::reads::{Block, mark_blocks};
 use super::script::{Reader, View};
@@ -68,6 +68,22 @@ fn without_attributes(text: &str) -> String {
     edited.finish()
 }
 
+/// The first parameter in the heading of a module may lack its keyword, by which the outline knows it.
+fn with_parameter_keywords(text: &str) -> String {
+    let tokens = &Tokens::new(text);
+    let mut edited = Edited::new(tokens);
+    for module in module_ranges(tokens) {
+        let mut at = tokens.find(module.clone(), |token| ["import", "#", ";"].contains(&token)).unwrap_or(module.end);
+        while tokens.get(at) == "import" {
+            at = tokens.find(at..module.end, |token| token == ";").map_or(module.end, |end| end + 1);
+        }
+        if tokens.joined(at..at + 2) == "#(" && !["parameter", "localparam", ")"].contains(&tokens.get(at + 2)) {
+            edited.append(at + 1, "parameter ");
+        }
+    }
+    edited.finish()
+}
+
 /// Removes each module that has no ports and only an `if (0)`. Some libraries hide their modules from being a top so.
 fn drop_placeholders(editor: &mut Editor) {
     let tokens = editor.tokens;
@@ -99,7 +115,7 @@ pub fn prepared<'a>(
 ) -> Result<Prepared, Limit> {
     let clean = |text| match language {
         Language::Verilog => without_attributes(&with_names_escaped(text, view == View::Simulation)),
-        Language::SystemVerilog => without_attributes(text),
+        Language::SystemVerilog => with_parameter_keywords(&without_attributes(text)),
     };
     let (mut texts, mut refusals) = (texts.map(clean).collect::<Vec<_>>(), Vec::new());
     let shared = {

@@ -8,9 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
-use super::formals::{Heading, Width, Widths, arguments_of, width_of};
+use super::formals::{Heading, Width, Widths, add_namesake, arguments_of, width_of};
 use super::keywords::is_name;
-use super::outline::{Declaration, Meaning};
+use super::outline::Meaning;
 use super::statements::Procedure;
 use super::tokens::{Tokens, pieces};
 
@@ -21,17 +21,14 @@ const AMPLE_WIDTH: &str = "4096";
 const ABSURD_WIDTH: usize = 1 << 24;
 
 pub fn depends_on_width(tokens: &Tokens, range: Range<usize>) -> bool {
-    let is_fill = |at| (tokens.get(at), tokens.get(at + 1)) == ("'", "1");
-    tokens.outside_indices(range).any(|at| OPERATORS.contains(&tokens.get(at)) || is_fill(at))
+    let is_ones = |at| (tokens.get(at), tokens.get(at + 1)) == ("'", "1");
+    tokens.outside_indices(range).any(|at| OPERATORS.contains(&tokens.get(at)) || is_ones(at))
 }
 
-/// Whether a literal without a size, such as `'1`, is an operand of the value itself.
-fn has_fill(tokens: &Tokens, value: Range<usize>) -> bool {
-    let is_group =
-        |at| tokens.get(at) == "(" && !is_name(tokens.before(at, 1)) && !tokens.before(at, 1).starts_with(['$', '\'']);
-    let next = |&at: &usize| Some(if is_group(at) { at + 1 } else { tokens.after(at) });
-    let mut operands = std::iter::successors(Some(value.start), next).take_while(|&at| at < value.end);
-    operands.any(|at| tokens.get(at) == "'" && ["0", "1", "x", "X", "z", "Z"].contains(&tokens.get(at + 1)))
+/// Whether the value is no more than a literal without a size, such as `'1`.
+fn is_fill(tokens: &Tokens, value: Range<usize>) -> bool {
+    let value = tokens.bare(value);
+    value.len() == 2 && tokens.get(value.start) == "'"
 }
 
 /// Makes the operand at least as wide as `model`, which is not evaluated. It stays signed only if that is.
@@ -47,13 +44,14 @@ fn high_digits(tokens: &Tokens, value: Range<usize>) -> (bool, bool) {
     (sets, pairs.iter().any(|pair| matches!(pair, ("/" | "%", _) | (">", ">"))))
 }
 
-/// Then its high digits may be set as it is extended.
-fn has_sign(editor: &Editor, mut value: Range<usize>) -> bool {
+/// Whether an operand may be negative where its high digits then show: as a signal, or before a `>>`.
+fn has_sign(editor: &Editor, value: Range<usize>) -> bool {
     let (tokens, module) = (editor.tokens, editor.outline.module(value.start));
-    let is_signed =
-        |it: &Declaration| it.keyword(tokens, &["signed", "input", "output", "parameter"]) == Some("signed");
-    value.any(|at| {
-        tokens.get(at) == "$signed" || module.is_some_and(|it| it.declarations(tokens.get(at)).iter().any(is_signed))
+    let is_shift = |&at: &usize| (tokens.get(at), tokens.get(at + 1)) == (">", ">");
+    let last_shift = value.clone().rfind(is_shift).unwrap_or(0);
+    tokens.outside_indices(value).any(|at| match module.map_or(&[][..], |it| it.declarations(tokens.get(at))) {
+        [] => tokens.get(at) == "$signed" || at < last_shift && is_name(tokens.get(at)),
+        all => all.iter().any(|it| it.may_be_signed(tokens) && (it.meaning == Meaning::Signal || at < last_shift)),
     })
 }
 
@@ -123,9 +121,7 @@ fn widen_casts_and_arguments(editor: &mut Editor) {
     // Each subroutine's arguments, by its module and name. Generate blocks may have several of one name.
     let (mut own, mut headings) = (FxHashMap::<_, Widths>::default(), FxHashSet::default());
     for (at, subroutine) in outline.procedures.iter().filter_map(|it| Some((it.name(tokens)?, it))) {
-        let arguments = own_arguments(editor, subroutine);
-        let known = own.entry((start(at), tokens.get(at))).or_insert_with(|| arguments.clone());
-        known.iter_mut().zip(arguments).filter(|(a, b)| a.1 != b.1).for_each(|(it, _)| it.1 = Width::Unknown);
+        add_namesake(own.entry((start(at), tokens.get(at))).or_default(), own_arguments(editor, subroutine));
         headings.insert(at);
     }
     // The inner ones come first, so that the edits of the outer ones go round theirs.
@@ -157,7 +153,7 @@ fn values_of_instances(editor: &Editor, at: usize, heading: &Heading) -> Vec<(Ra
         instance = list.end + if tokens.get(list.end + 1) == "," { 2 } else { 1 };
         values.extend(paired(tokens, list, &heading.ports));
     }
-    values.retain(|it| depends_on_width(tokens, it.0.clone()) || has_fill(tokens, it.0.clone()));
+    values.retain(|it| depends_on_width(tokens, it.0.clone()) || is_fill(tokens, it.0.clone()));
     values.into_iter().map(|(value, (_, width))| (value, formals.in_instance(heading, width, &given))).collect()
 }
 
@@ -211,17 +207,16 @@ pub fn widen_values(editor: &mut Editor) {
 pub fn keep_fills_narrow(editor: &mut Editor) {
     let (tokens, parameters) = (editor.tokens, editor.outline.declared(Meaning::Constant));
     let filled =
-        parameters.filter_map(|it| Some((it.value(tokens).filter(|value| has_fill(tokens, value.clone()))?, it)));
+        parameters.filter_map(|it| Some((it.value(tokens).filter(|value| is_fill(tokens, value.clone()))?, it)));
     let mut values = Vec::from_iter(filled.map(|(value, it)| (value, vec![width_of(tokens, it, "")])));
     values.extend(values_given_to_modules(editor).into_iter().map(|(value, width)| (value, vec![width])));
     values.extend(values_of_defparams(editor));
-    values.retain(|(value, widths)| has_fill(tokens, value.clone()) && widths.contains(&Width::OfValue));
+    values.retain(|(value, widths)| is_fill(tokens, value.clone()) && widths.contains(&Width::OfValue));
     for (value, widths) in values {
         if widths.len() > 1 {
             let error = unsupported("cannot tell how wide this value of a `defparam` is");
             editor.refuse(value.start, error.help("give the literal a size, as in `4'b1111`"));
         }
-        editor.edited.prepend(value.start, &format!(" ($bits({}))'(", tokens.line(value.clone())));
-        editor.edited.append(value.end - 1, ")");
+        editor.edited.replace(tokens.bare(value).start, " 1'b");
     }
 }

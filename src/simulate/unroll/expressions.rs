@@ -42,8 +42,7 @@ impl<'m> Unroller<'m> {
             let (tape, mut longer) = (&mut self.numbers.tape, Vec::new());
             if range.0 < range.1 {
                 // An index that names nothing saves an operation for each element.
-                let nothing = tape.constant(range.0 - 1);
-                index = tape.select(std::mem::replace(&mut condition, ONE), index, nothing);
+                index = tape.index_if(std::mem::replace(&mut condition, ONE), index);
             }
             for (&(outer, is_outer), value) in elements.iter().flat_map(|it| values.clone().map(move |v| (it, v))) {
                 let constant = tape.constant(value);
