@@ -184,6 +184,31 @@ fn each_label_of_a_long_table_keeps_its_carry() {
     assert_eq!(status(&format!("{names}\n{table}\nalways @* assert (found == 301 - a);"), ""), 0);
 }
 
+#[test]
+#[ignore = "needs Yosys"]
+fn a_width_or_a_sign_that_is_declared_elsewhere_counts() {
+    let outside = "typedef enum logic [1:0] {A, B} e;
+        package p; typedef logic [63:0] t; function automatic [15:0] f(input [15:0] a); f = a; endfunction endpackage
+        package q; function automatic [7:0] f(input [7:0] a); f = a; endfunction endpackage
+        module wide(input p::t a, output [63:0] y); assign y = a; endmodule
+        module bare #(P = '1) (output [63:0] y); assign y = P; endmodule";
+    let mixed = "case (S) 8'shff: assign y = 1; 8'd15: assign y = 2; default: assign y = 3; endcase";
+    let choice = "function [7:0] f(input [1:0] s); case (s) A: f = 1; B: f = 2; default: f = 3; endcase endfunction";
+    for (body, value, may_be_refused) in [
+        ("localparam [7:0] X = 200; assign y = p::f(X + X);", 400, false),
+        ("bare u(y);", 1, false),
+        ("integer i = -8; wide u(i >> 1, y);", u64::MAX / 2 - 3, true),
+        (&format!("localparam signed [3:0] S = -1; {mixed}"), 2, false),
+        (&format!("{choice} assign y = f(1);"), 2, false),
+    ] {
+        let text = format!(
+            "{outside}\nmodule top(input clk); wire [63:0] y; {body} always @* assert (y == 64'd{value}); endmodule"
+        );
+        let run = Folder::with(&[("top.sv", &text)]).run("verify top.sv --top top");
+        assert!(run.exit == 0 || may_be_refused && run.stderr.contains("misreads"), "{body}\n{}", run.transcript());
+    }
+}
+
 /// As the standard and slang have it. Icarus works both out at their own width.
 #[test]
 #[ignore = "needs Yosys"]
