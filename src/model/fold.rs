@@ -2,27 +2,32 @@
 
 use std::mem::{replace, take};
 
+use rustc_hash::FxHashMap;
+
 use super::check::MAX_BOUND;
 use super::constant::{Evaluator, constants_budget};
 use super::{
-    Binders, Branch, DefId, Domain, Expr, ExprKind, Fill, Identity, Logic, Model, Over, Rule, Schedule, Setup,
+    Binders, Branch, DefId, Domain, Expr, ExprKind, Fill, Identity, LocalId, Logic, Model, Over, Rule, Schedule, Setup,
     Statement, Type, Unary,
 };
 use crate::budget::Budget;
 use crate::number::Rational;
+
+/// Further comparisons are forgotten, which keeps folding linear.
+const MOST_KNOWN: usize = 16;
 
 pub fn fold(model: &mut Model) {
     let mut budgets = Budgets { operators: constants_budget(), calls: constants_budget() };
     // A def comes after those that it calls, so each is folded before its uses.
     for def in 0..model.defs.len() {
         let mut body = detach(&mut model.defs[def].body);
-        Folder { model, budgets: &mut budgets }.expr(&mut body);
+        Folder::new(model, &mut budgets).expr(&mut body);
         model.defs[def].body = body;
     }
     let (mut setup, mut assumes) = (take(&mut model.setup), take(&mut model.assumes));
     let (mut processes, mut properties) = (take(&mut model.processes), take(&mut model.properties));
     let (mut loads, mut measures) = (take(&mut model.loads), take(&mut model.measures));
-    let mut folder = Folder { model, budgets: &mut budgets };
+    let mut folder = Folder::new(model, &mut budgets);
     for Setup::Variable(_, fill) | Setup::Init(_, fill) in &mut setup {
         folder.fill(fill);
     }
@@ -83,6 +88,10 @@ pub(super) fn cannot_fail(expr: &Expr) -> bool {
     }
 }
 
+fn is_read(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Local(..) | ExprKind::Variable(..))
+}
+
 /// A shorter form of `left operator right`, whose sides are folded.
 fn shorten(operator: Logic, left: &mut Expr, right: &mut Expr) -> Option<Expr> {
     // The value on the left that ends the evaluation, and the result then.
@@ -113,9 +122,48 @@ struct Budgets {
 struct Folder<'a> {
     model: &'a Model,
     budgets: &'a mut Budgets,
+    /// The comparisons that hold where the code is reached. So a guard spares a queue the check that it has room.
+    known: Vec<Expr>,
+    /// Those that hold where a Boolean `let` does.
+    implied: FxHashMap<LocalId, Vec<Expr>>,
 }
 
-impl Folder<'_> {
+impl<'a> Folder<'a> {
+    fn new(model: &'a Model, budgets: &'a mut Budgets) -> Folder<'a> {
+        Folder { model, budgets, known: Vec::new(), implied: FxHashMap::default() }
+    }
+
+    fn add_implied(&self, condition: &Expr, comparisons: &mut Vec<Expr>) {
+        match &condition.kind {
+            ExprKind::Logic(Logic::And, left, right) => {
+                self.add_implied(left, comparisons);
+                self.add_implied(right, comparisons);
+            }
+            ExprKind::Local(local, _) => comparisons.extend(self.implied.get(local).into_iter().flatten().cloned()),
+            ExprKind::Compare(_, left, right) if is_read(left) && right.is_literal() => {
+                comparisons.push(condition.clone())
+            }
+            _ => {}
+        }
+        comparisons.truncate(MOST_KNOWN);
+    }
+
+    fn given<T>(&mut self, condition: &Expr, fold: impl FnOnce(&mut Self) -> T) -> T {
+        let (outside, mut known) = (self.known.len(), take(&mut self.known));
+        self.add_implied(condition, &mut known);
+        self.known = known;
+        let folded = fold(self);
+        self.known.truncate(outside);
+        folded
+    }
+
+    /// For code that is evaluated in another step, or that gives locals other values.
+    fn apart(&mut self, fold: impl FnOnce(&mut Self)) {
+        let known = take(&mut self.known);
+        fold(self);
+        self.known = known;
+    }
+
     fn rules(&mut self, rules: Vec<Rule>) -> Vec<Rule> {
         // Under `schedule any` every rule names input letters, and none hides another.
         let (mut live, is_ordered) = (Vec::new(), self.model.schedule != Schedule::Any);
@@ -129,7 +177,8 @@ impl Folder<'_> {
             for branch in &mut rule.branches {
                 self.expr(&mut branch.probability);
                 let never = matches!(&branch.probability.kind, ExprKind::Number(value) if value.is_zero());
-                branch.body = if never { Vec::new() } else { self.block(take(&mut branch.body)) };
+                let body = if never { Vec::new() } else { take(&mut branch.body) };
+                branch.body = self.given(&rule.guard, |this| this.block(body));
             }
             if !is_ordered || !matches!(rule.guard.kind, ExprKind::Bool(false)) {
                 live.push(rule);
@@ -149,7 +198,13 @@ impl Folder<'_> {
                     indices.iter_mut().chain([value]).for_each(|e| self.expr(e))
                 }
                 Statement::Emit { indices, .. } => indices.iter_mut().for_each(|index| self.expr(index)),
-                Statement::Let(_, fill) => self.fill(fill),
+                Statement::Let(local, Fill::Each { names, value }) if names.is_empty() => {
+                    self.expr(value);
+                    let mut implied = Vec::new();
+                    self.add_implied(value, &mut implied);
+                    self.implied.insert(*local, implied);
+                }
+                Statement::Let(_, fill) => self.apart(|this| this.fill(fill)),
                 Statement::For(binders, body) => {
                     self.binders(binders);
                     let never = binders.filter.as_deref().and_then(settled) == Some(false);
@@ -157,9 +212,11 @@ impl Folder<'_> {
                 }
                 Statement::If(condition, then, otherwise) => {
                     self.expr(condition);
-                    for (block, when) in [(&mut *then, true), (&mut *otherwise, false)] {
-                        *block = if settled(condition) == Some(!when) { Vec::new() } else { self.block(take(block)) };
+                    if let Some(holds) = settled(condition) {
+                        if holds { otherwise.clear() } else { then.clear() }
                     }
+                    *then = self.given(condition, |this| this.block(take(then)));
+                    *otherwise = self.block(take(otherwise));
                     if condition.is_literal() {
                         // Every local has its own id, so a `let` can leave its block.
                         live.extend(then.drain(..).chain(otherwise.drain(..)));
@@ -198,18 +255,29 @@ impl Folder<'_> {
 
     fn expr(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
-            ExprKind::Aggregate(_, binders, body) | ExprKind::Draw(binders, Some(body)) => {
-                self.binders(binders);
-                self.expr(body);
+            ExprKind::Aggregate(_, binders, body) | ExprKind::Draw(binders, Some(body)) => self.apart(|this| {
+                this.binders(binders);
+                this.expr(body);
+            }),
+            ExprKind::Draw(binders, None) => self.apart(|this| this.binders(binders)),
+            ExprKind::Past(operand) => self.apart(|this| this.expr(operand)),
+            ExprKind::Logic(Logic::Implies, condition, then) => {
+                self.expr(condition);
+                self.given(condition, |this| this.expr(then));
             }
-            ExprKind::Draw(binders, None) => self.binders(binders),
+            ExprKind::If(condition, then, otherwise) => {
+                self.expr(condition);
+                self.given(condition, |this| this.expr(then));
+                self.expr(otherwise);
+            }
             _ => expr.each_child_mut(&mut |child| self.expr(child)),
         }
         let shorter = match &mut expr.kind {
             ExprKind::Logic(operator, left, right) => shorten(*operator, left, right),
-            ExprKind::If(condition, then, otherwise) => match condition.kind {
-                ExprKind::Bool(value) => Some(detach(if value { then } else { otherwise })),
-                _ => None,
+            ExprKind::If(condition, then, otherwise) => match (&condition.kind, &then.kind, &otherwise.kind) {
+                (&ExprKind::Bool(value), ..) => Some(detach(if value { then } else { otherwise })),
+                (_, ExprKind::Bool(true), ExprKind::Bool(true)) if cannot_fail(condition) => Some(detach(then)),
+                _ => self.known.iter().any(|known| known.is_same(condition, &[])).then(|| detach(then)),
             },
             ExprKind::Call(def, arguments) if arguments.iter().all(cannot_fail) && self.ignores(*def, arguments) => {
                 Some(Expr { span: expr.span, ..self.model.defs[*def].body.clone() })

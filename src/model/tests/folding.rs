@@ -96,3 +96,47 @@ fn drops_dead_rules() {
     let model = model_of("process a { when 1 > 2 -> {} when req[proc(1)] -> {} when 2 > 1 -> {} otherwise -> {} }");
     assert_eq!(model.processes[0].rules.len(), 2);
 }
+
+#[test]
+fn a_guard_spares_a_queue_only_the_check_that_it_has_made() {
+    let calls = |rules: &str| {
+        let mut count = 0;
+        model_of(&format!("var q[0..1]: queue(2) of bool = []; process a {{ {rules} }}")).each_behaviour_expr(
+            &mut |expr| expr.walk(&mut |part| count += usize::from(matches!(part.kind, ExprKind::Call(..)))),
+        );
+        count
+    };
+    let spared = [
+        "when len(q[0]) > 0 -> { q[0]' = tail(q[0]); }",
+        "otherwise -> { if req[proc(1)] && len(q[0]) < 2 { q[0]' = push(q[0], true); } }",
+        "otherwise -> { let goes = len(q[0]) > 0; q[0]' = if goes { tail(q[0]) } else { q[0] }; }",
+    ];
+    spared.iter().for_each(|rules| assert_eq!(calls(rules), 0, "{rules}"));
+    assert_ne!(calls("when len(q[1]) > 0 -> { q[0]' = tail(q[0]); }"), 0);
+}
+
+#[test]
+fn keeps_the_errors_of_queues_under_any_guard() {
+    let mut faulty = 0;
+    for seed in seeds(200) {
+        let rng = &mut Rng::with_seed(seed);
+        let mut pick = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
+        let tests = ["len(q[0]) > 0", "len(q[1]) > 0", "len(q[0]) < 2", "len(q[n]) > 0", "req[proc(1)]", "goes"];
+        let [a, b, c, d] = [(); 4].map(|()| {
+            let (left, operator) = (pick(&tests), pick(&["&&", "&&", "||", "=>", "&& !"]));
+            format!("({left}) {operator} ({})", pick(&tests))
+        });
+        let changes = ["tail(q[0])", "push(q[0], true)", "tail(q[n])", "q[0]", "[]", "[true]"];
+        let [e, f, g] = [(); 3].map(|()| pick(&changes));
+        let start = pick(&["[]", "[false]", "[true, false]"]);
+        let [a, b] = [a, b].map(|test| test.replace("goes", "true").replace("[n]", "[1]"));
+        faulty += u32::from(assert_folding_changes_nothing(&format!(
+            "{PRELUDE} var q[0..1]: queue(2) of bool = {start};
+            process a {{ when {a} -> {{
+              let goes = {b};
+              for n in 0..1 {{ if {c} {{ q[n]' = if {d} {{ {e} }} else {{ {f} }}; }} else {{ q[n]' = {g}; }} }}
+            }} }}"
+        )));
+    }
+    assert!(faulty > 20);
+}
