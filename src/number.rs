@@ -10,6 +10,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use num_bigint::BigInt;
+use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
 use rustc_hash::FxBuildHasher;
@@ -45,6 +46,18 @@ fn gcd(mut a: u64, mut b: u64) -> u64 {
 #[inline]
 fn add_fractions(a: i128, b: i128, c: i128, d: i128) -> (i128, i128) {
     if b == d { (a + c, b) } else { (a * d + c * b, b * d) }
+}
+
+/// The library's method takes a round for each bit of the longer number, which one division spares.
+fn big_gcd(a: &BigInt, b: &BigInt) -> BigInt {
+    let (long, short) = if a.bits() < b.bits() { (b, a) } else { (a, b) };
+    if short.is_zero() { long.abs() } else { (long % short).gcd(short) }
+}
+
+/// Cancelling crosswise leaves it in lowest terms.
+fn big_product(x: BigRational, y: BigRational) -> BigRational {
+    let (first, second) = (big_gcd(x.numer(), y.denom()), big_gcd(y.numer(), x.denom()));
+    BigRational::new_raw((x.numer() / &first) * (y.numer() / &second), (x.denom() / second) * (y.denom() / first))
 }
 
 impl Rational {
@@ -226,7 +239,7 @@ impl Mul for &Rational {
         match (self.is_one(), other.is_one()) {
             (true, _) => other.clone(),
             (_, true) => self.clone(),
-            _ => self.combine(other, |a, b, c, d| (a * c, b * d), |x, y| x * y),
+            _ => self.combine(other, |a, b, c, d| (a * c, b * d), big_product),
         }
     }
 }
@@ -236,7 +249,7 @@ impl Div for &Rational {
 
     fn div(self, other: &Rational) -> Rational {
         assert!(!other.is_zero(), "division by zero");
-        self.combine(other, |a, b, c, d| (a * d * c.signum(), b * c.abs()), |x, y| x / y)
+        self.combine(other, |a, b, c, d| (a * d * c.signum(), b * c.abs()), |x, y| big_product(x, y.recip()))
     }
 }
 

@@ -19,8 +19,8 @@ use crate::limits::{Limit, Limits};
 const WALK_SHARE: usize = 32;
 const LEAST_WORK: usize = 10_000;
 
-/// The left side's weights and the right side's negated, by their columns.
-type Signed = BTreeMap<u32, Residue>;
+/// The left side's weights and the right side's negated, in the order of their columns.
+type Signed = Vec<(u32, Residue)>;
 
 struct Side<'a> {
     transducer: &'a Transducer,
@@ -29,7 +29,7 @@ struct Side<'a> {
     /// To the left side's signals.
     source: Renaming,
     /// For each label, a number for its letter that both sides share, and its probability.
-    labels: Vec<(usize, Residue)>,
+    labels: Vec<(u32, Residue)>,
 }
 
 /// A state of a vector, on its way down its decision graph.
@@ -45,6 +45,8 @@ struct Closure<'a> {
     field: Field,
     sides: [Side<'a>; 2],
     decided: Vec<Option<bool>>,
+    /// The weight of each letter and column, while one class of inputs is summed.
+    reached: FxHashMap<(u32, u32), Residue>,
     span: Subspace<Field>,
     /// Independent vectors whose successors are still to be added.
     waiting: VecDeque<Signed>,
@@ -54,8 +56,8 @@ struct Closure<'a> {
 impl<'a> Closure<'a> {
     /// `None` if the sides' totals differ on the vector, or the work runs out.
     fn add(&mut self, vector: Signed) -> Option<()> {
-        vector.values().fold(Residue::ZERO, |sum, &weight| self.field.add(sum, weight)).is_zero().then_some(())?;
-        if self.span.insert(vector.clone().into_iter().collect(), &mut self.budget).ok()?.is_some() {
+        vector.iter().fold(Residue::ZERO, |sum, &(_, weight)| self.field.add(sum, weight)).is_zero().then_some(())?;
+        if self.span.insert(vector.clone(), &mut self.budget).ok()?.is_some() {
             self.waiting.push_back(vector);
         }
         Some(())
@@ -84,21 +86,24 @@ impl<'a> Closure<'a> {
             self.decided[signal] = None;
             return Some(());
         }
-        let mut by_letter: BTreeMap<usize, Signed> = BTreeMap::new();
         for Cursor { side, step, at, weight } in cursors {
             for edge in step.leaf(at.index()) {
                 let (letter, probability) = self.sides[side].labels[edge.label as usize];
-                let entry = by_letter.entry(letter).or_default().entry(self.sides[side].first + edge.next).or_default();
+                let entry = self.reached.entry((letter, self.sides[side].first + edge.next)).or_default();
                 *entry = self.field.add(*entry, self.field.mul(weight, probability));
             }
             self.budget.spend(step.leaf(at.index()).len() as u64).ok()?;
         }
-        by_letter.into_values().try_for_each(|vector| self.add(vector))
+        let mut reached = Vec::from_iter(self.reached.drain());
+        reached.sort_unstable_by_key(|&(place, _)| place);
+        let mut by_letter = reached.chunk_by(|((a, _), _), ((b, _), _)| a == b);
+        by_letter
+            .try_for_each(|entries| self.add(entries.iter().map(|&((_, column), weight)| (column, weight)).collect()))
     }
 
     fn expand(&mut self, vector: &Signed, movers: &[u32]) -> Option<()> {
         movers.iter().enumerate().try_for_each(|(mover, &image)| {
-            let cursors = vector.iter().map(|(&column, &weight)| {
+            let cursors = vector.iter().map(|&(column, weight)| {
                 let side = if column < self.sides[1].first { 0 } else { 1 };
                 let step = self.sides[side].transducer.step(column - self.sides[side].first);
                 Cursor { side, step, at: step.roots[[mover, image as usize][side]], weight }
@@ -110,14 +115,14 @@ impl<'a> Closure<'a> {
 
 /// Whether it finds a proof that the complete sides agree exactly under one renaming.
 pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &Limits) -> Result<bool, Limit> {
-    let (mut letters, mut start) = (FxHashMap::<Letter, usize>::default(), BTreeMap::new());
+    let (mut letters, mut start) = (FxHashMap::<Letter, u32>::default(), BTreeMap::new());
     let mut prepare = |side: usize, transducer: &'a Transducer, lane: Lane| {
         let signed = |weight| if side == 0 { weight } else { field.sub(Residue::ZERO, weight) };
         let first = (side * sides.left.states.len()) as u32;
         start.extend(lane.vector.iter().map(|&(state, weight)| (first + state, signed(weight))));
         let labels = &transducer.labels;
         let numbers = labels.iter().map(|label| {
-            let fresh = letters.len();
+            let fresh = letters.len() as u32;
             *letters.entry(lane.source.output(&transducer.signals(label.letter).collect::<Letter>())).or_insert(fresh)
         });
         let labels = numbers.zip(field.embed(labels.iter().map(|label| &label.probability))?).collect();
@@ -130,11 +135,12 @@ pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &Limit
         field,
         sides: [prepare(0, sides.left, left)?, prepare(1, sides.right, right)?],
         decided: vec![None; sides.left.alphabet.inputs.len()],
+        reached: FxHashMap::default(),
         span: Subspace::new(field),
         waiting: VecDeque::new(),
         budget: Budget::new("the closure", (LEAST_WORK + walk / WALK_SHARE) as u64, limits),
     };
-    let mut balanced = closure.add(start).is_some();
+    let mut balanced = closure.add(Vec::from_iter(start)).is_some();
     while balanced && let Some(vector) = closure.waiting.pop_front() {
         balanced = closure.expand(&vector, &sides.renamings[renaming].movers).is_some();
     }

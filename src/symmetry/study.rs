@@ -22,6 +22,15 @@ const PATIENT_SCAN_WORK: u64 = 1 << 25;
 
 const QUICK_SEARCH: u64 = 2_000;
 
+/// What came of listing a model within some work.
+#[derive(Clone, Copy, PartialEq)]
+enum Scan {
+    /// It is listed whole, or has too many branches.
+    Ended,
+    Cheap,
+    Costly,
+}
+
 pub struct Study<'m> {
     pub explorer: Explorer<'m>,
     /// A group under which the machine is known to be symmetric without exploring it.
@@ -77,10 +86,12 @@ impl<'m> Study<'m> {
         let branches = if program.may_fail { SMALL_MODEL_BRANCHES } else { affordable };
         let work = if explores { PATIENT_SCAN_WORK } else { QUICK_SCAN_WORK };
         study.scanning(|study| {
-            study.is_costly = has_no_error.is_some() && study.is_costly_to_scan(branches, work)?;
-            match has_no_error.filter(|_| study.is_costly) {
-                Some(has_no_error) => study.may_fail = program.may_fail && !has_no_error()?,
-                None => drop(study.explorer.finish_if_small(branches)?),
+            let scan = if has_no_error.is_some() { study.scan(branches, work)? } else { Scan::Cheap };
+            study.is_costly = scan == Scan::Costly;
+            match (scan, has_no_error) {
+                (Scan::Costly, Some(has_no_error)) => study.may_fail = program.may_fail && !has_no_error()?,
+                (Scan::Ended, _) => {}
+                _ => drop(study.explorer.finish_if_small(branches)?),
             }
             study.unscanned = (study.is_costly && study.may_fail).then_some(program);
             Ok(())
@@ -104,7 +115,7 @@ impl<'m> Study<'m> {
         if self.is_costly {
             return Ok(());
         }
-        self.scanning(|study| study.is_costly_to_scan(SMALL_MODEL_BRANCHES, QUICK_SCAN_WORK / 4).map(drop))
+        self.scanning(|study| study.scan(SMALL_MODEL_BRANCHES, QUICK_SCAN_WORK / 4).map(drop))
     }
 
     /// A scan has a bound of its own, and `--max-states` must not hide an error from it.
@@ -118,19 +129,23 @@ impl<'m> Study<'m> {
         scanned
     }
 
-    fn is_costly_to_scan(&mut self, branches: usize, work: u64) -> Result<bool, Stop> {
+    fn scan(&mut self, branches: usize, work: u64) -> Result<Scan, Stop> {
         let mut budget = Budget::new("the scan", work, &self.explorer.limits);
         while !self.explorer.is_complete() {
             match self.explorer.deepen(branches, &mut budget) {
-                Err(Stop::Limit(Limit::Branches)) => return Ok(false),
+                Err(Stop::Limit(Limit::Branches)) => break,
                 Err(Stop::Limit(Limit::Work(_))) => {
                     let listed = self.explorer.transducer().branch_count() as u64;
-                    return Ok(work - budget.left() > COSTLY_BRANCH_WORK * listed);
+                    return Ok(if work - budget.left() > COSTLY_BRANCH_WORK * listed {
+                        Scan::Costly
+                    } else {
+                        Scan::Cheap
+                    });
                 }
                 other => other?,
             }
         }
-        Ok(false)
+        Ok(Scan::Ended)
     }
 
     /// From now on only the transducer counts, not what the text shows.

@@ -69,9 +69,16 @@ impl Scan {
     /// Runs `body` with the binders set to each candidate.
     #[inline(always)]
     pub fn each(&self, frame: &mut Frame, mut body: impl FnMut(&mut Frame) -> Eval<()>) -> Eval<()> {
-        let [only] = &self.loops[..] else { return self.nested(&self.loops, frame, &mut body) };
-        for value in only.values(frame)? {
-            frame.slots[only.slot] = value;
+        match &self.loops[..] {
+            [only] => self.innermost(only, frame, &mut body),
+            loops => self.nested(loops, frame, &mut body),
+        }
+    }
+
+    #[inline(always)]
+    fn innermost(&self, last: &Loop, frame: &mut Frame, body: &mut impl FnMut(&mut Frame) -> Eval<()>) -> Eval<()> {
+        for value in last.values(frame)? {
+            frame.slots[last.slot] = value;
             if self.filter.holds(frame)? {
                 body(frame)?;
             }
@@ -79,14 +86,16 @@ impl Scan {
         Ok(())
     }
 
-    fn nested(&self, loops: &[Loop], frame: &mut Frame, body: &mut dyn FnMut(&mut Frame) -> Eval<()>) -> Eval<()> {
-        let Some((outer, inner)) = loops.split_first() else {
-            return if self.filter.holds(frame)? { body(frame) } else { Ok(()) };
-        };
-        outer.values(frame)?.try_for_each(|value| {
-            frame.slots[outer.slot] = value;
-            self.nested(inner, frame, body)
-        })
+    fn nested(&self, loops: &[Loop], frame: &mut Frame, body: &mut impl FnMut(&mut Frame) -> Eval<()>) -> Eval<()> {
+        match loops {
+            [] if self.filter.holds(frame)? => body(frame),
+            [] => Ok(()),
+            [last] => self.innermost(last, frame, body),
+            [outer, inner @ ..] => outer.values(frame)?.try_for_each(|value| {
+                frame.slots[outer.slot] = value;
+                self.nested(inner, frame, body)
+            }),
+        }
     }
 }
 

@@ -5,10 +5,13 @@ use crate::budget::Budget;
 use crate::ir::{Dice, Draft, Input, Machine, Stepper};
 use crate::limits::Limits;
 use crate::lower::Program;
+use crate::lower::movers::instances;
 
 /// So many states of a random run are listed, each for so many paths, within this much work in all.
 const SAMPLED_STATES: usize = 3;
 const SAMPLED_PATHS: usize = 24;
+/// A path may visit every instance, so a model with many gets fewer paths: this many visits from each state.
+const SAMPLED_VISITS: usize = 2400;
 const SAMPLING_WORK: u64 = 1 << 17;
 /// So many rounds of a loop or calls are part of any path, and then so many are a unit of work.
 const FREE_ROUNDS: u64 = 32;
@@ -24,13 +27,14 @@ pub fn path_work(program: &Program) -> u64 {
         return 0;
     }
     let (mut state, mut rounds, mut paths) = (draft.branch(0).1.to_vec(), 0, 0);
+    let most_paths = (SAMPLED_VISITS / instances(&program.model).len().max(1)).clamp(2, SAMPLED_PATHS);
     for _ in 0..SAMPLED_STATES {
         let (mut listed, before) = (Draft::new(program, &limits), stepper.frame.budget.left());
-        listed.max_work = SAMPLED_PATHS;
+        listed.max_work = most_paths;
         // A limit or an error ends it early, and those paths count.
         drop(stepper.step(&state, None, &mut listed));
         rounds += before - stepper.frame.budget.left();
-        paths += listed.work.min(SAMPLED_PATHS).max(listed.branch_count()).max(1) as u64;
+        paths += listed.work.min(most_paths).max(listed.branch_count()).max(1) as u64;
         let signals = alphabet.inputs.all().filter(|_| dice.below(2) == 1).collect();
         let input = Input { mover: dice.below(alphabet.mover_count() as u64) as u32, signals };
         draft.clear();

@@ -1,23 +1,11 @@
 //! Reading a diagram without making nodes.
 
 use num_bigint::BigUint;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::store::{BOTTOM, Edge, NO, Store, YES};
 use super::{Bdd, Diagrams, Tables, Variable};
 use crate::limits::Limit;
-
-/// Gives `visit` the level of each node.
-fn for_each_node(store: &Store, root: Edge, mut visit: impl FnMut(u32)) {
-    let (mut pending, mut seen) = (vec![root], FxHashSet::default());
-    while let Some(edge) = pending.pop() {
-        let (level, sides) = store.open(edge);
-        if level != BOTTOM && seen.insert(edge.node() as u32) {
-            visit(level);
-            pending.extend(sides);
-        }
-    }
-}
 
 /// The assignments that satisfy `edge`, as a share of `all`.
 fn share(store: &Store, edge: Edge, all: &BigUint, known: &mut FxHashMap<Edge, BigUint>) -> BigUint {
@@ -36,17 +24,16 @@ fn share(store: &Store, edge: Edge, all: &BigUint, known: &mut FxHashMap<Edge, B
 
 impl Diagrams {
     pub fn size(&self, f: &Bdd) -> usize {
-        let mut nodes = 0;
-        self.read(|store| for_each_node(store, f.edge, |_| nodes += 1));
-        nodes
+        self.tables.borrow_mut().store.nodes_of(f.edge).len()
     }
 
     /// The variables that it depends on, in increasing order.
     pub fn support(&self, f: &Bdd) -> Vec<Variable> {
         let mut is_read = vec![false; self.variables as usize];
-        self.read(|store| {
-            for_each_node(store, f.edge, |level| is_read[store.variable_at(level) as usize] = true);
-        });
+        let store = &mut self.tables.borrow_mut().store;
+        for edge in store.nodes_of(f.edge) {
+            is_read[store.variable_at(store.open(edge).0) as usize] = true;
+        }
         (0..self.variables).filter(|&variable| is_read[variable as usize]).collect()
     }
 

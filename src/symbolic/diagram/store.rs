@@ -87,6 +87,8 @@ pub struct Store {
     tables: Vec<HashTable<Listed>>,
     variable_at: Vec<Variable>,
     level_of: Vec<u32>,
+    /// Empty between walks, so that each costs only as much as its diagram.
+    seen: FixedBitSet,
 }
 
 /// How often each node is referred to, so that reordering knows at once which ones it has made garbage.
@@ -105,6 +107,7 @@ impl Store {
             tables: vec![HashTable::new(); variables as usize],
             variable_at: (0..variables).collect(),
             level_of: (0..variables).collect(),
+            seen: FixedBitSet::new(),
         }
     }
 
@@ -136,6 +139,19 @@ impl Store {
     pub fn open(&self, edge: Edge) -> (u32, [Edge; 2]) {
         let Node { level, sides: [low, high] } = self.nodes[edge.node()];
         (level, [low.inverted_if(edge.is_complement()), high.inverted_if(edge.is_complement())])
+    }
+
+    /// One edge to each node that the root reaches, other than the constant.
+    pub fn nodes_of(&mut self, root: Edge) -> Vec<Edge> {
+        self.seen.grow(self.nodes.len());
+        let (mut found, mut sides, mut opened) = (Vec::new(), [root; 2], 0);
+        loop {
+            found.extend(sides.into_iter().filter(|side| side.node() != 0 && !self.seen.put(side.node())));
+            let Some(edge) = found.get(opened) else { break };
+            (sides, opened) = (self.nodes[edge.node()].sides, opened + 1);
+        }
+        found.iter().for_each(|edge| self.seen.remove(edge.node()));
+        found
     }
 
     /// The function that tests a level above both sides.

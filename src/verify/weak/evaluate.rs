@@ -111,7 +111,35 @@ impl Evaluator<'_> {
     }
 
     pub fn truth(&mut self, expr: &Expr) -> Eval<bool> {
-        Ok(matches!(self.value(expr)?, Value::Code(1)))
+        Ok(self.plain(expr)? == 1)
+    }
+
+    /// The code of what is no number. The commonest kinds never become a `Value`, which is large.
+    fn plain(&mut self, expr: &Expr) -> Eval<i64> {
+        Ok(match &expr.kind {
+            ExprKind::Bool(value) => (*value).into(),
+            ExprKind::Value(code) => *code,
+            ExprKind::Local(local, indices)
+                if indices.is_empty()
+                    && let Value::Code(code) = self.locals[*local] =>
+            {
+                code
+            }
+            ExprKind::Variable(variable, indices) => self.numbers.state[self.slot(*variable, indices)?],
+            ExprKind::Unary(Unary::Not, operand) => (!self.truth(operand)?).into(),
+            ExprKind::Logic(operator, left, right) => self.logic(*operator, left, right)?.into(),
+            ExprKind::Compare(operator, left, right) if left.ty == Type::Number => {
+                let (left, right) = (self.number(left)?, self.number(right)?);
+                self.numbers.compare(*operator, &left, &right)?.into()
+            }
+            ExprKind::Compare(operator, left, right) => {
+                operator.accepts(self.plain(left)?.cmp(&self.plain(right)?)).into()
+            }
+            _ => {
+                let Value::Code(code) = self.value(expr)? else { unreachable!("the model is typed") };
+                code
+            }
+        })
     }
 
     pub fn number(&mut self, expr: &Expr) -> Eval<Number> {
@@ -126,10 +154,7 @@ impl Evaluator<'_> {
     /// A value of the domain, which is to stay the same.
     pub fn code(&mut self, expr: &Expr, domain: Domain) -> Eval<i64> {
         let (low, high) = self.model.bounds(domain);
-        let code = match self.value(expr)? {
-            Value::Code(code) => Some(code),
-            Value::Number(number) => self.numbers.fix(&number)?.to_i64(),
-        };
+        let code = if expr.ty == Type::Number { self.fixed(expr)?.to_i64() } else { Some(self.plain(expr)?) };
         code.filter(|code| (low..=high).contains(code)).ok_or(Fault::Error)
     }
 
@@ -160,9 +185,12 @@ impl Evaluator<'_> {
     pub fn value(&mut self, expr: &Expr) -> Eval<Value> {
         let (model, truth) = (self.model, |truth: bool| Value::Code(truth.into()));
         Ok(match &expr.kind {
-            ExprKind::Bool(value) => truth(*value),
+            ExprKind::Bool(_)
+            | ExprKind::Value(_)
+            | ExprKind::Unary(Unary::Not, _)
+            | ExprKind::Logic(..)
+            | ExprKind::Compare(..) => Value::Code(self.plain(expr)?),
             ExprKind::Number(value) => Value::Number(Number::Plain(value.clone())),
-            ExprKind::Value(code) => Value::Code(*code),
             ExprKind::Local(local, indices) if indices.is_empty() => self.locals[*local].clone(),
             ExprKind::Local(local, indices) => {
                 let offset = self.offset(indices, &model.locals[*local].axes)?;
@@ -180,7 +208,6 @@ impl Evaluator<'_> {
                 truth(self.mover == (*process, own))
             }
             ExprKind::Call(def, arguments) => self.call(*def, arguments)?,
-            ExprKind::Unary(Unary::Not, operand) => truth(!self.truth(operand)?),
             ExprKind::Unary(operator @ (Unary::Negate | Unary::Abs | Unary::Floor), operand) => {
                 Value::Number(self.unary(*operator, operand)?)
             }
@@ -188,12 +215,6 @@ impl Evaluator<'_> {
             ExprKind::Unary(Unary::Attempt | Unary::Recall, operand) => self
                 .value(operand)
                 .map_err(|fault| if let Fault::Error = fault { Fault::Unsupported } else { fault })?,
-            ExprKind::Logic(operator, left, right) => truth(self.logic(*operator, left, right)?),
-            ExprKind::Compare(operator, left, right) => truth(match (self.value(left)?, self.value(right)?) {
-                (Value::Number(left), Value::Number(right)) => self.numbers.compare(*operator, &left, &right)?,
-                (Value::Code(left), Value::Code(right)) => operator.accepts(left.cmp(&right)),
-                _ => unreachable!("the model is typed"),
-            }),
             ExprKind::Arithmetic(operator, left, right) => {
                 let (left, right) = (self.number(left)?, self.number(right)?);
                 Value::Number(self.numbers.apply(*operator, &left, &right)?)
