@@ -71,7 +71,7 @@ fn settled(condition: &Expr) -> Option<bool> {
 }
 
 /// Errs on the side of `false`.
-pub(super) fn cannot_fail(expr: &Expr) -> bool {
+pub fn cannot_fail(expr: &Expr) -> bool {
     let always_fits = |index: &Expr| !matches!(index.ty, Type::Number | Type::MaybeProc(_)) && cannot_fail(index);
     match &expr.kind {
         ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::Value(_) => true,

@@ -7,7 +7,7 @@ mod check;
 mod constant;
 mod define;
 mod expansions;
-mod fold;
+pub mod fold;
 pub mod history;
 mod imports;
 pub mod index;

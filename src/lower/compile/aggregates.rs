@@ -4,12 +4,14 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::Compiler;
+use super::logic::flatten;
 use super::places::{Expected, Storage};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::lower::code::{Code, Int, Op, narrow};
 use crate::lower::frame::{Eval, Frame};
+use crate::model::fold::cannot_fail;
 use crate::model::history::outer_locals;
-use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, Over, PROC, Type};
+use crate::model::{Aggregate, Arithmetic, Binder, Binders, Domain, Expr, ExprKind, Over, PROC, Type};
 use crate::number::Rational;
 
 /// The most values that one binder may range over.
@@ -206,6 +208,22 @@ fn tie(frame: &Frame, span: Span, ty: Type, key: &Rational, elements: [i64; 2]) 
         .help("draw among the best with `uniform(p in proc where ...)`, or break the tie in the key, with `id(p)`")
 }
 
+/// A count as a sum over the rows that pass its first test, if that does not read the last binder. So a claim about all
+/// pairs, such as mutual exclusion, costs next to nothing for a process that does not meet its premise.
+fn by_rows(whole: &Expr, binders: &Binders, body: &Expr) -> Option<(Binders, Expr)> {
+    let (last, outer) = binders.binders.split_last().filter(|(_, outer)| !outer.is_empty())?;
+    let mut tests = Vec::new();
+    flatten(body, false, &mut tests);
+    let (test, rejects) = tests[0];
+    let skips_no_error = matches!(last.over, Over::Domain(_)) && binders.filter.as_deref().is_none_or(cannot_fail);
+    (skips_no_error && cannot_fail(test) && !outer_locals(test).contains(&last.local)).then(|| {
+        let passes = if rejects { test.clone().negated() } else { test.clone() };
+        let inner = Binders { binders: vec![last.clone()], filter: binders.filter.clone() };
+        let row = Expr { kind: ExprKind::Aggregate(Aggregate::Count, inner, body.clone().into()), ..*whole };
+        (Binders { binders: outer.to_vec(), filter: Some(passes.into()) }, row)
+    })
+}
+
 /// Whether `test` gives `decisive` for some value. An error counts only if none does.
 #[inline(always)]
 fn any_decides(frame: &mut Frame, each: &Loop, ordered: bool, test: &Int, decisive: bool) -> Eval<bool> {
@@ -252,6 +270,9 @@ impl Compiler<'_> {
         let code = match kind {
             _ if let Some(search) = self.search_of_signal(kind, binders, body, whole.span) => Code::Int(search),
             Aggregate::Forall | Aggregate::Exists => self.quantifier(whole, binders, body, kind == Aggregate::Exists),
+            Aggregate::Count if let Some((outer, row)) = by_rows(whole, binders, body) => {
+                self.total(&outer, &row, whole.span)
+            }
             Aggregate::Count | Aggregate::Sum => self.total(binders, body, whole.span),
             Aggregate::Min | Aggregate::Max | Aggregate::Argmin | Aggregate::Argmax => {
                 self.extreme(whole, kind, binders, body)

@@ -20,7 +20,7 @@ struct Operand {
 }
 
 /// Adds the parts of `expr` of which any one can make it `decisive`, each with the value that does so.
-fn flatten<'e>(expr: &'e Expr, decisive: bool, parts: &mut Vec<(&'e Expr, bool)>) {
+pub(super) fn flatten<'e>(expr: &'e Expr, decisive: bool, parts: &mut Vec<(&'e Expr, bool)>) {
     match (&expr.kind, decisive) {
         (ExprKind::Unary(Unary::Not, operand), _) => flatten(operand, !decisive, parts),
         (ExprKind::Logic(operator @ Logic::And, left, right), false)
