@@ -361,6 +361,21 @@ mod tests {
     }
 
     #[test]
+    fn long_products_stay_in_lowest_terms() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut ours, mut plain) = (Rational::ONE, BigRational::from(BigInt::from(1)));
+        for _ in 0..2000 {
+            let factor = Rational::new([-1, 1][random.usize(..2)] * random.i64(1..200), random.i64(1..200));
+            (ours, plain) = match random.bool() {
+                true => (&ours * &factor, plain * factor.to_big()),
+                false => (&factor / &ours, factor.to_big() / plain),
+            };
+            assert_eq!(ours.to_string(), plain.to_string());
+        }
+        assert!(ours.small_parts().is_none() && (&ours / &ours).is_one() && (&ours * &Rational::ZERO).is_zero());
+    }
+
+    #[test]
     fn reads_integers_decimals_and_fractions() {
         let read = |text: &str| text.parse::<Rational>().ok().map(|value| value.to_string());
         assert_eq!(read("-0.25").as_deref(), Some("-1/4"));

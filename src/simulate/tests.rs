@@ -161,6 +161,29 @@ fn the_tape_follows_the_runner_on_rankings() {
     assert!(lengths.iter().filter(|&&steps| steps == 40).count() > lengths.len() / 2);
 }
 
+fn random_pushes(rng: &mut Rng) -> String {
+    let mut pick = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
+    let rest = pick(&["q", "if leave && len(q) > 0 { tail(q) } else { q }"]);
+    let comes = pick(&["come && len(rest) < 3", "!leave && len(rest) < 3", "len(rest) < 2", "come"]);
+    let otherwise = pick(&["rest", "rest", "q", "[]"]);
+    let change = match rng.bool() {
+        true => format!("if {comes} {{ push(rest, n) }} else {{ {otherwise} }}"),
+        false => format!("if !({comes}) {{ {otherwise} }} else {{ push(rest, n) }}"),
+    };
+    format!(
+        "model pushes; processes 1; input come, leave; var q: queue(3) of -1..2 = [];
+        process a {{ otherwise -> {{ let n = uniform(k in -1..2); let rest = {rest}; q' = {change}; }} }}
+        load even drives come, leave {{ if flip(1/2) {{ emit come; }} if flip(1/2) {{ emit leave; }} }}"
+    )
+}
+
+#[test]
+fn the_tape_follows_the_runner_on_queues() {
+    let steps = seeded(40, random_pushes).zip(0..).map(|(text, seed)| compare((&compile(&text)).into(), seed, &text));
+    let lengths: Vec<usize> = steps.collect::<Option<_>>().expect("each has a tape");
+    assert!(lengths.iter().filter(|&&steps| steps == 40).count() > lengths.len() / 2);
+}
+
 #[test]
 fn the_tape_finds_a_load_that_gives_an_input_two_values_or_none() {
     for (input, emits) in [

@@ -73,6 +73,27 @@ fn loops_over_rows_agree_with_the_oracle() {
     compare(seeded(60, random_rows));
 }
 
+fn random_pairs(rng: &mut Rng) -> String {
+    let mut pick = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
+    let tests = ["x[p]", "!x[p]", "go[p]", "x[q]", "p == q", "go[q]", "m == 1", "x[p]", "1 / (m + int(x[p])) == 1"];
+    let [first, second, third] = [(); 3].map(|()| pick(&tests));
+    let [inner, outer] = [(); 2].map(|()| pick(&["&&", "&&", "||", "=>"]));
+    let filter = pick(&["", "where p != q", "where x[q]", "where 2 / (m + 1) > 0", "where id(q) / m > 0"]);
+    let (last, sign) = (pick(&["", "", ", n in 0..1", ", n in 1..m"]), pick(&["", "!"]));
+    format!(
+        "model pairs; processes 2; input go[proc]; var x[proc]: bool = false; var m: 0..2 = 1;
+        process a {{ otherwise -> {{
+          m' = count(p in proc, q in proc{last} {filter}: {sign}(({first} {inner} {second}) {outer} {third})) % 3;
+          for p in proc {{ x[p]' = go[p]; }}
+        }} }}"
+    )
+}
+
+#[test]
+fn counts_of_pairs_agree_with_the_oracle() {
+    compare(seeded(80, random_pairs));
+}
+
 fn compare(texts: impl Iterator<Item = String>) {
     let (mut sound, mut faulty) = (0, 0);
     for text in texts {
