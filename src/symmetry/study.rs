@@ -90,7 +90,7 @@ impl<'m> Study<'m> {
             study.is_costly = scan == Scan::Costly;
             match (scan, has_no_error) {
                 (Scan::Costly, Some(has_no_error)) => study.may_fail = program.may_fail && !has_no_error()?,
-                (Scan::Ended, _) => {}
+                (Scan::Ended, _) if !program.may_fail => {}
                 _ => drop(study.explorer.finish_if_small(branches)?),
             }
             study.unscanned = (study.is_costly && study.may_fail).then_some(program);

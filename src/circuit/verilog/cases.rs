@@ -6,8 +6,9 @@ use std::ops::Range;
 use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
 use super::effects::effects;
+use super::keywords::is_name;
 use super::labels::WILD;
-use super::outline::{Declaration, Meaning, mentions};
+use super::outline::{Declaration, Meaning};
 use super::shared::Digit;
 use super::statements::{CASES, Procedure, after_reference, after_statement};
 use super::tokens::Tokens;
@@ -98,8 +99,11 @@ fn shape_of_all(editor: &mut Editor, at: usize, labels: &[Range<usize>]) -> Stri
         let declared = module.map_or(&[][..], |module| module.declarations(tokens.get(name)));
         !declared.is_empty() && declared.iter().all(|it| it.meaning == Meaning::Constant && is_earlier(it))
     };
+    let is_bare_name = |&at: &usize| {
+        is_name(tokens.get(at)) && ![".", "::"].contains(&tokens.before(at, 1)) && tokens.get(at + 1) != "::"
+    };
     let is_fixed = |&label: &&Range<usize>| {
-        module.is_some() && procedure.is_some() && mentions(tokens, label.clone()).into_iter().all(is_at_hand)
+        module.is_some() && procedure.is_some() && label.clone().filter(is_bare_name).all(is_at_hand)
     };
     let joined = |labels: Vec<&Range<usize>>| {
         String::from_iter(BTreeSet::from_iter(
@@ -179,7 +183,7 @@ pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
             // the first item that matches, or none.
             ("unique" | "unique0" | "priority", "case" | "casez" | "casex" | "if") => editor.edited.replace(at, ""),
             // The other reader can lose a default that has no colon.
-            ("default", next) if next != ":" && !by_slang && editor.outline.procedure(at).is_some() => {
+            ("default", next) if !by_slang && ![":", "clocking", "disable", "input", "output"].contains(&next) => {
                 editor.edited.append(at, ":");
             }
             ("casez", _) if by_slang => keep_wildcards_for_slang(editor, at),

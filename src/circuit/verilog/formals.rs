@@ -37,7 +37,7 @@ pub struct Heading {
 #[derive(Default)]
 pub struct Formals {
     pub modules: FxHashMap<String, Heading>,
-    /// Of each subroutine outside modules.
+    /// Of each subroutine outside modules, by its name with its package and without.
     pub arguments: FxHashMap<String, Widths>,
     /// Then an instance does not show all the values that it gets.
     has_defparam: bool,
@@ -176,7 +176,9 @@ impl Formals {
             let package = (0..subroutine.tokens.start).rev().find(is_edge).filter(|&at| tokens.get(at) == "package");
             let prefix = package.map_or(String::new(), |at| format!("{}::", tokens.get(at + 1)));
             let Some(name) = subroutine.name(tokens).map(|at| tokens.get(at).to_owned()) else { continue };
-            add_namesake(self.arguments.entry(name).or_default(), arguments_of(tokens, subroutine, &prefix));
+            for name in [format!("{prefix}{name}"), name] {
+                add_namesake(self.arguments.entry(name).or_default(), arguments_of(tokens, subroutine, &prefix));
+            }
         }
     }
 

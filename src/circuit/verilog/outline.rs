@@ -56,8 +56,13 @@ impl Declaration {
         tokens.before(start, 1 + usize::from(["signed", "unsigned"].contains(&tokens.before(start, 1))))
     }
 
+    /// As [`Declaration::type_word`], but it may be a sign.
+    pub fn before_range<'a>(&self, tokens: &Tokens<'a>) -> &'a str {
+        tokens.before(self.start(tokens), 1)
+    }
+
     pub fn may_be_signed(&self, tokens: &Tokens) -> bool {
-        match tokens.before(self.start(tokens), 1) {
+        match self.before_range(tokens) {
             "unsigned" | "input" | "output" | "inout" | "wire" | "reg" | "logic" | "bit" => false,
             "parameter" | "localparam" => self.packed(tokens).is_none(),
             _ => true,

@@ -24,6 +24,8 @@ pub struct Shared {
     constants: FxHashSet<String>,
     /// Each with the number of its unpacked dimensions.
     types: FxHashMap<String, usize>,
+    /// For each name of a type, in a module or not, whether it always names an unsigned vector.
+    is_unsigned: FxHashMap<String, bool>,
     /// The tasks that let time pass.
     pub waiting: FxHashSet<String>,
     /// Of the functions outside modules.
@@ -44,6 +46,11 @@ impl Shared {
             let outer = outline.procedures.iter().filter(|it| outline.module(it.tokens.start).is_none());
             add_effects(tokens, outer, &mut shared.effects);
             shared.formals.add(tokens, outline);
+            // A type that is a parameter can be set to any other.
+            for named in outline.declared(Meaning::Type).chain(outline.declared(Meaning::Constant)) {
+                let is_unsigned = named.meaning == Meaning::Type && !named.may_be_signed(tokens);
+                *shared.is_unsigned.entry(tokens.get(named.at).to_owned()).or_insert(true) &= is_unsigned;
+            }
             for declaration in &outline.outer {
                 let name = tokens.get(declaration.at).to_owned();
                 match declaration.meaning {
@@ -178,6 +185,10 @@ impl Shared {
             None | Some([]) => self.constants.contains(name) || self.types.contains_key(name),
             Some(declarations) => declarations.iter().all(|declaration| declaration.meaning != Meaning::Signal),
         }
+    }
+
+    pub fn is_unsigned_type(&self, name: &str) -> bool {
+        self.is_unsigned.get(name) == Some(&true)
     }
 
     /// How many unpacked dimensions it has, if the name is that of a type.

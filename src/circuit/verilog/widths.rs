@@ -10,7 +10,7 @@ use super::classic::needs_slang;
 use super::editor::{Editor, unsupported};
 use super::formals::{Heading, Width, Widths, add_namesake, arguments_of, width_of};
 use super::keywords::is_name;
-use super::outline::Meaning;
+use super::outline::{Declaration, Meaning};
 use super::statements::Procedure;
 use super::tokens::{Tokens, pieces};
 
@@ -44,14 +44,20 @@ fn high_digits(tokens: &Tokens, value: Range<usize>) -> (bool, bool) {
     (sets, pairs.iter().any(|pair| matches!(pair, ("/" | "%", _) | (">", ">"))))
 }
 
-/// Whether an operand may be negative where its high digits then show: as a signal, or before a `>>`.
+/// Whether an operand may be negative where its high digits then show. An integer constant does so only before a `>>`.
 fn has_sign(editor: &Editor, value: Range<usize>) -> bool {
     let (tokens, module) = (editor.tokens, editor.outline.module(value.start));
     let is_shift = |&at: &usize| (tokens.get(at), tokens.get(at + 1)) == (">", ">");
     let last_shift = value.clone().rfind(is_shift).unwrap_or(0);
+    let may_be_negative = |at: usize, it: &Declaration| {
+        let (before, value) = (it.before_range(tokens), it.value(tokens).map(|value| tokens.joined(value)));
+        let is_count = before == "localparam" && value.is_some_and(|value| value.parse::<u16>().is_ok());
+        let is_signed = it.may_be_signed(tokens) && !is_count && !editor.shared.is_unsigned_type(before);
+        is_signed && (it.meaning == Meaning::Signal || at < last_shift || before == "signed")
+    };
     tokens.outside_indices(value).any(|at| match module.map_or(&[][..], |it| it.declarations(tokens.get(at))) {
         [] => tokens.get(at) == "$signed" || at < last_shift && is_name(tokens.get(at)),
-        all => all.iter().any(|it| it.may_be_signed(tokens) && (it.meaning == Meaning::Signal || at < last_shift)),
+        all => all.iter().any(|it| may_be_negative(at, it)),
     })
 }
 
@@ -133,7 +139,10 @@ fn widen_casts_and_arguments(editor: &mut Editor) {
             && let Some(width) = cast_width(editor, at)
         {
             widen_to(editor, inside, &Width::Digits(tokens.line(width)));
-        } else if let Some(arguments) = own.get(&(start(at), name)).filter(|_| before != "::").or(outer.get(name)) {
+        } else if let Some(arguments) = match before {
+            "::" => outer.get(&tokens.joined(at.saturating_sub(2)..at + 1)).or(outer.get(name)),
+            _ => own.get(&(start(at), name)).or(outer.get(name)),
+        } {
             paired(tokens, inside, arguments).into_iter().for_each(|(value, it)| widen_to(editor, value, &it.1));
         }
     }

@@ -194,9 +194,16 @@ fn a_width_or_a_sign_that_is_declared_elsewhere_counts() {
         module bare #(P = '1) (output [63:0] y); assign y = P; endmodule";
     let mixed = "case (S) 8'shff: assign y = 1; 8'd15: assign y = 2; default: assign y = 3; endcase";
     let choice = "function [7:0] f(input [1:0] s); case (s) A: f = 1; B: f = 2; default: f = 3; endcase endfunction";
+    let shadowed = "function [7:0] g(input [3:0] s, input [4:0] w);
+        case (s + s) {$bits(w){1'b0}}: g = 1; default: g = 3; endcase endfunction";
     for (body, value, may_be_refused) in [
         ("localparam [7:0] X = 200; assign y = p::f(X + X);", 400, false),
+        ("localparam [7:0] X = 200; assign y = p::f((X + X) >> 1);", 200, false),
         ("bare u(y);", 1, false),
+        ("localparam N = 8; wide u(N >> 1, y);", 4, false),
+        ("p::t x; assign x = 8; wide u(x >> 1, y);", 4, false),
+        ("localparam M = 1; case (M) 0: assign y = 1; default assign y = 2; endcase", 2, false),
+        (&format!("{shadowed} assign y = g(8, 0);"), 3, false),
         ("integer i = -8; wide u(i >> 1, y);", u64::MAX / 2 - 3, true),
         (&format!("localparam signed [3:0] S = -1; {mixed}"), 2, false),
         (&format!("{choice} assign y = f(1);"), 2, false),
