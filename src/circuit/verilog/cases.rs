@@ -71,6 +71,18 @@ fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
     editor.edited.replace(at, "casex");
 }
 
+/// Yosys's own reader writes an x for a run of z digits that a label gets from a variable, or has beside one.
+fn refuse_lost_wildcards(editor: &mut Editor, at: usize) {
+    let (tokens, shared) = (editor.tokens, editor.shared);
+    let mut labels = labels(tokens, at);
+    labels.retain(|label| !variables_with_digits(editor, label.clone()).is_empty());
+    let is_wild_name = |at| is_name(tokens.get(at)) && shared.may_have(Digit::Z, tokens, at..at + 1);
+    let may_store = || editor.outline.procedure(at).is_some_and(|it| shared.may_store(Digit::Z, tokens, it));
+    if !labels.is_empty() && (labels.into_iter().flatten().any(is_wild_name) || may_store()) {
+        editor.refuse(at, needs_slang("a `casez` in which a label that reads a variable may get a z from elsewhere"));
+    }
+}
+
 /// An expression of the label's width and sign. Most labels of a long table get the same.
 fn shape(tokens: &Tokens, label: Range<usize>) -> String {
     let has_counts = label.clone().any(|at| ["[", "{", "("].contains(&tokens.get(at)));
@@ -172,6 +184,11 @@ fn mend_for_classic(editor: &mut Editor, at: usize, has_effect: bool) {
     }
 }
 
+/// Whether this `default` is that of a clocking or a `disable iff`.
+fn begins_declaration(tokens: &Tokens, at: usize) -> bool {
+    ["clocking", "input", "output"].contains(&tokens.get(at + 1)) || tokens.joined(at + 1..at + 3) == "disableiff"
+}
+
 pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
     let (tokens, effects) = (editor.tokens, effects(editor));
     for at in tokens.all() {
@@ -183,12 +200,15 @@ pub fn rewrite_cases(editor: &mut Editor, by_slang: bool) {
             // the first item that matches, or none.
             ("unique" | "unique0" | "priority", "case" | "casez" | "casex" | "if") => editor.edited.replace(at, ""),
             // The other reader can lose a default that has no colon.
-            ("default", next) if !by_slang && ![":", "clocking", "disable", "input", "output"].contains(&next) => {
-                editor.edited.append(at, ":");
+            ("default", next) if !by_slang && next != ":" && !begins_declaration(tokens, at) => {
+                editor.edited.append(at, ":")
             }
             ("casez", _) if by_slang => keep_wildcards_for_slang(editor, at),
             // The other reader forgets which kind a case is, and its labels are mended later.
-            ("casez", _) => editor.edited.replace(at, format!("(* {WILD} = \"{WILD}_z\" *) casez")),
+            ("casez", _) => {
+                refuse_lost_wildcards(editor, at);
+                editor.edited.replace(at, format!("(* {WILD} = \"{WILD}_z\" *) casez"));
+            }
             ("casex", _) if !by_slang => editor.edited.replace(at, format!("(* {WILD} = \"{WILD}_xz\" *) casex")),
             _ => {}
         }

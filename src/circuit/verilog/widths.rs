@@ -55,10 +55,13 @@ fn has_sign(editor: &Editor, value: Range<usize>) -> bool {
         let is_signed = it.may_be_signed(tokens) && !is_count && !editor.shared.is_unsigned_type(before);
         is_signed && (it.meaning == Meaning::Signal || at < last_shift || before == "signed")
     };
-    tokens.outside_indices(value).any(|at| match module.map_or(&[][..], |it| it.declarations(tokens.get(at))) {
-        [] => tokens.get(at) == "$signed" || at < last_shift && is_name(tokens.get(at)),
+    let is_signed = |at| match module.map_or(&[][..], |it| it.declarations(tokens.get(at))) {
+        _ if tokens.joined(at..at + 2) == "'(" => at < last_shift || tokens.before(at, 1) == "signed",
+        [] if is_name(tokens.get(at)) => at < last_shift,
+        [] => ["$signed", "'s", "'S"].iter().any(|sign| tokens.get(at).starts_with(sign)),
         all => all.iter().any(|it| may_be_negative(at, it)),
-    })
+    };
+    tokens.outside_indices(value).any(is_signed)
 }
 
 /// Unless an operator reads high digits, no width is too large. But a wide product of signals takes many gates.

@@ -200,6 +200,8 @@ fn a_width_or_a_sign_that_is_declared_elsewhere_counts() {
         ("localparam [7:0] X = 200; assign y = p::f(X + X);", 400, false),
         ("localparam [7:0] X = 200; assign y = p::f((X + X) >> 1);", 200, false),
         ("bare u(y);", 1, false),
+        ("wide u(signed'(4'd8) >> 1, y);", u64::MAX / 2 - 3, true),
+        ("wide u(4'sb1000 >> 1, y);", u64::MAX / 2 - 3, true),
         ("localparam N = 8; wide u(N >> 1, y);", 4, false),
         ("p::t x; assign x = 8; wide u(x >> 1, y);", 4, false),
         ("localparam M = 1; case (M) 0: assign y = 1; default assign y = 2; endcase", 2, false),

@@ -534,3 +534,16 @@ reg [1:0] v; always @* case (b[1:0]) 0: v = 3; 1: v = 1; 2: v = a; 3: v = 0; end
 wire [3:0] w [0:1]; wire c; assign w[1] = w[0] + 1, c = !a[0];
 if (1) assign w[0][1:0] = a; else assign w[0][1:0] = 0;
 assign w[0][3:2] = {c, b[0]}; assign y = {w[0], w[1]};
+
+// may be refused: a label with wildcards from a parameter, beside a signal
+localparam [1:0] ANY = 2'b??;
+reg [7:0] r; assign y = r;
+always @* casez (a) {b[1:0], ANY}: r = 2; default: r = 3; endcase
+
+// may be refused: a label with wildcards from a variable
+reg [3:0] t; reg [7:0] r; assign y = r;
+always @* begin t = 4'bzzzz; casez (a) t: r = 2; default: r = 3; endcase end
+
+// may be refused: a default without a colon that leaves its block
+reg [7:0] r; assign y = r;
+always @* begin : block r = 1; case (b) default disable block; 0: r = 2; endcase end
