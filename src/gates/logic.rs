@@ -62,14 +62,16 @@ impl Logic {
         values.clear();
         values.push(Bdd::FALSE);
         values.extend(self.origins.iter().map(|&from| origin(from)));
+        values.resize(first_gate + self.gates.len(), Bdd::FALSE);
         open.clear();
+        let values = &mut values[..];
         for (&[a, b], gate) in self.gates.iter().zip(0..) {
             let (a, b) = (read(values, a), read(values, b));
             let value = if a.min(b) == Bdd::FALSE { Bdd::FALSE } else { a.max(b).min(Bdd::OPEN) };
             if value == Bdd::OPEN {
                 open.push(gate);
             }
-            values.push(value);
+            values[first_gate + gate as usize] = value;
         }
         needed.clear();
         needed.resize(values.len(), false);

@@ -166,18 +166,25 @@ impl<'s> Sorter<'s> {
         // The bits of the keys that have changed places.
         let mut moved = 0u64;
         for extent in &sorting.extents {
-            for mut place in extent.start + 1..extent.end {
-                while place > extent.start && keys[place - 1] > keys[place] {
-                    moved |= keys[place - 1] | keys[place];
-                    keys.swap(place - 1, place);
-                    sources.swap(place - 1, place);
-                    for &Exchange { words: [first, second], mask, rotation } in &sorting.exchanges[place] {
+            let (keys, sources) = (&mut keys[extent.clone()], &mut sources[extent.clone()]);
+            let (exchanges, mut greatest) = (&sorting.exchanges[extent.clone()], 0);
+            for mut place in 0..keys.len() {
+                let (key, source) = (keys[place], sources[place]);
+                if key >= greatest {
+                    greatest = key;
+                    continue;
+                }
+                while place > 0 && keys[place - 1] > key {
+                    moved |= keys[place - 1] | key;
+                    (keys[place], sources[place]) = (keys[place - 1], sources[place - 1]);
+                    for &Exchange { words: [first, second], mask, rotation } in &exchanges[place] {
                         let different = (state[first] ^ state[second].rotate_right(rotation)) & mask;
                         state[first] ^= different;
                         state[second] ^= different.rotate_left(rotation);
                     }
                     place -= 1;
                 }
+                (keys[place], sources[place]) = (key, source);
             }
         }
         sources.iter().zip(&sorting.points).for_each(|(&source, &point)| renaming[source as usize] = point);
