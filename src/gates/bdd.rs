@@ -151,13 +151,11 @@ impl Bdds {
         let found = *self.unique.entry((level, children)).or_insert(fresh);
         if found == fresh {
             let own = self.signal(level);
-            let forcing = [0, 1].map(|value| {
-                [false, true].map(|result| {
-                    let [low, high] =
-                        children.map(|f| self.node(f).forcing[value][usize::from(result != f.is_inverted())]);
-                    low & high & !own | if children[value] == result.into() { own } else { 0 }
-                })
-            });
+            let forces = |value: usize, result: bool| {
+                let of = |f: Bdd| self.node(f).forcing[value][usize::from(result != f.is_inverted())];
+                of(children[0]) & of(children[1]) & !own | if children[value] == result.into() { own } else { 0 }
+            };
+            let forcing = [[forces(0, false), forces(0, true)], [forces(1, false), forces(1, true)]];
             let below = self.first_signal(low).min(self.first_signal(high));
             self.nodes.push(Node {
                 level,

@@ -85,18 +85,16 @@ impl Memo {
         }
     }
 
-    /// An entry either stays or moves to the new half.
+    /// Each entry is copied to the new half, and then leaves the half in which it does not belong.
     #[cold]
     fn grow(&mut self) {
         let old = self.slots.len();
         self.insertions_left = 2 * old;
         if old < self.max_slots {
-            self.slots.resize(2 * old, FREE);
-            for from in 0..old {
-                let to = self.slot(self.slots[from].0);
-                if self.slots[from] != FREE {
-                    self.slots.swap(from, to);
-                }
+            self.slots.extend_from_within(..);
+            for low in 0..old {
+                let other = old - (self.slot(self.slots[low].0) & old);
+                self.slots[low + other] = FREE;
             }
         }
     }
