@@ -1,5 +1,6 @@
 //! Makes a case statement mean to Yosys what it means to a simulator.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -71,14 +72,32 @@ fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
     editor.edited.replace(at, "casex");
 }
 
+/// Whether Yosys takes the variable for a signal in this procedure, and never for the value that it was given.
+fn is_driven_elsewhere(editor: &Editor, name: usize, procedure: &Procedure) -> bool {
+    let (tokens, outline) = (editor.tokens, editor.outline);
+    let Some(module) = outline.module(name).filter(|_| procedure.is_always()) else { return false };
+    let is_other = |at| outline.procedure(at).is_none_or(|it| it.is_always() && it.tokens != procedure.tokens);
+    let is_net = |it: &Declaration| {
+        is_other(it.at) && it.keyword(tokens, &["input", "output", "wire"]).is_some_and(|it| it != "output")
+    };
+    match module.writes.get(tokens.get(name)) {
+        Some(writes) => writes.iter().all(|&at| is_other(at)),
+        None => matches!(module.declarations(tokens.get(name)), all @ [_, ..] if all.iter().all(is_net)),
+    }
+}
+
 /// Yosys's own reader writes an x for a run of z digits that a label gets from a variable, or has beside one.
 fn refuse_lost_wildcards(editor: &mut Editor, at: usize) {
     let (tokens, shared) = (editor.tokens, editor.shared);
-    let mut labels = labels(tokens, at);
-    labels.retain(|label| !variables_with_digits(editor, label.clone()).is_empty());
+    let Some(procedure) = editor.outline.procedure(at) else { return };
+    let may_store = LazyCell::new(|| shared.may_store(Digit::Z, tokens, procedure));
     let is_wild_name = |at| is_name(tokens.get(at)) && shared.may_have(Digit::Z, tokens, at..at + 1);
-    let may_store = || editor.outline.procedure(at).is_some_and(|it| shared.may_store(Digit::Z, tokens, it));
-    if !labels.is_empty() && (labels.into_iter().flatten().any(is_wild_name) || may_store()) {
+    let may_lose = |label: Range<usize>| {
+        let variables = variables_with_digits(editor, label.clone());
+        !variables.is_empty() && label.into_iter().any(is_wild_name)
+            || variables.iter().any(|it| !is_driven_elsewhere(editor, it.start, procedure)) && *may_store
+    };
+    if labels(tokens, at).into_iter().any(may_lose) {
         editor.refuse(at, needs_slang("a `casez` in which a label that reads a variable may get a z from elsewhere"));
     }
 }

@@ -547,3 +547,7 @@ always @* begin t = 4'bzzzz; casez (a) t: r = 2; default: r = 3; endcase end
 // may be refused: a default without a colon that leaves its block
 reg [7:0] r; assign y = r;
 always @* begin : block r = 1; case (b) default disable block; 0: r = 2; endcase end
+
+// agrees: labels that are inputs, beside a z
+reg [7:0] r; assign y = r;
+always @* casez (1'b1) a[0]: r = 1; a[1]: r = 2; default: r = 8'bz; endcase
