@@ -72,18 +72,15 @@ fn keep_wildcards_for_slang(editor: &mut Editor, at: usize) {
     editor.edited.replace(at, "casex");
 }
 
-/// Whether Yosys takes the variable for a signal in this procedure, and never for the value that it was given.
-fn is_driven_elsewhere(editor: &Editor, name: usize, procedure: &Procedure) -> bool {
+/// No procedure can assign one, so Yosys never puts a value in its place.
+fn is_net(editor: &Editor, name: usize) -> bool {
     let (tokens, outline) = (editor.tokens, editor.outline);
-    let Some(module) = outline.module(name).filter(|_| procedure.is_always()) else { return false };
-    let is_other = |at| outline.procedure(at).is_none_or(|it| it.is_always() && it.tokens != procedure.tokens);
-    let is_net = |it: &Declaration| {
-        is_other(it.at) && it.keyword(tokens, &["input", "output", "wire"]).is_some_and(|it| it != "output")
+    let declared = outline.module(name).map_or(&[][..], |module| module.declarations(tokens.get(name)));
+    let declares_net = |it: &Declaration| {
+        let keyword = it.keyword(tokens, &["input", "output", "wire"]);
+        outline.procedure(it.at).is_none() && matches!(keyword, Some("input" | "wire"))
     };
-    match module.writes.get(tokens.get(name)) {
-        Some(writes) => writes.iter().all(|&at| is_other(at)),
-        None => matches!(module.declarations(tokens.get(name)), all @ [_, ..] if all.iter().all(is_net)),
-    }
+    !declared.is_empty() && declared.iter().all(declares_net)
 }
 
 /// Yosys's own reader writes an x for a run of z digits that a label gets from a variable, or has beside one.
@@ -95,7 +92,7 @@ fn refuse_lost_wildcards(editor: &mut Editor, at: usize) {
     let may_lose = |label: Range<usize>| {
         let variables = variables_with_digits(editor, label.clone());
         !variables.is_empty() && label.into_iter().any(is_wild_name)
-            || variables.iter().any(|it| !is_driven_elsewhere(editor, it.start, procedure)) && *may_store
+            || variables.iter().any(|it| !procedure.is_always() || !is_net(editor, it.start)) && *may_store
     };
     if labels(tokens, at).into_iter().any(may_lose) {
         editor.refuse(at, needs_slang("a `casez` in which a label that reads a variable may get a z from elsewhere"));

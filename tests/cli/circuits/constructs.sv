@@ -551,3 +551,9 @@ always @* begin : block r = 1; case (b) default disable block; 0: r = 2; endcase
 // agrees: labels that are inputs, beside a z
 reg [7:0] r; assign y = r;
 always @* casez (1'b1) a[0]: r = 1; a[1]: r = 2; default: r = 8'bz; endcase
+
+// may be refused: a label with wildcards from a task, whose other bit is driven elsewhere
+reg [4:0] t; reg [7:0] r; assign y = r;
+task set(output [3:0] o); o = 4'bzzzz; endtask
+always @* t[4] = b[0];
+always @* begin set(t[3:0]); casez (a) t[3:0]: r = 2; default: r = 3; endcase end
