@@ -45,8 +45,6 @@ struct Closure<'a> {
     field: Field,
     sides: [Side<'a>; 2],
     decided: Vec<Option<bool>>,
-    /// The weight of each letter and column, while one class of inputs is summed.
-    reached: FxHashMap<(u32, u32), Residue>,
     span: Subspace<Field>,
     /// Independent vectors whose successors are still to be added.
     waiting: VecDeque<Signed>,
@@ -86,15 +84,16 @@ impl<'a> Closure<'a> {
             self.decided[signal] = None;
             return Some(());
         }
+        let mut weights = FxHashMap::<(u32, u32), Residue>::default();
         for Cursor { side, step, at, weight } in cursors {
             for edge in step.leaf(at.index()) {
                 let (letter, probability) = self.sides[side].labels[edge.label as usize];
-                let entry = self.reached.entry((letter, self.sides[side].first + edge.next)).or_default();
+                let entry = weights.entry((letter, self.sides[side].first + edge.next)).or_default();
                 *entry = self.field.add(*entry, self.field.mul(weight, probability));
             }
             self.budget.spend(step.leaf(at.index()).len() as u64).ok()?;
         }
-        let mut reached = Vec::from_iter(self.reached.drain());
+        let mut reached = Vec::from_iter(weights);
         reached.sort_unstable_by_key(|&(place, _)| place);
         let mut by_letter = reached.chunk_by(|((a, _), _), ((b, _), _)| a == b);
         by_letter
@@ -135,7 +134,6 @@ pub fn prove<'a>(sides: Sides<'a>, renaming: usize, field: Field, limits: &Limit
         field,
         sides: [prepare(0, sides.left, left)?, prepare(1, sides.right, right)?],
         decided: vec![None; sides.left.alphabet.inputs.len()],
-        reached: FxHashMap::default(),
         span: Subspace::new(field),
         waiting: VecDeque::new(),
         budget: Budget::new("the closure", (LEAST_WORK + walk / WALK_SHARE) as u64, limits),
